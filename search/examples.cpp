@@ -1,0 +1,111 @@
+#include "search/examples.hpp"
+
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "support/text.hpp"
+#include "term/random.hpp"
+
+namespace whittle::search {
+namespace {
+
+constexpr size_t kBankSize = 192;
+constexpr size_t kDraws = 3000;
+constexpr size_t kBoundaries = 24;
+
+std::vector<Word> draw(const Problem& problem, term::Random& random, std::span<const Bits> known, bool is_edgy) {
+  std::vector<Word> inputs;
+  for (const Problem::Value& input : problem.inputs) {
+    Bits value = random.next();
+    if (is_edgy) {
+      value = !inputs.empty() && random.one_in(6) ? random.pick(inputs) + random.below(3) - 1
+                                                  : random.edgy(input.width, known);
+    } else if (random.one_in(4)) {
+      value = (value & term::ones(input.width)) >> random.below(input.width);
+    }
+    inputs.push_back(static_cast<Word>(value & term::ones(input.width)));
+  }
+  return inputs;
+}
+
+/// Walks from one example towards another with a different result, to two neighbours whose results differ.
+std::vector<Example> boundary(const Problem& problem, Example from, Example to) {
+  for (size_t i = 0; i < from.inputs.size(); ++i) {
+    for (bool is_first = true; from.inputs[i] != to.inputs[i]; is_first = false) {
+      std::vector<Word> inputs = from.inputs;
+      inputs[i] = is_first ? to.inputs[i] : std::midpoint(from.inputs[i], to.inputs[i]);
+      const std::optional<Example> middle = problem.sample(inputs);
+      if (!middle || middle->inputs == from.inputs || (!is_first && middle->inputs == to.inputs)) return {from, to};
+      (middle->outputs == from.outputs ? from : to) = *middle;
+    }
+  }
+  return {from, to};
+}
+
+}  // namespace
+
+std::vector<Example> make_examples(const Problem& problem) {
+  term::Random random(0);
+  const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
+  std::set<Example> seen;
+  std::map<std::vector<Word>, size_t> counts;
+  std::vector<std::pair<size_t, Example>> ranked;  // By how many had the same result before.
+  const auto add = [&](const Example& example) {
+    if (seen.insert(example).second) ranked.emplace_back(counts[example.outputs]++, example);
+  };
+  for (size_t i = 0; i < kDraws; ++i) {
+    if (const auto example = problem.sample(draw(problem, random, known, i % 3 != 0))) add(*example);
+  }
+  // Boundaries lie around results that many inputs share.
+  std::vector<Example> edges;
+  for (size_t tries = 0; !ranked.empty() && tries < 8 * kBoundaries && edges.size() < 2 * kBoundaries; ++tries) {
+    const Example& from = random.pick(ranked).second;
+    const Example& to = ranked[random.below(std::min(ranked.size(), kBankSize))].second;
+    if (counts[from.outputs] < ranked.size() / 16 || from.outputs == to.outputs) continue;
+    for (const Example& edge : boundary(problem, from, to)) {
+      if (!contains(edges, edge)) edges.push_back(edge);
+    }
+  }
+  // A result may come a few times before a new one is preferred, or plain inputs would crowd out the edge cases.
+  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first / 4; });
+  std::vector<Example> examples;
+  for (size_t i = 0; i < std::min(ranked.size(), kBankSize - edges.size()); ++i) examples.push_back(ranked[i].second);
+  examples.insert(examples.end(), edges.begin(), edges.end());
+  return examples;
+}
+
+Bank::Bank(std::vector<Example> examples) : examples_(std::move(examples)) { transpose(); }
+
+bool Bank::add(const Example& example) {
+  if (contains(examples_, example)) return false;
+  examples_.push_back(example);
+  promote(examples_.size() - 1);
+  return true;
+}
+
+void Bank::promote(size_t index) {
+  // The first few are varied, and stay.
+  constexpr size_t kKept = 4;
+  if (index >= lanes::kLanes && index < examples_.size()) {
+    std::swap(examples_[index], examples_[lanes::kLanes - 1 - (promotions_++ % (lanes::kLanes - kKept))]);
+  }
+  transpose();
+}
+
+void Bank::transpose() {
+  rows_ = (examples_.size() + lanes::kLanes - 1) / lanes::kLanes;
+  const auto fill = [&](std::vector<Row>& rows, std::vector<Word> Example::* words) {
+    rows.resize((examples_[0].*words).size() * rows_);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      for (size_t lane = 0; lane < lanes::kLanes; ++lane) {
+        rows[row].lane[lane] =
+            (examples_[(((row % rows_) * lanes::kLanes) + lane) % examples_.size()].*words)[row / rows_];
+      }
+    }
+  };
+  fill(inputs_, &Example::inputs);
+  fill(outputs_, &Example::outputs);
+}
+
+}  // namespace whittle::search

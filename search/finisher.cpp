@@ -1,0 +1,349 @@
+#include "search/finisher.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+#include <ranges>
+
+#include "support/text.hpp"
+
+namespace whittle::search {
+namespace {
+
+constexpr size_t kMostCandidates = 48;
+constexpr size_t kAlarmsStudied = 32;
+/// A mask with fewer bits over all lanes lets too many rows through to be worth scanning with.
+constexpr int kLeastMaskBits = 14;
+constexpr size_t kChunk = 128;
+constexpr uint64_t kCallWork = 20;
+constexpr Row kZero{};
+
+int bits_in(const Row& mask) {
+  int count = 0;
+  for (const Word lane : mask.lane) count += std::popcount(lane);
+  return count;
+}
+
+size_t count_of(const std::vector<Operation::Place>& places, Kind kind) {
+  return static_cast<size_t>(std::ranges::count(places, kind, &Operation::Place::kind));
+}
+
+}  // namespace
+
+Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix)
+    : problem_(problem),
+      space_(space),
+      bank_(bank),
+      prefix_(prefix),
+      least_cost_(UINT32_MAX / 4),
+      needs_(problem.outputs.size()) {
+  const auto is_target = [&](const Operation::Place& place) {
+    return contains(problem.outputs | std::views::transform(&Problem::Value::kind), place.kind);
+  };
+  for (const Family& family : space.families) {
+    const Operation& operation = *family.operation;
+    const std::vector<isa::Register>& registers = operation.form->isa->registers;
+    for (size_t kind = 0; kind < registers.size(); ++kind)
+      full_masks_[kind] = Row::filled(static_cast<Word>(term::ones(registers[kind].value.width())));
+    least_cost_ = std::min(least_cost_, operation.least_cost);
+    most_targets_ = std::max(most_targets_, static_cast<size_t>(std::ranges::count_if(operation.outputs, is_target)));
+    const auto reads_two = [&](const Family& last) {
+      const auto is_made = [&](const Operation::Place& input) { return count_of(operation.outputs, input.kind) > 0; };
+      return std::ranges::any_of(last.operation->outputs, is_target) &&
+             std::ranges::count_if(last.operation->inputs, is_made) > 1;
+    };
+    if (operation.outputs.size() > 1 && std::ranges::any_of(space.families, reads_two)) twins_.push_back(&operation);
+  }
+}
+
+void Finisher::reset(unsigned cost_limit, Findings& findings) {
+  cost_limit_ = cost_limit;
+  findings_ = &findings;
+  for (Needs& needs : needs_) {
+    needs.exact.truncate(0);
+    needs.partial.clear();
+    needs.weak.clear();
+    needs.sizes.clear();
+  }
+}
+
+void Finisher::forget_above(size_t depth) {
+  for (Needs& needs : needs_) {
+    if (needs.sizes.size() <= depth + 1) continue;
+    const auto [exact, partial, weak] = needs.sizes[depth + 1];
+    needs.exact.truncate(exact);
+    needs.partial.resize(partial);
+    needs.weak.resize(weak);
+    needs.sizes.resize(depth + 1);
+  }
+}
+
+void Finisher::classify(Needs& needs, const Need& need) {
+  if (*need.mask == full_masks_[need.entry->pattern->kind]) {
+    Word hash = 0;
+    lanes::hash_rows({need.value, 1}, &hash);
+    needs.exact.push(hash, need);
+  } else {
+    (bits_in(*need.mask) >= kLeastMaskBits ? needs.partial : needs.weak).push_back(need);
+  }
+  prefix_.work += kCallWork;
+}
+
+void Finisher::gather(size_t target) {
+  Needs& needs = needs_[target];
+  while (needs.sizes.size() <= prefix_.depth()) {
+    Layer& layer = *prefix_.levels()[needs.sizes.size()].layer;
+    needs.sizes.push_back({needs.exact.size(), needs.partial.size(), needs.weak.size()});
+    Layer::Backward& backward = layer.backward(target, problem_.outputs[target].kind, prefix_.wanted(target));
+    const auto need_at = [&](size_t i) {
+      return Need{.entry = &backward.entries[i], .value = &backward.values[i], .mask = &backward.masks[i]};
+    };
+    backward.batch.run();
+    lanes::hash_rows(std::span(backward.values).first(backward.one_to_one), backward.hashes.data());
+    for (size_t i = 0; i < backward.one_to_one; ++i) needs.exact.push(backward.hashes[i], need_at(i));
+    const size_t count = backward.entries.size();
+    const auto next = [&](size_t from) {
+      return lanes::find_match(lanes::each(backward.impossible.data()), from, count, kZero, Row::filled(1));
+    };
+    for (size_t i = next(backward.one_to_one); i < count; i = next(i + 1)) {
+      if (backward.entries[i].operation().least_cost <= cost_limit_) classify(needs, need_at(i));
+    }
+    prefix_.work += backward.batch.work() + count;
+  }
+}
+
+void Finisher::finish_in_two() {
+  const unsigned missing = prefix_.top().missing;
+  const auto count = static_cast<size_t>(std::popcount(missing));
+  if (count == 0 || count > 2 * most_targets_ || prefix_.top().cost + (2 * least_cost_) > cost_limit_) return;
+  prefix_.explore();
+  if (count <= most_targets_) {
+    // Unless the top step gave a target, one of the last two must read it.
+    const bool only_new = prefix_.depth() > 0 && prefix_.levels()[prefix_.depth() - 1].missing == missing;
+    join(static_cast<size_t>(std::countr_zero(missing)), only_new);
+    if (!twins_.empty()) finish_with_both_outputs();
+  }
+  if (count > 1) take_targets_in_turn();
+}
+
+void Finisher::join(size_t target, bool only_new) {
+  gather(target);
+  const Needs& needs = needs_[target];
+  const auto [old_exact, old_partial, old_weak] = only_new ? needs.sizes.back() : std::array<size_t, 3>{};
+  const Layer& top = *prefix_.top().layer;
+  const auto match = [&](const Reach& reach, const Need& need) {
+    if (reach.values() == *need.value && reach.kind() == need.entry->pattern->kind)
+      try_pair(reach.move(), &reach, reach.output(), *need.entry);
+  };
+  for (uint32_t row = 0; row < top.rows.size(); ++row) {
+    needs.exact.find(top.hashes[row], [&](const Need& need) { match({.layer = &top, .row = row}, need); });
+  }
+  for (size_t i = old_exact; i < needs.exact.size(); ++i) {
+    prefix_.find(needs.exact.hash(i), [&](const Reach& reach) { match(reach, needs.exact[i]); });
+  }
+  prefix_.work += top.rows.size();
+
+  // The levels may move as steps are tried, but their layers do not.
+  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+    const Layer& layer = *prefix_.levels()[depth].layer;
+    const bool is_top = &layer == &top;
+    for (size_t i = is_top ? 0 : old_partial; i < needs.partial.size(); ++i) scan(needs.partial[i], layer);
+    for (size_t i = is_top ? 0 : old_weak; i < needs.weak.size(); ++i) scan_forwards(needs.weak[i], layer, target);
+    if (is_top || !only_new) solve_last(layer, target);
+  }
+
+  if (space_.solved.empty()) return;
+  const auto solve_first = [&](const Need& need, const Row* mask, bool is_old) {
+    solve_for(*need.value, mask, need.entry->pattern->kind, is_old ? prefix_.top().first_value : 0,
+              [&](const Move& first) { try_pair(first, nullptr, 0, *need.entry); });
+  };
+  for (size_t i = 0; i < needs.exact.size(); ++i) solve_first(needs.exact[i], nullptr, i < old_exact);
+  for (size_t i = 0; i < needs.partial.size(); ++i)
+    solve_first(needs.partial[i], needs.partial[i].mask, i < old_partial);
+}
+
+template <typename Found>
+void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found) {
+  const size_t count = layer.rows.size();
+  const auto next = [&](size_t from) {
+    return lanes::find_match(lanes::each(layer.rows.data()), from, count, value, mask);
+  };
+  for (size_t row = next(0); row < count; row = next(row + 1)) {
+    if (const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(row)}; reach.kind() == kind) found(reach);
+  }
+  prefix_.work += count;
+}
+
+void Finisher::scan(const Need& need, const Layer& layer) {
+  if (!is_affordable(need.entry->operation(), least_cost_)) return;
+  each_match(layer, *need.value, *need.mask, need.entry->pattern->kind,
+             [&](const Reach& reach) { try_pair(reach.move(), &reach, reach.output(), *need.entry); });
+}
+
+void Finisher::scan_forwards(const Need& need, const Layer& layer, size_t target) {
+  const Layer::Backward::Entry& last = *need.entry;
+  const Operation& operation = last.operation();
+  if (!is_affordable(operation, least_cost_)) return;
+  parameters_.resize(operation.parameters.size());
+  for (size_t i = 0; i < parameters_.size(); ++i) parameters_[i] = Row::filled(last.variant->parameters[i]);
+  for (size_t start = 0; start < layer.rows.size(); start += kChunk) {
+    const size_t count = std::min(kChunk, layer.rows.size() - start);
+    absl::InlinedVector<lanes::Source, 8> sources;
+    for (const ValueId input : std::span(last.inputs).first(operation.inputs.size())) {
+      sources.push_back(input == kUnknown ? lanes::each(&layer.rows[start])
+                                          : lanes::same(prefix_.top().layer->row_of(input)));
+    }
+    for (const Row& parameter : parameters_) sources.push_back(lanes::same(parameter));
+    const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
+    const auto next = [&](size_t from) {
+      return lanes::find_match(results, from, count, prefix_.wanted(target),
+                               full_masks_[problem_.outputs[target].kind]);
+    };
+    for (size_t i = next(0); i < count; i = next(i + 1)) {
+      const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
+      if (reach.kind() == last.pattern->kind) try_pair(reach.move(), &reach, reach.output(), last);
+    }
+    prefix_.work += kCallWork + batch_.work() + count;
+  }
+}
+
+template <typename Found>
+void Finisher::solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
+                     Found found) {
+  if (!operation.solver) return;
+  const ImmediateSolver& solver = *operation.solver;
+  const std::span<const lanes::Source> inverse = batch_.run(is_exact ? solver.exact : solver.program, sources, count);
+  const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
+  prefix_.work += kCallWork + batch_.work() + count;
+  for (size_t i = next(0); i < count; i = next(i + 1)) {
+    Word set = 0;
+    Word clear = 0;
+    for (size_t lane = 0; lane < lanes::kLanes; ++lane) {
+      set |= inverse[1][i].lane[lane];
+      clear |= ~inverse[1][i].lane[lane] & inverse[2][i].lane[lane];
+    }
+    prefix_.work += kCallWork;
+    if ((set & clear) != 0) continue;
+    const Bits immediate = term::evaluate(
+        solver.immediate, [&](const Term& part) { return part == solver.demand[0] ? set : set | clear; });
+    const std::optional<Variant> variant = variant_of(operation, {&immediate, 1});
+    prefix_.work += 20 * kCallWork;
+    if (variant && (variant->parameters[0] & (set | clear)) == set) found(*variant, i);
+  }
+}
+
+template <typename Found>
+void Finisher::solve_for(const Row& value, const Row* mask, Kind kind, size_t first, Found found) {
+  Layer& layer = *prefix_.top().layer;
+  for (const Operation* operation : space_.solved) {
+    if (operation->outputs[0].kind != kind || !is_affordable(*operation)) continue;
+    absl::InlinedVector<lanes::Source, 3> sources{lanes::same(value), lanes::same(mask == nullptr ? value : *mask)};
+    std::span<const ValueId> inputs(&kUnknown, first == 0 ? 1 : 0);
+    if (!operation->inputs.empty()) {
+      const std::vector<ValueId>& all = layer.values_of(operation->inputs[0].kind);
+      inputs = {std::ranges::lower_bound(all, first), all.end()};
+      if (!inputs.empty()) sources.insert(sources.begin(), lanes::each(&layer.row_of(inputs[0])));
+    }
+    if (inputs.empty()) continue;
+    solve(*operation, sources, inputs.size(), mask == nullptr,
+          [&](const Variant& variant, size_t i) { found(Move{.variant = &variant, .inputs = {inputs[i]}}); });
+  }
+}
+
+void Finisher::solve_last(const Layer& layer, size_t target) {
+  const lanes::Source wanted = lanes::same(prefix_.wanted(target));
+  for (const Operation* operation : space_.solved) {
+    if (operation->inputs.empty() || operation->outputs[0].kind != problem_.outputs[target].kind) continue;
+    for (size_t start = 0; start < layer.rows.size(); start += kChunk) {
+      const std::array sources{lanes::each(&layer.rows[start]), wanted, wanted};
+      solve(*operation, sources, std::min(kChunk, layer.rows.size() - start), true,
+            [&](const Variant& variant, size_t i) {
+              const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
+              if (reach.kind() == operation->inputs[0].kind)
+                try_pair(reach.move(), &reach, reach.output(), {.variant = &variant, .inputs = {kUnknown}});
+            });
+    }
+  }
+}
+
+void Finisher::finish_in_one() {
+  if (prefix_.top().missing == 0) return;
+  const auto target = static_cast<size_t>(std::countr_zero(prefix_.top().missing));
+  const Kind kind = problem_.outputs[target].kind;
+  prefix_.explore();
+  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+    each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), full_masks_[kind], kind,
+               [&](const Reach& reach) { try_last(reach.move()); });
+  }
+  solve_for(prefix_.wanted(target), nullptr, kind, 0, [&](const Move& last) { try_last(last); });
+}
+
+/// With several targets left, the second-last step may give one of them.
+void Finisher::take_targets_in_turn() {
+  const unsigned missing = prefix_.top().missing;
+  const auto try_first = [&](const Move& first, const Reach* made) {
+    if (!is_affordable(first.operation(), least_cost_)) return;
+    prefix_.push(first, made);
+    if (prefix_.top().missing != missing) finish_in_one();
+    prefix_.pop();
+  };
+  for (size_t target = 0; target < problem_.outputs.size(); ++target) {
+    if ((missing >> target & 1) == 0) continue;
+    const Kind kind = problem_.outputs[target].kind;
+    for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+      each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), full_masks_[kind], kind,
+                 [&](const Reach& reach) { try_first(reach.move(), &reach); });
+    }
+    // Finishing uses the solver's rows again, so the moves are set aside first.
+    std::vector<std::pair<Variant, Move>> solved;
+    solve_for(prefix_.wanted(target), nullptr, kind, 0,
+              [&](const Move& first) { solved.emplace_back(*first.variant, first); });
+    for (const auto& [variant, first] : solved) try_first({.variant = &variant, .inputs = first.inputs}, nullptr);
+  }
+}
+
+/// A need has one unknown, so a last step that reads two outputs of the step before is found forwards.
+void Finisher::finish_with_both_outputs() {
+  for (size_t number = 0; number < prefix_.move_count(); ++number) {
+    const Reach reach = prefix_.reach(number);
+    if (!contains(twins_, &reach.move().operation()) || !is_affordable(reach.move().operation(), least_cost_)) continue;
+    prefix_.push(reach.move(), &reach);
+    finish_in_one();
+    prefix_.pop();
+  }
+}
+
+void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Move last) {
+  if (findings_->is_truncated || !is_affordable(first.operation(), last.operation().least_cost)) return;
+  std::ranges::replace(last.inputs, kUnknown, static_cast<ValueId>(prefix_.value_count() + output));
+  prefix_.push(first, made);
+  if (prefix_.top().missing != 0 && !prefix_.top_is_redundant()) try_last(last);
+  prefix_.pop();
+}
+
+void Finisher::try_last(const Move& last) {
+  if (!is_affordable(last.operation())) return;
+  const auto target = static_cast<size_t>(std::countr_zero(prefix_.top().missing));
+  prefix_.push(last);
+  Layer& layer = *prefix_.top().layer;
+  const auto value = static_cast<ValueId>(prefix_.top().first_value);
+  if (!collect() && (prefix_.top().missing >> target & 1) != 0 && layer.row_of(value) == prefix_.wanted(target)) {
+    if (++findings_->false_alarms <= kAlarmsStudied) {
+      const Row* got = prefix_.on_bank(value);
+      findings_->kills.resize(bank_.examples().size());
+      for (size_t i = 0; i < findings_->kills.size(); ++i) {
+        const auto word = [&](const Row* rows) { return rows[i / lanes::kLanes].lane[i % lanes::kLanes]; };
+        if (word(got) != word(bank_.output(target))) ++findings_->kills[i];
+      }
+    }
+  }
+  prefix_.pop();
+}
+
+bool Finisher::collect() {
+  if (prefix_.top().missing != 0 || prefix_.idle_steps() > 0) return false;
+  findings_->is_truncated = findings_->candidates.size() == kMostCandidates;
+  if (!findings_->is_truncated) findings_->candidates.push_back(prefix_.candidate());
+  return true;
+}
+
+}  // namespace whittle::search

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "search/prefix.hpp"
+
+namespace whittle::search {
+
+/// What one piece of a search turned up.
+struct Findings {
+  std::vector<Candidate> candidates;  ///< They pass the whole bank.
+  bool is_truncated = false;          ///< Whether there were too many to keep.
+  uint64_t work = 0;
+  uint64_t false_alarms = 0;    ///< Candidates that passed the screen but not the bank.
+  std::vector<uint32_t> kills;  ///< For each example, how many of the first false alarms it caught.
+};
+
+/// Completes a prefix with its last one or two steps, without trying all pairs of them.
+///
+/// Working backwards from the target through each possible last step gives a *need*: bits that the step before must
+/// produce. An exact need is joined by hash with the values that one step can reach. A partial one is scanned for. One
+/// that says too little is left to running the last step forwards. Most last steps prove impossible and cost nothing.
+class Finisher {
+ public:
+  Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix);
+
+  void reset(unsigned cost_limit, Findings& findings);
+  /// To be called when the prefix has lost steps.
+  void forget_above(size_t depth);
+
+  void finish_in_one();
+  /// The layers below the top one must be explored and indexed.
+  void finish_in_two();
+  /// Keeps the prefix if it is a whole candidate.
+  bool collect();
+
+ private:
+  struct Need {
+    const Layer::Backward::Entry* entry;
+    const Row* value;
+    const Row* mask;
+  };
+  /// The needs of one target, level by level.
+  struct Needs {
+    StackTable<Need> exact;
+    std::vector<Need> partial;
+    std::vector<Need> weak;
+    std::vector<std::array<size_t, 3>> sizes;  ///< Of the three lists, before each level's needs went in.
+  };
+
+  void gather(size_t target);
+  void classify(Needs& needs, const Need& need);
+  void join(size_t target, bool only_new);
+  template <typename Found>
+  void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
+  void scan(const Need& need, const Layer& layer);
+  void scan_forwards(const Need& need, const Layer& layer, size_t target);
+  void solve_last(const Layer& layer, size_t target);
+  /// Calls `found` with each move whose solved immediate meets a demand, and which reads a value from `first` on.
+  template <typename Found>
+  void solve_for(const Row& value, const Row* mask, Kind kind, size_t first, Found found);
+  template <typename Found>
+  void solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
+             Found found);
+  void take_targets_in_turn();
+  void finish_with_both_outputs();
+
+  /// Tries `first`, and then `last` with output `output` of `first` as its unknown.
+  void try_pair(const Move& first, const Reach* made, size_t output, Move last);
+  void try_last(const Move& last);
+  bool is_affordable(const Operation& operation, unsigned more = 0) const {
+    return prefix_.top().cost + operation.least_cost + more <= cost_limit_;
+  }
+
+  const Problem& problem_;
+  const Space& space_;
+  const Bank& bank_;
+  Prefix& prefix_;
+  unsigned cost_limit_ = 0;
+  unsigned least_cost_ = 0;
+  size_t most_targets_ = 0;                         ///< That one step could give.
+  std::vector<const Operation*> twins_;             ///< Operations with two outputs that one last step could both read.
+  std::array<Row, isa::kMaxRegisters> full_masks_;  ///< By kind.
+  Findings* findings_ = nullptr;
+  std::vector<Needs> needs_;
+  lanes::Batch batch_;
+  std::vector<Row> parameters_;
+};
+
+}  // namespace whittle::search

@@ -1,0 +1,147 @@
+#include "search/layer.hpp"
+
+#include <ranges>
+
+namespace whittle::search {
+
+Layer::Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root)
+    : space_(space), shelves_(shelves), kinds_(std::move(kinds)), old_(old), is_root_(is_root) {
+  for (size_t value = 0; value < kinds_.size(); ++value) {
+    std::vector<ValueId>& same_kind = by_kind_[kinds_[value]];
+    value_rows_.push_back(&shelves.row(kinds_[value], same_kind.size()));
+    same_kind.push_back(static_cast<ValueId>(value));
+  }
+  std::vector<Run> runs;
+  for (const Family& family : space.families) plan(family, nullptr, runs);
+  size_t total = 0;
+  for (const Run& run : runs) total += run.count * run.family->operation->outputs.size();
+  rows.resize(total);
+  hashes.resize(total);
+  for (const Run& run : runs) {
+    const Operation& operation = *run.family->operation;
+    const size_t first_row = makers.size();
+    std::vector<Row*> destinations;
+    for (size_t output = 0; output < operation.outputs.size(); ++output) {
+      destinations.push_back(&rows[makers.size()]);
+      for (size_t i = 0; i < run.count; ++i) makers.emplace_back(moves.size() + i, output);
+    }
+    for (size_t i = 0; i < run.count; ++i) {
+      moves.push_back({move_of(run, i), static_cast<uint32_t>(first_row + i), static_cast<uint32_t>(run.count)});
+    }
+    batch.add(operation.forward, sources_of(run), run.count, destinations);
+  }
+}
+
+Layer& Layer::after(const Operation& operation) {
+  const auto added = operation.outputs | std::views::transform(&Operation::Place::kind);
+  for (const auto& child : children_) {
+    if (std::ranges::equal(child->kinds_ | std::views::drop(kinds_.size()), added)) return *child;
+  }
+  std::vector<Kind> kinds = kinds_;
+  kinds.insert(kinds.end(), added.begin(), added.end());
+  return *children_.emplace_back(std::make_unique<Layer>(space_, shelves_, std::move(kinds), kinds_.size(), false));
+}
+
+Layer::Backward& Layer::backward(size_t target, Kind kind, const Row& wanted) {
+  if (backwards_.size() <= target) backwards_.resize(target + 1);
+  if (backwards_[target]) return *backwards_[target];
+  Backward& result = *(backwards_[target] = std::make_unique<Backward>());
+  std::vector<Run> runs;
+  for (const Family& family : space_.families) {
+    for (const Pattern& pattern : family.operation->patterns) {
+      if (family.operation->outputs[pattern.output].kind == kind) plan(family, &pattern, runs);
+    }
+  }
+  std::ranges::stable_partition(runs, [](const Run& run) { return run.pattern->is_one_to_one; });
+  for (const Run& run : runs) {
+    for (size_t i = 0; i < run.count; ++i) result.entries.push_back({move_of(run, i), run.pattern});
+    if (run.pattern->is_one_to_one) result.one_to_one = result.entries.size();
+  }
+  for (std::vector<Row>* list : {&result.impossible, &result.values, &result.masks})
+    list->resize(result.entries.size());
+  result.hashes.resize(result.one_to_one);
+  size_t at = 0;
+  for (const Run& run : runs) {
+    std::vector<lanes::Source> sources = sources_of(run);
+    sources.push_back(lanes::same(wanted));
+    result.batch.add(run.pattern->program, sources, run.count,
+                     std::array{&result.impossible[at], &result.values[at], &result.masks[at]}, true);
+    at += run.count;
+  }
+  return result;
+}
+
+void Layer::plan(const Family& family, const Pattern* pattern, std::vector<Run>& runs) {
+  const Operation& operation = *family.operation;
+  const unsigned unknown = pattern == nullptr ? 0 : pattern->unknown;
+  const bool is_symmetric = operation.is_commutative && (unknown & 3U) == 0;
+  // The choices for each input, as a range of the values of its kind, and last those for the variant.
+  using Ranges = std::array<std::pair<size_t, size_t>, kMaxInputs + 1>;
+  const auto size_of = [](const auto& range) { return range.second - range.first; };
+
+  const auto add_product = [&](Ranges ranges) {
+    if (std::ranges::any_of(ranges, [&](const auto& range) { return size_of(range) == 0; })) return;
+    const auto varying = static_cast<size_t>(std::ranges::max_element(ranges, {}, size_of) - ranges.begin());
+    const size_t count = size_of(ranges[varying]);
+    ranges[varying].second = ranges[varying].first + 1;
+    size_t combinations = 1;
+    for (const auto& range : ranges) combinations *= size_of(range);
+    for (size_t combination = 0; combination < combinations; ++combination) {
+      size_t digits = combination;
+      const auto pick = [&](size_t i) {
+        return ranges[i].first + (std::exchange(digits, digits / size_of(ranges[i])) % size_of(ranges[i]));
+      };
+      Move first{.variant = &family.variants[pick(kMaxInputs)]};
+      for (size_t i = 0; i < operation.inputs.size(); ++i) {
+        first.inputs[i] = (unknown >> i & 1) != 0 ? kUnknown : by_kind_[operation.inputs[i].kind][pick(i)];
+      }
+      runs.push_back({.family = &family, .pattern = pattern, .first = first, .varying = varying, .count = count});
+    }
+  };
+
+  // Each input in turn is the first to take a new value; those before it take old ones.
+  Ranges ranges;
+  ranges.fill({0, 1});
+  ranges[kMaxInputs] = {0, family.variants.size()};
+  std::vector<size_t> known;
+  for (size_t i = 0; i < operation.inputs.size(); ++i) {
+    if ((unknown >> i & 1) != 0) continue;
+    known.push_back(i);
+    ranges[i] = {0, by_kind_[operation.inputs[i].kind].size()};
+  }
+  if (known.empty() && is_root_) add_product(ranges);
+  for (const size_t i : known) {
+    const std::vector<ValueId>& values = by_kind_[operation.inputs[i].kind];
+    const auto old = static_cast<size_t>(std::ranges::lower_bound(values, old_) - values.begin());
+    ranges[i] = {old, values.size()};
+    if (!is_symmetric || i != 1) add_product(ranges);
+    ranges[i] = {0, old};
+  }
+}
+
+Move Layer::move_of(const Run& run, size_t index) {
+  Move move = run.first;
+  if (run.varying == kMaxInputs) {
+    move.variant += index;
+  } else if (index > 0) {
+    const std::vector<ValueId>& values = by_kind_[kinds_[move.inputs[run.varying]]];
+    move.inputs[run.varying] = *(std::ranges::find(values, move.inputs[run.varying]) + static_cast<ptrdiff_t>(index));
+  }
+  return move;
+}
+
+std::vector<lanes::Source> Layer::sources_of(const Run& run) {
+  const Operation& operation = *run.family->operation;
+  std::vector<lanes::Source> sources;
+  for (size_t i = 0; i < operation.inputs.size(); ++i) {
+    if (run.first.inputs[i] != kUnknown)
+      sources.push_back({.rows = value_rows_[run.first.inputs[i]], .stride = run.varying == i ? 1U : 0U});
+  }
+  for (size_t i = 0; i < operation.parameters.size(); ++i) {
+    sources.push_back({.rows = run.family->parameter(i) + (run.first.variant - run.family->variants.data()),
+                       .stride = run.varying == kMaxInputs ? 1U : 0U});
+  }
+  return sources;
+}
+
+}  // namespace whittle::search

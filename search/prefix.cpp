@@ -1,0 +1,187 @@
+#include "search/prefix.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+namespace whittle::search {
+namespace {
+
+constexpr uint64_t kStepWork = 40;
+
+std::vector<Kind> kinds_of(const Problem& problem) {
+  std::vector<Kind> kinds;
+  kinds.reserve(problem.inputs.size());
+  for (const Problem::Value& input : problem.inputs) kinds.push_back(input.kind);
+  return kinds;
+}
+
+}  // namespace
+
+Prefix::Prefix(const Problem& problem, const Space& space, const Bank& bank)
+    : problem_(problem),
+      bank_(bank),
+      root_(space, shelves_, kinds_of(problem), 0, true),
+      wanted_(problem.outputs.size()),
+      results_(problem.outputs.size()) {}
+
+void Prefix::reset() {
+  index_.truncate(0);
+  bank_rows_.resize(kMaxValues * bank_.rows());
+  for (size_t i = 0; i < problem_.inputs.size(); ++i) {
+    root_.row_of(static_cast<ValueId>(i)) = *bank_.input(i);
+    std::copy_n(bank_.input(i), bank_.rows(), &bank_rows_[i * bank_.rows()]);
+  }
+  for (size_t i = 0; i < wanted_.size(); ++i) wanted_[i] = *bank_.output(i);
+  levels_.assign(1, {.layer = &root_,
+                     .move = {},
+                     .missing = static_cast<unsigned>(term::ones(static_cast<unsigned>(wanted_.size())))});
+  on_bank_ = 1;
+  note_targets(levels_.back());
+}
+
+void Prefix::push(const Move& move, const Reach* made) {
+  const Operation& operation = move.operation();
+  Level level{.layer = &top().layer->after(operation),
+              .move = move,
+              .first_move = move_count(),
+              .first_value = value_count(),
+              .cost = top().cost + operation.least_cost,
+              .used = top().used,
+              .missing = top().missing};
+  for (size_t i = 0; i < operation.inputs.size(); ++i) level.used |= uint64_t{1} << move.inputs[i];
+  absl::InlinedVector<Row*, 8> rows;
+  for (size_t i = 0; i < operation.outputs.size(); ++i) {
+    rows.push_back(&level.layer->row_of(static_cast<ValueId>(level.first_value + i)));
+    if (made != nullptr) *rows.back() = made->layer->rows[made->move().row + (i * made->move().stride)];
+  }
+  if (made == nullptr) evaluate(move, false, rows);
+  work += kStepWork;
+  note_targets(levels_.emplace_back(level));
+}
+
+void Prefix::pop() {
+  if (top().is_indexed) index_.truncate(top().index_size);
+  levels_.pop_back();
+  on_bank_ = std::min(on_bank_, levels_.size());
+}
+
+void Prefix::note_targets(Level& level) {
+  for (size_t value = level.first_value; value < value_count(); ++value) {
+    const auto id = static_cast<ValueId>(value);
+    for (size_t target = 0; target < wanted_.size(); ++target) {
+      if ((level.missing >> target & 1) == 0 || level.layer->row_of(id) != wanted_[target]) continue;
+      if (level.layer->kinds()[value] != problem_.outputs[target].kind || !agree(on_bank(id), bank_.output(target)))
+        continue;
+      level.missing &= ~(1U << target);
+      level.used |= uint64_t{1} << value;
+      results_[target] = value;
+    }
+  }
+}
+
+Reach Prefix::reach(size_t move) const {
+  const Level* level = &top();
+  while (move < level->first_move) --level;
+  return {.layer = level->layer, .row = level->layer->moves[move - level->first_move].row};
+}
+
+void Prefix::explore() {
+  if (std::exchange(levels_.back().is_explored, true)) return;
+  Layer& layer = *top().layer;
+  layer.batch.run();
+  lanes::hash_rows(layer.rows, layer.hashes.data());
+  work += layer.batch.work() + (2 * layer.rows.size());
+}
+
+void Prefix::index() {
+  if (std::exchange(levels_.back().is_indexed, true)) return;
+  const Layer& layer = *top().layer;
+  levels_.back().index_size = index_.size();
+  for (uint32_t row = 0; row < layer.rows.size(); ++row) index_.push(layer.hashes[row], {.layer = &layer, .row = row});
+  work += 6 * layer.rows.size();
+}
+
+void Prefix::evaluate(const Move& move, bool whole_bank, std::span<Row* const> destinations) {
+  const Operation& operation = move.operation();
+  absl::InlinedVector<lanes::Source, 8> sources;
+  for (size_t i = 0; i < operation.inputs.size(); ++i) {
+    sources.push_back(whole_bank ? lanes::each(&bank_rows_[move.inputs[i] * bank_.rows()])
+                                 : lanes::same(top().layer->row_of(move.inputs[i])));
+  }
+  parameters_.resize(operation.parameters.size());
+  for (size_t i = 0; i < parameters_.size(); ++i)
+    sources.push_back(lanes::same(parameters_[i] = Row::filled(move.variant->parameters[i])));
+  batch_.run(operation.forward, sources, whole_bank ? bank_.rows() : 1, destinations);
+  work += kStepWork + batch_.work();
+}
+
+const Row* Prefix::on_bank(ValueId value) {
+  for (; on_bank_ < levels_.size() && levels_[on_bank_].first_value <= value; ++on_bank_) {
+    const Level& level = levels_[on_bank_];
+    absl::InlinedVector<Row*, 8> rows;
+    for (size_t i = level.first_value; i < level.layer->kinds().size(); ++i)
+      rows.push_back(&bank_rows_[i * bank_.rows()]);
+    evaluate(level.move, true, rows);
+  }
+  return &bank_rows_[value * bank_.rows()];
+}
+
+const Row* Prefix::on_bank(const Move& move) {
+  const Operation& operation = move.operation();
+  for (size_t i = 0; i < operation.inputs.size(); ++i) on_bank(move.inputs[i]);
+  spare_.resize(operation.outputs.size() * bank_.rows());
+  absl::InlinedVector<Row*, 8> rows;
+  for (size_t i = 0; i < operation.outputs.size(); ++i) rows.push_back(&spare_[i * bank_.rows()]);
+  evaluate(move, true, rows);
+  return spare_.data();
+}
+
+bool Prefix::is_redundant(const Reach& reach) {
+  const Layer::Forward& move = reach.move();
+  if (move.operation().outputs.size() != 1) return false;
+  const Kind kind = reach.kind();
+  for (const ValueId value : top().layer->values_of(kind)) {
+    if (top().layer->row_of(value) == reach.values() && agree(on_bank(move), on_bank(value))) return true;
+  }
+  // The index gives the newest first, so what is left is the oldest, which is never itself passed over for this one.
+  Reach oldest = reach;
+  find(reach.layer->hashes[reach.row], [&](const Reach& other) {
+    if (other.move().operation().outputs.size() == 1 && other.kind() == kind) oldest = other;
+  });
+  work += kStepWork / 4;
+  if (&oldest.move() == &move || oldest.move().operation().most_cost > move.operation().least_cost ||
+      oldest.values() != reach.values())
+    return false;
+  Row* const kept = &bank_rows_[(kMaxValues - 1) * bank_.rows()];
+  std::copy_n(on_bank(oldest.move()), bank_.rows(), kept);
+  return agree(on_bank(move), kept);
+}
+
+bool Prefix::top_is_redundant() {
+  Layer& layer = *top().layer;
+  for (size_t value = top().first_value; value < value_count(); ++value) {
+    const auto id = static_cast<ValueId>(value);
+    const auto is_same = [&](ValueId other) {
+      return other < top().first_value && layer.row_of(other) == layer.row_of(id) && agree(on_bank(other), on_bank(id));
+    };
+    if (std::ranges::none_of(layer.values_of(layer.kinds()[value]), is_same)) return false;
+  }
+  return true;
+}
+
+size_t Prefix::idle_steps() const {
+  return static_cast<size_t>(std::count_if(levels_.begin() + 1, levels_.end(), [&](const Level& level) {
+    return (top().used & term::ones(static_cast<unsigned>(level.layer->kinds().size()))) >> level.first_value == 0;
+  }));
+}
+
+Candidate Prefix::candidate() const {
+  Candidate result{.steps = {}, .results = results_};
+  for (const Level& level : std::span(levels_).subspan(1)) {
+    const auto* const inputs = level.move.inputs.data();
+    result.steps.push_back(
+        {.variant = *level.move.variant, .inputs = {inputs, inputs + level.move.operation().inputs.size()}});
+  }
+  return result;
+}
+
+}  // namespace whittle::search

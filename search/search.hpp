@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+
+#include "search/space.hpp"
+#include "support/deadline.hpp"
+
+namespace whittle::search {
+
+struct Progress {
+  size_t length = 0;
+  size_t stage = 0;  ///< Counted from one, narrowest first.
+  size_t stages = 0;
+  double share = 0;
+};
+
+struct Options {
+  size_t max_length = 8;
+  /// If set, the only immediates: there is then one stage, and nothing is solved for.
+  std::optional<std::vector<Word>> constants;
+  /// Whether to leave out the stage that tries every small immediate, which only a budget can bound.
+  bool is_bounded = false;
+  /// Whether to look for every candidate that ties with the best.
+  bool wants_ties = false;
+  /// Work is counted, not timed, so it is the same on every machine. A unit takes about a nanosecond.
+  uint64_t work = UINT64_MAX;
+  size_t max_bytes = size_t{2} << 30;
+  Deadline deadline;
+  std::function<void(const Progress&)> on_progress;
+};
+
+/// A space in which no candidate of up to `length` steps, within the judge's cost limit, is right.
+struct Exhausted {
+  std::vector<std::string> mnemonics;
+  std::vector<Word> constants;
+  bool has_all_small_immediates = false;
+  size_t length = 0;
+};
+
+struct Summary {
+  std::vector<Exhausted> exhausted;  ///< Each is wider, but shorter, than the one before.
+  uint64_t work = 0;
+  bool is_cut_short = false;  ///< Whether the budget ended the search.
+  bool is_narrowed = false;   ///< Whether a stage was left out to stay within the memory limit.
+};
+
+/// Brings candidates before `judge`, shortest first, in spaces that widen by stages.
+///
+/// Threads share out each round's candidates. Between rounds, the finds are judged in order and their counterexamples
+/// become examples. So the outcome depends on the work allowed, but not on the number of threads.
+Summary search(const Problem& problem, const Vocabulary& vocabulary, Judge& judge, const Options& options);
+
+}  // namespace whittle::search

@@ -1,0 +1,134 @@
+#include "search/space.hpp"
+
+#include <set>
+
+#include "support/text.hpp"
+
+namespace whittle::search {
+namespace {
+
+constexpr unsigned kSmallImmediate = 6;
+
+/// The values to try for one immediate, the likeliest first.
+std::vector<Bits> values_for(const Operation& operation, const isa::Operand& operand, const Recipe& recipe,
+                             unsigned word) {
+  const unsigned width = operand.width;
+  const bool is_unsigned = operand.kind == isa::Operand::Kind::Unsigned;
+  std::vector<Bits> values;
+  const auto add = [&](Bits value) {
+    if (!contains(values, value & term::ones(width))) values.push_back(value & term::ones(width));
+  };
+  const auto fits = [&](Word constant) {
+    return is_unsigned ? constant <= term::ones(width)
+                       : term::as_signed(constant & term::ones(width), width) == term::as_signed(constant, word);
+  };
+  // An immediate that fills the top of a word is chosen by the constant that it makes.
+  const unsigned gap = operation.inputs.empty() && operation.parameters.size() == 1 && width < word ? word - width : 0;
+  const bool is_upper = gap != 0 && (operation.parameters[0].facts().zeros & term::ones(gap)) == term::ones(gap);
+  bool needs_extremes = false;
+  for (const Word constant : recipe.constants) {
+    const int64_t size = std::abs(term::as_signed(constant, word));
+    if (is_upper) {
+      if ((constant & term::ones(gap)) == 0) add(constant >> gap);
+      if (!recipe.splits_constants || std::cmp_less(size, term::sign_bit(gap))) continue;
+      add(constant >> gap);
+      add((constant + term::sign_bit(gap)) >> gap);
+    } else if (fits(constant)) {
+      add(constant);
+    } else if (recipe.splits_constants && width > kSmallImmediate &&
+               std::cmp_greater_equal(size, term::sign_bit(width))) {
+      add(constant);
+      needs_extremes = needs_extremes || std::cmp_less_equal(size, Bits{2} << width);
+    }
+  }
+  if (needs_extremes && !is_unsigned) {
+    add(term::sign_bit(width) - 1);
+    add(term::sign_bit(width));
+  }
+  for (Bits value = 0; recipe.has_all_small_immediates && width <= kSmallImmediate && value <= term::ones(width);
+       ++value)
+    add(value);
+  return values;
+}
+
+Family family_of(const Operation& operation, const Recipe& recipe, const Vocabulary& vocabulary) {
+  // Each combination of immediates, with the sum of their ranks.
+  std::vector<std::pair<size_t, std::vector<Bits>>> combinations(1);
+  for (const size_t operand : operation.immediates) {
+    const std::vector<Bits> values =
+        values_for(operation, operation.form->operands[operand], recipe, vocabulary.word());
+    for (const auto& [rank, chosen] : std::exchange(combinations, {})) {
+      for (size_t i = 0; i < values.size(); ++i)
+        combinations.emplace_back(rank + i, chosen).second.push_back(values[i]);
+    }
+  }
+  std::ranges::stable_sort(combinations, {}, [](const auto& combination) { return combination.first; });
+  Family family{.operation = &operation, .variants = {}, .parameters = {}};
+  std::set<std::vector<Word>> seen;
+  for (const auto& [rank, values] : combinations) {
+    if (operation.immediates.size() > 1 && family.variants.size() == recipe.most_combinations) break;
+    const std::optional<Variant>& variant = vocabulary.variant(operation, values);
+    if (variant && seen.insert(variant->parameters).second) family.variants.push_back(*variant);
+  }
+  for (size_t i = 0; i < operation.parameters.size(); ++i) {
+    for (const Variant& variant : family.variants) family.parameters.push_back(Row::filled(variant.parameters[i]));
+  }
+  return family;
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const sim::Model& model, sim::Goal goal, const std::vector<std::string>& mnemonics)
+    : word_(model.target().isa->word) {
+  const isa::Isa& isa = *model.target().isa;
+  for (const isa::Form& form : isa.forms) {
+    if (form.is_alias() ||
+        (mnemonics.empty() ? !form.meaning().actions.fault.is_zero() : !contains(mnemonics, form.mnemonic)))
+      continue;
+    if (std::optional<Operation> operation = operation_of(form, model, goal))
+      operations_.push_back(std::move(*operation));
+  }
+  std::ranges::stable_sort(operations_, {}, &Operation::most_cost);
+  for (const std::string& mnemonic : mnemonics) {
+    if (std::ranges::any_of(operations_, [&](const Operation& known) { return known.form->mnemonic == mnemonic; }))
+      continue;
+    const std::span<const isa::Form* const> forms = isa.forms_of(mnemonic);
+    if (forms.empty()) fail("{}", unknown_name("instruction", mnemonic, isa.mnemonics()));
+    if (forms[0]->is_alias())
+      fail("'{}' is another way to write an instruction; name the instruction itself", mnemonic);
+    fail("the search cannot use '{}': it takes only instructions that compute values in registers", mnemonic);
+  }
+}
+
+const std::optional<Variant>& Vocabulary::variant(const Operation& operation, const std::vector<Bits>& values) const {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = variants_.try_emplace({&operation, values});
+  if (is_new) entry->second = variant_of(operation, values);
+  return entry->second;
+}
+
+std::vector<std::string> Space::mnemonics() const {
+  std::vector<std::string> names;
+  for (const Family& family : families) {
+    if (!contains(names, family.operation->form->mnemonic)) names.push_back(family.operation->form->mnemonic);
+  }
+  return names;
+}
+
+Space make_space(const Vocabulary& vocabulary, const Recipe& recipe) {
+  Space space{.families = {},
+              .constants = recipe.constants,
+              .has_all_small_immediates = recipe.has_all_small_immediates,
+              .solving = recipe.solving,
+              .solved = {}};
+  for (const Operation& operation : vocabulary.operations()) {
+    if (recipe.admits && !recipe.admits(operation)) continue;
+    if (Family family = family_of(operation, recipe, vocabulary); !family.variants.empty())
+      space.families.push_back(std::move(family));
+    if (operation.solver && recipe.solving >= (operation.solver->is_one_to_one ? Solving::OneToOne : Solving::All))
+      space.solved.push_back(&operation);
+  }
+  return space;
+}
+
+}  // namespace whittle::search

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "lanes/row.hpp"
+
+namespace whittle::search {
+
+/// A hash table that is also a stack: entries leave in the reverse of the order in which they came.
+template <typename Item>
+class StackTable {
+ public:
+  using Word = lanes::Word;
+
+  size_t size() const { return entries_.size(); }
+  const Item& operator[](size_t index) const { return entries_[index].item; }
+  Word hash(size_t index) const { return entries_[index].hash; }
+
+  void push(Word hash, const Item& item) {
+    if (entries_.size() * kSparseness >= heads_.size()) grow();
+    uint32_t& head = heads_[hash >> shift_];
+    entries_.push_back({.hash = hash, .next = head, .item = item});
+    head = static_cast<uint32_t>(entries_.size());
+  }
+
+  void truncate(size_t size) {
+    for (; entries_.size() > size; entries_.pop_back()) heads_[entries_.back().hash >> shift_] = entries_.back().next;
+  }
+
+  /// Calls `visit` on each item with this hash, newest first.
+  template <typename Visit>
+  void find(Word hash, Visit visit) const {
+    for (uint32_t link = heads_[hash >> shift_]; link != 0; link = entries_[link - 1].next) {
+      if (entries_[link - 1].hash == hash) visit(entries_[link - 1].item);
+    }
+  }
+
+ private:
+  /// Nearly every look-up misses, so nearly every bucket should be empty.
+  static constexpr size_t kSparseness = 32;
+
+  struct Entry {
+    Word hash;
+    uint32_t next;  ///< One more than the index, or zero.
+    Item item;
+  };
+
+  void grow() {
+    heads_.assign(heads_.size() * 2, 0);
+    --shift_;
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      entries_[i].next = std::exchange(heads_[entries_[i].hash >> shift_], static_cast<uint32_t>(i + 1));
+    }
+  }
+
+  unsigned shift_ = 21;
+  std::vector<uint32_t> heads_ = std::vector<uint32_t>(size_t{1} << (lanes::kLaneBits - shift_));
+  std::vector<Entry> entries_;
+};
+
+}  // namespace whittle::search

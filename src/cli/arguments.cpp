@@ -1,0 +1,182 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "support/error.hpp"
+
+namespace whittle::cli {
+namespace {
+
+using Verb = Arguments::Verb;
+
+class Grammar {
+ public:
+  explicit Grammar(Arguments& arguments) : arguments_(arguments) {
+    app.set_version_flag("--version", "whittle " WHITTLE_VERSION);
+    app.require_subcommand(1);
+    app.footer(
+        "Words after -- go to the compiler. Exit status: 0 done, 1 verify found a difference, 2 bad input,\n3 verify "
+        "could not decide.");
+    add_opt();
+    add_search();
+    add_verify();
+    add_run();
+    add_isa();
+  }
+
+  CLI::App app{"whittle finds cheaper code for small 32-bit cores, and proves it equivalent.", "whittle"};
+
+ private:
+  CLI::App& command(CLI::App& parent, const std::string& name, const std::string& description, Verb verb) {
+    CLI::App& added = *parent.add_subcommand(name, description);
+    added.callback([this, verb] { arguments_.verb = verb; });
+    repeatable(added, "--spec", arguments_.specs, "An .isa or .toml file of your own", "FILE");
+    return added;
+  }
+
+  static CLI::Option* repeatable(CLI::App& to, const std::string& name, Arguments::Words& words,
+                                 const std::string& description, const std::string& type) {
+    return to.add_option(name, words, description)->allow_extra_args(false)->type_name(type);
+  }
+
+  static void list(CLI::App& to, const std::string& name, Arguments::Words& words, const std::string& description,
+                   const std::string& type) {
+    repeatable(to, name, words, description, type + ",...")->delimiter(',');
+  }
+
+  void add_target(CLI::App& to, bool is_required) {
+    to.add_option("-t,--target", arguments_.target, "The target; 'whittle isa list' shows them")
+        ->required(is_required)
+        ->type_name("TARGET");
+    to.add_option("--cpu", arguments_.core, "The core to model, in place of the target's own")->type_name("CORE");
+  }
+
+  void add_shared(CLI::App& to) {
+    Arguments& a = arguments_;
+    add_target(to, true);
+    repeatable(to, "-f,--function", a.functions, "Only this function", "FUNCTION");
+    to.add_option("--goal", a.goal, "Fewest cycles, bytes or instructions")
+        ->check(CLI::IsMember({"speed", "size", "length"}))
+        ->capture_default_str();
+    to.add_option("--time", a.seconds, "Stop after this long, with the best so far")
+        ->check(CLI::Range(0.001, 1e9))
+        ->option_text("SECONDS");
+    to.add_option("--effort", a.effort, "Stop each function after this much work; 1000 is about a CPU second")
+        ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000}))
+        ->option_text("N");
+    to.add_option("-j,--jobs", a.threads, "Threads (default: one for each core)")
+        ->check(CLI::Range(1, 1024))
+        ->option_text("N");
+    to.add_option("--max-ram", a.max_bytes, "A limit on memory, such as 512M (default: 2G)")
+        ->transform(CLI::AsSizeValue(false))
+        ->option_text("SIZE");
+    list(to, "--live-out", a.live_out, "The registers that hold results, or 'none'", "REG");
+    list(to, "--reserve", a.reserve, "Registers that are always live and never scratch", "REG");
+    to.add_option("--memory", a.memory, "Whether every access must stay as it is")
+        ->check(CLI::IsMember({"strict", "plain"}))
+        ->capture_default_str();
+    to.add_flag("--constant-time", a.constant_time, "Add nothing whose timing depends on data");
+    repeatable(to, "--skip", a.skip, "Leave alone the functions that match", "GLOB");
+    to.add_option_function<std::string>(
+          "--cc", [&a](const std::string& command) { a.compiler = CLI::detail::split_up(command); }, "The C compiler")
+        ->type_name("COMMAND");
+  }
+
+  void add_outputs(CLI::App& to) {
+    to.add_option("-o,--output", arguments_.output, "Write the whole file's assembly here")->type_name("OUT.s");
+    to.add_option("--json", arguments_.json, "Write the results here as JSON; '-' prints them instead of the text")
+        ->type_name("FILE");
+  }
+
+  void add_opt() {
+    CLI::App& opt = command(app, "opt", "Improve the functions of .c, .s and .S files", Verb::Opt);
+    opt.add_option("INPUT", arguments_.inputs)->required();
+    add_outputs(opt);
+    add_shared(opt);
+  }
+
+  void add_search() {
+    CLI::App& search = command(app, "search", "Find code for a function from nothing", Verb::Search);
+    CLI::Option* input = search.add_option("INPUT", arguments_.inputs)->expected(0, 1);
+    search.add_option("-e,--expression", arguments_.expression, "A C expression in the unsigned x, y and z")
+        ->excludes(input)
+        ->type_name("EXPR");
+    search.add_flag("--all", arguments_.all, "List every sequence that ties with the best");
+    search.add_option("--max-length", arguments_.max_length, "The most instructions, return and copies aside")
+        ->check(CLI::Range(0, 12))
+        ->option_text("N");
+    list(search, "--use", arguments_.use, "Only these instructions", "MNEMONIC");
+    list(search, "--constants", arguments_.constants, "Only these immediates", "N");
+    add_outputs(search);
+    add_shared(search);
+  }
+
+  void add_verify() {
+    CLI::App& verify = command(app, "verify", "Prove that the functions of B may replace those of A", Verb::Verify);
+    verify.add_option("FILE", arguments_.inputs, "A and B")->required()->expected(2);
+    verify.add_option("--assume", arguments_.assume, "A condition on the registers at entry, such as 'a0 >= 0'")
+        ->type_name("EXPR");
+    add_shared(verify);
+  }
+
+  void add_run() {
+    CLI::App& run = command(app, "run", "Run a function in the simulator and count its cycles", Verb::Run);
+    run.add_option("INPUT", arguments_.inputs)->required();
+    list(run, "--args", arguments_.values, "The argument words", "N");
+    run.add_flag("--trace", arguments_.trace, "Show each instruction, with its stalls and their causes");
+    add_shared(run);
+  }
+
+  void add_isa() {
+    CLI::App& isa = *app.add_subcommand("isa", "Look at the specs")->require_subcommand(1);
+    command(isa, "list", "List the targets and cores", Verb::IsaList);
+    CLI::App& show = command(isa, "show", "Show a target's registers, instructions and timings", Verb::IsaShow);
+    show.add_option("NAME", arguments_.inputs, "The target, unless -t gives it; then any mnemonics");
+    add_target(show, false);
+    CLI::App& check = command(isa, "check", "Look for faults in specs", Verb::IsaCheck);
+    check.add_option("NAME", arguments_.inputs, "Targets or spec files (default: those of --spec, or else all)");
+    add_target(check, false);
+  }
+
+  Arguments& arguments_;
+};
+
+/// Names the first word that fits nothing, which is more use than a complaint about what it left missing.
+void reject_stray_word(CLI::App& app) {
+  if (const std::vector<CLI::App*> chosen = app.get_subcommands(); !chosen.empty()) reject_stray_word(*chosen[0]);
+  const std::vector<std::string> strays = app.remaining();
+  if (strays.empty()) return;
+  std::vector<std::string> valid;
+  if (strays[0].starts_with('-')) {
+    for (const CLI::Option* option : app.get_options()) valid.push_back(option->get_name());
+    fail("{}", unknown_name("option", strays[0].substr(0, strays[0].find('=')), valid));
+  }
+  for (const CLI::App* command : app.get_subcommands({})) valid.push_back(command->get_name());
+  if (!valid.empty()) fail("{}", unknown_name("command", strays[0], valid));
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(std::vector<std::string> words, std::ostream& out) {
+  Arguments arguments;
+  if (const auto divider = std::ranges::find(words, "--"); divider != words.end()) {
+    arguments.compiler_flags.assign(divider + 1, words.end());
+    words.erase(divider, words.end());
+  }
+  Grammar grammar(arguments);
+  std::ranges::reverse(words);
+  try {
+    grammar.app.parse(words);
+  } catch (const CLI::Success& request) {
+    grammar.app.exit(request, out, out);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    reject_stray_word(grammar.app);
+    fail("{}; --help shows the usage", error.what());
+  }
+  return arguments;
+}
+
+}  // namespace whittle::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace whittle::cli {
+
+/// A command line, as it was typed. The commands check what the words mean.
+struct Arguments {
+  enum class Verb : uint8_t { Opt, Search, Verify, Run, IsaList, IsaShow, IsaCheck };
+  using Words = std::vector<std::string>;
+
+  Verb verb = Verb::Opt;
+  Words inputs;
+  std::string target;
+  std::string core;
+  Words specs;
+  Words functions;
+  Words compiler;
+  Words compiler_flags;
+
+  std::string output;
+  std::string json;
+  std::string goal = "speed";
+  std::string memory = "strict";
+  Words live_out;
+  Words reserve;
+  Words skip;
+  bool constant_time = false;
+
+  std::optional<double> seconds;
+  std::optional<uint64_t> effort;
+  unsigned threads = 0;  ///< Zero for all.
+  size_t max_bytes = size_t{2} << 30;
+
+  std::optional<std::string> expression;
+  bool all = false;
+  std::optional<size_t> max_length;
+  Words use;
+  Words constants;
+  std::string assume;
+  Words values;
+  bool trace = false;
+};
+
+/// Throws `InputError` for a faulty command line. Gives nothing if it has printed the help or the version to `out`.
+std::optional<Arguments> parse_arguments(std::vector<std::string> words, std::ostream& out);
+
+}  // namespace whittle::cli

@@ -1,0 +1,48 @@
+#include "cli/commands.hpp"
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/task_arena.h>
+
+#include <filesystem>
+#include <ostream>
+
+#include "cli/job.hpp"
+
+namespace whittle::cli {
+namespace {
+
+ExitStatus dispatch(const Arguments& arguments, const Console& console) {
+  switch (arguments.verb) {
+    case Arguments::Verb::Opt:
+    case Arguments::Verb::Search: return optimize(Job(arguments), console);
+    case Arguments::Verb::Verify: return verify(Job(arguments), console);
+    case Arguments::Verb::Run: return simulate(Job(arguments), console);
+    default: return inspect(arguments, console);
+  }
+}
+
+}  // namespace
+
+ExitStatus run(const std::vector<std::string>& words, const Console& console) {
+  const auto complain = [&](std::string_view kind, const std::exception& error, ExitStatus status) {
+    console.errors << "whittle: " << kind << error.what() << '\n';
+    return status;
+  };
+  try {
+    const std::optional<Arguments> arguments = parse_arguments(words, console.out);
+    if (!arguments) return kDone;
+    const int threads =
+        arguments->threads == 0 ? tbb::info::default_concurrency() : static_cast<int>(arguments->threads);
+    const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+    return tbb::task_arena(threads).execute([&] { return dispatch(*arguments, console); });
+  } catch (const InputError& error) {
+    return complain("", error, kBadInput);
+  } catch (const std::filesystem::filesystem_error& error) {
+    return complain("", error, kBadInput);
+  } catch (const std::exception& error) {
+    return complain("internal error: ", error, kInternalError);
+  }
+}
+
+}  // namespace whittle::cli

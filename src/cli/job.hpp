@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "toolchain/input.hpp"
+#include "verify/equivalence.hpp"
+
+namespace whittle::cli {
+
+/// What the commands that work on code share: the target, the budget and the inputs, all checked.
+class Job {
+ public:
+  explicit Job(const Arguments& given);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  /// The work that `--effort` allows; with neither that nor `--time`, `default_effort`'s.
+  uint64_t work(uint64_t default_effort) const;
+  verify::MemoryRule memory() const;
+  /// Numbers in C's notation, which may be negative, as words of the target.
+  std::vector<term::Bits> words(const Arguments::Words& numbers, std::string_view option) const;
+
+  const Arguments& arguments;
+  const Deadline deadline;
+  const isa::Target target;
+  std::vector<toolchain::Input> inputs;
+};
+
+ExitStatus optimize(const Job& job, const Console& console);
+ExitStatus verify(const Job& job, const Console& console);
+ExitStatus simulate(const Job& job, const Console& console);
+ExitStatus inspect(const Arguments& arguments, const Console& console);
+
+}  // namespace whittle::cli

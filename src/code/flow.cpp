@@ -1,0 +1,116 @@
+#include "code/flow.hpp"
+
+#include <algorithm>
+
+#include "isa/syntax.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::code {
+namespace {
+
+/// The step that `address` is the address of, if it is a label of the function plus a constant.
+std::optional<size_t> step_at(const Function& function, const Term& address) {
+  const bool has_offset = address.is(term::Op::Add) && address[1].is_const();
+  const auto label = function.labels.find(isa::symbol_name(has_offset ? address[0] : address).value_or(""));
+  if (label == function.labels.end()) return std::nullopt;
+  size_t step = label->second;
+  int64_t offset = has_offset ? term::as_signed(address[1].value(), address.width()) : 0;
+  while (offset > 0 && step < function.steps.size()) offset -= function.steps[step++].bytes();
+  while (offset < 0 && step > 0) offset += function.steps[--step].bytes();
+  if (offset != 0) throw Unsupported("it jumps to a place that is none of its instructions");
+  return step;
+}
+
+Node node_at(const Function& function, size_t index, const isa::Target& target) {
+  const Step& step = function.steps[index];
+  const isa::Effect& effect = *step.effect;
+  const auto refuse = [&](std::string_view problem) {
+    return Unsupported(fmt::format("'{}' {}", isa::print(step.instruction), problem));
+  };
+  Node node;
+  node.size = effect.has_slot ? 2 : 1;
+  if (effect.has_slot && index + 1 == function.steps.size()) throw refuse("lacks its delay slot");
+  if (effect.has_slot && function.steps[index + 1].effect->target) throw refuse("has a jump in its delay slot");
+  const bool ends = (effect.event == isa::Event::Trap || effect.event == isa::Event::Leave) && effect.raises.is_ones();
+  if (!ends) node.next = index + node.size;
+  if (!effect.target || effect.jumps.is_zero()) return node;
+
+  const std::optional<size_t> inside = step_at(function, effect.target);
+  const auto link = std::ranges::find_if(
+      effect.writes, [&](const auto& write) { return term::mentions(write.second, target.isa->pc); });
+  node.callee = isa::symbol_name(effect.target).value_or("");
+  if (link != effect.writes.end()) {
+    if (link->first != target.abi.link) throw refuse("links through a register that the ABI does not use for calls");
+    if (inside.value_or(0) != 0) throw refuse("calls into its own function");
+    node.transfer = Transfer::Call;
+    return node;
+  }
+  if (effect.jumps.is_ones()) node.next.reset();
+  node.target = inside;
+  if (inside) {
+    node.transfer = Transfer::Branch;
+  } else {
+    const bool returns = term::variables(effect.target) == std::vector{target.isa->registers[target.abi.link].value};
+    node.transfer = returns ? Transfer::Return : Transfer::Exit;
+  }
+  return node;
+}
+
+}  // namespace
+
+std::vector<size_t> Node::successors() const {
+  std::vector<size_t> list;
+  if (target) list.push_back(*target);
+  if (next) list.push_back(*next);
+  return list;
+}
+
+Flow::Flow(const Function& function, const isa::Target& target) : nodes_(function.steps.size()) {
+  if (!function.unreadable.empty()) throw Unsupported(function.unreadable);
+  if (!function.obstacle.empty()) throw Unsupported(function.obstacle);
+  enum class Mark : uint8_t { New, Open, Done };
+  std::vector<Mark> marks(nodes_.size(), Mark::New);
+  marks.push_back(Mark::Done);  // Off the end.
+  std::vector<size_t> stack(nodes_.empty() ? 0 : 1, 0);
+  while (!stack.empty()) {
+    const size_t index = stack.back();
+    if (std::exchange(marks[index], Mark::Open) == Mark::New) nodes_[index] = node_at(function, index, target);
+    const std::vector<size_t> successors = nodes_[index].successors();
+    if (const auto next = std::ranges::find(successors, Mark::New, [&](size_t i) { return marks[i]; });
+        next != successors.end()) {
+      stack.push_back(*next);
+      continue;
+    }
+    has_loop_ = has_loop_ || std::ranges::any_of(successors, [&](size_t i) { return marks[i] == Mark::Open; });
+    marks[index] = Mark::Done;
+    order_.push_back(index);
+    stack.pop_back();
+  }
+  std::ranges::reverse(order_);
+}
+
+void Flow::require_no_loop() const {
+  if (has_loop_) throw Unsupported("it has a loop");
+}
+
+std::vector<std::pair<size_t, size_t>> Flow::blocks() const {
+  std::set<size_t> starts{0};
+  for (const size_t index : order_) {
+    if (nodes_[index].transfer == Transfer::None && nodes_[index].size == 1) continue;
+    for (const size_t successor : nodes_[index].successors()) starts.insert(successor);
+  }
+  starts.erase(nodes_.size());
+  std::vector<std::pair<size_t, size_t>> ranges;
+  for (const size_t first : starts) {
+    size_t last = first;
+    const auto goes_on = [&](const Node& node) {
+      return node.transfer == Transfer::None && node.next == last + 1 && last + 1 < nodes_.size() &&
+             !starts.contains(last + 1);
+    };
+    while (goes_on(nodes_[last])) ++last;
+    ranges.emplace_back(first, last + nodes_[last].size);
+  }
+  return ranges;
+}
+
+}  // namespace whittle::code

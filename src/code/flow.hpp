@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "code/function.hpp"
+
+namespace whittle::code {
+
+/// Where an instruction sends control when it jumps.
+enum class Transfer : uint8_t {
+  None,
+  Branch,  ///< To a label of the function.
+  Call,
+  Return,
+  Exit,  ///< Elsewhere: a tail call, or a jump through a register.
+};
+
+/// An instruction together with its delay slot, if it has one. Nodes are numbered by their first step.
+struct Node {
+  Transfer transfer = Transfer::None;
+  size_t size = 1;               ///< Its steps.
+  std::optional<size_t> target;  ///< For a branch.
+  /// Where control goes if it does not jump, or when a call returns. One past the last step is off the function's end.
+  std::optional<size_t> next;
+  std::string callee;  ///< The symbol that a call or an exit names, if it names one.
+
+  std::vector<size_t> successors() const;
+};
+
+/// The control-flow graph of the steps that can be reached. Building one throws `Unsupported` for a function with an
+/// obstacle, or whose control flow is not understood.
+class Flow {
+ public:
+  Flow(const Function& function, const isa::Target& target);
+
+  const Node& operator[](size_t step) const { return nodes_[step]; }
+  /// The nodes that can be reached, each before its successors unless there is a loop.
+  const std::vector<size_t>& order() const { return order_; }
+  bool has_loop() const { return has_loop_; }
+  /// Throws `Unsupported` if there is a loop.
+  void require_no_loop() const;
+
+  /// The ranges of steps, first and one past the last, that are entered only at the top and jump only at the bottom.
+  std::vector<std::pair<size_t, size_t>> blocks() const;
+
+ private:
+  std::vector<Node> nodes_;
+  std::vector<size_t> order_;
+  bool has_loop_ = false;
+};
+
+}  // namespace whittle::code

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "isa/target.hpp"
+
+namespace whittle::code {
+
+using isa::Reg;
+using isa::RegSet;
+using term::Bits;
+using term::Term;
+
+/// An instruction in its place.
+struct Step {
+  Step(isa::Instruction made, size_t origin)
+      : instruction(std::move(made)),
+        effect(std::make_shared<isa::Effect>(effect_of(instruction))),
+        statement(origin) {}
+
+  isa::Instruction instruction;
+  std::shared_ptr<const isa::Effect> effect;
+  size_t statement;  ///< The statement that it came from, or that it replaces.
+
+  unsigned bytes() const { return instruction.form->bytes; }
+  /// The machine instructions that it assembles to.
+  unsigned length() const;
+};
+
+struct Function {
+  std::string name;
+  Location where;
+  std::vector<Step> steps;
+  std::map<std::string, size_t> labels;  ///< The step that each label precedes.
+  std::vector<size_t> statements;        ///< All that lie in it, labels and directives included.
+  std::set<size_t> replaced;             ///< The statements whose text no longer says what the steps are.
+
+  std::string unreadable;  ///< The first instruction that could not be read, as an error message.
+  std::string obstacle;    ///< Why the steps are not all there is to know about it.
+  std::string protection;  ///< Why it must stay as it is.
+  bool is_rigid = false;   ///< Whether it can only be replaced whole, as when it branches by a count of bytes.
+  bool is_weak = false;
+
+  /// The function with `code` in place of steps `first` to `last - 1`. Nothing may jump to those after the first.
+  Function with(size_t first, size_t last, const std::vector<isa::Instruction>& code) const;
+  unsigned bytes() const;
+  unsigned length() const;
+};
+
+/// The instructions, with the labels that they jump to, one to a line.
+std::vector<std::string> listing(const Function& function);
+
+}  // namespace whittle::code

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "code/module.hpp"
+
+namespace whittle::code {
+
+/// A program with every address settled.
+struct Image {
+  struct Placed {
+    isa::Instruction instruction;  ///< Its symbols are replaced by numbers.
+    std::string text;
+    Location where;
+  };
+
+  std::map<Bits, std::string> segments;  ///< The bytes that start at each address.
+  std::map<Bits, Placed> instructions;
+  std::map<std::string, Bits> symbols;
+  /// The error to give if control reaches an address, such as that of an undefined symbol.
+  std::map<Bits, std::string> holes;
+};
+
+/// Assembles and links files. Each global symbol is seen by all of them.
+Image link(std::span<const Module* const> modules);
+
+/// One function by itself. Symbols outside it get addresses at which there is nothing.
+Image link(const Function& function);
+
+}  // namespace whittle::code

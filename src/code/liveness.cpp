@@ -1,0 +1,64 @@
+#include "code/liveness.hpp"
+
+#include <ranges>
+
+namespace whittle::code {
+
+Liveness::Liveness(const Function& function, const Flow& flow, const Contract& contract, bool skip_saves)
+    : function_(function),
+      flow_(flow),
+      contract_(contract),
+      skip_saves_(skip_saves),
+      everything_(contract.target->isa->writable()),
+      before_(function.steps.size()) {
+  before_.push_back(everything_);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (const size_t index : std::views::reverse(flow.order())) {
+      const Node& node = flow[index];
+      RegSet live = after(index);
+      if (node.size == 2) {
+        live = through(index + 1, live);
+        if (node.next && !function.steps[index].effect->skips_slot.is_zero()) live |= before_[*node.next];
+      }
+      live = through(index, live);
+      changed = std::exchange(before_[index], live) != live || changed;
+    }
+  }
+}
+
+RegSet Liveness::when_taken(size_t node) const {
+  const Node& jump = flow_[node];
+  switch (jump.transfer) {
+    case Transfer::None: return {};
+    case Transfer::Branch: return before_[jump.target.value_or(0)];
+    case Transfer::Return: return contract_.at_return;
+    case Transfer::Exit: return everything_;
+    case Transfer::Call: break;
+  }
+  const Callee& callee = contract_.callee(jump.callee);
+  RegSet live = callee.reads | (before_[node + jump.size] & callee.passes);
+  if (const auto address = contract_.target->abi.callee_address;
+      address && function_.steps[node].effect->reads[*address]) {
+    live.set(*address);
+  }
+  return live;
+}
+
+RegSet Liveness::after(size_t node) const {
+  const Node& jump = flow_[node];
+  const bool may_pass =
+      jump.next && (jump.transfer != Transfer::Call || !function_.steps[node].effect->jumps.is_ones());
+  return when_taken(node) | (may_pass ? before_[*jump.next] : RegSet()) | contract_.reserved;
+}
+
+RegSet Liveness::through(size_t step, RegSet live) const {
+  const isa::Effect& effect = *function_.steps[step].effect;
+  const isa::Abi& abi = contract_.target->abi;
+  if (effect.event != isa::Event::None && effect.event != isa::Event::Trap) return everything_;
+  const bool saves =
+      skip_saves_ && effect.reads[abi.stack_pointer] && effect.touches_memory() && effect.accesses[0].is_store;
+  return (live & ~effect.written) | (saves ? effect.reads & ~abi.saved : effect.reads) | contract_.reserved;
+}
+
+}  // namespace whittle::code

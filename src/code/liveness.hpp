@@ -1,0 +1,30 @@
+#pragma once
+
+#include "code/contract.hpp"
+
+namespace whittle::code {
+
+/// Which registers hold a value that may still be needed.
+class Liveness {
+ public:
+  /// With `skip_saves`, storing a callee-saved register on the stack does not count as needing it.
+  Liveness(const Function& function, const Flow& flow, const Contract& contract, bool skip_saves = false);
+
+  /// Before a node; or, one past the last step, off the function's end.
+  const RegSet& before(size_t node) const { return before_[node]; }
+  /// After a node and its slot have run, wherever they go.
+  RegSet after(size_t node) const;
+
+ private:
+  RegSet when_taken(size_t node) const;
+  RegSet through(size_t step, RegSet live) const;
+
+  const Function& function_;
+  const Flow& flow_;
+  const Contract& contract_;
+  bool skip_saves_;
+  RegSet everything_;
+  std::vector<RegSet> before_;
+};
+
+}  // namespace whittle::code

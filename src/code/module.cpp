@@ -1,0 +1,216 @@
+#include "code/module.hpp"
+
+#include "code/outline.hpp"
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+
+namespace whittle::code {
+namespace {
+
+using Kind = Statement::Kind;
+
+/// Follows the directives that switch sections.
+class Sections {
+ public:
+  struct Section {
+    std::string name = ".text";
+    bool is_code = true;
+  };
+
+  const Section& current() const { return now_; }
+
+  void follow(const Statement& statement) {
+    static const std::vector<std::string> plain{".text", ".data", ".bss", ".rdata", ".sdata", ".sbss", ".rodata"};
+    const std::string& name = statement.name;
+    if (statement.kind != Kind::Directive) return;
+    if (name == ".pushsection") stack_.push_back(now_);
+    if (contains(plain, name)) {
+      enter({.name = name, .is_code = name == ".text"});
+    } else if (name == ".section" || name == ".pushsection") {
+      enter(described_by(statement.arguments()));
+    } else if (name == ".previous") {
+      std::swap(now_, before_);
+    } else if (name == ".popsection" && !stack_.empty()) {
+      enter(stack_.back());
+      stack_.pop_back();
+    }
+  }
+
+ private:
+  void enter(Section section) { before_ = std::exchange(now_, std::move(section)); }
+
+  Section described_by(const std::vector<std::string>& arguments) {
+    std::string name = arguments.empty() ? "" : arguments[0];
+    std::erase(name, '"');
+    const bool is_code = arguments.size() > 1 ? contains(arguments[1], 'x') : name.starts_with(".text");
+    return {.name = name, .is_code = known_.emplace(name, is_code).first->second};
+  }
+
+  Section now_;
+  Section before_;
+  std::vector<Section> stack_;
+  std::map<std::string, bool> known_;
+};
+
+/// Works out the line of each statement, in order.
+class LineReader {
+ public:
+  explicit LineReader(Module& module) : module_(module), isa_(*module.target.isa), dialect_(isa_.dialect) {
+    modes_.automatic_slots = !dialect_.automatic_slots.empty();
+  }
+
+  void read(size_t index) {
+    const Statement& statement = module_.source.statements[index];
+    if (macro_depth_ == 0) {
+      sections_.follow(statement);
+      follow_modes(statement);
+    }
+    Line& line = module_.lines.emplace_back();
+    line.section = sections_.current().name;
+    line.is_code = sections_.current().is_code;
+    line.automatic_slots = modes_.automatic_slots;
+    line.obstacle = follow_macros(statement);
+    if (statement.kind == Kind::Instruction && modes_.is_foreign) {
+      line.obstacle = "it is in an instruction set that the spec does not describe";
+    }
+    if (statement.kind == Kind::Instruction && line.obstacle.empty()) {
+      read_instruction(index, line);
+    } else {
+      movable_.reset();
+    }
+  }
+
+ private:
+  struct Modes {
+    bool automatic_slots = false;
+    bool is_foreign = false;
+  };
+
+  void follow_modes(const Statement& statement) {
+    if (statement.is_one_of(dialect_.manual_slots)) modes_.automatic_slots = false;
+    if (statement.is_one_of(dialect_.automatic_slots)) modes_.automatic_slots = true;
+    for (size_t i = 0; i < std::min(dialect_.foreign_on.size(), dialect_.foreign_off.size()); ++i) {
+      if (statement.is_one_of({dialect_.foreign_on[i]})) foreign_ = i;
+      if (statement.is_one_of({dialect_.foreign_on[i], dialect_.foreign_off[i]}) && foreign_ == i) {
+        modes_.is_foreign = statement.is_one_of(dialect_.foreign_on);
+      }
+    }
+    if (statement.is_one_of(dialect_.save_modes)) saved_.push_back(modes_);
+    if (statement.is_one_of(dialect_.restore_modes) && !saved_.empty()) {
+      modes_ = saved_.back();
+      saved_.pop_back();
+    }
+  }
+
+  /// Macros, repetitions and conditions are not expanded, so whatever they touch is an obstacle.
+  std::string follow_macros(const Statement& statement) {
+    const std::string& name = statement.name;
+    if (statement.kind == Kind::Directive) {
+      if (name == ".macro") macros_.insert(lower(leading(statement.rest, isa::is_symbol_character)));
+      if (name == ".macro" || name == ".rept" || name.starts_with(".irp") || name.starts_with(".if")) ++macro_depth_;
+      if ((name == ".endm" || name == ".endr" || name == ".endif") && macro_depth_ > 0) --macro_depth_;
+    }
+    if (macro_depth_ > 0) {
+      if (statement.kind == Kind::Assignment) unsure_.insert(statement.name);
+      return "it holds a macro, a repetition or conditional assembly, which whittle does not expand";
+    }
+    if (statement.kind != Kind::Label && macros_.contains(name))
+      return fmt::format("it uses the macro '{}', which whittle does not expand", name);
+    if (statement.kind == Kind::Label || unsure_.empty()) return "";
+    for (const std::string_view word : names_in(statement.rest)) {
+      if (!unsure_.contains(word)) continue;
+      if (statement.kind == Kind::Assignment) unsure_.insert(name);
+      return fmt::format("the value of '{}' rests on a macro or on conditional assembly", word);
+    }
+    return "";
+  }
+
+  void read_instruction(size_t index, Line& line) {
+    const Statement& statement = module_.source.statements[index];
+    isa::Parsed parsed = isa::parse(isa_, statement.text(), module_.symbols.resolver(index));
+    if (parsed.instructions.empty()) line.unreadable = located(statement.where, parsed.problem);
+    for (isa::Instruction& instruction : parsed.instructions) line.steps.emplace_back(std::move(instruction), index);
+    const bool needs_slot = line.automatic_slots && !line.steps.empty() && line.steps.back().effect->has_slot;
+    if (needs_slot) fill_slot(index, line);
+    const bool can_move = line.automatic_slots && !line.steps.empty() &&
+                          std::ranges::none_of(line.steps, [](const Step& step) { return step.effect->transfers(); });
+    movable_ = can_move ? std::optional(index) : std::nullopt;
+  }
+
+  /// The assembler moves the instruction before a branch into its slot if nothing forbids that, and else adds a nop.
+  void fill_slot(size_t index, Line& line) {
+    if (movable_ && line.steps.size() == 1) {
+      std::vector<Step>& donor = module_.lines[*movable_].steps;
+      const isa::Effect& branch = *line.steps[0].effect;
+      const isa::Effect& before = *donor.back().effect;
+      const RegSet conflicts = (before.written & (branch.reads | branch.written)) | (before.reads & branch.written);
+      if (conflicts.none() && branch.skips_slot.is_zero()) {
+        line.steps.push_back(donor.back());
+        donor.pop_back();
+        return;
+      }
+    }
+    line.steps.emplace_back(isa::parse_one(isa_, dialect_.nop), index);
+  }
+
+  Module& module_;
+  const isa::Isa& isa_;
+  const isa::Dialect& dialect_;
+  Sections sections_;
+  Modes modes_;
+  std::vector<Modes> saved_;
+  size_t foreign_ = 0;  ///< Which foreign instruction set was last switched on.
+  int macro_depth_ = 0;
+  std::set<std::string> macros_;
+  std::set<std::string, std::less<>> unsure_;
+  std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.
+};
+
+}  // namespace
+
+Module::Module(const isa::Target& for_target, Source from)
+    : target(for_target), source(std::move(from)), symbols(*target.isa, source.statements) {
+  LineReader reader(*this);
+  for (size_t i = 0; i < source.statements.size(); ++i) reader.read(i);
+  outline(*this);
+}
+
+const Function* Module::find(std::string_view name) const {
+  const auto found = std::ranges::find(functions, name, &Function::name);
+  return found == functions.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> Module::function_names() const {
+  std::vector<std::string> names;
+  names.reserve(functions.size());
+  for (const Function& function : functions) names.push_back(function.name);
+  return names;
+}
+
+std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text, bool preprocessed) {
+  return std::make_unique<Module>(target,
+                                  split_source(std::move(file), std::move(text), target.isa->dialect, preprocessed));
+}
+
+bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {
+  static const std::vector<std::string> everywhere{
+      ".loc",     ".file",    ".ident",    ".type",        ".size",       ".globl",     ".global",
+      ".local",   ".weak",    ".hidden",   ".comm",        ".lcomm",      ".extern",    ".align",
+      ".text",    ".section", ".previous", ".pushsection", ".popsection", ".protected", ".balign",
+      ".p2align", ".func",    ".endfunc",  ".addrsig",     ".addrsig_sym"};
+  const auto lists = {&everywhere,
+                      &dialect.harmless,
+                      &dialect.frame_notes,
+                      &dialect.function_start,
+                      &dialect.function_end,
+                      &dialect.manual_slots,
+                      &dialect.automatic_slots,
+                      &dialect.save_modes,
+                      &dialect.restore_modes,
+                      &dialect.foreign_on,
+                      &dialect.foreign_off};
+  return statement.name.starts_with(".cfi_") ||
+         std::ranges::any_of(lists, [&](const auto* list) { return statement.is_one_of(*list); });
+}
+
+}  // namespace whittle::code

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+
+#include "code/function.hpp"
+#include "code/source.hpp"
+#include "code/symbols.hpp"
+
+namespace whittle::code {
+
+/// What the assembler makes of one statement.
+struct Line {
+  std::string section;
+  bool is_code = false;          ///< Whether its section holds instructions.
+  bool automatic_slots = false;  ///< Whether the assembler fills delay slots here.
+  /// The instructions that it emits, with slots filled as the assembler fills them.
+  std::vector<Step> steps;
+  std::string unreadable;  ///< Why an instruction has no steps.
+  std::string obstacle;    ///< Why what it emits cannot be known.
+};
+
+/// An assembly file, read for a target.
+class Module {
+ public:
+  Module(const isa::Target& for_target, Source from);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  const isa::Target& target;
+  const Source source;
+  const Symbols symbols;
+  std::vector<Line> lines;  ///< One per statement.
+  std::set<std::string> globals;
+  /// For each label, the statements that name it.
+  std::map<std::string, std::vector<size_t>> references;
+  std::vector<Function> functions;
+
+  const Function* find(std::string_view name) const;
+  std::vector<std::string> function_names() const;
+};
+
+std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
+                                    bool preprocessed = false);
+
+/// Whether a directive neither emits anything nor changes how instructions are read.
+bool is_harmless(const Statement& statement, const isa::Dialect& dialect);
+
+}  // namespace whittle::code

@@ -1,0 +1,191 @@
+#include "code/outline.hpp"
+
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::code {
+namespace {
+
+using Kind = Statement::Kind;
+
+class Outliner {
+ public:
+  explicit Outliner(Module& module)
+      : module_(module), statements_(module.source.statements), dialect_(module.target.isa->dialect) {}
+
+  void run() {
+    for (size_t i = 0; i < statements_.size(); ++i) survey(i);
+    for (size_t i = 0; i < statements_.size(); ++i) place(i);
+    for (Function& function : module_.functions) {
+      gather_steps(function);
+      check_entries(function);
+    }
+    std::erase_if(module_.functions,
+                  [](const Function& f) { return f.steps.empty() && f.unreadable.empty() && f.obstacle.empty(); });
+  }
+
+ private:
+  void survey(size_t index) {
+    const Statement& statement = statements_[index];
+    const Line& line = module_.lines[index];
+    if (statement.kind == Kind::Directive) survey_directive(statement);
+    for (const Step& step : line.steps) {
+      const auto callee = step.effect->target ? isa::symbol_name(step.effect->target) : std::nullopt;
+      if (callee && step.effect->written[module_.target.abi.link]) called_.insert(*callee);
+    }
+    if (statement.kind == Kind::Label || (statement.kind == Kind::Directive && is_harmless(statement, dialect_)))
+      return;
+    for (const std::string_view word : names_in(statement.rest)) {
+      if (is_digit(word[0]) && !word.ends_with('f') && !word.ends_with('b')) continue;
+      const Term value = module_.symbols.resolve(word, index);
+      for (const Term& part : value ? term::variables(value) : std::vector<Term>()) {
+        module_.references[isa::symbol_name(part).value_or("")].push_back(index);
+      }
+    }
+  }
+
+  void survey_directive(const Statement& statement) {
+    const std::string& name = statement.name;
+    if (name == ".include") includes_ = true;
+    if (name == ".globl" || name == ".global" || name == ".weak") {
+      for (const std::string& symbol : statement.arguments()) {
+        module_.globals.insert(symbol);
+        if (name == ".weak") weak_.insert(symbol);
+      }
+    }
+    const std::string first(leading(statement.rest, isa::is_symbol_character));
+    if (name == ".type")
+      (lower(statement.rest.substr(first.size())).find("func") == std::string::npos ? objects_ : typed_).insert(first);
+    if (statement.is_one_of(dialect_.function_start)) typed_.insert(first);
+    if (name == ".size" || statement.is_one_of(dialect_.function_end)) ended_.insert(first);
+  }
+
+  bool starts_function(const std::string& label, const Function* open) const {
+    if (objects_.contains(label)) return false;
+    if (typed_.contains(label)) return true;
+    const bool is_local = label.starts_with('.') || label.starts_with('$') || is_digit(label[0]);
+    if (open == nullptr) return !is_local;
+    return !ended_.contains(open->name) && (module_.globals.contains(label) || (called_.contains(label) && !is_local));
+  }
+
+  void place(size_t index) {
+    const Statement& statement = statements_[index];
+    const Line& line = module_.lines[index];
+    if (!line.is_code) return;
+    std::vector<Function>& functions = module_.functions;
+    const auto open = [&] { return open_.contains(line.section) ? &functions[open_.at(line.section)] : nullptr; };
+    const std::optional<std::string> label = module_.symbols.label_at(index);
+    if (label && !defined_.insert(*label).second && line.obstacle.empty() && statement.kind == Kind::Label) {
+      fail_at(statement.where, "'{}' is defined twice", *label);
+    }
+    if (label && starts_function(*label, open())) {
+      // Two labels in a row name one function.
+      const bool is_empty = open() != nullptr && std::ranges::none_of(open()->statements, [&](size_t i) {
+                              return statements_[i].kind == Kind::Instruction;
+                            });
+      if (!is_empty || typed_.contains(*label) != typed_.contains(open()->name)) {
+        open_[line.section] = functions.size();
+        Function& added = functions.emplace_back();
+        added.name = *label;
+        added.where = statement.where;
+      }
+    }
+    if (open() == nullptr) return;
+    open()->statements.push_back(index);
+    const bool ends = statement.name == ".size" || statement.is_one_of(dialect_.function_end);
+    if (ends && leading(statement.rest, isa::is_symbol_character) == open()->name) open_.erase(line.section);
+  }
+
+  void gather_steps(Function& function) const {
+    std::string pending;  // What would be an obstacle if more instructions followed.
+    for (const size_t index : function.statements) {
+      const Statement& statement = statements_[index];
+      const Line& line = module_.lines[index];
+      if (const auto label = module_.symbols.label_at(index)) function.labels[*label] = function.steps.size();
+      if (function.unreadable.empty()) function.unreadable = line.unreadable;
+      if (pending.empty()) pending = line.obstacle;
+      if (pending.empty() && statement.kind == Kind::Directive && !is_harmless(statement, dialect_)) {
+        pending = fmt::format("the directive '{}' stands among its instructions", statement.name);
+      }
+      if (statement.kind != Kind::Instruction) continue;
+      if (function.obstacle.empty()) function.obstacle = pending;
+      if (statement.is_inline) function.protection = "it holds inline assembly";
+      for (const Step& step : line.steps) note_step(function, step, index);
+      // Only the first instruction of a macro lands in a slot.
+      if (line.steps.size() > 1 && !function.steps.empty() && function.steps.back().effect->has_slot)
+        function.is_rigid = true;
+      function.steps.insert(function.steps.end(), line.steps.begin(), line.steps.end());
+    }
+    if (includes_) function.obstacle = "the file has an .include, which whittle does not follow";
+    const auto marks = [&](size_t mark) {
+      return mark > function.statements.front() && mark <= function.statements.back();
+    };
+    if (std::ranges::any_of(module_.source.skip_marks, marks)) function.protection = "it is marked 'whittle: skip'";
+    function.is_weak = weak_.contains(function.name);
+  }
+
+  void note_step(Function& function, const Step& step, size_t index) const {
+    const isa::Effect& effect = *step.effect;
+    if (effect.target && effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])) {
+      function.is_rigid = true;
+    }
+    if (effect.target && term::mentions(effect.target, isa::symbol(Symbols::place_of(index), effect.target.width()))) {
+      function.labels[Symbols::place_of(index)] = function.steps.size();
+      function.is_rigid = true;
+    }
+    const Term& pc = module_.target.isa->pc;
+    if (!effect.target &&
+        std::ranges::any_of(effect.writes, [&](const auto& write) { return term::mentions(write.second, pc); })) {
+      function.protection = "it computes with its own address";
+    }
+  }
+
+  /// Only the function's own jumps may know of the labels within it.
+  void check_entries(Function& function) const {
+    const auto is_own_jump = [&](size_t index) {
+      return std::ranges::binary_search(function.statements, index) &&
+             std::ranges::any_of(module_.lines[index].steps,
+                                 [](const Step& step) { return bool{step.effect->target}; });
+    };
+    for (const auto& [label, step] : function.labels) {
+      if (step == 0 || step == function.steps.size() || !function.obstacle.empty()) continue;
+      const auto uses = module_.references.find(label);
+      const bool is_known = uses != module_.references.end() && std::ranges::any_of(uses->second, [&](size_t index) {
+                              return !is_own_jump(index) && !module_.lines[index].section.starts_with(".debug");
+                            });
+      if (is_known || module_.globals.contains(label)) {
+        function.obstacle = fmt::format("its label {} can be reached from elsewhere, as by a jump table",
+                                        label.substr(0, label.find('^')));
+      }
+    }
+  }
+
+  Module& module_;
+  const std::vector<Statement>& statements_;
+  const isa::Dialect& dialect_;
+  std::set<std::string> typed_;
+  std::set<std::string> objects_;
+  std::set<std::string> ended_;
+  std::set<std::string> called_;
+  std::set<std::string> weak_;
+  std::set<std::string> defined_;
+  std::map<std::string, size_t> open_;  ///< Per section, the function that its next statement belongs to.
+  bool includes_ = false;
+};
+
+}  // namespace
+
+void outline(Module& module) { Outliner(module).run(); }
+
+std::vector<std::string_view> names_in(std::string_view text) {
+  std::vector<std::string_view> names;
+  text = text.substr(0, text.find('"'));
+  while (!text.empty()) {
+    const std::string_view name = leading(text, isa::is_symbol_character);
+    if (!name.empty()) names.push_back(name);
+    text.remove_prefix(std::max<size_t>(1, name.size()));
+  }
+  return names;
+}
+
+}  // namespace whittle::code

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "code/module.hpp"
+
+namespace whittle::code {
+
+/// Finds the functions of a module whose lines have been read, and what stands in the way of changing each.
+///
+/// A function starts at a label in a code section that is typed as a function, is global, is called, or comes first.
+/// It ends at its `.size` or other end directive, or where the next one starts.
+void outline(Module& module);
+
+/// The words of `text` that could be symbols. The first string ends the search.
+std::vector<std::string_view> names_in(std::string_view text);
+
+}  // namespace whittle::code

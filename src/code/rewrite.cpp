@@ -1,0 +1,90 @@
+#include "code/rewrite.hpp"
+
+#include <fmt/format.h>
+
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+
+namespace whittle::code {
+namespace {
+
+using Edits = std::map<size_t, std::vector<std::string>>;
+
+/// The lines that take the place of one statement.
+std::vector<std::string> lines_for(const Module& module, const Function& function, size_t statement) {
+  const isa::Isa& isa = *module.target.isa;
+  const isa::Dialect& dialect = isa.dialect;
+  std::vector<std::string> lines;
+  RegSet used;
+  for (const Step& step : function.steps) {
+    if (step.statement != statement) continue;
+    std::string& line = lines.emplace_back(isa::print(step.instruction));
+    if (const size_t gap = line.find(' '); gap != std::string::npos) line[gap] = '\t';
+    used |= step.effect->reads | step.effect->written;
+  }
+  const bool uses_temporary = !dialect.temporary.empty() && used[isa.register_named(dialect.temporary, {})];
+  if (!lines.empty() && (module.lines[statement].automatic_slots || uses_temporary)) {
+    lines.insert(lines.begin(), dialect.verbatim.begin(), dialect.verbatim.end());
+    lines.insert(lines.begin(), dialect.save_modes.begin(), dialect.save_modes.end());
+    lines.insert(lines.end(), dialect.restore_modes.begin(), dialect.restore_modes.end());
+  }
+  return lines;
+}
+
+bool has_frame(const Function& function, const isa::Abi& abi) {
+  return std::ranges::any_of(function.steps, [&](const Step& step) { return step.effect->written[abi.stack_pointer]; });
+}
+
+void add_edits(const Module& module, const Function& function, Edits& edits) {
+  const isa::Abi& abi = module.target.abi;
+  for (const size_t statement : function.replaced) edits[statement] = lines_for(module, function, statement);
+  const bool lost_frame = has_frame(*module.find(function.name), abi) && !has_frame(function, abi);
+  const bool has_jumps = std::ranges::any_of(function.steps, [&](const Step& step) {
+    return step.effect->target && function.labels.contains(isa::symbol_name(step.effect->target).value_or(""));
+  });
+  for (const size_t index : function.statements) {
+    if (lost_frame && module.source.statements[index].is_one_of(module.target.isa->dialect.frame_notes))
+      edits[index] = {};
+    const std::string label = module.symbols.label_at(index).value_or(function.name);
+    const auto uses = module.references.find(label);
+    if (has_jumps || label == function.name || module.globals.contains(label) || uses == module.references.end())
+      continue;
+    const auto is_gone = [&](size_t use) {
+      return function.replaced.contains(use) &&
+             std::ranges::any_of(module.lines[use].steps, [](const Step& step) { return bool{step.effect->target}; });
+    };
+    if (function.labels.at(label) != 0 && std::ranges::all_of(uses->second, is_gone)) edits[index] = {};
+  }
+}
+
+}  // namespace
+
+std::string rewrite(const Module& module, std::span<const Function> changed) {
+  Edits edits;
+  for (const Function& function : changed) add_edits(module, function, edits);
+  const std::string_view text = module.source.text;
+  const std::string newline = text.find("\r\n") == std::string_view::npos ? "\n" : "\r\n";
+  std::string result;
+  size_t copied = 0;
+  for (const auto& [index, lines] : edits) {
+    const Statement& statement = module.source.statements[index];
+    result += text.substr(copied, statement.begin - std::min(copied, statement.begin));
+    copied = statement.end;
+    // A comment after the statement spoke of the old code.
+    const size_t line_end = std::min(text.find_first_of("\r\n", copied), text.size());
+    const std::string_view tail = text.substr(copied, line_end - copied);
+    const bool is_last =
+        index + 1 == module.source.statements.size() || module.source.statements[index + 1].begin > line_end;
+    const bool ends_line = is_last && tail.find("/*") == std::string_view::npos;
+    if (ends_line) copied = line_end;
+    result += fmt::to_string(fmt::join(lines, newline + '\t'));
+    const size_t line_start = result.rfind('\n') + 1;
+    if (ends_line && trim(std::string_view(result).substr(line_start)).empty()) {
+      result.resize(line_start);
+      copied = std::min(text.find('\n', copied), text.size() - 1) + 1;
+    }
+  }
+  return result += text.substr(copied);
+}
+
+}  // namespace whittle::code

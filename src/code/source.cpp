@@ -1,0 +1,178 @@
+#include "code/source.hpp"
+
+#include <absl/strings/numbers.h>
+
+#include "isa/expression.hpp"
+#include "support/text.hpp"
+
+namespace whittle::code {
+namespace {
+
+/// The length of the string or character constant at the start of `text`, or 1 if there is none.
+size_t quoted_length(std::string_view text) {
+  const std::string_view line = text[0] == '"' || text[0] == '\'' ? text.substr(0, text.find('\n')) : "";
+  if (line.empty()) return 1;
+  size_t length = 1;
+  const auto step = [&] { length += line[length] == '\\' ? 2 : 1; };
+  if (line[0] == '"') {
+    while (length < line.size() && line[length] != '"') step();
+  } else if (length < line.size()) {
+    step();
+  }
+  return std::min(line.size(), length < line.size() && line[length] == line[0] ? length + 1 : length);
+}
+
+class Splitter {
+ public:
+  Splitter(Source& source, const isa::Dialect& dialect, bool preprocessed)
+      : source_(source),
+        dialect_(dialect),
+        preprocessed_(preprocessed),
+        rest_(without_byte_order_mark(source.text)),
+        where_{.file = source.file, .line = 1} {}
+
+  void run() {
+    while (!rest_.empty()) {
+      if (rest_.starts_with("/*")) {
+        block_comment();
+      } else if (starts_comment()) {
+        line_comment();
+      } else if (rest_[0] == '\n' || rest_[0] == ';') {
+        finish();
+        if (rest_[0] == '\n') ++where_.line;
+        rest_.remove_prefix(1);
+      } else if (rest_[0] == ':' && is_name(trim(pending_))) {
+        rest_.remove_prefix(1);
+        end_ = offset();
+        emit(Statement::Kind::Label, trim(pending_), "");
+      } else {
+        take(quoted_length(rest_));
+      }
+    }
+    finish();
+  }
+
+ private:
+  static bool is_name(std::string_view text) {
+    return !text.empty() && std::ranges::all_of(text, isa::is_symbol_character);
+  }
+  size_t offset() const { return source_.text.size() - rest_.size(); }
+
+  bool starts_comment() const {
+    return rest_.starts_with("//") || (rest_[0] == '#' && pending_.empty()) ||
+           std::ranges::any_of(dialect_.comment, [&](const std::string& mark) { return rest_.starts_with(mark); });
+  }
+
+  void take(size_t length) {
+    const bool is_blank = is_space(rest_[0]);
+    if (pending_.empty()) begin_ = offset();
+    if (!is_blank || !pending_.empty()) pending_ += rest_.substr(0, length);
+    rest_.remove_prefix(length);
+    if (!is_blank) end_ = offset();
+  }
+
+  void block_comment() {
+    const size_t end = rest_.find("*/", 2);
+    if (end == std::string_view::npos) fail_at(where_, "the comment is not closed");
+    const std::string_view comment = rest_.substr(0, end + 2);
+    if (const auto lines = std::ranges::count(comment, '\n'); lines > 0) {
+      finish();
+      where_.line += static_cast<int>(lines);
+    }
+    if (!pending_.empty()) pending_ += ' ';
+    rest_.remove_prefix(comment.size());
+    note_skip_mark(comment);
+  }
+
+  void line_comment() {
+    finish();
+    const std::string_view comment = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(comment.size());
+    note_skip_mark(comment);
+    const std::string_view body = trim(comment.substr(1));
+    if (body == "APP" || body == "NO_APP") is_inline_ = body == "APP";
+    // LINE "FILE" FLAGS comes from the preprocessor, or from GCC around inline assembly.
+    const size_t open = body.find('"');
+    const size_t close = body.rfind('"');
+    int line = 0;
+    if (open == close || !absl::SimpleAtoi(std::string(body.substr(0, open)), &line)) return;
+    if (preprocessed_) {
+      where_ = {.file = std::string(body.substr(open + 1, close - open - 1)), .line = line - 1};
+    } else if (comment[0] != '#') {
+      is_inline_ = line != 0;
+    }
+  }
+
+  void note_skip_mark(std::string_view comment) {
+    const size_t mark = comment.find("whittle:");
+    if (mark != std::string_view::npos && trim(comment.substr(mark + 8)).starts_with("skip")) {
+      source_.skip_marks.push_back(source_.statements.size());
+    }
+  }
+
+  void finish() {
+    const std::string_view text = trim(pending_);
+    if (text.empty()) return;
+    const std::string_view first = leading(text, isa::is_symbol_character);
+    const std::string_view rest = trim(text.substr(first.size()));
+    const std::string keyword = lower(first);
+    const size_t comma = rest.find(',');
+    if (!first.empty() && rest.starts_with('=')) {
+      emit(Statement::Kind::Assignment, first, trim(rest.substr(1)));
+    } else if ((keyword == ".set" || keyword == ".equ" || keyword == ".equiv" || keyword == ".eqv") &&
+               comma != std::string_view::npos) {
+      emit(Statement::Kind::Assignment, trim(rest.substr(0, comma)), trim(rest.substr(comma + 1)));
+    } else {
+      emit(keyword.starts_with('.') ? Statement::Kind::Directive : Statement::Kind::Instruction, keyword, rest);
+    }
+  }
+
+  void emit(Statement::Kind kind, std::string_view name, std::string_view rest) {
+    source_.statements.push_back({.kind = kind,
+                                  .where = where_,
+                                  .begin = begin_,
+                                  .end = end_,
+                                  .name = std::string(name),
+                                  .rest = std::string(rest),
+                                  .is_inline = is_inline_});
+    pending_.clear();
+  }
+
+  Source& source_;
+  const isa::Dialect& dialect_;
+  bool preprocessed_;
+  std::string_view rest_;
+  Location where_;
+  std::string pending_;
+  size_t begin_ = 0;
+  size_t end_ = 0;
+  bool is_inline_ = false;
+};
+
+}  // namespace
+
+bool Statement::is_one_of(const std::vector<std::string>& directives) const {
+  return kind == Kind::Directive && (contains(directives, name) || contains(directives, lower(text())));
+}
+
+std::vector<std::string> Statement::arguments() const {
+  std::vector<std::string> list;
+  const std::string_view all = rest;
+  for (size_t start = 0, at = 0; !all.empty() && at <= all.size();) {
+    if (at == all.size() || all[at] == ',') {
+      list.emplace_back(trim(all.substr(start, at - start)));
+      start = ++at;
+    } else {
+      at += quoted_length(all.substr(at));
+    }
+  }
+  return list;
+}
+
+Source split_source(std::string file, std::string text, const isa::Dialect& dialect, bool preprocessed) {
+  Source source{.file = std::move(file), .text = std::move(text), .statements = {}, .skip_marks = {}};
+  Splitter(source, dialect, preprocessed).run();
+  return source;
+}
+
+}  // namespace whittle::code

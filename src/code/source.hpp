@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "isa/isa.hpp"
+
+namespace whittle::code {
+
+/// A label, an assignment, a directive or an instruction of an assembly file.
+struct Statement {
+  enum class Kind : uint8_t { Label, Assignment, Directive, Instruction };
+  Kind kind = Kind::Instruction;
+  Location where;
+  size_t begin = 0;  ///< The bytes of the file that hold it.
+  size_t end = 0;
+  std::string name;        ///< The symbol that it defines, or the directive or mnemonic in lower case.
+  std::string rest;        ///< What follows that, without comments.
+  bool is_inline = false;  ///< Whether the compiler marked it as inline assembly.
+
+  std::string text() const { return rest.empty() ? name : name + ' ' + rest; }
+  /// Whether this is one of `directives`, which may include their first argument.
+  bool is_one_of(const std::vector<std::string>& directives) const;
+  /// `rest`, split at the commas outside of strings.
+  std::vector<std::string> arguments() const;
+};
+
+struct Source {
+  std::string file;
+  std::string text;
+  std::vector<Statement> statements;
+  /// For each `whittle: skip` comment, the number of statements before it.
+  std::vector<size_t> skip_marks;
+};
+
+/// Splits a file into statements. If it is `preprocessed`, their places follow the preprocessor's line markers.
+Source split_source(std::string file, std::string text, const isa::Dialect& dialect, bool preprocessed = false);
+
+}  // namespace whittle::code

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "isa/target.hpp"
+
+namespace whittle::isa {
+
+/// The instruction sets, cores and targets that can be named: the built-in ones, and those in a user's files.
+class Catalog {
+ public:
+  /// `user_files` are `.isa` and `.toml` files. They take precedence over built-in ones of the same name.
+  explicit Catalog(const std::vector<std::string>& user_files = {});
+
+  std::vector<std::string> targets() const { return keys_of(targets_); }
+  std::vector<std::string> cores() const { return keys_of(cores_); }
+  /// The targets that the user's files define.
+  const std::vector<std::string>& user_targets() const { return user_targets_; }
+  /// The instruction sets that the user's files define or extend.
+  const std::vector<std::string>& user_isas() const { return user_isas_; }
+
+  /// `core`, if given, replaces the target's own.
+  Target target(const std::string& name, const std::string& core = "") const;
+  Core core(const std::string& name) const;
+  /// The name of the instruction set that a core runs.
+  std::string isa_of_core(const std::string& name) const;
+  /// An instruction set with all of its extensions.
+  std::shared_ptr<const Isa> whole_isa(const std::string& name) const;
+
+  /// The files of one name, built-in first.
+  using Files = std::map<std::string, std::vector<std::filesystem::path>>;
+
+ private:
+  void add_user_file(const std::filesystem::path& file);
+  spec::Spec read_spec(const std::string& name, const std::vector<std::string>& extensions,
+                       const Location& where) const;
+
+  Files isas_;
+  Files cores_;
+  Files targets_;
+  std::vector<std::string> user_targets_;
+  std::vector<std::string> user_isas_;
+};
+
+}  // namespace whittle::isa

@@ -1,0 +1,114 @@
+#include "isa/check.hpp"
+
+#include <algorithm>
+
+#include "isa/encoding.hpp"
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+
+namespace whittle::isa {
+namespace {
+
+constexpr Bits kAddress = 0x40;
+
+class Faults {
+ public:
+  /// Records the error, if `action` fails. Forms of one entry tend to fail alike, so each place is named once.
+  template <typename Action>
+  void watch(Action action) {
+    try {
+      action();
+    } catch (const InputError& error) {
+      const std::string_view message = error.what();
+      const std::string_view place = message.substr(0, message.find(": ") + 1);
+      if (std::ranges::none_of(found, [&](const std::string& old) { return old.starts_with(place); }))
+        found.emplace_back(message);
+    }
+  }
+
+  std::vector<std::string> found;
+};
+
+void check_spelling(const Form& form, term::Random& random) {
+  constexpr int kSamples = 4;
+  constexpr int kAliasSamples = 200;
+  std::string problem = "no operands satisfy its conditions";
+  for (int sample = 0; sample < (form.is_alias() ? kAliasSamples : kSamples); ++sample) {
+    const std::optional<Instruction> instruction = random_instruction(form, random, kAddress);
+    if (!instruction) continue;
+    const std::string text = print_exact(*instruction);
+    const Parsed parsed = parse(*form.isa, text);
+    problem = parsed.problem;
+    if (form.is_alias() || form.is_pseudo()) {
+      if (problem.empty()) return;
+    } else if (problem.empty() && (parsed.instructions.size() > 1 || parsed.instructions[0].form != &form)) {
+      const Form& other = *parsed.instructions[0].form;
+      fail_at(form.where(), "'{}' is read as the '{}' of line {}", text, other.pattern(), other.where().line);
+    }
+  }
+  if (!problem.empty()) fail_at(form.where(), "'{}' cannot be used: {}", form.pattern(), problem);
+}
+
+/// Where the fixed bits of two forms agree, only conditions and classes can keep them apart. Instructions of each,
+/// with the other's fixed bits forced on them, find out whether they do.
+void check_overlap(const Form& first, const Form& second, term::Random& random) {
+  constexpr int kSamples = 100;
+  for (int sample = 0; sample < kSamples; ++sample) {
+    const std::optional<Instruction> instruction =
+        random_instruction(sample % 2 == 0 ? first : second, random, kAddress);
+    const Bits drawn = instruction ? encode(*instruction, kAddress).value_or(0) : 0;
+    const Bits bytes = (drawn & ~first.fixed_mask & ~second.fixed_mask) | first.fixed_bits | second.fixed_bits;
+    const auto one = decode(first, bytes, kAddress);
+    const auto other = decode(second, bytes, kAddress);
+    if (one && other) {
+      fail_at(second.where(), "the encoding of '{}' overlaps that of '{}' ({})", print_exact(*other), print_exact(*one),
+              fmt::format("{}:{}", first.where().file, first.where().line));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Instruction> random_instruction(const Form& form, term::Random& random, Bits address) {
+  constexpr int kTries = 100;
+  for (int attempt = 0; attempt < kTries; ++attempt) {
+    Instruction instruction{.form = &form, .arguments = {}};
+    for (size_t i = 0; i < form.operands.size(); ++i) {
+      const Operand& operand = form.operands[i];
+      const Bits value =
+          operand.is_register() ? random.pick(members(operand.registers->members)) : random.edgy(operand.width);
+      instruction.arguments.push_back(
+          {.value = operand.is_register() || form.is_alias() ? value : value & encoded_bits(form, i)});
+    }
+    if (derive_arguments(instruction, address)) return instruction;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> check(const Isa& isa) {
+  Faults faults;
+  for (const Form& form : isa.forms) faults.watch([&] { form.meaning(); });
+  if (!faults.found.empty()) return faults.found;
+  term::Random random(1);
+  std::vector<const Form*> decodable;
+  for (const Form& form : isa.forms) {
+    faults.watch([&] { check_spelling(form, random); });
+    if (form.is_alias() || form.is_pseudo()) continue;
+    for (const Form* earlier : decodable) {
+      if (((earlier->fixed_bits ^ form.fixed_bits) & earlier->fixed_mask & form.fixed_mask) != 0) continue;
+      faults.watch([&] { check_overlap(*earlier, form, random); });
+    }
+    decodable.push_back(&form);
+  }
+  return faults.found;
+}
+
+std::vector<std::string> check(const Isa& isa, const Core& core) {
+  Faults faults;
+  for (const Form& form : isa.forms) {
+    if (!form.is_alias()) faults.watch([&] { timing_of(core, form); });
+  }
+  return faults.found;
+}
+
+}  // namespace whittle::isa

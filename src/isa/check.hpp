@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "isa/target.hpp"
+#include "term/random.hpp"
+
+namespace whittle::isa {
+
+/// An instruction of this form with random arguments, or nothing if a hundred tries find none that it allows.
+std::optional<Instruction> random_instruction(const Form& form, term::Random& random, Bits address = 0);
+
+/// The faults of a spec, each with its file and line: wrong widths, encodings that overlap, spellings that are read
+/// as something else, and aliases that stand for nothing.
+std::vector<std::string> check(const Isa& isa);
+
+/// The forms for which `core` has no timing that can be worked out.
+std::vector<std::string> check(const Isa& isa, const Core& core);
+
+}  // namespace whittle::isa

@@ -1,0 +1,202 @@
+#include "isa/elaborate.hpp"
+
+#include "isa/expand.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::isa {
+
+using spec::Statement;
+
+const Meaning& Form::meaning(Hazards hazards) const {
+  const auto view = static_cast<size_t>(hazards);
+  std::call_once(once_[view],
+                 [&] { meanings_[view] = std::make_unique<Meaning>(Elaborator(*isa).meaning_of(*this, hazards)); });
+  return *meanings_[view];
+}
+
+std::string Form::pattern() const {
+  std::string text = syntax.empty() ? mnemonic : mnemonic + ' ';
+  for (const Piece& piece : syntax) text += piece.operand < 0 ? piece.text : operands[piece.operand].name;
+  return text;
+}
+
+Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
+  hazards_ = hazards;
+  form_ = &form;
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    const Operand& operand = form.operands[i];
+    meaning_.operands.push_back(
+        term::variable(fmt::format("#{}.{}", i, operand.name), operand.is_register() ? kRegBits : operand.width));
+  }
+  meaning_.definitions.resize(form.operands.size());
+  meaning_.condition = term::truth(true);
+  Actions& actions = meaning_.actions;
+  actions.fault = actions.jumps = actions.skips_slot = actions.raises = term::truth(false);
+
+  mode_ = Mode::Operands;
+  clauses(form.binding);
+  for (const auto& line : form.entry->expansion) {
+    for (const spec::Output& output : line) {
+      if (!output.value || spelling_of(form, *output.value)) continue;
+      const Value computed = value(*output.value, scope_of(form.binding));
+      const Term number = fit(computed, 0, form.where());
+      meaning_.outputs[&output] = (computed.is_signed ? term::sext : term::zext)(number, term::kMaxWidth);
+    }
+  }
+
+  mode_ = Mode::Behaviour;
+  run(form.entry->body, scope_of(form.binding));
+  if (!actions.skips_slot.is_zero() && !actions.has_slot) fail_at(form.where(), "there is no slot to skip");
+  std::vector<Term> roots;
+  Actions::each_term(actions, [&](const Term& root) { roots.push_back(root); });
+  for (const Port& port : meaning_.ports) {
+    if (port.after) roots.push_back(port.after);
+  }
+  const std::vector<Term> read = term::variables(roots);
+  for (Port& port : meaning_.ports) port.is_read = contains(read, port.before);
+  std::erase_if(meaning_.ports, [](const Port& port) { return !port.is_read && !port.after; });
+  return std::move(meaning_);
+}
+
+Scope Elaborator::scope_of(const Binding& binding, Scope scope) {
+  for (const auto& [name, index] : binding.operands) {
+    const bool is_port = form_->operands[index].is_register() && mode_ == Mode::Behaviour;
+    scope[std::string(name)] = is_port ? port_value(index, 0) : Value{.term = meaning_.operands[index]};
+  }
+  for (const auto& [name, row] : binding.rows) scope[std::string(name)] = {.row = &row};
+  return scope;
+}
+
+void Elaborator::clauses(const Binding& binding) {
+  for (const auto& [name, row] : binding.rows) clauses(row);
+  const Scope scope = scope_of(binding);
+  for (const spec::Definition& definition : binding.pattern->definitions) {
+    const Term& defined = scope.at(definition.name).term;
+    const auto index = static_cast<size_t>(std::ranges::find(meaning_.operands, defined) - meaning_.operands.begin());
+    meaning_.definitions[index] = sized(definition.value, scope, defined.width());
+    for (size_t other = 0; other < form_->operands.size(); ++other) {
+      if (form_->operands[other].is_derived && term::mentions(meaning_.definitions[index], meaning_.operands[other])) {
+        fail_at(definition.value.where, "'with' may use only encoded operands, and '{}' is none",
+                form_->operands[other].name);
+      }
+    }
+  }
+  for (const spec::Expr& condition : binding.pattern->conditions) {
+    meaning_.condition = meaning_.condition & sized(condition, scope, 1);
+  }
+}
+
+Value Elaborator::port_value(int operand, Reg fixed) {
+  std::vector<Port>& ports = meaning_.ports;
+  auto port = std::ranges::find_if(ports, [&](const Port& p) { return p.operand == operand && p.fixed == fixed; });
+  if (port == ports.end()) {
+    const Register& model = isa_.registers[operand < 0 ? fixed : form_->operands[operand].registers->first];
+    const std::string name =
+        operand < 0 ? "$" + model.name : fmt::format("${}.{}", operand, form_->operands[operand].name);
+    port = ports.insert(
+        port, {.operand = operand, .fixed = fixed, .before = term::variable(name, model.value.width()), .after = {}});
+  }
+  return {.term = is_ignored(*port) ? term::truth(false) : port->before,
+          .port = static_cast<int>(port - ports.begin())};
+}
+
+void Elaborator::need_behaviour(const Location& where) const {
+  if (mode_ != Mode::Behaviour) fail_at(where, "only an instruction's behaviour can do this");
+}
+
+Value Elaborator::run(const spec::Block& block, Scope scope, const spec::Signature* returning) {
+  for (const Statement& statement : block) {
+    if (statement.kind != Statement::Kind::Return) {
+      execute(statement, scope);
+    } else if (returning != nullptr && &statement == &block.back()) {
+      return results(*returning, statement.args, scope);
+    } else {
+      fail_at(statement.where, "'return' can only be the last statement of a helper");
+    }
+  }
+  return {};
+}
+
+void Elaborator::execute(const Statement& statement, Scope& scope) {
+  using enum Statement::Kind;
+  Actions& actions = meaning_.actions;
+  if (statement.kind != Let) need_behaviour(statement.where);
+  switch (statement.kind) {
+    case Let: scope[statement.name] = value(statement.args[0], scope); break;
+    case Assign: assign(statement, scope); break;
+    case Do:
+      if (value(statement.args[0], scope).term) fail_at(statement.where, "the value is not used");
+      break;
+    case If: {
+      const Term condition = sized(statement.args[0], scope, 1);
+      guarded(condition, [&] { return run(statement.then, scope); });
+      guarded(~condition, [&] { return run(statement.otherwise, scope); });
+      break;
+    }
+    case Goto:
+    case DelayedGoto: {
+      const Term target = sized(statement.args[0], scope, isa_.word);
+      if (guard_.is_zero()) break;
+      if (actions.target && actions.has_slot != (statement.kind == DelayedGoto)) {
+        fail_at(statement.where, "either all of an instruction's jumps come after a slot, or none");
+      }
+      actions.has_slot = statement.kind == DelayedGoto;
+      actions.target = actions.target ? term::ite(guard_, target, actions.target) : target;
+      actions.jumps = actions.jumps | guard_;
+      break;
+    }
+    case SkipSlot: actions.skips_slot = actions.skips_slot | guard_; break;
+    case Fault: actions.fault = actions.fault | guard_; break;
+    case Trap:
+    case System:
+      if (statement.args.size() != 1) fail_at(statement.where, "expected one code");
+      raise(statement.kind == Trap ? Event::Trap : Event::System, sized(statement.args[0], scope), statement.where);
+      break;
+    case Barrier: raise(Event::Barrier, term::truth(false), statement.where); break;
+    case Leave: raise(Event::Leave, term::truth(false), statement.where); break;
+    case Return: break;
+  }
+}
+
+void Elaborator::assign(const Statement& statement, const Scope& scope) {
+  const Value place = value(statement.args[0], scope);
+  if (place.port < 0) fail_at(statement.where, "only a register can be assigned to");
+  const Term written = sized(statement.args[1], scope, place.term.width());
+  Port& port = meaning_.ports[place.port];
+  if (guard_.is_zero() || is_ignored(port)) return;
+  port.after = term::ite(guard_, written, port.after ? port.after : port.before);
+}
+
+void Elaborator::raise(Event event, const Term& code, const Location& where) {
+  Actions& actions = meaning_.actions;
+  if (actions.event != Event::None)
+    fail_at(where, "an instruction has at most one 'trap', 'system', 'barrier' or 'leave'");
+  actions.event = event;
+  actions.raises = guard_;
+  actions.code = term::zext(code, term::kMaxWidth);
+}
+
+Term Elaborator::access(bool is_store, const Term& address, const Term& data, const Location& where) {
+  need_behaviour(where);
+  if (data.width() % 8 != 0) fail_at(where, "an access of {} bits is not whole bytes", data.width());
+  if (guard_.is_zero()) return is_store ? data : term::like(data, 0);
+  Actions& actions = meaning_.actions;
+  for (const Access& earlier : actions.accesses) {
+    if (!earlier.is_store && term::mentions(address | term::zext(guard_, address.width()), earlier.value)) {
+      fail_at(where, "an access cannot depend on what the same instruction loads");
+    }
+  }
+  const Access& added =
+      actions.accesses.emplace_back(Access{.is_store = is_store, .guard = guard_, .address = address, .value = data});
+  if (isa_.misaligned_faults) actions.fault = actions.fault | (guard_ & is_misaligned(added, isa_.word));
+  return data;
+}
+
+Term is_misaligned(const Access& access, unsigned word) {
+  const unsigned bytes = std::min(access.bytes(), word / 8);
+  if (!std::has_single_bit(bytes)) return term::truth(false);
+  return term::nonzero(access.address & term::like(access.address, bytes - 1));
+}
+
+}  // namespace whittle::isa

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "isa/isa.hpp"
+
+namespace whittle::isa {
+
+/// What an expression of the spec language stands for.
+struct Value {
+  Term term{};
+  bool is_literal = false;  ///< A literal is held in 64 bits and takes the width of whatever it meets.
+  bool is_signed = false;
+  std::vector<std::pair<std::string, Value>> members{};
+  const Binding* row = nullptr;  ///< For a choice that is yet to be given its arguments.
+  int port = -1;                 ///< For a register that can be assigned to.
+};
+
+using Scope = std::map<std::string, Value, std::less<>>;
+
+/// Turns the expressions and statements of a spec into terms.
+class Elaborator {
+ public:
+  explicit Elaborator(const Isa& isa) : isa_(isa) {}
+
+  /// The value of an expression that reads nothing but `scope`. With a `width`, it must have or take that width.
+  Term pure(const spec::Expr& expr, const Scope& scope, unsigned width = 0);
+  /// The value of a helper, such as a relocation operator, for one argument.
+  Term pure(const spec::Helper& helper, const Term& argument);
+
+  Meaning meaning_of(const Form& form, Hazards hazards);
+
+ private:
+  /// In `with` and `where` a register stands for its index, and in a behaviour for its contents.
+  enum class Mode : uint8_t { Pure, Operands, Behaviour };
+
+  // Expressions: elaborate_expression.cpp
+  Value value(const spec::Expr& expr, const Scope& scope);
+  Term sized(const spec::Expr& expr, const Scope& scope, unsigned width = 0);
+  Value named(const spec::Expr& expr, const Scope& scope);
+  Value member(const spec::Expr& expr, const Scope& scope);
+  Value operation(const spec::Expr& expr, const Scope& scope);
+  Value conditional(const spec::Expr& expr, const Scope& scope);
+  Value call(const spec::Expr& expr, const Scope& scope);
+  Value builtin(const spec::Expr& expr, const Scope& scope);
+  unsigned width_argument(const spec::Expr& expr, const Scope& scope);
+  Term fit(const Value& given, unsigned width, const Location& where) const;
+  Value results(const spec::Signature& signature, const std::vector<spec::Expr>& list, const Scope& scope);
+  Value row_value(const Binding& binding, Scope arguments);
+
+  // Statements and operands: elaborate.cpp
+  Scope scope_of(const Binding& binding, Scope scope = {});
+  void clauses(const Binding& binding);
+  Value run(const spec::Block& block, Scope scope, const spec::Signature* returning = nullptr);
+  void execute(const spec::Statement& statement, Scope& scope);
+  void assign(const spec::Statement& statement, const Scope& scope);
+  void raise(Event event, const Term& code, const Location& where);
+  Term access(bool is_store, const Term& address, const Term& data, const Location& where);
+  Value port_value(int operand, Reg fixed);
+  bool is_ignored(const Port& port) const {
+    return hazards_ == Hazards::Clear && port.operand < 0 && isa_.hazards[port.fixed];
+  }
+  void need_behaviour(const Location& where) const;
+
+  /// Runs `action` on the paths where `condition` holds as well.
+  template <typename Action>
+  Value guarded(const Term& condition, Action action) {
+    const Term outer = std::exchange(guard_, guard_ & condition);
+    Value result = action();
+    guard_ = outer;
+    return result;
+  }
+
+  const Isa& isa_;
+  const Form* form_ = nullptr;
+  Meaning meaning_;
+  Mode mode_ = Mode::Pure;
+  Hazards hazards_ = Hazards::Clear;
+  Term guard_ = term::truth(true);
+  int depth_ = 0;
+  int steps_ = 0;
+};
+
+}  // namespace whittle::isa

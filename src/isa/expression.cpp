@@ -1,0 +1,151 @@
+#include "isa/expression.hpp"
+
+#include <absl/strings/escaping.h>
+
+#include <charconv>
+
+#include "isa/elaborate.hpp"
+#include "support/text.hpp"
+
+namespace whittle::isa {
+namespace {
+
+using term::Op;
+
+struct BinaryOperator {
+  std::string_view symbol;
+  int level;
+  Op op;
+};
+
+/// GNU as binds the bitwise operators tighter than addition, and shifts as tightly as multiplication.
+// NOLINTBEGIN(modernize-use-designated-initializers)
+constexpr auto kOperators = std::to_array<BinaryOperator>({{"<<", 2, Op::Shl},
+                                                           {">>", 2, Op::LShr},
+                                                           {"*", 2, Op::Mul},
+                                                           {"/", 2, Op::SDiv},
+                                                           {"%", 2, Op::SRem},
+                                                           {"|", 1, Op::Or},
+                                                           {"&", 1, Op::And},
+                                                           {"^", 1, Op::Xor},
+                                                           {"+", 0, Op::Add},
+                                                           {"-", 0, Op::Sub}});
+// NOLINTEND(modernize-use-designated-initializers)
+
+Term number(Bits value) { return term::constant(value, term::kMaxWidth); }
+
+/// Each reading function gives a null term if the text is no expression.
+class Reader {
+ public:
+  Reader(const Isa& isa, std::string_view text, const Resolver& resolve, bool any_name)
+      : isa_(isa), text_(text), resolve_(resolve), any_name_(any_name) {}
+
+  std::string_view rest() const { return text_; }
+
+  Number operand() {
+    for (const auto& [name, helper] : isa_.spec.relocations) {
+      if (!accept(name + '(')) continue;
+      any_name_ = true;
+      const Term argument = binary(0, 0);
+      if (!argument || !accept(")")) return {};
+      return {.value = Elaborator(isa_).pure(helper, term::resize(argument, isa_.word)), .is_relocated = true};
+    }
+    return {.value = binary(0, 0)};
+  }
+
+ private:
+  bool accept(std::string_view symbol) {
+    text_ = trim(text_);
+    if (!text_.starts_with(symbol)) return false;
+    text_.remove_prefix(symbol.size());
+    return true;
+  }
+
+  Term binary(int level, int depth) {
+    Term left = unary(depth);
+    while (left) {
+      const auto* const next = std::ranges::find_if(
+          kOperators, [&](const BinaryOperator& op) { return op.level >= level && accept(op.symbol); });
+      if (next == kOperators.end()) break;
+      const Term right = binary(next->level + 1, depth);
+      if (!right || (term::is_division(next->op) && right.is_zero())) return {};
+      const unsigned width = std::min(left.width(), right.width());
+      left = term::binary(next->op, term::resize(left, width), term::resize(right, width));
+      if (left.is_const()) left = term::sext(left, term::kMaxWidth);
+    }
+    return left;
+  }
+
+  Term unary(int depth) {
+    constexpr int kMaxDepth = 100;
+    if (depth > kMaxDepth) return {};
+    if (accept("(")) {
+      const Term inner = binary(0, depth + 1);
+      return accept(")") ? inner : Term();
+    }
+    for (const std::string_view sign : {"+", "-", "~"}) {
+      if (!accept(sign)) continue;
+      Term inner = unary(depth + 1);
+      if (!inner || sign == "+") return inner;
+      return sign == "-" ? -inner : ~inner;
+    }
+    return accept("'") ? character() : word();
+  }
+
+  Term character() {
+    const std::string spelled(text_.substr(0, text_.starts_with('\\') ? 2 : 1));
+    std::string meant;
+    if (!absl::CUnescape(spelled, &meant) || meant.size() != 1) return {};
+    text_.remove_prefix(spelled.size());
+    if (text_.starts_with('\'')) text_.remove_prefix(1);
+    return number(static_cast<unsigned char>(meant[0]));
+  }
+
+  Term word() {
+    const std::string_view name = leading(text_, is_symbol_character);
+    text_.remove_prefix(name.size());
+    if (name.empty()) return {};
+    if (!is_digit(name[0])) return is_register(name) ? Term() : resolve_(name);
+    if (const size_t digits = leading(name, is_digit).size();
+        name.substr(digits) == "f" || name.substr(digits) == "b") {
+      return resolve_(name);
+    }
+    std::string digits = lower(name);
+    while (digits.ends_with('l') || digits.ends_with('u')) digits.pop_back();
+    int base = digits.starts_with('0') ? 8 : 10;
+    if (digits.starts_with("0x") || digits.starts_with("0b")) {
+      base = digits[1] == 'x' ? 16 : 2;
+      digits.erase(0, 2);
+    }
+    Bits value = 0;
+    const char* const last = digits.data() + digits.size();
+    const auto [end, error] = std::from_chars(digits.data(), last, value, base);
+    return error == std::errc() && end == last ? number(value) : Term();
+  }
+
+  bool is_register(std::string_view name) const {
+    const std::string& prefix = isa_.dialect.register_prefix;
+    if (!name.starts_with(prefix) || (prefix.empty() && any_name_)) return false;
+    name.remove_prefix(prefix.size());
+    return isa_.find_register(name).has_value();
+  }
+
+  const Isa& isa_;
+  std::string_view text_;
+  const Resolver& resolve_;
+  bool any_name_;
+};
+
+}  // namespace
+
+bool is_symbol_character(char c) { return is_word(c) || c == '.' || c == '$' || static_cast<unsigned char>(c) >= 0x80; }
+
+std::optional<Number> read_expression(const Isa& isa, std::string_view& text, const Resolver& resolve, bool any_name) {
+  Reader reader(isa, text, resolve, any_name);
+  Number result = reader.operand();
+  if (!result.value) return std::nullopt;
+  text = reader.rest();
+  return result;
+}
+
+}  // namespace whittle::isa

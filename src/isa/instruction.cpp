@@ -1,0 +1,47 @@
+#include "isa/instruction.hpp"
+
+#include "term/walk.hpp"
+
+namespace whittle::isa {
+namespace {
+
+term::Substitution arguments_of(const Instruction& instruction, const Meaning& meaning) {
+  term::Substitution substitution;
+  for (size_t i = 0; i < meaning.operands.size(); ++i) {
+    const auto& [value, symbolic] = instruction.arguments[i];
+    substitution.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], value));
+  }
+  for (const Port& port : meaning.ports) {
+    substitution.set(port.before, instruction.form->isa->registers[instruction.register_at(port)].value);
+  }
+  return substitution;
+}
+
+}  // namespace
+
+Effect effect_of(const Instruction& instruction, Hazards hazards) {
+  const Isa& isa = *instruction.form->isa;
+  const Meaning& meaning = instruction.form->meaning(hazards);
+  term::Substitution substitution = arguments_of(instruction, meaning);
+  Effect effect{meaning.actions, {}, {}, {}};
+  Actions::each_term(effect, [&](Term& part) { part = substitution(part); });
+  std::erase_if(effect.accesses, [](const Access& access) { return access.guard.is_zero(); });
+  std::vector<Term> roots;
+  Actions::each_term(effect, [&](const Term& part) { roots.push_back(part); });
+  for (const Port& port : meaning.ports) {
+    const Reg reg = instruction.register_at(port);
+    if (!port.after || isa.registers[reg].value.is_const()) continue;
+    roots.push_back(effect.writes.emplace_back(reg, substitution(port.after)).second);
+    effect.written.set(reg);
+  }
+  for (const Term& input : term::variables(roots)) {
+    if (const std::optional<Reg> reg = isa.register_of(input)) effect.reads.set(*reg);
+  }
+  return effect;
+}
+
+Term instantiate(const Instruction& instruction, const Term& generic) {
+  return generic.is_const() ? generic : arguments_of(instruction, instruction.form->meaning())(generic);
+}
+
+}  // namespace whittle::isa

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "isa/isa.hpp"
+
+namespace whittle::isa {
+
+/// An operand that only the linker can turn into a number.
+struct Symbolic {
+  Term value;  ///< In terms of `symbol`s.
+  std::string text;
+};
+
+/// The variable for a symbol's address.
+inline Term symbol(const std::string& name, unsigned word) { return term::variable("&" + name, word); }
+/// The name of the symbol that `value` is the address of, if it is just that.
+inline std::optional<std::string> symbol_name(const Term& value) {
+  return value.is(term::Op::Var) && value.name().starts_with('&') ? std::optional(value.name().substr(1))
+                                                                  : std::nullopt;
+}
+
+struct Argument {
+  Bits value = 0;  ///< A number, or a register's index.
+  std::shared_ptr<const Symbolic> symbolic{};
+
+  bool operator==(const Argument& other) const {
+    return symbolic && other.symbolic ? symbolic->value == other.symbolic->value
+                                      : symbolic == other.symbolic && value == other.value;
+  }
+};
+
+struct Instruction {
+  const Form* form = nullptr;
+  std::vector<Argument> arguments;  ///< One per operand of the form.
+
+  bool operator==(const Instruction&) const = default;
+  Reg register_at(const Port& port) const {
+    return port.operand < 0 ? port.fixed : static_cast<Reg>(arguments[port.operand].value);
+  }
+};
+
+/// What one instruction does, in terms of each `Register::value`, `Isa::pc` and symbols.
+struct Effect : Actions {
+  std::vector<std::pair<Reg, Term>> writes;
+  RegSet reads;
+  RegSet written;
+
+  bool touches_memory() const { return !accesses.empty(); }
+  bool transfers() const { return target || event != Event::None; }
+};
+
+Effect effect_of(const Instruction& instruction, Hazards hazards = Hazards::Clear);
+
+/// Rewrites a term over a form's operands and ports into one over the instruction's arguments and registers.
+Term instantiate(const Instruction& instruction, const Term& generic);
+
+}  // namespace whittle::isa

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "term/term.hpp"
+
+namespace whittle::isa {
+
+using term::Bits;
+using term::Term;
+
+/// An index into `Isa::registers`. Flags and accumulators are registers like any other.
+using Reg = uint8_t;
+inline constexpr unsigned kRegBits = 8;
+inline constexpr size_t kMaxRegisters = 128;
+using RegSet = std::bitset<kMaxRegisters>;
+
+inline std::vector<Reg> members(const RegSet& set) {
+  std::vector<Reg> result;
+  for (size_t reg = 0; reg < set.size(); ++reg) {
+    if (set[reg]) result.push_back(static_cast<Reg>(reg));
+  }
+  return result;
+}
+
+inline RegSet set_of(const std::vector<Reg>& list) {
+  RegSet set;
+  for (const Reg reg : list) set.set(reg);
+  return set;
+}
+
+struct Register {
+  std::string name;
+  /// Its value before an instruction or on entry to a function: a variable of its name, or the constant it is wired to.
+  Term value;
+  /// Registers of one file hold the same kind of value. A register declared alone is a file of its own.
+  Reg file = 0;
+};
+
+/// The registers that an operand may name.
+struct RegisterClass {
+  std::string name;
+  std::vector<std::optional<Reg>> by_code;
+  RegSet members;
+  Reg first = 0;
+  unsigned code_width = 0;
+};
+
+}  // namespace whittle::isa

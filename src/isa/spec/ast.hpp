@@ -1,0 +1,145 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+#include "term/op.hpp"
+
+/// A spec as it is written. docs/specs.md describes the language.
+namespace whittle::isa::spec {
+
+struct Expr {
+  enum class Kind : uint8_t { Number, Name, Call, Member, Slice, Operator };
+  Kind kind = Kind::Number;
+  Location where{};
+  std::string text{};  ///< The name, member or operator.
+  std::vector<Expr> args{};
+  term::Bits value = 0;  ///< A number's value, or the lowest bit of a slice.
+  unsigned width = 0;    ///< Of a slice or a binary number; zero for a number that takes any width.
+};
+
+struct Statement {
+  enum class Kind : uint8_t {
+    Let,
+    Assign,
+    If,
+    Do,
+    Goto,
+    DelayedGoto,
+    SkipSlot,
+    Fault,
+    Trap,
+    System,
+    Barrier,
+    Leave,
+    Return
+  };
+  Kind kind = Kind::Do;
+  Location where{};
+  std::string name{};
+  std::vector<Expr> args{};
+  std::vector<Statement> then{};
+  std::vector<Statement> otherwise{};
+};
+using Block = std::vector<Statement>;
+
+/// A stretch of a quoted spelling: plain text, or a `{name:type}` hole.
+struct Spelling {
+  std::string text;  ///< Or the hole's name.
+  std::string type;  ///< Empty for plain text.
+};
+
+/// An item between an encoding's brackets.
+struct BitsItem {
+  std::string name;      ///< Empty for fixed bits.
+  term::Bits value = 0;  ///< The fixed bits, or the lowest bit of a slice.
+  unsigned width = 0;    ///< Zero for all of `name`.
+  bool declares = false;
+};
+
+struct Definition {
+  std::string name;
+  Expr value;
+};
+
+/// What instructions, aliases and the rows of choices have in common.
+struct Pattern {
+  Location where;
+  std::vector<Spelling> spelling;
+  std::vector<std::vector<BitsItem>> units;  ///< One per pair of brackets.
+  std::vector<Definition> definitions;       ///< `with`
+  std::vector<Expr> conditions;              ///< `where`
+  std::string timing;
+};
+
+struct Signature {
+  std::vector<std::string> parameters;
+  std::vector<std::string> members;
+};
+
+struct Row {
+  Pattern pattern;
+  std::vector<Expr> values;
+};
+
+struct Choice {
+  Signature signature;
+  std::vector<Row> rows;
+};
+
+struct Helper {
+  Signature signature;
+  Block body;
+};
+
+/// A stretch of what an alias stands for: plain text, or a `{value}`.
+struct Output {
+  std::string text;
+  std::optional<Expr> value;
+};
+
+struct Entry {
+  enum class Kind : uint8_t { Instruction, Pseudo, Alias, Idiom };
+  Kind kind = Kind::Instruction;
+  Pattern pattern;
+  Block body;
+  std::vector<std::vector<Output>> expansion;
+};
+
+struct RegisterDeclaration {
+  Location where;
+  std::vector<std::string> names;
+  unsigned width = 0;
+  std::optional<term::Bits> constant;
+  bool is_hazard = false;
+};
+
+struct ClassDeclaration {
+  Location where;
+  std::string name;
+  std::vector<std::string> members;  ///< By encoding. "_" leaves a gap.
+};
+
+struct Setting {
+  Location where;
+  std::string name;
+  std::vector<std::string> values;
+};
+
+struct Spec {
+  std::string name;
+  bool is_addition = false;  ///< Whether the file began with `extend`.
+  std::vector<std::string> extensions;
+  std::vector<Setting> settings;
+  std::vector<RegisterDeclaration> registers;
+  std::vector<ClassDeclaration> classes;
+  std::map<std::string, Choice> choices;
+  std::map<std::string, Helper> helpers;
+  std::map<std::string, Helper> relocations;
+  std::vector<Entry> entries;
+};
+
+}  // namespace whittle::isa::spec

@@ -1,0 +1,277 @@
+// The part of the parser that reads declarations.
+
+#include "isa/spec/parser.hpp"
+
+#include <functional>
+
+#include "support/text.hpp"
+
+namespace whittle::isa::spec {
+namespace {
+
+constexpr unsigned kFormat = 1;
+
+/// Calls `plain` and `hole` for the stretches of `text` outside and inside braces. `{{` and `}}` are plain braces.
+template <typename Plain, typename Hole>
+void scan_template(std::string_view text, const Location& where, Plain plain, Hole hole) {
+  while (!text.empty()) {
+    size_t length = std::min(text.find_first_of("{}"), text.size());
+    if (length > 0) {
+      plain(text.substr(0, length));
+    } else if (text.starts_with("{{") || text.starts_with("}}")) {
+      plain(text.substr(0, 1));
+      length = 2;
+    } else {
+      length = text.find('}') + 1;
+      if (length < 2) fail_at(where, "unbalanced braces in the spelling; write a plain brace twice");
+      hole(text.substr(1, length - 2));
+    }
+    text.remove_prefix(length);
+  }
+}
+
+class DeclarationParser {
+ public:
+  DeclarationParser(Lexer& lexer, const std::vector<std::string>& enabled) : lexer_(lexer), enabled_(enabled) {}
+
+  void file(Spec& spec) {
+    lexer_.expect("format");
+    const Location where = lexer_.where();
+    if (const unsigned format = lexer_.number(1, 1000); format != kFormat) {
+      fail_at(where, "format {} needs a newer whittle; this one reads format {}", format, kFormat);
+    }
+    spec.is_addition = lexer_.accept("extend");
+    if (!spec.is_addition) lexer_.expect("isa");
+    spec.name = lexer_.name();
+    while (!lexer_.at(Token::Kind::End)) {
+      lexer_.accept("extension") ? extension(spec) : declaration(spec);
+    }
+  }
+
+ private:
+  void extension(Spec& spec) {
+    // The block counts if all the extensions that it names are on, and those after `!` are off.
+    bool counts = true;
+    do {
+      const bool wanted = !lexer_.accept("!");
+      spec.extensions.push_back(lexer_.name());
+      counts = counts && contains(enabled_, spec.extensions.back()) == wanted;
+    } while (lexer_.accept(","));
+    Spec ignored;
+    lexer_.expect("{");
+    while (!lexer_.accept("}")) declaration(counts ? spec : ignored);
+  }
+
+  void declaration(Spec& spec) {
+    using enum Entry::Kind;
+    const std::map<std::string, std::function<void()>> readers{
+        {"set", [&] { spec.settings.push_back(setting()); }},
+        {"register", [&] { spec.registers.push_back(single_register()); }},
+        {"hazard", [&] { spec.registers.emplace_back(register_names(1)).is_hazard = true; }},
+        {"registers", [&] { register_file(spec); }},
+        {"class", [&] { spec.classes.push_back(register_class()); }},
+        {"choice", [&] { declare(spec.choices, lexer_.name(), &DeclarationParser::choice); }},
+        {"define", [&] { declare(spec.helpers, lexer_.name(), &DeclarationParser::helper); }},
+        {"relocation", [&] { declare(spec.relocations, lexer_.string(), &DeclarationParser::helper); }},
+        {"insn", [&] { spec.entries.push_back(instruction(Instruction)); }},
+        {"pseudo", [&] { spec.entries.push_back(instruction(Pseudo)); }},
+        {"alias", [&] { spec.entries.push_back(alias(Alias)); }},
+        {"idiom", [&] { spec.entries.push_back(alias(Idiom)); }},
+    };
+    if (!lexer_.at(Token::Kind::Name)) lexer_.expected("a declaration");
+    const auto reader = readers.find(lexer_.peek().text);
+    if (reader == readers.end()) {
+      fail_at(lexer_.where(), "{}", unknown_name("declaration", lexer_.peek().text, keys_of(readers)));
+    }
+    lexer_.take();
+    reader->second();
+  }
+
+  template <typename Value>
+  void declare(std::map<std::string, Value>& table, const std::string& name, Value (DeclarationParser::*read)()) {
+    if (table.contains(name)) fail_at(lexer_.where(), "'{}' is declared twice", name);
+    table[name] = (this->*read)();
+  }
+
+  Setting setting() {
+    Setting result{.where = lexer_.where(), .name = lexer_.name(), .values = {}};
+    lexer_.expect("=");
+    do {
+      result.values.push_back(lexer_.at(Token::Kind::Number) ? lexer_.take().text : lexer_.string());
+    } while (lexer_.accept(","));
+    return result;
+  }
+
+  /// A register's name may be a number, as it is in `$31`.
+  std::string register_name() { return lexer_.at(Token::Kind::Number) ? lexer_.take().text : lexer_.name(); }
+
+  RegisterDeclaration register_names(unsigned width) {
+    RegisterDeclaration result{.where = lexer_.where(), .names = {}, .width = width, .constant = {}};
+    do {
+      result.names.push_back(register_name());
+    } while (lexer_.accept("/"));
+    if (lexer_.accept("=")) result.constant = lexer_.number(0, UINT32_MAX) & term::ones(width);
+    return result;
+  }
+
+  unsigned width() {
+    lexer_.expect(":");
+    return lexer_.number(1, term::kMaxWidth);
+  }
+
+  RegisterDeclaration single_register() {
+    RegisterDeclaration result = register_names(0);
+    result.width = width();
+    return result;
+  }
+
+  void register_file(Spec& spec) {
+    ClassDeclaration all{.where = lexer_.where(), .name = lexer_.name(), .members = {}};
+    const unsigned bits = width();
+    const std::optional<std::string> stem = lexer_.accept("numbered") ? std::optional(lexer_.string()) : std::nullopt;
+    lexer_.expect("{");
+    do {
+      RegisterDeclaration& added = spec.registers.emplace_back(register_names(bits));
+      const std::string numbered = stem.value_or("") + std::to_string(all.members.size());
+      if (stem && !contains(added.names, numbered)) added.names.push_back(numbered);
+      all.members.push_back(added.names.front());
+    } while (!lexer_.accept("}"));
+    spec.classes.push_back(std::move(all));
+  }
+
+  ClassDeclaration register_class() {
+    ClassDeclaration result{.where = lexer_.where(), .name = lexer_.name(), .members = {}};
+    lexer_.expect("{");
+    do {
+      result.members.push_back(register_name());
+    } while (!lexer_.accept("}"));
+    return result;
+  }
+
+  std::vector<std::string> names_in_parentheses() {
+    std::vector<std::string> names;
+    lexer_.expect("(");
+    while (!lexer_.accept(")")) {
+      if (!names.empty()) lexer_.expect(",");
+      names.push_back(lexer_.name());
+    }
+    return names;
+  }
+
+  Signature signature() {
+    Signature result;
+    if (lexer_.at("(")) result.parameters = names_in_parentheses();
+    if (lexer_.accept("->")) result.members = names_in_parentheses();
+    return result;
+  }
+
+  Helper helper() {
+    Helper result{.signature = signature(), .body = {}};
+    const Location where = lexer_.where();
+    result.body = lexer_.accept("=")
+                      ? Block{{.kind = Statement::Kind::Return, .where = where, .args = parse_expressions(lexer_)}}
+                      : parse_block(lexer_);
+    return result;
+  }
+
+  Choice choice() {
+    Choice result{.signature = signature(), .rows = {}};
+    lexer_.expect("{");
+    do {
+      Row& row = result.rows.emplace_back(Row{.pattern = pattern(), .values = {}});
+      if (lexer_.accept("=")) row.values = parse_expressions(lexer_);
+      clauses(row.pattern);
+      if (lexer_.accept("timing")) row.pattern.timing = lexer_.name();
+      lexer_.accept(";");
+    } while (!lexer_.accept("}"));
+    return result;
+  }
+
+  Entry instruction(Entry::Kind kind) {
+    Entry result{.kind = kind, .pattern = pattern(), .body = {}, .expansion = {}};
+    if (result.pattern.units.empty()) lexer_.expected("an encoding in brackets");
+    if (!lexer_.at(Token::Kind::Name)) lexer_.expected("a timing class");
+    result.pattern.timing = lexer_.name();
+    clauses(result.pattern);
+    result.body = parse_block(lexer_);
+    return result;
+  }
+
+  Entry alias(Entry::Kind kind) {
+    Entry result{.kind = kind, .pattern = pattern(), .body = {}, .expansion = {}};
+    clauses(result.pattern);
+    lexer_.expect("=");
+    do {
+      const Location where = lexer_.where();
+      std::vector<Output>& line = result.expansion.emplace_back();
+      scan_template(
+          lexer_.string(), where,
+          [&](std::string_view text) { line.push_back({.text = std::string(text), .value = {}}); },
+          [&](std::string_view text) { line.push_back({.text = "", .value = parse_expression(text, where)}); });
+    } while (lexer_.accept(","));
+    return result;
+  }
+
+  Pattern pattern() {
+    Pattern result;
+    result.where = lexer_.where();
+    scan_template(
+        lexer_.string(), result.where,
+        [&](std::string_view text) { result.spelling.push_back({.text = std::string(text), .type = ""}); },
+        [&](std::string_view text) {
+          const std::vector<std::string> parts = split(text, ": ");
+          if (parts.size() != 2) fail_at(result.where, "expected {{name:type}}, found {{{}}}", text);
+          result.spelling.push_back({.text = parts[0], .type = parts[1]});
+        });
+    while (lexer_.accept("[")) {
+      std::vector<BitsItem>& unit = result.units.emplace_back();
+      while (!lexer_.accept("]")) unit.push_back(bits_item());
+    }
+    return result;
+  }
+
+  BitsItem bits_item() {
+    BitsItem item;
+    if (lexer_.at(Token::Kind::Number)) {
+      const std::string& digits = lexer_.peek().text;
+      if (digits.find_first_not_of("01") != std::string::npos || digits.size() > term::kMaxWidth)
+        lexer_.expected("bits");
+      item.width = static_cast<unsigned>(digits.size());
+      item.value = std::stoull(lexer_.take().text, nullptr, 2);
+      return item;
+    }
+    item.name = lexer_.name();
+    if (lexer_.at(":")) {
+      item.declares = true;
+      item.width = width();
+    } else if (lexer_.accept("[")) {
+      const unsigned high = lexer_.number(0, term::kMaxWidth - 1);
+      const unsigned low = lexer_.accept(":") ? lexer_.number(0, high) : high;
+      lexer_.expect("]");
+      item.value = low;
+      item.width = high - low + 1;
+    }
+    return item;
+  }
+
+  void clauses(Pattern& pattern) {
+    for (bool more = lexer_.accept("with"); more; more = lexer_.accept(",")) {
+      std::string name = lexer_.name();
+      lexer_.expect("=");
+      pattern.definitions.push_back({.name = std::move(name), .value = parse_expression(lexer_)});
+    }
+    if (lexer_.accept("where")) pattern.conditions = parse_expressions(lexer_);
+  }
+
+  Lexer& lexer_;
+  const std::vector<std::string>& enabled_;
+};
+
+}  // namespace
+
+void parse_spec(std::string_view text, const std::string& file, const std::vector<std::string>& enabled, Spec& spec) {
+  Lexer lexer(text, {.file = file, .line = 1});
+  DeclarationParser(lexer, enabled).file(spec);
+}
+
+}  // namespace whittle::isa::spec

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "isa/spec/ast.hpp"
+#include "isa/spec/lexer.hpp"
+
+namespace whittle::isa::spec {
+
+/// Adds the declarations of one file to `spec`. Of its `extension` blocks, those named in `enabled` count.
+void parse_spec(std::string_view text, const std::string& file, const std::vector<std::string>& enabled, Spec& spec);
+
+Expr parse_expression(Lexer& lexer);
+/// An expression that takes up all of `text`.
+Expr parse_expression(std::string_view text, const Location& where);
+std::vector<Expr> parse_expressions(Lexer& lexer);
+/// Statements between braces.
+Block parse_block(Lexer& lexer);
+
+}  // namespace whittle::isa::spec

@@ -1,0 +1,201 @@
+// Highway compiles this file once for each instruction set that the processor might have.
+
+#include "lanes/kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "lanes/kernels.cpp"
+#include <hwy/foreach_target.h>
+// This must follow foreach_target.h.
+#include <hwy/highway.h>
+
+#include "term/random.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace whittle::lanes::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::CappedTag<Word, kLanes>;
+using Vector = hn::Vec<Tag>;
+constexpr Tag kTag;
+constexpr hn::RebindToSigned<Tag> kSigned;
+
+HWY_INLINE Vector load(const Row& row, size_t lane) { return hn::Load(kTag, row.lane.data() + lane); }
+HWY_INLINE Vector all(Word word) { return hn::Set(kTag, word); }
+HWY_INLINE Vector as_number(hn::Mask<Tag> mask) { return hn::IfThenElseZero(mask, all(1)); }
+HWY_INLINE bool is_zero(Vector v) { return hn::AllTrue(kTag, hn::Eq(v, hn::Zero(kTag))); }
+
+template <Code Kind>
+HWY_INLINE Vector compute(Vector a, Vector b, Vector c) {
+  const Vector amount = hn::And(b, all(kLaneBits - 1));
+  if constexpr (Kind == Code::Add) return hn::Add(a, b);
+  if constexpr (Kind == Code::Sub) return hn::Sub(a, b);
+  if constexpr (Kind == Code::And) return hn::And(a, b);
+  if constexpr (Kind == Code::Or) return hn::Or(a, b);
+  if constexpr (Kind == Code::Xor) return hn::Xor(a, b);
+  if constexpr (Kind == Code::AndNot) return hn::AndNot(b, a);
+  if constexpr (Kind == Code::Mul) return hn::Mul(a, b);
+  if constexpr (Kind == Code::Shl) return hn::Shl(a, amount);
+  if constexpr (Kind == Code::Shr) return hn::Shr(a, amount);
+  if constexpr (Kind == Code::Sar)
+    return hn::BitCast(kTag, hn::Shr(hn::BitCast(kSigned, a), hn::BitCast(kSigned, amount)));
+  if constexpr (Kind == Code::Eq) return as_number(hn::Eq(a, b));
+  if constexpr (Kind == Code::Ult) return as_number(hn::Lt(a, b));
+  if constexpr (Kind == Code::Slt)
+    return as_number(hn::RebindMask(kTag, hn::Lt(hn::BitCast(kSigned, a), hn::BitCast(kSigned, b))));
+  if constexpr (Kind == Code::Select) return hn::IfThenElse(hn::Eq(a, hn::Zero(kTag)), c, b);
+  if constexpr (Kind == Code::Popcount) return hn::PopulationCount(a);
+  if constexpr (Kind == Code::Clz) {
+    a = hn::Or(a, hn::ShiftRight<1>(a));
+    a = hn::Or(a, hn::ShiftRight<2>(a));
+    a = hn::Or(a, hn::ShiftRight<4>(a));
+    a = hn::Or(a, hn::ShiftRight<8>(a));
+    return hn::PopulationCount(hn::Not(hn::Or(a, hn::ShiftRight<16>(a))));
+  }
+  return a;
+}
+
+/// Highway has no portable form of these two, but the compiler vectorises the loops.
+template <Code Kind>
+HWY_INLINE void compute_row(const Row& a, const Row& b, Word* HWY_RESTRICT result) {
+  for (size_t i = 0; i < kLanes; ++i) {
+    if constexpr (Kind == Code::MulHigh) {
+      result[i] = static_cast<Word>((uint64_t{a.lane[i]} * b.lane[i]) >> kLaneBits);
+    } else {
+      // A double holds the quotient of two words closely enough to truncate.
+      const auto by_zero = static_cast<Word>(b.lane[i] == 0);
+      result[i] =
+          static_cast<Word>(static_cast<double>(a.lane[i]) / static_cast<double>(b.lane[i] | by_zero)) | -by_zero;
+    }
+  }
+}
+
+template <Code Kind>
+HWY_INLINE void run(const Sweep& sweep) {
+  auto [a, b, c] = sweep.args;
+  const auto [a_stride, b_stride, c_stride] = sweep.strides;
+  for (Row *result = sweep.results, *const end = result + sweep.count; result != end; ++result) {
+    if constexpr (Kind == Code::MulHigh || Kind == Code::Div) {
+      compute_row<Kind>(*a, *b, result->lane.data());
+    } else {
+      for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+        hn::Store(compute<Kind>(load(*a, i), load(*b, i), load(*c, i)), kTag, result->lane.data() + i);
+      }
+    }
+    a += a_stride;
+    b += b_stride;
+    c += c_stride;
+  }
+}
+
+size_t find_match(Source rows, size_t first, size_t count, const Row& value, const Row& mask) {
+  for (; first < count; ++first) {
+    Vector wrong = hn::Zero(kTag);
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+      wrong = hn::Or(wrong, hn::And(hn::Xor(load(rows[first], i), load(value, i)), load(mask, i)));
+    }
+    if (is_zero(wrong)) break;
+  }
+  return first;
+}
+
+size_t find_uniform(Source veto, Source values, Source masks, size_t first, size_t count) {
+  for (; first < count; ++first) {
+    const Row& value = values[first];
+    const Row& mask = masks[first];
+    Vector wrong = hn::Zero(kTag);
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+      const Vector both = hn::And(load(mask, i), all(mask.lane[0]));
+      wrong = hn::Or(hn::Or(wrong, load(veto[first], i)), hn::And(hn::Xor(load(value, i), all(value.lane[0])), both));
+    }
+    if (is_zero(wrong)) break;
+  }
+  return first;
+}
+
+HWY_INLINE bool is_shut(const Sweep& gate) {
+  for (const Row& row : std::span(gate.args[0], gate.count)) {
+    Vector any = hn::Zero(kTag);
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) any = hn::Or(any, load(row, i));
+    if (is_zero(any)) return false;
+  }
+  return true;
+}
+
+void run_sweeps(const Sweep* sweep, const Sweep* end) {
+  using enum Code;
+  for (; sweep != end; ++sweep) {
+    switch (sweep->code) {
+      case Copy: run<Copy>(*sweep); break;
+      case Add: run<Add>(*sweep); break;
+      case Sub: run<Sub>(*sweep); break;
+      case And: run<And>(*sweep); break;
+      case Or: run<Or>(*sweep); break;
+      case Xor: run<Xor>(*sweep); break;
+      case AndNot: run<AndNot>(*sweep); break;
+      case Shl: run<Shl>(*sweep); break;
+      case Shr: run<Shr>(*sweep); break;
+      case Sar: run<Sar>(*sweep); break;
+      case Eq: run<Eq>(*sweep); break;
+      case Ult: run<Ult>(*sweep); break;
+      case Slt: run<Slt>(*sweep); break;
+      case Select: run<Select>(*sweep); break;
+      case Popcount: run<Popcount>(*sweep); break;
+      case Clz: run<Clz>(*sweep); break;
+      case Mul: run<Mul>(*sweep); break;
+      case MulHigh: run<MulHigh>(*sweep); break;
+      case Div: run<Div>(*sweep); break;
+      case Gate:
+        if (is_shut(*sweep)) sweep += sweep->skip;
+        break;
+    }
+  }
+}
+
+void hash_rows(const Row* rows, size_t count, Word* hashes) {
+  static constexpr Row kFactors = [] {
+    Row factors;
+    for (size_t i = 0; i < kLanes; ++i) factors.lane[i] = static_cast<Word>(term::mix(i)) | 1;
+    return factors;
+  }();
+  for (size_t row = 0; row < count; ++row) {
+    Vector sum = hn::Zero(kTag);
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+      // Folding the halves together keeps values that differ only in their top bits apart.
+      const Vector v = load(rows[row], i);
+      sum = hn::Add(sum, hn::Mul(hn::Xor(v, hn::ShiftRight<15>(v)), load(kFactors, i)));
+    }
+    hashes[row] = hn::GetLane(hn::SumOfLanes(kTag, sum));
+  }
+}
+
+}  // namespace
+}  // namespace whittle::lanes::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace whittle::lanes {
+
+HWY_EXPORT(run_sweeps);
+HWY_EXPORT(hash_rows);
+HWY_EXPORT(find_match);
+HWY_EXPORT(find_uniform);
+
+void run_sweeps(std::span<const Sweep> sweeps) {
+  HWY_DYNAMIC_DISPATCH(run_sweeps)(sweeps.data(), sweeps.data() + sweeps.size());
+}
+
+void hash_rows(std::span<const Row> rows, Word* hashes) {
+  HWY_DYNAMIC_DISPATCH(hash_rows)(rows.data(), rows.size(), hashes);
+}
+
+size_t find_match(Source rows, size_t first, size_t count, const Row& value, const Row& mask) {
+  return HWY_DYNAMIC_DISPATCH(find_match)(rows, first, count, value, mask);
+}
+
+size_t find_uniform(Source veto, Source values, Source masks, size_t first, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(find_uniform)(veto, values, masks, first, count);
+}
+
+}  // namespace whittle::lanes
+#endif

@@ -1,0 +1,299 @@
+#include "lanes/program.hpp"
+
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "support/error.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::lanes {
+namespace {
+
+using term::Op;
+using term::Term;
+using Ref = Program::Ref;
+constexpr Word kAll = ~Word{0};
+
+/// Collects steps, sharing equal ones and leaving out those that change nothing.
+class Builder {
+ public:
+  explicit Builder(size_t inputs) : inputs_(inputs), values_(inputs) {}
+
+  Ref constant(term::Bits bits) { return intern({.word = static_cast<Word>(bits), .step = {}}); }
+  bool is(Ref ref, Word word) const { return values_[ref].word == word; }
+
+  Ref op(Code code, Ref a, Ref b = 0, Ref c = 0) {
+    using enum Code;
+    const bool is_shift = code == Shl || code == Shr || code == Sar;
+    if (is_shift && made_by(b, And) && is(values_[b].step->args[1], kLaneBits - 1)) b = values_[b].step->args[0];
+    if (code == And && made_by(a, Xor) && is(values_[a].step->args[1], kAll)) std::swap(a, b);
+    if (code == And && made_by(b, Xor) && is(values_[b].step->args[1], kAll))
+      return op(AndNot, a, values_[b].step->args[0]);
+    const bool is_sum = code == Add || code == Or || code == Xor;
+    if ((is_sum || is_shift || code == Sub) && is(b, 0)) return a;
+    if (is_sum && is(a, 0)) return b;
+    if ((code == And || code == Mul || code == MulHigh) && (is(a, 0) || is(b, 0))) return constant(0);
+    if ((is_shift && is(a, 0)) || (code == And && is(b, kAll)) || (code == Select && b == c))
+      return code == Select ? b : a;
+    return intern({.word = {}, .step = Program::Step{.code = code, .args = {a, b, c}}});
+  }
+
+  Program finish(const std::vector<Ref>& outputs) const {
+    std::vector<Ref> order;
+    std::vector<bool> needed(values_.size());
+    Program program;
+    program.inputs = inputs_;
+    for (const Ref& output : outputs) {
+      collect(output, needed, order);
+      if (&output == outputs.data()) program.first_output_steps = order.size();
+    }
+    std::vector<Ref> renamed(values_.size());
+    Ref next = 0;
+    for (Ref ref = 0; ref < values_.size(); ++ref) {
+      if (ref >= inputs_ && !(needed[ref] && values_[ref].word)) continue;
+      renamed[ref] = next++;
+      if (const auto word = values_[ref].word) program.constants.push_back(Row::filled(*word));
+    }
+    for (const Ref ref : order) {
+      renamed[ref] = next++;
+      Program::Step& step = program.steps.emplace_back(values_[ref].step.value_or(Program::Step{}));
+      for (size_t i = 0; i < step.args.size(); ++i)
+        step.args[i] = i < arity(step.code) ? renamed[step.args[i]] : step.args[0];
+    }
+    for (const Ref output : outputs) program.outputs.push_back(renamed[output]);
+    return program;
+  }
+
+ private:
+  struct Value {
+    std::optional<Word> word;
+    std::optional<Program::Step> step;
+  };
+
+  static size_t arity(Code code) {
+    if (code == Code::Select) return 3;
+    return code == Code::Popcount || code == Code::Clz ? 1 : 2;
+  }
+
+  bool made_by(Ref ref, Code code) const { return values_[ref].step && values_[ref].step->code == code; }
+
+  Ref intern(const Value& value) {
+    const Program::Step step = value.step.value_or(Program::Step{});
+    const auto [known, is_new] = known_.emplace(std::tuple(value.word, step.code, step.args), values_.size());
+    if (is_new) values_.push_back(value);
+    return known->second;
+  }
+
+  /// Appends the steps that `output` needs and that are not yet in `order`.
+  void collect(Ref output, std::vector<bool>& needed, std::vector<Ref>& order) const {
+    std::vector<bool> wanted(values_.size());
+    wanted[output] = true;
+    for (Ref ref = output + 1; ref-- > 0;) {
+      const auto& step = values_[ref].step;
+      for (size_t i = 0; wanted[ref] && step && i < arity(step->code); ++i) wanted[step->args[i]] = true;
+    }
+    for (Ref ref = 0; ref <= output; ++ref) {
+      if (wanted[ref] && !needed[ref] && values_[ref].step) order.push_back(ref);
+      needed[ref] = needed[ref] || wanted[ref];
+    }
+  }
+
+  size_t inputs_;
+  std::vector<Value> values_;
+  std::map<std::tuple<std::optional<Word>, Code, std::array<Ref, 3>>, Ref> known_;
+};
+
+/// A value of up to 64 bits. Bits above its width are zero.
+struct Pair {
+  Ref low;
+  Ref high;
+};
+
+class Lowering : public Builder {
+ public:
+  using Builder::Builder;
+
+  void bind(const Term& input, Ref ref) { done_[input] = {.low = ref, .high = constant(0)}; }
+
+  Ref lower(const Term& root) {
+    for (const Term& part : term::subterms(root)) {
+      if (!done_.contains(part)) done_[part] = lower_one(part);
+    }
+    return done_.at(root).low;
+  }
+
+ private:
+  using enum Code;
+
+  Pair narrow(Ref low) { return {.low = low, .high = constant(0)}; }
+  Pair both(Code code, Pair a, Pair b) { return {.low = op(code, a.low, b.low), .high = op(code, a.high, b.high)}; }
+  Pair literal(term::Bits bits) { return {.low = constant(bits), .high = constant(bits >> kLaneBits)}; }
+  Pair cut(Pair a, unsigned width) { return both(And, a, literal(term::ones(width))); }
+  Ref negated(Ref a) { return op(Sub, constant(0), a); }
+  /// The sign-extended value of a term of at most 32 bits.
+  Ref widened(Ref a, unsigned width) {
+    return op(Sar, op(Shl, a, constant(kLaneBits - width)), constant(kLaneBits - width));
+  }
+
+  Pair left(Pair a, term::Bits by) {
+    if (by == 0) return a;
+    if (by >= kLaneBits)
+      return {.low = constant(0), .high = by >= 64 ? constant(0) : op(Shl, a.low, constant(by - kLaneBits))};
+    return {.low = op(Shl, a.low, constant(by)),
+            .high = op(Or, op(Shl, a.high, constant(by)), op(Shr, a.low, constant(kLaneBits - by)))};
+  }
+
+  Pair right(Pair a, term::Bits by) {
+    if (by == 0) return a;
+    if (by >= kLaneBits) return narrow(by >= 64 ? constant(0) : op(Shr, a.high, constant(by - kLaneBits)));
+    return {.low = op(Or, op(Shr, a.low, constant(by)), op(Shl, a.high, constant(kLaneBits - by))),
+            .high = op(Shr, a.high, constant(by))};
+  }
+
+  Pair extended(Pair a, unsigned width) {
+    if (width > kLaneBits) return {.low = a.low, .high = widened(a.high, width - kLaneBits)};
+    const Ref low = widened(a.low, width);
+    return {.low = low, .high = op(Sar, low, constant(kLaneBits - 1))};
+  }
+
+  Pair choose(Ref condition, Pair a, Pair b) {
+    return {.low = op(Select, condition, a.low, b.low), .high = op(Select, condition, a.high, b.high)};
+  }
+
+  Pair lower_one(const Term& t) {
+    if (t.is_const()) return literal(t.value());
+    if (t.is(Op::Var) || t.is(Op::Apply)) throw Unsupported(fmt::format("'{}' is no input", t.name()));
+    const Pair a = done_.at(t[0]);
+    const Pair b = t.args().size() > 1 ? done_.at(t[1]) : a;
+    switch (t.op()) {
+      case Op::Not: return both(Xor, a, literal(term::ones(t.width())));
+      case Op::And: return both(And, a, b);
+      case Op::Or: return both(Or, a, b);
+      case Op::Xor: return both(Xor, a, b);
+      case Op::Ite: return choose(a.low, b, done_.at(t[2]));
+      case Op::ZExt: return a;
+      case Op::SExt:
+        return t[0].width() == 1 ? cut({.low = negated(a.low), .high = negated(a.low)}, t.width())
+                                 : cut(extended(a, t[0].width()), t.width());
+      case Op::Concat: return both(Or, left(a, t[1].width()), b);
+      case Op::Extract:
+        return t.value() + t.width() == t[0].width() ? right(a, t.value()) : cut(right(a, t.value()), t.width());
+      case Op::Add:
+      case Op::Sub:
+      case Op::Mul: return cut(arithmetic(t.op(), a, b), t.width());
+      case Op::Eq:
+      case Op::Ult:
+      case Op::Slt: return narrow(comparison(t, a, b));
+      case Op::Shl:
+      case Op::LShr:
+      case Op::AShr: return shift(t, a, b);
+      default:
+        if (t.width() > kLaneBits) throw Unsupported("an operation is too wide for the SIMD kernels");
+        return cut(narrow(term::is_division(t.op()) ? division(t, a.low, b.low) : bitwise(t, a.low, b.low)), t.width());
+    }
+  }
+
+  Pair arithmetic(Op kind, Pair a, Pair b) {
+    if (kind == Op::Mul) {
+      const Ref cross = op(Add, op(Mul, a.low, b.high), op(Mul, a.high, b.low));
+      return {.low = op(Mul, a.low, b.low), .high = op(Add, op(MulHigh, a.low, b.low), cross)};
+    }
+    const Code code = kind == Op::Add ? Add : Sub;
+    const Pair plain = both(code, a, b);
+    return {.low = plain.low,
+            .high = op(code, plain.high, kind == Op::Add ? op(Ult, plain.low, a.low) : op(Ult, a.low, b.low))};
+  }
+
+  Ref comparison(const Term& t, Pair a, Pair b) {
+    const unsigned width = t[0].width();
+    if (t.is(Op::Eq))
+      return width > kLaneBits ? op(And, op(Eq, a.low, b.low), op(Eq, a.high, b.high)) : op(Eq, a.low, b.low);
+    const Code less = t.is(Op::Slt) ? Slt : Ult;
+    if (less == Slt) std::tie(a, b) = std::pair(extended(a, width), extended(b, width));
+    if (width <= kLaneBits) return op(less, a.low, b.low);
+    return op(Select, op(Eq, a.high, b.high), op(Ult, a.low, b.low), op(less, a.high, b.high));
+  }
+
+  Pair shift(const Term& t, Pair a, Pair amount) {
+    const unsigned width = t.width();
+    const bool is_signed = t.is(Op::AShr);
+    const bool may_overshoot = t[1].facts().max >= width;
+    Ref in_range = op(Ult, amount.low, constant(width));
+    if (width <= kLaneBits) {
+      if (is_signed) {
+        const Ref by = may_overshoot ? op(Select, in_range, amount.low, constant(width - 1)) : amount.low;
+        return cut(narrow(op(Sar, widened(a.low, width), by)), width);
+      }
+      const Pair moved =
+          t.is(Op::Shl) ? cut(narrow(op(Shl, a.low, amount.low)), width) : narrow(op(Shr, a.low, amount.low));
+      return may_overshoot ? choose(in_range, moved, literal(0)) : moved;
+    }
+    // A wide arithmetic shift is a logical one between two complements of a negative value.
+    const Ref sign = is_signed ? op(Sar, extended(a, width).high, constant(kLaneBits - 1)) : constant(0);
+    const Pair flip = cut({.low = sign, .high = sign}, width);
+    Pair moved = both(Xor, a, flip);
+    const auto by = [&](term::Bits count) { return t.is(Op::Shl) ? left(moved, count) : right(moved, count); };
+    if (t[1].is_const()) return cut(both(Xor, by(t[1].value()), flip), width);
+    const Ref rest = op(Xor, amount.low, constant(kAll));
+    const auto spill = [&](Code code, Ref from) { return op(code, op(code, from, constant(1)), rest); };
+    moved = t.is(Op::Shl) ? Pair{.low = op(Shl, moved.low, amount.low),
+                                 .high = op(Or, op(Shl, moved.high, amount.low), spill(Shr, moved.low))}
+                          : Pair{.low = op(Or, op(Shr, moved.low, amount.low), spill(Shl, moved.high)),
+                                 .high = op(Shr, moved.high, amount.low)};
+    moved = choose(op(And, amount.low, constant(kLaneBits)), by(kLaneBits), moved);
+    if (t[1].facts().max > kAll) in_range = op(And, in_range, op(Eq, amount.high, constant(0)));
+    return cut(both(Xor, may_overshoot ? choose(in_range, moved, literal(0)) : moved, flip), width);
+  }
+
+  Ref division(const Term& t, Ref a, Ref b) {
+    Ref quotient = op(Div, a, b);
+    if (t.is(Op::SDiv) || t.is(Op::SRem)) {
+      const auto sign = [&](Ref x) { return op(Sar, widened(x, t.width()), constant(kLaneBits - 1)); };
+      const auto signed_as = [&](Ref x, Ref negative) { return op(Sub, op(Xor, x, negative), negative); };
+      const auto size = [&](Ref x) { return signed_as(widened(x, t.width()), sign(x)); };
+      quotient = op(Select, b, signed_as(op(Div, size(a), size(b)), op(Xor, sign(a), sign(b))), constant(kAll));
+    }
+    return t.is(Op::UDiv) || t.is(Op::SDiv) ? quotient : op(Sub, a, op(Mul, quotient, b));
+  }
+
+  Ref bitwise(const Term& t, Ref a, Ref b) {
+    const Ref width = constant(t.width());
+    if (t.is(Op::Popcount)) return op(Popcount, a);
+    if (t.is(Op::Clz)) return op(Sub, op(Clz, a), constant(kLaneBits - t.width()));
+    if (t.is(Op::Ctz)) return op(Popcount, cut(narrow(op(AndNot, op(Sub, a, constant(1)), a)), t.width()).low);
+    const Ref by = t.width() == kLaneBits ? b : op(Sub, b, op(Mul, op(Div, b, width), width));
+    return op(Or, op(Shr, a, by), op(Shl, a, op(Sub, width, by)));
+  }
+
+  term::TermMap<Pair> done_;
+};
+
+}  // namespace
+
+unsigned weight_of(Code code) {
+  if (code == Code::Div) return 12;
+  return code == Code::MulHigh || code == Code::Clz || code == Code::Popcount ? 3 : 1;
+}
+
+unsigned Program::weight() const {
+  unsigned total = 0;
+  for (const Step& step : steps) total += weight_of(step.code);
+  return total;
+}
+
+Program compile(std::span<const Term> inputs, std::span<const Term> outputs) {
+  Lowering lowering(inputs.size());
+  for (Ref i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].width() > kLaneBits) throw Unsupported("an input is too wide for the SIMD kernels");
+    lowering.bind(inputs[i], i);
+  }
+  std::vector<Ref> results;
+  for (const Term& output : outputs) {
+    if (output.width() > kLaneBits) throw Unsupported("a result is too wide for the SIMD kernels");
+    results.push_back(lowering.lower(output));
+  }
+  return lowering.finish(results);
+}
+
+}  // namespace whittle::lanes

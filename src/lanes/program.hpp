@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lanes/row.hpp"
+#include "term/term.hpp"
+
+namespace whittle::lanes {
+
+/// Operations on 32-bit lanes. Comparisons give 0 or 1, and shifts use the low five bits of the amount.
+enum class Code : uint8_t {
+  Copy,
+  Add,
+  Sub,
+  And,
+  Or,
+  Xor,
+  AndNot,  ///< a & ~b
+  Shl,
+  Shr,
+  Sar,
+  Eq,
+  Ult,
+  Slt,
+  Select,  ///< a != 0 ? b : c
+  Popcount,
+  Clz,
+  Mul,
+  MulHigh,  ///< Unsigned.
+  Div,      ///< Unsigned; all ones for a zero divisor.
+  Gate,     ///< Only in a batch: skips ahead unless a row of `a` is zero.
+};
+
+/// Terms lowered to lane operations. Values are numbered inputs first, then constants, then the results of steps.
+struct Program {
+  using Ref = uint32_t;
+  struct Step {
+    Code code;
+    std::array<Ref, 3> args;
+  };
+
+  size_t inputs = 0;
+  std::vector<Row> constants;
+  std::vector<Step> steps;
+  std::vector<Ref> outputs;
+  size_t first_output_steps = 0;  ///< The first output needs only this many steps.
+
+  /// The work of one row, in units of about one simple step.
+  unsigned weight() const;
+};
+
+unsigned weight_of(Code code);
+
+/// Inputs are variables and, like outputs, have at most 32 bits. In between, terms may be wider, but must not be
+/// divided, counted or shifted by a variable there: that throws `Unsupported`.
+Program compile(std::span<const term::Term> inputs, std::span<const term::Term> outputs);
+
+}  // namespace whittle::lanes

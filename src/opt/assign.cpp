@@ -1,0 +1,142 @@
+#include "opt/assign.hpp"
+
+#include "isa/encoding.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::opt {
+namespace {
+
+using ValueId = Graph::ValueId;
+
+/// Values that must share a register, because an instruction makes each from the one before in place.
+struct Web {
+  int born = -1;  ///< The node at position i reads at 2i and writes at 2i + 1.
+  int dies = -1;
+  RegSet allowed;
+  std::optional<Reg> preferred{};
+  std::optional<Reg> reg{};
+};
+
+class Assigner {
+ public:
+  Assigner(const Graph& graph, std::span<const Graph::Node* const> order)
+      : graph_(graph), order_(order), last_use_(graph.values.size(), -1), web_of_(graph.values.size()) {}
+
+  std::optional<Assignment> run() {
+    for (size_t i = 0; i < order_.size(); ++i) {
+      for (const ValueId value : order_[i]->reads) {
+        if (value != Graph::kNone) last_use_[value] = static_cast<int>(2 * i);
+      }
+    }
+    for (const auto& [reg, value] : graph_.exits) last_use_[value] = static_cast<int>(2 * order_.size()) + 1;
+    for (ValueId value = 0; graph_.is_entry(value); ++value) start_web(value, -1, RegSet().set(value));
+    for (size_t i = 0; i < order_.size(); ++i) weave(*order_[i], static_cast<int>(2 * i));
+
+    for (Web& web : webs_) {
+      if (web.allowed.count() == 1 && !place(web, isa::members(web.allowed)[0])) return std::nullopt;
+    }
+    for (size_t i = 0; i < graph_.exits.size(); ++i) {
+      const auto& [reg, value] = graph_.exits[i];
+      if (Web& web = webs_[web_of_[value]]; web.reg != reg && !place(web, reg))
+        result_.conflicts.push_back({.node = nullptr, .index = i});
+    }
+    if (!result_.conflicts.empty()) return result_;
+    for (Web& web : webs_) {
+      const auto fits = [&](Reg reg) { return place(web, reg); };
+      if (!web.reg && !(web.preferred && fits(*web.preferred)) && std::ranges::none_of(graph_.usable, fits))
+        return std::nullopt;
+    }
+    for (const Graph::Node* node : order_) result_.code.push_back(instruction_for(*node).value_or(node->instruction));
+    return result_;
+  }
+
+ private:
+  void start_web(ValueId value, int born, RegSet allowed) {
+    const Graph::Value& made = graph_.values[value];
+    if (made.must_stay && made.was_in) allowed &= RegSet().set(*made.was_in);
+    web_of_[value] = webs_.size();
+    // A value that nothing reads still takes its register for a moment, unless it was there to begin with.
+    const int dies = born < 0 ? last_use_[value] : std::max(last_use_[value], born + 1);
+    webs_.push_back({.born = born,
+                     .dies = dies,
+                     .allowed = allowed,
+                     .preferred = made.was_in && contains(graph_.usable, *made.was_in) ? made.was_in : std::nullopt});
+  }
+
+  RegSet allowed_at(const Graph::Node& node, const isa::Port& port) const {
+    const isa::Form& form = *node.instruction.form;
+    // A processor or a callee may care which register a jump goes through.
+    const bool is_target = form.meaning().actions.target && term::mentions(form.meaning().actions.target, port.before);
+    if (port.operand < 0 || is_target) return RegSet().set(node.instruction.register_at(port));
+    const RegSet& members = form.operands[port.operand].registers->members;
+    return port.after ? members & graph_.target->isa->writable() : members;
+  }
+
+  void weave(const Graph::Node& node, int time) {
+    const std::vector<isa::Port>& ports = node.instruction.form->meaning().ports;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      const ValueId read = node.reads[i];
+      const ValueId written = node.writes[i];
+      if (read == Graph::kNone && written == Graph::kNone) continue;
+      RegSet allowed = allowed_at(node, ports[i]);
+      if (written != Graph::kNone && graph_.values[written].must_stay)
+        allowed &= RegSet().set(graph_.values[written].was_in.value_or(0));
+      const bool fits = read != Graph::kNone && (webs_[web_of_[read]].allowed & allowed).any() &&
+                        (written == Graph::kNone || last_use_[read] == time);
+      if (read != Graph::kNone && !fits) result_.conflicts.push_back({.node = &node, .index = i});
+      if (fits) webs_[web_of_[read]].allowed &= allowed;
+      if (written == Graph::kNone) continue;
+      if (fits) {
+        web_of_[written] = web_of_[read];
+        webs_[web_of_[read]].dies = std::max(last_use_[written], time + 2);
+      } else {
+        start_web(written, time + 1, allowed);
+      }
+    }
+  }
+
+  /// The node with its registers, if all are chosen.
+  std::optional<isa::Instruction> instruction_for(const Graph::Node& node) const {
+    isa::Instruction instruction = node.instruction;
+    const std::vector<isa::Port>& ports = instruction.form->meaning().ports;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      const ValueId value = node.writes[i] == Graph::kNone ? node.reads[i] : node.writes[i];
+      if (value == Graph::kNone || ports[i].operand < 0) continue;
+      const std::optional<Reg> reg = webs_[web_of_[value]].reg;
+      if (!reg) return std::nullopt;
+      instruction.arguments[ports[i].operand].value = *reg;
+    }
+    return instruction;
+  }
+
+  bool place(Web& web, Reg reg) {
+    const auto clashes = [&](const Web& other) {
+      return other.reg == reg && other.born < web.dies && web.born < other.dies;
+    };
+    if (web.reg || !web.allowed[reg] || std::ranges::any_of(webs_, clashes)) return false;
+    web.reg = reg;
+    const auto is_forbidden = [&](const Graph::Node* node) {
+      if (node->instruction.form->meaning().condition.is_const()) return false;
+      std::optional<isa::Instruction> instruction = instruction_for(*node);
+      return instruction && !isa::solve_fields(*instruction);
+    };
+    if (web.born >= 0 && std::ranges::any_of(order_, is_forbidden)) web.reg.reset();
+    return web.reg.has_value();
+  }
+
+  const Graph& graph_;
+  std::span<const Graph::Node* const> order_;
+  std::vector<int> last_use_;
+  std::vector<size_t> web_of_;
+  std::vector<Web> webs_;
+  Assignment result_;
+};
+
+}  // namespace
+
+std::optional<Assignment> assign_registers(const Graph& graph, std::span<const Graph::Node* const> order) {
+  return Assigner(graph, order).run();
+}
+
+}  // namespace whittle::opt

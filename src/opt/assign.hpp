@@ -1,0 +1,22 @@
+#pragma once
+
+#include "opt/graph.hpp"
+
+namespace whittle::opt {
+
+/// A use that cannot have its value in the register that the value is in. A copy for that use would mend it.
+struct Conflict {
+  const Graph::Node* node = nullptr;  ///< Null for an exit.
+  size_t index = 0;                   ///< The port, or the exit.
+};
+
+struct Assignment {
+  std::vector<isa::Instruction> code;  ///< Empty if there are conflicts.
+  std::vector<Conflict> conflicts;
+};
+
+/// Chooses registers for nodes that run in this order, adding no instruction. It gives nothing if copies would not
+/// help, as when two values need one accumulator at once.
+std::optional<Assignment> assign_registers(const Graph& graph, std::span<const Graph::Node* const> order);
+
+}  // namespace whittle::opt

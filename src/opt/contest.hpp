@@ -1,0 +1,55 @@
+#pragma once
+
+#include "opt/region.hpp"
+#include "opt/result.hpp"
+#include "opt/settings.hpp"
+
+namespace whittle::opt {
+
+/// What the functions of a file share.
+struct Workshop {
+  Workshop(const isa::Target& target, const Settings& with)
+      : settings(with), model(target), vocabulary(model, with.goal, with.mnemonics), prover(with.search.max_bytes) {}
+
+  const Settings& settings;
+  sim::Model model;
+  search::Vocabulary vocabulary;
+  verify::Prover prover;
+};
+
+/// The versions of one function that have been proved, ranked by the goal.
+class Contest {
+ public:
+  /// Throws `Unsupported` if the function is beyond the cost model.
+  Contest(Workshop& workshop, const code::Function& original, const code::Contract& contract);
+
+  /// The version to build on: the best, or the original.
+  const Version& leader() const { return is_won() ? finalists_.front() : original_; }
+  const Version& original() const { return original_; }
+  const std::vector<Version>& finalists() const { return finalists_; }
+  /// Whether there is a version to write in place of the original.
+  bool is_won() const;
+  /// Lets any version win, even one that is worse than the original.
+  void disregard_original() { disregards_original_ = true; }
+
+  /// Schedules `graph` in place of a stretch of `base`.
+  std::optional<Version> draft(const code::Function& base, const Stretch& stretch, Graph graph);
+  /// Whether a version would be the best so far; or, with `as_runner_up`, would be worth showing.
+  bool would_place(const Version& version, bool as_runner_up) const;
+  /// Proves a version against the original, and ranks it if that succeeds.
+  bool admit(Version version, const verify::Budget& budget);
+  verify::Answer prove(const code::Function& function, const verify::Budget& budget);
+  bool gains_data_timing(const Version& version) const;
+
+  uint64_t work = 0;
+
+ private:
+  Workshop& workshop_;
+  const Settings& settings_;
+  const code::Contract& contract_;
+  Version original_;
+  std::vector<Version> finalists_;
+  bool disregards_original_ = false;
+};
+
+}  // namespace whittle::opt

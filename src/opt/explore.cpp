@@ -1,0 +1,136 @@
+#include "opt/explore.hpp"
+
+#include "opt/schedule.hpp"
+#include "verify/trial.hpp"
+
+namespace whittle::opt {
+namespace {
+
+/// A candidate that would be the best is worth a long proof, and a runner-up is not.
+constexpr uint64_t kLeastProofWork = 400'000'000;
+constexpr uint64_t kRunnerUpProofWork = 30'000'000;
+constexpr size_t kMostSwaps = 3;
+
+class RegionJudge : public search::Judge {
+ public:
+  RegionJudge(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+              const search::Options& options)
+      : workshop_(workshop),
+        contest_(contest),
+        base_(base),
+        region_(region),
+        options_(options),
+        is_whole_(region.nodes.empty()),
+        problem_(problem_of(region, !workshop.settings.from_nothing)) {
+    const Graph& graph = region.stretch.graph;
+    for (const size_t index : region.nodes) own_cost_ += cost_of(graph.nodes[index]);
+    if (is_whole_ && graph.jump) own_cost_ = cost_of(*graph.jump);
+  }
+
+  const search::Problem& problem() const { return problem_; }
+
+  unsigned cost_limit() const override {
+    const Settings& settings = workshop_.settings;
+    if (!is_whole_) return own_cost_ - gained_;
+    if (settings.from_nothing && contest_.finalists().empty()) return UINT32_MAX / 2;
+    const auto best = static_cast<unsigned>(contest_.leader().cost.by(settings.goal));
+    return best - std::min(best, own_cost_);
+  }
+
+  Ruling consider(const search::Candidate& candidate) override {
+    const uint64_t before = contest_.work;
+    Ruling ruling = rule_on(candidate);
+    ruling.work = std::exchange(contest_.work, before) - before;
+    return ruling;
+  }
+
+ private:
+  /// By the goal, with what is known of its operands.
+  unsigned cost_of(const Graph::Node& node) const {
+    if (workshop_.settings.goal != sim::Goal::Speed)
+      return workshop_.settings.goal == sim::Goal::Size ? node.instruction.form->bytes : 1;
+    const sim::Figures figures = figures_of(region_.stretch.graph, node, workshop_.model);
+    return static_cast<unsigned>(is_whole_ ? figures.issue : std::max(figures.issue, figures.latency));
+  }
+
+  /// The search tries one order of commutative operands, but the other may be quicker or save a copy.
+  std::optional<Version> best_draft(const search::Candidate& candidate) {
+    std::vector<size_t> swappable;
+    for (size_t i = 0; i < candidate.steps.size() && swappable.size() < kMostSwaps; ++i) {
+      const search::Operation& operation = *candidate.steps[i].variant.operation;
+      const bool is_timed = !workshop_.model.timing(*operation.form).latency.is_const();
+      const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
+      if (operation.is_commutative && (is_timed || std::ranges::any_of(operation.form->meaning().ports, is_tied)))
+        swappable.push_back(i);
+    }
+    std::optional<Version> best;
+    const auto rank = [&](const Version& version) {
+      return std::pair(workshop_.settings.constant_time && contest_.gains_data_timing(version),
+                       version.cost.rank(workshop_.settings.goal));
+    };
+    for (unsigned swaps = 0; swaps < 1U << swappable.size(); ++swaps) {
+      search::Candidate swapped = candidate;
+      for (size_t i = 0; i < swappable.size(); ++i) {
+        std::vector<size_t>& inputs = swapped.steps[swappable[i]].inputs;
+        if ((swaps >> i & 1) != 0) std::swap(inputs[0], inputs[1]);
+      }
+      std::optional<Version> version = contest_.draft(base_, region_.stretch, splice(region_, swapped).first);
+      if (version && (!best || rank(*version) < rank(*best))) best = std::move(version);
+    }
+    return best;
+  }
+
+  Ruling rule_on(const search::Candidate& candidate) {
+    std::optional<Version> version = best_draft(candidate);
+    if (!version || !contest_.would_place(*version, is_whole_)) return {};
+    const uint64_t work = contest_.would_place(*version, false) || options_.wants_ties
+                              ? std::max(options_.work / 4, kLeastProofWork)
+                              : kRunnerUpProofWork;
+    const verify::Budget budget{.work = std::min(work, kMostProofWork), .deadline = workshop_.settings.search.deadline};
+    const verify::Decision decision = workshop_.prover.exclude(std::array{splice(region_, candidate).second}, budget);
+    contest_.work += decision.work;
+    if (decision.verdict == verify::Verdict::Refuted) {
+      std::vector<search::Word> inputs;
+      for (const Region::Value& input : region_.inputs)
+        inputs.push_back(static_cast<search::Word>(verify::value_of(input.term, decision.counterexample)));
+      return {.kind = Ruling::Kind::Wrong, .counterexample = problem_.sample(inputs)};
+    }
+    if (decision.verdict != verify::Verdict::Proved || !contest_.admit(std::move(*version), budget)) return {};
+    unsigned cost = 0;
+    for (const search::Candidate::Step& step : candidate.steps) cost += step.variant.operation->least_cost;
+    gained_ = own_cost_ - std::min(own_cost_, cost);
+    return {.kind = Ruling::Kind::Right};
+  }
+
+  static constexpr uint64_t kMostProofWork = 20'000'000'000;
+
+  Workshop& workshop_;
+  Contest& contest_;
+  const code::Function& base_;
+  const Region& region_;
+  const search::Options& options_;
+  bool is_whole_;
+  search::Problem problem_;
+  unsigned own_cost_ = 0;  ///< Of a slice's nodes, or of the whole function's return.
+  unsigned gained_ = 0;
+};
+
+}  // namespace
+
+search::Summary explore(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+                        search::Options options) {
+  if (workshop.settings.on_progress) {
+    options.on_progress = [&](const search::Progress& progress) { workshop.settings.on_progress(base.name, progress); };
+  }
+  RegionJudge judge(workshop, contest, base, region, options);
+  search::Summary summary;
+  if (region.outputs.empty()) {
+    summary.work = judge.consider({}).work;
+  } else {
+    summary = search::search(judge.problem(), workshop.vocabulary, judge, options);
+  }
+  contest.work += summary.work;
+  return summary;
+}
+
+}  // namespace whittle::opt

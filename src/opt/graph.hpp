@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "code/function.hpp"
+
+namespace whittle::opt {
+
+using isa::Reg;
+using isa::RegSet;
+using term::Bits;
+using term::Term;
+
+/// Straight-line code as dataflow: instructions read and make values, and registers are yet to be chosen.
+///
+/// The first values are those of the registers on entry, so that a register's index is that of its value.
+class Graph {
+ public:
+  using ValueId = size_t;
+  static constexpr ValueId kNone = SIZE_MAX;
+
+  struct Value {
+    Term term;
+    Reg file = 0;
+    std::optional<Reg> was_in{};  ///< The register that the original code kept it in.
+    bool must_stay = false;       ///< Whether it must be in that register again.
+  };
+
+  struct Node {
+    isa::Instruction instruction;  ///< The registers at its ports mean nothing, unless no value goes there.
+    std::vector<ValueId> reads;    ///< Port by port.
+    std::vector<ValueId> writes;
+    /// Whether it does more than make values. Pinned nodes are all kept, in their order.
+    bool is_pinned = false;
+  };
+
+  /// No code yet, with `entry` in the registers. `reserved` ones may hold nothing but their own values.
+  Graph(const isa::Target& for_target, const std::vector<Term>& entry, const RegSet& reserved);
+
+  /// Appends code, of which the last may be a jump and its delay slot. Copies between registers leave no node.
+  void append(std::span<const code::Step> steps);
+  /// Makes the registers in `live` hold, at the end, what the code so far has left in them.
+  void keep(const RegSet& live);
+  /// The registers whose last value no code so far has read.
+  RegSet unread() const;
+
+  /// A node that is not yet among `nodes`, with new values for what it writes. `reads` is given port by port.
+  Node make_node(isa::Instruction instruction, std::vector<ValueId> reads);
+  /// Such a node that copies a value, if the target has a way to.
+  std::optional<Node> make_copy(ValueId value);
+  void replace_uses(ValueId old_value, ValueId new_value);
+  void remove_dead_nodes();
+
+  bool is_entry(ValueId value) const { return value < target->isa->registers.size(); }
+  bool is_wired(ValueId value) const { return is_entry(value) && target->isa->registers[value].value.is_const(); }
+
+  const isa::Target* target;
+  std::vector<Value> values;
+  std::vector<Node> nodes;
+  std::optional<Node> jump;
+  std::vector<std::pair<Reg, ValueId>> exits;
+  std::vector<Reg> usable;  ///< The registers that values may be given, in order of preference.
+
+ private:
+  Node node_for(const code::Step& step);
+
+  RegSet special_;  ///< The stack pointer and the reserved registers.
+  std::vector<ValueId> contents_;
+};
+
+}  // namespace whittle::opt

@@ -1,0 +1,118 @@
+#include "opt/optimize.hpp"
+
+#include <fnmatch.h>
+
+#include "code/rewrite.hpp"
+#include "opt/improve.hpp"
+#include "sim/measure.hpp"
+#include "support/text.hpp"
+
+namespace whittle::opt {
+namespace {
+
+using Status = FunctionResult::Status;
+
+constexpr uint64_t kLastCheckWork = 20'000'000'000;
+
+class Optimizer {
+ public:
+  Optimizer(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings)
+      : module_(module),
+        settings_(settings),
+        workshop_(module.target, settings),
+        contracts_(code::contracts_of(module, knowledge)) {}
+
+  FileResult run() {
+    std::vector<const code::Function*> chosen;
+    for (const code::Function& function : module_.functions) {
+      if (settings_.functions.empty() || contains(settings_.functions, function.name)) chosen.push_back(&function);
+    }
+    auto left = static_cast<double>(std::ranges::count_if(
+        chosen, [&](const code::Function* function) { return reason_to_skip(*function).empty(); }));
+    for (const code::Function* function : chosen) {
+      FunctionResult& result = result_.functions.emplace_back();
+      result.name = function->name;
+      result.where = function->where;
+      result.reason = reason_to_skip(*function);
+      if (result.reason.empty()) work_on(*function, settings_.search.deadline.share(1 / left--), result);
+    }
+    while (!write_and_check()) continue;
+    return std::move(result_);
+  }
+
+ private:
+  std::string reason_to_skip(const code::Function& function) const {
+    const auto matches = [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), function.name.c_str(), 0) == 0;
+    };
+    if (std::ranges::any_of(settings_.skip, matches)) return "--skip names it";
+    if (!function.protection.empty()) return function.protection;
+    try {
+      code::Flow(function, module_.target).require_no_loop();
+      return "";
+    } catch (const Unsupported& limit) {
+      return limit.what();
+    }
+  }
+
+  void work_on(const code::Function& function, const Deadline& deadline, FunctionResult& result) {
+    const code::Contract& contract = contracts_.at(function.name);
+    try {
+      if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
+      Contest contest(workshop_, function, contract);
+      result.search =
+          improve(workshop_, contest, module_, contract, {.work = settings_.search.work, .deadline = deadline});
+      result.original = contest.original();
+      result.original->simulated_cycles = sim::measure(workshop_.model, function, contract);
+      result.status = contest.is_won() ? Status::Changed : Status::Unchanged;
+      if (!contest.is_won()) return;
+      result.finalists = contest.finalists();
+      result.gains_data_timing = contest.gains_data_timing(contest.leader());
+      for (Version& version : result.finalists)
+        version.simulated_cycles = sim::measure(workshop_.model, version.function, contract);
+    } catch (const Unsupported& limit) {
+      result.reason = limit.what();
+    }
+  }
+
+  /// Reads the new text back, and takes back each change that is not proved there. Says whether all were.
+  bool write_and_check() {
+    std::vector<code::Function> changed;
+    for (const FunctionResult& result : result_.functions) {
+      if (result.status == Status::Changed) changed.push_back(result.finalists[0].function);
+    }
+    result_.assembly = code::rewrite(module_, changed);
+    if (changed.empty()) return true;
+    const auto written = code::read_module(module_.target, module_.source.file, result_.assembly);
+    bool all_proved = true;
+    for (FunctionResult& result : result_.functions) {
+      if (result.status != Status::Changed) continue;
+      const code::Function* again = written->find(result.name);
+      Contest contest(workshop_, *module_.find(result.name), contracts_.at(result.name));
+      // The prover remembers its proofs, so this needs no time unless the text says something new.
+      if (again != nullptr &&
+          contest.prove(*again, {.work = kLastCheckWork, .deadline = settings_.search.deadline}).verdict ==
+              verify::Verdict::Proved)
+        continue;
+      result.status = Status::Skipped;
+      result.reason = "its new text, read back, could not be proved";
+      result.finalists.clear();
+      all_proved = false;
+    }
+    return all_proved;
+  }
+
+  const code::Module& module_;
+  const Settings& settings_;
+  Workshop workshop_;
+  std::map<std::string, code::Contract> contracts_;
+  FileResult result_;
+};
+
+}  // namespace
+
+FileResult optimize(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings) {
+  return Optimizer(module, knowledge, settings).run();
+}
+
+}  // namespace whittle::opt

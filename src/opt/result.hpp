@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/search.hpp"
+#include "verify/prover.hpp"
+
+namespace whittle::opt {
+
+/// One way to write a function.
+struct Version {
+  code::Function function;
+  sim::Cost cost;
+  verify::Method method = verify::Method::Simplifier;  ///< How it was proved.
+  std::optional<double> simulated_cycles{};
+};
+
+struct FunctionResult {
+  enum class Status : uint8_t {
+    Changed,
+    Unchanged,  ///< It was searched, and nothing came of it.
+    Skipped,
+  };
+
+  std::string name;
+  Location where;
+  Status status = Status::Skipped;
+  std::string reason;  ///< Why it was skipped.
+  std::optional<Version> original;
+  std::vector<Version> finalists;  ///< All proved, best first. If it is changed, the first is written out.
+  bool gains_data_timing = false;  ///< Whether the time of the new code depends on data in a way that the old did not.
+  /// What is known of the function as a whole. Slices add to the work, and to no claim.
+  search::Summary search;
+};
+
+struct FileResult {
+  std::vector<FunctionResult> functions;
+  std::string assembly;
+};
+
+}  // namespace whittle::opt

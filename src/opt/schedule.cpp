@@ -1,0 +1,197 @@
+#include "opt/schedule.hpp"
+
+#include <numeric>
+#include <set>
+
+#include "isa/syntax.hpp"
+#include "opt/assign.hpp"
+#include "support/text.hpp"
+
+namespace whittle::opt {
+namespace {
+
+using Order = std::vector<size_t>;
+
+constexpr size_t kMostListedOrders = 60;
+constexpr size_t kMostCopies = 16;
+constexpr uint64_t kWorkPerOrder = 4000;
+constexpr uint64_t kWorkPerNode = 700;
+
+/// Orders of a graph's nodes: all of them if they are few, and else those near the given one.
+class Orders {
+ public:
+  explicit Orders(const std::vector<Graph::Node>& nodes)
+      : count_(nodes.size()), needs_(count_, std::vector<bool>(count_)) {
+    for (size_t late = 0; late < count_; ++late) {
+      for (size_t early = 0; early < count_; ++early) {
+        const auto is_made = [&](Graph::ValueId value) {
+          return value != Graph::kNone && contains(nodes[early].writes, value);
+        };
+        needs_[late][early] = (early < late && nodes[early].is_pinned && nodes[late].is_pinned) ||
+                              std::ranges::any_of(nodes[late].reads, is_made);
+      }
+    }
+    Order order;
+    extend(order);
+    if (list.size() < kMostListedOrders) return;
+    for (size_t i = 0; i < count_; ++i) {
+      for (const int direction : {-1, 1}) add_slide(list[0], i, direction);
+    }
+  }
+
+  std::vector<Order> list;
+
+ private:
+  /// Says whether the order could be completed, which it can unless the graph has a cycle.
+  bool extend(Order& order) {
+    if (order.size() == count_) list.push_back(order);
+    bool is_possible = order.size() == count_;
+    std::vector<bool> placed(count_);
+    for (const size_t node : order) placed[node] = true;
+    for (size_t next = 0; next < count_ && list.size() < kMostListedOrders; ++next) {
+      bool is_ready = !placed[next];
+      for (size_t other = 0; other < count_ && is_ready; ++other) is_ready = placed[other] || !needs_[next][other];
+      if (!is_ready) continue;
+      order.push_back(next);
+      is_possible = extend(order);
+      order.pop_back();
+      if (!is_possible) break;
+    }
+    return is_possible;
+  }
+
+  /// Moves one node by one place, and as far as it can go.
+  void add_slide(Order order, size_t at, int direction) {
+    size_t moved = 0;
+    for (size_t next = at + direction;
+         next < count_ && !needs_[order[at]][order[next]] && !needs_[order[next]][order[at]]; next += direction) {
+      std::swap(order[std::exchange(at, next)], order[next]);
+      if (++moved == 1) list.push_back(order);
+    }
+    if (moved > 1) list.push_back(order);
+  }
+
+  size_t count_;
+  std::vector<std::vector<bool>> needs_;
+};
+
+class Scheduler {
+ public:
+  Scheduler(Graph& graph, const sim::Model& model, sim::Goal goal, uint64_t& work)
+      : graph_(graph), model_(model), goal_(goal), work_(work) {}
+
+  std::optional<std::vector<isa::Instruction>> run() {
+    for (size_t copies = 0; copies <= kMostCopies; ++copies) {
+      figures_.clear();
+      fewest_.clear();
+      for (const Order& order : Orders(graph_.nodes).list) try_order(order);
+      if (best_ || fewest_.empty() || !add_copy(fewest_[0])) break;
+    }
+    return best_;
+  }
+
+ private:
+  void try_order(const Order& order) {
+    std::vector<const Graph::Node*> sequence;
+    for (const size_t index : order) sequence.push_back(&graph_.nodes[index]);
+    if (!graph_.jump) {
+      try_sequence(sequence, false);
+      return;
+    }
+    const Graph::Node& jump = *graph_.jump;
+    const bool has_slot = jump.instruction.form->meaning().actions.has_slot;
+    sequence.push_back(&jump);
+    if (has_slot && !order.empty() && fits_slot(graph_.nodes[order.back()], jump)) {
+      std::vector<const Graph::Node*> filled = sequence;
+      std::swap(filled[filled.size() - 2], filled.back());
+      try_sequence(filled, false);
+    }
+    try_sequence(sequence, has_slot);
+  }
+
+  static bool fits_slot(const Graph::Node& node, const Graph::Node& jump) {
+    const isa::Form& form = *node.instruction.form;
+    const auto is_read = [&](Graph::ValueId value) { return value != Graph::kNone && contains(jump.reads, value); };
+    // A deliberate nop must stay outside the slot, where it would pass for padding.
+    const bool does_nothing = form.meaning().actions.accesses.empty() &&
+                              std::ranges::count(node.writes, Graph::kNone) == std::ssize(node.writes);
+    return !form.is_pseudo() && form.meaning().actions.event == isa::Event::None && !does_nothing &&
+           std::ranges::none_of(node.writes, is_read);
+  }
+
+  void try_sequence(const std::vector<const Graph::Node*>& sequence, bool needs_nop) {
+    work_ += kWorkPerOrder + (kWorkPerNode * sequence.size());
+    std::optional<Assignment> assignment = assign_registers(graph_, sequence);
+    if (!assignment) return;
+    if (!assignment->conflicts.empty()) {
+      if (fewest_.empty() || assignment->conflicts.size() < fewest_.size()) fewest_ = assignment->conflicts;
+      return;
+    }
+    std::vector<isa::Instruction>& code = assignment->code;
+    sim::Pipeline pipeline;
+    for (size_t i = 0; i < code.size(); ++i) pipeline.issue(model_.usage(code[i]), figures_of(*sequence[i]));
+    if (needs_nop) {
+      pipeline.idle(1);
+      code.push_back(isa::parse_one(*model_.target().isa, model_.target().isa->dialect.nop));
+    }
+    std::vector<Reg> live;
+    for (const auto& [reg, value] : graph_.exits) live.push_back(reg);
+    const sim::Cost cost{.cycles = static_cast<double>(pipeline.now()),
+                         .until_used = static_cast<double>(pipeline.now() + pipeline.wait_for(live)),
+                         .bytes = std::accumulate(code.begin(), code.end(), 0U,
+                                                  [](unsigned sum, const auto& one) { return sum + one.form->bytes; }),
+                         .length = static_cast<unsigned>(code.size())};
+    if (best_ && cost.rank(goal_) >= best_cost_.rank(goal_)) return;
+    best_ = std::move(code);
+    best_cost_ = cost;
+  }
+
+  const sim::Figures& figures_of(const Graph::Node& node) {
+    const auto [entry, is_new] = figures_.try_emplace(&node);
+    if (is_new) entry->second = opt::figures_of(graph_, node, model_);
+    return entry->second;
+  }
+
+  bool add_copy(const Conflict& conflict) {
+    const auto user =
+        std::ranges::find_if(graph_.nodes, [&](const Graph::Node& node) { return &node == conflict.node; });
+    Graph::ValueId* use = conflict.node == nullptr ? &graph_.exits[conflict.index].second : nullptr;
+    if (user != graph_.nodes.end()) use = &user->reads[conflict.index];
+    if (use == nullptr && graph_.jump) use = &graph_.jump->reads[conflict.index];
+    std::optional<Graph::Node> copy = use == nullptr ? std::nullopt : graph_.make_copy(*use);
+    if (!copy) return false;
+    const auto is_copied = [&](Graph::ValueId value) {
+      return value != Graph::kNone && graph_.values[value].file == graph_.values[*use].file;
+    };
+    *use = *std::ranges::find_if(copy->writes, is_copied);
+    graph_.nodes.insert(user, std::move(*copy));
+    return true;
+  }
+
+  Graph& graph_;
+  const sim::Model& model_;
+  sim::Goal goal_;
+  uint64_t& work_;
+  std::map<const Graph::Node*, sim::Figures> figures_;
+  std::vector<Conflict> fewest_;
+  std::optional<std::vector<isa::Instruction>> best_;
+  sim::Cost best_cost_;
+};
+
+}  // namespace
+
+sim::Figures figures_of(const Graph& graph, const Graph::Node& node, const sim::Model& model) {
+  std::vector<Term> operands;
+  operands.reserve(node.reads.size());
+  for (const Graph::ValueId value : node.reads)
+    operands.push_back(value == Graph::kNone ? Term() : graph.values[value].term);
+  return sim::estimate(model, node.instruction, operands, true).slowest;
+}
+
+std::optional<std::vector<isa::Instruction>> schedule(Graph graph, const sim::Model& model, sim::Goal goal,
+                                                      uint64_t& work) {
+  graph.remove_dead_nodes();
+  return Scheduler(graph, model, goal, work).run();
+}
+
+}  // namespace whittle::opt

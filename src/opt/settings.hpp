@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "search/search.hpp"
+#include "verify/equivalence.hpp"
+
+namespace whittle::opt {
+
+struct Settings {
+  sim::Goal goal = sim::Goal::Speed;
+  /// Whether to find code from nothing, with the original only as a black box, rather than to improve it.
+  bool from_nothing = false;
+  std::vector<std::string> functions;  ///< If any are named, only those.
+  std::vector<std::string> skip;       ///< Shell patterns.
+  std::vector<std::string> mnemonics;  ///< If any are named, new code uses only those.
+  verify::MemoryRule memory = verify::MemoryRule::Strict;
+  bool is_frame_volatile = false;
+  bool constant_time = false;
+  /// Its work is for each function, and its deadline for all of them.
+  search::Options search;
+  std::function<void(const std::string& function, const search::Progress&)> on_progress;
+};
+
+}  // namespace whittle::opt

@@ -1,0 +1,92 @@
+#include "opt/stretch.hpp"
+
+#include "code/liveness.hpp"
+
+namespace whittle::opt {
+namespace {
+
+constexpr size_t kLongestStretch = 48;
+
+class Cutter {
+ public:
+  Cutter(const code::Module& module, const code::Function& function, const code::Contract& contract)
+      : module_(module),
+        function_(function),
+        contract_(contract),
+        flow_(function, module.target),
+        liveness_(function, flow_, contract) {}
+
+  std::vector<Stretch> run() {
+    const auto blocks = flow_.blocks();
+    for (const auto& [first, last] : blocks) starts_.insert(first);
+    for (const auto& [first, last] : blocks) {
+      size_t start = first;
+      for (size_t index = first; index < last; index += flow_[index].size) {
+        const size_t end = index + flow_[index].size;
+        const bool is_movable = can_move(index);
+        if (!is_movable || end - start > kLongestStretch || (index > start && is_unwind_between(index - 1, end - 1))) {
+          add(start, index, liveness_.before(index), false);
+          start = is_movable ? index : end;
+        }
+        if (end == last) add(start, last, liveness_.after(index), flow_[index].transfer == code::Transfer::Call);
+      }
+    }
+    return std::move(stretches_);
+  }
+
+ private:
+  bool can_move(size_t node) const {
+    for (size_t i = node; i < node + flow_[node].size; ++i) {
+      const isa::Effect& effect = *function_.steps[i].effect;
+      if ((effect.event != isa::Event::None && effect.event != isa::Event::Trap) || !effect.skips_slot.is_zero())
+        return false;
+    }
+    if (flow_[node].size == 1) return true;
+    const isa::Effect& slot = *function_.steps[node + 1].effect;
+    const RegSet linked = function_.steps[node].effect->written;
+    return !starts_.contains(node + 1) && !is_unwind_between(node, node + 1) &&
+           ((slot.reads | slot.written) & linked).none();
+  }
+
+  bool is_unwind_between(size_t early, size_t late) const {
+    const auto [first, last] = std::minmax(function_.steps[early].statement, function_.steps[late].statement);
+    const auto statements = std::span(module_.source.statements).subspan(first, last - first);
+    return std::ranges::any_of(statements,
+                               [](const code::Statement& statement) { return statement.name.starts_with(".cfi_"); });
+  }
+
+  void add(size_t first, size_t last, RegSet live, bool ends_in_call) {
+    if (first >= last) return;
+    // A statement is rewritten whole or not at all.
+    std::set<size_t> statements;
+    for (size_t i = first; i < last; ++i) statements.insert(function_.steps[i].statement);
+    const auto is_inside = [&](const code::Step& step) { return statements.contains(step.statement); };
+    if (std::cmp_not_equal(std::ranges::count_if(function_.steps, is_inside), last - first)) return;
+
+    std::vector<Term> entry = contract_.entry;
+    for (size_t reg = 0; reg < entry.size() && first > 0; ++reg) entry[reg] = module_.target.isa->registers[reg].value;
+    Graph graph(module_.target, entry, contract_.reserved);
+    graph.append(std::span(function_.steps).subspan(first, last - first));
+    // What is set up for a call and not read may be for a callee with a convention of its own, such as a profiler's.
+    if (ends_in_call) live |= graph.unread();
+    graph.keep(live);
+    stretches_.push_back({.first = first, .last = last, .graph = std::move(graph)});
+  }
+
+  const code::Module& module_;
+  const code::Function& function_;
+  const code::Contract& contract_;
+  code::Flow flow_;
+  code::Liveness liveness_;
+  std::set<size_t> starts_;
+  std::vector<Stretch> stretches_;
+};
+
+}  // namespace
+
+std::vector<Stretch> stretches_of(const code::Module& module, const code::Function& function,
+                                  const code::Contract& contract) {
+  return function.is_rigid ? std::vector<Stretch>() : Cutter(module, function, contract).run();
+}
+
+}  // namespace whittle::opt

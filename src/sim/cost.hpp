@@ -1,0 +1,42 @@
+#pragma once
+
+#include <tuple>
+
+#include "code/contract.hpp"
+#include "sim/pipeline.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::sim {
+
+enum class Goal : uint8_t { Speed, Size, Length };
+
+struct Cost {
+  double cycles = 0;      ///< The mean over all paths.
+  double until_used = 0;  ///< The same, if the caller's first instruction reads the results.
+  int worst = 0;          ///< The slowest path.
+  unsigned bytes = 0;
+  unsigned length = 0;
+  bool is_unconfirmed = false;  ///< Whether it rests on a timing that no source confirms.
+  /// The timings that depend on data, in terms of the function's inputs.
+  std::vector<Term> data_timed{};
+
+  /// Lower is better. The goal comes first, and ties go to the other measures.
+  std::array<double, 5> rank(Goal goal) const;
+  /// The figure that `goal` is about.
+  double by(Goal goal) const { return rank(goal)[0]; }
+};
+
+/// An instruction's timing, given what is known of its operands.
+struct Estimate {
+  Figures slowest;
+  Term varies;  ///< A figure that depends on data, if one does.
+};
+
+/// `values` maps the ports of the instruction's form to their values.
+Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken);
+
+/// The modelled cost of a loop-free function, from its first instruction through the delay slot of its last. Each
+/// instruction is as slow as the known bits of its operands allow. Callees are not counted.
+Cost cost_of(const Model& model, const code::Function& function, const code::Contract& contract);
+
+}  // namespace whittle::sim

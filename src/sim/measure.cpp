@@ -1,0 +1,43 @@
+#include "sim/measure.hpp"
+
+#include "sim/machine.hpp"
+#include "term/random.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::sim {
+
+std::optional<double> measure(const Model& model, const code::Function& function, const code::Contract& contract) {
+  constexpr int kRuns = 64;
+  const code::Flow flow(function, model.target());
+  for (const size_t index : flow.order()) {
+    const code::Transfer transfer = flow[index].transfer;
+    if (transfer == code::Transfer::Call || transfer == code::Transfer::Exit ||
+        flow[index].next == function.steps.size())
+      return std::nullopt;
+  }
+  const code::Image image = code::link(function);
+  Machine machine(model, image);
+  term::Random random(0);
+  int returns = 0;
+  int64_t cycles = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    std::vector<Bits> arguments;
+    for (const Reg reg : model.target().abi.arguments) {
+      // Every other run has arguments that would do as pointers.
+      const Bits value = random.edgy(contract.entry[reg].width()) & (run % 2 == 0 ? ~Bits{0} : ~Bits{7});
+      arguments.push_back(term::evaluate(contract.entry[reg], [&](const Term&) { return value; }));
+    }
+    try {
+      const Outcome outcome =
+          machine.call(image.symbols.at(function.name), arguments, {.instructions = function.steps.size() + 1});
+      if (outcome.stop != Stop::Returned) continue;
+      ++returns;
+      cycles += outcome.cycles;
+    } catch (const InputError&) {
+      continue;  // A stray pointer overwrote the return address.
+    }
+  }
+  return returns == 0 ? std::nullopt : std::optional(static_cast<double>(cycles) / returns);
+}
+
+}  // namespace whittle::sim

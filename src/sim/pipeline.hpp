@@ -1,0 +1,112 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+#include <array>
+
+#include "isa/target.hpp"
+
+namespace whittle::sim {
+
+using isa::Reg;
+using isa::RegSet;
+using term::Bits;
+using term::Term;
+
+/// The cycles of one run of an instruction. `isa::Timing` says what each is.
+struct Figures {
+  int issue = 1;
+  int latency = 1;
+  int busy = 1;
+};
+
+/// Registers and units are both things to wait for, so they share one numbering.
+using Resource = uint8_t;
+inline constexpr size_t kMaxUnits = 8;
+
+/// What an instruction needs of the pipeline, whatever the values of its operands.
+struct Usage {
+  struct Need {
+    Resource resource;
+    int8_t at;  ///< Cycles after the instruction's start.
+  };
+  absl::InlinedVector<Need, 4> needs;
+  absl::InlinedVector<Reg, 8> writes;
+  Resource unit = 0;  ///< Zero if it occupies none.
+  int wait_states = 0;
+};
+
+/// A core's timings for the forms of one instruction set.
+class Model {
+ public:
+  explicit Model(const isa::Target& target);
+
+  const isa::Target& target() const { return target_; }
+  const isa::FormTiming& timing(const isa::Form& form) const;
+  Usage usage(const isa::Instruction& instruction) const;
+  /// The cycles that an annulled delay slot takes.
+  int annulled() const { return 1 + static_cast<int>(target_.core.wait_states); }
+  /// The name of a register or unit.
+  std::string name_of(Resource resource) const;
+
+ private:
+  const isa::Target& target_;
+  std::vector<std::string> units_;
+  mutable std::mutex mutex_;
+  mutable std::map<const isa::Form*, isa::FormTiming> timings_;
+};
+
+/// A single-issue, in-order pipeline with interlocks.
+class Pipeline {
+ public:
+  /// Why an instruction started late.
+  struct Stall {
+    int cycles = 0;
+    Resource cause = 0;
+  };
+
+  Pipeline() { ready_.fill(kLongAgo); }
+
+  /// The cycle in which the next instruction could start.
+  int64_t now() const { return now_; }
+  void idle(int cycles) { now_ += cycles; }
+
+  Stall issue(const Usage& usage, const Figures& figures) {
+    now_ += usage.wait_states;
+    int64_t start = now_;
+    Stall stall;
+    for (const auto& [resource, at] : usage.needs) {
+      if (ready_[resource] - at <= start) continue;
+      start = ready_[resource] - at;
+      stall = {.cycles = static_cast<int>(start - now_), .cause = resource};
+    }
+    for (const Reg reg : usage.writes) ready_[reg] = start + figures.latency;
+    if (usage.unit != 0) ready_[usage.unit] = start + figures.busy;
+    now_ = start + figures.issue;
+    return stall;
+  }
+
+  /// How long an instruction that reads `registers` would stall now.
+  int wait_for(const std::vector<Reg>& registers) const {
+    int64_t start = now_;
+    for (const Reg reg : registers) start = std::max(start, ready_[reg]);
+    return static_cast<int>(start - now_);
+  }
+
+  /// All that can still delay an instruction. Pipelines that agree on this behave alike from here on.
+  std::vector<std::pair<Resource, int>> pending() const {
+    std::vector<std::pair<Resource, int>> list;
+    for (size_t i = 0; i < ready_.size(); ++i) {
+      if (ready_[i] >= now_) list.emplace_back(i, ready_[i] - now_);
+    }
+    return list;
+  }
+
+ private:
+  static constexpr int64_t kLongAgo = -100;
+  int64_t now_ = 0;
+  std::array<int64_t, isa::kMaxRegisters + kMaxUnits> ready_{};
+};
+
+}  // namespace whittle::sim

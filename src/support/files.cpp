@@ -1,0 +1,96 @@
+#include "support/files.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "support/error.hpp"
+
+namespace whittle {
+namespace fs = std::filesystem;
+namespace {
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+[[noreturn]] void fail_on(const fs::path& path, std::string_view action, int error) {
+  fail("{}: cannot {}: {}", path.string(), action, std::strerror(error));
+}
+
+/// Devices and pipes, such as /dev/stdout, can only be written in place.
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+}  // namespace
+
+std::string read_text(const fs::path& path) {
+  constexpr size_t kLimit = size_t{64} << 20;
+  const File file(std::fopen(path.c_str(), "rb"));
+  if (!file) fail_on(path, "read", errno);
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (std::feof(file.get()) == 0) {
+    text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
+    if (std::ferror(file.get()) != 0) fail_on(path, "read", errno);
+    if (text.size() > kLimit) fail("{}: larger than the limit of 64 MiB", path.string());
+  }
+  if (text.find('\0') != std::string::npos) fail("{}: not UTF-8 text: it holds NUL bytes", path.string());
+  return text;
+}
+
+void check_writable(const fs::path& path) {
+  if (is_stream(path)) return;
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) fail_on(path, "write", EISDIR);
+  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) fail_on(path, "write", errno);
+}
+
+void write_atomically(const fs::path& path, std::string_view contents) {
+  const auto put = [&](const File& file) {
+    return file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+           std::fflush(file.get()) == 0;
+  };
+  if (is_stream(path)) {
+    if (!put(File(std::fopen(path.c_str(), "ab")))) fail_on(path, "write", errno);
+    return;
+  }
+  const fs::path real = fs::weakly_canonical(path);
+  const fs::path draft = fmt::format("{}.{}.tmp", real.string(), getpid());
+  const File file(std::fopen(draft.c_str(), "wb"));
+  std::error_code ignored;
+  if (fs::exists(real)) fs::permissions(draft, fs::status(real).permissions(), ignored);
+  if (!put(file) || fsync(fileno(file.get())) != 0 || std::rename(draft.c_str(), real.c_str()) != 0) {
+    const int error = errno;
+    fs::remove(draft, ignored);
+    fail_on(path, "write", error);
+  }
+}
+
+fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+ScratchFolder::ScratchFolder() {
+  std::string pattern = fs::temp_directory_path() / "whittle-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) fail_on(pattern, "create", errno);
+  path_ = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path ScratchFolder::write(std::string_view name, std::string_view contents) const {
+  write_atomically(path_ / name, contents);
+  return path_ / name;
+}
+
+}  // namespace whittle

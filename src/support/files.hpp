@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace whittle {
+
+/// The contents of a file of at most 64 MiB that holds no NUL byte.
+std::string read_text(const std::filesystem::path& path);
+
+/// Fails now if `write_atomically(path, ...)` is bound to fail later.
+void check_writable(const std::filesystem::path& path);
+
+/// Replaces the file whole or not at all.
+void write_atomically(const std::filesystem::path& path, std::string_view contents);
+
+/// The folder of the running program. The built-in specs and the solver worker lie in it.
+std::filesystem::path program_folder();
+
+/// A fresh folder that is removed, with its contents, when this goes.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
+  /// Creates a file in the folder and returns its path.
+  std::filesystem::path write(std::string_view name, std::string_view contents) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace whittle

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "term/term.hpp"
+
+namespace whittle::term {
+
+/// The known bits and bounds of a shape, from those of its operands. They are exact if all operands are constants.
+Facts infer_facts(const Shape& shape);
+
+}  // namespace whittle::term

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "term/term.hpp"
+
+namespace whittle::term {
+
+/// "The bits under `mask` are those of `value`." Other bits of `value` mean nothing.
+struct Demand {
+  Term value;
+  Term mask;
+};
+
+struct Inverse {
+  Demand demand;    ///< What the unknown must satisfy. It is necessary, but need not be sufficient.
+  Term impossible;  ///< A truth. Where it holds, no value of the unknown will do.
+};
+
+/// Works a demand on `term` back to the variable `unknown`. The result is in terms of the demand and of the other
+/// variables. A one-to-one operator passes a full mask on; one that loses bits passes on those that it keeps.
+Inverse invert(const Term& term, const Term& unknown, const Demand& demand);
+
+inline Demand exactly(const Term& value) { return {.value = value, .mask = like(value, ~Bits{0})}; }
+
+}  // namespace whittle::term

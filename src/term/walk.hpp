@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "term/term.hpp"
+
+namespace whittle::term {
+
+/// Every distinct subterm of `roots`, each after its operands.
+std::vector<Term> subterms(std::span<const Term> roots);
+inline std::vector<Term> subterms(const Term& root) { return subterms({&root, 1}); }
+
+/// The variables of `roots`, in order of first appearance.
+std::vector<Term> variables(std::span<const Term> roots);
+inline std::vector<Term> variables(const Term& root) { return variables({&root, 1}); }
+
+bool mentions(const Term& term, const Term& part);
+
+/// The value of a small term, given those of its variables. A `Tape` is the way to evaluate a large one.
+template <typename Lookup>
+Bits evaluate(const Term& term, const Lookup& value_of) {
+  if (term.is_const()) return term.value();
+  if (term.is(Op::Var) || term.is(Op::Apply)) return value_of(term) & ones(term.width());
+  std::array<Bits, 3> operands{};
+  for (size_t i = 0; i < term.args().size(); ++i) operands[i] = evaluate(term[i], value_of);
+  return compute(term.how(), operands[0], operands[1], operands[2]);
+}
+
+/// Replaces subterms and simplifies the result. It remembers its work, so one object should serve related terms.
+class Substitution {
+ public:
+  /// Decides about a term whose operands have been rewritten: its replacement, or the term itself.
+  using Hook = std::function<Term(const Term&)>;
+
+  Substitution() = default;
+  explicit Substitution(Hook hook) : hook_(std::move(hook)) {}
+
+  /// Must come before any rewriting of a term that holds `from`.
+  void set(const Term& from, const Term& to) { done_[from] = to; }
+  Term operator()(const Term& root);
+
+ private:
+  Hook hook_;
+  TermMap<Term> done_;
+};
+
+inline Term substitute(const Term& root, const Term& from, const Term& to) {
+  Substitution substitution;
+  substitution.set(from, to);
+  return substitution(root);
+}
+
+}  // namespace whittle::term

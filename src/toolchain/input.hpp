@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "code/contract.hpp"
+
+namespace whittle::toolchain {
+
+struct Build {
+  Command compiler;  ///< In place of the target's. Its own options come after the target's.
+  Command flags;
+  bool for_size = false;
+};
+
+/// A file that a user gave, as assembly.
+struct Input {
+  std::string path;
+  std::unique_ptr<code::Module> module;
+  code::Knowledge knowledge;
+  std::string baseline;       ///< The compiler and flags that made the assembly, if it came from C.
+  bool has_volatile = false;  ///< Whether the C source says that something is volatile.
+};
+
+/// Reads a `.s` file, preprocesses a `.S` file, or compiles a `.c` file.
+Input read_input(const std::string& path, const isa::Target& target, const Build& build);
+
+/// Compiles a function `f` that returns a C expression in the unsigned words x, y and z.
+Input read_expression(const std::string& expression, const isa::Target& target, const Build& build);
+
+}  // namespace whittle::toolchain

@@ -1,0 +1,107 @@
+#include "toolchain/signatures.hpp"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include <memory>
+
+namespace whittle::toolchain {
+namespace {
+
+/// A C type, as far as the choice of registers goes.
+struct Type {
+  enum class Kind : uint8_t { Void, Integer, Float, Other };
+  Kind kind = Kind::Other;
+  unsigned bits = 0;
+  std::optional<bool> is_signed{};
+};
+
+std::optional<Dwarf_Word> number(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word value = 0;
+  return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &value) == 0 ? std::optional(value)
+                                                                                    : std::nullopt;
+}
+
+bool flag(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  bool value = false;
+  return dwarf_formflag(dwarf_attr_integrate(&die, name, &attribute), &value) == 0 && value;
+}
+
+Type type_of(Dwarf_Die& owner, unsigned word) {
+  using enum Type::Kind;
+  Dwarf_Attribute attribute;
+  Dwarf_Die type;
+  if (dwarf_attr_integrate(&owner, DW_AT_type, &attribute) == nullptr) return {.kind = Void};
+  if (dwarf_formref_die(&attribute, &type) == nullptr || dwarf_peel_type(&type, &type) != 0) return {};
+  if (dwarf_tag(&type) == DW_TAG_pointer_type) return {.kind = Integer, .bits = word};
+  const auto bits = static_cast<unsigned>(8 * number(type, DW_AT_byte_size).value_or(0));
+  if (dwarf_tag(&type) == DW_TAG_enumeration_type) return {.kind = Integer, .bits = bits};
+  if (dwarf_tag(&type) != DW_TAG_base_type) return {};
+  switch (number(type, DW_AT_encoding).value_or(0)) {
+    case DW_ATE_boolean: return {.kind = Integer, .bits = 1, .is_signed = false};
+    case DW_ATE_signed:
+    case DW_ATE_signed_char: return {.kind = Integer, .bits = bits, .is_signed = true};
+    case DW_ATE_unsigned:
+    case DW_ATE_unsigned_char: return {.kind = Integer, .bits = bits, .is_signed = false};
+    case DW_ATE_float: return {.kind = Float, .bits = bits};
+    default: return {};
+  }
+}
+
+code::Signature signature_of(Dwarf_Die& function, const isa::Target& target) {
+  const isa::Abi& abi = target.abi;
+  const unsigned word = target.isa->word;
+  code::Signature signature;
+  const Type result = type_of(function, word);
+  const size_t words = (result.bits + word - 1) / word;
+  // Anything else may be returned through a hidden first argument.
+  if (result.kind == Type::Kind::Other || words > abi.results.size()) return signature;
+  signature.results = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
+
+  // Without a prototype, arguments arrive promoted and not narrowed.
+  Dwarf_Die child;
+  if (!flag(function, DW_AT_prototyped) || dwarf_child(&function, &child) != 0) return signature;
+  size_t next = 0;
+  do {
+    if (dwarf_tag(&child) != DW_TAG_formal_parameter) continue;
+    const Type type = type_of(child, word);
+    if (type.kind != Type::Kind::Integer || type.bits > 2 * word || next >= abi.arguments.size()) break;
+    if (type.bits < word && type.is_signed)
+      signature.narrow.push_back({.reg = abi.arguments[next], .bits = type.bits, .is_signed = *type.is_signed});
+    next += type.bits <= word ? 1 : 2 + (abi.aligns_pairs ? next % 2 : 0);
+  } while (dwarf_siblingof(&child, &child) == 0);
+  return signature;
+}
+
+}  // namespace
+
+std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target) {
+  static constexpr Dwfl_Callbacks kCallbacks{.find_elf = nullptr,
+                                             .find_debuginfo = [](auto...) { return -1; },
+                                             .section_address = dwfl_offline_section_address,
+                                             .debuginfo_path = nullptr};
+  const std::unique_ptr<Dwfl, decltype(&dwfl_end)> session(dwfl_begin(&kCallbacks), dwfl_end);
+  dwfl_report_offline(session.get(), "", object.c_str(), -1);
+  dwfl_report_end(session.get(), nullptr, nullptr);
+  std::map<std::string, code::Signature> signatures;
+  Dwarf_Addr bias = 0;
+  for (Dwarf_Die* unit = dwfl_nextcu(session.get(), nullptr, &bias); unit != nullptr;
+       unit = dwfl_nextcu(session.get(), unit, &bias)) {
+    Dwarf_Die die;
+    for (int status = dwarf_child(unit, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
+      const char* const name = dwarf_diename(&die);
+      const bool is_definition = dwarf_tag(&die) == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration) == 0;
+      // Under another name for the linker, it could be taken for a different function.
+      if (!is_definition || name == nullptr || !flag(die, DW_AT_external) ||
+          dwarf_hasattr_integrate(&die, DW_AT_linkage_name) != 0)
+        continue;
+      // A concrete copy of an inline function may list fewer parameters than the abstract one.
+      if (dwarf_hasattr(&die, DW_AT_abstract_origin) == 0) signatures.emplace(name, signature_of(die, target));
+    }
+  }
+  return signatures;
+}
+
+}  // namespace whittle::toolchain

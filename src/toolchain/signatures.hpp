@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "code/contract.hpp"
+
+namespace whittle::toolchain {
+
+/// What the debug information of an object file says about the registers of its external functions. Others are left
+/// out, since a compiler may change how they are called.
+std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target);
+
+}  // namespace whittle::toolchain

@@ -1,0 +1,231 @@
+#include "verify/behaviour.hpp"
+
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+#include "verify/world.hpp"
+
+namespace whittle::verify {
+namespace {
+
+using code::Transfer;
+using isa::Reg;
+using isa::RegSet;
+
+constexpr size_t kMaxSteps = 2000;
+
+/// Runs a function on terms. Paths are merged where they meet, so the work does not grow with their number.
+class Executor {
+ public:
+  Executor(const code::Function& function, const code::Contract& contract, const Setting& setting)
+      : function_(function),
+        contract_(contract),
+        isa_(*contract.target->isa),
+        abi_(contract.target->abi),
+        flow_(function, *contract.target),
+        world_(contract, setting) {}
+
+  Behaviour run() {
+    flow_.require_no_loop();
+    if (function_.steps.size() > kMaxSteps)
+      throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxSteps));
+    Bits offset = 0;
+    for (const code::Step& step : function_.steps) offsets_.push_back(std::exchange(offset, offset + step.bytes()));
+    waiting_.emplace(0, world_.initial_state());
+    for (const size_t index : flow_.order()) {
+      if (auto entry = waiting_.extract(index)) run_node(index, std::move(entry.mapped()));
+    }
+    return world_.finish();
+  }
+
+ private:
+  struct Jump {
+    Term taken;
+    Term target;
+    Term skips_slot;
+  };
+
+  static State restricted(State state, const Term& condition) {
+    state.guard = state.guard & condition;
+    return state;
+  }
+
+  void run_node(size_t index, State state) {
+    const code::Node& node = flow_[index];
+    const Jump jump = run_step(index, state);
+    State passed = state;
+    state.guard = state.guard & ~jump.skips_slot;
+    if (node.size == 2) run_step(index + 1, state);
+    if (jump.skips_slot.is_zero()) {
+      passed = state;
+    } else if (jump.skips_slot != ~jump.taken) {
+      throw Unsupported("it skips a delay slot on some condition other than not branching");
+    }
+    if (node.next) go_to(*node.next, restricted(std::move(passed), ~jump.taken), index);
+    if (jump.skips_slot.is_zero()) state.guard = state.guard & jump.taken;
+    if (state.guard.is_zero()) return;
+    if (node.transfer == Transfer::Branch) {
+      go_to(node.target.value_or(0), std::move(state), index);
+    } else if (node.transfer == Transfer::Call) {
+      call(index, state, jump.target);
+      go_to(index + node.size, std::move(state), index);
+    } else {
+      jump_out(state, jump.target, node);
+    }
+  }
+
+  void go_to(size_t index, State state, size_t from) {
+    if (state.guard.is_zero()) return;
+    if (index == function_.steps.size()) {
+      // A compiler ends a function with a call or a break that does not come back.
+      if (flow_[from].transfer != Transfer::Call && function_.steps[from].effect->event != isa::Event::System) {
+        throw Unsupported("control runs off its end");
+      }
+      leave(state, Exit::OffTheEnd, term::constant(0, isa_.word), isa_.writable());
+    } else if (const auto [waiting, is_first] = waiting_.try_emplace(index, state); !is_first) {
+      world_.merge(waiting->second, state);
+    }
+  }
+
+  Jump run_step(size_t index, State& state) {
+    const isa::Instruction& instruction = function_.steps[index].instruction;
+    const isa::Effect effect = effect_of(instruction, isa::Hazards::Tracked);
+    term::Substitution now;
+    for (const Reg reg : isa::members(effect.reads)) now.set(isa_.registers[reg].value, state.registers[reg]);
+    for (const Term& undefined : effect.undefined) now.set(undefined, world_.unpredictable(undefined.width()));
+    now.set(isa_.pc, isa::symbol(".", isa_.word) + term::like(isa_.pc, offsets_[index]));
+
+    Term& fault = world_.behaviour().fault;
+    if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
+      if (!effect.raises.is_ones() || effect.target)
+        throw Unsupported(fmt::format("'{}' is beyond the analysis", isa::print(instruction)));
+      hand_over(state, instruction, now(effect.code));
+      return {.taken = term::truth(false), .target = {}, .skips_slot = term::truth(false)};
+    }
+    for (const isa::Access& access : effect.accesses) {
+      const Term loaded = world_.access(state, {.is_store = access.is_store,
+                                                .guard = now(access.guard),
+                                                .address = now(access.address),
+                                                .value = access.is_store ? now(access.value) : access.value});
+      if (!access.is_store) now.set(access.value, loaded);
+    }
+    fault = fault | (state.guard & now(effect.fault));
+    if (effect.event != isa::Event::None) {
+      const bool is_trap = effect.event == isa::Event::Trap;
+      leave(restricted(state, now(effect.raises)), is_trap ? Exit::Trap : Exit::Leave,
+            term::resize(now(effect.code), isa_.word), is_trap ? contract_.reserved : isa_.writable());
+      state.guard = state.guard & ~now(effect.raises);
+    }
+    for (const auto& [reg, value] : effect.writes) state.registers[reg] = now(value);
+    if (effect.written[abi_.stack_pointer] || effect.touches_memory()) world_.follow_stack(state);
+    return {.taken = now(effect.jumps),
+            .target = effect.target ? now(effect.target) : Term(),
+            .skips_slot = now(effect.skips_slot)};
+  }
+
+  void show_registers(const State& state, const std::string& place, const Term& guard, const RegSet& live) {
+    for (const Reg reg : isa::members(isa_.writable())) {
+      const std::string name = isa_.registers[reg].name + place;
+      world_.observe(name, guard, state.registers[reg], live[reg] ? guard : term::truth(false));
+      if (!guard.is_zero()) world_.behaviour().observations.at(name).is_result = place.empty();
+    }
+  }
+
+  /// Shows the outside a call or the like, and takes back what it may have changed.
+  void visit_outside(State& state, const Term& identity, const code::Callee& callee, bool sees_whole_frame) {
+    world_.behaviour().only_returns = false;
+    World::each_count(state, state.calls, [&](Bits number, const Term& guard) {
+      const std::string place = fmt::format("at call {}", number);
+      world_.observe(fmt::format("the target of call {}", number), guard, identity, guard);
+      show_registers(state, ' ' + place, guard, callee.reads);
+      world_.show_memory(state, place, guard, sees_whole_frame);
+    });
+    for (const Reg reg : isa::members(RegSet(callee.reads).reset(abi_.stack_pointer)))
+      world_.leak(state.registers[reg]);
+    for (const Reg reg : isa::members(callee.clobbers | isa_.hazards)) {
+      Term& value = state.registers[reg];
+      const std::string& name = isa_.registers[reg].name;
+      const Term changed = term::apply(name + " after call", state.calls, value.width());
+      value = callee.passes[reg] && !callee.reads[reg]
+                  ? term::ite(term::apply(name + " survives call", state.calls, 1), value, changed)
+                  : changed;
+    }
+    world_.yield_to_callee(state);
+  }
+
+  void call(size_t index, State& state, const Term& target) {
+    code::Callee callee = contract_.callee(flow_[index].callee);
+    if (abi_.callee_address && function_.steps[index].effect->reads[*abi_.callee_address])
+      callee.reads.set(*abi_.callee_address);
+    visit_outside(state, term::zext(target, term::kMaxWidth), callee, false);
+  }
+
+  /// A system call or a barrier sees every register, and is told from others by its form, code and arguments.
+  void hand_over(State& state, const isa::Instruction& instruction, const Term& code) {
+    const bool is_system = instruction.form->meaning().actions.event == isa::Event::System;
+    const Term identity = is_system ? ~code : term::variable("@" + isa::print_exact(instruction), term::kMaxWidth);
+    const RegSet all = isa_.writable();
+    const RegSet kept = RegSet(abi_.saved).set(abi_.stack_pointer).set(abi_.link);
+    const RegSet clobbers = (is_system ? all & ~kept : RegSet()) | effect_of(instruction).written;
+    visit_outside(state, identity, {.reads = all, .clobbers = clobbers, .passes = {}}, true);
+  }
+
+  /// Whether `target` is the return address, either as it arrived or as loaded back from a frame that is shared.
+  bool is_return_address(const Term& target, const code::Node& node) {
+    const std::vector<Term> parts = term::subterms(target);
+    if (std::ranges::any_of(parts, [](const Term& part) { return part.is(term::Op::Apply); })) {
+      return node.transfer == Transfer::Return &&
+             std::ranges::any_of(world_.behaviour().touches, [&](const Touch& touch) {
+               return touch.access.is_store && touch.access.value == contract_.entry[abi_.link];
+             });
+    }
+    return term::variables(target) == std::vector{contract_.entry[abi_.link]};
+  }
+
+  void jump_out(const State& state, const Term& target, const code::Node& node) {
+    const bool returns = is_return_address(target, node);
+    if (returns) world_.behaviour().returns = world_.behaviour().returns | state.guard;
+    if (!returns) world_.behaviour().only_returns = false;
+    leave(state, Exit::Jump, target, returns ? contract_.at_return : isa_.writable());
+  }
+
+  void leave(const State& state, Exit exit, const Term& where, const RegSet& live) {
+    const Term& guard = state.guard;
+    if (guard.is_zero()) return;
+    if (exit != Exit::Jump) world_.behaviour().only_returns = false;
+    world_.observe("the kind of exit", guard, term::constant(static_cast<Bits>(exit), 2), guard);
+    world_.observe("the exit's target or code", guard, where, guard);
+    world_.observe("the number of calls", guard, state.calls, guard);
+    show_registers(state, "", guard, live);
+    State visible = state;
+    if (exit == Exit::Trap) visible.frame.clear();
+    world_.show_memory(visible, "at the exit", guard, true);
+  }
+
+  const code::Function& function_;
+  const code::Contract& contract_;
+  const isa::Isa& isa_;
+  const isa::Abi& abi_;
+  code::Flow flow_;
+  World world_;
+  std::vector<Bits> offsets_;
+  std::map<size_t, State> waiting_;
+};
+
+}  // namespace
+
+Term wavering(const Term& value) {
+  Term bits = term::like(value, 0);
+  for (const Bits fill : {Bits{0}, ~Bits{0}}) {
+    term::Substitution settle(
+        [&](const Term& t) { return t.is(term::Op::Var) && is_unpredictable(t) ? term::like(t, fill) : t; });
+    bits = bits | (value ^ settle(value));
+  }
+  return bits;
+}
+
+Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting) {
+  return Executor(function, contract, setting).run();
+}
+
+}  // namespace whittle::verify

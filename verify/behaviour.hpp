@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "code/contract.hpp"
+#include "verify/solver.hpp"
+
+namespace whittle::verify {
+
+enum class MemoryRule : uint8_t {
+  Strict,  ///< Every access may be to a device: it keeps its address, width and order, and a load may give anything.
+  Plain,
+};
+
+/// Something about a run that the outside can see.
+struct Observation {
+  Term value;
+  Term when;               ///< Where it matters.
+  bool is_certain = true;  ///< False if it only may be seen, so that a difference is no refutation.
+  bool is_result = false;  ///< Whether it is a register at an exit.
+};
+
+/// An access outside the private frame.
+struct Touch {
+  isa::Access access;
+  Term calls;  ///< How many calls came before it.
+};
+
+/// How a function leaves. A return is a jump.
+enum class Exit : uint8_t { Jump, Trap, Leave, OffTheEnd };
+
+/// All runs of a loop-free function, as terms over its initial state.
+///
+/// What a callee or a device gives back is an uninterpreted function of the number of the call or access. That is
+/// sound because both functions of a pair must have shown the outside the same things up to there.
+struct Behaviour {
+  std::map<std::string, Observation> observations;  ///< By a description such as "v0" or "a1 at call 2".
+  std::vector<Touch> touches;
+  Term fault;    ///< When it takes an incidental fault.
+  Term returns;  ///< When it leaves by a return.
+  /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
+  std::set<int64_t> depths;
+
+  bool only_returns = true;    ///< Whether it makes no call and has no other exit.
+  bool escapes = false;        ///< Whether an address in its frame is stored or passed on.
+  bool indexes_frame = false;  ///< Whether it reaches its frame at an offset that is not constant.
+  bool uses_red_zone = false;  ///< Whether it touches the stack beyond the stack pointer.
+  bool has_frame_access = false;
+  bool has_unread_store = false;  ///< Whether it stores to its frame what it never loads.
+  bool is_presumed = false;       ///< Whether a value rests on a guess about what a callee does to the frame.
+};
+
+struct Setting {
+  MemoryRule memory = MemoryRule::Strict;
+  bool is_frame_private = true;
+  /// Whether an interrupt overwrites the stack beyond the stack pointer after every instruction.
+  bool is_interrupted = false;
+};
+
+/// Whether a variable stands for an unpredictable value.
+inline bool is_unpredictable(const Term& variable) { return variable.name().starts_with('?'); }
+
+/// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
+/// excusing too few is safe.
+Term wavering(const Term& value);
+
+/// Throws `Unsupported` if the function is beyond the analysis.
+Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting);
+
+}  // namespace whittle::verify

@@ -1,0 +1,152 @@
+#include "verify/prover.hpp"
+
+#include "term/walk.hpp"
+#include "verify/bitvector.hpp"
+#include "verify/integer.hpp"
+#include "verify/trial.hpp"
+
+namespace whittle::verify {
+namespace {
+
+constexpr size_t kSamples = 1024;
+constexpr uint64_t kWorkPerResource = 150;
+constexpr uint64_t kWorkPerQuery = 3'000'000;
+constexpr uint64_t kWorkPerSubterm = 8'000;
+constexpr uint64_t kFirstTurn = 30'000'000;
+/// The integer encoding recurses over a term, and is of little use on a huge one.
+constexpr size_t kMostSubterms = 3000;
+
+bool is_arithmetic(const Term& t) { return t.is(term::Op::Mul) || term::is_division(t.op()); }
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return std::to_array<std::string_view>({"proved", "refuted", "unknown"}).at(static_cast<size_t>(verdict));
+}
+
+std::string_view name_of(Method method) {
+  return std::to_array<std::string_view>(
+             {"simplification", "normal forms", "Z3 on bit-vectors", "Z3 on integers", "running every input"})
+      .at(static_cast<size_t>(method));
+}
+
+struct Prover::Goal {
+  Term failure;
+  Term merged;
+  std::vector<Method> methods;  ///< Those that may still decide it, the most promising first.
+};
+
+class Prover::Attempt {
+ public:
+  Attempt(Prover& prover, const Budget& budget) : prover_(prover), budget_(budget) {}
+
+  Decision run(std::span<const Term> failures) {
+    Term any = term::truth(false);
+    for (const Term& failure : failures) any = any | failure;
+    decision_.work += term::subterms(any).size() * kWorkPerSubterm;
+    if (!any.is_zero() && refute(any, try_samples(any, kSamples))) return decision_;
+    std::vector<Goal> open;
+    for (const Term& failure : failures) {
+      if (std::optional<Goal> goal = prepare(failure)) open.push_back(std::move(*goal));
+    }
+    if (open.size() > 2 && settles_together(open)) open.clear();
+    for (uint64_t turn = kFirstTurn; !open.empty() && !is_over(); turn = std::min(turn * 4, uint64_t{1} << 40)) {
+      std::erase_if(open, [&](Goal& goal) { return settles(goal, turn); });
+    }
+    if (open.empty() && decision_.verdict != Verdict::Refuted) decision_.verdict = Verdict::Proved;
+    return decision_;
+  }
+
+ private:
+  bool is_over() const {
+    return decision_.verdict == Verdict::Refuted || decision_.work >= budget_.work || budget_.deadline.passed();
+  }
+
+  bool refute(const Term& failure, const std::optional<Assignment>& input) {
+    if (!input || value_of(failure, *input) == 0) return false;
+    decision_.verdict = Verdict::Refuted;
+    decision_.counterexample = simplest(failure, *input);
+    return true;
+  }
+
+  bool prove(const Term& failure, Method method) {
+    prover_.proved_[failure] = method;
+    decision_.method = std::max(decision_.method, method);
+    return true;
+  }
+
+  std::optional<Goal> prepare(const Term& failure) {
+    if (failure.is_zero()) return std::nullopt;
+    if (const auto known = prover_.proved_.find(failure);
+        known != prover_.proved_.end() && prove(failure, known->second))
+      return std::nullopt;
+    const std::vector<Term> parts = term::subterms(failure);
+    if (parts.size() > kMostSubterms || is_over())
+      return Goal{.failure = failure, .merged = failure, .methods = {Method::BitVectors}};
+    decision_.work += parts.size() * kWorkPerSubterm;
+    Goal goal{.failure = failure,
+              .merged = merge_equal_subterms(failure),
+              .methods = {Method::AllInputs, Method::BitVectors, Method::Integers}};
+    if (goal.merged.is_zero() && prove(failure, Method::NormalForm)) return std::nullopt;
+    if (std::ranges::any_of(parts, is_arithmetic)) std::swap(goal.methods[1], goal.methods[2]);
+    return goal;
+  }
+
+  /// Many easy goals cost less as one query.
+  bool settles_together(const std::vector<Goal>& goals) {
+    Goal all{.failure = term::truth(false), .merged = term::truth(false), .methods = {Method::BitVectors}};
+    for (const Goal& goal : goals) {
+      all.failure = all.failure | goal.failure;
+      all.merged = all.merged | goal.merged;
+    }
+    if (!settles(all, kFirstTurn)) return false;
+    for (const Goal& goal : goals) {
+      if (decision_.verdict != Verdict::Refuted) prove(goal.failure, Method::BitVectors);
+    }
+    return true;
+  }
+
+  bool settles(Goal& goal, uint64_t turn) {
+    for (const Method method : std::vector(goal.methods)) {
+      if (is_over()) return false;
+      if (method == Method::AllInputs ? run_all(goal, turn) : ask(goal, method, turn)) return true;
+    }
+    return false;
+  }
+
+  /// This cannot fail, so it waits only until the solver has had a fair share of the work that it takes.
+  bool run_all(const Goal& goal, uint64_t turn) {
+    constexpr uint64_t kEagerness = 32;
+    const std::optional<uint64_t> work = work_to_try_all(goal.merged);
+    if (!work || *work > budget_.work - decision_.work || *work > (turn == kFirstTurn ? turn / 8 : turn * kEagerness))
+      return false;
+    decision_.work += *work;
+    const Sweep sweep = try_all(goal.merged, budget_.deadline);
+    return sweep.found ? refute(goal.failure, sweep.found)
+                       : sweep.is_complete && prove(goal.failure, Method::AllInputs);
+  }
+
+  bool ask(Goal& goal, Method method, uint64_t turn) {
+    const Query query = method == Method::Integers ? integer_query(goal.merged) : bitvector_query(goal.merged);
+    const uint64_t allowed = std::min(turn, budget_.work - decision_.work);
+    const Reply reply = prover_.solver_.check(query, allowed / kWorkPerResource, budget_.deadline);
+    decision_.work += kWorkPerQuery + (reply.resources * kWorkPerResource);
+    if (reply.kind == Reply::Kind::Unknown) return false;
+    if (reply.kind == Reply::Kind::Unsatisfiable) return prove(goal.failure, method);
+    if (refute(goal.failure, reply.model)) return true;
+    if (method == Method::BitVectors) throw std::logic_error("the solver's counterexample does not replay");
+    // The integers lost something that matters, and more time will not bring it back.
+    std::erase(goal.methods, method);
+    return false;
+  }
+
+  Prover& prover_;
+  const Budget& budget_;
+  Decision decision_;
+};
+
+Decision Prover::exclude(std::span<const Term> failures, const Budget& budget) {
+  return Attempt(*this, budget).run(failures);
+}
+
+}  // namespace whittle::verify

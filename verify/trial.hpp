@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "verify/solver.hpp"
+
+/// Looking for an input on which a truth holds by trying inputs. Terms must have no Apply.
+namespace whittle::verify {
+
+Bits value_of(const Term& term, const Assignment& assignment);
+
+/// Tries `count` seeded inputs: random ones, edge cases, and values near the term's constants and near one another.
+std::optional<Assignment> try_samples(const Term& truth, size_t count);
+
+/// The work of trying every input, or nothing if there are more than 2^32 or the SIMD kernels cannot run the term.
+std::optional<uint64_t> work_to_try_all(const Term& truth);
+
+struct Sweep {
+  bool is_complete = false;         ///< False if the deadline cut it short.
+  std::optional<Assignment> found;  ///< The first input on which the truth holds.
+};
+Sweep try_all(const Term& truth, const Deadline& deadline);
+
+/// Clears as many variables as can be cleared while `truth` still holds.
+Assignment simplest(const Term& truth, Assignment assignment);
+
+}  // namespace whittle::verify

@@ -1,0 +1,218 @@
+#include "verify/world.hpp"
+
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::verify {
+namespace {
+
+constexpr unsigned kCounterBits = 16;
+
+Term stack_junk(int64_t offset) { return term::variable(fmt::format("?stack[{}]", offset), 8); }
+
+}  // namespace
+
+World::World(const code::Contract& contract, const Setting& setting)
+    : contract_(contract),
+      isa_(*contract.target->isa),
+      abi_(contract.target->abi),
+      setting_(setting),
+      stack_(contract.entry[abi_.stack_pointer]) {
+  behaviour_.fault = behaviour_.returns = term::truth(false);
+  behaviour_.depths.insert(0);
+}
+
+State World::initial_state() const {
+  const Term none = term::constant(0, kCounterBits);
+  return {.guard = term::truth(true), .registers = contract_.entry, .frame = {}, .accesses = none, .calls = none};
+}
+
+Term World::unpredictable(unsigned width) { return term::variable(fmt::format("?{}", junk_++), width); }
+
+void World::merge(State& state, const State& other) {
+  if (depth_of(state) != depth_of(other)) throw Unsupported("its paths meet with different stack pointers");
+  // Only what tells the two guards apart is needed to choose between the states.
+  Term chooser = other.guard;
+  if (chooser.is(term::Op::And) && state.guard.is(term::Op::And)) {
+    for (const size_t i : {0, 1}) {
+      if (contains(state.guard.args(), ~other.guard[i])) chooser = other.guard[i];
+    }
+  }
+  const auto choose = [&](Term& mine, const Term& theirs) { mine = term::ite(chooser, theirs, mine); };
+  for (size_t reg = 0; reg < state.registers.size(); ++reg) choose(state.registers[reg], other.registers[reg]);
+  for (const auto& [offset, byte] : other.frame) state.frame.emplace(offset, stack_junk(offset));
+  for (auto& [offset, byte] : state.frame) choose(byte, frame_byte(other, offset));
+  choose(state.accesses, other.accesses);
+  choose(state.calls, other.calls);
+  state.guard = state.guard | other.guard;
+}
+
+std::optional<int64_t> World::offset_of(const Term& address) const {
+  const Term offset = address - stack_;
+  return offset.is_const() ? std::optional(term::as_signed(offset.value(), offset.width())) : std::nullopt;
+}
+
+int64_t World::depth_of(const State& state) const {
+  const std::optional<int64_t> offset = offset_of(state.registers[abi_.stack_pointer]);
+  if (!offset) throw Unsupported("it moves the stack pointer by an amount that is not constant");
+  return abi_.stack_grows_up ? *offset : -*offset;
+}
+
+void World::follow_stack(State& state) {
+  const int64_t depth = depth_of(state);
+  behaviour_.depths.insert(depth);
+  for (auto& [offset, byte] : state.frame) {
+    if (setting_.is_interrupted && depth_at(offset) > depth)
+      byte = term::variable(fmt::format("?interrupt{}", junk_++), 8);
+  }
+}
+
+Term World::frame_byte(const State& state, int64_t offset) const {
+  const auto found = state.frame.find(offset);
+  return found == state.frame.end() ? stack_junk(offset) : found->second;
+}
+
+Term World::byte_of(const Term& value, unsigned index) const {
+  return term::extract(value, isa_.big_endian ? value.width() - (8 * index) - 8 : 8 * index, 8);
+}
+
+Term World::join(const std::vector<Term>& bytes) const {
+  Term value = bytes[0];
+  for (size_t i = 1; i < bytes.size(); ++i)
+    value = isa_.big_endian ? term::concat(value, bytes[i]) : term::concat(bytes[i], value);
+  return value;
+}
+
+Term World::access(State& state, const isa::Access& access) {
+  const std::optional<int64_t> offset = offset_of(access.address);
+  if (!offset) {
+    addresses_.push_back(access.address);
+    return access_memory(state, access);
+  }
+  const auto [shallowest, deepest] = std::minmax({depth_at(*offset), depth_at(*offset + access.bytes() - 1)});
+  const bool is_beyond = deepest > depth_of(state);
+  behaviour_.uses_red_zone = behaviour_.uses_red_zone || is_beyond;
+  behaviour_.has_frame_access = behaviour_.has_frame_access || deepest > 0;
+  if (setting_.is_frame_private && shallowest > 0) return access_frame(state, access, *offset);
+  if (setting_.is_frame_private && deepest > 0) throw Unsupported("an access straddles the edge of its frame");
+  if (is_beyond) throw Unsupported("it shares its frame and reaches beyond the stack pointer");
+  return access_memory(state, access);
+}
+
+Term World::access_frame(State& state, const isa::Access& access, int64_t offset) {
+  std::vector<Term> bytes;
+  for (unsigned i = 0; i < access.bytes(); ++i) {
+    const Term old = frame_byte(state, offset + i);
+    (access.is_store ? stored_ : loaded_).insert(offset + i);
+    if (access.is_store) state.frame[offset + i] = term::ite(access.guard, byte_of(access.value, i), old);
+    bytes.push_back(old);
+  }
+  Term value = join(bytes);
+  const auto is_guess = [](const Term& part) { return part.is(term::Op::Apply) && part.name().starts_with("stack"); };
+  if (!access.is_store && !state.calls.is_zero() && std::ranges::any_of(term::subterms(value), is_guess))
+    behaviour_.is_presumed = true;
+  return value;
+}
+
+Term World::read_byte(const Term& address) const {
+  const auto as_left_by = [&](const Term& calls) { return term::apply("memory", term::concat(calls, address), 8); };
+  Term byte = as_left_by(term::constant(0, kCounterBits));
+  for (const auto& [guard, changed, value] : changes_) {
+    byte = changed ? term::ite(guard & term::eq(changed, address), value, byte)
+                   : term::ite(guard, as_left_by(value), byte);
+  }
+  return byte;
+}
+
+Term World::access_memory(State& state, const isa::Access& access) {
+  const Term guard = state.guard & access.guard;
+  behaviour_.touches.push_back(
+      {.access = {.is_store = access.is_store, .guard = guard, .address = access.address, .value = access.value},
+       .calls = state.calls});
+  if (access.is_store) leak(access.value);
+  const Term before = std::exchange(state.accesses, state.accesses + term::zext(access.guard, kCounterBits));
+  const bool is_traced = setting_.memory == MemoryRule::Strict;
+  each_count(state, before, [&](Bits number, const Term& is_number) {
+    const Term here = is_number & access.guard;
+    const auto show = [&](std::string_view what, const Term& value) {
+      observe(fmt::format("the {} of access {}", what, number), here, value, here);
+    };
+    // A shared frame is safe from interrupts only while it is in use.
+    if (!setting_.is_frame_private) show("stack depth", term::like(stack_, static_cast<Bits>(depth_of(state))));
+    if (!is_traced) return;
+    show("address", access.address);
+    show("bytes loaded", term::constant(access.is_store ? 0 : access.bytes(), 8));
+    show("bytes stored", term::constant(access.is_store ? access.bytes() : 0, 8));
+    if (access.is_store) show(fmt::format("{}-bit value", access.value.width()), access.value);
+  });
+  if (is_traced) return term::apply("load", before, access.value.width());
+
+  std::vector<Term> bytes;
+  for (unsigned i = 0; i < access.bytes(); ++i) {
+    const Term address = access.address + term::like(access.address, i);
+    bytes.push_back(access.is_store ? byte_of(access.value, i) : read_byte(address));
+    if (access.is_store) changes_.push_back({.guard = guard, .address = address, .value = bytes.back()});
+  }
+  return join(bytes);
+}
+
+void World::observe(const std::string& name, const Term& guard, const Term& value, const Term& when) {
+  if (guard.is_zero()) return;
+  const auto [found, is_new] = behaviour_.observations.emplace(name, Observation{.value = value, .when = when});
+  Observation& observation = found->second;
+  observation.value = term::ite(guard, value, is_new ? term::like(value, 0) : observation.value);
+  observation.when = observation.when | when;
+}
+
+bool World::holds_saved_register(const Term& byte) const {
+  const std::optional<isa::Reg> reg = isa_.register_of(byte.is(term::Op::Extract) ? byte[0] : byte);
+  return reg && (abi_.saved[*reg] || *reg == abi_.link);
+}
+
+void World::show_memory(const State& state, const std::string& place, const Term& guard, bool whole_frame) {
+  if (setting_.memory == MemoryRule::Strict) {
+    observe("the number of accesses " + place, guard, state.accesses, guard);
+  } else {
+    observe("the byte at @address " + place, guard, read_byte(term::variable("@address", isa_.word)), guard);
+  }
+  for (const auto& [offset, byte] : state.frame) {
+    if (depth_at(offset) > depth_of(state)) continue;
+    const std::string name = fmt::format("stack byte {} {}", offset, place);
+    // Where the byte was not written, it must not pass for a zero.
+    behaviour_.observations.emplace(name, Observation{.value = stack_junk(offset), .when = term::truth(false)});
+    observe(name, guard, byte, guard);
+    if (!whole_frame)
+      shown_.push_back({.name = name, .offset = offset, .is_saved_register = holds_saved_register(byte)});
+    leak(byte);
+  }
+}
+
+void World::yield_to_callee(State& state) {
+  const Term number = state.calls;
+  state.calls = state.calls + term::like(state.calls, 1);
+  changes_.push_back({.guard = state.guard, .address = {}, .value = state.calls});
+  const int64_t depth = depth_of(state);
+  for (auto& [offset, byte] : state.frame) {
+    if (holds_saved_register(byte) && depth_at(offset) <= depth - abi_.home_area) continue;
+    byte = term::apply(fmt::format("stack byte {} after call", offset), number, 8);
+  }
+}
+
+Behaviour World::finish() {
+  // A slot that is loaded again is a spill, or a saved register, and most likely not an argument.
+  for (const ShownByte& shown : shown_) {
+    Observation& observation = behaviour_.observations.at(shown.name);
+    if (!loaded_.contains(shown.offset)) continue;
+    observation.is_certain = false;
+    const auto is_other = [&](const ShownByte& other) { return other.name == shown.name && !other.is_saved_register; };
+    if (std::ranges::none_of(shown_, is_other)) observation.when = term::truth(false);
+  }
+  const Term& pointer = isa_.registers[abi_.stack_pointer].value;
+  const bool has_frame = *behaviour_.depths.rbegin() > 0 || behaviour_.has_frame_access;
+  behaviour_.escapes = has_frame && contains(term::variables(leaked_), pointer);
+  behaviour_.indexes_frame = contains(term::variables(addresses_), pointer);
+  behaviour_.has_unread_store = !std::ranges::includes(loaded_, stored_);
+  return std::move(behaviour_);
+}
+
+}  // namespace whittle::verify

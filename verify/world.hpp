@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "verify/behaviour.hpp"
+
+namespace whittle::verify {
+
+/// The machine on the paths that reach one point of a function.
+struct State {
+  Term guard;  ///< When control is here.
+  std::vector<Term> registers;
+  std::map<int64_t, Term> frame;  ///< The bytes that it has written, by offset from the stack pointer on entry.
+  Term accesses;                  ///< How many accesses, and calls, it has made.
+  Term calls;
+};
+
+/// What a function meets besides its registers: its frame, the rest of memory, and an observer.
+class World {
+ public:
+  World(const code::Contract& contract, const Setting& setting);
+
+  State initial_state() const;
+  /// Joins `other`, whose guard excludes that of `state`, into `state`.
+  void merge(State& state, const State& other);
+  Term unpredictable(unsigned width);
+
+  /// Carries out an access whose terms are over the initial state, and returns what a load reads.
+  Term access(State& state, const isa::Access& access);
+  /// To be called when the stack pointer may have moved.
+  void follow_stack(State& state);
+
+  void observe(const std::string& name, const Term& guard, const Term& value, const Term& when);
+  /// Calls `visit` with each number that `counter` may hold, counted from one, and with when it does.
+  template <typename Visit>
+  static void each_count(const State& state, const Term& counter, Visit visit) {
+    for (Bits count = counter.facts().min; count <= counter.facts().max; ++count)
+      visit(count + 1, state.guard & term::eq(counter, count));
+  }
+  /// Shows memory to the outside. Of the frame, it sees all that is in use if `whole_frame`, and else what may be a
+  /// callee's arguments.
+  void show_memory(const State& state, const std::string& place, const Term& guard, bool whole_frame);
+  /// Notes that the outside learns `value`.
+  void leak(const Term& value) { leaked_.push_back(value); }
+  /// Lets a callee change whatever it may, and counts the call.
+  void yield_to_callee(State& state);
+
+  Behaviour& behaviour() { return behaviour_; }
+  Behaviour finish();
+
+ private:
+  /// A store, or a call that may have changed all of memory.
+  struct Change {
+    Term guard;
+    Term address;  ///< Null for a call.
+    Term value;    ///< A byte, or the number of calls made.
+  };
+  struct ShownByte {
+    std::string name;
+    int64_t offset;
+    bool is_saved_register;
+  };
+
+  std::optional<int64_t> offset_of(const Term& address) const;
+  int64_t depth_of(const State& state) const;
+  /// How many bytes of stack must be in use for the byte at `offset` to be; less than one in the caller's frame.
+  int64_t depth_at(int64_t offset) const { return abi_.stack_grows_up ? offset + 1 : -offset; }
+  Term frame_byte(const State& state, int64_t offset) const;
+  bool holds_saved_register(const Term& byte) const;
+  Term access_frame(State& state, const isa::Access& access, int64_t offset);
+  Term access_memory(State& state, const isa::Access& access);
+  Term read_byte(const Term& address) const;
+  Term byte_of(const Term& value, unsigned index) const;
+  Term join(const std::vector<Term>& bytes) const;
+
+  const code::Contract& contract_;
+  const isa::Isa& isa_;
+  const isa::Abi& abi_;
+  Setting setting_;
+  Term stack_;  ///< The stack pointer on entry.
+  Behaviour behaviour_;
+  std::vector<Change> changes_;
+  std::vector<Term> leaked_;
+  std::vector<Term> addresses_;
+  std::vector<ShownByte> shown_;
+  std::set<int64_t> stored_;
+  std::set<int64_t> loaded_;
+  int junk_ = 0;
+};
+
+}  // namespace whittle::verify
