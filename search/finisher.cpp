@@ -11,9 +11,9 @@ namespace {
 
 constexpr size_t kMostCandidates = 48;
 constexpr size_t kAlarmsStudied = 32;
-/// A mask with fewer bits over all lanes lets too many rows through to be worth scanning with.
-constexpr int kLeastMaskBits = 14;
-constexpr size_t kChunk = 128;
+/// A mask with fewer bits over all lanes says too little to solve an immediate from.
+constexpr int kLeastMaskBits = 48;
+constexpr size_t kChunk = 64;
 constexpr uint64_t kCallWork = 20;
 constexpr Row kZero{};
 
@@ -61,7 +61,6 @@ void Finisher::reset(unsigned cost_limit, Findings& findings) {
   for (Needs& needs : needs_) {
     needs.exact.truncate(0);
     needs.partial.clear();
-    needs.weak.clear();
     needs.sizes.clear();
   }
 }
@@ -69,10 +68,9 @@ void Finisher::reset(unsigned cost_limit, Findings& findings) {
 void Finisher::forget_above(size_t depth) {
   for (Needs& needs : needs_) {
     if (needs.sizes.size() <= depth + 1) continue;
-    const auto [exact, partial, weak] = needs.sizes[depth + 1];
+    const auto [exact, partial] = needs.sizes[depth + 1];
     needs.exact.truncate(exact);
     needs.partial.resize(partial);
-    needs.weak.resize(weak);
     needs.sizes.resize(depth + 1);
   }
 }
@@ -83,7 +81,7 @@ void Finisher::classify(Needs& needs, const Need& need) {
     lanes::hash_rows({need.value, 1}, &hash);
     needs.exact.push(hash, need);
   } else {
-    (bits_in(*need.mask) >= kLeastMaskBits ? needs.partial : needs.weak).push_back(need);
+    needs.partial.emplace_back(need).is_telling = bits_in(*need.mask) >= kLeastMaskBits;
   }
   prefix_.work += kCallWork;
 }
@@ -92,7 +90,7 @@ void Finisher::gather(size_t target) {
   Needs& needs = needs_[target];
   while (needs.sizes.size() <= prefix_.depth()) {
     Layer& layer = *prefix_.levels()[needs.sizes.size()].layer;
-    needs.sizes.push_back({needs.exact.size(), needs.partial.size(), needs.weak.size()});
+    needs.sizes.push_back({needs.exact.size(), needs.partial.size()});
     Layer::Backward& backward = layer.backward(target, problem_.outputs[target].kind, prefix_.wanted(target));
     const auto need_at = [&](size_t i) {
       return Need{.entry = &backward.entries[i], .value = &backward.values[i], .mask = &backward.masks[i]};
@@ -127,8 +125,9 @@ void Finisher::finish_in_two() {
 
 void Finisher::join(size_t target, bool only_new) {
   gather(target);
+  shortcuts_.clear();
   const Needs& needs = needs_[target];
-  const auto [old_exact, old_partial, old_weak] = only_new ? needs.sizes.back() : std::array<size_t, 3>{};
+  const auto [old_exact, old_partial] = only_new ? needs.sizes.back() : std::array<size_t, 2>{};
   const Layer& top = *prefix_.top().layer;
   const auto match = [&](const Reach& reach, const Need& need) {
     if (reach.values() == *need.value && reach.kind() == need.entry->pattern->kind)
@@ -146,8 +145,7 @@ void Finisher::join(size_t target, bool only_new) {
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
     const Layer& layer = *prefix_.levels()[depth].layer;
     const bool is_top = &layer == &top;
-    for (size_t i = is_top ? 0 : old_partial; i < needs.partial.size(); ++i) scan(needs.partial[i], layer);
-    for (size_t i = is_top ? 0 : old_weak; i < needs.weak.size(); ++i) scan_forwards(needs.weak[i], layer, target);
+    for (size_t i = is_top ? 0 : old_partial; i < needs.partial.size(); ++i) scan(needs.partial[i], layer, target);
     if (is_top || !only_new) solve_last(layer, target);
   }
 
@@ -157,8 +155,9 @@ void Finisher::join(size_t target, bool only_new) {
               [&](const Move& first) { try_pair(first, nullptr, 0, *need.entry); });
   };
   for (size_t i = 0; i < needs.exact.size(); ++i) solve_first(needs.exact[i], nullptr, i < old_exact);
-  for (size_t i = 0; i < needs.partial.size(); ++i)
-    solve_first(needs.partial[i], needs.partial[i].mask, i < old_partial);
+  for (size_t i = 0; i < needs.partial.size(); ++i) {
+    if (needs.partial[i].is_telling) solve_first(needs.partial[i], needs.partial[i].mask, i < old_partial);
+  }
 }
 
 template <typename Found>
@@ -173,20 +172,18 @@ void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask,
   prefix_.work += count;
 }
 
-void Finisher::scan(const Need& need, const Layer& layer) {
-  if (!is_affordable(need.entry->operation(), least_cost_)) return;
-  each_match(layer, *need.value, *need.mask, need.entry->pattern->kind,
-             [&](const Reach& reach) { try_pair(reach.move(), &reach, reach.output(), *need.entry); });
-}
-
-void Finisher::scan_forwards(const Need& need, const Layer& layer, size_t target) {
+void Finisher::scan(const Need& need, const Layer& layer, size_t target) {
   const Layer::Backward::Entry& last = *need.entry;
   const Operation& operation = last.operation();
   if (!is_affordable(operation, least_cost_)) return;
-  parameters_.resize(operation.parameters.size());
-  for (size_t i = 0; i < parameters_.size(); ++i) parameters_[i] = Row::filled(last.variant->parameters[i]);
-  for (size_t start = 0; start < layer.rows.size(); start += kChunk) {
-    const size_t count = std::min(kChunk, layer.rows.size() - start);
+  const size_t size = layer.rows.size();
+  const auto next_start = [&](size_t from) { return lanes::find_match(lanes::each(layer.rows.data()), from, size, *need.value, *need.mask); };
+  prefix_.work += kCallWork + size;
+  // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
+  for (size_t start = next_start(0); start < size; start = next_start(start + kChunk)) {
+    const size_t count = std::min(kChunk, size - start);
+    parameters_.resize(operation.parameters.size());
+    for (size_t i = 0; i < parameters_.size(); ++i) parameters_[i] = Row::filled(last.variant->parameters[i]);
     absl::InlinedVector<lanes::Source, 8> sources;
     for (const ValueId input : std::span(last.inputs).first(operation.inputs.size())) {
       sources.push_back(input == kUnknown ? lanes::each(&layer.rows[start])
@@ -314,10 +311,29 @@ void Finisher::finish_with_both_outputs() {
 
 void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Move last) {
   if (findings_->is_truncated || !is_affordable(first.operation(), last.operation().least_cost)) return;
+  if (made != nullptr && is_needless(*made, last)) return;
   std::ranges::replace(last.inputs, kUnknown, static_cast<ValueId>(prefix_.value_count() + output));
   prefix_.push(first, made);
   if (prefix_.top().missing != 0 && !prefix_.top_is_redundant()) try_last(last);
   prefix_.pop();
+}
+
+/// If the last step would finish the prefix with a value at hand, every move that makes that value again is a hit.
+/// Such a last step is remembered, so that the bank is asked only once.
+bool Finisher::is_needless(const Reach& first, const Move& last) {
+  Layer& layer = *prefix_.top().layer;
+  const std::vector<ValueId>& values = layer.values_of(first.kind());
+  const auto same = std::ranges::find_if(values, [&](ValueId value) { return layer.row_of(value) == first.values(); });
+  prefix_.work += kCallWork / 2;
+  if (same == values.end() || last.operation().outputs.size() > 1) return false;
+  Move shortcut = last;
+  std::ranges::replace(shortcut.inputs, kUnknown, *same);
+  const auto is_known = [&](const auto& known) {
+ return known.first.operation == last.variant->operation && known.first.parameters == last.variant->parameters && known.second == shortcut.inputs; };
+  if (std::ranges::any_of(shortcuts_, is_known)) return true;
+  if (!prefix_.agree(prefix_.on_bank(shortcut), bank_.output(static_cast<size_t>(std::countr_zero(prefix_.top().missing))))) return false;
+  shortcuts_.emplace_back(*last.variant, shortcut.inputs);
+  return true;
 }
 
 void Finisher::try_last(const Move& last) {

@@ -16,8 +16,8 @@ struct Findings {
 /// Completes a prefix with its last one or two steps, without trying all pairs of them.
 ///
 /// Working backwards from the target through each possible last step gives a *need*: bits that the step before must
-/// produce. An exact need is joined by hash with the values that one step can reach. A partial one is scanned for. One
-/// that says too little is left to running the last step forwards. Most last steps prove impossible and cost nothing.
+/// produce. An exact need is joined by hash with the values that one step can reach. A partial one is scanned
+/// for, and the last step is then run forwards on what meets it. Most last steps prove impossible and cost nothing.
 class Finisher {
  public:
   Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix);
@@ -37,13 +37,13 @@ class Finisher {
     const Layer::Backward::Entry* entry;
     const Row* value;
     const Row* mask;
+    bool is_telling = true;
   };
   /// The needs of one target, level by level.
   struct Needs {
     StackTable<Need> exact;
     std::vector<Need> partial;
-    std::vector<Need> weak;
-    std::vector<std::array<size_t, 3>> sizes;  ///< Of the three lists, before each level's needs went in.
+    std::vector<std::array<size_t, 2>> sizes;  ///< Of the two lists, before each level's needs went in.
   };
 
   void gather(size_t target);
@@ -51,8 +51,7 @@ class Finisher {
   void join(size_t target, bool only_new);
   template <typename Found>
   void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
-  void scan(const Need& need, const Layer& layer);
-  void scan_forwards(const Need& need, const Layer& layer, size_t target);
+  void scan(const Need& need, const Layer& layer, size_t target);
   void solve_last(const Layer& layer, size_t target);
   /// Calls `found` with each move whose solved immediate meets a demand, and which reads a value from `first` on.
   template <typename Found>
@@ -65,6 +64,7 @@ class Finisher {
 
   /// Tries `first`, and then `last` with output `output` of `first` as its unknown.
   void try_pair(const Move& first, const Reach* made, size_t output, Move last);
+  bool is_needless(const Reach& first, const Move& last);
   void try_last(const Move& last);
   bool is_affordable(const Operation& operation, unsigned more = 0) const {
     return prefix_.top().cost + operation.least_cost + more <= cost_limit_;
@@ -81,6 +81,7 @@ class Finisher {
   std::array<Row, isa::kMaxRegisters> full_masks_;  ///< By kind.
   Findings* findings_ = nullptr;
   std::vector<Needs> needs_;
+  std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;
   lanes::Batch batch_;
   std::vector<Row> parameters_;
 };

@@ -16,16 +16,21 @@ class Compiler {
     if (command_.empty())
       fail("target {} has no compiler; give one with --cc, or give assembly in a .s file", target.name);
     const auto options = std::ranges::find_if(command_, [](const std::string& word) { return word.starts_with('-'); });
-    const bool is_clang = std::any_of(command_.begin(), options, [](const std::string& word) {
+    is_clang_ = std::any_of(command_.begin(), options, [](const std::string& word) {
       return std::filesystem::path(word).filename().string().find("clang") != std::string::npos;
     });
-    Command flags = is_clang ? target.tools.clang_flags : target.tools.flags;
+    Command flags = is_clang_ ? target.tools.clang_flags : target.tools.flags;
     flags.emplace_back(build.for_size ? "-Os" : "-O2");
     command_.insert(options, flags.begin(), flags.end());
     command_.insert(command_.end(), build.flags.begin(), build.flags.end());
   }
 
   const Command& command() const { return command_; }
+
+  /// The options for debug information that can be read without relocating it.
+  Command debug_options() const {
+    return is_clang_ ? Command{"-gdwarf-4", "-mllvm", "-dwarf-inlined-strings=Enable"} : Command{"-g", "-fno-merge-debug-strings"};
+  }
 
   /// Runs the compiler on `path` and returns what it prints.
   std::string run(const std::string& path, const Command& more) const {
@@ -51,6 +56,7 @@ class Compiler {
  private:
   const isa::Target& target_;
   Command command_;
+  bool is_clang_ = false;
 };
 
 /// Notes what only the C source shows: volatile data, and variables that live in a named register.
@@ -74,7 +80,9 @@ void compile(const std::string& path, const isa::Target& target, const Build& bu
   // Link-time optimization would leave no code to read.
   input.module =
       code::read_module(target, input.path + " (as assembly)", compiler.run(path, {"-fno-lto", "-S", "-o", "-"}));
-  compiler.run(path, {"-fno-lto", "-g", "-c", "-o", scratch / "debug.o"});
+  Command with_debug = compiler.debug_options();
+  with_debug.insert(with_debug.end(), {"-fno-lto", "-c", "-o", scratch / "debug.o"});
+  compiler.run(path, with_debug);
   input.knowledge.signatures = read_signatures(scratch / "debug.o", target);
   study_source(compiler.run(path, {"-E", "-P"}), *target.isa, input);
   input.baseline = fmt::to_string(fmt::join(compiler.command(), " "));

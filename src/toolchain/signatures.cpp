@@ -1,9 +1,10 @@
 #include "toolchain/signatures.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-
-#include <memory>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace whittle::toolchain {
 namespace {
@@ -78,19 +79,17 @@ code::Signature signature_of(Dwarf_Die& function, const isa::Target& target) {
 }  // namespace
 
 std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target) {
-  static constexpr Dwfl_Callbacks kCallbacks{.find_elf = nullptr,
-                                             .find_debuginfo = [](auto...) { return -1; },
-                                             .section_address = dwfl_offline_section_address,
-                                             .debuginfo_path = nullptr};
-  const std::unique_ptr<Dwfl, decltype(&dwfl_end)> session(dwfl_begin(&kCallbacks), dwfl_end);
-  dwfl_report_offline(session.get(), "", object.c_str(), -1);
-  dwfl_report_end(session.get(), nullptr, nullptr);
+  const int file = open(object.c_str(), O_RDONLY | O_CLOEXEC);
+  Dwarf* const dwarf = dwarf_begin(file, DWARF_C_READ);
+  const absl::Cleanup end = [&] {
+    dwarf_end(dwarf);
+    close(file);
+  };
   std::map<std::string, code::Signature> signatures;
-  Dwarf_Addr bias = 0;
-  for (Dwarf_Die* unit = dwfl_nextcu(session.get(), nullptr, &bias); unit != nullptr;
-       unit = dwfl_nextcu(session.get(), unit, &bias)) {
+  Dwarf_Die root;
+  for (Dwarf_CU* unit = nullptr; dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
     Dwarf_Die die;
-    for (int status = dwarf_child(unit, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
+    for (int status = dwarf_child(&root, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
       const char* const name = dwarf_diename(&die);
       const bool is_definition = dwarf_tag(&die) == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration) == 0;
       // Under another name for the linker, it could be taken for a different function.

@@ -7,7 +7,8 @@
 namespace whittle::toolchain {
 
 /// What the debug information of an object file says about the registers of its external functions. Others are left
-/// out, since a compiler may change how they are called.
+/// out, since a compiler may change how they are called. Relocations are not applied, so the names must stand
+/// in the entries themselves and not in a string section.
 std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target);
 
 }  // namespace whittle::toolchain
