@@ -58,6 +58,14 @@ Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank,
 void Finisher::reset(unsigned cost_limit, Findings& findings) {
   cost_limit_ = cost_limit;
   findings_ = &findings;
+  distinct_ = 0;
+  for (size_t target = 0; target < needs_.size(); ++target) {
+    const auto is_twin = [&](size_t other) {
+      return problem_.outputs[other].kind == problem_.outputs[target].kind &&
+             prefix_.agree(bank_.output(other), bank_.output(target));
+    };
+    if (std::ranges::none_of(std::views::iota(size_t{0}, target), is_twin)) distinct_ |= 1U << target;
+  }
   for (Needs& needs : needs_) {
     needs.exact.truncate(0);
     needs.partial.clear();
@@ -111,7 +119,7 @@ void Finisher::gather(size_t target) {
 
 void Finisher::finish_in_two() {
   const unsigned missing = prefix_.top().missing;
-  const auto count = static_cast<size_t>(std::popcount(missing));
+  const auto count = static_cast<size_t>(std::popcount(missing & distinct_));
   if (count == 0 || count > 2 * most_targets_ || prefix_.top().cost + (2 * least_cost_) > cost_limit_) return;
   prefix_.explore();
   if (count <= most_targets_) {
@@ -177,7 +185,9 @@ void Finisher::scan(const Need& need, const Layer& layer, size_t target) {
   const Operation& operation = last.operation();
   if (!is_affordable(operation, least_cost_)) return;
   const size_t size = layer.rows.size();
-  const auto next_start = [&](size_t from) { return lanes::find_match(lanes::each(layer.rows.data()), from, size, *need.value, *need.mask); };
+  const auto next_start = [&](size_t from) {
+    return lanes::find_match(lanes::each(layer.rows.data()), from, size, *need.value, *need.mask);
+  };
   prefix_.work += kCallWork + size;
   // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
   for (size_t start = next_start(0); start < size; start = next_start(start + kChunk)) {
@@ -329,9 +339,13 @@ bool Finisher::is_needless(const Reach& first, const Move& last) {
   Move shortcut = last;
   std::ranges::replace(shortcut.inputs, kUnknown, *same);
   const auto is_known = [&](const auto& known) {
- return known.first.operation == last.variant->operation && known.first.parameters == last.variant->parameters && known.second == shortcut.inputs; };
+    return known.first.operation == last.variant->operation && known.first.parameters == last.variant->parameters &&
+           known.second == shortcut.inputs;
+  };
   if (std::ranges::any_of(shortcuts_, is_known)) return true;
-  if (!prefix_.agree(prefix_.on_bank(shortcut), bank_.output(static_cast<size_t>(std::countr_zero(prefix_.top().missing))))) return false;
+  if (!prefix_.agree(prefix_.on_bank(shortcut),
+                     bank_.output(static_cast<size_t>(std::countr_zero(prefix_.top().missing)))))
+    return false;
   shortcuts_.emplace_back(*last.variant, shortcut.inputs);
   return true;
 }

@@ -75,6 +75,7 @@ class Finisher {
   const Bank& bank_;
   Prefix& prefix_;
   unsigned cost_limit_ = 0;
+  unsigned distinct_ = 0;  ///< A bit for each target that is not the same as an earlier one.
   unsigned least_cost_ = 0;
   size_t most_targets_ = 0;                         ///< That one step could give.
   std::vector<const Operation*> twins_;             ///< Operations with two outputs that one last step could both read.

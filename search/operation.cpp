@@ -137,11 +137,16 @@ class OperationBuilder {
     const term::Inverse inverse = term::invert(result, inputs_[first], term::exactly(wanted));
     known = with_parameters(known);
     known.push_back(wanted);
-    operation_.patterns.push_back({.output = output,
-                                   .unknown = unknown,
-                                   .kind = kind,
-                                   .is_one_to_one = inverse.impossible.is_zero() && inverse.demand.mask.is_ones(),
-                                   .program = compile(known, inverse)});
+    Pattern& pattern = operation_.patterns.emplace_back(Pattern{.output = output, .unknown = unknown, .kind = kind});
+    try {
+      pattern.program = compile(known, inverse);
+      pattern.is_one_to_one = inverse.impossible.is_zero() && inverse.demand.mask.is_ones();
+    } catch (const Unsupported&) {
+      // The kernels cannot work this one backwards, so it demands nothing.
+      const Term nothing = term::like(inputs_[first], 0);
+      pattern.program =
+          compile(known, {.demand = {.value = nothing, .mask = nothing}, .impossible = term::truth(false)});
+    }
   }
 
   void find_solver() {

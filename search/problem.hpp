@@ -45,7 +45,10 @@ struct Candidate {
   std::vector<size_t> results;  ///< The value for each output of the problem.
 };
 
-bool passes(const Candidate& candidate, const Example& example);
+std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>& inputs);
+inline bool passes(const Candidate& candidate, const Example& example) {
+  return outputs_of(candidate, example.inputs) == example.outputs;
+}
 
 /// Judges candidates that pass all examples. It is called from one thread, in an order that does not depend on timing.
 class Judge {

@@ -33,6 +33,7 @@ class Executor {
     for (const code::Step& step : function_.steps) offsets_.push_back(std::exchange(offset, offset + step.bytes()));
     waiting_.emplace(0, world_.initial_state());
     for (const size_t index : flow_.order()) {
+      world_.check_deadline();
       if (auto entry = waiting_.extract(index)) run_node(index, std::move(entry.mapped()));
     }
     return world_.finish();
@@ -67,7 +68,7 @@ class Executor {
     if (node.transfer == Transfer::Branch) {
       go_to(node.target.value_or(0), std::move(state), index);
     } else if (node.transfer == Transfer::Call) {
-      call(index, state, jump.target);
+      visit_outside(state, term::zext(jump.target, term::kMaxWidth), contract_.callee(node.callee), false);
       go_to(index + node.size, std::move(state), index);
     } else {
       jump_out(state, jump.target, node);
@@ -95,6 +96,8 @@ class Executor {
     for (const Term& undefined : effect.undefined) now.set(undefined, world_.unpredictable(undefined.width()));
     now.set(isa_.pc, isa::symbol(".", isa_.word) + term::like(isa_.pc, offsets_[index]));
 
+    world_.behaviour().written |= effect.written;
+    if (isa_.linker_relaxes && !effect.target) check_relocation(effect, now);
     Term& fault = world_.behaviour().fault;
     if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
       if (!effect.raises.is_ones() || effect.target)
@@ -121,6 +124,16 @@ class Executor {
     return {.taken = now(effect.jumps),
             .target = effect.target ? now(effect.target) : Term(),
             .skips_slot = now(effect.skips_slot)};
+  }
+
+  void check_relocation(const isa::Effect& effect, term::Substitution& now) {
+    if (!effect.touches_memory() && effect.writes.empty()) return;
+    const Term& result = effect.touches_memory() ? effect.accesses[0].address : effect.writes[0].second;
+    const auto is_symbol = [](const Term& variable) { return isa::symbol_name(variable).has_value(); };
+    if (std::ranges::any_of(term::variables(result), is_symbol) &&
+        !std::ranges::all_of(term::variables(now(result)), is_symbol)) {
+      world_.behaviour().indexes_relocation = true;
+    }
   }
 
   void show_registers(const State& state, const std::string& place, const Term& guard, const RegSet& live) {
@@ -153,13 +166,6 @@ class Executor {
     world_.yield_to_callee(state);
   }
 
-  void call(size_t index, State& state, const Term& target) {
-    code::Callee callee = contract_.callee(flow_[index].callee);
-    if (abi_.callee_address && function_.steps[index].effect->reads[*abi_.callee_address])
-      callee.reads.set(*abi_.callee_address);
-    visit_outside(state, term::zext(target, term::kMaxWidth), callee, false);
-  }
-
   /// A system call or a barrier sees every register, and is told from others by its form, code and arguments.
   void hand_over(State& state, const isa::Instruction& instruction, const Term& code) {
     const bool is_system = instruction.form->meaning().actions.event == isa::Event::System;
@@ -170,23 +176,23 @@ class Executor {
     visit_outside(state, identity, {.reads = all, .clobbers = clobbers, .passes = {}}, true);
   }
 
-  /// Whether `target` is the return address, either as it arrived or as loaded back from a frame that is shared.
-  bool is_return_address(const Term& target, const code::Node& node) {
-    const std::vector<Term> parts = term::subterms(target);
-    if (std::ranges::any_of(parts, [](const Term& part) { return part.is(term::Op::Apply); })) {
-      return node.transfer == Transfer::Return &&
-             std::ranges::any_of(world_.behaviour().touches, [&](const Touch& touch) {
-               return touch.access.is_store && touch.access.value == contract_.entry[abi_.link];
-             });
-    }
-    return term::variables(target) == std::vector{contract_.entry[abi_.link]};
-  }
-
   void jump_out(const State& state, const Term& target, const code::Node& node) {
-    const bool returns = is_return_address(target, node);
-    if (returns) world_.behaviour().returns = world_.behaviour().returns | state.guard;
-    if (!returns) world_.behaviour().only_returns = false;
-    leave(state, Exit::Jump, target, returns ? contract_.at_return : isa_.writable());
+    Behaviour& behaviour = world_.behaviour();
+    RegSet live = isa_.writable();
+    if (world_.is_return_address(target)) {
+      behaviour.returns = behaviour.returns | state.guard;
+      live = contract_.at_return;
+    } else {
+      behaviour.only_returns = false;
+    }
+    // A jump to a named function, with the stack and the return address as they came, is a call that returns for us.
+    if (!node.callee.empty() && !node.callee.starts_with('.') && !node.callee.starts_with('$') &&
+        state.registers[abi_.stack_pointer] == contract_.entry[abi_.stack_pointer] &&
+        world_.is_return_address(state.registers[abi_.link])) {
+      const code::Callee& callee = contract_.callee(node.callee);
+      live = RegSet(callee.reads | (contract_.at_return & callee.passes)).set(abi_.link);
+    }
+    leave(state, Exit::Jump, target, live);
   }
 
   void leave(const State& state, Exit exit, const Term& where, const RegSet& live) {
@@ -214,11 +220,11 @@ class Executor {
 
 }  // namespace
 
-Term wavering(const Term& value) {
+Term wavering(const Term& value, bool (*is_loose)(const Term& variable)) {
   Term bits = term::like(value, 0);
   for (const Bits fill : {Bits{0}, ~Bits{0}}) {
     term::Substitution settle(
-        [&](const Term& t) { return t.is(term::Op::Var) && is_unpredictable(t) ? term::like(t, fill) : t; });
+        [&](const Term& t) { return t.is(term::Op::Var) && is_loose(t) ? term::like(t, fill) : t; });
     bits = bits | (value ^ settle(value));
   }
   return bits;

@@ -24,7 +24,8 @@ struct Observation {
 /// An access outside the private frame.
 struct Touch {
   isa::Access access;
-  Term calls;  ///< How many calls came before it.
+  Term calls;         ///< How many calls came before it.
+  int64_t depth = 0;  ///< The bytes of stack in use, if the frame is shared and so may be what it touches.
 };
 
 /// How a function leaves. A return is a jump.
@@ -42,10 +43,14 @@ struct Behaviour {
   /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
   std::set<int64_t> depths;
 
+  isa::RegSet written;
   bool only_returns = true;    ///< Whether it makes no call and has no other exit.
   bool escapes = false;        ///< Whether an address in its frame is stored or passed on.
   bool indexes_frame = false;  ///< Whether it reaches its frame at an offset that is not constant.
   bool uses_red_zone = false;  ///< Whether it touches the stack beyond the stack pointer.
+  bool regrows_frame = false;  ///< Whether it takes stack again after giving some back.
+  bool has_misaligned_slot = false;
+  bool indexes_relocation = false;  ///< Whether it adds part of a symbol to anything but the rest of it.
   bool has_frame_access = false;
   bool has_unread_store = false;  ///< Whether it stores to its frame what it never loads.
   bool is_presumed = false;       ///< Whether a value rests on a guess about what a callee does to the frame.
@@ -56,14 +61,18 @@ struct Setting {
   bool is_frame_private = true;
   /// Whether an interrupt overwrites the stack beyond the stack pointer after every instruction.
   bool is_interrupted = false;
+  std::optional<Deadline> deadline{};
 };
 
 /// Whether a variable stands for an unpredictable value.
 inline bool is_unpredictable(const Term& variable) { return variable.name().starts_with('?'); }
 
+/// Whether it stands for one that an instruction makes, rather than for what happens to lie on the stack.
+inline bool is_undefined_result(const Term& variable) { return variable.name().starts_with("?result"); }
+
 /// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
 /// excusing too few is safe.
-Term wavering(const Term& value);
+Term wavering(const Term& value, bool (*is_loose)(const Term& variable) = is_unpredictable);
 
 /// Throws `Unsupported` if the function is beyond the analysis.
 Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting);

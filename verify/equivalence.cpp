@@ -66,14 +66,19 @@ class Comparison {
   Comparison(const Subject& original, const Subject& replacement, const Question& question)
       : contract_(original.contract), isa_(*contract_.target->isa), question_(question) {
     const auto run = [&](bool is_frame_private) {
-      a_ = behaviour_of(original.function, original.contract,
-                        {.memory = question.memory, .is_frame_private = is_frame_private});
+      a_ = behaviour_of(
+          original.function, original.contract,
+          {.memory = question.memory, .is_frame_private = is_frame_private, .deadline = question.deadline});
       b_ = behaviour_of(replacement.function, replacement.contract,
-                        {.memory = question.memory, .is_frame_private = is_frame_private, .is_interrupted = true});
+                        {.memory = question.memory,
+                         .is_frame_private = is_frame_private,
+                         .is_interrupted = true,
+                         .deadline = question.deadline});
     };
     run(!question.is_frame_volatile);
     const bool really_shared = a_.escapes || question.is_frame_volatile;
-    if (really_shared || a_.indexes_frame || b_.indexes_frame) {
+    is_shared_ = really_shared || a_.indexes_frame || b_.indexes_frame;
+    if (is_shared_) {
       run(false);
       if (!really_shared) doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
     }
@@ -84,6 +89,10 @@ class Comparison {
     require("takes a fault", b_.fault);
     if (question.memory == MemoryRule::Plain) compare_touches();
     compare_stacks();
+    require("indexes a relocated address, which the linker may undo",
+            term::truth(b_.indexes_relocation && !a_.indexes_relocation));
+    const isa::RegSet borrowed = contract_.reserved & b_.written & ~a_.written;
+    require("writes to the reserved " + isa_.names(borrowed), term::truth(borrowed.any()));
   }
 
   Answer decide(Prover& prover, const Budget& budget) {
@@ -121,13 +130,16 @@ class Comparison {
 
   void compare(const std::string& name, const Observation& seen) {
     if (seen.when.is_zero()) return;
+    if (question_.deadline && question_.deadline->passed()) throw Unsupported("the time ran out");
     const auto other = b_.observations.find(name);
     const bool is_missing = other == b_.observations.end();
     const Term theirs = is_missing ? term::variable("?missing " + name, seen.value.width()) : other->second.value;
     const bool is_result = seen.is_result && contract_.at_return[isa_.register_named(name, {})];
     if (theirs == seen.value && !is_result) return;
     const Term unsure = close_(wavering(seen.value));
-    if (is_result) predictable_ = predictable_ & ~(close_(a_.returns) & term::nonzero(unsure));
+    if (is_result)
+      predictable_ =
+          predictable_ & ~(close_(a_.returns) & term::nonzero(close_(wavering(seen.value, is_undefined_result))));
     const Term a = close_(seen.value);
     const Term b = close_(theirs);
     obligations_.push_back({.what = name,
@@ -140,8 +152,8 @@ class Comparison {
   /// When the original covers the byte at `address` as `touch` does.
   Term covered(const Touch& touch, const Term& address) const {
     Term found = term::truth(false);
-    for (const auto& [access, calls] : a_.touches) {
-      if (touch.access.is_store && !access.is_store) continue;
+    for (const auto& [access, calls, depth] : a_.touches) {
+      if ((touch.access.is_store && !access.is_store) || touch.depth < depth) continue;
       const Term within = term::ult(address - access.address, term::like(address, access.bytes()));
       found = found | (access.guard & term::eq(calls, touch.calls) & within);
     }
@@ -155,7 +167,7 @@ class Comparison {
     for (const Touch& touch : b_.touches) {
       const isa::Access& access = touch.access;
       if (std::ranges::any_of(a_.touches, [&](const Touch& own) {
-            return own.calls == touch.calls && own.access.guard == access.guard &&
+            return own.calls == touch.calls && own.depth <= touch.depth && own.access.guard == access.guard &&
                    own.access.address == access.address && own.access.bytes() == access.bytes() &&
                    own.access.is_store == access.is_store;
           })) {
@@ -178,17 +190,27 @@ class Comparison {
     };
     require("leaves the stack pointer misaligned, or in its caller's frame",
             term::truth(std::ranges::any_of(b_.depths, is_bad)));
-    if (b_.escapes && !a_.escapes)
+    require("reaches beyond the stack pointer", term::truth(b_.uses_red_zone && !a_.uses_red_zone));
+    require("adds a misaligned access", term::truth(b_.has_misaligned_slot && !a_.has_misaligned_slot));
+    require("gives back stack that others may point into",
+            term::truth(is_shared_ && b_.regrows_frame && !a_.regrows_frame));
+    if (b_.escapes && !a_.escapes) {
       obligations_.push_back(
           {.what = "lets an address in its frame escape", .failure = term::truth(true), .is_certain = false});
+    }
   }
 
   void explain(const Assignment& input, Answer& answer) const {
     std::vector<Term> relevant;
     bool is_certain = false;
-    for (const Obligation& obligation : obligations_) {
-      if (value_of(obligation.failure, input) == 0) continue;
-      is_certain = is_certain || obligation.is_certain;
+    constexpr size_t kMostShown = 8;
+    std::vector<Term> failures(obligations_.size());
+    std::ranges::transform(obligations_, failures.begin(), &Obligation::failure);
+    const std::vector<Bits> fails = values_of(failures, input);
+    for (size_t i = 0; i < fails.size(); ++i) {
+      const Obligation& obligation = obligations_[i];
+      is_certain = is_certain || (fails[i] != 0 && obligation.is_certain);
+      if (fails[i] == 0 || relevant.size() == kMostShown) continue;
       relevant.push_back(obligation.failure);
       const std::string address = fmt::format("{:#x}", value_of(term::variable("@address", isa_.word), input));
       answer.counterexample.differences.push_back(
@@ -213,10 +235,15 @@ class Comparison {
       if (isa::symbol_name(variable) && value_of(variable, input) != 0)
         answer.counterexample.inputs.emplace_back(variable.name(), value_of(variable, input));
     }
-    for (const auto& [function, argument, variable, value] : close_.applications()) {
-      const std::pair entry(name_of(function, value_of(argument, input)), value_of(value, input));
-      if (entry.second != 0 && contains(variables, variable) && !contains(answer.counterexample.inputs, entry))
-        answer.counterexample.inputs.push_back(entry);
+    std::vector<Term> applied;
+    for (const Closure::Application& application : close_.applications())
+      applied.insert(applied.end(), {application.argument, application.value});
+    const std::vector<Bits> values = values_of(applied, input);
+    for (size_t i = 0; i < close_.applications().size(); ++i) {
+      const Closure::Application& application = close_.applications()[i];
+      const std::pair entry(name_of(application.function, values[2 * i]), values[(2 * i) + 1]);
+      if (entry.second == 0 || !contains(variables, application.variable)) continue;
+      if (!contains(answer.counterexample.inputs, entry)) answer.counterexample.inputs.push_back(entry);
     }
   }
 
@@ -243,6 +270,7 @@ class Comparison {
   const Question& question_;
   Behaviour a_;
   Behaviour b_;
+  bool is_shared_ = false;
   Closure close_;
   Term counts_;        ///< The states that count.
   Term predictable_;   ///< The states from which the original returns nothing unpredictable.

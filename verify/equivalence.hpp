@@ -15,6 +15,8 @@ struct Question {
   /// unpredictable bits are excused, which is safer where a register may be live only for want of a signature.
   bool excuses_states = true;
   bool is_frame_volatile = false;  ///< Whether no slot of the frame is private.
+  std::optional<Deadline>
+      deadline{};  ///< For working out what the functions do. The budget has its own, for the proof.
 };
 
 /// An input on which two functions differ.

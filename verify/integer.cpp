@@ -182,6 +182,9 @@ class Encoder {
       algebra_.assume(fmt::format(
           "(ite (= {} 0) (= {} {}) {})", algebra_.text(b.sum), algebra_.text(quotient.sum), term::ones(t.width()),
           is_signed ? "true" : fmt::format("(< (- 1) {} {})", algebra_.text(remainder.sum), algebra_.text(b.sum))));
+      if (!is_signed)
+        algebra_.assume(fmt::format("(= (< {} {}) (= {} 0))", algebra_.text(a.sum), algebra_.text(b.sum),
+                                    algebra_.text(quotient.sum)));
       return wants_quotient ? quotient : remainder;
     }
     // Signed division rounds towards zero, so a negative dividend is raised first.

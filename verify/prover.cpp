@@ -15,8 +15,28 @@ constexpr uint64_t kWorkPerSubterm = 8'000;
 constexpr uint64_t kFirstTurn = 30'000'000;
 /// The integer encoding recurses over a term, and is of little use on a huge one.
 constexpr size_t kMostSubterms = 3000;
+constexpr size_t kMostSubtermsToSplit = 200;
+constexpr int kSplits = 3;
 
 bool is_arithmetic(const Term& t) { return t.is(term::Op::Mul) || term::is_division(t.op()); }
+
+/// Takes the cases of the first few choices one by one, since a choice can hide an identity that holds in each. The
+/// cases that normal forms settle are dropped, and if none is, nothing has been gained and the term stays as it is.
+Term without_easy_cases(const Term& failure, int depth) {
+  const std::vector<Term> parts = term::subterms(failure);
+  const auto choice =
+      std::ranges::find_if(parts, [](const Term& part) { return part.is(term::Op::Ite) && part.width() > 1; });
+  if (depth == 0 || choice == parts.end()) return failure;
+  const Term& condition = (*choice)[0];
+  std::array<Term, 2> cases;
+  for (const bool holds : {false, true}) {
+    Term known = term::substitute(failure, condition, term::truth(holds));
+    if (holds && condition.is(term::Op::Eq) && condition[1].is_const())
+      known = term::substitute(known, condition[0], condition[1]);
+    cases[holds ? 1 : 0] = without_easy_cases(merge_equal_subterms(known), depth - 1);
+  }
+  return cases[0].is_zero() || cases[1].is_zero() ? term::ite(condition, cases[1], cases[0]) : failure;
+}
 
 }  // namespace
 
@@ -80,15 +100,18 @@ class Prover::Attempt {
     if (const auto known = prover_.proved_.find(failure);
         known != prover_.proved_.end() && prove(failure, known->second))
       return std::nullopt;
-    const std::vector<Term> parts = term::subterms(failure);
+    const std::vector<Term> parts = is_over() ? std::vector<Term>() : term::subterms(failure);
     if (parts.size() > kMostSubterms || is_over())
       return Goal{.failure = failure, .merged = failure, .methods = {Method::BitVectors}};
     decision_.work += parts.size() * kWorkPerSubterm;
     Goal goal{.failure = failure,
               .merged = merge_equal_subterms(failure),
               .methods = {Method::AllInputs, Method::BitVectors, Method::Integers}};
+    if (std::ranges::any_of(parts, is_arithmetic)) {
+      std::swap(goal.methods[1], goal.methods[2]);
+      if (parts.size() < kMostSubtermsToSplit) goal.merged = without_easy_cases(goal.merged, kSplits);
+    }
     if (goal.merged.is_zero() && prove(failure, Method::NormalForm)) return std::nullopt;
-    if (std::ranges::any_of(parts, is_arithmetic)) std::swap(goal.methods[1], goal.methods[2]);
     return goal;
   }
 

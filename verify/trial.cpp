@@ -14,6 +14,12 @@
 namespace whittle::verify {
 namespace {
 
+/// How often a term of this size can be evaluated in a moment.
+size_t runs_for(size_t size) {
+  constexpr size_t kSteps = 30'000'000;
+  return (kSteps / (size + 1)) + 1;
+}
+
 /// A truth as a function of one counter that holds the bits of all its variables.
 struct Packed {
   explicit Packed(const Term& truth) : variables(term::variables(truth)) {
@@ -68,12 +74,14 @@ std::optional<Bits> first_hit(const Packed& packed, Bits first, Bits count) {
 
 }  // namespace
 
-Bits value_of(const Term& term, const Assignment& assignment) {
-  term::Tape tape;
-  const term::Tape::Slot result = tape.add(term);
-  for (const auto& [variable, value] : assignment) tape[tape.add(variable)] = value & term::ones(variable.width());
-  tape.run();
-  return tape[result];
+std::vector<Bits> values_of(std::span<const Term> terms, const Assignment& assignment) {
+  std::vector<Term> variables;
+  std::vector<Bits> values;
+  for (const auto& [variable, value] : assignment) {
+    variables.push_back(variable);
+    values.push_back(value & term::ones(variable.width()));
+  }
+  return term::Evaluator(variables, terms)(values);
 }
 
 std::optional<Assignment> try_samples(const Term& truth, size_t count) {
@@ -86,6 +94,7 @@ std::optional<Assignment> try_samples(const Term& truth, size_t count) {
     if (part.is(term::Op::Var)) inputs.emplace_back(part, tape.add(part));
   }
   term::Random random(0);
+  count = std::min(count, runs_for(tape.size()));
   for (size_t sample = 0; sample < count; ++sample) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const unsigned width = inputs[i].first.width();
@@ -136,7 +145,7 @@ Assignment simplest(const Term& truth, Assignment assignment) {
   std::vector<Bits> values;
   values.reserve(variables.size());
   for (const Term& variable : variables) values.push_back(assignment[variable]);
-  for (size_t i = 0; i < values.size(); ++i) {
+  for (size_t i = 0, runs = runs_for(term::subterms(truth).size()); i < std::min(values.size(), runs); ++i) {
     values[i] = 0;
     if (holds(values)[0] == 0) values[i] = assignment[variables[i]];
     assignment[variables[i]] = values[i];

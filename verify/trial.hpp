@@ -7,7 +7,8 @@
 /// Looking for an input on which a truth holds by trying inputs. Terms must have no Apply.
 namespace whittle::verify {
 
-Bits value_of(const Term& term, const Assignment& assignment);
+std::vector<Bits> values_of(std::span<const Term> terms, const Assignment& assignment);
+inline Bits value_of(const Term& term, const Assignment& assignment) { return values_of({&term, 1}, assignment)[0]; }
 
 /// Tries `count` seeded inputs: random ones, edge cases, and values near the term's constants and near one another.
 std::optional<Assignment> try_samples(const Term& truth, size_t count);

@@ -8,6 +8,12 @@ namespace {
 
 constexpr unsigned kCounterBits = 16;
 
+/// Each load is compared with each store before it, so the work grows with the square of their number.
+constexpr size_t kMostPlainAccesses = 200;
+
+Term left_by_callee(int64_t offset, const Term& call) {
+  return term::apply(fmt::format("stack byte {} after call", offset), call, 8);
+}
 Term stack_junk(int64_t offset) { return term::variable(fmt::format("?stack[{}]", offset), 8); }
 
 }  // namespace
@@ -27,10 +33,10 @@ State World::initial_state() const {
   return {.guard = term::truth(true), .registers = contract_.entry, .frame = {}, .accesses = none, .calls = none};
 }
 
-Term World::unpredictable(unsigned width) { return term::variable(fmt::format("?{}", junk_++), width); }
+Term World::unpredictable(unsigned width) { return term::variable(fmt::format("?result{}", junk_++), width); }
 
 void World::merge(State& state, const State& other) {
-  if (depth_of(state) != depth_of(other)) throw Unsupported("its paths meet with different stack pointers");
+  if (state.depth != other.depth) throw Unsupported("its paths meet with different stack pointers");
   // Only what tells the two guards apart is needed to choose between the states.
   Term chooser = other.guard;
   if (chooser.is(term::Op::And) && state.guard.is(term::Op::And)) {
@@ -40,10 +46,11 @@ void World::merge(State& state, const State& other) {
   }
   const auto choose = [&](Term& mine, const Term& theirs) { mine = term::ite(chooser, theirs, mine); };
   for (size_t reg = 0; reg < state.registers.size(); ++reg) choose(state.registers[reg], other.registers[reg]);
-  for (const auto& [offset, byte] : other.frame) state.frame.emplace(offset, stack_junk(offset));
+  for (const auto& [offset, byte] : other.frame) state.frame.emplace(offset, frame_byte(state, offset));
   for (auto& [offset, byte] : state.frame) choose(byte, frame_byte(other, offset));
   choose(state.accesses, other.accesses);
   choose(state.calls, other.calls);
+  state.has_shrunk = state.has_shrunk || other.has_shrunk;
   state.guard = state.guard | other.guard;
 }
 
@@ -52,14 +59,26 @@ std::optional<int64_t> World::offset_of(const Term& address) const {
   return offset.is_const() ? std::optional(term::as_signed(offset.value(), offset.width())) : std::nullopt;
 }
 
-int64_t World::depth_of(const State& state) const {
-  const std::optional<int64_t> offset = offset_of(state.registers[abi_.stack_pointer]);
-  if (!offset) throw Unsupported("it moves the stack pointer by an amount that is not constant");
-  return abi_.stack_grows_up ? *offset : -*offset;
+void World::check_deadline() const {
+  if (setting_.deadline && setting_.deadline->passed()) throw Unsupported("the time ran out");
+}
+
+bool World::is_return_address(const Term& target) const {
+  const Term& link = contract_.entry[abi_.link];
+  term::Substitution restore;
+  for (const Term& reloaded : reloaded_links_) restore.set(reloaded, link);
+  const Term restored = restore(target);
+  return term::variables(restored) == std::vector{link} &&
+         std::ranges::none_of(term::subterms(restored), [](const Term& part) { return part.is(term::Op::Apply); });
 }
 
 void World::follow_stack(State& state) {
-  const int64_t depth = depth_of(state);
+  const std::optional<int64_t> moved = offset_of(state.registers[abi_.stack_pointer]);
+  if (!moved) throw Unsupported("it moves the stack pointer by an amount that is not constant");
+  const int64_t depth = abi_.stack_grows_up ? *moved : -*moved;
+  behaviour_.regrows_frame = behaviour_.regrows_frame || (state.has_shrunk && depth > state.depth);
+  state.has_shrunk = state.has_shrunk || depth < state.depth;
+  state.depth = depth;
   behaviour_.depths.insert(depth);
   for (auto& [offset, byte] : state.frame) {
     if (setting_.is_interrupted && depth_at(offset) > depth)
@@ -69,7 +88,10 @@ void World::follow_stack(State& state) {
 
 Term World::frame_byte(const State& state, int64_t offset) const {
   const auto found = state.frame.find(offset);
-  return found == state.frame.end() ? stack_junk(offset) : found->second;
+  if (found != state.frame.end()) return found->second;
+  // A callee may leave a result in its caller's frame.
+  const bool may_be_result = !state.calls.is_zero() && depth_at(offset) <= state.depth;
+  return may_be_result ? left_by_callee(offset, state.calls - term::like(state.calls, 1)) : stack_junk(offset);
 }
 
 Term World::byte_of(const Term& value, unsigned index) const {
@@ -90,16 +112,20 @@ Term World::access(State& state, const isa::Access& access) {
     return access_memory(state, access);
   }
   const auto [shallowest, deepest] = std::minmax({depth_at(*offset), depth_at(*offset + access.bytes() - 1)});
-  const bool is_beyond = deepest > depth_of(state);
+  const bool is_beyond = deepest > state.depth;
   behaviour_.uses_red_zone = behaviour_.uses_red_zone || is_beyond;
   behaviour_.has_frame_access = behaviour_.has_frame_access || deepest > 0;
   if (setting_.is_frame_private && shallowest > 0) return access_frame(state, access, *offset);
   if (setting_.is_frame_private && deepest > 0) throw Unsupported("an access straddles the edge of its frame");
   if (is_beyond) throw Unsupported("it shares its frame and reaches beyond the stack pointer");
-  return access_memory(state, access);
+  const Term value = access_memory(state, access);
+  if (!access.is_store && link_slots_.contains(*offset)) reloaded_links_.push_back(value);
+  if (access.is_store && access.value == contract_.entry[abi_.link]) link_slots_.insert(*offset);
+  return value;
 }
 
 Term World::access_frame(State& state, const isa::Access& access, int64_t offset) {
+  behaviour_.has_misaligned_slot = behaviour_.has_misaligned_slot || is_misaligned(access, isa_.word).is_ones();
   std::vector<Term> bytes;
   for (unsigned i = 0; i < access.bytes(); ++i) {
     const Term old = frame_byte(state, offset + i);
@@ -128,7 +154,8 @@ Term World::access_memory(State& state, const isa::Access& access) {
   const Term guard = state.guard & access.guard;
   behaviour_.touches.push_back(
       {.access = {.is_store = access.is_store, .guard = guard, .address = access.address, .value = access.value},
-       .calls = state.calls});
+       .calls = state.calls,
+       .depth = setting_.is_frame_private ? 0 : state.depth});
   if (access.is_store) leak(access.value);
   const Term before = std::exchange(state.accesses, state.accesses + term::zext(access.guard, kCounterBits));
   const bool is_traced = setting_.memory == MemoryRule::Strict;
@@ -137,9 +164,9 @@ Term World::access_memory(State& state, const isa::Access& access) {
     const auto show = [&](std::string_view what, const Term& value) {
       observe(fmt::format("the {} of access {}", what, number), here, value, here);
     };
-    // A shared frame is safe from interrupts only while it is in use.
-    if (!setting_.is_frame_private) show("stack depth", term::like(stack_, static_cast<Bits>(depth_of(state))));
     if (!is_traced) return;
+    // A shared frame is safe from interrupts only while it is in use.
+    if (!setting_.is_frame_private) show("stack depth", term::like(stack_, static_cast<Bits>(state.depth)));
     show("address", access.address);
     show("bytes loaded", term::constant(access.is_store ? 0 : access.bytes(), 8));
     show("bytes stored", term::constant(access.is_store ? access.bytes() : 0, 8));
@@ -147,6 +174,8 @@ Term World::access_memory(State& state, const isa::Access& access) {
   });
   if (is_traced) return term::apply("load", before, access.value.width());
 
+  if (behaviour_.touches.size() > kMostPlainAccesses)
+    throw Unsupported(fmt::format("it has more than the limit of {} accesses for plain memory", kMostPlainAccesses));
   std::vector<Term> bytes;
   for (unsigned i = 0; i < access.bytes(); ++i) {
     const Term address = access.address + term::like(access.address, i);
@@ -176,7 +205,7 @@ void World::show_memory(const State& state, const std::string& place, const Term
     observe("the byte at @address " + place, guard, read_byte(term::variable("@address", isa_.word)), guard);
   }
   for (const auto& [offset, byte] : state.frame) {
-    if (depth_at(offset) > depth_of(state)) continue;
+    if (depth_at(offset) > state.depth) continue;
     const std::string name = fmt::format("stack byte {} {}", offset, place);
     // Where the byte was not written, it must not pass for a zero.
     behaviour_.observations.emplace(name, Observation{.value = stack_junk(offset), .when = term::truth(false)});
@@ -191,10 +220,10 @@ void World::yield_to_callee(State& state) {
   const Term number = state.calls;
   state.calls = state.calls + term::like(state.calls, 1);
   changes_.push_back({.guard = state.guard, .address = {}, .value = state.calls});
-  const int64_t depth = depth_of(state);
+  const int64_t depth = state.depth;
   for (auto& [offset, byte] : state.frame) {
     if (holds_saved_register(byte) && depth_at(offset) <= depth - abi_.home_area) continue;
-    byte = term::apply(fmt::format("stack byte {} after call", offset), number, 8);
+    byte = left_by_callee(offset, number);
   }
 }
 

@@ -14,6 +14,8 @@ struct State {
   std::map<int64_t, Term> frame;  ///< The bytes that it has written, by offset from the stack pointer on entry.
   Term accesses;                  ///< How many accesses, and calls, it has made.
   Term calls;
+  int64_t depth = 0;  ///< The bytes of stack in use.
+  bool has_shrunk = false;
 };
 
 /// What a function meets besides its registers: its frame, the rest of memory, and an observer.
@@ -46,6 +48,11 @@ class World {
   /// Lets a callee change whatever it may, and counts the call.
   void yield_to_callee(State& state);
 
+  /// Whether `target` is the return address, as it arrived or as loaded back from its slot in a shared frame.
+  bool is_return_address(const Term& target) const;
+  /// Throws `Unsupported` if the time is up.
+  void check_deadline() const;
+
   Behaviour& behaviour() { return behaviour_; }
   Behaviour finish();
 
@@ -63,7 +70,6 @@ class World {
   };
 
   std::optional<int64_t> offset_of(const Term& address) const;
-  int64_t depth_of(const State& state) const;
   /// How many bytes of stack must be in use for the byte at `offset` to be; less than one in the caller's frame.
   int64_t depth_at(int64_t offset) const { return abi_.stack_grows_up ? offset + 1 : -offset; }
   Term frame_byte(const State& state, int64_t offset) const;
@@ -84,6 +90,8 @@ class World {
   std::vector<Term> leaked_;
   std::vector<Term> addresses_;
   std::vector<ShownByte> shown_;
+  std::set<int64_t> link_slots_;
+  std::vector<Term> reloaded_links_;
   std::set<int64_t> stored_;
   std::set<int64_t> loaded_;
   int junk_ = 0;

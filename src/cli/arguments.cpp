@@ -3,6 +3,7 @@
 #include "cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "support/error.hpp"
 
@@ -176,6 +177,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words, std::os
     reject_stray_word(grammar.app);
     fail("{}; --help shows the usage", error.what());
   }
+  if (arguments.seconds && std::isnan(*arguments.seconds)) fail("--time: not a number of seconds");
   return arguments;
 }
 

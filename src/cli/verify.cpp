@@ -66,8 +66,10 @@ ExitStatus verify(const Job& job, const Console& console) {
     const code::Contract& contract = contracts.at(original->name);
     code::Contract theirs = contract;
     theirs.callees = their_contracts.at(replacement->name).callees;
-    const verify::Question question{
-        .memory = job.memory(), .assumption = assumption(job, contract), .is_frame_volatile = a.has_volatile};
+    const verify::Question question{.memory = job.memory(),
+                                    .assumption = assumption(job, contract),
+                                    .is_frame_volatile = a.has_volatile,
+                                    .deadline = job.deadline};
     if (question.assumption &&
         prover.exclude(std::array{question.assumption}, {.work = job.work(kDefaultEffort), .deadline = job.deadline})
                 .verdict == verify::Verdict::Proved) {

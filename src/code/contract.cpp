@@ -11,6 +11,14 @@ struct Body {
   std::optional<Flow> flow;
 };
 
+/// Whether control may pass from a node into whatever follows the function. A call or a break at the very end is one
+/// that does not come back.
+bool runs_off(const Body& body, size_t node) {
+  return body.flow && (*body.flow)[node].next == body.function->steps.size() &&
+         (*body.flow)[node].transfer != Transfer::Call &&
+         body.function->steps[node].effect->event != isa::Event::System;
+}
+
 class Negotiation {
  public:
   Negotiation(const Module& module, const Knowledge& knowledge)
@@ -23,9 +31,10 @@ class Negotiation {
         base_.entry[abi_.stack_pointer] & term::constant(-Bits{abi_.stack_alignment}, module.target.isa->word);
     kept_ = RegSet(abi_.saved).set(abi_.stack_pointer) & ~base_.reserved;
     always_ = RegSet(base_.reserved | abi_.always_live).set(abi_.stack_pointer);
-    (*callees_)[""] = {.reads = isa::set_of(abi_.arguments) | always_,
-                       .clobbers = everything_ & ~kept_,
-                       .passes = RegSet(everything_ & ~isa::set_of(abi_.results)).reset(abi_.link)};
+    (*callees_)[Contract::kStranger] = {.reads = isa::set_of(abi_.arguments) | always_,
+                                        .clobbers = everything_ & ~kept_,
+                                        .passes = RegSet(everything_ & ~isa::set_of(abi_.results)).reset(abi_.link)};
+    ((*callees_)[""] = callees_->at(Contract::kStranger)).reads |= abi_.indirect_arguments;
     for (const Function& function : module.functions) {
       Body& body = bodies_.emplace_back(Body{.function = &function, .flow = {}});
       try {
@@ -41,6 +50,7 @@ class Negotiation {
     for (bool changed = true; changed;) {
       changed = false;
       for (const Body& body : bodies_) changed = describe_as(*body.function, summarise(body)) || changed;
+      for (const std::string& label : addressed()) changed = widen("", callees_->at(label)) || changed;
     }
     for (const Body& body : bodies_) contracts_[body.function->name] = own_contract(*body.function);
     bind_strangers();
@@ -51,35 +61,62 @@ class Negotiation {
   }
 
  private:
-  /// Widens the description of a function, under each of its names, and says whether that changed it.
+  /// Says whether that changed the description.
+  bool widen(const std::string& name, const Callee& more) {
+    Callee& known = (*callees_)[name];
+    const Callee wider{.reads = known.reads | more.reads,
+                       .clobbers = known.clobbers | more.clobbers,
+                       .passes = known.passes | more.passes};
+    return std::exchange(known, wider) != wider;
+  }
+
+  /// Widens the description of a function under each of its names.
   bool describe_as(const Function& function, const Callee& more) {
-    const Callee old = (*callees_)[function.name];
-    const Callee wider{
-        .reads = old.reads | more.reads, .clobbers = old.clobbers | more.clobbers, .passes = old.passes | more.passes};
+    bool changed = false;
     for (const auto& [label, step] : function.labels) {
       if (step != 0) continue;
-      (*callees_)[label] = wider;
+      changed = widen(label, more) || changed;
       owners_[label] = function.name;
     }
-    return wider != old;
+    return changed;
+  }
+
+  /// The functions that an instruction names, if `counts` holds for its statement.
+  template <typename Counts>
+  std::vector<std::string> named_by(Counts counts) const {
+    std::vector<std::string> labels;
+    const auto is_use = [&](size_t use) {
+      return module_.source.statements[use].kind == Statement::Kind::Instruction && counts(use);
+    };
+    for (const auto& [label, uses] : module_.references) {
+      if (owners_.contains(label) && std::ranges::any_of(uses, is_use)) labels.push_back(label);
+    }
+    return labels;
+  }
+
+  /// The functions whose address an instruction takes. A compiler may know that a call through a register goes there.
+  std::vector<std::string> addressed() const {
+    return named_by([&](size_t use) {
+      return std::ranges::none_of(module_.lines[use].steps, [](const Step& step) { return bool{step.effect->target}; });
+    });
   }
 
   Callee summarise(const Body& body) const {
-    const Callee& stranger = callees_->at("");
+    const Callee& stranger = callees_->at(Contract::kStranger);
     if (!body.flow) return {.reads = everything_ & ~abi_.saved, .clobbers = stranger.clobbers, .passes = everything_};
     const Function& function = *body.function;
     const Flow& flow = *body.flow;
     Callee summary = function.is_weak ? stranger : Callee{};
     RegSet restored = RegSet().set(abi_.stack_pointer);
     for (const Step& step : function.steps) {
-      summary.clobbers |= step.effect->event == isa::Event::System ? stranger.clobbers : step.effect->written;
+      summary.clobbers |= step.effect->event == isa::Event::System ? isa::set_of(abi_.results) : step.effect->written;
       if (step.effect->touches_memory()) restored |= step.effect->written & kept_;
     }
     for (const size_t index : flow.order()) {
       const Node& node = flow[index];
       if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit)
         summary.clobbers |= base_.callee(node.callee).clobbers;
-      if (node.next == function.steps.size()) summary.clobbers |= stranger.clobbers;
+      if (runs_off(body, index)) summary.clobbers |= stranger.clobbers;
     }
     summary.clobbers = (summary.clobbers & ~restored).set(abi_.link);
     Contract probe = base_;
@@ -97,6 +134,10 @@ class Negotiation {
     const Signature signature = found == knowledge_.signatures.end() ? Signature{} : found->second;
     contract.results = knowledge_.live_out.value_or(signature.results.value_or(isa::set_of(abi_.results)));
     contract.at_return = (contract.results | kept_ | always_) & everything_;
+    // An interrupt can come while the stack pointer is not aligned.
+    if (std::ranges::any_of(function.steps, [](const Step& step) { return step.effect->event == isa::Event::Leave; })) {
+      contract.entry[abi_.stack_pointer] = module_.target.isa->registers[abi_.stack_pointer].value;
+    }
     for (const auto& [reg, bits, is_signed] : signature.narrow) {
       Term& value = contract.entry[reg];
       value = (is_signed ? term::sext : term::zext)(term::variable(value.name(), bits), value.width());
@@ -131,27 +172,19 @@ class Negotiation {
     }
   }
 
-  /// Code that is not understood may rely on anything that the functions it names, or runs into, leave alone.
+  /// Code that is not understood may rely on anything about the functions that it names or runs into.
   void bind_strangers() {
-    std::vector<std::string> named;
     std::vector<bool> understood(module_.lines.size());
-    for (size_t i = 0; i < bodies_.size(); ++i) {
-      const auto& [function, flow] = bodies_[i];
-      if (!flow) continue;
-      for (const size_t statement : function->statements) understood[statement] = true;
-      const auto runs_off = [&](size_t node) {
-        return (*flow)[node].next == function->steps.size() && (*flow)[node].transfer != Transfer::Call;
-      };
-      if (i + 1 < bodies_.size() && std::ranges::any_of(flow->order(), runs_off))
-        named.push_back(bodies_[i + 1].function->name);
+    std::map<std::string, bool> is_run_into;  // By section, for the function that comes next.
+    for (const Body& body : bodies_) {
+      bool& is_entered = is_run_into[module_.lines[body.function->statements[0]].section];
+      if (is_entered) oblige(body.function->name, everything_);
+      is_entered =
+          body.flow && std::ranges::any_of(body.flow->order(), [&](size_t node) { return runs_off(body, node); });
+      for (const size_t statement : body.function->statements) understood[statement] = body.flow.has_value();
     }
-    for (const auto& [label, uses] : module_.references) {
-      const auto is_strange = [&](size_t use) {
-        return !understood[use] && module_.source.statements[use].kind == Statement::Kind::Instruction;
-      };
-      if (owners_.contains(label) && std::ranges::any_of(uses, is_strange)) named.push_back(label);
-    }
-    for (const std::string& label : named) oblige(label, everything_ & ~callees_->at(label).clobbers);
+    for (const std::string& label : named_by([&](size_t use) { return !understood[use]; })) oblige(label, everything_);
+    for (const std::string& label : addressed()) oblige(label, everything_ & ~callees_->at(label).clobbers);
   }
 
   const Module& module_;

@@ -35,11 +35,15 @@ struct Contract {
   const isa::Target* target = nullptr;
   std::vector<Term> entry;  ///< The value of each register on entry.
   RegSet results;
-  RegSet at_return;                                              ///< All that is live at a return.
-  RegSet reserved;                                               ///< Live everywhere.
-  std::shared_ptr<const std::map<std::string, Callee>> callees;  ///< The functions of its file, and "" for all others.
+  RegSet at_return;  ///< All that is live at a return.
+  RegSet reserved;   ///< Live everywhere.
+  /// The functions of its file; "" for a call through a register; and `kStranger` for any other.
+  std::shared_ptr<const std::map<std::string, Callee>> callees;
+  static constexpr const char* kStranger = "*";
 
-  const Callee& callee(const std::string& name) const { return callees->at(callees->contains(name) ? name : ""); }
+  const Callee& callee(const std::string& name) const {
+    return callees->at(callees->contains(name) ? name : kStranger);
+  }
 };
 
 /// What is known from outside a file.

@@ -103,6 +103,7 @@ class Linker {
     if (is_new)
       image_.holes[std::exchange(next_hole_, next_hole_ + sizeof(Bits))] =
           located(where(), fmt::format("'{}' is not defined in any input", name));
+    image_.symbols.emplace(name, symbol->second);
     return symbol->second;
   }
 
@@ -193,7 +194,8 @@ class Linker {
       const Bits amount = constant(arguments, 0);
       align(name == ".balign" ? amount : Bits{1} << std::min<Bits>(amount, 32), line.is_code);
     } else if ((name == ".comm" || name == ".lcomm") && arguments.size() >= 2) {
-      section_ = &sections_[{true, ".bss"}];
+      // Small data comes last, next to the symbols that no input defines, such as a global pointer's.
+      section_ = &sections_[{true, constant(arguments, 1) <= sizeof(Bits) ? ".sbss" : ".bss"}];
       align(std::max<Bits>(constant(arguments, 2), sizeof(Bits)), false);
       define(arguments[0]);
       fill(constant(arguments, 1), 0);

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "term/walk.hpp"
+
 namespace whittle::code {
 
 Liveness::Liveness(const Function& function, const Flow& flow, const Contract& contract, bool skip_saves)
@@ -37,12 +39,7 @@ RegSet Liveness::when_taken(size_t node) const {
     case Transfer::Call: break;
   }
   const Callee& callee = contract_.callee(jump.callee);
-  RegSet live = callee.reads | (before_[node + jump.size] & callee.passes);
-  if (const auto address = contract_.target->abi.callee_address;
-      address && function_.steps[node].effect->reads[*address]) {
-    live.set(*address);
-  }
-  return live;
+  return callee.reads | (before_[node + jump.size] & callee.passes);
 }
 
 RegSet Liveness::after(size_t node) const {
@@ -56,8 +53,9 @@ RegSet Liveness::through(size_t step, RegSet live) const {
   const isa::Effect& effect = *function_.steps[step].effect;
   const isa::Abi& abi = contract_.target->abi;
   if (effect.event != isa::Event::None && effect.event != isa::Event::Trap) return everything_;
-  const bool saves =
-      skip_saves_ && effect.reads[abi.stack_pointer] && effect.touches_memory() && effect.accesses[0].is_store;
+  const Term& stack = contract_.target->isa->registers[abi.stack_pointer].value;
+  const bool saves = skip_saves_ && effect.touches_memory() && effect.accesses[0].is_store &&
+                     term::mentions(effect.accesses[0].address, stack);
   return (live & ~effect.written) | (saves ? effect.reads & ~abi.saved : effect.reads) | contract_.reserved;
 }
 

@@ -61,18 +61,22 @@ class LineReader {
 
   void read(size_t index) {
     const Statement& statement = module_.source.statements[index];
-    if (macro_depth_ == 0) {
-      sections_.follow(statement);
-      follow_modes(statement);
+    if (macro_depth_ == 0) sections_.follow(statement);
+    const Modes before = modes_;
+    follow_modes(statement);
+    const bool sets_slots = statement.is_one_of(dialect_.manual_slots) || statement.is_one_of(dialect_.automatic_slots);
+    if (macro_depth_ > 0 && (sets_slots || modes_ != before)) hides_modes_ = true;
+    if (hides_modes_ && (macro_depth_ > 0 || macros_.contains(statement.name))) {
+      modes_.is_unsure = true;
+    } else if (sets_slots) {
+      modes_.is_unsure = false;
     }
     Line& line = module_.lines.emplace_back();
     line.section = sections_.current().name;
     line.is_code = sections_.current().is_code;
     line.automatic_slots = modes_.automatic_slots;
     line.obstacle = follow_macros(statement);
-    if (statement.kind == Kind::Instruction && modes_.is_foreign) {
-      line.obstacle = "it is in an instruction set that the spec does not describe";
-    }
+    if (statement.kind == Kind::Instruction && line.obstacle.empty()) note_modes(line);
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) {
       read_instruction(index, line);
     } else {
@@ -83,17 +87,30 @@ class LineReader {
  private:
   struct Modes {
     bool automatic_slots = false;
-    bool is_foreign = false;
+    bool is_unsure = false;  ///< Whether a macro or a condition may have changed them.
+    std::map<const isa::Dialect::Mode*, std::string> special;  ///< Each with the directive that started it.
+
+    bool operator==(const Modes&) const = default;
   };
+
+  void note_modes(Line& line) const {
+    if (modes_.is_unsure) line.obstacle = "a macro or conditional assembly may have changed how it is assembled";
+    for (const auto& [mode, directive] : modes_.special) {
+      if (mode->is_foreign) {
+        line.obstacle = fmt::format("under '{}' the spec does not describe it", directive);
+      } else {
+        line.protection =
+            fmt::format("'{}' allows fewer instructions than target {} has", directive, module_.target.name);
+      }
+    }
+  }
 
   void follow_modes(const Statement& statement) {
     if (statement.is_one_of(dialect_.manual_slots)) modes_.automatic_slots = false;
     if (statement.is_one_of(dialect_.automatic_slots)) modes_.automatic_slots = true;
-    for (size_t i = 0; i < std::min(dialect_.foreign_on.size(), dialect_.foreign_off.size()); ++i) {
-      if (statement.is_one_of({dialect_.foreign_on[i]})) foreign_ = i;
-      if (statement.is_one_of({dialect_.foreign_on[i], dialect_.foreign_off[i]}) && foreign_ == i) {
-        modes_.is_foreign = statement.is_one_of(dialect_.foreign_on);
-      }
+    for (const isa::Dialect::Mode& mode : dialect_.modes) {
+      if (statement.matches(mode.on)) modes_.special[&mode] = statement.text();
+      if (statement.matches(mode.off)) modes_.special.erase(&mode);
     }
     if (statement.is_one_of(dialect_.save_modes)) saved_.push_back(modes_);
     if (statement.is_one_of(dialect_.restore_modes) && !saved_.empty()) {
@@ -159,7 +176,7 @@ class LineReader {
   Sections sections_;
   Modes modes_;
   std::vector<Modes> saved_;
-  size_t foreign_ = 0;  ///< Which foreign instruction set was last switched on.
+  bool hides_modes_ = false;
   int macro_depth_ = 0;
   std::set<std::string> macros_;
   std::set<std::string, std::less<>> unsure_;
@@ -198,18 +215,13 @@ bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {
       ".local",   ".weak",    ".hidden",   ".comm",        ".lcomm",      ".extern",    ".align",
       ".text",    ".section", ".previous", ".pushsection", ".popsection", ".protected", ".balign",
       ".p2align", ".func",    ".endfunc",  ".addrsig",     ".addrsig_sym"};
-  const auto lists = {&everywhere,
-                      &dialect.harmless,
-                      &dialect.frame_notes,
-                      &dialect.function_start,
-                      &dialect.function_end,
-                      &dialect.manual_slots,
-                      &dialect.automatic_slots,
-                      &dialect.save_modes,
-                      &dialect.restore_modes,
-                      &dialect.foreign_on,
-                      &dialect.foreign_off};
-  return statement.name.starts_with(".cfi_") ||
+  const auto lists = {&everywhere,           &dialect.harmless,     &dialect.frame_notes,     &dialect.function_start,
+                      &dialect.function_end, &dialect.manual_slots, &dialect.automatic_slots, &dialect.save_modes,
+                      &dialect.restore_modes};
+  const auto switches = [&](const isa::Dialect::Mode& mode) {
+    return statement.matches(mode.on) || statement.matches(mode.off);
+  };
+  return statement.name.starts_with(".cfi_") || std::ranges::any_of(dialect.modes, switches) ||
          std::ranges::any_of(lists, [&](const auto* list) { return statement.is_one_of(*list); });
 }
 

@@ -17,6 +17,7 @@ struct Line {
   std::vector<Step> steps;
   std::string unreadable;  ///< Why an instruction has no steps.
   std::string obstacle;    ///< Why what it emits cannot be known.
+  std::string protection;  ///< Why no other instruction may be put here.
 };
 
 /// An assembly file, read for a target.

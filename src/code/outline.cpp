@@ -38,8 +38,15 @@ class Outliner {
     for (const std::string_view word : names_in(statement.rest)) {
       if (is_digit(word[0]) && !word.ends_with('f') && !word.ends_with('b')) continue;
       const Term value = module_.symbols.resolve(word, index);
+      const size_t start = static_cast<size_t>(word.data() - statement.rest.data());
+      const std::string_view after = trim(std::string_view(statement.rest).substr(start + word.size()));
+      const bool has_offset = after.starts_with('+') ||
+                              trim(std::string_view(statement.rest).substr(0, start)).ends_with('+') ||
+                              (after.starts_with('-') && !leading(trim(after.substr(1)), is_digit).empty());
       for (const Term& part : value ? term::variables(value) : std::vector<Term>()) {
-        module_.references[isa::symbol_name(part).value_or("")].push_back(index);
+        const std::string label = isa::symbol_name(part).value_or("");
+        module_.references[label].push_back(index);
+        if (has_offset || part != value) offset_references_[label].push_back(index);
       }
     }
   }
@@ -109,6 +116,7 @@ class Outliner {
       }
       if (statement.kind != Kind::Instruction) continue;
       if (function.obstacle.empty()) function.obstacle = pending;
+      if (!line.protection.empty()) function.protection = line.protection;
       if (statement.is_inline) function.protection = "it holds inline assembly";
       for (const Step& step : line.steps) note_step(function, step, index);
       // Only the first instruction of a macro lands in a slot.
@@ -147,13 +155,16 @@ class Outliner {
              std::ranges::any_of(module_.lines[index].steps,
                                  [](const Step& step) { return bool{step.effect->target}; });
     };
+    const auto is_foreign = [&](size_t index) {
+      return !is_own_jump(index) && !module_.lines[index].section.starts_with(".debug");
+    };
+    const auto has_foreign = [&](const auto& references, const std::string& label) {
+      return references.contains(label) && std::ranges::any_of(references.at(label), is_foreign);
+    };
     for (const auto& [label, step] : function.labels) {
-      if (step == 0 || step == function.steps.size() || !function.obstacle.empty()) continue;
-      const auto uses = module_.references.find(label);
-      const bool is_known = uses != module_.references.end() && std::ranges::any_of(uses->second, [&](size_t index) {
-                              return !is_own_jump(index) && !module_.lines[index].section.starts_with(".debug");
-                            });
-      if (is_known || module_.globals.contains(label)) {
+      if (step == function.steps.size() || !function.obstacle.empty()) continue;
+      if (has_foreign(step == 0 ? offset_references_ : module_.references, label) ||
+          (step > 0 && module_.globals.contains(label))) {
         function.obstacle = fmt::format("its label {} can be reached from elsewhere, as by a jump table",
                                         label.substr(0, label.find('^')));
       }
@@ -170,6 +181,7 @@ class Outliner {
   std::set<std::string> weak_;
   std::set<std::string> defined_;
   std::map<std::string, size_t> open_;  ///< Per section, the function that its next statement belongs to.
+  std::map<std::string, std::vector<size_t>> offset_references_;  ///< Those that add something to the label.
   bool includes_ = false;
 };
 

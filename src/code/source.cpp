@@ -155,6 +155,12 @@ bool Statement::is_one_of(const std::vector<std::string>& directives) const {
   return kind == Kind::Directive && (contains(directives, name) || contains(directives, lower(text())));
 }
 
+bool Statement::matches(const std::regex& pattern) const {
+  // Matching recurses on the text, and no directive of interest is long.
+  constexpr size_t kLongest = 400;
+  return kind == Kind::Directive && rest.size() < kLongest && std::regex_match(lower(text()), pattern);
+}
+
 std::vector<std::string> Statement::arguments() const {
   std::vector<std::string> list;
   const std::string_view all = rest;

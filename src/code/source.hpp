@@ -21,6 +21,8 @@ struct Statement {
   std::string text() const { return rest.empty() ? name : name + ' ' + rest; }
   /// Whether this is one of `directives`, which may include their first argument.
   bool is_one_of(const std::vector<std::string>& directives) const;
+  /// Whether this is a directive that, in lower case, matches `pattern`.
+  bool matches(const std::regex& pattern) const;
   /// `rest`, split at the commas outside of strings.
   std::vector<std::string> arguments() const;
 };

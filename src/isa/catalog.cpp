@@ -64,7 +64,8 @@ Timing read_timing(const Settings& table, const Settings& sources) {
 
 Abi read_abi(const Settings& table, const Isa& isa) {
   table.allow({"arguments", "results", "scratch", "saved", "reserved", "always_live", "stack_pointer", "link",
-               "callee_address", "stack_grows", "stack_alignment", "home_area", "aligns_pairs", "return"});
+               "indirect_arguments", "symbol_registers", "stack_grows", "stack_alignment", "home_area", "aligns_pairs",
+               "return"});
   const auto one = [&](std::string_view key) { return isa.register_named(table.text(key), table.where(key)); };
   const auto several = [&](std::string_view key) {
     std::vector<Reg> list;
@@ -79,12 +80,15 @@ Abi read_abi(const Settings& table, const Isa& isa) {
           .always_live = set_of(several("always_live")),
           .stack_pointer = one("stack_pointer"),
           .link = one("link"),
-          .callee_address = table.has("callee_address") ? std::optional(one("callee_address")) : std::nullopt,
+          .indirect_arguments = set_of(several("indirect_arguments")),
           .stack_grows_up = table.one_of("stack_grows", {"down", "up"}) == 1,
           .stack_alignment = static_cast<unsigned>(table.number("stack_alignment", 1, 4096)),
           .home_area = static_cast<unsigned>(table.number("home_area", 0, 4096, 0)),
           .aligns_pairs = table.flag("aligns_pairs"),
           .return_instruction = parse_one(isa, table.text("return"), table.where("return"))};
+  const Settings pointers = table.table("symbol_registers");
+  for (const std::string& name : pointers.keys())
+    abi.symbol_registers[isa.register_named(name, pointers.where(name))] = pointers.text(name);
   if (!abi.return_instruction.form->meaning().actions.target) fail_at(table.where("return"), "'return' does not jump");
   for (const auto& [key, reg] : {std::pair("stack_pointer", abi.stack_pointer), std::pair("link", abi.link)}) {
     const Term& value = isa.registers[reg].value;

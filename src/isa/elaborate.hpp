@@ -26,7 +26,7 @@ class Elaborator {
 
   /// The value of an expression that reads nothing but `scope`. With a `width`, it must have or take that width.
   Term pure(const spec::Expr& expr, const Scope& scope, unsigned width = 0);
-  /// The value of a helper, such as a relocation operator, for one argument.
+  /// The value of a relocation operator. Its parameters after the first stand for the symbols of their names.
   Term pure(const spec::Helper& helper, const Term& argument);
 
   Meaning meaning_of(const Form& form, Hazards hazards);

@@ -1,6 +1,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "isa/elaborate.hpp"
+#include "isa/instruction.hpp"
 
 namespace whittle::isa {
 namespace {
@@ -55,8 +56,11 @@ Term Elaborator::pure(const Expr& expr, const Scope& scope, unsigned width) { re
 
 Term Elaborator::pure(const spec::Helper& helper, const Term& argument) {
   const Location where = helper.body.empty() ? Location{} : helper.body[0].where;
-  if (helper.signature.parameters.size() != 1) fail_at(where, "a relocation takes one argument");
-  return fit(run(helper.body, {{helper.signature.parameters[0], {.term = argument}}}, &helper.signature), 0, where);
+  const std::vector<std::string>& parameters = helper.signature.parameters;
+  if (parameters.empty()) fail_at(where, "a relocation takes an argument");
+  Scope scope{{parameters[0], {.term = argument}}};
+  for (const std::string& name : parameters) scope.emplace(name, Value{.term = symbol(name, isa_.word)});
+  return fit(run(helper.body, scope, &helper.signature), 0, where);
 }
 
 Term Elaborator::fit(const Value& given, unsigned width, const Location& where) const {

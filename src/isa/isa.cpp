@@ -16,6 +16,16 @@ std::span<const Form* const> look_up(const Table& table, const std::string& mnem
   return found->second;
 }
 
+Dialect::Mode mode_of(const spec::Setting& setting) try {
+  if (setting.values.size() > 2)
+    fail_at(setting.where, "'{}' takes the pattern that starts it, and one that ends it", setting.name);
+  return {.on = std::regex(setting.values[0]),
+          .off = std::regex(setting.values.size() == 2 ? setting.values[1] : ""),
+          .is_foreign = setting.name == "foreign_mode"};
+} catch (const std::regex_error& error) {
+  fail_at(setting.where, "not a regular expression: {}", error.what());
+}
+
 }  // namespace
 
 Isa::Isa(spec::Spec source, bool is_big_endian) : spec(std::move(source)), big_endian(is_big_endian) {
@@ -32,9 +42,14 @@ Isa::Isa(spec::Spec source, bool is_big_endian) : spec(std::move(source)), big_e
 void Isa::read_settings() {
   std::string word_text;
   std::string misaligned = "faults";
-  const std::map<std::string, std::string*> singles{
-      {"word", &word_text},  {"misaligned", &misaligned}, {"register_prefix", &dialect.register_prefix},
-      {"nop", &dialect.nop}, {"move", &dialect.move},     {"temporary", &dialect.temporary}};
+  std::string linker = "literal";
+  const std::map<std::string, std::string*> singles{{"word", &word_text},
+                                                    {"misaligned", &misaligned},
+                                                    {"linker", &linker},
+                                                    {"register_prefix", &dialect.register_prefix},
+                                                    {"nop", &dialect.nop},
+                                                    {"move", &dialect.move},
+                                                    {"temporary", &dialect.temporary}};
   const std::map<std::string, Dialect::Words*> lists{{"comment", &dialect.comment},
                                                      {"manual_slots", &dialect.manual_slots},
                                                      {"automatic_slots", &dialect.automatic_slots},
@@ -45,13 +60,13 @@ void Isa::read_settings() {
                                                      {"function_end", &dialect.function_end},
                                                      {"frame_notes", &dialect.frame_notes},
                                                      {"harmless", &dialect.harmless},
-                                                     {"foreign_on", &dialect.foreign_on},
-                                                     {"foreign_off", &dialect.foreign_off},
                                                      {"half_words", &dialect.half_words},
                                                      {"words", &dialect.words}};
   for (const auto& [where, name, values] : spec.settings) {
     if (contains(values, "")) fail_at(where, "'{}' cannot be empty", name);
-    if (const auto list = lists.find(name); list != lists.end()) {
+    if (name == "foreign_mode" || name == "narrow_mode") {
+      dialect.modes.push_back(mode_of({.where = where, .name = name, .values = values}));
+    } else if (const auto list = lists.find(name); list != lists.end()) {
       list->second->insert(list->second->end(), values.begin(), values.end());
     } else if (const auto single = singles.find(name); single != singles.end()) {
       if (values.size() != 1) fail_at(where, "'{}' takes one value", name);
@@ -59,14 +74,17 @@ void Isa::read_settings() {
     } else {
       std::vector<std::string> valid = keys_of(singles);
       std::ranges::copy(keys_of(lists), std::back_inserter(valid));
+      valid.insert(valid.end(), {"foreign_mode", "narrow_mode"});
       fail_at(where, "{}", unknown_name("setting", name, valid));
     }
     if (name == "word" && (!absl::SimpleAtoi(word_text, &word) || word < 8 || word > 32)) {
       fail_at(where, "a word has 8 to 32 bits");
     }
     if (misaligned != "faults" && misaligned != "works") fail_at(where, R"('misaligned' is "faults" or "works")");
+    if (linker != "literal" && linker != "relaxes") fail_at(where, R"('linker' is "literal" or "relaxes")");
   }
   if (word == 0) fail("the spec of {} lacks 'set word = BITS'", spec.name);
+  linker_relaxes = linker == "relaxes";
   misaligned_faults = misaligned == "faults";
 }
 

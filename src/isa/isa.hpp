@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <regex>
 #include <span>
 
 #include "isa/form.hpp"
@@ -26,8 +27,13 @@ struct Dialect {
   Words function_end;
   Words frame_notes;  ///< These describe a function's frame.
   Words harmless;     ///< These may stand in a function and emit nothing.
-  Words foreign_on;   ///< These switch to an instruction set that the spec does not describe.
-  Words foreign_off;
+  /// From a directive that matches `on` until one that matches `off`, the assembler does not take what the spec says.
+  struct Mode {
+    std::regex on;
+    std::regex off;
+    bool is_foreign = false;  ///< Whether it reads instructions differently, or merely refuses some of them.
+  };
+  std::vector<Mode> modes;
   Words half_words;  ///< Data directives of two bytes.
   Words words;       ///< Data directives of four bytes.
 };
@@ -43,6 +49,9 @@ class Isa {
   bool big_endian;
   unsigned word = 0;
   bool misaligned_faults = true;
+  /// Whether the linker may replace the base register of a relocated operand, trusting that it holds the rest of the
+  /// symbol's address and nothing else.
+  bool linker_relaxes = false;
   Dialect dialect;
   std::vector<Register> registers;
   RegSet hazards;

@@ -11,6 +11,9 @@ namespace {
 
 using Kind = Operand::Kind;
 
+/// Of the ranges that a number is out of, the last is named, since specs list the short forms first.
+constexpr int kOutOfRange = 2;
+
 /// Why a spelling did not fit. The one that got furthest is the one that the writer meant.
 struct Mismatch {
   size_t unread = SIZE_MAX;
@@ -18,7 +21,7 @@ struct Mismatch {
   std::string message;
 
   void note(std::string_view rest, int importance, std::string text) {
-    if (rest.size() < unread || (rest.size() == unread && importance > weight)) {
+    if (rest.size() < unread || (rest.size() == unread && importance >= weight + (importance == kOutOfRange ? 0 : 1))) {
       *this = {.unread = rest.size(), .weight = importance, .message = std::move(text)};
     }
   }
@@ -114,7 +117,7 @@ class Matcher {
     const bool is_word_wide = value.value() <= term::ones(isa_.word);
     return number->is_relocated || within(static_cast<int64_t>(value.value())) ||
            (is_word_wide && within(term::as_signed(value.value(), isa_.word))) ||
-           reject(2, "{} is out of range: {} to {}", written, low, high);
+           reject(kOutOfRange, "{} is out of range: {} to {}", written, low, high);
   }
 
   const Isa& isa_;
@@ -169,8 +172,9 @@ class Parser {
       }
       mismatch.note("", 0, "these operands cannot be encoded");
     }
-    return {.instructions = {},
-            .problem = fmt::format("{} in '{}'", mismatch.message, fmt::join(split(text, " \t"), " "))};
+    return {
+        .instructions = {},
+        .problem = fmt::format("in '{}': {:.200}", fmt::join(split(text.substr(0, 80), " \t"), " "), mismatch.message)};
   }
 
  private:

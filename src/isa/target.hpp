@@ -56,7 +56,8 @@ struct Abi {
   RegSet always_live;  ///< Live at every call and exit, such as a heap pointer.
   Reg stack_pointer = 0;
   Reg link = 0;
-  std::optional<Reg> callee_address;  ///< A callee may read its own address from this register.
+  RegSet indirect_arguments;  ///< What a call through a register may pass as well, such as a static chain.
+  std::map<Reg, std::string> symbol_registers;  ///< Those that start-up code points at a symbol.
   bool stack_grows_up = false;
   unsigned stack_alignment = 1;
   unsigned home_area = 0;     ///< Bytes at the stack pointer that any callee may overwrite.

@@ -44,6 +44,8 @@ class Slicer {
       if (!is_free(root)) continue;
       for (const bool takes_shared : {false, true}) grow(root, takes_shared);
     }
+    // Small slices are settled in a moment, so they go first.
+    std::ranges::stable_sort(regions_, {}, [](const Region& region) { return region.nodes.size(); });
     return std::move(regions_);
   }
 

@@ -85,7 +85,7 @@ class Scheduler {
       figures_.clear();
       fewest_.clear();
       for (const Order& order : Orders(graph_.nodes).list) try_order(order);
-      if (best_ || fewest_.empty() || !add_copy(fewest_[0])) break;
+      if (best_ || fewest_.empty() || !add_copy(neediest())) break;
     }
     return best_;
   }
@@ -152,6 +152,15 @@ class Scheduler {
     return entry->second;
   }
 
+  /// Exits take turns, since registers that must trade values need a copy each before one needs a second.
+  Conflict neediest() {
+    const Conflict chosen = std::ranges::min(fewest_, {}, [&](const Conflict& conflict) {
+      return conflict.node == nullptr ? copies_for_exit_[conflict.index] : -1;
+    });
+    if (chosen.node == nullptr) ++copies_for_exit_[chosen.index];
+    return chosen;
+  }
+
   bool add_copy(const Conflict& conflict) {
     const auto user =
         std::ranges::find_if(graph_.nodes, [&](const Graph::Node& node) { return &node == conflict.node; });
@@ -174,6 +183,7 @@ class Scheduler {
   uint64_t& work_;
   std::map<const Graph::Node*, sim::Figures> figures_;
   std::vector<Conflict> fewest_;
+  std::map<size_t, int> copies_for_exit_;
   std::optional<std::vector<isa::Instruction>> best_;
   sim::Cost best_cost_;
 };

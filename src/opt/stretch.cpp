@@ -38,6 +38,7 @@ class Cutter {
   bool can_move(size_t node) const {
     for (size_t i = node; i < node + flow_[node].size; ++i) {
       const isa::Effect& effect = *function_.steps[i].effect;
+      if (is_address_macro(function_.steps[i])) return false;
       if ((effect.event != isa::Event::None && effect.event != isa::Event::Trap) || !effect.skips_slot.is_zero())
         return false;
     }
@@ -46,6 +47,16 @@ class Cutter {
     const RegSet linked = function_.steps[node].effect->written;
     return !starts_.contains(node + 1) && !is_unwind_between(node, node + 1) &&
            ((slot.reads | slot.written) & linked).none();
+  }
+
+  /// How the assembler reaches a symbol depends on its options, so a macro that does must stay a macro.
+  bool is_address_macro(const code::Step& step) const {
+    const auto names_data = [&](const code::Step& part) {
+      return part.statement == step.statement && !part.effect->target &&
+             std::ranges::any_of(part.instruction.arguments,
+                                 [](const isa::Argument& argument) { return argument.symbolic != nullptr; });
+    };
+    return !function_.replaced.contains(step.statement) && std::ranges::count_if(function_.steps, names_data) > 1;
   }
 
   bool is_unwind_between(size_t early, size_t late) const {

@@ -5,9 +5,6 @@
 namespace whittle::sim {
 namespace {
 
-/// What the simulator gives for an unpredictable value: something that no code gets right by luck.
-constexpr Bits kJunk = 0xbad0'5eed'bad0'5eed;
-
 Stop stop_for(isa::Event event) {
   if (event == isa::Event::Trap) return Stop::Trap;
   return event == isa::Event::System ? Stop::System : Stop::Leave;
@@ -193,9 +190,11 @@ Outcome Machine::call(Bits address, std::span<const Bits> arguments, const Limit
     const Bits offset = abi.home_area + ((i - abi.arguments.size()) * (word / 8));
     memory_.store(abi.stack_grows_up ? stack - offset - (word / 8) : stack + offset, word / 8, arguments[i]);
   }
+  for (const auto& [reg, symbol] : abi.symbol_registers) {
+    if (image_.symbols.contains(symbol)) set(reg, image_.symbols.at(symbol));
+  }
   set(abi.stack_pointer, stack);
   set(abi.link, end);
-  if (abi.callee_address) set(*abi.callee_address, address);
   return run(address, end, limits);
 }
 

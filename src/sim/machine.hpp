@@ -11,6 +11,9 @@
 
 namespace whittle::sim {
 
+/// What the simulator gives for an unpredictable value: something that no code gets right by luck.
+inline constexpr Bits kJunk = 0xbad0'5eed'bad0'5eed;
+
 /// One instruction's passage through the pipeline.
 struct Passage {
   const code::Image::Placed* placed = nullptr;

@@ -11,16 +11,17 @@ bool is_leaf(const Term& term) { return term.is_const() || term.is(Op::Var) || t
 
 Tape::Slot Tape::add(const Term& term) {
   const auto table = [&](const Term& part) -> TermMap<Slot>& { return is_leaf(part) ? leaves_ : computed_; };
-  if (const auto known = table(term).find(term); known != table(term).end()) return known->second;
-  for (const Term& part : subterms(term)) {
-    const auto slot = static_cast<Slot>(slots_.size());
-    if (!table(part).emplace(part, slot).second) continue;
-    slots_.push_back(part.is_const() ? part.value() : 0);
-    if (is_leaf(part)) continue;
-    Step step{.how = part.how(), .result = slot, .args = {}};
-    for (size_t i = 0; i < part.args().size(); ++i) step.args[i] = table(part[i]).at(part[i]);
-    steps_.push_back(step);
-  }
+  post_order(
+      term, [&](const Term& part) { return table(part).contains(part); },
+      [&](const Term& part) {
+        const auto slot = static_cast<Slot>(slots_.size());
+        table(part).emplace(part, slot);
+        slots_.push_back(part.is_const() ? part.value() : 0);
+        if (is_leaf(part)) return;
+        Step step{.how = part.how(), .result = slot, .args = {}};
+        for (size_t i = 0; i < part.args().size(); ++i) step.args[i] = table(part[i]).at(part[i]);
+        steps_.push_back(step);
+      });
   return table(term).at(term);
 }
 

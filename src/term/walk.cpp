@@ -5,27 +5,6 @@
 #include <algorithm>
 
 namespace whittle::term {
-namespace {
-
-/// Visits the subterms that are not `done`, operands first. The stack is explicit because terms can be very deep.
-template <typename Done, typename Visit>
-void post_order(const Term& root, Done done, Visit visit) {
-  std::vector<const Term*> stack{&root};
-  while (!stack.empty()) {
-    const Term& term = *stack.back();
-    if (!done(term)) {
-      const auto args = term.args();
-      if (const auto next = std::ranges::find_if_not(args, done); next != args.end()) {
-        stack.push_back(&*next);
-        continue;
-      }
-      visit(term);
-    }
-    stack.pop_back();
-  }
-}
-
-}  // namespace
 
 std::vector<Term> subterms(std::span<const Term> roots) {
   absl::flat_hash_set<Term> seen;

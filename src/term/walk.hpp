@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <vector>
@@ -7,6 +8,24 @@
 #include "term/term.hpp"
 
 namespace whittle::term {
+
+/// Visits the subterms that are not `done`, operands first. The stack is explicit because terms can be very deep.
+template <typename Done, typename Visit>
+void post_order(const Term& root, Done done, Visit visit) {
+  std::vector<const Term*> stack{&root};
+  while (!stack.empty()) {
+    const Term& term = *stack.back();
+    if (!done(term)) {
+      const auto args = term.args();
+      if (const auto next = std::ranges::find_if_not(args, done); next != args.end()) {
+        stack.push_back(&*next);
+        continue;
+      }
+      visit(term);
+    }
+    stack.pop_back();
+  }
+}
 
 /// Every distinct subterm of `roots`, each after its operands.
 std::vector<Term> subterms(std::span<const Term> roots);

@@ -29,7 +29,8 @@ class Compiler {
 
   /// The options for debug information that can be read without relocating it.
   Command debug_options() const {
-    return is_clang_ ? Command{"-gdwarf-4", "-mllvm", "-dwarf-inlined-strings=Enable"} : Command{"-g", "-fno-merge-debug-strings"};
+    return is_clang_ ? Command{"-gdwarf-4", "-mllvm", "-dwarf-inlined-strings=Enable"}
+                     : Command{"-g", "-fno-merge-debug-strings"};
   }
 
   /// Runs the compiler on `path` and returns what it prints.

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# What the other scripts share. All that they print about setting up goes to stderr.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian, so nothing is installed for you. The packages needed are: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
+    </dev/null >&2
+}
+
+# What it takes to build whittle, and the compilers of its targets.
+install_to_run() {
+  install_packages g++ cmake ninja-build pkgconf libabsl-dev libcli11-dev libdw-dev libfmt-dev libgmp-dev libhwy-dev \
+    libtbb-dev libtomlplusplus-dev libz3-dev nlohmann-json3-dev catch2 libbenchmark-dev \
+    gcc-mipsel-linux-gnu gcc-riscv64-unknown-elf
+}
+
+install_to_test() {
+  install_to_run
+  install_packages qemu-user clang-22
+}
+
+# build PRESET FOLDER [TARGET...]
+build() {
+  local preset=$1 folder=$root/$2
+  shift 2
+  [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$preset" >&2
+  ninja -C "$folder" -n "$@" 2>&1 | grep -q 'no work to do' || ninja -C "$folder" -j "$(($(nproc) + 1))" "$@" >&2
+}
