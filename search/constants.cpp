@@ -33,6 +33,7 @@ class Pool {
 
   std::vector<Word> ranked() const {
     std::vector<Word> values;
+    values.reserve(scores_.size());
     for (const auto& [value, score] : scores_) values.push_back(value);
     std::ranges::sort(values, {}, [&](Word value) { return scores_.at(value); });
     return values;

@@ -144,8 +144,7 @@ class OperationBuilder {
     } catch (const Unsupported&) {
       // The kernels cannot work this one backwards, so it demands nothing.
       const Term nothing = term::like(inputs_[first], 0);
-      pattern.program =
-          compile(known, {.demand = {.value = nothing, .mask = nothing}, .impossible = term::truth(false)});
+      pattern.program = compile(known, {.demand = {nothing, nothing}, .impossible = term::truth(false)});
     }
   }
 

@@ -111,7 +111,7 @@ void Prefix::evaluate(const Move& move, bool whole_bank, std::span<Row* const> d
   for (size_t i = 0; i < parameters_.size(); ++i)
     sources.push_back(lanes::same(parameters_[i] = Row::filled(move.variant->parameters[i])));
   batch_.run(operation.forward, sources, whole_bank ? bank_.rows() : 1, destinations);
-  work += 2 * kStepWork + batch_.work();
+  work += (2 * kStepWork) + batch_.work();
 }
 
 const Row* Prefix::on_bank(ValueId value) {

@@ -107,7 +107,7 @@ class Search {
       if (stage.is_closed || stage.next_length > max_length_ || floor > judge_.cost_limit()) continue;
       const Forecast size = forecast(problem_, stage.space, stage.next_length);
       const bool only_ties = floor == judge_.cost_limit() && (found_right_ || !options_.is_bounded);
-      if (only_ties && size.work > kCheapForTies && !(options_.wants_ties && !has_ties_)) continue;
+      if (only_ties && size.work > kCheapForTies && (!options_.wants_ties || has_ties_)) continue;
       stage.is_closed = size.bytes_per_thread * threads > static_cast<double>(options_.max_bytes);
       summary_.is_narrowed = summary_.is_narrowed || stage.is_closed;
       if (stage.is_closed || (best && size.work >= least)) continue;

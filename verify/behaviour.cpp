@@ -195,12 +195,12 @@ class Executor {
     leave(state, Exit::Jump, target, live);
   }
 
-  void leave(const State& state, Exit exit, const Term& where, const RegSet& live) {
+  void leave(const State& state, Exit exit, const Term& target, const RegSet& live) {
     const Term& guard = state.guard;
     if (guard.is_zero()) return;
     if (exit != Exit::Jump) world_.behaviour().only_returns = false;
     world_.observe("the kind of exit", guard, term::constant(static_cast<Bits>(exit), 2), guard);
-    world_.observe("the exit's target or code", guard, where, guard);
+    world_.observe("the exit's target or code", guard, target, guard);
     world_.observe("the number of calls", guard, state.calls, guard);
     show_registers(state, "", guard, live);
     State visible = state;

@@ -223,7 +223,10 @@ class Comparison {
       answer.reason = doubt_.empty() ? "they differ only in frame slots that a callee may or may not use" : doubt_;
     }
     relevant.push_back(counts_);
-    const std::vector<Term> variables = term::variables(relevant);
+    list_inputs(term::variables(relevant), input, answer);
+  }
+
+  void list_inputs(const std::vector<Term>& variables, const Assignment& input, Answer& answer) const {
     for (size_t reg = 0; reg < contract_.entry.size(); ++reg) {
       const std::vector<Term> own = term::variables(contract_.entry[reg]);
       const Bits value = value_of(contract_.entry[reg], input);

@@ -10,7 +10,9 @@ namespace {
 std::string number(const Big& value) { return value < 0 ? "(- " + Big(-value).get_str() + ")" : value.get_str(); }
 
 void accumulate(Polynomial& sum, const Monomial& monomial, const Big& coefficient) {
-  if ((sum[monomial] += coefficient) == 0) sum.erase(monomial);
+  Big& total = sum[monomial];
+  total += coefficient;
+  if (total == 0) sum.erase(monomial);
 }
 
 Range times(const Range& a, const Range& b) {

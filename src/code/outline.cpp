@@ -38,7 +38,7 @@ class Outliner {
     for (const std::string_view word : names_in(statement.rest)) {
       if (is_digit(word[0]) && !word.ends_with('f') && !word.ends_with('b')) continue;
       const Term value = module_.symbols.resolve(word, index);
-      const size_t start = static_cast<size_t>(word.data() - statement.rest.data());
+      const auto start = static_cast<size_t>(word.data() - statement.rest.data());
       const std::string_view after = trim(std::string_view(statement.rest).substr(start + word.size()));
       const bool has_offset = after.starts_with('+') ||
                               trim(std::string_view(statement.rest).substr(0, start)).ends_with('+') ||
@@ -103,6 +103,13 @@ class Outliner {
     if (ends && leading(statement.rest, isa::is_symbol_character) == open()->name) open_.erase(line.section);
   }
 
+  std::string obstacle_at(size_t index) const {
+    const Statement& statement = statements_[index];
+    const std::string& known = module_.lines[index].obstacle;
+    if (!known.empty() || statement.kind != Kind::Directive || is_harmless(statement, dialect_)) return known;
+    return fmt::format("the directive '{}' stands among its instructions", statement.name);
+  }
+
   void gather_steps(Function& function) const {
     std::string pending;  // What would be an obstacle if more instructions followed.
     for (const size_t index : function.statements) {
@@ -110,10 +117,7 @@ class Outliner {
       const Line& line = module_.lines[index];
       if (const auto label = module_.symbols.label_at(index)) function.labels[*label] = function.steps.size();
       if (function.unreadable.empty()) function.unreadable = line.unreadable;
-      if (pending.empty()) pending = line.obstacle;
-      if (pending.empty() && statement.kind == Kind::Directive && !is_harmless(statement, dialect_)) {
-        pending = fmt::format("the directive '{}' stands among its instructions", statement.name);
-      }
+      if (pending.empty()) pending = obstacle_at(index);
       if (statement.kind != Kind::Instruction) continue;
       if (function.obstacle.empty()) function.obstacle = pending;
       if (!line.protection.empty()) function.protection = line.protection;

@@ -64,12 +64,12 @@ Scope Elaborator::scope_of(const Binding& binding, Scope scope) {
     const bool is_port = form_->operands[index].is_register() && mode_ == Mode::Behaviour;
     scope[std::string(name)] = is_port ? port_value(index, 0) : Value{.term = meaning_.operands[index]};
   }
-  for (const auto& [name, row] : binding.rows) scope[std::string(name)] = {.row = &row};
+  for (const Binding& row : binding.rows) scope[std::string(row.name)] = {.row = &row};
   return scope;
 }
 
 void Elaborator::clauses(const Binding& binding) {
-  for (const auto& [name, row] : binding.rows) clauses(row);
+  for (const Binding& row : binding.rows) clauses(row);
   const Scope scope = scope_of(binding);
   for (const spec::Definition& definition : binding.pattern->definitions) {
     const Term& defined = scope.at(definition.name).term;

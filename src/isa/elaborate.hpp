@@ -12,7 +12,8 @@ struct Value {
   Term term{};
   bool is_literal = false;  ///< A literal is held in 64 bits and takes the width of whatever it meets.
   bool is_signed = false;
-  std::vector<std::pair<std::string, Value>> members{};
+  std::vector<std::string> member_names{};
+  std::vector<Value> members{};
   const Binding* row = nullptr;  ///< For a choice that is yet to be given its arguments.
   int port = -1;                 ///< For a register that can be assigned to.
 };
@@ -41,6 +42,7 @@ class Elaborator {
   Value named(const spec::Expr& expr, const Scope& scope);
   Value member(const spec::Expr& expr, const Scope& scope);
   Value operation(const spec::Expr& expr, const Scope& scope);
+  Term joined(const Value& left, const Value& right, const Location& where) const;
   Value conditional(const spec::Expr& expr, const Scope& scope);
   Value call(const spec::Expr& expr, const Scope& scope);
   Value builtin(const spec::Expr& expr, const Scope& scope);

@@ -122,10 +122,10 @@ Value Elaborator::named(const Expr& expr, const Scope& scope) {
 
 Value Elaborator::member(const Expr& expr, const Scope& scope) {
   const Value whole = value(expr.args[0], scope);
-  for (const auto& [name, part] : whole.members) {
-    if (name == expr.text) return part;
-  }
-  fail_at(expr.where, "{}", unknown_name("member", expr.text, keys_of(whole.members)));
+  const auto found = std::ranges::find(whole.member_names, expr.text);
+  if (found == whole.member_names.end())
+    fail_at(expr.where, "{}", unknown_name("member", expr.text, whole.member_names));
+  return whole.members[static_cast<size_t>(found - whole.member_names.begin())];
 }
 
 Value Elaborator::conditional(const Expr& expr, const Scope& scope) {
@@ -138,6 +138,14 @@ Value Elaborator::conditional(const Expr& expr, const Scope& scope) {
           .is_literal = shared == 0};
 }
 
+Term Elaborator::joined(const Value& left, const Value& right, const Location& where) const {
+  if (left.is_literal || right.is_literal) fail_at(where, "'++' needs widths: write the number as 0b...");
+  const Term high = fit(left, 0, where);
+  const Term low = fit(right, 0, where);
+  if (high.width() + low.width() > term::kMaxWidth) fail_at(where, "wider than the limit of 64 bits");
+  return term::concat(high, low);
+}
+
 Value Elaborator::operation(const Expr& expr, const Scope& scope) {
   const std::string& symbol = expr.text;
   if (symbol == "!") return {.term = ~sized(expr.args[0], scope, 1)};
@@ -145,13 +153,7 @@ Value Elaborator::operation(const Expr& expr, const Scope& scope) {
   if (symbol == "||") return {.term = sized(expr.args[0], scope, 1) | sized(expr.args[1], scope, 1)};
   const Value left = value(expr.args[0], scope);
   const Value right = expr.args.size() == 2 ? value(expr.args[1], scope) : left;
-  if (symbol == "++") {
-    if (left.is_literal || right.is_literal) fail_at(expr.where, "'++' needs widths: write the number as 0b...");
-    const Term high = fit(left, 0, expr.where);
-    const Term low = fit(right, 0, expr.where);
-    if (high.width() + low.width() > term::kMaxWidth) fail_at(expr.where, "wider than the limit of 64 bits");
-    return {.term = term::concat(high, low)};
-  }
+  if (symbol == "++") return {.term = joined(left, right, expr.where)};
   const unsigned shared = shared_width(left, right);
   if (symbol == "<<" || symbol == ">>") {
     const Op rightwards = left.is_signed ? Op::AShr : Op::LShr;
@@ -181,7 +183,8 @@ Value Elaborator::results(const spec::Signature& signature, const std::vector<Ex
   if (list.size() != signature.members.size()) {
     fail_at(list[0].where, "{} values where '->' names {}", list.size(), signature.members.size());
   }
-  for (size_t i = 0; i < list.size(); ++i) tuple.members.emplace_back(signature.members[i], value(list[i], scope));
+  tuple.member_names = signature.members;
+  for (const Expr& item : list) tuple.members.push_back(value(item, scope));
   return tuple;
 }
 

@@ -12,10 +12,14 @@ namespace {
 constexpr size_t kMaxForms = 200'000;
 constexpr int kMaxChoiceDepth = 8;
 
-template <typename Value>
-const Value* find_named(const std::vector<std::pair<std::string_view, Value>>& table, std::string_view name) {
-  const auto found = std::ranges::find_if(table, [&](const auto& entry) { return entry.first == name; });
-  return found == table.end() ? nullptr : &found->second;
+const int* operand_named(const Binding& binding, std::string_view name) {
+  const auto found = std::ranges::find(binding.operands, name, &std::pair<std::string_view, int>::first);
+  return found == binding.operands.end() ? nullptr : &found->second;
+}
+
+const Binding* row_named(const Binding& binding, std::string_view name) {
+  const auto found = std::ranges::find(binding.rows, name, &Binding::name);
+  return found == binding.rows.end() ? nullptr : &*found;
 }
 
 void append(Syntax& syntax, const Piece& piece) {
@@ -129,7 +133,7 @@ class FormBuilder {
       form_.bytes += width / 8;
     }
     for (const spec::Definition& definition : pattern.definitions) {
-      const int* operand = find_named(binding.operands, definition.name);
+      const int* operand = operand_named(binding, definition.name);
       if (operand == nullptr)
         fail_at(pattern.where, "{}", unknown_name("operand", definition.name, keys_of(binding.operands)));
       form_.operands[*operand].is_derived = true;
@@ -147,7 +151,8 @@ class FormBuilder {
       inner.row = &row;
       for (const Piece& piece : inner.syntax) append(binding.syntax, piece);
       check_fresh(binding, part.text);
-      binding.rows.emplace_back(part.text, std::move(inner));
+      inner.name = part.text;
+      binding.rows.push_back(std::move(inner));
     } else {
       append(binding.syntax,
              {.text = "", .operand = declare(binding, part.text, operand_of(part.type, binding.pattern->where))});
@@ -172,7 +177,7 @@ class FormBuilder {
   }
 
   static void check_fresh(const Binding& binding, std::string_view name) {
-    if (find_named(binding.operands, name) != nullptr || find_named(binding.rows, name) != nullptr) {
+    if (operand_named(binding, name) != nullptr || row_named(binding, name) != nullptr) {
       fail_at(binding.pattern->where, "'{}' names two operands", name);
     }
   }
@@ -188,8 +193,8 @@ class FormBuilder {
     const Location& where = binding.pattern->where;
     if (item.name.empty()) return {{.operand = -1, .value = item.value, .width = item.width}};
     if (item.declares) declare(binding, item.name, {.name = "", .width = item.width});
-    const int* operand = find_named(binding.operands, item.name);
-    const Binding* row = find_named(binding.rows, item.name);
+    const int* operand = operand_named(binding, item.name);
+    const Binding* row = row_named(binding, item.name);
     if (operand == nullptr && row == nullptr) {
       // A field that is only ever sliced is as wide as its slices need.
       if (item.width == 0) fail_at(where, "{}", unknown_name("operand", item.name, keys_of(binding.operands)));
@@ -234,9 +239,8 @@ void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms) {
 
 std::optional<Syntax> spelling_of(const Form& alias, const spec::Expr& value) {
   if (value.kind != spec::Expr::Kind::Name) return std::nullopt;
-  if (const int* operand = find_named(alias.binding.operands, value.text))
-    return Syntax{{.text = "", .operand = *operand}};
-  if (const Binding* row = find_named(alias.binding.rows, value.text)) return row->syntax;
+  if (const int* operand = operand_named(alias.binding, value.text)) return Syntax{{.text = "", .operand = *operand}};
+  if (const Binding* row = row_named(alias.binding, value.text)) return row->syntax;
   return std::nullopt;
 }
 

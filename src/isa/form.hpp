@@ -52,7 +52,8 @@ struct Binding {
   const spec::Choice* choice = nullptr;
   const spec::Row* row = nullptr;
   std::vector<std::pair<std::string_view, int>> operands;
-  std::vector<std::pair<std::string_view, Binding>> rows;
+  std::string_view name;  ///< Of the operand that a row stands for.
+  std::vector<Binding> rows;
   Syntax syntax;
   std::vector<BitRun> bits;  ///< Highest first.
 };

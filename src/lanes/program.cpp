@@ -26,10 +26,9 @@ class Builder {
   Ref op(Code code, Ref a, Ref b = 0, Ref c = 0) {
     using enum Code;
     const bool is_shift = code == Shl || code == Shr || code == Sar;
-    if (is_shift && made_by(b, And) && is(values_[b].step->args[1], kLaneBits - 1)) b = values_[b].step->args[0];
-    if (code == And && made_by(a, Xor) && is(values_[a].step->args[1], kAll)) std::swap(a, b);
-    if (code == And && made_by(b, Xor) && is(values_[b].step->args[1], kAll))
-      return op(AndNot, a, values_[b].step->args[0]);
+    if (is_shift) b = operand_of(b, And, kLaneBits - 1).value_or(b);
+    if (code == And && operand_of(a, Xor, kAll)) std::swap(a, b);
+    if (const auto plain = operand_of(b, Xor, kAll); plain && code == And) return op(AndNot, a, *plain);
     const bool is_sum = code == Add || code == Or || code == Xor;
     if ((is_sum || is_shift || code == Sub) && is(b, 0)) return a;
     if (is_sum && is(a, 0)) return b;
@@ -76,7 +75,11 @@ class Builder {
     return code == Code::Popcount || code == Code::Clz ? 1 : 2;
   }
 
-  bool made_by(Ref ref, Code code) const { return values_[ref].step && values_[ref].step->code == code; }
+  /// `x`, if `ref` is `x code word`.
+  std::optional<Ref> operand_of(Ref ref, Code code, Word word) const {
+    const std::optional<Program::Step>& step = values_[ref].step;
+    return step && step->code == code && is(step->args[1], word) ? std::optional(step->args[0]) : std::nullopt;
+  }
 
   Ref intern(const Value& value) {
     const Program::Step step = value.step.value_or(Program::Step{});

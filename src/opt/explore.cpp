@@ -91,6 +91,7 @@ class RegionJudge : public search::Judge {
     contest_.work += decision.work;
     if (decision.verdict == verify::Verdict::Refuted) {
       std::vector<search::Word> inputs;
+      inputs.reserve(region_.inputs.size());
       for (const Region::Value& input : region_.inputs)
         inputs.push_back(static_cast<search::Word>(verify::value_of(input.term, decision.counterexample)));
       return {.kind = Ruling::Kind::Wrong, .counterexample = problem_.sample(inputs)};

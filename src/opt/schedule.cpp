@@ -135,6 +135,7 @@ class Scheduler {
       code.push_back(isa::parse_one(*model_.target().isa, model_.target().isa->dialect.nop));
     }
     std::vector<Reg> live;
+    live.reserve(graph_.exits.size());
     for (const auto& [reg, value] : graph_.exits) live.push_back(reg);
     const sim::Cost cost{.cycles = static_cast<double>(pipeline.now()),
                          .until_used = static_cast<double>(pipeline.now() + pipeline.wait_for(live)),

@@ -59,6 +59,7 @@ std::string runners_up(const opt::FunctionResult& result, bool are_ties) {
 /// Says what a space holds; in full if the user chose it.
 std::string describe(const search::Exhausted& space, const Run& run) {
   std::vector<int64_t> constants;
+  constants.reserve(space.constants.size());
   for (const search::Word constant : space.constants)
     constants.push_back(term::as_signed(constant, run.target->isa->word));
   std::ranges::sort(constants);

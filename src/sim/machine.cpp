@@ -129,16 +129,24 @@ bool Machine::execute(const Compiled& step, Outcome& outcome) {
   return true;
 }
 
-void Machine::annul(const Compiled& slot) {
+void Machine::predict(const Compiled& branch, bool was_taken) {
+  if (was_taken && tape_[branch.target] <= branch.address) remembered_ = &branch;
+  if (!was_taken && remembered_ == &branch) remembered_ = nullptr;
+}
+
+bool Machine::run_slot(Compiled& jump, Outcome& outcome) {
+  if (jump.next == nullptr) jump.next = &fetch(jump.end);
+  const Compiled& slot = *jump.next;
+  if (tape_[jump.skips_slot] == 0) return execute(slot, outcome);
   if (observer) {
     observer({.placed = slot.placed,
               .address = slot.address,
               .start = pipeline_.now(),
-              .stall = {},
               .issue = model_.annulled(),
               .is_annulled = true});
   }
   pipeline_.idle(model_.annulled());
+  return true;
 }
 
 Outcome Machine::run(Bits address, Bits end, const Limits& limits) {
@@ -160,17 +168,10 @@ Outcome Machine::run(Bits address, Bits end, const Limits& limits) {
     const bool jumps = tape_[step->jumps] != 0;
     address = jumps ? tape_[step->target] : step->end;
     link = jumps ? &step->taken : &step->next;
-    if (step->is_branch && (jumps ? address <= step->address : step == remembered_))
-      remembered_ = jumps ? step : nullptr;
+    if (step->is_branch) predict(*step, jumps);
     if (!step->has_slot) continue;
-    if (step->next == nullptr) step->next = &fetch(step->end);
-    Compiled& slot = *step->next;
-    if (tape_[step->skips_slot] != 0) {
-      annul(slot);
-    } else if (!execute(slot, outcome)) {
-      break;
-    }
-    if (!jumps) std::tie(address, link) = std::pair(slot.end, &slot.next);
+    if (!run_slot(*step, outcome)) break;
+    if (!jumps) std::tie(address, link) = std::pair(step->next->end, &step->next->next);
   }
   outcome.cycles = pipeline_.now();
   outcome.result_wait = pipeline_.wait_for(model_.target().abi.results);

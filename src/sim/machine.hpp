@@ -96,7 +96,8 @@ class Machine {
   Compiled compile(Bits address, const code::Image::Placed& placed);
   /// Runs one instruction, and says whether the run goes on.
   bool execute(const Compiled& step, Outcome& outcome);
-  void annul(const Compiled& slot);
+  bool run_slot(Compiled& jump, Outcome& outcome);
+  void predict(const Compiled& branch, bool was_taken);
 
   const Model& model_;
   const code::Image& image_;

@@ -6,6 +6,8 @@ namespace whittle::term {
 
 /// "The bits under `mask` are those of `value`." Other bits of `value` mean nothing.
 struct Demand {
+  Demand(Term bits, Term under) : value(std::move(bits)), mask(std::move(under)) {}
+
   Term value;
   Term mask;
 };
@@ -19,6 +21,6 @@ struct Inverse {
 /// variables. A one-to-one operator passes a full mask on; one that loses bits passes on those that it keeps.
 Inverse invert(const Term& term, const Term& unknown, const Demand& demand);
 
-inline Demand exactly(const Term& value) { return {.value = value, .mask = like(value, ~Bits{0})}; }
+inline Demand exactly(const Term& value) { return {value, like(value, ~Bits{0})}; }
 
 }  // namespace whittle::term

@@ -107,6 +107,7 @@ class Program {
     }
     const isa::Effect effect = effect_of(instruction);
     std::vector<Bits> values;
+    values.reserve(isa_.registers.size());
     for (const isa::Register& reg : isa_.registers)
       values.push_back(!values.empty() && random_.one_in(2) ? values.back() : random_.edgy(reg.value.width()));
     // Comparisons are seldom true of unrelated values.

@@ -80,7 +80,8 @@ TEST_CASE("optimized programs give the same results under QEMU") {
   const isa::Target& machine = target(name);
   for (int round = 0; round < scale(); ++round) {
     const ScratchFolder scratch;
-    const std::string source = Writer((100 * round) + (10 * name.size()) + compiler.size() + flags.size()).file(12);
+    const std::string source =
+        Writer((size_t{100} * round) + (10 * name.size()) + compiler.size() + flags.size()).file(12);
     INFO(name << ' ' << compiler << '\n' << source);
     const auto results = [&](const Command& options) {
       Command words{"opt", scratch.write("random.c", source), "-t", name, "-o", scratch / "out.s", "--effort", "60"};

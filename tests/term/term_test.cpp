@@ -56,7 +56,7 @@ TEST_CASE("working backwards never rules out a true operand") {
     const Term mask = term::like(whole, i % 2 == 0 ? ~Bits{0} : maker.random.edgy(whole.width()));
     const Term wanted = term::variable("wanted", whole.width());
     point[wanted] = value_of(whole, point) ^ (maker.random.next() & ~mask.value());
-    const auto [demand, impossible] = term::invert(whole, unknown, {.value = wanted, .mask = mask});
+    const auto [demand, impossible] = term::invert(whole, unknown, {wanted, mask});
     const Term wrong = impossible | term::nonzero((demand.value ^ unknown) & demand.mask);
     if (value_of(wrong, point) != 0 || term::mentions(demand.value & demand.mask, unknown)) FAIL("case " << i);
     informative += static_cast<int>(value_of(demand.mask, point) != 0);
