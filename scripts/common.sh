@@ -24,13 +24,14 @@ install_packages() {
 # What it takes to build whittle, and the compilers of its targets.
 install_to_run() {
   install_packages g++ cmake ninja-build pkgconf libabsl-dev libcli11-dev libdw-dev libfmt-dev libgmp-dev libhwy-dev \
-    libtbb-dev libtomlplusplus-dev libz3-dev nlohmann-json3-dev catch2 libbenchmark-dev \
-    gcc-mipsel-linux-gnu gcc-riscv64-unknown-elf
+    libelf-dev libmpfr-dev libtbb-dev libtomlplusplus-dev libz3-dev nlohmann-json3-dev catch2 libbenchmark-dev \
+    gcc-mipsel-linux-gnu gcc-riscv64-unknown-elf gcc-arm-none-eabi gcc-xtensa-lx106 clang-22 llvm-22
 }
 
 install_to_test() {
   install_to_run
-  install_packages qemu-user clang-22
+  install_packages qemu-user libc6-dev-mipsel-cross libnewlib-arm-none-eabi picolibc-riscv64-unknown-elf \
+    picolibc-xtensa-lx106-elf
 }
 
 # build PRESET FOLDER [TARGET...]

@@ -35,8 +35,9 @@ ExitStatus check(const Arguments& arguments, const Console& console) {
     std::ranges::copy_if(found, std::back_inserter(faults),
                          [&](const std::string& fault) { return !contains(faults, fault); });
   };
-  for (const std::string& name : checks_all ? catalog.user_isas() : Arguments::Words())
-    note(name, isa::check(*catalog.whole_isa(name)));
+  for (const std::string& name : checks_all ? catalog.user_isas() : Arguments::Words()) {
+    for (const auto& isa : catalog.whole_isa(name)) note(name, isa::check(*isa));
+  }
   if (checks_all) targets = catalog.user_targets().empty() ? catalog.targets() : catalog.user_targets();
   for (const std::string& name : targets) {
     const isa::Target target = catalog.target(name, arguments.core);

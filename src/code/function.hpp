@@ -27,7 +27,7 @@ struct Step {
   std::shared_ptr<const isa::Effect> effect;
   size_t statement;  ///< The statement that it came from, or that it replaces.
 
-  unsigned bytes() const { return instruction.form->bytes; }
+  unsigned bytes() const { return instruction.bytes(); }
   /// The machine instructions that it assembles to.
   unsigned length() const;
 };
@@ -35,6 +35,7 @@ struct Step {
 struct Function {
   std::string name;
   Location where;
+  const isa::Isa* isa = nullptr;  ///< The instruction set in the state that its code is in.
   std::vector<Step> steps;
   std::map<std::string, size_t> labels;  ///< The step that each label precedes.
   std::vector<size_t> statements;        ///< All that lie in it, labels and directives included.

@@ -18,9 +18,11 @@ struct Image {
 
   std::map<Bits, std::string> segments;  ///< The bytes that start at each address.
   std::map<Bits, Placed> instructions;
-  std::map<std::string, Bits> symbols;
+  std::map<std::string, Bits> symbols;  ///< That of a function has its state in the low bits.
   /// The error to give if control reaches an address, such as that of an undefined symbol.
   std::map<Bits, std::string> holes;
+  /// Where a program that was linked elsewhere starts. It has no `instructions`: they are decoded from `segments`.
+  std::optional<Bits> entry;
 };
 
 /// Assembles and links files. Each global symbol is seen by all of them.

@@ -72,6 +72,7 @@ class LineReader {
       modes_.is_unsure = false;
     }
     Line& line = module_.lines.emplace_back();
+    line.isa = &isa_;
     line.section = sections_.current().name;
     line.is_code = sections_.current().is_code;
     line.automatic_slots = modes_.automatic_slots;

@@ -11,8 +11,10 @@ namespace whittle::code {
 /// What the assembler makes of one statement.
 struct Line {
   std::string section;
-  bool is_code = false;          ///< Whether its section holds instructions.
-  bool automatic_slots = false;  ///< Whether the assembler fills delay slots here.
+  const isa::Isa* isa = nullptr;  ///< The instruction set in the state that the assembler is in.
+  bool is_legacy = false;         ///< Whether legacy spellings count here.
+  bool is_code = false;           ///< Whether its section holds instructions.
+  bool automatic_slots = false;   ///< Whether the assembler fills delay slots here.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Step> steps;
   std::string unreadable;  ///< Why an instruction has no steps.

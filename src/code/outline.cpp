@@ -94,6 +94,7 @@ class Outliner {
         open_[line.section] = functions.size();
         Function& added = functions.emplace_back();
         added.name = *label;
+        added.isa = line.isa;
         added.where = statement.where;
       }
     }

@@ -1,10 +1,7 @@
 #include "isa/catalog.hpp"
 
-#include <fmt/format.h>
-
-#include "isa/settings.hpp"
 #include "isa/spec/parser.hpp"
-#include "isa/syntax.hpp"
+#include "isa/tables.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -39,64 +36,6 @@ Settings read_table(Catalog::Files files, const std::string& kind, const std::st
   return table;
 }
 
-Timing read_timing(const Settings& table, const Settings& sources) {
-  table.allow({"issue", "latency", "unit", "busy", "reads_at", "source", "confidence"});
-  const std::string issue = table.formula("issue");
-  const auto figure = [&](std::string_view key) {
-    return spec::parse_expression(table.formula(key, issue), table.where(key));
-  };
-  std::vector<std::string> cited = split(table.text("source", ""), ",");
-  for (std::string& source : cited) source = sources.text(trim(source), std::string(trim(source)));
-  Timing timing{.where = table.where(),
-                .issue = figure("issue"),
-                .latency = figure("latency"),
-                .unit = table.text("unit", ""),
-                .busy = figure("busy"),
-                .reads_at = {},
-                .source = fmt::to_string(fmt::join(cited, "; "))};
-  if (table.has("confidence")) {
-    timing.confidence = static_cast<Confidence>(table.one_of("confidence", {"documented", "derived", "unconfirmed"}));
-  }
-  const Settings reads = table.table("reads_at");
-  for (const std::string& operand : reads.keys()) timing.reads_at[operand] = reads.number(operand, -8, 8);
-  return timing;
-}
-
-Abi read_abi(const Settings& table, const Isa& isa) {
-  table.allow({"arguments", "results", "scratch", "saved", "reserved", "always_live", "stack_pointer", "link",
-               "indirect_arguments", "symbol_registers", "stack_grows", "stack_alignment", "home_area", "aligns_pairs",
-               "return"});
-  const auto one = [&](std::string_view key) { return isa.register_named(table.text(key), table.where(key)); };
-  const auto several = [&](std::string_view key) {
-    std::vector<Reg> list;
-    for (const std::string& name : table.list(key)) list.push_back(isa.register_named(name, table.where(key)));
-    return list;
-  };
-  Abi abi{.arguments = several("arguments"),
-          .results = several("results"),
-          .scratch = several("scratch"),
-          .saved = set_of(several("saved")),
-          .reserved = set_of(several("reserved")),
-          .always_live = set_of(several("always_live")),
-          .stack_pointer = one("stack_pointer"),
-          .link = one("link"),
-          .indirect_arguments = set_of(several("indirect_arguments")),
-          .stack_grows_up = table.one_of("stack_grows", {"down", "up"}) == 1,
-          .stack_alignment = static_cast<unsigned>(table.number("stack_alignment", 1, 4096)),
-          .home_area = static_cast<unsigned>(table.number("home_area", 0, 4096, 0)),
-          .aligns_pairs = table.flag("aligns_pairs"),
-          .return_instruction = parse_one(isa, table.text("return"), table.where("return"))};
-  const Settings pointers = table.table("symbol_registers");
-  for (const std::string& name : pointers.keys())
-    abi.symbol_registers[isa.register_named(name, pointers.where(name))] = pointers.text(name);
-  if (!abi.return_instruction.form->meaning().actions.target) fail_at(table.where("return"), "'return' does not jump");
-  for (const auto& [key, reg] : {std::pair("stack_pointer", abi.stack_pointer), std::pair("link", abi.link)}) {
-    const Term& value = isa.registers[reg].value;
-    if (value.is_const() || value.width() != isa.word) fail_at(table.where(key), "'{}' must hold a word", key);
-  }
-  return abi;
-}
-
 }  // namespace
 
 Catalog::Catalog(const std::vector<std::string>& user_files) {
@@ -107,8 +46,11 @@ Catalog::Catalog(const std::vector<std::string>& user_files) {
   for (const std::string& file : user_files) add_user_file(file);
   for (const std::string& name : user_isas_) {
     // Built-in specs are checked by the tests, so only these pay for a look at every form.
-    const std::shared_ptr<const Isa> isa = whole_isa(name);
-    for (const Form& form : isa->forms) form.meaning();
+    for (const auto& isa : whole_isa(name)) {
+      for (const Form& form : isa->forms) {
+        if (form.unpredicated == nullptr) form.meaning();
+      }
+    }
   }
 }
 
@@ -124,8 +66,7 @@ void Catalog::add_user_file(const fs::path& file) {
     }
     return;
   }
-  spec::Spec heading;
-  spec::parse_spec(read_text(file), file, {}, heading);
+  const spec::Spec heading = spec::parse_heading(read_text(file), file);
   if (!heading.is_addition) {
     isas_[heading.name].clear();
   } else if (!isas_.contains(heading.name)) {
@@ -135,64 +76,86 @@ void Catalog::add_user_file(const fs::path& file) {
   user_isas_.push_back(heading.name);
 }
 
-spec::Spec Catalog::read_spec(const std::string& name, const std::vector<std::string>& extensions,
-                              const Location& where) const {
+std::map<unsigned, spec::Spec> Catalog::read_specs(const std::string& name, const std::vector<std::string>& extensions,
+                                                   const Location& where) const {
   const auto found = isas_.find(name);
   if (found == isas_.end()) fail_at(where, "{}", unknown_name("instruction set", name, keys_of(isas_)));
-  spec::Spec source;
-  for (const fs::path& file : found->second) spec::parse_spec(read_text(file), file, extensions, source);
+  const auto read = [&](const std::string& state) {
+    std::vector<std::string> enabled = extensions;
+    enabled.push_back(state);
+    spec::Spec source;
+    for (const fs::path& file : found->second) spec::parse_spec(read_text(file), file, enabled, source);
+    return source;
+  };
+  spec::Spec stateless = read("");
   for (const std::string& extension : extensions) {
-    if (!contains(source.extensions, extension))
-      fail_at(where, "{}", unknown_name("extension", extension, source.extensions));
+    if (!contains(stateless.extensions, extension))
+      fail_at(where, "{}", unknown_name("extension", extension, stateless.extensions));
   }
-  return source;
+  std::map<unsigned, spec::Spec> specs;
+  for (const spec::State& state : stateless.states) specs[state.number] = read(state.name);
+  if (specs.empty()) specs[0] = std::move(stateless);
+  return specs;
 }
 
-std::shared_ptr<const Isa> Catalog::whole_isa(const std::string& name) const {
-  return std::make_shared<Isa>(read_spec(name, read_spec(name, {}, {}).extensions, {}), false);
+std::vector<std::unique_ptr<const Isa>> Catalog::whole_isa(const std::string& name) const {
+  std::vector<std::unique_ptr<const Isa>> isas;
+  for (auto& [state, source] : read_specs(name, read_specs(name, {}, {}).begin()->second.extensions, {}))
+    isas.push_back(std::make_unique<Isa>(std::move(source), false, state));
+  return isas;
 }
 
 std::string Catalog::isa_of_core(const std::string& name) const {
   return read_table(cores_, "core", name, {}).text("isa");
 }
 
-Core Catalog::core(const std::string& name) const {
-  const Settings table = read_table(cores_, "core", name, {});
-  table.allow({"name", "extends", "description", "isa", "wait_states", "predictor", "sources", "timing"});
-  Core result{.name = name,
-              .description = table.text("description", ""),
-              .where = table.where(),
-              .wait_states = static_cast<unsigned>(table.number("wait_states", 0, 100, 0)),
-              .remembers_loop = table.one_of("predictor", {"none", "last-backward"}) == 1,
-              .timings = {}};
-  const Settings timings = table.table("timing");
-  for (const std::string& key : timings.keys())
-    result.timings[key] = read_timing(timings.table(key), table.table("sources"));
-  return result;
+Core Catalog::core(const std::string& name) const { return read_core(read_table(cores_, "core", name, {}), name); }
+
+Catalog::Summary Catalog::summary(const std::string& name) const {
+  const Settings table = read_table(targets_, "target", name, {});
+  return {.description = table.text("description", ""),
+          .isa = table.text("isa"),
+          .core = table.text("core"),
+          .is_big_endian = table.one_of("byte_order", {"little", "big"}) == 1,
+          .elf = read_elf_match(table.table("elf"))};
+}
+
+unsigned Catalog::elf_machine(const std::string& isa) const {
+  spec::Spec source = std::move(read_specs(isa, {}, {}).begin()->second);
+  source.entries.clear();
+  std::erase_if(source.settings,
+                [](const spec::Setting& setting) { return setting.name != "word" && setting.name != "elf_machine"; });
+  return Isa(std::move(source), false).elf.machine;
 }
 
 Target Catalog::target(const std::string& name, const std::string& core) const {
   const Settings table = read_table(targets_, "target", name, {});
-  table.allow({"name", "extends", "description", "isa", "extensions", "core", "byte_order", "abi", "compiler"});
-  const std::string core_name = core.empty() ? table.text("core") : core;
+  table.allow({"name", "extends", "description", "isa", "extensions", "state", "core", "byte_order", "abi", "system",
+               "compiler", "fallback_compiler", "elf"});
+  const Summary brief = summary(name);
+  const std::string core_name = core.empty() ? brief.core : core;
   const Location core_place = core.empty() ? table.where("core") : Location{};
-  const std::string isa_name = table.text("isa");
-  auto isa = std::make_shared<Isa>(read_spec(isa_name, table.list("extensions"), table.where("isa")),
-                                   table.one_of("byte_order", {"little", "big"}) == 1);
-  if (const std::string runs = read_table(cores_, "core", core_name, core_place).text("isa"); runs != isa_name) {
-    fail_at(core_place, "core {} runs {}, but target {} is {}", core_name, runs, name, isa_name);
+  if (const std::string runs = read_table(cores_, "core", core_name, core_place).text("isa");
+      runs != brief.isa && isas_.contains(brief.isa)) {
+    fail_at(core_place, "core {} runs {}, but target {} is {}", core_name, runs, name, brief.isa);
   }
-  const Settings compiler = table.table("compiler");
-  compiler.allow({"command", "flags", "clang_flags", "package"});
+  std::map<unsigned, spec::Spec> specs = read_specs(brief.isa, table.list("extensions"), table.where("isa"));
+  const std::vector<spec::State> known = specs.begin()->second.states;
+  std::vector<std::string> names(known.size());
+  std::ranges::transform(known, names.begin(), &spec::State::name);
+  if (names.empty() && table.has("state")) fail_at(table.where("state"), "{} has no states", brief.isa);
+  auto states = std::make_shared<States>(std::move(specs), brief.is_big_endian);
+  const Isa& isa = *states->find(names.empty() ? 0 : known[table.one_of("state", names)].number);
   return {.name = name,
-          .description = table.text("description", ""),
-          .isa = isa,
+          .description = brief.description,
+          .states = std::move(states),
+          .isa = &isa,
           .core = this->core(core_name),
-          .abi = read_abi(table.table("abi"), *isa),
-          .tools = {.compiler = compiler.list("command"),
-                    .flags = compiler.list("flags"),
-                    .clang_flags = compiler.list("clang_flags"),
-                    .package = compiler.text("package", "")}};
+          .abi = read_abi(table.table("abi"), isa),
+          .system = read_system_calls(table.table("system"), isa),
+          .tools = read_tools(table.table("compiler")),
+          .fallback_tools = table.has("fallback_compiler") ? std::optional(read_tools(table.table("fallback_compiler")))
+                                                           : std::nullopt};
 }
 
 }  // namespace whittle::isa

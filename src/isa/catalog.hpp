@@ -27,16 +27,29 @@ class Catalog {
   Core core(const std::string& name) const;
   /// The name of the instruction set that a core runs.
   std::string isa_of_core(const std::string& name) const;
-  /// An instruction set with all of its extensions.
-  std::shared_ptr<const Isa> whole_isa(const std::string& name) const;
+  /// An instruction set with all of its extensions, in each of its states.
+  std::vector<std::unique_ptr<const Isa>> whole_isa(const std::string& name) const;
+  /// The number that ELF files have for an instruction set, or zero.
+  unsigned elf_machine(const std::string& isa) const;
+
+  /// What can be said of a target without working out its instructions.
+  struct Summary {
+    std::string description;
+    std::string isa;
+    std::string core;
+    bool is_big_endian = false;
+    ElfMatch elf;
+  };
+  Summary summary(const std::string& name) const;
 
   /// The files of one name, built-in first.
   using Files = std::map<std::string, std::vector<std::filesystem::path>>;
 
  private:
   void add_user_file(const std::filesystem::path& file);
-  spec::Spec read_spec(const std::string& name, const std::vector<std::string>& extensions,
-                       const Location& where) const;
+  /// One for each state.
+  std::map<unsigned, spec::Spec> read_specs(const std::string& name, const std::vector<std::string>& extensions,
+                                            const Location& where) const;
 
   Files isas_;
   Files cores_;

@@ -29,22 +29,29 @@ class Faults {
   std::vector<std::string> found;
 };
 
+bool has_later_predicate(const Form& form) {
+  return form.unpredicated != nullptr && form.unpredicated->predicated[0] != &form;
+}
+
 void check_spelling(const Form& form, term::Random& random) {
   constexpr int kSamples = 4;
   constexpr int kAliasSamples = 200;
+  const Resolver resolve = [](std::string_view) { return Term(); };
   std::string problem = "no operands satisfy its conditions";
-  for (int sample = 0; sample < (form.is_alias() ? kAliasSamples : kSamples); ++sample) {
+  for (int sample = 0; sample < (form.is_decodable() ? kSamples : kAliasSamples); ++sample) {
     const std::optional<Instruction> instruction = random_instruction(form, random, kAddress);
     if (!instruction) continue;
     const std::string text = print_exact(*instruction);
-    const Parsed parsed = parse(*form.isa, text);
+    const Parsed parsed = parse(*form.isa, text, resolve, form.is(spec::Entry::Kind::Legacy));
     problem = parsed.problem;
-    if (form.is_alias() || form.is_pseudo()) {
-      if (problem.empty()) return;
-    } else if (problem.empty() && (parsed.instructions.size() > 1 || parsed.instructions[0].form != &form)) {
-      const Form& other = *parsed.instructions[0].form;
-      fail_at(form.where(), "'{}' is read as the '{}' of line {}", text, other.pattern(), other.where().line);
-    }
+    if (!problem.empty()) continue;
+    if (!form.is_decodable()) return;
+    const Instruction& read = parsed.instructions[0];
+    if (parsed.instructions.size() > 1 || (form.is_alias() ? read.brief : read.form) != &form)
+      fail_at(form.where(), "'{}' is read as the '{}' of line {}", text, read.form->pattern(), read.form->where().line);
+    if (const std::string usual = print(read);
+        usual != text && parse(*form.isa, usual).instructions != parsed.instructions)
+      fail_at(form.where(), "'{}' is printed as '{}', which is read as something else", text, usual);
   }
   if (!problem.empty()) fail_at(form.where(), "'{}' cannot be used: {}", form.pattern(), problem);
 }
@@ -70,7 +77,7 @@ void check_overlap(const Form& first, const Form& second, term::Random& random) 
 }  // namespace
 
 std::optional<Instruction> random_instruction(const Form& form, term::Random& random, Bits address) {
-  constexpr int kTries = 100;
+  constexpr int kTries = 1000;
   for (int attempt = 0; attempt < kTries; ++attempt) {
     Instruction instruction{.form = &form, .arguments = {}};
     for (size_t i = 0; i < form.operands.size(); ++i) {
@@ -78,7 +85,7 @@ std::optional<Instruction> random_instruction(const Form& form, term::Random& ra
       const Bits value =
           operand.is_register() ? random.pick(members(operand.registers->members)) : random.edgy(operand.width);
       instruction.arguments.push_back(
-          {.value = operand.is_register() || form.is_alias() ? value : value & encoded_bits(form, i)});
+          {.value = operand.is_register() || form.bytes == 0 ? value : value & encoded_bits(form, i)});
     }
     if (derive_arguments(instruction, address)) return instruction;
   }
@@ -87,18 +94,20 @@ std::optional<Instruction> random_instruction(const Form& form, term::Random& ra
 
 std::vector<std::string> check(const Isa& isa) {
   Faults faults;
-  for (const Form& form : isa.forms) faults.watch([&] { form.meaning(); });
+  // A predicate adds nothing that could be wrong in one form and right in the others.
+  for (const Form& form : isa.forms) {
+    if (!has_later_predicate(form)) faults.watch([&] { form.meaning(); });
+  }
   if (!faults.found.empty()) return faults.found;
   term::Random random(1);
-  std::vector<const Form*> decodable;
   for (const Form& form : isa.forms) {
     faults.watch([&] { check_spelling(form, random); });
-    if (form.is_alias() || form.is_pseudo()) continue;
-    for (const Form* earlier : decodable) {
+    if (!form.is_decodable()) continue;
+    for (const Form* earlier : isa.candidates(form.fixed_bits)) {
+      if (earlier == &form) break;
       if (((earlier->fixed_bits ^ form.fixed_bits) & earlier->fixed_mask & form.fixed_mask) != 0) continue;
       faults.watch([&] { check_overlap(*earlier, form, random); });
     }
-    decodable.push_back(&form);
   }
   return faults.found;
 }
@@ -106,7 +115,7 @@ std::vector<std::string> check(const Isa& isa) {
 std::vector<std::string> check(const Isa& isa, const Core& core) {
   Faults faults;
   for (const Form& form : isa.forms) {
-    if (!form.is_alias()) faults.watch([&] { timing_of(core, form); });
+    if (!form.is_alias() && !has_later_predicate(form)) faults.watch([&] { timing_of(core, form); });
   }
   return faults.found;
 }

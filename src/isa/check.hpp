@@ -8,7 +8,7 @@
 
 namespace whittle::isa {
 
-/// An instruction of this form with random arguments, or nothing if a hundred tries find none that it allows.
+/// An instruction of this form with random arguments, or nothing if a thousand tries find none that it allows.
 std::optional<Instruction> random_instruction(const Form& form, term::Random& random, Bits address = 0);
 
 /// The faults of a spec, each with its file and line: wrong widths, encodings that overlap, spellings that are read

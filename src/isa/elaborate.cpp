@@ -2,11 +2,17 @@
 
 #include "isa/expand.hpp"
 #include "support/text.hpp"
+#include "term/invert.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::isa {
 
 using spec::Statement;
+
+const Rules& Form::rules() const {
+  std::call_once(once_.back(), [&] { rules_ = std::make_unique<Rules>(Elaborator(*isa).rules_of(*this)); });
+  return *rules_;
+}
 
 const Meaning& Form::meaning(Hazards hazards) const {
   const auto view = static_cast<size_t>(hazards);
@@ -21,8 +27,7 @@ std::string Form::pattern() const {
   return text;
 }
 
-Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
-  hazards_ = hazards;
+Rules Elaborator::rules_of(const Form& form) {
   form_ = &form;
   for (size_t i = 0; i < form.operands.size(); ++i) {
     const Operand& operand = form.operands[i];
@@ -30,10 +35,6 @@ Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
         term::variable(fmt::format("#{}.{}", i, operand.name), operand.is_register() ? kRegBits : operand.width));
   }
   meaning_.definitions.resize(form.operands.size());
-  meaning_.condition = term::truth(true);
-  Actions& actions = meaning_.actions;
-  actions.fault = actions.jumps = actions.skips_slot = actions.raises = term::truth(false);
-
   mode_ = Mode::Operands;
   clauses(form.binding);
   for (const auto& line : form.entry->expansion) {
@@ -45,12 +46,43 @@ Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
     }
   }
 
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    if (meaning_.definitions[i]) find_solution(i);
+  }
+  return std::move(meaning_);
+}
+
+void Elaborator::find_solution(size_t operand) {
+  const Term& definition = meaning_.definitions[operand];
+  std::optional<size_t> widest;
+  for (size_t i = 0; i < form_->operands.size(); ++i) {
+    const Operand& field = form_->operands[i];
+    if (field.kind != Operand::Kind::Field || !term::mentions(definition, meaning_.operands[i])) continue;
+    if (!widest || field.width >= form_->operands[*widest].width) widest = i;
+  }
+  if (!widest) return;
+  const auto [value, mask] =
+      term::invert(definition, meaning_.operands[*widest], term::exactly(meaning_.operands[operand])).demand;
+  meaning_.solutions.push_back({.operand = operand, .field = *widest, .value = value, .mask = mask});
+}
+
+Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
+  hazards_ = hazards;
+  form_ = &form;
   mode_ = Mode::Behaviour;
+  static_cast<Rules&>(meaning_) = form.rules();
+  Actions& actions = meaning_.actions;
+  actions.fault = actions.jumps = actions.skips_slot = actions.raises = term::truth(false);
+  for (const Binding& row : form.binding.rows) {
+    if (row.choice->is_predicate && form.unpredicated != nullptr)
+      guard_ = actions.predicate = fit(row_value(row, {}), 1, form.where());
+  }
   run(form.entry->body, scope_of(form.binding));
   if (!actions.skips_slot.is_zero() && !actions.has_slot) fail_at(form.where(), "there is no slot to skip");
   std::vector<Term> roots;
   Actions::each_term(actions, [&](const Term& root) { roots.push_back(root); });
-  for (const Port& port : meaning_.ports) {
+  for (Port& port : meaning_.ports) {
+    if (port.operand < 0 && port.after == port.before) port.after = {};
     if (port.after) roots.push_back(port.after);
   }
   const std::vector<Term> read = term::variables(roots);
@@ -83,19 +115,24 @@ void Elaborator::clauses(const Binding& binding) {
     }
   }
   for (const spec::Expr& condition : binding.pattern->conditions) {
-    meaning_.condition = meaning_.condition & sized(condition, scope, 1);
+    meaning_.conditions.push_back(sized(condition, scope, 1));
   }
 }
 
-Value Elaborator::port_value(int operand, Reg fixed) {
+Value Elaborator::port_value(int operand, Reg fixed, int list, unsigned bit) {
   std::vector<Port>& ports = meaning_.ports;
-  auto port = std::ranges::find_if(ports, [&](const Port& p) { return p.operand == operand && p.fixed == fixed; });
+  auto port = std::ranges::find_if(
+      ports, [&](const Port& p) { return p.operand == operand && p.fixed == fixed && p.list == list; });
   if (port == ports.end()) {
     const Register& model = isa_.registers[operand < 0 ? fixed : form_->operands[operand].registers->first];
-    const std::string name =
-        operand < 0 ? "$" + model.name : fmt::format("${}.{}", operand, form_->operands[operand].name);
-    port = ports.insert(
-        port, {.operand = operand, .fixed = fixed, .before = term::variable(name, model.value.width()), .after = {}});
+    const std::string name = operand < 0 ? (list < 0 ? "$" : "$list.") + model.name
+                                         : fmt::format("${}.{}", operand, form_->operands[operand].name);
+    port = ports.insert(port, {.operand = operand,
+                               .fixed = fixed,
+                               .before = term::variable(name, model.value.width()),
+                               .after = {},
+                               .list = list,
+                               .bit = bit});
   }
   return {.term = is_ignored(*port) ? term::truth(false) : port->before,
           .port = static_cast<int>(port - ports.begin())};
@@ -123,7 +160,7 @@ void Elaborator::execute(const Statement& statement, Scope& scope) {
   Actions& actions = meaning_.actions;
   if (statement.kind != Let) need_behaviour(statement.where);
   switch (statement.kind) {
-    case Let: scope[statement.name] = value(statement.args[0], scope); break;
+    case Let: scope[statement.names[0]] = value(statement.args[0], scope); break;
     case Assign: assign(statement, scope); break;
     case Do:
       if (value(statement.args[0], scope).term) fail_at(statement.where, "the value is not used");
@@ -134,20 +171,15 @@ void Elaborator::execute(const Statement& statement, Scope& scope) {
       guarded(~condition, [&] { return run(statement.otherwise, scope); });
       break;
     }
-    case Goto:
-    case DelayedGoto: {
-      const Term target = sized(statement.args[0], scope, isa_.word);
-      if (guard_.is_zero()) break;
-      if (actions.target && actions.has_slot != (statement.kind == DelayedGoto)) {
-        fail_at(statement.where, "either all of an instruction's jumps come after a slot, or none");
-      }
-      actions.has_slot = statement.kind == DelayedGoto;
-      actions.target = actions.target ? term::ite(guard_, target, actions.target) : target;
-      actions.jumps = actions.jumps | guard_;
+    case For: each_member(statement, scope); break;
+    case Rotate:
+      if (isa_.window == nullptr) fail_at(statement.where, "'rotate' needs the setting 'window'");
+      actions.rotation = term::ite(guard_, sized(statement.args[0], scope, isa_.word), term::constant(0, isa_.word));
       break;
-    }
+    case Goto:
+    case DelayedGoto: jump(statement, scope); break;
     case SkipSlot: actions.skips_slot = actions.skips_slot | guard_; break;
-    case Fault: actions.fault = actions.fault | guard_; break;
+    case Fault: actions.fault = actions.fault | (guard_ & member_); break;
     case Trap:
     case System:
       if (statement.args.size() != 1) fail_at(statement.where, "expected one code");
@@ -159,13 +191,46 @@ void Elaborator::execute(const Statement& statement, Scope& scope) {
   }
 }
 
+void Elaborator::jump(const Statement& statement, const Scope& scope) {
+  Actions& actions = meaning_.actions;
+  const Term target = sized(statement.args[0], scope, isa_.word);
+  const Term state = statement.args.size() > 1 ? term::resize(sized(statement.args[1], scope), isa_.word) : Term();
+  if (guard_.is_zero()) return;
+  const bool has_slot = statement.kind == Statement::Kind::DelayedGoto;
+  if (actions.target && (actions.has_slot != has_slot || actions.state != state))
+    fail_at(statement.where, "all of an instruction's jumps enter one state, and all or none come after a slot");
+  actions.has_slot = has_slot;
+  actions.state = state;
+  actions.target = actions.target ? term::ite(guard_ & member_, target, actions.target) : target;
+  actions.jumps = actions.jumps | (guard_ & member_);
+}
+
+void Elaborator::each_member(const Statement& statement, Scope scope) {
+  const Term list = sized(statement.args[0], scope);
+  const auto index = static_cast<size_t>(std::ranges::find(meaning_.operands, list) - meaning_.operands.begin());
+  if (index == form_->operands.size() || form_->operands[index].kind != Operand::Kind::List || !member_.is_const())
+    fail_at(statement.where, "'for' goes through a list of registers, and does not nest");
+  const std::vector<std::optional<Reg>>& registers = form_->operands[index].registers->by_code;
+  Term rank = term::constant(0, isa_.word);
+  for (unsigned bit = 0; bit < registers.size(); ++bit) {
+    const std::optional<Reg> reg = registers[bit];
+    if (!reg) continue;
+    member_ = term::extract(list, bit, 1);
+    scope[statement.names[0]] = port_value(-1, *reg, static_cast<int>(index), bit);
+    if (statement.names.size() > 1) scope[statement.names[1]] = {.term = rank};
+    run(statement.then, scope);
+    rank = rank + term::zext(member_, isa_.word);
+  }
+  member_ = term::truth(true);
+}
+
 void Elaborator::assign(const Statement& statement, const Scope& scope) {
   const Value place = value(statement.args[0], scope);
   if (place.port < 0) fail_at(statement.where, "only a register can be assigned to");
   const Term written = sized(statement.args[1], scope, place.term.width());
   Port& port = meaning_.ports[place.port];
   if (guard_.is_zero() || is_ignored(port)) return;
-  port.after = term::ite(guard_, written, port.after ? port.after : port.before);
+  port.after = term::ite(port.list < 0 ? guard_ & member_ : guard_, written, port.after ? port.after : port.before);
 }
 
 void Elaborator::raise(Event event, const Term& code, const Location& where) {
@@ -187,9 +252,9 @@ Term Elaborator::access(bool is_store, const Term& address, const Term& data, co
       fail_at(where, "an access cannot depend on what the same instruction loads");
     }
   }
-  const Access& added =
-      actions.accesses.emplace_back(Access{.is_store = is_store, .guard = guard_, .address = address, .value = data});
-  if (isa_.misaligned_faults) actions.fault = actions.fault | (guard_ & is_misaligned(added, isa_.word));
+  const Access& added = actions.accesses.emplace_back(
+      Access{.is_store = is_store, .guard = guard_ & member_, .address = address, .value = data});
+  if (isa_.misaligned_faults) actions.fault = actions.fault | (added.guard & is_misaligned(added, isa_.word));
   return data;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "isa/isa.hpp"
+#include "term/floats.hpp"
 
 namespace whittle::isa {
 
@@ -30,6 +31,7 @@ class Elaborator {
   /// The value of a relocation operator. Its parameters after the first stand for the symbols of their names.
   Term pure(const spec::Helper& helper, const Term& argument);
 
+  Rules rules_of(const Form& form);
   Meaning meaning_of(const Form& form, Hazards hazards);
 
  private:
@@ -46,6 +48,7 @@ class Elaborator {
   Value conditional(const spec::Expr& expr, const Scope& scope);
   Value call(const spec::Expr& expr, const Scope& scope);
   Value builtin(const spec::Expr& expr, const Scope& scope);
+  Value floating(const spec::Expr& expr, const Scope& scope, term::FloatFunction function);
   unsigned width_argument(const spec::Expr& expr, const Scope& scope);
   Term fit(const Value& given, unsigned width, const Location& where) const;
   Value results(const spec::Signature& signature, const std::vector<spec::Expr>& list, const Scope& scope);
@@ -54,12 +57,15 @@ class Elaborator {
   // Statements and operands: elaborate.cpp
   Scope scope_of(const Binding& binding, Scope scope = {});
   void clauses(const Binding& binding);
+  void find_solution(size_t operand);
   Value run(const spec::Block& block, Scope scope, const spec::Signature* returning = nullptr);
   void execute(const spec::Statement& statement, Scope& scope);
   void assign(const spec::Statement& statement, const Scope& scope);
+  void jump(const spec::Statement& statement, const Scope& scope);
+  void each_member(const spec::Statement& statement, Scope scope);
   void raise(Event event, const Term& code, const Location& where);
   Term access(bool is_store, const Term& address, const Term& data, const Location& where);
-  Value port_value(int operand, Reg fixed);
+  Value port_value(int operand, Reg fixed, int list = -1, unsigned bit = 0);
   bool is_ignored(const Port& port) const {
     return hazards_ == Hazards::Clear && port.operand < 0 && isa_.hazards[port.fixed];
   }
@@ -80,6 +86,7 @@ class Elaborator {
   Mode mode_ = Mode::Pure;
   Hazards hazards_ = Hazards::Clear;
   Term guard_ = term::truth(true);
+  Term member_ = term::truth(true);  ///< Within a `for`, when the list holds the register.
   int depth_ = 0;
   int steps_ = 0;
 };

@@ -9,6 +9,16 @@ namespace {
 using spec::Expr;
 using term::Op;
 
+const std::map<std::string, term::FloatFunction> kFloatFunctions{
+    {"float_add", term::FloatFunction::Add},
+    {"float_multiply", term::FloatFunction::Multiply},
+    {"float_divide", term::FloatFunction::Divide},
+    {"float_root", term::FloatFunction::Root},
+    {"float_fused", term::FloatFunction::Fused},
+    {"float_resize", term::FloatFunction::Resize},
+    {"float_to_integer", term::FloatFunction::ToInteger},
+    {"float_from_integer", term::FloatFunction::FromInteger}};
+
 Value literal(Bits number) { return {.term = term::constant(number, term::kMaxWidth), .is_literal = true}; }
 
 void need_arguments(const Expr& call, size_t least, size_t most) {
@@ -111,6 +121,8 @@ Value Elaborator::named(const Expr& expr, const Scope& scope) {
   std::vector<std::string> valid = keys_of(scope);
   if (mode_ != Mode::Pure) {
     if (expr.text == "here") return {.term = isa_.pc};
+    if (expr.text == "nearby" && mode_ == Mode::Behaviour) return {.term = isa_.nearby};
+    if (expr.text == "next" && mode_ == Mode::Behaviour) return {.term = isa_.pc + isa_.size};
     const std::optional<Reg> reg = isa_.find_register(expr.text);
     if (reg && isa_.registers[*reg].name == expr.text) {
       return mode_ == Mode::Operands ? Value{.term = term::constant(*reg, kRegBits)} : port_value(-1, *reg);
@@ -216,16 +228,42 @@ unsigned Elaborator::width_argument(const Expr& expr, const Scope& scope) {
   return static_cast<unsigned>(width.value());
 }
 
+Value Elaborator::floating(const Expr& expr, const Scope& scope, term::FloatFunction function) {
+  const bool is_from_integer = function == term::FloatFunction::FromInteger;
+  const size_t count = term::arity_of(function);
+  need_arguments(expr, count + (is_from_integer ? 2 : 1), count + (is_from_integer ? 2 : 1));
+  std::array<Term, 3> operands{sized(expr.args[0], scope, is_from_integer ? term::kMaxWidth : 0)};
+  for (size_t i = 1; i < count; ++i) operands[i] = sized(expr.args[i], scope, operands[0].width());
+  const unsigned width = is_from_integer ? width_argument(expr.args[1], scope) : operands[0].width();
+  if (width != 32 && width != 64) fail_at(expr.where, "a float has 32 or 64 bits, not {}", width);
+  const Term mode = sized(expr.args.back(), scope, 3);
+  Value result{.member_names = {"value", "flags"}};
+  for (const Op op : {Op::Float, Op::FloatFlags}) {
+    Term chosen;
+    for (unsigned rounding = term::kRoundings; rounding-- > 0;) {
+      const term::FloatOperation operation{
+          .function = function, .rounding = static_cast<term::Rounding>(rounding), .is_double = width == 64};
+      const Term rounded = term::floating(op, operation, operands);
+      chosen = chosen ? term::ite(term::eq(mode, rounding), rounded, chosen) : rounded;
+    }
+    result.members.push_back({.term = chosen});
+  }
+  return result;
+}
+
 Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
   static const std::map<std::string, std::pair<size_t, size_t>> arities{
-      {"sext", {1, 2}}, {"zext", {1, 2}},  {"signed", {1, 1}},   {"unsigned", {1, 1}},
-      {"clz", {1, 1}},  {"ctz", {1, 1}},   {"popcount", {1, 1}}, {"ror", {2, 2}},
-      {"load", {2, 2}}, {"store", {2, 2}}, {"undefined", {1, 1}}};
+      {"sext", {1, 2}},      {"zext", {1, 2}},     {"signed", {1, 1}}, {"unsigned", {1, 1}}, {"clz", {1, 1}},
+      {"ctz", {1, 1}},       {"popcount", {1, 1}}, {"ror", {2, 2}},    {"load", {2, 2}},     {"store", {2, 2}},
+      {"undefined", {1, 1}}, {"same", {2, 2}},     {"width", {1, 1}}};
   const std::string& name = expr.text;
+  if (const auto found = kFloatFunctions.find(name); found != kFloatFunctions.end())
+    return floating(expr, scope, found->second);
   const auto arity = arities.find(name);
   if (arity == arities.end()) {
     std::vector<std::string> valid = keys_of(arities);
     std::ranges::copy(keys_of(isa_.spec.helpers), std::back_inserter(valid));
+    std::ranges::copy(keys_of(kFloatFunctions), std::back_inserter(valid));
     fail_at(expr.where, "{}", unknown_name("function", name, valid));
   }
   need_arguments(expr, arity->second.first, arity->second.second);
@@ -234,6 +272,12 @@ Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
     std::vector<Term>& undefined = meaning_.actions.undefined;
     const unsigned width = width_argument(expr.args[0], scope);
     return {.term = undefined.emplace_back(term::variable(fmt::format("@undefined{}", undefined.size()), width))};
+  }
+  if (name == "same") {
+    const std::array ports{value(expr.args[0], scope).port, value(expr.args[1], scope).port};
+    if (std::ranges::any_of(ports, [&](int port) { return port < 0 || meaning_.ports[port].operand >= 0; }))
+      fail_at(expr.where, "'same' compares members of lists and named registers");
+    return {.term = term::truth(meaning_.ports[ports[0]].fixed == meaning_.ports[ports[1]].fixed)};
   }
   const Term a = sized(expr.args[0], scope, name == "load" || name == "store" ? isa_.word : 0);
   if (name == "load") {
@@ -249,6 +293,7 @@ Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
     if (width < a.width()) fail_at(expr.where, "cannot extend {} bits to {}", a.width(), width);
     return {.term = name == "sext" ? term::sext(a, width) : term::zext(a, width)};
   }
+  if (name == "width") return literal(a.width());
   if (name == "ror") return {.term = shifted(Op::Rotr, a, sized(expr.args[1], scope))};
   if (name == "signed" || name == "unsigned") return {.term = a, .is_signed = name == "signed"};
   if (name == "popcount") return {.term = term::unary(Op::Popcount, a)};

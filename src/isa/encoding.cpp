@@ -1,7 +1,8 @@
 #include "isa/encoding.hpp"
 
+#include <absl/container/inlined_vector.h>
+
 #include "support/text.hpp"
-#include "term/invert.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::isa {
@@ -34,9 +35,9 @@ Bits pack(const Instruction& instruction) {
     Bits bits = run.value;
     if (run.operand >= 0) {
       bits = instruction.arguments[run.operand].value;
-      if (const RegisterClass* registers = form.operands[run.operand].registers) {
-        bits = static_cast<Bits>(std::ranges::find(registers->by_code, static_cast<Reg>(bits)) -
-                                 registers->by_code.begin());
+      if (const Operand& operand = form.operands[run.operand]; operand.is_register()) {
+        const auto& by_code = operand.registers->by_code;
+        bits = static_cast<Bits>(std::ranges::find(by_code, static_cast<Reg>(bits)) - by_code.begin());
       }
       bits >>= run.value;
     }
@@ -48,63 +49,104 @@ Bits pack(const Instruction& instruction) {
 bool fits(const Form& form, size_t index, Bits value) {
   const Operand& operand = form.operands[index];
   if (operand.is_register()) return value < kMaxRegisters && operand.registers->members[value];
-  return operand.is_derived || form.is_alias() || (value & ~encoded_bits(form, index)) == 0;
+  return operand.is_derived || form.bytes == 0 || (value & ~encoded_bits(form, index)) == 0;
 }
 
-/// Finds fields that satisfy `equations`, each a term and the constant that it must equal, and `condition`.
-class FieldSolver {
+/// The rules of a form, applied to one instruction.
+class Checker {
  public:
-  FieldSolver(Instruction& instruction, std::vector<std::pair<Term, Term>> equations, Term condition)
-      : instruction_(instruction), equations_(std::move(equations)), condition_(std::move(condition)) {}
+  Checker(Instruction& instruction, std::optional<Bits> address)
+      : instruction_(instruction), form_(*instruction.form), rules_(form_.rules()), address_(address) {}
+
+  /// Nothing if it rests on a symbol, or on an address that is not given.
+  std::optional<Bits> value_of(const Term& root) const {
+    bool is_known = true;
+    const Bits value = term::evaluate(root, [&](const Term& variable) {
+      if (variable == form_.isa->pc) {
+        is_known = is_known && address_;
+        return address_.value_or(0);
+      }
+      const auto index = static_cast<size_t>(std::ranges::find(rules_.operands, variable) - rules_.operands.begin());
+      is_known = is_known && !instruction_.arguments[index].symbolic && (unsettled_ >> index & 1) == 0;
+      return instruction_.arguments[index].value;
+    });
+    return is_known ? std::optional(value) : std::nullopt;
+  }
+
+  bool allows() const {
+    return std::ranges::none_of(rules_.conditions, [&](const Term& condition) { return value_of(condition) == 0; });
+  }
+
+  /// Fields that already give the arguments are kept, so that what was decoded is encoded the same way again.
+  bool solve() {
+    Bits open = 0;
+    for (size_t i = 0; i < form_.operands.size(); ++i) {
+      if (!rules_.definitions[i]) continue;
+      const bool is_known = !instruction_.arguments[i].symbolic && value_of(rules_.definitions[i]);
+      if (is_known) equations_.push_back(i);
+      (is_known ? open : unsettled_) |= fields_of(rules_.definitions[i]);
+    }
+    unsettled_ &= ~open;
+    if (holds()) return true;
+    for (size_t i = 0; i < form_.operands.size(); ++i) {
+      if ((open >> i & 1) != 0) fields_.push_back(i);
+    }
+    std::ranges::stable_sort(fields_, {}, [&](size_t i) { return form_.operands[i].width; });
+    return !fields_.empty() && search(fields_);
+  }
+
+ private:
+  Bits fields_of(const Term& definition) const {
+    Bits found = 0;
+    term::evaluate(definition, [&](const Term& variable) {
+      const auto index = static_cast<size_t>(std::ranges::find(rules_.operands, variable) - rules_.operands.begin());
+      if (index < form_.operands.size() && form_.operands[index].kind == Operand::Kind::Field)
+        found |= Bits{1} << index;
+      return Bits{0};
+    });
+    return found;
+  }
+
+  bool holds() const {
+    const auto is_met = [&](size_t i) { return value_of(rules_.definitions[i]) == instruction_.arguments[i].value; };
+    return std::ranges::all_of(equations_, is_met) && allows();
+  }
 
   /// Tries each value of the narrow fields, and works the widest out backwards if it can.
-  bool solve(std::span<const size_t> fields, const term::Substitution& chosen) {
+  bool search(std::span<const size_t> fields) {
     constexpr unsigned kMostTried = 12;
-    const Form& form = *instruction_.form;
-    if (fields.empty()) {
-      term::Substitution substitution = chosen;
-      return !substitution(condition_).is_zero() && std::ranges::all_of(equations_, [&](const auto& sides) {
-        return substitution(sides.first) == sides.second;
-      });
-    }
-    const Term& field = form.meaning().operands[fields[0]];
+    if (fields.empty()) return holds();
+    const unsigned width = form_.operands[fields[0]].width;
     const auto attempt = [&](Bits value) {
-      term::Substitution extended = chosen;
-      extended.set(field, term::like(field, value));
       instruction_.arguments[fields[0]].value = value;
-      return fits(form, fields[0], value) && solve(fields.subspan(1), extended);
+      return fits(form_, fields[0], value) && search(fields.subspan(1));
     };
     if (fields.size() == 1) {
-      const auto [value, known] = invert(field, chosen);
+      Bits value = 0;
+      Bits known = 0;
+      for (const Rules::Solution& solution : rules_.solutions) {
+        if (solution.field != fields[0] || !contains(equations_, solution.operand)) continue;
+        const Bits mask = value_of(solution.mask).value_or(0);
+        value |= value_of(solution.value).value_or(0) & mask;
+        known |= mask;
+      }
       if (attempt(value)) return true;
-      if (known == term::ones(field.width())) return false;
+      if (known == term::ones(width)) return false;
     }
-    for (Bits value = 0; field.width() <= kMostTried && value <= term::ones(field.width()); ++value) {
+    for (Bits value = 0; width <= kMostTried && value <= term::ones(width); ++value) {
       if (attempt(value)) return true;
     }
     return false;
   }
 
- private:
-  std::pair<Bits, Bits> invert(const Term& field, term::Substitution chosen) const {
-    Bits value = 0;
-    Bits known = 0;
-    for (const auto& [side, wanted] : equations_) {
-      const term::Demand demand = term::invert(chosen(side), field, term::exactly(wanted)).demand;
-      value |= demand.value.value() & demand.mask.value();
-      known |= demand.mask.value();
-    }
-    return {value, known};
-  }
-
   Instruction& instruction_;
-  std::vector<std::pair<Term, Term>> equations_;
-  Term condition_;
+  const Form& form_;
+  const Rules& rules_;
+  std::optional<Bits> address_;
+  absl::InlinedVector<size_t, 4> equations_;  ///< The derived operands whose fields can be found now.
+  absl::InlinedVector<size_t, 4> fields_;
+  Bits unsettled_ = 0;  ///< A bit for each field that must wait for a symbol or an address.
 };
-
-bool is_plain(const Form& form) {
-  return form.meaning().condition.is_const(1) && std::ranges::none_of(form.operands, &Operand::is_derived);
-}
 
 }  // namespace
 
@@ -125,59 +167,37 @@ Bits encoded_bits(const Form& form, size_t operand) {
 
 bool solve_fields(Instruction& instruction, std::optional<Bits> address) {
   const Form& form = *instruction.form;
-  const Meaning& meaning = form.meaning();
-  const auto is_known = [&](size_t i) {
-    return form.operands[i].kind != Operand::Kind::Field && !instruction.arguments[i].symbolic;
-  };
   for (size_t i = 0; i < form.operands.size(); ++i) {
-    if (is_known(i) && !fits(form, i, instruction.arguments[i].value)) return false;
+    const Argument& argument = instruction.arguments[i];
+    if (form.operands[i].kind != Operand::Kind::Field && !argument.symbolic && !fits(form, i, argument.value))
+      return false;
   }
-  if (is_plain(form)) return true;
-
-  term::Substitution known;
-  if (address) known.set(form.isa->pc, term::like(form.isa->pc, *address));
-  for (size_t i = 0; i < form.operands.size(); ++i) {
-    if (is_known(i)) known.set(meaning.operands[i], term::like(meaning.operands[i], instruction.arguments[i].value));
-  }
-  std::vector<std::pair<Term, Term>> equations;
-  std::vector<Term> mentioned;
-  for (size_t i = 0; i < form.operands.size(); ++i) {
-    if (!meaning.definitions[i] || !is_known(i)) continue;
-    const Term side = known(meaning.definitions[i]);
-    if (term::mentions(side, form.isa->pc)) continue;
-    equations.emplace_back(side, known(meaning.operands[i]));
-    std::ranges::copy(term::variables(side), std::back_inserter(mentioned));
-  }
-  std::vector<size_t> fields;
-  for (size_t i = 0; i < form.operands.size(); ++i) {
-    if (form.operands[i].kind == Operand::Kind::Field && contains(mentioned, meaning.operands[i])) fields.push_back(i);
-  }
-  std::ranges::stable_sort(fields, {}, [&](size_t i) { return form.operands[i].width; });
-  return FieldSolver(instruction, std::move(equations), known(meaning.condition)).solve(fields, {});
+  return Checker(instruction, address).solve();
 }
 
 bool derive_arguments(Instruction& instruction, Bits address) {
   const Form& form = *instruction.form;
-  const Meaning& meaning = form.meaning();
-  const bool plain = is_plain(form);
-  const auto evaluate = [&](const Term& root) {
-    return term::evaluate(root, [&](const Term& variable) {
-      const auto index = std::ranges::find(meaning.operands, variable) - meaning.operands.begin();
-      return variable == form.isa->pc ? address : instruction.arguments[static_cast<size_t>(index)].value;
-    });
-  };
+  const Checker checker(instruction, address);
   for (size_t i = 0; i < form.operands.size(); ++i) {
     Argument& argument = instruction.arguments[i];
     if (argument.symbolic) continue;
-    if (meaning.definitions[i]) argument.value = evaluate(meaning.definitions[i]);
+    if (const Term& definition = form.rules().definitions[i]) argument.value = checker.value_of(definition).value_or(0);
     if (!fits(form, i, argument.value)) return false;
   }
-  return plain || evaluate(meaning.condition) != 0;
+  return checker.allows();
 }
 
 std::optional<Bits> encode(Instruction instruction, Bits address) {
-  if (!solve_fields(instruction, address)) return std::nullopt;
-  return to_memory_order(*instruction.form, pack(instruction));
+  if (instruction.brief == nullptr) {
+    if (!solve_fields(instruction, address)) return std::nullopt;
+    return to_memory_order(*instruction.form, pack(instruction));
+  }
+  for (const Shorthand& shorthand : instruction.form->isa->shorthands_of(*instruction.form)) {
+    const auto brief =
+        shorthand.brief == instruction.brief ? abbreviate(shorthand, instruction, address) : std::nullopt;
+    if (brief) return to_memory_order(*brief->form, pack(*brief));
+  }
+  return std::nullopt;
 }
 
 std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address) {
@@ -192,7 +212,7 @@ std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address) {
   }
   for (size_t i = 0; i < form.operands.size(); ++i) {
     const RegisterClass* registers = form.operands[i].registers;
-    if (registers == nullptr || form.operands[i].is_derived) continue;
+    if (!form.operands[i].is_register() || form.operands[i].is_derived) continue;
     Bits& value = instruction.arguments[i].value;
     const std::optional<Reg> reg = value < registers->by_code.size() ? registers->by_code[value] : std::nullopt;
     if (!reg) return std::nullopt;
@@ -200,15 +220,16 @@ std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address) {
   }
   // An operand that is encoded twice must agree with itself.
   if (pack(instruction) != written || !derive_arguments(instruction, address)) return std::nullopt;
+  if (form.is_alias()) return spell_out(form.isa->meaning_of(form), instruction, address);
   return instruction;
 }
 
 std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address) {
   Bits loaded = 0;
   for (size_t i = 0; i < std::min(bytes.size(), sizeof(Bits)); ++i) loaded |= Bits{bytes[i]} << (8 * i);
-  for (const Form& form : isa.forms) {
-    if (form.is_alias() || form.is_pseudo() || form.bytes > bytes.size()) continue;
-    if (auto instruction = decode(form, loaded, address)) return instruction;
+  for (const Form* form : isa.candidates(loaded)) {
+    if ((loaded & form->fixed_mask) != form->fixed_bits || form->bytes > bytes.size()) continue;
+    if (auto instruction = decode(*form, loaded, address)) return instruction;
   }
   return std::nullopt;
 }

@@ -2,6 +2,8 @@
 
 #include <absl/strings/numbers.h>
 
+#include <ranges>
+
 #include "isa/encoding.hpp"
 #include "isa/isa.hpp"
 #include "support/text.hpp"
@@ -73,6 +75,13 @@ class Selection {
     return wheels_[next_++].first;
   }
 
+  /// The rows taken so far.
+  std::vector<size_t> taken() const {
+    std::vector<size_t> rows(next_);
+    for (size_t i = 0; i < next_; ++i) rows[i] = wheels_[i].first;
+    return rows;
+  }
+
   bool advance() {
     next_ = 0;
     while (!wheels_.empty() && ++wheels_.back().first == wheels_.back().second) wheels_.pop_back();
@@ -91,7 +100,7 @@ class FormBuilder {
   void build() {
     form_.binding = bind(form_.entry->pattern, 0);
     std::tie(form_.mnemonic, form_.syntax) = split_mnemonic(form_.binding.syntax, form_.where());
-    if (form_.is_alias()) return;
+    if (form_.bytes == 0) return;
     if (form_.bytes > sizeof(Bits)) fail_at(form_.where(), "the encoding is longer than the limit of 64 bits");
     Bits mask = 0;
     Bits bits = 0;
@@ -113,6 +122,14 @@ class FormBuilder {
       }
     }
   }
+
+  /// The rows that it takes, but for those of its predicate. Forms that differ in nothing else have the same.
+  std::vector<size_t> kin() const {
+    std::vector<size_t> rows = selection_.taken();
+    rows.erase(rows.begin() + predicate_rows_.first, rows.begin() + predicate_rows_.second);
+    return rows;
+  }
+  const spec::Row* predicate() const { return predicate_; }
 
  private:
   Binding bind(const spec::Pattern& pattern, int depth) {
@@ -145,8 +162,14 @@ class FormBuilder {
     if (part.type.empty()) {
       append(binding.syntax, {.text = part.text});
     } else if (const auto choice = isa_.spec.choices.find(part.type); choice != isa_.spec.choices.end()) {
+      const ptrdiff_t first = choice->second.is_predicate ? std::ssize(selection_.taken()) : 0;
       const spec::Row& row = choice->second.rows[selection_.take(choice->second.rows.size())];
       Binding inner = bind(row.pattern, depth + 1);
+      if (choice->second.is_predicate) {
+        if (std::exchange(predicate_, &row) != nullptr || depth > 0)
+          fail_at(form_.where(), "an instruction has at most one predicate, in its own spelling");
+        predicate_rows_ = {first, std::ssize(selection_.taken())};
+      }
       inner.choice = &choice->second;
       inner.row = &row;
       for (const Piece& piece : inner.syntax) append(binding.syntax, piece);
@@ -155,15 +178,20 @@ class FormBuilder {
       binding.rows.push_back(std::move(inner));
     } else {
       append(binding.syntax,
-             {.text = "", .operand = declare(binding, part.text, operand_of(part.type, binding.pattern->where))});
+             {.text = "", .operand = declare(binding, part.text, operand_of(part, binding.pattern->where))});
     }
   }
 
-  Operand operand_of(const std::string& type, const Location& where) const {
+  Operand operand_of(const spec::Spelling& hole, const Location& where) const {
     using enum Operand::Kind;
+    const std::string& type = hole.type;
     if (const auto found = isa_.classes.find(type); found != isa_.classes.end()) {
-      return {.kind = Register, .name = "", .width = found->second.code_width, .registers = &found->second};
+      const RegisterClass& registers = found->second;
+      const auto width = hole.is_list ? static_cast<unsigned>(registers.by_code.size()) : registers.code_width;
+      if (width > isa_.word) fail_at(where, "a list holds no more registers than a word has bits");
+      return {.kind = hole.is_list ? List : Register, .name = "", .width = width, .registers = &registers};
     }
+    if (hole.is_list) fail_at(where, "{}", unknown_name("class", type, keys_of(isa_.classes)));
     if (type == "label") return {.kind = Label, .name = "", .width = isa_.word};
     const std::map<char, Operand::Kind> numbers{{'s', Signed}, {'u', Unsigned}, {'i', Either}};
     unsigned width = 0;
@@ -222,19 +250,30 @@ class FormBuilder {
   const Isa& isa_;
   Form& form_;
   Selection& selection_;
+  const spec::Row* predicate_ = nullptr;
+  std::pair<ptrdiff_t, ptrdiff_t> predicate_rows_;
 };
 
 }  // namespace
 
 void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms) {
   Selection selection;
+  std::map<std::vector<size_t>, std::pair<Form*, std::vector<Form*>>> families;
   do {
     if (forms.size() == kMaxForms) fail_at(entry.pattern.where, "more than the limit of {} forms", kMaxForms);
     Form& form = forms.emplace_back();
     form.isa = &isa;
     form.entry = &entry;
-    FormBuilder(form, selection).build();
+    FormBuilder builder(form, selection);
+    builder.build();
+    if (builder.predicate() == nullptr || form.is_alias()) continue;
+    auto& [always, others] = families[builder.kin()];
+    (builder.predicate()->values.empty() ? always : others.emplace_back()) = &form;
   } while (selection.advance());
+  for (const auto& [always, others] : families | std::views::values) {
+    always->predicated.assign(others.begin(), others.end());
+    for (Form* other : others) other->unpredicated = always;
+  }
 }
 
 std::optional<Syntax> spelling_of(const Form& alias, const spec::Expr& value) {
@@ -244,16 +283,14 @@ std::optional<Syntax> spelling_of(const Form& alias, const spec::Expr& value) {
   return std::nullopt;
 }
 
-std::pair<std::string, Syntax> idiom_source(const Form& idiom) {
+std::pair<std::string, Syntax> source_of(const Form& form, const std::vector<spec::Output>& line) {
   Syntax syntax;
-  for (const spec::Output& output : idiom.entry->expansion[0]) {
-    const auto pieces = output.value ? spelling_of(idiom, *output.value) : Syntax{{.text = output.text}};
-    if (!pieces || idiom.entry->expansion.size() > 1) {
-      fail_at(idiom.where(), "an idiom stands for one instruction and computes nothing; make this an alias");
-    }
+  for (const spec::Output& output : line) {
+    const auto pieces = output.value ? spelling_of(form, *output.value) : Syntax{{.text = output.text}};
+    if (!pieces) fail_at(form.where(), "an idiom or a short form computes nothing; use an alias, or 'with'");
     for (const Piece& piece : *pieces) append(syntax, piece);
   }
-  return split_mnemonic(std::move(syntax), idiom.where());
+  return split_mnemonic(std::move(syntax), form.where());
 }
 
 }  // namespace whittle::isa

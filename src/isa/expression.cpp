@@ -127,7 +127,8 @@ class Reader {
     const std::string& prefix = isa_.dialect.register_prefix;
     if (!name.starts_with(prefix) || (prefix.empty() && any_name_)) return false;
     name.remove_prefix(prefix.size());
-    return isa_.find_register(name).has_value();
+    const std::optional<Reg> reg = isa_.find_register(name);
+    return reg && std::ranges::any_of(isa_.classes, [&](const auto& named) { return named.second.members[*reg]; });
   }
 
   const Isa& isa_;

@@ -21,6 +21,7 @@ struct Operand {
     Unsigned,
     Either,  ///< A number that may be written signed or unsigned.
     Label,
+    List,   ///< Registers of a class, as a bit for each code.
     Field,  ///< Bits of the encoding that the spelling does not show.
   };
   Kind kind = Kind::Field;
@@ -65,6 +66,8 @@ struct Port {
   Term before;  ///< The variable for its old value.
   Term after;   ///< Null unless it is written.
   bool is_read = false;
+  int list = -1;     ///< If it is used only where a list holds it: that operand...
+  unsigned bit = 0;  ///< ...and its bit there.
 };
 
 struct Access {
@@ -94,11 +97,14 @@ struct Actions {
   Term fault;  ///< When it takes an incidental fault, such as an overflow or a misaligned access.
   Term jumps;
   Term target;  ///< Null if it never jumps.
+  Term state;   ///< The state that the jump enters, as a word. Null if it stays in its own.
   bool has_slot = false;
   Term skips_slot;
   Event event = Event::None;
   Term raises;  ///< When the event happens.
   Term code;
+  Term rotation;                ///< If set, the registers by which the window moves, before the writes take effect.
+  Term predicate;               ///< If set, when it runs at all. The other terms take that into account already.
   std::vector<Term> undefined;  ///< Variables for values that the architecture leaves unpredictable.
 
   /// Calls `visit` on each term that is not null, but for `undefined`.
@@ -107,23 +113,37 @@ struct Actions {
     for (auto& access : self.accesses) {
       for (auto* term : {&access.guard, &access.address, &access.value}) visit(*term);
     }
-    for (auto* term : {&self.fault, &self.jumps, &self.target, &self.skips_slot, &self.raises, &self.code}) {
+    for (auto* term : {&self.fault, &self.jumps, &self.target, &self.state, &self.skips_slot, &self.raises, &self.code,
+                       &self.rotation, &self.predicate}) {
       if (*term) visit(*term);
     }
   }
 };
 
-/// A form as terms.
-struct Meaning {
+/// How a form's operands relate to one another. This is all that reading, printing and encoding need.
+struct Rules {
+  /// A hidden field in terms of a derived operand and of the other fields.
+  struct Solution {
+    size_t operand = 0;
+    size_t field = 0;
+    Term value;
+    Term mask;  ///< The bits of the field that `value` settles.
+  };
+
   /// Per operand, the variable for the number written; for a register, for its index.
   std::vector<Term> operands;
   /// Per operand, what a derived one is in terms of the others and of the instruction's address.
   std::vector<Term> definitions;
-  Term condition;  ///< Which operands are allowed.
-  std::vector<Port> ports;
-  Actions actions;
+  std::vector<Solution> solutions;  ///< One for each derived operand that has a field: for its widest.
+  std::vector<Term> conditions;     ///< Which operands are allowed.
   /// For an alias: the value of each computed stretch of its expansion.
   std::map<const spec::Output*, Term> outputs;
+};
+
+/// A form as terms.
+struct Meaning : Rules {
+  std::vector<Port> ports;
+  Actions actions;
 };
 
 /// A hazard is a bit of state that only records when a result would be unpredictable. Proofs track hazards. For all
@@ -145,18 +165,27 @@ class Form {
   Bits fixed_mask = 0;  ///< The fixed bits, as a little-endian load of the instruction's bytes sees them.
   Bits fixed_bits = 0;
 
+  /// For a form with a predicate, its twin that always runs; and for that twin, all that have one.
+  const Form* unpredicated = nullptr;
+  std::vector<const Form*> predicated;
+
+  bool is(spec::Entry::Kind kind) const { return entry->kind == kind; }
+  /// Whether it borrows its behaviour from other forms. A short form does too.
   bool is_alias() const { return !entry->expansion.empty(); }
-  /// Whether this stands for several instructions that only the linker can split or shorten.
-  bool is_pseudo() const { return entry->kind == spec::Entry::Kind::Pseudo; }
+  /// Whether it stands for more than one instruction's bytes, in a way that only the assembler or linker settles.
+  bool is_pseudo() const { return is(spec::Entry::Kind::Pseudo) || is(spec::Entry::Kind::Pooled); }
+  bool is_decodable() const { return bytes > 0 && !is_pseudo(); }
   const Location& where() const { return entry->pattern.where; }
   /// The spelling, with the operands' names in their places.
   std::string pattern() const;
 
-  /// Worked out on first use, since choices can multiply into thousands of forms.
+  // These are worked out on first use, since choices can multiply into thousands of forms.
+  const Rules& rules() const;
   const Meaning& meaning(Hazards hazards = Hazards::Clear) const;
 
  private:
-  mutable std::array<std::once_flag, 2> once_;
+  mutable std::array<std::once_flag, 3> once_;
+  mutable std::unique_ptr<Rules> rules_;
   mutable std::array<std::unique_ptr<Meaning>, 2> meanings_;
 };
 

@@ -11,6 +11,7 @@ term::Substitution arguments_of(const Instruction& instruction, const Meaning& m
     const auto& [value, symbolic] = instruction.arguments[i];
     substitution.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], value));
   }
+  substitution.set(instruction.form->isa->size, term::like(instruction.form->isa->size, instruction.bytes()));
   for (const Port& port : meaning.ports) {
     substitution.set(port.before, instruction.form->isa->registers[instruction.register_at(port)].value);
   }
@@ -26,12 +27,15 @@ Effect effect_of(const Instruction& instruction, Hazards hazards) {
   Effect effect{meaning.actions, {}, {}, {}};
   Actions::each_term(effect, [&](Term& part) { part = substitution(part); });
   std::erase_if(effect.accesses, [](const Access& access) { return access.guard.is_zero(); });
+  if (effect.jumps.is_zero() && !effect.has_slot) effect.target = effect.state = {};
   std::vector<Term> roots;
   Actions::each_term(effect, [&](const Term& part) { roots.push_back(part); });
   for (const Port& port : meaning.ports) {
     const Reg reg = instruction.register_at(port);
-    if (!port.after || isa.registers[reg].value.is_const()) continue;
-    roots.push_back(effect.writes.emplace_back(reg, substitution(port.after)).second);
+    if (!port.after || isa.registers[reg].is_wired || !instruction.uses(port)) continue;
+    const Term value = substitution(port.after);
+    if (value == isa.registers[reg].value) continue;
+    roots.push_back(effect.writes.emplace_back(reg, value).second);
     effect.written.set(reg);
   }
   for (const Term& input : term::variables(roots)) {

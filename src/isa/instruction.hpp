@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,8 +23,13 @@ inline std::optional<std::string> symbol_name(const Term& value) {
                                                                   : std::nullopt;
 }
 
+/// The argument that is a symbol's address.
+inline std::shared_ptr<const Symbolic> symbolic(const std::string& name, unsigned word) {
+  return std::make_shared<Symbolic>(Symbolic{.value = symbol(name, word), .text = name});
+}
+
 struct Argument {
-  Bits value = 0;  ///< A number, or a register's index.
+  Bits value = 0;  ///< A number, a register's index, or the bits of a list.
   std::shared_ptr<const Symbolic> symbolic{};
 
   bool operator==(const Argument& other) const {
@@ -36,7 +42,14 @@ struct Instruction {
   const Form* form = nullptr;
   std::vector<Argument> arguments;  ///< One per operand of the form.
 
-  bool operator==(const Instruction&) const = default;
+  const Form* brief = nullptr;  ///< The short form that it is encoded in, if any.
+
+  bool operator==(const Instruction& other) const { return form == other.form && arguments == other.arguments; }
+  unsigned bytes() const { return (brief == nullptr ? form : brief)->bytes; }
+  bool has_symbol() const {
+    return std::ranges::any_of(arguments, [](const Argument& argument) { return argument.symbolic != nullptr; });
+  }
+  bool uses(const Port& port) const { return port.list < 0 || (arguments[port.list].value >> port.bit & 1) != 0; }
   Reg register_at(const Port& port) const {
     return port.operand < 0 ? port.fixed : static_cast<Reg>(arguments[port.operand].value);
   }
@@ -49,7 +62,7 @@ struct Effect : Actions {
   RegSet written;
 
   bool touches_memory() const { return !accesses.empty(); }
-  bool transfers() const { return target || event != Event::None; }
+  bool transfers() const { return target || event != Event::None || rotation; }
 };
 
 Effect effect_of(const Instruction& instruction, Hazards hazards = Hazards::Clear);

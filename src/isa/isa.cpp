@@ -1,91 +1,51 @@
 #include "isa/isa.hpp"
 
-#include <absl/strings/numbers.h>
 #include <fmt/format.h>
+
+#include <numeric>
 
 #include "isa/expand.hpp"
 #include "support/text.hpp"
 
 namespace whittle::isa {
-namespace {
 
-template <typename Table>
-std::span<const Form* const> look_up(const Table& table, const std::string& mnemonic) {
-  const auto found = table.find(mnemonic);
-  if (found == table.end()) return {};
-  return found->second;
-}
-
-Dialect::Mode mode_of(const spec::Setting& setting) try {
-  if (setting.values.size() > 2)
-    fail_at(setting.where, "'{}' takes the pattern that starts it, and one that ends it", setting.name);
-  return {.on = std::regex(setting.values[0]),
-          .off = std::regex(setting.values.size() == 2 ? setting.values[1] : ""),
-          .is_foreign = setting.name == "foreign_mode"};
-} catch (const std::regex_error& error) {
-  fail_at(setting.where, "not a regular expression: {}", error.what());
-}
-
-}  // namespace
-
-Isa::Isa(spec::Spec source, bool is_big_endian) : spec(std::move(source)), big_endian(is_big_endian) {
+Isa::Isa(spec::Spec source, bool is_big_endian, unsigned in_state)
+    : spec(std::move(source)), big_endian(is_big_endian), state(in_state) {
+  using enum spec::Entry::Kind;
   read_settings();
   pc = term::variable("@pc", word);
+  size = term::variable("@size", word);
+  nearby = term::variable("@nearby", word);
   declare_registers();
+  read_register_settings();
   for (const spec::Entry& entry : spec.entries) expand(*this, entry, forms);
+  for (const bool is_legacy : {true, false}) {
+    for (const Form& form : forms) {
+      if (form.is(Legacy) == is_legacy) by_mnemonic_[form.mnemonic].push_back(&form);
+    }
+  }
   for (const Form& form : forms) {
-    by_mnemonic_[form.mnemonic].push_back(&form);
-    if (form.entry->kind == spec::Entry::Kind::Idiom) idioms_[idiom_source(form).first].push_back(&form);
+    if (form.is(Idiom) || form.is(Short)) add_shorthands(form);
+    if (form.is_decodable()) granule = std::gcd(granule, form.bytes);
   }
 }
 
-void Isa::read_settings() {
-  std::string word_text;
-  std::string misaligned = "faults";
-  std::string linker = "literal";
-  const std::map<std::string, std::string*> singles{{"word", &word_text},
-                                                    {"misaligned", &misaligned},
-                                                    {"linker", &linker},
-                                                    {"register_prefix", &dialect.register_prefix},
-                                                    {"nop", &dialect.nop},
-                                                    {"move", &dialect.move},
-                                                    {"temporary", &dialect.temporary}};
-  const std::map<std::string, Dialect::Words*> lists{{"comment", &dialect.comment},
-                                                     {"manual_slots", &dialect.manual_slots},
-                                                     {"automatic_slots", &dialect.automatic_slots},
-                                                     {"save_modes", &dialect.save_modes},
-                                                     {"restore_modes", &dialect.restore_modes},
-                                                     {"verbatim", &dialect.verbatim},
-                                                     {"function_start", &dialect.function_start},
-                                                     {"function_end", &dialect.function_end},
-                                                     {"frame_notes", &dialect.frame_notes},
-                                                     {"harmless", &dialect.harmless},
-                                                     {"half_words", &dialect.half_words},
-                                                     {"words", &dialect.words}};
-  for (const auto& [where, name, values] : spec.settings) {
-    if (contains(values, "")) fail_at(where, "'{}' cannot be empty", name);
-    if (name == "foreign_mode" || name == "narrow_mode") {
-      dialect.modes.push_back(mode_of({.where = where, .name = name, .values = values}));
-    } else if (const auto list = lists.find(name); list != lists.end()) {
-      list->second->insert(list->second->end(), values.begin(), values.end());
-    } else if (const auto single = singles.find(name); single != singles.end()) {
-      if (values.size() != 1) fail_at(where, "'{}' takes one value", name);
-      *single->second = values[0];
-    } else {
-      std::vector<std::string> valid = keys_of(singles);
-      std::ranges::copy(keys_of(lists), std::back_inserter(valid));
-      valid.insert(valid.end(), {"foreign_mode", "narrow_mode"});
-      fail_at(where, "{}", unknown_name("setting", name, valid));
+void Isa::add_shorthands(const Form& brief) {
+  const bool is_short = brief.is(spec::Entry::Kind::Short);
+  if (!is_short && brief.entry->expansion.size() > 1)
+    fail_at(brief.where(), "an idiom stands for one instruction; make this an alias");
+  for (const std::vector<spec::Output>& line : brief.entry->expansion) {
+    const auto [mnemonic, syntax] = source_of(brief, line);
+    bool is_found = false;
+    for (const Form* full : forms_of(mnemonic)) {
+      const std::optional<Shorthand> shorthand = full->is_alias() ? std::nullopt : correspond(brief, syntax, *full);
+      if (!shorthand) continue;
+      shorthands_[full].push_back(*shorthand);
+      if (is_short) meanings_.emplace(&brief, *shorthand);
+      is_found = true;
     }
-    if (name == "word" && (!absl::SimpleAtoi(word_text, &word) || word < 8 || word > 32)) {
-      fail_at(where, "a word has 8 to 32 bits");
-    }
-    if (misaligned != "faults" && misaligned != "works") fail_at(where, R"('misaligned' is "faults" or "works")");
-    if (linker != "literal" && linker != "relaxes") fail_at(where, R"('linker' is "literal" or "relaxes")");
+    if (!is_found) fail_at(brief.where(), "no instruction '{}' is spelled with such operands", mnemonic);
   }
-  if (word == 0) fail("the spec of {} lacks 'set word = BITS'", spec.name);
-  linker_relaxes = linker == "relaxes";
-  misaligned_faults = misaligned == "faults";
 }
 
 void Isa::declare_registers() {
@@ -97,11 +57,13 @@ void Isa::declare_registers() {
       if (!by_name_.emplace(lower(name), reg).second) fail_at(declared.where, "register '{}' is declared twice", name);
     }
     const std::string& name = declared.names.front();
-    const Term value =
-        declared.constant ? term::constant(*declared.constant, declared.width) : term::variable(name, declared.width);
-    registers.push_back({.name = name, .value = value, .file = reg});
+    Term value = declared.is_here ? term::resize(pc + term::like(pc, fetch_ahead), declared.width)
+                                  : term::variable(name, declared.width);
+    if (declared.constant) value = term::constant(*declared.constant, declared.width);
+    registers.push_back({.name = name, .value = value, .file = reg, .is_wired = declared.constant || declared.is_here});
     hazards[reg] = declared.is_hazard;
-    if (!declared.constant) by_value_[value] = reg;
+    flags[reg] = declared.is_flag;
+    if (!registers.back().is_wired) by_value_[value] = reg;
   }
   for (const spec::ClassDeclaration& declared : spec.classes) declare_class(declared);
 }
@@ -145,7 +107,7 @@ std::optional<Reg> Isa::register_of(const Term& value) const {
 
 RegSet Isa::writable() const {
   RegSet set;
-  for (size_t reg = 0; reg < registers.size(); ++reg) set[reg] = !registers[reg].value.is_const();
+  for (size_t reg = 0; reg < registers.size(); ++reg) set[reg] = !registers[reg].is_wired;
   return set & ~hazards;
 }
 
@@ -155,10 +117,39 @@ std::string Isa::names(const RegSet& set) const {
   return fmt::to_string(fmt::join(list, ", "));
 }
 
-std::span<const Form* const> Isa::forms_of(const std::string& mnemonic) const {
-  return look_up(by_mnemonic_, mnemonic);
+RegSet Isa::rotated(const RegSet& set, int count) const {
+  if (count == 0) return set;
+  RegSet result = set & ~window->members;
+  for (int code = std::max(0, count); code < std::ssize(window->by_code) + std::min(0, count); ++code)
+    result[window->by_code[code - count].value_or(0)] = set[window->by_code[code].value_or(0)];
+  return result;
 }
 
-std::span<const Form* const> Isa::idioms_for(const std::string& mnemonic) const { return look_up(idioms_, mnemonic); }
+Bits Isa::state_mask() const {
+  unsigned all = 0;
+  for (const spec::State& known : spec.states) all |= known.number;
+  return term::ones(static_cast<unsigned>(std::bit_width(all)));
+}
+
+std::span<const Form* const> Isa::forms_of(const std::string& mnemonic) const {
+  const auto found = by_mnemonic_.find(mnemonic);
+  return found == by_mnemonic_.end() ? std::span<const Form* const>() : found->second;
+}
+
+std::span<const Shorthand> Isa::shorthands_of(const Form& form) const {
+  const auto found = shorthands_.find(&form);
+  return found == shorthands_.end() ? std::span<const Shorthand>() : found->second;
+}
+
+std::span<const Form* const> Isa::candidates(Bits bytes) const {
+  std::call_once(once_, [&] {
+    std::vector<const Form*> decodable;
+    for (const Form& form : forms) {
+      if (form.is_decodable()) decodable.push_back(&form);
+    }
+    index_ = std::make_unique<FormIndex>(std::move(decodable));
+  });
+  return index_->find(bytes);
+}
 
 }  // namespace whittle::isa

@@ -6,7 +6,8 @@
 #include <regex>
 #include <span>
 
-#include "isa/form.hpp"
+#include "isa/form_index.hpp"
+#include "isa/shorthand.hpp"
 
 namespace whittle::isa {
 
@@ -16,7 +17,18 @@ struct Dialect {
   Words comment;
   std::string register_prefix;
   std::string nop;
-  std::string move;  ///< Copies register {1} to register {0}.
+  Words moves;           ///< Each copies register {1} to register {0}, if it can take them.
+  std::string constant;  ///< Puts the number {1} into register {0}.
+  std::string optional;  ///< Characters of spellings that may be left out.
+  /// A line that fits no spelling, but matches one of these, is read again as rewritten.
+  std::vector<std::pair<std::regex, std::string>> respellings;
+  /// The directive under which `legacy` spellings count, as they do at first; and the one that ends that.
+  Words legacy_syntax;
+  bool spells_short_forms = false;  ///< Whether new code names them, rather than leave them to the assembler.
+  bool aligns_by_bytes = false;     ///< Whether `.align` takes a number of bytes, rather than a power of two.
+  Words literal;                    ///< These give a name to words that the assembler puts in a pool.
+  Words pool;                       ///< These say where the assembler may put a pool.
+  Words function_mark;              ///< These say that the next label is a function.
   Words manual_slots;
   Words automatic_slots;  ///< While these hold, as they do at first, the assembler fills delay slots itself.
   Words save_modes;
@@ -38,26 +50,49 @@ struct Dialect {
   Words words;       ///< Data directives of four bytes.
 };
 
-/// An instruction set: everything that is derived from a spec.
+/// How a machine's code stands in ELF files. Its relocations are in the spec itself.
+struct ElfDialect {
+  unsigned machine = 0;
+  std::string data_symbol;                     ///< The mapping symbol for data among code.
+  std::optional<std::regex> literal_sections;  ///< These are marked as code, but hold data.
+  std::optional<std::regex> veneers;           ///< The symbols of the stubs that a linker puts into calls.
+};
+
+/// An instruction set, in one of its states: everything that is derived from a spec.
 class Isa {
  public:
-  Isa(spec::Spec source, bool is_big_endian);
+  Isa(spec::Spec source, bool is_big_endian, unsigned in_state = 0);
   Isa(const Isa&) = delete;
   Isa& operator=(const Isa&) = delete;
 
   spec::Spec spec;
   bool big_endian;
+  unsigned state;
   unsigned word = 0;
+  unsigned fetch_ahead = 0;  ///< How far past an instruction the program counter reads.
   bool misaligned_faults = true;
-  /// Whether the linker may replace the base register of a relocated operand, trusting that it holds the rest of the
-  /// symbol's address and nothing else.
+  /// Whether the tools lengthen a branch that cannot reach; and may replace the base register of a relocated operand,
+  /// trusting that it holds the rest of the symbol's address and nothing else.
   bool linker_relaxes = false;
   Dialect dialect;
+  ElfDialect elf;
   std::vector<Register> registers;
   RegSet hazards;
+  RegSet flags;
+  const RegisterClass* window = nullptr;  ///< The registers that `rotate` moves.
+  /// While `count` is not zero, control that runs into the address in `end` counts it down and goes to `start`.
+  struct HardwareLoop {
+    Reg start;
+    Reg end;
+    Reg count;
+  };
+  std::optional<HardwareLoop> hardware_loop;
   std::map<std::string, RegisterClass> classes;
   std::deque<Form> forms;  ///< Aliases included, in the order of the spec.
   Term pc;                 ///< The variable for an instruction's own address.
+  Term size;               ///< The variable for its bytes, which are fewer in a short form.
+  Term nearby;             ///< The variable for an address in the same function, of which only the top bits matter.
+  unsigned granule = 0;    ///< Every instruction's size is a multiple of this.
 
   /// Finds a register by any of its names, in either case, without the prefix.
   std::optional<Reg> find_register(std::string_view name) const;
@@ -66,24 +101,38 @@ class Isa {
   std::vector<std::string> register_names() const { return keys_of(by_name_); }
   /// The register that `value` is the `Register::value` of.
   std::optional<Reg> register_of(const Term& value) const;
-  /// All registers that are neither hazards nor wired to a constant.
+  /// All registers that are neither hazards nor wired.
   RegSet writable() const;
   std::string names(const RegSet& set) const;
+  /// The same registers, as they are called once the window has moved by `count`. Those that leave it are dropped.
+  RegSet rotated(const RegSet& set, int count) const;
+  /// The bits of a pointer to code that hold its state.
+  Bits state_mask() const;
 
   std::span<const Form* const> forms_of(const std::string& mnemonic) const;
   std::vector<std::string> mnemonics() const { return keys_of(by_mnemonic_); }
-  /// The idioms that stand for an instruction with this mnemonic.
-  std::span<const Form* const> idioms_for(const std::string& mnemonic) const;
+  /// The idioms and short forms of a form, in the order of the spec.
+  std::span<const Shorthand> shorthands_of(const Form& form) const;
+  /// What a short form stands for.
+  const Shorthand& meaning_of(const Form& brief) const { return meanings_.at(&brief); }
+  bool has_short_forms() const { return !meanings_.empty(); }
+  /// The forms whose fixed bits may agree with `bytes`, which are in memory order.
+  std::span<const Form* const> candidates(Bits bytes) const;
 
  private:
   void read_settings();
+  void read_register_settings();
+  void add_shorthands(const Form& brief);
   void declare_registers();
   void declare_class(const spec::ClassDeclaration& declared);
 
   std::map<std::string, Reg, std::less<>> by_name_;
   term::TermMap<Reg> by_value_;
   std::map<std::string, std::vector<const Form*>> by_mnemonic_;
-  absl::flat_hash_map<std::string, std::vector<const Form*>> idioms_;
+  absl::flat_hash_map<const Form*, std::vector<Shorthand>> shorthands_;
+  absl::flat_hash_map<const Form*, Shorthand> meanings_;
+  mutable std::once_flag once_;
+  mutable std::unique_ptr<FormIndex> index_;
 };
 
 }  // namespace whittle::isa

@@ -34,10 +34,11 @@ inline RegSet set_of(const std::vector<Reg>& list) {
 
 struct Register {
   std::string name;
-  /// Its value before an instruction or on entry to a function: a variable of its name, or the constant it is wired to.
+  /// Its value before an instruction or on entry to a function: a variable of its name, or what it is wired to.
   Term value;
   /// Registers of one file hold the same kind of value. A register declared alone is a file of its own.
   Reg file = 0;
+  bool is_wired = false;  ///< Whether it ignores writes, and reads as a constant or as the program counter.
 };
 
 /// The registers that an operand may name.

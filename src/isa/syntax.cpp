@@ -1,5 +1,6 @@
 #include "isa/syntax.hpp"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include "isa/encoding.hpp"
@@ -65,8 +66,12 @@ class Matcher {
   bool plain(std::string_view expected) {
     for (expected = trim(expected); !expected.empty(); expected = trim(expected)) {
       const std::string_view word = is_word(expected[0]) ? leading(expected, is_word) : expected.substr(0, 1);
-      if (lower(text_.substr(0, word.size())) != lower(word)) return reject(1, "expected '{}'", expected);
-      text_ = trim(text_.substr(word.size()));
+      const std::string_view found = is_word(expected[0]) ? leading(text_, is_word) : text_.substr(0, 1);
+      const bool is_there =
+          absl::EqualsIgnoreCase({found.data(), found.size()}, {word.data(), word.size()}) ||
+          (word.size() > 1 && isa_.find_register(word) && isa_.find_register(word) == isa_.find_register(found));
+      if (!is_there && word != isa_.dialect.optional) return reject(1, "expected '{}'", expected);
+      if (is_there) text_ = trim(text_.substr(found.size()));
       expected.remove_prefix(word.size());
     }
     return true;
@@ -75,17 +80,40 @@ class Matcher {
   bool operand(size_t index) {
     const Operand& wanted = instruction.form->operands[index];
     const std::string_view start = text_;
-    Argument argument;
-    if (!(wanted.is_register() ? read_register(wanted, argument) : read_number(wanted, argument))) return false;
-    // The source of an idiom may name one operand twice.
-    if (!texts[index].empty() && instruction.arguments[index] != argument) return false;
-    instruction.arguments[index] = std::move(argument);
+    Argument& argument = instruction.arguments[index];
+    if (wanted.kind == Kind::List && !read_list(*wanted.registers, argument)) return false;
+    if (wanted.is_register() && !read_register(*wanted.registers, argument.value)) return false;
+    if (wanted.registers == nullptr && !read_number(wanted, argument)) return false;
     text_ = trim(text_);
     texts[index] = trim(start.substr(0, start.size() - text_.size()));
     return true;
   }
 
-  bool read_register(const Operand& wanted, Argument& argument) {
+  bool accept(char symbol) {
+    text_ = trim(text_);
+    if (!text_.starts_with(symbol)) return false;
+    text_ = trim(text_.substr(1));
+    return true;
+  }
+
+  bool read_list(const RegisterClass& allowed, Argument& argument) {
+    if (!accept('{')) return reject(1, "expected a list of registers");
+    do {
+      Bits first = 0;
+      if (!read_register(allowed, first)) return false;
+      Bits last = first;
+      if (accept('-') && !read_register(allowed, last)) return false;
+      if (last < first) return reject(3, "the range of registers runs backwards");
+      for (Bits reg = first; reg <= last; ++reg) {
+        if (!allowed.members[reg]) return reject(3, "register '{}' cannot stand here", isa_.registers[reg].name);
+        argument.value |=
+            Bits{1} << (std::ranges::find(allowed.by_code, static_cast<Reg>(reg)) - allowed.by_code.begin());
+      }
+    } while (accept(','));
+    return accept('}') || reject(1, "expected '}}'");
+  }
+
+  bool read_register(const RegisterClass& allowed, Bits& index) {
     const std::string& prefix = isa_.dialect.register_prefix;
     const std::string_view name = text_.starts_with(prefix) ? leading(text_.substr(prefix.size()), is_word) : "";
     if (name.empty() || (prefix.empty() && is_digit(name[0]))) return reject(1, "expected a register");
@@ -94,8 +122,8 @@ class Matcher {
     if (!reg) {
       return text_.size() <= mismatch_.unread && reject(4, "{}", unknown_name("register", name, isa_.register_names()));
     }
-    argument.value = *reg;
-    return wanted.registers->members[*reg] || reject(3, "register '{}' cannot stand here", name);
+    index = *reg;
+    return allowed.members[*reg] || reject(3, "register '{}' cannot stand here", name);
   }
 
   bool read_number(const Operand& wanted, Argument& argument) {
@@ -129,9 +157,11 @@ class Matcher {
 /// The lines that a matched alias stands for, unless it computes with a symbol.
 std::optional<std::vector<std::string>> expansion_of(const Matcher& matched) {
   const Form& alias = *matched.instruction.form;
-  if (!instantiate(matched.instruction, alias.meaning().condition).is_const(1)) return std::nullopt;
+  const auto holds = [&](const Term& condition) { return instantiate(matched.instruction, condition).is_const(1); };
+  const bool is_short = alias.is(spec::Entry::Kind::Short);
+  if (!is_short && !std::ranges::all_of(alias.rules().conditions, holds)) return std::nullopt;
   std::vector<std::string> lines;
-  for (const auto& outputs : alias.entry->expansion) {
+  for (const auto& outputs : std::span(alias.entry->expansion).first(is_short ? 1 : alias.entry->expansion.size())) {
     std::string& line = lines.emplace_back();
     for (const spec::Output& output : outputs) {
       if (!output.value) {
@@ -139,7 +169,7 @@ std::optional<std::vector<std::string>> expansion_of(const Matcher& matched) {
       } else if (const std::optional<Syntax> pieces = spelling_of(alias, *output.value)) {
         for (const Piece& piece : *pieces) line += piece.operand < 0 ? piece.text : matched.texts[piece.operand];
       } else {
-        const Term value = instantiate(matched.instruction, alias.meaning().outputs.at(&output));
+        const Term value = instantiate(matched.instruction, alias.rules().outputs.at(&output));
         if (!value.is_const()) return std::nullopt;
         line += std::to_string(static_cast<int64_t>(value.value()));
       }
@@ -150,24 +180,45 @@ std::optional<std::vector<std::string>> expansion_of(const Matcher& matched) {
 
 class Parser {
  public:
-  Parser(const Isa& isa, const Resolver& resolve) : isa_(isa), resolve_(resolve) {}
+  Parser(const Isa& isa, const Resolver& resolve, bool is_legacy)
+      : isa_(isa), resolve_(resolve), is_legacy_(is_legacy) {}
 
   Parsed line(std::string_view text) {
+    // Matching a pattern recurses on the text.
+    constexpr size_t kLongest = 400;
     text = trim(text);
+    Parsed parsed = as_spelled(text);
+    for (const auto& rule : isa_.dialect.respellings) {
+      std::match_results<std::string_view::const_iterator> match;
+      if (!parsed.instructions.empty() || text.size() > kLongest) break;
+      if (contains(respelling_, &rule) || !std::regex_match(text.begin(), text.end(), match, rule.first)) continue;
+      respelling_.push_back(&rule);
+      Parsed again = line(match.format(rule.second));
+      respelling_.pop_back();
+      if (!again.instructions.empty() || parsed.problem.empty()) parsed = std::move(again);
+    }
+    if (parsed.instructions.empty() && parsed.problem.empty() && respelling_.empty() && expanding_.empty())
+      parsed.problem =
+          unknown_name("instruction", leading(text, [](char c) { return !is_space(c); }), isa_.mnemonics());
+    return parsed;
+  }
+
+ private:
+  /// An unknown mnemonic is no problem yet, since a respelling may mend it.
+  Parsed as_spelled(std::string_view text) {
     const std::string mnemonic = lower(leading(text, is_symbol_character));
     const std::span<const Form* const> forms = isa_.forms_of(mnemonic);
-    if (forms.empty()) {
-      const std::string_view word = leading(text, [](char c) { return !is_space(c); });
-      return {.instructions = {}, .problem = unknown_name("instruction", word, isa_.mnemonics())};
-    }
+    if (forms.empty()) return {};
     Mismatch mismatch;
     for (const Form* form : forms) {
       // An alias never stands for itself, which ends every chain of them.
       if (contains(expanding_, form)) continue;
+      if (form->is(spec::Entry::Kind::Legacy) && (!is_legacy_ || !expanding_.empty())) continue;
       Matcher matcher(*form, resolve_, mismatch);
       if (!matcher.match(form->syntax, text.substr(mnemonic.size()))) continue;
       if (solve_fields(matcher.instruction)) {
         std::vector<Instruction> found = form->is_alias() ? expand_alias(matcher) : std::vector{matcher.instruction};
+        if (found.size() == 1 && form->is(spec::Entry::Kind::Short)) found[0].brief = form;
         if (!found.empty()) return {.instructions = std::move(found), .problem = ""};
       }
       mismatch.note("", 0, "these operands cannot be encoded");
@@ -177,7 +228,6 @@ class Parser {
         .problem = fmt::format("in '{}': {:.200}", fmt::join(split(text.substr(0, 80), " \t"), " "), mismatch.message)};
   }
 
- private:
   std::vector<Instruction> expand_alias(const Matcher& matched) {
     constexpr size_t kMaxDepth = 6;
     if (expanding_.size() == kMaxDepth) return {};
@@ -197,13 +247,23 @@ class Parser {
 
   const Isa& isa_;
   const Resolver& resolve_;
+  bool is_legacy_;
   std::vector<const Form*> expanding_;
+  std::vector<const std::pair<std::regex, std::string>*> respelling_;
 };
 
 std::string print_argument(const Isa& isa, const Operand& operand, const Argument& argument) {
   constexpr Bits kLargestDecimal = 255;
   if (argument.symbolic) return argument.symbolic->text;
   if (operand.is_register()) return print_register(isa, static_cast<Reg>(argument.value));
+  if (operand.kind == Kind::List) {
+    std::vector<std::string> names;
+    for (size_t code = 0; code < operand.width; ++code) {
+      const std::optional<Reg> reg = operand.registers->by_code[code];
+      if (reg && (argument.value >> code & 1) != 0) names.push_back(print_register(isa, *reg));
+    }
+    return fmt::format("{{{}}}", fmt::join(names, ", "));
+  }
   if (operand.kind == Kind::Signed || operand.kind == Kind::Either) {
     return std::to_string(term::as_signed(argument.value, operand.width));
   }
@@ -216,7 +276,9 @@ Resolver plain_symbols(const Isa& isa) {
 
 }  // namespace
 
-Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve) { return Parser(isa, resolve).line(text); }
+Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve, bool is_legacy) {
+  return Parser(isa, resolve, is_legacy).line(text);
+}
 
 Parsed parse(const Isa& isa, std::string_view text) { return parse(isa, text, plain_symbols(isa)); }
 
@@ -240,19 +302,13 @@ std::string print_exact(const Instruction& instruction) {
 
 std::string print(const Instruction& instruction) {
   const Isa& isa = *instruction.form->isa;
-  const std::string& mnemonic = instruction.form->mnemonic;
-  std::string exact = print_exact(instruction);
-  const Resolver resolve = plain_symbols(isa);
-  for (const Form* idiom : isa.idioms_for(mnemonic)) {
-    Mismatch ignored{.unread = 0, .weight = 0, .message = ""};
-    Matcher matcher(*idiom, resolve, ignored);
-    if (!matcher.match(idiom_source(*idiom).second, std::string_view(exact).substr(mnemonic.size()))) continue;
-    // An earlier spelling might claim the idiom's text and mean something else by it.
-    std::string text = print_exact(matcher.instruction);
-    const Parsed again = parse(isa, text, resolve);
-    if (again.instructions.size() == 1 && print_exact(again.instructions[0]) == exact) return text;
+  // Whether a label is within reach of a short form is for the assembler to say.
+  const bool spells = isa.dialect.spells_short_forms && instruction.brief != nullptr && !instruction.has_symbol();
+  for (const Shorthand& shorthand : isa.shorthands_of(*instruction.form)) {
+    if (spells ? shorthand.brief != instruction.brief : shorthand.brief->bytes > 0) continue;
+    if (const std::optional<Instruction> brief = abbreviate(shorthand, instruction)) return print_exact(*brief);
   }
-  return exact;
+  return print_exact(instruction);
 }
 
 }  // namespace whittle::isa

@@ -15,8 +15,8 @@ struct Parsed {
 };
 
 /// Reads one line's instruction, or the several that an alias stands for. The first spelling of the spec that fits
-/// wins.
-Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve);
+/// wins. With `is_legacy`, its legacy spellings count, and come first.
+Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve, bool is_legacy = false);
 /// For text in which every name is a symbol.
 Parsed parse(const Isa& isa, std::string_view text);
 /// For text from a spec or a target, which must be one instruction.

@@ -10,11 +10,12 @@ std::string_view name_of(Confidence confidence) {
 }
 
 FormTiming timing_of(const Core& core, const Form& form) {
-  const auto found = core.timings.find(form.timing);
-  if (found == core.timings.end()) {
+  const auto named = [&](const std::string& name) -> const Timing& {
+    const auto found = core.timings.find(name);
+    if (found != core.timings.end()) return found->second;
     fail_at(form.where(), "core {} has no timing for '{}': {}", core.name, form.mnemonic,
-            unknown_name("class", form.timing, keys_of(core.timings)));
-  }
+            unknown_name("class", name, keys_of(core.timings)));
+  };
   const Meaning& meaning = form.meaning();
   Scope scope{{"taken", {.term = taken()}}, {"predicted", {.term = predicted()}}};
   for (size_t i = 0; i < form.operands.size(); ++i) {
@@ -23,12 +24,36 @@ FormTiming timing_of(const Core& core, const Form& form) {
   for (const Port& port : meaning.ports) {
     if (port.is_read && port.operand >= 0) scope[form.operands[port.operand].name] = {.term = port.before};
   }
-  const Timing& timing = found->second;
+  for (const Binding& row : form.binding.rows) {
+    const std::vector<spec::Expr>& values = row.row->values;
+    if (values.size() == 1 && values[0].kind == spec::Expr::Kind::Number)
+      scope[std::string(row.name)] = {.term = Elaborator(*form.isa).pure(values[0], {})};
+  }
+  const Timing& timing = named(form.timing);
   Elaborator elaborator(*form.isa);
+  const auto figure = [&](spec::Expr Timing::* which) {
+    const Term cycles = elaborator.pure(timing.*which, scope);
+    if (form.unpredicated == nullptr) return cycles;
+    return term::ite(executes(), cycles, elaborator.pure(named("skipped").*which, scope, cycles.width()));
+  };
   return {.timing = &timing,
-          .issue = elaborator.pure(timing.issue, scope),
-          .latency = elaborator.pure(timing.latency, scope),
-          .busy = elaborator.pure(timing.busy, scope)};
+          .issue = figure(&Timing::issue),
+          .latency = figure(&Timing::latency),
+          .busy = figure(&Timing::busy)};
+}
+
+const Isa* States::find(unsigned number) {
+  const std::scoped_lock lock(mutex_);
+  if (auto spec = specs_.extract(number)) isas_.try_emplace(number, std::move(spec.mapped()), big_endian_, number);
+  return isas_.contains(number) ? &isas_.at(number) : nullptr;
+}
+
+std::vector<const Isa*> Target::isas() const {
+  std::vector<const Isa*> all{isa};
+  for (const spec::State& state : isa->spec.states) {
+    if (state.number != isa->state) all.push_back(states->find(state.number));
+  }
+  return all;
 }
 
 }  // namespace whittle::isa

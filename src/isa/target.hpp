@@ -20,6 +20,7 @@ struct Timing {
   std::string unit;    ///< A unit that serves one instruction at a time, if it needs one.
   spec::Expr busy;     ///< From its start to the earliest start of the next instruction on that unit.
   std::map<std::string, int> reads_at;  ///< Operands that are needed later, or earlier, than at its start.
+  std::map<std::string, int> ready_at;  ///< Results whose latency is this, rather than `latency`.
   std::string source;
   Confidence confidence = Confidence::Unconfirmed;
 };
@@ -35,7 +36,7 @@ struct Core {
   std::map<std::string, Timing> timings;
 };
 
-/// A timing as terms over a form's operands and ports, `taken()` and `predicted()`.
+/// A timing as terms over a form's operands and ports, `taken()`, `predicted()` and `executes()`.
 struct FormTiming {
   const Timing* timing = nullptr;
   Term issue;
@@ -46,23 +47,71 @@ struct FormTiming {
 FormTiming timing_of(const Core& core, const Form& form);
 inline Term taken() { return term::variable("@taken", 1); }
 inline Term predicted() { return term::variable("@predicted", 1); }
+/// Whether its predicate holds. If not, it has the timing of the class "skipped".
+inline Term executes() { return term::variable("@executes", 1); }
 
 struct Abi {
   std::vector<Reg> arguments;
   std::vector<Reg> results;
+  std::vector<Reg> float_arguments;  ///< If floats are passed in registers of their own...
+  std::vector<Reg> float_results;
+  unsigned float_bits = 0;   ///< ...the widest that are.
   std::vector<Reg> scratch;  ///< What new code may use for its own values, in order of preference.
   RegSet saved;
   RegSet reserved;     ///< Always live, and never scratch.
   RegSet always_live;  ///< Live at every call and exit, such as a heap pointer.
   Reg stack_pointer = 0;
   Reg link = 0;
-  RegSet indirect_arguments;  ///< What a call through a register may pass as well, such as a static chain.
+  RegSet indirect_arguments;              ///< What a call through a register may pass as well, such as a static chain.
+  RegSet call_clobbers;                   ///< What any call may change on its way, as a linker's veneer does.
+  std::optional<std::regex> odd_callees;  ///< Functions with a convention of their own, which may read any register.
+  std::optional<std::regex> function_labels;    ///< Labels that start a function, whatever else is said of them.
   std::map<Reg, std::string> symbol_registers;  ///< Those that start-up code points at a symbol.
   bool stack_grows_up = false;
   unsigned stack_alignment = 1;
-  unsigned home_area = 0;     ///< Bytes at the stack pointer that any callee may overwrite.
-  bool aligns_pairs = false;  ///< Whether a two-word argument starts at an even argument register.
-  Instruction return_instruction;
+  unsigned stack_granule = 1;  ///< The alignment that it keeps between calls.
+  unsigned save_area = 0;      ///< Bytes at the start of a frame into which the processor may spill a window.
+  unsigned home_area = 0;      ///< Bytes at the stack pointer that any callee may overwrite.
+  bool aligns_pairs = false;   ///< Whether a two-word argument starts at an even argument register.
+  std::string return_text;
+
+  RegSet all_arguments() const { return set_of(arguments) | set_of(float_arguments); }
+  RegSet all_results() const { return set_of(results) | set_of(float_results); }
+};
+
+/// What a program may ask of the simulator.
+enum class Service : uint8_t {
+  Exit,
+  Halt,  ///< Exits with status 0.
+  Write,
+  PrintInteger,
+  PrintUnsigned,
+  PrintHex,
+  PrintBinary,
+  PrintString,
+  PrintCharacter,
+  ReadInteger,
+  ReadString,
+  ReadCharacter,
+  Allocate,
+};
+
+/// How programs call the system.
+struct SystemCalls {
+  std::string mnemonic;
+  Reg number = 0;
+  std::vector<Reg> arguments;
+  Reg result = 0;
+  std::optional<Reg> failure;  ///< It says whether a write failed.
+  std::map<Bits, Service> services;
+};
+
+/// Which ELF files of its instruction set are for a target.
+struct ElfMatch {
+  Bits flags_mask = 0;
+  Bits flags = 0;
+  /// Some build attribute, as "TAG=VALUE", must match this.
+  std::optional<std::regex> attributes;
 };
 
 /// How C is compiled for a target.
@@ -71,15 +120,40 @@ struct Tools {
   Command flags;
   Command clang_flags;  ///< In place of `flags`, for a compiler whose name holds "clang".
   std::string package;  ///< The Debian package that holds the compiler.
+  /// If set, the compiler makes an intermediate form with `front_flags`, and this program turns that into assembly.
+  Command back_end;
+  Command front_flags;
+  Command assembler;  ///< If set, it assembles what the compiler cannot.
+};
+
+/// An instruction set in each of its states. Each is worked out when it is first needed.
+class States {
+ public:
+  States(std::map<unsigned, spec::Spec> specs, bool big_endian) : specs_(std::move(specs)), big_endian_(big_endian) {}
+
+  /// Null if there is no such state.
+  const Isa* find(unsigned number);
+
+ private:
+  std::mutex mutex_;
+  std::map<unsigned, spec::Spec> specs_;
+  std::map<unsigned, Isa> isas_;
+  bool big_endian_;
 };
 
 struct Target {
   std::string name;
   std::string description;
-  std::shared_ptr<const Isa> isa;
+  std::shared_ptr<States> states;
+  const Isa* isa = nullptr;  ///< In the state that the target's code is in, unless a file says otherwise.
   Core core;
   Abi abi;
+  SystemCalls system;
   Tools tools;
+  std::optional<Tools> fallback_tools;  ///< For when the compiler of `tools` is not installed.
+
+  /// The instruction set in each state.
+  std::vector<const Isa*> isas() const;
 };
 
 }  // namespace whittle::isa

@@ -167,6 +167,7 @@ class Lowering : public Builder {
   Pair lower_one(const Term& t) {
     if (t.is_const()) return literal(t.value());
     if (t.is(Op::Var) || t.is(Op::Apply)) throw Unsupported(fmt::format("'{}' is no input", t.name()));
+    if (term::is_floating(t.op())) throw Unsupported("the SIMD kernels have no floats");
     const Pair a = done_.at(t[0]);
     const Pair b = t.args().size() > 1 ? done_.at(t[1]) : a;
     switch (t.op()) {

@@ -117,7 +117,7 @@ class Assigner {
     if (web.reg || !web.allowed[reg] || std::ranges::any_of(webs_, clashes)) return false;
     web.reg = reg;
     const auto is_forbidden = [&](const Graph::Node* node) {
-      if (node->instruction.form->meaning().condition.is_const()) return false;
+      if (node->instruction.form->rules().conditions.empty()) return false;
       std::optional<isa::Instruction> instruction = instruction_for(*node);
       return instruction && !isa::solve_fields(*instruction);
     };

@@ -113,9 +113,9 @@ std::optional<Graph::Node> Graph::make_copy(ValueId value) {
   std::vector<Reg> pair;
   std::ranges::copy_if(usable, std::back_inserter(pair),
                        [&](Reg reg) { return isa.registers[reg].file == values[value].file; });
-  if (isa.dialect.move.empty() || pair.size() < 2) return std::nullopt;
+  if (isa.dialect.moves.empty() || pair.size() < 2) return std::nullopt;
   const isa::Parsed parsed =
-      isa::parse(isa, fmt::format(fmt::runtime(isa.dialect.move), isa::print_register(isa, pair[0]),
+      isa::parse(isa, fmt::format(fmt::runtime(isa.dialect.moves[0]), isa::print_register(isa, pair[0]),
                                   isa::print_register(isa, pair[1])));
   if (parsed.instructions.size() != 1) return std::nullopt;
   const isa::Instruction& move = parsed.instructions[0];

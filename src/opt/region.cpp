@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/tape.hpp"
 #include "term/walk.hpp"
@@ -162,7 +163,7 @@ std::optional<Region> whole_region(const code::Function& function, const code::C
       .nodes = {},
       .forms = {}};
   Graph& graph = region.stretch.graph;
-  graph.append(std::array{code::Step(target.abi.return_instruction, 0)});
+  graph.append(std::array{code::Step(isa::parse_one(*target.isa, target.abi.return_text), 0)});
   graph.keep(contract.at_return);
   for (auto& [reg, value] : graph.exits) {
     const auto seen = behaviour.observations.find(target.isa->registers[reg].name);

@@ -114,8 +114,8 @@ std::string outcome_text(const sim::Model& model, const sim::Machine& machine, c
 std::string catalog_text(const isa::Catalog& catalog) {
   Table targets;
   for (const std::string& name : catalog.targets()) {
-    const isa::Target target = catalog.target(name);
-    targets.push_back({name, target.core.name, target.description});
+    const isa::Catalog::Summary target = catalog.summary(name);
+    targets.push_back({name, target.core, target.description});
   }
   Table cores;
   for (const std::string& name : catalog.cores())

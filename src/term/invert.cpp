@@ -70,7 +70,7 @@ class Inverter {
         break;
       }
       default:
-        if (term.args().size() != 2 || (is_open(term[0]) && is_open(term[1]))) break;
+        if (term.args().size() != 2 || is_floating(term.op()) || (is_open(term[0]) && is_open(term[1]))) break;
         through_binary(term, is_open(term[0]) ? 0 : 1, demand);
     }
   }

@@ -47,23 +47,29 @@ enum class Op : uint8_t {
   Clz,
   Ctz,
   Popcount,
+  Float,       ///< The result of the `FloatOperation` in its detail.
+  FloatFlags,  ///< The exceptions that the same raises.
 };
 
 constexpr bool is_commutative(Op op) {
   return op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Add || op == Op::Mul || op == Op::Eq;
 }
 
+constexpr bool is_floating(Op op) { return op == Op::Float || op == Op::FloatFlags; }
 constexpr bool is_division(Op op) { return op == Op::UDiv || op == Op::SDiv || op == Op::URem || op == Op::SRem; }
 
 /// An operator with all that `compute` needs besides the operands.
 struct Operator {
   Op op = Op::Const;
-  uint8_t width = 0;   ///< Of the result.
-  uint8_t detail = 0;  ///< For Extract the lowest bit taken; otherwise the width of the first operand.
+  uint8_t width = 0;  ///< Of the result.
+  /// For Extract the lowest bit taken; for floats the operation; otherwise the width of the first operand.
+  uint8_t detail = 0;
 };
 
+Bits compute_float(Operator how, Bits a, Bits b, Bits c);
+
 /// The reference meaning of every operator. Each other reading of terms is tested against it.
-[[gnu::always_inline]] constexpr Bits compute(Operator how, Bits a, Bits b, Bits c) {
+[[gnu::always_inline]] inline Bits compute(Operator how, Bits a, Bits b, Bits c) {
   const unsigned width = how.width;
   const Bits mask = ones(width);
   switch (how.op) {
@@ -100,6 +106,8 @@ struct Operator {
     case Op::Clz: return width - static_cast<unsigned>(std::bit_width(a));
     case Op::Ctz: return a == 0 ? width : static_cast<Bits>(std::countr_zero(a));
     case Op::Popcount: return static_cast<Bits>(std::popcount(a));
+    case Op::Float:
+    case Op::FloatFlags: return compute_float(how, a, b, c);
   }
   return 0;
 }

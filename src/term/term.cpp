@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "term/facts.hpp"
+#include "term/floats.hpp"
 #include "term/random.hpp"
 #include "term/rules.hpp"
 
@@ -49,6 +50,13 @@ void require(bool condition) {
   if (!condition) throw std::logic_error("a term was built with widths that do not fit");
 }
 
+/// Whether the first two operands can trade places.
+bool commutes(const Shape& shape) {
+  if (!is_floating(shape.op)) return is_commutative(shape.op);
+  const FloatFunction function = FloatOperation::of(shape.value).function;
+  return function == FloatFunction::Add || function == FloatFunction::Multiply || function == FloatFunction::Fused;
+}
+
 Term extend(Op op, const Term& a, unsigned width) {
   require(width >= a.width());
   return width == a.width() ? a : make({.op = op, .width = width, .args = {a}});
@@ -81,7 +89,7 @@ Term intern(Shape shape) {
 
 Term make(Shape shape) {
   auto& [a, b, c] = shape.args;
-  if (is_commutative(shape.op) && std::pair(a.is_const(), a.hash()) > std::pair(b.is_const(), b.hash())) {
+  if (commutes(shape) && std::pair(a.is_const(), a.hash()) > std::pair(b.is_const(), b.hash())) {
     std::swap(a, b);
   }
   for (const Rule& rule : rules()) {

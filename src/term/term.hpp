@@ -37,7 +37,7 @@ class Term {
 
   Op op() const;
   unsigned width() const;
-  /// A constant's value, or the lowest bit that an Extract takes.
+  /// A constant's value, the lowest bit that an Extract takes, or a float's operation.
   Bits value() const;
   /// The name of a variable or of an uninterpreted function.
   const std::string& name() const;
@@ -101,7 +101,7 @@ inline Operator Shape::how() const {
   const Bits operand_width = args[0] ? args[0].width() : 0;
   return {.op = op,
           .width = static_cast<uint8_t>(width),
-          .detail = static_cast<uint8_t>(op == Op::Extract ? value : operand_width)};
+          .detail = static_cast<uint8_t>(op == Op::Extract || is_floating(op) ? value : operand_width)};
 }
 
 template <typename Value>

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "code/contract.hpp"
+#include "code/image.hpp"
 
 namespace whittle::toolchain {
 
@@ -17,6 +18,7 @@ struct Build {
 struct Input {
   std::string path;
   std::unique_ptr<code::Module> module;
+  std::optional<code::Image> program;  ///< If it is a linked program.
   code::Knowledge knowledge;
   std::string baseline;       ///< The compiler and flags that made the assembly, if it came from C.
   bool has_volatile = false;  ///< Whether the C source says that something is volatile.

@@ -67,7 +67,7 @@ TEST_CASE("every alias does what GNU as makes of it") {
   const isa::Target& machine = target(GENERATE("pic32", "m4k-be", "rv32im", "rv32imb"));
   const isa::Isa& isa = *machine.isa;
   const std::string nop = isa.dialect.nop;
-  const std::string leave = fmt::format("{}\n{}\n", isa::print(machine.abi.return_instruction), nop);
+  const std::string leave = fmt::format("{}\n{}\n", machine.abi.return_text, nop);
   term::Random random(6);
   std::vector<std::string> bodies;
   for (const isa::Form& form : isa.forms) {

@@ -26,7 +26,9 @@ struct Statement {
     Let,
     Assign,
     If,
+    For,
     Do,
+    Rotate,
     Goto,
     DelayedGoto,
     SkipSlot,
@@ -39,7 +41,7 @@ struct Statement {
   };
   Kind kind = Kind::Do;
   Location where{};
-  std::string name{};
+  std::vector<std::string> names{};  ///< Those that it binds.
   std::vector<Expr> args{};
   std::vector<Statement> then{};
   std::vector<Statement> otherwise{};
@@ -50,6 +52,7 @@ using Block = std::vector<Statement>;
 struct Spelling {
   std::string text;  ///< Or the hole's name.
   std::string type;  ///< Empty for plain text.
+  bool is_list = false;
 };
 
 /// An item between an encoding's brackets.
@@ -88,6 +91,8 @@ struct Row {
 struct Choice {
   Signature signature;
   std::vector<Row> rows;
+  /// Whether an instruction that mentions it runs only if its row's value holds. A row without a value always does.
+  bool is_predicate = false;
 };
 
 struct Helper {
@@ -102,7 +107,7 @@ struct Output {
 };
 
 struct Entry {
-  enum class Kind : uint8_t { Instruction, Pseudo, Alias, Idiom };
+  enum class Kind : uint8_t { Instruction, Pseudo, Pooled, Short, Alias, Legacy, Idiom };
   Kind kind = Kind::Instruction;
   Pattern pattern;
   Block body;
@@ -114,7 +119,9 @@ struct RegisterDeclaration {
   std::vector<std::string> names;
   unsigned width = 0;
   std::optional<term::Bits> constant;
+  bool is_here = false;  ///< Whether it reads as the address that is being fetched.
   bool is_hazard = false;
+  bool is_flag = false;
 };
 
 struct ClassDeclaration {
@@ -129,16 +136,43 @@ struct Setting {
   std::vector<std::string> values;
 };
 
+/// One of several encodings that a processor switches between.
+struct State {
+  std::string name;
+  unsigned number = 0;  ///< A pointer to code in this state has it in its low bits.
+  std::string mapping_symbol;
+  std::vector<std::string> directives;  ///< Those that make the assembler enter it.
+};
+
+/// What a type of ELF relocation does to the code or data that it applies to.
+struct ElfRelocation {
+  enum class Kind : uint8_t {
+    Hint,      ///< Nothing that changes the meaning.
+    Word,      ///< A word of data becomes the symbol's address.
+    Relative,  ///< A label becomes the symbol. An addend in the instruction is a distance.
+    Absolute,  ///< Likewise, but an addend in the instruction is an address.
+    Pseudo,    ///< As `Relative`, for the instructions of a `pseudo` together.
+    Operator,
+  };
+  std::string name;
+  Kind kind = Kind::Hint;
+  std::string symbol{};                ///< Of the operator.
+  std::optional<unsigned> low_part{};  ///< The type of a later relocation that holds the rest of the addend.
+};
+
 struct Spec {
   std::string name;
   bool is_addition = false;  ///< Whether the file began with `extend`.
   std::vector<std::string> extensions;
+  std::vector<State> states;
+  std::vector<std::string> state_names;  ///< Also of those that the target lacks.
   std::vector<Setting> settings;
   std::vector<RegisterDeclaration> registers;
   std::vector<ClassDeclaration> classes;
   std::map<std::string, Choice> choices;
   std::map<std::string, Helper> helpers;
   std::map<std::string, Helper> relocations;
+  std::map<unsigned, ElfRelocation> elf_relocations;
   std::vector<Entry> entries;
 };
 

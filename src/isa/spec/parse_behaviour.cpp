@@ -166,22 +166,30 @@ class BehaviourParser {
       return lexer_.accept(word);
     };
     if (keyword("let", Let)) {
-      result.name = lexer_.name();
+      result.names = {lexer_.name()};
       lexer_.expect("=");
       result.args.push_back(expression());
+    } else if (keyword("for", For)) {
+      result.names = {lexer_.name()};
+      if (lexer_.accept(",")) result.names.push_back(lexer_.name());
+      lexer_.expect("in");
+      result.args.push_back(expression());
+      result.then = block();
     } else if (keyword("if", If)) {
       result.args.push_back(expression());
       result.then = block();
       if (lexer_.accept("else")) result.otherwise = lexer_.at("if") ? Block{statement()} : block();
     } else if (keyword("goto", Goto)) {
       result.args.push_back(expression());
+      if (lexer_.accept("in")) result.args.push_back(expression());
       if (lexer_.accept("after")) {
         result.kind = DelayedGoto;
         lexer_.expect("slot");
       }
     } else if (keyword("skip", SkipSlot)) {
       lexer_.expect("slot");
-    } else if (keyword("trap", Trap) || keyword("system", System) || keyword("return", Return)) {
+    } else if (keyword("trap", Trap) || keyword("system", System) || keyword("rotate", Rotate) ||
+               keyword("return", Return)) {
       result.args = expressions();
     } else if (!keyword("fault", Fault) && !keyword("barrier", Barrier) && !keyword("leave", Leave)) {
       result.args.push_back(unary());

@@ -34,7 +34,7 @@ class DeclarationParser {
  public:
   DeclarationParser(Lexer& lexer, const std::vector<std::string>& enabled) : lexer_(lexer), enabled_(enabled) {}
 
-  void file(Spec& spec) {
+  void heading(Spec& spec) {
     lexer_.expect("format");
     const Location where = lexer_.where();
     if (const unsigned format = lexer_.number(1, 1000); format != kFormat) {
@@ -43,29 +43,46 @@ class DeclarationParser {
     spec.is_addition = lexer_.accept("extend");
     if (!spec.is_addition) lexer_.expect("isa");
     spec.name = lexer_.name();
-    while (!lexer_.at(Token::Kind::End)) {
-      lexer_.accept("extension") ? extension(spec) : declaration(spec);
-    }
+  }
+
+  void file(Spec& spec) {
+    heading(spec);
+    states_ = spec.state_names;
+    while (!lexer_.at(Token::Kind::End)) declaration(spec);
+    spec.state_names = states_;
   }
 
  private:
-  void extension(Spec& spec) {
-    // The block counts if all the extensions that it names are on, and those after `!` are off.
+  /// The block counts if all that it names is on, and all that follows a `!` is off.
+  void block(Spec& spec, bool names_extensions) {
+    constexpr int kMaxDepth = 8;
+    if (++depth_ > kMaxDepth) fail_at(lexer_.where(), "blocks nest deeper than the limit of {}", kMaxDepth);
     bool counts = true;
     do {
       const bool wanted = !lexer_.accept("!");
-      spec.extensions.push_back(lexer_.name());
-      counts = counts && contains(enabled_, spec.extensions.back()) == wanted;
+      const Location where = lexer_.where();
+      const std::string name = lexer_.name();
+      if (names_extensions) spec.extensions.push_back(name);
+      if (!names_extensions && !contains(states_, name)) fail_at(where, "{}", unknown_name("state", name, states_));
+      counts = counts && contains(enabled_, name) == wanted;
     } while (lexer_.accept(","));
     Spec ignored;
     lexer_.expect("{");
     while (!lexer_.accept("}")) declaration(counts ? spec : ignored);
+    spec.extensions.insert(spec.extensions.end(), ignored.extensions.begin(), ignored.extensions.end());
+    --depth_;
   }
 
   void declaration(Spec& spec) {
     using enum Entry::Kind;
     const std::map<std::string, std::function<void()>> readers{
         {"set", [&] { spec.settings.push_back(setting()); }},
+        {"extension", [&] { block(spec, true); }},
+        {"in", [&] { block(spec, false); }},
+        {"state", [&] { spec.states.push_back(state()); }},
+        {"flags", [&] { flags(spec); }},
+        {"predicate", [&] { declare(spec.choices, lexer_.name(), &DeclarationParser::predicate); }},
+        {"elf", [&] { elf_relocation(spec); }},
         {"register", [&] { spec.registers.push_back(single_register()); }},
         {"hazard", [&] { spec.registers.emplace_back(register_names(1)).is_hazard = true; }},
         {"registers", [&] { register_file(spec); }},
@@ -75,6 +92,9 @@ class DeclarationParser {
         {"relocation", [&] { declare(spec.relocations, lexer_.string(), &DeclarationParser::helper); }},
         {"insn", [&] { spec.entries.push_back(instruction(Instruction)); }},
         {"pseudo", [&] { spec.entries.push_back(instruction(Pseudo)); }},
+        {"pooled", [&] { spec.entries.push_back(instruction(Pooled)); }},
+        {"short", [&] { spec.entries.push_back(alias(Short)); }},
+        {"legacy", [&] { spec.entries.push_back(alias(Legacy)); }},
         {"alias", [&] { spec.entries.push_back(alias(Alias)); }},
         {"idiom", [&] { spec.entries.push_back(alias(Idiom)); }},
     };
@@ -102,6 +122,41 @@ class DeclarationParser {
     return result;
   }
 
+  State state() {
+    State result;
+    result.name = states_.emplace_back(lexer_.name());
+    lexer_.expect("=");
+    result.number = lexer_.number(0, 3);
+    if (lexer_.accept("mapping")) result.mapping_symbol = lexer_.string();
+    for (bool more = lexer_.accept("after"); more; more = lexer_.accept(","))
+      result.directives.push_back(lexer_.string());
+    return result;
+  }
+
+  void elf_relocation(Spec& spec) {
+    const std::vector<std::string> kinds{"hint", "word", "relative", "absolute", "pseudo"};
+    const std::string name = lexer_.name();
+    lexer_.expect("=");
+    ElfRelocation& added = spec.elf_relocations[lexer_.number(0, UINT32_MAX)] = {.name = name};
+    const Location where = lexer_.where();
+    if (lexer_.at(Token::Kind::String)) {
+      added.kind = ElfRelocation::Kind::Operator;
+      added.symbol = lexer_.string();
+      if (lexer_.accept("with")) added.low_part = lexer_.number(0, UINT32_MAX);
+      return;
+    }
+    const std::string kind = lexer_.name();
+    if (!contains(kinds, kind)) fail_at(where, "{}", unknown_name("kind of relocation", kind, kinds));
+    added.kind = static_cast<ElfRelocation::Kind>(std::ranges::find(kinds, kind) - kinds.begin());
+  }
+
+  void flags(Spec& spec) {
+    lexer_.expect("{");
+    do {
+      spec.registers.emplace_back(register_names(1)).is_flag = true;
+    } while (!lexer_.accept("}"));
+  }
+
   /// A register's name may be a number, as it is in `$31`.
   std::string register_name() { return lexer_.at(Token::Kind::Number) ? lexer_.take().text : lexer_.name(); }
 
@@ -110,7 +165,9 @@ class DeclarationParser {
     do {
       result.names.push_back(register_name());
     } while (lexer_.accept("/"));
-    if (lexer_.accept("=")) result.constant = lexer_.number(0, UINT32_MAX) & term::ones(width);
+    if (!lexer_.accept("=")) return result;
+    result.is_here = lexer_.accept("here");
+    if (!result.is_here) result.constant = lexer_.number(0, UINT32_MAX) & term::ones(width);
     return result;
   }
 
@@ -187,6 +244,15 @@ class DeclarationParser {
     return result;
   }
 
+  Choice predicate() {
+    const Location where = lexer_.where();
+    Choice result = choice();
+    result.is_predicate = true;
+    if (std::ranges::count_if(result.rows, [](const Row& row) { return row.values.empty(); }) != 1)
+      fail_at(where, "a predicate has one row without a value, for the instruction that always runs");
+    return result;
+  }
+
   Entry instruction(Entry::Kind kind) {
     Entry result{.kind = kind, .pattern = pattern(), .body = {}, .expansion = {}};
     if (result.pattern.units.empty()) lexer_.expected("an encoding in brackets");
@@ -199,6 +265,7 @@ class DeclarationParser {
 
   Entry alias(Entry::Kind kind) {
     Entry result{.kind = kind, .pattern = pattern(), .body = {}, .expansion = {}};
+    if (kind == Entry::Kind::Short && result.pattern.units.empty()) lexer_.expected("an encoding in brackets");
     clauses(result.pattern);
     lexer_.expect("=");
     do {
@@ -220,8 +287,9 @@ class DeclarationParser {
         [&](std::string_view text) { result.spelling.push_back({.text = std::string(text), .type = ""}); },
         [&](std::string_view text) {
           const std::vector<std::string> parts = split(text, ": ");
-          if (parts.size() != 2) fail_at(result.where, "expected {{name:type}}, found {{{}}}", text);
-          result.spelling.push_back({.text = parts[0], .type = parts[1]});
+          const bool is_list = parts.size() == 3 && parts[1] == "list";
+          if (parts.size() != 2 && !is_list) fail_at(result.where, "expected {{name:type}}, found {{{}}}", text);
+          result.spelling.push_back({.text = parts[0], .type = parts.back(), .is_list = is_list});
         });
     while (lexer_.accept("[")) {
       std::vector<BitsItem>& unit = result.units.emplace_back();
@@ -265,9 +333,18 @@ class DeclarationParser {
 
   Lexer& lexer_;
   const std::vector<std::string>& enabled_;
+  std::vector<std::string> states_;
+  int depth_ = 0;
 };
 
 }  // namespace
+
+Spec parse_heading(std::string_view text, const std::string& file) {
+  Lexer lexer(text, {.file = file, .line = 1});
+  Spec spec;
+  DeclarationParser(lexer, {}).heading(spec);
+  return spec;
+}
 
 void parse_spec(std::string_view text, const std::string& file, const std::vector<std::string>& enabled, Spec& spec) {
   Lexer lexer(text, {.file = file, .line = 1});

@@ -7,8 +7,10 @@
 
 namespace whittle::isa::spec {
 
-/// Adds the declarations of one file to `spec`. Of its `extension` blocks, those named in `enabled` count.
+/// Adds the declarations of one file to `spec`. `enabled` names the extensions, and the state, whose blocks count.
 void parse_spec(std::string_view text, const std::string& file, const std::vector<std::string>& enabled, Spec& spec);
+/// Only the name of a file's instruction set, and whether it extends one.
+Spec parse_heading(std::string_view text, const std::string& file);
 
 Expr parse_expression(Lexer& lexer);
 /// An expression that takes up all of `text`.

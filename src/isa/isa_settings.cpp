@@ -1,0 +1,145 @@
+// The part of an instruction set that its `set` declarations give.
+
+#include <absl/strings/numbers.h>
+
+#include <functional>
+
+#include "isa/isa.hpp"
+#include "support/text.hpp"
+
+namespace whittle::isa {
+namespace {
+
+using Reader = std::function<void(const spec::Setting&)>;
+
+void need_values(const spec::Setting& setting, size_t least, size_t most, std::string_view what) {
+  if (setting.values.size() < least || setting.values.size() > most)
+    fail_at(setting.where, "'{}' takes {}", setting.name, what);
+}
+
+std::regex pattern(const spec::Setting& setting, size_t index) try {
+  return std::regex(index < setting.values.size() ? setting.values[index] : "", std::regex::icase);
+} catch (const std::regex_error& error) {
+  fail_at(setting.where, "not a regular expression: {}", error.what());
+}
+
+Reader text(std::string& into) {
+  return [&into](const spec::Setting& setting) {
+    need_values(setting, 1, 1, "one value");
+    into = setting.values[0];
+  };
+}
+
+Reader list(Dialect::Words& into) {
+  return
+      [&into](const spec::Setting& setting) { into.insert(into.end(), setting.values.begin(), setting.values.end()); };
+}
+
+Reader number(unsigned& into, unsigned low, unsigned high) {
+  return [&into, low, high](const spec::Setting& setting) {
+    const std::string& digits = setting.values[0];
+    const bool is_number =
+        digits.starts_with("0x") ? absl::SimpleHexAtoi(digits, &into) : absl::SimpleAtoi(digits, &into);
+    if (setting.values.size() != 1 || !is_number || into < low || into > high)
+      fail_at(setting.where, "'{}' takes a number from {} to {}", setting.name, low, high);
+  };
+}
+
+Reader either(bool& into, const std::string& no, const std::string& yes) {
+  return [&into, no, yes](const spec::Setting& setting) {
+    into = setting.values == std::vector{yes};
+    if (!into && setting.values != std::vector{no})
+      fail_at(setting.where, R"('{}' is "{}" or "{}")", setting.name, no, yes);
+  };
+}
+
+Reader expression(std::optional<std::regex>& into) {
+  return [&into](const spec::Setting& setting) {
+    need_values(setting, 1, 1, "one pattern");
+    into = pattern(setting, 0);
+  };
+}
+
+Reader mode(Dialect& dialect, bool is_foreign) {
+  return [&dialect, is_foreign](const spec::Setting& setting) {
+    need_values(setting, 1, 2, "the pattern that starts it, and one that ends it");
+    dialect.modes.push_back({.on = pattern(setting, 0), .off = pattern(setting, 1), .is_foreign = is_foreign});
+  };
+}
+
+}  // namespace
+
+void Isa::read_settings() {
+  const Reader later = [](const spec::Setting&) {};
+  const Reader respell = [&](const spec::Setting& setting) {
+    need_values(setting, 2, 2, "a pattern and its replacement");
+    dialect.respellings.emplace_back(pattern(setting, 0), setting.values[1]);
+  };
+  const Reader legacy_syntax = [&](const spec::Setting& setting) {
+    need_values(setting, 2, 2, "the directive that starts it, and the one that ends it");
+    dialect.legacy_syntax = setting.values;
+  };
+  const std::map<std::string, Reader> readers{
+      {"word", number(word, 8, 32)},
+      {"fetch_ahead", number(fetch_ahead, 0, 64)},
+      {"misaligned", either(misaligned_faults, "works", "faults")},
+      {"linker", either(linker_relaxes, "literal", "relaxes")},
+      {"window", later},
+      {"hardware_loop", later},
+      {"comment", list(dialect.comment)},
+      {"register_prefix", text(dialect.register_prefix)},
+      {"optional", text(dialect.optional)},
+      {"respell", respell},
+      {"legacy_syntax", legacy_syntax},
+      {"short_forms", either(dialect.spells_short_forms, "implied", "spelled")},
+      {"align", either(dialect.aligns_by_bytes, "power", "bytes")},
+      {"nop", text(dialect.nop)},
+      {"move", list(dialect.moves)},
+      {"constant", text(dialect.constant)},
+      {"temporary", text(dialect.temporary)},
+      {"manual_slots", list(dialect.manual_slots)},
+      {"automatic_slots", list(dialect.automatic_slots)},
+      {"save_modes", list(dialect.save_modes)},
+      {"restore_modes", list(dialect.restore_modes)},
+      {"verbatim", list(dialect.verbatim)},
+      {"function_start", list(dialect.function_start)},
+      {"function_mark", list(dialect.function_mark)},
+      {"function_end", list(dialect.function_end)},
+      {"frame_notes", list(dialect.frame_notes)},
+      {"harmless", list(dialect.harmless)},
+      {"literal", list(dialect.literal)},
+      {"pool", list(dialect.pool)},
+      {"foreign_mode", mode(dialect, true)},
+      {"narrow_mode", mode(dialect, false)},
+      {"half_words", list(dialect.half_words)},
+      {"words", list(dialect.words)},
+      {"elf_machine", number(elf.machine, 1, 0xffff)},
+      {"data_symbol", text(elf.data_symbol)},
+      {"literal_sections", expression(elf.literal_sections)},
+      {"veneers", expression(elf.veneers)},
+  };
+  for (const spec::Setting& setting : spec.settings) {
+    if (contains(setting.values, "")) fail_at(setting.where, "'{}' cannot be empty", setting.name);
+    const auto reader = readers.find(setting.name);
+    if (reader == readers.end()) fail_at(setting.where, "{}", unknown_name("setting", setting.name, keys_of(readers)));
+    reader->second(setting);
+  }
+  if (word == 0) fail("the spec of {} lacks 'set word = BITS'", spec.name);
+}
+
+void Isa::read_register_settings() {
+  for (const spec::Setting& setting : spec.settings) {
+    const auto& [where, name, values] = setting;
+    if (name == "window") {
+      if (!classes.contains(values[0])) fail_at(where, "{}", unknown_name("class", values[0], keys_of(classes)));
+      window = &classes.at(values[0]);
+    } else if (name == "hardware_loop") {
+      need_values(setting, 3, 3, "the registers for its start, its end and its count");
+      hardware_loop = {.start = register_named(values[0], where),
+                       .end = register_named(values[1], where),
+                       .count = register_named(values[2], where)};
+    }
+  }
+}
+
+}  // namespace whittle::isa

@@ -1,0 +1,128 @@
+#include "isa/shorthand.hpp"
+
+#include "isa/encoding.hpp"
+#include "isa/expression.hpp"
+#include "support/text.hpp"
+
+namespace whittle::isa {
+namespace {
+
+using Kind = Operand::Kind;
+
+/// Stands in a line's text before the number of an operand.
+constexpr char kHole = '\1';
+
+std::string without_spaces(const Syntax& syntax) {
+  std::string text;
+  for (const auto& [plain, operand] : syntax)
+    text += operand < 0 ? plain : std::string{kHole, static_cast<char>('A' + operand)};
+  std::erase(text, ' ');
+  return text;
+}
+
+bool is_number(const Operand& operand) {
+  return operand.kind == Kind::Signed || operand.kind == Kind::Unsigned || operand.kind == Kind::Either;
+}
+
+/// Reads what stands at an operand of the full form from the start of `text`.
+std::optional<Shorthand::Source> read_source(const Form& brief, const Operand& wanted, std::string_view& text) {
+  const Isa& isa = *brief.isa;
+  if (text.starts_with(kHole)) {
+    const int index = text[1] - 'A';
+    text.remove_prefix(2);
+    const Operand& given = brief.operands[index];
+    const bool fits = is_number(given) ? is_number(wanted) : given.kind == wanted.kind;
+    return fits ? std::optional(Shorthand::Source{.operand = index}) : std::nullopt;
+  }
+  if (wanted.is_register()) {
+    if (text.starts_with(isa.dialect.register_prefix)) text.remove_prefix(isa.dialect.register_prefix.size());
+    const std::string_view name = leading(text, is_word);
+    text.remove_prefix(name.size());
+    const std::optional<Reg> reg = isa.find_register(name);
+    return reg && wanted.registers->members[*reg] ? std::optional(Shorthand::Source{.value = *reg}) : std::nullopt;
+  }
+  const auto number = read_expression(isa, text, [](std::string_view) { return Term(); }, false);
+  if (!number || !is_number(wanted)) return std::nullopt;
+  return Shorthand::Source{.value = number->value.value() & term::ones(wanted.width)};
+}
+
+/// An argument for one operand as an argument for another, if that can hold it.
+std::optional<Argument> convert(const Argument& argument, const Operand& from, const Operand& to) {
+  if (!is_number(from) || from.width == to.width) return argument;
+  const auto meant = [](Bits bits, const Operand& operand) {
+    return operand.kind == Kind::Signed ? static_cast<Bits>(term::as_signed(bits, operand.width)) : bits;
+  };
+  const Bits number = meant(argument.value, from);
+  const Bits bits = number & term::ones(to.width);
+  return !argument.symbolic && meant(bits, to) == number ? std::optional(Argument{.value = bits}) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Shorthand> correspond(const Form& brief, const Syntax& line, const Form& full) {
+  Shorthand result{.brief = &brief, .full = &full, .sources = std::vector<Shorthand::Source>(full.operands.size())};
+  const std::string whole = without_spaces(line);
+  std::string_view text = whole;
+  for (const Piece& piece : full.syntax) {
+    if (piece.operand < 0) {
+      const std::string plain = without_spaces({piece});
+      if (!text.starts_with(plain)) return std::nullopt;
+      text.remove_prefix(plain.size());
+    } else if (const auto source = read_source(brief, full.operands[piece.operand], text)) {
+      result.sources[piece.operand] = *source;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return text.empty() ? std::optional(std::move(result)) : std::nullopt;
+}
+
+std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruction& full,
+                                      std::optional<Bits> address) {
+  const std::vector<Operand>& operands = shorthand.full->operands;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const auto [operand, value] = shorthand.sources[i];
+    if (operand < 0 && operands[i].kind != Kind::Field && full.arguments[i] != Argument{.value = value})
+      return std::nullopt;
+  }
+  Instruction brief{.form = shorthand.brief, .arguments = std::vector<Argument>(shorthand.brief->operands.size())};
+  Bits given = 0;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const int operand = shorthand.sources[i].operand;
+    if (operand < 0) continue;
+    std::optional<Argument> argument = convert(full.arguments[i], operands[i], shorthand.brief->operands[operand]);
+    // One operand of the brief form may stand for several.
+    if (!argument || ((given >> operand & 1) != 0 && *argument != brief.arguments[operand])) return std::nullopt;
+    given |= Bits{1} << operand;
+    brief.arguments[operand] = std::move(*argument);
+  }
+  return solve_fields(brief, address) ? std::optional(std::move(brief)) : std::nullopt;
+}
+
+std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& brief, Bits address) {
+  Instruction full{.form = shorthand.full, .arguments = {}, .brief = shorthand.brief};
+  full.arguments.reserve(shorthand.sources.size());
+  for (const auto& [operand, value] : shorthand.sources) {
+    const std::optional<Argument> argument = operand < 0
+                                                 ? Argument{.value = value}
+                                                 : convert(brief.arguments[operand], brief.form->operands[operand],
+                                                           full.form->operands[full.arguments.size()]);
+    if (!argument) return std::nullopt;
+    full.arguments.push_back(*argument);
+  }
+  return solve_fields(full, address) ? std::optional(std::move(full)) : std::nullopt;
+}
+
+const Form* short_form_of(const Instruction& instruction, std::optional<Bits> address) {
+  for (const Shorthand& shorthand : instruction.form->isa->shorthands_of(*instruction.form)) {
+    if (shorthand.brief->bytes > 0 && abbreviate(shorthand, instruction, address)) return shorthand.brief;
+  }
+  return nullptr;
+}
+
+Instruction shortened(Instruction instruction) {
+  if (!instruction.has_symbol()) instruction.brief = short_form_of(instruction);
+  return instruction;
+}
+
+}  // namespace whittle::isa
