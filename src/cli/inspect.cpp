@@ -4,14 +4,16 @@
 
 #include "cli/job.hpp"
 #include "isa/check.hpp"
-#include "report/answers.hpp"
+#include "report/machines.hpp"
 #include "support/text.hpp"
 
 namespace whittle::cli {
 namespace {
 
+using Words = Arguments::Words;
+
 ExitStatus show(const Arguments& arguments, const Console& console) {
-  Arguments::Words names = arguments.inputs;
+  Words names = arguments.inputs;
   if (!arguments.target.empty()) names.insert(names.begin(), arguments.target);
   if (names.empty()) fail("name a target; 'whittle isa list' shows them");
   std::ranges::transform(names.begin() + 1, names.end(), names.begin() + 1, lower);
@@ -20,38 +22,92 @@ ExitStatus show(const Arguments& arguments, const Console& console) {
   return kDone;
 }
 
+/// Checks instruction sets, targets and cores, and gathers their faults.
+class Checker {
+ public:
+  Checker(const isa::Catalog& catalog, const Console& console) : catalog_(catalog), console_(console) {}
+
+  void whole_isa(const std::string& name) {
+    Words found;
+    for (const auto& isa : catalog_.whole_isa(name)) std::ranges::copy(isa::check(*isa), std::back_inserter(found));
+    note(name, found);
+  }
+
+  void target(const std::string& name, const std::string& core) {
+    const isa::Target target = catalog_.target(name, core);
+    const isa::Catalog::Summary summary = catalog_.summary(name);
+    // Targets often differ in nothing that bears on their instructions.
+    const auto [known, is_new] = by_isa_.try_emplace({summary.isa, summary.extensions, summary.is_big_endian});
+    for (const isa::Isa* isa : target.isas()) {
+      if (is_new) std::ranges::copy(isa::check(*isa), std::back_inserter(known->second));
+    }
+    cores_.push_back(target.core.name);
+    note(name, known->second.empty() ? missing_timings(target) : known->second);
+  }
+
+  /// A core that no target has named must time all the instructions of some target.
+  void core(const std::string& name) {
+    if (contains(cores_, name)) return;
+    std::optional<Words> fewest;
+    for (const std::string& target : catalog_.targets()) {
+      if ((fewest && fewest->empty()) || catalog_.summary(target).isa != catalog_.isa_of_core(name)) continue;
+      Words found = missing_timings(catalog_.target(target, name));
+      if (!fewest || found.size() < fewest->size()) fewest = std::move(found);
+    }
+    note(name, fewest.value_or(Words{located(catalog_.core(name).where, "no target has this instruction set")}));
+  }
+
+  Words faults;
+
+ private:
+  static Words missing_timings(const isa::Target& target) {
+    Words found;
+    for (const isa::Isa* isa : target.isas())
+      std::ranges::copy(isa::check(*isa, target.core), std::back_inserter(found));
+    return found;
+  }
+
+  void note(const std::string& subject, const Words& found) {
+    if (found.empty()) console_.out << subject << ": no faults\n";
+    std::ranges::copy_if(found, std::back_inserter(faults),
+                         [&](const std::string& fault) { return !contains(faults, fault); });
+  }
+
+  const isa::Catalog& catalog_;
+  const Console& console_;
+  std::map<std::tuple<std::string, Words, bool>, Words> by_isa_;
+  Words cores_;
+};
+
+/// The user's targets; or else the built-in ones that the user's files bear on.
+Words targets_to_check(const isa::Catalog& catalog) {
+  if (!catalog.user_targets().empty()) return catalog.user_targets();
+  Words targets = catalog.targets();
+  std::erase_if(targets, [&](const std::string& name) {
+    const isa::Catalog::Summary summary = catalog.summary(name);
+    return !contains(catalog.user_isas(), summary.isa) && !contains(catalog.user_cores(), summary.core);
+  });
+  return targets;
+}
+
 ExitStatus check(const Arguments& arguments, const Console& console) {
-  Arguments::Words files = arguments.specs;
-  Arguments::Words targets;
+  Words files = arguments.specs;
+  Words targets;
   for (const std::string& name : arguments.inputs)
     (name.ends_with(".isa") || name.ends_with(".toml") ? files : targets).push_back(name);
   if (!arguments.target.empty()) targets.push_back(arguments.target);
   const isa::Catalog catalog(files);
-  const bool checks_all = targets.empty();
-
-  std::vector<std::string> faults;
-  const auto note = [&](const std::string& subject, const std::vector<std::string>& found) {
-    if (found.empty()) console.out << subject << ": no faults\n";
-    std::ranges::copy_if(found, std::back_inserter(faults),
-                         [&](const std::string& fault) { return !contains(faults, fault); });
-  };
-  for (const std::string& name : checks_all ? catalog.user_isas() : Arguments::Words()) {
-    for (const auto& isa : catalog.whole_isa(name)) note(name, isa::check(*isa));
+  Checker checker(catalog, console);
+  Words cores;
+  if (targets.empty()) {
+    for (const std::string& name : catalog.user_isas()) checker.whole_isa(name);
+    targets = files.empty() ? catalog.targets() : targets_to_check(catalog);
+    cores = files.empty() ? catalog.cores() : catalog.user_cores();
   }
-  if (checks_all) targets = catalog.user_targets().empty() ? catalog.targets() : catalog.user_targets();
-  for (const std::string& name : targets) {
-    const isa::Target target = catalog.target(name, arguments.core);
-    std::vector<std::string> found = isa::check(*target.isa);
-    for (const std::string& core : catalog.cores()) {
-      // A user's instructions need timings only on the core that their target names.
-      const bool applies =
-          core == target.core.name || (files.empty() && catalog.isa_of_core(core) == target.isa->spec.name);
-      if (applies) std::ranges::copy(isa::check(*target.isa, catalog.core(core)), std::back_inserter(found));
-    }
-    note(name, found);
-  }
-  for (const std::string& fault : faults) console.errors << "whittle: " << fault << '\n';
-  return faults.empty() ? kDone : kBadInput;
+  for (const std::string& name : targets) checker.target(name, arguments.core);
+  for (const std::string& name : cores) checker.core(name);
+  for (const std::string& fault : checker.faults) console.errors << "whittle: " << fault << '\n';
+  return checker.faults.empty() ? kDone : kBadInput;
 }
 
 }  // namespace

@@ -60,7 +60,8 @@ void Catalog::add_user_file(const fs::path& file) {
     settings.allow({"format", "core", "target"});
     if (!settings.has("core") && !settings.has("target"))
       fail("{}: has neither a [target] nor a [core]", file.string());
-    if (settings.has("core")) cores_[settings.table("core").text("name", file.stem())].push_back(file);
+    if (settings.has("core"))
+      cores_[user_cores_.emplace_back(settings.table("core").text("name", file.stem()))].push_back(file);
     if (settings.has("target")) {
       targets_[user_targets_.emplace_back(settings.table("target").text("name", file.stem()))].push_back(file);
     }
@@ -73,7 +74,7 @@ void Catalog::add_user_file(const fs::path& file) {
     fail("{}: {}", file.string(), unknown_name("instruction set", heading.name, keys_of(isas_)));
   }
   isas_[heading.name].push_back(file);
-  user_isas_.push_back(heading.name);
+  if (!contains(user_isas_, heading.name)) user_isas_.push_back(heading.name);
 }
 
 std::map<unsigned, spec::Spec> Catalog::read_specs(const std::string& name, const std::vector<std::string>& extensions,
@@ -115,6 +116,7 @@ Catalog::Summary Catalog::summary(const std::string& name) const {
   const Settings table = read_table(targets_, "target", name, {});
   return {.description = table.text("description", ""),
           .isa = table.text("isa"),
+          .extensions = table.list("extensions"),
           .core = table.text("core"),
           .is_big_endian = table.one_of("byte_order", {"little", "big"}) == 1,
           .elf = read_elf_match(table.table("elf"))};
@@ -139,7 +141,7 @@ Target Catalog::target(const std::string& name, const std::string& core) const {
       runs != brief.isa && isas_.contains(brief.isa)) {
     fail_at(core_place, "core {} runs {}, but target {} is {}", core_name, runs, name, brief.isa);
   }
-  std::map<unsigned, spec::Spec> specs = read_specs(brief.isa, table.list("extensions"), table.where("isa"));
+  std::map<unsigned, spec::Spec> specs = read_specs(brief.isa, brief.extensions, table.where("isa"));
   const std::vector<spec::State> known = specs.begin()->second.states;
   std::vector<std::string> names(known.size());
   std::ranges::transform(known, names.begin(), &spec::State::name);

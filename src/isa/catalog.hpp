@@ -17,8 +17,9 @@ class Catalog {
 
   std::vector<std::string> targets() const { return keys_of(targets_); }
   std::vector<std::string> cores() const { return keys_of(cores_); }
-  /// The targets that the user's files define.
+  /// The targets and cores that the user's files define.
   const std::vector<std::string>& user_targets() const { return user_targets_; }
+  const std::vector<std::string>& user_cores() const { return user_cores_; }
   /// The instruction sets that the user's files define or extend.
   const std::vector<std::string>& user_isas() const { return user_isas_; }
 
@@ -36,6 +37,7 @@ class Catalog {
   struct Summary {
     std::string description;
     std::string isa;
+    std::vector<std::string> extensions;
     std::string core;
     bool is_big_endian = false;
     ElfMatch elf;
@@ -55,6 +57,7 @@ class Catalog {
   Files cores_;
   Files targets_;
   std::vector<std::string> user_targets_;
+  std::vector<std::string> user_cores_;
   std::vector<std::string> user_isas_;
 };
 

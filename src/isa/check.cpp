@@ -36,7 +36,7 @@ bool has_later_predicate(const Form& form) {
 void check_spelling(const Form& form, term::Random& random) {
   constexpr int kSamples = 4;
   constexpr int kAliasSamples = 200;
-  const Resolver resolve = [](std::string_view) { return Term(); };
+  const Resolver resolve = [&](std::string_view name) { return name == "." ? symbol(".", form.isa->word) : Term(); };
   std::string problem = "no operands satisfy its conditions";
   for (int sample = 0; sample < (form.is_decodable() ? kSamples : kAliasSamples); ++sample) {
     const std::optional<Instruction> instruction = random_instruction(form, random, kAddress);

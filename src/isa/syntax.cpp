@@ -47,7 +47,8 @@ class Matcher {
   bool match(const Syntax& syntax, std::string_view text) {
     text_ = trim(text);
     for (const Piece& piece : syntax) {
-      if (piece.operand < 0 ? !plain(piece.text) : !operand(static_cast<size_t>(piece.operand))) return false;
+      const bool is_last = &piece == &syntax.back();
+      if (piece.operand < 0 ? !plain(piece.text, is_last) : !operand(static_cast<size_t>(piece.operand))) return false;
     }
     return text_.empty() || reject(0, "unexpected '{}'", text_);
   }
@@ -63,10 +64,13 @@ class Matcher {
     return false;
   }
 
-  bool plain(std::string_view expected) {
+  bool plain(std::string_view expected, bool is_last) {
+    const bool is_joined = !is_last && is_word(expected.back());
     for (expected = trim(expected); !expected.empty(); expected = trim(expected)) {
       const std::string_view word = is_word(expected[0]) ? leading(expected, is_word) : expected.substr(0, 1);
-      const std::string_view found = is_word(expected[0]) ? leading(text_, is_word) : text_.substr(0, 1);
+      // An operand may follow a word without a break.
+      const bool is_whole = is_word(expected[0]) && (word != expected || !is_joined);
+      const std::string_view found = is_whole ? leading(text_, is_word) : text_.substr(0, word.size());
       const bool is_there =
           absl::EqualsIgnoreCase({found.data(), found.size()}, {word.data(), word.size()}) ||
           (word.size() > 1 && isa_.find_register(word) && isa_.find_register(word) == isa_.find_register(found));

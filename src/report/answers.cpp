@@ -6,57 +6,6 @@
 #include "support/text.hpp"
 
 namespace whittle::report {
-namespace {
-
-std::string encoding_of(const isa::Form& form) {
-  std::vector<std::string> parts;
-  for (const auto& [operand, value, width] : form.binding.bits) {
-    if (operand < 0) {
-      parts.push_back(fmt::format("{:0{}b}", value, width));
-    } else {
-      const isa::Operand& whole = form.operands[operand];
-      parts.push_back(width == whole.width ? fmt::format("{}:{}", whole.name, width)
-                                           : fmt::format("{}[{}:{}]", whole.name, value + width - 1, value));
-    }
-  }
-  return fmt::to_string(fmt::join(parts, " "));
-}
-
-std::vector<std::string> row_for(const isa::Form& form) {
-  if (form.is_alias()) return {form.pattern(), "alias"};
-  std::array<std::vector<std::string>, 2> used;
-  for (const isa::Port& port : form.meaning().ports) {
-    const std::string& name =
-        port.operand < 0 ? form.isa->registers[port.fixed].name : form.operands[port.operand].name;
-    if (port.is_read) used[0].push_back(name);
-    if (port.after) used[1].push_back(name);
-  }
-  for (const isa::Access& access : form.meaning().actions.accesses) {
-    if (auto& list = used[access.is_store ? 1 : 0]; !contains(list, "memory")) list.emplace_back("memory");
-  }
-  return {form.pattern(), form.timing, fmt::to_string(fmt::join(used[0], " ")), fmt::to_string(fmt::join(used[1], " ")),
-          encoding_of(form)};
-}
-
-std::string range_of(const term::Term& figure) {
-  const term::Facts& facts = figure.facts();
-  return figure.is_const() ? std::to_string(facts.min) : fmt::format("{}-{}", facts.min, facts.max);
-}
-
-std::string registers_text(const isa::Target& target) {
-  const isa::Isa& isa = *target.isa;
-  const isa::Abi& abi = target.abi;
-  return tabulate({{"arguments", isa.names(isa::set_of(abi.arguments))},
-                   {"results", isa.names(isa::set_of(abi.results))},
-                   {"scratch", isa.names(isa::set_of(abi.scratch))},
-                   {"saved", isa.names(abi.saved)},
-                   {"reserved", isa.names(abi.reserved | abi.always_live)},
-                   {"stack", fmt::format("{}, growing {}, aligned to {}", isa.registers[abi.stack_pointer].name,
-                                         abi.stack_grows_up ? "up" : "down", abi.stack_alignment)}},
-                  2);
-}
-
-}  // namespace
 
 std::string verdict_text(const std::string& function, const verify::Answer& answer) {
   if (answer.verdict == verify::Verdict::Proved)
@@ -109,41 +58,6 @@ std::string outcome_text(const sim::Model& model, const sim::Machine& machine, c
   if (outcome.result_wait > 0)
     text += fmt::format("; {} if the result is used at once", outcome.cycles + outcome.result_wait);
   return text + '\n';
-}
-
-std::string catalog_text(const isa::Catalog& catalog) {
-  Table targets;
-  for (const std::string& name : catalog.targets()) {
-    const isa::Catalog::Summary target = catalog.summary(name);
-    targets.push_back({name, target.core, target.description});
-  }
-  Table cores;
-  for (const std::string& name : catalog.cores())
-    cores.push_back({name, catalog.isa_of_core(name), catalog.core(name).description});
-  return fmt::format("Targets (-t), with their usual cores:\n{}\nCores (--cpu), with their instruction sets:\n{}",
-                     tabulate(targets, 2), tabulate(cores, 2));
-}
-
-std::string target_text(const isa::Target& target, const std::vector<std::string>& mnemonics) {
-  const isa::Isa& isa = *target.isa;
-  for (const std::string& mnemonic : mnemonics) {
-    if (isa.forms_of(mnemonic).empty()) fail("{}", unknown_name("instruction", mnemonic, isa.mnemonics()));
-  }
-  Table forms{{"instruction", "timing", "reads", "writes", "encoding"}};
-  Table timings{{"timing", "issue", "latency", "confidence", "source"}};
-  for (const isa::Form& form : isa.forms) {
-    if (mnemonics.empty() ? form.is_alias() : !contains(mnemonics, form.mnemonic)) continue;
-    forms.push_back(row_for(form));
-    if (form.is_alias() || std::ranges::any_of(timings, [&](const auto& row) { return row[0] == form.timing; }))
-      continue;
-    const isa::FormTiming timing = isa::timing_of(target.core, form);
-    timings.push_back({form.timing, range_of(timing.issue), range_of(timing.latency),
-                       std::string(name_of(timing.timing->confidence)), timing.timing->source});
-  }
-  const std::string heading = fmt::format("{}: {}\n\n{}", target.name, target.description,
-                                          mnemonics.empty() ? registers_text(target) + '\n' : "");
-  return fmt::format("{}{}\n{}: {}\n\n{}", heading, tabulate(forms, 2), target.core.name, target.core.description,
-                     tabulate(timings, 2));
 }
 
 }  // namespace whittle::report

@@ -3,16 +3,21 @@
 #include "common/test.hpp"
 #include "support/process.hpp"
 
-/// The outside programs that the tests hold whittle to: GCC, binutils and QEMU.
+/// The outside programs that the tests hold whittle to: GCC, LLVM, binutils and QEMU.
 namespace whittle::test {
 
 /// Runs a program that must succeed, and returns its output.
 std::string must_run(const Command& command);
-/// Runs the target's GCC, with the target's flags, for a program without libraries.
+/// The name of one of the target's binutils, such as "objdump". Those of the ESP32 are the ESP8266's.
+std::string binutil(const isa::Target& target, std::string_view tool);
+/// Runs the target's GCC, with the target's flags, for a program without libraries. For the ESP32, LLVM compiles and
+/// assembles the `.c` and `.s` files, and the ESP8266's linker, which cannot relocate `call8`, links them.
 void gcc(const isa::Target& target, const Command& arguments);
 /// Assembles and links `text` into `program`, and returns the bytes of its code, which starts at `address`.
 std::string assemble(const isa::Target& target, const std::string& text, term::Bits address, const std::string& program,
                      const Command& flags = {});
+/// QEMU, with the processor that is nearest to the target's.
+Command emulator_of(const isa::Target& target);
 Finished emulate(const isa::Target& target, const std::string& program);
 
 }  // namespace whittle::test
