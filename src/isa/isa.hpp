@@ -26,9 +26,11 @@ struct Dialect {
   Words legacy_syntax;
   bool spells_short_forms = false;  ///< Whether new code names them, rather than leave them to the assembler.
   bool aligns_by_bytes = false;     ///< Whether `.align` takes a number of bytes, rather than a power of two.
-  Words literal;                    ///< These give a name to words that the assembler puts in a pool.
-  Words pool;                       ///< These say where the assembler may put a pool.
-  Words function_mark;              ///< These say that the next label is a function.
+  bool aligns_data = false;  ///< Whether numbers among data are aligned to their size, with the labels before them.
+  Words veneer;              ///< The lines of the stub that a linker puts into a jump to function {0} of another state.
+  Words literal;             ///< These give a name to words that the assembler puts in a pool.
+  Words pool;                ///< These say where the assembler may put a pool.
+  Words function_mark;       ///< These say that the next label is a function.
   Words manual_slots;
   Words automatic_slots;  ///< While these hold, as they do at first, the assembler fills delay slots itself.
   Words save_modes;

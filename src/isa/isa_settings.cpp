@@ -93,6 +93,8 @@ void Isa::read_settings() {
       {"legacy_syntax", legacy_syntax},
       {"short_forms", either(dialect.spells_short_forms, "implied", "spelled")},
       {"align", either(dialect.aligns_by_bytes, "power", "bytes")},
+      {"data", either(dialect.aligns_data, "packed", "aligned")},
+      {"veneer", list(dialect.veneer)},
       {"nop", text(dialect.nop)},
       {"move", list(dialect.moves)},
       {"constant", text(dialect.constant)},

@@ -188,19 +188,9 @@ class Parser {
       : isa_(isa), resolve_(resolve), is_legacy_(is_legacy) {}
 
   Parsed line(std::string_view text) {
-    // Matching a pattern recurses on the text.
-    constexpr size_t kLongest = 400;
     text = trim(text);
     Parsed parsed = as_spelled(text);
-    for (const auto& rule : isa_.dialect.respellings) {
-      std::match_results<std::string_view::const_iterator> match;
-      if (!parsed.instructions.empty() || text.size() > kLongest) break;
-      if (contains(respelling_, &rule) || !std::regex_match(text.begin(), text.end(), match, rule.first)) continue;
-      respelling_.push_back(&rule);
-      Parsed again = line(match.format(rule.second));
-      respelling_.pop_back();
-      if (!again.instructions.empty() || parsed.problem.empty()) parsed = std::move(again);
-    }
+    if (parsed.instructions.empty()) respell(text, parsed);
     if (parsed.instructions.empty() && parsed.problem.empty() && respelling_.empty() && expanding_.empty())
       parsed.problem =
           unknown_name("instruction", leading(text, [](char c) { return !is_space(c); }), isa_.mnemonics());
@@ -208,6 +198,24 @@ class Parser {
   }
 
  private:
+  void respell(std::string_view written, Parsed& parsed) {
+    // Matching a pattern recurses on the text, and patterns that all match would be tried in every order.
+    constexpr size_t kLongest = 400;
+    constexpr int kMostTried = 1000;
+    if (written.size() > kLongest) return;
+    const std::string text = fmt::to_string(fmt::join(split(written, " \t"), " "));
+    for (const auto& rule : isa_.dialect.respellings) {
+      std::smatch match;
+      if (!parsed.instructions.empty() || respelled_ == kMostTried) break;
+      if (contains(respelling_, &rule) || !std::regex_match(text, match, rule.first)) continue;
+      ++respelled_;
+      respelling_.push_back(&rule);
+      Parsed again = line(match.format(rule.second));
+      respelling_.pop_back();
+      if (!again.instructions.empty() || parsed.problem.empty()) parsed = std::move(again);
+    }
+  }
+
   /// An unknown mnemonic is no problem yet, since a respelling may mend it.
   Parsed as_spelled(std::string_view text) {
     const std::string mnemonic = lower(leading(text, is_symbol_character));
@@ -254,6 +262,7 @@ class Parser {
   bool is_legacy_;
   std::vector<const Form*> expanding_;
   std::vector<const std::pair<std::regex, std::string>*> respelling_;
+  int respelled_ = 0;
 };
 
 std::string print_argument(const Isa& isa, const Operand& operand, const Argument& argument) {
