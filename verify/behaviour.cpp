@@ -14,13 +14,19 @@ using isa::RegSet;
 
 constexpr size_t kMaxSteps = 2000;
 
+/// Whether `truth` is plainly one of the conjuncts of `guard`.
+bool implies(const Term& guard, const Term& truth, int depth = 4) {
+  const auto within = [&](const Term& part) { return implies(part, truth, depth - 1); };
+  return guard == truth || (depth > 0 && guard.is(term::Op::And) && std::ranges::any_of(guard.args(), within));
+}
+
 /// Runs a function on terms. Paths are merged where they meet, so the work does not grow with their number.
 class Executor {
  public:
   Executor(const code::Function& function, const code::Contract& contract, const Setting& setting)
       : function_(function),
         contract_(contract),
-        isa_(*contract.target->isa),
+        isa_(*function.isa),
         abi_(contract.target->abi),
         flow_(function, *contract.target),
         world_(contract, setting) {}
@@ -31,10 +37,10 @@ class Executor {
       throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxSteps));
     Bits offset = 0;
     for (const code::Step& step : function_.steps) offsets_.push_back(std::exchange(offset, offset + step.bytes()));
-    waiting_.emplace(0, world_.initial_state());
+    waiting_[0].emplace(0, world_.initial_state());
     for (const size_t index : flow_.order()) {
       world_.check_deadline();
-      if (auto entry = waiting_.extract(index)) run_node(index, std::move(entry.mapped()));
+      for (auto& [depth, state] : std::exchange(waiting_[index], {})) run_node(index, std::move(state));
     }
     return world_.finish();
   }
@@ -43,6 +49,7 @@ class Executor {
   struct Jump {
     Term taken;
     Term target;
+    Term state;  ///< Null if it stays in its own.
     Term skips_slot;
   };
 
@@ -53,10 +60,12 @@ class Executor {
 
   void run_node(size_t index, State state) {
     const code::Node& node = flow_[index];
-    const Jump jump = run_step(index, state);
+    const isa::Instruction instruction = branch_on_predicate(index, state);
+    if (state.guard.is_zero()) return;
+    const Jump jump = run_step(index, instruction, state);
     State passed = state;
     state.guard = state.guard & ~jump.skips_slot;
-    if (node.size == 2) run_step(index + 1, state);
+    if (node.size == 2) run_step(index + 1, function_.steps[index + 1].instruction, state);
     if (jump.skips_slot.is_zero()) {
       passed = state;
     } else if (jump.skips_slot != ~jump.taken) {
@@ -68,11 +77,40 @@ class Executor {
     if (node.transfer == Transfer::Branch) {
       go_to(node.target.value_or(0), std::move(state), index);
     } else if (node.transfer == Transfer::Call) {
-      visit_outside(state, term::zext(jump.target, term::kMaxWidth), contract_.callee(node.callee), false);
+      const Term manner = state_after(jump, node) | term::like(jump.target, static_cast<Bits>(node.window) << 2);
+      visit_outside(state, term::zext(term::concat(manner, jump.target), term::kMaxWidth), contract_.callee(node),
+                    false);
       go_to(index + node.size, std::move(state), index);
     } else {
-      jump_out(state, jump.target, node);
+      jump_out(state, jump, node);
     }
+  }
+
+  /// The linker settles the state in which a named function is entered.
+  Term state_after(const Jump& jump, const code::Node& node) const {
+    if (!node.callee.empty()) return term::like(jump.target, 0);
+    return jump.state ? jump.state : term::like(jump.target, isa_.state);
+  }
+
+  /// A predicated instruction that does more than compute and touch memory is taken as a branch around itself. Sends
+  /// on the paths that skip it, leaves the others in `state`, and gives the instruction that those run.
+  isa::Instruction branch_on_predicate(size_t index, State& state) {
+    const code::Step& step = function_.steps[index];
+    const isa::Effect& effect = *step.effect;
+    if (!effect.predicate || effect.has_slot || !(effect.transfers() || effect.written[abi_.stack_pointer]))
+      return step.instruction;
+    const Term runs = values_in(state, effect)(effect.predicate);
+    if (implies(state.guard, runs)) return step.unconditional();
+    const bool never_runs = implies(state.guard, ~runs);
+    go_to(index + 1, never_runs ? state : restricted(state, ~runs), index);
+    state.guard = never_runs ? term::truth(false) : state.guard & runs;
+    return step.unconditional();
+  }
+
+  term::Substitution values_in(const State& state, const isa::Effect& effect) const {
+    term::Substitution now;
+    for (const Reg reg : isa::members(effect.reads)) now.set(isa_.registers[reg].value, state.registers[reg]);
+    return now;
   }
 
   void go_to(size_t index, State state, size_t from) {
@@ -83,16 +121,14 @@ class Executor {
         throw Unsupported("control runs off its end");
       }
       leave(state, Exit::OffTheEnd, term::constant(0, isa_.word), isa_.writable());
-    } else if (const auto [waiting, is_first] = waiting_.try_emplace(index, state); !is_first) {
+    } else if (const auto [waiting, is_first] = waiting_[index].try_emplace(state.depth, state); !is_first) {
       world_.merge(waiting->second, state);
     }
   }
 
-  Jump run_step(size_t index, State& state) {
-    const isa::Instruction& instruction = function_.steps[index].instruction;
-    const isa::Effect effect = effect_of(instruction, isa::Hazards::Tracked);
-    term::Substitution now;
-    for (const Reg reg : isa::members(effect.reads)) now.set(isa_.registers[reg].value, state.registers[reg]);
+  Jump run_step(size_t index, const isa::Instruction& instruction, State& state) {
+    const isa::Effect effect = effect_of(function_.literals->aligned(instruction), isa::Hazards::Tracked);
+    term::Substitution now = values_in(state, effect);
     for (const Term& undefined : effect.undefined) now.set(undefined, world_.unpredictable(undefined.width()));
     now.set(isa_.pc, isa::symbol(".", isa_.word) + term::like(isa_.pc, offsets_[index]));
 
@@ -103,15 +139,10 @@ class Executor {
       if (!effect.raises.is_ones() || effect.target)
         throw Unsupported(fmt::format("'{}' is beyond the analysis", isa::print(instruction)));
       hand_over(state, instruction, now(effect.code));
-      return {.taken = term::truth(false), .target = {}, .skips_slot = term::truth(false)};
+      world_.follow_stack(state);
+      return {.taken = term::truth(false), .target = {}, .state = {}, .skips_slot = term::truth(false)};
     }
-    for (const isa::Access& access : effect.accesses) {
-      const Term loaded = world_.access(state, {.is_store = access.is_store,
-                                                .guard = now(access.guard),
-                                                .address = now(access.address),
-                                                .value = access.is_store ? now(access.value) : access.value});
-      if (!access.is_store) now.set(access.value, loaded);
-    }
+    run_accesses(effect, now, state);
     fault = fault | (state.guard & now(effect.fault));
     if (effect.event != isa::Event::None) {
       const bool is_trap = effect.event == isa::Event::Trap;
@@ -120,10 +151,33 @@ class Executor {
       state.guard = state.guard & ~now(effect.raises);
     }
     for (const auto& [reg, value] : effect.writes) state.registers[reg] = now(value);
-    if (effect.written[abi_.stack_pointer] || effect.touches_memory()) world_.follow_stack(state);
+    if (effect.rotation) {
+      // Registers are named as in the function's own window, and leaving that brings back the caller's stack pointer.
+      state.rotation = state.rotation + now(effect.rotation);
+      if (effect.target) state.registers[abi_.stack_pointer] = contract_.entry[abi_.stack_pointer];
+    }
+    if (effect.written[abi_.stack_pointer] || effect.touches_memory() || effect.rotation) world_.follow_stack(state);
     return {.taken = now(effect.jumps),
             .target = effect.target ? now(effect.target) : Term(),
+            .state = effect.state ? now(effect.state) : Term(),
             .skips_slot = now(effect.skips_slot)};
+  }
+
+  void run_accesses(const isa::Effect& effect, term::Substitution& now, State& state) {
+    // No interrupt comes between the stores of a push and its move of the stack pointer.
+    for (const auto& [reg, value] : effect.writes) {
+      if (reg != abi_.stack_pointer || !std::ranges::all_of(effect.accesses, &isa::Access::is_store)) continue;
+      state.registers[reg] = now(value);
+      world_.follow_stack(state);
+    }
+    for (const auto& [is_store, guard, address, value] : effect.accesses) {
+      const isa::Access access{
+          .is_store = is_store, .guard = now(guard), .address = now(address), .value = is_store ? now(value) : value};
+      const std::optional<Term> literal =
+          is_store ? std::nullopt : function_.literals->load(access.address, access.bytes());
+      const Term loaded = literal ? *literal : world_.access(state, access);
+      if (!is_store) now.set(value, loaded);
+    }
   }
 
   void check_relocation(const isa::Effect& effect, term::Substitution& now) {
@@ -176,7 +230,10 @@ class Executor {
     visit_outside(state, identity, {.reads = all, .clobbers = clobbers, .passes = {}}, true);
   }
 
-  void jump_out(const State& state, const Term& target, const code::Node& node) {
+  void jump_out(const State& state, const Jump& jump, const code::Node& node) {
+    const Term& target = jump.target;
+    if (!isa_.spec.states.empty())
+      world_.observe("the state after the exit", state.guard, state_after(jump, node), state.guard);
     Behaviour& behaviour = world_.behaviour();
     RegSet live = isa_.writable();
     if (world_.is_return_address(target)) {
@@ -189,7 +246,7 @@ class Executor {
     if (!node.callee.empty() && !node.callee.starts_with('.') && !node.callee.starts_with('$') &&
         state.registers[abi_.stack_pointer] == contract_.entry[abi_.stack_pointer] &&
         world_.is_return_address(state.registers[abi_.link])) {
-      const code::Callee& callee = contract_.callee(node.callee);
+      const code::Callee callee = contract_.callee(node);
       live = RegSet(callee.reads | (contract_.at_return & callee.passes)).set(abi_.link);
     }
     leave(state, Exit::Jump, target, live);
@@ -202,6 +259,7 @@ class Executor {
     world_.observe("the kind of exit", guard, term::constant(static_cast<Bits>(exit), 2), guard);
     world_.observe("the exit's target or code", guard, target, guard);
     world_.observe("the number of calls", guard, state.calls, guard);
+    if (isa_.window != nullptr) world_.observe("the move of the register window", guard, state.rotation, guard);
     show_registers(state, "", guard, live);
     State visible = state;
     if (exit == Exit::Trap) visible.frame.clear();
@@ -215,7 +273,7 @@ class Executor {
   code::Flow flow_;
   World world_;
   std::vector<Bits> offsets_;
-  std::map<size_t, State> waiting_;
+  std::map<size_t, std::map<int64_t, State>> waiting_;  ///< By node, and by the stack in use.
 };
 
 }  // namespace

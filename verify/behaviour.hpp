@@ -42,6 +42,7 @@ struct Behaviour {
   Term returns;  ///< When it leaves by a return.
   /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
   std::set<int64_t> depths;
+  std::set<int64_t> save_area;  ///< The bytes that it touches where the processor may spill a window, by depth.
 
   isa::RegSet written;
   bool only_returns = true;    ///< Whether it makes no call and has no other exit.

@@ -186,7 +186,7 @@ class Comparison {
   void compare_stacks() {
     const auto is_bad = [&](int64_t depth) {
       return !a_.depths.contains(depth) &&
-             (depth < *a_.depths.begin() || depth % contract_.target->abi.stack_alignment != 0);
+             (depth < *a_.depths.begin() || depth % contract_.target->abi.stack_granule != 0);
     };
     require("leaves the stack pointer misaligned, or in its caller's frame",
             term::truth(std::ranges::any_of(b_.depths, is_bad)));
@@ -194,10 +194,15 @@ class Comparison {
     require("adds a misaligned access", term::truth(b_.has_misaligned_slot && !a_.has_misaligned_slot));
     require("gives back stack that others may point into",
             term::truth(is_shared_ && b_.regrows_frame && !a_.regrows_frame));
-    if (b_.escapes && !a_.escapes) {
-      obligations_.push_back(
-          {.what = "lets an address in its frame escape", .failure = term::truth(true), .is_certain = false});
-    }
+    suspect("lets an address in its frame escape", b_.escapes && !a_.escapes);
+    const bool drops_frame = *a_.depths.rbegin() > 0 && *b_.depths.rbegin() == 0;
+    suspect("takes stack that a window may be spilled to",
+            contract_.target->abi.save_area > 0 && (drops_frame || !std::ranges::includes(a_.save_area, b_.save_area)));
+  }
+
+  /// For what may be wrong, though no input shows it.
+  void suspect(std::string what, bool holds) {
+    if (holds) obligations_.push_back({.what = std::move(what), .failure = term::truth(true), .is_certain = false});
   }
 
   void explain(const Assignment& input, Answer& answer) const {
@@ -220,7 +225,7 @@ class Comparison {
     }
     if (!is_certain || !doubt_.empty()) {
       answer.verdict = Verdict::Unknown;
-      answer.reason = doubt_.empty() ? "they differ only in frame slots that a callee may or may not use" : doubt_;
+      answer.reason = doubt_.empty() ? "they differ only in parts of the frame that others may or may not use" : doubt_;
     }
     relevant.push_back(counts_);
     list_inputs(term::variables(relevant), input, answer);

@@ -30,13 +30,17 @@ World::World(const code::Contract& contract, const Setting& setting)
 
 State World::initial_state() const {
   const Term none = term::constant(0, kCounterBits);
-  return {.guard = term::truth(true), .registers = contract_.entry, .frame = {}, .accesses = none, .calls = none};
+  return {.guard = term::truth(true),
+          .registers = contract_.entry,
+          .frame = {},
+          .accesses = none,
+          .calls = none,
+          .rotation = term::constant(0, isa_.word)};
 }
 
 Term World::unpredictable(unsigned width) { return term::variable(fmt::format("?result{}", junk_++), width); }
 
 void World::merge(State& state, const State& other) {
-  if (state.depth != other.depth) throw Unsupported("its paths meet with different stack pointers");
   // Only what tells the two guards apart is needed to choose between the states.
   Term chooser = other.guard;
   if (chooser.is(term::Op::And) && state.guard.is(term::Op::And)) {
@@ -50,6 +54,7 @@ void World::merge(State& state, const State& other) {
   for (auto& [offset, byte] : state.frame) choose(byte, frame_byte(other, offset));
   choose(state.accesses, other.accesses);
   choose(state.calls, other.calls);
+  choose(state.rotation, other.rotation);
   state.has_shrunk = state.has_shrunk || other.has_shrunk;
   state.guard = state.guard | other.guard;
 }
@@ -68,7 +73,7 @@ bool World::is_return_address(const Term& target) const {
   term::Substitution restore;
   for (const Term& reloaded : reloaded_links_) restore.set(reloaded, link);
   const Term restored = restore(target);
-  return term::variables(restored) == std::vector{link} &&
+  return code::is_made_from_link(restored, abi_, isa_) &&
          std::ranges::none_of(term::subterms(restored), [](const Term& part) { return part.is(term::Op::Apply); });
 }
 
@@ -115,6 +120,8 @@ Term World::access(State& state, const isa::Access& access) {
   const bool is_beyond = deepest > state.depth;
   behaviour_.uses_red_zone = behaviour_.uses_red_zone || is_beyond;
   behaviour_.has_frame_access = behaviour_.has_frame_access || deepest > 0;
+  for (int64_t depth = std::max<int64_t>(shallowest, 1); depth <= std::min<int64_t>(deepest, abi_.save_area); ++depth)
+    behaviour_.save_area.insert(depth);
   if (setting_.is_frame_private && shallowest > 0) return access_frame(state, access, *offset);
   if (setting_.is_frame_private && deepest > 0) throw Unsupported("an access straddles the edge of its frame");
   if (is_beyond) throw Unsupported("it shares its frame and reaches beyond the stack pointer");

@@ -15,6 +15,7 @@ struct State {
   Term accesses;                  ///< How many accesses, and calls, it has made.
   Term calls;
   int64_t depth = 0;  ///< The bytes of stack in use.
+  Term rotation;      ///< How far the register window has moved.
   bool has_shrunk = false;
 };
 
@@ -24,7 +25,7 @@ class World {
   World(const code::Contract& contract, const Setting& setting);
 
   State initial_state() const;
-  /// Joins `other`, whose guard excludes that of `state`, into `state`.
+  /// Joins `other`, which has the same depth and a guard that excludes that of `state`, into `state`.
   void merge(State& state, const State& other);
   Term unpredictable(unsigned width);
 

@@ -31,9 +31,11 @@ class Negotiation {
         base_.entry[abi_.stack_pointer] & term::constant(-Bits{abi_.stack_alignment}, module.target.isa->word);
     kept_ = RegSet(abi_.saved).set(abi_.stack_pointer) & ~base_.reserved;
     always_ = RegSet(base_.reserved | abi_.always_live).set(abi_.stack_pointer);
-    (*callees_)[Contract::kStranger] = {.reads = isa::set_of(abi_.arguments) | always_,
+    (*callees_)[Contract::kStranger] = {.reads = abi_.all_arguments() | always_,
                                         .clobbers = everything_ & ~kept_,
-                                        .passes = RegSet(everything_ & ~isa::set_of(abi_.results)).reset(abi_.link)};
+                                        .passes = RegSet(everything_ & ~abi_.all_results()).reset(abi_.link)};
+    (*callees_)[Contract::kOdd] = {
+        .reads = RegSet(everything_).reset(abi_.link), .clobbers = everything_ & ~kept_, .passes = {}};
     ((*callees_)[""] = callees_->at(Contract::kStranger)).reads |= abi_.indirect_arguments;
     for (const Function& function : module.functions) {
       Body& body = bodies_.emplace_back(Body{.function = &function, .flow = {}});
@@ -81,13 +83,11 @@ class Negotiation {
     return changed;
   }
 
-  /// The functions that an instruction names, if `counts` holds for its statement.
+  /// The functions that an instruction or a literal names, if `counts` holds for its statement.
   template <typename Counts>
   std::vector<std::string> named_by(Counts counts) const {
     std::vector<std::string> labels;
-    const auto is_use = [&](size_t use) {
-      return module_.source.statements[use].kind == Statement::Kind::Instruction && counts(use);
-    };
+    const auto is_use = [&](size_t use) { return module_.lines[use].is_code && counts(use); };
     for (const auto& [label, uses] : module_.references) {
       if (owners_.contains(label) && std::ranges::any_of(uses, is_use)) labels.push_back(label);
     }
@@ -115,10 +115,10 @@ class Negotiation {
     for (const size_t index : flow.order()) {
       const Node& node = flow[index];
       if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit)
-        summary.clobbers |= base_.callee(node.callee).clobbers;
+        summary.clobbers |= base_.callee(node).clobbers;
       if (runs_off(body, index)) summary.clobbers |= stranger.clobbers;
     }
-    summary.clobbers = (summary.clobbers & ~restored).set(abi_.link);
+    summary.clobbers = RegSet((summary.clobbers & ~restored) | abi_.call_clobbers).set(abi_.link);
     Contract probe = base_;
     summary.reads |= Liveness(function, flow, probe, true).before(0) | always_;
     probe.at_return = everything_;
@@ -132,8 +132,10 @@ class Negotiation {
     Contract contract = base_;
     const auto found = knowledge_.signatures.find(function.name);
     const Signature signature = found == knowledge_.signatures.end() ? Signature{} : found->second;
-    contract.results = knowledge_.live_out.value_or(signature.results.value_or(isa::set_of(abi_.results)));
+    contract.results = knowledge_.live_out.value_or(signature.results.value_or(abi_.all_results()));
     contract.at_return = (contract.results | kept_ | always_) & everything_;
+    if (!knowledge_.live_out && abi_.odd_callees && matches(function.name, *abi_.odd_callees))
+      contract.at_return = RegSet(everything_).reset(abi_.link);
     // An interrupt can come while the stack pointer is not aligned.
     if (std::ranges::any_of(function.steps, [](const Step& step) { return step.effect->event == isa::Event::Leave; })) {
       contract.entry[abi_.stack_pointer] = module_.target.isa->registers[abi_.stack_pointer].value;
@@ -167,7 +169,8 @@ class Negotiation {
     const Liveness liveness(function, *body.flow, contract);
     for (const size_t index : body.flow->order()) {
       const Node& node = (*body.flow)[index];
-      if (node.transfer == Transfer::Call) oblige(node.callee, liveness.before(index + node.size));
+      if (node.transfer == Transfer::Call)
+        oblige(node.callee, function.isa->rotated(liveness.before(index + node.size), node.window));
       if (node.transfer == Transfer::Exit) oblige(node.callee, contract.at_return);
     }
   }
@@ -183,7 +186,10 @@ class Negotiation {
           body.flow && std::ranges::any_of(body.flow->order(), [&](size_t node) { return runs_off(body, node); });
       for (const size_t statement : body.function->statements) understood[statement] = body.flow.has_value();
     }
-    for (const std::string& label : named_by([&](size_t use) { return !understood[use]; })) oblige(label, everything_);
+    const auto is_strange = [&](size_t use) {
+      return !understood[use] && module_.source.statements[use].kind == Statement::Kind::Instruction;
+    };
+    for (const std::string& label : named_by(is_strange)) oblige(label, everything_);
     for (const std::string& label : addressed()) oblige(label, everything_ & ~callees_->at(label).clobbers);
   }
 
@@ -201,6 +207,21 @@ class Negotiation {
 };
 
 }  // namespace
+
+Callee Contract::callee(const Node& node) const {
+  const isa::Abi& abi = target->abi;
+  const isa::Isa& isa = *target->isa;
+  auto found = callees->find(node.callee);
+  if (found == callees->end())
+    found = callees->find(abi.odd_callees && matches(node.callee, *abi.odd_callees) ? kOdd : kStranger);
+  const Callee& own = found->second;
+  if (node.window == 0) return own;
+  const RegSet stack = RegSet().set(abi.stack_pointer);
+  const RegSet hidden = isa.window->members & ~isa.rotated(isa.window->members, -node.window);
+  return {.reads = isa.rotated(own.reads & ~stack, -node.window) | stack,
+          .clobbers = isa.rotated(own.clobbers | stack, -node.window),
+          .passes = isa.rotated(own.passes & ~stack, -node.window) | hidden};
+}
 
 std::map<std::string, Contract> contracts_of(const Module& module, const Knowledge& knowledge) {
   return Negotiation(module, knowledge).settle();

@@ -37,13 +37,14 @@ struct Contract {
   RegSet results;
   RegSet at_return;  ///< All that is live at a return.
   RegSet reserved;   ///< Live everywhere.
-  /// The functions of its file; "" for a call through a register; and `kStranger` for any other.
+  /// The functions of its file; "" for a call through a register; `kOdd` for one with a convention of its own; and
+  /// `kStranger` for any other.
   std::shared_ptr<const std::map<std::string, Callee>> callees;
   static constexpr const char* kStranger = "*";
+  static constexpr const char* kOdd = "**";
 
-  const Callee& callee(const std::string& name) const {
-    return callees->at(callees->contains(name) ? name : kStranger);
-  }
+  /// What the callee of a call or an exit does, with the registers named as its caller names them.
+  Callee callee(const Node& node) const;
 };
 
 /// What is known from outside a file.

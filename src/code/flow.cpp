@@ -1,6 +1,7 @@
 #include "code/flow.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
@@ -21,6 +22,52 @@ std::optional<size_t> step_at(const Function& function, const Term& address) {
   return step;
 }
 
+/// What is known of the return address and of pointers into the frame, along one path.
+class Trail {
+ public:
+  Trail(const isa::Isa& isa, const isa::Abi& abi)
+      : isa_(&isa),
+        stack_(isa.registers[abi.stack_pointer].value & term::constant(-Bits{abi.stack_alignment}, isa.word)),
+        link_(isa.registers[abi.link].value),
+        registers_{{abi.stack_pointer, stack_}, {abi.link, link_}} {}
+
+  /// Follows a step, and gives its target, if it has one.
+  Term follow(const Step& step) {
+    const isa::Effect effect = effect_of(step.unconditional());
+    term::Substitution now;
+    for (const Reg reg : isa::members(effect.reads)) {
+      const Term& own = isa_->registers[reg].value;
+      now.set(own, registers_.contains(reg) ? registers_.at(reg) : term::variable("@lost", own.width()));
+    }
+    for (const isa::Access& access : effect.accesses) {
+      const Term offset = now(access.address) - stack_;
+      if (!offset.is_const()) continue;
+      if (!access.is_store && access.value.width() == link_.width() && link_slots_.contains(offset.value()))
+        now.set(access.value, link_);
+      if (access.is_store) link_slots_.erase(offset.value());
+      if (access.is_store && !step.effect->predicate && now(access.value) == link_) link_slots_.insert(offset.value());
+    }
+    // Where a predicate fails, a jump leaves all as it was; and anything else may or may not have run.
+    const bool is_certain = !step.effect->predicate;
+    for (const auto& [reg, value] : effect.writes) {
+      if (!is_certain && step.effect->target && !step.link()) break;
+      const Term next = now(value);
+      registers_.erase(reg);
+      if (is_certain &&
+          (next == link_ || next.is_const() || (next.width() == stack_.width() && (next - stack_).is_const())))
+        registers_[reg] = next;
+    }
+    return effect.target ? now(effect.target) : Term();
+  }
+
+ private:
+  const isa::Isa* isa_;
+  Term stack_;
+  Term link_;
+  std::map<Reg, Term> registers_;
+  std::set<Bits> link_slots_;
+};
+
 Node node_at(const Function& function, size_t index, const isa::Target& target) {
   const Step& step = function.steps[index];
   const isa::Effect& effect = *step.effect;
@@ -31,16 +78,21 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
   node.size = effect.has_slot ? 2 : 1;
   if (effect.has_slot && index + 1 == function.steps.size()) throw refuse("lacks its delay slot");
   if (effect.has_slot && function.steps[index + 1].effect->target) throw refuse("has a jump in its delay slot");
+  if (effect.rotation && index > 0 && !effect.target) throw refuse("moves the register window after its start");
   const bool ends = (effect.event == isa::Event::Trap || effect.event == isa::Event::Leave) && effect.raises.is_ones();
   if (!ends) node.next = index + node.size;
   if (!effect.target || effect.jumps.is_zero()) return node;
 
   const std::optional<size_t> inside = step_at(function, effect.target);
-  const auto link = std::ranges::find_if(
-      effect.writes, [&](const auto& write) { return term::mentions(write.second, target.isa->pc); });
   node.callee = isa::symbol_name(effect.target).value_or("");
-  if (link != effect.writes.end()) {
-    if (link->first != target.abi.link) throw refuse("links through a register that the ABI does not use for calls");
+  if (const std::optional<Reg> link = step.link()) {
+    const isa::RegisterClass* const window = function.isa->window;
+    if (window != nullptr && window->members[*link]) {
+      node.window = static_cast<int>(std::ranges::find(window->by_code, *link) -
+                                     std::ranges::find(window->by_code, target.abi.link));
+    } else if (*link != target.abi.link) {
+      throw refuse("links through a register that the ABI does not use for calls");
+    }
     if (inside.value_or(0) != 0) throw refuse("calls into its own function");
     node.transfer = Transfer::Call;
     return node;
@@ -50,13 +102,18 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
   if (inside) {
     node.transfer = Transfer::Branch;
   } else {
-    const bool returns = term::variables(effect.target) == std::vector{target.isa->registers[target.abi.link].value};
-    node.transfer = returns ? Transfer::Return : Transfer::Exit;
+    node.transfer = is_made_from_link(effect.target, target.abi, *function.isa) ? Transfer::Return : Transfer::Exit;
   }
   return node;
 }
 
 }  // namespace
+
+bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa) {
+  std::vector<Term> variables = term::variables(address);
+  std::erase(variables, isa.nearby);
+  return variables == std::vector{isa.registers[abi.link].value};
+}
 
 std::vector<size_t> Node::successors() const {
   std::vector<size_t> list;
@@ -87,6 +144,23 @@ Flow::Flow(const Function& function, const isa::Target& target) : nodes_(functio
     stack.pop_back();
   }
   std::ranges::reverse(order_);
+  find_returns(function, target.abi);
+}
+
+/// The return address may come back from the stack in another register, or in none. It is kept in one place on all
+/// paths, so one path to each node is followed.
+void Flow::find_returns(const Function& function, const isa::Abi& abi) {
+  const auto is_doubtful = [](const Node& node) { return node.transfer == Transfer::Exit && node.callee.empty(); };
+  if (std::ranges::none_of(nodes_, is_doubtful)) return;
+  std::map<size_t, Trail> trails{{0, Trail(*function.isa, abi)}};
+  for (const size_t index : order_) {
+    Node& node = nodes_[index];
+    Trail trail = trails.at(index);
+    const Term target = trail.follow(function.steps[index]);
+    if (node.size == 2) trail.follow(function.steps[index + 1]);
+    if (is_doubtful(node) && is_made_from_link(target, abi, *function.isa)) node.transfer = Transfer::Return;
+    for (const size_t successor : node.successors()) trails.emplace(successor, trail);
+  }
 }
 
 void Flow::require_no_loop() const {

@@ -24,9 +24,13 @@ struct Node {
   /// Where control goes if it does not jump, or when a call returns. One past the last step is off the function's end.
   std::optional<size_t> next;
   std::string callee;  ///< The symbol that a call or an exit names, if it names one.
+  int window = 0;      ///< For a call, how many registers further up the callee's window starts.
 
   std::vector<size_t> successors() const;
 };
+
+/// Whether `address` depends on the link register, and on nothing else but roughly where the code lies.
+bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa);
 
 /// The control-flow graph of the steps that can be reached. Building one throws `Unsupported` for a function with an
 /// obstacle, or whose control flow is not understood.
@@ -45,6 +49,8 @@ class Flow {
   std::vector<std::pair<size_t, size_t>> blocks() const;
 
  private:
+  void find_returns(const Function& function, const isa::Abi& abi);
+
   std::vector<Node> nodes_;
   std::vector<size_t> order_;
   bool has_loop_ = false;

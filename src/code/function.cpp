@@ -3,11 +3,27 @@
 #include <numeric>
 
 #include "isa/syntax.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::code {
 
 unsigned Step::length() const {
-  return instruction.form->is_pseudo() ? static_cast<unsigned>(instruction.form->unit_bytes.size()) : 1;
+  return instruction.form->is(isa::spec::Entry::Kind::Pseudo)
+             ? static_cast<unsigned>(instruction.form->unit_bytes.size())
+             : 1;
+}
+
+std::optional<Reg> Step::link() const {
+  for (const auto& [reg, value] : effect->writes) {
+    if (effect->target && term::mentions(value, instruction.form->isa->pc)) return reg;
+  }
+  return std::nullopt;
+}
+
+isa::Instruction Step::unconditional() const {
+  isa::Instruction always = instruction;
+  if (always.form->unpredicated != nullptr) always.form = always.form->unpredicated;
+  return always;
 }
 
 Function Function::with(size_t first, size_t last, const std::vector<isa::Instruction>& code) const {
@@ -23,11 +39,54 @@ Function Function::with(size_t first, size_t last, const std::vector<isa::Instru
   for (auto& [label, index] : result.labels) {
     if (index > first) index = std::max(index, last) - last + first + code.size();
   }
+  result.relax();
   return result;
 }
 
+void Function::relax() {
+  if (!isa->has_short_forms() || !protection.empty()) return;
+  std::vector<std::pair<size_t, size_t>> branches;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const Term& target = steps[i].effect->target;
+    const auto label = target ? labels.find(isa::symbol_name(target).value_or("")) : labels.end();
+    if (label == labels.end() || steps[i].link()) continue;
+    branches.emplace_back(i, label->second);
+    steps[i].instruction.brief = nullptr;
+  }
+  // One that shrinks only brings the others nearer to their targets.
+  for (bool shrank = !branches.empty(); std::exchange(shrank, false);) {
+    std::vector<Bits> addresses{0};
+    for (const Step& step : steps) addresses.push_back(addresses.back() + step.bytes());
+    for (const auto& [from, to] : branches) {
+      isa::Instruction placed = steps[from].instruction;
+      if (placed.brief != nullptr) continue;
+      for (isa::Argument& argument : placed.arguments) {
+        if (argument.symbolic) argument = {.value = addresses[to]};
+      }
+      steps[from].instruction.brief = isa::short_form_of(placed, addresses[from]);
+      shrank = shrank || steps[from].instruction.brief != nullptr;
+    }
+  }
+}
+
+std::set<std::string> Function::symbols() const {
+  std::set<std::string> names;
+  for (const Step& step : steps) {
+    for (const isa::Argument& argument : step.instruction.arguments) {
+      if (!argument.symbolic) continue;
+      for (const Term& symbol : term::variables(argument.symbolic->value))
+        names.insert(isa::symbol_name(symbol).value_or(""));
+    }
+  }
+  return names;
+}
+
 unsigned Function::bytes() const {
-  return std::accumulate(steps.begin(), steps.end(), 0U,
+  size_t pool = 0;
+  for (const std::string& label : own_literals.empty() ? own_literals : symbols()) {
+    if (own_literals.contains(label)) pool += literals->by_label.at(label).bytes.size();
+  }
+  return std::accumulate(steps.begin(), steps.end(), static_cast<unsigned>(pool),
                          [](unsigned sum, const Step& step) { return sum + step.bytes(); });
 }
 

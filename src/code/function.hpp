@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "code/literals.hpp"
 #include "isa/target.hpp"
 
 namespace whittle::code {
@@ -30,6 +31,12 @@ struct Step {
   unsigned bytes() const { return instruction.bytes(); }
   /// The machine instructions that it assembles to.
   unsigned length() const;
+  /// The register in which it leaves a return address, if it is a call.
+  std::optional<Reg> link() const;
+  /// The instruction as it is when its predicate holds.
+  isa::Instruction unconditional() const;
+  /// Whether control never runs on from it, or from its slot, to what follows.
+  bool never_passes() const { return effect->jumps.is_ones() && !link(); }
 };
 
 struct Function {
@@ -47,8 +54,16 @@ struct Function {
   bool is_rigid = false;   ///< Whether it can only be replaced whole, as when it branches by a count of bytes.
   bool is_weak = false;
 
+  std::shared_ptr<const Literals> literals;  ///< Those of its file.
+  std::set<std::string> own_literals;        ///< Those that nothing else names, and that go if it stops naming them.
+
   /// The function with `code` in place of steps `first` to `last - 1`. Nothing may jump to those after the first.
   Function with(size_t first, size_t last, const std::vector<isa::Instruction>& code) const;
+  /// Gives each branch within it the short form that an assembler would.
+  void relax();
+  /// The symbols that its instructions name.
+  std::set<std::string> symbols() const;
+  /// With those of its own literals.
   unsigned bytes() const;
   unsigned length() const;
 };

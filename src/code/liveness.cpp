@@ -38,7 +38,7 @@ RegSet Liveness::when_taken(size_t node) const {
     case Transfer::Exit: return everything_;
     case Transfer::Call: break;
   }
-  const Callee& callee = contract_.callee(jump.callee);
+  const Callee callee = contract_.callee(jump);
   return callee.reads | (before_[node + jump.size] & callee.passes);
 }
 

@@ -15,6 +15,7 @@ class Sections {
   struct Section {
     std::string name = ".text";
     bool is_code = true;
+    bool is_read_only = false;
   };
 
   const Section& current() const { return now_; }
@@ -25,7 +26,7 @@ class Sections {
     if (statement.kind != Kind::Directive) return;
     if (name == ".pushsection") stack_.push_back(now_);
     if (contains(plain, name)) {
-      enter({.name = name, .is_code = name == ".text"});
+      enter({.name = name, .is_code = name == ".text", .is_read_only = name == ".rdata" || name == ".rodata"});
     } else if (name == ".section" || name == ".pushsection") {
       enter(described_by(statement.arguments()));
     } else if (name == ".previous") {
@@ -42,20 +43,26 @@ class Sections {
   Section described_by(const std::vector<std::string>& arguments) {
     std::string name = arguments.empty() ? "" : arguments[0];
     std::erase(name, '"');
-    const bool is_code = arguments.size() > 1 ? contains(arguments[1], 'x') : name.starts_with(".text");
-    return {.name = name, .is_code = known_.emplace(name, is_code).first->second};
+    const bool has_flags = arguments.size() > 1;
+    const Section section{.name = name,
+                          .is_code = has_flags ? contains(arguments[1], 'x') : name.starts_with(".text"),
+                          .is_read_only = has_flags ? contains(arguments[1], 'a') && !contains(arguments[1], 'w')
+                                                    : name.starts_with(".rodata") || name.starts_with(".srodata")};
+    return known_.emplace(name, section).first->second;
   }
 
   Section now_;
   Section before_;
   std::vector<Section> stack_;
-  std::map<std::string, bool> known_;
+  std::map<std::string, Section> known_;
 };
 
 /// Works out the line of each statement, in order.
 class LineReader {
  public:
   explicit LineReader(Module& module) : module_(module), isa_(*module.target.isa), dialect_(isa_.dialect) {
+    modes_.isa = &isa_;
+    modes_.is_legacy = !dialect_.legacy_syntax.empty();
     modes_.automatic_slots = !dialect_.automatic_slots.empty();
   }
 
@@ -65,14 +72,16 @@ class LineReader {
     const Modes before = modes_;
     follow_modes(statement);
     const bool sets_slots = statement.is_one_of(dialect_.manual_slots) || statement.is_one_of(dialect_.automatic_slots);
-    if (macro_depth_ > 0 && (sets_slots || modes_ != before)) hides_modes_ = true;
+    if (macro_depth_ > 0 && (sets_slots || state_entered(statement, isa_) || modes_ != before)) hides_modes_ = true;
     if (hides_modes_ && (macro_depth_ > 0 || macros_.contains(statement.name))) {
       modes_.is_unsure = true;
     } else if (sets_slots) {
       modes_.is_unsure = false;
     }
     Line& line = module_.lines.emplace_back();
-    line.isa = &isa_;
+    line.isa = modes_.isa;
+    line.is_legacy = modes_.is_legacy;
+    line.is_read_only = sections_.current().is_read_only;
     line.section = sections_.current().name;
     line.is_code = sections_.current().is_code;
     line.automatic_slots = modes_.automatic_slots;
@@ -87,6 +96,8 @@ class LineReader {
 
  private:
   struct Modes {
+    const isa::Isa* isa = nullptr;
+    bool is_legacy = false;
     bool automatic_slots = false;
     bool is_unsure = false;  ///< Whether a macro or a condition may have changed them.
     std::map<const isa::Dialect::Mode*, std::string> special;  ///< Each with the directive that started it.
@@ -107,6 +118,10 @@ class LineReader {
   }
 
   void follow_modes(const Statement& statement) {
+    if (const std::optional<unsigned> state = state_entered(statement, isa_))
+      modes_.isa = module_.target.states->find(*state);
+    if (statement.is_one_of(dialect_.legacy_syntax))
+      modes_.is_legacy = statement.is_one_of({dialect_.legacy_syntax[0]});
     if (statement.is_one_of(dialect_.manual_slots)) modes_.automatic_slots = false;
     if (statement.is_one_of(dialect_.automatic_slots)) modes_.automatic_slots = true;
     for (const isa::Dialect::Mode& mode : dialect_.modes) {
@@ -145,9 +160,12 @@ class LineReader {
 
   void read_instruction(size_t index, Line& line) {
     const Statement& statement = module_.source.statements[index];
-    isa::Parsed parsed = isa::parse(isa_, statement.text(), module_.symbols.resolver(index));
+    isa::Parsed parsed = isa::parse(*line.isa, statement.text(), module_.symbols.resolver(index), line.is_legacy);
     if (parsed.instructions.empty()) line.unreadable = located(statement.where, parsed.problem);
-    for (isa::Instruction& instruction : parsed.instructions) line.steps.emplace_back(std::move(instruction), index);
+    for (isa::Instruction& instruction : parsed.instructions) {
+      const bool is_settled = instruction.brief != nullptr || !line.protection.empty();
+      line.steps.emplace_back(is_settled ? std::move(instruction) : isa::shortened(std::move(instruction)), index);
+    }
     const bool needs_slot = line.automatic_slots && !line.steps.empty() && line.steps.back().effect->has_slot;
     if (needs_slot) fill_slot(index, line);
     const bool can_move = line.automatic_slots && !line.steps.empty() &&
@@ -168,7 +186,7 @@ class LineReader {
         return;
       }
     }
-    line.steps.emplace_back(isa::parse_one(isa_, dialect_.nop), index);
+    line.steps.emplace_back(isa::parse_one(*line.isa, dialect_.nop), index);
   }
 
   Module& module_;
@@ -216,9 +234,18 @@ bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {
       ".local",   ".weak",    ".hidden",   ".comm",        ".lcomm",      ".extern",    ".align",
       ".text",    ".section", ".previous", ".pushsection", ".popsection", ".protected", ".balign",
       ".p2align", ".func",    ".endfunc",  ".addrsig",     ".addrsig_sym"};
-  const auto lists = {&everywhere,           &dialect.harmless,     &dialect.frame_notes,     &dialect.function_start,
-                      &dialect.function_end, &dialect.manual_slots, &dialect.automatic_slots, &dialect.save_modes,
-                      &dialect.restore_modes};
+  const auto lists = {&everywhere,
+                      &dialect.harmless,
+                      &dialect.frame_notes,
+                      &dialect.function_start,
+                      &dialect.function_end,
+                      &dialect.manual_slots,
+                      &dialect.automatic_slots,
+                      &dialect.save_modes,
+                      &dialect.restore_modes,
+                      &dialect.legacy_syntax,
+                      &dialect.function_mark,
+                      &dialect.literal};
   const auto switches = [&](const isa::Dialect::Mode& mode) {
     return statement.matches(mode.on) || statement.matches(mode.off);
   };

@@ -14,6 +14,7 @@ struct Line {
   const isa::Isa* isa = nullptr;  ///< The instruction set in the state that the assembler is in.
   bool is_legacy = false;         ///< Whether legacy spellings count here.
   bool is_code = false;           ///< Whether its section holds instructions.
+  bool is_read_only = false;      ///< Whether its section holds constants.
   bool automatic_slots = false;   ///< Whether the assembler fills delay slots here.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Step> steps;
@@ -36,6 +37,7 @@ class Module {
   std::set<std::string> globals;
   /// For each label, the statements that name it.
   std::map<std::string, std::vector<size_t>> references;
+  std::shared_ptr<const Literals> literals;
   std::vector<Function> functions;
 
   const Function* find(std::string_view name) const;

@@ -1,5 +1,7 @@
 #include "code/outline.hpp"
 
+#include <ranges>
+
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -15,10 +17,13 @@ class Outliner {
 
   void run() {
     for (size_t i = 0; i < statements_.size(); ++i) survey(i);
+    module_.literals = std::make_shared<Literals>(module_);
     for (size_t i = 0; i < statements_.size(); ++i) place(i);
     for (Function& function : module_.functions) {
       gather_steps(function);
       check_entries(function);
+      claim_literals(function);
+      function.relax();
     }
     std::erase_if(module_.functions,
                   [](const Function& f) { return f.steps.empty() && f.unreadable.empty() && f.obstacle.empty(); });
@@ -31,11 +36,15 @@ class Outliner {
     if (statement.kind == Kind::Directive) survey_directive(statement);
     for (const Step& step : line.steps) {
       const auto callee = step.effect->target ? isa::symbol_name(step.effect->target) : std::nullopt;
-      if (callee && step.effect->written[module_.target.abi.link]) called_.insert(*callee);
+      if (callee && step.link()) called_.insert(*callee);
     }
-    if (statement.kind == Kind::Label || (statement.kind == Kind::Directive && is_harmless(statement, dialect_)))
+    if (statement.kind == Kind::Label && std::exchange(is_marked_, false)) typed_.insert(statement.name);
+    const bool defines = statement.is_one_of(dialect_.literal);
+    if (statement.kind == Kind::Label ||
+        (statement.kind == Kind::Directive && !defines && is_harmless(statement, dialect_)))
       return;
-    for (const std::string_view word : names_in(statement.rest)) {
+    const std::vector<std::string_view> words = names_in(statement.rest);
+    for (const std::string_view word : words | std::views::drop(defines ? 1 : 0)) {
       if (is_digit(word[0]) && !word.ends_with('f') && !word.ends_with('b')) continue;
       const Term value = module_.symbols.resolve(word, index);
       const auto start = static_cast<size_t>(word.data() - statement.rest.data());
@@ -54,6 +63,7 @@ class Outliner {
   void survey_directive(const Statement& statement) {
     const std::string& name = statement.name;
     if (name == ".include") includes_ = true;
+    if (statement.is_one_of(dialect_.function_mark)) is_marked_ = true;
     if (name == ".globl" || name == ".global" || name == ".weak") {
       for (const std::string& symbol : statement.arguments()) {
         module_.globals.insert(symbol);
@@ -69,8 +79,9 @@ class Outliner {
 
   bool starts_function(const std::string& label, const Function* open) const {
     if (objects_.contains(label)) return false;
-    if (typed_.contains(label)) return true;
-    const bool is_local = label.starts_with('.') || label.starts_with('$') || is_digit(label[0]);
+    const std::optional<std::regex>& pattern = module_.target.abi.function_labels;
+    if (typed_.contains(label) || (pattern && matches(label, *pattern))) return true;
+    const bool is_local = is_local_label(label);
     if (open == nullptr) return !is_local;
     return !ended_.contains(open->name) && (module_.globals.contains(label) || (called_.contains(label) && !is_local));
   }
@@ -85,7 +96,7 @@ class Outliner {
     if (label && !defined_.insert(*label).second && line.obstacle.empty() && statement.kind == Kind::Label) {
       fail_at(statement.where, "'{}' is defined twice", *label);
     }
-    if (label && starts_function(*label, open())) {
+    if (label && !module_.literals->pooled.contains(index) && starts_function(*label, open())) {
       // Two labels in a row name one function.
       const bool is_empty = open() != nullptr && std::ranges::none_of(open()->statements, [&](size_t i) {
                               return statements_[i].kind == Kind::Instruction;
@@ -104,10 +115,14 @@ class Outliner {
     if (ends && leading(statement.rest, isa::is_symbol_character) == open()->name) open_.erase(line.section);
   }
 
-  std::string obstacle_at(size_t index) const {
+  std::string obstacle_at(const Function& function, size_t index) const {
     const Statement& statement = statements_[index];
     const std::string& known = module_.lines[index].obstacle;
-    if (!known.empty() || statement.kind != Kind::Directive || is_harmless(statement, dialect_)) return known;
+    if (!known.empty() || statement.kind != Kind::Directive || is_harmless(statement, dialect_) ||
+        state_entered(statement, *function.isa))
+      return known;
+    const bool is_pool = module_.literals->pooled.contains(index) || statement.is_one_of(dialect_.pool);
+    if (is_pool && !function.steps.empty() && function.steps.back().never_passes()) return "";
     return fmt::format("the directive '{}' stands among its instructions", statement.name);
   }
 
@@ -116,11 +131,14 @@ class Outliner {
     for (const size_t index : function.statements) {
       const Statement& statement = statements_[index];
       const Line& line = module_.lines[index];
-      if (const auto label = module_.symbols.label_at(index)) function.labels[*label] = function.steps.size();
+      const std::optional<std::string> label = module_.symbols.label_at(index);
+      if (label && !module_.literals->pooled.contains(index)) function.labels[*label] = function.steps.size();
       if (function.unreadable.empty()) function.unreadable = line.unreadable;
-      if (pending.empty()) pending = obstacle_at(index);
+      if (pending.empty()) pending = obstacle_at(function, index);
       if (statement.kind != Kind::Instruction) continue;
       if (function.obstacle.empty()) function.obstacle = pending;
+      if (function.steps.empty()) function.isa = line.isa;
+      if (function.isa != line.isa) function.obstacle = "it changes state between its instructions";
       if (!line.protection.empty()) function.protection = line.protection;
       if (statement.is_inline) function.protection = "it holds inline assembly";
       for (const Step& step : line.steps) note_step(function, step, index);
@@ -139,17 +157,40 @@ class Outliner {
 
   void note_step(Function& function, const Step& step, size_t index) const {
     const isa::Effect& effect = *step.effect;
-    if (effect.target && effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])) {
-      function.is_rigid = true;
-    }
-    if (effect.target && term::mentions(effect.target, isa::symbol(Symbols::place_of(index), effect.target.width()))) {
+    const isa::Isa& isa = *function.isa;
+    const Term place = isa::symbol(Symbols::place_of(index), isa.word);
+    if (effect.target && term::mentions(effect.target, place))
       function.labels[Symbols::place_of(index)] = function.steps.size();
+    if (effect.target && (term::mentions(effect.target, place) ||
+                          (effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])))) {
       function.is_rigid = true;
+      if (isa.has_short_forms()) function.obstacle = "it branches by a count of bytes, which the assembler may change";
     }
-    const Term& pc = module_.target.isa->pc;
-    if (!effect.target &&
-        std::ranges::any_of(effect.writes, [&](const auto& write) { return term::mentions(write.second, pc); })) {
+    const auto is_own_address = [&](const Term& value) {
+      return value && (term::mentions(value, isa.pc) || term::mentions(value, place));
+    };
+    const auto loads_by_distance = [&](const isa::Access& access) {
+      return is_own_address(access.address) || is_own_address(access.value);
+    };
+    if (std::ranges::any_of(effect.accesses, loads_by_distance) ||
+        (effect.target && term::mentions(effect.target, isa.pc) && effect.reads.any()))
+      function.obstacle = "it reaches a table or a literal by its own address";
+    for (const auto& [reg, value] : effect.writes) {
+      if (isa.hardware_loop && reg == isa.hardware_loop->end) function.obstacle = "it has a hardware loop";
+      if (effect.target || !is_own_address(value)) continue;
       function.protection = "it computes with its own address";
+      if (reg == module_.target.abi.link) function.obstacle = "it makes a return address by hand";
+    }
+  }
+
+  void claim_literals(Function& function) const {
+    function.literals = module_.literals;
+    const auto is_own = [&](size_t use) { return std::ranges::binary_search(function.statements, use); };
+    for (const std::string& label : function.symbols()) {
+      const auto literal = module_.literals->by_label.find(label);
+      if (literal != module_.literals->by_label.end() && literal->second.is_removable &&
+          module_.references.contains(label) && std::ranges::all_of(module_.references.at(label), is_own))
+        function.own_literals.insert(label);
     }
   }
 
@@ -188,6 +229,7 @@ class Outliner {
   std::map<std::string, size_t> open_;  ///< Per section, the function that its next statement belongs to.
   std::map<std::string, std::vector<size_t>> offset_references_;  ///< Those that add something to the label.
   bool includes_ = false;
+  bool is_marked_ = false;  ///< Whether a directive has said that the next label is a function.
 };
 
 }  // namespace

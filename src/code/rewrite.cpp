@@ -12,7 +12,7 @@ using Edits = std::map<size_t, std::vector<std::string>>;
 
 /// The lines that take the place of one statement.
 std::vector<std::string> lines_for(const Module& module, const Function& function, size_t statement) {
-  const isa::Isa& isa = *module.target.isa;
+  const isa::Isa& isa = *function.isa;
   const isa::Dialect& dialect = isa.dialect;
   std::vector<std::string> lines;
   RegSet used;
@@ -28,6 +28,10 @@ std::vector<std::string> lines_for(const Module& module, const Function& functio
     lines.insert(lines.begin(), dialect.save_modes.begin(), dialect.save_modes.end());
     lines.insert(lines.end(), dialect.restore_modes.begin(), dialect.restore_modes.end());
   }
+  if (!lines.empty() && module.lines[statement].is_legacy) {
+    lines.insert(lines.begin(), dialect.legacy_syntax[1]);
+    lines.push_back(dialect.legacy_syntax[0]);
+  }
   return lines;
 }
 
@@ -35,9 +39,18 @@ bool has_frame(const Function& function, const isa::Abi& abi) {
   return std::ranges::any_of(function.steps, [&](const Step& step) { return step.effect->written[abi.stack_pointer]; });
 }
 
+void drop_literals(const Module& module, const Function& function, Edits& edits) {
+  const std::set<std::string> named = function.symbols();
+  for (const std::string& label : function.own_literals) {
+    if (named.contains(label)) continue;
+    for (const size_t statement : module.literals->by_label.at(label).statements) edits[statement] = {};
+  }
+}
+
 void add_edits(const Module& module, const Function& function, Edits& edits) {
   const isa::Abi& abi = module.target.abi;
   for (const size_t statement : function.replaced) edits[statement] = lines_for(module, function, statement);
+  drop_literals(module, function, edits);
   const bool lost_frame = has_frame(*module.find(function.name), abi) && !has_frame(function, abi);
   const bool has_jumps = std::ranges::any_of(function.steps, [&](const Step& step) {
     return step.effect->target && function.labels.contains(isa::symbol_name(step.effect->target).value_or(""));
@@ -53,7 +66,8 @@ void add_edits(const Module& module, const Function& function, Edits& edits) {
       return function.replaced.contains(use) &&
              std::ranges::any_of(module.lines[use].steps, [](const Step& step) { return bool{step.effect->target}; });
     };
-    if (function.labels.at(label) != 0 && std::ranges::all_of(uses->second, is_gone)) edits[index] = {};
+    if (function.labels.contains(label) && function.labels.at(label) != 0 && std::ranges::all_of(uses->second, is_gone))
+      edits[index] = {};
   }
 }
 

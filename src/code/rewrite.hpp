@@ -8,7 +8,7 @@
 namespace whittle::code {
 
 /// The module's text with `changed` in place of its functions of the same names. Only the statements that they
-/// replaced, and the labels and frame notes that went with those, are touched.
+/// replaced, and the labels, literals and frame notes that went with those, are touched.
 std::string rewrite(const Module& module, std::span<const Function> changed);
 
 }  // namespace whittle::code

@@ -2,6 +2,9 @@
 
 #include <absl/strings/numbers.h>
 
+#include <bit>
+#include <map>
+
 #include "isa/expression.hpp"
 #include "support/text.hpp"
 
@@ -156,9 +159,7 @@ bool Statement::is_one_of(const std::vector<std::string>& directives) const {
 }
 
 bool Statement::matches(const std::regex& pattern) const {
-  // Matching recurses on the text, and no directive of interest is long.
-  constexpr size_t kLongest = 400;
-  return kind == Kind::Directive && rest.size() < kLongest && std::regex_match(lower(text()), pattern);
+  return kind == Kind::Directive && code::matches(lower(text()), pattern);
 }
 
 std::vector<std::string> Statement::arguments() const {
@@ -173,6 +174,46 @@ std::vector<std::string> Statement::arguments() const {
     }
   }
   return list;
+}
+
+unsigned datum_size(const Statement& statement, const isa::Dialect& dialect) {
+  static const std::map<std::string, unsigned> sizes{{".byte", 1},  {".2byte", 2}, {".short", 2}, {".hword", 2},
+                                                     {".4byte", 4}, {".long", 4},  {".int", 4},   {".8byte", 8},
+                                                     {".quad", 8},  {".dword", 8}};
+  if (statement.is_one_of(dialect.half_words)) return 2;
+  if (statement.is_one_of(dialect.words)) return 4;
+  return statement.kind == Statement::Kind::Directive && sizes.contains(statement.name) ? sizes.at(statement.name) : 0;
+}
+
+std::optional<term::Bits> alignment_of(const Statement& statement, const isa::Dialect& dialect) {
+  constexpr unsigned kLargestPower = 16;
+  const bool counts_bytes = statement.name == ".balign" || (statement.name == ".align" && dialect.aligns_by_bytes);
+  if (!counts_bytes && statement.name != ".align" && statement.name != ".p2align") return std::nullopt;
+  // A third argument lets the assembler skip it.
+  const std::vector<std::string> arguments = statement.arguments();
+  unsigned amount = 0;
+  if (arguments.empty() || arguments.size() > 2 ||
+      !(arguments[0].starts_with("0x") ? absl::SimpleHexAtoi(arguments[0], &amount)
+                                       : absl::SimpleAtoi(arguments[0], &amount)))
+    return std::nullopt;
+  return counts_bytes ? std::bit_floor(std::max(amount, 1U)) : 1U << std::min(amount, kLargestPower);
+}
+
+std::optional<unsigned> state_entered(const Statement& statement, const isa::Isa& isa) {
+  for (const isa::spec::State& state : isa.spec.states) {
+    if (statement.is_one_of(state.directives)) return state.number;
+  }
+  return std::nullopt;
+}
+
+bool matches(const std::string& text, const std::regex& pattern) {
+  // Matching recurses on the text, and nothing of interest is long.
+  constexpr size_t kLongest = 400;
+  return text.size() < kLongest && std::regex_match(text, pattern);
+}
+
+bool is_local_label(std::string_view label) {
+  return label.starts_with('.') || label.starts_with('$') || is_digit(label[0]);
 }
 
 Source split_source(std::string file, std::string text, const isa::Dialect& dialect, bool preprocessed) {

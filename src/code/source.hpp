@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,16 @@ struct Statement {
   /// `rest`, split at the commas outside of strings.
   std::vector<std::string> arguments() const;
 };
+
+/// The bytes of each value of a directive that lists numbers, or zero.
+unsigned datum_size(const Statement& statement, const isa::Dialect& dialect);
+/// The bytes that a directive aligns to, if it plainly does.
+std::optional<term::Bits> alignment_of(const Statement& statement, const isa::Dialect& dialect);
+/// The state that a directive makes the assembler enter, if it does.
+std::optional<unsigned> state_entered(const Statement& statement, const isa::Isa& isa);
+bool matches(const std::string& text, const std::regex& pattern);
+/// Whether a label has the kind of name that assemblers keep out of the object file.
+bool is_local_label(std::string_view label);
 
 struct Source {
   std::string file;

@@ -33,6 +33,11 @@ struct FunctionResult {
   bool gains_data_timing = false;  ///< Whether the time of the new code depends on data in a way that the old did not.
   /// What is known of the function as a whole. Slices add to the work, and to no claim.
   search::Summary search;
+
+  /// Whether the old and the best new code differ in instructions whose timing no source confirms.
+  bool is_gain_unconfirmed() const {
+    return original && !finalists.empty() && original->cost.unconfirmed != finalists[0].cost.unconfirmed;
+  }
 };
 
 struct FileResult {

@@ -15,7 +15,7 @@ Json json_of(const opt::Version& version) {
           {"simulated_cycles", version.simulated_cycles ? Json(*version.simulated_cycles) : Json()},
           {"bytes", version.cost.bytes},
           {"instructions", version.cost.length},
-          {"timing_unconfirmed", version.cost.is_unconfirmed}};
+          {"timing_unconfirmed", !version.cost.unconfirmed.empty()}};
 }
 
 Json json_of(const search::Summary& summary) {
@@ -44,6 +44,7 @@ Json json_of(const opt::FunctionResult& result) {
           {"best", best},
           {"runners_up", finalists},
           {"gains_data_timing", result.gains_data_timing},
+          {"gain_unconfirmed", result.is_gain_unconfirmed()},
           {"search", json_of(result.search)}};
 }
 

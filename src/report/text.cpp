@@ -99,8 +99,8 @@ std::string function_text(const opt::FunctionResult& result, const Run::File& fi
   text += fmt::format("\n  proved equivalent, by {}\n", verify::name_of(after.method));
   if (result.gains_data_timing)
     text += "  not constant-time: it gains an instruction whose timing depends on data; --constant-time forbids that\n";
-  if (before.cost.is_unconfirmed || after.cost.is_unconfirmed)
-    text += "  the cycles rest on an unconfirmed timing; see 'whittle isa show'\n";
+  if (result.is_gain_unconfirmed())
+    text += "  the gain in cycles rests on an unconfirmed timing; see 'whittle isa show'\n";
   return text + runners_up(result, run.settings->search.wants_ties) + search_notes(result, run) + '\n';
 }
 

@@ -65,8 +65,7 @@ class Estimator {
       if (node.size == 2) apply(index + 1, state);
       if (!function_.steps[index].effect->skips_slot.is_zero()) merge(state, before_slot);
       if (node.transfer == code::Transfer::Call) {
-        for (const Reg reg : isa::members(contract_.callee(node.callee).clobbers))
-          state[reg] = unknown(state[reg].width());
+        for (const Reg reg : isa::members(contract_.callee(node).clobbers)) state[reg] = unknown(state[reg].width());
       }
       for (const size_t successor : node.successors()) {
         if (const auto [known, is_new] = states.emplace(successor, state); !is_new) merge(known->second, state);
@@ -93,15 +92,19 @@ class Estimator {
         known = figures.slowest;
       if (figures.varies && !taken) cost_.data_timed.push_back(figures.varies);
     }
-    timed.is_known = true;
-    cost_.is_unconfirmed = cost_.is_unconfirmed ||
-                           model_.timing(*step.instruction.form).timing->confidence == isa::Confidence::Unconfirmed;
+    const isa::Timing* const timing = model_.timing(*step.instruction.form).timing;
+    if (!std::exchange(timed.is_known, true) && timing->confidence == isa::Confidence::Unconfirmed)
+      cost_.unconfirmed.insert(timing);
+    const isa::Effect effect =
+        step.instruction.has_symbol() ? effect_of(function_.literals->aligned(step.instruction)) : *step.effect;
     term::Substitution values;
-    for (const Reg reg : isa::members(step.effect->reads)) values.set(isa_.registers[reg].value, state[reg]);
-    for (const isa::Access& access : step.effect->accesses) {
-      if (!access.is_store) values.set(access.value, unknown(access.value.width()));
+    for (const Reg reg : isa::members(effect.reads)) values.set(isa_.registers[reg].value, state[reg]);
+    for (const isa::Access& access : effect.accesses) {
+      if (access.is_store) continue;
+      const std::optional<Term> literal = function_.literals->load(values(access.address), access.bytes());
+      values.set(access.value, literal ? *literal : unknown(access.value.width()));
     }
-    for (const auto& [reg, value] : step.effect->writes) state[reg] = values(value);
+    for (const auto& [reg, value] : effect.writes) state[reg] = values(value);
   }
 
   Paths leave(const Pipeline& pipeline) const {
@@ -171,6 +174,10 @@ Estimate estimate(const Model& model, const isa::Instruction& instruction, const
     for (size_t i = 0; i < meaning.operands.size(); ++i) {
       if (!instruction.arguments[i].symbolic)
         known.set(meaning.operands[i], term::like(meaning.operands[i], instruction.arguments[i].value));
+    }
+    if (const Term& predicate = meaning.actions.predicate) {
+      const bool jumps = meaning.actions.target && !known(meaning.actions.jumps).is_zero();
+      known.set(isa::executes(), jumps ? term::truth(taken) : known(predicate));
     }
     const Term cycles = known(figure);
     if (!cycles.is_const()) result.varies = cycles;

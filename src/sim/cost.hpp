@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <tuple>
 
 #include "code/contract.hpp"
@@ -16,7 +17,7 @@ struct Cost {
   int worst = 0;          ///< The slowest path.
   unsigned bytes = 0;
   unsigned length = 0;
-  bool is_unconfirmed = false;  ///< Whether it rests on a timing that no source confirms.
+  std::multiset<const isa::Timing*> unconfirmed{};  ///< For each instruction whose timing no source confirms.
   /// The timings that depend on data, in terms of the function's inputs.
   std::vector<Term> data_timed{};
 

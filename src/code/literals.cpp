@@ -1,0 +1,188 @@
+#include "code/literals.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "code/module.hpp"
+#include "support/text.hpp"
+#include "term/random.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::code {
+namespace {
+
+using Kind = Statement::Kind;
+using Literal = Literals::Literal;
+
+/// How far `address` lies past its only variable, wherever that is. The parts of a relocated address only add up when
+/// they are evaluated, so this tries the places at which one part could carry into another.
+std::optional<Bits> offset_in(const Term& address, Bits alignment) {
+  const auto offset_at = [&](Bits place) {
+    place &= -alignment;
+    return (term::evaluate(address, [&](const Term&) { return place; }) - place) & term::ones(address.width());
+  };
+  const Bits offset = offset_at(0);
+  for (unsigned bit = 0; bit < address.width(); ++bit) {
+    for (const Bits place : {Bits{1} << bit, term::ones(bit), term::mix(bit)}) {
+      if (offset_at(place) != offset) return std::nullopt;
+    }
+  }
+  return offset;
+}
+
+class Collector {
+ public:
+  Collector(const Module& module, Literals& literals)
+      : module_(module), isa_(*module.target.isa), literals_(literals), alignment_(isa_.word / 8) {}
+
+  void run() {
+    for (size_t index = 0; index < module_.lines.size(); ++index) {
+      if (module_.source.statements[index].kind == Kind::Assignment && module_.symbols.label_at(index))
+        anchored_.insert(module_.lines[index].section);
+    }
+    for (size_t index = 0; index < module_.lines.size(); ++index) read(index);
+    end_run();
+  }
+
+ private:
+  void read(size_t index) {
+    const Statement& statement = module_.source.statements[index];
+    const Line& line = module_.lines[index];
+    if (!line.obstacle.empty() || !(line.is_code || line.is_read_only)) {
+      end_run();
+      alignment_ = 1;
+    } else if (statement.is_one_of(isa_.dialect.literal)) {
+      read_named(index);
+    } else if (const auto label = module_.symbols.label_at(index)) {
+      run_.emplace_back(*label, Literal{.bytes = {}, .alignment = alignment_, .statements = {index}});
+      is_open_ = true;
+    } else if (const unsigned size = datum_size(statement, isa_.dialect); size != 0) {
+      is_open_ = is_open_ && append(run_.back().second, index, statement.arguments(), size);
+      is_whole_ = is_whole_ && is_open_;
+      alignment_ = std::min<Bits>(alignment_, size);
+    } else if (const std::optional<Bits> wanted = alignment_of(statement, isa_.dialect)) {
+      alignment_ = std::max(alignment_, *wanted);
+      is_open_ = false;
+    } else {
+      // Other data may belong with what came before, as the rest of a table does.
+      const bool is_data = statement.kind == Kind::Directive && !is_harmless(statement, isa_.dialect);
+      is_whole_ = is_whole_ && (!is_data || statement.is_one_of(isa_.dialect.pool));
+      end_run();
+      alignment_ = is_data ? 1 : isa_.word / 8;
+    }
+  }
+
+  void read_named(size_t index) {
+    const std::vector<std::string> arguments = module_.source.statements[index].arguments();
+    Literal literal{.bytes = {}, .alignment = isa_.word / 8, .statements = {}, .is_removable = true};
+    if (arguments.size() > 1 && !module_.globals.contains(arguments[0]) &&
+        append(literal, index, {arguments.begin() + 1, arguments.end()}, isa_.word / 8))
+      literals_.by_label[arguments[0]] = std::move(literal);
+  }
+
+  bool append(Literal& literal, size_t index, const std::vector<std::string>& values, unsigned size) const {
+    // A table is no literal, and is not worth a term for each byte.
+    constexpr size_t kLargest = 1024;
+    const auto resolve = [&](std::string_view name) {
+      return name == "." ? Term() : module_.symbols.resolve(name, index);
+    };
+    for (std::string_view text : values) {
+      const auto number = isa::read_expression(isa_, text, resolve, true);
+      if (!number || number->is_relocated || !trim(text).empty() || number->value.width() < 8 * size ||
+          literal.bytes.size() > kLargest)
+        return false;
+      for (unsigned i = 0; i < size; ++i)
+        literal.bytes.push_back(term::extract(number->value, 8 * (isa_.big_endian ? size - 1 - i : i), 8));
+    }
+    literal.statements.push_back(index);
+    return true;
+  }
+
+  bool is_only_loaded(const std::string& label, const Literal& literal) const {
+    const auto is_within = [&](const isa::Access& access) {
+      const std::optional<Bits> offset = term::variables(access.address) == std::vector{isa::symbol(label, isa_.word)}
+                                             ? offset_in(access.address, literal.alignment)
+                                             : std::nullopt;
+      return !access.is_store && offset && *offset + access.bytes() <= literal.bytes.size();
+    };
+    const auto loads = [&](size_t use) {
+      const std::vector<Step>& steps = module_.lines[use].steps;
+      return module_.lines[use].section.starts_with(".debug") ||
+             (steps.size() == 1 && steps[0].effect->touches_memory() &&
+              std::ranges::all_of(steps[0].effect->accesses, is_within));
+    };
+    const auto uses = module_.references.find(label);
+    return !module_.globals.contains(label) &&
+           (uses == module_.references.end() || std::ranges::all_of(uses->second, loads));
+  }
+
+  /// Data among code may be written to through the address of any part of it, so all of a pool must be only loaded.
+  void end_run() {
+    while (!run_.empty() && run_.back().second.bytes.empty()) run_.pop_back();
+    const bool is_pool = is_whole_ && std::ranges::all_of(run_, [&](const auto& named) {
+                           return is_only_loaded(named.first, named.second);
+                         });
+    for (auto& [label, literal] : run_) {
+      const Line& line = module_.lines[literal.statements[0]];
+      const bool is_local = is_local_label(label) && !module_.globals.contains(label);
+      if (!(line.is_code ? is_pool : is_local)) continue;
+      if (line.is_code) literals_.pooled.insert(literal.statements.begin(), literal.statements.end());
+      literal.is_removable = is_local && is_whole_ && !anchored_.contains(line.section);
+      if (!literal.bytes.empty()) literals_.by_label[label] = std::move(literal);
+    }
+    run_.clear();
+    is_open_ = false;
+    is_whole_ = true;
+  }
+
+  const Module& module_;
+  const isa::Isa& isa_;
+  Literals& literals_;
+  std::set<std::string> anchored_;                    ///< The sections whose data is reached from a common base.
+  std::vector<std::pair<std::string, Literal>> run_;  ///< The labels since the last thing that was no data.
+  bool is_open_ = false;                              ///< Whether more data would belong to the last of them.
+  bool is_whole_ = true;                              ///< Whether all data of the run has been understood.
+  Bits alignment_;
+};
+
+}  // namespace
+
+Literals::Literals(const Module& module) : big_endian_(module.target.isa->big_endian) {
+  Collector(module, *this).run();
+}
+
+std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
+  constexpr size_t kLargestAddress = 32;
+  if (by_label.empty() || term::subterms(address).size() > kLargestAddress) return std::nullopt;
+  const std::vector<Term> variables = term::variables(address);
+  const auto found =
+      variables.size() == 1 ? by_label.find(isa::symbol_name(variables[0]).value_or("")) : by_label.end();
+  if (found == by_label.end()) return std::nullopt;
+  const std::optional<Bits> offset = offset_in(address, found->second.alignment);
+  if (!offset || *offset + bytes > found->second.bytes.size()) return std::nullopt;
+  Term value;
+  for (const Term& byte : std::span(found->second.bytes).subspan(*offset, bytes)) {
+    if (!value) {
+      value = byte;
+    } else {
+      value = big_endian_ ? term::concat(value, byte) : term::concat(byte, value);
+    }
+  }
+  return value;
+}
+
+isa::Instruction Literals::aligned(isa::Instruction instruction) const {
+  if (by_label.empty() || instruction.form->meaning().actions.accesses.empty()) return instruction;
+  for (isa::Argument& argument : instruction.arguments) {
+    if (!argument.symbolic) continue;
+    term::Substitution align([&](const Term& part) {
+      const auto found = by_label.find(isa::symbol_name(part).value_or(""));
+      return found == by_label.end() ? part : part & term::like(part, -found->second.alignment);
+    });
+    argument.symbolic = std::make_shared<isa::Symbolic>(
+        isa::Symbolic{.value = align(argument.symbolic->value), .text = argument.symbolic->text});
+  }
+  return instruction;
+}
+
+}  // namespace whittle::code
