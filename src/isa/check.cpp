@@ -74,6 +74,23 @@ void check_overlap(const Form& first, const Form& second, term::Random& random) 
   }
 }
 
+/// The instructions that a setting names must exist, for some registers at least.
+void check_setting(const Isa& isa, const spec::Setting& setting) {
+  if (setting.name != "nop" && setting.name != "move" && setting.name != "constant") return;
+  for (const std::string& line : setting.values) {
+    const auto fits = [&](Reg to, const std::string& from) {
+      return !parse(isa, setting.name == "nop" ? line : fmt::format(fmt::runtime(line), print_register(isa, to), from))
+                  .instructions.empty();
+    };
+    const std::vector<Reg> all = members(isa.writable());
+    const auto takes = [&](Reg to) {
+      if (setting.name != "move") return fits(to, "1");
+      return std::ranges::any_of(all, [&](Reg from) { return fits(to, print_register(isa, from)); });
+    };
+    if (std::ranges::none_of(all, takes)) fail_at(setting.where, "'{}' is no instruction", line);
+  }
+}
+
 }  // namespace
 
 std::optional<Instruction> random_instruction(const Form& form, term::Random& random, Bits address) {
@@ -100,6 +117,7 @@ std::vector<std::string> check(const Isa& isa) {
   }
   if (!faults.found.empty()) return faults.found;
   term::Random random(1);
+  for (const spec::Setting& setting : isa.spec.settings) faults.watch([&] { check_setting(isa, setting); });
   for (const Form& form : isa.forms) {
     faults.watch([&] { check_spelling(form, random); });
     if (!form.is_decodable()) continue;

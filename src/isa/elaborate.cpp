@@ -73,9 +73,9 @@ Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
   static_cast<Rules&>(meaning_) = form.rules();
   Actions& actions = meaning_.actions;
   actions.fault = actions.jumps = actions.skips_slot = actions.raises = term::truth(false);
-  for (const Binding& row : form.binding.rows) {
-    if (row.choice->is_predicate && form.unpredicated != nullptr)
-      guard_ = actions.predicate = fit(row_value(row, {}), 1, form.where());
+  for (const Binding* row : form.binding.rows) {
+    if (row->choice->is_predicate && form.unpredicated != nullptr)
+      guard_ = actions.predicate = fit(row_value(*row, {}), 1, form.where());
   }
   run(form.entry->body, scope_of(form.binding));
   if (!actions.skips_slot.is_zero() && !actions.has_slot) fail_at(form.where(), "there is no slot to skip");
@@ -96,12 +96,12 @@ Scope Elaborator::scope_of(const Binding& binding, Scope scope) {
     const bool is_port = form_->operands[index].is_register() && mode_ == Mode::Behaviour;
     scope[std::string(name)] = is_port ? port_value(index, 0) : Value{.term = meaning_.operands[index]};
   }
-  for (const Binding& row : binding.rows) scope[std::string(row.name)] = {.row = &row};
+  for (const Binding* row : binding.rows) scope[std::string(row->name)] = {.row = row};
   return scope;
 }
 
 void Elaborator::clauses(const Binding& binding) {
-  for (const Binding& row : binding.rows) clauses(row);
+  for (const Binding* row : binding.rows) clauses(*row);
   const Scope scope = scope_of(binding);
   for (const spec::Definition& definition : binding.pattern->definitions) {
     const Term& defined = scope.at(definition.name).term;

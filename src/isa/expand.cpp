@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
+#include <functional>
 #include <ranges>
 
 #include "isa/encoding.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr size_t kMaxForms = 200'000;
 constexpr int kMaxChoiceDepth = 8;
+constexpr size_t kMaxOperands = 32;
 
 const int* operand_named(const Binding& binding, std::string_view name) {
   const auto found = std::ranges::find(binding.operands, name, &std::pair<std::string_view, int>::first);
@@ -21,7 +23,7 @@ const int* operand_named(const Binding& binding, std::string_view name) {
 
 const Binding* row_named(const Binding& binding, std::string_view name) {
   const auto found = std::ranges::find(binding.rows, name, &Binding::name);
-  return found == binding.rows.end() ? nullptr : &*found;
+  return found == binding.rows.end() ? nullptr : *found;
 }
 
 void append(Syntax& syntax, const Piece& piece) {
@@ -44,15 +46,14 @@ std::pair<std::string, Syntax> split_mnemonic(Syntax syntax, const Location& whe
   return {std::move(mnemonic), std::move(syntax)};
 }
 
-unsigned width_of(const std::vector<BitRun>& runs) {
+unsigned width_of(std::span<const BitRun> runs) {
   unsigned width = 0;
   for (const BitRun& run : runs) width += run.width;
   return width;
 }
 
-/// Bits `low` to `low + width - 1` of `runs`.
-std::vector<BitRun> slice(const std::vector<BitRun>& runs, unsigned low, unsigned width) {
-  std::vector<BitRun> result;
+/// Appends bits `low` to `low + width - 1` of `runs` to `result`.
+void slice(std::span<const BitRun> runs, unsigned low, unsigned width, std::vector<BitRun>& result) {
   unsigned top = width_of(runs);
   for (const BitRun& run : runs) {
     const unsigned bottom = top - run.width;
@@ -64,121 +65,71 @@ std::vector<BitRun> slice(const std::vector<BitRun>& runs, unsigned low, unsigne
     }
     top = bottom;
   }
-  return result;
 }
 
-/// Steps through every sequence of rows, like an odometer whose later wheels depend on the earlier ones.
-class Selection {
- public:
-  size_t take(size_t rows) {
-    if (next_ == wheels_.size()) wheels_.emplace_back(0, rows);
-    return wheels_[next_++].first;
-  }
-
-  /// The rows taken so far.
-  std::vector<size_t> taken() const {
-    std::vector<size_t> rows(next_);
-    for (size_t i = 0; i < next_; ++i) rows[i] = wheels_[i].first;
-    return rows;
-  }
-
-  bool advance() {
-    next_ = 0;
-    while (!wheels_.empty() && ++wheels_.back().first == wheels_.back().second) wheels_.pop_back();
-    return !wheels_.empty();
-  }
-
- private:
-  std::vector<std::pair<size_t, size_t>> wheels_;
-  size_t next_ = 0;
+/// A pattern with a row taken from each of its choices.
+struct Variant {
+  Binding binding;
+  std::vector<Operand> operands;  ///< Those that it adds to a form.
+  std::string_view timing;
+  std::vector<unsigned> unit_widths;
 };
 
-class FormBuilder {
+/// A variant of a row, kept for all the forms that take it.
+struct Shared {
+  const Binding* binding = nullptr;
+  std::vector<Operand> operands;
+  std::string_view timing;
+  size_t number = 0;  ///< Among the variants of its choice.
+};
+using Taken = std::vector<const Shared*>;
+
+class VariantBuilder {
  public:
-  FormBuilder(Form& form, Selection& selection) : isa_(*form.isa), form_(form), selection_(selection) {}
+  /// `base` is the index of its first operand in a form.
+  VariantBuilder(const Isa& isa, const spec::Pattern& pattern, size_t base)
+      : isa_(isa), pattern_(pattern), base_(base) {}
 
-  void build() {
-    form_.binding = bind(form_.entry->pattern, 0);
-    std::tie(form_.mnemonic, form_.syntax) = split_mnemonic(form_.binding.syntax, form_.where());
-    if (form_.bytes == 0) return;
-    if (form_.bytes > sizeof(Bits)) fail_at(form_.where(), "the encoding is longer than the limit of 64 bits");
-    Bits mask = 0;
-    Bits bits = 0;
-    std::vector<bool> encoded(form_.operands.size());
-    for (const BitRun& run : form_.binding.bits) {
-      const auto push = [&](Bits word, Bits value) {
-        return (word << (run.width - 1) << 1) | (run.operand < 0 ? value : 0);
-      };
-      mask = push(mask, term::ones(run.width));
-      bits = push(bits, run.value);
-      if (run.operand >= 0) encoded[run.operand] = true;
-    }
-    form_.fixed_mask = to_memory_order(form_, mask);
-    form_.fixed_bits = to_memory_order(form_, bits);
-    for (size_t i = 0; i < encoded.size(); ++i) {
-      const Operand& operand = form_.operands[i];
-      if (encoded[i] == operand.is_derived) {
-        fail_at(form_.where(), "'{}' must stand either in the encoding or left of a 'with'", operand.name);
-      }
-    }
-  }
-
-  /// The rows that it takes, but for those of its predicate. Forms that differ in nothing else have the same.
-  std::vector<size_t> kin() const {
-    std::vector<size_t> rows = selection_.taken();
-    rows.erase(rows.begin() + predicate_rows_.first, rows.begin() + predicate_rows_.second);
-    return rows;
-  }
-  const spec::Row* predicate() const { return predicate_; }
-
- private:
-  Binding bind(const spec::Pattern& pattern, int depth) {
-    if (depth > kMaxChoiceDepth) fail_at(pattern.where, "choices nest deeper than the limit of {}", kMaxChoiceDepth);
-    Binding binding;
-    binding.pattern = &pattern;
-    if (!pattern.timing.empty()) form_.timing = pattern.timing;
-    for (const spec::Spelling& part : pattern.spelling) bind_spelling(binding, part, depth);
-    for (const auto& unit : pattern.units) {
+  /// `taken` has an item for each part of the spelling, which is null unless that is a choice.
+  Variant build(const Taken& taken) {
+    constexpr size_t kUsualRuns = 16;
+    Binding& binding = variant_.binding;
+    binding.pattern = &pattern_;
+    binding.syntax.reserve(taken.size() + 4);
+    binding.rows.reserve(taken.size());
+    binding.bits.reserve(pattern_.units.empty() ? 0 : kUsualRuns);
+    variant_.operands.reserve(taken.size() / 2);
+    variant_.timing = pattern_.timing;
+    for (size_t i = 0; i < taken.size(); ++i) bind_spelling(pattern_.spelling[i], taken[i]);
+    for (const auto& unit : pattern_.units) {
       const unsigned before = width_of(binding.bits);
-      for (const spec::BitsItem& item : unit)
-        std::ranges::copy(runs_of(binding, item), std::back_inserter(binding.bits));
-      const unsigned width = width_of(binding.bits) - before;
-      if (depth > 0) continue;
-      if (width == 0 || width % 8 != 0)
-        fail_at(pattern.where, "the encoding has {} bits, which is not whole bytes", width);
-      form_.unit_bytes.push_back(width / 8);
-      form_.bytes += width / 8;
+      for (const spec::BitsItem& item : unit) bind_bits(item);
+      variant_.unit_widths.push_back(width_of(binding.bits) - before);
     }
-    for (const spec::Definition& definition : pattern.definitions) {
+    for (const spec::Definition& definition : pattern_.definitions) {
       const int* operand = operand_named(binding, definition.name);
       if (operand == nullptr)
-        fail_at(pattern.where, "{}", unknown_name("operand", definition.name, keys_of(binding.operands)));
-      form_.operands[*operand].is_derived = true;
+        fail_at(pattern_.where, "{}", unknown_name("operand", definition.name, keys_of(binding.operands)));
+      variant_.operands[*operand - base_].is_derived = true;
     }
-    return binding;
+    if (base_ + variant_.operands.size() > kMaxOperands)
+      fail_at(pattern_.where, "more than the limit of {} operands", kMaxOperands);
+    return std::move(variant_);
   }
 
-  void bind_spelling(Binding& binding, const spec::Spelling& part, int depth) {
+ private:
+  void bind_spelling(const spec::Spelling& part, const Shared* row) {
+    Binding& binding = variant_.binding;
     if (part.type.empty()) {
       append(binding.syntax, {.text = part.text});
-    } else if (const auto choice = isa_.spec.choices.find(part.type); choice != isa_.spec.choices.end()) {
-      const ptrdiff_t first = choice->second.is_predicate ? std::ssize(selection_.taken()) : 0;
-      const spec::Row& row = choice->second.rows[selection_.take(choice->second.rows.size())];
-      Binding inner = bind(row.pattern, depth + 1);
-      if (choice->second.is_predicate) {
-        if (std::exchange(predicate_, &row) != nullptr || depth > 0)
-          fail_at(form_.where(), "an instruction has at most one predicate, in its own spelling");
-        predicate_rows_ = {first, std::ssize(selection_.taken())};
-      }
-      inner.choice = &choice->second;
-      inner.row = &row;
-      for (const Piece& piece : inner.syntax) append(binding.syntax, piece);
-      check_fresh(binding, part.text);
-      inner.name = part.text;
-      binding.rows.push_back(std::move(inner));
+    } else if (row != nullptr) {
+      check_fresh(part.text);
+      binding.rows.push_back(row->binding);
+      for (const Piece& piece : row->binding->syntax) append(binding.syntax, piece);
+      variant_.operands.insert(variant_.operands.end(), row->operands.begin(), row->operands.end());
+      if (!row->timing.empty()) variant_.timing = row->timing;
     } else {
-      append(binding.syntax,
-             {.text = "", .operand = declare(binding, part.text, operand_of(part, binding.pattern->where))});
+      append(binding.syntax, {.text = "", .operand = declare(part.text, operand_of(part, pattern_.where))});
     }
   }
 
@@ -193,7 +144,7 @@ class FormBuilder {
     }
     if (hole.is_list) fail_at(where, "{}", unknown_name("class", type, keys_of(isa_.classes)));
     if (type == "label") return {.kind = Label, .name = "", .width = isa_.word};
-    const std::map<char, Operand::Kind> numbers{{'s', Signed}, {'u', Unsigned}, {'i', Either}};
+    static const std::map<char, Operand::Kind> numbers{{'s', Signed}, {'u', Unsigned}, {'i', Either}};
     unsigned width = 0;
     if (numbers.contains(type[0]) && absl::SimpleAtoi(type.substr(1), &width) && width >= 1 && width <= 32) {
       return {.kind = numbers.at(type[0]), .name = "", .width = width};
@@ -204,72 +155,180 @@ class FormBuilder {
     fail_at(where, "{}", unknown_name("operand type", type, valid));
   }
 
-  static void check_fresh(const Binding& binding, std::string_view name) {
-    if (operand_named(binding, name) != nullptr || row_named(binding, name) != nullptr) {
-      fail_at(binding.pattern->where, "'{}' names two operands", name);
-    }
+  void check_fresh(std::string_view name) const {
+    if (operand_named(variant_.binding, name) != nullptr || row_named(variant_.binding, name) != nullptr)
+      fail_at(pattern_.where, "'{}' names two operands", name);
   }
 
-  int declare(Binding& binding, const std::string& name, Operand operand) {
-    check_fresh(binding, name);
+  int declare(const std::string& name, Operand operand) {
+    check_fresh(name);
     operand.name = name;
-    form_.operands.push_back(std::move(operand));
-    return binding.operands.emplace_back(name, static_cast<int>(form_.operands.size()) - 1).second;
+    variant_.operands.push_back(std::move(operand));
+    return variant_.binding.operands.emplace_back(name, static_cast<int>(base_ + variant_.operands.size()) - 1).second;
   }
 
-  std::vector<BitRun> runs_of(Binding& binding, const spec::BitsItem& item) {
-    const Location& where = binding.pattern->where;
-    if (item.name.empty()) return {{.operand = -1, .value = item.value, .width = item.width}};
-    if (item.declares) declare(binding, item.name, {.name = "", .width = item.width});
-    const int* operand = operand_named(binding, item.name);
-    const Binding* row = row_named(binding, item.name);
-    if (operand == nullptr && row == nullptr) {
-      // A field that is only ever sliced is as wide as its slices need.
-      if (item.width == 0) fail_at(where, "{}", unknown_name("operand", item.name, keys_of(binding.operands)));
-      declare(binding, item.name, {.name = "", .width = widest_slice(*binding.pattern, item.name)});
-      return runs_of(binding, item);
+  void bind_bits(const spec::BitsItem& item) {
+    Binding& binding = variant_.binding;
+    if (item.name.empty()) {
+      binding.bits.push_back({.operand = -1, .value = item.value, .width = item.width});
+      return;
     }
-    const std::vector<BitRun> whole =
-        row != nullptr ? row->bits
-                       : std::vector<BitRun>{{.operand = *operand, .width = form_.operands[*operand].width}};
+    if (item.declares) declare(item.name, {.name = "", .width = item.width});
+    const Binding* row = row_named(binding, item.name);
+    BitRun own;
+    if (row == nullptr) {
+      const int* known = operand_named(binding, item.name);
+      if (known == nullptr && item.width == 0)
+        fail_at(pattern_.where, "{}", unknown_name("operand", item.name, keys_of(binding.operands)));
+      // A field that is only ever sliced is as wide as its slices need.
+      own.operand = known != nullptr ? *known : declare(item.name, {.name = "", .width = widest_slice(item.name)});
+      own.width = variant_.operands[own.operand - base_].width;
+    }
+    const std::span<const BitRun> whole = row == nullptr ? std::span<const BitRun>(&own, 1) : row->bits;
     const unsigned width = width_of(whole);
-    if (item.value + item.width > width) fail_at(where, "'{}' has only {} bits", item.name, width);
-    return slice(whole, static_cast<unsigned>(item.value), item.width == 0 ? width : item.width);
+    if (item.value + item.width > width) fail_at(pattern_.where, "'{}' has only {} bits", item.name, width);
+    slice(whole, static_cast<unsigned>(item.value), item.width == 0 ? width : item.width, binding.bits);
   }
 
-  static unsigned widest_slice(const spec::Pattern& pattern, const std::string& name) {
+  unsigned widest_slice(const std::string& name) const {
     unsigned width = 0;
-    for (const auto& unit : pattern.units) {
-      for (const spec::BitsItem& item : unit) {
-        if (item.name == name) width = std::max(width, static_cast<unsigned>(item.value) + item.width);
-      }
+    for (const spec::BitsItem& item : pattern_.units | std::views::join) {
+      if (item.name == name) width = std::max(width, static_cast<unsigned>(item.value) + item.width);
     }
     return width;
   }
 
   const Isa& isa_;
-  Form& form_;
-  Selection& selection_;
-  const spec::Row* predicate_ = nullptr;
-  std::pair<ptrdiff_t, ptrdiff_t> predicate_rows_;
+  const spec::Pattern& pattern_;
+  size_t base_;
+  Variant variant_;
 };
+
+/// Goes through the variants of patterns.
+class Expander {
+ public:
+  using Visit = std::function<void(Variant&&, const Taken&)>;
+
+  Expander(const Isa& isa, std::deque<Binding>& rows) : isa_(isa), rows_(rows) {}
+
+  void each_variant(const spec::Pattern& pattern, size_t base, int depth, const Visit& visit) {
+    if (depth > kMaxChoiceDepth) fail_at(pattern.where, "choices nest deeper than the limit of {}", kMaxChoiceDepth);
+    Taken taken;
+    const std::function<void(size_t)> take_rest = [&](size_t operands) {
+      const size_t start = taken.size();
+      for (const spec::Spelling& part : std::span(pattern.spelling).subspan(start)) {
+        const auto choice = part.type.empty() ? isa_.spec.choices.end() : isa_.spec.choices.find(part.type);
+        taken.push_back(nullptr);
+        if (choice == isa_.spec.choices.end()) {
+          operands += part.type.empty() ? 0 : 1;
+          continue;
+        }
+        if (choice->second.is_predicate && depth > 0)
+          fail_at(pattern.where, "a predicate stands in an instruction's own spelling");
+        for (const Shared& row : variants_of(part, choice->second, operands, depth + 1)) {
+          taken.back() = &row;
+          take_rest(operands + row.operands.size());
+        }
+        taken.resize(start);
+        return;
+      }
+      visit(VariantBuilder(isa_, pattern, base).build(taken), taken);
+      taken.resize(start);
+    };
+    take_rest(base);
+  }
+
+ private:
+  const std::vector<Shared>& variants_of(const spec::Spelling& hole, const spec::Choice& choice, size_t base,
+                                         int depth) {
+    if (const auto found = known_.find({&hole, base}); found != known_.end()) return found->second;
+    std::vector<Shared> list;
+    for (const spec::Row& row : choice.rows) {
+      each_variant(row.pattern, base, depth, [&](Variant&& variant, const Taken&) {
+        if (rows_.size() == kMaxForms) fail_at(row.pattern.where, "more than the limit of {} forms", kMaxForms);
+        Binding& binding = rows_.emplace_back(std::move(variant.binding));
+        binding.choice = &choice;
+        binding.row = &row;
+        binding.name = hole.text;
+        list.push_back({.binding = &binding,
+                        .operands = std::move(variant.operands),
+                        .timing = variant.timing,
+                        .number = list.size()});
+      });
+    }
+    return known_[{&hole, base}] = std::move(list);
+  }
+
+  const Isa& isa_;
+  std::deque<Binding>& rows_;
+  std::map<std::pair<const spec::Spelling*, size_t>, std::vector<Shared>> known_;
+};
+
+void find_fixed_bits(Form& form) {
+  if (form.bytes > sizeof(Bits)) fail_at(form.where(), "the encoding is longer than the limit of 64 bits");
+  Bits mask = 0;
+  Bits bits = 0;
+  std::bitset<kMaxOperands> encoded;
+  for (const BitRun& run : form.binding.bits) {
+    const auto push = [&](Bits word, Bits value) {
+      return (word << (run.width - 1) << 1) | (run.operand < 0 ? value : 0);
+    };
+    mask = push(mask, term::ones(run.width));
+    bits = push(bits, run.value);
+    if (run.operand >= 0) encoded.set(run.operand);
+  }
+  form.fixed_mask = to_memory_order(form, mask);
+  form.fixed_bits = to_memory_order(form, bits);
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    const Operand& operand = form.operands[i];
+    if (encoded[i] == operand.is_derived)
+      fail_at(form.where(), "'{}' must stand either in the encoding or left of a 'with'", operand.name);
+  }
+}
+
+void complete(Form& form, Variant variant) {
+  form.binding = std::move(variant.binding);
+  form.operands = std::move(variant.operands);
+  form.timing = variant.timing;
+  std::tie(form.mnemonic, form.syntax) = split_mnemonic(std::move(form.binding.syntax), form.where());
+  form.binding.syntax.clear();
+  form.unit_bytes = std::move(variant.unit_widths);
+  for (unsigned& size : form.unit_bytes) {
+    if (size == 0 || size % 8 != 0) fail_at(form.where(), "the encoding has {} bits, which is not whole bytes", size);
+    size /= 8;
+    form.bytes += size;
+  }
+  if (form.bytes > 0) find_fixed_bits(form);
+  const auto is_label = [](const Operand& operand) { return operand.kind == Operand::Kind::Label; };
+  if (form.is(spec::Entry::Kind::Pooled) && std::ranges::count_if(form.operands, is_label) != 1)
+    fail_at(form.where(), "a pooled instruction has one operand of type 'label', for the word in the pool");
+}
 
 }  // namespace
 
-void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms) {
-  Selection selection;
+void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms, std::deque<Binding>& rows) {
+  // Forms that differ only in their predicate, by the rows that they take from their other choices.
   std::map<std::vector<size_t>, std::pair<Form*, std::vector<Form*>>> families;
-  do {
+  std::vector<size_t> kin;
+  Expander(isa, rows).each_variant(entry.pattern, 0, 0, [&](Variant&& variant, const Taken& taken) {
     if (forms.size() == kMaxForms) fail_at(entry.pattern.where, "more than the limit of {} forms", kMaxForms);
     Form& form = forms.emplace_back();
     form.isa = &isa;
     form.entry = &entry;
-    FormBuilder builder(form, selection);
-    builder.build();
-    if (builder.predicate() == nullptr || form.is_alias()) continue;
-    auto& [always, others] = families[builder.kin()];
-    (builder.predicate()->values.empty() ? always : others.emplace_back()) = &form;
-  } while (selection.advance());
+    complete(form, std::move(variant));
+    const spec::Row* predicate = nullptr;
+    kin.clear();
+    for (const Shared* row : taken | std::views::filter(std::identity())) {
+      if (!row->binding->choice->is_predicate) {
+        kin.push_back(row->number);
+      } else if (std::exchange(predicate, row->binding->row) != nullptr) {
+        fail_at(form.where(), "an instruction has at most one predicate");
+      }
+    }
+    if (predicate == nullptr || form.is_alias()) return;
+    auto& [always, others] = families[kin];
+    (predicate->values.empty() ? always : others.emplace_back()) = &form;
+  });
   for (const auto& [always, others] : families | std::views::values) {
     always->predicated.assign(others.begin(), others.end());
     for (Form* other : others) other->unpredicated = always;

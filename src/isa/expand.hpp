@@ -6,8 +6,9 @@
 
 namespace whittle::isa {
 
-/// Appends a form for each way to take a row from every choice that `entry` mentions.
-void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms);
+/// Appends a form for each way to take a row from every choice that `entry` mentions. What they share goes
+/// into `rows`.
+void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms, std::deque<Binding>& rows);
 
 /// The spelling of `name` in an alias, if `value` is just the name of an operand or of a choice.
 std::optional<Syntax> spelling_of(const Form& alias, const spec::Expr& value);

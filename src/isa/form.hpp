@@ -53,10 +53,10 @@ struct Binding {
   const spec::Choice* choice = nullptr;
   const spec::Row* row = nullptr;
   std::vector<std::pair<std::string_view, int>> operands;
-  std::string_view name;  ///< Of the operand that a row stands for.
-  std::vector<Binding> rows;
-  Syntax syntax;
-  std::vector<BitRun> bits;  ///< Highest first.
+  std::string_view name;             ///< Of the operand that a row stands for.
+  std::vector<const Binding*> rows;  ///< The forms of an entry share them.
+  Syntax syntax;                     ///< Of a row.
+  std::vector<BitRun> bits;          ///< Highest first.
 };
 
 /// A register that a form uses: one that an operand names, or a fixed one.

@@ -18,7 +18,7 @@ Isa::Isa(spec::Spec source, bool is_big_endian, unsigned in_state)
   nearby = term::variable("@nearby", word);
   declare_registers();
   read_register_settings();
-  for (const spec::Entry& entry : spec.entries) expand(*this, entry, forms);
+  for (const spec::Entry& entry : spec.entries) expand(*this, entry, forms, rows_);
   for (const bool is_legacy : {true, false}) {
     for (const Form& form : forms) {
       if (form.is(Legacy) == is_legacy) by_mnemonic_[form.mnemonic].push_back(&form);
@@ -36,9 +36,10 @@ void Isa::add_shorthands(const Form& brief) {
     fail_at(brief.where(), "an idiom stands for one instruction; make this an alias");
   for (const std::vector<spec::Output>& line : brief.entry->expansion) {
     const auto [mnemonic, syntax] = source_of(brief, line);
+    const LongLine long_line(brief, syntax);
     bool is_found = false;
     for (const Form* full : forms_of(mnemonic)) {
-      const std::optional<Shorthand> shorthand = full->is_alias() ? std::nullopt : correspond(brief, syntax, *full);
+      const std::optional<Shorthand> shorthand = full->is_alias() ? std::nullopt : long_line.correspond(*full);
       if (!shorthand) continue;
       shorthands_[full].push_back(*shorthand);
       if (is_short) meanings_.emplace(&brief, *shorthand);
@@ -134,6 +135,12 @@ Bits Isa::state_mask() const {
 std::span<const Form* const> Isa::forms_of(const std::string& mnemonic) const {
   const auto found = by_mnemonic_.find(mnemonic);
   return found == by_mnemonic_.end() ? std::span<const Form* const>() : found->second;
+}
+
+std::vector<std::string> Isa::mnemonics() const {
+  std::vector<std::string> all = keys_of(by_mnemonic_);
+  std::ranges::sort(all);
+  return all;
 }
 
 std::span<const Shorthand> Isa::shorthands_of(const Form& form) const {

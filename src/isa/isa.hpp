@@ -112,7 +112,7 @@ class Isa {
   Bits state_mask() const;
 
   std::span<const Form* const> forms_of(const std::string& mnemonic) const;
-  std::vector<std::string> mnemonics() const { return keys_of(by_mnemonic_); }
+  std::vector<std::string> mnemonics() const;
   /// The idioms and short forms of a form, in the order of the spec.
   std::span<const Shorthand> shorthands_of(const Form& form) const;
   /// What a short form stands for.
@@ -130,7 +130,8 @@ class Isa {
 
   std::map<std::string, Reg, std::less<>> by_name_;
   term::TermMap<Reg> by_value_;
-  std::map<std::string, std::vector<const Form*>> by_mnemonic_;
+  std::deque<Binding> rows_;
+  absl::flat_hash_map<std::string, std::vector<const Form*>> by_mnemonic_;
   absl::flat_hash_map<const Form*, std::vector<Shorthand>> shorthands_;
   absl::flat_hash_map<const Form*, Shorthand> meanings_;
   mutable std::once_flag once_;

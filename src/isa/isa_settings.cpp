@@ -35,6 +35,21 @@ Reader list(Dialect::Words& into) {
       [&into](const spec::Setting& setting) { into.insert(into.end(), setting.values.begin(), setting.values.end()); };
 }
 
+/// Lines in which `{0}` and so on, up to but not including `count`, are filled in.
+Reader with_holes(Reader read, int count) {
+  return [read = std::move(read), count](const spec::Setting& setting) {
+    static const std::regex hole(R"(\{\{|\}\}|\{(\d)\}|([{}]))");
+    for (const std::string& line : setting.values) {
+      for (std::sregex_iterator match(line.begin(), line.end(), hole); match != std::sregex_iterator(); ++match) {
+        if ((*match)[2].matched || ((*match)[1].matched && std::stoi((*match)[1]) >= count))
+          fail_at(setting.where, "'{}' may hold {}; write a plain brace twice", setting.name,
+                  count == 1 ? "{0}" : "{0} and {1}");
+      }
+    }
+    read(setting);
+  };
+}
+
 Reader number(unsigned& into, unsigned low, unsigned high) {
   return [&into, low, high](const spec::Setting& setting) {
     const std::string& digits = setting.values[0];
@@ -94,10 +109,10 @@ void Isa::read_settings() {
       {"short_forms", either(dialect.spells_short_forms, "implied", "spelled")},
       {"align", either(dialect.aligns_by_bytes, "power", "bytes")},
       {"data", either(dialect.aligns_data, "packed", "aligned")},
-      {"veneer", list(dialect.veneer)},
+      {"veneer", with_holes(list(dialect.veneer), 1)},
       {"nop", text(dialect.nop)},
-      {"move", list(dialect.moves)},
-      {"constant", text(dialect.constant)},
+      {"move", with_holes(list(dialect.moves), 2)},
+      {"constant", with_holes(text(dialect.constant), 2)},
       {"temporary", text(dialect.temporary)},
       {"manual_slots", list(dialect.manual_slots)},
       {"automatic_slots", list(dialect.automatic_slots)},
@@ -127,19 +142,32 @@ void Isa::read_settings() {
     reader->second(setting);
   }
   if (word == 0) fail("the spec of {} lacks 'set word = BITS'", spec.name);
+  for (const auto& [type, relocation] : spec.elf_relocations) {
+    if (relocation.kind == spec::ElfRelocation::Kind::Operator && !spec.relocations.contains(relocation.symbol))
+      fail_at(relocation.where, "{}", unknown_name("relocation", relocation.symbol, keys_of(spec.relocations)));
+  }
 }
 
 void Isa::read_register_settings() {
   for (const spec::Setting& setting : spec.settings) {
-    const auto& [where, name, values] = setting;
-    if (name == "window") {
-      if (!classes.contains(values[0])) fail_at(where, "{}", unknown_name("class", values[0], keys_of(classes)));
+    const std::vector<std::string>& values = setting.values;
+    const auto holding_word = [&](size_t index) {
+      const Reg reg = register_named(values[index], setting.where);
+      if (registers[reg].is_wired || registers[reg].value.width() != word)
+        fail_at(setting.where, "'{}' must hold a word", values[index]);
+      return reg;
+    };
+    if (setting.name == "temporary") {
+      holding_word(0);
+    } else if (setting.name == "window") {
+      if (!classes.contains(values[0]))
+        fail_at(setting.where, "{}", unknown_name("class", values[0], keys_of(classes)));
       window = &classes.at(values[0]);
-    } else if (name == "hardware_loop") {
+      if (contains(window->by_code, std::nullopt) || (window->members & ~writable()).any())
+        fail_at(setting.where, "a window has no gaps and no wired registers");
+    } else if (setting.name == "hardware_loop") {
       need_values(setting, 3, 3, "the registers for its start, its end and its count");
-      hardware_loop = {.start = register_named(values[0], where),
-                       .end = register_named(values[1], where),
-                       .count = register_named(values[2], where)};
+      hardware_loop = {.start = holding_word(0), .end = holding_word(1), .count = holding_word(2)};
     }
   }
 }

@@ -12,14 +12,6 @@ using Kind = Operand::Kind;
 /// Stands in a line's text before the number of an operand.
 constexpr char kHole = '\1';
 
-std::string without_spaces(const Syntax& syntax) {
-  std::string text;
-  for (const auto& [plain, operand] : syntax)
-    text += operand < 0 ? plain : std::string{kHole, static_cast<char>('A' + operand)};
-  std::erase(text, ' ');
-  return text;
-}
-
 bool is_number(const Operand& operand) {
   return operand.kind == Kind::Signed || operand.kind == Kind::Unsigned || operand.kind == Kind::Either;
 }
@@ -59,20 +51,25 @@ std::optional<Argument> convert(const Argument& argument, const Operand& from, c
 
 }  // namespace
 
-std::optional<Shorthand> correspond(const Form& brief, const Syntax& line, const Form& full) {
-  Shorthand result{.brief = &brief, .full = &full, .sources = std::vector<Shorthand::Source>(full.operands.size())};
-  const std::string whole = without_spaces(line);
-  std::string_view text = whole;
-  for (const Piece& piece : full.syntax) {
-    if (piece.operand < 0) {
-      const std::string plain = without_spaces({piece});
-      if (!text.starts_with(plain)) return std::nullopt;
-      text.remove_prefix(plain.size());
-    } else if (const auto source = read_source(brief, full.operands[piece.operand], text)) {
-      result.sources[piece.operand] = *source;
-    } else {
-      return std::nullopt;
+LongLine::LongLine(const Form& brief, const Syntax& line) : brief_(brief) {
+  for (const auto& [plain, operand] : line)
+    text_ += operand < 0 ? plain : std::string{kHole, static_cast<char>('A' + operand)};
+  std::erase(text_, ' ');
+}
+
+std::optional<Shorthand> LongLine::correspond(const Form& full) const {
+  Shorthand result{.brief = &brief_, .full = &full, .sources = std::vector<Shorthand::Source>(full.operands.size())};
+  std::string_view text = text_;
+  for (const auto& [plain, operand] : full.syntax) {
+    for (const char c : plain) {
+      if (c == ' ') continue;
+      if (!text.starts_with(c)) return std::nullopt;
+      text.remove_prefix(1);
     }
+    if (operand < 0) continue;
+    const auto source = read_source(brief_, full.operands[operand], text);
+    if (!source) return std::nullopt;
+    result.sources[operand] = *source;
   }
   return text.empty() ? std::optional(std::move(result)) : std::nullopt;
 }

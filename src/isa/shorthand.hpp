@@ -18,8 +18,17 @@ struct Shorthand {
   std::vector<Source> sources;
 };
 
-/// The correspondence, if `line`, which is spelled with the operands of `brief`, has the syntax of `full`.
-std::optional<Shorthand> correspond(const Form& brief, const Syntax& line, const Form& full);
+/// A line that a brief form stands for, spelled with the operands of that.
+class LongLine {
+ public:
+  LongLine(const Form& brief, const Syntax& line);
+  /// The correspondence, if the line has the syntax of `full`.
+  std::optional<Shorthand> correspond(const Form& full) const;
+
+ private:
+  const Form& brief_;
+  std::string text_;
+};
 
 /// The instruction in the brief form, if that can say it. Without an address, any label is within reach.
 std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruction& full,

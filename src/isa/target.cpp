@@ -24,10 +24,10 @@ FormTiming timing_of(const Core& core, const Form& form) {
   for (const Port& port : meaning.ports) {
     if (port.is_read && port.operand >= 0) scope[form.operands[port.operand].name] = {.term = port.before};
   }
-  for (const Binding& row : form.binding.rows) {
-    const std::vector<spec::Expr>& values = row.row->values;
+  for (const Binding* row : form.binding.rows) {
+    const std::vector<spec::Expr>& values = row->row->values;
     if (values.size() == 1 && values[0].kind == spec::Expr::Kind::Number)
-      scope[std::string(row.name)] = {.term = Elaborator(*form.isa).pure(values[0], {})};
+      scope[std::string(row->name)] = {.term = Elaborator(*form.isa).pure(values[0], {})};
   }
   const Timing& timing = named(form.timing);
   Elaborator elaborator(*form.isa);

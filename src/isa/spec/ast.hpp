@@ -155,6 +155,7 @@ struct ElfRelocation {
     Operator,
   };
   std::string name;
+  Location where{};
   Kind kind = Kind::Hint;
   std::string symbol{};                ///< Of the operator.
   std::optional<unsigned> low_part{};  ///< The type of a later relocation that holds the rest of the addend.

@@ -79,7 +79,7 @@ class DeclarationParser {
         {"set", [&] { spec.settings.push_back(setting()); }},
         {"extension", [&] { block(spec, true); }},
         {"in", [&] { block(spec, false); }},
-        {"state", [&] { spec.states.push_back(state()); }},
+        {"state", [&] { state(spec); }},
         {"flags", [&] { flags(spec); }},
         {"predicate", [&] { declare(spec.choices, lexer_.name(), &DeclarationParser::predicate); }},
         {"elf", [&] { elf_relocation(spec); }},
@@ -122,7 +122,8 @@ class DeclarationParser {
     return result;
   }
 
-  State state() {
+  void state(Spec& spec) {
+    const Location where = lexer_.where();
     State result;
     result.name = states_.emplace_back(lexer_.name());
     lexer_.expect("=");
@@ -130,15 +131,19 @@ class DeclarationParser {
     if (lexer_.accept("mapping")) result.mapping_symbol = lexer_.string();
     for (bool more = lexer_.accept("after"); more; more = lexer_.accept(","))
       result.directives.push_back(lexer_.string());
-    return result;
+    for (const State& other : spec.states) {
+      if (other.name == result.name || other.number == result.number)
+        fail_at(where, "state '{}' has this name or number already", other.name);
+    }
+    spec.states.push_back(std::move(result));
   }
 
   void elf_relocation(Spec& spec) {
     const std::vector<std::string> kinds{"hint", "word", "relative", "absolute", "pseudo"};
+    const Location where = lexer_.where();
     const std::string name = lexer_.name();
     lexer_.expect("=");
-    ElfRelocation& added = spec.elf_relocations[lexer_.number(0, UINT32_MAX)] = {.name = name};
-    const Location where = lexer_.where();
+    ElfRelocation& added = spec.elf_relocations[lexer_.number(0, UINT32_MAX)] = {.name = name, .where = where};
     if (lexer_.at(Token::Kind::String)) {
       added.kind = ElfRelocation::Kind::Operator;
       added.symbol = lexer_.string();
@@ -167,7 +172,7 @@ class DeclarationParser {
     } while (lexer_.accept("/"));
     if (!lexer_.accept("=")) return result;
     result.is_here = lexer_.accept("here");
-    if (!result.is_here) result.constant = lexer_.number(0, UINT32_MAX) & term::ones(width);
+    if (!result.is_here) result.constant = lexer_.number(0, UINT32_MAX);
     return result;
   }
 
@@ -266,6 +271,8 @@ class DeclarationParser {
   Entry alias(Entry::Kind kind) {
     Entry result{.kind = kind, .pattern = pattern(), .body = {}, .expansion = {}};
     if (kind == Entry::Kind::Short && result.pattern.units.empty()) lexer_.expected("an encoding in brackets");
+    if (kind != Entry::Kind::Short && !result.pattern.units.empty())
+      fail_at(result.pattern.where, "an alias has no encoding; a 'short' form does");
     clauses(result.pattern);
     lexer_.expect("=");
     do {
