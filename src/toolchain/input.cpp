@@ -4,61 +4,11 @@
 
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "toolchain/compiler.hpp"
 #include "toolchain/signatures.hpp"
 
 namespace whittle::toolchain {
 namespace {
-
-class Compiler {
- public:
-  Compiler(const isa::Target& target, const Build& build)
-      : target_(target), command_(build.compiler.empty() ? target.tools.compiler : build.compiler) {
-    if (command_.empty())
-      fail("target {} has no compiler; give one with --cc, or give assembly in a .s file", target.name);
-    const auto options = std::ranges::find_if(command_, [](const std::string& word) { return word.starts_with('-'); });
-    is_clang_ = std::any_of(command_.begin(), options, [](const std::string& word) {
-      return std::filesystem::path(word).filename().string().find("clang") != std::string::npos;
-    });
-    Command flags = is_clang_ ? target.tools.clang_flags : target.tools.flags;
-    flags.emplace_back(build.for_size ? "-Os" : "-O2");
-    command_.insert(options, flags.begin(), flags.end());
-    command_.insert(command_.end(), build.flags.begin(), build.flags.end());
-  }
-
-  const Command& command() const { return command_; }
-
-  /// The options for debug information that can be read without relocating it.
-  Command debug_options() const {
-    return is_clang_ ? Command{"-gdwarf-4", "-mllvm", "-dwarf-inlined-strings=Enable"}
-                     : Command{"-g", "-fno-merge-debug-strings"};
-  }
-
-  /// Runs the compiler on `path` and returns what it prints.
-  std::string run(const std::string& path, const Command& more) const {
-    Command whole = command_;
-    whole.insert(whole.end(), more.begin(), more.end());
-    whole.push_back(path.starts_with('-') || path.starts_with('@') ? "./" + path : path);
-    Finished finished;
-    try {
-      finished = run_program(whole);
-    } catch (const InputError& error) {
-      const bool is_own = !target_.tools.package.empty() && contains(target_.tools.compiler, whole[0]);
-      fail("{}: {}{}", path, error.what(),
-           is_own ? fmt::format("; install Debian's {}, or give a compiler with --cc", target_.tools.package) : "");
-    }
-    if (finished.status == 0) return std::move(finished.output);
-    const std::vector<std::string> lines = split(finished.errors, "\n");
-    const auto first = std::ranges::find_if(
-        lines, [](const std::string& line) { return lower(line).find("error:") != std::string::npos; });
-    if (first != lines.end()) throw InputError(*first);
-    fail("{}: {} exits with status {}{}", path, whole[0], finished.status, lines.empty() ? "" : ": " + lines[0]);
-  }
-
- private:
-  const isa::Target& target_;
-  Command command_;
-  bool is_clang_ = false;
-};
 
 /// Notes what only the C source shows: volatile data, and variables that live in a named register.
 void study_source(const std::string& preprocessed, const isa::Isa& isa, Input& input) {
@@ -77,16 +27,12 @@ void study_source(const std::string& preprocessed, const isa::Isa& isa, Input& i
 
 void compile(const std::string& path, const isa::Target& target, const Build& build, Input& input) {
   const Compiler compiler(target, build);
+  input.module = code::read_module(target, input.path + " (as assembly)", compiler.assembly(path));
   const ScratchFolder scratch;
-  // Link-time optimization would leave no code to read.
-  input.module =
-      code::read_module(target, input.path + " (as assembly)", compiler.run(path, {"-fno-lto", "-S", "-o", "-"}));
-  Command with_debug = compiler.debug_options();
-  with_debug.insert(with_debug.end(), {"-fno-lto", "-c", "-o", scratch / "debug.o"});
-  compiler.run(path, with_debug);
-  input.knowledge.signatures = read_signatures(scratch / "debug.o", target);
-  study_source(compiler.run(path, {"-E", "-P"}), *target.isa, input);
-  input.baseline = fmt::to_string(fmt::join(compiler.command(), " "));
+  compiler.make_debug_object(path, scratch / "debug.o");
+  input.knowledge.signatures = read_signatures(scratch / "debug.o", target, compiler.may_change_abi());
+  study_source(compiler.preprocess(path, {"-P"}), *target.isa, input);
+  input.baseline = compiler.description();
 }
 
 Input new_input(const std::string& path, const isa::Target& target, const Build& build) {
@@ -114,7 +60,7 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
   if (extension == ".c") {
     compile(path, target, build, input);
   } else if (extension == ".S") {
-    input.module = code::read_module(target, path, Compiler(target, build).run(path, {"-E"}), true);
+    input.module = code::read_module(target, path, Compiler(target, build).preprocess(path), true);
   } else {
     input.module = code::read_module(target, path, std::move(text));
   }

@@ -5,14 +5,9 @@
 
 #include "code/contract.hpp"
 #include "code/image.hpp"
+#include "toolchain/compiler.hpp"
 
 namespace whittle::toolchain {
-
-struct Build {
-  Command compiler;  ///< In place of the target's. Its own options come after the target's.
-  Command flags;
-  bool for_size = false;
-};
 
 /// A file that a user gave, as assembly.
 struct Input {

@@ -51,34 +51,58 @@ Type type_of(Dwarf_Die& owner, unsigned word) {
   }
 }
 
-code::Signature signature_of(Dwarf_Die& function, const isa::Target& target) {
+std::vector<Dwarf_Die> children(Dwarf_Die& parent, int tag) {
+  std::vector<Dwarf_Die> found;
+  Dwarf_Die child;
+  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+    if (dwarf_tag(&child) == tag) found.push_back(child);
+  }
+  return found;
+}
+
+code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, bool may_differ) {
   const isa::Abi& abi = target.abi;
   const unsigned word = target.isa->word;
-  code::Signature signature;
+  // Some ABIs pass every float of a variadic function as an integer.
+  const bool knows_floats = !may_differ && children(function, DW_TAG_unspecified_parameters).empty();
+  const auto takes_float_register = [&](const Type& type) {
+    return type.kind == Type::Kind::Float && type.bits <= abi.float_bits;
+  };
   const Type result = type_of(function, word);
   const size_t words = (result.bits + word - 1) / word;
   // Anything else may be returned through a hidden first argument.
-  if (result.kind == Type::Kind::Other || words > abi.results.size()) return signature;
-  signature.results = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
+  if (result.kind == Type::Kind::Other || words > abi.results.size()) return {};
+  const isa::RegSet as_words = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
+  code::Signature signature{.results = as_words, .narrow = {}};
+  if (result.kind == Type::Kind::Float && !abi.float_results.empty()) {
+    if (knows_floats && takes_float_register(result)) signature.results = isa::set_of({abi.float_results[0]});
+    if (!knows_floats) signature.results = as_words | isa::set_of({abi.float_results[0]});
+  }
 
   // Without a prototype, arguments arrive promoted and not narrowed.
-  Dwarf_Die child;
-  if (!flag(function, DW_AT_prototyped) || dwarf_child(&function, &child) != 0) return signature;
+  if (!flag(function, DW_AT_prototyped)) return signature;
   size_t next = 0;
-  do {
-    if (dwarf_tag(&child) != DW_TAG_formal_parameter) continue;
-    const Type type = type_of(child, word);
-    if (type.kind != Type::Kind::Integer || type.bits > 2 * word || next >= abi.arguments.size()) break;
+  size_t floats = 0;
+  for (Dwarf_Die& parameter : children(function, DW_TAG_formal_parameter)) {
+    const Type type = type_of(parameter, word);
+    const bool is_known = type.kind == Type::Kind::Integer || (type.kind == Type::Kind::Float && knows_floats);
+    if (!is_known || type.bits > 2 * word || next >= abi.arguments.size()) break;
+    if (takes_float_register(type)) {
+      // ABIs differ in where a float goes once its registers are used up.
+      if (++floats > abi.float_arguments.size()) break;
+      continue;
+    }
     if (type.bits < word && type.is_signed)
       signature.narrow.push_back({.reg = abi.arguments[next], .bits = type.bits, .is_signed = *type.is_signed});
     next += type.bits <= word ? 1 : 2 + (abi.aligns_pairs ? next % 2 : 0);
-  } while (dwarf_siblingof(&child, &child) == 0);
+  }
   return signature;
 }
 
 }  // namespace
 
-std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target) {
+std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target,
+                                                       bool may_differ) {
   const int file = open(object.c_str(), O_RDONLY | O_CLOEXEC);
   Dwarf* const dwarf = dwarf_begin(file, DWARF_C_READ);
   const absl::Cleanup end = [&] {
@@ -97,7 +121,8 @@ std::map<std::string, code::Signature> read_signatures(const std::filesystem::pa
           dwarf_hasattr_integrate(&die, DW_AT_linkage_name) != 0)
         continue;
       // A concrete copy of an inline function may list fewer parameters than the abstract one.
-      if (dwarf_hasattr(&die, DW_AT_abstract_origin) == 0) signatures.emplace(name, signature_of(die, target));
+      if (dwarf_hasattr(&die, DW_AT_abstract_origin) == 0)
+        signatures.emplace(name, signature_of(die, target, may_differ));
     }
   }
   return signatures;

@@ -6,7 +6,14 @@ namespace whittle::test {
 
 TEST_CASE("a C signature says which results are live and which arguments are narrow") {
   const isa::Target& machine = target(GENERATE(from_range(built_in_targets())));
+  const bool has_clang = !machine.tools.clang_flags.empty() || machine.fallback_tools;
   const Command compiler = GENERATE(Command{}, Command{"clang-22"});
+  if (!compiler.empty() && !has_clang) {
+    CHECK_THROWS_WITH(
+        toolchain::Compiler(machine, {.compiler = compiler}).description(),
+        "target " + machine.name + " has no flags for Clang; give them with --cc, starting with --target");
+    return;
+  }
   const ScratchFolder scratch;
   const std::string file = scratch.write("kinds.c", R"(
     typedef struct { int a, b; } pair;
@@ -24,12 +31,13 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
   const std::vector<isa::Reg>& results = machine.abi.results;
   CHECK(signatures.at("none").results == isa::RegSet());
   CHECK(signatures.at("one").results == isa::set_of({results[0]}));
-  CHECK(signatures.at("two").results == isa::set_of(results));
+  CHECK(signatures.at("two").results == isa::set_of({results[0], results[1]}));
   CHECK_FALSE(signatures.at("both").results);
   const auto narrow = [&](const std::string& name) {
     std::string text;
     for (const auto& [reg, bits, is_signed] : signatures.at(name).narrow)
-      text += fmt::format("{}:{}{} ", machine.isa->registers[reg].name, is_signed ? 's' : 'u', bits);
+      text += fmt::format("a{}:{}{} ", std::ranges::find(machine.abi.arguments, reg) - machine.abi.arguments.begin(),
+                          is_signed ? 's' : 'u', bits);
     return text;
   };
   CHECK(narrow("narrow") == "a0:s8 a1:u16 a2:u1 ");
@@ -37,6 +45,43 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
   CHECK(narrow("both").empty());
   for (const code::Function& function : input.module->functions)
     CHECK((function.unreadable + function.obstacle + function.protection).empty());
+}
+
+TEST_CASE("floats take the registers that the ABI gives them") {
+  const ScratchFolder scratch;
+  const std::string file = scratch.write("floats.c", R"(
+    float single(float x, char c) { return c ? x : 0; }
+    double twice(double x, char c) { return c ? x : 0; }
+    float variadic(float x, char c, ...) { return c ? x : 0; }
+  )");
+  const auto read = [&](const std::string& name, const Command& flags = {}) {
+    const isa::Isa& isa = *target(name).isa;
+    std::string text;
+    const toolchain::Input input = toolchain::read_input(file, target(name), {.flags = flags});
+    for (const auto& [function, signature] : input.knowledge.signatures) {
+      text += fmt::format("{} -> {}", function, isa.names(signature.results.value_or(isa::RegSet())));
+      for (const auto& narrow : signature.narrow) text += " char in " + isa.registers[narrow.reg].name;
+      text += "; ";
+    }
+    std::erase(text, ',');
+    return text;
+  };
+  CHECK(read("rv32gc") == "single -> fa0 char in a0; twice -> fa0 char in a0; variadic -> a0 fa0; ");
+  CHECK(read("rv32imafc") == "single -> fa0 char in a0; twice -> a0 a1 char in a2; variadic -> a0 fa0; ");
+  CHECK(read("rv32gc-ilp32") == "single -> a0 char in a1; twice -> a0 a1 char in a2; variadic -> a0; ");
+  CHECK(read("arm9") == "single -> r0 char in r1; twice -> r0 r1 char in r2; variadic -> r0; ");
+  CHECK(read("esp32") == "single -> a2 char in a3; twice -> a2 a3 char in a4; variadic -> a2; ");
+  CHECK(read("rv32gc", {"-mabi=ilp32"}) == "single -> a0 fa0; twice -> a0 a1 fa0; variadic -> a0 fa0; ");
+}
+
+TEST_CASE("a target's fallback compiles when its own compiler is not installed, and the baseline says which did") {
+  const ScratchFolder scratch;
+  const std::string file = scratch.write("f.c", "int f(int x) { return x + 1; }");
+  isa::Target machine = target("esp32");
+  machine.tools.compiler = {"no-such-gcc"};
+  CHECK(has(toolchain::read_input(file, machine, {}).baseline, "-emit-llvm | llc-22 -mcpu=esp32"));
+  machine.tools.compiler = target("esp8266").tools.compiler;
+  CHECK(toolchain::read_input(file, machine, {}).baseline.starts_with("xtensa-lx106-elf-gcc "));
 }
 
 TEST_CASE("the C source shows volatile data and register variables") {

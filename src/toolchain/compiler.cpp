@@ -1,0 +1,134 @@
+#include "toolchain/compiler.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "support/text.hpp"
+
+namespace whittle::toolchain {
+namespace {
+
+/// Without this, names stand in a string section, and each needs a relocation.
+constexpr const char* kInlineStrings = "-dwarf-inlined-strings=Enable";
+
+bool is_option(const std::string& word) { return word.starts_with('-'); }
+
+bool is_clang(const Command& command) {
+  return std::any_of(command.begin(), std::ranges::find_if(command, is_option), [](const std::string& word) {
+    return std::filesystem::path(word).filename().string().find("clang") != std::string::npos;
+  });
+}
+
+bool is_installed(const Command& command) {
+  if (command.empty()) return false;
+  if (contains(command[0], '/')) return access(command[0].c_str(), X_OK) == 0;
+  const char* const folders = std::getenv("PATH");
+  return std::ranges::any_of(split(folders == nullptr ? "" : folders, ":"), [&](const std::string& folder) {
+    return access((folder + '/' + command[0]).c_str(), X_OK) == 0;
+  });
+}
+
+const isa::Tools& tools_for(const isa::Target& target, const Build& build) {
+  const bool own_will_do = build.compiler.empty() ? is_installed(target.tools.compiler)
+                                                  : !is_clang(build.compiler) || !target.tools.clang_flags.empty();
+  return own_will_do || !target.fallback_tools ? target.tools : *target.fallback_tools;
+}
+
+Command joined(Command first, const Command& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// LLVM's assembler cannot read all of the call frame notes that its back ends write, and signatures need none.
+std::string without_frame_notes(const std::string& assembly) {
+  std::string kept;
+  for (const std::string& line : split(assembly, "\n")) {
+    if (!trim(line).starts_with(".cfi_")) kept += line + '\n';
+  }
+  return kept;
+}
+
+}  // namespace
+
+Compiler::Compiler(const isa::Target& target, const Build& build)
+    : tools_(tools_for(target, build)),
+      command_(build.compiler.empty() ? tools_.compiler : build.compiler),
+      is_clang_(is_clang(command_)) {
+  if (command_.empty())
+    fail("target {} has no compiler; give one with --cc, or give assembly in a .s file", target.name);
+  const Command given = joined(build.compiler, build.flags);
+  const auto has_option = [&](std::string_view start) {
+    return std::ranges::any_of(given, [&](const std::string& word) { return word.starts_with(start); });
+  };
+  may_change_abi_ = has_option("-m");
+  // A Clang that is not told otherwise compiles for the host.
+  if (is_clang_ && tools_.clang_flags.empty() && !tools_.compiler.empty() && !is_clang(tools_.compiler) &&
+      !has_option("--target") && !has_option("-target")) {
+    fail("target {} has no flags for Clang; give them with --cc, starting with --target", target.name);
+  }
+  const Command flags = joined(is_clang_ ? tools_.clang_flags : tools_.flags, {build.for_size ? "-Os" : "-O2"});
+  command_.insert(std::ranges::find_if(command_, is_option), flags.begin(), flags.end());
+  command_ = joined(command_, build.flags);
+}
+
+std::string Compiler::preprocess(const std::string& path, Command more) const {
+  more.emplace_back("-E");
+  return run(command_, more, path, path);
+}
+
+void Compiler::make_debug_object(const std::string& path, const std::filesystem::path& object) const {
+  if (tools_.assembler.empty() && tools_.back_end.empty()) {
+    run(command_, joined(debug_options(), {"-fno-lto", "-c", "-o", object}), path, path);
+    return;
+  }
+  const ScratchFolder scratch;
+  const std::string text = scratch.write("debug.s", without_frame_notes(translate(path, true)));
+  run(tools_.assembler.empty() ? joined(command_, {"-c"}) : tools_.assembler, {"-o", object}, text, path);
+}
+
+std::string Compiler::description() const {
+  const Command whole =
+      tools_.back_end.empty() ? command_ : joined(joined(command_, tools_.front_flags), joined({"|"}, tools_.back_end));
+  return fmt::to_string(fmt::join(whole, " "));
+}
+
+Command Compiler::debug_options() const {
+  return is_clang_ ? Command{"-gdwarf-4", "-mllvm", kInlineStrings} : Command{"-g", "-fno-merge-debug-strings"};
+}
+
+std::string Compiler::translate(const std::string& path, bool with_debug) const {
+  // Link-time optimization would leave no code to read.
+  const Command options = joined(with_debug ? debug_options() : Command(), {"-fno-lto", "-S", "-o"});
+  if (tools_.back_end.empty()) return run(command_, joined(options, {"-"}), path, path);
+  const ScratchFolder scratch;
+  const std::string intermediate = scratch / "intermediate";
+  run(joined(command_, tools_.front_flags), joined(options, {intermediate}), path, path);
+  return run(tools_.back_end, joined(with_debug && is_clang_ ? Command{kInlineStrings} : Command(), {"-o", "-"}),
+             intermediate, path);
+}
+
+std::string Compiler::run(const Command& program, const Command& more, const std::string& file,
+                          const std::string& source) const {
+  Command whole = joined(program, more);
+  whole.push_back(file.starts_with('-') || file.starts_with('@') ? "./" + file : file);
+  Finished finished;
+  try {
+    finished = run_program(whole);
+  } catch (const InputError& error) {
+    const bool is_own = contains(joined(joined(tools_.compiler, tools_.back_end), tools_.assembler), whole[0]);
+    fail("{}: {}{}", source, error.what(),
+         is_own && !tools_.package.empty()
+             ? fmt::format("; install Debian's {}, or give a compiler with --cc", tools_.package)
+             : "");
+  }
+  if (finished.status == 0) return std::move(finished.output);
+  const std::vector<std::string> lines = split(finished.errors, "\n");
+  const auto first = std::ranges::find_if(
+      lines, [](const std::string& line) { return lower(line).find("error:") != std::string::npos; });
+  if (first != lines.end()) throw InputError(file == source ? *first : fmt::format("{}: {}", source, *first));
+  fail("{}: {} exits with status {}{}", source, whole[0], finished.status, lines.empty() ? "" : ": " + lines[0]);
+}
+
+}  // namespace whittle::toolchain

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "isa/target.hpp"
+#include "support/files.hpp"
+
+namespace whittle::toolchain {
+
+struct Build {
+  Command compiler;  ///< In place of the target's. Its own options come after the target's.
+  Command flags;
+  bool for_size = false;
+};
+
+/// The C compiler for a target: the user's, or else the target's own if that is installed, or else its fallback.
+class Compiler {
+ public:
+  Compiler(const isa::Target& target, const Build& build);
+
+  std::string preprocess(const std::string& path, Command more = {}) const;
+  std::string assembly(const std::string& path) const { return translate(path, false); }
+  /// Makes an object whose debug information can be read without relocating it.
+  void make_debug_object(const std::string& path, const std::filesystem::path& object) const;
+
+  /// The commands that `assembly` runs.
+  std::string description() const;
+  /// Whether the user gave a machine option, which may move floats to other registers than the target's ABI says.
+  bool may_change_abi() const { return may_change_abi_; }
+
+ private:
+  Command debug_options() const;
+  std::string translate(const std::string& path, bool with_debug) const;
+  /// Runs a program on `file`, which is `source` or was made from it, and returns what it prints.
+  std::string run(const Command& program, const Command& more, const std::string& file,
+                  const std::string& source) const;
+
+  const isa::Tools& tools_;
+  Command command_;
+  bool is_clang_ = false;
+  bool may_change_abi_ = false;
+};
+
+}  // namespace whittle::toolchain
