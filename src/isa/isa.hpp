@@ -58,6 +58,11 @@ struct ElfDialect {
   std::string data_symbol;                     ///< The mapping symbol for data among code.
   std::optional<std::regex> literal_sections;  ///< These are marked as code, but hold data.
   std::optional<std::regex> veneers;           ///< The symbols of the stubs that a linker puts into calls.
+  /// Sections that list stretches as three words: the address, the size, and flags that hold `code_region_flag` for
+  /// code.
+  std::optional<std::regex> region_tables;
+  unsigned code_region_flag = 0;
+  bool adds_in_place = false;  ///< Whether what a word holds counts as well as its relocation's explicit addend.
 };
 
 /// An instruction set, in one of its states: everything that is derived from a spec.

@@ -134,6 +134,9 @@ void Isa::read_settings() {
       {"data_symbol", text(elf.data_symbol)},
       {"literal_sections", expression(elf.literal_sections)},
       {"veneers", expression(elf.veneers)},
+      {"region_tables", expression(elf.region_tables)},
+      {"code_region_flag", number(elf.code_region_flag, 1, UINT32_MAX)},
+      {"addends", either(elf.adds_in_place, "explicit", "both")},
   };
   for (const spec::Setting& setting : spec.settings) {
     if (contains(setting.values, "")) fail_at(setting.where, "'{}' cannot be empty", setting.name);

@@ -76,6 +76,12 @@ int Settings::number(std::string_view key, int low, int high, std::optional<int>
   return static_cast<int>(*value);
 }
 
+uint32_t Settings::bits(std::string_view key) const {
+  const std::optional<int64_t> value = has(key) ? find(key)->value_exact<int64_t>() : 0;
+  if (!value || !std::in_range<uint32_t>(*value)) wrong(key, "a whole number from 0 to 0xffffffff");
+  return static_cast<uint32_t>(*value);
+}
+
 std::string Settings::formula(std::string_view key, const std::optional<std::string>& fallback) const {
   constexpr int kLargest = 10'000;
   return has(key) && !find(key)->is_string() ? std::to_string(number(key, 0, kLargest)) : text(key, fallback);

@@ -31,6 +31,8 @@ class Settings {
   // A key without a fallback is required.
   std::string text(std::string_view key, const std::optional<std::string>& fallback = std::nullopt) const;
   int number(std::string_view key, int low, int high, std::optional<int> fallback = std::nullopt) const;
+  /// A number of 32 bits. The default is zero.
+  uint32_t bits(std::string_view key) const;
   /// A string, or a whole number as a string.
   std::string formula(std::string_view key, const std::optional<std::string>& fallback = std::nullopt) const;
   /// The index of the value in `options`. The first is the default.

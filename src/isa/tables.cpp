@@ -145,9 +145,8 @@ Tools read_tools(const Settings& table) {
 
 ElfMatch read_elf_match(const Settings& table) {
   table.allow({"flags_mask", "flags", "attributes"});
-  return {.flags_mask = static_cast<Bits>(table.number("flags_mask", 0, INT32_MAX, 0)),
-          .flags = static_cast<Bits>(table.number("flags", 0, INT32_MAX, 0)),
-          .attributes = pattern(table, "attributes")};
+  return {
+      .flags_mask = table.bits("flags_mask"), .flags = table.bits("flags"), .attributes = pattern(table, "attributes")};
 }
 
 }  // namespace whittle::isa
