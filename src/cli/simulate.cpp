@@ -1,65 +1,158 @@
 // whittle run
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
-#include <ostream>
+#include <iostream>
 
 #include "cli/job.hpp"
 #include "report/answers.hpp"
+#include "sim/services.hpp"
+#include "support/text.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::cli {
 namespace {
 
+using term::Bits;
+
 constexpr uint64_t kDefaultEffort = 2000;
 constexpr uint64_t kWorkPerInstruction = 10;
 
-/// The function that -f names, or else `main`, or else the only one.
-std::pair<const toolchain::Input*, const code::Function*> choose_function(const Job& job) {
-  if (job.arguments.functions.size() > 1) fail("run takes one -f");
-  std::vector<std::string> names;
-  for (const toolchain::Input& input : job.inputs)
-    std::ranges::copy(input.module->function_names(), std::back_inserter(names));
-  if (names.empty()) fail("{}: holds no function; one starts at a label in a code section", job.inputs[0].path);
-  std::string name = names.size() == 1 ? names[0] : "main";
-  if (!job.arguments.functions.empty()) name = job.arguments.functions[0];
-  for (const toolchain::Input& input : job.inputs) {
-    if (const code::Function* function = input.module->find(name)) return {&input, function};
+/// Where a run starts.
+struct Start {
+  const toolchain::Input* input = nullptr;
+  std::string symbol;  ///< Empty for the entry of a linked program, or for a first instruction that has no label.
+};
+
+/// The first statement of a module that is an instruction, if it lies before every function.
+std::optional<size_t> unlabelled_start(const code::Module& module) {
+  const std::vector<code::Statement>& statements = module.source.statements;
+  const auto first = std::ranges::find(statements, code::Statement::Kind::Instruction, &code::Statement::kind);
+  const auto index = static_cast<size_t>(first - statements.begin());
+  if (first == statements.end() || !module.lines[index].is_code) return std::nullopt;
+  return module.functions.empty() || module.functions[0].statements[0] > index ? std::optional(index) : std::nullopt;
+}
+
+Start choose_start(const Job& job) {
+  const Arguments::Words& asked = job.arguments.functions;
+  if (asked.size() > 1) fail("run takes one -f");
+  const toolchain::Input& first = job.inputs[0];
+  if (first.program) return {.input = &first, .symbol = asked.empty() ? "" : asked[0]};
+  const auto has_label = [](const code::Module& module, const std::string& name) {
+    return std::ranges::any_of(module.functions, [&](const code::Function& f) { return f.labels.contains(name); });
+  };
+  for (const std::string& name : asked.empty() ? Arguments::Words{"_start", "__start", "main", "start"} : asked) {
+    for (const toolchain::Input& input : job.inputs) {
+      if (has_label(*input.module, name)) return {.input = &input, .symbol = name};
+    }
   }
-  fail("{}: say with -f which function to run: {}", job.inputs[0].path, fmt::join(names, ", "));
+  if (const std::optional<size_t> statement = unlabelled_start(*first.module))
+    return {.input = &first, .symbol = code::Symbols::place_of(*statement)};
+  Start only;
+  std::vector<std::string> names;
+  for (const toolchain::Input& input : job.inputs) {
+    for (const std::string& name : input.module->function_names())
+      only = {.input = &input, .symbol = names.emplace_back(name)};
+  }
+  if (names.empty()) fail("{}: holds no function; one starts at a label in a code section", first.path);
+  if (names.size() > 1) fail("{}: say with -f which function to run: {}", first.path, fmt::join(names, ", "));
+  return only;
+}
+
+code::Image link(const Job& job, const toolchain::Input& first) {
+  std::vector<const code::Module*> modules{first.module.get()};
+  for (const toolchain::Input& other : job.inputs) {
+    if (&other != &first) modules.push_back(other.module.get());
+  }
+  return code::link(modules);
+}
+
+struct Float {
+  Bits bits = 0;
+  unsigned width = 0;
+};
+
+/// A number with a point is a double, or with an `f` after it a single.
+std::optional<Float> float_in(const std::string& text) {
+  if (!contains(text, '.')) return std::nullopt;
+  float single = 0;
+  double twice = 0;
+  if (text.ends_with('f') && absl::SimpleAtof(text.substr(0, text.size() - 1), &single))
+    return Float{.bits = std::bit_cast<uint32_t>(single), .width = 32};
+  if (!absl::SimpleAtod(text, &twice)) fail("--args: '{}' is not a number", text);
+  return Float{.bits = std::bit_cast<Bits>(twice), .width = 64};
+}
+
+/// Puts floats into the registers that the ABI has for them, and gives all other arguments as words.
+std::vector<Bits> pass_arguments(const Job& job, sim::Machine& machine) {
+  const isa::Abi& abi = job.target.abi;
+  const isa::Isa& isa = *job.target.isa;
+  std::vector<Bits> words;
+  size_t floats = 0;
+  for (const std::string& text : job.arguments.values) {
+    const std::optional<Float> number = float_in(text);
+    if (!number) {
+      words.push_back(job.words({text}, "--args")[0]);
+    } else if (number->width <= abi.float_bits && floats < abi.float_arguments.size()) {
+      machine.set(abi.float_arguments[floats++], number->bits | ~term::ones(number->width));
+    } else {
+      const unsigned count = std::max(1U, number->width / isa.word);
+      if (count == 2 && (abi.aligns_pairs || words.size() >= abi.arguments.size()))
+        words.resize((words.size() + 1) & ~size_t{1});
+      for (unsigned i = 0; i < count; ++i)
+        words.push_back(number->bits >> (isa.word * (isa.big_endian ? count - 1 - i : i)) & term::ones(isa.word));
+    }
+  }
+  return words;
+}
+
+/// Converts narrow arguments as a C caller would.
+void narrow(std::vector<Bits>& words, const code::Contract& contract) {
+  const std::vector<isa::Reg>& registers = contract.target->abi.arguments;
+  for (size_t i = 0; i < std::min(words.size(), registers.size()); ++i) {
+    words[i] = term::evaluate(contract.entry[registers[i]], [&](const term::Term& part) {
+      return part.width() == 1 ? Bits{words[i] != 0} : words[i];
+    });
+  }
 }
 
 }  // namespace
 
 ExitStatus simulate(const Job& job, const Console& console) {
-  const auto [input, function] = choose_function(job);
-  if (!function->unreadable.empty()) throw InputError(function->unreadable);
-  std::vector<const code::Module*> modules{input->module.get()};
-  for (const toolchain::Input& other : job.inputs) {
-    if (&other != input) modules.push_back(other.module.get());
-  }
-  const code::Image image = code::link(modules);
-  const code::Contract contract = code::contracts_of(*input->module, input->knowledge).at(function->name);
-
-  // A narrow argument is converted as a C caller would convert it.
-  std::vector<term::Bits> values = job.words(job.arguments.values, "--args");
-  const std::vector<isa::Reg>& registers = job.target.abi.arguments;
-  for (size_t i = 0; i < std::min(values.size(), registers.size()); ++i) {
-    values[i] = term::evaluate(contract.entry[registers[i]], [&](const term::Term& part) {
-      return part.width() == 1 ? term::Bits{values[i] != 0} : values[i];
-    });
-  }
+  const auto [input, symbol] = choose_start(job);
+  const code::Function* const function = input->module->find(symbol);
+  if (function != nullptr && !input->program && !function->unreadable.empty()) throw InputError(function->unreadable);
+  const code::Image image = input->program ? *input->program : link(job, *input);
+  if (!symbol.empty() && !image.symbols.contains(symbol))
+    fail("{}: {}", input->path, unknown_name("function", symbol, keys_of(image.symbols)));
 
   const sim::Model model(job.target);
   sim::Machine machine(model, image);
-  if (job.arguments.trace) {
-    console.out << report::trace_heading();
-    machine.observer = [&](const sim::Passage& passage) { console.out << report::trace_line(model, passage); };
+  std::vector<Bits> words = pass_arguments(job, machine);
+  isa::RegSet results = input->knowledge.live_out.value_or(job.target.abi.all_results());
+  if (function != nullptr) {
+    const code::Contract contract = code::contracts_of(*input->module, input->knowledge).at(symbol);
+    narrow(words, contract);
+    results = contract.results;
+  }
+
+  sim::Services services(job.target, image, machine, {.in = std::cin, .out = console.out, .errors = console.errors});
+  sim::VeneerTally veneers(*job.target.isa, image);
+  if (job.arguments.trace) console.out << report::trace_heading();
+  if (job.arguments.trace || !veneers.veneers().empty()) {
+    machine.observer = [&](const sim::Passage& passage) {
+      veneers.count(passage);
+      if (!job.arguments.trace) return;
+      services.end_line();
+      console.out << report::trace_line(model, passage);
+    };
   }
   const sim::Outcome outcome =
-      machine.call(image.symbols.at(function->name), values,
+      machine.call(symbol.empty() ? image.entry.value_or(0) : image.symbols.at(symbol), words,
                    {.instructions = job.work(kDefaultEffort) / kWorkPerInstruction, .deadline = job.deadline});
-  console.out << report::outcome_text(model, machine, image, outcome, contract.results);
+  services.end_line();
+  console.out << report::outcome_text(model, machine, image, outcome, results) << report::veneers_text(veneers);
   if (outcome.stop == sim::Stop::Limit) console.out << "For a longer run, give --time SECONDS or a larger --effort.\n";
   return kDone;
 }

@@ -1,240 +1,305 @@
 #include "code/image.hpp"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 
-#include "isa/encoding.hpp"
-#include "isa/syntax.hpp"
+#include "code/layout.hpp"
 #include "support/text.hpp"
-#include "term/walk.hpp"
 
 namespace whittle::code {
 namespace {
 
-constexpr Bits kMaxSection = Bits{64} << 20;
+using Binding = Layout::Binding;
+using Kind = Layout::Kind;
+using Words = std::vector<std::string>;
 
-Bits first_address(const isa::Isa& isa) { return isa.word > 16 ? 0x10000 : 0x10; }
-
-template <typename Lookup>
-Image::Placed place(isa::Instruction instruction, Bits address, const Location& where, const Lookup& address_of) {
-  std::string text = isa::print(instruction);
-  for (isa::Argument& argument : instruction.arguments) {
-    if (!argument.symbolic) continue;
-    argument = {.value = term::evaluate(argument.symbolic->value, [&](const Term& symbol) {
-                  return address_of(isa::symbol_name(symbol).value_or(""));
-                })};
-  }
-  if (!isa::solve_fields(instruction, address)) fail_at(where, "'{}' cannot reach its target", text);
-  return {.instruction = std::move(instruction), .text = std::move(text), .where = where};
+unsigned float_size(const Statement& statement) {
+  if (statement.kind != Statement::Kind::Directive) return 0;
+  if (statement.name == ".float" || statement.name == ".single") return 4;
+  return statement.name == ".double" ? 8 : 0;
 }
 
-/// Two passes over the statements: the first learns the addresses, and the second uses them.
-class Linker {
+/// Lays out the statements of one file.
+class Assembler {
  public:
-  explicit Linker(std::span<const Module* const> modules) : modules_(modules), isa_(*modules[0]->target.isa) {}
-
-  Image link() {
-    pass();
-    Bits next = first_address(isa_);
-    for (auto& [name, section] : sections_) {
-      next = section.start = (next + section.alignment - 1) & -section.alignment;
-      next += section.bytes.size() + sizeof(Bits);
-      section.bytes.clear();
+  Assembler(const Module& module, Layout& layout) : module_(module), isa_(*module.target.isa), layout_(layout) {
+    for (const Statement& statement : module.source.statements) survey(statement);
+    for (const Function& function : module.functions) {
+      for (const Step& step : function.steps) {
+        if (step.effect->target && step.instruction.brief != nullptr) brief_jumps_[step.statement] = &step.instruction;
+      }
     }
-    if (next > term::ones(isa_.word)) fail("the program does not fit in the target's address space");
-    next_hole_ = (next + sizeof(Bits)) & -sizeof(Bits);
-    is_final_ = true;
-    pass();
-    for (auto& [name, section] : sections_) image_.segments[section.start] = std::move(section.bytes);
-    return std::move(image_);
+  }
+
+  void run() {
+    for (index_ = 0; index_ < module_.lines.size(); ++index_) {
+      if (line().section.starts_with(".debug")) continue;
+      layout_.note(statement().where);
+      layout_.enter(kind_of(line()), line().section);
+      assemble();
+    }
   }
 
  private:
-  struct Section {
-    Bits start = 0;
-    Bits alignment = sizeof(Bits);
-    std::string bytes;
-  };
-  using Place = std::pair<const Section*, size_t>;
+  const Statement& statement() const { return module_.source.statements[index_]; }
+  const Line& line() const { return module_.lines[index_]; }
+  const Location& where() const { return statement().where; }
 
-  void pass() {
-    for (const Module* module : modules_) {
-      module_ = module;
-      for (index_ = 0; index_ < module->lines.size(); ++index_)
-        emit(module->source.statements[index_], module->lines[index_]);
+  Kind kind_of(const Line& line) const {
+    if (isa_.elf.literal_sections && matches(line.section, *isa_.elf.literal_sections)) return Kind::Literals;
+    return line.is_code ? Kind::Code : Kind::Data;
+  }
+
+  void survey(const Statement& statement) {
+    if (statement.kind == Statement::Kind::Label && std::exchange(is_marked_, false)) functions_.insert(statement.name);
+    if (statement.is_one_of(isa_.dialect.function_mark)) is_marked_ = true;
+    if (!statement.is_one_of({".type", ".weak", ".local"})) return;
+    const Words names = statement.arguments();
+    if (statement.name == ".weak") weak_.insert(names.begin(), names.end());
+    if (statement.name == ".local") local_.insert(names.begin(), names.end());
+    if (statement.name == ".type" && names.size() == 2 && lower(names[1]).find("func") != std::string::npos)
+      functions_.insert(names[0]);
+  }
+
+  void assemble() {
+    if (const auto label = module_.symbols.label_at(index_)) define(*label);
+    if (!line().obstacle.empty() || !line().unreadable.empty()) {
+      refuse(line().unreadable.empty() ? located(where(), "cannot run this: " + line().obstacle) : line().unreadable);
+    } else if (statement().kind == Statement::Kind::Directive) {
+      directive(statement().name, statement().arguments());
+    } else if (statement().kind == Statement::Kind::Assignment) {
+      assign();
+    } else if (statement().kind == Statement::Kind::Instruction) {
+      name_this_place();
+      const auto brief = brief_jumps_.find(index_);
+      for (const Step& step : line().steps) {
+        const bool is_brief = brief != brief_jumps_.end() && *brief->second == step.instruction;
+        layout_.add(is_brief ? *brief->second : step.instruction);
+      }
     }
   }
 
-  const Location& where() const { return module_->source.statements[index_].where; }
-  Bits here() const { return section_->start + section_->bytes.size(); }
-  std::pair<const Module*, std::string> key(const std::string& name) const {
-    return {module_->globals.contains(name) ? nullptr : module_, name};
+  void name_this_place() {
+    if (contains(statement().rest, '.') || statement().kind == Statement::Kind::Instruction)
+      layout_.define(Symbols::place_of(index_));
   }
 
-  void define(const std::string& name) {
-    if (is_final_) image_.symbols.emplace(name, here());
-    places_.emplace(key(name), Place(section_, section_->bytes.size()));
+  void define(const std::string& label) {
+    const std::vector<Statement>& statements = module_.source.statements;
+    size_t next = index_;
+    while (next + 1 < statements.size() && module_.symbols.label_at(next)) ++next;
+    layout_.align(natural_alignment(statements[next]));
+    Binding binding = module_.globals.contains(label) ? Binding::Global : Binding::Local;
+    // A label within a macro or a condition may never be assembled.
+    if (weak_.contains(label) || (binding == Binding::Global && !line().obstacle.empty())) binding = Binding::Weak;
+    layout_.define(label, binding, line().is_code && functions_.contains(label) ? line().isa : nullptr);
   }
 
-  void emit(const Statement& statement, const Line& line) {
-    section_ = &sections_[{!line.is_code, line.section}];
-    if (line.section.starts_with(".debug")) return;
-    if (const auto label = module_->symbols.label_at(index_)) define(*label);
-    if (!line.obstacle.empty() || !line.unreadable.empty()) {
-      leave_hole(line.unreadable.empty() ? located(where(), "cannot run this: " + line.obstacle) : line.unreadable);
-    } else if (statement.kind == Statement::Kind::Directive) {
-      directive(statement, line);
-    } else {
-      places_.emplace(key(Symbols::place_of(index_)), Place(section_, section_->bytes.size()));
-      for (const Step& step : line.steps) instruction(step.instruction);
-    }
+  void assign() {
+    name_this_place();
+    if (!module_.globals.contains(statement().name) || module_.symbols.label_at(index_)) return;
+    const Term value = module_.symbols.resolve(statement().name, index_ + 1);
+    if (const auto original = value ? isa::symbol_name(value) : std::nullopt)
+      layout_.define_alias(statement().name, *original);
   }
 
-  void leave_hole(const std::string& message) {
-    if (is_final_) image_.holes[here()] = message;
-    fill(isa_.word / 8, 0);
-  }
-
-  Bits address_of(const std::string& name) {
-    for (const Module* owner : {module_, static_cast<const Module*>(nullptr)}) {
-      if (const auto found = places_.find({owner, name}); found != places_.end())
-        return found->second.first->start + found->second.second;
-    }
-    const auto [symbol, is_new] = undefined_.emplace(name, next_hole_);
-    if (is_new)
-      image_.holes[std::exchange(next_hole_, next_hole_ + sizeof(Bits))] =
-          located(where(), fmt::format("'{}' is not defined in any input", name));
-    image_.symbols.emplace(name, symbol->second);
-    return symbol->second;
-  }
-
-  Bits settle(const Term& value) {
-    return term::evaluate(
-        value, [&](const Term& symbol) { return is_final_ ? address_of(isa::symbol_name(symbol).value_or("")) : 0; });
-  }
-
-  void instruction(const isa::Instruction& placed) {
-    if (!is_final_) {
-      fill(placed.form->bytes, 0);
-      return;
-    }
-    const Image::Placed& added = image_.instructions[here()] =
-        place(placed, here(), where(), [&](const std::string& name) { return address_of(name); });
-    put(isa::encode(added.instruction, here()).value_or(0), placed.form->bytes, false);
-  }
-
-  void put(Bits value, unsigned size, bool big_endian) {
-    for (unsigned i = 0; i < size; ++i)
-      section_->bytes += static_cast<char>(value >> (8 * (big_endian ? size - 1 - i : i)));
-  }
-
-  void fill(Bits count, Bits value) {
-    if (count > kMaxSection - section_->bytes.size())
-      fail_at(where(), "the section is larger than the limit of 64 MiB");
-    section_->bytes.append(count, static_cast<char>(value));
+  void refuse(std::string message) {
+    layout_.add_hole(std::move(message));
+    layout_.fill(isa_.word / 8, 0);
   }
 
   Term expression(std::string_view text) const {
     std::string_view rest = text;
-    const auto number = isa::read_expression(isa_, rest, module_->symbols.resolver(index_), true);
+    const auto number = isa::read_expression(isa_, rest, module_.symbols.resolver(index_), true);
     if (!number || !trim(rest).empty()) fail_at(where(), "cannot read the value '{}'", text);
     return number->value;
   }
 
-  Bits constant(const std::vector<std::string>& arguments, size_t position) const {
-    if (position >= arguments.size() || arguments[position].empty()) return 0;
+  Bits constant(const Words& arguments, size_t position, Bits otherwise = 0) const {
+    if (position >= arguments.size() || arguments[position].empty()) return otherwise;
     const Term value = expression(arguments[position]);
     if (!value.is_const()) fail_at(where(), "'{}' is not a constant", arguments[position]);
     return value.value();
   }
 
-  void align(Bits alignment, bool is_code) {
-    if (alignment == 0) return;
-    if (!std::has_single_bit(alignment) || alignment > 0x10000) fail_at(where(), "cannot align to {} bytes", alignment);
-    section_->alignment = std::max(section_->alignment, alignment);
-    const auto gap = [&] { return -section_->bytes.size() & (alignment - 1); };
-    if (is_code && gap() != 0 && !isa_.dialect.nop.empty()) {
-      const isa::Instruction nop = isa::parse_one(isa_, isa_.dialect.nop);
-      fill(gap() % nop.form->bytes, 0);
-      while (gap() != 0) instruction(nop);
-    }
-    fill(gap(), 0);
+  Term floating(const std::string& text, unsigned size) const {
+    float single = 0;
+    double twice = 0;
+    if (!absl::SimpleAtof(text, &single) || !absl::SimpleAtod(text, &twice))
+      fail_at(where(), "cannot read the number '{}'", text);
+    return term::constant(size == sizeof(float) ? std::bit_cast<uint32_t>(single) : std::bit_cast<Bits>(twice),
+                          8 * size);
   }
 
-  unsigned datum_size(const Statement& statement) const {
-    static const std::map<std::string, unsigned> sizes{{".byte", 1},  {".2byte", 2}, {".short", 2}, {".hword", 2},
-                                                       {".4byte", 4}, {".long", 4},  {".int", 4},   {".8byte", 8},
-                                                       {".quad", 8},  {".dword", 8}};
-    if (statement.is_one_of(isa_.dialect.half_words)) return 2;
-    if (statement.is_one_of(isa_.dialect.words)) return 4;
-    return sizes.contains(statement.name) ? sizes.at(statement.name) : 0;
+  /// What the assembler aligns a directive's numbers to without being asked.
+  unsigned natural_alignment(const Statement& data) const {
+    if (!isa_.dialect.aligns_data || is_packed_ || data.name.ends_with("byte")) return 0;
+    return std::max(datum_size(data, isa_.dialect), float_size(data));
   }
 
-  void strings(const std::vector<std::string>& arguments, bool is_terminated) {
+  void numbers(const Words& arguments, unsigned size) {
+    layout_.align(natural_alignment(statement()));
+    name_this_place();
+    if (line().is_code) layout_.add_hole(located(where(), "control runs into data"));
+    for (const std::string& argument : arguments)
+      layout_.add(float_size(statement()) == 0 ? expression(argument) : floating(argument, size), size);
+  }
+
+  void strings(const Words& arguments, bool is_terminated) {
     for (const std::string& quoted : arguments) {
       std::string bytes;
-      if (quoted.size() < 2 || quoted[0] != '"' || !absl::CUnescape(quoted.substr(1, quoted.size() - 2), &bytes)) {
+      if (quoted.size() < 2 || quoted[0] != '"' || !absl::CUnescape(quoted.substr(1, quoted.size() - 2), &bytes))
         fail_at(where(), "cannot read the string {}", quoted);
-      }
-      section_->bytes += bytes;
-      if (is_terminated) fill(1, 0);
+      layout_.add(bytes);
+      if (is_terminated) layout_.fill(1, 0);
     }
   }
 
-  void directive(const Statement& statement, const Line& line) {
-    const std::string& name = statement.name;
-    const std::vector<std::string> arguments = statement.arguments();
-    if (const unsigned size = datum_size(statement); size != 0) {
-      if (line.is_code && is_final_) image_.holes[here()] = located(where(), "control runs into data");
-      for (const std::string& argument : arguments) put(settle(expression(argument)), size, isa_.big_endian);
+  void repeat(const Words& arguments) {
+    const Bits size = std::min<Bits>(constant(arguments, 1, 1), sizeof(Bits));
+    const Term value = term::constant(constant(arguments, 2) & term::ones(32), term::kMaxWidth);
+    for (Bits left = size == 0 ? 0 : constant(arguments, 0); left > 0; --left)
+      layout_.add(value, static_cast<unsigned>(size));
+  }
+
+  void align(const std::string& name, const Words& arguments) {
+    const bool counts_bytes = name == ".balign" || (name == ".align" && isa_.dialect.aligns_by_bytes);
+    const Bits amount = constant(arguments, 0);
+    if (name == ".align") is_packed_ = amount == 0;
+    const Bits alignment = counts_bytes ? amount : Bits{1} << std::min<Bits>(amount, 32);
+    layout_.align(arguments.empty() ? isa_.word / 8 : alignment, line().is_code ? line().isa : nullptr,
+                  constant(arguments, 2, ~Bits{0}));
+  }
+
+  void common(const Words& arguments, bool is_local) {
+    // Small data comes last, next to the symbols that no input defines, such as a global pointer's.
+    layout_.enter(Kind::Data, constant(arguments, 1) <= sizeof(Bits) ? ".sbss" : ".bss");
+    layout_.align(std::max<Bits>(constant(arguments, 2), sizeof(Bits)));
+    layout_.define(arguments[0], is_local || local_.contains(arguments[0]) ? Binding::Local : Binding::Weak);
+    layout_.fill(constant(arguments, 1), 0);
+  }
+
+  void literal(const Words& arguments) {
+    layout_.enter(Kind::Literals, "");
+    layout_.align(isa_.word / 8);
+    layout_.define(arguments[0]);
+    for (const std::string& value : std::span(arguments).subspan(1)) layout_.add(expression(value), isa_.word / 8);
+  }
+
+  void directive(const std::string& name, const Words& arguments) {
+    if (const unsigned size = std::max(datum_size(statement(), isa_.dialect), float_size(statement())); size != 0) {
+      numbers(arguments, size);
     } else if (name == ".ascii" || name == ".asciz" || name == ".asciiz" || name == ".string") {
       strings(arguments, name != ".ascii");
     } else if (name == ".space" || name == ".skip" || name == ".zero") {
-      fill(constant(arguments, 0), constant(arguments, 1));
+      layout_.fill(constant(arguments, 0), constant(arguments, 1));
+    } else if (name == ".fill") {
+      repeat(arguments);
     } else if (name == ".align" || name == ".p2align" || name == ".balign") {
-      const Bits amount = constant(arguments, 0);
-      align(name == ".balign" ? amount : Bits{1} << std::min<Bits>(amount, 32), line.is_code);
+      align(name, arguments);
     } else if ((name == ".comm" || name == ".lcomm") && arguments.size() >= 2) {
-      // Small data comes last, next to the symbols that no input defines, such as a global pointer's.
-      section_ = &sections_[{true, constant(arguments, 1) <= sizeof(Bits) ? ".sbss" : ".bss"}];
-      align(std::max<Bits>(constant(arguments, 2), sizeof(Bits)), false);
-      define(arguments[0]);
-      fill(constant(arguments, 1), 0);
-    } else if (contains(std::array{".float", ".single", ".double", ".fill", ".incbin", ".include", ".org"}, name)) {
+      common(arguments, name == ".lcomm");
+    } else if (name == ".weak") {
+      for (const std::string& symbol : arguments) layout_.allow_absent(symbol);
+    } else if (statement().is_one_of(isa_.dialect.literal) && !arguments.empty()) {
+      literal(arguments);
+    } else if (statement().is_one_of(isa_.dialect.pool)) {
+      layout_.add_pool();
+    } else if (line().is_code && state_entered(statement(), isa_)) {
+      layout_.align(std::bit_floor(line().isa->granule), line().isa);
+    } else if ((name.starts_with(".inst") || name == ".insn") && !arguments.empty()) {
+      refuse(located(where(), fmt::format("cannot run an instruction that is written with '{}'", name)));
+    } else if (name == ".incbin" || name == ".include" || name == ".org" || (name == ".reloc" && !line().is_code)) {
       fail_at(where(), "cannot run a file with the directive '{}'", name);
     }
   }
 
-  std::span<const Module* const> modules_;
+  const Module& module_;
   const isa::Isa& isa_;
-  Image image_;
-  std::map<std::pair<bool, std::string>, Section> sections_;       ///< Code first.
-  std::map<std::pair<const Module*, std::string>, Place> places_;  ///< A global symbol has no module.
-  std::map<std::string, Bits> undefined_;
-  Bits next_hole_ = 0;
-  bool is_final_ = false;
-  const Module* module_ = nullptr;
+  Layout& layout_;
+  std::set<std::string> functions_;  ///< The symbols that the file says are functions.
+  std::set<std::string> weak_;
+  std::set<std::string> local_;
+  std::map<size_t, const isa::Instruction*> brief_jumps_;  ///< By statement, those near enough for a short form.
+  bool is_marked_ = false;
+  bool is_packed_ = false;  ///< Whether `.align 0` has stopped the assembler from aligning data.
   size_t index_ = 0;
-  Section* section_ = nullptr;
 };
+
+void add_veneer(const isa::Target& target, const isa::Isa& isa, const std::string& callee, Layout& layout) {
+  std::string text = ".section .text.veneers\n" + state_of(isa).directives.at(0);
+  for (const std::string& line : isa.dialect.veneer) text += '\n' + absl::StrReplaceAll(line, {{"{0}", callee}});
+  Assembler(*read_module(target, "the veneer for " + callee, text), layout).run();
+}
+
+void add_literal(const std::string& label, const Literals::Literal& literal, Layout& layout) {
+  layout.align(literal.alignment);
+  layout.define(label);
+  for (const Term& byte : literal.bytes) layout.add(byte, 1);
+}
+
+/// The literals that stand among a function's code or that it loads, by the statement of each.
+std::map<size_t, std::string> literals_of(const Function& function) {
+  std::map<size_t, std::string> labels;
+  if (!function.literals || function.literals->by_label.empty()) return labels;
+  const std::set<std::string> named = function.symbols();
+  for (const auto& [label, literal] : function.literals->by_label) {
+    const size_t statement = literal.statements.at(0);
+    const bool is_in_the_way = function.literals->pooled.contains(statement) &&
+                               !function.own_literals.contains(label) &&
+                               std::ranges::binary_search(function.statements, statement);
+    if (is_in_the_way || named.contains(label)) labels[statement] = label;
+  }
+  return labels;
+}
 
 }  // namespace
 
-Image link(std::span<const Module* const> modules) { return Linker(modules).link(); }
+const isa::spec::State& state_of(const isa::Isa& isa) {
+  return *std::ranges::find(isa.spec.states, isa.state, &isa::spec::State::number);
+}
+
+Image link(std::span<const Module* const> modules) {
+  const isa::Target& target = modules[0]->target;
+  Layout layout(*target.isa, Layout::Reach::AsTools);
+  for (const Module* module : modules) {
+    layout.start_file();
+    Assembler(*module, layout).run();
+  }
+  layout.add_veneers(*target.states,
+                     [&](const isa::Isa& isa, const std::string& callee) { add_veneer(target, isa, callee, layout); });
+  return layout.finish();
+}
 
 Image link(const Function& function) {
-  constexpr Bits kSpacing = 16;
-  std::vector<Bits> addresses{first_address(*function.steps.at(0).instruction.form->isa)};
-  for (const Step& step : function.steps) addresses.push_back(addresses.back() + step.bytes());
-  Image image;
-  for (const auto& [label, step] : function.labels) image.symbols[label] = addresses[step];
-  const auto address_of = [&](const std::string& name) {
-    return image.symbols.emplace(name, (addresses.back() & -kSpacing) + (kSpacing * (image.symbols.size() + 1)))
-        .first->second;
-  };
-  for (size_t i = 0; i < function.steps.size(); ++i) {
-    image.instructions[addresses[i]] = place(function.steps[i].instruction, addresses[i], function.where, address_of);
+  const isa::Isa& isa = *function.steps.at(0).instruction.form->isa;
+  Layout layout(isa, Layout::Reach::Strict);
+  layout.start_file();
+  layout.note(function.where);
+  std::map<size_t, std::string> literals = literals_of(function);
+  const auto add = [&](const std::string& label) { add_literal(label, function.literals->by_label.at(label), layout); };
+  layout.enter(Kind::Literals, "");
+  std::erase_if(literals, [&](const auto& literal) {
+    const bool is_apart = !function.literals->pooled.contains(literal.first);
+    if (is_apart) add(literal.second);
+    return is_apart;
+  });
+
+  std::multimap<size_t, std::string> labels;
+  for (const auto& [label, step] : function.labels) labels.emplace(step, label);
+  layout.enter(Kind::Code, "");
+  for (size_t i = 0; i <= function.steps.size(); ++i) {
+    const bool is_end = i == function.steps.size();
+    const bool may_have_pool = i == 0 || is_end || function.steps[i - 1].never_passes();
+    while (may_have_pool && !literals.empty() && (is_end || literals.begin()->first < function.steps[i].statement))
+      add(literals.extract(literals.begin()).mapped());
+    if (!is_end) layout.align(std::bit_floor(isa.granule));
+    for (auto [label, end] = labels.equal_range(i); label != end; ++label)
+      layout.define(label->second, Binding::Local, label->second == function.name ? &isa : nullptr);
+    if (!is_end) layout.add(function.steps[i].instruction);
   }
-  return image;
+  return layout.finish();
 }
 
 }  // namespace whittle::code

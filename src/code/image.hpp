@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 
@@ -11,24 +12,30 @@ namespace whittle::code {
 /// A program with every address settled.
 struct Image {
   struct Placed {
-    isa::Instruction instruction;  ///< Its symbols are replaced by numbers.
-    std::string text;
+    isa::Instruction instruction;  ///< What runs: it has numbers for symbols, and loads its literal from a pool.
+    isa::Instruction written;
     Location where;
   };
 
   std::map<Bits, std::string> segments;  ///< The bytes that start at each address.
   std::map<Bits, Placed> instructions;
-  std::map<std::string, Bits> symbols;  ///< That of a function has its state in the low bits.
-  /// The error to give if control reaches an address, such as that of an undefined symbol.
-  std::map<Bits, std::string> holes;
+  std::map<std::string, Bits> symbols;    ///< That of a function has its state in the low bits.
+  std::map<Bits, std::string> undefined;  ///< The symbols that nothing defines, by the address that each was given.
+  std::map<Bits, std::string> holes;      ///< The error to give if control reaches an address.
+  std::map<Bits, Bits> gaps;              ///< Padding that no instruction fits, and where control goes on.
+  std::set<std::string> veneers;          ///< The symbols of the stubs that were put into jumps between states.
   /// Where a program that was linked elsewhere starts. It has no `instructions`: they are decoded from `segments`.
   std::optional<Bits> entry;
 };
 
+/// The declaration of the state that an instruction set is in. Its spec must have states.
+const isa::spec::State& state_of(const isa::Isa& isa);
+
 /// Assembles and links files. Each global symbol is seen by all of them.
 Image link(std::span<const Module* const> modules);
 
-/// One function by itself. Symbols outside it get addresses at which there is nothing.
+/// One function by itself, with its literals. Other symbols are undefined. Throws `InputError` if an instruction cannot
+/// reach its target or its literal.
 Image link(const Function& function);
 
 }  // namespace whittle::code

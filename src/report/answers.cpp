@@ -2,10 +2,52 @@
 
 #include <fmt/format.h>
 
+#include "isa/syntax.hpp"
 #include "report/table.hpp"
 #include "support/text.hpp"
 
 namespace whittle::report {
+namespace {
+
+std::string register_line(const isa::Target& target, isa::Reg reg, term::Bits value) {
+  const isa::Register& known = target.isa->registers[reg];
+  const unsigned width = known.value.width();
+  std::string number = std::to_string(term::as_signed(value, width));
+  if (contains(target.abi.float_arguments, reg) || contains(target.abi.float_results, reg)) {
+    // A single in a wider register has ones above it.
+    const bool is_single = (value | term::ones(32)) == term::ones(width);
+    number = is_single ? fmt::format("{}f", std::bit_cast<float>(static_cast<uint32_t>(value)))
+                       : fmt::format("{}", std::bit_cast<double>(value));
+  }
+  return fmt::format("{} = {} ({:#x})\n", known.name, number, value);
+}
+
+/// The registers that may hold the arguments of a call, as its caller names them.
+isa::RegSet arguments_of(const isa::Instruction& call, const isa::Target& target) {
+  const isa::RegisterClass* const window = target.isa->window;
+  const std::optional<isa::Reg> link = code::Step(call, 0).link();
+  if (window == nullptr || !link || !window->members[*link]) return target.abi.all_arguments();
+  const auto distance = std::ranges::find(window->by_code, target.abi.link) - std::ranges::find(window->by_code, *link);
+  return target.isa->rotated(target.abi.all_arguments(), static_cast<int>(distance));
+}
+
+std::string stop_text(const isa::Target& target, const sim::Machine& machine, const code::Image& image,
+                      const sim::Outcome& outcome) {
+  if (outcome.stop == sim::Stop::Returned) return "";
+  if (outcome.stop == sim::Stop::Exited)
+    return fmt::format("exited with status {}\n", term::as_signed(outcome.code, target.isa->word));
+  const isa::Instruction& last = outcome.last->written;
+  std::string text = fmt::format("{} at '{}'", describe(outcome.stop), isa::print(last));
+  if (outcome.stop == sim::Stop::Undefined)
+    text +=
+        fmt::format(": '{}' is not defined in any input", image.undefined.at(outcome.next & ~target.isa->state_mask()));
+  if (outcome.stop == sim::Stop::System && last.form->mnemonic == target.system.mnemonic)
+    text += fmt::format(": target {} lists no call {}", target.name, machine.get(target.system.number));
+  const Location& where = outcome.last->where;
+  return located(where.file.empty() ? Location{.file = fmt::format("{:#x}", outcome.address)} : where, text) + '\n';
+}
+
+}  // namespace
 
 std::string verdict_text(const std::string& function, const verify::Answer& answer) {
   if (answer.verdict == verify::Verdict::Proved)
@@ -36,28 +78,37 @@ std::string trace_line(const sim::Model& model, const sim::Passage& passage) {
         fmt::format("stalls the next by {} ({})", passage.issue - 1, passage.placed->instruction.form->timing));
   }
   const std::string line = fmt::format("{:7}  {:08x}  {:30}{}", passage.start, passage.address,
-                                       passage.placed->text + "  ", fmt::join(notes, "; "));
+                                       isa::print(passage.placed->written) + "  ", fmt::join(notes, "; "));
   return line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
 }
 
 std::string outcome_text(const sim::Model& model, const sim::Machine& machine, const code::Image& image,
                          const sim::Outcome& outcome, const isa::RegSet& results) {
-  const isa::Isa& isa = *model.target().isa;
-  std::string text;
-  if (outcome.stop != sim::Stop::Returned) {
-    const code::Image::Placed& last = image.instructions.at(outcome.address);
-    text = located(last.where, fmt::format("{} at '{}'\n", describe(outcome.stop), last.text));
-  }
-  for (const isa::Reg reg : isa::members(results)) {
-    const term::Bits value = machine.get(reg);
-    text += fmt::format("{} = {} ({:#x})\n", isa.registers[reg].name,
-                        term::as_signed(value, isa.registers[reg].value.width()), value);
+  const isa::Target& target = model.target();
+  std::string text = stop_text(target, machine, image, outcome);
+  isa::RegSet shown = outcome.stop == sim::Stop::Exited ? isa::RegSet() : results;
+  if (outcome.stop == sim::Stop::Undefined) shown = arguments_of(outcome.last->instruction, target);
+  for (const isa::Reg reg : isa::members(shown)) {
+    if (outcome.stop != sim::Stop::Undefined || machine.get(reg) != 0)
+      text += register_line(target, reg, machine.get(reg));
   }
   text += fmt::format("{} instructions, {} cycles as modelled for {}", outcome.instructions, outcome.cycles,
                       model.target().core.name);
-  if (outcome.result_wait > 0)
+  if (outcome.stop == sim::Stop::Returned && outcome.result_wait > 0)
     text += fmt::format("; {} if the result is used at once", outcome.cycles + outcome.result_wait);
   return text + '\n';
+}
+
+std::string veneers_text(const sim::VeneerTally& tally) {
+  std::string lines;
+  int64_t cycles = 0;
+  for (const auto& [address, veneer] : tally.veneers()) {
+    if (veneer.passes == 0) continue;
+    cycles += veneer.cycles;
+    lines += fmt::format("  {}: {} cycles in {} {}\n", veneer.name, veneer.cycles, veneer.passes,
+                         veneer.passes == 1 ? "pass" : "passes");
+  }
+  return lines.empty() ? "" : fmt::format("{} of those cycles are spent in veneers:\n{}", cycles, lines);
 }
 
 }  // namespace whittle::report

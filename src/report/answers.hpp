@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/machine.hpp"
+#include "sim/veneers.hpp"
 #include "verify/equivalence.hpp"
 
 /// The text of the commands that only answer a question.
@@ -14,5 +14,7 @@ std::string trace_heading();
 std::string trace_line(const sim::Model& model, const sim::Passage& passage);
 std::string outcome_text(const sim::Model& model, const sim::Machine& machine, const code::Image& image,
                          const sim::Outcome& outcome, const isa::RegSet& results);
+/// Nothing if the run went through no veneer.
+std::string veneers_text(const sim::VeneerTally& tally);
 
 }  // namespace whittle::report

@@ -1,5 +1,6 @@
 #include "sim/machine.hpp"
 
+#include "isa/syntax.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::sim {
@@ -10,37 +11,55 @@ Stop stop_for(isa::Event event) {
   return event == isa::Event::System ? Stop::System : Stop::Leave;
 }
 
+/// When a jump enters a state that the machine lacks.
+Term enters_no_state(const isa::Effect& effect, const isa::Isa& isa) {
+  if (!effect.state) return term::truth(false);
+  Term is_foreign = effect.jumps;
+  for (const isa::spec::State& state : isa.spec.states) is_foreign = is_foreign & ~term::eq(effect.state, state.number);
+  return is_foreign;
+}
+
+Term pointer_to_target(const isa::Effect& effect, const isa::Isa& isa) {
+  if (!effect.target) return term::truth(false);
+  return (effect.target & term::like(effect.target, ~isa.state_mask())) |
+         (effect.state ? effect.state : term::like(effect.target, isa.state));
+}
+
 }  // namespace
 
 std::string_view describe(Stop stop) {
-  constexpr std::array<std::string_view, 6> kTexts{
-      "returned", "trapped", "called the system", "left the exception handler", "faulted", "reached its limit"};
-  return kTexts.at(static_cast<size_t>(stop));
+  return std::to_array<std::string_view>({"returned", "exited", "stopped", "trapped", "called the system",
+                                          "left the exception handler", "faulted", "reached its limit"})
+      .at(static_cast<size_t>(stop));
 }
 
 Machine::Machine(const Model& model, const code::Image& image)
-    : model_(model), image_(image), memory_(model.target().isa->big_endian), predicted_(tape_.add(isa::predicted())) {
-  for (const isa::Register& reg : model.target().isa->registers) slots_.push_back(tape_.add(reg.value));
-  for (const auto& [start, bytes] : image.segments) {
-    for (size_t i = 0; i < bytes.size(); ++i) {
-      if (bytes[i] != 0) memory_.store(start + i, 1, static_cast<uint8_t>(bytes[i]));
-    }
-  }
+    : model_(model),
+      isa_(*model.target().isa),
+      state_mask_(isa_.state_mask()),
+      memory_(isa_.big_endian),
+      program_(model.target(), image, memory_),
+      symbols_(image.symbols),
+      predicted_(tape_.add(isa::predicted())),
+      loop_count_(
+          tape_.add(isa_.hardware_loop ? isa_.registers[isa_.hardware_loop->count].value : term::truth(false))) {
+  for (const isa::Register& reg : isa_.registers) slots_.push_back(tape_.add(reg.value));
 }
 
 void Machine::set(Reg reg, Bits value) {
-  const Term& model = model_.target().isa->registers[reg].value;
-  if (!model.is_const()) tape_[slots_[reg]] = value & term::ones(model.width());
+  const isa::Register& known = isa_.registers[reg];
+  if (!known.is_wired) tape_[slots_[reg]] = value & term::ones(known.value.width());
 }
 
-Machine::Compiled Machine::compile(Bits address, const code::Image::Placed& placed) {
+Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& placed) {
   const isa::Instruction& instruction = placed.instruction;
   const isa::Isa& isa = *instruction.form->isa;
   const isa::Effect effect = effect_of(instruction);
   term::Substitution settle;
-  settle.set(isa.pc, term::like(isa.pc, address));
+  for (const Term& place : {isa.pc, isa.nearby}) settle.set(place, term::like(place, pointer & ~state_mask_));
   for (const Term& undefined : effect.undefined) settle.set(undefined, term::like(undefined, kJunk));
   settle.set(isa::taken(), settle(effect.jumps));
+  settle.set(isa::executes(), effect.predicate ? settle(effect.predicate) : term::truth(true));
   const auto slot = [&](const Term& value) { return tape_.add(settle(value)); };
   // A value that is read after the registers are written must not share the slot of one.
   const auto own_slot = [&](const Term& value) {
@@ -53,8 +72,8 @@ Machine::Compiled Machine::compile(Bits address, const code::Image::Placed& plac
   tape_.forget();
   Compiled step;
   step.placed = &placed;
-  step.address = address;
-  step.end = address + instruction.form->bytes;
+  step.pointer = pointer;
+  step.end = pointer + instruction.bytes();
   step.first = tape_.size();
   for (const isa::Access& access : effect.accesses) {
     step.transfers.push_back({.is_store = access.is_store,
@@ -66,14 +85,17 @@ Machine::Compiled Machine::compile(Bits address, const code::Image::Placed& plac
   step.middle = tape_.size();
   for (size_t i = 0; i < effect.accesses.size(); ++i) step.transfers[i].value = slot(effect.accesses[i].value);
   for (const auto& [reg, value] : effect.writes)
-    step.writes.emplace_back(slots_[reg], effect.writes.size() > 1 ? own_slot(value) : slot(value));
+    step.writes.emplace_back(slots_[reg], effect.writes.size() > 1 || effect.rotation ? own_slot(value) : slot(value));
   const Term never = term::truth(false);
   step.event = effect.event;
-  step.stops = slot(effect.fault | (effect.event == isa::Event::Barrier ? never : effect.raises));
-  step.fault = slot(effect.fault);
+  const Term fault = effect.fault | enters_no_state(effect, isa);
+  step.stops = slot(fault | (effect.event == isa::Event::Barrier ? never : effect.raises));
+  step.fault = slot(fault);
   step.code = slot(effect.code ? effect.code : never);
   step.jumps = own_slot(effect.jumps);
-  step.target = own_slot(effect.target ? effect.target : never);
+  step.target = own_slot(pointer_to_target(effect, isa));
+  step.rotates = bool{effect.rotation};
+  step.rotation = slot(effect.rotation ? effect.rotation : never);
   step.skips_slot = own_slot(effect.skips_slot);
   step.has_slot = effect.has_slot;
   step.is_branch = model_.target().core.remembers_loop && !effect.jumps.is_const();
@@ -85,14 +107,60 @@ Machine::Compiled Machine::compile(Bits address, const code::Image::Placed& plac
   return step;
 }
 
-Machine::Compiled& Machine::fetch(Bits address) {
-  std::unique_ptr<Compiled>& step = compiled_[address];
-  if (step) return *step;
-  if (const auto hole = image_.holes.find(address); hole != image_.holes.end()) throw InputError(hole->second);
-  const auto placed = image_.instructions.find(address);
-  if (placed == image_.instructions.end()) fail("control reaches {:#x}, where there is no instruction", address);
-  step = std::make_unique<Compiled>(compile(address, placed->second));
-  return *step;
+Machine::Compiled* Machine::fetch(Bits pointer) {
+  if (const auto known = compiled_.find(pointer); known != compiled_.end()) return known->second.get();
+  if (const Bits later = program_.past_gaps(pointer); later != pointer) return fetch(later);
+  const code::Image::Placed* const placed = program_.at(pointer);
+  if (placed == nullptr) return nullptr;
+  return compiled_.emplace(pointer, std::make_unique<Compiled>(compile(pointer, *placed))).first->second.get();
+}
+
+void Machine::observe(const Compiled& step, const Pipeline::Stall& stall, int issue) const {
+  observer({.placed = step.placed,
+            .address = step.pointer & ~state_mask_,
+            .start = pipeline_.now() - issue,
+            .stall = stall,
+            .wait_states = step.usage.wait_states,
+            .issue = issue});
+}
+
+bool Machine::survives(const Compiled& step, Outcome& outcome) {
+  outcome.stop = tape_[step.fault] != 0 ? Stop::Fault : stop_for(step.event);
+  outcome.code = tape_[step.code];
+  const isa::Form& form = *step.placed->instruction.form;
+  const std::string& mnemonic = (form.unpredicated == nullptr ? form : *form.unpredicated).mnemonic;
+  if (outcome.stop == Stop::System && system && mnemonic == model_.target().system.mnemonic && system(outcome)) {
+    outcome.stop = Stop::Returned;
+    outcome.code = 0;
+    return true;
+  }
+  outcome.last = step.placed;
+  outcome.address = step.pointer & ~state_mask_;
+  return false;
+}
+
+void Machine::rotate(int64_t count) {
+  constexpr size_t kMostKept = size_t{1} << 24;
+  const std::vector<std::optional<Reg>>& window = isa_.window->by_code;
+  const auto distance = static_cast<size_t>(std::abs(count));
+  if (distance == 0) return;
+  if (distance > window.size()) fail("the register window moves by more than its size");
+  if (count < 0 && outer_windows_.size() < distance) fail("the program returns from the outermost register window");
+  if (outer_windows_.size() > kMostKept)
+    fail("calls are nested beyond the limit of {} registers in windows", kMostKept);
+  const auto reg = [&](size_t code) { return window[code].value_or(0); };
+  const auto move = [&](size_t from, size_t to) {
+    tape_[slots_[reg(to)]] = get(reg(from));
+    pipeline_.rename(reg(from), reg(to));
+  };
+  if (count > 0) {
+    for (size_t i = 0; i < distance; ++i) outer_windows_.push_back(get(reg(i)));
+    for (size_t i = distance; i < window.size(); ++i) move(i, i - distance);
+    for (size_t i = window.size() - distance; i < window.size(); ++i) set(reg(i), kJunk);
+    return;
+  }
+  for (size_t i = window.size(); i-- > distance;) move(i - distance, i);
+  for (size_t i = distance; i-- > 0; outer_windows_.pop_back()) set(reg(i), outer_windows_.back());
 }
 
 bool Machine::execute(const Compiled& step, Outcome& outcome) {
@@ -108,39 +176,31 @@ bool Machine::execute(const Compiled& step, Outcome& outcome) {
   const Figures figures{.issue = figure(0), .latency = figure(1), .busy = figure(2)};
   const Pipeline::Stall stall = pipeline_.issue(step.usage, figures);
   ++outcome.instructions;
-  if (observer) {
-    observer({.placed = step.placed,
-              .address = step.address,
-              .start = pipeline_.now() - figures.issue,
-              .stall = stall,
-              .wait_states = step.usage.wait_states,
-              .issue = figures.issue});
-  }
-  if (tape_[step.stops] != 0) {
-    outcome.stop = tape_[step.fault] != 0 ? Stop::Fault : stop_for(step.event);
-    outcome.address = step.address;
-    outcome.code = tape_[step.code];
-    return false;
-  }
+  if (observer) observe(step, stall, figures.issue);
+  if (tape_[step.stops] != 0) return survives(step, outcome);
   for (const Transfer& store : step.transfers) {
-    if (store.is_store && tape_[store.guard] != 0) memory_.store(tape_[store.address], store.bytes, tape_[store.value]);
+    if (!store.is_store || tape_[store.guard] == 0) continue;
+    program_.check_store(tape_[store.address], store.bytes);
+    memory_.store(tape_[store.address], store.bytes, tape_[store.value]);
   }
+  if (step.rotates) rotate(term::as_signed(tape_[step.rotation], isa_.word));
   for (const auto& [reg, value] : step.writes) tape_[reg] = tape_[value];
   return true;
 }
 
 void Machine::predict(const Compiled& branch, bool was_taken) {
-  if (was_taken && tape_[branch.target] <= branch.address) remembered_ = &branch;
+  if (was_taken && tape_[branch.target] <= branch.pointer) remembered_ = &branch;
   if (!was_taken && remembered_ == &branch) remembered_ = nullptr;
 }
 
 bool Machine::run_slot(Compiled& jump, Outcome& outcome) {
-  if (jump.next == nullptr) jump.next = &fetch(jump.end);
+  if (jump.next == nullptr) jump.next = fetch(jump.end);
+  if (jump.next == nullptr) fail_at(jump.placed->where, "the jump lacks its delay slot");
   const Compiled& slot = *jump.next;
   if (tape_[jump.skips_slot] == 0) return execute(slot, outcome);
   if (observer) {
     observer({.placed = slot.placed,
-              .address = slot.address,
+              .address = slot.pointer & ~state_mask_,
               .start = pipeline_.now(),
               .issue = model_.annulled(),
               .is_annulled = true});
@@ -149,40 +209,74 @@ bool Machine::run_slot(Compiled& jump, Outcome& outcome) {
   return true;
 }
 
-Outcome Machine::run(Bits address, Bits end, const Limits& limits) {
+Outcome Machine::run(Bits pointer, Bits end, const Limits& limits) {
   constexpr uint64_t kClockInterval = 1 << 16;
   Outcome outcome;
   pipeline_ = {};
   remembered_ = nullptr;
+  pointer = program_.in_own_state(pointer);
   Compiled* step = nullptr;
-  Compiled** link = &step;  // Where the instruction at `address` may already be known.
-  for (uint64_t turn = 1; address != end; ++turn) {
-    if (*link == nullptr || (*link)->address != address) *link = &fetch(address);
-    step = *link;
-    if (outcome.instructions >= limits.instructions || (turn % kClockInterval == 0 && limits.deadline.passed())) {
-      outcome.stop = Stop::Limit;
-      outcome.address = address;
+  Compiled** link = &step;  // Where the instruction at `pointer` may already be known.
+  for (uint64_t turn = 1; (pointer ^ end) > state_mask_; ++turn) {
+    if (*link == nullptr || (*link)->pointer != pointer) *link = fetch(pointer);
+    const bool is_undefined = *link == nullptr;
+    if (!is_undefined) step = *link;
+    if (is_undefined || outcome.instructions >= limits.instructions ||
+        (turn % kClockInterval == 0 && limits.deadline.passed())) {
+      if (step == nullptr) fail("the run starts at an undefined symbol");
+      outcome.stop = is_undefined ? Stop::Undefined : Stop::Limit;
+      outcome.last = step->placed;
+      outcome.address = step->pointer & ~state_mask_;
       break;
     }
     if (!execute(*step, outcome)) break;
     const bool jumps = tape_[step->jumps] != 0;
-    address = jumps ? tape_[step->target] : step->end;
+    pointer = jumps ? tape_[step->target] : step->end;
     link = jumps ? &step->taken : &step->next;
     if (step->is_branch) predict(*step, jumps);
-    if (!step->has_slot) continue;
-    if (!run_slot(*step, outcome)) break;
-    if (!jumps) std::tie(address, link) = std::pair(step->next->end, &step->next->next);
+    if (step->has_slot) {
+      if (!run_slot(*step, outcome)) break;
+      if (!jumps) std::tie(pointer, link) = std::pair(step->next->end, &step->next->next);
+    }
+    if (tape_[loop_count_] != 0 && !jumps && loops_back(pointer)) link = &step->taken;
   }
+  outcome.next = pointer;
   outcome.cycles = pipeline_.now();
-  outcome.result_wait = pipeline_.wait_for(model_.target().abi.results);
+  outcome.result_wait = pipeline_.wait_for(isa::members(model_.target().abi.all_results()));
   return outcome;
 }
 
-Outcome Machine::call(Bits address, std::span<const Bits> arguments, const Limits& limits) {
+bool Machine::loops_back(Bits& pointer) {
+  if (!isa_.hardware_loop || (pointer ^ get(isa_.hardware_loop->end)) > state_mask_) return false;
+  --tape_[loop_count_];
+  pointer = get(isa_.hardware_loop->start) | (pointer & state_mask_);
+  return true;
+}
+
+std::pair<Bits, Bits> Machine::return_address(Bits callee) const {
+  constexpr Bits kMargin = 15;
+  Bits link = term::ones(isa_.word) - kMargin;
+  if (isa_.window == nullptr) return {link | (callee & state_mask_), link};
+  // The caller shares its callee's window. The top bits of the link may say otherwise, and are cleared until they
+  // don't.
+  const isa::Effect leave = effect_of(isa::parse_one(isa_, model_.target().abi.return_text));
+  const auto value = [&](const Term& of) {
+    return term::evaluate(of, [&](const Term& variable) { return variable == isa_.nearby ? callee : link; });
+  };
+  while (leave.rotation && link != 0 && value(leave.rotation) != 0) link = link >> 1 & ~kMargin;
+  return {link, leave.target ? value(leave.target) : link};
+}
+
+Outcome Machine::call(Bits pointer, std::span<const Bits> arguments, const Limits& limits) {
   const isa::Abi& abi = model_.target().abi;
-  const unsigned word = model_.target().isa->word;
-  const Bits stack = (term::sign_bit(word) - (term::sign_bit(word) >> 4)) & -Bits{abi.stack_alignment};
-  const Bits end = term::ones(word) - 15;
+  const unsigned word = isa_.word;
+  const Bits stack = stack_start();
+  pointer = program_.in_own_state(pointer);
+  if (isa_.window != nullptr) {
+    // An earlier run may have left word of how far the next function is to move the window.
+    for (const Reg reg : isa::members(isa_.writable() & ~isa_.window->members & ~abi.all_arguments())) set(reg, 0);
+    outer_windows_.clear();
+  }
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (i < abi.arguments.size()) {
       set(abi.arguments[i], arguments[i]);
@@ -192,11 +286,19 @@ Outcome Machine::call(Bits address, std::span<const Bits> arguments, const Limit
     memory_.store(abi.stack_grows_up ? stack - offset - (word / 8) : stack + offset, word / 8, arguments[i]);
   }
   for (const auto& [reg, symbol] : abi.symbol_registers) {
-    if (image_.symbols.contains(symbol)) set(reg, image_.symbols.at(symbol));
+    if (symbols_.contains(symbol)) set(reg, symbols_.at(symbol));
   }
+  const auto [link, end] = return_address(pointer);
   set(abi.stack_pointer, stack);
-  set(abi.link, end);
-  return run(address, end, limits);
+  set(abi.link, link);
+  const Outcome outcome = run(pointer, end, limits);
+  if (outcome.stop == Stop::Returned && ((outcome.next ^ pointer) & state_mask_) != 0)
+    fail("the function returns to its caller in the wrong state");
+  return outcome;
+}
+
+Bits Machine::stack_start() const {
+  return (term::sign_bit(isa_.word) - (term::sign_bit(isa_.word) >> 4)) & -Bits{model_.target().abi.stack_alignment};
 }
 
 }  // namespace whittle::sim

@@ -15,9 +15,15 @@ std::optional<double> measure(const Model& model, const code::Function& function
         flow[index].next == function.steps.size())
       return std::nullopt;
   }
-  const code::Image image = code::link(function);
+  code::Image image;
+  try {
+    image = code::link(function);
+  } catch (const InputError&) {
+    return std::nullopt;  // By itself, it is not laid out as the assembler will lay it out.
+  }
   Machine machine(model, image);
   term::Random random(0);
+  term::Random floats(1);
   int returns = 0;
   int64_t cycles = 0;
   for (int run = 0; run < kRuns; ++run) {
@@ -27,6 +33,8 @@ std::optional<double> measure(const Model& model, const code::Function& function
       const Bits value = random.edgy(contract.entry[reg].width()) & (run % 2 == 0 ? ~Bits{0} : ~Bits{7});
       arguments.push_back(term::evaluate(contract.entry[reg], [&](const Term&) { return value; }));
     }
+    for (const Reg reg : model.target().abi.float_arguments)
+      machine.set(reg, floats.next() | (run % 2 == 0 ? 0 : ~term::ones(32)));
     try {
       const Outcome outcome =
           machine.call(image.symbols.at(function.name), arguments, {.instructions = function.steps.size() + 1});
@@ -34,7 +42,7 @@ std::optional<double> measure(const Model& model, const code::Function& function
       ++returns;
       cycles += outcome.cycles;
     } catch (const InputError&) {
-      continue;  // A stray pointer overwrote the return address.
+      continue;  // A stray pointer overwrote the return address, or the code.
     }
   }
   return returns == 0 ? std::nullopt : std::optional(static_cast<double>(cycles) / returns);

@@ -23,22 +23,28 @@ Usage Model::usage(const isa::Instruction& instruction) const {
   const isa::Form& form = *instruction.form;
   const isa::Isa& isa = *target_.isa;
   const isa::Timing& figures = *timing(form).timing;
+  const auto figure_for = [&](const std::map<std::string, int>& exceptions, const isa::Port& port, int otherwise) {
+    const auto found =
+        exceptions.find(port.operand < 0 ? isa.registers[port.fixed].name : form.operands[port.operand].name);
+    return found == exceptions.end() ? otherwise : found->second;
+  };
   Usage result;
-  for (const isa::Port& port : form.meaning().ports) {
+  // An instruction does not wait for a result's old value just because it would keep that if its predicate failed.
+  for (const isa::Port& port : (form.unpredicated == nullptr ? form : *form.unpredicated).meaning().ports) {
     const Reg reg = instruction.register_at(port);
-    if (isa.registers[reg].value.is_const()) continue;
-    if (port.after) result.writes.push_back(reg);
-    if (!port.is_read) continue;
-    const auto at =
-        figures.reads_at.find(port.operand < 0 ? isa.registers[reg].name : form.operands[port.operand].name);
-    result.needs.push_back({.resource = reg, .at = static_cast<int8_t>(at == figures.reads_at.end() ? 0 : at->second)});
+    if (isa.registers[reg].is_wired || isa.flags[reg] || !instruction.uses(port)) continue;
+    if (port.after)
+      result.results.push_back({.reg = reg, .by = static_cast<int16_t>(figure_for(figures.ready_at, port, INT16_MAX))});
+    if (port.is_read && !(port.after && port.list >= 0))
+      result.needs.push_back({.resource = reg, .at = static_cast<int8_t>(figure_for(figures.reads_at, port, 0))});
   }
   if (!figures.unit.empty()) {
     result.unit =
         static_cast<Resource>(isa::kMaxRegisters + (std::ranges::find(units_, figures.unit) - units_.begin()));
     result.needs.push_back({.resource = result.unit, .at = 0});
   }
-  result.wait_states = static_cast<int>(target_.core.wait_states * (((8 * form.bytes) + isa.word - 1) / isa.word));
+  const unsigned bytes = form.is(isa::spec::Entry::Kind::Pooled) ? form.unit_bytes[0] : instruction.bytes();
+  result.wait_states = static_cast<int>(target_.core.wait_states * (((8 * bytes) + isa.word - 1) / isa.word));
   return result;
 }
 

@@ -31,8 +31,12 @@ struct Usage {
     Resource resource;
     int8_t at;  ///< Cycles after the instruction's start.
   };
+  struct Result {
+    Reg reg;
+    int16_t by;  ///< It is ready this many cycles after the start, if that is less than the latency.
+  };
   absl::InlinedVector<Need, 4> needs;
-  absl::InlinedVector<Reg, 8> writes;
+  absl::InlinedVector<Result, 4> results;
   Resource unit = 0;  ///< Zero if it occupies none.
   int wait_states = 0;
 };
@@ -81,11 +85,14 @@ class Pipeline {
       start = ready_[resource] - at;
       stall = {.cycles = static_cast<int>(start - now_), .cause = resource};
     }
-    for (const Reg reg : usage.writes) ready_[reg] = start + figures.latency;
+    for (const auto& [reg, by] : usage.results) ready_[reg] = start + std::min<int>(figures.latency, by);
     if (usage.unit != 0) ready_[usage.unit] = start + figures.busy;
     now_ = start + figures.issue;
     return stall;
   }
+
+  /// Follows a register that has got another name.
+  void rename(Reg from, Reg to) { ready_[to] = std::exchange(ready_[from], kLongAgo); }
 
   /// How long an instruction that reads `registers` would stall now.
   int wait_for(const std::vector<Reg>& registers) const {

@@ -45,7 +45,7 @@ TEST_CASE("bad input gets one message that names the cause, and the output file 
       {{"search", "-e", "x", "-t", "rv32im", "--constants", "1,two", "-o", out}, "--constants: 'two' is not a number"},
       {{"verify", odd, odd, "-t", "rv32im"}, "odd.s:3: unknown instruction 'frob'"},
       {{"run", odd, "-t", "rv32im"}, "odd.s:3: unknown instruction 'frob'"},
-      {{"run", scratch.write("calls.s", "f: tail g"), "-t", "rv32im"}, "calls.s:1: 'g' is not defined"},
+      {{"run", scratch.write("data.s", "f: nop\n.word 0"), "-t", "rv32im"}, "data.s:2: control runs into data"},
   };
   for (const auto& [words, message] : cases) {
     const Outcome outcome = whittle(words);
