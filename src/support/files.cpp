@@ -32,7 +32,7 @@ bool is_stream(const fs::path& path) {
 
 }  // namespace
 
-std::string read_text(const fs::path& path) {
+std::string read_bytes(const fs::path& path) {
   constexpr size_t kLimit = size_t{64} << 20;
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) fail_on(path, "read", errno);
@@ -43,6 +43,11 @@ std::string read_text(const fs::path& path) {
     if (std::ferror(file.get()) != 0) fail_on(path, "read", errno);
     if (text.size() > kLimit) fail("{}: larger than the limit of 64 MiB", path.string());
   }
+  return text;
+}
+
+std::string read_text(const fs::path& path) {
+  std::string text = read_bytes(path);
   if (text.find('\0') != std::string::npos) fail("{}: not UTF-8 text: it holds NUL bytes", path.string());
   return text;
 }

@@ -6,7 +6,9 @@
 
 namespace whittle {
 
-/// The contents of a file of at most 64 MiB that holds no NUL byte.
+/// The contents of a file of at most 64 MiB.
+std::string read_bytes(const std::filesystem::path& path);
+/// Likewise, for one that holds no NUL byte.
 std::string read_text(const std::filesystem::path& path);
 
 /// Fails now if `write_atomically(path, ...)` is bound to fail later.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace whittle::code::elf {
+
+/// The attributes that a build attributes section gives for its whole file, each as "TAG=VALUE". They only guide the
+/// choice of a target, so what is malformed is left out.
+std::vector<std::string> read_attributes(std::string_view section, bool big_endian);
+
+}  // namespace whittle::code::elf

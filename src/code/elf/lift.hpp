@@ -1,0 +1,14 @@
+#pragma once
+
+#include "code/elf/file.hpp"
+#include "code/module.hpp"
+
+namespace whittle::code::elf {
+
+/// An object as the assembly that it could have come from: relocations are symbolic operands, the targets of jumps have
+/// labels, and pools are data. Of a linked program, only the code is taken.
+///
+/// A function has an obstacle wherever that assembly might not say all that the bytes do.
+std::unique_ptr<Module> lift(const Object& object, const isa::Target& target);
+
+}  // namespace whittle::code::elf

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <set>
+
+#include "code/elf/file.hpp"
+#include "isa/target.hpp"
+
+namespace whittle::code::elf {
+
+/// An object written out as assembly, with what the text cannot say.
+struct Transcript {
+  struct Note {
+    const Section* section = nullptr;
+    Bits address = 0;
+    bool is_data = false;
+    std::string obstacle;  ///< Why the line is not what the bytes will be, or do.
+  };
+
+  std::string text;
+  std::vector<Note> notes;  ///< One for each line.
+  /// The sections into which a table may point without that showing in the text.
+  std::set<const Section*> with_hidden_labels;
+};
+
+/// A relocation that is not understood becomes a `.reloc` directive, and its bytes a `.space`.
+Transcript transcribe(const Object& object, const isa::Target& target);
+
+/// The directive for a number of 1, 2, 4 or 8 bytes.
+std::string data_directive(unsigned size);
+
+/// Makes an operand print as `text`. The instruction is good for nothing else after that.
+void name_operand(isa::Instruction& instruction, size_t operand, std::string text);
+/// As `isa::print`, but a short form that is known to reach its label is spelled as one, where that is the custom.
+std::string spelling(const isa::Instruction& instruction);
+
+}  // namespace whittle::code::elf
