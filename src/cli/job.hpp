@@ -29,6 +29,7 @@ class Job {
 ExitStatus optimize(const Job& job, const Console& console);
 ExitStatus verify(const Job& job, const Console& console);
 ExitStatus simulate(const Job& job, const Console& console);
+ExitStatus disassemble(const Arguments& arguments, const Console& console);
 ExitStatus inspect(const Arguments& arguments, const Console& console);
 
 }  // namespace whittle::cli
