@@ -26,7 +26,7 @@ class NothingFits : public search::Judge {
 /// All that a search does, from deriving the operations from the spec onwards.
 void exhaust(const isa::Target& target, size_t length, int threads) {
   const sim::Model model(target);
-  const search::Vocabulary vocabulary(model, sim::Goal::Length,
+  const search::Vocabulary vocabulary(model, *target.isa, sim::Goal::Length,
                                       {"add", "sub", "and", "or", "xor", "sll", "srl", "sra", "slt", "sltu", "addi",
                                        "andi", "ori", "xori", "slli", "srli", "srai"});
   const search::Problem::Value word{.kind = 0, .width = 32};

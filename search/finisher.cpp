@@ -9,7 +9,6 @@
 namespace whittle::search {
 namespace {
 
-constexpr size_t kMostCandidates = 48;
 constexpr size_t kAlarmsStudied = 32;
 /// A mask with fewer bits over all lanes says too little to solve an immediate from.
 constexpr int kLeastMaskBits = 48;
@@ -36,22 +35,22 @@ Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank,
       prefix_(prefix),
       least_cost_(UINT32_MAX / 4),
       needs_(problem.outputs.size()) {
+  for (const Problem::Value& target : problem.outputs)
+    every_bit_.push_back(Row::filled(static_cast<Word>(term::ones(target.width))));
   const auto is_target = [&](const Operation::Place& place) {
     return contains(problem.outputs | std::views::transform(&Problem::Value::kind), place.kind);
   };
   for (const Family& family : space.families) {
     const Operation& operation = *family.operation;
-    const std::vector<isa::Register>& registers = operation.form->isa->registers;
-    for (size_t kind = 0; kind < registers.size(); ++kind)
-      full_masks_[kind] = Row::filled(static_cast<Word>(term::ones(registers[kind].value.width())));
     least_cost_ = std::min(least_cost_, operation.least_cost);
     most_targets_ = std::max(most_targets_, static_cast<size_t>(std::ranges::count_if(operation.outputs, is_target)));
     const auto reads_two = [&](const Family& last) {
-      const auto is_made = [&](const Operation::Place& input) { return count_of(operation.outputs, input.kind) > 0; };
-      return std::ranges::any_of(last.operation->outputs, is_target) &&
-             std::ranges::count_if(last.operation->inputs, is_made) > 1;
+      size_t count = 0;
+      for (const Operation::Place& made : operation.outputs)
+        count += count_of(last.operation->inputs, made.kind) >= count_of(operation.outputs, made.kind) ? 1 : 0;
+      return count > 1 && std::ranges::any_of(last.operation->outputs, is_target);
     };
-    if (operation.outputs.size() > 1 && std::ranges::any_of(space.families, reads_two)) twins_.push_back(&operation);
+    if (operation.outputs.size() > 1 && std::ranges::any_of(space.families, reads_two)) twins_.insert(&operation);
   }
 }
 
@@ -84,7 +83,7 @@ void Finisher::forget_above(size_t depth) {
 }
 
 void Finisher::classify(Needs& needs, const Need& need) {
-  if (*need.mask == full_masks_[need.entry->pattern->kind]) {
+  if (*need.mask == Row::filled(need.entry->pattern->every_bit)) {
     Word hash = 0;
     lanes::hash_rows({need.value, 1}, &hash);
     needs.exact.push(hash, need);
@@ -202,8 +201,7 @@ void Finisher::scan(const Need& need, const Layer& layer, size_t target) {
     for (const Row& parameter : parameters_) sources.push_back(lanes::same(parameter));
     const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
     const auto next = [&](size_t from) {
-      return lanes::find_match(results, from, count, prefix_.wanted(target),
-                               full_masks_[problem_.outputs[target].kind]);
+      return lanes::find_match(results, from, count, prefix_.wanted(target), every_bit_[target]);
     };
     for (size_t i = next(0); i < count; i = next(i + 1)) {
       const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
@@ -216,8 +214,9 @@ void Finisher::scan(const Need& need, const Layer& layer, size_t target) {
 template <typename Found>
 void Finisher::solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
                      Found found) {
-  if (!operation.solver) return;
-  const ImmediateSolver& solver = *operation.solver;
+  const std::optional<ImmediateSolver>& known = operation.solver();
+  if (!known) return;
+  const ImmediateSolver& solver = *known;
   const std::span<const lanes::Source> inverse = batch_.run(is_exact ? solver.exact : solver.program, sources, count);
   const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
   prefix_.work += kCallWork + batch_.work() + count;
@@ -278,7 +277,7 @@ void Finisher::finish_in_one() {
   const Kind kind = problem_.outputs[target].kind;
   prefix_.explore();
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), full_masks_[kind], kind,
+    each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), every_bit_[target], kind,
                [&](const Reach& reach) { try_last(reach.move()); });
   }
   solve_for(prefix_.wanted(target), nullptr, kind, 0, [&](const Move& last) { try_last(last); });
@@ -297,7 +296,7 @@ void Finisher::take_targets_in_turn() {
     if ((missing >> target & 1) == 0) continue;
     const Kind kind = problem_.outputs[target].kind;
     for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-      each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), full_masks_[kind], kind,
+      each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), every_bit_[target], kind,
                  [&](const Reach& reach) { try_first(reach.move(), &reach); });
     }
     // Finishing uses the solver's rows again, so the moves are set aside first.
@@ -310,17 +309,29 @@ void Finisher::take_targets_in_turn() {
 
 /// A need has one unknown, so a last step that reads two outputs of the step before is found forwards.
 void Finisher::finish_with_both_outputs() {
+  const auto target = static_cast<size_t>(std::countr_zero(prefix_.top().missing));
   for (size_t number = 0; number < prefix_.move_count(); ++number) {
     const Reach reach = prefix_.reach(number);
-    if (!contains(twins_, &reach.move().operation()) || !is_affordable(reach.move().operation(), least_cost_)) continue;
+    const Operation& operation = reach.move().operation();
+    if (operation.outputs.size() == 1 || !twins_.contains(&operation) || !is_affordable(operation, least_cost_))
+      continue;
     prefix_.push(reach.move(), &reach);
-    finish_in_one();
+    Layer& joint = prefix_.top().layer->beside(Layer::Part::Joint);
+    joint.batch.run();
+    prefix_.work += joint.batch.work();
+    if ((prefix_.top().missing >> target & 1) != 0) {
+      each_match(joint, prefix_.wanted(target), every_bit_[target], problem_.outputs[target].kind,
+                 [&](const Reach& last) { try_last(last.move()); });
+    }
     prefix_.pop();
   }
 }
 
 void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Move last) {
   if (findings_->is_truncated || !is_affordable(first.operation(), last.operation().least_cost)) return;
+  // The same value comes from the step that sets no flags.
+  const std::vector<Operation::Place>& outputs = first.operation().outputs;
+  if (first.operation().role == Operation::Role::SetFlags && outputs[output].kind != kFlags) return;
   if (made != nullptr && is_needless(*made, last)) return;
   std::ranges::replace(last.inputs, kUnknown, static_cast<ValueId>(prefix_.value_count() + output));
   prefix_.push(first, made);
@@ -371,8 +382,7 @@ void Finisher::try_last(const Move& last) {
 
 bool Finisher::collect() {
   if (prefix_.top().missing != 0 || prefix_.idle_steps() > 0) return false;
-  findings_->is_truncated = findings_->candidates.size() == kMostCandidates;
-  if (!findings_->is_truncated) findings_->candidates.push_back(prefix_.candidate());
+  findings_->add(prefix_.candidate());
   return true;
 }
 

@@ -1,17 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
+#include "search/findings.hpp"
 #include "search/prefix.hpp"
 
 namespace whittle::search {
-
-/// What one piece of a search turned up.
-struct Findings {
-  std::vector<Candidate> candidates;  ///< They pass the whole bank.
-  bool is_truncated = false;          ///< Whether there were too many to keep.
-  uint64_t work = 0;
-  uint64_t false_alarms = 0;    ///< Candidates that passed the screen but not the bank.
-  std::vector<uint32_t> kills;  ///< For each example, how many of the first false alarms it caught.
-};
 
 /// Completes a prefix with its last one or two steps, without trying all pairs of them.
 ///
@@ -77,9 +71,9 @@ class Finisher {
   unsigned cost_limit_ = 0;
   unsigned distinct_ = 0;  ///< A bit for each target that is not the same as an earlier one.
   unsigned least_cost_ = 0;
-  size_t most_targets_ = 0;                         ///< That one step could give.
-  std::vector<const Operation*> twins_;             ///< Operations with two outputs that one last step could both read.
-  std::array<Row, isa::kMaxRegisters> full_masks_;  ///< By kind.
+  size_t most_targets_ = 0;                      ///< That one step could give.
+  absl::flat_hash_set<const Operation*> twins_;  ///< Operations with two outputs that one last step could both read.
+  std::vector<Row> every_bit_;                   ///< Of each target.
   Findings* findings_ = nullptr;
   std::vector<Needs> needs_;
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;

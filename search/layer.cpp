@@ -4,7 +4,7 @@
 
 namespace whittle::search {
 
-Layer::Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root)
+Layer::Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root, Part part)
     : space_(space), shelves_(shelves), kinds_(std::move(kinds)), old_(old), is_root_(is_root) {
   for (size_t value = 0; value < kinds_.size(); ++value) {
     std::vector<ValueId>& same_kind = by_kind_[kinds_[value]];
@@ -12,7 +12,8 @@ Layer::Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size
     same_kind.push_back(static_cast<ValueId>(value));
   }
   std::vector<Run> runs;
-  for (const Family& family : space.families) plan(family, nullptr, runs);
+  for (const Family& family : part == Part::Tests ? space.tests : space.families)
+    part == Part::Joint ? plan_joint(family, runs) : plan(family, nullptr, runs);
   size_t total = 0;
   for (const Run& run : runs) total += run.count * run.family->operation->outputs.size();
   rows.resize(total);
@@ -42,13 +43,20 @@ Layer& Layer::after(const Operation& operation) {
   return *children_.emplace_back(std::make_unique<Layer>(space_, shelves_, std::move(kinds), kinds_.size(), false));
 }
 
+Layer& Layer::beside(Part part) {
+  std::unique_ptr<Layer>& layer = parts_[static_cast<size_t>(part)];
+  if (!layer) layer = std::make_unique<Layer>(space_, shelves_, kinds_, old_, is_root_, part);
+  return *layer;
+}
+
 Layer::Backward& Layer::backward(size_t target, Kind kind, const Row& wanted) {
   if (backwards_.size() <= target) backwards_.resize(target + 1);
   if (backwards_[target]) return *backwards_[target];
   Backward& result = *(backwards_[target] = std::make_unique<Backward>());
   std::vector<Run> runs;
   for (const Family& family : space_.families) {
-    for (const Pattern& pattern : family.operation->patterns) {
+    if (family.operation->role == Operation::Role::SetFlags && kind != kFlags) continue;
+    for (const Pattern& pattern : family.operation->patterns()) {
       if (family.operation->outputs[pattern.output].kind == kind) plan(family, &pattern, runs);
     }
   }
@@ -71,51 +79,76 @@ Layer::Backward& Layer::backward(size_t target, Kind kind, const Row& wanted) {
   return result;
 }
 
+Layer::Ranges Layer::all_choices(const Family& family, unsigned unknown) {
+  const std::vector<Operation::Place>& inputs = family.operation->inputs;
+  Ranges ranges;
+  ranges.fill({0, 1});
+  ranges[kMaxInputs] = {0, family.variants.size()};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if ((unknown >> i & 1) == 0) ranges[i] = {0, by_kind_[inputs[i].kind].size()};
+  }
+  return ranges;
+}
+
+size_t Layer::old_of(Kind kind) {
+  const std::vector<ValueId>& values = by_kind_[kind];
+  return static_cast<size_t>(std::ranges::lower_bound(values, old_) - values.begin());
+}
+
+/// Each input in turn is the first to take a new value; those before it take old ones.
 void Layer::plan(const Family& family, const Pattern* pattern, std::vector<Run>& runs) {
   const Operation& operation = *family.operation;
   const unsigned unknown = pattern == nullptr ? 0 : pattern->unknown;
   const bool is_symmetric = operation.is_commutative && (unknown & 3U) == 0;
-  // The choices for each input, as a range of the values of its kind, and last those for the variant.
-  using Ranges = std::array<std::pair<size_t, size_t>, kMaxInputs + 1>;
-  const auto size_of = [](const auto& range) { return range.second - range.first; };
-
-  const auto add_product = [&](Ranges ranges) {
-    if (std::ranges::any_of(ranges, [&](const auto& range) { return size_of(range) == 0; })) return;
-    const auto varying = static_cast<size_t>(std::ranges::max_element(ranges, {}, size_of) - ranges.begin());
-    const size_t count = size_of(ranges[varying]);
-    ranges[varying].second = ranges[varying].first + 1;
-    size_t combinations = 1;
-    for (const auto& range : ranges) combinations *= size_of(range);
-    for (size_t combination = 0; combination < combinations; ++combination) {
-      size_t digits = combination;
-      const auto pick = [&](size_t i) {
-        return ranges[i].first + (std::exchange(digits, digits / size_of(ranges[i])) % size_of(ranges[i]));
-      };
-      Move first{.variant = &family.variants[pick(kMaxInputs)]};
-      for (size_t i = 0; i < operation.inputs.size(); ++i) {
-        first.inputs[i] = (unknown >> i & 1) != 0 ? kUnknown : by_kind_[operation.inputs[i].kind][pick(i)];
-      }
-      runs.push_back({.family = &family, .pattern = pattern, .first = first, .varying = varying, .count = count});
-    }
-  };
-
-  // Each input in turn is the first to take a new value; those before it take old ones.
-  Ranges ranges;
-  ranges.fill({0, 1});
-  ranges[kMaxInputs] = {0, family.variants.size()};
-  std::vector<size_t> known;
+  Ranges ranges = all_choices(family, unknown);
+  if (is_root_ && std::cmp_equal(std::popcount(unknown), operation.inputs.size()))
+    plan_product(family, pattern, ranges, runs);
   for (size_t i = 0; i < operation.inputs.size(); ++i) {
     if ((unknown >> i & 1) != 0) continue;
-    known.push_back(i);
-    ranges[i] = {0, by_kind_[operation.inputs[i].kind].size()};
-  }
-  if (known.empty() && is_root_) add_product(ranges);
-  for (const size_t i : known) {
-    const std::vector<ValueId>& values = by_kind_[operation.inputs[i].kind];
-    const auto old = static_cast<size_t>(std::ranges::lower_bound(values, old_) - values.begin());
-    ranges[i] = {old, values.size()};
-    if (!is_symmetric || i != 1) add_product(ranges);
+    const size_t old = ranges[i].first = old_of(operation.inputs[i].kind);
+    if (!is_symmetric || i != 1) plan_product(family, pattern, ranges, runs);
     ranges[i] = {0, old};
+  }
+}
+
+void Layer::plan_joint(const Family& family, std::vector<Run>& runs) {
+  const std::vector<Operation::Place>& inputs = family.operation->inputs;
+  if (family.operation->role == Operation::Role::SetFlags) return;
+  // Each way for an input to take a new value.
+  std::vector<std::pair<size_t, size_t>> takes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (size_t at = old_of(inputs[i].kind); at < by_kind_[inputs[i].kind].size(); ++at) takes.emplace_back(i, at);
+  }
+  for (const auto& [i, first] : takes) {
+    for (const auto& [j, second] : takes) {
+      if (i >= j || (inputs[i].kind == inputs[j].kind && first == second)) continue;
+      Ranges ranges = all_choices(family, 0);
+      ranges[i] = {first, first + 1};
+      ranges[j] = {second, second + 1};
+      plan_product(family, nullptr, ranges, runs);
+    }
+  }
+}
+
+void Layer::plan_product(const Family& family, const Pattern* pattern, Ranges ranges, std::vector<Run>& runs) {
+  const Operation& operation = *family.operation;
+  const unsigned unknown = pattern == nullptr ? 0 : pattern->unknown;
+  const auto size_of = [](const auto& range) { return range.second - range.first; };
+  if (std::ranges::any_of(ranges, [&](const auto& range) { return size_of(range) == 0; })) return;
+  const auto varying = static_cast<size_t>(std::ranges::max_element(ranges, {}, size_of) - ranges.begin());
+  const size_t count = size_of(ranges[varying]);
+  ranges[varying].second = ranges[varying].first + 1;
+  size_t combinations = 1;
+  for (const auto& range : ranges) combinations *= size_of(range);
+  for (size_t combination = 0; combination < combinations; ++combination) {
+    size_t digits = combination;
+    const auto pick = [&](size_t i) {
+      return ranges[i].first + (std::exchange(digits, digits / size_of(ranges[i])) % size_of(ranges[i]));
+    };
+    Move first{.variant = &family.variants[pick(kMaxInputs)]};
+    for (size_t i = 0; i < operation.inputs.size(); ++i)
+      first.inputs[i] = (unknown >> i & 1) != 0 ? kUnknown : by_kind_[operation.inputs[i].kind][pick(i)];
+    runs.push_back({.family = &family, .pattern = pattern, .first = first, .varying = varying, .count = count});
   }
 }
 

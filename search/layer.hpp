@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "lanes/batch.hpp"
+#include "search/problem.hpp"
 #include "search/space.hpp"
 
 namespace whittle::search {
@@ -18,6 +19,15 @@ struct Move {
   std::array<ValueId, kMaxInputs> inputs{};
 
   const Operation& operation() const { return *variant->operation; }
+  /// A bit for each value that it reads.
+  uint64_t reads() const {
+    uint64_t values = 0;
+    for (size_t i = 0; i < operation().inputs.size(); ++i) values |= uint64_t{1} << inputs[i];
+    return values;
+  }
+  Candidate::Step as_step() const {
+    return {.variant = *variant, .inputs = {inputs.data(), inputs.data() + operation().inputs.size()}};
+  }
 };
 
 /// The screen rows of the values at hand. Those of one kind lie together, so that one sweep can run over them.
@@ -54,8 +64,19 @@ class Layer {
     lanes::Batch batch;
   };
 
+  /// Which moves a layer holds.
+  enum class Part : uint8_t {
+    Steps,
+    Joint,  ///< The steps that read two of the new values.
+    Tests,
+  };
+
   /// `kinds` are those of all values, of which the first `old` belong to earlier layers.
-  Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root);
+  Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root,
+        Part part = Part::Steps);
+
+  /// The layer with other moves for the same values.
+  Layer& beside(Part part);
 
   /// The layer for the outputs of one more step.
   Layer& after(const Operation& operation);
@@ -83,7 +104,14 @@ class Layer {
     size_t count;
   };
 
+  /// The choices for each input, as a range of the values of its kind, and last those for the variant.
+  using Ranges = std::array<std::pair<size_t, size_t>, kMaxInputs + 1>;
+
+  Ranges all_choices(const Family& family, unsigned unknown);
+  size_t old_of(Kind kind);
   void plan(const Family& family, const Pattern* pattern, std::vector<Run>& runs);
+  void plan_joint(const Family& family, std::vector<Run>& runs);
+  void plan_product(const Family& family, const Pattern* pattern, Ranges ranges, std::vector<Run>& runs);
   Move move_of(const Run& run, size_t index);
   std::vector<lanes::Source> sources_of(const Run& run);
 
@@ -95,6 +123,7 @@ class Layer {
   std::map<Kind, std::vector<ValueId>> by_kind_;
   std::vector<Row*> value_rows_;
   std::vector<std::unique_ptr<Layer>> children_;
+  std::array<std::unique_ptr<Layer>, 3> parts_;
   std::vector<std::unique_ptr<Backward>> backwards_;
 };
 

@@ -1,197 +1,231 @@
 #include "search/operation.hpp"
 
+#include <fmt/format.h>
+
 #include "isa/encoding.hpp"
+#include "isa/isa.hpp"
 #include "support/text.hpp"
-#include "term/invert.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::search {
 namespace {
 
+using Role = Operation::Role;
+
 /// Stands in for an unpredictable value, so that no candidate passes its tests by relying on one.
 constexpr Bits kJunk = 0x5a3c'96e1;
-constexpr unsigned kWidestListed = 6;
 
-bool only_computes(const isa::Form& form) {
-  if (form.is_alias() || form.is_pseudo()) return false;
+bool can_play(const isa::Form& form, Role role) {
+  if (form.is_alias() || form.is_pseudo() || (form.unpredicated != nullptr) != (role == Role::Predicate)) return false;
   const isa::Actions& actions = form.meaning().actions;
-  return actions.accesses.empty() && !actions.target && actions.event == isa::Event::None;
+  if (role == Role::Predicate) return true;
+  if (!actions.accesses.empty() || actions.event != isa::Event::None || actions.rotation) return false;
+  if (role != Role::Branch) return !actions.target;
+  const auto is_written = [](const isa::Port& port) { return bool{port.after}; };
+  const auto is_label = [](const isa::Operand& operand) { return operand.kind == isa::Operand::Kind::Label; };
+  return actions.target && !actions.jumps.is_const() && std::ranges::any_of(form.operands, is_label) &&
+         std::ranges::none_of(form.meaning().ports, is_written);
 }
 
 class OperationBuilder {
  public:
-  explicit OperationBuilder(const isa::Form& form) : form_(form), meaning_(form.meaning()), isa_(*form.isa) {
+  OperationBuilder(const isa::Form& form, Role role)
+      : form_(form), meaning_(form.meaning()), isa_(*form.isa), flags_(isa::members(isa_.flags)) {
     operation_.form = &form;
+    operation_.role = role;
+    for (const Term& undefined : meaning_.actions.undefined) settle_.set(undefined, term::like(undefined, kJunk));
   }
 
   std::optional<Operation> build(const sim::Model& model, sim::Goal goal) {
-    if (!find_places()) return std::nullopt;
+    if (!find_outputs() || !find_inputs() || !find_immediates()) return std::nullopt;
+    if (operation_.role == Role::SetFlags && !add_flags()) return std::nullopt;
+    if (operation_.outputs.empty() || operation_.inputs.size() > kMaxInputs) return std::nullopt;
     find_parameters();
-    operation_.forward = lanes::compile(with_parameters(inputs_), results_);
+    std::vector<Term> sources = terms_of(operation_.inputs);
+    sources.insert(sources.end(), operation_.parameter_variables.begin(), operation_.parameter_variables.end());
+    operation_.forward = lanes::compile(sources, terms_of(operation_.outputs));
     operation_.is_commutative = is_commutative();
-    find_patterns();
-    find_solver();
-    const term::Facts issue = model.timing(form_).issue.facts();
-    const unsigned fixed = goal == sim::Goal::Size ? form_.bytes : 1;
-    operation_.least_cost = goal == sim::Goal::Speed ? static_cast<unsigned>(std::max<Bits>(issue.min, 1)) : fixed;
-    operation_.most_cost = goal == sim::Goal::Speed ? static_cast<unsigned>(std::min<Bits>(issue.max, 1000)) : fixed;
+    find_costs(model, goal);
     return std::move(operation_);
   }
 
  private:
-  bool find_places() {
-    term::Substitution settle;
-    for (const Term& undefined : meaning_.actions.undefined) settle.set(undefined, term::like(undefined, kJunk));
-    for (size_t i = 0; i < meaning_.ports.size(); ++i) {
-      const isa::Port& port = meaning_.ports[i];
-      const Kind kind =
-          isa_.registers[port.operand < 0 ? port.fixed : form_.operands[port.operand].registers->first].file;
-      // A fixed register of a file, such as the stack pointer, is not the search's to choose.
-      const bool is_alone = std::ranges::count(isa_.registers, kind, &isa::Register::file) == 1;
-      if ((port.operand < 0 && !is_alone) || (port.operand >= 0 && form_.operands[port.operand].is_derived))
+  static std::vector<Term> terms_of(const std::vector<Operation::Place>& places) {
+    std::vector<Term> terms(places.size());
+    std::ranges::transform(places, terms.begin(), &Operation::Place::term);
+    return terms;
+  }
+
+  bool is_flag(const isa::Port& port) const { return port.operand < 0 && isa_.flags[port.fixed]; }
+  unsigned bit_of(const isa::Port& flag) const {
+    return static_cast<unsigned>(std::ranges::find(flags_, flag.fixed) - flags_.begin());
+  }
+  Kind kind_of(const isa::Port& port) const {
+    return isa_.registers[port.operand < 0 ? port.fixed : form_.operands[port.operand].registers->first].file;
+  }
+
+  /// A fixed register of a file, such as the stack pointer, is not the search's to choose.
+  bool is_free(const isa::Port& port) const {
+    return port.operand < 0 ? std::ranges::count(isa_.registers, kind_of(port), &isa::Register::file) == 1
+                            : !form_.operands[port.operand].is_derived;
+  }
+
+  bool find_outputs() {
+    const isa::Actions& actions = meaning_.actions;
+    if (operation_.is_test()) {
+      Term runs = actions.predicate;
+      if (operation_.role == Role::Branch) runs = actions.skips_slot.is_zero() ? ~actions.jumps : ~actions.skips_slot;
+      operation_.outputs.push_back({.kind = kTruth, .term = runs});
+      return true;
+    }
+    for (const isa::Port& port : meaning_.ports) {
+      if (!port.after || is_flag(port) || contains(actions.undefined, port.after)) continue;
+      if (!is_free(port) || term::mentions(port.after, isa_.pc)) return false;
+      operation_.outputs.push_back({.operand = port.operand, .kind = kind_of(port), .term = settle_(port.after)});
+    }
+    return true;
+  }
+
+  /// The flags are an input only if more than other flags depends on them.
+  bool find_inputs() {
+    const std::vector<Term> read = term::variables(terms_of(operation_.outputs));
+    const Term packed = flags_.empty() ? Term() : term::variable("@flags", static_cast<unsigned>(flags_.size()));
+    term::Substitution unpack;
+    bool reads_flags = false;
+    for (const isa::Port& port : meaning_.ports) {
+      if (!port.is_read || (operation_.role == Role::Predicate && !contains(read, port.before))) continue;
+      if (is_flag(port)) {
+        reads_flags = reads_flags || contains(read, port.before);
+        unpack.set(port.before, term::extract(packed, bit_of(port), 1));
+      } else if (is_free(port)) {
+        operation_.inputs.push_back({.operand = port.operand, .kind = kind_of(port), .term = port.before});
+      } else {
         return false;
-      if (port.is_read) {
-        operation_.inputs.push_back({.port = i, .kind = kind});
-        inputs_.push_back(port.before);
       }
-      if (!port.after || contains(meaning_.actions.undefined, port.after)) continue;
-      if (term::mentions(port.after, isa_.pc)) return false;
-      operation_.outputs.push_back({.port = i, .kind = kind});
-      results_.push_back(settle(port.after));
     }
-    for (size_t i = 0; i < form_.operands.size(); ++i) {
-      const isa::Operand& operand = form_.operands[i];
-      if (operand.kind == isa::Operand::Kind::Label) return false;
-      if (!operand.is_register() && operand.kind != isa::Operand::Kind::Field) operation_.immediates.push_back(i);
+    if (!reads_flags) return true;
+    operation_.inputs.push_back({.kind = kFlags, .term = packed});
+    for (Operation::Place& output : operation_.outputs) output.term = unpack(output.term);
+    return true;
+  }
+
+  bool find_immediates() {
+    using enum isa::Operand::Kind;
+    for (size_t i = 0; i < form_.operands.size() && operation_.role != Role::Predicate; ++i) {
+      const isa::Operand::Kind kind = form_.operands[i].kind;
+      if (kind == Label && operation_.role != Role::Branch) return false;
+      if (kind != Register && kind != Field && kind != Label) operation_.immediates.push_back(i);
     }
-    return !results_.empty() && inputs_.size() <= kMaxInputs;
+    return true;
+  }
+
+  /// A flag that it leaves alone or unpredictable is junk that varies with the data. So a step reads only flags that
+  /// one step made, and any others between the two are left to the scheduler.
+  bool add_flags() {
+    if (operation_.inputs.empty() || flags_.empty()) return false;
+    const auto width = static_cast<unsigned>(flags_.size());
+    const Term& first = operation_.inputs[0].term;
+    const Term junk = term::resize(first ^ (first >> term::like(first, (first.width() / 3) + 1)), width);
+    const bool reads_flags = operation_.inputs.back().kind == kFlags;
+    term::Substitution unpack;
+    for (const isa::Port& port : meaning_.ports) {
+      if (is_flag(port))
+        unpack.set(port.before, term::extract(reads_flags ? operation_.inputs.back().term : junk, bit_of(port), 1));
+    }
+    Term packed = term::like(junk, 0);
+    Bits written = 0;
+    for (const isa::Port& port : meaning_.ports) {
+      if (!is_flag(port) || !port.after || contains(meaning_.actions.undefined, port.after)) continue;
+      // One that only accumulates says nothing about this step.
+      if (port.after == port.before || (port.after.is(term::Op::Or) && contains(port.after.args(), port.before)))
+        continue;
+      packed = packed | (term::zext(unpack(settle_(port.after)), width) << term::like(junk, bit_of(port)));
+      written |= Bits{1} << bit_of(port);
+    }
+    operation_.outputs.push_back({.kind = kFlags, .term = packed | (junk & term::like(junk, ~written))});
+    return written != 0;
   }
 
   void find_parameters() {
+    const std::vector<Term> inputs = terms_of(operation_.inputs);
     const auto is_parameter = [&](const Term& t) {
       const std::vector<Term> variables = term::variables(t);
       return !variables.empty() && t.width() <= lanes::kLaneBits &&
-             std::ranges::none_of(variables, [&](const Term& variable) { return contains(inputs_, variable); });
+             std::ranges::none_of(variables, [&](const Term& variable) { return contains(inputs, variable); });
     };
     term::Substitution cut;
     const auto add = [&](const Term& t) {
       if (!is_parameter(t) || contains(operation_.parameters, t)) return;
-      operation_.parameters.push_back(t);
       // The variable is no wider than the values, so that what is known of the high bits is kept.
       const unsigned width = std::max(1U, static_cast<unsigned>(std::bit_width(t.facts().max)));
-      cut.set(t, term::zext(
-                     parameters_.emplace_back(term::variable(fmt::format("@parameter{}", parameters_.size()), width)),
-                     t.width()));
+      const Term variable = term::variable(fmt::format("@parameter{}", operation_.parameters.size()), width);
+      operation_.parameters.push_back(t);
+      operation_.parameter_variables.push_back(variable);
+      cut.set(t, term::zext(variable, t.width()));
     };
-    for (const Term& result : results_) add(result);
-    for (const Term& part : term::subterms(results_)) {
+    const std::vector<Term> results = terms_of(operation_.outputs);
+    for (const Term& result : results) add(result);
+    for (const Term& part : term::subterms(results)) {
       if (!is_parameter(part)) std::ranges::for_each(part.args(), add);
     }
-    for (Term& result : results_) result = cut(result);
-  }
-
-  std::vector<Term> with_parameters(std::vector<Term> list) const {
-    list.insert(list.end(), parameters_.begin(), parameters_.end());
-    return list;
+    for (Operation::Place& output : operation_.outputs) output.term = cut(output.term);
   }
 
   bool is_commutative() const {
-    if (inputs_.size() < 2 || operation_.inputs[0].kind != operation_.inputs[1].kind) return false;
+    const std::vector<Operation::Place>& inputs = operation_.inputs;
+    if (inputs.size() < 2 || inputs[0].kind != inputs[1].kind) return false;
     term::Substitution swap;
-    swap.set(inputs_[0], inputs_[1]);
-    swap.set(inputs_[1], inputs_[0]);
-    return std::ranges::all_of(results_, [&](const Term& result) { return swap(result) == result; });
+    swap.set(inputs[0].term, inputs[1].term);
+    swap.set(inputs[1].term, inputs[0].term);
+    return std::ranges::all_of(operation_.outputs,
+                               [&](const auto& output) { return swap(output.term) == output.term; });
   }
 
-  static lanes::Program compile(const std::vector<Term>& inputs, const term::Inverse& inverse) {
-    return lanes::compile(
-        inputs, std::array{inverse.impossible, inverse.demand.value & inverse.demand.mask, inverse.demand.mask});
-  }
-
-  void find_patterns() {
-    for (size_t output = 0; output < results_.size(); ++output) {
-      for (unsigned unknown = 1; unknown < 1U << inputs_.size(); ++unknown) {
-        if (!operation_.is_commutative || (unknown & 3U) != 2) add_pattern(output, unknown);
+  void find_costs(const sim::Model& model, sim::Goal goal) {
+    if (operation_.role == Role::Predicate) {
+      operation_.least_cost = operation_.most_cost = 0;
+    } else if (goal == sim::Goal::Speed) {
+      const term::Facts issue = model.timing(form_).issue.facts();
+      operation_.least_cost = static_cast<unsigned>(std::max<Bits>(issue.min, 1));
+      operation_.most_cost = static_cast<unsigned>(std::min<Bits>(issue.max, 1000));
+    } else if (goal == sim::Goal::Size) {
+      operation_.least_cost = operation_.most_cost = form_.bytes;
+      for (const isa::Shorthand& shorthand : isa_.shorthands_of(form_)) {
+        if (shorthand.brief->bytes > 0) operation_.least_cost = std::min(operation_.least_cost, shorthand.brief->bytes);
       }
     }
-  }
-
-  void add_pattern(size_t output, unsigned unknown) {
-    const auto first = static_cast<size_t>(std::countr_zero(unknown));
-    const Kind kind = operation_.inputs[first].kind;
-    term::Substitution unite;
-    std::vector<Term> known;
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if ((unknown >> i & 1) == 0) {
-        known.push_back(inputs_[i]);
-      } else if (operation_.inputs[i].kind == kind) {
-        unite.set(inputs_[i], inputs_[first]);
-      } else {
-        return;
-      }
-    }
-    const Term result = unite(results_[output]);
-    // A step that ignores the unknown, or hands it on in the same kind of register, is never needed.
-    const bool is_copy = result == inputs_[first] && operation_.outputs[output].kind == kind;
-    if (results_.size() == 1 && (is_copy || !term::mentions(result, inputs_[first]))) return;
-    const Term wanted = term::variable("@wanted", result.width());
-    const term::Inverse inverse = term::invert(result, inputs_[first], term::exactly(wanted));
-    known = with_parameters(known);
-    known.push_back(wanted);
-    Pattern& pattern = operation_.patterns.emplace_back(Pattern{.output = output, .unknown = unknown, .kind = kind});
-    try {
-      pattern.program = compile(known, inverse);
-      pattern.is_one_to_one = inverse.impossible.is_zero() && inverse.demand.mask.is_ones();
-    } catch (const Unsupported&) {
-      // The kernels cannot work this one backwards, so it demands nothing.
-      const Term nothing = term::like(inputs_[first], 0);
-      pattern.program = compile(known, {.demand = {nothing, nothing}, .impossible = term::truth(false)});
-    }
-  }
-
-  void find_solver() {
-    if (operation_.immediates.size() != 1 || parameters_.size() != 1 || inputs_.size() > 1 || results_.size() != 1)
-      return;
-    const Term& immediate = meaning_.operands[operation_.immediates[0]];
-    const Term& parameter = operation_.parameters[0];
-    if (immediate.width() <= kWidestListed || term::variables(parameter) != std::vector{immediate}) return;
-    const Term wanted = term::variable("@wanted", results_[0].width());
-    const Term mask = term::variable("@mask", results_[0].width());
-    const term::Inverse exact = term::invert(results_[0], parameters_[0], term::exactly(wanted));
-    if (exact.demand.mask.is_zero() || term::mentions(exact.demand.mask, wanted)) return;
-    std::vector<Term> inputs = inputs_;
-    inputs.insert(inputs.end(), {wanted, mask});
-    const std::array demand{term::variable("@value", parameter.width()), term::variable("@mask", parameter.width())};
-    const term::Demand found = term::invert(parameter, immediate, {demand[0], demand[1]}).demand;
-    operation_.solver = {.is_one_to_one = exact.demand.mask.is_ones(),
-                         .program = compile(inputs, term::invert(results_[0], parameters_[0], {wanted, mask})),
-                         .exact = compile(inputs, exact),
-                         .immediate = found.value & found.mask,
-                         .demand = demand};
   }
 
   const isa::Form& form_;
   const isa::Meaning& meaning_;
   const isa::Isa& isa_;
+  std::vector<isa::Reg> flags_;
+  term::Substitution settle_;
   Operation operation_;
-  std::vector<Term> inputs_;
-  std::vector<Term> parameters_;  ///< The variables that stand for them in `results_`.
-  std::vector<Term> results_;
 };
 
 }  // namespace
 
-std::optional<Operation> operation_of(const isa::Form& form, const sim::Model& model, sim::Goal goal) try {
-  return only_computes(form) ? OperationBuilder(form).build(model, goal) : std::nullopt;
+bool Operation::involves(Kind kind) const {
+  const auto is_of_kind = [&](const Place& place) { return place.kind == kind; };
+  return std::ranges::any_of(inputs, is_of_kind) || std::ranges::any_of(outputs, is_of_kind);
+}
+
+std::optional<Operation> operation_of(const isa::Form& form, Role role, const sim::Model& model, sim::Goal goal) try {
+  return can_play(form, role) ? OperationBuilder(form, role).build(model, goal) : std::nullopt;
 } catch (const Unsupported&) {
   return std::nullopt;
 }
 
 std::optional<Variant> variant_of(const Operation& operation, std::span<const Bits> values) {
+  if (operation.role == Role::Predicate) return Variant{.operation = &operation, .arguments = {}, .parameters = {}};
   const isa::Form& form = *operation.form;
   isa::Instruction instruction{.form = &form, .arguments = std::vector<isa::Argument>(form.operands.size())};
   // Distinct registers satisfy any condition that keeps operands apart.
   size_t registers = 0;
   for (size_t i = 0; i < form.operands.size(); ++i) {
+    if (form.operands[i].kind == isa::Operand::Kind::Label)
+      instruction.arguments[i].symbolic = isa::symbolic(".", form.isa->word);
     if (!form.operands[i].is_register()) continue;
     const auto& by_code = form.operands[i].registers->by_code;
     const size_t code = by_code.size() > 4 ? (by_code.size() / 2) + registers++ : 0;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "isa/instruction.hpp"
 #include "lanes/program.hpp"
 #include "sim/cost.hpp"
 
@@ -13,8 +16,12 @@ using lanes::Word;
 using term::Bits;
 using term::Term;
 
-/// What a value is: the register file that can hold it. A flag or an accumulator is a kind of its own.
+/// What a value is: the register file that can hold it. An accumulator is a kind of its own, and so are all the flags
+/// together, packed into one value in the order of their registers.
 using Kind = isa::Reg;
+/// The kind of a test's outcome.
+inline constexpr Kind kTruth = UINT8_MAX;
+inline constexpr Kind kFlags = UINT8_MAX - 1;
 
 inline constexpr size_t kMaxInputs = 4;
 
@@ -23,6 +30,7 @@ struct Pattern {
   size_t output = 0;
   unsigned unknown = 0;  ///< A bit for each input that takes the unknown value.
   Kind kind = 0;         ///< Of the unknown.
+  Word every_bit = 0;    ///< Of the unknown.
   bool is_one_to_one = false;
   /// From the known inputs, the parameters and the result, to `term::Inverse`'s impossible, value and mask.
   lanes::Program program;
@@ -41,24 +49,47 @@ struct ImmediateSolver {
 };
 
 /// An instruction form as a function from values to values, with no registers assigned.
-struct Operation {
+class Operation {
+ public:
+  /// One form can serve in several ways.
+  enum class Role : uint8_t {
+    Compute,    ///< It gives the registers that it writes, but no flags.
+    SetFlags,   ///< It gives those and the flags, and is of use only if they are read.
+    Predicate,  ///< It is no instruction, and gives whether the form's predicate holds.
+    Branch,     ///< It gives whether the one instruction that it guards would run.
+  };
   struct Place {
-    size_t port;  ///< Among the ports of the form's meaning.
-    Kind kind;
+    int operand = -1;  ///< If there is none, it is the register of its kind, or the flags.
+    Kind kind = 0;
+    Term term;  ///< An input's variable; or an output, over the inputs and `parameter_variables`.
   };
 
   const isa::Form* form = nullptr;
+  Role role = Role::Compute;
   std::vector<Place> inputs;
   std::vector<Place> outputs;      ///< Registers that it only leaves unpredictable are not among them.
   std::vector<size_t> immediates;  ///< The operands that are numbers, and written.
   /// The largest parts of its behaviour that depend on immediates alone. They are worked out once for each variant.
   std::vector<Term> parameters;
-  lanes::Program forward;  ///< From the inputs and the parameters to the outputs.
-  std::vector<Pattern> patterns;
-  std::optional<ImmediateSolver> solver;
+  std::vector<Term> parameter_variables;
+  lanes::Program forward;       ///< From the inputs and the parameters to the outputs.
   bool is_commutative = false;  ///< In its first two inputs.
   unsigned least_cost = 1;      ///< By the goal, over all operands.
   unsigned most_cost = 1;
+
+  bool is_test() const { return role == Role::Predicate || role == Role::Branch; }
+  bool involves(Kind kind) const;
+  // These are worked out on first use, since most searches never need those of most operations.
+  const std::vector<Pattern>& patterns() const;
+  const std::optional<ImmediateSolver>& solver() const;
+
+ private:
+  struct Inverses {
+    std::array<std::once_flag, 2> once;
+    std::vector<Pattern> patterns;
+    std::optional<ImmediateSolver> solver;
+  };
+  std::unique_ptr<Inverses> inverses_ = std::make_unique<Inverses>();
 };
 
 /// An operation with its immediates chosen.
@@ -68,9 +99,9 @@ struct Variant {
   std::vector<Word> parameters;
 };
 
-/// The operation for a form, if the form computes values and does nothing else.
-std::optional<Operation> operation_of(const isa::Form& form, const sim::Model& model, sim::Goal goal);
-
+/// The operation for a form in a role, if it can play that and does nothing else.
+std::optional<Operation> operation_of(const isa::Form& form, Operation::Role role, const sim::Model& model,
+                                      sim::Goal goal);
 /// The variant with these values for the `immediates`, if they can be encoded.
 std::optional<Variant> variant_of(const Operation& operation, std::span<const Bits> values);
 

@@ -45,9 +45,9 @@ void Prefix::push(const Move& move, const Reach* made) {
               .first_move = move_count(),
               .first_value = value_count(),
               .cost = top().cost + operation.least_cost,
-              .used = top().used,
+              .used = top().used | move.reads(),
               .missing = top().missing};
-  for (size_t i = 0; i < operation.inputs.size(); ++i) level.used |= uint64_t{1} << move.inputs[i];
+
   absl::InlinedVector<Row*, 8> rows;
   for (size_t i = 0; i < operation.outputs.size(); ++i) {
     rows.push_back(&level.layer->row_of(static_cast<ValueId>(level.first_value + i)));
@@ -168,19 +168,17 @@ bool Prefix::top_is_redundant() {
   return true;
 }
 
-size_t Prefix::idle_steps() const {
+size_t Prefix::idle_steps(uint64_t also_used) const {
   return static_cast<size_t>(std::count_if(levels_.begin() + 1, levels_.end(), [&](const Level& level) {
-    return (top().used & term::ones(static_cast<unsigned>(level.layer->kinds().size()))) >> level.first_value == 0;
+    const size_t end = level.layer->kinds().size();
+    const size_t first = level.move.operation().role == Operation::Role::SetFlags ? end - 1 : level.first_value;
+    return ((top().used | also_used) & term::ones(static_cast<unsigned>(end))) >> first == 0;
   }));
 }
 
 Candidate Prefix::candidate() const {
   Candidate result{.steps = {}, .results = results_};
-  for (const Level& level : std::span(levels_).subspan(1)) {
-    const auto* const inputs = level.move.inputs.data();
-    result.steps.push_back(
-        {.variant = *level.move.variant, .inputs = {inputs, inputs + level.move.operation().inputs.size()}});
-  }
+  for (const Level& level : std::span(levels_).subspan(1)) result.steps.push_back(level.move.as_step());
   return result;
 }
 

@@ -64,7 +64,7 @@ class Prefix {
   /// Whether, on the whole bank, the top step only made values that were at hand.
   bool top_is_redundant();
   /// How many steps are neither read nor give a target.
-  size_t idle_steps() const;
+  size_t idle_steps(uint64_t also_used = 0) const;
 
   /// A value on the whole bank.
   const Row* on_bank(ValueId value);

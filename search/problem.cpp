@@ -1,6 +1,7 @@
 #include "search/problem.hpp"
 
 #include "lanes/batch.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::search {
 
@@ -9,7 +10,7 @@ std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>
   values.reserve(inputs.size() + candidate.steps.size());
   for (const Word input : inputs) values.push_back(Row::filled(input));
   lanes::Batch batch;
-  for (const auto& [variant, reads] : candidate.steps) {
+  for (const auto& [variant, reads, guard] : candidate.steps) {
     std::vector<Row> operands;
     operands.reserve(reads.size() + variant.parameters.size());
     for (const size_t value : reads) operands.push_back(values[value]);
@@ -17,9 +18,25 @@ std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>
     std::vector<lanes::Source> sources(operands.size());
     std::ranges::transform(operands, sources.begin(), lanes::same);
     for (const lanes::Source& output : batch.run(variant.operation->forward, sources, 1)) values.push_back(output[0]);
+    if (guard && values[guard->test].lane[0] == 0) values.back() = values[guard->otherwise];
   }
   std::vector<Word> outputs(candidate.results.size());
   std::ranges::transform(candidate.results, outputs.begin(), [&](size_t value) { return values[value].lane[0]; });
+  return outputs;
+}
+
+std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> values) {
+  for (const auto& [variant, reads, guard] : candidate.steps) {
+    const Operation& operation = *variant.operation;
+    term::Substitution known;
+    for (size_t i = 0; i < reads.size(); ++i) known.set(operation.inputs[i].term, values[reads[i]]);
+    for (size_t i = 0; i < variant.parameters.size(); ++i)
+      known.set(operation.parameter_variables[i], term::like(operation.parameter_variables[i], variant.parameters[i]));
+    for (const Operation::Place& output : operation.outputs) values.push_back(known(output.term));
+    if (guard) values.back() = term::ite(values[guard->test], values.back(), values[guard->otherwise]);
+  }
+  std::vector<Term> outputs(candidate.results.size());
+  std::ranges::transform(candidate.results, outputs.begin(), [&](size_t value) { return values[value]; });
   return outputs;
 }
 

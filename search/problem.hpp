@@ -38,14 +38,21 @@ struct Problem {
 /// step follow.
 struct Candidate {
   struct Step {
+    /// A step of one output that runs only where a test holds. Elsewhere its output is another value.
+    struct Guard {
+      size_t test = 0;
+      size_t otherwise = 0;
+    };
     Variant variant;
     std::vector<size_t> inputs;
+    std::optional<Guard> guard{};
   };
   std::vector<Step> steps;
   std::vector<size_t> results;  ///< The value for each output of the problem.
 };
 
 std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>& inputs);
+std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> values);
 inline bool passes(const Candidate& candidate, const Example& example) {
   return outputs_of(candidate, example.inputs) == example.outputs;
 }

@@ -24,7 +24,8 @@ constexpr size_t kEnoughCandidates = 200;
 /// What tells a candidate from any other.
 std::vector<uint64_t> key_of(const Candidate& candidate) {
   std::vector<uint64_t> key(candidate.results.begin(), candidate.results.end());
-  for (const auto& [variant, inputs] : candidate.steps) {
+  for (const auto& [variant, inputs, guard] : candidate.steps) {
+    if (guard) key.push_back(guard->otherwise);
     key.push_back(reinterpret_cast<uintptr_t>(variant.operation));
     key.insert(key.end(), variant.parameters.begin(), variant.parameters.end());
     key.insert(key.end(), inputs.begin(), inputs.end());
@@ -33,17 +34,33 @@ std::vector<uint64_t> key_of(const Candidate& candidate) {
 }
 
 struct Stage {
-  Stage(const Problem& problem, Space made, const Bank& bank)
-      : space(std::move(made)),
-        walkers([this, &problem, &bank] { return std::make_unique<Walker>(problem, space, bank); }) {
+  Stage(const Problem& problem, Plan planned, const Bank& bank)
+      : plan(std::move(planned)),
+        walkers([this, &problem, &bank] { return std::make_unique<Walker>(problem, space, bank); }),
+        next{.steps = plan.guards, .guards = plan.guards} {}
+
+  void open(const Vocabulary& vocabulary) {
+    space = make_space(vocabulary, plan.recipe);
+    is_open = true;
     for (const Family& family : space.families) least_cost = std::min(least_cost, family.operation->least_cost);
+    for (const Family& test : space.tests) {
+      least_test_cost = std::min(least_test_cost, test.operation->least_cost);
+      has_branches = has_branches || test.operation->role == Operation::Role::Branch;
+    }
   }
 
+  size_t length_of(Shape shape) const { return shape.steps + (has_branches ? shape.guards : 0); }
+  size_t floor_of(Shape shape) const { return (shape.steps * least_cost) + (shape.guards * least_test_cost); }
+
+  Plan plan;
   Space space;
   tbb::enumerable_thread_specific<std::unique_ptr<Walker>> walkers;
   unsigned least_cost = UINT32_MAX / 64;
-  size_t next_length = 0;
+  unsigned least_test_cost = UINT32_MAX / 64;
+  bool has_branches = false;
+  Shape next;
   size_t empty_below = 0;  ///< Lengths below this are exhausted, and hold no right candidate.
+  bool is_open = false;
   bool is_closed = false;
 };
 
@@ -51,16 +68,15 @@ class Search {
  public:
   Search(const Problem& problem, std::vector<Example> examples, const Vocabulary& vocabulary, Judge& judge,
          const Options& options)
-      : problem_(problem), judge_(judge), options_(options), bank_(std::move(examples)) {
+      : problem_(problem), vocabulary_(vocabulary), judge_(judge), options_(options), bank_(std::move(examples)) {
     constexpr uint64_t kSetUpWork = 3'000'000;
     summary_.work = kSetUpWork;
     size_t most_outputs = 1;
     for (const Operation& operation : vocabulary.operations())
       most_outputs = std::max(most_outputs, operation.outputs.size());
     max_length_ = std::min(options.max_length, (kMaxValues - 1 - problem.inputs.size()) / most_outputs);
-    for (const Recipe& recipe : plan_stages(problem, bank_.examples(), vocabulary.word(), options)) {
-      stages_.emplace_back(problem, make_space(vocabulary, recipe), bank_);
-    }
+    for (Plan& plan : plan_stages(problem, bank_.examples(), vocabulary, options))
+      stages_.emplace_back(problem, std::move(plan), bank_);
   }
 
   Summary run() {
@@ -69,12 +85,18 @@ class Search {
         summary_.is_cut_short = true;
         break;
       }
-      run_length(*next);
+      if (Stage& stage = stages_[*next]; stage.is_open) {
+        run_shape(*next);
+      } else {
+        stage.open(vocabulary_);
+        summary_.work += stage.plan.toll;
+      }
     }
     for (size_t i = 0; i < stages_.size(); ++i) {
       const Stage& stage = stages_[i];
-      const bool is_covered = std::any_of(stages_.begin() + static_cast<ptrdiff_t>(i) + 1, stages_.end(),
-                                          [&](const Stage& wider) { return wider.empty_below >= stage.empty_below; });
+      const bool is_covered = std::any_of(
+          stages_.begin() + static_cast<ptrdiff_t>(i) + 1, stages_.end(),
+          [&](const Stage& wider) { return wider.plan.holds(stage.plan) && wider.empty_below >= stage.empty_below; });
       if (is_covered || stage.empty_below < 2) continue;
       summary_.exhausted.push_back({.mnemonics = stage.space.mnemonics(),
                                     .constants = stage.space.constants,
@@ -103,45 +125,54 @@ class Search {
     double least = 0;
     for (size_t i = 0; i < stages_.size(); ++i) {
       Stage& stage = stages_[i];
-      const size_t floor = stage.next_length * stage.least_cost;
-      if (stage.is_closed || stage.next_length > max_length_ || floor > judge_.cost_limit()) continue;
-      const Forecast size = forecast(problem_, stage.space, stage.next_length);
-      const bool only_ties = floor == judge_.cost_limit() && (found_right_ || !options_.is_bounded);
-      if (only_ties && size.work > kCheapForTies && (!options_.wants_ties || has_ties_)) continue;
-      stage.is_closed = size.bytes_per_thread * threads > static_cast<double>(options_.max_bytes);
-      summary_.is_narrowed = summary_.is_narrowed || stage.is_closed;
-      if (stage.is_closed || (best && size.work >= least)) continue;
+      const size_t floor = stage.floor_of(stage.next);
+      if (stage.is_closed ||
+          (stage.is_open && (stage.length_of(stage.next) > max_length_ || floor > judge_.cost_limit())))
+        continue;
+      auto work = static_cast<double>(stage.plan.toll);
+      if (stage.is_open) {
+        const Forecast size = forecast(problem_, stage.space, stage.next);
+        const bool only_ties = floor == judge_.cost_limit() && (found_right_ || !options_.is_bounded);
+        if (only_ties && size.work > kCheapForTies && (!options_.wants_ties || has_ties_)) continue;
+        stage.is_closed = size.bytes_per_thread * threads > static_cast<double>(options_.max_bytes);
+        summary_.is_narrowed = summary_.is_narrowed || stage.is_closed;
+        work = size.work + size.work_to_lay_out;
+      }
+      if (stage.is_closed || (best && work >= least)) continue;
       best = i;
-      least = size.work;
+      least = work;
     }
     return best;
   }
 
-  void run_length(size_t index) {
+  void run_shape(size_t index) {
     Stage& stage = stages_[index];
-    const size_t length = stage.next_length++;
+    const Shape shape = stage.next;
+    ++stage.next.steps;
+    summary_.work += static_cast<uint64_t>(forecast(problem_, stage.space, shape).work_to_lay_out);
     Pass pass;
     // Steps were passed over on the evidence of the old bank, so only a pass that learns nothing is exhaustive.
     do {
-      pass = run_pass(index, length);
+      pass = run_pass(index, shape);
     } while (pass.learnt && pass.is_complete && pass.survivors == 0);
-    if (pass.is_complete && !pass.is_truncated && pass.survivors == 0 && stage.empty_below == length)
+    if (pass.is_complete && !pass.is_truncated && pass.survivors == 0 && stage.empty_below == shape.steps)
       ++stage.empty_below;
-    has_ties_ = has_ties_ || (found_right_ && pass.is_complete && pass.survivors > 0 && index + 2 >= stages_.size());
+    has_ties_ = has_ties_ ||
+                (found_right_ && pass.is_complete && pass.survivors > 0 && stage.plan.is_wide && shape.guards == 0);
   }
 
-  Pass run_pass(size_t index, size_t length) {
+  Pass run_pass(size_t index, Shape shape) {
     Stage& stage = stages_[index];
-    const Forecast size = forecast(problem_, stage.space, length);
+    const Forecast size = forecast(problem_, stage.space, shape);
     const double per_task =
         std::clamp(size.work / 256, 20 * size.work_per_prefix, std::max(kWorkPerTask, 20 * size.work_per_prefix));
-    Walker::Cursor cursor(*stage.walkers.local(), length, static_cast<size_t>(2 * per_task / size.work_per_prefix));
+    Walker::Cursor cursor(*stage.walkers.local(), shape, static_cast<size_t>(2 * per_task / size.work_per_prefix));
     Pass pass;
     for (size_t count = kFirstRound; !cursor.is_done();) {
       const unsigned limit = judge_.cost_limit();
       const bool has_enough = pass.survivors >= kEnoughCandidates && !options_.wants_ties;
       const bool only_ties =
-          found_right_ && !options_.wants_ties && length * stage.least_cost >= limit && size.work > kCheapForTies;
+          found_right_ && !options_.wants_ties && stage.floor_of(shape) >= limit && size.work > kCheapForTies;
       if (has_enough || only_ties || is_out_of_budget()) {
         summary_.is_cut_short = summary_.is_cut_short || (!has_enough && !only_ties);
         pass.is_complete = false;
@@ -150,14 +181,16 @@ class Search {
       const std::vector<Task> tasks = cursor.take(count, limit);
       std::vector<Findings> findings(tasks.size());
       const auto run_task = [&](size_t i) {
-        findings[i] = stage.walkers.local()->run(tasks[i], length, limit, options_.deadline);
+        findings[i] = stage.walkers.local()->run(tasks[i], shape, limit, options_.deadline);
       };
       tbb::parallel_for(size_t{0}, tasks.size(), run_task, tbb::simple_partitioner());
       const uint64_t work = digest(findings, pass);
       count = next_round(count, work);
       if (options_.on_progress)
-        options_.on_progress(
-            {.length = length, .stage = index + 1, .stages = stages_.size(), .share = cursor.progress()});
+        options_.on_progress({.length = stage.length_of(shape),
+                              .stage = index + 1,
+                              .stages = stages_.size(),
+                              .share = cursor.progress()});
     }
     return pass;
   }
@@ -210,6 +243,7 @@ class Search {
   }
 
   const Problem& problem_;
+  const Vocabulary& vocabulary_;
   Judge& judge_;
   const Options& options_;
   Bank bank_;

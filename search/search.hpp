@@ -22,6 +22,8 @@ struct Options {
   bool is_bounded = false;
   /// Whether to look for every candidate that ties with the best.
   bool wants_ties = false;
+  /// Whether a step may be put under a branch.
+  bool may_branch = true;
   /// Work is counted, not timed, so it is the same on every machine. A unit takes about a nanosecond.
   uint64_t work = UINT64_MAX;
   size_t max_bytes = size_t{2} << 30;

@@ -56,7 +56,7 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
   std::vector<std::pair<size_t, std::vector<Bits>>> combinations(1);
   for (const size_t operand : operation.immediates) {
     const std::vector<Bits> values =
-        values_for(operation, operation.form->operands[operand], recipe, vocabulary.word());
+        values_for(operation, operation.form->operands[operand], recipe, vocabulary.isa().word);
     for (const auto& [rank, chosen] : std::exchange(combinations, {})) {
       for (size_t i = 0; i < values.size(); ++i)
         combinations.emplace_back(rank + i, chosen).second.push_back(values[i]);
@@ -78,35 +78,6 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
 
 }  // namespace
 
-Vocabulary::Vocabulary(const sim::Model& model, sim::Goal goal, const std::vector<std::string>& mnemonics)
-    : word_(model.target().isa->word) {
-  const isa::Isa& isa = *model.target().isa;
-  for (const isa::Form& form : isa.forms) {
-    if (form.is_alias() ||
-        (mnemonics.empty() ? !form.meaning().actions.fault.is_zero() : !contains(mnemonics, form.mnemonic)))
-      continue;
-    if (std::optional<Operation> operation = operation_of(form, model, goal))
-      operations_.push_back(std::move(*operation));
-  }
-  std::ranges::stable_sort(operations_, {}, &Operation::most_cost);
-  for (const std::string& mnemonic : mnemonics) {
-    if (std::ranges::any_of(operations_, [&](const Operation& known) { return known.form->mnemonic == mnemonic; }))
-      continue;
-    const std::span<const isa::Form* const> forms = isa.forms_of(mnemonic);
-    if (forms.empty()) fail("{}", unknown_name("instruction", mnemonic, isa.mnemonics()));
-    if (forms[0]->is_alias())
-      fail("'{}' is another way to write an instruction; name the instruction itself", mnemonic);
-    fail("the search cannot use '{}': it takes only instructions that compute values in registers", mnemonic);
-  }
-}
-
-const std::optional<Variant>& Vocabulary::variant(const Operation& operation, const std::vector<Bits>& values) const {
-  const std::scoped_lock lock(mutex_);
-  const auto [entry, is_new] = variants_.try_emplace({&operation, values});
-  if (is_new) entry->second = variant_of(operation, values);
-  return entry->second;
-}
-
 std::vector<std::string> Space::mnemonics() const {
   std::vector<std::string> names;
   for (const Family& family : families) {
@@ -117,6 +88,7 @@ std::vector<std::string> Space::mnemonics() const {
 
 Space make_space(const Vocabulary& vocabulary, const Recipe& recipe) {
   Space space{.families = {},
+              .tests = {},
               .constants = recipe.constants,
               .has_all_small_immediates = recipe.has_all_small_immediates,
               .solving = recipe.solving,
@@ -124,8 +96,9 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe) {
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits && !recipe.admits(operation)) continue;
     if (Family family = family_of(operation, recipe, vocabulary); !family.variants.empty())
-      space.families.push_back(std::move(family));
-    if (operation.solver && recipe.solving >= (operation.solver->is_one_to_one ? Solving::OneToOne : Solving::All))
+      (operation.is_test() ? space.tests : space.families).push_back(std::move(family));
+    if (recipe.solving == Solving::None) continue;
+    if (const auto& solver = operation.solver(); solver && (solver->is_one_to_one || recipe.solving == Solving::All))
       space.solved.push_back(&operation);
   }
   return space;

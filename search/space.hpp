@@ -1,31 +1,11 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <string>
 
 #include "search/problem.hpp"
+#include "search/vocabulary.hpp"
 
 namespace whittle::search {
-
-/// The operations of a target, cheapest first.
-class Vocabulary {
- public:
-  /// With `mnemonics`, only those instructions; it fails if one is unknown or does more than compute. Otherwise all
-  /// that only compute and cannot fault.
-  Vocabulary(const sim::Model& model, sim::Goal goal, const std::vector<std::string>& mnemonics = {});
-
-  const std::vector<Operation>& operations() const { return operations_; }
-  unsigned word() const { return word_; }
-  /// `variant_of`, remembered.
-  const std::optional<Variant>& variant(const Operation& operation, const std::vector<Bits>& values) const;
-
- private:
-  mutable std::mutex mutex_;
-  mutable std::map<std::pair<const Operation*, std::vector<Bits>>, std::optional<Variant>> variants_;
-  std::vector<Operation> operations_;
-  unsigned word_;
-};
 
 /// An operation, and the immediates to try for it.
 struct Family {
@@ -42,6 +22,7 @@ enum class Solving : uint8_t { None, OneToOne, All };
 /// The candidates that one stage of a search covers.
 struct Space {
   std::vector<Family> families;
+  std::vector<Family> tests;  ///< The conditions that the last steps may be put under.
   std::vector<Word> constants;
   bool has_all_small_immediates = false;
   Solving solving = Solving::None;

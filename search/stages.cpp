@@ -1,87 +1,174 @@
 #include "search/stages.hpp"
 
+#include "isa/isa.hpp"
 #include "search/constants.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search {
 namespace {
 
-/// The adds, logic, shifts and comparisons that most short code is made of.
+using Role = Operation::Role;
+using Filter = std::function<bool(const Operation&)>;
+
+/// The adds, logic, shifts and comparisons in a term, with a high count for anything else. Widening, complementing and
+/// cutting a shift's amount are free.
+unsigned operators_in(const Term& t) {
+  using enum term::Op;
+  constexpr unsigned kMany = 100;
+  if (t.args().empty()) return 0;
+  if (t.is(ZExt) || t.is(Not) || (t.is(Extract) && t[0].args().empty())) return operators_in(t[0]);
+  if (t.is(Shl) || t.is(LShr) || t.is(AShr)) return 1 + operators_in(t[0]);
+  if (!contains(std::array{And, Or, Xor, Add, Sub, Ult, Slt}, t.op())) return kMany;
+  return 1 + operators_in(t[0]) + operators_in(t[1]);
+}
+
+size_t register_inputs(const Operation& operation) {
+  return operation.inputs.size() - (!operation.inputs.empty() && operation.inputs.back().kind == kFlags ? 1 : 0);
+}
+
+/// The adds, logic, shifts and comparisons that most short code is made of, with or without a carry.
 bool is_basic(const Operation& operation) {
-  const std::vector<lanes::Program::Step>& steps = operation.forward.steps;
-  return operation.inputs.size() <= 2 && operation.outputs.size() == 1 && steps.size() <= 1 &&
-         operation.parameters.size() + operation.inputs.size() > 0 &&
-         std::ranges::all_of(operation.inputs,
-                             [&](const auto& input) { return input.kind == operation.outputs[0].kind; }) &&
-         (steps.empty() || steps[0].code < lanes::Code::Popcount);
+  constexpr size_t kPlainestCompare = 16;
+  const Operation::Place& result = operation.outputs[0];
+  if (register_inputs(operation) > 2) return false;
+  if (result.kind == kFlags)
+    return operation.forward.steps.size() <= kPlainestCompare &&
+           operation.inputs.size() + operation.immediates.size() <= 2;
+  const auto is_alike = [&](const Operation::Place& input) {
+    return input.kind == result.kind || input.kind == kFlags;
+  };
+  return operation.outputs.size() == (operation.role == Role::SetFlags ? 2 : 1) &&
+         operation.parameters.size() + operation.inputs.size() > 0 && std::ranges::all_of(operation.inputs, is_alike) &&
+         operators_in(result.term) <= 1 + operation.inputs.size() - register_inputs(operation) &&
+         register_inputs(operation) + operation.immediates.size() <= 2;
 }
 
-bool is_cheap_to_try(const Operation& operation) {
-  constexpr unsigned kHeaviest = 12;
-  return operation.inputs.size() <= 3 && operation.forward.weight() < kHeaviest;
+bool is_cheap_to_try(const Operation& operation, size_t most_inputs) {
+  const unsigned heaviest = operation.role == Role::SetFlags ? 32 : 12;
+  return register_inputs(operation) <= most_inputs && operation.forward.weight() < heaviest;
 }
 
-std::vector<Word> first_of(const std::vector<Word>& constants, size_t count) {
-  return {constants.begin(), constants.begin() + static_cast<ptrdiff_t>(std::min(count, constants.size()))};
+/// Whether an operation keeps to the register files that the problem has. A lone register may serve any problem.
+Filter keeps_to_files(const Problem& problem, const isa::Isa& isa) {
+  isa::RegSet foreign;
+  for (size_t reg = 0; reg < isa.registers.size(); ++reg) {
+    if (isa.registers[reg].file != reg && isa.registers[reg].file != isa.registers[0].file)
+      foreign.set(isa.registers[reg].file);
+  }
+  for (const auto* values : {&problem.inputs, &problem.outputs}) {
+    for (const Problem::Value& value : *values) {
+      if (value.kind < foreign.size()) foreign.reset(value.kind);
+    }
+  }
+  return [kinds = isa::members(foreign)](const Operation& operation) {
+    return std::ranges::none_of(kinds, [&](Kind kind) { return operation.involves(kind); });
+  };
+}
+
+std::vector<Recipe> tiers_for(const Problem& problem, std::span<const Example> examples, unsigned word,
+                              const Options& options) {
+  if (options.constants) return {{.admits = {}, .constants = *options.constants}};
+  const std::vector<Word> constants = likely_constants(problem, examples, word);
+  const auto first = [&](size_t count) {
+    return std::vector(constants.begin(),
+                       constants.begin() + static_cast<ptrdiff_t>(std::min(count, constants.size())));
+  };
+  const auto up_to = [&problem](size_t inputs) {
+    return [&problem, inputs](const Operation& operation) {
+      return operation.is_test() || is_basic(operation) || contains(problem.favourites, operation.form) ||
+             (inputs > 0 && is_cheap_to_try(operation, inputs));
+    };
+  };
+  const size_t fewest = 3 + std::min<size_t>(problem.hints.size(), 4);
+  std::vector<Recipe> tiers{
+      {.admits = up_to(0), .constants = first(fewest), .most_combinations = 8},
+      {.admits = up_to(2), .constants = first(fewest + 3), .most_combinations = 16, .solving = Solving::OneToOne},
+      {.admits = up_to(3), .constants = first(fewest + 9), .most_combinations = 32, .solving = Solving::OneToOne},
+      {.constants = first(28), .splits_constants = true, .most_combinations = 80, .solving = Solving::All},
+      {.constants = first(80), .splits_constants = true, .has_all_small_immediates = true, .solving = Solving::All}};
+  if (options.is_bounded) tiers.pop_back();
+  return tiers;
 }
 
 }  // namespace
 
-std::vector<Recipe> plan_stages(const Problem& problem, std::span<const Example> examples, unsigned word,
-                                const Options& options) {
-  if (options.constants) return {{.admits = {}, .constants = *options.constants}};
-  const std::vector<Word> constants = likely_constants(problem, examples, word);
-  const auto is_favourite = [&problem](const Operation& operation) {
-    return contains(problem.favourites, operation.form);
+std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> examples, const Vocabulary& vocabulary,
+                              const Options& options) {
+  constexpr uint64_t kWorkPerVariant = 250;
+  const std::vector<Operation>& operations = vocabulary.operations();
+  const auto has_role = [&](Role role) { return contains(operations | std::views::transform(&Operation::role), role); };
+  const bool has_flags = has_role(Role::SetFlags);
+  size_t most_guards = options.may_branch && has_role(Role::Branch) ? 1 : 0;
+  if (has_role(Role::Predicate)) most_guards = 2;
+  const Filter is_at_home = keeps_to_files(problem, vocabulary.isa());
+
+  std::vector<Plan> plans;
+  const std::vector<Recipe> tiers = tiers_for(problem, examples, vocabulary.isa().word, options);
+  const auto add = [&](size_t tier, bool with_flags, size_t guards) {
+    Plan& plan = plans.emplace_back(Plan{.recipe = tiers[tier],
+                                         .tier = tier,
+                                         .has_flags = with_flags,
+                                         .is_wide = !tiers[tier].admits,
+                                         .guards = guards});
+    plan.recipe.admits = [=, &options, admits = tiers[tier].admits](const Operation& operation) {
+      if (operation.is_test() && (guards == 0 || (operation.role == Role::Branch && !options.may_branch))) return false;
+      return (with_flags || !operation.involves(kFlags)) && is_at_home(operation) && (!admits || admits(operation));
+    };
+    if (guards > 0) plan.recipe.solving = Solving::None;
+    for (const Operation& operation : operations) {
+      if (plan.recipe.admits(operation))
+        plan.toll += kWorkPerVariant * (operation.immediates.empty() ? 1 : plan.recipe.constants.size());
+    }
   };
-  const auto narrow = [=](const Operation& operation) { return is_basic(operation) || is_favourite(operation); };
-  const auto middling = [=](const Operation& operation) {
-    return is_cheap_to_try(operation) || is_favourite(operation);
-  };
-  const size_t fewest = 3 + std::min<size_t>(problem.hints.size(), 4);
-  std::vector<Recipe> stages{{.admits = narrow, .constants = first_of(constants, fewest), .most_combinations = 8},
-                             {.admits = middling,
-                              .constants = first_of(constants, fewest + 7),
-                              .most_combinations = 24,
-                              .solving = Solving::OneToOne},
-                             {.admits = {},
-                              .constants = first_of(constants, 28),
-                              .splits_constants = true,
-                              .most_combinations = 80,
-                              .solving = Solving::All},
-                             {.admits = {},
-                              .constants = first_of(constants, 80),
-                              .splits_constants = true,
-                              .has_all_small_immediates = true,
-                              .solving = Solving::All}};
-  if (options.is_bounded) stages.pop_back();
-  return stages;
+  for (size_t tier = 0; tier < tiers.size(); ++tier) {
+    add(tier, false, 0);
+    if (has_flags) add(tier, true, 0);
+    for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
+      add(tier, has_flags, guards);
+  }
+  return plans;
 }
 
-Forecast forecast(const Problem& problem, const Space& space, size_t length) {
+Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
   // The share of moves that are neither redundant nor out of order, and the work of a row besides computing it.
   constexpr double kSurvivors = 0.45;
+  constexpr double kWorkPerTwin = 150;
   const double overhead = space.solved.empty() ? 8 : 16;
   const Kind usual = problem.outputs[0].kind;
-  const auto moves_over = [&](double values, bool weighted) {
+  const auto sum_over = [&](const std::vector<Family>& families, double values, const auto& weigh) {
     double total = 0;
-    for (const Family& family : space.families) {
+    for (const Family& family : families) {
       const Operation& operation = *family.operation;
       auto count = static_cast<double>(family.variants.size()) * (operation.is_commutative ? 0.5 : 1);
-      for (const Operation::Place& input : operation.inputs) count *= input.kind == usual ? values : 0.2;
-      total += count * (weighted ? overhead + operation.forward.weight() : 1);
+      for (const Operation::Place& input : operation.inputs) count *= input.kind == usual ? values : 0.3;
+      total += count * weigh(operation);
     }
     return total;
   };
-  auto values = static_cast<double>(problem.inputs.size());
+  const auto moves_over = [&](double values) {
+    return sum_over(space.families, values, [](const Operation&) { return 1; });
+  };
+  auto values = std::max(1.0, static_cast<double>(problem.inputs.size()));
   double prefixes = 1;
-  for (size_t step = 2; step < length; ++step) prefixes *= std::max(1.0, kSurvivors * moves_over(values++, false));
-  const double per_prefix = moves_over(values, true) - (length > 2 ? moves_over(values - 1, true) : 0) + 200;
+  for (size_t step = 0; step < shape.prefix(); ++step) prefixes *= std::max(1.0, kSurvivors * moves_over(values++));
+
+  const auto newest = [&](const std::vector<Family>& families) {
+    const auto weigh = [&](const Operation& operation) { return overhead + operation.forward.weight(); };
+    return sum_over(families, values, weigh) - (shape.prefix() > 0 ? sum_over(families, values - 1, weigh) : 0);
+  };
+  double per_prefix = 200 + newest(space.tests) + (newest(space.families) * (shape.guards == 1 ? 0.3 : 1));
+  if (shape.guards == 0 && shape.steps > 1) {
+    per_prefix += sum_over(space.families, values, [](const Operation& operation) {
+      return operation.role == Role::SetFlags && operation.outputs.size() > 1 ? kWorkPerTwin : 0;
+    });
+  }
   // Forward and backward rows, for each of the few shapes that a prefix can have.
   constexpr double kBytesPerMove = 4000;
+  constexpr double kWorkPerMove = 150;
   return {.work = prefixes * per_prefix,
           .work_per_prefix = per_prefix,
-          .bytes_per_thread = kBytesPerMove * moves_over(values + 1, false)};
+          .work_to_lay_out = shape.steps == 0 ? 0 : kWorkPerMove * moves_over(values),
+          .bytes_per_thread = kBytesPerMove * moves_over(values + 1)};
 }
 
 }  // namespace whittle::search

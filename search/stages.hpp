@@ -1,19 +1,35 @@
 #pragma once
 
 #include "search/search.hpp"
+#include "search/walker.hpp"
 
 namespace whittle::search {
 
-/// The spaces to search for a problem, narrowest first. Each holds those before it.
-std::vector<Recipe> plan_stages(const Problem& problem, std::span<const Example> examples, unsigned word,
-                                const Options& options);
+/// A space to search, and how.
+struct Plan {
+  Recipe recipe;
+  size_t tier = 0;  ///< Flags aside, each tier holds those before it.
+  bool has_flags = false;
+  bool is_wide = false;  ///< Whether it has every operation.
+  size_t guards = 0;     ///< How many of a candidate's last steps run under a test.
+  uint64_t toll = 0;     ///< The work of making the space.
 
-/// A rough size of one length of a space.
+  bool holds(const Plan& other) const {
+    return tier >= other.tier && (has_flags || !other.has_flags) && guards == other.guards;
+  }
+};
+
+/// The spaces to search for a problem, narrowest first.
+std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> examples, const Vocabulary& vocabulary,
+                              const Options& options);
+
+/// A rough size of the candidates of one shape in a space.
 struct Forecast {
   double work = 0;
   double work_per_prefix = 0;
+  double work_to_lay_out = 0;
   double bytes_per_thread = 0;
 };
-Forecast forecast(const Problem& problem, const Space& space, size_t length);
+Forecast forecast(const Problem& problem, const Space& space, Shape shape);
 
 }  // namespace whittle::search

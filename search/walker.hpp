@@ -1,12 +1,22 @@
 #pragma once
 
+#include "search/chooser.hpp"
 #include "search/finisher.hpp"
 #include "support/deadline.hpp"
 
 namespace whittle::search {
 
-/// A piece of the candidates of one length: those whose prefix is `path` and then one move from `first` to `last - 1`.
-/// Candidates of up to two steps have no prefix, and are one task.
+/// What the candidates of one pass look like.
+struct Shape {
+  size_t steps = 0;   ///< Tests aside.
+  size_t guards = 0;  ///< How many of the last run under a test.
+
+  /// The steps that are enumerated. The others are worked out from the goal.
+  size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
+};
+
+/// A piece of the candidates of one shape: those whose prefix is `path` and then one move from `first` to `last - 1`.
+/// Candidates that have no prefix are one task.
 struct Task {
   std::vector<uint32_t> path;
   uint32_t first = 0;
@@ -24,13 +34,13 @@ class Walker {
   Walker(const Problem& problem, const Space& space, const Bank& bank);
 
   /// What it finds, and the work that it counts, depend on nothing but the arguments and the bank.
-  Findings run(const Task& task, size_t length, unsigned cost_limit, const Deadline& deadline);
+  Findings run(const Task& task, Shape shape, unsigned cost_limit, const Deadline& deadline);
 
-  /// Hands out the tasks of one length, in order.
+  /// Hands out the tasks of one shape, in order.
   class Cursor {
    public:
-    Cursor(Walker& walker, size_t length, size_t moves_per_task)
-        : walker_(walker), length_(length), moves_per_task_(moves_per_task) {}
+    Cursor(Walker& walker, Shape shape, size_t moves_per_task)
+        : walker_(walker), shape_(shape), moves_per_task_(moves_per_task) {}
 
     /// The next `count` tasks, or all that are left.
     std::vector<Task> take(size_t count, unsigned cost_limit);
@@ -40,7 +50,7 @@ class Walker {
 
    private:
     Walker& walker_;
-    size_t length_;
+    Shape shape_;
     size_t moves_per_task_;
     std::vector<uint32_t> path_;
     uint32_t next_ = 0;  ///< The next move to try after `path_`.
@@ -50,12 +60,14 @@ class Walker {
 
  private:
   void replay(const std::vector<uint32_t>& path);
-  /// Takes a move as the next step of a candidate of `length` steps, unless it can be passed over.
-  bool enter(size_t move, size_t length, unsigned cost_limit);
+  /// Takes a move as the next step of a candidate, unless it can be passed over.
+  bool enter(size_t move, Shape shape, unsigned cost_limit);
+  void finish(Shape shape);
   void leave();
 
   Prefix prefix_;
   Finisher finisher_;
+  Chooser chooser_;
   unsigned least_cost_ = UINT32_MAX / 64;
   size_t most_inputs_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "code/function.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 #include "isa/syntax.hpp"
@@ -26,19 +28,31 @@ isa::Instruction Step::unconditional() const {
   return always;
 }
 
-Function Function::with(size_t first, size_t last, const std::vector<isa::Instruction>& code) const {
+Function Function::with(size_t first, size_t last, Fragment code) const {
   Function result = *this;
   size_t anchor = SIZE_MAX;
   for (size_t i = first; i < last; ++i) {
     result.replaced.insert(steps[i].statement);
     anchor = std::min(anchor, steps[i].statement);
   }
+  for (auto& [label, index] : result.labels) {
+    if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
+  }
+  for (const auto& [from, to] : code.branches) {
+    const unsigned number = result.spare_label++;
+    const std::string label = fmt::format("{}^new", number);
+    result.labels[label] = first + to;
+    result.new_labels[label] = number;
+    for (isa::Argument& argument : code.instructions[from].arguments) {
+      if (argument.symbolic)
+        argument.symbolic = std::make_shared<isa::Symbolic>(
+            isa::Symbolic{.value = isa::symbol(label, isa->word), .text = fmt::format("{}f", number)});
+    }
+  }
   const auto start = result.steps.begin() + static_cast<ptrdiff_t>(first);
   auto place = result.steps.erase(start, start + static_cast<ptrdiff_t>(last - first));
-  for (const isa::Instruction& instruction : code) place = result.steps.emplace(place, instruction, anchor) + 1;
-  for (auto& [label, index] : result.labels) {
-    if (index > first) index = std::max(index, last) - last + first + code.size();
-  }
+  for (isa::Instruction& instruction : code.instructions)
+    place = result.steps.emplace(place, std::move(instruction), anchor) + 1;
   result.relax();
   return result;
 }

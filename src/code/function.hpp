@@ -39,6 +39,12 @@ struct Step {
   bool never_passes() const { return effect->jumps.is_ones() && !link(); }
 };
 
+/// New code. Its branches have no targets yet, and stay within it or go to its end.
+struct Fragment {
+  std::vector<isa::Instruction> instructions;
+  std::map<size_t, size_t> branches{};  ///< The instruction that each goes to.
+};
+
 struct Function {
   std::string name;
   Location where;
@@ -53,12 +59,14 @@ struct Function {
   std::string protection;  ///< Why it must stay as it is.
   bool is_rigid = false;   ///< Whether it can only be replaced whole, as when it branches by a count of bytes.
   bool is_weak = false;
+  unsigned spare_label = 1;                    ///< No numbered label of its file, or of its new code, is as high.
+  std::map<std::string, unsigned> new_labels;  ///< Those of its new code, with their numbers.
 
   std::shared_ptr<const Literals> literals;  ///< Those of its file.
   std::set<std::string> own_literals;        ///< Those that nothing else names, and that go if it stops naming them.
 
   /// The function with `code` in place of steps `first` to `last - 1`. Nothing may jump to those after the first.
-  Function with(size_t first, size_t last, const std::vector<isa::Instruction>& code) const;
+  Function with(size_t first, size_t last, Fragment code) const;
   /// Gives each branch within it the short form that an assembler would.
   void relax();
   /// The symbols that its instructions name.

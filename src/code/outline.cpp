@@ -1,5 +1,7 @@
 #include "code/outline.hpp"
 
+#include <absl/strings/numbers.h>
+
 #include <ranges>
 
 #include "support/text.hpp"
@@ -23,6 +25,7 @@ class Outliner {
       gather_steps(function);
       check_entries(function);
       claim_literals(function);
+      function.spare_label = highest_label_ + 1;
       function.relax();
     }
     std::erase_if(module_.functions,
@@ -38,6 +41,8 @@ class Outliner {
       const auto callee = step.effect->target ? isa::symbol_name(step.effect->target) : std::nullopt;
       if (callee && step.link()) called_.insert(*callee);
     }
+    if (unsigned number = 0; statement.kind == Kind::Label && absl::SimpleAtoi(statement.name, &number))
+      highest_label_ = std::max(highest_label_, number);
     if (statement.kind == Kind::Label && std::exchange(is_marked_, false)) typed_.insert(statement.name);
     const bool defines = statement.is_one_of(dialect_.literal);
     if (statement.kind == Kind::Label ||
@@ -228,6 +233,7 @@ class Outliner {
   std::set<std::string> defined_;
   std::map<std::string, size_t> open_;  ///< Per section, the function that its next statement belongs to.
   std::map<std::string, std::vector<size_t>> offset_references_;  ///< Those that add something to the label.
+  unsigned highest_label_ = 0;                                    ///< Of the numbered ones.
   bool includes_ = false;
   bool is_marked_ = false;  ///< Whether a directive has said that the next label is a function.
 };

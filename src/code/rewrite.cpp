@@ -16,11 +16,16 @@ std::vector<std::string> lines_for(const Module& module, const Function& functio
   const isa::Dialect& dialect = isa.dialect;
   std::vector<std::string> lines;
   RegSet used;
-  for (const Step& step : function.steps) {
+  const std::set<std::string> named = function.new_labels.empty() ? std::set<std::string>() : function.symbols();
+  for (size_t i = 0; i < function.steps.size(); ++i) {
+    const Step& step = function.steps[i];
     if (step.statement != statement) continue;
     std::string& line = lines.emplace_back(isa::print(step.instruction));
     if (const size_t gap = line.find(' '); gap != std::string::npos) line[gap] = '\t';
     used |= step.effect->reads | step.effect->written;
+    for (const auto& [label, number] : function.new_labels) {
+      if (function.labels.at(label) == i + 1 && named.contains(label)) lines.push_back(fmt::format("{}:", number));
+    }
   }
   const bool uses_temporary = !dialect.temporary.empty() && used[isa.register_named(dialect.temporary, {})];
   if (!lines.empty() && (module.lines[statement].automatic_slots || uses_temporary)) {
@@ -52,15 +57,14 @@ void add_edits(const Module& module, const Function& function, Edits& edits) {
   for (const size_t statement : function.replaced) edits[statement] = lines_for(module, function, statement);
   drop_literals(module, function, edits);
   const bool lost_frame = has_frame(*module.find(function.name), abi) && !has_frame(function, abi);
-  const bool has_jumps = std::ranges::any_of(function.steps, [&](const Step& step) {
-    return step.effect->target && function.labels.contains(isa::symbol_name(step.effect->target).value_or(""));
-  });
+  const std::set<std::string> named = function.symbols();
   for (const size_t index : function.statements) {
     if (lost_frame && module.source.statements[index].is_one_of(module.target.isa->dialect.frame_notes))
       edits[index] = {};
     const std::string label = module.symbols.label_at(index).value_or(function.name);
     const auto uses = module.references.find(label);
-    if (has_jumps || label == function.name || module.globals.contains(label) || uses == module.references.end())
+    if (named.contains(label) || label == function.name || module.globals.contains(label) ||
+        uses == module.references.end())
       continue;
     const auto is_gone = [&](size_t use) {
       return function.replaced.contains(use) &&
@@ -91,7 +95,10 @@ std::string rewrite(const Module& module, std::span<const Function> changed) {
         index + 1 == module.source.statements.size() || module.source.statements[index + 1].begin > line_end;
     const bool ends_line = is_last && tail.find("/*") == std::string_view::npos;
     if (ends_line) copied = line_end;
-    result += fmt::to_string(fmt::join(lines, newline + '\t'));
+    for (const std::string& line : lines) {
+      if (&line != lines.data()) result += line.ends_with(':') ? newline : newline + '\t';
+      result += line;
+    }
     const size_t line_start = result.rfind('\n') + 1;
     if (ends_line && trim(std::string_view(result).substr(line_start)).empty()) {
       result.resize(line_start);

@@ -113,6 +113,18 @@ size_t find_uniform(Source veto, Source values, Source masks, size_t first, size
   return first;
 }
 
+void compare_rows(const Row* rows, size_t count, const Row& value, LaneSet* equal) {
+  for (size_t row = 0; row < count; ++row) {
+    unsigned lanes = 0;
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+      std::array<uint8_t, 8> bits{};
+      hn::StoreMaskBits(kTag, hn::Eq(load(rows[row], i), load(value, i)), bits.data());
+      lanes |= (bits[0] | static_cast<unsigned>(bits[1]) << 8) << i;
+    }
+    equal[row] = static_cast<LaneSet>(lanes);
+  }
+}
+
 HWY_INLINE bool is_shut(const Sweep& gate) {
   for (const Row& row : std::span(gate.args[0], gate.count)) {
     Vector any = hn::Zero(kTag);
@@ -178,6 +190,7 @@ namespace whittle::lanes {
 
 HWY_EXPORT(run_sweeps);
 HWY_EXPORT(hash_rows);
+HWY_EXPORT(compare_rows);
 HWY_EXPORT(find_match);
 HWY_EXPORT(find_uniform);
 
@@ -187,6 +200,10 @@ void run_sweeps(std::span<const Sweep> sweeps) {
 
 void hash_rows(std::span<const Row> rows, Word* hashes) {
   HWY_DYNAMIC_DISPATCH(hash_rows)(rows.data(), rows.size(), hashes);
+}
+
+void compare_rows(std::span<const Row> rows, const Row& value, LaneSet* equal) {
+  HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, equal);
 }
 
 size_t find_match(Source rows, size_t first, size_t count, const Row& value, const Row& mask) {

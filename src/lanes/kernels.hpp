@@ -21,6 +21,12 @@ void run_sweeps(std::span<const Sweep> sweeps);
 /// Equal rows get equal hashes, whose high bits are the best mixed.
 void hash_rows(std::span<const Row> rows, Word* hashes);
 
+/// A bit for each lane.
+using LaneSet = uint16_t;
+inline constexpr LaneSet kAllLanes = UINT16_MAX;
+/// For each row, the lanes in which it has `value`.
+void compare_rows(std::span<const Row> rows, const Row& value, LaneSet* equal);
+
 // Each of these gives the first index from `first` on that qualifies, or `count`.
 
 /// The row has the bits of `value` under `mask`.

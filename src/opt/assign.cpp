@@ -1,6 +1,9 @@
 #include "opt/assign.hpp"
 
+#include <set>
+
 #include "isa/encoding.hpp"
+#include "isa/shorthand.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -18,12 +21,18 @@ struct Web {
   std::optional<Reg> reg{};
 };
 
+Reg first_of(const RegSet& set) {
+  Reg reg = 0;
+  while (!set[reg]) ++reg;
+  return reg;
+}
+
 class Assigner {
  public:
   Assigner(const Graph& graph, std::span<const Graph::Node* const> order)
       : graph_(graph), order_(order), last_use_(graph.values.size(), -1), web_of_(graph.values.size()) {}
 
-  std::optional<Assignment> run() {
+  std::optional<Assignment> run(bool compacts) {
     for (size_t i = 0; i < order_.size(); ++i) {
       for (const ValueId value : order_[i]->reads) {
         if (value != Graph::kNone) last_use_[value] = static_cast<int>(2 * i);
@@ -31,15 +40,18 @@ class Assigner {
     }
     for (const auto& [reg, value] : graph_.exits) last_use_[value] = static_cast<int>(2 * order_.size()) + 1;
     for (ValueId value = 0; graph_.is_entry(value); ++value) start_web(value, -1, RegSet().set(value));
-    for (size_t i = 0; i < order_.size(); ++i) weave(*order_[i], static_cast<int>(2 * i));
+    for (size_t i = 0; i < order_.size(); ++i) {
+      weave(*order_[i], static_cast<int>(2 * i));
+      if (!order_[i]->instruction.form->rules().conditions.empty()) constrained_.push_back(order_[i]);
+    }
 
     for (Web& web : webs_) {
-      if (web.allowed.count() == 1 && !place(web, isa::members(web.allowed)[0])) return std::nullopt;
+      if (web.allowed.count() == 1 && !place(web, first_of(web.allowed))) return std::nullopt;
     }
     for (size_t i = 0; i < graph_.exits.size(); ++i) {
       const auto& [reg, value] = graph_.exits[i];
       if (Web& web = webs_[web_of_[value]]; web.reg != reg && !place(web, reg))
-        result_.conflicts.push_back({.node = nullptr, .index = i});
+        result_.conflicts.push_back({.node = nullptr, .index = i, .wanted = RegSet().set(reg)});
     }
     if (!result_.conflicts.empty()) return result_;
     for (Web& web : webs_) {
@@ -47,7 +59,12 @@ class Assigner {
       if (!web.reg && !(web.preferred && fits(*web.preferred)) && std::ranges::none_of(graph_.usable, fits))
         return std::nullopt;
     }
-    for (const Graph::Node* node : order_) result_.code.push_back(instruction_for(*node).value_or(node->instruction));
+    if (compacts) compact();
+    for (const Graph::Node* node : order_) {
+      isa::Instruction instruction = instruction_for(*node).value_or(node->instruction);
+      if (!instruction.form->rules().conditions.empty() && !isa::solve_fields(instruction)) return std::nullopt;
+      result_.code.push_back(std::move(instruction));
+    }
     return result_;
   }
 
@@ -68,9 +85,11 @@ class Assigner {
     const isa::Form& form = *node.instruction.form;
     // A processor or a callee may care which register a jump goes through.
     const bool is_target = form.meaning().actions.target && term::mentions(form.meaning().actions.target, port.before);
-    if (port.operand < 0 || is_target) return RegSet().set(node.instruction.register_at(port));
+    const auto is_derived = [](const isa::Operand& operand) { return operand.is_register() && operand.is_derived; };
+    if (port.operand < 0 || is_target || std::ranges::any_of(form.operands, is_derived))
+      return RegSet().set(node.instruction.register_at(port));
     const RegSet& members = form.operands[port.operand].registers->members;
-    return port.after ? members & graph_.target->isa->writable() : members;
+    return port.after ? members & graph_.isa->writable() : members;
   }
 
   void weave(const Graph::Node& node, int time) {
@@ -84,7 +103,7 @@ class Assigner {
         allowed &= RegSet().set(graph_.values[written].was_in.value_or(0));
       const bool fits = read != Graph::kNone && (webs_[web_of_[read]].allowed & allowed).any() &&
                         (written == Graph::kNone || last_use_[read] == time);
-      if (read != Graph::kNone && !fits) result_.conflicts.push_back({.node = &node, .index = i});
+      if (read != Graph::kNone && !fits) result_.conflicts.push_back({.node = &node, .index = i, .wanted = allowed});
       if (fits) webs_[web_of_[read]].allowed &= allowed;
       if (written == Graph::kNone) continue;
       if (fits) {
@@ -110,6 +129,33 @@ class Assigner {
     return instruction;
   }
 
+  /// Moves each web that may move to the register with which the most short forms fit.
+  void compact() {
+    std::set<size_t> exits;
+    for (const auto& [reg, value] : graph_.exits) exits.insert(web_of_[value]);
+    for (size_t index = 0; index < webs_.size(); ++index) {
+      Web& web = webs_[index];
+      if (web.born < 0 || web.allowed.count() == 1 || exits.contains(index)) continue;
+      std::pair best(bytes_around(index), web.reg);
+      for (const Reg reg : graph_.usable) {
+        web.reg.reset();
+        if (const unsigned bytes = place(web, reg) ? bytes_around(index) : UINT32_MAX; bytes < best.first)
+          best = {bytes, reg};
+      }
+      web.reg = best.second;
+    }
+  }
+
+  unsigned bytes_around(size_t web) const {
+    const auto is_in_web = [&](ValueId value) { return value != Graph::kNone && web_of_[value] == web; };
+    unsigned bytes = 0;
+    for (const Graph::Node* node : order_) {
+      if (std::ranges::any_of(node->reads, is_in_web) || std::ranges::any_of(node->writes, is_in_web))
+        bytes += isa::shortened(instruction_for(*node).value_or(node->instruction)).bytes();
+    }
+    return bytes;
+  }
+
   bool place(Web& web, Reg reg) {
     const auto clashes = [&](const Web& other) {
       return other.reg == reg && other.born < web.dies && web.born < other.dies;
@@ -117,16 +163,16 @@ class Assigner {
     if (web.reg || !web.allowed[reg] || std::ranges::any_of(webs_, clashes)) return false;
     web.reg = reg;
     const auto is_forbidden = [&](const Graph::Node* node) {
-      if (node->instruction.form->rules().conditions.empty()) return false;
       std::optional<isa::Instruction> instruction = instruction_for(*node);
       return instruction && !isa::solve_fields(*instruction);
     };
-    if (web.born >= 0 && std::ranges::any_of(order_, is_forbidden)) web.reg.reset();
+    if (web.dies >= 0 && std::ranges::any_of(constrained_, is_forbidden)) web.reg.reset();
     return web.reg.has_value();
   }
 
   const Graph& graph_;
   std::span<const Graph::Node* const> order_;
+  std::vector<const Graph::Node*> constrained_;  ///< Those whose form forbids some operands.
   std::vector<int> last_use_;
   std::vector<size_t> web_of_;
   std::vector<Web> webs_;
@@ -135,8 +181,9 @@ class Assigner {
 
 }  // namespace
 
-std::optional<Assignment> assign_registers(const Graph& graph, std::span<const Graph::Node* const> order) {
-  return Assigner(graph, order).run();
+std::optional<Assignment> assign_registers(const Graph& graph, std::span<const Graph::Node* const> order,
+                                           bool compacts) {
+  return Assigner(graph, order).run(compacts);
 }
 
 }  // namespace whittle::opt

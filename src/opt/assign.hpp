@@ -8,6 +8,7 @@ namespace whittle::opt {
 struct Conflict {
   const Graph::Node* node = nullptr;  ///< Null for an exit.
   size_t index = 0;                   ///< The port, or the exit.
+  RegSet wanted;                      ///< Where the use can have it.
 };
 
 struct Assignment {
@@ -16,7 +17,8 @@ struct Assignment {
 };
 
 /// Chooses registers for nodes that run in this order, adding no instruction. It gives nothing if copies would not
-/// help, as when two values need one accumulator at once.
-std::optional<Assignment> assign_registers(const Graph& graph, std::span<const Graph::Node* const> order);
+/// help, as when two values need one accumulator at once. With `compacts`, it takes the time to make short forms fit.
+std::optional<Assignment> assign_registers(const Graph& graph, std::span<const Graph::Node* const> order,
+                                           bool compacts);
 
 }  // namespace whittle::opt

@@ -34,16 +34,17 @@ bool Contest::is_won() const {
 }
 
 std::optional<Version> Contest::draft(const code::Function& base, const Stretch& stretch, Graph graph) {
-  const auto code = schedule(std::move(graph), workshop_.model, settings_.goal, work);
+  std::optional<code::Fragment> code = schedule(std::move(graph), workshop_.model, settings_.goal, work);
   if (!code) return std::nullopt;
-  code::Function function = base.with(stretch.first, stretch.last, *code);
+  code::Function function = base.with(stretch.first, stretch.last, std::move(*code));
   work += kWorkPerStep * function.steps.size();
   sim::Cost cost = sim::cost_of(workshop_.model, function, contract_);
   return Version{.function = std::move(function), .cost = std::move(cost)};
 }
 
 bool Contest::gains_data_timing(const Version& version) const {
-  return !std::ranges::all_of(version.cost.data_timed,
+  return version.cost.branches > original_.cost.branches ||
+         !std::ranges::all_of(version.cost.data_timed,
                               [&](const Term& timing) { return contains(original_.cost.data_timed, timing); });
 }
 

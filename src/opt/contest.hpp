@@ -3,19 +3,9 @@
 #include "opt/region.hpp"
 #include "opt/result.hpp"
 #include "opt/settings.hpp"
+#include "opt/workshop.hpp"
 
 namespace whittle::opt {
-
-/// What the functions of a file share.
-struct Workshop {
-  Workshop(const isa::Target& target, const Settings& with)
-      : settings(with), model(target), vocabulary(model, with.goal, with.mnemonics), prover(with.search.max_bytes) {}
-
-  const Settings& settings;
-  sim::Model model;
-  search::Vocabulary vocabulary;
-  verify::Prover prover;
-};
 
 /// The versions of one function that have been proved, ranked by the goal.
 class Contest {

@@ -1,6 +1,7 @@
 #include "opt/explore.hpp"
 
 #include "opt/schedule.hpp"
+#include "opt/splice.hpp"
 #include "verify/trial.hpp"
 
 namespace whittle::opt {
@@ -48,9 +49,14 @@ class RegionJudge : public search::Judge {
   /// By the goal, with what is known of its operands.
   unsigned cost_of(const Graph::Node& node) const {
     if (workshop_.settings.goal != sim::Goal::Speed)
-      return workshop_.settings.goal == sim::Goal::Size ? node.instruction.form->bytes : 1;
+      return workshop_.settings.goal == sim::Goal::Size ? node.instruction.bytes() + literal_bytes(node) : 1;
     const sim::Figures figures = figures_of(region_.stretch.graph, node, workshop_.model);
     return static_cast<unsigned>(is_whole_ ? figures.issue : std::max(figures.issue, figures.latency));
+  }
+
+  unsigned literal_bytes(const Graph::Node& node) const {
+    const std::vector<isa::Access>& accesses = node.instruction.form->meaning().actions.accesses;
+    return node.is_pinned || accesses.empty() ? 0 : accesses[0].bytes();
   }
 
   /// The search tries one order of commutative operands, but the other may be quicker or save a copy.
@@ -60,7 +66,10 @@ class RegionJudge : public search::Judge {
       const search::Operation& operation = *candidate.steps[i].variant.operation;
       const bool is_timed = !workshop_.model.timing(*operation.form).latency.is_const();
       const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
-      if (operation.is_commutative && (is_timed || std::ranges::any_of(operation.form->meaning().ports, is_tied)))
+      const bool is_constrained =
+          !operation.form->rules().conditions.empty() || !operation.form->isa->shorthands_of(*operation.form).empty();
+      if (operation.is_commutative &&
+          (is_timed || is_constrained || std::ranges::any_of(operation.form->meaning().ports, is_tied)))
         swappable.push_back(i);
     }
     std::optional<Version> best;
@@ -74,7 +83,8 @@ class RegionJudge : public search::Judge {
         std::vector<size_t>& inputs = swapped.steps[swappable[i]].inputs;
         if ((swaps >> i & 1) != 0) std::swap(inputs[0], inputs[1]);
       }
-      std::optional<Version> version = contest_.draft(base_, region_.stretch, splice(region_, swapped).first);
+      std::optional<Graph> graph = splice(region_, swapped);
+      std::optional<Version> version = graph ? contest_.draft(base_, region_.stretch, std::move(*graph)) : std::nullopt;
       if (version && (!best || rank(*version) < rank(*best))) best = std::move(version);
     }
     return best;
@@ -87,7 +97,7 @@ class RegionJudge : public search::Judge {
                               ? std::max(options_.work / 4, kLeastProofWork)
                               : kRunnerUpProofWork;
     const verify::Budget budget{.work = std::min(work, kMostProofWork), .deadline = workshop_.settings.search.deadline};
-    const verify::Decision decision = workshop_.prover.exclude(std::array{splice(region_, candidate).second}, budget);
+    const verify::Decision decision = workshop_.prover.exclude(std::array{goes_wrong(region_, candidate)}, budget);
     contest_.work += decision.work;
     if (decision.verdict == verify::Verdict::Refuted) {
       std::vector<search::Word> inputs;
@@ -123,12 +133,13 @@ search::Summary explore(Workshop& workshop, Contest& contest, const code::Functi
   if (workshop.settings.on_progress) {
     options.on_progress = [&](const search::Progress& progress) { workshop.settings.on_progress(base.name, progress); };
   }
+  options.may_branch = !workshop.settings.constant_time;
   RegionJudge judge(workshop, contest, base, region, options);
   search::Summary summary;
   if (region.outputs.empty()) {
     summary.work = judge.consider({}).work;
   } else {
-    summary = search::search(judge.problem(), workshop.vocabulary, judge, options);
+    summary = search::search(judge.problem(), workshop.vocabulary(*base.isa), judge, options);
   }
   contest.work += summary.work;
   return summary;

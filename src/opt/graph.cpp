@@ -1,5 +1,6 @@
 #include "opt/graph.hpp"
 
+#include <numeric>
 #include <ranges>
 
 #include "isa/syntax.hpp"
@@ -8,39 +9,66 @@
 
 namespace whittle::opt {
 
-Graph::Graph(const isa::Target& for_target, const std::vector<Term>& entry, const RegSet& reserved)
-    : target(&for_target), special_(RegSet(reserved).set(for_target.abi.stack_pointer)) {
+Graph::Graph(const isa::Abi& abi, const code::Function& function, const std::vector<Term>& entry,
+             const RegSet& reserved)
+    : isa(function.isa), literals_(function.literals), special_(RegSet(reserved).set(abi.stack_pointer)) {
   for (size_t reg = 0; reg < entry.size(); ++reg) {
-    values.push_back({.term = entry[reg], .file = target->isa->registers[reg].file, .was_in = reg, .must_stay = true});
+    values.push_back({.term = entry[reg], .file = isa->registers[reg].file, .was_in = reg, .must_stay = true});
     contents_.push_back(reg);
   }
-  std::ranges::copy_if(target->abi.scratch, std::back_inserter(usable), [&](Reg reg) { return !special_[reg]; });
+  std::ranges::copy_if(abi.scratch, std::back_inserter(usable), [&](Reg reg) { return !special_[reg]; });
+}
+
+Graph::ValueId Graph::add_value(Term term, Reg file) {
+  values.push_back({.term = std::move(term), .file = file});
+  return values.size() - 1;
 }
 
 Graph::Node Graph::make_node(isa::Instruction instruction, std::vector<ValueId> reads) {
-  const isa::Form& form = *instruction.form;
-  const isa::Meaning& meaning = form.meaning();
-  term::Substitution known;
-  for (size_t i = 0; i < reads.size(); ++i) {
-    if (reads[i] != kNone) known.set(meaning.ports[i].before, values[reads[i]].term);
-  }
+  const isa::Meaning& meaning = instruction.form->meaning();
+  const isa::Instruction aligned = instruction.has_symbol() ? literals_->aligned(instruction) : instruction;
+  term::Substitution with_immediates;
   for (size_t i = 0; i < meaning.operands.size(); ++i) {
-    const auto& [number, symbolic] = instruction.arguments[i];
-    known.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], number));
+    const auto& [number, symbolic] = aligned.arguments[i];
+    if (!instruction.form->operands[i].is_register() || instruction.form->operands[i].is_derived ||
+        meaning.actions.target || !meaning.actions.accesses.empty())
+      with_immediates.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], number));
+  }
+  std::vector<Term> results(meaning.ports.size());
+  std::vector<Term> roots;
+  isa::Actions::each_term(meaning.actions, [&](const Term& part) { roots.push_back(part); });
+  for (size_t i = 0; i < results.size(); ++i) {
+    const isa::Port& port = meaning.ports[i];
+    if (!port.after || !instruction.uses(port)) continue;
+    const Term result = with_immediates(port.after);
+    if (port.operand >= 0 || result != port.before) roots.push_back(results[i] = result);
+  }
+
+  term::Substitution known;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const isa::Port& port = meaning.ports[i];
+    const auto reads_it = [&](const Term& root) { return term::mentions(root, port.before); };
+    if (port.operand < 0 && (!instruction.uses(port) || std::ranges::none_of(roots, reads_it))) reads[i] = kNone;
+    if (reads[i] != kNone) known.set(port.before, values[reads[i]].term);
   }
   for (const Term& undefined : meaning.actions.undefined)
     known.set(undefined, term::variable(fmt::format("?{}{}", values.size(), undefined.name()), undefined.width()));
+  bool touches_memory = false;
   for (const isa::Access& access : meaning.actions.accesses) {
-    if (!access.is_store)
-      known.set(access.value,
-                term::variable(fmt::format("{}.{}", access.value.name(), values.size()), access.value.width()));
+    if (with_immediates(access.guard).is_zero()) continue;
+    const auto literal =
+        access.is_store ? std::nullopt : literals_->load(known(with_immediates(access.address)), access.bytes());
+    touches_memory = touches_memory || !literal;
+    if (access.is_store) continue;
+    known.set(access.value,
+              literal ? *literal
+                      : term::variable(fmt::format("{}.{}", access.value.name(), values.size()), access.value.width()));
   }
-  Node node{.instruction = std::move(instruction), .reads = std::move(reads), .writes = {}};
-  for (const isa::Port& port : meaning.ports) {
-    node.writes.push_back(port.after ? values.size() : kNone);
-    if (port.after)
-      values.push_back(
-          {.term = known(port.after), .file = form.isa->registers[node.instruction.register_at(port)].file});
+  Node node{
+      .instruction = std::move(instruction), .reads = std::move(reads), .writes = {}, .is_pinned = touches_memory};
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Reg file = isa->registers[node.instruction.register_at(meaning.ports[i])].file;
+    node.writes.push_back(results[i] ? add_value(known(results[i]), file) : kNone);
   }
   return node;
 }
@@ -53,11 +81,10 @@ Graph::Node Graph::node_for(const code::Step& step) {
     reads.push_back(port.is_read ? contents_[step.instruction.register_at(port)] : kNone);
   Node node = make_node(step.instruction, std::move(reads));
   const isa::Effect& effect = *step.effect;
-  node.is_pinned =
-      effect.touches_memory() || effect.transfers() || effect.written.none() || (effect.written & special_).any();
+  node.is_pinned = node.is_pinned || effect.transfers() || effect.written.none() || (effect.written & special_).any();
   for (size_t i = 0; i < ports.size(); ++i) {
     const Reg reg = step.instruction.register_at(ports[i]);
-    if (is_wired(reg)) node.writes[i] = kNone;
+    if (isa->registers[reg].is_wired) node.writes[i] = kNone;
     if (node.writes[i] == kNone) continue;
     contents_[reg] = node.writes[i];
     values[node.writes[i]].was_in = reg;
@@ -67,25 +94,25 @@ Graph::Node Graph::node_for(const code::Step& step) {
   return node;
 }
 
+/// What follows a copy reads its source. The copy's node then stays only if the flags that it sets are read.
+void Graph::note_copy(const isa::Effect& effect, const std::vector<ValueId>& before) {
+  if (effect.touches_memory() || effect.transfers() || (effect.written & ~isa->flags).count() != 1) return;
+  for (const auto& [reg, value] : effect.writes) {
+    const auto source = std::ranges::find_if(isa->registers, [&](const isa::Register& other) {
+      return other.value == value && other.file == isa->registers[reg].file;
+    });
+    const auto from = static_cast<size_t>(source - isa->registers.begin());
+    if (source != isa->registers.end() && !special_[reg] && !special_[from]) contents_[reg] = before[from];
+  }
+}
+
 void Graph::append(std::span<const code::Step> steps) {
-  const isa::Isa& isa = *target->isa;
   for (const code::Step& step : steps) {
-    const isa::Effect& effect = *step.effect;
-    if (jump && step.instruction == isa::parse_one(isa, isa.dialect.nop)) continue;
-    if (effect.writes.size() == 1 && !effect.touches_memory() && !effect.transfers()) {
-      const auto& [reg, value] = effect.writes[0];
-      const auto source = std::ranges::find_if(isa.registers, [&](const isa::Register& other) {
-        return other.value == value && other.file == isa.registers[reg].file;
-      });
-      const auto from = static_cast<size_t>(source - isa.registers.begin());
-      if (source != isa.registers.end() && !special_[reg] && !special_[from]) {
-        contents_[reg] = contents_[from];
-        if (!contains(usable, reg)) usable.push_back(reg);
-        continue;
-      }
-    }
+    if (jump && step.instruction == isa::parse_one(*isa, isa->dialect.nop)) continue;
+    const std::vector<ValueId> before = contents_;
     Node node = node_for(step);
-    if (effect.target) {
+    note_copy(*step.effect, before);
+    if (step.effect->target) {
       jump = std::move(node);
     } else {
       nodes.push_back(std::move(node));
@@ -94,7 +121,7 @@ void Graph::append(std::span<const code::Step> steps) {
 }
 
 void Graph::keep(const RegSet& live) {
-  for (const Reg reg : isa::members(live & target->isa->writable())) exits.emplace_back(reg, contents_[reg]);
+  for (const Reg reg : isa::members(live & isa->writable())) exits.emplace_back(reg, contents_[reg]);
 }
 
 RegSet Graph::unread() const {
@@ -108,23 +135,57 @@ RegSet Graph::unread() const {
   return found;
 }
 
-std::optional<Graph::Node> Graph::make_copy(ValueId value) {
-  const isa::Isa& isa = *target->isa;
-  std::vector<Reg> pair;
-  std::ranges::copy_if(usable, std::back_inserter(pair),
-                       [&](Reg reg) { return isa.registers[reg].file == values[value].file; });
-  if (isa.dialect.moves.empty() || pair.size() < 2) return std::nullopt;
-  const isa::Parsed parsed =
-      isa::parse(isa, fmt::format(fmt::runtime(isa.dialect.moves[0]), isa::print_register(isa, pair[0]),
-                                  isa::print_register(isa, pair[1])));
-  if (parsed.instructions.size() != 1) return std::nullopt;
-  const isa::Instruction& move = parsed.instructions[0];
-  std::vector<ValueId> reads;
-  for (const isa::Port& port : move.form->meaning().ports) {
-    const ValueId read = move.register_at(port) == pair[1] ? value : move.register_at(port);
-    reads.push_back(port.is_read ? read : kNone);
+std::vector<Graph::Node> Graph::make_lines(const std::vector<isa::Instruction>& lines, Reg from, ValueId value) {
+  std::vector<ValueId> held(contents_.size());
+  std::iota(held.begin(), held.end(), 0);
+  held[from] = value;
+  std::vector<Node> made;
+  for (const isa::Instruction& line : lines) {
+    const std::vector<isa::Port>& ports = line.form->meaning().ports;
+    std::vector<ValueId> reads;
+    reads.reserve(ports.size());
+    for (const isa::Port& port : ports) reads.push_back(port.is_read ? held[line.register_at(port)] : kNone);
+    const Node& node = made.emplace_back(make_node(line, std::move(reads)));
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (node.writes[i] != kNone) held[line.register_at(ports[i])] = node.writes[i];
+    }
   }
-  return make_node(move, std::move(reads));
+  return made;
+}
+
+std::optional<Graph::Node> Graph::make_copy(ValueId value, const RegSet& to) {
+  const Value& source = values[value];
+  const auto is_alike = [&](Reg reg) { return isa->registers[reg].file == source.file; };
+  // Each way to copy may take only some registers, so it is tried on a likely pair.
+  std::vector<Reg> likely = usable;
+  std::ranges::copy(isa::members(to), std::back_inserter(likely));
+  const auto into = std::ranges::find_if(likely, [&](Reg reg) { return is_alike(reg) && to[reg]; });
+  if (into == likely.end()) return std::nullopt;
+  std::vector<Reg> sources = usable;
+  if (source.was_in && (source.must_stay || !contains(usable, *source.was_in)))
+    sources.insert(sources.begin(), *source.was_in);
+  const auto from = std::ranges::find_if(sources, [&](Reg reg) { return is_alike(reg) && reg != *into; });
+  if (from == sources.end()) return std::nullopt;
+  for (const std::string& move : isa->dialect.moves) {
+    const isa::Parsed parsed = isa::parse(
+        *isa, fmt::format(fmt::runtime(move), isa::print_register(*isa, *into), isa::print_register(*isa, *from)));
+    if (parsed.instructions.size() != 1) continue;
+    const Term wanted = values[value].term;
+    Node copy = make_lines(parsed.instructions, *from, value)[0];
+    if (values[written(copy, values[value].file)].term == wanted) return copy;
+  }
+  return std::nullopt;
+}
+
+Graph::ValueId Graph::written(const Node& node, Reg file) const {
+  ValueId found = kNone;
+  for (const ValueId value : node.writes) found = value != kNone && values[value].file == file ? value : found;
+  return found;
+}
+
+bool Graph::is_constant(const Node& node) const {
+  return std::ranges::all_of(node.writes,
+                             [&](ValueId value) { return value == kNone || values[value].term.is_const(); });
 }
 
 void Graph::replace_uses(ValueId old_value, ValueId new_value) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "code/function.hpp"
+#include "code/literals.hpp"
 
 namespace whittle::opt {
 
@@ -30,14 +31,19 @@ class Graph {
 
   struct Node {
     isa::Instruction instruction;  ///< The registers at its ports mean nothing, unless no value goes there.
-    std::vector<ValueId> reads;    ///< Port by port.
+    /// Port by port. A branch around one node writes one value more, which that node reads.
+    std::vector<ValueId> reads;
     std::vector<ValueId> writes;
     /// Whether it does more than make values. Pinned nodes are all kept, in their order.
     bool is_pinned = false;
+
+    const std::vector<isa::Port>& ports() const { return instruction.form->meaning().ports; }
+    bool is_test() const { return writes.size() > ports().size(); }
+    bool is_guarded() const { return reads.size() > ports().size(); }
   };
 
-  /// No code yet, with `entry` in the registers. `reserved` ones may hold nothing but their own values.
-  Graph(const isa::Target& for_target, const std::vector<Term>& entry, const RegSet& reserved);
+  /// No code of `function` yet, with `entry` in the registers. `reserved` ones may hold nothing but their own values.
+  Graph(const isa::Abi& abi, const code::Function& function, const std::vector<Term>& entry, const RegSet& reserved);
 
   /// Appends code, of which the last may be a jump and its delay slot. Copies between registers leave no node.
   void append(std::span<const code::Step> steps);
@@ -46,17 +52,25 @@ class Graph {
   /// The registers whose last value no code so far has read.
   RegSet unread() const;
 
-  /// A node that is not yet among `nodes`, with new values for what it writes. `reads` is given port by port.
+  /// A node that is not yet among `nodes`, with new values for what it writes. `reads` is given port by port, and
+  /// loses what its immediates make idle.
   Node make_node(isa::Instruction instruction, std::vector<ValueId> reads);
-  /// Such a node that copies a value, if the target has a way to.
-  std::optional<Node> make_copy(ValueId value);
+  /// Such a node that copies a value to one of the registers `to`, if the target has a way to.
+  std::optional<Node> make_copy(ValueId value, const RegSet& to);
+  /// Such nodes for lines that read no register before they write it, but `from`, which holds `value`.
+  std::vector<Node> make_lines(const std::vector<isa::Instruction>& lines, Reg from, ValueId value);
+  ValueId add_value(Term term, Reg file);
+  /// The last value of a register file that a node writes.
+  ValueId written(const Node& node, Reg file) const;
+  /// Whether all that a node writes is known, as for the load of a literal.
+  bool is_constant(const Node& node) const;
   void replace_uses(ValueId old_value, ValueId new_value);
   void remove_dead_nodes();
 
-  bool is_entry(ValueId value) const { return value < target->isa->registers.size(); }
-  bool is_wired(ValueId value) const { return is_entry(value) && target->isa->registers[value].value.is_const(); }
+  bool is_entry(ValueId value) const { return value < isa->registers.size(); }
+  bool is_wired(ValueId value) const { return is_entry(value) && isa->registers[value].value.is_const(); }
 
-  const isa::Target* target;
+  const isa::Isa* isa;
   std::vector<Value> values;
   std::vector<Node> nodes;
   std::optional<Node> jump;
@@ -66,6 +80,9 @@ class Graph {
  private:
   Node node_for(const code::Step& step);
 
+  void note_copy(const isa::Effect& effect, const std::vector<ValueId>& before);
+
+  std::shared_ptr<const code::Literals> literals_;
   RegSet special_;  ///< The stack pointer and the reserved registers.
   std::vector<ValueId> contents_;
 };

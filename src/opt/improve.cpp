@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "opt/explore.hpp"
+#include "opt/transfer.hpp"
 
 namespace whittle::opt {
 namespace {
@@ -81,9 +82,13 @@ class Improver {
     };
     if (is_spent(budget)) return false;
     if (turn == kFirstSliceWork) {
-      std::optional<Version> version = contest_.draft(leader.function, stretch, stretch.graph);
-      if (version && contest_.would_place(*version, false))
-        contest_.admit(std::move(*version), {.work = kRescheduleProofWork, .deadline = budget.deadline});
+      std::vector<Graph> graphs = with_literals_built(stretch.graph, module_.target.abi);
+      graphs.push_back(stretch.graph);
+      for (Graph& graph : graphs) {
+        std::optional<Version> version = contest_.draft(leader.function, stretch, std::move(graph));
+        if (version && contest_.would_place(*version, false))
+          contest_.admit(std::move(*version), {.work = kRescheduleProofWork, .deadline = budget.deadline});
+      }
       if (is_overtaken()) return true;
     }
     for (const Region& slice : slices_of(stretch)) {
@@ -92,7 +97,9 @@ class Improver {
       std::vector<Term> key;
       for (const auto* values : {&slice.inputs, &slice.outputs})
         std::ranges::transform(*values, std::back_inserter(key), &Region::Value::term);
-      uint64_t& spent = searched_[{key, slice.forms}];
+      std::vector<const isa::Form*> forms(slice.old_code.size());
+      std::ranges::transform(slice.old_code, forms.begin(), &isa::Instruction::form);
+      uint64_t& spent = searched_[{key, forms}];
       if (spent >= turn) continue;
       search::Options options = options_for(budget, turn);
       options.wants_ties = false;

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "code/image.hpp"
 #include "code/rewrite.hpp"
 #include "opt/improve.hpp"
 #include "sim/measure.hpp"
@@ -13,6 +14,13 @@ namespace {
 using Status = FunctionResult::Status;
 
 constexpr uint64_t kLastCheckWork = 20'000'000'000;
+
+bool links(const code::Module& module) try {
+  code::link(std::array{&module});
+  return true;
+} catch (const InputError&) {
+  return false;
+}
 
 class Optimizer {
  public:
@@ -94,12 +102,30 @@ class Optimizer {
           contest.prove(*again, {.work = kLastCheckWork, .deadline = settings_.search.deadline}).verdict ==
               verify::Verdict::Proved)
         continue;
-      result.status = Status::Skipped;
-      result.reason = "its new text, read back, could not be proved";
-      result.finalists.clear();
+      take_back(result, "its new text, read back, could not be proved");
       all_proved = false;
     }
-    return all_proved;
+    return all_proved && check_reach(*written);
+  }
+
+  static void take_back(FunctionResult& result, std::string reason) {
+    result.status = Status::Skipped;
+    result.reason = std::move(reason);
+    result.finalists.clear();
+  }
+
+  /// Code that grows can put a label or a literal out of reach. If it may have, the change that grew most is taken
+  /// back.
+  bool check_reach(const code::Module& written) {
+    const auto growth = [](const FunctionResult& result) {
+      if (result.status != Status::Changed || !result.original) return INT64_MIN;
+      return int64_t{result.finalists[0].cost.bytes} - result.original->cost.bytes;
+    };
+    FunctionResult& most = *std::ranges::max_element(result_.functions, {}, growth);
+    if (module_.target.isa->linker_relaxes || links(written)) return true;
+    if (!links(module_) && (growth(most) <= 0 || module_.literals->pooled.empty())) return true;
+    take_back(most, "its new code could put a branch or a literal out of reach");
+    return false;
   }
 
   const code::Module& module_;

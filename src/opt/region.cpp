@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "code/flow.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/tape.hpp"
@@ -19,6 +20,34 @@ constexpr size_t kMostOutputs = 4;
 constexpr size_t kMostSliceInputs = 4;
 constexpr size_t kMostSliceOutputs = 2;
 constexpr size_t kLargestSlice = 7;
+
+std::vector<Term> terms_of(const std::vector<Region::Value>& values) {
+  std::vector<Term> terms;
+  terms.reserve(values.size());
+  for (const Region::Value& value : values) terms.push_back(value.term);
+  return terms;
+}
+
+/// The search has no floats, no values wider than its lanes, and flags only between its own steps.
+bool is_searchable(const Region& region) {
+  const Graph& graph = region.stretch.graph;
+  const auto fits = [&](const Region::Value& value) {
+    return value.term.width() <= lanes::kLaneBits && !graph.isa->flags[graph.values[value.id].file];
+  };
+  const auto is_floating = [](const Term& part) { return term::is_floating(part.op()); };
+  return std::ranges::all_of(region.inputs, fits) && std::ranges::all_of(region.outputs, fits) &&
+         std::ranges::none_of(term::subterms(terms_of(region.outputs)), is_floating);
+}
+
+/// Machines may have several ways to return that differ in the state that they enter, so a function's own is best.
+code::Step return_of(const code::Function& function, const isa::Abi& abi) {
+  for (const code::Step& step : function.steps) {
+    const isa::Effect& effect = *step.effect;
+    if (step.never_passes() && effect.writes.empty() && code::is_made_from_link(effect.target, abi, *function.isa))
+      return step;
+  }
+  return {isa::parse_one(*function.isa, abi.return_text), 0};
+}
 
 /// A register that is wired to a constant is an input for free.
 void add_wired_inputs(Region& region) {
@@ -54,8 +83,7 @@ class Slicer {
   using Slice = std::set<size_t>;
 
   bool is_free(size_t node) const {
-    const auto is_symbolic = [](const isa::Argument& argument) { return argument.symbolic != nullptr; };
-    return !nodes_[node].is_pinned && std::ranges::none_of(nodes_[node].instruction.arguments, is_symbolic);
+    return !nodes_[node].is_pinned && (!nodes_[node].instruction.has_symbol() || graph_.is_constant(nodes_[node]));
   }
 
   bool feeds(size_t from, size_t to) const {
@@ -94,7 +122,7 @@ class Slicer {
                   .outputs = {},
                   .counts = term::truth(true),
                   .nodes = {slice.begin(), slice.end()},
-                  .forms = {}};
+                  .old_code = {}};
     // The slice is made again on a scratch graph, with variables for what comes into it.
     Graph scratch = graph_;
     std::map<ValueId, ValueId> remade;
@@ -102,7 +130,7 @@ class Slicer {
       const Graph::Node& node = nodes_[index];
       std::vector<ValueId> reads = node.reads;
       for (ValueId& value : reads) {
-        if (value == Graph::kNone || graph_.is_wired(value)) continue;
+        if (value == Graph::kNone || graph_.is_wired(value) || node.instruction.has_symbol()) continue;
         if (remade.emplace(value, value).second) {
           scratch.values[value].term = stand_in(graph_.values[value].term, region.inputs.size());
           region.inputs.push_back({.id = value, .term = scratch.values[value].term});
@@ -115,12 +143,17 @@ class Slicer {
         if (is_needed_outside(node.writes[port], slice))
           region.outputs.push_back({.id = node.writes[port], .term = scratch.values[again.writes[port]].term});
       }
-      region.forms.push_back(node.instruction.form);
+      region.old_code.push_back(node.instruction);
     }
+    const std::vector<Term> needed = term::variables(terms_of(region.outputs));
+    std::erase_if(region.inputs, [&](const Region::Value& input) {
+      return input.term.is_const() ? graph_.isa->flags[graph_.values[input.id].file]
+                                   : !contains(needed, term::variables(input.term)[0]);
+    });
     const auto is_unsure = [](const Region::Value& output) { return !verify::wavering(output.term).is_zero(); };
     if (region.inputs.size() > kMostSliceInputs || region.outputs.empty() || region.outputs.size() > kMostSliceOutputs)
       return;
-    if (std::ranges::any_of(region.outputs, is_unsure)) return;
+    if (std::ranges::any_of(region.outputs, is_unsure) || !is_searchable(region)) return;
     add_wired_inputs(region);
     regions_.push_back(std::move(region));
   }
@@ -132,19 +165,23 @@ class Slicer {
   std::vector<Region> regions_;
 };
 
-std::vector<Term> terms_of(const std::vector<Region::Value>& values) {
-  std::vector<Term> terms;
-  terms.reserve(values.size());
-  for (const Region::Value& value : values) terms.push_back(value.term);
-  return terms;
-}
-
-std::vector<search::Word> constants_in(const std::vector<Term>& terms) {
+/// The immediates of the old code first, and then the constants of what it computes.
+std::vector<search::Word> constants_in(const Region& region) {
   std::vector<search::Word> found;
-  for (const Term& part : term::subterms(terms)) {
-    const bool is_telling = (part.is_const() && part.width() > 1) || (part.is(Op::Extract) && part.value() > 0);
-    if (const auto value = static_cast<search::Word>(part.value()); is_telling && value != 0 && !contains(found, value))
-      found.push_back(value);
+  const auto add = [&](Bits value) {
+    if (value != 0 && !contains(found, static_cast<search::Word>(value)))
+      found.push_back(static_cast<search::Word>(value));
+  };
+  for (const isa::Instruction& instruction : region.old_code) {
+    for (size_t i = 0; i < instruction.arguments.size() && instruction.form->meaning().actions.accesses.empty(); ++i) {
+      const isa::Operand& operand = instruction.form->operands[i];
+      const Bits value = instruction.arguments[i].value;
+      if (operand.kind == isa::Operand::Kind::Signed) add(static_cast<Bits>(term::as_signed(value, operand.width)));
+      if (operand.kind == isa::Operand::Kind::Unsigned || operand.kind == isa::Operand::Kind::Either) add(value);
+    }
+  }
+  for (const Term& part : term::subterms(terms_of(region.outputs))) {
+    if ((part.is_const() && part.width() > 1) || part.is(Op::Extract)) add(part.value());
   }
   return found;
 }
@@ -155,23 +192,25 @@ std::optional<Region> whole_region(const code::Function& function, const code::C
                                    const verify::Behaviour& behaviour) {
   const isa::Target& target = *contract.target;
   if (!behaviour.only_returns || !behaviour.touches.empty()) return std::nullopt;
-  Region region{
-      .stretch = {.first = 0, .last = function.steps.size(), .graph = Graph(target, contract.entry, contract.reserved)},
-      .inputs = {},
-      .outputs = {},
-      .counts = ~behaviour.fault,
-      .nodes = {},
-      .forms = {}};
+  // What opens a register window stays.
+  const size_t first = function.steps[0].effect->rotation && !function.steps[0].effect->target ? 1 : 0;
+  Region region{.stretch = {.first = first,
+                            .last = function.steps.size(),
+                            .graph = Graph(target.abi, function, contract.entry, contract.reserved)},
+                .inputs = {},
+                .outputs = {},
+                .counts = ~behaviour.fault,
+                .nodes = {},
+                .old_code = {}};
   Graph& graph = region.stretch.graph;
-  graph.append(std::array{code::Step(isa::parse_one(*target.isa, target.abi.return_text), 0)});
+  graph.append(std::array{return_of(function, target.abi)});
   graph.keep(contract.at_return);
   for (auto& [reg, value] : graph.exits) {
     const auto seen = behaviour.observations.find(target.isa->registers[reg].name);
     if (seen == behaviour.observations.end()) return std::nullopt;
     const Term& result = seen->second.value;
     if (result == contract.entry[reg]) continue;
-    value = graph.values.size();
-    graph.values.push_back({.term = result, .file = target.isa->registers[reg].file});
+    value = graph.add_value(result, target.isa->registers[reg].file);
     region.outputs.push_back({.id = value, .term = result});
   }
   std::vector<Term> variables = term::variables(terms_of(region.outputs));
@@ -181,10 +220,11 @@ std::optional<Region> whole_region(const code::Function& function, const code::C
     if (!own.empty() && std::erase(variables, own[0]) > 0)
       region.inputs.push_back({.id = reg, .term = contract.entry[reg]});
   }
-  if (!variables.empty() || region.inputs.size() > kMostInputs || region.outputs.size() > kMostOutputs)
+  if (!variables.empty() || region.inputs.size() > kMostInputs || region.outputs.size() > kMostOutputs ||
+      !is_searchable(region))
     return std::nullopt;
   add_wired_inputs(region);
-  for (const code::Step& step : function.steps) region.forms.push_back(step.instruction.form);
+  for (const code::Step& step : function.steps) region.old_code.push_back(step.instruction);
   return region;
 }
 
@@ -217,39 +257,21 @@ search::Problem problem_of(const Region& region, bool hints) {
                                                                .outputs = {middle, results.end() - 1}});
   };
   if (hints) {
-    problem.hints = constants_in(terms_of(region.outputs));
-    problem.favourites = region.forms;
+    problem.hints = constants_in(region);
+    for (const isa::Instruction& old : region.old_code)
+      problem.favourites.push_back(old.form->unpredicated == nullptr ? old.form : old.form->unpredicated);
   }
   return problem;
 }
 
-std::pair<Graph, Term> splice(const Region& region, const search::Candidate& candidate) {
-  Graph graph = region.stretch.graph;
-  std::vector<ValueId> values;
-  for (const auto& [id, value] : region.inputs) {
-    values.push_back(id);
-    graph.values[id].term = value;
-  }
-  std::vector<Graph::Node> added;
-  for (const auto& [variant, inputs] : candidate.steps) {
-    const search::Operation& operation = *variant.operation;
-    std::vector<ValueId> reads(operation.form->meaning().ports.size(), Graph::kNone);
-    for (size_t i = 0; i < inputs.size(); ++i) reads[operation.inputs[i].port] = values[inputs[i]];
-    added.push_back(graph.make_node({.form = operation.form, .arguments = variant.arguments}, std::move(reads)));
-    for (const search::Operation::Place& output : operation.outputs) values.push_back(added.back().writes[output.port]);
-  }
+Term goes_wrong(const Region& region, const search::Candidate& candidate) {
+  const std::vector<Term> made = search::outputs_of(candidate, terms_of(region.inputs));
   Term differs = term::truth(false);
-  for (size_t i = 0; i < region.outputs.size(); ++i) {
-    const auto& [id, wanted] = region.outputs[i];
-    const ValueId made = values[candidate.results[i]];
-    differs = differs | (term::eq(verify::wavering(wanted), 0) & ~term::eq(wanted, graph.values[made].term));
-    if (!graph.values[made].was_in) graph.values[made].was_in = graph.values[id].was_in;
-    graph.replace_uses(id, made);
+  for (size_t i = 0; i < made.size(); ++i) {
+    const Term& wanted = region.outputs[i].term;
+    differs = differs | (term::eq(verify::wavering(wanted), 0) & ~term::eq(wanted, made[i]));
   }
-  const auto at = [&](size_t index) { return graph.nodes.begin() + static_cast<ptrdiff_t>(index); };
-  graph.nodes.insert(at(region.nodes.empty() ? 0 : region.nodes.back() + 1), added.begin(), added.end());
-  for (const size_t index : std::views::reverse(region.nodes)) graph.nodes.erase(at(index));
-  return {std::move(graph), region.counts & differs};
+  return region.counts & differs;
 }
 
 }  // namespace whittle::opt

@@ -16,9 +16,9 @@ struct Region {
   Stretch stretch;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
-  Term counts;                          ///< The inputs for which the outputs matter.
-  std::vector<size_t> nodes;            ///< Those that new code replaces.
-  std::vector<const isa::Form*> forms;  ///< Those that the old code uses.
+  Term counts;                ///< The inputs for which the outputs matter.
+  std::vector<size_t> nodes;  ///< Those that new code replaces.
+  std::vector<isa::Instruction> old_code;
 };
 
 /// The whole of a function, if all that it does is to compute its results from its registers.
@@ -31,7 +31,7 @@ std::vector<Region> slices_of(const Stretch& stretch);
 /// The region as the search takes it. Only with `hints` does the search learn anything of the old code.
 search::Problem problem_of(const Region& region, bool hints);
 
-/// The region's graph with `candidate` in place of its nodes, and a truth that holds where that is wrong.
-std::pair<Graph, Term> splice(const Region& region, const search::Candidate& candidate);
+/// A truth that holds where a candidate is wrong.
+Term goes_wrong(const Region& region, const search::Candidate& candidate);
 
 }  // namespace whittle::opt

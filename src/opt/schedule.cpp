@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "isa/shorthand.hpp"
 #include "isa/syntax.hpp"
 #include "opt/assign.hpp"
 #include "support/text.hpp"
@@ -75,76 +76,101 @@ class Orders {
   std::vector<std::vector<bool>> needs_;
 };
 
+bool has_slot(const Graph::Node& node) { return node.instruction.form->meaning().actions.has_slot; }
+
+bool fits_slot(const Graph::Node& node, const Graph::Node& jump) {
+  const isa::Form& form = *node.instruction.form;
+  const auto is_read = [&](Graph::ValueId value) { return value != Graph::kNone && contains(jump.reads, value); };
+  // A deliberate nop must stay outside the slot, where it would pass for padding.
+  const bool does_nothing = form.meaning().actions.accesses.empty() &&
+                            std::ranges::count(node.writes, Graph::kNone) == std::ssize(node.writes);
+  return !form.is_pseudo() && form.meaning().actions.event == isa::Event::None && !does_nothing && !node.is_guarded() &&
+         std::ranges::none_of(node.writes, is_read);
+}
+
 class Scheduler {
  public:
   Scheduler(Graph& graph, const sim::Model& model, sim::Goal goal, uint64_t& work)
-      : graph_(graph), model_(model), goal_(goal), work_(work) {}
+      : graph_(graph), model_(model), goal_(goal), work_(work) {
+    for (const auto& [reg, value] : graph_.exits) live_.push_back(reg);
+  }
 
-  std::optional<std::vector<isa::Instruction>> run() {
+  std::optional<code::Fragment> run() {
     for (size_t copies = 0; copies <= kMostCopies; ++copies) {
       figures_.clear();
       fewest_.clear();
-      for (const Order& order : Orders(graph_.nodes).list) try_order(order);
+      for (const Order& order : Orders(graph_.nodes).list) {
+        for (const bool fills_slots : {true, false}) {
+          const Sequence sequence = sequence_for(order, fills_slots);
+          try_sequence(sequence, false);
+          if (!std::exchange(has_filled_, false)) break;
+        }
+      }
       if (best_ || fewest_.empty() || !add_copy(neediest())) break;
     }
+    if (best_ && graph_.isa->has_short_forms()) try_sequence(Sequence(best_sequence_), true);
     return best_;
   }
 
  private:
-  void try_order(const Order& order) {
-    std::vector<const Graph::Node*> sequence;
-    for (const size_t index : order) sequence.push_back(&graph_.nodes[index]);
-    if (!graph_.jump) {
-      try_sequence(sequence, false);
-      return;
+  using Sequence = std::vector<const Graph::Node*>;
+
+  /// The nodes with their branches and the jump, and with something in each delay slot.
+  Sequence sequence_for(const Order& order, bool fills_slots) {
+    Sequence sequence;
+    const auto add_jump = [&](const Graph::Node& jump) {
+      const bool can_fill = fills_slots && !sequence.empty() && fits_slot(*sequence.back(), jump);
+      sequence.push_back(&jump);
+      if (!has_slot(jump) || !jump.instruction.form->meaning().actions.skips_slot.is_zero()) return;
+      has_filled_ = has_filled_ || can_fill;
+      can_fill ? std::swap(sequence[sequence.size() - 2], sequence.back()) : sequence.push_back(&nop());
+    };
+    for (const size_t index : order) {
+      const Graph::Node& node = graph_.nodes[index];
+      const auto guards_it = [&](const Graph::Node& test) {
+        return test.is_test() && test.writes.back() == node.reads.back();
+      };
+      if (node.is_guarded()) add_jump(*std::ranges::find_if(graph_.nodes, guards_it));
+      if (!node.is_test()) sequence.push_back(&node);
     }
-    const Graph::Node& jump = *graph_.jump;
-    const bool has_slot = jump.instruction.form->meaning().actions.has_slot;
-    sequence.push_back(&jump);
-    if (has_slot && !order.empty() && fits_slot(graph_.nodes[order.back()], jump)) {
-      std::vector<const Graph::Node*> filled = sequence;
-      std::swap(filled[filled.size() - 2], filled.back());
-      try_sequence(filled, false);
-    }
-    try_sequence(sequence, has_slot);
+    if (graph_.jump) add_jump(*graph_.jump);
+    return sequence;
   }
 
-  static bool fits_slot(const Graph::Node& node, const Graph::Node& jump) {
-    const isa::Form& form = *node.instruction.form;
-    const auto is_read = [&](Graph::ValueId value) { return value != Graph::kNone && contains(jump.reads, value); };
-    // A deliberate nop must stay outside the slot, where it would pass for padding.
-    const bool does_nothing = form.meaning().actions.accesses.empty() &&
-                              std::ranges::count(node.writes, Graph::kNone) == std::ssize(node.writes);
-    return !form.is_pseudo() && form.meaning().actions.event == isa::Event::None && !does_nothing &&
-           std::ranges::none_of(node.writes, is_read);
+  const Graph::Node& nop() {
+    if (!nop_) {
+      isa::Instruction instruction = isa::parse_one(*graph_.isa, graph_.isa->dialect.nop);
+      const std::vector none(instruction.form->meaning().ports.size(), Graph::kNone);
+      nop_ = {.instruction = std::move(instruction), .reads = none, .writes = none};
+    }
+    return *nop_;
   }
 
-  void try_sequence(const std::vector<const Graph::Node*>& sequence, bool needs_nop) {
-    work_ += kWorkPerOrder + (kWorkPerNode * sequence.size());
-    std::optional<Assignment> assignment = assign_registers(graph_, sequence);
+  void try_sequence(const Sequence& sequence, bool compacts) {
+    work_ += (kWorkPerOrder + (kWorkPerNode * sequence.size())) * (compacts ? graph_.usable.size() / 4 : 1);
+    std::optional<Assignment> assignment = assign_registers(graph_, sequence, compacts);
     if (!assignment) return;
     if (!assignment->conflicts.empty()) {
       if (fewest_.empty() || assignment->conflicts.size() < fewest_.size()) fewest_ = assignment->conflicts;
       return;
     }
-    std::vector<isa::Instruction>& code = assignment->code;
+    code::Fragment code{.instructions = std::move(assignment->code)};
     sim::Pipeline pipeline;
-    for (size_t i = 0; i < code.size(); ++i) pipeline.issue(model_.usage(code[i]), figures_of(*sequence[i]));
-    if (needs_nop) {
-      pipeline.idle(1);
-      code.push_back(isa::parse_one(*model_.target().isa, model_.target().isa->dialect.nop));
+    sim::Cost cost{.length = static_cast<unsigned>(sequence.size())};
+    for (size_t i = 0, test = 0; i < sequence.size(); ++i) {
+      isa::Instruction& instruction = code.instructions[i];
+      instruction = isa::shortened(std::move(instruction));
+      cost.bytes += instruction.bytes();
+      pipeline.issue(model_.usage(instruction), figures_of(*sequence[i]));
+      if (sequence[i]->is_test()) test = i;
+      if (sequence[i]->is_guarded()) code.branches[test] = i + 1;
     }
-    std::vector<Reg> live;
-    live.reserve(graph_.exits.size());
-    for (const auto& [reg, value] : graph_.exits) live.push_back(reg);
-    const sim::Cost cost{.cycles = static_cast<double>(pipeline.now()),
-                         .until_used = static_cast<double>(pipeline.now() + pipeline.wait_for(live)),
-                         .bytes = std::accumulate(code.begin(), code.end(), 0U,
-                                                  [](unsigned sum, const auto& one) { return sum + one.form->bytes; }),
-                         .length = static_cast<unsigned>(code.size())};
+    cost.cycles = static_cast<double>(pipeline.now());
+    cost.until_used = cost.cycles + pipeline.wait_for(live_);
     if (best_ && cost.rank(goal_) >= best_cost_.rank(goal_)) return;
     best_ = std::move(code);
     best_cost_ = cost;
+    best_sequence_ = sequence;
   }
 
   const sim::Figures& figures_of(const Graph::Node& node) {
@@ -155,7 +181,7 @@ class Scheduler {
 
   /// Exits take turns, since registers that must trade values need a copy each before one needs a second.
   Conflict neediest() {
-    const Conflict chosen = std::ranges::min(fewest_, {}, [&](const Conflict& conflict) {
+    Conflict chosen = std::ranges::min(fewest_, {}, [&](const Conflict& conflict) {
       return conflict.node == nullptr ? copies_for_exit_[conflict.index] : -1;
     });
     if (chosen.node == nullptr) ++copies_for_exit_[chosen.index];
@@ -168,12 +194,9 @@ class Scheduler {
     Graph::ValueId* use = conflict.node == nullptr ? &graph_.exits[conflict.index].second : nullptr;
     if (user != graph_.nodes.end()) use = &user->reads[conflict.index];
     if (use == nullptr && graph_.jump) use = &graph_.jump->reads[conflict.index];
-    std::optional<Graph::Node> copy = use == nullptr ? std::nullopt : graph_.make_copy(*use);
+    std::optional<Graph::Node> copy = use == nullptr ? std::nullopt : graph_.make_copy(*use, conflict.wanted);
     if (!copy) return false;
-    const auto is_copied = [&](Graph::ValueId value) {
-      return value != Graph::kNone && graph_.values[value].file == graph_.values[*use].file;
-    };
-    *use = *std::ranges::find_if(copy->writes, is_copied);
+    *use = graph_.written(*copy, graph_.values[*use].file);
     graph_.nodes.insert(user, std::move(*copy));
     return true;
   }
@@ -185,7 +208,11 @@ class Scheduler {
   std::map<const Graph::Node*, sim::Figures> figures_;
   std::vector<Conflict> fewest_;
   std::map<size_t, int> copies_for_exit_;
-  std::optional<std::vector<isa::Instruction>> best_;
+  std::vector<Reg> live_;
+  std::optional<Graph::Node> nop_;
+  bool has_filled_ = false;  ///< Whether the last sequence has a node in a slot.
+  std::optional<code::Fragment> best_;
+  Sequence best_sequence_;
   sim::Cost best_cost_;
 };
 
@@ -199,8 +226,7 @@ sim::Figures figures_of(const Graph& graph, const Graph::Node& node, const sim::
   return sim::estimate(model, node.instruction, operands, true).slowest;
 }
 
-std::optional<std::vector<isa::Instruction>> schedule(Graph graph, const sim::Model& model, sim::Goal goal,
-                                                      uint64_t& work) {
+std::optional<code::Fragment> schedule(Graph graph, const sim::Model& model, sim::Goal goal, uint64_t& work) {
   graph.remove_dead_nodes();
   return Scheduler(graph, model, goal, work).run();
 }

@@ -38,7 +38,7 @@ class Cutter {
   bool can_move(size_t node) const {
     for (size_t i = node; i < node + flow_[node].size; ++i) {
       const isa::Effect& effect = *function_.steps[i].effect;
-      if (is_address_macro(function_.steps[i])) return false;
+      if (is_address_macro(function_.steps[i]) || (effect.rotation && !effect.target)) return false;
       if ((effect.event != isa::Event::None && effect.event != isa::Event::Trap) || !effect.skips_slot.is_zero())
         return false;
     }
@@ -71,13 +71,15 @@ class Cutter {
     // A statement is rewritten whole or not at all.
     std::set<size_t> statements;
     for (size_t i = first; i < last; ++i) statements.insert(function_.steps[i].statement);
+    std::erase_if(statements, [&](size_t statement) { return function_.replaced.contains(statement); });
     const auto is_inside = [&](const code::Step& step) { return statements.contains(step.statement); };
-    if (std::cmp_not_equal(std::ranges::count_if(function_.steps, is_inside), last - first)) return;
+    const auto steps = std::span(function_.steps).subspan(first, last - first);
+    if (std::ranges::count_if(function_.steps, is_inside) != std::ranges::count_if(steps, is_inside)) return;
 
     std::vector<Term> entry = contract_.entry;
     for (size_t reg = 0; reg < entry.size() && first > 0; ++reg) entry[reg] = module_.target.isa->registers[reg].value;
-    Graph graph(module_.target, entry, contract_.reserved);
-    graph.append(std::span(function_.steps).subspan(first, last - first));
+    Graph graph(module_.target.abi, function_, entry, contract_.reserved);
+    graph.append(steps);
     // What is set up for a call and not read may be for a callee with a convention of its own, such as a profiler's.
     if (ends_in_call) live |= graph.unread();
     graph.keep(live);

@@ -42,6 +42,7 @@ class Estimator {
     cost_.worst = static_cast<int>(paths.worst);
     cost_.bytes = function_.bytes();
     cost_.length = function_.length();
+    for (const size_t index : flow_.order()) cost_.branches += function_.steps[index].effect->jumps.is_const() ? 0 : 1;
     return cost_;
   }
 

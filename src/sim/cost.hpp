@@ -17,6 +17,7 @@ struct Cost {
   int worst = 0;          ///< The slowest path.
   unsigned bytes = 0;
   unsigned length = 0;
+  unsigned branches = 0;                            ///< Those that may go either way.
   std::multiset<const isa::Timing*> unconfirmed{};  ///< For each instruction whose timing no source confirms.
   /// The timings that depend on data, in terms of the function's inputs.
   std::vector<Term> data_timed{};

@@ -27,7 +27,7 @@ int scale() {
 }
 
 std::string function_text(const isa::Target& target, std::string_view body) {
-  return fmt::format(".text\n{}\n.globl f\n.type f, @function\nf:\n{}\n.size f, .-f\n",
+  return fmt::format(".text\n{}\n.globl f\n.type f, %function\nf:\n{}\n.size f, .-f\n",
                      fmt::join(target.isa->dialect.verbatim, "\n"), body);
 }
 

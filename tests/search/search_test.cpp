@@ -51,7 +51,7 @@ class Garden {
   Garden(const isa::Target& target, const std::vector<std::string>& mnemonics, std::vector<search::Word> constants)
       : target_(target),
         model_(target),
-        vocabulary_(model_, sim::Goal::Length, mnemonics),
+        vocabulary_(model_, *target.isa, sim::Goal::Length, mnemonics),
         space_(search::make_space(vocabulary_, {.constants = constants})),
         kind_(target.isa->registers[target.abi.link].file) {
     options_.constants = std::move(constants);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "search/problem.hpp"
+
+namespace whittle::search {
+
+/// What one piece of a search turned up.
+struct Findings {
+  std::vector<Candidate> candidates;  ///< They pass the whole bank.
+  bool is_truncated = false;          ///< Whether there were too many to keep.
+  uint64_t work = 0;
+  uint64_t false_alarms = 0;    ///< Candidates that passed the screen but not the bank.
+  std::vector<uint32_t> kills;  ///< For each example, how many of the first false alarms it caught.
+
+  void add(Candidate candidate) {
+    constexpr size_t kMostCandidates = 48;
+    is_truncated = candidates.size() == kMostCandidates;
+    if (!is_truncated) candidates.push_back(std::move(candidate));
+  }
+};
+
+}  // namespace whittle::search

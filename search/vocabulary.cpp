@@ -1,0 +1,81 @@
+#include "search/vocabulary.hpp"
+
+#include "isa/isa.hpp"
+#include "support/text.hpp"
+
+namespace whittle::search {
+namespace {
+
+using Role = Operation::Role;
+
+bool works_in_place(const Operation& operation) {
+  const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
+  return std::ranges::any_of(operation.form->meaning().ports, is_tied);
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
+                       const std::vector<std::string>& mnemonics)
+    : isa_(isa) {
+  const auto is_named = [&](const isa::Form* form) { return mnemonics.empty() || contains(mnemonics, form->mnemonic); };
+  std::vector<bool> has_predicate;
+  for (const isa::Form& form : isa.forms) {
+    if (form.is_alias() || form.unpredicated != nullptr) continue;
+    if (!is_named(&form) && std::ranges::none_of(form.predicated, is_named)) continue;
+    if (mnemonics.empty() && !form.meaning().actions.fault.is_zero()) continue;
+    for (const Role role : {Role::Compute, Role::SetFlags, Role::Branch}) add(operation_of(form, role, model, goal));
+    has_predicate.resize(std::max(has_predicate.size(), form.predicated.size()));
+    for (size_t i = 0; i < form.predicated.size(); ++i) {
+      if (has_predicate[i] || !is_named(form.predicated[i])) continue;
+      has_predicate[i] = true;
+      add(operation_of(*form.predicated[i], Role::Predicate, model, goal));
+    }
+  }
+  // Of two that give the same, the search takes the first. One that works in place may need a copy.
+  std::ranges::stable_sort(operations_, {},
+                           [](const Operation& one) { return std::pair(one.most_cost, works_in_place(one)); });
+}
+
+/// Forms of one entry that differ only in the flags that they set are one way to compute.
+void Vocabulary::add(std::optional<Operation> operation) {
+  if (!operation) return;
+  for (const Operation& known : std::views::reverse(operations_)) {
+    if (known.form->entry != operation->form->entry) break;
+    const auto term = &Operation::Place::term;
+    if (known.role == operation->role && known.parameters == operation->parameters &&
+        known.most_cost <= operation->most_cost &&
+        std::ranges::equal(known.outputs, operation->outputs, {}, term, term))
+      return;
+  }
+  operations_.push_back(std::move(*operation));
+}
+
+void Vocabulary::require(const std::vector<std::string>& mnemonics) const {
+  for (const std::string& mnemonic : mnemonics) {
+    const std::span<const isa::Form* const> forms = isa_.forms_of(mnemonic);
+    const auto serves = [&](const Operation& operation) {
+      const auto is_its = [&](const isa::Form* form) {
+        return form == operation.form || form->unpredicated == operation.form;
+      };
+      return operation.role != Role::Predicate && std::ranges::any_of(forms, is_its);
+    };
+    if (std::ranges::any_of(operations_, serves)) continue;
+    if (forms.empty()) fail("{}", unknown_name("instruction", mnemonic, isa_.mnemonics()));
+    if (std::ranges::all_of(forms, &isa::Form::is_alias))
+      fail("'{}' is another way to write an instruction; name the instruction itself", mnemonic);
+    fail(
+        "the search cannot use '{}': it takes only instructions that compute values in registers, and conditional "
+        "branches",
+        mnemonic);
+  }
+}
+
+const std::optional<Variant>& Vocabulary::variant(const Operation& operation, const std::vector<Bits>& values) const {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = variants_.try_emplace(std::pair(&operation, values));
+  if (is_new) entry->second = variant_of(operation, values);
+  return entry->second;
+}
+
+}  // namespace whittle::search

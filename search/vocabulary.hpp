@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <string>
+
+#include "search/operation.hpp"
+
+namespace whittle::search {
+
+/// The operations of an instruction set, cheapest first.
+class Vocabulary {
+ public:
+  /// With `mnemonics`, only those instructions. Otherwise all that only compute or test, and cannot fault.
+  Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
+             const std::vector<std::string>& mnemonics = {});
+
+  /// Fails unless each of `mnemonics` gave an operation.
+  void require(const std::vector<std::string>& mnemonics) const;
+
+  const std::vector<Operation>& operations() const { return operations_; }
+  const isa::Isa& isa() const { return isa_; }
+  /// `variant_of`, remembered.
+  const std::optional<Variant>& variant(const Operation& operation, const std::vector<Bits>& values) const;
+
+ private:
+  void add(std::optional<Operation> operation);
+
+  const isa::Isa& isa_;
+  std::vector<Operation> operations_;
+  mutable std::mutex mutex_;
+  mutable absl::node_hash_map<std::pair<const Operation*, std::vector<Bits>>, std::optional<Variant>> variants_;
+};
+
+}  // namespace whittle::search
