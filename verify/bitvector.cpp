@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "term/walk.hpp"
+#include "verify/floats.hpp"
 
 namespace whittle::verify {
 namespace {
@@ -55,15 +57,18 @@ std::string operation(const Term& t, const std::vector<std::string>& args) {
     case Op::Clz:
     case Op::Ctz: return zero_count(a, width, t.is(Op::Clz));
     case Op::Popcount: return one_count(a, width, 0, width);
+    case Op::Float:
+    case Op::FloatFlags: return exact_float(t, args);
     default: throw std::logic_error("an uninterpreted function reached the solver");
   }
 }
 
 }  // namespace
 
-Query bitvector_query(const Term& truth) {
+Query bitvector_query(const Term& truth, Floats floats) {
   Query query{.logic = "QF_BV", .script = "", .variables = {}};
   term::TermMap<std::string> names;
+  std::set<std::string> functions;
   std::string lets;
   size_t depth = 0;
   for (const Term& t : term::subterms(truth)) {
@@ -74,7 +79,11 @@ Query bitvector_query(const Term& truth) {
     } else if (!t.is_const()) {
       std::vector<std::string> args;
       for (const Term& arg : t.args()) args.push_back(names.at(arg));
-      lets += fmt::format("(let (({} {})) ", name, operation(t, args));
+      const bool is_abstract = term::is_floating(t.op()) && floats == Floats::Abstract;
+      if (term::is_floating(t.op())) query.logic = is_abstract ? "QF_UFBV" : "QF_FPBV";
+      const AbstractFloat function = is_abstract ? abstract_float(t, args) : AbstractFloat();
+      if (is_abstract && functions.insert(function.declaration).second) query.script += function.declaration;
+      lets += fmt::format("(let (({} {})) ", name, is_abstract ? function.value : operation(t, args));
       ++depth;
     }
     names[t] = std::move(name);

@@ -4,7 +4,12 @@
 
 namespace whittle::verify {
 
+enum class Floats : uint8_t {
+  Exact,     ///< In the theory of floating-point numbers.
+  Abstract,  ///< As uninterpreted functions. "No" is still a proof, but a model must be replayed.
+};
+
 /// Asks, in the theory of bit-vectors, whether `truth` can hold. The term must have no Apply.
-Query bitvector_query(const Term& truth);
+Query bitvector_query(const Term& truth, Floats floats = Floats::Exact);
 
 }  // namespace whittle::verify

@@ -71,13 +71,20 @@ class Encoder {
     return algebra_.modulo(algebra_.quotient(whole, power_of_two(low)), power_of_two(count));
   }
 
-  /// The result of an operator that arithmetic cannot express. Equal operands give one atom.
-  Integer opaque(Op op, std::span<const Term> operands, const Range& range) {
+  /// The result of a function that arithmetic cannot express. Equal operands give one atom, so `function` must tell it
+  /// from every other function of operands of that width.
+  Integer opaque(const std::string& function, std::span<const Term> operands, const Range& range,
+                 bool commutes = false) {
     std::vector<std::string> keys;
     for (const Term& operand : operands) keys.push_back(algebra_.text(as_unsigned(operand).sum));
-    if (term::is_commutative(op)) std::ranges::sort(keys);
-    return algebra_.atom(fmt::format("op{}:{}({})", static_cast<int>(op), operands[0].width(), fmt::join(keys, ",")),
-                         range);
+    if (commutes) std::ranges::sort(keys);
+    return algebra_.atom(fmt::format("{}:{}({})", function, operands[0].width(), fmt::join(keys, ",")), range);
+  }
+
+  /// The name has all that makes up a term but for its operands.
+  Integer opaque(const Term& t) {
+    return opaque(fmt::format("op{}.{}.{}.{}", static_cast<int>(t.op()), t.width(), t.value(), t.name()), t.args(),
+                  bounds_of(t));
   }
 
   Integer translate(const Term& t) {
@@ -108,7 +115,7 @@ class Encoder {
       case Op::LShr:
       case Op::AShr:
       case Op::Rotr: return shift(t);
-      default: return term::is_division(t.op()) ? division(t) : opaque(t.op(), t.args(), bounds_of(t));
+      default: return term::is_division(t.op()) ? division(t) : opaque(t);
     }
   }
 
@@ -135,7 +142,7 @@ class Encoder {
       }
     }
     const std::array operands{a, b};
-    Integer both = opaque(Op::And, operands, {.low = 0, .high = big(std::min(a.facts().max, b.facts().max))});
+    Integer both = opaque("and", operands, {.low = 0, .high = big(std::min(a.facts().max, b.facts().max))}, true);
     const std::string x = algebra_.text(as_unsigned(a).sum);
     const std::string y = algebra_.text(as_unsigned(b).sum);
     algebra_.assume(fmt::format("(and (<= {0} {1}) (<= {0} {2}) (<= (+ {1} {2} (- {0})) {3}))", algebra_.text(both.sum),
@@ -158,9 +165,9 @@ class Encoder {
   Integer shift(const Term& t) {
     const unsigned width = t.width();
     if (!t[1].is_const()) {
-      if (!t.is(Op::Shl)) return opaque(t.op(), t.args(), bounds_of(t));
+      if (!t.is(Op::Shl)) return opaque(t);
       return algebra_.product(congruent(t[0]),
-                              opaque(Op::Shl, t.args().subspan(1), {.low = 0, .high = power_of_two(width - 1)}));
+                              opaque("power of two", t.args().subspan(1), {.low = 0, .high = power_of_two(width - 1)}));
     }
     const auto by = static_cast<unsigned>(t.is(Op::Rotr) ? t[1].value() % width : std::min<Bits>(t[1].value(), width));
     if (t.is(Op::Shl)) return congruent(t[0]) * power_of_two(by);
@@ -177,7 +184,7 @@ class Encoder {
     const Integer b = is_signed ? as_signed(t[1]) : as_unsigned(t[1]);
     if (!b.is_constant() || b.range.low == 0) {
       const Integer quotient =
-          opaque(is_signed ? Op::SDiv : Op::UDiv, t.args(), {.low = 0, .high = big(term::ones(t.width()))});
+          opaque(is_signed ? "signed quotient" : "quotient", t.args(), {.low = 0, .high = big(term::ones(t.width()))});
       const Integer remainder = a - algebra_.product(quotient, b);
       algebra_.assume(fmt::format(
           "(ite (= {} 0) (= {} {}) {})", algebra_.text(b.sum), algebra_.text(quotient.sum), term::ones(t.width()),

@@ -1,9 +1,12 @@
 #include "verify/prover.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include "term/walk.hpp"
 #include "verify/bitvector.hpp"
 #include "verify/integer.hpp"
 #include "verify/trial.hpp"
+#include "verify/twins.hpp"
 
 namespace whittle::verify {
 namespace {
@@ -19,6 +22,7 @@ constexpr size_t kMostSubtermsToSplit = 200;
 constexpr int kSplits = 3;
 
 bool is_arithmetic(const Term& t) { return t.is(term::Op::Mul) || term::is_division(t.op()); }
+bool is_float(const Term& t) { return term::is_floating(t.op()); }
 
 /// Takes the cases of the first few choices one by one, since a choice can hide an identity that holds in each. The
 /// cases that normal forms settle are dropped, and if none is, nothing has been gained and the term stays as it is.
@@ -45,15 +49,16 @@ std::string_view name_of(Verdict verdict) {
 }
 
 std::string_view name_of(Method method) {
-  return std::to_array<std::string_view>(
-             {"simplification", "normal forms", "Z3 on bit-vectors", "Z3 on integers", "running every input"})
+  return std::to_array<std::string_view>({"simplification", "normal forms", "Z3 on bit-vectors", "Z3 on integers",
+                                          "Z3 on floats", "running every input"})
       .at(static_cast<size_t>(method));
 }
 
 struct Prover::Goal {
   Term failure;
   Term merged;
-  std::vector<Method> methods;  ///< Those that may still decide it, the most promising first.
+  std::vector<Method> methods;               ///< Those that may still decide it, the most promising first.
+  std::optional<std::vector<Term>> cases{};  ///< For the theory of floats: those that are still open.
 };
 
 class Prover::Attempt {
@@ -70,6 +75,7 @@ class Prover::Attempt {
       if (std::optional<Goal> goal = prepare(failure)) open.push_back(std::move(*goal));
     }
     if (open.size() > 2 && settles_together(open)) open.clear();
+
     for (uint64_t turn = kFirstTurn; !open.empty() && !is_over(); turn = std::min(turn * 4, uint64_t{1} << 40)) {
       std::erase_if(open, [&](Goal& goal) { return settles(goal, turn); });
     }
@@ -101,8 +107,11 @@ class Prover::Attempt {
         known != prover_.proved_.end() && prove(failure, known->second))
       return std::nullopt;
     const std::vector<Term> parts = is_over() ? std::vector<Term>() : term::subterms(failure);
-    if (parts.size() > kMostSubterms || is_over())
-      return Goal{.failure = failure, .merged = failure, .methods = {Method::BitVectors}};
+    if (parts.size() > kMostSubterms || is_over()) {
+      Goal large{.failure = failure, .merged = failure, .methods = {Method::BitVectors}};
+      if (std::ranges::any_of(parts, is_float)) large.methods.push_back(Method::Floats);
+      return large;
+    }
     decision_.work += parts.size() * kWorkPerSubterm;
     Goal goal{.failure = failure,
               .merged = merge_equal_subterms(failure),
@@ -110,6 +119,10 @@ class Prover::Attempt {
     if (std::ranges::any_of(parts, is_arithmetic)) {
       std::swap(goal.methods[1], goal.methods[2]);
       if (parts.size() < kMostSubtermsToSplit) goal.merged = without_easy_cases(goal.merged, kSplits);
+    }
+    if (std::ranges::any_of(parts, is_float)) {
+      if (std::ranges::none_of(parts, is_arithmetic)) std::erase(goal.methods, Method::Integers);
+      goal.methods.push_back(Method::Floats);
     }
     if (goal.merged.is_zero() && prove(failure, Method::NormalForm)) return std::nullopt;
     return goal;
@@ -132,9 +145,14 @@ class Prover::Attempt {
   bool settles(Goal& goal, uint64_t turn) {
     for (const Method method : std::vector(goal.methods)) {
       if (is_over()) return false;
-      if (method == Method::AllInputs ? run_all(goal, turn) : ask(goal, method, turn)) return true;
+      if (apply(method, goal, turn)) return true;
     }
     return false;
+  }
+
+  bool apply(Method method, Goal& goal, uint64_t turn) {
+    if (method == Method::AllInputs) return run_all(goal, turn);
+    return method == Method::Floats ? ask_by_cases(goal, turn) : ask(goal, method, turn);
   }
 
   /// This cannot fail, so it waits only until the solver has had a fair share of the work that it takes.
@@ -149,17 +167,81 @@ class Prover::Attempt {
                        : sweep.is_complete && prove(goal.failure, Method::AllInputs);
   }
 
-  bool ask(Goal& goal, Method method, uint64_t turn) {
-    const Query query = method == Method::Integers ? integer_query(goal.merged) : bitvector_query(goal.merged);
+  Reply check(const Query& query, uint64_t turn) {
+    if (is_over()) return {};
     const uint64_t allowed = std::min(turn, budget_.work - decision_.work);
-    const Reply reply = prover_.solver_.check(query, allowed / kWorkPerResource, budget_.deadline);
+    Reply reply = prover_.solver_.check(query, allowed / kWorkPerResource, budget_.deadline);
     decision_.work += kWorkPerQuery + (reply.resources * kWorkPerResource);
+    return reply;
+  }
+
+  bool ask(Goal& goal, Method method, uint64_t turn) {
+    const Reply reply = check(
+        method == Method::Integers ? integer_query(goal.merged) : bitvector_query(goal.merged, Floats::Abstract), turn);
     if (reply.kind == Reply::Kind::Unknown) return false;
     if (reply.kind == Reply::Kind::Unsatisfiable) return prove(goal.failure, method);
     if (refute(goal.failure, reply.model)) return true;
-    if (method == Method::BitVectors) throw std::logic_error("the solver's counterexample does not replay");
-    // The integers lost something that matters, and more time will not bring it back.
+    if (method == Method::BitVectors && !has_floats(goal.merged))
+      throw std::logic_error("the solver's counterexample does not replay");
+    // The abstraction lost something that matters, and more time will not bring it back.
     std::erase(goal.methods, method);
+    return false;
+  }
+
+  bool ask_by_cases(Goal& goal, uint64_t turn) {
+    if (!goal.cases) goal.cases = rounding_cases(goal.merged);
+    // The cases are much alike, so if one needs a longer turn, so do the rest.
+    for (std::vector<Term>& cases = *goal.cases; !cases.empty(); cases.pop_back()) {
+      const Term before = cases.back();
+      const Term& truth = cases.back() = without_twins(before, turn);
+      if (truth.is_zero() ||
+          (truth != before && check(bitvector_query(truth, Floats::Abstract), turn).kind == Reply::Kind::Unsatisfiable))
+        continue;
+      const Reply reply = check(bitvector_query(truth), turn);
+      if (reply.kind == Reply::Kind::Unsatisfiable) continue;
+      if (reply.kind == Reply::Kind::Unknown) return false;
+      if (refute(goal.failure, reply.model)) return true;
+      throw std::logic_error("the solver's counterexample about floats does not replay");
+    }
+    return prove(goal.failure, Method::Floats);
+  }
+
+  /// Merges float operations that are proved equal, from the inputs on, so that what is done with them merges too.
+  Term without_twins(Term truth, uint64_t turn) {
+    absl::flat_hash_set<Term> tried;
+    for (bool has_changed = true; std::exchange(has_changed, false) && !is_over();) {
+      decision_.work += term::subterms(truth).size() * kWorkPerSubterm;
+      for (const Twins& twins : twins_in(truth)) {
+        if (!tried.insert(twins.later).second) continue;
+        const std::optional<bool> is_equal = are_equal(twins, turn);
+        if (!is_equal) return truth;
+        if (!*is_equal) continue;
+        term::Substitution merge;
+        merge.set(twins.later, twins.earlier);
+        const Twins flags = twins.flags();
+        if (flags.later && term::mentions(truth, flags.later)) {
+          const std::optional<bool> raises_the_same = are_equal(flags, turn);
+          if (!raises_the_same) return truth;
+          if (*raises_the_same) merge.set(flags.later, flags.earlier);
+        }
+        truth = merge(truth);
+        has_changed = true;
+        break;
+      }
+    }
+    return truth;
+  }
+
+  /// Nothing if the turn is too short to tell.
+  std::optional<bool> are_equal(const Twins& twins, uint64_t turn) {
+    for (const Term& difference : twins.differences()) {
+      if (difference.is_zero() || prover_.proved_.contains(difference)) return true;
+      if (try_samples(difference, kSamples)) continue;
+      Reply reply = check(bitvector_query(difference, Floats::Abstract), turn);
+      if (reply.kind != Reply::Kind::Unsatisfiable) reply = check(bitvector_query(difference), turn);
+      if (reply.kind == Reply::Kind::Unknown) return std::nullopt;
+      if (reply.kind == Reply::Kind::Unsatisfiable) return prove(difference, Method::Floats);
+    }
     return false;
   }
 

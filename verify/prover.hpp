@@ -17,7 +17,7 @@ struct Budget {
 };
 
 /// The ways to a proof, cheapest first.
-enum class Method : uint8_t { Simplifier, NormalForm, BitVectors, Integers, AllInputs };
+enum class Method : uint8_t { Simplifier, NormalForm, BitVectors, Integers, Floats, AllInputs };
 std::string_view name_of(Method method);
 
 struct Decision {

@@ -1,5 +1,6 @@
 #include "verify/trial.hpp"
 
+#include <absl/container/inlined_vector.h>
 #include <tbb/parallel_for.h>
 
 #include <atomic>
@@ -7,6 +8,8 @@
 
 #include "lanes/batch.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
+#include "term/floats.hpp"
 #include "term/random.hpp"
 #include "term/tape.hpp"
 #include "term/walk.hpp"
@@ -19,6 +22,68 @@ size_t runs_for(size_t size) {
   constexpr size_t kSteps = 30'000'000;
   return (kSteps / (size + 1)) + 1;
 }
+
+/// A float of the kinds at which arithmetic goes wrong. A single in a wider variable has ones above it.
+Bits edgy_float(term::Random& random, bool is_double) {
+  const auto format = term::FloatFormat::of(is_double);
+  const auto bias = static_cast<Bits>(format.bias());
+  const Bits exponent =
+      random.one_in(2) ? bias - 4 + random.below(random.one_in(2) ? 8 : 72) : random.edgy(format.exponent);
+  const Bits sign = random.one_in(2) ? term::sign_bit(format.width()) : 0;
+  return ~term::ones(format.width()) | sign | (exponent * format.smallest_normal()) | random.edgy(format.precision - 1);
+}
+
+/// Evaluates terms on seeded inputs.
+class Sampler {
+ public:
+  explicit Sampler(std::span<const Term> terms) {
+    for (const Term& whole : terms) results_.push_back(tape_.add(whole));
+    for (const Term& part : term::subterms(terms)) {
+      if (part.is_const()) constants_.push_back(part.value());
+      if (part.is(term::Op::Var)) inputs_.emplace_back(part, tape_.add(part));
+      if (!term::is_floating(part.op())) continue;
+      ++floats_;
+      if (const bool is_double = term::FloatOperation::of(part.value()).is_double; !contains(formats_, is_double))
+        formats_.push_back(is_double);
+    }
+  }
+
+  /// How many samples can be taken in a moment.
+  size_t affordable() const {
+    constexpr size_t kStepsPerFloat = 32;
+    return runs_for(tape_.size() + (floats_ * kStepsPerFloat));
+  }
+
+  void run(bool is_small) {
+    const bool has_floats = !is_small && !formats_.empty() && !random_.one_in(4);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const unsigned width = inputs_[i].first.width();
+      Bits value = is_small ? random_.below(8) : random_.edgy(width, constants_);
+      if (has_floats && width >= 32 && !random_.one_in(8))
+        value = edgy_float(random_, width > 32 && random_.pick(formats_));
+      if (i > 0 && random_.one_in(8))
+        value = tape_[inputs_[random_.below(i)].second] + (random_.one_in(2) ? 0 : random_.below(17) - 8);
+      tape_[inputs_[i].second] = value & term::ones(width);
+    }
+    tape_.run();
+  }
+
+  Bits result(size_t index) const { return tape_[results_[index]]; }
+  Assignment assignment() const {
+    Assignment values;
+    for (const auto& [variable, slot] : inputs_) values[variable] = tape_[slot];
+    return values;
+  }
+
+ private:
+  term::Tape tape_;
+  std::vector<term::Tape::Slot> results_;
+  std::vector<std::pair<Term, term::Tape::Slot>> inputs_;
+  std::vector<Bits> constants_;
+  absl::InlinedVector<bool, 2> formats_;  ///< Of the float operations: whether each is double.
+  size_t floats_ = 0;
+  term::Random random_{0};
+};
 
 /// A truth as a function of one counter that holds the bits of all its variables.
 struct Packed {
@@ -85,32 +150,24 @@ std::vector<Bits> values_of(std::span<const Term> terms, const Assignment& assig
 }
 
 std::optional<Assignment> try_samples(const Term& truth, size_t count) {
-  term::Tape tape;
-  const term::Tape::Slot result = tape.add(truth);
-  std::vector<std::pair<Term, term::Tape::Slot>> inputs;
-  std::vector<Bits> constants;
-  for (const Term& part : term::subterms(truth)) {
-    if (part.is_const()) constants.push_back(part.value());
-    if (part.is(term::Op::Var)) inputs.emplace_back(part, tape.add(part));
-  }
-  term::Random random(0);
-  count = std::min(count, runs_for(tape.size()));
+  Sampler sampler({&truth, 1});
+  count = std::min(count, sampler.affordable());
   for (size_t sample = 0; sample < count; ++sample) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const unsigned width = inputs[i].first.width();
-      // Small values come first, since they make the clearest counterexamples.
-      Bits value = sample < count / 16 ? random.below(8) : random.edgy(width, constants);
-      if (i > 0 && random.one_in(8))
-        value = tape[inputs[random.below(i)].second] + (random.one_in(2) ? 0 : random.below(17) - 8);
-      tape[inputs[i].second] = value & term::ones(width);
-    }
-    tape.run();
-    if (tape[result] == 0) continue;
-    Assignment found;
-    for (const auto& [variable, slot] : inputs) found[variable] = tape[slot];
-    return found;
+    // Small values come first, since they make the clearest counterexamples.
+    sampler.run(sample < count / 16);
+    if (sampler.result(0) != 0) return sampler.assignment();
   }
   return std::nullopt;
+}
+
+std::vector<uint64_t> fingerprints(std::span<const Term> terms, size_t count) {
+  Sampler sampler(terms);
+  std::vector<uint64_t> prints(terms.size());
+  for (size_t sample = 0; sample < count; ++sample) {
+    sampler.run(false);
+    for (size_t i = 0; i < prints.size(); ++i) prints[i] = term::mix(prints[i] ^ sampler.result(i));
+  }
+  return prints;
 }
 
 std::optional<uint64_t> work_to_try_all(const Term& truth) try {

@@ -13,6 +13,9 @@ inline Bits value_of(const Term& term, const Assignment& assignment) { return va
 /// Tries `count` seeded inputs: random ones, edge cases, and values near the term's constants and near one another.
 std::optional<Assignment> try_samples(const Term& truth, size_t count);
 
+/// A hash of the values that each term takes on the same `count` seeded inputs.
+std::vector<uint64_t> fingerprints(std::span<const Term> terms, size_t count);
+
 /// The work of trying every input, or nothing if there are more than 2^32 or the SIMD kernels cannot run the term.
 std::optional<uint64_t> work_to_try_all(const Term& truth);
 

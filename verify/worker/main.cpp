@@ -24,6 +24,11 @@ unsigned resources_used(const z3::solver& solver) {
 /// Z3's tactics for integers look at the clock, which would make answers differ from run to run. Its core does not.
 z3::solver solver_for(z3::context& context, const std::string& logic) {
   if (logic == "QF_LIA") return (z3::tactic(context, "simplify") & z3::tactic(context, "smt")).mk_solver();
+  if (logic == "QF_FPBV") {
+    return (z3::tactic(context, "fpa2bv") & z3::tactic(context, "simplify") & z3::tactic(context, "propagate-values") &
+            z3::tactic(context, "qfbv"))
+        .mk_solver();
+  }
   return {context, logic.c_str()};
 }
 
@@ -57,6 +62,8 @@ std::string answer(const std::string& request) {
 int main(int argc, char** argv) try {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (argc > 1) z3::set_param("memory_max_size", argv[1]);
+  // No query looks at the results that the theory leaves open, and with fixed ones it comes down to bit-vectors alone.
+  z3::set_param("rewriter.hi_fp_unspecified", true);
   for (std::string request; std::getline(std::cin, request);) {
     try {
       std::cout << answer(request) << '\n' << std::flush;

@@ -1,0 +1,156 @@
+#include "term/floats.hpp"
+
+#include "common/terms.hpp"
+#include "common/test.hpp"
+#include "verify/bitvector.hpp"
+#include "verify/integer.hpp"
+#include "verify/prover.hpp"
+#include "verify/trial.hpp"
+
+namespace whittle::test {
+namespace {
+
+using term::Bits;
+using term::FloatFunction;
+using term::FloatOperation;
+using term::Op;
+using term::Term;
+using verify::Reply;
+
+std::array<Term, 3> operands_of(FloatOperation operation) {
+  const unsigned width = operation.function == FloatFunction::FromInteger ? 64 : operation.operand_format().width();
+  std::array<Term, 3> operands;
+  for (size_t i = 0; i < term::arity_of(operation.function); ++i)
+    operands[i] = term::variable(fmt::format("x{}", i), width);
+  return operands;
+}
+
+/// Operands whose results often lie at the ends of the range, cancel, or tie.
+verify::Assignment point_for(FloatOperation operation, term::Random& random) {
+  const term::FloatFormat format = operation.operand_format();
+  const auto bias = static_cast<Bits>(format.bias());
+  const std::array<Bits, 9> landmarks{0, 0, bias, bias, 2 * bias, bias + 31, bias + 62, bias - 126, bias + 127};
+  verify::Assignment point;
+  for (const Term& operand : operands_of(operation)) {
+    if (!operand) break;
+    const Bits spread = random.one_in(3) ? format.precision + 2 : 2;
+    const Bits near = random.pick(landmarks) + random.below((2 * spread) + 1) - spread;
+    const Bits exponent = (random.one_in(4) ? random.edgy(format.exponent) : near) & term::ones(format.exponent);
+    const Bits sign = random.one_in(2) ? term::sign_bit(format.width()) : 0;
+    point[operand] = operation.function == FloatFunction::FromInteger
+                         ? random.edgy(64)
+                         : sign | (exponent * format.smallest_normal()) | random.edgy(format.precision - 1);
+  }
+  return point;
+}
+
+Outcome verify_floats(const std::string& a, const std::string& b) {
+  const ScratchFolder scratch;
+  const isa::Target& machine = target("rv32gc");
+  return whittle({"verify", scratch.write("a.s", function_text(machine, a + "; ret")),
+                  scratch.write("b.s", function_text(machine, b + "; ret")), "-t", machine.name, "--live-out", "fa0",
+                  "--effort", "60000"});
+}
+
+}  // namespace
+
+TEST_CASE("the theory of floats gives each operation's bits and flags") {
+  const auto function = static_cast<FloatFunction>(GENERATE(range(0, 8)));
+  const bool is_double = GENERATE(false, true);
+  term::Random random(static_cast<uint64_t>(function));
+  verify::Solver solver;
+  for (unsigned i = 0; i < term::kRoundings * scale(); ++i) {
+    const FloatOperation operation{
+        .function = function, .rounding = static_cast<term::Rounding>(i % term::kRoundings), .is_double = is_double};
+    const verify::Assignment point = point_for(operation, random);
+    Term differs = term::truth(false);
+    std::string description = fmt::format("function {} rounding {} double {} on", static_cast<int>(function),
+                                          i % term::kRoundings, is_double);
+    for (const Op op : {Op::Float, Op::FloatFlags}) {
+      const Term result = term::floating(op, operation, operands_of(operation));
+      differs = differs | ~term::eq(result, verify::value_of(result, point));
+    }
+    for (const Term& operand : operands_of(operation))
+      description += operand ? fmt::format(" {:#x}", point.at(operand)) : "";
+    INFO(description);
+    CHECK(solver.check(verify::bitvector_query(at_point(point, differs, 1)), UINT32_MAX, {}).kind ==
+          Reply::Kind::Unsatisfiable);
+  }
+}
+
+TEST_CASE("no abstraction confuses float operations") {
+  term::Random random(3);
+  verify::Solver solver;
+  const auto any_operation = [&] {
+    return FloatOperation{.function = static_cast<FloatFunction>(random.below(5)),
+                          .rounding = static_cast<term::Rounding>(random.below(2))};
+  };
+  const auto any_result = [&](Op op, FloatOperation operation) {
+    std::array<Term, 3> operands = operands_of(operation);
+    if (operands[1] && random.one_in(2)) std::swap(operands[0], operands[1]);
+    for (Term& operand : operands) {
+      if (operand && random.one_in(3)) operand = operand ^ term::like(operand, term::sign_bit(32));
+    }
+    return term::floating(op, operation, operands);
+  };
+  int differences = 0;
+  for (int i = 0; i < 150 * scale(); ++i) {
+    INFO("case " << i);
+    const Op op = random.one_in(3) ? Op::FloatFlags : Op::Float;
+    const FloatOperation operation = any_operation();
+    const Term first = any_result(op, operation);
+    const Term differs = ~term::eq(first, any_result(op, random.one_in(2) ? operation : any_operation()));
+    const std::optional<verify::Assignment> input = verify::try_samples(differs, 256);
+    if (!input) continue;
+    ++differences;
+    const Term holds = at_point(*input, differs, 1);
+    REQUIRE(verify::value_of(verify::merge_equal_subterms(differs), *input) == 1);
+    REQUIRE(solver.check(verify::integer_query(holds), 100'000, {}).kind != Reply::Kind::Unsatisfiable);
+    REQUIRE(solver.check(verify::bitvector_query(holds, verify::Floats::Abstract), UINT32_MAX, {}).kind ==
+            Reply::Kind::Satisfiable);
+  }
+  CHECK(differences > 50);
+}
+
+TEST_CASE("equal float code is proved") {
+  const auto [a, b] = GENERATE(table<std::string, std::string>({
+      {"fmul.d fa0, fa0, fa1", "fmul.d fa0, fa1, fa0"},
+      {"fneg.d ft0, fa1; fadd.d fa0, fa0, ft0", "fsub.d fa0, fa0, fa1"},
+      {"fneg.s ft0, fa1; fmadd.s fa0, fa0, ft0, fa2", "fnmsub.s fa0, fa0, fa1, fa2"},
+      {"fneg.d ft0, fa0; fneg.d ft1, fa1; fdiv.d fa0, ft0, ft1", "fdiv.d fa0, fa0, fa1"},
+      {"li t0, 2; fcvt.d.w ft0, t0; fmul.d fa0, fa0, ft0", "fadd.d fa0, fa0, fa0"},
+      {"lui t0, 0x40800; fmv.w.x ft0, t0; fdiv.s fa0, fa0, ft0",
+       "lui t0, 0x3e800; fmv.w.x ft0, t0; fmul.s fa0, fa0, ft0"},
+      {"fcvt.d.w ft0, a0; fcvt.s.d fa0, ft0", "fcvt.s.w fa0, a0"},
+      {"andi a0, a0, 255; fcvt.s.wu fa0, a0", "andi a0, a0, 255; fcvt.s.w fa0, a0, rtz"},
+      // One operation changes, amid others that no solver could compare bit by bit.
+      {"fdiv.s ft1, fa0, fa1; lui t0, 0x40000; fmv.w.x ft0, t0; fmul.s ft1, ft1, ft0; fmul.s ft1, ft1, fa2; fsqrt.s "
+       "fa0, ft1",
+       "fdiv.s ft1, fa0, fa1; fadd.s ft1, ft1, ft1; fmul.s ft1, ft1, fa2; fsqrt.s fa0, ft1"},
+  }));
+  const Outcome outcome = verify_floats(a, b);
+  INFO(a << " against " << b << ": " << outcome.out << outcome.errors);
+  CHECK(outcome.status == 0);
+}
+
+TEST_CASE("float code that differs in a bit or a flag is refuted") {
+  const auto [a, b, what] = GENERATE(table<std::string, std::string, std::string>({
+      {"fadd.d fa0, fa0, fa1", "fmul.d fa0, fa0, fa1", "fa0"},
+      {"fadd.s fa0, fa0, fa1", "fadd.s fa0, fa0, fa1, rne", "fa0"},
+      {"fadd.s fa0, fa0, fa1, rmm", "fadd.s fa0, fa0, fa1, rne", "fa0"},
+      {"fmul.d ft0, fa0, fa1; fadd.d fa0, ft0, fa2", "fmadd.d fa0, fa0, fa1, fa2", ""},
+      {"fadd.s ft0, fa0, fa1; fadd.s fa0, ft0, fa2", "fadd.s ft0, fa1, fa2; fadd.s fa0, ft0, fa0", ""},
+      {"fneg.d ft0, fa0; fmul.d fa0, ft0, fa1", "fmul.d fa0, fa0, fa1; fneg.d fa0, fa0", "fa0"},
+      {"fdiv.d ft0, fa0, fa1, rne", "nop", "fflags"},
+      {"feq.s t0, fa0, fa1", "fle.s t0, fa0, fa1", "fflags"},
+      // Only the solver finds the one input for which these differ.
+      {"fcvt.s.w ft0, a0; fmv.x.w t0, ft0; li t1, 0x4a3c614c; xor t0, t0, t1; seqz t0, t0; fmv.w.x fa0, t0",
+       "fcvt.s.w ft0, a0; fmv.w.x fa0, zero", "fa0"},
+  }));
+  const Outcome outcome = verify_floats(a, b);
+  INFO(a << " against " << b << ": " << outcome.out << outcome.errors);
+  CHECK(outcome.status == 1);
+  CHECK(has(outcome.out, what + ": A gives"));
+}
+
+}  // namespace whittle::test
