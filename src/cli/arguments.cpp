@@ -24,6 +24,7 @@ class Grammar {
     add_search();
     add_verify();
     add_run();
+    add_disasm();
     add_isa();
   }
 
@@ -47,16 +48,26 @@ class Grammar {
     repeatable(to, name, words, description, type + ",...")->delimiter(',');
   }
 
-  void add_target(CLI::App& to, bool is_required) {
-    to.add_option("-t,--target", arguments_.target, "The target; 'whittle isa list' shows them")
-        ->required(is_required)
+  void add_target(CLI::App& to) {
+    to.add_option("-t,--target", arguments_.target,
+                  "The target; 'whittle isa list' shows them. An ELF file names its own")
         ->type_name("TARGET");
+  }
+
+  void add_threads(CLI::App& to) {
+    to.add_option("-j,--jobs", arguments_.threads, "Threads (default: one for each core)")
+        ->check(CLI::Range(1, 1024))
+        ->option_text("N");
+  }
+
+  void add_machine(CLI::App& to) {
+    add_target(to);
     to.add_option("--cpu", arguments_.core, "The core to model, in place of the target's own")->type_name("CORE");
   }
 
   void add_shared(CLI::App& to) {
     Arguments& a = arguments_;
-    add_target(to, true);
+    add_machine(to);
     repeatable(to, "-f,--function", a.functions, "Only this function", "FUNCTION");
     to.add_option("--goal", a.goal, "Fewest cycles, bytes or instructions")
         ->check(CLI::IsMember({"speed", "size", "length"}))
@@ -67,9 +78,7 @@ class Grammar {
     to.add_option("--effort", a.effort, "Stop each function after this much work; 1000 is about a CPU second")
         ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000}))
         ->option_text("N");
-    to.add_option("-j,--jobs", a.threads, "Threads (default: one for each core)")
-        ->check(CLI::Range(1, 1024))
-        ->option_text("N");
+    add_threads(to);
     to.add_option("--max-ram", a.max_bytes, "A limit on memory, such as 512M (default: 2G)")
         ->transform(CLI::AsSizeValue(false))
         ->option_text("SIZE");
@@ -92,7 +101,7 @@ class Grammar {
   }
 
   void add_opt() {
-    CLI::App& opt = command(app, "opt", "Improve the functions of .c, .s and .S files", Verb::Opt);
+    CLI::App& opt = command(app, "opt", "Improve the functions of C, assembly and ELF files", Verb::Opt);
     opt.add_option("INPUT", arguments_.inputs)->required();
     add_outputs(opt);
     add_shared(opt);
@@ -123,11 +132,18 @@ class Grammar {
   }
 
   void add_run() {
-    CLI::App& run = command(app, "run", "Run a function in the simulator and count its cycles", Verb::Run);
+    CLI::App& run = command(app, "run", "Run a function or a program in the simulator and count its cycles", Verb::Run);
     run.add_option("INPUT", arguments_.inputs)->required();
-    list(run, "--args", arguments_.values, "The argument words", "N");
+    list(run, "--args", arguments_.values, "The arguments: words, or floats such as 1.5 and 1.5f", "N");
     run.add_flag("--trace", arguments_.trace, "Show each instruction, with its stalls and their causes");
     add_shared(run);
+  }
+
+  void add_disasm() {
+    CLI::App& disasm = command(app, "disasm", "Show the code of an ELF object, archive or program", Verb::Disasm);
+    disasm.add_option("FILE", arguments_.inputs)->required()->expected(1);
+    add_target(disasm);
+    add_threads(disasm);
   }
 
   void add_isa() {
@@ -135,10 +151,10 @@ class Grammar {
     command(isa, "list", "List the targets and cores", Verb::IsaList);
     CLI::App& show = command(isa, "show", "Show a target's registers, instructions and timings", Verb::IsaShow);
     show.add_option("NAME", arguments_.inputs, "The target, unless -t gives it; then any mnemonics");
-    add_target(show, false);
+    add_machine(show);
     CLI::App& check = command(isa, "check", "Look for faults in specs", Verb::IsaCheck);
     check.add_option("NAME", arguments_.inputs, "Targets or spec files (default: those of --spec, or else all)");
-    add_target(check, false);
+    add_machine(check);
   }
 
   Arguments& arguments_;

@@ -9,7 +9,7 @@ namespace whittle::cli {
 
 /// A command line, as it was typed. The commands check what the words mean.
 struct Arguments {
-  enum class Verb : uint8_t { Opt, Search, Verify, Run, IsaList, IsaShow, IsaCheck };
+  enum class Verb : uint8_t { Opt, Search, Verify, Run, Disasm, IsaList, IsaShow, IsaCheck };
   using Words = std::vector<std::string>;
 
   Verb verb = Verb::Opt;

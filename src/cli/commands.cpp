@@ -18,6 +18,7 @@ ExitStatus dispatch(const Arguments& arguments, const Console& console) {
     case Arguments::Verb::Search: return optimize(Job(arguments), console);
     case Arguments::Verb::Verify: return verify(Job(arguments), console);
     case Arguments::Verb::Run: return simulate(Job(arguments), console);
+    case Arguments::Verb::Disasm: return disassemble(arguments, console);
     default: return inspect(arguments, console);
   }
 }

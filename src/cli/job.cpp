@@ -1,9 +1,11 @@
 #include "cli/job.hpp"
 
+#include "code/elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "isa/expression.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "toolchain/objects.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -14,12 +16,40 @@ isa::RegSet registers_named(const Arguments::Words& names, const isa::Isa& isa, 
   return set;
 }
 
+std::map<size_t, code::elf::File> read_binaries(const Arguments& arguments) {
+  std::map<size_t, code::elf::File> files;
+  for (size_t i = 0; i < arguments.inputs.size(); ++i) {
+    const std::string& path = arguments.inputs[i];
+    const bool should_be = contains(std::array{".o", ".a", ".elf"}, std::filesystem::path(path).extension());
+    if (should_be || code::elf::has_signature(path)) files.emplace(i, code::elf::read_file(path));
+  }
+  return files;
+}
+
+std::vector<const code::elf::File*> all_of(const std::map<size_t, code::elf::File>& files) {
+  std::vector<const code::elf::File*> all;
+  all.reserve(files.size());
+  for (const auto& [position, file] : files) all.push_back(&file);
+  return all;
+}
+
 }  // namespace
 
+isa::Target target_of(const Arguments& arguments, const std::vector<const code::elf::File*>& files) {
+  if (arguments.target.empty() && files.empty())
+    fail("--target is required, unless an input is an ELF file; 'whittle isa list' shows the targets");
+  const isa::Catalog catalog(arguments.specs);
+  isa::Target target =
+      catalog.target(arguments.target.empty() ? choose_target(*files[0], catalog) : arguments.target, arguments.core);
+  for (const code::elf::File* file : files) check_target(*file, target, catalog);
+  return target;
+}
+
 Job::Job(const Arguments& given)
-    : arguments(given),
-      deadline(given.seconds ? Deadline::in(*given.seconds) : Deadline()),
-      target(isa::Catalog(given.specs).target(given.target, given.core)) {
+    : Job(given, given.seconds ? Deadline::in(*given.seconds) : Deadline(), read_binaries(given)) {}
+
+Job::Job(const Arguments& given, const Deadline& end, const Binaries& binaries)
+    : arguments(given), deadline(end), target(target_of(given, all_of(binaries))) {
   const isa::RegSet reserved = registers_named(given.reserve, *target.isa, "--reserve");
   std::optional<isa::RegSet> live_out;
   if (given.live_out == Arguments::Words{"none"}) {
@@ -31,11 +61,13 @@ Job::Job(const Arguments& given)
     if (!path.empty() && path != "-") check_writable(path);
   }
 
-  const toolchain::Build build{
-      .compiler = given.compiler, .flags = given.compiler_flags, .for_size = given.goal == "size"};
-  if (given.expression) inputs.push_back(toolchain::read_expression(*given.expression, target, build));
-  for (const std::string& path : given.inputs) inputs.push_back(toolchain::read_input(path, target, build));
-  if (inputs.empty()) fail("give an input file, or an expression with -e");
+  if (!given.output.empty() && !binaries.empty()) {
+    fail(
+        "{}: -o writes assembly in place of a source, and this is an ELF file; without -o, what could be gained is "
+        "reported",
+        binaries.begin()->second.path);
+  }
+  read_inputs(binaries);
   std::vector<std::string> known;
   for (toolchain::Input& input : inputs) {
     input.knowledge.live_out = live_out;
@@ -43,7 +75,44 @@ Job::Job(const Arguments& given)
     std::ranges::copy(input.module->function_names(), std::back_inserter(known));
   }
   for (const std::string& name : given.functions) {
-    if (!contains(known, name)) fail("{}: {}", inputs[0].path, unknown_name("function", name, known));
+    if (!contains(known, name))
+      fail("{}: {}", given.inputs.empty() ? "-e" : given.inputs[0], unknown_name("function", name, known));
+  }
+  if (inputs.empty() && !binaries.empty()) fail("{}: say with -f which function to run", given.inputs[0]);
+  if (inputs.empty()) fail("give an input file, or an expression with -e");
+}
+
+void Job::read_inputs(const Binaries& binaries) {
+  const toolchain::Build build{
+      .compiler = arguments.compiler, .flags = arguments.compiler_flags, .for_size = arguments.goal == "size"};
+  if (arguments.expression) inputs.push_back(toolchain::read_expression(*arguments.expression, target, build));
+  std::vector<const code::elf::Object*> library;
+  for (size_t position = 0; position < arguments.inputs.size(); ++position) {
+    const size_t before = inputs.size();
+    if (binaries.contains(position)) {
+      read_binary(binaries.at(position), library);
+    } else {
+      inputs.push_back(toolchain::read_input(arguments.inputs[position], target, build));
+    }
+    for (toolchain::Input& input : std::span(inputs).subspan(before)) input.position = position;
+  }
+  toolchain::add_needed(library, target, inputs);
+}
+
+/// The members of an archive that a run may or may not need go to `library`.
+void Job::read_binary(const code::elf::File& file, std::vector<const code::elf::Object*>& library) {
+  const bool runs = arguments.verb == Arguments::Verb::Run;
+  const Arguments::Words& wanted = arguments.functions;
+  for (const code::elf::Object& object : file.objects) {
+    if (runs && object.is_linked) {
+      if (arguments.inputs.size() > 1 || file.is_archive)
+        fail("{}: a linked program must be the only input of run", object.name);
+      inputs.push_back(toolchain::read_program(object, target, wanted));
+    } else if (!file.is_archive || (wanted.empty() ? !runs : toolchain::defines(object, wanted))) {
+      inputs.push_back(toolchain::read_object(object, target, wanted));
+    } else if (runs) {
+      library.push_back(&object);
+    }
   }
 }
 

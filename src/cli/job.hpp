@@ -2,6 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "code/elf/file.hpp"
 #include "toolchain/input.hpp"
 #include "verify/equivalence.hpp"
 
@@ -23,8 +24,19 @@ class Job {
   const Arguments& arguments;
   const Deadline deadline;
   const isa::Target target;
-  std::vector<toolchain::Input> inputs;
+  std::vector<toolchain::Input> inputs;  ///< Of an archive, one for each member that matters.
+
+ private:
+  /// The ELF files among the arguments, by their position.
+  using Binaries = std::map<size_t, code::elf::File>;
+
+  Job(const Arguments& given, const Deadline& end, const Binaries& binaries);
+  void read_inputs(const Binaries& binaries);
+  void read_binary(const code::elf::File& file, std::vector<const code::elf::Object*>& library);
 };
+
+/// The target of -t, or else that of the first of some ELF files. All of them must be for it.
+isa::Target target_of(const Arguments& arguments, const std::vector<const code::elf::File*>& files);
 
 ExitStatus optimize(const Job& job, const Console& console);
 ExitStatus verify(const Job& job, const Console& console);

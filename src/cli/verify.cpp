@@ -13,28 +13,61 @@ namespace {
 
 constexpr uint64_t kDefaultEffort = 20'000;
 
-using Pair = std::pair<const code::Function*, const code::Function*>;
+/// A function, and the input that holds it.
+struct Found {
+  const toolchain::Input* input;
+  const code::Function* function;
+};
+
+std::vector<Found> functions_of(const Job& job, size_t position) {
+  std::vector<Found> all;
+  for (const toolchain::Input& input : job.inputs) {
+    if (input.position != position) continue;
+    for (const code::Function& function : input.module->functions)
+      all.push_back({.input = &input, .function = &function});
+  }
+  if (all.empty() && job.arguments.functions.empty())
+    fail("{}: holds no function; one starts at a label in a code section", job.arguments.inputs[position]);
+  return all;
+}
+
+/// What follows the path of an archive in the name of its member.
+std::string member_of(const Job& job, const Found& found) {
+  return found.input->path.substr(job.arguments.inputs[found.input->position].size());
+}
+
+/// Several members of an archive may have a function of one name. Then that of `member` is meant.
+Found find(const Job& job, size_t position, const std::vector<Found>& all, const std::string& name,
+           const std::string& member) {
+  const Found* best = nullptr;
+  for (const Found& found : all) {
+    if (found.function->name == name && (best == nullptr || member_of(job, found) == member)) best = &found;
+  }
+  if (best != nullptr) return *best;
+  std::vector<std::string> names(all.size());
+  std::ranges::transform(all, names.begin(), [](const Found& found) { return found.function->name; });
+  fail("{}: {}", job.arguments.inputs[position], unknown_name("function", name, names));
+}
 
 /// Functions are matched by name, unless each file has only one.
-std::vector<Pair> pair_functions(const Job& job) {
-  const code::Module& a = *job.inputs[0].module;
-  const code::Module& b = *job.inputs[1].module;
-  for (const toolchain::Input& input : job.inputs) {
-    if (input.module->functions.empty())
-      fail("{}: holds no function; one starts at a label in a code section", input.path);
+std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
+  const std::vector<Found> a = functions_of(job, 0);
+  const std::vector<Found> b = functions_of(job, 1);
+  const Arguments::Words& wanted = job.arguments.functions;
+  std::vector<std::pair<Found, Found>> pairs;
+  if (a.size() == 1 && b.size() == 1) {
+    pairs.emplace_back(a[0], b[0]);
+  } else {
+    for (const std::string& name : wanted) find(job, 0, a, name, "");
+    for (const Found& original : a) {
+      if (wanted.empty() || contains(wanted, original.function->name))
+        pairs.emplace_back(original, find(job, 1, b, original.function->name, member_of(job, original)));
+    }
   }
-  std::vector<Pair> pairs;
-  for (const std::string& name : job.arguments.functions.empty() ? a.function_names() : job.arguments.functions) {
-    const auto find = [&](const toolchain::Input& input) {
-      const code::Module& module = *input.module;
-      const code::Function* found =
-          a.functions.size() == 1 && b.functions.size() == 1 ? module.functions.data() : module.find(name);
-      if (found == nullptr) fail("{}: {}", input.path, unknown_name("function", name, module.function_names()));
-      if (!found->unreadable.empty()) throw InputError(found->unreadable);
-      return found;
-    };
-    const code::Function* original = find(job.inputs[0]);
-    pairs.emplace_back(original, find(job.inputs[1]));
+  for (const auto& [original, replacement] : pairs) {
+    for (const code::Function* function : {original.function, replacement.function}) {
+      if (!function->unreadable.empty()) throw InputError(function->unreadable);
+    }
   }
   return pairs;
 }
@@ -55,17 +88,20 @@ term::Term assumption(const Job& job, const code::Contract& contract) {
 }  // namespace
 
 ExitStatus verify(const Job& job, const Console& console) {
-  const std::vector<Pair> pairs = pair_functions(job);
-  const toolchain::Input& a = job.inputs[0];
-  const auto contracts = code::contracts_of(*a.module, a.knowledge);
-  const auto their_contracts = code::contracts_of(*job.inputs[1].module, a.knowledge);
+  const std::vector<std::pair<Found, Found>> pairs = pair_functions(job);
+  std::map<const toolchain::Input*, std::map<std::string, code::Contract>> contracts;
+  const auto contract_of = [&](const Found& found, const code::Knowledge& knowledge) -> const code::Contract& {
+    if (!contracts.contains(found.input)) contracts[found.input] = code::contracts_of(*found.input->module, knowledge);
+    return contracts[found.input].at(found.function->name);
+  };
   verify::Prover prover(job.arguments.max_bytes);
   const CatchInterruption catch_interruption;
   ExitStatus status = kDone;
   for (const auto& [original, replacement] : pairs) {
-    const code::Contract& contract = contracts.at(original->name);
+    const toolchain::Input& a = *original.input;
+    const code::Contract& contract = contract_of(original, a.knowledge);
     code::Contract theirs = contract;
-    theirs.callees = their_contracts.at(replacement->name).callees;
+    theirs.callees = contract_of(replacement, a.knowledge).callees;
     const verify::Question question{.memory = job.memory(),
                                     .assumption = assumption(job, contract),
                                     .is_frame_volatile = a.has_volatile,
@@ -75,10 +111,10 @@ ExitStatus verify(const Job& job, const Console& console) {
                 .verdict == verify::Verdict::Proved) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
-    const verify::Answer answer = verify::may_replace(prover, {.function = *original, .contract = contract},
-                                                      {.function = *replacement, .contract = theirs}, question,
+    const verify::Answer answer = verify::may_replace(prover, {.function = *original.function, .contract = contract},
+                                                      {.function = *replacement.function, .contract = theirs}, question,
                                                       {.work = job.work(kDefaultEffort), .deadline = job.deadline});
-    console.out << report::verdict_text(original->name, answer) << std::flush;
+    console.out << report::verdict_text(original.function->name + member_of(job, original), answer) << std::flush;
     if (answer.verdict == verify::Verdict::Refuted) status = kDiffers;
     if (answer.verdict == verify::Verdict::Unknown && status == kDone) status = kUndecided;
   }

@@ -10,8 +10,7 @@
 namespace whittle::toolchain {
 namespace {
 
-/// Without this, names stand in a string section, and each needs a relocation.
-constexpr const char* kInlineStrings = "-dwarf-inlined-strings=Enable";
+constexpr const char* kDebugOption = "-gdwarf-4";
 
 bool is_option(const std::string& word) { return word.starts_with('-'); }
 
@@ -80,7 +79,7 @@ std::string Compiler::preprocess(const std::string& path, Command more) const {
 
 void Compiler::make_debug_object(const std::string& path, const std::filesystem::path& object) const {
   if (tools_.assembler.empty() && tools_.back_end.empty()) {
-    run(command_, joined(debug_options(), {"-fno-lto", "-c", "-o", object}), path, path);
+    run(command_, {kDebugOption, "-fno-lto", "-c", "-o", object}, path, path);
     return;
   }
   const ScratchFolder scratch;
@@ -94,19 +93,14 @@ std::string Compiler::description() const {
   return fmt::to_string(fmt::join(whole, " "));
 }
 
-Command Compiler::debug_options() const {
-  return is_clang_ ? Command{"-gdwarf-4", "-mllvm", kInlineStrings} : Command{"-g", "-fno-merge-debug-strings"};
-}
-
 std::string Compiler::translate(const std::string& path, bool with_debug) const {
   // Link-time optimization would leave no code to read.
-  const Command options = joined(with_debug ? debug_options() : Command(), {"-fno-lto", "-S", "-o"});
+  const Command options = joined(with_debug ? Command{kDebugOption} : Command(), {"-fno-lto", "-S", "-o"});
   if (tools_.back_end.empty()) return run(command_, joined(options, {"-"}), path, path);
   const ScratchFolder scratch;
   const std::string intermediate = scratch / "intermediate";
   run(joined(command_, tools_.front_flags), joined(options, {intermediate}), path, path);
-  return run(tools_.back_end, joined(with_debug && is_clang_ ? Command{kInlineStrings} : Command(), {"-o", "-"}),
-             intermediate, path);
+  return run(tools_.back_end, {"-o", "-"}, intermediate, path);
 }
 
 std::string Compiler::run(const Command& program, const Command& more, const std::string& file,

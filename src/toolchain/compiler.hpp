@@ -20,7 +20,7 @@ class Compiler {
 
   std::string preprocess(const std::string& path, Command more = {}) const;
   std::string assembly(const std::string& path) const { return translate(path, false); }
-  /// Makes an object whose debug information can be read without relocating it.
+
   void make_debug_object(const std::string& path, const std::filesystem::path& object) const;
 
   /// The commands that `assembly` runs.
@@ -29,7 +29,6 @@ class Compiler {
   bool may_change_abi() const { return may_change_abi_; }
 
  private:
-  Command debug_options() const;
   std::string translate(const std::string& path, bool with_debug) const;
   /// Runs a program on `file`, which is `source` or was made from it, and returns what it prints.
   std::string run(const Command& program, const Command& more, const std::string& file,

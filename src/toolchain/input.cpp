@@ -30,7 +30,8 @@ void compile(const std::string& path, const isa::Target& target, const Build& bu
   input.module = code::read_module(target, input.path + " (as assembly)", compiler.assembly(path));
   const ScratchFolder scratch;
   compiler.make_debug_object(path, scratch / "debug.o");
-  input.knowledge.signatures = read_signatures(scratch / "debug.o", target, compiler.may_change_abi());
+  const code::elf::File debug = code::elf::read_file(scratch / "debug.o");
+  input.knowledge.signatures = read_declarations(debug.objects[0], target, compiler.may_change_abi()).signatures;
   study_source(compiler.preprocess(path, {"-P"}), *target.isa, input);
   input.baseline = compiler.description();
 }
@@ -53,7 +54,7 @@ Input new_input(const std::string& path, const isa::Target& target, const Build&
 Input read_input(const std::string& path, const isa::Target& target, const Build& build) {
   const std::string extension = std::filesystem::path(path).extension();
   if (!contains(std::array{".c", ".s", ".S"}, extension) && std::filesystem::is_regular_file(path)) {
-    fail("{}: expected a file that ends in .c, .s or .S", path);
+    fail("{}: expected a file that ends in .c, .s or .S, or an ELF file", path);
   }
   std::string text = read_text(path);
   Input input = new_input(path, target, build);

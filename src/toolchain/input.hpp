@@ -12,11 +12,12 @@ namespace whittle::toolchain {
 /// A file that a user gave, as assembly.
 struct Input {
   std::string path;
+  size_t position = 0;  ///< Of its file on the command line.
   std::unique_ptr<code::Module> module;
-  std::optional<code::Image> program;  ///< If it is a linked program.
-  code::Knowledge knowledge;
-  std::string baseline;       ///< The compiler and flags that made the assembly, if it came from C.
-  bool has_volatile = false;  ///< Whether the C source says that something is volatile.
+  std::optional<code::Image> program{};  ///< If it is a linked program that is to be run.
+  code::Knowledge knowledge{};
+  std::string baseline{};     ///< The compiler and flags that made the assembly, if it came from C.
+  bool has_volatile = false;  ///< Whether the C source or debug information says that something is volatile.
 };
 
 /// Reads a `.s` file, preprocesses a `.S` file, or compiles a `.c` file.

@@ -3,8 +3,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
-#include <unistd.h>
+
+#include "code/elf/relocations.hpp"
 
 namespace whittle::toolchain {
 namespace {
@@ -99,33 +99,45 @@ code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, boo
   return signature;
 }
 
+/// The name of an external function that an entry defines, if it does.
+const char* function_name(Dwarf_Die& die) {
+  // A concrete copy of an inline function may list fewer parameters than the abstract one.
+  const bool counts = flag(die, DW_AT_external) && !flag(die, DW_AT_declaration) &&
+                      dwarf_hasattr_integrate(&die, DW_AT_linkage_name) == 0 &&
+                      dwarf_hasattr(&die, DW_AT_abstract_origin) == 0;
+  return counts ? dwarf_diename(&die) : nullptr;
+}
+
 }  // namespace
 
-std::map<std::string, code::Signature> read_signatures(const std::filesystem::path& object, const isa::Target& target,
-                                                       bool may_differ) {
-  const int file = open(object.c_str(), O_RDONLY | O_CLOEXEC);
-  Dwarf* const dwarf = dwarf_begin(file, DWARF_C_READ);
+Declarations read_declarations(const code::elf::Object& object, const isa::Target& target, bool may_differ) {
+  std::optional<std::string> bytes = code::elf::Relocations(object, *target.isa).with_debug_information();
+  if (!bytes) return {};
+  Elf* const elf = elf_memory(bytes->data(), bytes->size());
+  Dwarf* const dwarf = dwarf_begin_elf(elf, DWARF_C_READ, nullptr);
   const absl::Cleanup end = [&] {
     dwarf_end(dwarf);
-    close(file);
+    elf_end(elf);
   };
-  std::map<std::string, code::Signature> signatures;
+  Declarations found;
+  std::set<std::string> seen;
+  Dwarf_CU* unit = nullptr;
   Dwarf_Die root;
-  for (Dwarf_CU* unit = nullptr; dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
-    Dwarf_Die die;
-    for (int status = dwarf_child(&root, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
-      const char* const name = dwarf_diename(&die);
-      const bool is_definition = dwarf_tag(&die) == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration) == 0;
-      // Under another name for the linker, it could be taken for a different function.
-      if (!is_definition || name == nullptr || !flag(die, DW_AT_external) ||
-          dwarf_hasattr_integrate(&die, DW_AT_linkage_name) != 0)
-        continue;
-      // A concrete copy of an inline function may list fewer parameters than the abstract one.
-      if (dwarf_hasattr(&die, DW_AT_abstract_origin) == 0)
-        signatures.emplace(name, signature_of(die, target, may_differ));
+  while (dwarf != nullptr && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
+    found.has_volatile = found.has_volatile || !children(root, DW_TAG_volatile_type).empty();
+    // Assemblers, and compilers with -g1, describe every function as one without a result.
+    const bool has_types = !children(root, DW_TAG_base_type).empty();
+    for (Dwarf_Die& die : children(root, DW_TAG_subprogram)) {
+      const char* const name = function_name(die);
+      if (name == nullptr) continue;
+      if (!seen.insert(name).second) {
+        found.signatures.erase(name);
+      } else if (has_types || flag(die, DW_AT_prototyped)) {
+        found.signatures[name] = signature_of(die, target, may_differ);
+      }
     }
   }
-  return signatures;
+  return found;
 }
 
 }  // namespace whittle::toolchain

@@ -25,7 +25,7 @@ uint32_t digest(const Object& object, const Section& section) {
 
 }  // namespace
 
-Labels::Labels(const Layout& layout)
+Labels::Labels(const Layout& layout, std::span<const std::string> preferred)
     : layout_(layout), names_(layout.object.symbols.size()), places_(layout.object.sections.size()) {
   const std::vector<Symbol>& symbols = layout.object.symbols;
   for (const bool is_local : {false, true}) {
@@ -34,6 +34,9 @@ Labels::Labels(const Layout& layout)
     }
   }
   for (const Section& section : layout.object.sections) {
+    for (const Symbol* symbol : layout.symbols_in(section)) {
+      if (contains(preferred, symbol->name)) define(*symbol);
+    }
     for (const Symbol* symbol : layout.symbols_in(section)) {
       if (symbol->kind != Symbol::Kind::Plain || symbol->binding != Symbol::Binding::Local ||
           !is_local_label(symbol->name))

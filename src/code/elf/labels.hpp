@@ -10,7 +10,8 @@ namespace whittle::code::elf {
 /// The names that an object's symbols and places have in assembly. No two have the same.
 class Labels {
  public:
-  explicit Labels(const Layout& layout);
+  /// Of the labels of one place, any that is `preferred` comes first.
+  Labels(const Layout& layout, std::span<const std::string> preferred);
 
   const std::string& name_of(const Symbol& symbol) const { return names_[&symbol - layout_.object.symbols.data()]; }
 

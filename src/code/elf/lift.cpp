@@ -46,8 +46,8 @@ std::string doubt_about(const Function& function, const Module& module, const Tr
 
 }  // namespace
 
-std::unique_ptr<Module> lift(const Object& object, const isa::Target& target) {
-  Transcript transcript = transcribe(object, target);
+std::unique_ptr<Module> lift(const Object& object, const isa::Target& target, std::span<const std::string> preferred) {
+  Transcript transcript = transcribe(object, target, preferred);
   Source source = split_source(object.name, std::move(transcript.text), target.isa->dialect);
   std::vector<const Transcript::Note*> notes;
   for (Statement& statement : source.statements) {

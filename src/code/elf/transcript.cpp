@@ -335,9 +335,9 @@ class Writer {
 
 }  // namespace
 
-Transcript transcribe(const Object& object, const isa::Target& target) {
+Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred) {
   const Layout layout(object, target);
-  Labels labels(layout);
+  Labels labels(layout, preferred);
   Transcript transcript;
   Cutter cutter(layout, labels, transcript);
   std::vector<std::pair<const Section*, Pieces>> sections;

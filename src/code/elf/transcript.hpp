@@ -23,7 +23,7 @@ struct Transcript {
 };
 
 /// A relocation that is not understood becomes a `.reloc` directive, and its bytes a `.space`.
-Transcript transcribe(const Object& object, const isa::Target& target);
+Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred);
 
 /// The directive for a number of 1, 2, 4 or 8 bytes.
 std::string data_directive(unsigned size);

@@ -1,0 +1,79 @@
+#include "toolchain/objects.hpp"
+
+#include "code/elf/lift.hpp"
+#include "code/elf/program.hpp"
+#include "support/text.hpp"
+#include "toolchain/signatures.hpp"
+
+namespace whittle::toolchain {
+namespace {
+
+using code::elf::Object;
+using code::elf::Symbol;
+
+/// The global symbols that the inputs so far define, and those that they need.
+struct Linkage {
+  std::set<std::string> defined;
+  std::set<std::string> used;
+
+  void add(const code::Module& module) {
+    std::set<std::string> own;
+    for (const code::Statement& statement : module.source.statements) {
+      if (statement.kind != code::Statement::Kind::Label) continue;
+      (module.globals.contains(statement.name) ? defined : own).insert(statement.name);
+    }
+    for (const auto& [name, uses] : module.references) {
+      if (!own.contains(name)) used.insert(name);
+    }
+  }
+
+  bool is_served_by(const Object& member) const {
+    return std::ranges::any_of(member.symbols, [&](const Symbol& symbol) {
+      return symbol.binding != Symbol::Binding::Local && symbol.home != Symbol::Home::Undefined &&
+             used.contains(symbol.name) && !defined.contains(symbol.name);
+    });
+  }
+};
+
+}  // namespace
+
+Input read_object(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
+  Input input;
+  input.path = object.name;
+  input.module = code::elf::lift(object, target, wanted);
+
+  // Nothing says that the file was compiled for the target's ABI.
+  Declarations declared = read_declarations(object, target, true);
+  std::erase_if(declared.signatures, [&](const auto& named) { return !input.module->globals.contains(named.first); });
+  input.knowledge.signatures = std::move(declared.signatures);
+  input.has_volatile = declared.has_volatile;
+  return input;
+}
+
+Input read_program(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
+  code::Image image = code::elf::load_program(object, *target.isa);
+  Input input = wanted.empty() ? Input{.path = object.name, .module = code::read_module(target, object.name, "")}
+                               : read_object(object, target, wanted);
+  input.program = std::move(image);
+  return input;
+}
+
+bool defines(const Object& object, std::span<const std::string> names) {
+  return std::ranges::any_of(object.symbols, [&](const Symbol& symbol) {
+    return symbol.home == Symbol::Home::Section && contains(names, symbol.name);
+  });
+}
+
+void add_needed(std::vector<const Object*> members, const isa::Target& target, std::vector<Input>& inputs) {
+  Linkage linkage;
+  for (const Input& input : inputs) linkage.add(*input.module);
+  while (true) {
+    const auto needed =
+        std::ranges::find_if(members, [&](const Object* member) { return linkage.is_served_by(*member); });
+    if (needed == members.end()) return;
+    linkage.add(*inputs.emplace_back(read_object(**needed, target)).module);
+    members.erase(needed);
+  }
+}
+
+}  // namespace whittle::toolchain
