@@ -49,6 +49,8 @@ class Elaborator {
   Value call(const spec::Expr& expr, const Scope& scope);
   Value builtin(const spec::Expr& expr, const Scope& scope);
   Value floating(const spec::Expr& expr, const Scope& scope, term::FloatFunction function);
+  /// Whether a register operand of a row is `reg`.
+  Term names(const Binding& row, const Term& reg) const;
   unsigned width_argument(const spec::Expr& expr, const Scope& scope);
   Term fit(const Value& given, unsigned width, const Location& where) const;
   Value results(const spec::Signature& signature, const std::vector<spec::Expr>& list, const Scope& scope);

@@ -251,11 +251,20 @@ Value Elaborator::floating(const Expr& expr, const Scope& scope, term::FloatFunc
   return result;
 }
 
+Term Elaborator::names(const Binding& row, const Term& reg) const {
+  Term any = term::truth(false);
+  for (const Binding* inner : row.rows) any = any | names(*inner, reg);
+  for (const auto& [name, index] : row.operands) {
+    if (form_->operands[index].is_register()) any = any | term::eq(meaning_.operands[index], reg);
+  }
+  return any;
+}
+
 Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
   static const std::map<std::string, std::pair<size_t, size_t>> arities{
       {"sext", {1, 2}},      {"zext", {1, 2}},     {"signed", {1, 1}}, {"unsigned", {1, 1}}, {"clz", {1, 1}},
       {"ctz", {1, 1}},       {"popcount", {1, 1}}, {"ror", {2, 2}},    {"load", {2, 2}},     {"store", {2, 2}},
-      {"undefined", {1, 1}}, {"same", {2, 2}},     {"width", {1, 1}}};
+      {"undefined", {1, 1}}, {"same", {2, 2}},     {"width", {1, 1}},  {"names", {2, 2}}};
   const std::string& name = expr.text;
   if (const auto found = kFloatFunctions.find(name); found != kFloatFunctions.end())
     return floating(expr, scope, found->second);
@@ -272,6 +281,12 @@ Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
     std::vector<Term>& undefined = meaning_.actions.undefined;
     const unsigned width = width_argument(expr.args[0], scope);
     return {.term = undefined.emplace_back(term::variable(fmt::format("@undefined{}", undefined.size()), width))};
+  }
+  if (name == "names") {
+    const auto choice = scope.find(expr.args[0].text);
+    if (mode_ != Mode::Operands || choice == scope.end() || choice->second.row == nullptr)
+      fail_at(expr.where, "'names' takes a choice and a register, and stands in a 'where'");
+    return {.term = names(*choice->second.row, sized(expr.args[1], scope, kRegBits))};
   }
   if (name == "same") {
     const std::array ports{value(expr.args[0], scope).port, value(expr.args[1], scope).port};

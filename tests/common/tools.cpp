@@ -75,6 +75,14 @@ std::string assemble(const isa::Target& target, const std::string& text, term::B
   return must_run({"cat", program + ".bin"});
 }
 
+term::Bits address_of(const isa::Target& target, const std::string& program, std::string_view symbol) {
+  for (const std::string& line : split(must_run({binutil(target, "nm"), "-g", "-P", program}), "\n")) {
+    const std::vector<std::string> words = split(line, " ");
+    if (words[0] == symbol) return std::stoul(words.at(2), nullptr, 16);
+  }
+  throw std::logic_error(fmt::format("{} has no symbol {}", program, symbol));
+}
+
 Command emulator_of(const isa::Target& target) {
   // QEMU's models of the Cortex-M do not start in user mode.
   static const std::map<std::string, Command> by_core{

@@ -16,6 +16,8 @@ void gcc(const isa::Target& target, const Command& arguments);
 /// Assembles and links `text` into `program`, and returns the bytes of its code, which starts at `address`.
 std::string assemble(const isa::Target& target, const std::string& text, term::Bits address, const std::string& program,
                      const Command& flags = {});
+/// The address of a global symbol in a linked program.
+term::Bits address_of(const isa::Target& target, const std::string& program, std::string_view symbol);
 /// QEMU, with the processor that is nearest to the target's.
 Command emulator_of(const isa::Target& target);
 Finished emulate(const isa::Target& target, const std::string& program);

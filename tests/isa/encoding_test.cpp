@@ -1,60 +1,159 @@
+// Every form that has an encoding is held to the assembler: its spelling, its bytes, and its idioms and short forms.
+
 #include "isa/encoding.hpp"
 
 #include "common/tools.hpp"
+#include "isa/assembler.hpp"
 #include "isa/check.hpp"
+#include "isa/stepper.hpp"
 #include "isa/syntax.hpp"
+#include "support/text.hpp"
 
 namespace whittle::test {
-
-using isa::Instruction;
-using term::Bits;
-
 namespace {
 
-constexpr Bits kStart = 0x5550000;
+using isa::Instruction;
+using Kind = isa::spec::Entry::Kind;
 
-/// The instruction's text at `address`, with its labels written as distances.
-std::string text_at(Instruction instruction, Bits address) {
-  for (size_t i = 0; i < instruction.arguments.size(); ++i) {
-    if (instruction.form->operands[i].kind != isa::Operand::Kind::Label) continue;
-    const int64_t distance = term::as_signed((instruction.arguments[i].value - address) & term::ones(32), 32);
-    // The linker takes a far jump's address, but not its distance.
-    if (std::abs(distance) > 1 << 20 && !instruction.form->is_pseudo()) continue;
-    const std::string text = fmt::format(".{:+}", distance);
-    instruction.arguments[i].symbolic =
-        std::make_shared<isa::Symbolic>(isa::Symbolic{.value = isa::symbol(".", 32), .text = text});
+/// What the target's assembler cannot make. GNU as has the first two for the ESP8266; llvm-mc places the pool of the
+/// second wrongly. For the others the test in QEMU shows that the bytes are right.
+bool is_beyond_assembler(const isa::Target& machine, const isa::Form& form) {
+  if (machine.name == "cortex-m0") return form.pattern() == "nop {0}";
+  return machine.name == "esp32" && contains(std::array{"ssa8b", "l32r", "l32ai", "s32ri"}, form.mnemonic);
+}
+
+/// An assembler takes only the numbers of the special registers that its processor has.
+bool has_special_number(const isa::Form& form) { return contains(std::array{"rsr", "wsr", "xsr"}, form.mnemonic); }
+
+struct Samples {
+  std::vector<Line> lines;
+  std::vector<Instruction> instructions;  ///< A short form stands for itself.
+};
+
+template <typename Print>
+Samples samples_of(const isa::Target& machine, uint64_t seed, Print print) {
+  const isa::Isa& isa = *machine.isa;
+  term::Random random(seed);
+  Samples samples;
+  for (const isa::Form& form : isa.forms) {
+    if (form.bytes == 0 || form.is(Kind::Pooled) || is_beyond_assembler(machine, form)) continue;
+    const int usual = form.unpredicated == nullptr ? 12 : 1;
+    for (int i = (has_special_number(form) ? 100 : usual) * scale(); i > 0; --i) {
+      const Bits address = address_of_line(isa, samples.lines.size());
+      const Instruction instruction = isa::random_instruction(form, random, address).value();
+      const std::string text = print(instruction, address);
+      if (text.empty()) continue;
+      samples.lines.push_back({.text = text, .address = address});
+      samples.instructions.push_back(instruction);
+    }
   }
-  return isa::print_exact(instruction);
+  return samples;
 }
 
 }  // namespace
 
-TEST_CASE("every form is encoded as GNU as encodes it, and decoded back") {
-  const isa::Target& machine = target(GENERATE(from_range(built_in_targets())));
+TEST_CASE("every form is encoded as the assembler encodes it, and is read and decoded back") {
+  const isa::Target& machine = target(GENERATE(from_range(distinct_targets())));
   const isa::Isa& isa = *machine.isa;
-  term::Random random(5);
-  std::vector<std::pair<Instruction, Bits>> placed;
-  std::string text = fmt::format(".text\n{}\n", fmt::join(isa.dialect.verbatim, "\n"));
-  Bits address = kStart;
-  for (const isa::Form& form : isa.forms) {
-    for (int i = 0; i < 12 * scale() && !form.is_alias(); ++i) {
-      const std::optional<Instruction> instruction = isa::random_instruction(form, random, address);
-      if (!instruction) throw std::logic_error("no instance of " + form.pattern());
-      text += text_at(*instruction, address) + '\n';
-      placed.emplace_back(*instruction, std::exchange(address, address + form.bytes));
+  auto [lines, instructions] = samples_of(machine, 5, [](const Instruction& instruction, Bits address) {
+    return isa::print_exact(with_distances(instruction, address));
+  });
+  assemble_each(machine, lines, {});
+  Faults faults(machine);
+  std::map<const isa::Form*, std::pair<const Line*, bool>> matched;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const Line& line = lines[i];
+    const isa::Form& form = *instructions[i].form;
+    const Bits bytes = isa::encode(instructions[i], line.address).value();
+    const Instruction meant = isa::decode(form, bytes, line.address).value();
+    const std::string ours = encode_all({meant}, line.address);
+    const std::vector<Instruction> theirs = decode_line(isa, line);
+    auto& [example, is_exact] = matched[&form];
+    example = &line;
+    is_exact = is_exact || ours == line.bytes;
+    if (!line.complaint.empty()) {
+      if (!has_special_number(form)) faults.note(form.where(), line, line.complaint);
+    } else if (encode_all(read_line(isa, line, false), line.address) != ours) {
+      faults.note(form.where(), line, "it is read as something else");
+    } else if (ours == line.bytes) {
+      if (!form.is_pseudo() && theirs != std::vector{meant})
+        faults.note(form.where(), line, "it is decoded as something else");
+    } else if (ours.size() != line.bytes.size() || theirs.size() != 1 ||
+               !have_same_effect(theirs[0], meant, line.address)) {
+      // For some operands the assembler prefers another instruction that does the same.
+      faults.note(form.where(), line, fmt::format("whittle encodes it as {:#x}", bytes));
     }
   }
+  for (const auto& [form, result] : matched) {
+    if (!result.second) faults.note(form->where(), *result.first, "no instance has the assembler's bytes");
+  }
+  faults.report();
+}
+
+TEST_CASE("what is printed means the same to the assembler, and has the size that is counted") {
+  const isa::Target& machine = target(GENERATE(from_range(distinct_targets())));
+  const isa::Isa& isa = *machine.isa;
+  const auto as_counted = [](const Instruction& instruction, Bits address) {
+    Instruction full = isa::decode(*instruction.form, isa::encode(instruction, address).value(), address).value();
+    full.brief = isa::short_form_of(full, address);
+    return full;
+  };
+  auto [lines, instructions] = samples_of(machine, 6, [&](const Instruction& instruction, Bits address) {
+    const Instruction spelled = with_distances(as_counted(instruction, address), address);
+    const std::string text = isa::print(spelled);
+    // The other test has the rest. Whether a label is near enough for a short form is left to the assembler.
+    const bool is_new = text != isa::print_exact(spelled) || (isa.has_short_forms() && !spelled.has_symbol());
+    return is_new ? text : "";
+  });
+  assemble_each(machine, lines, {.is_free = isa.has_short_forms()});
+  Faults faults(machine);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const Line& line = lines[i];
+    const Instruction meant = as_counted(instructions[i], line.address);
+    const std::vector<Instruction> theirs = decode_line(isa, line);
+    if (!line.complaint.empty()) {
+      if (!has_special_number(*meant.form)) faults.note(meant.form->where(), line, line.complaint);
+    } else if (theirs.size() != 1 || !have_same_effect(theirs[0], meant, line.address)) {
+      faults.note(meant.form->where(), line, "the assembler makes something else");
+    } else if (meant.bytes() != line.bytes.size() && !with_distances(meant, line.address).has_symbol()) {
+      faults.note(meant.form->where(), line, fmt::format("whittle counts {} bytes", meant.bytes()));
+    }
+  }
+  faults.report();
+}
+
+TEST_CASE("every pooled form loads its value as the assembler's does") {
+  const isa::Target& machine = target(GENERATE("arm9", "arm9-thumb", "esp8266"));
+  const isa::Isa& isa = *machine.isa;
+  constexpr Bits kStart = 0x10000;
+  term::Random random(7);
+  std::vector<Instruction> instructions;
+  const std::string state = isa.spec.states.empty() ? "" : isa.spec.states[isa.state].directives[0];
+  std::string text =
+      fmt::format(".text\n{}\n{}\n.globl start\nstart:\n", state, isa.spec.states.empty() ? isa.dialect.pool[0] : "");
+  for (const isa::Form& form : isa.forms) {
+    if (!form.is(Kind::Pooled)) continue;
+    instructions.push_back(isa::random_instruction(form, random).value());
+    instructions.back().arguments.back().value = random.next() & term::ones(32);
+    text += isa::print_exact(instructions.back()) + '\n';
+  }
   const ScratchFolder scratch;
-  const std::string theirs = assemble(machine, text, kStart, scratch / "forms");
-  for (const auto& [instruction, at] : placed) {
-    INFO(machine.name << ": " << text_at(instruction, at));
-    const std::string bytes = theirs.substr(at - kStart, instruction.form->bytes);
-    const std::vector<uint8_t> memory(bytes.begin(), bytes.end());
-    Bits loaded = 0;
-    for (size_t i = 0; i < memory.size(); ++i) loaded |= Bits{memory[i]} << (8 * i);
-    REQUIRE(isa::encode(instruction, at) == loaded);
-    REQUIRE((instruction.form->is_pseudo() ? isa::decode(*instruction.form, loaded, at)
-                                           : isa::decode(isa, memory, at)) == instruction);
+  const Command flags{isa.spec.states.empty() ? "-Wa,--text-section-literals" : "-w", "-Wl,-e,start"};
+  const State image{.base = kStart, .memory = assemble(machine, text, kStart, scratch / "pooled", flags)};
+  const std::vector<uint8_t> memory(image.memory.begin(), image.memory.end());
+  Bits at = (address_of(machine, scratch / "pooled", "start") & ~isa.state_mask()) - kStart;
+  REQUIRE(!instructions.empty());
+  for (const Instruction& ours : instructions) {
+    INFO(machine.name << ": " << isa::print_exact(ours));
+    const Instruction theirs = isa::decode(isa, std::span(memory).subspan(at), kStart + at).value();
+    CHECK(ours.bytes() == theirs.bytes() + 4);
+    for (int i = 0; i < 16; ++i) {
+      State before = image;
+      for (const isa::Register& reg : isa.registers)
+        before.registers.push_back(random.next() & term::ones(reg.value.width()));
+      CHECK(step(ours, effect_of(ours), before).registers == step(theirs, effect_of(theirs), before).registers);
+    }
+    at += theirs.bytes();
   }
 }
 

@@ -31,6 +31,7 @@ TEST_CASE("instructions are read as compilers and people write them") {
   CHECK(reread("rv32im", "addi a0, a0, %lo(0x12345fff)") == "addi a0, a0, -1");
   CHECK(reread("rv32im", "lui a0, %hi(a1)") == "lui a0, %hi(a1)");
   CHECK(reread("rv32im", "jr ra") == "ret");
+  CHECK(reread("esp8266", "addi a2, a3, 32639") == "addmi a2, a3, 32512; addi a2, a2, 127");
 }
 
 TEST_CASE("a faulty instruction is explained") {
@@ -42,6 +43,7 @@ TEST_CASE("a faulty instruction is explained") {
   CHECK(has(reread("pic32", "addu $v0, $a0, $a4"), "unknown register 'a4'"));
   CHECK(has(reread("pic32", "ext $2, $4, 20, 13"), "cannot be encoded"));
   CHECK(has(reread("pic32", "jalr $ra, $ra"), "cannot be encoded"));
+  CHECK(has(reread("esp8266", "addi a2, a3, 32640"), "32640 is out of range"));
 }
 
 }  // namespace whittle::test

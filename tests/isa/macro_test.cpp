@@ -1,4 +1,4 @@
-// An alias need not expand exactly as GNU as expands it, but it must do the same.
+// A macro need not expand exactly as GNU as expands it, but the prover must find that it does the same.
 
 #include "common/tools.hpp"
 #include "isa/check.hpp"
@@ -63,8 +63,8 @@ std::string disassembly(const isa::Isa& isa, std::string_view bytes, Bits addres
 
 }  // namespace
 
-TEST_CASE("every alias does what GNU as makes of it") {
-  const isa::Target& machine = target(GENERATE("pic32", "m4k-be", "rv32im", "rv32imb"));
+TEST_CASE("every macro does what GNU as makes of it") {
+  const isa::Target& machine = target(GENERATE("pic32", "m4k-be"));
   const isa::Isa& isa = *machine.isa;
   const std::string nop = isa.dialect.nop;
   const std::string leave = fmt::format("{}\n{}\n", machine.abi.return_text, nop);

@@ -1,0 +1,239 @@
+#include "isa/trials.hpp"
+
+#include "common/test.hpp"
+#include "isa/check.hpp"
+#include "isa/emulator.hpp"
+#include "isa/encoding.hpp"
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+#include "term/floats.hpp"
+#include "term/invert.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::test {
+namespace {
+
+using isa::Reg;
+using term::Term;
+
+constexpr Bits kSlotBytes = 192;
+constexpr Bits kUnusedCall = 9999;
+
+bool is_float_class(const isa::RegisterClass* registers) {
+  return registers != nullptr && (registers->name == "f" || registers->name == "low_float");
+}
+
+void put_bytes(Bits bytes, unsigned count, Bits address, State& state) { state.store(address, count, bytes, false); }
+
+/// An address before its low bits are dropped.
+Term unmasked(const Term& address) {
+  return term::Substitution([](const Term& part) {
+    return part.is(term::Op::And) && part[1].is_const() && (part[1].value() | 3) == term::ones(32) ? part[0] : part;
+  })(address);
+}
+
+}  // namespace
+
+bool has_floats(const isa::Form& form) {
+  return std::ranges::any_of(form.operands, is_float_class, &isa::Operand::registers);
+}
+
+TrialMaker::TrialMaker(const isa::Target& target, uint64_t seed)
+    : target_(target),
+      isa_(*target.isa),
+      random_(seed),
+      next_slot_(kFirstSlot),
+      needs_alignment_(isa_.spec.name == "arm") {}
+
+Trial TrialMaker::make(const isa::Form& form, bool runs) {
+  for (int tries = 0; tries < 5000; ++tries) {
+    Trial trial;
+    if (!place(form, trial)) continue;
+    const isa::Effect effect = effect_of(trial.instruction);
+    const Valuation value(trial.instruction, effect, trial.start);
+    do {
+      fill_registers(effect, trial);
+    } while (effect.predicate && (value(effect.predicate) != 0) != runs);
+    if (effect.touches_memory()) aim(unmasked(effect.accesses[0].address), effect, trial);
+    if (!is_sound(effect, trial)) continue;
+    if (effect.target) aim(unmasked(effect.target), effect, trial);
+    if (!finish(effect, trial)) continue;
+    next_slot_ += kSlotBytes;
+    return trial;
+  }
+  throw std::logic_error("no state lets this run: " + form.pattern());
+}
+
+/// Picks the operands, and puts the instruction near the middle of the memory.
+bool TrialMaker::place(const isa::Form& form, Trial& trial) {
+  trial.address = next_slot_ + (kSlotBytes / 2) + (random_.below(4) * isa_.granule);
+  std::optional<isa::Instruction> drawn = isa::random_instruction(form, random_, trial.address);
+  if (!drawn) return false;
+  const bool is_data = needs_alignment_ && !form.meaning().actions.target;
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    Bits& value = drawn->arguments[i].value;
+    if (form.operands[i].kind == isa::Operand::Kind::Label)
+      value = next_slot_ + (random_.below(kSlotBytes) & -Bits{is_data ? 4 : isa_.granule});
+    if (form.mnemonic.starts_with(target_.system.mnemonic)) value = 0;
+  }
+  const std::optional<Bits> bytes = isa::encode(*drawn, trial.address);
+  if (!bytes) return false;
+  trial.instruction = isa::decode(form, *bytes, trial.address).value();
+  State& start = trial.start;
+  start = {.address = trial.address, .mode = isa_.state, .base = next_slot_, .memory = std::string(kSlotBytes, 0)};
+  const isa::Actions& actions = trial.instruction.form->meaning().actions;
+  for (Bits at = 0; at < kSlotBytes; at += 4) {
+    if (actions.accesses.empty()) {
+      start.memory.replace(at, 4, illegal_instruction(isa_, isa_.state));
+    } else {
+      put_bytes(random_.next(), 4, next_slot_ + at, start);
+    }
+  }
+  put_bytes(*bytes, form.bytes, trial.address, start);
+  return true;
+}
+
+/// Values at the ends of the format and of the integers, and near `other`, where sums cancel and ties arise.
+Bits TrialMaker::float_value(unsigned width, Bits other) {
+  const term::FloatFormat format = term::FloatFormat::of(width == 64);
+  const Bits sign = random_.one_in(2) ? term::sign_bit(width) : 0;
+  if (random_.one_in(6)) return ((other + random_.below(3) - 1) ^ sign) & term::ones(width);
+  const auto bias = static_cast<Bits>(format.bias());
+  const Bits near = random_.below(3);
+  const std::array exponents{Bits{0},
+                             Bits{0},
+                             1 + near,
+                             bias - near,
+                             bias - near,
+                             bias + near,
+                             bias + 30 + near,
+                             bias + format.precision - near,
+                             bias / 2 + near,
+                             bias * 3 / 2 + near,
+                             2 * bias - near,
+                             2 * bias + 1,
+                             bias - 127 + near,
+                             bias + 127 - near,
+                             random_.below(2 * bias)};
+  return sign | random_.pick(exponents) * format.smallest_normal() | random_.edgy(format.precision - 1);
+}
+
+void TrialMaker::fill_registers(const isa::Effect& effect, Trial& trial) {
+  std::vector<Bits>& values = trial.start.registers;
+  values.clear();
+  for (const isa::Register& reg : isa_.registers) values.push_back(random_.next() & term::ones(reg.value.width()));
+  const isa::Form& form = *trial.instruction.form;
+  const bool is_double = form.mnemonic.ends_with(".d");
+  const std::vector<Reg> reads = isa::members(effect.reads);
+  Bits last = 0;
+  for (const Reg reg : reads) {
+    const unsigned width = isa_.registers[reg].value.width();
+    Bits value = random_.edgy(width);
+    if (has_floats(form) && isa_.classes.at("f").members[reg]) {
+      value = is_double ? float_value(64, last)
+                        : float_value(32, last) | (random_.one_in(20) ? random_.next() : ~Bits{0}) << 32;
+    } else if (width < 8) {
+      // Sticky flags show only where they were clear.
+      value = random_.next() & (isa_.registers[reg].name == "fflags" ? random_.next() & random_.next() : ~Bits{0});
+    } else if (random_.one_in(3)) {
+      // Comparisons are seldom true of unrelated values.
+      value = last;
+    } else if (random_.one_in(4) && !form.operands.empty()) {
+      value = random_.pick(trial.instruction.arguments).value;
+    }
+    last = values[reg] = value & term::ones(width);
+  }
+  if (form.mnemonic.starts_with(target_.system.mnemonic)) values[target_.system.number] = kUnusedCall;
+}
+
+/// Changes one register, or one word that is loaded, so that `address` is likely to lie in the trial's memory.
+void TrialMaker::aim(const Term& address, const isa::Effect& effect, Trial& trial) {
+  State& state = trial.start;
+  const Valuation value(trial.instruction, effect, state);
+  std::vector<Term> inputs = term::variables(address);
+  std::erase_if(inputs, [&](const Term& input) {
+    return input.width() != isa_.word || input == isa_.pc || input == isa_.nearby;
+  });
+  if (inputs.empty()) return;
+  const Term& input = random_.pick(inputs);
+  const Bits wanted = state.base + (random_.below(kSlotBytes) & (random_.one_in(2) ? ~Bits{0} : ~Bits{7}));
+  const term::Demand demand = term::invert(address, input, term::exactly(term::like(address, wanted))).demand;
+  const Bits aimed =
+      (value(demand.value) & value(demand.mask)) | (random_.next() & ~value(demand.mask) & term::ones(32));
+  if (const std::optional<Reg> reg = isa_.register_of(input)) {
+    state.registers[*reg] = aimed;
+  } else if (const isa::Access* load = value.source_of(input); load != nullptr && value(load->guard) != 0) {
+    // The instruction itself stays as it is.
+    const Bits at = value(load->address);
+    if (at + 4 <= trial.address || at >= trial.address + 4) state.store(at, 4, aimed, isa_.big_endian);
+  }
+}
+
+/// Whether QEMU can be trusted with the accesses.
+bool TrialMaker::is_sound(const isa::Effect& effect, const Trial& trial) const {
+  const Valuation value(trial.instruction, effect, trial.start);
+  if (needs_alignment_ && value(effect.fault) != 0) return false;
+  return std::ranges::all_of(effect.accesses, [&](const isa::Access& access) {
+    if (value(access.guard) == 0) return true;
+    const Bits at = value(access.address);
+    // The ESP32 takes misaligned accesses, but the nearest processor in QEMU does not.
+    if ((effect.event == isa::Event::Barrier || isa_.window != nullptr) && at % access.bytes() != 0) return false;
+    return trial.start.holds(at, access.bytes()) && (!needs_alignment_ || value(unmasked(access.address)) == at);
+  });
+}
+
+void TrialMaker::put(std::string_view line, Bits address, State& state) const {
+  const isa::Instruction instruction = isa::parse_one(isa_, line);
+  put_bytes(isa::encode(instruction, address).value(), instruction.bytes(), address, state);
+}
+
+/// Adds the instructions around the one under test, and works out the ends.
+bool TrialMaker::finish(const isa::Effect& effect, Trial& trial) {
+  State& start = trial.start;
+  const isa::Instruction& instruction = trial.instruction;
+  const Valuation value(instruction, effect, start);
+  const Bits next = trial.address + (Bits{instruction.bytes()} * (effect.has_slot ? 2 : 1));
+  const auto wait_at = [&](Bits at, unsigned mode) {
+    start.memory.replace(at - start.base, 4, illegal_instruction(isa_, mode));
+  };
+  wait_at(next, isa_.state);
+  if (!is_sound(effect, trial)) return false;
+  // A delay slot adds one to a register, which may be one that the branch reads.
+  const Reg counter = random_.pick(
+      isa::members(effect.reads.any() && random_.one_in(2) ? effect.reads : isa::set_of(target_.abi.results)));
+  if (effect.has_slot)
+    put(fmt::format("addiu {}, 1", isa::print_register(isa_, counter)), next - instruction.bytes(), start);
+  // A store-conditional needs its reservation.
+  const std::string line = isa::print_exact(instruction);
+  const bool is_conditional = line.starts_with("sc ") || line.starts_with("sc.w");
+  const Bits first = trial.address - (is_conditional ? 4 : 0);
+  if (is_conditional) put((line[2] == ' ' ? "ll $zero" : "lr.w zero") + line.substr(line.rfind(',')), first, start);
+
+  trial.calls_system = instruction.form->mnemonic.starts_with(target_.system.mnemonic) && value(effect.raises) != 0;
+  trial.stops = value.stops() && !trial.calls_system;
+  const State end = trial.stops ? start : step(instruction, effect, start);
+  if (end.address != next && !trial.stops) {
+    const isa::Isa* entered = target_.states->find(end.mode);
+    if (entered == nullptr || end.address % entered->granule != 0 || !start.holds(end.address, 4)) return false;
+    if (end.address + 4 > first && end.address < next + 4 && end.address != next + isa_.granule) return false;
+  }
+  if (!trial.stops) wait_at(end.address, end.mode);
+  for (const isa::Access& access : effect.accesses) {
+    const Bits at = value(access.address);
+    if (access.is_store && value(access.guard) != 0 && at + access.bytes() > first && at < next + 4) return false;
+  }
+  for (const size_t i : {0, 1}) {
+    State& state = trial.ends[i] = trial.stops ? start : step(instruction, effect, start, -Bits{i});
+    if (state.address != end.address || state.mode != end.mode) return false;
+    if (effect.has_slot && value(effect.skips_slot) == 0)
+      state.registers[counter] = (state.registers[counter] + 1) & term::ones(32);
+    if (!trial.calls_system) continue;
+    // The system refuses the call.
+    state.registers[target_.system.result] = target_.system.failure ? 89 : -38 & term::ones(32);
+    if (target_.system.failure) state.registers[*target_.system.failure] = -Bits{i} & term::ones(32);
+  }
+  start.address = first;
+  return true;
+}
+
+}  // namespace whittle::test
