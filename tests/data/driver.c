@@ -15,6 +15,12 @@ static void system_call(int number, unsigned a, const void *b, unsigned c) {
 #ifdef __mips__
   __asm__ volatile("move $2, %0; move $4, %1; move $5, %2; move $6, %3; syscall"
                    : : "r"(number ? 4004 : 4001), "r"(a), "r"(b), "r"(c) : "$2", "$3", "$4", "$5", "$6", "$7", "memory");
+#elif defined __arm__
+  register unsigned r0 __asm__("r0") = a, r1 __asm__("r1") = (unsigned)b, r2 __asm__("r2") = c, r3 __asm__("r3") = number ? 4 : 1;
+  __asm__ volatile("mov ip, r7; movs r7, r3; svc 0; mov r7, ip" : "+r"(r0) : "r"(r1), "r"(r2), "r"(r3) : "ip", "cc", "memory");
+#elif defined __XTENSA__ || defined __xtensa__
+  __asm__ volatile("mov a2, %0; mov a6, %1; mov a3, %2; mov a4, %3; syscall"
+                   : : "r"(number ? 13 : 118), "r"(a), "r"(b), "r"(c) : "a2", "a3", "a4", "a6", "memory");
 #else
   __asm__ volatile("mv a7, %0; mv a0, %1; mv a1, %2; mv a2, %3; ecall"
                    : : "r"(number ? 64 : 93), "r"(a), "r"(b), "r"(c) : "a0", "a1", "a2", "a7", "memory");

@@ -76,6 +76,14 @@ TEST_CASE("optimized programs give the same results under QEMU") {
       {"rv32im", "", {"-Os", "-g"}},
       // GCC 12 crashes on some of these functions if it may use Zbs.
       {"rv32imb", "clang-22", {"-O2"}},
+      {"rv32imac", "", {"-Os"}},
+      {"arm7", "", {"-O2"}},
+      {"arm9", "clang-22", {"-O2"}},
+      {"arm7-thumb", "", {"-Os"}},
+      {"arm9-thumb", "", {"-O1", "-g"}},
+      {"cortex-m0", "", {"-O2"}},
+      {"esp8266", "", {"-O2"}},
+      {"esp32", "", {"-O2"}},
   }));
   const isa::Target& machine = target(name);
   for (int round = 0; round < scale(); ++round) {
@@ -94,8 +102,15 @@ TEST_CASE("optimized programs give the same results under QEMU") {
         assemble.insert(assemble.end(), machine.tools.clang_flags.begin(), machine.tools.clang_flags.end());
         must_run(assemble);
       }
-      gcc(machine, {"-O1", source_path("tests/data/driver.c"), scratch / (compiler.empty() ? "out.s" : "out.o"),
-                    "-Wl,-e,start", "-o", scratch / "program"});
+      Command link{"-O1",
+                   source_path("tests/data/driver.c"),
+                   scratch / (compiler.empty() ? "out.s" : "out.o"),
+                   "-Wl,-e,start",
+                   "-o",
+                   scratch / "program"};
+      // Only those without a divider need the compiler's library, and Debian has none for the others' flags.
+      if (machine.isa->spec.name == "arm" || name == "esp8266") link.emplace_back("-lgcc");
+      gcc(machine, link);
       const Finished run = emulate(machine, scratch / "program");
       REQUIRE(run.status == 0);
       return std::pair(run.output, outcome.out);

@@ -62,6 +62,14 @@ TEST_CASE("short code is found, with its constants, registers and delay slot") {
       {"pic32", "u64 f(u64 v) { return v << 11; }", 4},
       {"pic32", "u64 f(u32 p, u32 q) { return (u64)p * q; }", 4},
       {"pic32", "long long f(int v) { return v >> 31; }", 3},
+      {"rv32im", "u32 f(u32 p, u32 q) { return p & 0xfff00000 ? q : 0; }", 4},
+      {"arm9", "u64 f(u32 a, u32 b, u32 c, u32 d) { return (u64)(b + d + (a + c < a)) << 32 | (a + c); }", 3},
+      {"arm7", "u32 f(u32 p, u32 q) { return p >= q ? p - q : 0; }", 3},
+      {"arm9", "int f(int p, int q) { return p == q ? 0 : p < q ? 1 : -1; }", 5},
+      {"arm9-thumb", "u32 f(u32 v) { return v != 0; }", 3},
+      {"cortex-m0", "u32 f(u32 p, u32 q) { return p > q ? p : q; }", 4},
+      {"esp8266", "u32 f(u32 v, u32 n) { return v << (32 - (n & 3) * 8 - 1) << 1; }", 3},
+      {"esp32", "int f(int v) { return v > 511 ? 511 : v < -512 ? -512 : v; }", 3},
       {"m4k-be", "u32 f(u32 v) { return (v & 0xff00ff) << 8 | (v >> 8 & 0xff00ff); }", 2},
   }));
   INFO(verb << " for " << name << ": " << source);
