@@ -110,6 +110,44 @@ TEST_CASE("the RV32 cores' timings") {
   }
 }
 
+TEST_CASE("the timings of the ARM7 and ARM9") {
+  const auto [body, r1, arm7, arm9] = GENERATE(table<std::string, Bits, int, int>({
+      {"add r0, r0, r1, lsl #2; add r0, r0, r0, lsl r1", 0, 3, 3},
+      {"ldr r2, [r0]; add r2, r2, #1", 0, 4, 3},
+      {"ldrb r2, [r0]; add r2, r2, #1", 0, 4, 4},
+      {"ldrh r2, [r0], #2; add r3, r0, #1", 0, 4, 2},
+      {"cmp r1, #0; ldrne r2, [r0]; add r2, r2, #1", 0, 3, 3},
+      {"cmp r1, #0; ldrne r2, [r0]; add r2, r2, #1", 1, 5, 4},
+      {"cmp r1, #0; ldr r2, [r0]; movne r2, #1", 0, 5, 3},
+      {"cmp r1, #0; bne 1f; 1:", 0, 2, 2},
+      {"cmp r1, #0; bne 1f; 1:", 1, 4, 4},
+      {"mul r2, r0, r1", 0xffffff80, 2, 2},
+      {"mul r2, r0, r1; add r2, r2, #1", kWide, 6, 4},
+      {"muls r2, r0, r1", 0x100, 3, 4},
+      {"mul r2, r0, r1; mla r3, r0, r1, r2", 1, 5, 4},
+      {"umull r2, r3, r0, r1", 0xffffff80, 6, 3},
+      {"stmia r0, {r1-r3}; ldmia r0, {r1-r3}; add r3, r3, #1", 0, 10, 8},
+      {"ldmia r0, {r1, r2}; add r3, r3, #1", 0, 5, 3},
+      {"ldr r2, =0x12345678; add r2, r2, #1", 0, 4, 3},
+  }));
+  INFO(body);
+  CHECK(time_on(target("arm7"), body + "; bx lr", {0, r1}).simulated.cycles == arm7 + 3);
+  CHECK(time_on(target("arm9"), body + "; bx lr", {0, r1}).simulated.cycles == arm9 + 3);
+}
+
+TEST_CASE("the timings of the Cortex-M0 and of the Xtensa cores") {
+  const auto [name, core, body, cycles] = GENERATE(table<std::string, std::string, std::string, int>({
+      {"arm9", "", "smlabb r0, r1, r2, r0; smlatt r0, r1, r2, r0; bx lr", 5},
+      {"cortex-m0", "", "ldr r1, [r0]; muls r1, r0; str r1, [r0]; bx lr", 8},
+      {"cortex-m0", "", "push {r4, lr}; pop {r4, pc}", 9},
+      {"cortex-m0", "cortex-m0plus", "push {r4, lr}; cmp r0, #0; beq 1f; 1: pop {r4, pc}", 11},
+      {"esp8266", "", "l32i a3, a2, 0; beqz a3, 1f; nop; 1: ret", 8},
+      {"esp32", "", "entry a1, 16; l32i a3, a2, 0; beqz a3, 1f; nop; 1: retw", 12},
+  }));
+  INFO(body);
+  CHECK(time_on(isa::Catalog().target(name, core), body).simulated.cycles == cycles);
+}
+
 TEST_CASE("the model takes the mean of the paths, and the slowest timing that known bits allow") {
   const sim::Cost branchy =
       time_on(target("rv32im"), "beqz a0, 1f; addi a0, a0, 1; addi a0, a0, 1; addi a0, a0, 1; 1: ret").modelled;

@@ -41,6 +41,15 @@ verify::Assignment point_for(FloatOperation operation, term::Random& random) {
                          ? random.edgy(64)
                          : sign | (exponent * format.smallest_normal()) | random.edgy(format.precision - 1);
   }
+  if (operation.function == FloatFunction::Fused && random.one_in(2)) {
+    const auto [a, b, c] = operands_of(operation);
+    const Term product =
+        term::floating(Op::Float, {.function = FloatFunction::Multiply, .is_double = operation.is_double}, {a, b});
+    const Bits scaled =
+        random.one_in(2) ? 0 : (random.below(6 * format.precision) - (3 * format.precision)) * format.smallest_normal();
+    const Bits flip = random.one_in(4) ? 0 : term::sign_bit(format.width());
+    point[c] = ((verify::value_of(product, point) ^ flip) + scaled + random.below(3) - 1) & term::ones(format.width());
+  }
   return point;
 }
 

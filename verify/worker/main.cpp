@@ -25,8 +25,11 @@ unsigned resources_used(const z3::solver& solver) {
 z3::solver solver_for(z3::context& context, const std::string& logic) {
   if (logic == "QF_LIA") return (z3::tactic(context, "simplify") & z3::tactic(context, "smt")).mk_solver();
   if (logic == "QF_FPBV") {
-    return (z3::tactic(context, "fpa2bv") & z3::tactic(context, "simplify") & z3::tactic(context, "propagate-values") &
-            z3::tactic(context, "qfbv"))
+    // Z3's own preparation of bit-vectors takes several times as long as these circuits take to solve.
+    z3::tactic steps(context, "fpa2bv");
+    for (const char* name : {"simplify", "propagate-values", "bit-blast"}) steps = steps & z3::tactic(context, name);
+    return (steps &
+            z3::cond(z3::probe(context, "is-propositional"), z3::tactic(context, "sat"), z3::tactic(context, "smt")))
         .mk_solver();
   }
   return {context, logic.c_str()};
