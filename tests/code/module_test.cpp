@@ -74,7 +74,7 @@ TEST_CASE("rewriting touches only the statements that changed") {
       machine,
       "# top\r\nf:\tsll $2, $4, 1 # twice\r\n\taddu $2, $2, $2\r\n\tjr $31\r\n\r\n.globl g\r\ng:  jr $31 # kept\r\n");
   const code::Function changed = module->find("f")->with(
-      0, 3, {isa::parse_one(*machine.isa, "jr $ra"), isa::parse_one(*machine.isa, "sll $2, $4, 2")});
+      0, 3, {.instructions = {isa::parse_one(*machine.isa, "jr $ra"), isa::parse_one(*machine.isa, "sll $2, $4, 2")}});
   CHECK(code::rewrite(*module, {&changed, 1}) ==
         "# top\r\nf:\t.set push\r\n\t.set noreorder\r\n\t.set noat\r\n\tjr\t$ra\r\n\tsll\t$v0, $a0, 2\r\n\t.set "
         "pop\r\n\r\n.globl g\r\ng:  jr $31 # kept\r\n");
