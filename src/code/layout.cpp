@@ -145,8 +145,8 @@ void Layout::align(Bits alignment, const isa::Isa* code, Bits most) {
 
 void Layout::add_pool() {
   if (section_->waiting.empty()) return;
-  align(isa_.word / 8);
   add_hole(located(origin_.where, "control runs into a literal pool"));
+  align(isa_.word / 8);
   term::TermMap<Place> pool;
   for (const auto& [load, value] : std::exchange(section_->waiting, {})) {
     const auto [literal, is_new] = pool.emplace(value, here());

@@ -18,7 +18,8 @@ std::string console_output(const std::string& target_name, const std::string& te
   std::istringstream in(input);
   std::ostringstream out;
   const sim::Services services(machine, image, simulator, {.in = in, .out = out, .errors = out});
-  CHECK(simulator.call(image.symbols.at("main"), {}, {.instructions = 10'000}).stop == sim::Stop::Exited);
+  const sim::Outcome outcome = simulator.call(image.symbols.at("main"), {}, {.instructions = 10'000});
+  CHECK(outcome.stop == sim::Stop::Exited);
   return out.str();
 }
 
@@ -33,7 +34,9 @@ TEST_CASE("compiled programs print what they print in QEMU") {
   const ScratchFolder scratch;
   const std::string source = source_path("tests/data/exercise.c");
   const std::string program = scratch / "exercise";
-  gcc(machine, {level, "-fomit-frame-pointer", source, "-o", program, "-Wl,-e,_start"});
+  // After a jump table, LLVM's assembler puts literals where GNU ld cannot reach them.
+  const std::string tables = machine.fallback_tools ? "-fno-jump-tables" : "-fjump-tables";
+  gcc(machine, {level, tables, "-fomit-frame-pointer", source, "-o", program, "-Wl,-e,_start"});
   const Finished expected = emulate(machine, program);
   REQUIRE(expected.output.size() > 100);
   const std::string text = fmt::format("{}exited with status {}\n", expected.output, expected.status);
