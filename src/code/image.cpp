@@ -142,8 +142,15 @@ class Assembler {
     layout_.align(natural_alignment(statement()));
     name_this_place();
     if (line().is_code) layout_.add_hole(located(where(), "control runs into data"));
-    for (const std::string& argument : arguments)
-      layout_.add(float_size(statement()) == 0 ? expression(argument) : floating(argument, size), size);
+    for (const std::string& argument : arguments) {
+      // VALUE:COUNT repeats a value.
+      const size_t colon =
+          argument.ends_with(':') || argument.ends_with('\'') ? std::string::npos : argument.rfind(':');
+      const std::string text = argument.substr(0, colon);
+      const Term value = float_size(statement()) == 0 ? expression(text) : floating(text, size);
+      for (Bits left = colon == std::string::npos ? 1 : constant({argument.substr(colon + 1)}, 0); left > 0; --left)
+        layout_.add(value, size);
+    }
   }
 
   void strings(const Words& arguments, bool is_terminated) {

@@ -108,6 +108,7 @@ TEST_CASE("a hardware loop goes back only when control runs into its end") {
 
 TEST_CASE("the linker lays out data and binds symbols as GNU's tools do") {
   CHECK(result_of("pic32", {"f: lw $v0, x; jr $ra\n.data\n.byte 1\nx: .word 7"}) == "0x7");
+  CHECK(result_of("pic32", {"f: lw $v0, x; jr $ra\n.data\nx: .byte 1:3, ':'"}) == "0x3a010101");
   CHECK(result_of("rv32im", {"f: lw a0, x; ret\n.data\nx: .float 1.5"}) == "0x3fc00000");
   CHECK(result_of("rv32im", {"f: lw a0, x; ret\n.data\nx: .fill 2, 2, 0x1234"}) == "0x12341234");
   CHECK(result_of("esp8266", {"f: movi a2, 300\n.align 4\nret"}) == "0x12c");
