@@ -7,6 +7,7 @@
 #include "isa/spec/parser.hpp"
 #include "report/answers.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -72,6 +73,35 @@ std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
   return pairs;
 }
 
+/// The symbols that a function names, itself or by its literals, other than its own labels.
+std::set<std::string> outside_names(const code::Function& function) {
+  std::set<std::string> names;
+  for (const std::string& name : function.symbols()) {
+    const auto literal = function.literals->by_label.find(name);
+    if (literal == function.literals->by_label.end()) {
+      if (!function.labels.contains(name)) names.insert(name);
+      continue;
+    }
+    for (const term::Term& symbol : term::variables(literal->second.bytes))
+      names.insert(isa::symbol_name(symbol).value_or(""));
+  }
+  return names;
+}
+
+/// Assembling loses local labels, and linking turns symbols into numbers. So one file may lack a name for a place that
+/// it does refer to, and a difference may be no more than that. This gives such a name.
+std::optional<std::string> lost_name(const Found& a, const Found& b) {
+  using enum toolchain::Input::Kind;
+  if (a.input->kind == Source && b.input->kind == Source) return std::nullopt;
+  std::vector<std::string> unshared;
+  std::ranges::set_symmetric_difference(outside_names(*a.function), outside_names(*b.function),
+                                        std::back_inserter(unshared));
+  for (const std::string& name : unshared) {
+    if (code::is_local_label(name) || (a.input->kind == Program) != (b.input->kind == Program)) return name;
+  }
+  return std::nullopt;
+}
+
 /// The expression of `--assume`, in which each register is a signed number.
 term::Term assumption(const Job& job, const code::Contract& contract) {
   const isa::Isa& isa = *job.target.isa;
@@ -111,9 +141,16 @@ ExitStatus verify(const Job& job, const Console& console) {
                 .verdict == verify::Verdict::Proved) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
-    const verify::Answer answer = verify::may_replace(prover, {.function = *original.function, .contract = contract},
-                                                      {.function = *replacement.function, .contract = theirs}, question,
-                                                      {.work = job.work(kDefaultEffort), .deadline = job.deadline});
+    verify::Answer answer = verify::may_replace(prover, {.function = *original.function, .contract = contract},
+                                                {.function = *replacement.function, .contract = theirs}, question,
+                                                {.work = job.work(kDefaultEffort), .deadline = job.deadline});
+    if (const auto name =
+            answer.verdict == verify::Verdict::Refuted ? lost_name(original, replacement) : std::nullopt) {
+      answer = {};
+      answer.verdict = verify::Verdict::Unknown;
+      answer.reason =
+          fmt::format("only one of the files has the name '{}', and the other may mean the same place", *name);
+    }
     console.out << report::verdict_text(original.function->name + member_of(job, original), answer) << std::flush;
     if (answer.verdict == verify::Verdict::Refuted) status = kDiffers;
     if (answer.verdict == verify::Verdict::Unknown && status == kDone) status = kUndecided;

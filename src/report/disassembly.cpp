@@ -1,9 +1,9 @@
 #include "report/disassembly.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <bit>
+#include <charconv>
 
 #include "code/elf/layout.hpp"
 #include "code/elf/transcript.hpp"
@@ -20,6 +20,19 @@ using term::Bits;
 std::string printable(std::string name) {
   std::ranges::replace_if(name, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
   return name;
+}
+
+/// With at least `width` digits. Most of a listing is such numbers, and this is several times as fast as a format.
+void append_hex(std::string& text, Bits value, size_t width = 1, char filler = '0') {
+  std::array<char, 2 * sizeof(Bits)> digits{};
+  const auto count = static_cast<size_t>(std::to_chars(digits.begin(), digits.end(), value, 16).ptr - digits.begin());
+  text.append(width - std::min(width, count), filler).append(digits.data(), count);
+}
+
+std::string hex(Bits value, size_t width = 1) {
+  std::string text = "0x";
+  append_hex(text, value, width);
+  return text;
 }
 
 class Listing {
@@ -60,49 +73,57 @@ class Listing {
 
   void write_instruction(Bits address, isa::Instruction& instruction) {
     const isa::Form& form = *instruction.form;
-    std::string units;
-    Bits at = address;
-    for (const unsigned size : (instruction.brief == nullptr ? form : *instruction.brief).unit_bytes) {
-      units += unit(at, size);
-      at += size;
-    }
-    if (const std::optional<size_t> operand = elf::label_operand(form)) {
+    if (const std::optional<size_t> operand = elf::label_operand(form))
       elf::name_operand(instruction, *operand, label(address, instruction, *operand));
-    }
-    std::string text = elf::spelling(instruction);
-    write_line(address, at - address, units, text);
-  }
-
-  std::string unit(Bits address, unsigned size) const {
-    return fmt::format(FMT_COMPILE("{:0{}x} "), layout_.object.number_at(*section_, address, size), 2 * size);
+    write_line(address, (instruction.brief == nullptr ? form : *instruction.brief).unit_bytes,
+               elf::spelling(instruction));
   }
 
   void write_data(const elf::Item& item) {
+    const isa::Dialect& dialect = layout_.target.isa->dialect;
+    const Bits widest = item.isa == nullptr ? std::max(word_ / 8, 1U) : sizeof(Bits);
     for (Bits address = item.address; address < item.end();) {
-      Bits size = std::bit_floor(
-          std::min<Bits>(item.end() - address, item.isa == nullptr ? std::max(word_ / 8, 1U) : sizeof(Bits)));
+      auto size = static_cast<unsigned>(std::bit_floor(std::min(item.end() - address, widest)));
       while (item.isa == nullptr && address % size != 0) size /= 2;
-      const Bits value = layout_.object.number_at(*section_, address, size);
-      std::string text = fmt::format("{} {:#0{}x}", elf::data_directive(size), value, (2 * size) + 2);
-      write_line(address, size, unit(address, size), text);
+      const std::string directive = size == 4 && !dialect.words.empty() ? dialect.words[0] : elf::data_directive(size);
+      write_line(address, {&size, 1},
+                 directive + ' ' + hex(layout_.object.number_at(*section_, address, size), size_t{2} * size));
       address += size;
     }
   }
 
-  void write_line(Bits address, Bits size, const std::string& units, std::string& text) {
+  /// The bytes are shown as numbers of the sizes of `units`.
+  void write_line(Bits address, std::span<const unsigned> units, std::string text) {
+    constexpr size_t kAddressWidth = 8;
+    constexpr size_t kBytesWidth = 10;
+    append_hex(text_, address, kAddressWidth, ' ');
+    const size_t start = text_.append(":\t").size();
+    Bits end = address;
+    for (const unsigned size : units) {
+      append_hex(text_, layout_.object.number_at(*section_, end, size), size_t{2} * size);
+      text_ += ' ';
+      end += size;
+    }
+    text_.resize(std::max(text_.size(), start + kBytesWidth), ' ');
     if (const size_t gap = text.find(' '); gap != std::string::npos) text[gap] = '\t';
-    fmt::format_to(out(), FMT_COMPILE("{:8x}:\t{:<10}\t{}\n"), address, units, text);
-    for (const elf::Relocation& relocation : relocations_in(*section_, address, size)) {
-      const std::string& name = layout_.object.symbols[relocation.symbol].name;
-      fmt::format_to(out(), FMT_COMPILE("\t\t\t{:x}: {}\t{}\n"), relocation.address,
-                     layout_.relocations.name_of(relocation),
-                     sum(relocation.symbol == 0 ? "*ABS*" : name, relocation.addend.value_or(0)));
+    text_.append("\t").append(text) += '\n';
+    for (const elf::Relocation& relocation : relocations_in(*section_, address, end - address)) {
+      append_hex(text_.append("\t\t\t"), relocation.address);
+      text_.append(": ").append(layout_.relocations.name_of(relocation)) += '\t';
+      text_.append(sum(relocation.symbol == 0 ? "*ABS*" : layout_.object.symbols[relocation.symbol].name,
+                       relocation.addend.value_or(0))) += '\n';
     }
   }
 
   std::string sum(const std::string& name, Bits addend) const {
-    const int64_t number = term::as_signed(addend & term::ones(word_), word_);
-    return number == 0 ? printable(name) : fmt::format("{}{:+#x}", printable(name), number);
+    const Bits number = addend & term::ones(word_);
+    if (number == 0) return printable(name);
+    return number < term::sign_bit(word_) ? printable(name) + '+' + hex(number)
+                                          : printable(name) + '-' + hex(-number & term::ones(word_));
+  }
+
+  std::string named(Bits place, const std::string& name, Bits addend) const {
+    return hex(place) + " <" + sum(name, addend) + '>';
   }
 
   /// Where a label operand points, once it is relocated.
@@ -114,18 +135,16 @@ class Listing {
       const auto reference = relocation.address == address
                                  ? layout_.relocations.in_instruction(*section_, relocation, instruction)
                                  : std::nullopt;
-      if (!reference) return fmt::format("{:#x}", place);
+      if (!reference) return hex(place);
       const elf::Symbol& symbol = *reference->symbol;
       place = (layout_.address_of(symbol) + reference->addend) & term::ones(word_);
-      if (symbol.kind != elf::Symbol::Kind::Section)
-        return fmt::format("{:#x} <{}>", place, sum(symbol.name, reference->addend));
+      if (symbol.kind != elf::Symbol::Kind::Section) return named(place, symbol.name, reference->addend);
       home = &layout_.object.sections[symbol.section];
     }
-    if (home == nullptr) return fmt::format("{:#x}", place);
+    if (home == nullptr) return hex(place);
     const std::span<const elf::Symbol* const> before = layout_.symbols_before(*home, place);
-    return fmt::format(FMT_COMPILE("{:#x} <{}>"), place,
-                       before.empty() ? sum(home->name, place - home->address)
-                                      : sum(before[0]->name, place - layout_.address_of(*before[0])));
+    return before.empty() ? named(place, home->name, place - home->address)
+                          : named(place, before[0]->name, place - layout_.address_of(*before[0]));
   }
 
   const elf::Layout layout_;

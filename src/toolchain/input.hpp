@@ -11,7 +11,10 @@ namespace whittle::toolchain {
 
 /// A file that a user gave, as assembly.
 struct Input {
+  enum class Kind : uint8_t { Source, Object, Program };
+
   std::string path;
+  Kind kind = Kind::Source;
   size_t position = 0;  ///< Of its file on the command line.
   std::unique_ptr<code::Module> module;
   std::optional<code::Image> program{};  ///< If it is a linked program that is to be run.

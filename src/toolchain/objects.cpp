@@ -40,6 +40,7 @@ struct Linkage {
 Input read_object(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
   Input input;
   input.path = object.name;
+  input.kind = object.is_linked ? Input::Kind::Program : Input::Kind::Object;
   input.module = code::elf::lift(object, target, wanted);
 
   // Nothing says that the file was compiled for the target's ABI.
@@ -52,7 +53,9 @@ Input read_object(const Object& object, const isa::Target& target, std::span<con
 
 Input read_program(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
   code::Image image = code::elf::load_program(object, *target.isa);
-  Input input = wanted.empty() ? Input{.path = object.name, .module = code::read_module(target, object.name, "")}
+  Input input = wanted.empty() ? Input{.path = object.name,
+                                       .kind = Input::Kind::Program,
+                                       .module = code::read_module(target, object.name, "")}
                                : read_object(object, target, wanted);
   input.program = std::move(image);
   return input;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "support/text.hpp"
+
 namespace whittle::code::elf {
 namespace {
 
@@ -60,6 +62,17 @@ std::vector<std::string> read_attributes(std::string_view section, bool big_endi
                                  : fmt::format("{}={}", tag, take_number(rest)));
   }
   return attributes;
+}
+
+std::vector<std::string> read_notes(std::string_view section) {
+  std::vector<std::string> lines;
+  while (!section.empty()) {
+    for (const std::string& line : split(take_string(section), "\n")) {
+      const size_t name = leading(line, is_word).size();
+      if (name > 1 && line[name] == '=') lines.push_back(line);
+    }
+  }
+  return lines;
 }
 
 }  // namespace whittle::code::elf

@@ -10,4 +10,7 @@ namespace whittle::code::elf {
 /// choice of a target, so what is malformed is left out.
 std::vector<std::string> read_attributes(std::string_view section, bool big_endian);
 
+/// The lines of the form "NAME=VALUE" in a section of notes.
+std::vector<std::string> read_notes(std::string_view section);
+
 }  // namespace whittle::code::elf

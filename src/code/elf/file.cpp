@@ -111,6 +111,8 @@ class ObjectReader {
     section.is_writable = (header.sh_flags & SHF_WRITE) != 0;
     if (header.sh_type >= SHT_LOPROC && section.name.ends_with(".attributes"))
       object_.attributes = read_attributes(section.bytes, object_.big_endian);
+    if (header.sh_type == SHT_NOTE && (header.sh_flags & SHF_ALLOC) == 0)
+      std::ranges::move(read_notes(section.bytes), std::back_inserter(object_.attributes));
   }
 
   void read_symbols(size_t table) {

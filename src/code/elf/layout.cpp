@@ -41,7 +41,8 @@ Layout::Layout(const Object& of, const isa::Target& for_target)
       relocations(of, *for_target.isa),
       isa_(*for_target.isa),
       names_(of.sections.size()),
-      mappings_(of.sections.size()) {
+      mappings_(of.sections.size()),
+      regions_(of.sections.size()) {
   for (const Symbol& symbol : object.symbols) {
     if (symbol.home != Symbol::Home::Section || symbol.kind == Symbol::Kind::Section || symbol.name.empty()) continue;
     const Section& section = object.sections[symbol.section];
@@ -55,9 +56,11 @@ Layout::Layout(const Object& of, const isa::Target& for_target)
   for (auto& symbols : names_) std::ranges::sort(symbols, {}, rank);
   for (auto& symbols : mappings_) std::ranges::stable_sort(symbols, {}, &Symbol::value);
   for (const Section& section : object.sections) {
-    if (isa_.elf.region_tables && !section.is_program && matches(section.name, *isa_.elf.region_tables))
-      tables_.push_back(&section);
+    if (isa_.elf.region_tables && !section.is_program && !section.bytes.empty() &&
+        matches(section.name, *isa_.elf.region_tables))
+      read_table(section);
   }
+  for (auto& regions : regions_) std::ranges::sort(regions);
 }
 
 Bits Layout::address_of(const Symbol& symbol) const {
@@ -113,24 +116,40 @@ Layout::Map Layout::map_of(const Section& section) const {
   for (const Symbol* symbol : names_[section.index]) {
     if (symbol->kind == Symbol::Kind::Object) fill(map, section, symbol->value, symbol->size, kData);
   }
-  for (const Section* table : tables_) follow_table(*table, section, map);
+  const std::vector<Region>& regions = regions_[section.index];
+  for (size_t i = 0; i < regions.size(); ++i) {
+    if (regions[i].is_code) continue;
+    // The zeros that align the next region may be left out of the size.
+    const Bits next = i + 1 < regions.size() ? regions[i + 1].address : section.end();
+    const std::string_view gap = section.bytes.substr(regions[i].address - section.address, next - regions[i].address);
+    const bool is_padded = gap.find_first_not_of('\0', regions[i].size) == std::string_view::npos;
+    fill(map, section, regions[i].address, is_padded ? std::max<Bits>(gap.size(), regions[i].size) : regions[i].size,
+         kData);
+  }
   if (isa_.elf.literal_sections && matches(section.name, *isa_.elf.literal_sections)) std::ranges::fill(map, kData);
   return map;
 }
 
-void Layout::follow_table(const Section& table, const Section& section, Map& map) const {
+void Layout::read_table(const Section& table) {
   const unsigned word = isa_.word / 8;
   const Bits row = Bits{3} * word;
-  for (Bits at = table.address; at + row <= table.address + table.bytes.size(); at += row) {
+  const Section* home = object.sections.data();
+  for (Bits at = table.address; row > 0 && table.end() - at >= row; at += row) {
     Bits start = object.number_at(table, at, word);
-    if (!object.is_linked) {
+    if (object.is_linked) {
+      if (const Section* next = section_at(start, *home)) home = next;
+    } else {
       const std::span<const Relocation> found = relocations_in(table, at, 1);
       const auto place = found.empty() ? std::nullopt : relocations.in_word(table, found[0]);
-      if (!place || place->symbol->section != section.index) continue;
+      if (!place) continue;
+      home = &object.sections[place->symbol->section];
       start = place->symbol->value + place->addend;
     }
-    if ((object.number_at(table, at + row - word, word) & isa_.elf.code_region_flag) == 0)
-      fill(map, section, start, object.number_at(table, at + word, word), kData);
+    if (!home->holds(start)) continue;
+    regions_[home->index].push_back(
+        {.address = start,
+         .size = object.number_at(table, at + word, word),
+         .is_code = (object.number_at(table, at + row - word, word) & isa_.elf.code_region_flag) != 0});
   }
 }
 

@@ -42,17 +42,27 @@ class Layout {
   using Map = std::vector<uint8_t>;
   static constexpr uint8_t kData = 0xff;
 
+  /// A row of a table that says which parts of a section are instructions.
+  struct Region {
+    Bits address = 0;
+    Bits size = 0;
+    bool is_code = false;
+
+    auto operator<=>(const Region&) const = default;
+  };
+
   bool is_mapping(const Symbol& symbol) const;
   uint8_t meaning_of(const Symbol& mapping) const;
   Map map_of(const Section& section) const;
-  void follow_table(const Section& table, const Section& section, Map& map) const;
+  void read_table(const Section& table);
   std::vector<Item> sweep(const Section& section, const Map& map) const;
   bool find_literals(const Section& section, const std::vector<Item>& found, Map& map) const;
 
   const isa::Isa& isa_;
+  // Each of these has an entry for each section, which is sorted by address.
   std::vector<std::vector<const Symbol*>> names_;
   std::vector<std::vector<const Symbol*>> mappings_;
-  std::vector<const Section*> tables_;
+  std::vector<std::vector<Region>> regions_;
 };
 
 }  // namespace whittle::code::elf

@@ -142,10 +142,9 @@ std::optional<std::string> Relocations::with_debug_information() const {
 }
 
 std::span<const Relocation> relocations_in(const Section& section, Bits address, Bits size) {
-  const auto from = [&](Bits place) {
-    return std::ranges::lower_bound(section.relocations, place, {}, &Relocation::address);
-  };
-  return {from(address), from(address + size)};
+  const auto first = std::ranges::lower_bound(section.relocations, address, {}, &Relocation::address);
+  return {first, std::find_if(first, section.relocations.end(),
+                              [&](const Relocation& other) { return other.address - address >= size; })};
 }
 
 std::span<const uint8_t> bytes_from(const Section& section, Bits address) {
