@@ -147,7 +147,7 @@ std::vector<Word> likely_constants(const Problem& problem, std::span<const Examp
   probe_origin(problem, pool);
   for (size_t i = 0; i < problem.outputs.size(); ++i) study_results(examples, i, pool);
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    if (!problem.inputs[i].is_constant) probe_bits(problem, examples, i, pool);
+    if (!problem.inputs[i].is_constant && is_held(problem.inputs[i].kind)) probe_bits(problem, examples, i, pool);
   }
   study_boundaries(examples, pool);
   for (const Bits usual : {Bits{0}, Bits{2}, term::sign_bit(word), Bits{3}, Bits{word / 2}, Bits{8}, ~Bits{1}, Bits{4}})

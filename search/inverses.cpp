@@ -15,6 +15,7 @@ lanes::Program compile(const std::vector<Term>& inputs, const term::Inverse& inv
 
 std::optional<Pattern> pattern_of(const Operation& operation, size_t output, unsigned unknown) {
   const Operation::Place& first = operation.inputs[static_cast<size_t>(std::countr_zero(unknown))];
+  if (!is_held(first.kind)) return std::nullopt;
   term::Substitution unite;
   std::vector<Term> known;
   for (size_t i = 0; i < operation.inputs.size(); ++i) {

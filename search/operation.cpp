@@ -15,11 +15,19 @@ using Role = Operation::Role;
 /// Stands in for an unpredictable value, so that no candidate passes its tests by relying on one.
 constexpr Bits kJunk = 0x5a3c'96e1;
 
-bool can_play(const isa::Form& form, Role role) {
+bool can_make(const isa::Form& form, const Access& access) {
+  const std::vector<isa::Access>& own = form.meaning().actions.accesses;
+  return own.size() == 1 && own[0].guard.is_ones() && own[0].is_store == access.is_store &&
+         (own[0].bytes() == access.bytes || (own[0].bytes() < access.bytes && access.may_narrow && !access.is_store));
+}
+
+bool can_play(const isa::Form& form, Role role, const std::optional<Access>& access) {
   if (form.is_alias() || form.is_pseudo() || (form.unpredicated != nullptr) != (role == Role::Predicate)) return false;
   const isa::Actions& actions = form.meaning().actions;
   if (role == Role::Predicate) return true;
-  if (!actions.accesses.empty() || actions.event != isa::Event::None || actions.rotation) return false;
+  if (!(access ? can_make(form, *access) : actions.accesses.empty()) || actions.event != isa::Event::None ||
+      actions.rotation)
+    return false;
   if (role != Role::Branch) return !actions.target;
   const auto is_written = [](const isa::Port& port) { return bool{port.after}; };
   const auto is_label = [](const isa::Operand& operand) { return operand.kind == isa::Operand::Kind::Label; };
@@ -29,15 +37,20 @@ bool can_play(const isa::Form& form, Role role) {
 
 class OperationBuilder {
  public:
-  OperationBuilder(const isa::Form& form, Role role)
+  OperationBuilder(const isa::Form& form, Role role, const std::optional<Access>& access)
       : form_(form), meaning_(form.meaning()), isa_(*form.isa), flags_(isa::members(isa_.flags)) {
     operation_.form = &form;
     operation_.role = role;
+    operation_.access = access;
     for (const Term& undefined : meaning_.actions.undefined) settle_.set(undefined, term::like(undefined, kJunk));
   }
 
   std::optional<Operation> build(const sim::Model& model, sim::Goal goal) {
-    if (!find_outputs() || !find_inputs() || !find_immediates()) return std::nullopt;
+    if (!find_outputs()) return std::nullopt;
+    const std::vector<Operation::Place> compared =
+        operation_.access ? add_access(*operation_.access) : std::vector<Operation::Place>();
+    if (!find_inputs() || !find_immediates()) return std::nullopt;
+    operation_.inputs.insert(operation_.inputs.end(), compared.begin(), compared.end());
     if (operation_.role == Role::SetFlags && !add_flags()) return std::nullopt;
     if (operation_.outputs.empty() || operation_.inputs.size() > kMaxInputs) return std::nullopt;
     find_parameters();
@@ -86,6 +99,36 @@ class OperationBuilder {
     return true;
   }
 
+  /// Gives the inputs that the access is compared with.
+  std::vector<Operation::Place> add_access(const Access& access) {
+    const isa::Access& own = meaning_.actions.accesses[0];
+    const Term address = term::variable("@address", isa_.word);
+    const Term data = term::variable("@data", 8 * access.bytes);
+    if (access.is_store) {
+      const Term receipt = (own.address ^ address) | term::resize(own.value ^ data, isa_.word);
+      operation_.outputs.push_back({.kind = access.receipt(), .term = receipt});
+    } else {
+      const Bits spare = access.bytes - own.bytes();
+      const Term offset = own.address - address;
+      Term fits = term::eq(own.address, address);
+      Term loaded = data;
+      if (spare > 0) {
+        fits =
+            ~term::ult(term::like(offset, spare), offset) & term::eq(offset & term::like(offset, own.bytes() - 1), 0);
+        const Term below = isa_.big_endian ? term::like(offset, spare) - offset : offset;
+        loaded = term::resize(
+            data >> term::resize(term::concat(term::extract(below, 0, 2), term::constant(0, 3)), data.width()),
+            own.value.width());
+      }
+      for (Operation::Place& output : operation_.outputs) {
+        if (term::mentions(output.term, own.value))
+          output.term =
+              term::ite(fits, term::substitute(output.term, own.value, loaded), term::like(output.term, kJunk));
+      }
+    }
+    return {{.kind = access.address(), .term = address}, {.kind = access.data(), .term = data}};
+  }
+
   /// The flags are an input only if more than other flags depends on them.
   bool find_inputs() {
     const std::vector<Term> read = term::variables(terms_of(operation_.outputs));
@@ -113,7 +156,7 @@ class OperationBuilder {
     using enum isa::Operand::Kind;
     for (size_t i = 0; i < form_.operands.size() && operation_.role != Role::Predicate; ++i) {
       const isa::Operand::Kind kind = form_.operands[i].kind;
-      if (kind == Label && operation_.role != Role::Branch) return false;
+      if (kind == List || (kind == Label && operation_.role != Role::Branch)) return false;
       if (kind != Register && kind != Field && kind != Label) operation_.immediates.push_back(i);
     }
     return true;
@@ -211,8 +254,9 @@ bool Operation::involves(Kind kind) const {
   return std::ranges::any_of(inputs, is_of_kind) || std::ranges::any_of(outputs, is_of_kind);
 }
 
-std::optional<Operation> operation_of(const isa::Form& form, Role role, const sim::Model& model, sim::Goal goal) try {
-  return can_play(form, role) ? OperationBuilder(form, role).build(model, goal) : std::nullopt;
+std::optional<Operation> operation_of(const isa::Form& form, Role role, const sim::Model& model, sim::Goal goal,
+                                      std::optional<Access> access) try {
+  return can_play(form, role, access) ? OperationBuilder(form, role, access).build(model, goal) : std::nullopt;
 } catch (const Unsupported&) {
   return std::nullopt;
 }

@@ -23,7 +23,28 @@ using Kind = isa::Reg;
 inline constexpr Kind kTruth = UINT8_MAX;
 inline constexpr Kind kFlags = UINT8_MAX - 1;
 
-inline constexpr size_t kMaxInputs = 4;
+/// An access to memory that a candidate is to make. What it is compared with are values of kinds of its own, which no
+/// instruction makes: the address, and the data.
+///
+/// A load from that address gives the data, and from any other junk. A store gives a receipt, which is zero if its
+/// address and data are right.
+struct Access {
+  static constexpr size_t kMost = 4;
+
+  size_t number = 0;
+  bool is_store = false;
+  unsigned bytes = 0;
+  bool may_narrow = false;  ///< Whether a load may take only some of the bytes.
+
+  Kind address() const { return static_cast<Kind>(isa::kMaxRegisters + (3 * number)); }
+  Kind data() const { return static_cast<Kind>(address() + 1); }
+  Kind receipt() const { return static_cast<Kind>(address() + 2); }
+  auto operator<=>(const Access&) const = default;
+};
+/// Whether values of this kind are held in registers.
+inline bool is_held(Kind kind) { return kind < isa::kMaxRegisters || kind == kFlags; }
+
+inline constexpr size_t kMaxInputs = 5;
 
 /// A way to work backwards through an operation: from one of its results to the value at some of its inputs.
 struct Pattern {
@@ -66,6 +87,7 @@ class Operation {
 
   const isa::Form* form = nullptr;
   Role role = Role::Compute;
+  std::optional<Access> access;
   std::vector<Place> inputs;
   std::vector<Place> outputs;      ///< Registers that it only leaves unpredictable are not among them.
   std::vector<size_t> immediates;  ///< The operands that are numbers, and written.
@@ -78,6 +100,8 @@ class Operation {
   unsigned most_cost = 1;
 
   bool is_test() const { return role == Role::Predicate || role == Role::Branch; }
+  /// Whether it is of no use unless it gives a target: nothing can read a receipt or a test's outcome.
+  bool must_give_target() const { return is_test() || (access && access->is_store); }
   bool involves(Kind kind) const;
   // These are worked out on first use, since most searches never need those of most operations.
   const std::vector<Pattern>& patterns() const;
@@ -101,7 +125,7 @@ struct Variant {
 
 /// The operation for a form in a role, if it can play that and does nothing else.
 std::optional<Operation> operation_of(const isa::Form& form, Operation::Role role, const sim::Model& model,
-                                      sim::Goal goal);
+                                      sim::Goal goal, std::optional<Access> access = std::nullopt);
 /// The variant with these values for the `immediates`, if they can be encoded.
 std::optional<Variant> variant_of(const Operation& operation, std::span<const Bits> values);
 

@@ -22,9 +22,15 @@ struct Problem {
     Kind kind = 0;
     unsigned width = 0;
     bool is_constant = false;  ///< For an input: whether it is the same in every example, as a zero register is.
+    Word demanded = ~Word{0};  ///< For an output: the bits that matter. The others are zero in the examples.
   };
   std::vector<Value> inputs;
   std::vector<Value> outputs;
+  /// Their addresses and data are among the inputs, and the receipts of stores among the outputs.
+  std::vector<Access> accesses;
+  std::vector<Word> offsets;  ///< The immediates to try in loads and stores.
+  /// Which tests may give an output of kind `kTruth`.
+  std::function<bool(const Operation&)> takes_test;
   /// The function as a black box. It may adjust the inputs to ones that can occur, and gives nothing where any
   /// result would do.
   std::function<std::optional<Example>(const std::vector<Word>& inputs)> sample;

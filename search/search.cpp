@@ -39,8 +39,8 @@ struct Stage {
         walkers([this, &problem, &bank] { return std::make_unique<Walker>(problem, space, bank); }),
         next{.steps = plan.guards, .guards = plan.guards} {}
 
-  void open(const Vocabulary& vocabulary) {
-    space = make_space(vocabulary, plan.recipe);
+  void open(const Vocabulary& vocabulary, const Problem& problem) {
+    space = make_space(vocabulary, plan.recipe, problem);
     is_open = true;
     for (const Family& family : space.families) least_cost = std::min(least_cost, family.operation->least_cost);
     for (const Family& test : space.tests) {
@@ -88,7 +88,7 @@ class Search {
       if (Stage& stage = stages_[*next]; stage.is_open) {
         run_shape(*next);
       } else {
-        stage.open(vocabulary_);
+        stage.open(vocabulary_, problem_);
         summary_.work += stage.plan.toll;
       }
     }

@@ -86,7 +86,7 @@ std::vector<std::string> Space::mnemonics() const {
   return names;
 }
 
-Space make_space(const Vocabulary& vocabulary, const Recipe& recipe) {
+Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Problem& problem) {
   Space space{.families = {},
               .tests = {},
               .constants = recipe.constants,
@@ -96,10 +96,19 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe) {
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits && !recipe.admits(operation)) continue;
     if (Family family = family_of(operation, recipe, vocabulary); !family.variants.empty())
-      (operation.is_test() ? space.tests : space.families).push_back(std::move(family));
+      (operation.is_test() && !problem.takes_test ? space.tests : space.families).push_back(std::move(family));
     if (recipe.solving == Solving::None) continue;
     if (const auto& solver = operation.solver(); solver && (solver->is_one_to_one || recipe.solving == Solving::All))
       space.solved.push_back(&operation);
+  }
+  for (const Access& access : problem.accesses) {
+    for (const Operation& operation : vocabulary.operations(access)) {
+      // A scaled index that also moves its base is as seldom needed as it is dear to try.
+      const size_t parts = operation.inputs.size() + operation.immediates.size() - (access.is_store ? 3 : 2);
+      if (parts > 2 && operation.outputs.size() > 1 && recipe.admits && !recipe.splits_constants) continue;
+      if (Family family = family_of(operation, {.constants = problem.offsets}, vocabulary); !family.variants.empty())
+        space.families.push_back(std::move(family));
+    }
   }
   return space;
 }

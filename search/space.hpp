@@ -42,6 +42,7 @@ struct Recipe {
   Solving solving = Solving::None;
 };
 
-Space make_space(const Vocabulary& vocabulary, const Recipe& recipe);
+/// The problem adds what it alone needs: loads and stores, and tests as ordinary steps.
+Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Problem& problem = {});
 
 }  // namespace whittle::search

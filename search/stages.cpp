@@ -100,6 +100,10 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
   const bool has_flags = has_role(Role::SetFlags);
   size_t most_guards = options.may_branch && has_role(Role::Branch) ? 1 : 0;
   if (has_role(Role::Predicate)) most_guards = 2;
+  if (problem.takes_test) most_guards = 0;
+  const auto is_flags = [](const Problem::Value& value) { return value.kind == kFlags || value.kind == kTruth; };
+  const bool needs_flags =
+      has_flags && (std::ranges::any_of(problem.inputs, is_flags) || std::ranges::any_of(problem.outputs, is_flags));
   const Filter is_at_home = keeps_to_files(problem, vocabulary.isa());
 
   std::vector<Plan> plans;
@@ -110,8 +114,9 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
                                          .has_flags = with_flags,
                                          .is_wide = !tiers[tier].admits,
                                          .guards = guards});
-    plan.recipe.admits = [=, &options, admits = tiers[tier].admits](const Operation& operation) {
-      if (operation.is_test() && (guards == 0 || (operation.role == Role::Branch && !options.may_branch))) return false;
+    plan.recipe.admits = [=, &options, &problem, admits = tiers[tier].admits](const Operation& operation) {
+      const bool may_guard = guards > 0 && (operation.role != Role::Branch || options.may_branch);
+      if (operation.is_test() && !(problem.takes_test ? problem.takes_test(operation) : may_guard)) return false;
       return (with_flags || !operation.involves(kFlags)) && is_at_home(operation) && (!admits || admits(operation));
     };
     if (guards > 0) plan.recipe.solving = Solving::None;
@@ -121,7 +126,7 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
     }
   };
   for (size_t tier = 0; tier < tiers.size(); ++tier) {
-    add(tier, false, 0);
+    if (!needs_flags) add(tier, false, 0);
     if (has_flags) add(tier, true, 0);
     for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
       add(tier, has_flags, guards);
@@ -134,13 +139,16 @@ Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
   constexpr double kSurvivors = 0.45;
   constexpr double kWorkPerTwin = 150;
   const double overhead = space.solved.empty() ? 8 : 16;
-  const Kind usual = problem.outputs[0].kind;
+  const auto is_shelved = [](const Problem::Value& value) { return is_held(value.kind) && value.kind != kFlags; };
+  const auto first = std::ranges::find_if(problem.outputs, is_shelved);
+  const Kind usual = first == problem.outputs.end() ? Kind{0} : first->kind;
   const auto sum_over = [&](const std::vector<Family>& families, double values, const auto& weigh) {
     double total = 0;
     for (const Family& family : families) {
       const Operation& operation = *family.operation;
       auto count = static_cast<double>(family.variants.size()) * (operation.is_commutative ? 0.5 : 1);
-      for (const Operation::Place& input : operation.inputs) count *= input.kind == usual ? values : 0.3;
+      for (const Operation::Place& input : operation.inputs)
+        count *= input.kind == usual ? values : (is_held(input.kind) ? 0.3 : 1);
       total += count * weigh(operation);
     }
     return total;
@@ -148,7 +156,7 @@ Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
   const auto moves_over = [&](double values) {
     return sum_over(space.families, values, [](const Operation&) { return 1; });
   };
-  auto values = std::max(1.0, static_cast<double>(problem.inputs.size()));
+  auto values = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_shelved)));
   double prefixes = 1;
   for (size_t step = 0; step < shape.prefix(); ++step) prefixes *= std::max(1.0, kSurvivors * moves_over(values++));
 

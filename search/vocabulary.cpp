@@ -17,7 +17,7 @@ bool works_in_place(const Operation& operation) {
 
 Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
                        const std::vector<std::string>& mnemonics)
-    : isa_(isa) {
+    : model_(model), isa_(isa), goal_(goal) {
   const auto is_named = [&](const isa::Form* form) { return mnemonics.empty() || contains(mnemonics, form->mnemonic); };
   std::vector<bool> has_predicate;
   for (const isa::Form& form : isa.forms) {
@@ -49,6 +49,16 @@ void Vocabulary::add(std::optional<Operation> operation) {
       return;
   }
   operations_.push_back(std::move(*operation));
+}
+
+const std::vector<Operation>& Vocabulary::operations(const Access& access) const {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = accesses_.try_emplace(access);
+  for (size_t i = 0; is_new && i < isa_.forms.size(); ++i) {
+    if (auto operation = operation_of(isa_.forms[i], Role::Compute, model_, goal_, access))
+      entry->second.push_back(std::move(*operation));
+  }
+  return entry->second;
 }
 
 void Vocabulary::require(const std::vector<std::string>& mnemonics) const {

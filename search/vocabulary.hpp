@@ -2,6 +2,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <map>
 #include <string>
 
 #include "search/operation.hpp"
@@ -11,7 +12,8 @@ namespace whittle::search {
 /// The operations of an instruction set, cheapest first.
 class Vocabulary {
  public:
-  /// With `mnemonics`, only those instructions. Otherwise all that only compute or test, and cannot fault.
+  /// With `mnemonics`, only those instructions. Otherwise all that only compute or test, and cannot fault. Any load or
+  /// store may serve for an access.
   Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
              const std::vector<std::string>& mnemonics = {});
 
@@ -19,6 +21,8 @@ class Vocabulary {
   void require(const std::vector<std::string>& mnemonics) const;
 
   const std::vector<Operation>& operations() const { return operations_; }
+  /// The operations that can make an access.
+  const std::vector<Operation>& operations(const Access& access) const;
   const isa::Isa& isa() const { return isa_; }
   /// `variant_of`, remembered.
   const std::optional<Variant>& variant(const Operation& operation, const std::vector<Bits>& values) const;
@@ -26,9 +30,12 @@ class Vocabulary {
  private:
   void add(std::optional<Operation> operation);
 
+  const sim::Model& model_;
   const isa::Isa& isa_;
+  sim::Goal goal_;
   std::vector<Operation> operations_;
   mutable std::mutex mutex_;
+  mutable std::map<Access, std::vector<Operation>> accesses_;
   mutable absl::node_hash_map<std::pair<const Operation*, std::vector<Bits>>, std::optional<Variant>> variants_;
 };
 

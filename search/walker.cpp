@@ -28,10 +28,13 @@ bool Walker::enter(size_t move, Shape shape, unsigned cost_limit) {
   const size_t left = shape.steps - prefix_.depth() - 1;
   if (prefix_.top().cost + operation.least_cost + (left * least_cost_) > cost_limit || prefix_.is_redundant(reach))
     return false;
+  const unsigned missing = prefix_.top().missing;
   prefix_.push(reach.move(), &reach);
+  const bool is_wasted = operation.must_give_target() && prefix_.top().missing == missing;
   // Each step that is left reads at most `most_inputs_` idle ones, and all but the last are idle themselves or targets.
   const size_t targets = std::min(left, static_cast<size_t>(std::popcount(prefix_.top().missing)));
-  if (targets > 0 && (shape.guards > 0 || prefix_.idle_steps() + left <= (left * most_inputs_) + targets)) return true;
+  if (!is_wasted && targets > 0 && (shape.guards > 0 || prefix_.idle_steps() + left <= (left * most_inputs_) + targets))
+    return true;
   prefix_.pop();
   return false;
 }

@@ -33,8 +33,8 @@ void start(void) {
   enum { count = sizeof edges / sizeof *edges };
   for (const function *f = functions; *f; f++) {
     unsigned sum = 0;
-    for (unsigned i = 0; i < count * count; i++) {
-      const unsigned long long result = (*f)(edges[i / count], edges[i % count], shared + i % 2);
+    for (unsigned i = 0; i < count; i++) for (unsigned j = 0; j < count; j++) {
+      const unsigned long long result = (*f)(edges[i], edges[j], shared + j % 2);
       sum = sum * 69069 + (unsigned)result + (unsigned)(result >> 32) * 3 + shared[0] + shared[1] * 5 + shared[2] + calls;
     }
     system_call(1, 1, &sum, sizeof sum);

@@ -8,7 +8,8 @@ namespace {
 
 class Writer {
  public:
-  explicit Writer(uint64_t seed) : random_(seed) {}
+  /// Without `is_wide`, nothing needs a division or the high half of a product.
+  Writer(uint64_t seed, bool is_wide) : random_(seed), is_wide_(is_wide) {}
 
   /// Each function has a helper in the same file, across which the compiler may keep values in any register.
   std::string file(int count) {
@@ -22,8 +23,8 @@ class Writer {
       helper_ = fmt::format("g{}", i);
       text += fmt::format("u64 f{}(u32 a, u32 b, u32 *p) {{\n", i);
       for (size_t statements = random_.below(4); statements > 0; --statements) text += "  " + statement() + "\n";
-      text += fmt::format("  return (u64){} {} {};\n}}\n", expression(2), random_.one_in(2) ? "<< 32 |" : "*",
-                          expression(2));
+      text += fmt::format("  return (u64){} {} {};\n}}\n", expression(2),
+                          random_.one_in(2) || !is_wide_ ? "<< 32 |" : "*", expression(2));
       table += fmt::format("f{}, ", i);
     }
     return text + "u64 (*const functions[])(u32, u32, u32 *) = {" + table + "0};\n";
@@ -58,10 +59,13 @@ class Writer {
     }
     const std::string left = expression(depth - 1);
     const std::string right = expression(depth - 1);
-    return fmt::format(fmt::runtime(random_.pick(forms)), left, right);
+    const std::string& form = random_.pick(forms);
+    return is_wide_ || form.find_first_of("/%") == std::string::npos ? fmt::format(fmt::runtime(form), left, right)
+                                                                     : left;
   }
 
   term::Random random_;
+  bool is_wide_;
   std::string helper_;
 };
 
@@ -86,10 +90,12 @@ TEST_CASE("optimized programs give the same results under QEMU") {
       {"esp32", "", {"-O2"}},
   }));
   const isa::Target& machine = target(name);
+  // Debian's library for the LX106 cannot divide, and QEMU lacks the ESP32's high products.
+  const bool is_wide = machine.isa->spec.name != "xtensa";
   for (int round = 0; round < scale(); ++round) {
     const ScratchFolder scratch;
     const std::string source =
-        Writer((size_t{100} * round) + (10 * name.size()) + compiler.size() + flags.size()).file(12);
+        Writer((size_t{100} * round) + (10 * name.size()) + compiler.size() + flags.size(), is_wide).file(12);
     INFO(name << ' ' << compiler << '\n' << source);
     const auto results = [&](const Command& options) {
       Command words{"opt", scratch.write("random.c", source), "-t", name, "-o", scratch / "out.s", "--effort", "60"};
@@ -108,8 +114,7 @@ TEST_CASE("optimized programs give the same results under QEMU") {
                    "-Wl,-e,start",
                    "-o",
                    scratch / "program"};
-      // Only those without a divider need the compiler's library, and Debian has none for the others' flags.
-      if (machine.isa->spec.name == "arm" || name == "esp8266") link.emplace_back("-lgcc");
+      if (machine.isa->spec.name == "arm") link.emplace_back("-lgcc");
       gcc(machine, link);
       const Finished run = emulate(machine, scratch / "program");
       REQUIRE(run.status == 0);
