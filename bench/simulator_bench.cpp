@@ -22,6 +22,9 @@ void simulate(benchmark::State& state, const std::string& target_name) {
 }
 BENCHMARK_CAPTURE(simulate, pic32, "pic32")->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(simulate, rv32im, "rv32im")->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(simulate, arm9, "arm9")->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(simulate, cortex_m0, "cortex-m0")->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(simulate, esp32, "esp32")->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace whittle::bench
