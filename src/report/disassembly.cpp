@@ -6,9 +6,10 @@
 #include <charconv>
 
 #include "code/elf/layout.hpp"
-#include "code/elf/transcript.hpp"
+#include "code/elf/spelling.hpp"
 #include "code/source.hpp"
 #include "isa/syntax.hpp"
+#include "support/text.hpp"
 
 namespace whittle::report {
 namespace {
@@ -18,7 +19,9 @@ using term::Bits;
 
 /// A file's names may hold anything, and must not break a line or steer a terminal.
 std::string printable(std::string name) {
-  std::ranges::replace_if(name, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (absl::ascii_iscntrl(name[i])) name.replace(i, 1, {'^', static_cast<char>(name[i] ^ '@')});
+  }
   return name;
 }
 

@@ -38,6 +38,8 @@ std::string read_bytes(const fs::path& path) {
   if (!file) fail_on(path, "read", errno);
   std::string text;
   std::array<char, 1 << 16> buffer{};
+  std::error_code unknown;
+  if (const uintmax_t size = fs::file_size(path, unknown); !unknown) text.reserve(std::min<uintmax_t>(size, kLimit));
   while (std::feof(file.get()) == 0) {
     text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
     if (std::ferror(file.get()) != 0) fail_on(path, "read", errno);

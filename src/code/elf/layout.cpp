@@ -57,7 +57,7 @@ Layout::Layout(const Object& of, const isa::Target& for_target)
   for (auto& symbols : mappings_) std::ranges::stable_sort(symbols, {}, &Symbol::value);
   for (const Section& section : object.sections) {
     if (isa_.elf.region_tables && !section.is_program && !section.bytes.empty() &&
-        matches(section.name, *isa_.elf.region_tables))
+        !section.name.starts_with(".debug") && matches(section.name, *isa_.elf.region_tables))
       read_table(section);
   }
   for (auto& regions : regions_) std::ranges::sort(regions);

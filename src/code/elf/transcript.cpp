@@ -4,206 +4,11 @@
 
 #include <bit>
 
-#include "code/elf/labels.hpp"
-#include "code/function.hpp"
-#include "isa/syntax.hpp"
+#include "code/elf/pieces.hpp"
+#include "code/elf/spelling.hpp"
 
 namespace whittle::code::elf {
 namespace {
-
-using Kind = Relocations::Kind;
-
-/// Bytes that make one statement. Those that lie in no piece are plain data.
-struct Piece {
-  enum class Kind : uint8_t { Instruction, Word, Padding, Opaque };
-  Kind kind = Kind::Opaque;
-  Bits size = 0;
-  const isa::Isa* isa = nullptr;
-  std::string text{};
-  std::string obstacle{};
-};
-using Pieces = std::map<Bits, Piece>;
-
-/// Cuts sections into pieces, and so finds the places that need labels.
-class Cutter {
- public:
-  Cutter(const Layout& layout, Labels& labels, Transcript& transcript)
-      : layout_(layout),
-        relocations_(layout.relocations),
-        labels_(labels),
-        transcript_(transcript),
-        word_(layout.target.isa->word / 8) {}
-
-  Pieces cut(const Section& section) {
-    section_ = &section;
-    pieces_.clear();
-    if (!section.is_code) cut_data(section.address, section.size);
-    const std::vector<Item> items = section.is_code ? layout_.items(section) : std::vector<Item>();
-    for (size_t i = 0; i < items.size(); ++i) {
-      const Item& item = items[i];
-      if (!pieces_.empty() && item.address < pieces_.rbegin()->first + pieces_.rbegin()->second.size &&
-          item.isa != nullptr)
-        continue;
-      if (i > 0 && is_padding(item, items[i - 1])) {
-        pieces_[item.address] = {.kind = Piece::Kind::Padding,
-                                 .size = item.size,
-                                 .isa = item.isa,
-                                 .text = item.instruction ? isa::print(*item.instruction) : ""};
-      } else if (item.isa == nullptr) {
-        cut_data(item.address, item.size);
-      } else {
-        pieces_[item.address] = read_instruction(std::span(items).subspan(i));
-      }
-    }
-    return std::move(pieces_);
-  }
-
- private:
-  std::vector<const Relocation*> relocations_of(Bits address, Bits size) const {
-    std::vector<const Relocation*> found;
-    for (const Relocation& relocation : relocations_in(*section_, address, size)) {
-      if (!relocations_.is(relocation, Kind::Hint)) found.push_back(&relocation);
-    }
-    return found;
-  }
-
-  /// Less than a word that does nothing, where control cannot run into it. Assembly would have `.align` there.
-  bool is_padding(const Item& item, const Item& before) const {
-    if (item.size >= word_ || !before.instruction || !relocations_of(item.address, item.size).empty()) return false;
-    if (item.end() % word_ != 0 && before.isa->granule > 1) return false;
-    if (item.instruction) {
-      const isa::Effect effect = effect_of(*item.instruction);
-      if (effect.written.any() || effect.touches_memory() || effect.transfers()) return false;
-    } else if (layout_.object.number_at(*section_, item.address, item.size) != 0) {
-      return false;
-    }
-    const Step last(*before.instruction, 0);
-    return last.never_passes() && !last.effect->has_slot;
-  }
-
-  Piece not_understood(const std::vector<const Relocation*>& found, Bits size) {
-    Piece piece{.size = size,
-                .obstacle = fmt::format("its relocation {} at {:#x} is not understood", relocations_.name_of(*found[0]),
-                                        found[0]->address)};
-    for (const Relocation* relocation : found) {
-      const Symbol& symbol = layout_.object.symbols[relocation->symbol];
-      if (symbol.home == Symbol::Home::Section)
-        transcript_.with_hidden_labels.insert(&layout_.object.sections[symbol.section]);
-      // Naming the symbol tells the analyses that something refers to it.
-      piece.text +=
-          fmt::format("{}.reloc ., {}, {}", piece.text.empty() ? "" : "; ", relocation->type,
-                      labels_.expression({.symbol = &symbol, .addend = relocation->addend.value_or(0)}, false));
-    }
-    return piece;
-  }
-
-  void cut_data(Bits address, Bits size) {
-    const std::vector<const Relocation*> all = relocations_of(address, size);
-    for (size_t i = 0; i < all.size();) {
-      const Bits start = all[i]->address;
-      std::vector<const Relocation*> overlapping{all[i++]};
-      while (i < all.size() && all[i]->address < overlapping.back()->address + word_) overlapping.push_back(all[i++]);
-      const Bits length = std::min(overlapping.back()->address + word_, address + size) - start;
-      const auto word =
-          overlapping.size() == 1 && length == word_ ? relocations_.in_word(*section_, *overlapping[0]) : std::nullopt;
-      pieces_[start] = word ? Piece{.kind = Piece::Kind::Word,
-                                    .size = length,
-                                    .text = data_directive(word_) + ' ' + labels_.expression(*word, true)}
-                            : not_understood(overlapping, length);
-    }
-  }
-
-  /// The several instructions at the start of `items` as one `pseudo`, if they are one.
-  std::optional<isa::Instruction> read_pseudo(std::span<const Item> items) {
-    const Item& first = items[0];
-    const auto [known, is_new] = pseudos_.try_emplace(first.isa);
-    for (size_t i = 0; is_new && i < first.isa->forms.size(); ++i) {
-      if (first.isa->forms[i].is(isa::spec::Entry::Kind::Pseudo)) known->second.push_back(&first.isa->forms[i]);
-    }
-    for (const isa::Form* form : known->second) {
-      const size_t count = form->unit_bytes.size();
-      if (items.size() < count || items[count - 1].end() != first.address + form->bytes ||
-          !std::ranges::all_of(items.first(count), [&](const Item& item) { return item.isa == first.isa; }))
-        continue;
-      std::optional<isa::Instruction> pseudo = decode_as(*form, *section_, first.address, first.address);
-      if (!pseudo) continue;
-      // In a linked program, nothing shows whether later code uses what a pseudo calls undefined.
-      const isa::Actions& actions = form->meaning().actions;
-      if (!layout_.object.is_linked || actions.target || actions.undefined.empty()) return pseudo;
-    }
-    return std::nullopt;
-  }
-
-  /// Whether a relocation only points back at the one that starts its pseudo.
-  bool continues(const Relocation& relocation, Bits start) const {
-    const Symbol& symbol = layout_.object.symbols[relocation.symbol];
-    return relocations_.is(relocation, Kind::Pseudo) && relocation.address != start &&
-           symbol.section == section_->index && symbol.value == start && relocation.addend == 0;
-  }
-
-  Piece read_instruction(std::span<const Item> items) {
-    const Item& item = items[0];
-    std::vector<const Relocation*> found = relocations_of(item.address, item.size);
-    if (!item.instruction) {
-      Piece piece = found.empty() ? Piece{.size = item.size} : not_understood(found, item.size);
-      piece.obstacle =
-          fmt::format("its bytes at {:#x} are no instruction of target {}", item.address, layout_.target.name);
-      return piece;
-    }
-    isa::Instruction instruction = *item.instruction;
-    if (layout_.object.is_linked || (!found.empty() && relocations_.is(*found[0], Kind::Pseudo)))
-      instruction = read_pseudo(items).value_or(instruction);
-    const Bits size = instruction.bytes();
-    found = relocations_of(item.address, size);
-    std::erase_if(found, [&](const Relocation* relocation) { return continues(*relocation, item.address); });
-    const auto reference = found.size() == 1 && found[0]->address == item.address
-                               ? relocations_.in_instruction(*section_, *found[0], instruction)
-                               : std::nullopt;
-    if (!found.empty() && !reference) return not_understood(found, size);
-    std::string obstacle = name_operands(instruction, reference);
-    return {.kind = Piece::Kind::Instruction,
-            .size = size,
-            .isa = item.isa,
-            .text = isa::print(instruction),
-            .obstacle = std::move(obstacle)};
-  }
-
-  /// Gives an obstacle, if there is one.
-  std::string name_operands(isa::Instruction& instruction, const std::optional<Reference>& reference) {
-    const isa::Form& form = *instruction.form;
-    std::string obstacle;
-    for (size_t i = 0; i < form.operands.size(); ++i) {
-      isa::Argument& argument = instruction.arguments[i];
-      std::string text;
-      if (reference && reference->operand == i) {
-        text =
-            labels_.expression(*reference, !form.meaning().actions.target && form.meaning().actions.accesses.empty());
-        if (!reference->applied.empty()) text = fmt::format("{}({})", reference->applied, text);
-      } else if (form.operands[i].kind != isa::Operand::Kind::Label) {
-        continue;
-      } else if (const Section* home = layout_.section_at(argument.value, *section_)) {
-        text = labels_.expression(*home, argument.value,
-                                  !form.meaning().actions.target && form.meaning().actions.accesses.empty());
-        if (layout_.object.is_linked && home->is_code && home->is_writable && !form.meaning().actions.accesses.empty())
-          obstacle = "it loads from code that may be written to";
-      } else {
-        text = fmt::format("{:#x}", argument.value);
-        if (!layout_.object.is_linked) obstacle = "it reaches outside its section without a relocation";
-      }
-      name_operand(instruction, i, std::move(text));
-    }
-    return obstacle;
-  }
-
-  const Layout& layout_;
-  const Relocations& relocations_;
-  Labels& labels_;
-  Transcript& transcript_;
-  unsigned word_;
-  std::map<const isa::Isa*, std::vector<const isa::Form*>> pseudos_;
-  const Section* section_ = nullptr;
-  Pieces pieces_;
-};
 
 class Writer {
  public:
@@ -338,33 +143,13 @@ class Writer {
 Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred) {
   const Layout layout(object, target);
   Labels labels(layout, preferred);
+  Cut cut = cut_into_pieces(layout, labels);
   Transcript transcript;
-  Cutter cutter(layout, labels, transcript);
-  std::vector<std::pair<const Section*, Pieces>> sections;
-  for (const Section& section : object.sections) {
-    if (object.is_linked ? section.is_code : section.is_program) sections.emplace_back(&section, cutter.cut(section));
-    if (object.is_linked) transcript.with_hidden_labels.insert(&section);
-  }
+  transcript.with_hidden_labels = std::move(cut.with_hidden_labels);
   Writer writer(layout, labels, transcript);
   writer.write_heading();
-  for (const auto& [section, pieces] : sections) writer.write_section(*section, pieces);
+  for (const auto& [section, pieces] : cut.sections) writer.write_section(*section, pieces);
   return transcript;
 }
-
-void name_operand(isa::Instruction& instruction, size_t operand, std::string text) {
-  const Term value = term::variable("@named", instruction.form->operands[operand].width);
-  instruction.arguments[operand] = {
-      .symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = value, .text = std::move(text)})};
-}
-
-std::string spelling(const isa::Instruction& instruction) {
-  const isa::Isa& isa = *instruction.form->isa;
-  if (isa.dialect.spells_short_forms && instruction.brief != nullptr) {
-    if (const auto brief = abbreviate(isa.meaning_of(*instruction.brief), instruction)) return print_exact(*brief);
-  }
-  return print(instruction);
-}
-
-std::string data_directive(unsigned size) { return size == 1 ? ".byte" : fmt::format(".{}byte", size); }
 
 }  // namespace whittle::code::elf

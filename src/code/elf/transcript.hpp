@@ -25,12 +25,4 @@ struct Transcript {
 /// A relocation that is not understood becomes a `.reloc` directive, and its bytes a `.space`.
 Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred);
 
-/// The directive for a number of 1, 2, 4 or 8 bytes.
-std::string data_directive(unsigned size);
-
-/// Makes an operand print as `text`. The instruction is good for nothing else after that.
-void name_operand(isa::Instruction& instruction, size_t operand, std::string text);
-/// As `isa::print`, but a short form that is known to reach its label is spelled as one, where that is the custom.
-std::string spelling(const isa::Instruction& instruction);
-
 }  // namespace whittle::code::elf
