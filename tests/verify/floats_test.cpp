@@ -53,6 +53,20 @@ verify::Assignment point_for(FloatOperation operation, term::Random& random) {
   return point;
 }
 
+/// At this point, the solver must allow no other result and flags than those that the simulator computes.
+void check_theory(verify::Solver& solver, FloatOperation operation, const verify::Assignment& point) {
+  const std::array<Term, 3> operands = operands_of(operation);
+  Term differs = term::truth(false);
+  for (const Op op : {Op::Float, Op::FloatFlags}) {
+    const Term result = term::floating(op, operation, operands);
+    differs = differs | ~term::eq(result, verify::value_of(result, point));
+  }
+  std::vector<Bits> values;
+  for (size_t i = 0; i < point.size(); ++i) values.push_back(point.at(operands[i]));
+  INFO(fmt::format("operation {:#o} on {:#x}", operation.code(), fmt::join(values, ", ")));
+  CHECK(solver.check(verify::bitvector_query(at_point(point, differs, 1)), UINT32_MAX, {}).kind == Reply::Kind::Unsatisfiable);
+}
+
 Outcome verify_floats(const std::string& a, const std::string& b) {
   const ScratchFolder scratch;
   const isa::Target& machine = target("rv32gc");
@@ -72,19 +86,45 @@ TEST_CASE("the theory of floats gives each operation's bits and flags") {
     const FloatOperation operation{
         .function = function, .rounding = static_cast<term::Rounding>(i % term::kRoundings), .is_double = is_double};
     const verify::Assignment point = point_for(operation, random);
-    Term differs = term::truth(false);
-    std::string description = fmt::format("function {} rounding {} double {} on", static_cast<int>(function),
-                                          i % term::kRoundings, is_double);
-    for (const Op op : {Op::Float, Op::FloatFlags}) {
-      const Term result = term::floating(op, operation, operands_of(operation));
-      differs = differs | ~term::eq(result, verify::value_of(result, point));
-    }
-    for (const Term& operand : operands_of(operation))
-      description += operand ? fmt::format(" {:#x}", point.at(operand)) : "";
-    INFO(description);
-    CHECK(solver.check(verify::bitvector_query(at_point(point, differs, 1)), UINT32_MAX, {}).kind ==
-          Reply::Kind::Unsatisfiable);
+    check_theory(solver, operation, point);
   }
+}
+
+TEST_CASE("the theory of floats at the corners of the flags") {
+  using enum FloatFunction;
+  using enum term::Rounding;
+  constexpr Bits kTiny = term::kUnderflow | term::kInexact;
+  constexpr Bits kHuge = term::kOverflow | term::kInexact;
+  const auto [function, rounding, a, b, c, value, flags] =
+      GENERATE_COPY(table<FloatFunction, term::Rounding, Bits, Bits, Bits, Bits, Bits>({
+          // Both round to the least normal number, but only the first would do so with an unbounded exponent.
+          {Multiply, NearestEven, 0x007fffff, 0x3f800001, 0, 0x00800000, term::kInexact},
+          {Multiply, NearestEven, 0x00800000, 0x3f7fffff, 0, 0x00800000, kTiny},
+          {Multiply, NearestEven, 0x00800000, 0x3f000000, 0, 0x00400000, 0},
+          {Multiply, NearestAway, 0x80000001, 0x3f000000, 0, 0x80000001, kTiny},
+          {Add, TowardZero, 0x7f7fffff, 0x73000000, 0, 0x7f7fffff, term::kInexact},
+          {Add, TowardZero, 0x7f7fffff, 0x73800000, 0, 0x7f7fffff, kHuge},
+          {Add, NearestEven, 0x7f7fffff, 0x73000000, 0, 0x7f800000, kHuge},
+          {Add, Down, 0x3f800000, 0xbf800000, 0, 0x80000000, 0},
+          {Add, Up, 0x7f800001, 0, 0, 0x7fc00000, term::kInvalid},
+          {Add, Up, 0xffc00001, 0, 0, 0x7fc00000, 0},
+          {Divide, Up, 0x80000001, 0, 0, 0xff800000, term::kDivideByZero},
+          {Divide, Up, 0x7f800000, 0, 0, 0x7f800000, 0},
+          {Root, Up, 0x80000000, 0, 0, 0x80000000, 0},
+          {Fused, Up, 0x7f800000, 0, 0x7fc00000, 0x7fc00000, term::kInvalid},
+          {Fused, NearestEven, 0x7f7fffff, 0x40000000, 0xff7fffff, 0x7f7fffff, 0},
+          {ToInteger, NearestAway, 0xbf000000, 0, 0, ~Bits{0}, term::kInexact},
+          {ToInteger, Up, 0xdf000000, 0, 0, 0, term::kInvalid},
+          {FromInteger, Up, term::sign_bit(64), 0, 0, 0xdf000000, 0},
+      }));
+  const FloatOperation operation{.function = function, .rounding = rounding};
+  const std::array<Term, 3> operands = operands_of(operation);
+  verify::Assignment point;
+  for (size_t i = 0; i < term::arity_of(function); ++i) point[operands[i]] = std::array{a, b, c}[i];
+  CHECK(verify::value_of(term::floating(Op::Float, operation, operands), point) == value);
+  CHECK(verify::value_of(term::floating(Op::FloatFlags, operation, operands), point) == flags);
+  verify::Solver solver;
+  check_theory(solver, operation, point);
 }
 
 TEST_CASE("no abstraction confuses float operations") {
