@@ -49,15 +49,10 @@ Start choose_start(const Job& job) {
   }
   if (const std::optional<size_t> statement = unlabelled_start(*first.module))
     return {.input = &first, .symbol = code::Symbols::place_of(*statement)};
-  Start only;
-  std::vector<std::string> names;
-  for (const toolchain::Input& input : job.inputs) {
-    for (const std::string& name : input.module->function_names())
-      only = {.input = &input, .symbol = names.emplace_back(name)};
-  }
+  const std::vector<std::string> names = first.module->function_names();
   if (names.empty()) fail("{}: holds no function; one starts at a label in a code section", first.path);
   if (names.size() > 1) fail("{}: say with -f which function to run: {}", first.path, fmt::join(names, ", "));
-  return only;
+  return {.input = &first, .symbol = names[0]};
 }
 
 code::Image link(const Job& job, const toolchain::Input& first) {
