@@ -1,6 +1,7 @@
 // whittle isa
 
 #include <ostream>
+#include <set>
 
 #include "cli/job.hpp"
 #include "isa/check.hpp"
@@ -30,7 +31,7 @@ class Checker {
   void whole_isa(const std::string& name) {
     Words found;
     for (const auto& isa : catalog_.whole_isa(name)) std::ranges::copy(isa::check(*isa), std::back_inserter(found));
-    note(name, found);
+    note("instruction set " + name, found);
   }
 
   void target(const std::string& name, const std::string& core) {
@@ -42,7 +43,7 @@ class Checker {
       if (is_new) std::ranges::copy(isa::check(*isa), std::back_inserter(known->second));
     }
     cores_.push_back(target.core.name);
-    note(name, known->second.empty() ? missing_timings(target) : known->second);
+    note(name, known->second.empty() ? isa::check_timings(target) : known->second);
   }
 
   /// A core that no target has named must time all the instructions of some target.
@@ -51,7 +52,7 @@ class Checker {
     std::optional<Words> fewest;
     for (const std::string& target : catalog_.targets()) {
       if ((fewest && fewest->empty()) || catalog_.summary(target).isa != catalog_.isa_of_core(name)) continue;
-      Words found = missing_timings(catalog_.target(target, name));
+      Words found = isa::check_timings(catalog_.target(target, name));
       if (!fewest || found.size() < fewest->size()) fewest = std::move(found);
     }
     note(name, fewest.value_or(Words{located(catalog_.core(name).where, "no target has this instruction set")}));
@@ -60,23 +61,22 @@ class Checker {
   Words faults;
 
  private:
-  static Words missing_timings(const isa::Target& target) {
-    Words found;
-    for (const isa::Isa* isa : target.isas())
-      std::ranges::copy(isa::check(*isa, target.core), std::back_inserter(found));
-    return found;
-  }
-
   void note(const std::string& subject, const Words& found) {
     if (found.empty()) console_.out << subject << ": no faults\n";
-    std::ranges::copy_if(found, std::back_inserter(faults),
-                         [&](const std::string& fault) { return !contains(faults, fault); });
+    // Targets that share a fault show it by different examples.
+    const auto without_examples = [](const std::string& fault) {
+      return std::regex_replace(fault, std::regex("'.*'"), "");
+    };
+    for (const std::string& fault : found) {
+      if (seen_.insert(without_examples(fault)).second) faults.push_back(fault);
+    }
   }
 
   const isa::Catalog& catalog_;
   const Console& console_;
   std::map<std::tuple<std::string, Words, bool>, Words> by_isa_;
   Words cores_;
+  std::set<std::string> seen_;
 };
 
 /// The user's targets; or else the built-in ones that the user's files bear on.

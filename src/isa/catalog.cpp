@@ -117,17 +117,19 @@ Catalog::Summary Catalog::summary(const std::string& name) const {
   return {.description = table.text("description", ""),
           .isa = table.text("isa"),
           .extensions = table.list("extensions"),
+          .state = table.text("state", ""),
           .core = table.text("core"),
           .is_big_endian = table.one_of("byte_order", {"little", "big"}) == 1,
           .elf = read_elf_match(table.table("elf"))};
 }
 
-unsigned Catalog::elf_machine(const std::string& isa) const {
-  spec::Spec source = std::move(read_specs(isa, {}, {}).begin()->second);
-  source.entries.clear();
-  std::erase_if(source.settings,
-                [](const spec::Setting& setting) { return setting.name != "word" && setting.name != "elf_machine"; });
-  return Isa(std::move(source), false).elf.machine;
+Catalog::Identity Catalog::identity(const std::string& isa) const {
+  const auto found = isas_.find(isa);
+  if (found == isas_.end()) fail("{}", unknown_name("instruction set", isa, keys_of(isas_)));
+  spec::Spec source;
+  for (const fs::path& file : found->second) spec::parse_identity(read_text(file), file, source);
+  const Isa outline(std::move(source), false);
+  return {.elf_machine = outline.elf.machine, .states = outline.spec.states};
 }
 
 Target Catalog::target(const std::string& name, const std::string& core) const {

@@ -30,14 +30,19 @@ class Catalog {
   std::string isa_of_core(const std::string& name) const;
   /// An instruction set with all of its extensions, in each of its states.
   std::vector<std::unique_ptr<const Isa>> whole_isa(const std::string& name) const;
-  /// The number that ELF files have for an instruction set, or zero.
-  unsigned elf_machine(const std::string& isa) const;
+  /// How ELF files refer to an instruction set, with all of its extensions.
+  struct Identity {
+    unsigned elf_machine = 0;  ///< Zero if it has none.
+    std::vector<spec::State> states;
+  };
+  Identity identity(const std::string& isa) const;
 
   /// What can be said of a target without working out its instructions.
   struct Summary {
     std::string description;
     std::string isa;
     std::vector<std::string> extensions;
+    std::string state;  ///< Empty for the first.
     std::string core;
     bool is_big_endian = false;
     ElfMatch elf;

@@ -1,10 +1,13 @@
 #include "isa/check.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "isa/encoding.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::isa {
 namespace {
@@ -56,20 +59,71 @@ void check_spelling(const Form& form, term::Random& random) {
   if (!problem.empty()) fail_at(form.where(), "'{}' cannot be used: {}", form.pattern(), problem);
 }
 
+void check_apart(const Form& first, const Form& second, Bits bytes) {
+  bytes = (bytes & ~first.fixed_mask & ~second.fixed_mask) | first.fixed_bits | second.fixed_bits;
+  const auto one = decode(first, bytes, kAddress);
+  const auto other = one ? decode(second, bytes, kAddress) : std::nullopt;
+  if (!one || !other) return;
+  fail_at(second.where(), "the encoding of '{}' overlaps that of '{}' ({}:{})", print_exact(*other), print_exact(*one),
+          first.where().file, first.where().line);
+}
+
+/// The bits of an encoding, in memory order, that a condition reads.
+Bits conditional_bits(const Form& form) {
+  const Rules& rules = form.rules();
+  std::vector<Term> roots = rules.conditions;
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    if (form.operands[i].is_derived && contains(term::variables(rules.conditions), rules.operands[i]))
+      roots.push_back(rules.definitions[i]);
+  }
+  const std::vector<Term> read = term::variables(roots);
+  Bits mask = 0;
+  for (const BitRun& run : form.binding.bits) {
+    const bool is_read = run.operand >= 0 && contains(read, rules.operands[run.operand]);
+    mask = (mask << (run.width - 1) << 1) | (is_read ? term::ones(run.width) : 0);
+  }
+  return to_memory_order(form, mask);
+}
+
 /// Where the fixed bits of two forms agree, only conditions and classes can keep them apart. Instructions of each,
-/// with the other's fixed bits forced on them, find out whether they do.
+/// with the other's fixed bits forced on them, find out whether they do. If the conditions read few bits, every value
+/// of those is tried.
 void check_overlap(const Form& first, const Form& second, term::Random& random) {
   constexpr int kSamples = 100;
+  constexpr int kMostTried = 16;
+  const Bits open = (conditional_bits(first) | conditional_bits(second)) & ~first.fixed_mask & ~second.fixed_mask;
+  std::vector<Bits> drawn;
   for (int sample = 0; sample < kSamples; ++sample) {
     const std::optional<Instruction> instruction =
         random_instruction(sample % 2 == 0 ? first : second, random, kAddress);
-    const Bits drawn = instruction ? encode(*instruction, kAddress).value_or(0) : 0;
-    const Bits bytes = (drawn & ~first.fixed_mask & ~second.fixed_mask) | first.fixed_bits | second.fixed_bits;
-    const auto one = decode(first, bytes, kAddress);
-    const auto other = decode(second, bytes, kAddress);
-    if (one && other) {
-      fail_at(second.where(), "the encoding of '{}' overlaps that of '{}' ({})", print_exact(*other), print_exact(*one),
-              fmt::format("{}:{}", first.where().file, first.where().line));
+    check_apart(first, second, drawn.emplace_back(instruction ? encode(*instruction, kAddress).value_or(0) : 0));
+  }
+  if (std::popcount(open) > kMostTried || first.unpredicated != nullptr) return;
+  Bits value = 0;
+  do {
+    check_apart(first, second, (random.pick(drawn) & ~open) | value);
+    value = (value - open) & open;
+  } while (value != 0);
+}
+
+/// The simulator's linker puts a load from a label in place of a pooled instruction.
+void check_pooled(const Form& form, term::Random& random) {
+  const std::optional<Instruction> instruction = random_instruction(form, random, kAddress);
+  const Bits bytes = instruction ? encode(*instruction, kAddress).value_or(0) : 0;
+  for (const Form* other : form.isa->candidates(bytes)) {
+    const auto load = other->bytes == form.unit_bytes[0]
+                          ? decode(*other, bytes & term::ones(8 * other->bytes), kAddress)
+                          : std::nullopt;
+    if (load && contains(load->form->operands | std::views::transform(&Operand::kind), Operand::Kind::Label)) return;
+  }
+  fail_at(form.where(), "the first unit of a pooled instruction must be that of a load from a label");
+}
+
+void check_operands(const Isa& isa, const Timing& timing, const std::set<std::string>& operands) {
+  for (const auto* table : {&timing.reads_at, &timing.ready_at}) {
+    for (const std::string& name : keys_of(*table)) {
+      if (!operands.contains(name) && !isa.find_register(name))
+        fail_at(timing.where, "{}", unknown_name("register operand", name, {operands.begin(), operands.end()}));
     }
   }
 }
@@ -85,7 +139,7 @@ void check_setting(const Isa& isa, const spec::Setting& setting) {
     const std::vector<Reg> all = members(isa.writable());
     const auto takes = [&](Reg to) {
       if (setting.name != "move") return fits(to, "1");
-      return std::ranges::any_of(all, [&](Reg from) { return fits(to, print_register(isa, from)); });
+      return fits(to, print_register(isa, to == all.front() ? all.back() : to - 1));
     };
     if (std::ranges::none_of(all, takes)) fail_at(setting.where, "'{}' is no instruction", line);
   }
@@ -120,6 +174,7 @@ std::vector<std::string> check(const Isa& isa) {
   for (const spec::Setting& setting : isa.spec.settings) faults.watch([&] { check_setting(isa, setting); });
   for (const Form& form : isa.forms) {
     faults.watch([&] { check_spelling(form, random); });
+    if (form.is(spec::Entry::Kind::Pooled)) faults.watch([&] { check_pooled(form, random); });
     if (!form.is_decodable()) continue;
     for (const Form* earlier : isa.candidates(form.fixed_bits)) {
       if (earlier == &form) break;
@@ -130,10 +185,21 @@ std::vector<std::string> check(const Isa& isa) {
   return faults.found;
 }
 
-std::vector<std::string> check(const Isa& isa, const Core& core) {
+std::vector<std::string> check_timings(const Target& target) {
   Faults faults;
-  for (const Form& form : isa.forms) {
-    if (!form.is_alias() && !has_later_predicate(form)) faults.watch([&] { timing_of(core, form); });
+  std::map<std::string, std::set<std::string>> operands;
+  for (const Isa* isa : target.isas()) {
+    for (const Form& form : isa->forms) {
+      if (form.is_alias() || has_later_predicate(form)) continue;
+      faults.watch([&] { timing_of(target.core, form); });
+      for (const Operand& operand : form.operands) {
+        if (operand.is_register()) operands[form.timing].insert(operand.name);
+      }
+    }
+  }
+  for (const auto& [kind, timing] : target.core.timings) {
+    if (const auto used = operands.find(kind); used != operands.end())
+      faults.watch([&, &known = timing] { check_operands(*target.isa, known, used->second); });
   }
   return faults.found;
 }

@@ -15,7 +15,7 @@ std::optional<Instruction> random_instruction(const Form& form, term::Random& ra
 /// as something else, and aliases that stand for nothing.
 std::vector<std::string> check(const Isa& isa);
 
-/// The forms for which `core` has no timing that can be worked out.
-std::vector<std::string> check(const Isa& isa, const Core& core);
+/// The forms for which the target's core has no timing that can be worked out, and timings that name no operand.
+std::vector<std::string> check_timings(const Target& target);
 
 }  // namespace whittle::isa

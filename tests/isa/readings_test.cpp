@@ -20,6 +20,8 @@ std::vector<Term> terms_of(const isa::Isa& isa) {
       terms.push_back(term);
   };
   for (const isa::Form& form : isa.forms) {
+    // A predicate only adds a choice between terms.
+    if (form.unpredicated != nullptr) continue;
     const isa::Meaning& meaning = form.meaning(isa::Hazards::Tracked);
     isa::Actions::each_term(meaning.actions, add);
     for (const isa::Port& port : meaning.ports) add(port.after);
@@ -30,11 +32,13 @@ std::vector<Term> terms_of(const isa::Isa& isa) {
 }  // namespace
 
 TEST_CASE("the scalar, SIMD and Z3 readings of every form agree") {
-  const std::vector<Term> terms = terms_of(*target(GENERATE("pic32", "m4k-be", "rv32imb")).isa);
+  const std::vector<Term> terms = terms_of(*target(GENERATE("pic32", "m4k-be", "rv32imb", "esp32", "arm9")).isa);
   REQUIRE(terms.size() > 50);
   TermMaker maker(9, {});
   verify::Solver solver;
-  for (size_t i = 0; i < terms.size(); ++i) {
+  // ARM's shifter multiplies its terms into thousands.
+  const size_t stride = terms.size() < 1000 ? 1 : (terms.size() / 50 / scale()) + 1;
+  for (size_t i = 0; i < terms.size(); i += stride) {
     INFO("term " << i);
     CHECK(kernels_agree(terms[i], i));
     // Each point has variables of its own, so that one query can ask whether all are met.

@@ -1,4 +1,5 @@
 #include "common/test.hpp"
+#include "isa/catalog.hpp"
 
 namespace whittle::test {
 namespace {
@@ -28,8 +29,24 @@ TEST_CASE("a fault in a spec is named with its file and line") {
       {start + "[0000000 t s 000 d 0001011] average { d := s + t }", "has no timing for 'avg'"},
       {R"(insn "add {d:x}, {s:x}, {t:x}" [0000000 t s 000 d 0001011] alu { d := s + t })",
        "is read as the 'add d, s, t'"},
-      {R"(alias "twice {d:y}" = "add {d}, {d}, {d}")", "unknown operand type 'y'; did you mean 'x'?"},
+      {R"(alias "twice {d:xx}" = "add {d}, {d}, {d}")", "unknown operand type 'xx'; did you mean 'x'?"},
       {R"(alias "twice {d:x}" = "ad {d}, {d}, {d}")", "'twice d' cannot be used"},
+      {R"(insn "one {d:x}, {k:u12}" [k 00000 000 d 0001011] alu where k <= 1234 { d := 1 } )"
+       R"(insn "two {d:x}, {k:u12}" [k 00000 000 d 0001011] alu where k >= 1234 { d := 2 })",
+       "overlaps that of 'one "},
+      {R"(insn "half {d:x}" [0000 d 0110011] alu { d := 0 })", "overlaps that of"},
+      {R"(choice both { "a" [0]; "b" [0] } insn "do{o:both}" [o 000000000000000000000000 0001011] alu { })",
+       "'dob' overlaps that of 'doa'"},
+      {encoded + "{ if s { d := t } }", "a value of 32 bits where 1 are needed"},
+      {encoded + "{ d := (s + t)[32:1] }", "the value has only 32 bits"},
+      {encoded + "{ store(s, t[11:0]); d := 0 }", "12 bits is not whole bytes"},
+      {R"(insn "wide {d:x}, {k:u4}" [k[7:0] 000000000000 d 0001011] alu { d := zext(k) })", "'k' has only 4 bits"},
+      {encoded + "{ d := zext(names(s, t)) }", "'names' takes a choice and a register"},
+      {R"(pooled "lit {d:x}, {v:label}" [00000000000000000000 d 0001011] [v] load { d := v })", "a load from a label"},
+      {R"(set move = "copy {0}, {1}")", "'copy {0}, {1}' is no instruction"},
+      {R"(set move = "mv {0}, {2}")", "may hold {0} and {1}"},
+      {R"(set respell = "(", "x")", "not a regular expression"},
+      {R"(elf R_MINE = 200 "%high")", "unknown relocation '%high'"},
       {R"(isnn "x")", "unknown declaration 'isnn'; did you mean 'insn'?"},
   }));
   const Outcome outcome = check_addition(declaration);
@@ -56,6 +73,45 @@ TEST_CASE("a fault in a target or a core is named with its file and line") {
   CHECK(outcome.status == 2);
   CHECK(has(outcome.errors, "mine.toml:4: "));
   CHECK(has(outcome.errors, message));
+}
+
+TEST_CASE("a fault in a core's timings is found") {
+  const auto [line, message] = GENERATE(table<std::string, std::string>({
+      {"timing.other = { issue = 1 }", "core mine has no timing for 'and'"},
+      {"timing.alu = { issue = 1, reads_at = { z = 1 } }", "mine.toml:4: unknown register operand 'z'"},
+      {R"(timing.alu = { issue = "1 + q" })", "mine.toml:4: unknown name 'q'"},
+  }));
+  const ScratchFolder scratch;
+  const std::string more =
+      scratch.write("more.isa", "format 1\nextend toy\ninsn \"wait\" [11111110] slow { barrier }\n");
+  const std::string core = scratch.write("mine.toml", "format = 1\n[core]\nisa = \"toy\"\n" + line + "\n");
+  const Outcome outcome = whittle({"isa", "check", source_path("tests/data/toy8.isa"),
+                                   source_path("tests/data/toy8.toml"), more, core, "--cpu", "mine"});
+  INFO(outcome.errors);
+  CHECK(outcome.status == 2);
+  CHECK(has(outcome.errors, "more.isa:3: core mine has no timing for 'wait'"));
+  CHECK(has(outcome.errors, message));
+}
+
+TEST_CASE("an instruction can be added to one state of an instruction set") {
+  const ScratchFolder scratch;
+  const std::string more = scratch.write("more.isa", R"(format 1
+      extend arm
+      in thumb { insn "cnt {d:low}, {m:low}" [1011 1010 10 m d] alu { d := popcount(m) } })");
+  const Outcome outcome = whittle({"isa", "check", "cortex-m0", "--spec", more});
+  CHECK(outcome.errors.empty());
+  CHECK(has(whittle({"isa", "show", "arm9-thumb", "cnt", "--spec", more}).out, "cnt d, m"));
+  CHECK(whittle({"isa", "show", "arm9", "cnt", "--spec", more}).status == 2);
+}
+
+TEST_CASE("an instruction set's identity is found without its instructions") {
+  const isa::Catalog catalog;
+  const isa::Catalog::Identity arm = catalog.identity("arm");
+  CHECK(arm.elf_machine == 40);
+  REQUIRE(arm.states.size() == 2);
+  CHECK(arm.states[1].mapping_symbol == "$t");
+  CHECK(catalog.summary("cortex-m0").state == arm.states[1].name);
+  CHECK(catalog.identity("rv32").states.empty());
 }
 
 TEST_CASE("a spec in a later format is refused") {

@@ -20,7 +20,7 @@ std::vector<std::pair<std::string, Summary>> targets_for(unsigned machine, const
   std::vector<std::pair<std::string, Summary>> found;
   for (const std::string& name : names) {
     Summary summary = catalog.summary(name);
-    if (!machines.contains(summary.isa)) machines[summary.isa] = catalog.elf_machine(summary.isa);
+    if (!machines.contains(summary.isa)) machines[summary.isa] = catalog.identity(summary.isa).elf_machine;
     if (machine != 0 && machines[summary.isa] == machine) found.emplace_back(name, std::move(summary));
   }
   return found;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,7 @@ class Lexer {
   Lexer(std::string_view text, Location start);
 
   const Token& peek() const { return tokens_[next_]; }
+  const Token& peek(size_t ahead) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
   bool at(Token::Kind kind) const { return peek().kind == kind; }
   /// Whether the next token is this name or symbol.
   bool at(std::string_view text) const { return !at(Token::Kind::String) && peek().text == text; }

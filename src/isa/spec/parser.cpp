@@ -52,6 +52,17 @@ class DeclarationParser {
     spec.state_names = states_;
   }
 
+  void identity(Spec& spec) {
+    heading(spec);
+    while (!lexer_.at(Token::Kind::End)) {
+      const bool is_declaration = lexer_.at(Token::Kind::Name) && lexer_.peek(2).text == "=";
+      const std::string keyword = lexer_.take().text;
+      if (!is_declaration || !lexer_.at(Token::Kind::Name)) continue;
+      if (keyword == "set" && (lexer_.at("word") || lexer_.at("elf_machine"))) spec.settings.push_back(setting());
+      if (keyword == "state" && !contains(states_, lexer_.peek().text)) state(spec);
+    }
+  }
+
  private:
   /// The block counts if all that it names is on, and all that follows a `!` is off.
   void block(Spec& spec, bool names_extensions) {
@@ -73,38 +84,42 @@ class DeclarationParser {
     --depth_;
   }
 
-  void declaration(Spec& spec) {
+  using Readers = std::map<std::string, std::function<void(Spec&)>>;
+  Readers readers() {
     using enum Entry::Kind;
-    const std::map<std::string, std::function<void()>> readers{
-        {"set", [&] { spec.settings.push_back(setting()); }},
-        {"extension", [&] { block(spec, true); }},
-        {"in", [&] { block(spec, false); }},
-        {"state", [&] { state(spec); }},
-        {"flags", [&] { flags(spec); }},
-        {"predicate", [&] { declare(spec.choices, lexer_.name(), &DeclarationParser::predicate); }},
-        {"elf", [&] { elf_relocation(spec); }},
-        {"register", [&] { spec.registers.push_back(single_register()); }},
-        {"hazard", [&] { spec.registers.emplace_back(register_names(1)).is_hazard = true; }},
-        {"registers", [&] { register_file(spec); }},
-        {"class", [&] { spec.classes.push_back(register_class()); }},
-        {"choice", [&] { declare(spec.choices, lexer_.name(), &DeclarationParser::choice); }},
-        {"define", [&] { declare(spec.helpers, lexer_.name(), &DeclarationParser::helper); }},
-        {"relocation", [&] { declare(spec.relocations, lexer_.string(), &DeclarationParser::helper); }},
-        {"insn", [&] { spec.entries.push_back(instruction(Instruction)); }},
-        {"pseudo", [&] { spec.entries.push_back(instruction(Pseudo)); }},
-        {"pooled", [&] { spec.entries.push_back(instruction(Pooled)); }},
-        {"short", [&] { spec.entries.push_back(alias(Short)); }},
-        {"legacy", [&] { spec.entries.push_back(alias(Legacy)); }},
-        {"alias", [&] { spec.entries.push_back(alias(Alias)); }},
-        {"idiom", [&] { spec.entries.push_back(alias(Idiom)); }},
+    return {
+        {"set", [this](Spec& spec) { spec.settings.push_back(setting()); }},
+        {"extension", [this](Spec& spec) { block(spec, true); }},
+        {"in", [this](Spec& spec) { block(spec, false); }},
+        {"state", [this](Spec& spec) { state(spec); }},
+        {"flags", [this](Spec& spec) { flags(spec); }},
+        {"predicate", [this](Spec& spec) { declare(spec.choices, lexer_.name(), &DeclarationParser::predicate); }},
+        {"elf", [this](Spec& spec) { elf_relocation(spec); }},
+        {"register", [this](Spec& spec) { spec.registers.push_back(single_register()); }},
+        {"hazard", [this](Spec& spec) { spec.registers.emplace_back(register_names(1)).is_hazard = true; }},
+        {"registers", [this](Spec& spec) { register_file(spec); }},
+        {"class", [this](Spec& spec) { spec.classes.push_back(register_class()); }},
+        {"choice", [this](Spec& spec) { declare(spec.choices, lexer_.name(), &DeclarationParser::choice); }},
+        {"define", [this](Spec& spec) { declare(spec.helpers, lexer_.name(), &DeclarationParser::helper); }},
+        {"relocation", [this](Spec& spec) { declare(spec.relocations, lexer_.string(), &DeclarationParser::helper); }},
+        {"insn", [this](Spec& spec) { spec.entries.push_back(instruction(Instruction)); }},
+        {"pseudo", [this](Spec& spec) { spec.entries.push_back(instruction(Pseudo)); }},
+        {"pooled", [this](Spec& spec) { spec.entries.push_back(instruction(Pooled)); }},
+        {"short", [this](Spec& spec) { spec.entries.push_back(alias(Short)); }},
+        {"legacy", [this](Spec& spec) { spec.entries.push_back(alias(Legacy)); }},
+        {"alias", [this](Spec& spec) { spec.entries.push_back(alias(Alias)); }},
+        {"idiom", [this](Spec& spec) { spec.entries.push_back(alias(Idiom)); }},
     };
+  }
+
+  void declaration(Spec& spec) {
     if (!lexer_.at(Token::Kind::Name)) lexer_.expected("a declaration");
-    const auto reader = readers.find(lexer_.peek().text);
-    if (reader == readers.end()) {
-      fail_at(lexer_.where(), "{}", unknown_name("declaration", lexer_.peek().text, keys_of(readers)));
+    const auto reader = readers_.find(lexer_.peek().text);
+    if (reader == readers_.end()) {
+      fail_at(lexer_.where(), "{}", unknown_name("declaration", lexer_.peek().text, keys_of(readers_)));
     }
     lexer_.take();
-    reader->second();
+    reader->second(spec);
   }
 
   template <typename Value>
@@ -342,6 +357,7 @@ class DeclarationParser {
   const std::vector<std::string>& enabled_;
   std::vector<std::string> states_;
   int depth_ = 0;
+  Readers readers_ = readers();
 };
 
 }  // namespace
@@ -351,6 +367,11 @@ Spec parse_heading(std::string_view text, const std::string& file) {
   Spec spec;
   DeclarationParser(lexer, {}).heading(spec);
   return spec;
+}
+
+void parse_identity(std::string_view text, const std::string& file, Spec& spec) {
+  Lexer lexer(text, {.file = file, .line = 1});
+  DeclarationParser(lexer, {}).identity(spec);
 }
 
 void parse_spec(std::string_view text, const std::string& file, const std::vector<std::string>& enabled, Spec& spec) {
