@@ -25,6 +25,14 @@ bool is_beyond_assembler(const isa::Target& machine, const isa::Form& form) {
 /// An assembler takes only the numbers of the special registers that its processor has.
 bool has_special_number(const isa::Form& form) { return contains(std::array{"rsr", "wsr", "xsr"}, form.mnemonic); }
 
+/// Where a label has two encodings, the text does not say which.
+bool is_read_as(const Instruction& meant, const Line& line) {
+  const std::vector<Instruction> read = read_line(*meant.form->isa, line, false);
+  return encode_all(read, line.address) == encode_all({meant}, line.address) ||
+         (read.size() == 1 && read[0].form == meant.form && read[0].bytes() == meant.bytes() &&
+          have_same_effect(read[0], meant, line.address));
+}
+
 struct Samples {
   std::vector<Line> lines;
   std::vector<Instruction> instructions;  ///< A short form stands for itself.
@@ -73,7 +81,7 @@ TEST_CASE("every form is encoded as the assembler encodes it, and is read and de
     is_exact = is_exact || ours == line.bytes;
     if (!line.complaint.empty()) {
       if (!has_special_number(form)) faults.note(form.where(), line, line.complaint);
-    } else if (encode_all(read_line(isa, line, false), line.address) != ours) {
+    } else if (!is_read_as(meant, line)) {
       faults.note(form.where(), line, "it is read as something else");
     } else if (ours == line.bytes) {
       if (!form.is_pseudo() && theirs != std::vector{meant})

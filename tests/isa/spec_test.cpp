@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include "common/test.hpp"
 #include "isa/catalog.hpp"
 
@@ -112,6 +114,17 @@ TEST_CASE("an instruction set's identity is found without its instructions") {
   CHECK(arm.states[1].mapping_symbol == "$t");
   CHECK(catalog.summary("cortex-m0").state == arm.states[1].name);
   CHECK(catalog.identity("rv32").states.empty());
+}
+
+TEST_CASE("a spec means the same with any line ending, and with no-break spaces") {
+  const auto [from, to] = GENERATE(table<std::string, std::string>({{"\n", "\r\n"}, {"\n", "\r"}, {" ", "\xC2\xA0"}}));
+  const auto shown = [](const std::string& file) {
+    return whittle({"isa", "show", "toy8", "--spec", file, "--spec", source_path("tests/data/toy8.toml")}).out;
+  };
+  const std::string original = source_path("tests/data/toy8.isa");
+  const ScratchFolder scratch;
+  CHECK(has(shown(original), "adc d, s"));
+  CHECK(shown(scratch.write("toy8.isa", absl::StrReplaceAll(read_text(original), {{from, to}}))) == shown(original));
 }
 
 TEST_CASE("a spec in a later format is refused") {

@@ -1,6 +1,7 @@
 #include "isa/spec/lexer.hpp"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -17,7 +18,10 @@ constexpr std::string_view kSingles = "()[]{},;:.?=<>+-*/%&|^~!";
 }  // namespace
 
 Lexer::Lexer(std::string_view text, Location start) : file_(start.file) {
-  text = without_byte_order_mark(text);
+  // Text that is copied from a web page may hold no-break spaces.
+  const std::string plain = absl::StrReplaceAll(std::string(without_byte_order_mark(text)),
+                                                {{"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}});
+  text = plain;
   const auto emit = [&](Token::Kind kind, std::string_view spelling, size_t length) {
     tokens_.push_back({.kind = kind, .text = std::string(spelling), .line = start.line});
     text.remove_prefix(length);
