@@ -45,7 +45,8 @@ Samples samples_of(const isa::Target& machine, uint64_t seed, Print print) {
   Samples samples;
   for (const isa::Form& form : isa.forms) {
     if (form.bytes == 0 || form.is(Kind::Pooled) || is_beyond_assembler(machine, form)) continue;
-    const int usual = form.unpredicated == nullptr ? 12 : 1;
+    const bool has_label = std::ranges::count(form.operands, isa::Operand::Kind::Label, &isa::Operand::kind) > 0;
+    const int usual = form.unpredicated == nullptr || has_label ? 12 : 1;
     for (int i = (has_special_number(form) ? 100 : usual) * scale(); i > 0; --i) {
       const Bits address = address_of_line(isa, samples.lines.size());
       const Instruction instruction = isa::random_instruction(form, random, address).value();
