@@ -23,9 +23,10 @@ struct Observation {
 
 /// An access outside the private frame.
 struct Touch {
-  isa::Access access;
-  Term calls;         ///< How many calls came before it.
-  int64_t depth = 0;  ///< The bytes of stack in use, if the frame is shared and so may be what it touches.
+  isa::Access access;  ///< Under the strict rule, the value of a load is what it read.
+  Term calls;          ///< How many calls came before it.
+  Term number;         ///< How many accesses did.
+  int64_t depth = 0;   ///< The bytes of stack in use, if the frame is shared and so may be what it touches.
 };
 
 /// How a function leaves. A return is a jump.

@@ -152,7 +152,7 @@ class Comparison {
   /// When the original covers the byte at `address` as `touch` does.
   Term covered(const Touch& touch, const Term& address) const {
     Term found = term::truth(false);
-    for (const auto& [access, calls, depth] : a_.touches) {
+    for (const auto& [access, calls, number, depth] : a_.touches) {
       if ((touch.access.is_store && !access.is_store) || touch.depth < depth) continue;
       const Term within = term::ult(address - access.address, term::like(address, access.bytes()));
       found = found | (access.guard & term::eq(calls, touch.calls) & within);

@@ -162,6 +162,7 @@ Term World::access_memory(State& state, const isa::Access& access) {
   behaviour_.touches.push_back(
       {.access = {.is_store = access.is_store, .guard = guard, .address = access.address, .value = access.value},
        .calls = state.calls,
+       .number = state.accesses,
        .depth = setting_.is_frame_private ? 0 : state.depth});
   if (access.is_store) leak(access.value);
   const Term before = std::exchange(state.accesses, state.accesses + term::zext(access.guard, kCounterBits));
@@ -179,7 +180,8 @@ Term World::access_memory(State& state, const isa::Access& access) {
     show("bytes stored", term::constant(access.is_store ? access.bytes() : 0, 8));
     if (access.is_store) show(fmt::format("{}-bit value", access.value.width()), access.value);
   });
-  if (is_traced) return term::apply("load", before, access.value.width());
+  if (is_traced && access.is_store) return access.value;
+  if (is_traced) return behaviour_.touches.back().access.value = term::apply("load", before, access.value.width());
 
   if (behaviour_.touches.size() > kMostPlainAccesses)
     throw Unsupported(fmt::format("it has more than the limit of {} accesses for plain memory", kMostPlainAccesses));

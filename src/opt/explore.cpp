@@ -21,11 +21,14 @@ class RegionJudge : public search::Judge {
         base_(base),
         region_(region),
         options_(options),
-        is_whole_(region.nodes.empty()),
+        is_whole_(region.is_whole),
         problem_(problem_of(region, !workshop.settings.from_nothing)) {
     const Graph& graph = region.stretch.graph;
     for (const size_t index : region.nodes) own_cost_ += cost_of(graph.nodes[index]);
     if (is_whole_ && graph.jump) own_cost_ = cost_of(*graph.jump);
+    // A new predicate leaves the jump itself as it is.
+    if (region.has_jump && graph.jump && graph.jump->instruction.form->unpredicated == nullptr)
+      own_cost_ += cost_of(*graph.jump);
   }
 
   const search::Problem& problem() const { return problem_; }
@@ -50,6 +53,8 @@ class RegionJudge : public search::Judge {
   unsigned cost_of(const Graph::Node& node) const {
     if (workshop_.settings.goal != sim::Goal::Speed)
       return workshop_.settings.goal == sim::Goal::Size ? node.instruction.bytes() + literal_bytes(node) : 1;
+    if (!node.jumps.is_const())
+      return static_cast<unsigned>(workshop_.model.timing(*node.instruction.form).issue.facts().min);
     const sim::Figures figures = figures_of(region_.stretch.graph, node, workshop_.model);
     return static_cast<unsigned>(is_whole_ ? figures.issue : std::max(figures.issue, figures.latency));
   }

@@ -5,6 +5,7 @@
 
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
+#include "term/demand.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::opt {
@@ -30,9 +31,7 @@ Graph::Node Graph::make_node(isa::Instruction instruction, std::vector<ValueId> 
   term::Substitution with_immediates;
   for (size_t i = 0; i < meaning.operands.size(); ++i) {
     const auto& [number, symbolic] = aligned.arguments[i];
-    if (!instruction.form->operands[i].is_register() || instruction.form->operands[i].is_derived ||
-        meaning.actions.target || !meaning.actions.accesses.empty())
-      with_immediates.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], number));
+    with_immediates.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], number));
   }
   std::vector<Term> results(meaning.ports.size());
   std::vector<Term> roots;
@@ -53,19 +52,23 @@ Graph::Node Graph::make_node(isa::Instruction instruction, std::vector<ValueId> 
   }
   for (const Term& undefined : meaning.actions.undefined)
     known.set(undefined, term::variable(fmt::format("?{}{}", values.size(), undefined.name()), undefined.width()));
-  bool touches_memory = false;
-  for (const isa::Access& access : meaning.actions.accesses) {
-    if (with_immediates(access.guard).is_zero()) continue;
-    const auto literal =
-        access.is_store ? std::nullopt : literals_->load(known(with_immediates(access.address)), access.bytes());
-    touches_memory = touches_memory || !literal;
-    if (access.is_store) continue;
-    known.set(access.value,
-              literal ? *literal
-                      : term::variable(fmt::format("{}.{}", access.value.name(), values.size()), access.value.width()));
+  Node node{.instruction = std::move(instruction), .reads = std::move(reads), .writes = {}};
+  for (isa::Access access : meaning.actions.accesses) {
+    access.guard = known(with_immediates(access.guard));
+    if (access.guard.is_zero() && !meaning.actions.predicate) continue;
+    access.address = known(with_immediates(access.address));
+    const auto literal = access.is_store ? std::nullopt : literals_->load(access.address, access.bytes());
+    if (access.is_store) {
+      access.value = known(with_immediates(access.value));
+    } else {
+      const Term loaded =
+          term::variable(fmt::format("{}.{}", access.value.name(), values.size()), access.value.width());
+      known.set(std::exchange(access.value, loaded), literal.value_or(loaded));
+    }
+    if (!literal) node.accesses.push_back(std::move(access));
   }
-  Node node{
-      .instruction = std::move(instruction), .reads = std::move(reads), .writes = {}, .is_pinned = touches_memory};
+  node.is_pinned = !node.accesses.empty();
+  node.jumps = known(with_immediates(meaning.actions.jumps));
   for (size_t i = 0; i < results.size(); ++i) {
     const Reg file = isa->registers[node.instruction.register_at(meaning.ports[i])].file;
     node.writes.push_back(results[i] ? add_value(known(results[i]), file) : kNone);
@@ -135,6 +138,29 @@ RegSet Graph::unread() const {
   return found;
 }
 
+std::vector<Bits> Graph::demanded() const {
+  std::vector<Bits> bits(values.size());
+  for (const auto& [reg, value] : exits) bits[value] = ~Bits{0};
+  const auto follow = [&](const Node& node) {
+    const isa::Effect effect = effect_of(node.instruction);
+    const std::vector<isa::Port>& ports = node.ports();
+    term::TermMap<Bits> wanted;
+    isa::Actions::each_term(effect, [&](const Term& part) { term::add_demands(part, ~Bits{0}, wanted); });
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (node.writes[i] == kNone) continue;
+      const Term result = isa::instantiate(node.instruction, ports[i].after);
+      term::add_demands(result, values[node.writes[i]].must_stay ? ~Bits{0} : bits[node.writes[i]], wanted);
+    }
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (node.reads[i] != kNone)
+        bits[node.reads[i]] |= wanted[isa->registers[node.instruction.register_at(ports[i])].value];
+    }
+  };
+  if (jump) follow(*jump);
+  std::ranges::for_each(std::views::reverse(nodes), follow);
+  return bits;
+}
+
 std::vector<Graph::Node> Graph::make_lines(const std::vector<isa::Instruction>& lines, Reg from, ValueId value) {
   std::vector<ValueId> held(contents_.size());
   std::iota(held.begin(), held.end(), 0);
@@ -200,9 +226,11 @@ void Graph::remove_dead_nodes() {
     return value != kNone && (contains(exits | std::views::values, value) || (jump && reads_it(*jump)) ||
                               std::ranges::any_of(nodes, reads_it));
   };
-  for (size_t i = nodes.size(); i-- > 0;) {
-    if (!nodes[i].is_pinned && std::ranges::none_of(nodes[i].writes, is_used))
-      nodes.erase(nodes.begin() + static_cast<ptrdiff_t>(i));
+  for (size_t before = SIZE_MAX; std::exchange(before, nodes.size()) != nodes.size();) {
+    for (size_t i = nodes.size(); i-- > 0;) {
+      if (!nodes[i].is_pinned && std::ranges::none_of(nodes[i].writes, is_used))
+        nodes.erase(nodes.begin() + static_cast<ptrdiff_t>(i));
+    }
   }
 }
 

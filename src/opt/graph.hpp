@@ -36,6 +36,8 @@ class Graph {
     std::vector<ValueId> writes;
     /// Whether it does more than make values. Pinned nodes are all kept, in their order.
     bool is_pinned = false;
+    std::vector<isa::Access> accesses{};  ///< Over the terms of values. The load of a literal is none.
+    Term jumps{};
 
     const std::vector<isa::Port>& ports() const { return instruction.form->meaning().ports; }
     bool is_test() const { return writes.size() > ports().size(); }
@@ -51,6 +53,9 @@ class Graph {
   void keep(const RegSet& live);
   /// The registers whose last value no code so far has read.
   RegSet unread() const;
+
+  /// For each value of code that was appended, the bits that anything depends on.
+  std::vector<Bits> demanded() const;
 
   /// A node that is not yet among `nodes`, with new values for what it writes. `reads` is given port by port, and
   /// loses what its immediates make idle.

@@ -3,7 +3,9 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "opt/explore.hpp"
+#include "opt/slices.hpp"
 #include "opt/transfer.hpp"
+#include "opt/whole.hpp"
 
 namespace whittle::opt {
 namespace {
@@ -29,12 +31,14 @@ class Improver {
 
   search::Summary run(const verify::Budget& budget) {
     const code::Function& original = contest_.original().function;
-    const verify::Behaviour behaviour = verify::behaviour_of(original, contract_, {.memory = settings_.memory});
+    const verify::Behaviour behaviour =
+        verify::behaviour_of(original, contract_, {.memory = verify::MemoryRule::Strict});
     if (behaviour.uses_red_zone)
       throw Unsupported("it keeps data beyond the stack pointer, where an interrupt could overwrite it");
     const bool must_keep_shape = has_deliberate_waste(original, module_.target, behaviour) ||
                                  (settings_.is_frame_volatile && behaviour.has_frame_access);
-    const std::optional<Region> whole = must_keep_shape ? std::nullopt : whole_region(original, contract_, behaviour);
+    const std::optional<Region> whole =
+        must_keep_shape ? std::nullopt : whole_region(original, contract_, behaviour, settings_.memory);
     search::Summary summary;
     if (!whole) {
       summary.is_cut_short = !improve_parts(budget);
@@ -91,12 +95,13 @@ class Improver {
       }
       if (is_overtaken()) return true;
     }
-    for (const Region& slice : slices_of(stretch)) {
+    for (const Region& slice : slices_of(stretch, settings_.memory)) {
       if (is_spent(budget)) break;
       // Slices that are the same up to their registers are searched once.
       std::vector<Term> key;
       for (const auto* values : {&slice.inputs, &slice.outputs})
         std::ranges::transform(*values, std::back_inserter(key), &Region::Value::term);
+      for (const Region::Value& output : slice.outputs) key.push_back(term::like(output.term, output.demanded));
       std::vector<const isa::Form*> forms(slice.old_code.size());
       std::ranges::transform(slice.old_code, forms.begin(), &isa::Instruction::form);
       uint64_t& spent = searched_[{key, forms}];

@@ -1,169 +1,20 @@
 #include "opt/region.hpp"
 
-#include <ranges>
-#include <set>
-
-#include "code/flow.hpp"
-#include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/tape.hpp"
 #include "term/walk.hpp"
+#include "verify/behaviour.hpp"
 
 namespace whittle::opt {
 namespace {
 
-using ValueId = Graph::ValueId;
 using term::Op;
 
-constexpr size_t kMostInputs = 6;
-constexpr size_t kMostOutputs = 4;
-constexpr size_t kMostSliceInputs = 4;
-constexpr size_t kMostSliceOutputs = 2;
-constexpr size_t kLargestSlice = 7;
-
 std::vector<Term> terms_of(const std::vector<Region::Value>& values) {
-  std::vector<Term> terms;
-  terms.reserve(values.size());
-  for (const Region::Value& value : values) terms.push_back(value.term);
+  std::vector<Term> terms(values.size());
+  std::ranges::transform(values, terms.begin(), &Region::Value::term);
   return terms;
 }
-
-/// The search has no floats, no values wider than its lanes, and flags only between its own steps.
-bool is_searchable(const Region& region) {
-  const Graph& graph = region.stretch.graph;
-  const auto fits = [&](const Region::Value& value) {
-    return value.term.width() <= lanes::kLaneBits && !graph.isa->flags[graph.values[value.id].file];
-  };
-  const auto is_floating = [](const Term& part) { return term::is_floating(part.op()); };
-  return std::ranges::all_of(region.inputs, fits) && std::ranges::all_of(region.outputs, fits) &&
-         std::ranges::none_of(term::subterms(terms_of(region.outputs)), is_floating);
-}
-
-/// Machines may have several ways to return that differ in the state that they enter, so a function's own is best.
-code::Step return_of(const code::Function& function, const isa::Abi& abi) {
-  for (const code::Step& step : function.steps) {
-    const isa::Effect& effect = *step.effect;
-    if (step.never_passes() && effect.writes.empty() && code::is_made_from_link(effect.target, abi, *function.isa))
-      return step;
-  }
-  return {isa::parse_one(*function.isa, abi.return_text), 0};
-}
-
-/// A register that is wired to a constant is an input for free.
-void add_wired_inputs(Region& region) {
-  const Graph& graph = region.stretch.graph;
-  for (ValueId value = 0; graph.is_entry(value); ++value) {
-    if (graph.is_wired(value)) region.inputs.push_back({.id = value, .term = graph.values[value].term});
-  }
-}
-
-/// A variable that stands for `known`, with the high bits that are known of it.
-Term stand_in(const Term& known, size_t index) {
-  if (known.is_const()) return known;
-  const std::string name = fmt::format("@input{}", index);
-  if (known.is(Op::SExt)) return term::sext(term::variable(name, known[0].width()), known.width());
-  return term::zext(term::variable(name, static_cast<unsigned>(std::bit_width(known.facts().max))), known.width());
-}
-
-class Slicer {
- public:
-  explicit Slicer(const Stretch& stretch) : stretch_(stretch), graph_(stretch.graph), nodes_(graph_.nodes) {}
-
-  std::vector<Region> run() {
-    for (size_t root = nodes_.size(); root-- > 0;) {
-      if (!is_free(root)) continue;
-      for (const bool takes_shared : {false, true}) grow(root, takes_shared);
-    }
-    // Small slices are settled in a moment, so they go first.
-    std::ranges::stable_sort(regions_, {}, [](const Region& region) { return region.nodes.size(); });
-    return std::move(regions_);
-  }
-
- private:
-  using Slice = std::set<size_t>;
-
-  bool is_free(size_t node) const {
-    return !nodes_[node].is_pinned && (!nodes_[node].instruction.has_symbol() || graph_.is_constant(nodes_[node]));
-  }
-
-  bool feeds(size_t from, size_t to) const {
-    return std::ranges::any_of(
-        nodes_[from].writes, [&](ValueId value) { return value != Graph::kNone && contains(nodes_[to].reads, value); });
-  }
-
-  bool is_needed_outside(ValueId value, const Slice& slice) const {
-    if (value == Graph::kNone) return false;
-    for (size_t node = 0; node < nodes_.size(); ++node) {
-      if (!slice.contains(node) && contains(nodes_[node].reads, value)) return true;
-    }
-    return contains(graph_.exits | std::views::values, value) || (graph_.jump && contains(graph_.jump->reads, value));
-  }
-
-  /// Adds, nearest first, the nodes that serve only the slice; or, with `takes_shared`, any that touch it.
-  void grow(size_t root, bool takes_shared) {
-    Slice slice{root};
-    for (bool grew = true; grew && slice.size() <= kLargestSlice;) {
-      if (seen_.insert(slice).second) add_region(slice);
-      grew = false;
-      for (size_t node = nodes_.size(); !grew && node-- > 0;) {
-        const bool touches = std::ranges::any_of(
-            slice, [&](size_t member) { return feeds(node, member) || (takes_shared && feeds(member, node)); });
-        if (slice.contains(node) || !touches || !is_free(node)) continue;
-        grew = takes_shared || std::ranges::none_of(nodes_[node].writes,
-                                                    [&](ValueId value) { return is_needed_outside(value, slice); });
-        if (grew) slice.insert(node);
-      }
-    }
-  }
-
-  void add_region(const Slice& slice) {
-    Region region{.stretch = stretch_,
-                  .inputs = {},
-                  .outputs = {},
-                  .counts = term::truth(true),
-                  .nodes = {slice.begin(), slice.end()},
-                  .old_code = {}};
-    // The slice is made again on a scratch graph, with variables for what comes into it.
-    Graph scratch = graph_;
-    std::map<ValueId, ValueId> remade;
-    for (const size_t index : slice) {
-      const Graph::Node& node = nodes_[index];
-      std::vector<ValueId> reads = node.reads;
-      for (ValueId& value : reads) {
-        if (value == Graph::kNone || graph_.is_wired(value) || node.instruction.has_symbol()) continue;
-        if (remade.emplace(value, value).second) {
-          scratch.values[value].term = stand_in(graph_.values[value].term, region.inputs.size());
-          region.inputs.push_back({.id = value, .term = scratch.values[value].term});
-        }
-        value = remade.at(value);
-      }
-      const Graph::Node again = scratch.make_node(node.instruction, std::move(reads));
-      for (size_t port = 0; port < node.writes.size(); ++port) {
-        remade[node.writes[port]] = again.writes[port];
-        if (is_needed_outside(node.writes[port], slice))
-          region.outputs.push_back({.id = node.writes[port], .term = scratch.values[again.writes[port]].term});
-      }
-      region.old_code.push_back(node.instruction);
-    }
-    const std::vector<Term> needed = term::variables(terms_of(region.outputs));
-    std::erase_if(region.inputs, [&](const Region::Value& input) {
-      return input.term.is_const() ? graph_.isa->flags[graph_.values[input.id].file]
-                                   : !contains(needed, term::variables(input.term)[0]);
-    });
-    const auto is_unsure = [](const Region::Value& output) { return !verify::wavering(output.term).is_zero(); };
-    if (region.inputs.size() > kMostSliceInputs || region.outputs.empty() || region.outputs.size() > kMostSliceOutputs)
-      return;
-    if (std::ranges::any_of(region.outputs, is_unsure) || !is_searchable(region)) return;
-    add_wired_inputs(region);
-    regions_.push_back(std::move(region));
-  }
-
-  const Stretch& stretch_;
-  const Graph& graph_;
-  const std::vector<Graph::Node>& nodes_;
-  std::set<Slice> seen_;
-  std::vector<Region> regions_;
-};
 
 /// The immediates of the old code first, and then the constants of what it computes.
 std::vector<search::Word> constants_in(const Region& region) {
@@ -186,63 +37,96 @@ std::vector<search::Word> constants_in(const Region& region) {
   return found;
 }
 
-}  // namespace
-
-std::optional<Region> whole_region(const code::Function& function, const code::Contract& contract,
-                                   const verify::Behaviour& behaviour) {
-  const isa::Target& target = *contract.target;
-  if (!behaviour.only_returns || !behaviour.touches.empty()) return std::nullopt;
-  // What opens a register window stays.
-  const size_t first = function.steps[0].effect->rotation && !function.steps[0].effect->target ? 1 : 0;
-  Region region{.stretch = {.first = first,
-                            .last = function.steps.size(),
-                            .graph = Graph(target.abi, function, contract.entry, contract.reserved)},
-                .inputs = {},
-                .outputs = {},
-                .counts = ~behaviour.fault,
-                .nodes = {},
-                .old_code = {}};
-  Graph& graph = region.stretch.graph;
-  graph.append(std::array{return_of(function, target.abi)});
-  graph.keep(contract.at_return);
-  for (auto& [reg, value] : graph.exits) {
-    const auto seen = behaviour.observations.find(target.isa->registers[reg].name);
-    if (seen == behaviour.observations.end()) return std::nullopt;
-    const Term& result = seen->second.value;
-    if (result == contract.entry[reg]) continue;
-    value = graph.add_value(result, target.isa->registers[reg].file);
-    region.outputs.push_back({.id = value, .term = result});
+/// What is added to a base in the region's addresses and results, the distances between those, and an index's scales.
+std::vector<search::Word> offsets_in(const Region& region) {
+  std::vector<Bits> places{0};
+  const auto note = [&](const Region::Value& value) {
+    const Term& sum = value.term.is(Op::And) && value.term[1].is_const() ? value.term[0] : value.term;
+    if (sum.is(Op::Add) && sum[1].is_const() && !contains(places, sum[1].value())) places.push_back(sum[1].value());
+  };
+  for (const Region::Touch& touch : region.touches)
+    note(*std::ranges::find(region.inputs, touch.access.address(), &Region::Value::kind));
+  std::ranges::for_each(region.outputs, note);
+  std::vector<search::Word> offsets;
+  const auto add = [&](Bits offset) {
+    const auto word = static_cast<search::Word>(offset & term::ones(region.stretch.graph.isa->word));
+    if (!contains(offsets, word)) offsets.push_back(word);
+  };
+  for (const Bits from : places) {
+    for (const Bits to : places) add(to - from);
   }
-  std::vector<Term> variables = term::variables(terms_of(region.outputs));
-  std::erase_if(variables, verify::is_unpredictable);
-  for (size_t reg = 0; reg < contract.entry.size(); ++reg) {
-    const std::vector<Term> own = term::variables(contract.entry[reg]);
-    if (!own.empty() && std::erase(variables, own[0]) > 0)
-      region.inputs.push_back({.id = reg, .term = contract.entry[reg]});
+  for (const Region::Touch& touch : region.touches) {
+    add(static_cast<Bits>(std::countr_zero(touch.access.bytes)));
+    for (Bits part = 1; touch.access.may_narrow && part < touch.access.bytes; ++part) {
+      for (const Bits place : places) add(place + part);
+    }
   }
-  if (!variables.empty() || region.inputs.size() > kMostInputs || region.outputs.size() > kMostOutputs ||
-      !is_searchable(region))
-    return std::nullopt;
-  add_wired_inputs(region);
-  for (const code::Step& step : function.steps) region.old_code.push_back(step.instruction);
-  return region;
+  return offsets;
 }
 
-std::vector<Region> slices_of(const Stretch& stretch) { return Slicer(stretch).run(); }
+}  // namespace
+
+Region::Value Region::value_at(Graph::ValueId id, Term term) const {
+  return {.id = id, .term = std::move(term), .kind = stretch.graph.values[id].file};
+}
+
+void Region::add_touch(const isa::Access& access, size_t node, bool may_narrow) {
+  const search::Access made{.number = touches.size(),
+                            .is_store = access.is_store,
+                            .bytes = access.bytes(),
+                            .may_narrow = may_narrow && !access.is_store};
+  touches.push_back({.access = made, .is_conditional = !access.guard.is_ones(), .node = node});
+  inputs.push_back({.term = access.address, .kind = made.address(), .is_derived = true});
+  inputs.push_back({.term = access.value, .kind = made.data(), .is_derived = access.is_store});
+  if (!access.is_store) return;
+  // A store that is not made leaves a receipt of one.
+  outputs.push_back({.term = term::zext(~access.guard, access.address.width()), .kind = made.receipt()});
+  if (touches.back().is_conditional) inputs.push_back({.term = term::like(access.address, 1), .kind = made.receipt()});
+}
+
+std::vector<Term> Region::variables() const {
+  std::vector<Term> roots = terms_of(outputs);
+  for (const Value& input : inputs) {
+    if (input.is_derived) roots.push_back(input.term);
+  }
+  return term::variables(roots);
+}
+
+bool Region::complete() {
+  const Graph& graph = stretch.graph;
+  for (Graph::ValueId value = 0; graph.is_entry(value); ++value) {
+    if (graph.is_wired(value)) inputs.push_back(value_at(value, graph.values[value].term));
+  }
+  const std::vector<Term> needed = variables();
+  const auto is_idle_load = [&](const Touch& touch) {
+    const Value& data = *std::ranges::find(inputs, touch.access.data(), &Value::kind);
+    return !touch.access.is_store && !touch.access.may_narrow && !contains(needed, data.term);
+  };
+  const auto is_foreign = [&](const Value& value) {
+    const auto is_floating = [](const Term& part) { return term::is_floating(part.op()); };
+    return value.term.width() > lanes::kLaneBits || (value.id != Graph::kNone && graph.isa->flags[value.kind]) ||
+           std::ranges::any_of(term::subterms(value.term), is_floating);
+  };
+  return std::ranges::none_of(inputs, is_foreign) && std::ranges::none_of(outputs, is_foreign) &&
+         std::ranges::none_of(touches, is_idle_load);
+}
 
 search::Problem problem_of(const Region& region, bool hints) {
-  const Graph& graph = region.stretch.graph;
   search::Problem problem;
   std::vector<Term> variables;
   std::vector<Term> wanted = terms_of(region.inputs);
   Term counts = region.counts;
-  for (const auto& [id, value] : region.inputs) {
-    problem.inputs.push_back({.kind = graph.values[id].file, .width = value.width(), .is_constant = value.is_const()});
-    variables.push_back(value.is_const() ? term::variable("@unused", value.width()) : term::variables(value)[0]);
+  for (const Region::Value& input : region.inputs) {
+    const Term& value = input.term;
+    problem.inputs.push_back({.kind = input.kind, .width = value.width(), .is_constant = value.is_const()});
+    variables.push_back(value.is_const() || input.is_derived ? term::variable("@unused", value.width())
+                                                             : term::variables(value)[0]);
   }
-  for (const auto& [id, value] : region.outputs) {
-    problem.outputs.push_back({.kind = graph.values[id].file, .width = value.width()});
-    wanted.push_back(value);
+  for (const Region::Value& output : region.outputs) {
+    const Term& value = output.term;
+    problem.outputs.push_back(
+        {.kind = output.kind, .width = value.width(), .demanded = static_cast<search::Word>(output.demanded)});
+    wanted.push_back(value & term::like(value, output.demanded));
     counts = counts & term::eq(verify::wavering(value), 0);
   }
   wanted.push_back(counts);
@@ -256,6 +140,16 @@ search::Problem problem_of(const Region& region, bool hints) {
                                : std::optional(search::Example{.inputs = {results.begin(), middle},
                                                                .outputs = {middle, results.end() - 1}});
   };
+
+  for (const Region::Touch& touch : region.touches) problem.accesses.push_back(touch.access);
+  if (!region.touches.empty()) problem.offsets = offsets_in(region);
+  if (const std::optional<Graph::Node>& jump = region.stretch.graph.jump; jump && region.has_jump) {
+    problem.takes_test = [is_predicated =
+                              jump->instruction.form->unpredicated != nullptr](const search::Operation& test) {
+      return is_predicated == (test.role == search::Operation::Role::Predicate) &&
+             test.form->meaning().actions.skips_slot.is_zero();
+    };
+  }
   if (hints) {
     problem.hints = constants_in(region);
     for (const isa::Instruction& old : region.old_code)
@@ -269,7 +163,8 @@ Term goes_wrong(const Region& region, const search::Candidate& candidate) {
   Term differs = term::truth(false);
   for (size_t i = 0; i < made.size(); ++i) {
     const Term& wanted = region.outputs[i].term;
-    differs = differs | (term::eq(verify::wavering(wanted), 0) & ~term::eq(wanted, made[i]));
+    const Term mask = term::like(wanted, region.outputs[i].demanded);
+    differs = differs | (term::eq(verify::wavering(wanted), 0) & ~term::eq(wanted & mask, made[i] & mask));
   }
   return region.counts & differs;
 }

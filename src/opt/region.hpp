@@ -2,31 +2,47 @@
 
 #include "opt/stretch.hpp"
 #include "search/problem.hpp"
-#include "verify/behaviour.hpp"
 
 namespace whittle::opt {
 
 /// Some values of a stretch as a function of others: something to search for new code for.
 struct Region {
   struct Value {
-    Graph::ValueId id = 0;
-    Term term;  ///< An input's has at most one variable; an output's is over those of the inputs.
+    Graph::ValueId id = Graph::kNone;  ///< There is none for flags, for a jump's test, or for the parts of an access.
+    Term term;  ///< An input's has at most one variable, unless it is derived. All others are over those.
+    search::Kind kind = 0;
+    bool is_derived = false;
+    Bits demanded = ~Bits{0};
+    std::map<Reg, Graph::ValueId> flags{};
   };
+  /// An access of the old code.
+  struct Touch {
+    search::Access access;
+    bool is_conditional = false;
+    size_t node = 0;  ///< The place of the new access among the pinned nodes.
+  };
+
+  explicit Region(Stretch of) : stretch(std::move(of)) {}
+
+  Value value_at(Graph::ValueId id, Term term) const;
+  /// Adds the values that an access is compared with. The value of a load must be a variable.
+  void add_touch(const isa::Access& access, size_t node, bool may_narrow);
+  /// What the outputs and the accesses are made from.
+  std::vector<Term> variables() const;
+  /// Adds the inputs that are there for free, and says whether the search can take the region. It has no floats, no
+  /// values wider than its lanes, and no reason to make a load whose value is idle.
+  bool complete();
 
   Stretch stretch;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
-  Term counts;                ///< The inputs for which the outputs matter.
-  std::vector<size_t> nodes;  ///< Those that new code replaces.
+  std::vector<Touch> touches;
+  Term counts = term::truth(true);  ///< The inputs for which the outputs matter.
+  std::vector<size_t> nodes;        ///< Those that new code replaces.
+  bool is_whole = false;            ///< Whether it is all of a function but its return.
+  bool has_jump = false;            ///< Whether new code replaces the stretch's jump, whose test is an output.
   std::vector<isa::Instruction> old_code;
 };
-
-/// The whole of a function, if all that it does is to compute its results from its registers.
-std::optional<Region> whole_region(const code::Function& function, const code::Contract& contract,
-                                   const verify::Behaviour& behaviour);
-
-/// The slices of a stretch: sets of nodes, adjacent or not, that feed one another and have few inputs and outputs.
-std::vector<Region> slices_of(const Stretch& stretch);
 
 /// The region as the search takes it. Only with `hints` does the search learn anything of the old code.
 search::Problem problem_of(const Region& region, bool hints);

@@ -1,6 +1,7 @@
 #include "opt/splice.hpp"
 
 #include <ranges>
+#include <set>
 
 #include "support/text.hpp"
 
@@ -14,9 +15,9 @@ using Step = search::Candidate::Step;
 class Splicer {
  public:
   explicit Splicer(const Region& region) : region_(region), graph_(region.stretch.graph) {
-    for (const auto& [id, value] : region.inputs) {
-      values_.push_back({.id = id});
-      graph_.values[id].term = value;
+    for (const Region::Value& input : region.inputs) {
+      values_.push_back({.id = input.id, .flags = input.flags});
+      if (input.id != Graph::kNone) graph_.values[input.id].term = input.term;
     }
   }
 
@@ -24,15 +25,18 @@ class Splicer {
     for (const Step& step : candidate.steps) {
       if (!add(step)) return std::nullopt;
     }
+    const auto is_lost = [&](const Region::Touch& touch) {
+      return !touch.access.may_narrow && !made_.contains(touch.access.number);
+    };
+    if (std::ranges::any_of(region_.touches, is_lost)) return std::nullopt;
     for (size_t i = 0; i < region_.outputs.size(); ++i) {
-      const ValueId old = region_.outputs[i].id;
-      const ValueId made = values_[candidate.results[i]].id;
-      if (!graph_.values[made].was_in) graph_.values[made].was_in = graph_.values[old].was_in;
-      graph_.replace_uses(old, made);
+      if (!deliver(region_.outputs[i], values_[candidate.results[i]])) return std::nullopt;
     }
-    const auto at = [&](size_t index) { return graph_.nodes.begin() + static_cast<ptrdiff_t>(index); };
-    graph_.nodes.insert(at(region_.nodes.empty() ? 0 : region_.nodes.back() + 1), added_.begin(), added_.end());
-    for (const size_t index : std::views::reverse(region_.nodes)) graph_.nodes.erase(at(index));
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+      if (!contains(region_.nodes, index)) added_.emplace(index, std::move(graph_.nodes[index]));
+    }
+    graph_.nodes.clear();
+    for (auto& [place, node] : added_) graph_.nodes.push_back(std::move(node));
     return std::move(graph_);
   }
 
@@ -43,6 +47,38 @@ class Splicer {
     std::map<Reg, ValueId> flags{};        ///< For the flags, and for a predicate on them.
     const isa::Form* predicate = nullptr;  ///< Some form that has that predicate.
   };
+
+  bool deliver(const Region::Value& output, const Value& made) {
+    for (const auto& [flag, old] : output.flags) {
+      if (!made.flags.contains(flag)) return false;
+      graph_.replace_uses(old, made.flags.at(flag));
+    }
+    if (output.id == Graph::kNone) return true;
+    if (!graph_.values[made.id].was_in) graph_.values[made.id].was_in = graph_.values[output.id].was_in;
+    graph_.replace_uses(output.id, made.id);
+    return true;
+  }
+
+  /// Puts a test in place of the jump's own.
+  void replace_jump(Graph::Node& jump, const Step& step) {
+    const search::Operation& test = *step.variant.operation;
+    isa::Instruction instruction{.form = test.form, .arguments = step.variant.arguments};
+    if (test.role == Role::Predicate) {
+      instruction = {.form = with_predicate(*jump.instruction.form->unpredicated, *test.form),
+                     .arguments = jump.instruction.arguments};
+    } else {
+      const auto is_label = [](const isa::Argument& argument) { return argument.symbolic != nullptr; };
+      *std::ranges::find_if(instruction.arguments, is_label) =
+          *std::ranges::find_if(jump.instruction.arguments, is_label);
+    }
+    std::vector<ValueId> reads = reads_for(*instruction.form, step, {});
+    for (size_t i = 0; i < reads.size() && test.role == Role::Predicate; ++i) {
+      const isa::Port& port = instruction.form->meaning().ports[i];
+      if (reads[i] == Graph::kNone) reads[i] = instruction.register_at(port);
+    }
+    jump = graph_.make_node(std::move(instruction), std::move(reads));
+    values_.emplace_back();
+  }
 
   static size_t port_of(const isa::Form& form, const search::Operation::Place& place) {
     const std::vector<isa::Port>& ports = form.meaning().ports;
@@ -66,7 +102,7 @@ class Splicer {
     for (size_t i = 0; i < step.inputs.size(); ++i) {
       const search::Operation::Place& place = step.variant.operation->inputs[i];
       const Value& value = values_[step.inputs[i]];
-      if (place.kind != search::kFlags) reads[port_of(form, place)] = value.id;
+      if (value.id != Graph::kNone) reads[port_of(form, place)] = value.id;
       flags.insert(value.flags.begin(), value.flags.end());
     }
     for (size_t i = 0; i < ports.size(); ++i) {
@@ -78,6 +114,16 @@ class Splicer {
 
   bool add(const Step& step) {
     const search::Operation& operation = *step.variant.operation;
+    if (operation.is_test() && region_.has_jump && graph_.jump) {
+      replace_jump(*graph_.jump, step);
+      return true;
+    }
+    size_t place = region_.nodes.empty() ? 0 : region_.nodes.back();
+    if (operation.access) {
+      const Region::Touch& touch = region_.touches[operation.access->number];
+      if (touch.is_conditional != step.guard.has_value() || !made_.insert(touch.access.number).second) return false;
+      place = touch.node;
+    }
     if (operation.role == Role::Predicate) {
       values_.push_back({.flags = values_[step.inputs[0]].flags, .predicate = operation.form});
       return true;
@@ -86,16 +132,18 @@ class Splicer {
     const isa::Form& form =
         test.predicate == nullptr ? *operation.form : *with_predicate(*operation.form, *test.predicate);
     std::vector<ValueId> reads = reads_for(form, step, test.flags);
-    const size_t result = step.guard ? port_of(form, operation.outputs[0]) : 0;
-    if (step.guard) {
+    const bool keeps_value = step.guard && search::is_held(operation.outputs[0].kind);
+    const size_t result = keeps_value ? port_of(form, operation.outputs[0]) : 0;
+    if (step.guard && keeps_value) {
       const ValueId otherwise = values_[step.guard->otherwise].id;
       if (reads[result] != Graph::kNone && reads[result] != otherwise) return false;
       reads[result] = otherwise;
     }
     Graph::Node& node =
-        added_.emplace_back(graph_.make_node({.form = &form, .arguments = step.variant.arguments}, std::move(reads)));
-    if (test.id != Graph::kNone) {
-      node.reads.push_back(test.id);
+        added_.emplace(place, graph_.make_node({.form = &form, .arguments = step.variant.arguments}, std::move(reads)))
+            ->second;
+    if (test.id != Graph::kNone) node.reads.push_back(test.id);
+    if (test.id != Graph::kNone && keeps_value) {
       Term& made = graph_.values[node.writes[result]].term;
       made = term::ite(graph_.values[test.id].term, made, graph_.values[node.reads[result]].term);
     }
@@ -106,6 +154,7 @@ class Splicer {
   Value value_at(Graph::Node& node, const search::Operation::Place& output) {
     if (output.kind == search::kTruth)
       return {.id = node.writes.emplace_back(graph_.add_value(term::variable("@test", 1), search::kTruth))};
+    if (!search::is_held(output.kind)) return {};
     if (output.kind != search::kFlags) return {.id = node.writes[port_of(*node.instruction.form, output)]};
     Value packed;
     for (size_t i = 0; i < node.ports().size(); ++i) {
@@ -118,7 +167,8 @@ class Splicer {
   const Region& region_;
   Graph graph_;
   std::vector<Value> values_;
-  std::vector<Graph::Node> added_;
+  std::multimap<size_t, Graph::Node> added_;  ///< By their place among the old nodes.
+  std::set<size_t> made_;                     ///< The accesses.
 };
 
 }  // namespace

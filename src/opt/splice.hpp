@@ -4,8 +4,8 @@
 
 namespace whittle::opt {
 
-/// The region's graph with `candidate` in place of its nodes. There is none if a step that works in place would have to
-/// keep another value where it does not run.
+/// The region's graph with `candidate` in place of its nodes. There is none if it does not make each access once, or if
+/// a step that works in place would have to keep another value where it does not run.
 std::optional<Graph> splice(const Region& region, const search::Candidate& candidate);
 
 }  // namespace whittle::opt

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "opt/region.hpp"
+#include "verify/behaviour.hpp"
+
+namespace whittle::opt {
+
+/// The slices of a stretch: sets of nodes, adjacent or not, that feed one another and have few inputs and outputs. They
+/// may hold loads, stores and the closing branch. Small ones come first, since they are settled in a moment.
+std::vector<Region> slices_of(const Stretch& stretch, verify::MemoryRule memory);
+
+}  // namespace whittle::opt

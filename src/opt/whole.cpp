@@ -1,0 +1,114 @@
+#include "opt/whole.hpp"
+
+#include "code/flow.hpp"
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+#include "verify/trial.hpp"
+
+namespace whittle::opt {
+namespace {
+
+constexpr size_t kMostInputs = 6;
+constexpr size_t kMostOutputs = 4;
+
+/// Machines may have several ways to return that differ in the state that they enter, so a function's own is best.
+code::Step return_of(const code::Function& function, const isa::Abi& abi) {
+  for (const code::Step& step : function.steps) {
+    const isa::Effect& effect = *step.effect;
+    if (step.never_passes() && effect.writes.empty() && code::is_made_from_link(effect.target, abi, *function.isa))
+      return step;
+  }
+  return {isa::parse_one(*function.isa, abi.return_text), 0};
+}
+
+/// The accesses of a function. Those that take the same turn on different paths are one.
+std::vector<isa::Access> accesses_of(const verify::Behaviour& behaviour) {
+  std::vector<verify::Touch> turns;
+  for (const verify::Touch& touch : behaviour.touches) {
+    const isa::Access& access = touch.access;
+    const auto twin = std::ranges::find_if(turns, [&](const verify::Touch& other) {
+      return other.number == touch.number && other.access.is_store == access.is_store &&
+             other.access.bytes() == access.bytes();
+    });
+    if (twin == turns.end()) {
+      turns.push_back(touch);
+    } else {
+      twin->access.address = term::ite(access.guard, access.address, twin->access.address);
+      twin->access.value = term::ite(access.guard, access.value, twin->access.value);
+      twin->access.guard = twin->access.guard | access.guard;
+    }
+  }
+  std::vector<isa::Access> accesses(turns.size());
+  std::ranges::transform(turns, accesses.begin(), &verify::Touch::access);
+  return accesses;
+}
+
+}  // namespace
+
+std::optional<Region> whole_region(const code::Function& function, const code::Contract& contract,
+                                   const verify::Behaviour& behaviour, verify::MemoryRule memory) {
+  constexpr size_t kSamples = 512;
+  const isa::Target& target = *contract.target;
+  if (!behaviour.only_returns || behaviour.escapes || behaviour.indexes_frame ||
+      behaviour.touches.size() > 2 * search::Access::kMost)
+    return std::nullopt;
+  const std::vector<isa::Access> accesses = accesses_of(behaviour);
+  if (accesses.size() > search::Access::kMost) return std::nullopt;
+
+  // What opens a register window stays.
+  const size_t first = function.steps[0].effect->rotation && !function.steps[0].effect->target ? 1 : 0;
+  Region region({.first = first,
+                 .last = function.steps.size(),
+                 .graph = Graph(target.abi, function, contract.entry, contract.reserved)});
+  region.is_whole = true;
+  for (const code::Step& step : function.steps) region.old_code.push_back(step.instruction);
+  Graph& graph = region.stretch.graph;
+  graph.append(std::array{return_of(function, target.abi)});
+  graph.keep(contract.at_return);
+
+  term::Substitution named;
+  std::vector<Term> loaded;
+  for (const isa::Access& access : accesses) {
+    if (!access.is_store)
+      named.set(access.value,
+                loaded.emplace_back(term::variable(fmt::format("@loaded{}", loaded.size()), access.value.width())));
+  }
+  region.counts = ~named(behaviour.fault);
+  for (auto& [reg, value] : graph.exits) {
+    const auto seen = behaviour.observations.find(target.isa->registers[reg].name);
+    if (seen == behaviour.observations.end()) return std::nullopt;
+    const Term result = named(seen->second.value);
+    if (result == contract.entry[reg]) continue;
+    value = graph.add_value(result, target.isa->registers[reg].file);
+    region.outputs.push_back(region.value_at(value, result));
+  }
+  for (const auto& [is_store, guard, address, value] : accesses) {
+    const bool is_conditional = verify::try_samples(~named(guard), kSamples).has_value();
+    region.add_touch({.is_store = is_store,
+                      .guard = is_conditional ? named(guard) : term::truth(true),
+                      .address = named(address),
+                      .value = named(value)},
+                     region.touches.size(), memory == verify::MemoryRule::Plain);
+  }
+
+  // What decides whether a load is made matters even if no result depends on it.
+  std::vector<Term> roots = region.variables();
+  for (const isa::Access& access : accesses) roots.push_back(named(access.guard));
+  std::vector<Term> variables = term::variables(roots);
+  std::erase_if(variables,
+                [&](const Term& variable) { return verify::is_unpredictable(variable) || contains(loaded, variable); });
+  std::vector<Region::Value> registers;
+  for (size_t reg = 0; reg < contract.entry.size(); ++reg) {
+    const std::vector<Term> own = term::variables(contract.entry[reg]);
+    if (!own.empty() && std::erase(variables, own[0]) > 0)
+      registers.push_back(region.value_at(reg, contract.entry[reg]));
+  }
+  region.inputs.insert(region.inputs.begin(), registers.begin(), registers.end());
+  if (!variables.empty() || registers.size() > kMostInputs || region.outputs.size() > kMostOutputs ||
+      !region.complete())
+    return std::nullopt;
+  return region;
+}
+
+}  // namespace whittle::opt
