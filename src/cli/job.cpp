@@ -97,6 +97,7 @@ void Job::read_inputs(const Binaries& binaries) {
     for (toolchain::Input& input : std::span(inputs).subspan(before)) input.position = position;
   }
   toolchain::add_needed(library, target, inputs);
+  for (toolchain::Input& input : inputs) input.knowledge.reserved |= toolchain::fixed_registers(target, build);
 }
 
 /// The members of an archive that a run may or may not need go to `library`.

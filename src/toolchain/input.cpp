@@ -36,20 +36,18 @@ void compile(const std::string& path, const isa::Target& target, const Build& bu
   input.baseline = compiler.description();
 }
 
-Input new_input(const std::string& path, const isa::Target& target, const Build& build) {
+}  // namespace
+
+isa::RegSet fixed_registers(const isa::Target& target, const Build& build) {
   constexpr std::string_view kFixed = "-ffixed-";
-  Input input;
-  input.path = path;
+  isa::RegSet fixed;
   for (const Command& words : {target.tools.flags, build.compiler, build.flags}) {
     for (const std::string& flag : words) {
-      if (flag.starts_with(kFixed))
-        input.knowledge.reserved.set(target.isa->register_named(flag.substr(kFixed.size()), {.file = flag}));
+      if (flag.starts_with(kFixed)) fixed.set(target.isa->register_named(flag.substr(kFixed.size()), {.file = flag}));
     }
   }
-  return input;
+  return fixed;
 }
-
-}  // namespace
 
 Input read_input(const std::string& path, const isa::Target& target, const Build& build) {
   const std::string extension = std::filesystem::path(path).extension();
@@ -57,7 +55,7 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
     fail("{}: expected a file that ends in .c, .s or .S, or an ELF file", path);
   }
   std::string text = read_text(path);
-  Input input = new_input(path, target, build);
+  Input input = {.path = path, .module = {}, .knowledge = {.reserved = fixed_registers(target, build)}};
   if (extension == ".c") {
     compile(path, target, build, input);
   } else if (extension == ".S") {
@@ -75,7 +73,7 @@ Input read_expression(const std::string& expression, const isa::Target& target, 
       target.isa->word, expression);
   Build strict = build;
   strict.flags.insert(strict.flags.begin(), {"-Werror=implicit-function-declaration", "-fwrapv"});
-  Input input = new_input(expression, target, build);
+  Input input = {.path = expression, .module = {}, .knowledge = {.reserved = fixed_registers(target, build)}};
   compile(scratch.write("expression.c", source), target, strict, input);
   return input;
 }

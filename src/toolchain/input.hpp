@@ -23,6 +23,9 @@ struct Input {
   bool has_volatile = false;  ///< Whether the C source or debug information says that something is volatile.
 };
 
+/// The registers that -ffixed- options keep from the compiler.
+isa::RegSet fixed_registers(const isa::Target& target, const Build& build);
+
 /// Reads a `.s` file, preprocesses a `.S` file, or compiles a `.c` file.
 Input read_input(const std::string& path, const isa::Target& target, const Build& build);
 

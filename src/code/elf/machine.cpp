@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <tuple>
+
 #include "code/source.hpp"
 #include "support/text.hpp"
 
@@ -12,18 +15,42 @@ using Summary = isa::Catalog::Summary;
 
 std::string_view byte_order(bool big_endian) { return big_endian ? "big-endian" : "little-endian"; }
 
+struct Candidate {
+  std::string name;
+  Summary summary;
+  std::vector<isa::spec::State> states;
+};
+
 /// The targets whose instruction set has a machine number, a user's own first.
-std::vector<std::pair<std::string, Summary>> targets_for(unsigned machine, const isa::Catalog& catalog) {
+std::vector<Candidate> targets_for(unsigned machine, const isa::Catalog& catalog) {
   std::vector<std::string> names = catalog.targets();
   std::ranges::stable_partition(names, [&](const std::string& name) { return contains(catalog.user_targets(), name); });
-  std::map<std::string, unsigned> machines;
-  std::vector<std::pair<std::string, Summary>> found;
+  std::map<std::string, isa::Catalog::Identity> identities;
+  std::vector<Candidate> found;
   for (const std::string& name : names) {
     Summary summary = catalog.summary(name);
-    if (!machines.contains(summary.isa)) machines[summary.isa] = catalog.identity(summary.isa).elf_machine;
-    if (machine != 0 && machines[summary.isa] == machine) found.emplace_back(name, std::move(summary));
+    if (!identities.contains(summary.isa)) identities[summary.isa] = catalog.identity(summary.isa);
+    const isa::Catalog::Identity& identity = identities[summary.isa];
+    if (machine != 0 && identity.elf_machine == machine)
+      found.push_back({.name = name, .summary = std::move(summary), .states = identity.states});
   }
   return found;
+}
+
+/// Whether most of a file's functions are in the state that a target starts in.
+bool shares_state(const File& file, const Candidate& target) {
+  if (target.states.empty()) return true;
+  const auto own = std::ranges::find(target.states, target.summary.state, &isa::spec::State::name);
+  const unsigned state = (own == target.states.end() ? target.states[0] : *own).number;
+  const Bits mask = std::bit_ceil(std::ranges::max(target.states, {}, &isa::spec::State::number).number + 1) - 1;
+  ptrdiff_t lead = 0;
+  for (const Object& object : file.objects) {
+    for (const Symbol& symbol : object.symbols) {
+      if (symbol.kind == Symbol::Kind::Function && symbol.home == Symbol::Home::Section)
+        lead += (symbol.value & mask) == state ? 1 : -1;
+    }
+  }
+  return lead > 0;
 }
 
 bool fits(const Object& object, const Summary& target) {
@@ -44,17 +71,21 @@ std::string choose_target(const File& file, const isa::Catalog& catalog) {
          file.path, first.address_bits, first.machine);
   }
   std::string best;
-  ptrdiff_t most = 0;
-  for (const auto& candidate : candidates) {
+  std::tuple<bool, ptrdiff_t, bool> highest;
+  std::vector<std::string> names;
+  for (const Candidate& candidate : candidates) {
+    names.push_back(candidate.name);
     const auto count =
-        std::ranges::count_if(file.objects, [&](const Object& object) { return fits(object, candidate.second); });
-    if (count > most) best = candidate.first;
-    most = std::max(most, count);
+        std::ranges::count_if(file.objects, [&](const Object& object) { return fits(object, candidate.summary); });
+    const std::tuple score(contains(catalog.user_targets(), candidate.name), count, shares_state(file, candidate));
+    if (count == 0 || score <= highest) continue;
+    best = candidate.name;
+    highest = score;
   }
   if (best.empty()) {
     fail("{}: no target is for the variant of {} that this {}-bit {} file is built for; -t reads it as one of {}",
-         file.path, candidates[0].second.isa, first.address_bits, byte_order(first.big_endian),
-         fmt::join(keys_of(candidates), ", "));
+         file.path, candidates[0].summary.isa, first.address_bits, byte_order(first.big_endian),
+         fmt::join(names, ", "));
   }
   return best;
 }
@@ -74,7 +105,7 @@ void check_target(const File& file, const isa::Target& target, const isa::Catalo
   // A back end for a user's own instruction set may well have borrowed its number.
   if (file.objects[0].machine == isa.elf.machine || contains(catalog.user_isas(), isa.spec.name)) return;
   if (const auto others = targets_for(file.objects[0].machine, catalog); !others.empty())
-    fail("{}: holds code for {}, but target {} is {}", file.path, others[0].second.isa, target.name, isa.spec.name);
+    fail("{}: holds code for {}, but target {} is {}", file.path, others[0].summary.isa, target.name, isa.spec.name);
 }
 
 }  // namespace whittle::code::elf

@@ -68,9 +68,11 @@ class Writer {
     return next == map.end() ? section_->end() : std::min(next->first, section_->end());
   }
 
-  void write_labels() {
+  /// Ends the functions that end here, and enters the state of `isa` if that is given.
+  void write_labels(const isa::Isa* isa = nullptr) {
     for (auto [end, last] = ends_.equal_range(address_); end != last; ++end)
       line(fmt::format(".size {0}, .-{0}", labels_.name_of(*end->second)));
+    enter(isa);
     const auto labels = labels_.in(*section_).find(address_);
     if (labels == labels_.in(*section_).end()) return;
     // The two halves of a constant may share the upper part of its address.
@@ -89,8 +91,7 @@ class Writer {
 
   void write_piece(const Piece& piece) {
     const Bits end = address_ + piece.size;
-    enter(piece.isa);
-    write_labels();
+    write_labels(piece.isa);
     if (piece.kind == Piece::Kind::Opaque || next_in(labels_.in(*section_)) < end) {
       const std::string obstacle =
           piece.obstacle.empty() ? fmt::format("a label points into its statement at {:#x}", address_) : piece.obstacle;

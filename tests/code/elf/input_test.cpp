@@ -111,6 +111,37 @@ TEST_CASE("an object, an archive and a program name their target, and run as the
   CHECK(whittle({"verify", program, wrong, "-f", "mixed"}).status == 1);
 }
 
+TEST_CASE("run takes what it needs from the C library") {
+  const std::string newlib = "/usr/lib/arm-none-eabi/newlib/";
+  const auto [name, library] = GENERATE_COPY(table<std::string, std::string>(
+      {{"arm7", newlib + "libc.a"},
+       {"cortex-m0", newlib + "thumb/v6-m/nofp/libc.a"},
+       {"rv32imac", "/usr/lib/picolibc/riscv64-unknown-elf/lib/rv32imac/ilp32/libc.a"}}));
+  const ScratchFolder scratch;
+  const std::string source = scratch.write("main.c", R"(
+    void qsort(void *, __SIZE_TYPE__, __SIZE_TYPE__, int (*)(const void *, const void *));
+    long strtol(const char *, char **, int);
+    static int compare(const void *a, const void *b) { return *(char *)a - *(char *)b; }
+    char digits[] = "937182645";
+    int main(void) { qsort(digits, 9, 1, compare); return strtol(digits, 0, 10); }
+  )");
+  Command ask = target(name).tools.compiler;
+  ask.insert(ask.end(), target(name).tools.flags.begin(), target(name).tools.flags.end());
+  ask.emplace_back("-print-libgcc-file-name");
+  const Outcome outcome = whittle({"run", source, library, std::string(trim(must_run(ask)))});
+  INFO(outcome.out << outcome.errors);
+  CHECK(has(outcome.out, " = 123456789 "));
+}
+
+TEST_CASE("a function is found by any of its names") {
+  const Workshop shop{.machine = target("rv32im")};
+  const std::string object =
+      shop.build("f.c", R"(int f(void) { return 4; } int __g(void) __attribute__((alias("f")));)");
+  for (const std::string name : {"f", "__g"}) CHECK(has(whittle({"run", object, "-f", name}).out, "a0 = 4 "));
+  check_refusal({"run", shop.archive("lib.a", {object}), "-f", "h"}, "lib.a: unknown function 'h'");
+  check_refusal({"run", shop.scratch / "lib.a"}, "say with -f which function to run");
+}
+
 TEST_CASE("a relocation's symbol and addend take part in a proof") {
   const Workshop shop{.machine =
                           target(GENERATE("pic32", "m4k-be", "rv32imac", "arm7", "cortex-m0", "esp8266", "esp32"))};
