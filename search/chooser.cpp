@@ -31,7 +31,8 @@ void Chooser::finish(size_t guards) {
   Layer& layer = *prefix_.top().layer;
   for (const ValueId value : layer.values_of(problem_.outputs[target].kind)) {
     LaneSet is_right = 0;
-    lanes::compare_rows({&layer.row_of(value), 1}, prefix_.wanted(target), &is_right);
+    lanes::compare_rows({&layer.row_of(value), 1}, prefix_.target(target).value, problem_.outputs[target].demanded,
+                        &is_right);
     if (is_right != 0) fallbacks_.push_back({.value = value, .is_right = is_right});
   }
   prefix_.work += 10 * prefix_.value_count();
@@ -47,7 +48,7 @@ void Chooser::survey_tests() {
     Survey& survey = surveys_[known_];
     tests.batch.run();
     survey.holds.resize(tests.rows.size());
-    lanes::compare_rows(tests.rows, kTrue, survey.holds.data());
+    lanes::compare_rows(tests.rows, kTrue, 1, survey.holds.data());
     survey.is_right.clear();
     prefix_.work += tests.batch.work() + (2 * tests.rows.size());
   }
@@ -59,7 +60,7 @@ const std::vector<Chooser::LaneSet>& Chooser::survey_steps(size_t depth) {
   if (is_right.empty()) {
     if (depth == prefix_.depth()) prefix_.explore();
     is_right.resize(layer.rows.size());
-    lanes::compare_rows(layer.rows, prefix_.wanted(target_), is_right.data());
+    lanes::compare_rows(layer.rows, prefix_.target(target_).value, problem_.outputs[target_].demanded, is_right.data());
     prefix_.work += 2 * layer.rows.size();
   }
   return is_right;
@@ -93,7 +94,7 @@ void Chooser::cover_with(const Move& test, LaneSet holds, const Examples& open, 
   // The bank is asked only once a step fits on the screen.
   const auto splits_bank = [&] {
     runs.resize(open.size());
-    lanes::compare_rows({prefix_.on_bank(test), open.size()}, kTrue, runs.data());
+    lanes::compare_rows({prefix_.on_bank(test), open.size()}, kTrue, 1, runs.data());
     for (size_t row = 0; row < open.size(); ++row) rest.push_back(open[row] ^ (runs[row] &= open[row]));
     const auto takes_rest = [&](const Fallback& fallback) {
       return includes(fallback.is_right, rest[0]) && is_right_on(prefix_.on_bank(fallback.value), rest);
@@ -126,7 +127,7 @@ void Chooser::cover_with(const Move& test, LaneSet holds, const Examples& open, 
 bool Chooser::is_right_on(const Row* values, const Examples& examples) const {
   for (size_t row = 0; row < examples.size(); ++row) {
     LaneSet is_right = 0;
-    lanes::compare_rows({values + row, 1}, bank_.output(target_)[row], &is_right);
+    lanes::compare_rows({values + row, 1}, bank_.output(target_)[row], problem_.outputs[target_].demanded, &is_right);
     prefix_.work += 4;
     if (!includes(is_right, examples[row])) return false;
   }

@@ -35,8 +35,6 @@ Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank,
       prefix_(prefix),
       least_cost_(UINT32_MAX / 4),
       needs_(problem.outputs.size()) {
-  for (const Problem::Value& target : problem.outputs)
-    every_bit_.push_back(Row::filled(static_cast<Word>(term::ones(target.width))));
   const auto is_target = [&](const Operation::Place& place) {
     return contains(problem.outputs | std::views::transform(&Problem::Value::kind), place.kind);
   };
@@ -57,13 +55,15 @@ Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank,
 void Finisher::reset(unsigned cost_limit, Findings& findings) {
   cost_limit_ = cost_limit;
   findings_ = &findings;
-  distinct_ = 0;
+  alike_.assign(needs_.size(), 0);
   for (size_t target = 0; target < needs_.size(); ++target) {
-    const auto is_twin = [&](size_t other) {
-      return problem_.outputs[other].kind == problem_.outputs[target].kind &&
-             prefix_.agree(bank_.output(other), bank_.output(target));
-    };
-    if (std::ranges::none_of(std::views::iota(size_t{0}, target), is_twin)) distinct_ |= 1U << target;
+    for (size_t other = 0; other < target; ++other) {
+      const Row common = Row::filled(problem_.outputs[target].demanded & problem_.outputs[other].demanded);
+      const auto fit = [&](const Row& a, const Row& b) { return a.matches(b, common); };
+      if (problem_.outputs[other].kind == problem_.outputs[target].kind &&
+          std::equal(bank_.output(other), bank_.output(other) + bank_.rows(), bank_.output(target), fit))
+        alike_[target] |= 1U << other;
+    }
   }
   for (Needs& needs : needs_) {
     needs.exact.truncate(0);
@@ -93,12 +93,21 @@ void Finisher::classify(Needs& needs, const Need& need) {
   prefix_.work += kCallWork;
 }
 
-void Finisher::gather(size_t target) {
-  Needs& needs = needs_[target];
+size_t Finisher::values_missing() const {
+  const unsigned missing = prefix_.top().missing;
+  size_t count = 0;
+  for (size_t target = 0; target < alike_.size(); ++target) {
+    if ((missing >> target & 1) != 0 && (missing & alike_[target]) == 0) ++count;
+  }
+  return count;
+}
+
+void Finisher::gather(const Target& target) {
+  Needs& needs = needs_[target.number];
   while (needs.sizes.size() <= prefix_.depth()) {
     Layer& layer = *prefix_.levels()[needs.sizes.size()].layer;
     needs.sizes.push_back({needs.exact.size(), needs.partial.size()});
-    Layer::Backward& backward = layer.backward(target, problem_.outputs[target].kind, prefix_.wanted(target));
+    Layer::Backward& backward = layer.backward(target);
     const auto need_at = [&](size_t i) {
       return Need{.entry = &backward.entries[i], .value = &backward.values[i], .mask = &backward.masks[i]};
     };
@@ -118,22 +127,22 @@ void Finisher::gather(size_t target) {
 
 void Finisher::finish_in_two() {
   const unsigned missing = prefix_.top().missing;
-  const auto count = static_cast<size_t>(std::popcount(missing & distinct_));
+  const size_t count = values_missing();
   if (count == 0 || count > 2 * most_targets_ || prefix_.top().cost + (2 * least_cost_) > cost_limit_) return;
   prefix_.explore();
   if (count <= most_targets_) {
     // Unless the top step gave a target, one of the last two must read it.
     const bool only_new = prefix_.depth() > 0 && prefix_.levels()[prefix_.depth() - 1].missing == missing;
-    join(static_cast<size_t>(std::countr_zero(missing)), only_new);
+    join(prefix_.key_target(), only_new);
     if (!twins_.empty()) finish_with_both_outputs();
   }
-  if (count > 1) take_targets_in_turn();
+  if (!std::has_single_bit(missing)) take_targets_in_turn();
 }
 
-void Finisher::join(size_t target, bool only_new) {
+void Finisher::join(const Target& target, bool only_new) {
   gather(target);
   shortcuts_.clear();
-  const Needs& needs = needs_[target];
+  const Needs& needs = needs_[target.number];
   const auto [old_exact, old_partial] = only_new ? needs.sizes.back() : std::array<size_t, 2>{};
   const Layer& top = *prefix_.top().layer;
   const auto match = [&](const Reach& reach, const Need& need) {
@@ -179,7 +188,7 @@ void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask,
   prefix_.work += count;
 }
 
-void Finisher::scan(const Need& need, const Layer& layer, size_t target) {
+void Finisher::scan(const Need& need, const Layer& layer, const Target& target) {
   const Layer::Backward::Entry& last = *need.entry;
   const Operation& operation = last.operation();
   if (!is_affordable(operation, least_cost_)) return;
@@ -200,9 +209,7 @@ void Finisher::scan(const Need& need, const Layer& layer, size_t target) {
     }
     for (const Row& parameter : parameters_) sources.push_back(lanes::same(parameter));
     const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
-    const auto next = [&](size_t from) {
-      return lanes::find_match(results, from, count, prefix_.wanted(target), every_bit_[target]);
-    };
+    const auto next = [&](size_t from) { return lanes::find_match(results, from, count, target.value, target.mask); };
     for (size_t i = next(0); i < count; i = next(i + 1)) {
       const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
       if (reach.kind() == last.pattern->kind) try_pair(reach.move(), &reach, reach.output(), last);
@@ -255,13 +262,12 @@ void Finisher::solve_for(const Row& value, const Row* mask, Kind kind, size_t fi
   }
 }
 
-void Finisher::solve_last(const Layer& layer, size_t target) {
-  const lanes::Source wanted = lanes::same(prefix_.wanted(target));
+void Finisher::solve_last(const Layer& layer, const Target& target) {
   for (const Operation* operation : space_.solved) {
-    if (operation->inputs.empty() || operation->outputs[0].kind != problem_.outputs[target].kind) continue;
+    if (operation->inputs.empty() || operation->outputs[0].kind != target.kind) continue;
     for (size_t start = 0; start < layer.rows.size(); start += kChunk) {
-      const std::array sources{lanes::each(&layer.rows[start]), wanted, wanted};
-      solve(*operation, sources, std::min(kChunk, layer.rows.size() - start), true,
+      const std::array sources{lanes::each(&layer.rows[start]), lanes::same(target.value), lanes::same(target.mask)};
+      solve(*operation, sources, std::min(kChunk, layer.rows.size() - start), target.is_all_demanded,
             [&](const Variant& variant, size_t i) {
               const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
               if (reach.kind() == operation->inputs[0].kind)
@@ -273,14 +279,15 @@ void Finisher::solve_last(const Layer& layer, size_t target) {
 
 void Finisher::finish_in_one() {
   if (prefix_.top().missing == 0) return;
-  const auto target = static_cast<size_t>(std::countr_zero(prefix_.top().missing));
-  const Kind kind = problem_.outputs[target].kind;
+  const Target& target = prefix_.key_target();
+  const Kind kind = target.kind;
   prefix_.explore();
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), every_bit_[target], kind,
+    each_match(*prefix_.levels()[depth].layer, target.value, target.mask, kind,
                [&](const Reach& reach) { try_last(reach.move()); });
   }
-  solve_for(prefix_.wanted(target), nullptr, kind, 0, [&](const Move& last) { try_last(last); });
+  solve_for(target.value, target.is_all_demanded ? nullptr : &target.mask, kind, 0,
+            [&](const Move& last) { try_last(last); });
 }
 
 /// With several targets left, the second-last step may give one of them.
@@ -292,16 +299,17 @@ void Finisher::take_targets_in_turn() {
     if (prefix_.top().missing != missing) finish_in_one();
     prefix_.pop();
   };
-  for (size_t target = 0; target < problem_.outputs.size(); ++target) {
-    if ((missing >> target & 1) == 0) continue;
-    const Kind kind = problem_.outputs[target].kind;
+  for (size_t number = 0; number < problem_.outputs.size(); ++number) {
+    if ((missing >> number & 1) == 0) continue;
+    const Target& target = prefix_.target(number);
+    const Kind kind = target.kind;
     for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-      each_match(*prefix_.levels()[depth].layer, prefix_.wanted(target), every_bit_[target], kind,
+      each_match(*prefix_.levels()[depth].layer, target.value, target.mask, kind,
                  [&](const Reach& reach) { try_first(reach.move(), &reach); });
     }
     // Finishing uses the solver's rows again, so the moves are set aside first.
     std::vector<std::pair<Variant, Move>> solved;
-    solve_for(prefix_.wanted(target), nullptr, kind, 0,
+    solve_for(target.value, target.is_all_demanded ? nullptr : &target.mask, kind, 0,
               [&](const Move& first) { solved.emplace_back(*first.variant, first); });
     for (const auto& [variant, first] : solved) try_first({.variant = &variant, .inputs = first.inputs}, nullptr);
   }
@@ -309,7 +317,7 @@ void Finisher::take_targets_in_turn() {
 
 /// A need has one unknown, so a last step that reads two outputs of the step before is found forwards.
 void Finisher::finish_with_both_outputs() {
-  const auto target = static_cast<size_t>(std::countr_zero(prefix_.top().missing));
+  const Target& target = prefix_.key_target();
   for (size_t number = 0; number < prefix_.move_count(); ++number) {
     const Reach reach = prefix_.reach(number);
     const Operation& operation = reach.move().operation();
@@ -319,9 +327,8 @@ void Finisher::finish_with_both_outputs() {
     Layer& joint = prefix_.top().layer->beside(Layer::Part::Joint);
     joint.batch.run();
     prefix_.work += joint.batch.work();
-    if ((prefix_.top().missing >> target & 1) != 0) {
-      each_match(joint, prefix_.wanted(target), every_bit_[target], problem_.outputs[target].kind,
-                 [&](const Reach& last) { try_last(last.move()); });
+    if ((prefix_.top().missing >> target.number & 1) != 0) {
+      each_match(joint, target.value, target.mask, target.kind, [&](const Reach& last) { try_last(last.move()); });
     }
     prefix_.pop();
   }
@@ -354,26 +361,24 @@ bool Finisher::is_needless(const Reach& first, const Move& last) {
            known.second == shortcut.inputs;
   };
   if (std::ranges::any_of(shortcuts_, is_known)) return true;
-  if (!prefix_.agree(prefix_.on_bank(shortcut),
-                     bank_.output(static_cast<size_t>(std::countr_zero(prefix_.top().missing)))))
-    return false;
+  if (!prefix_.gives(prefix_.on_bank(shortcut), prefix_.key_target())) return false;
   shortcuts_.emplace_back(*last.variant, shortcut.inputs);
   return true;
 }
 
 void Finisher::try_last(const Move& last) {
   if (!is_affordable(last.operation())) return;
-  const auto target = static_cast<size_t>(std::countr_zero(prefix_.top().missing));
+  const Target& target = prefix_.key_target();
   prefix_.push(last);
   Layer& layer = *prefix_.top().layer;
   const auto value = static_cast<ValueId>(prefix_.top().first_value);
-  if (!collect() && (prefix_.top().missing >> target & 1) != 0 && layer.row_of(value) == prefix_.wanted(target)) {
+  if (!collect() && (prefix_.top().missing >> target.number & 1) != 0 && target.is_met_by(layer.row_of(value))) {
     if (++findings_->false_alarms <= kAlarmsStudied) {
       const Row* got = prefix_.on_bank(value);
       findings_->kills.resize(bank_.examples().size());
       for (size_t i = 0; i < findings_->kills.size(); ++i) {
         const auto word = [&](const Row* rows) { return rows[i / lanes::kLanes].lane[i % lanes::kLanes]; };
-        if (word(got) != word(bank_.output(target))) ++findings_->kills[i];
+        if ((word(got) & target.mask.lane[0]) != word(bank_.output(target.number))) ++findings_->kills[i];
       }
     }
   }

@@ -40,13 +40,15 @@ class Finisher {
     std::vector<std::array<size_t, 2>> sizes;  ///< Of the two lists, before each level's needs went in.
   };
 
-  void gather(size_t target);
+  /// How many values it takes at least to give the missing targets.
+  size_t values_missing() const;
+  void gather(const Target& target);
   void classify(Needs& needs, const Need& need);
-  void join(size_t target, bool only_new);
+  void join(const Target& target, bool only_new);
   template <typename Found>
   void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
-  void scan(const Need& need, const Layer& layer, size_t target);
-  void solve_last(const Layer& layer, size_t target);
+  void scan(const Need& need, const Layer& layer, const Target& target);
+  void solve_last(const Layer& layer, const Target& target);
   /// Calls `found` with each move whose solved immediate meets a demand, and which reads a value from `first` on.
   template <typename Found>
   void solve_for(const Row& value, const Row* mask, Kind kind, size_t first, Found found);
@@ -69,11 +71,11 @@ class Finisher {
   const Bank& bank_;
   Prefix& prefix_;
   unsigned cost_limit_ = 0;
-  unsigned distinct_ = 0;  ///< A bit for each target that is not the same as an earlier one.
+  std::vector<unsigned> alike_;  ///< For each target, a bit for each earlier one that the same value could give.
   unsigned least_cost_ = 0;
   size_t most_targets_ = 0;                      ///< That one step could give.
   absl::flat_hash_set<const Operation*> twins_;  ///< Operations with two outputs that one last step could both read.
-  std::vector<Row> every_bit_;                   ///< Of each target.
+
   Findings* findings_ = nullptr;
   std::vector<Needs> needs_;
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;

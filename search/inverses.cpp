@@ -13,7 +13,7 @@ lanes::Program compile(const std::vector<Term>& inputs, const term::Inverse& inv
       inputs, std::array{inverse.impossible, inverse.demand.value & inverse.demand.mask, inverse.demand.mask});
 }
 
-std::optional<Pattern> pattern_of(const Operation& operation, size_t output, unsigned unknown) {
+std::optional<Pattern> pattern_of(const Operation& operation, size_t output, unsigned unknown, bool is_all_demanded) {
   const Operation::Place& first = operation.inputs[static_cast<size_t>(std::countr_zero(unknown))];
   if (!is_held(first.kind)) return std::nullopt;
   term::Substitution unite;
@@ -34,9 +34,11 @@ std::optional<Pattern> pattern_of(const Operation& operation, size_t output, uns
   if (operation.outputs.size() == 1 && (is_copy || !term::mentions(result, first.term))) return std::nullopt;
 
   const Term wanted = term::variable("@wanted", result.width());
-  const term::Inverse inverse = term::invert(result, first.term, term::exactly(wanted));
+  const Term demanded = term::variable("@demanded", result.width());
+  const term::Inverse inverse =
+      term::invert(result, first.term, is_all_demanded ? term::exactly(wanted) : term::Demand(wanted, demanded));
   known.insert(known.end(), operation.parameter_variables.begin(), operation.parameter_variables.end());
-  known.push_back(wanted);
+  known.insert(known.end(), {wanted, demanded});
   Pattern pattern{.output = output,
                   .unknown = unknown,
                   .kind = first.kind,
@@ -82,21 +84,23 @@ std::optional<ImmediateSolver> solver_of(const Operation& operation) try {
 
 }  // namespace
 
-const std::vector<Pattern>& Operation::patterns() const {
-  std::call_once(inverses_->once[0], [&] {
+const std::vector<Pattern>& Operation::patterns(bool is_all_demanded) const {
+  const size_t which = is_all_demanded ? 0 : 1;
+  std::call_once(inverses_->once[which], [&] {
     for (size_t output = 0; output < outputs.size(); ++output) {
       if (role == Role::SetFlags && outputs[output].kind != kFlags) continue;
       for (unsigned unknown = 1; unknown < 1U << inputs.size(); ++unknown) {
         if (is_commutative && (unknown & 3U) == 2) continue;
-        if (auto pattern = pattern_of(*this, output, unknown)) inverses_->patterns.push_back(std::move(*pattern));
+        if (auto pattern = pattern_of(*this, output, unknown, is_all_demanded))
+          inverses_->patterns[which].push_back(std::move(*pattern));
       }
     }
   });
-  return inverses_->patterns;
+  return inverses_->patterns[which];
 }
 
 const std::optional<ImmediateSolver>& Operation::solver() const {
-  std::call_once(inverses_->once[1], [&] { inverses_->solver = solver_of(*this); });
+  std::call_once(inverses_->once[2], [&] { inverses_->solver = solver_of(*this); });
   return inverses_->solver;
 }
 

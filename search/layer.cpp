@@ -49,14 +49,15 @@ Layer& Layer::beside(Part part) {
   return *layer;
 }
 
-Layer::Backward& Layer::backward(size_t target, Kind kind, const Row& wanted) {
-  if (backwards_.size() <= target) backwards_.resize(target + 1);
-  if (backwards_[target]) return *backwards_[target];
-  Backward& result = *(backwards_[target] = std::make_unique<Backward>());
+Layer::Backward& Layer::backward(const Target& target) {
+  if (backwards_.size() <= target.number) backwards_.resize(target.number + 1);
+  if (backwards_[target.number]) return *backwards_[target.number];
+  Backward& result = *(backwards_[target.number] = std::make_unique<Backward>());
+  const Kind kind = target.kind;
   std::vector<Run> runs;
   for (const Family& family : space_.families) {
     if (family.operation->role == Operation::Role::SetFlags && kind != kFlags) continue;
-    for (const Pattern& pattern : family.operation->patterns()) {
+    for (const Pattern& pattern : family.operation->patterns(target.is_all_demanded)) {
       if (family.operation->outputs[pattern.output].kind == kind) plan(family, &pattern, runs);
     }
   }
@@ -71,7 +72,7 @@ Layer::Backward& Layer::backward(size_t target, Kind kind, const Row& wanted) {
   size_t at = 0;
   for (const Run& run : runs) {
     std::vector<lanes::Source> sources = sources_of(run);
-    sources.push_back(lanes::same(wanted));
+    sources.insert(sources.end(), {lanes::same(target.value), lanes::same(target.mask)});
     result.batch.add(run.pattern->program, sources, run.count,
                      std::array{&result.impossible[at], &result.values[at], &result.masks[at]}, true);
     at += run.count;
@@ -113,7 +114,7 @@ void Layer::plan(const Family& family, const Pattern* pattern, std::vector<Run>&
 
 void Layer::plan_joint(const Family& family, std::vector<Run>& runs) {
   const std::vector<Operation::Place>& inputs = family.operation->inputs;
-  if (family.operation->role == Operation::Role::SetFlags) return;
+  if (family.operation->role == Operation::Role::SetFlags && !space_.ends_in_flags) return;
   // Each way for an input to take a new value.
   std::vector<std::pair<size_t, size_t>> takes;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -30,6 +30,17 @@ struct Move {
   }
 };
 
+/// An output of the problem, on the screen.
+struct Target {
+  Row value;
+  Row mask;  ///< The bits that are demanded.
+  size_t number = 0;
+  Kind kind = 0;
+  bool is_all_demanded = true;
+
+  bool is_met_by(const Row& row) const { return row.matches(value, mask); }
+};
+
 /// The screen rows of the values at hand. Those of one kind lie together, so that one sweep can run over them.
 class Shelves {
  public:
@@ -80,7 +91,7 @@ class Layer {
 
   /// The layer for the outputs of one more step.
   Layer& after(const Operation& operation);
-  Backward& backward(size_t target, Kind kind, const Row& wanted);
+  Backward& backward(const Target& target);
 
   const std::vector<Kind>& kinds() const { return kinds_; }
   /// The values of one kind, in order.

@@ -53,7 +53,8 @@ struct Pattern {
   Kind kind = 0;         ///< Of the unknown.
   Word every_bit = 0;    ///< Of the unknown.
   bool is_one_to_one = false;
-  /// From the known inputs, the parameters and the result, to `term::Inverse`'s impossible, value and mask.
+  /// From the known inputs, the parameters, the result and its demanded bits, to `term::Inverse`'s impossible, value
+  /// and mask.
   lanes::Program program;
 };
 
@@ -104,13 +105,13 @@ class Operation {
   bool must_give_target() const { return is_test() || (access && access->is_store); }
   bool involves(Kind kind) const;
   // These are worked out on first use, since most searches never need those of most operations.
-  const std::vector<Pattern>& patterns() const;
+  const std::vector<Pattern>& patterns(bool is_all_demanded = true) const;
   const std::optional<ImmediateSolver>& solver() const;
 
  private:
   struct Inverses {
-    std::array<std::once_flag, 2> once;
-    std::vector<Pattern> patterns;
+    std::array<std::once_flag, 3> once;
+    std::array<std::vector<Pattern>, 2> patterns;
     std::optional<ImmediateSolver> solver;
   };
   std::unique_ptr<Inverses> inverses_ = std::make_unique<Inverses>();

@@ -20,8 +20,16 @@ Prefix::Prefix(const Problem& problem, const Space& space, const Bank& bank)
     : problem_(problem),
       bank_(bank),
       root_(space, shelves_, kinds_of(problem), 0, true),
-      wanted_(problem.outputs.size()),
-      results_(problem.outputs.size()) {}
+      results_(problem.outputs.size()) {
+  for (const Problem::Value& output : problem.outputs) {
+    const auto every_bit = static_cast<Word>(term::ones(output.width));
+    targets_.push_back({.value = {},
+                        .mask = Row::filled(output.demanded & every_bit),
+                        .number = targets_.size(),
+                        .kind = output.kind,
+                        .is_all_demanded = (every_bit & ~output.demanded) == 0});
+  }
+}
 
 void Prefix::reset() {
   index_.truncate(0);
@@ -30,10 +38,10 @@ void Prefix::reset() {
     root_.row_of(static_cast<ValueId>(i)) = *bank_.input(i);
     std::copy_n(bank_.input(i), bank_.rows(), &bank_rows_[i * bank_.rows()]);
   }
-  for (size_t i = 0; i < wanted_.size(); ++i) wanted_[i] = *bank_.output(i);
+  for (Target& target : targets_) target.value = *bank_.output(target.number);
   levels_.assign(1, {.layer = &root_,
                      .move = {},
-                     .missing = static_cast<unsigned>(term::ones(static_cast<unsigned>(wanted_.size())))});
+                     .missing = static_cast<unsigned>(term::ones(static_cast<unsigned>(targets_.size())))});
   on_bank_ = 1;
   note_targets(levels_.back());
 }
@@ -67,15 +75,26 @@ void Prefix::pop() {
 void Prefix::note_targets(Level& level) {
   for (size_t value = level.first_value; value < value_count(); ++value) {
     const auto id = static_cast<ValueId>(value);
-    for (size_t target = 0; target < wanted_.size(); ++target) {
-      if ((level.missing >> target & 1) == 0 || level.layer->row_of(id) != wanted_[target]) continue;
-      if (level.layer->kinds()[value] != problem_.outputs[target].kind || !agree(on_bank(id), bank_.output(target)))
-        continue;
-      level.missing &= ~(1U << target);
+    for (const Target& target : targets_) {
+      if ((level.missing >> target.number & 1) == 0 || !target.is_met_by(level.layer->row_of(id))) continue;
+      if (level.layer->kinds()[value] != target.kind || !gives(on_bank(id), target)) continue;
+      level.missing &= ~(1U << target.number);
       level.used |= uint64_t{1} << value;
-      results_[target] = value;
+      results_[target.number] = value;
     }
   }
+}
+
+bool Prefix::gives(const Row* values, const Target& target) const {
+  return std::equal(values, values + bank_.rows(), bank_.output(target.number),
+                    [&](const Row& got, const Row& wanted) { return got.matches(wanted, target.mask); });
+}
+
+const Target& Prefix::key_target() const {
+  for (const Target& target : targets_) {
+    if (target.kind == kFlags && (top().missing >> target.number & 1) != 0) return target;
+  }
+  return targets_[static_cast<size_t>(std::countr_zero(top().missing))];
 }
 
 Reach Prefix::reach(size_t move) const {

@@ -48,7 +48,9 @@ class Prefix {
   size_t move_count() const { return top().first_move + top().layer->moves.size(); }
   /// The first row of the move with this number.
   Reach reach(size_t move) const;
-  const Row& wanted(size_t target) const { return wanted_[target]; }
+  const Target& target(size_t number) const { return targets_[number]; }
+  /// The missing target to work backwards from. If one step gives the flags and more, only the flags lead to it.
+  const Target& key_target() const;
 
   /// Works out the rows and hashes of the top layer.
   void explore();
@@ -72,6 +74,9 @@ class Prefix {
   const Row* on_bank(const Move& move);
   bool agree(const Row* a, const Row* b) const { return std::equal(a, a + bank_.rows(), b); }
 
+  /// Whether a value on the whole bank has the demanded bits of a target.
+  bool gives(const Row* values, const Target& target) const;
+
   Candidate candidate() const;
 
   uint64_t work = 0;
@@ -85,7 +90,7 @@ class Prefix {
   Shelves shelves_;
   Layer root_;
   std::vector<Level> levels_;
-  std::vector<Row> wanted_;
+  std::vector<Target> targets_;
   std::vector<size_t> results_;  ///< The value of each target that is at hand.
   StackTable<Reach> index_;
   std::vector<Row> bank_rows_;

@@ -40,4 +40,10 @@ std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> value
   return outputs;
 }
 
+bool passes(const Problem& problem, const Candidate& candidate, const Example& example) {
+  std::vector<Word> outputs = outputs_of(candidate, example.inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] &= problem.outputs[i].demanded;
+  return outputs == example.outputs;
+}
+
 }  // namespace whittle::search

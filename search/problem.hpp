@@ -59,9 +59,8 @@ struct Candidate {
 
 std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>& inputs);
 std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> values);
-inline bool passes(const Candidate& candidate, const Example& example) {
-  return outputs_of(candidate, example.inputs) == example.outputs;
-}
+/// Whether a candidate gives the demanded bits of an example's outputs.
+bool passes(const Problem& problem, const Candidate& candidate, const Example& example);
 
 /// Judges candidates that pass all examples. It is called from one thread, in an order that does not depend on timing.
 class Judge {

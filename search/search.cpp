@@ -42,7 +42,11 @@ struct Stage {
   void open(const Vocabulary& vocabulary, const Problem& problem) {
     space = make_space(vocabulary, plan.recipe, problem);
     is_open = true;
-    for (const Family& family : space.families) least_cost = std::min(least_cost, family.operation->least_cost);
+    for (const Family& family : space.families) {
+      unsigned& least = family.operation->is_test() ? least_test_cost : least_cost;
+      least = std::min(least, family.operation->least_cost);
+      ends_in_test = ends_in_test || family.operation->is_test();
+    }
     for (const Family& test : space.tests) {
       least_test_cost = std::min(least_test_cost, test.operation->least_cost);
       has_branches = has_branches || test.operation->role == Operation::Role::Branch;
@@ -50,7 +54,10 @@ struct Stage {
   }
 
   size_t length_of(Shape shape) const { return shape.steps + (has_branches ? shape.guards : 0); }
-  size_t floor_of(Shape shape) const { return (shape.steps * least_cost) + (shape.guards * least_test_cost); }
+  size_t floor_of(Shape shape) const {
+    const size_t tests = ends_in_test && shape.steps > 0 ? 1 : 0;
+    return ((shape.steps - tests) * least_cost) + ((shape.guards + tests) * least_test_cost);
+  }
 
   Plan plan;
   Space space;
@@ -58,6 +65,7 @@ struct Stage {
   unsigned least_cost = UINT32_MAX / 64;
   unsigned least_test_cost = UINT32_MAX / 64;
   bool has_branches = false;
+  bool ends_in_test = false;
   Shape next;
   size_t empty_below = 0;  ///< Lengths below this are exhausted, and hold no right candidate.
   bool is_open = false;
@@ -225,7 +233,8 @@ class Search {
   }
 
   void consider(const Candidate& candidate, std::vector<Example>& learnt, Pass& pass) {
-    if (std::ranges::any_of(learnt, [&](const Example& example) { return !passes(candidate, example); })) return;
+    if (std::ranges::any_of(learnt, [&](const Example& example) { return !passes(problem_, candidate, example); }))
+      return;
     const bool is_new = seen_.insert(key_of(candidate)).second;
     // A little past the budget is allowed, or the last round's finds would be lost.
     const bool is_overdrawn = summary_.work - (summary_.work / 4) >= options_.work || options_.deadline.passed();
@@ -233,7 +242,8 @@ class Search {
       const Judge::Ruling ruling = judge_.consider(candidate);
       summary_.work += ruling.work;
       found_right_ = found_right_ || ruling.kind == Judge::Ruling::Kind::Right;
-      if (ruling.counterexample && !passes(candidate, *ruling.counterexample) && bank_.add(*ruling.counterexample)) {
+      if (ruling.counterexample && !passes(problem_, candidate, *ruling.counterexample) &&
+          bank_.add(*ruling.counterexample)) {
         learnt.push_back(*ruling.counterexample);
         pass.learnt = true;
         return;

@@ -92,7 +92,8 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
               .constants = recipe.constants,
               .has_all_small_immediates = recipe.has_all_small_immediates,
               .solving = recipe.solving,
-              .solved = {}};
+              .solved = {},
+              .ends_in_flags = contains(problem.outputs | std::views::transform(&Problem::Value::kind), kFlags)};
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits && !recipe.admits(operation)) continue;
     if (Family family = family_of(operation, recipe, vocabulary); !family.variants.empty())

@@ -28,6 +28,8 @@ struct Space {
   Solving solving = Solving::None;
   std::vector<const Operation*> solved;  ///< The operations whose immediates are solved for.
 
+  bool ends_in_flags = false;  ///< Whether the flags are a target.
+
   std::vector<std::string> mnemonics() const;
 };
 

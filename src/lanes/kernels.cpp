@@ -113,12 +113,12 @@ size_t find_uniform(Source veto, Source values, Source masks, size_t first, size
   return first;
 }
 
-void compare_rows(const Row* rows, size_t count, const Row& value, LaneSet* equal) {
+void compare_rows(const Row* rows, size_t count, const Row& value, Word mask, LaneSet* equal) {
   for (size_t row = 0; row < count; ++row) {
     unsigned lanes = 0;
     for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
       std::array<uint8_t, 8> bits{};
-      hn::StoreMaskBits(kTag, hn::Eq(load(rows[row], i), load(value, i)), bits.data());
+      hn::StoreMaskBits(kTag, hn::Eq(hn::And(load(rows[row], i), all(mask)), load(value, i)), bits.data());
       lanes |= (bits[0] | static_cast<unsigned>(bits[1]) << 8) << i;
     }
     equal[row] = static_cast<LaneSet>(lanes);
@@ -202,8 +202,8 @@ void hash_rows(std::span<const Row> rows, Word* hashes) {
   HWY_DYNAMIC_DISPATCH(hash_rows)(rows.data(), rows.size(), hashes);
 }
 
-void compare_rows(std::span<const Row> rows, const Row& value, LaneSet* equal) {
-  HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, equal);
+void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal) {
+  HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, mask, equal);
 }
 
 size_t find_match(Source rows, size_t first, size_t count, const Row& value, const Row& mask) {

@@ -24,8 +24,8 @@ void hash_rows(std::span<const Row> rows, Word* hashes);
 /// A bit for each lane.
 using LaneSet = uint16_t;
 inline constexpr LaneSet kAllLanes = UINT16_MAX;
-/// For each row, the lanes in which it has `value`.
-void compare_rows(std::span<const Row> rows, const Row& value, LaneSet* equal);
+/// For each row, the lanes in which it has the bits of `value` under `mask`.
+void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal);
 
 // Each of these gives the first index from `first` on that qualifies, or `count`.
 

@@ -26,6 +26,13 @@ struct alignas(kLanes * sizeof(Word)) Row {
     for (size_t i = 0; i < kLanes; ++i) difference |= lane[i] ^ other.lane[i];
     return difference == 0;
   }
+
+  /// Whether it has the bits of `value` under `mask`.
+  bool matches(const Row& value, const Row& mask) const {
+    Word difference = 0;
+    for (size_t i = 0; i < kLanes; ++i) difference |= (lane[i] ^ value.lane[i]) & mask.lane[i];
+    return difference == 0;
+  }
 };
 
 /// Consecutive rows, or one row that stands for them all.

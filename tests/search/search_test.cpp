@@ -17,7 +17,7 @@ using search::Problem;
 /// Judges by a large set of examples, and remembers the shortest candidate that passes them.
 class ExampleJudge : public search::Judge {
  public:
-  explicit ExampleJudge(const Problem& problem) {
+  explicit ExampleJudge(const Problem& problem) : problem_(problem) {
     term::Random random(10);
     for (int i = 0; i < 600; ++i) {
       std::vector<search::Word> inputs;
@@ -32,7 +32,8 @@ class ExampleJudge : public search::Judge {
   Ruling consider(const Candidate& candidate) override {
     ++considered;
     for (const Example& example : examples) {
-      if (!search::passes(candidate, example)) return {.kind = Ruling::Kind::Wrong, .counterexample = example};
+      if (!search::passes(problem_, candidate, example))
+        return {.kind = Ruling::Kind::Wrong, .counterexample = example};
     }
     shortest = std::min(shortest, static_cast<unsigned>(candidate.steps.size()));
     return {.kind = Ruling::Kind::Right};
@@ -43,7 +44,13 @@ class ExampleJudge : public search::Judge {
   std::vector<Example> examples;
   unsigned shortest = 100;
   int considered = 0;
+
+ private:
+  const Problem& problem_;
 };
+
+/// What is wanted of a planted program.
+enum class Crop : uint8_t { Word, TwoWords, SomeBits, Flags, WordAndFlags, Truth };
 
 /// A small space, and random programs from it as goals.
 class Garden {
@@ -58,33 +65,52 @@ class Garden {
     options_.is_bounded = true;
   }
 
-  /// The function that a random program of up to `length` steps computes.
-  Problem plant(term::Random& random, size_t length, size_t outputs) const {
+  /// The function that a random program of `length` steps computes.
+  Problem plant(term::Random& random, size_t length, Crop crop) const {
+    const Problem::Value word{.kind = kind_, .width = target_.isa->word};
+    const bool wants_flags = crop == Crop::Flags || crop == Crop::WordAndFlags;
+    Problem problem{.inputs = {word, word}};
+    if (crop == Crop::Truth) problem.takes_test = [](const search::Operation&) { return true; };
     Candidate program;
-    std::vector<search::Kind> kinds(2, kind_);
+    std::vector<Problem::Value> values = problem.inputs;
     const auto pick = [&](search::Kind kind, size_t skip) {
       // Recent values are preferred, so that most steps count.
-      for (size_t value = kinds.size(); value-- > 0;) {
-        if (kinds[value] == kind && skip-- == 0) return value;
+      for (size_t value = values.size(); value-- > 0;) {
+        if (values[value].kind == kind && skip-- == 0) return value;
       }
       return SIZE_MAX;
     };
     while (program.steps.size() < length) {
-      const search::Family& family = random.pick(space_.families);
+      const bool is_last = program.steps.size() + 1 == length;
+      const search::Family& family = random.pick(is_last && crop == Crop::Truth ? space_.tests : space_.families);
+      const search::Operation& operation = *family.operation;
+      // A predicate needs flags to read.
+      const bool sets_flags = (is_last && wants_flags) ||
+                              (crop == Crop::Truth && program.steps.size() + 2 == length && target_.isa->flags.any());
+      if (sets_flags && operation.outputs.back().kind != search::kFlags) continue;
       Candidate::Step step{.variant = random.pick(family.variants), .inputs = {}};
-      for (const auto& input : family.operation->inputs)
+      for (const auto& input : operation.inputs)
         step.inputs.push_back(pick(input.kind, step.inputs.empty() ? random.below(3) / 2 : random.below(4)));
       if (std::ranges::find(step.inputs, SIZE_MAX) != step.inputs.end()) continue;
-      for (const auto& output : family.operation->outputs) kinds.push_back(output.kind);
+      for (const auto& output : operation.outputs)
+        values.push_back({.kind = output.kind, .width = output.term.width()});
       program.steps.push_back(std::move(step));
     }
-    for (size_t i = 0; i < outputs; ++i) program.results.push_back(pick(kind_, i));
-    const Problem::Value word{.kind = kind_, .width = target_.isa->word};
-    return {.inputs = {word, word},
-            .outputs = std::vector(outputs, word),
-            .sample = [program](const std::vector<search::Word>& inputs) {
-              return std::optional(Example{.inputs = inputs, .outputs = search::outputs_of(program, inputs)});
-            }};
+    if (crop != Crop::Flags && crop != Crop::Truth) program.results.push_back(pick(kind_, 0));
+    if (crop == Crop::TwoWords) program.results.push_back(pick(kind_, 1));
+    if (wants_flags || crop == Crop::Truth) program.results.push_back(values.size() - 1);
+    for (const size_t result : program.results) problem.outputs.push_back(values[result]);
+    if (crop == Crop::SomeBits || wants_flags) {
+      Problem::Value& last = problem.outputs.back();
+      last.demanded = static_cast<search::Word>((random.edgy(last.width) & term::ones(last.width)) |
+                                                (1U << random.below(last.width)));
+    }
+    problem.sample = [program, outputs = problem.outputs](const std::vector<search::Word>& inputs) {
+      Example example{.inputs = inputs, .outputs = search::outputs_of(program, inputs)};
+      for (size_t i = 0; i < outputs.size(); ++i) example.outputs[i] &= outputs[i].demanded;
+      return std::optional(example);
+    };
+    return problem;
   }
 
   search::Summary search(const Problem& problem, ExampleJudge& judge, size_t length, uint64_t work = UINT64_MAX) {
@@ -186,7 +212,7 @@ TEST_CASE("the pruned search finds the same optimum as a plain enumerator") {
   std::set<unsigned> optima;
   for (int i = 0; i < 12 * scale(); ++i) {
     INFO(name << ", goal " << i);
-    const Problem problem = garden.plant(random, 3, i % 3 == 2 ? 2 : 1);
+    const Problem problem = garden.plant(random, 3, i % 3 == 2 ? Crop::TwoWords : Crop::Word);
     ExampleJudge judge(problem);
     garden.search(problem, judge, 3);
     REQUIRE(judge.shortest == garden.plain_optimum(problem));
@@ -207,7 +233,7 @@ TEST_CASE("a planted program of four steps is always matched") {
   term::Random random(12);
   for (int i = 0; i < 25 * scale(); ++i) {
     INFO(name << ", goal " << i);
-    const Problem problem = garden.plant(random, 4, i % 4 == 3 ? 2 : 1);
+    const Problem problem = garden.plant(random, 4, i % 4 == 3 ? Crop::TwoWords : Crop::Word);
     ExampleJudge judge(problem);
     const search::Summary summary = garden.search(problem, judge, 4);
     REQUIRE(judge.shortest <= 4);
@@ -215,11 +241,32 @@ TEST_CASE("a planted program of four steps is always matched") {
   }
 }
 
+TEST_CASE("planted goals of some bits, of flags and of a truth are always matched") {
+  const auto [name, mnemonics, crops] = GENERATE(table<std::string, Mnemonics, std::vector<Crop>>({
+      {"rv32im",
+       {"add", "sub", "and", "xor", "sra", "sltu", "mul", "addi", "srai", "slli", "bne", "blt"},
+       {Crop::SomeBits, Crop::Truth}},
+      {"arm9-thumb",
+       {"adds", "subs", "adcs", "eors", "lsrs", "cmp", "bcs", "bgt"},
+       {Crop::SomeBits, Crop::Flags, Crop::WordAndFlags, Crop::Truth}},
+  }));
+  Garden garden(target(name), mnemonics, {1, 3});
+  term::Random random(14);
+  for (int i = 0; i < 40 * scale(); ++i) {
+    INFO(name << ", goal " << i);
+    const size_t length = 2 + random.below(2);
+    const Problem problem = garden.plant(random, length, crops[i % crops.size()]);
+    ExampleJudge judge(problem);
+    garden.search(problem, judge, length);
+    REQUIRE(judge.shortest <= length);
+  }
+}
+
 TEST_CASE("the work done does not depend on the number of threads") {
   Garden garden(target("rv32im"), {"add", "sub", "and", "or", "xor", "sltu", "addi", "slli", "srai"}, {1, 2, 31});
   term::Random random(13);
   for (int i = 0; i < 6; ++i) {
-    const Problem problem = garden.plant(random, 7, 1);
+    const Problem problem = garden.plant(random, 7, Crop::Word);
     const auto outcome = [&](int threads) {
       ExampleJudge judge(problem);
       const uint64_t work =
