@@ -57,8 +57,7 @@ std::string operation(const Term& t, const std::vector<std::string>& args) {
     case Op::Clz:
     case Op::Ctz: return zero_count(a, width, t.is(Op::Clz));
     case Op::Popcount: return one_count(a, width, 0, width);
-    case Op::Float:
-    case Op::FloatFlags: return exact_float(t, args);
+    
     default: throw std::logic_error("an uninterpreted function reached the solver");
   }
 }
@@ -69,6 +68,13 @@ Query bitvector_query(const Term& truth, Floats floats) {
   Query query{.logic = "QF_BV", .script = "", .variables = {}};
   term::TermMap<std::string> names;
   std::set<std::string> functions;
+  const auto float_operation = [&](const Term& t, const std::vector<std::string>& args) {
+    query.logic = floats == Floats::Exact ? "QF_FPBV" : "QF_UFBV";
+    if (floats == Floats::Exact) return exact_float(t, args);
+    const AbstractFloat function = abstract_float(t, args);
+    if (functions.insert(function.declaration).second) query.script += function.declaration;
+    return function.value;
+  };
   std::string lets;
   size_t depth = 0;
   for (const Term& t : term::subterms(truth)) {
@@ -79,12 +85,8 @@ Query bitvector_query(const Term& truth, Floats floats) {
     } else if (!t.is_const()) {
       std::vector<std::string> args;
       for (const Term& arg : t.args()) args.push_back(names.at(arg));
-      const bool is_abstract = term::is_floating(t.op()) && floats == Floats::Abstract;
-      if (term::is_floating(t.op())) query.logic = is_abstract ? "QF_UFBV" : "QF_FPBV";
-      const AbstractFloat function = is_abstract ? abstract_float(t, args) : AbstractFloat();
-      if (is_abstract && functions.insert(function.declaration).second) query.script += function.declaration;
-      lets += fmt::format("(let (({} {})) ", name, is_abstract ? function.value : operation(t, args));
-      ++depth;
+      lets += fmt::format("(let (({} {})) ", name, term::is_floating(t.op()) ? float_operation(t, args) : operation(t, args));
+++depth;
     }
     names[t] = std::move(name);
   }

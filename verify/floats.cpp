@@ -72,7 +72,7 @@ class Exact {
 
   /// A power of two.
   static Text limit(int exponent, FloatFormat format) {
-    return fmt::format("(fp #b0 {} {})", literal(static_cast<Bits>(exponent + format.bias()), format.exponent),
+    return fmt::format("(fp #b0 {} {})", literal(static_cast<Bits>(int64_t{exponent} + format.bias()), format.exponent),
                        literal(0, format.precision - 1));
   }
 

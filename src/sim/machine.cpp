@@ -19,6 +19,10 @@ Term enters_no_state(const isa::Effect& effect, const isa::Isa& isa) {
   return is_foreign;
 }
 
+Term loop_count_of(const isa::Isa& isa) {
+  return isa.hardware_loop ? isa.registers[isa.hardware_loop->count].value : term::truth(false);
+}
+
 Term pointer_to_target(const isa::Effect& effect, const isa::Isa& isa) {
   if (!effect.target) return term::truth(false);
   return (effect.target & term::like(effect.target, ~isa.state_mask())) |
@@ -41,8 +45,7 @@ Machine::Machine(const Model& model, const code::Image& image)
       program_(model.target(), image, memory_),
       symbols_(image.symbols),
       predicted_(tape_.add(isa::predicted())),
-      loop_count_(
-          tape_.add(isa_.hardware_loop ? isa_.registers[isa_.hardware_loop->count].value : term::truth(false))) {
+      loop_count_(tape_.add(loop_count_of(isa_))) {
   for (const isa::Register& reg : isa_.registers) slots_.push_back(tape_.add(reg.value));
 }
 
@@ -209,6 +212,19 @@ bool Machine::run_slot(Compiled& jump, Outcome& outcome) {
   return true;
 }
 
+inline bool Machine::move_on(Compiled& step, Outcome& outcome, Bits& pointer, Compiled**& link) {
+  const bool jumps = tape_[step.jumps] != 0;
+  pointer = jumps ? tape_[step.target] : step.end;
+  link = jumps ? &step.taken : &step.next;
+  if (step.is_branch) predict(step, jumps);
+  if (step.has_slot) {
+    if (!run_slot(step, outcome)) return false;
+    if (!jumps) std::tie(pointer, link) = std::pair(step.next->end, &step.next->next);
+  }
+  if (tape_[loop_count_] != 0 && !jumps && loops_back(pointer)) link = &step.taken;
+  return true;
+}
+
 Outcome Machine::run(Bits pointer, Bits end, const Limits& limits) {
   constexpr uint64_t kClockInterval = 1 << 16;
   Outcome outcome;
@@ -217,28 +233,24 @@ Outcome Machine::run(Bits pointer, Bits end, const Limits& limits) {
   pointer = program_.in_own_state(pointer);
   Compiled* step = nullptr;
   Compiled** link = &step;  // Where the instruction at `pointer` may already be known.
+  const auto stop = [&](Stop why) {
+    if (step == nullptr) fail("the run starts at an undefined symbol");
+    outcome.stop = why;
+    outcome.last = step->placed;
+    outcome.address = step->pointer & ~state_mask_;
+  };
   for (uint64_t turn = 1; (pointer ^ end) > state_mask_; ++turn) {
     if (*link == nullptr || (*link)->pointer != pointer) *link = fetch(pointer);
-    const bool is_undefined = *link == nullptr;
-    if (!is_undefined) step = *link;
-    if (is_undefined || outcome.instructions >= limits.instructions ||
-        (turn % kClockInterval == 0 && limits.deadline.passed())) {
-      if (step == nullptr) fail("the run starts at an undefined symbol");
-      outcome.stop = is_undefined ? Stop::Undefined : Stop::Limit;
-      outcome.last = step->placed;
-      outcome.address = step->pointer & ~state_mask_;
+    if (*link == nullptr) {
+      stop(Stop::Undefined);
       break;
     }
-    if (!execute(*step, outcome)) break;
-    const bool jumps = tape_[step->jumps] != 0;
-    pointer = jumps ? tape_[step->target] : step->end;
-    link = jumps ? &step->taken : &step->next;
-    if (step->is_branch) predict(*step, jumps);
-    if (step->has_slot) {
-      if (!run_slot(*step, outcome)) break;
-      if (!jumps) std::tie(pointer, link) = std::pair(step->next->end, &step->next->next);
+    step = *link;
+    if (outcome.instructions >= limits.instructions || (turn % kClockInterval == 0 && limits.deadline.passed())) {
+      stop(Stop::Limit);
+      break;
     }
-    if (tape_[loop_count_] != 0 && !jumps && loops_back(pointer)) link = &step->taken;
+    if (!execute(*step, outcome) || !move_on(*step, outcome, pointer, link)) break;
   }
   outcome.next = pointer;
   outcome.cycles = pipeline_.now();

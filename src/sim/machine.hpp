@@ -126,6 +126,8 @@ class Machine {
   void rotate(int64_t count);
   /// A value for the link register, and the address that a return with it goes to.
   std::pair<Bits, Bits> return_address(Bits callee) const;
+  /// Finds what comes after an instruction that has run, and runs its slot. Says whether the run goes on.
+  bool move_on(Compiled& step, Outcome& outcome, Bits& pointer, Compiled**& link);
   bool run_slot(Compiled& jump, Outcome& outcome);
   void predict(const Compiled& branch, bool was_taken);
 

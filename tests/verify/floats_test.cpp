@@ -45,8 +45,9 @@ verify::Assignment point_for(FloatOperation operation, term::Random& random) {
     const auto [a, b, c] = operands_of(operation);
     const Term product =
         term::floating(Op::Float, {.function = FloatFunction::Multiply, .is_double = operation.is_double}, {a, b});
-    const Bits scaled =
-        random.one_in(2) ? 0 : (random.below(6 * format.precision) - (3 * format.precision)) * format.smallest_normal();
+    const Bits reach = Bits{3} * format.precision;
+const Bits scaled =
+        random.one_in(2) ? 0 : (random.below(2 * reach) - reach) * format.smallest_normal();
     const Bits flip = random.one_in(4) ? 0 : term::sign_bit(format.width());
     point[c] = ((verify::value_of(product, point) ^ flip) + scaled + random.below(3) - 1) & term::ones(format.width());
   }
@@ -61,8 +62,8 @@ void check_theory(verify::Solver& solver, FloatOperation operation, const verify
     const Term result = term::floating(op, operation, operands);
     differs = differs | ~term::eq(result, verify::value_of(result, point));
   }
-  std::vector<Bits> values;
-  for (size_t i = 0; i < point.size(); ++i) values.push_back(point.at(operands[i]));
+  std::vector<Bits> values(point.size());
+ for (size_t i = 0; i < values.size(); ++i) values[i] = point.at(operands[i]);
   INFO(fmt::format("operation {:#o} on {:#x}", operation.code(), fmt::join(values, ", ")));
   CHECK(solver.check(verify::bitvector_query(at_point(point, differs, 1)), UINT32_MAX, {}).kind == Reply::Kind::Unsatisfiable);
 }

@@ -48,7 +48,7 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
     const code::Contract of_a = code::contracts_of(*a, {}).at("f");
     const code::Contract of_b = code::contracts_of(*b, {}).at("f");
     const verify::Answer answer =
-        verify::may_replace(prover, {*a->find("f"), of_a}, {*b->find("f"), of_b}, {}, {.work = 200'000'000});
+        verify::may_replace(prover, {.function = *a->find("f"), .contract = of_a}, {.function = *b->find("f"), .contract = of_b}, {}, {.work = 200'000'000});
     const Inputs& inputs = answer.counterexample.inputs;
     // The simulator has a stack, a caller and symbols of its own, and sets only the registers of the window.
     const auto is_free = [&](const auto& input) {
