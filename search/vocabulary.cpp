@@ -41,7 +41,7 @@ Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal g
 void Vocabulary::add(std::optional<Operation> operation) {
   if (!operation) return;
   for (const Operation& known : std::views::reverse(operations_)) {
-    if (known.form->entry != operation->form->entry) break;
+    if (known.form->entry != operation->form->entry || operation->is_test()) break;
     const auto term = &Operation::Place::term;
     if (known.role == operation->role && known.parameters == operation->parameters &&
         known.most_cost <= operation->most_cost &&

@@ -193,8 +193,11 @@ class Executor {
   void show_registers(const State& state, const std::string& place, const Term& guard, const RegSet& live) {
     for (const Reg reg : isa::members(isa_.writable())) {
       const std::string name = isa_.registers[reg].name + place;
+      // Every run ends at some exit, so the first needs no guard, and what all exits agree on stays plain.
+      if (place.empty())
+        world_.behaviour().observations.emplace(
+            name, Observation{.value = state.registers[reg], .when = term::truth(false), .is_result = true});
       world_.observe(name, guard, state.registers[reg], live[reg] ? guard : term::truth(false));
-      if (!guard.is_zero()) world_.behaviour().observations.at(name).is_result = place.empty();
     }
   }
 
