@@ -112,8 +112,7 @@ class Collector {
               std::ranges::all_of(steps[0].effect->accesses, is_within));
     };
     const auto uses = module_.references.find(label);
-    return !module_.globals.contains(label) &&
-           (uses == module_.references.end() || std::ranges::all_of(uses->second, loads));
+    return !module_.globals.contains(label) && (uses == module_.references.end() ? is_local_label(label) : std::ranges::all_of(uses->second, loads));
   }
 
   /// Data among code may be written to through the address of any part of it, so all of a pool must be only loaded.

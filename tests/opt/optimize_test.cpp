@@ -1,38 +1,6 @@
-#include <nlohmann/json.hpp>
-
-#include "common/tools.hpp"
-#include "support/text.hpp"
+#include "common/optimized.hpp"
 
 namespace whittle::test {
-namespace {
-
-struct Optimized {
-  nlohmann::json functions;
-  std::string assembly;
-
-  std::string code(size_t function = 0) const {
-    const nlohmann::json& best = functions.at(function).at("best");
-    return best.is_null() ? "unchanged"
-                          : fmt::to_string(fmt::join(best.at("code").get<std::vector<std::string>>(), "; "));
-  }
-};
-
-/// Runs `opt` or `search` on a file, and sees that the assembler takes the output.
-Optimized optimize(const std::string& target_name, const std::string& file, const std::string& text,
-                   std::vector<std::string> options = {}, const std::string& verb = "opt") {
-  const ScratchFolder scratch;
-  if (!contains(options, "--effort")) options.insert(options.begin(), {"--effort", "150"});
-  options.insert(options.begin(),
-                 {verb, scratch.write(file, text), "-t", target_name, "-o", scratch / "out.s", "--json", "-"});
-  const Outcome outcome = whittle(options);
-  INFO(outcome.errors);
-  REQUIRE(outcome.status == 0);
-  gcc(target(target_name), {"-c", scratch / "out.s", "-o", scratch / "out.o"});
-  return {.functions = nlohmann::json::parse(outcome.out).at("files").at(0).at("functions"),
-          .assembly = read_text(scratch / "out.s")};
-}
-
-}  // namespace
 
 TEST_CASE("multiplying by 42 on the PIC32") {
   const Optimized result =
@@ -91,7 +59,7 @@ TEST_CASE("code with memory accesses is improved in place") {
   CHECK(
       optimize("rv32im", "f.s",
                "f: addi a2, a1, -16; lw a3, 0(a0); andi a2, a2, -16; sw a3, 4(a0); addi a2, a2, 16; sw a2, 8(a0); ret")
-          .code() == "lw a3, 0(a0); sw a3, 4(a0); andi a2, a1, -16; sw a2, 8(a0); ret");
+          .code() == "andi a2, a1, -16; lw a3, 0(a0); sw a3, 4(a0); sw a2, 8(a0); ret");
   CHECK(optimize("pic32", "f.s",
                  ".set noreorder\nf: lw $t0, 0($a0); addu $t0, $t0, $a1; move $v0, $t0; sw $a1, 4($a0); jr $ra; nop")
             .code() == "lw $t0, 0($a0); sw $a1, 4($a0); jr $ra; addu $v0, $t0, $a1");

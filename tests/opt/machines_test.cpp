@@ -1,0 +1,80 @@
+// What states, pools, windows, short forms and floats ask of `opt`.
+
+#include "common/optimized.hpp"
+
+namespace whittle::test {
+
+TEST_CASE("a windowed function loses its moves and keeps its entry") {
+  const Optimized result = optimize("esp32", "less.s", read_text(source_path("tests/data/less.esp32.s")), {"--effort", "1500"});
+  INFO(result.code());
+  CHECK(result.code().starts_with("entry a1, 32; "));
+  CHECK_FALSE(has(result.code(), "a9, a2"));
+  CHECK_FALSE(has(result.code(), "a8, a3"));
+  CHECK(result.functions[0]["best"]["instructions"] <= 6);
+}
+
+TEST_CASE("unoptimized float code is read and written back") {
+  const Optimized result = optimize("rv32gc", "show.c", read_text(source_path("tests/data/show_float.c")), {"--", "-O0"});
+  CHECK(result.functions[0]["status"] == "changed");
+  CHECK(has(result.code(), "fcvt.d.s"));
+}
+
+TEST_CASE("a float constant is built where that costs less than loading it") {
+  const auto optimized = [](const std::string& type, const std::string& number) {
+    return optimize("rv32gc", "f.c", fmt::format("{0} f({0} x) {{ return x + {1}; }}", type, number), {"--goal", "size"});
+  };
+  const Optimized round = optimized("float", "1.5f");
+  CHECK(has(round.code(), "fmv.w.x"));
+  CHECK_FALSE(has(round.assembly, ".word"));
+  CHECK(has(optimized("double", "7").code(), "fcvt.d.w"));
+  CHECK(optimized("double", "0.1").code() == "unchanged");
+}
+
+TEST_CASE("each function of a file is written in its own state and syntax") {
+  const Optimized result = optimize("arm7", "f.s",
+                                    ".arm\n.globl f\nf: add r0, r0, #1; add r0, r0, #1; bx lr\n"
+                                    ".thumb\n.globl g\n.thumb_func\ng: add r0, #1; add r0, #1; bx lr\n");
+  CHECK(result.code(0) == "add r0, r0, #2; bx lr");
+  CHECK(result.code(1).starts_with("adds r0, "));
+  CHECK(result.functions[1]["best"]["bytes"] == 4);
+  CHECK(has(result.assembly, ".syntax divided"));
+}
+
+TEST_CASE("a literal goes with its last load, unless others read it") {
+  const std::string f = ".globl f\nf: ldr r1, .L1; and r0, r0, r1; bx lr\n";
+  const std::string pool = ".L1: .word 0xffffff00\n";
+  const Optimized alone = optimize("arm9", "f.s", f + pool);
+  CHECK(alone.code() == "bic r0, r0, #255; bx lr");
+  CHECK_FALSE(has(alone.assembly, ".word"));
+  const Optimized shared = optimize("arm9", "f.s", f + ".globl g\ng: ldr r0, .L1; bx lr\n" + pool, {"-f", "f"});
+  CHECK(has(shared.assembly, pool));
+}
+
+TEST_CASE("a change that would put a literal out of reach is taken back") {
+  // Two quick instructions take the place of a slow one, between a load and a literal at the limit of its reach.
+  const auto status = [](int gap) {
+    const std::string text = fmt::format(
+        ".syntax unified\n.globl g\n.thumb_func\ng: ldr r0, .L1; bx lr\n"
+        ".globl f\n.thumb_func\nf: ldr r0, .L1; bx lr\n.size f, .-f\n.space {}\n.balign 4\n.L1: .word 0x10000\n", gap);
+return optimize("arm7-thumb", "f.s", text, {"-f", "f", "--live-out", "r0", "--effort", "600"}).functions[0];
+  };
+  const nlohmann::json near = status(100);
+  const nlohmann::json far = status(1016);
+  CHECK(near["best"]["bytes"] > near["original"]["bytes"]);
+  CHECK(has(far["reason"].dump(), "out of reach"));
+}
+
+TEST_CASE("registers are chosen so that short forms fit") {
+  const Optimized result = optimize("rv32imac", "f.s", "f: lw t0, 0(a0); lw t1, 4(a0); xor t0, t0, t1; sw t0, 8(a0); ret",
+                                    {"--goal", "size", "--live-out", "none"});
+  CHECK(result.functions[0]["original"]["bytes"] == 18);
+  CHECK(result.functions[0]["best"]["bytes"] == 10);
+}
+
+TEST_CASE("a gain that rests on an unconfirmed timing says so") {
+  const std::string twice = "f: mull a2, a2, a3; mull a4, a3, a3; add a2, a2, a4; ret";
+  CHECK(optimize("esp8266", "f.s", twice, {"--live-out", "a2"}).functions[0]["gain_unconfirmed"] == true);
+  CHECK(optimize("rv32im", "f.s", "f: addi a0, a0, 1; addi a0, a0, 1; ret").functions[0]["gain_unconfirmed"] == false);
+}
+
+}  // namespace whittle::test
