@@ -50,7 +50,9 @@ void check_spelling(const Form& form, term::Random& random) {
     if (!problem.empty()) continue;
     if (!form.is_decodable()) return;
     const Instruction& read = parsed.instructions[0];
-    if (parsed.instructions.size() > 1 || (form.is_alias() ? read.brief : read.form) != &form)
+    // Rows of one entry may share a spelling, to give it a second encoding that is only decoded.
+    const bool is_twin = read.form->entry == form.entry && read.form->pattern() == form.pattern();
+    if (parsed.instructions.size() > 1 || (form.is_alias() ? read.brief != &form : !is_twin))
       fail_at(form.where(), "'{}' is read as the '{}' of line {}", text, read.form->pattern(), read.form->where().line);
     if (const std::string usual = print(read);
         usual != text && parse(*form.isa, usual).instructions != parsed.instructions)

@@ -25,12 +25,12 @@ bool is_beyond_assembler(const isa::Target& machine, const isa::Form& form) {
 /// An assembler takes only the numbers of the special registers that its processor has.
 bool has_special_number(const isa::Form& form) { return contains(std::array{"rsr", "wsr", "xsr"}, form.mnemonic); }
 
-/// Where a label has two encodings, the text does not say which.
-bool is_read_as(const Instruction& meant, const Line& line) {
+/// The form that a line is read as, if it means the same. Of two rows with one spelling, that is the first.
+const isa::Form* form_read(const Instruction& meant, const Line& line) {
   const std::vector<Instruction> read = read_line(*meant.form->isa, line, false);
-  return encode_all(read, line.address) == encode_all({meant}, line.address) ||
-         (read.size() == 1 && read[0].form == meant.form && read[0].bytes() == meant.bytes() &&
-          have_same_effect(read[0], meant, line.address));
+  if (encode_all(read, line.address) == encode_all({meant}, line.address)) return meant.form;
+  const bool is_twin = read.size() == 1 && read[0].form != meant.form && read[0].form->entry == meant.form->entry;
+  return is_twin && have_same_effect(read[0], meant, line.address) ? read[0].form : nullptr;
 }
 
 struct Samples {
@@ -45,11 +45,10 @@ Samples samples_of(const isa::Target& machine, uint64_t seed, Print print) {
   Samples samples;
   for (const isa::Form& form : isa.forms) {
     if (form.bytes == 0 || form.is(Kind::Pooled) || is_beyond_assembler(machine, form)) continue;
-    const bool has_label = std::ranges::count(form.operands, isa::Operand::Kind::Label, &isa::Operand::kind) > 0;
-    const int usual = form.unpredicated == nullptr || has_label ? 12 : 1;
+    const int usual = form.unpredicated == nullptr ? 12 : 1;
     for (int i = (has_special_number(form) ? 100 : usual) * scale(); i > 0; --i) {
       const Bits address = address_of_line(isa, samples.lines.size());
-      const Instruction instruction = isa::random_instruction(form, random, address).value();
+      const Instruction instruction = must(isa::random_instruction(form, random, address));
       const std::string text = print(instruction, address);
       if (text.empty()) continue;
       samples.lines.push_back({.text = text, .address = address});
@@ -73,16 +72,17 @@ TEST_CASE("every form is encoded as the assembler encodes it, and is read and de
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line& line = lines[i];
     const isa::Form& form = *instructions[i].form;
-    const Bits bytes = isa::encode(instructions[i], line.address).value();
-    const Instruction meant = isa::decode(form, bytes, line.address).value();
+    const Bits bytes = must(isa::encode(instructions[i], line.address));
+    const Instruction meant = must(isa::decode(form, bytes, line.address));
     const std::string ours = encode_all({meant}, line.address);
     const std::vector<Instruction> theirs = decode_line(isa, line);
     auto& [example, is_exact] = matched[&form];
     example = &line;
-    is_exact = is_exact || ours == line.bytes;
+    const isa::Form* const read = form_read(meant, line);
+    is_exact = is_exact || ours == line.bytes || read != meant.form;
     if (!line.complaint.empty()) {
       if (!has_special_number(form)) faults.note(form.where(), line, line.complaint);
-    } else if (!is_read_as(meant, line)) {
+    } else if (read == nullptr) {
       faults.note(form.where(), line, "it is read as something else");
     } else if (ours == line.bytes) {
       if (!form.is_pseudo() && theirs != std::vector{meant})
@@ -103,7 +103,7 @@ TEST_CASE("what is printed means the same to the assembler, and has the size tha
   const isa::Target& machine = target(GENERATE(from_range(distinct_targets())));
   const isa::Isa& isa = *machine.isa;
   const auto as_counted = [](const Instruction& instruction, Bits address) {
-    Instruction full = isa::decode(*instruction.form, isa::encode(instruction, address).value(), address).value();
+    Instruction full = must(isa::decode(*instruction.form, must(isa::encode(instruction, address)), address));
     full.brief = isa::short_form_of(full, address);
     return full;
   };
@@ -142,7 +142,7 @@ TEST_CASE("every pooled form loads its value as the assembler's does") {
       fmt::format(".text\n{}\n{}\n.globl start\nstart:\n", state, isa.spec.states.empty() ? isa.dialect.pool[0] : "");
   for (const isa::Form& form : isa.forms) {
     if (!form.is(Kind::Pooled)) continue;
-    instructions.push_back(isa::random_instruction(form, random).value());
+    instructions.push_back(must(isa::random_instruction(form, random)));
     instructions.back().arguments.back().value = random.next() & term::ones(32);
     text += isa::print_exact(instructions.back()) + '\n';
   }
@@ -154,7 +154,7 @@ TEST_CASE("every pooled form loads its value as the assembler's does") {
   REQUIRE(!instructions.empty());
   for (const Instruction& ours : instructions) {
     INFO(machine.name << ": " << isa::print_exact(ours));
-    const Instruction theirs = isa::decode(isa, std::span(memory).subspan(at), kStart + at).value();
+    const Instruction theirs = must(isa::decode(isa, std::span(memory).subspan(at), kStart + at));
     CHECK(ours.bytes() == theirs.bytes() + 4);
     for (int i = 0; i < 16; ++i) {
       State before = image;

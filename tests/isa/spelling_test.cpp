@@ -5,6 +5,7 @@
 #include "common/tools.hpp"
 #include "isa/assembler.hpp"
 #include "isa/check.hpp"
+#include "isa/stepper.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
@@ -27,12 +28,12 @@ std::string difference(const isa::Isa& isa, const Line& line, bool is_legacy) {
 /// An instance of a form that whittle can read and encode at `address`.
 std::optional<Line> sample_of(const isa::Form& form, Bits address, bool is_legacy, term::Random& random) {
   for (int tries = 0; tries < 300; ++tries) {
-    Instruction instruction = isa::random_instruction(form, random, address).value();
+    Instruction instruction = must(isa::random_instruction(form, random, address));
     for (size_t i = 0; i < form.operands.size() && form.bytes == 0; ++i) {
       if (form.operands[i].kind == isa::Operand::Kind::Label)
         instruction.arguments[i].value = (address & ~Bits{3}) + (4 * random.below(32)) - 48;
     }
-    const Line line{.text = isa::print_exact(with_distances(instruction, address)), .address = address};
+    Line line{.text = isa::print_exact(with_distances(instruction, address)), .address = address};
     if (!encode_all(read_line(*form.isa, line, is_legacy), address).empty()) return line;
   }
   return std::nullopt;
@@ -48,6 +49,13 @@ std::string divided(const isa::Form& form, std::string line) {
   const auto root = static_cast<size_t>(match[1].matched ? match[1].length() : 3);
   const std::string condition = form.mnemonic.substr(form.mnemonic.size() - 2);
   return line.erase(form.mnemonic.size() - 2, 2).insert(root, condition);
+}
+
+/// In the legacy syntax, the usual spellings may mean something else, so they are sampled too.
+int samples_wanted(const isa::Form& form, bool is_legacy) {
+  if (form.bytes == 0) return form.isa->forms.size() > 2000 ? 2 : 12;
+  if (!is_legacy || form.is(Kind::Pooled)) return 0;
+  return form.unpredicated == nullptr ? 12 : 1;
 }
 
 /// Names that an assembler lacks, since its processor has no such register.
@@ -68,10 +76,7 @@ TEST_CASE("every alias, idiom and legacy spelling is what the assembler makes of
   std::vector<Line> lines;
   std::vector<const isa::Form*> forms;
   for (const isa::Form& form : isa.forms) {
-    // In the legacy syntax, the usual spellings may mean something else.
-    if (form.is(Kind::Pooled) || (form.bytes > 0 && !is_legacy)) continue;
-    const bool is_rare = form.bytes > 0 ? form.unpredicated != nullptr : isa.forms.size() > 2000;
-    for (int i = (is_rare ? 1 + static_cast<int>(form.bytes == 0) : 12) * scale(); i > 0; --i) {
+    for (int i = samples_wanted(form, is_legacy) * scale(); i > 0; --i) {
       std::optional<Line> line = sample_of(form, address_of_line(isa, lines.size()), is_legacy, random);
       if (!line) break;
       if (is_legacy) line->text = divided(form, line->text);

@@ -7,6 +7,13 @@ namespace whittle::test {
 
 using term::Bits;
 
+/// The value of an optional that must have one.
+template <typename Value>
+Value must(std::optional<Value> given) {
+  if (!given) throw std::logic_error("an instruction cannot be made, encoded or decoded");
+  return std::move(*given);
+}
+
 struct State {
   Bits address = 0;   ///< Of the next instruction.
   unsigned mode = 0;  ///< The number of the instruction set's state.

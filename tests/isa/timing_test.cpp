@@ -19,7 +19,8 @@ std::string cycles(const std::string& name, const std::string& core, std::string
   const isa::FormTiming timing = timing_of(timed, *instruction.form);
   const auto figure = [&](const term::Term& generic) {
     return term::evaluate(instantiate(instruction, generic), [&](const term::Term& input) {
-      return input == isa::predicted() ? 0 : input.width() == 1 ? static_cast<Bits>(value != 0) : value;
+      if (input == isa::predicted()) return Bits{0};
+      return input.width() == 1 ? static_cast<Bits>(value != 0) : value;
     });
   };
   return fmt::format("{}/{}", figure(timing.issue), figure(timing.latency));

@@ -23,7 +23,7 @@ bool is_float_class(const isa::RegisterClass* registers) {
   return registers != nullptr && (registers->name == "f" || registers->name == "low_float");
 }
 
-void put_bytes(Bits bytes, unsigned count, Bits address, State& state) { state.store(address, count, bytes, false); }
+void put_bytes(Bits value, unsigned bytes, Bits at, State& state) { state.store(at, bytes, value, false); }
 
 /// An address before its low bits are dropped.
 Term unmasked(const Term& address) {
@@ -42,7 +42,7 @@ TrialMaker::TrialMaker(const isa::Target& target, uint64_t seed)
     : target_(target),
       isa_(*target.isa),
       random_(seed),
-      next_slot_(kFirstSlot),
+
       needs_alignment_(isa_.spec.name == "arm") {}
 
 Trial TrialMaker::make(const isa::Form& form, bool runs) {
@@ -78,7 +78,7 @@ bool TrialMaker::place(const isa::Form& form, Trial& trial) {
   }
   const std::optional<Bits> bytes = isa::encode(*drawn, trial.address);
   if (!bytes) return false;
-  trial.instruction = isa::decode(form, *bytes, trial.address).value();
+  trial.instruction = must(isa::decode(form, *bytes, trial.address));
   State& start = trial.start;
   start = {.address = trial.address, .mode = isa_.state, .base = next_slot_, .memory = std::string(kSlotBytes, 0)};
   const isa::Actions& actions = trial.instruction.form->meaning().actions;
@@ -100,22 +100,13 @@ Bits TrialMaker::float_value(unsigned width, Bits other) {
   if (random_.one_in(6)) return ((other + random_.below(3) - 1) ^ sign) & term::ones(width);
   const auto bias = static_cast<Bits>(format.bias());
   const Bits near = random_.below(3);
-  const std::array exponents{Bits{0},
-                             Bits{0},
-                             1 + near,
-                             bias - near,
-                             bias - near,
-                             bias + near,
-                             bias + 30 + near,
-                             bias + format.precision - near,
-                             bias / 2 + near,
-                             bias * 3 / 2 + near,
-                             2 * bias - near,
-                             2 * bias + 1,
-                             bias - 127 + near,
-                             bias + 127 - near,
-                             random_.below(2 * bias)};
-  return sign | random_.pick(exponents) * format.smallest_normal() | random_.edgy(format.precision - 1);
+  const Bits half = bias / 2;
+  const Bits top = 2 * bias;
+  const std::array<Bits, 8> ends{0,          0,       1 + near,          half + near, top - half + near,
+                                 top - near, top + 1, random_.below(top)};
+  const std::array<Bits, 8> offsets{0, -near, -near, near, 30 + near, format.precision - near, near - 127, 127 - near};
+  const Bits exponent = random_.one_in(2) ? random_.pick(ends) : bias + random_.pick(offsets);
+  return sign | (exponent * format.smallest_normal()) | random_.edgy(format.precision - 1);
 }
 
 void TrialMaker::fill_registers(const isa::Effect& effect, Trial& trial) {
@@ -184,7 +175,30 @@ bool TrialMaker::is_sound(const isa::Effect& effect, const Trial& trial) const {
 
 void TrialMaker::put(std::string_view line, Bits address, State& state) const {
   const isa::Instruction instruction = isa::parse_one(isa_, line);
-  put_bytes(isa::encode(instruction, address).value(), instruction.bytes(), address, state);
+  put_bytes(must(isa::encode(instruction, address)), instruction.bytes(), address, state);
+}
+
+/// Puts a reservation before a store-conditional, and gives the address at which the trial starts.
+Bits TrialMaker::reserve(Trial& trial) const {
+  const std::string& mnemonic = trial.instruction.form->mnemonic;
+  if (mnemonic != "sc" && !mnemonic.starts_with("sc.w")) return trial.address;
+  const std::string line = isa::print_exact(trial.instruction);
+  put((mnemonic == "sc" ? "ll $zero" : "lr.w zero") + line.substr(line.rfind(',')), trial.address - 4, trial.start);
+  return trial.address - 4;
+}
+
+/// Whether an illegal instruction can wait at `end`, clear of the code from `first` to `next`.
+bool TrialMaker::can_land(const State& end, Bits first, Bits next) const {
+  const isa::Isa* entered = target_.states->find(end.mode);
+  if (entered == nullptr || end.address % entered->granule != 0 || !end.holds(end.address, 4)) return false;
+  return end.address + 4 <= first || end.address >= next;
+}
+
+/// Linux answers a call that it does not know with ENOSYS.
+void TrialMaker::refuse_call(State& end, Bits junk) const {
+  const isa::SystemCalls& system = target_.system;
+  end.registers[system.result] = system.failure ? 89 : -38 & term::ones(32);
+  if (system.failure) end.registers[*system.failure] = junk & term::ones(32);
 }
 
 /// Adds the instructions around the one under test, and works out the ends.
@@ -203,34 +217,24 @@ bool TrialMaker::finish(const isa::Effect& effect, Trial& trial) {
       isa::members(effect.reads.any() && random_.one_in(2) ? effect.reads : isa::set_of(target_.abi.results)));
   if (effect.has_slot)
     put(fmt::format("addiu {}, 1", isa::print_register(isa_, counter)), next - instruction.bytes(), start);
-  // A store-conditional needs its reservation.
-  const std::string line = isa::print_exact(instruction);
-  const bool is_conditional = line.starts_with("sc ") || line.starts_with("sc.w");
-  const Bits first = trial.address - (is_conditional ? 4 : 0);
-  if (is_conditional) put((line[2] == ' ' ? "ll $zero" : "lr.w zero") + line.substr(line.rfind(',')), first, start);
+  const Bits first = reserve(trial);
 
   trial.calls_system = instruction.form->mnemonic.starts_with(target_.system.mnemonic) && value(effect.raises) != 0;
   trial.stops = value.stops() && !trial.calls_system;
   const State end = trial.stops ? start : step(instruction, effect, start);
-  if (end.address != next && !trial.stops) {
-    const isa::Isa* entered = target_.states->find(end.mode);
-    if (entered == nullptr || end.address % entered->granule != 0 || !start.holds(end.address, 4)) return false;
-    if (end.address + 4 > first && end.address < next + 4 && end.address != next + isa_.granule) return false;
-  }
+  if (!trial.stops && !can_land(end, first, next)) return false;
   if (!trial.stops) wait_at(end.address, end.mode);
-  for (const isa::Access& access : effect.accesses) {
+  const auto overwrites_code = [&](const isa::Access& access) {
     const Bits at = value(access.address);
-    if (access.is_store && value(access.guard) != 0 && at + access.bytes() > first && at < next + 4) return false;
-  }
+    return access.is_store && value(access.guard) != 0 && at + access.bytes() > first && at < next + 4;
+  };
+  if (std::ranges::any_of(effect.accesses, overwrites_code)) return false;
   for (const size_t i : {0, 1}) {
     State& state = trial.ends[i] = trial.stops ? start : step(instruction, effect, start, -Bits{i});
     if (state.address != end.address || state.mode != end.mode) return false;
     if (effect.has_slot && value(effect.skips_slot) == 0)
       state.registers[counter] = (state.registers[counter] + 1) & term::ones(32);
-    if (!trial.calls_system) continue;
-    // The system refuses the call.
-    state.registers[target_.system.result] = target_.system.failure ? 89 : -38 & term::ones(32);
-    if (target_.system.failure) state.registers[*target_.system.failure] = -Bits{i} & term::ones(32);
+    if (trial.calls_system) refuse_call(state, -Bits{i});
   }
   start.address = first;
   return true;

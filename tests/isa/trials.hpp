@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/emulator.hpp"
 #include "isa/stepper.hpp"
 #include "isa/target.hpp"
 #include "term/random.hpp"
@@ -30,13 +31,16 @@ class TrialMaker {
   Bits float_value(unsigned width, Bits other);
   void aim(const term::Term& address, const isa::Effect& effect, Trial& trial);
   bool is_sound(const isa::Effect& effect, const Trial& trial) const;
+  Bits reserve(Trial& trial) const;
+  bool can_land(const State& end, Bits first, Bits next) const;
+  void refuse_call(State& end, Bits junk) const;
   bool finish(const isa::Effect& effect, Trial& trial);
   void put(std::string_view line, Bits address, State& state) const;
 
   const isa::Target& target_;
   const isa::Isa& isa_;
   term::Random random_;
-  Bits next_slot_;
+  Bits next_slot_ = kFirstSlot;
   /// Whether the machine drops the low bits of a misaligned address, which QEMU does not.
   bool needs_alignment_;
 };
