@@ -1,0 +1,161 @@
+#include "search/derive/derive.hpp"
+
+#include "isa/isa.hpp"
+#include "search/derive/subject.hpp"
+#include "support/text.hpp"
+#include "term/random.hpp"
+
+namespace whittle::search {
+namespace derivation {
+namespace {
+
+constexpr size_t kExamples = 40;
+constexpr size_t kMostCandidates = 10;
+/// Each counterexample starts a new round, since it may show another shape.
+constexpr int kMostRounds = 6;
+
+std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
+  constexpr uint64_t kWorkPerExample = 300;
+  term::Random random(0);
+  const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
+  std::vector<Example> examples;
+  std::vector<Word> inputs(problem.inputs.size());
+  for (size_t i = 0; i < kExamples; ++i) {
+    std::ranges::transform(problem.inputs, inputs.begin(), [&](const Problem::Value& input) {
+      return static_cast<Word>(i % 2 == 0 ? random.next() & term::ones(input.width) : random.edgy(input.width, known));
+    });
+    if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
+  }
+  meter.work += kExamples * kWorkPerExample;
+  return examples;
+}
+
+std::vector<Plan> plans_for(const Subject& subject, Meter& meter) {
+  if (Plan plan = as_affine(subject)) return {plan};
+  if (subject.variables.size() != 1) return {};
+  std::vector<Plan> plans{as_interval(subject), as_division(subject), as_series(subject, meter)};
+  std::erase_if(plans, std::logical_not());
+  return plans;
+}
+
+class Deriver {
+ public:
+  Deriver(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options)
+      : problem_(problem),
+        handbook_(handbook),
+        judge_(judge),
+        options_(options),
+        kind_(problem.outputs[0].kind),
+        meter_(options) {}
+
+  uint64_t run() {
+    if (!std::ranges::all_of(problem_.outputs, [&](const auto& output) { return is_word(output); })) return 0;
+    examples_ = first_examples(problem_, meter_);
+    for (int round = 0; round < kMostRounds && !examples_.empty() && !meter_.is_spent(); ++round) {
+      if (!try_shapes()) break;
+    }
+    return meter_.work;
+  }
+
+ private:
+  bool is_word(const Problem::Value& value) const {
+    return value.kind == kind_ && kind_ < isa::kMaxRegisters && value.width == handbook_.vocabulary.isa().word;
+  }
+
+  bool is_constant(size_t input) const { return problem_.inputs[input].is_constant && is_word(problem_.inputs[input]); }
+
+  /// Says whether there is a new example.
+  bool try_shapes() {
+    std::deque<Subject> subjects;
+    std::vector<std::vector<Plan>> plans;
+    for (size_t output = 0; output < problem_.outputs.size(); ++output) {
+      const Subject& subject = subjects.emplace_back(problem_, output, examples_, meter_);
+      if (!std::ranges::all_of(subject.variables, [&](size_t input) { return is_word(problem_.inputs[input]); }))
+        return false;
+      if (plans.emplace_back(plans_for(subject, meter_)).empty()) return false;
+    }
+    bool has_zero = false;
+    for (size_t i = 0; i < problem_.inputs.size(); ++i)
+      has_zero = has_zero || (is_constant(i) && examples_[0].inputs[i] == 0);
+    Maker maker(handbook_.kit(kind_, has_zero), meter_, bound());
+    Values inputs;
+    for (size_t i = 0; i < problem_.inputs.size(); ++i) {
+      inputs.push_back(maker.input(i));
+      if (is_constant(i)) maker.know(examples_[0].inputs[i], inputs.back());
+    }
+    const Value zero = maker.known(0);
+    std::vector<Values> drafts(1);
+    for (size_t output = 0; output < subjects.size(); ++output)
+      drafts = extended(drafts, ways_to(subjects[output], plans[output], maker, inputs));
+    const size_t before = examples_.size();
+    for (const Values& draft : drafts) {
+      if (examples_.size() > before || options_.deadline.passed() || price_of(draft) >= bound()) break;
+      if (const std::optional<Candidate> candidate = candidate_of(draft, inputs.size(), zero)) present(*candidate);
+    }
+    return examples_.size() > before;
+  }
+
+  Price bound() const { return (std::min(judge_.cost_limit(), kPriceless / kUnit / 4) + 1) * kUnit; }
+
+  static Values ways_to(const Subject& subject, const std::vector<Plan>& plans, Maker& maker, const Values& inputs) {
+    Values variables;
+    for (const size_t input : subject.variables) variables.push_back(inputs[input]);
+    Values ways;
+    for (const Plan& plan : plans) {
+      for (const Value way : plan(maker, variables)) {
+        if (way != nullptr && !contains(ways, way)) ways.push_back(way);
+      }
+    }
+    // A later result may be made from a constant one.
+    const Word some = subject.result(subject.examples[0]);
+    if (!ways.empty() && subject.demanded == maker.words.all && subject.is([&](const auto&) { return some; }))
+      maker.know(some, ways[0]);
+    return ways;
+  }
+
+  /// The cheapest ways to give one result more. Steps that results share count once.
+  static std::vector<Values> extended(const std::vector<Values>& drafts, const Values& ways) {
+    std::vector<Values> longer;
+    for (const Values& draft : drafts) {
+      for (const Value way : ways) longer.emplace_back(draft).push_back(way);
+    }
+    std::ranges::stable_sort(longer, {}, [](const Values& draft) { return price_of(draft); });
+    longer.resize(std::min(longer.size(), kMostCandidates));
+    return longer;
+  }
+
+  void present(const Candidate& candidate) {
+    constexpr uint64_t kWorkPerStep = 4000;
+    meter_.work += kWorkPerStep * candidate.steps.size();
+    const auto is_passed = [&](const Example& example) { return passes(problem_, candidate, example); };
+    if (candidate.steps.size() > options_.max_length || !std::ranges::all_of(examples_, is_passed)) return;
+    Judge::Ruling ruling = judge_.consider(candidate);
+    meter_.work += ruling.work;
+    if (ruling.counterexample) examples_.push_back(std::move(*ruling.counterexample));
+  }
+
+  const Problem& problem_;
+  const Handbook& handbook_;
+  Judge& judge_;
+  const Options& options_;
+  Kind kind_;
+  Meter meter_;
+  std::vector<Example> examples_;
+};
+
+}  // namespace
+}  // namespace derivation
+
+const derivation::Kit& Handbook::kit(Kind kind, bool has_zero) const {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const derivation::Kit>& kit = kits_[{kind, has_zero}];
+  if (!kit) kit = std::make_shared<derivation::Kit>(vocabulary, model_, goal_, kind, has_zero);
+  return *kit;
+}
+
+uint64_t derive(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options) {
+  if (options.constants || problem.outputs.empty() || !problem.accesses.empty()) return 0;
+  return derivation::Deriver(problem, handbook, judge, options).run();
+}
+
+}  // namespace whittle::search

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "search/search.hpp"
+
+namespace whittle::search {
+
+namespace derivation {
+class Kit;
+}
+
+/// What `derive` learns about a vocabulary. It is worked out when a problem first has a shape, and then kept.
+class Handbook {
+ public:
+  Handbook(const Vocabulary& operations, const sim::Model& model, sim::Goal goal)
+      : vocabulary(operations), model_(model), goal_(goal) {}
+
+  const derivation::Kit& kit(Kind kind, bool has_zero) const;
+
+  const Vocabulary& vocabulary;
+
+ private:
+  const sim::Model& model_;
+  sim::Goal goal_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<Kind, bool>, std::shared_ptr<const derivation::Kit>> kits_;
+};
+
+/// Works code out, rather than enumerating it, for a problem whose examples show that it is all about constants: a
+/// constant, a sum of multiples, a division by a constant, a test for an interval, or a few steps with immediates.
+///
+/// Brings the candidates before `judge`, cheapest first, and returns the work spent, with the judge's. It exhausts
+/// nothing. With `Options::constants` it stands aside.
+uint64_t derive(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options);
+
+}  // namespace whittle::search
