@@ -2,6 +2,7 @@
 
 #include "isa/isa.hpp"
 #include "support/text.hpp"
+#include <ranges>
 
 namespace whittle::search {
 namespace {

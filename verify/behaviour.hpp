@@ -32,7 +32,8 @@ struct Touch {
 /// How a function leaves. A return is a jump.
 enum class Exit : uint8_t { Jump, Trap, Leave, OffTheEnd };
 
-/// All runs of a loop-free function, as terms over its initial state.
+/// All runs of a function, as terms over its initial state. A loop is run for one turn, from a state that stands for
+/// the start of any: see `Setting::carried`.
 ///
 /// What a callee or a device gives back is an uninterpreted function of the number of the call or access. That is
 /// sound because both functions of a pair must have shown the outside the same things up to there.
@@ -64,6 +65,9 @@ struct Setting {
   /// Whether an interrupt overwrites the stack beyond the stack pointer after every instruction.
   bool is_interrupted = false;
   std::optional<Deadline> deadline{};
+  /// For each loop, the registers that both functions of a pair hold alike at its head. Each shows them on the way in
+  /// and on the way back, and goes on with the same variables for them. What else the loop changes, it does not know.
+  std::vector<isa::RegSet> carried{};
 };
 
 /// Whether a variable stands for an unpredictable value.

@@ -229,11 +229,15 @@ void World::yield_to_callee(State& state) {
   const Term number = state.calls;
   state.calls = state.calls + term::like(state.calls, 1);
   changes_.push_back({.guard = state.guard, .address = {}, .value = state.calls});
-  const int64_t depth = state.depth;
-  for (auto& [offset, byte] : state.frame) {
-    if (holds_saved_register(byte) && depth_at(offset) <= depth - abi_.home_area) continue;
-    byte = left_by_callee(offset, number);
-  }
+  const State exposed = without_saves(state);
+for (const auto& [offset, byte] : exposed.frame) state.frame[offset] = left_by_callee(offset, number);
+}
+
+State World::without_saves(State state) const {
+  std::erase_if(state.frame, [&](const auto& slot) {
+    return holds_saved_register(slot.second) && depth_at(slot.first) <= state.depth - abi_.home_area;
+  });
+  return state;
 }
 
 Behaviour World::finish() {

@@ -49,7 +49,11 @@ class World {
   /// Lets a callee change whatever it may, and counts the call.
   void yield_to_callee(State& state);
 
-  /// Whether `target` is the return address, as it arrived or as loaded back from its slot in a shared frame.
+  /// Whether a byte of the frame is part of what a callee-saved register or the link held on entry.
+  bool holds_saved_register(const Term& byte) const;
+  /// The state without those bytes of its frame that outlast a callee.
+  State without_saves(State state) const;
+/// Whether `target` is the return address, as it arrived or as loaded back from its slot in a shared frame.
   bool is_return_address(const Term& target) const;
   /// Throws `Unsupported` if the time is up.
   void check_deadline() const;
@@ -74,7 +78,7 @@ class World {
   /// How many bytes of stack must be in use for the byte at `offset` to be; less than one in the caller's frame.
   int64_t depth_at(int64_t offset) const { return abi_.stack_grows_up ? offset + 1 : -offset; }
   Term frame_byte(const State& state, int64_t offset) const;
-  bool holds_saved_register(const Term& byte) const;
+  
   Term access_frame(State& state, const isa::Access& access, int64_t offset);
   Term access_memory(State& state, const isa::Access& access);
   Term read_byte(const Term& address) const;

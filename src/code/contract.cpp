@@ -120,7 +120,7 @@ class Negotiation {
     }
     summary.clobbers = RegSet((summary.clobbers & ~restored) | abi_.call_clobbers).set(abi_.link);
     Contract probe = base_;
-    summary.reads |= Liveness(function, flow, probe, true).before(0) | always_;
+    summary.reads |= Liveness(function, flow, probe, Liveness::Mode::SkipSaves).before(0) | always_;
     probe.at_return = everything_;
     summary.passes |= Liveness(function, flow, probe).before(0) | (everything_ & ~summary.clobbers);
     summary.reads.reset(abi_.link);
@@ -221,6 +221,18 @@ Callee Contract::callee(const Node& node) const {
   return {.reads = isa.rotated(own.reads & ~stack, -node.window) | stack,
           .clobbers = isa.rotated(own.clobbers | stack, -node.window),
           .passes = isa.rotated(own.passes & ~stack, -node.window) | hidden};
+}
+
+RegSet Contract::changed_in(const Loop& loop, const Function& function, const Flow& flow) const {
+  RegSet changed = function.isa->hazards;
+  for (const size_t index : loop.body) {
+    for (const Step& step : std::span(function.steps).subspan(index, flow[index].size)) {
+      changed |= step.effect->written;
+      if (step.effect->event == isa::Event::System) changed |= function.isa->writable() & ~target->abi.saved;
+    }
+    if (flow[index].transfer == Transfer::Call) changed |= callee(flow[index]).clobbers;
+  }
+  return changed;
 }
 
 std::map<std::string, Contract> contracts_of(const Module& module, const Knowledge& knowledge) {

@@ -45,6 +45,8 @@ struct Contract {
 
   /// What the callee of a call or an exit does, with the registers named as its caller names them.
   Callee callee(const Node& node) const;
+/// The registers that a loop, or what it calls, may change.
+RegSet changed_in(const Loop& loop, const Function& function, const Flow& flow) const;
 };
 
 /// What is known from outside a file.

@@ -138,8 +138,10 @@ Flow::Flow(const Function& function, const isa::Target& target) : nodes_(functio
       stack.push_back(*next);
       continue;
     }
-    has_loop_ = has_loop_ || std::ranges::any_of(successors, [&](size_t i) { return marks[i] == Mark::Open; });
-    marks[index] = Mark::Done;
+    for (const size_t successor : successors) {
+      if (marks[successor] == Mark::Open) back_edges_.emplace(index, successor);
+    }
+marks[index] = Mark::Done;
     order_.push_back(index);
     stack.pop_back();
   }
@@ -163,8 +165,27 @@ void Flow::find_returns(const Function& function, const isa::Abi& abi) {
   }
 }
 
-void Flow::require_no_loop() const {
-  if (has_loop_) throw Unsupported("it has a loop");
+std::vector<Loop> Flow::loops() const {
+  if (!has_loop()) return {};
+  std::vector<std::vector<size_t>> predecessors(nodes_.size() + 1);
+  for (const size_t index : order_) {
+    for (const size_t successor : nodes_[index].successors()) predecessors[successor].push_back(index);
+  }
+  std::vector<Loop> all;
+  for (const size_t head : order_) {
+    std::vector<size_t> pending;
+    std::ranges::copy_if(predecessors[head], std::back_inserter(pending), [&](size_t from) { return goes_back(from, head); });
+    if (pending.empty()) continue;
+    std::set<size_t>& body = all.emplace_back(Loop{.head = head, .body = {head}}).body;
+    while (!pending.empty()) {
+      const size_t node = pending.back();
+      pending.pop_back();
+      if (!body.insert(node).second) continue;
+      if (node == 0) throw Unsupported("it has a loop with more than one way in");
+      pending.insert(pending.end(), predecessors[node].begin(), predecessors[node].end());
+    }
+  }
+  return all;
 }
 
 std::vector<std::pair<size_t, size_t>> Flow::blocks() const {

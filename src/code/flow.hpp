@@ -27,10 +27,17 @@ struct Node {
   int window = 0;      ///< For a call, how many registers further up the callee's window starts.
 
   std::vector<size_t> successors() const;
+bool names_function() const { return !callee.empty() && !callee.starts_with('.') && !callee.starts_with('$'); }
 };
 
 /// Whether `address` depends on the link register, and on nothing else but roughly where the code lies.
 bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa);
+
+/// A node that control can come back to, and the nodes on the ways back.
+struct Loop {
+  size_t head = 0;
+  std::set<size_t> body;  ///< The head is among them.
+};
 
 /// The control-flow graph of the steps that can be reached. Building one throws `Unsupported` for a function with an
 /// obstacle, or whose control flow is not understood.
@@ -39,13 +46,13 @@ class Flow {
   Flow(const Function& function, const isa::Target& target);
 
   const Node& operator[](size_t step) const { return nodes_[step]; }
-  /// The nodes that can be reached, each before its successors unless there is a loop.
+  /// The nodes that can be reached, each before its successors but for the heads of loops that it is in.
   const std::vector<size_t>& order() const { return order_; }
-  bool has_loop() const { return has_loop_; }
-  /// Throws `Unsupported` if there is a loop.
-  void require_no_loop() const;
-
-  /// The ranges of steps, first and one past the last, that are entered only at the top and jump only at the bottom.
+  bool goes_back(size_t from, size_t to) const { return back_edges_.contains({from, to}); }
+  bool has_loop() const { return !back_edges_.empty(); }
+  /// In the order of their heads, so outer ones first. Throws `Unsupported` if one can be entered past its head.
+  std::vector<Loop> loops() const;
+/// The ranges of steps, first and one past the last, that are entered only at the top and jump only at the bottom.
   std::vector<std::pair<size_t, size_t>> blocks() const;
 
  private:
@@ -53,7 +60,7 @@ class Flow {
 
   std::vector<Node> nodes_;
   std::vector<size_t> order_;
-  bool has_loop_ = false;
+  std::set<std::pair<size_t, size_t>> back_edges_;
 };
 
 }  // namespace whittle::code

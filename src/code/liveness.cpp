@@ -6,11 +6,11 @@
 
 namespace whittle::code {
 
-Liveness::Liveness(const Function& function, const Flow& flow, const Contract& contract, bool skip_saves)
+Liveness::Liveness(const Function& function, const Flow& flow, const Contract& contract, Mode mode)
     : function_(function),
       flow_(flow),
       contract_(contract),
-      skip_saves_(skip_saves),
+      mode_(mode),
       everything_(contract.target->isa->writable()),
       before_(function.steps.size()) {
   before_.push_back(everything_);
@@ -35,7 +35,9 @@ RegSet Liveness::when_taken(size_t node) const {
     case Transfer::None: return {};
     case Transfer::Branch: return before_[jump.target.value_or(0)];
     case Transfer::Return: return contract_.at_return;
-    case Transfer::Exit: return everything_;
+    case Transfer::Exit:
+      if (mode_ != Mode::Likely || !jump.names_function()) return everything_;
+      return RegSet(contract_.callee(jump).reads | (contract_.at_return & contract_.callee(jump).passes)).set(contract_.target->abi.link);
     case Transfer::Call: break;
   }
   const Callee callee = contract_.callee(jump);
@@ -54,7 +56,7 @@ RegSet Liveness::through(size_t step, RegSet live) const {
   const isa::Abi& abi = contract_.target->abi;
   if (effect.event != isa::Event::None && effect.event != isa::Event::Trap) return everything_;
   const Term& stack = contract_.target->isa->registers[abi.stack_pointer].value;
-  const bool saves = skip_saves_ && effect.touches_memory() && effect.accesses[0].is_store &&
+  const bool saves = mode_ == Mode::SkipSaves && effect.touches_memory() && effect.accesses[0].is_store &&
                      term::mentions(effect.accesses[0].address, stack);
   return (live & ~effect.written) | (saves ? effect.reads & ~abi.saved : effect.reads) | contract_.reserved;
 }

@@ -7,10 +7,15 @@ namespace whittle::code {
 /// Which registers hold a value that may still be needed.
 class Liveness {
  public:
-  /// With `skip_saves`, storing a callee-saved register on the stack does not count as needing it.
-  Liveness(const Function& function, const Flow& flow, const Contract& contract, bool skip_saves = false);
+  enum class Mode : uint8_t {
+    Safe,
+    SkipSaves,  ///< Storing a callee-saved register on the stack does not count as needing it.
+    Likely,     ///< A jump to a named function is taken for a call and a return. A proof must bear that out.
+  };
 
-  /// Before a node; or, one past the last step, off the function's end.
+  Liveness(const Function& function, const Flow& flow, const Contract& contract, Mode mode = Mode::Safe);
+
+/// Before a node; or, one past the last step, off the function's end.
   const RegSet& before(size_t node) const { return before_[node]; }
   /// After a node and its slot have run, wherever they go.
   RegSet after(size_t node) const;
@@ -22,7 +27,7 @@ class Liveness {
   const Function& function_;
   const Flow& flow_;
   const Contract& contract_;
-  bool skip_saves_;
+  Mode mode_;
   RegSet everything_;
   std::vector<RegSet> before_;
 };

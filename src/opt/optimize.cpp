@@ -56,7 +56,7 @@ class Optimizer {
     if (std::ranges::any_of(settings_.skip, matches)) return "--skip names it";
     if (!function.protection.empty()) return function.protection;
     try {
-      code::Flow(function, module_.target).require_no_loop();
+      code::Flow(function, module_.target).loops();
       return "";
     } catch (const Unsupported& limit) {
       return limit.what();

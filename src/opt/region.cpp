@@ -56,12 +56,13 @@ std::vector<search::Word> offsets_in(const Region& region) {
     for (const Bits to : places) add(to - from);
   }
   for (const Region::Touch& touch : region.touches) {
-    add(static_cast<Bits>(std::countr_zero(touch.access.bytes)));
+    
     for (Bits part = 1; touch.access.may_narrow && part < touch.access.bytes; ++part) {
       for (const Bits place : places) add(place + part);
     }
   }
-  return offsets;
+  for (const Bits scale : {1, 2}) add(scale);
+return offsets;
 }
 
 }  // namespace

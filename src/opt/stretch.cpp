@@ -1,6 +1,7 @@
 #include "opt/stretch.hpp"
 
 #include "code/liveness.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::opt {
 namespace {
@@ -14,11 +15,14 @@ class Cutter {
         function_(function),
         contract_(contract),
         flow_(function, module.target),
-        liveness_(function, flow_, contract) {}
+        liveness_(function, flow_, contract, code::Liveness::Mode::Likely) {}
 
   std::vector<Stretch> run() {
     const auto blocks = flow_.blocks();
     for (const auto& [first, last] : blocks) starts_.insert(first);
+    for (const code::Loop& loop : flow_.loops()) {
+      if (only_takes_time(loop)) timed_.insert(loop.body.begin(), loop.body.end());
+    }
     for (const auto& [first, last] : blocks) {
       size_t start = first;
       for (size_t index = first; index < last; index += flow_[index].size) {
@@ -35,7 +39,37 @@ class Cutter {
   }
 
  private:
-  bool can_move(size_t node) const {
+  /// Whether a loop may be there to wait: it calls nothing, touches only fixed addresses, and leaves nothing behind
+  /// but what it counts with.
+  bool only_takes_time(const code::Loop& loop) const {
+    const RegSet changed = contract_.changed_in(loop, function_, flow_);
+    RegSet counts;
+    RegSet left;
+    for (const size_t node : loop.body) {
+      if (flow_[node].transfer == code::Transfer::Call) return false;
+      for (const size_t next : flow_[node].successors()) left |= loop.body.contains(next) ? RegSet() : liveness_.before(next);
+      if (flow_[node].transfer == code::Transfer::Return) left |= contract_.at_return;
+      if (flow_[node].transfer != code::Transfer::None) counts |= function_.steps[node].effect->reads;
+    }
+    RegSet moves;  // What differs from turn to turn.
+    for (size_t pass = 0; pass < 2; ++pass) {
+      for (const size_t node : loop.body) {
+        for (const code::Step& step : std::span(function_.steps).subspan(node, flow_[node].size)) {
+          const isa::Effect& effect = *step.effect;
+          if ((effect.written & counts).any()) counts |= effect.reads;
+          if ((effect.reads & (moves | (changed & liveness_.before(loop.head)))).any() || (effect.touches_memory() && !step.instruction.has_symbol())) moves |= effect.written;
+          for (const isa::Access& access : effect.accesses) {
+            const auto is_moving = [&](const Term& part) { return (moves | (changed & liveness_.before(loop.head)))[function_.isa->register_of(part).value_or(module_.target.abi.stack_pointer)]; };
+            if (std::ranges::any_of(term::variables(access.address), is_moving)) return false;
+          }
+        }
+      }
+    }
+    return (changed & left & ~counts).none();
+  }
+
+bool can_move(size_t node) const {
+ if (timed_.contains(node)) return false;
     for (size_t i = node; i < node + flow_[node].size; ++i) {
       const isa::Effect& effect = *function_.steps[i].effect;
       if (is_address_macro(function_.steps[i]) || (effect.rotation && !effect.target)) return false;
@@ -77,7 +111,8 @@ class Cutter {
     if (std::ranges::count_if(function_.steps, is_inside) != std::ranges::count_if(steps, is_inside)) return;
 
     std::vector<Term> entry = contract_.entry;
-    for (size_t reg = 0; reg < entry.size() && first > 0; ++reg) entry[reg] = module_.target.isa->registers[reg].value;
+    const bool is_entry = first == 0 && std::ranges::none_of(flow_.order(), [&](size_t node) { return flow_.goes_back(node, 0); });
+for (size_t reg = 0; reg < entry.size() && !is_entry; ++reg) entry[reg] = module_.target.isa->registers[reg].value;
     Graph graph(module_.target.abi, function_, entry, contract_.reserved);
     graph.append(steps);
     // What is set up for a call and not read may be for a callee with a convention of its own, such as a profiler's.
@@ -92,6 +127,7 @@ class Cutter {
   code::Flow flow_;
   code::Liveness liveness_;
   std::set<size_t> starts_;
+std::set<size_t> timed_;  ///< The nodes of loops that must keep their timing.
   std::vector<Stretch> stretches_;
 };
 

@@ -1,11 +1,14 @@
 #include "sim/cost.hpp"
 
 #include <map>
+#include <cmath>
 
 namespace whittle::sim {
 namespace {
 
 using State = std::vector<Term>;
+
+constexpr ptrdiff_t kDeepestWeighed = 4;
 
 /// Sums over the paths from one point to the function's exits.
 struct Paths {
@@ -14,11 +17,15 @@ struct Paths {
   double waits = 0;
   int64_t worst = 0;
 
+  void halve() {
+    for (double* sum : {&count, &cycles, &waits}) *sum /= 2;
+  }
+
   void add(const Paths& rest, int64_t before) {
     count += rest.count;
     cycles += rest.cycles + (rest.count * static_cast<double>(before));
     waits += rest.waits;
-    worst = std::max(worst, rest.worst + before);
+    if (rest.count > 0) worst = std::max(worst, rest.worst + before);
   }
 };
 
@@ -30,17 +37,18 @@ class Estimator {
         function_(function),
         contract_(contract),
         flow_(function, model.target()),
-        results_(isa::members(contract.results)),
+        loops_(flow_.loops()), results_(isa::members(contract.results)),
         steps_(function.steps.size()) {}
 
   Cost cost() {
-    flow_.require_no_loop();
     follow_values();
-    const Paths paths = from(0, {});
-    cost_.cycles = paths.cycles / paths.count;
-    cost_.until_used = (paths.cycles + paths.waits) / paths.count;
-    cost_.worst = static_cast<int>(paths.worst);
-    cost_.bytes = function_.bytes();
+    add_paths(0, 1);
+    for (const code::Loop& loop : loops_) {
+      const auto holds_it = [&](const code::Loop& outer) { return outer.body.contains(loop.head); };
+      within_ = &loop;
+      add_paths(loop.head, std::pow(kTurnsOfLoop, std::min<ptrdiff_t>(std::ranges::count_if(loops_, holds_it), kDeepestWeighed)));
+    }
+cost_.bytes = function_.bytes();
     cost_.length = function_.length();
     for (const size_t index : flow_.order()) cost_.branches += function_.steps[index].effect->jumps.is_const() ? 0 : 1;
     return cost_;
@@ -55,12 +63,24 @@ class Estimator {
 
   Term unknown(unsigned width) { return term::variable(fmt::format("@unknown{}", unknowns_++), width); }
 
-  /// Works out the figures of each step from what is known of the registers there.
+  void add_paths(size_t start, double weight) {
+    paths_.clear();
+    const Paths paths = from(start, {});
+    if (paths.count == 0) return;
+    cost_.cycles += weight * paths.cycles / paths.count;
+    cost_.until_used += weight * (paths.cycles + paths.waits) / paths.count;
+    cost_.worst += static_cast<int>(weight * static_cast<double>(paths.worst));
+  }
+
+/// Works out the figures of each step from what is known of the registers there.
   void follow_values() {
     std::map<size_t, State> states{{0, contract_.entry}};
     for (const size_t index : flow_.order()) {
       const code::Node& node = flow_[index];
       State state = std::move(states.at(index));
+      if (const auto loop = std::ranges::find(loops_, index, &code::Loop::head); loop != loops_.end()) {
+        for (const Reg reg : isa::members(contract_.changed_in(*loop, function_, flow_) & ~isa_.hazards)) state[reg] = unknown(state[reg].width());
+      }
       apply(index, state);
       const State before_slot = state;
       if (node.size == 2) apply(index + 1, state);
@@ -69,7 +89,8 @@ class Estimator {
         for (const Reg reg : isa::members(contract_.callee(node).clobbers)) state[reg] = unknown(state[reg].width());
       }
       for (const size_t successor : node.successors()) {
-        if (const auto [known, is_new] = states.emplace(successor, state); !is_new) merge(known->second, state);
+        if (flow_.goes_back(index, successor)) continue;
+if (const auto [known, is_new] = states.emplace(successor, state); !is_new) merge(known->second, state);
       }
     }
   }
@@ -108,8 +129,29 @@ class Estimator {
     for (const auto& [reg, value] : effect.writes) state[reg] = values(value);
   }
 
+  /// Whether a branch only goes around straight code. Its two ways then share one path's weight, so that such a branch
+  /// can come or go without shifting the weight of other paths.
+  bool is_detour(size_t index) const {
+    std::optional<size_t> at = flow_[index].next;
+    const std::optional<size_t> target = flow_[index].target;
+    while (at && target && *at < *target && flow_[*at].transfer == code::Transfer::None) at = flow_[*at].next;
+    return target && at == target;
+  }
+
+Paths go_on(size_t index, std::optional<size_t> next, const Pipeline& pipeline) {
+    if (next && flow_.goes_back(index, *next)) {
+      if (within_ == nullptr || *next != within_->head) return {};
+      // The next turn may have to wait for this one.
+      Pipeline again = pipeline;
+      const int stall = again.issue(steps_[*next].usage, steps_[*next].figures[0]).cycles;
+      return {.count = 1, .cycles = static_cast<double>(stall), .worst = stall};
+    }
+    if (within_ != nullptr && !(next && within_->body.contains(*next))) return {};
+    return next ? from(*next, pipeline) : leave(pipeline);
+  }
+
   Paths leave(const Pipeline& pipeline) const {
-    return {.count = 1, .waits = static_cast<double>(pipeline.wait_for(results_))};
+return {.count = 1, .waits = static_cast<double>(pipeline.wait_for(results_))};
   }
 
   Paths from(size_t index, const Pipeline& pipeline) {
@@ -130,8 +172,9 @@ class Estimator {
       }
       const bool calls = taken && node.transfer == code::Transfer::Call;
       const std::optional<size_t> next = taken && !calls ? node.target : node.next;
-      paths.add(next ? from(*next, calls ? Pipeline() : after) : leave(after), after.now() - pipeline.now());
+      paths.add(go_on(index, next, calls ? Pipeline() : after), after.now() - pipeline.now());
     }
+    if (is_detour(index)) paths.halve();
     return paths_[key] = paths;
   }
 
@@ -140,7 +183,9 @@ class Estimator {
   const code::Function& function_;
   const code::Contract& contract_;
   code::Flow flow_;
-  std::vector<Reg> results_;
+  std::vector<code::Loop> loops_;
+const code::Loop* within_ = nullptr;  ///< If set, the paths are its turns; otherwise those to an exit.
+std::vector<Reg> results_;
   std::vector<Timed> steps_;
   std::map<std::pair<size_t, std::vector<std::pair<Resource, int>>>, Paths> paths_;
   Cost cost_;

@@ -11,8 +11,11 @@ namespace whittle::sim {
 
 enum class Goal : uint8_t { Speed, Size, Length };
 
+/// How often a loop is taken to turn, each time that it is entered.
+inline constexpr double kTurnsOfLoop = 8;
+
 struct Cost {
-  double cycles = 0;      ///< The mean over all paths.
+  double cycles = 0;      ///< The mean over all paths, and for each loop its weight times the mean over its turns.
   double until_used = 0;  ///< The same, if the caller's first instruction reads the results.
   int worst = 0;          ///< The slowest path.
   unsigned bytes = 0;
@@ -37,7 +40,7 @@ struct Estimate {
 /// `values` maps the ports of the instruction's form to their values.
 Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken);
 
-/// The modelled cost of a loop-free function, from its first instruction through the delay slot of its last. Each
+/// The modelled cost of a function, from its first instruction through the delay slot of its last. Each
 /// instruction is as slow as the known bits of its operands allow. Callees are not counted.
 Cost cost_of(const Model& model, const code::Function& function, const code::Contract& contract);
 

@@ -38,14 +38,21 @@ TEST_CASE("a comparison goes into the branch that reads it") {
 }
 
 TEST_CASE("branches go, and come unless timing must not depend on data") {
-  CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) ==
-        "movn $a0, $a1, $a2; jr $ra; move $v0, $a0");
-  const std::string select = "seqz a1, a1; addi a1, a1, -1; and a0, a0, a1; ret";
+  CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) == "movz $a1, $a0, $a2; jr $ra; move $v0, $a1");
+const std::string select = "seqz a1, a1; addi a1, a1, -1; and a0, a0, a1; ret";
   const Optimized branchy = optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select, {"--goal", "length", "--live-out", "a0"});
   CHECK(branchy.functions[0]["best"]["instructions"] == 3);
   CHECK(branchy.functions[0]["gains_data_timing"] == true);
   CHECK(has(branchy.assembly, "\n2:"));
   CHECK_FALSE(has(shortest("rv32im", select, {"--constant-time", "--live-out", "a0"}), "1f"));
+}
+
+TEST_CASE("a loop is improved, unless it may be there to take time") {
+  const std::string twice = "addi a1, a1, -1; addi a1, a1, -1; bnez a1, 1b; ret";
+  CHECK(shortest("rv32im", "1: sw a1, 0(a0); addi a0, a0, 4; " + twice) != "unchanged");
+  CHECK(shortest("rv32im", "1: add a0, a0, a2; " + twice) != "unchanged");
+  CHECK(shortest("rv32im", "1: " + twice) == "unchanged");
+  CHECK(shortest("rv32im", "1: sw a1, 0(a0); " + twice) == "unchanged");
 }
 
 TEST_CASE("a load under a condition takes the slot of a branch-likely") {

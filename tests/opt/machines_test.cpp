@@ -43,11 +43,12 @@ TEST_CASE("each function of a file is written in its own state and syntax") {
 TEST_CASE("a literal goes with its last load, unless others read it") {
   const std::string f = ".globl f\nf: ldr r1, .L1; and r0, r0, r1; bx lr\n";
   const std::string pool = ".L1: .word 0xffffff00\n";
-  const Optimized alone = optimize("arm9", "f.s", f + pool);
+  const Optimized alone = optimize("arm9", "f.s", f + pool, {"--live-out", "r0"});
   CHECK(alone.code() == "bic r0, r0, #255; bx lr");
   CHECK_FALSE(has(alone.assembly, ".word"));
-  const Optimized shared = optimize("arm9", "f.s", f + ".globl g\ng: ldr r0, .L1; bx lr\n" + pool, {"-f", "f"});
-  CHECK(has(shared.assembly, pool));
+  const Optimized shared = optimize("arm9", "f.s", f + ".globl g\ng: ldr r0, .L1; bx lr\n" + pool, {"-f", "f", "--live-out", "r0"});
+CHECK(shared.code() == alone.code());
+CHECK(has(shared.assembly, pool));
 }
 
 TEST_CASE("a change that would put a literal out of reach is taken back") {

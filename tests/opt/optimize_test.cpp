@@ -126,7 +126,7 @@ TEST_CASE("a function that cannot be handled is passed through, with the reason"
   const std::string body = "addiu $v0, $a0, 1; addiu $v0, $v0, 1; jr $ra\n";
   const auto [text, reason] = GENERATE_COPY(table<std::string, std::string>({
       {"f: mfc0 $a0, $9; " + body, "f.s:1: unknown instruction 'mfc0'"},
-      {"f: 1: lw $t0, 0($a1); beqz $t0, 1b; " + body, "it has a loop"},
+      {"f: beqz $a2, 2f; 1: lw $t0, 0($a1); 2: beqz $t0, 1b; " + body, "more than one way in"},
       {"f: # whittle: skip\n" + body, "marked 'whittle: skip'"},
       {"f:\n#APP\n nop\n#NO_APP\n" + body, "inline assembly"},
       {"f: .word 0; " + body, "the directive '.word'"},

@@ -47,8 +47,6 @@ TEST_CASE("running out of budget is no proof") {
 }
 
 TEST_CASE("what is beyond the analysis is unknown") {
-  const std::string loop = "1: addi a0, a0, -1; bnez a0, 1b; ret";
-  CHECK(verify_bodies("rv32im", loop, loop).out == "f: unknown: it has a loop\n");
   CHECK(verify_bodies("rv32im", "sub sp, sp, a0; ret", "ret").status == 3);
   CHECK(verify_bodies("rv32im", "addi a0, a0, 1", "addi a0, a0, 1").status == 3);
 }
