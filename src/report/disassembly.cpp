@@ -40,7 +40,9 @@ std::string hex(Bits value, size_t width = 1) {
 
 class Listing {
  public:
-  Listing(const elf::Object& object, const isa::Target& target) : layout_(object, target), word_(target.isa->word) {}
+  Listing(const elf::Object& object, const isa::Target& target, elf::Decoder& decoder,
+          Disassembler::Spellings& spellings)
+      : layout_(object, target), word_(target.isa->word), decoder_(decoder), spellings_(spellings) {}
 
   std::string text() {
     const elf::Object& object = layout_.object;
@@ -57,9 +59,10 @@ class Listing {
 
   void write_section(const elf::Section& section) {
     section_ = &section;
+    pending_ = section.relocations;
     fmt::format_to(out(), "\nDisassembly of section {}:\n", printable(section.name));
     std::span<const elf::Symbol* const> symbols = layout_.symbols_in(section);
-    for (elf::Item& item : layout_.items(section)) {
+    for (const elf::Item& item : layout_.items(section, decoder_)) {
       for (bool is_first = true; !symbols.empty() && layout_.address_of(*symbols[0]) <= item.address;
            symbols = symbols.subspan(1)) {
         if (symbols[0]->kind == elf::Symbol::Kind::Plain && code::is_local_label(symbols[0]->name)) continue;
@@ -67,19 +70,25 @@ class Listing {
                        printable(symbols[0]->name));
       }
       if (item.instruction) {
-        write_instruction(item.address, *item.instruction);
+        write_instruction(item.address, item.instruction);
       } else {
         write_data(item);
       }
     }
   }
 
-  void write_instruction(Bits address, isa::Instruction& instruction) {
-    const isa::Form& form = *instruction.form;
-    if (const std::optional<size_t> operand = elf::label_operand(form))
-      elf::name_operand(instruction, *operand, label(address, instruction, *operand));
-    write_line(address, (instruction.brief == nullptr ? form : *instruction.brief).unit_bytes,
-               elf::spelling(instruction));
+  void write_instruction(Bits address, const std::shared_ptr<const isa::Instruction>& instruction) {
+    const std::vector<unsigned>& units =
+        (instruction->brief == nullptr ? instruction->form : instruction->brief)->unit_bytes;
+    if (const std::optional<size_t> operand = elf::label_operand(*instruction->form)) {
+      isa::Instruction placed = *instruction;
+      elf::name_operand(placed, *operand, label(address, placed, *operand));
+      write_line(address, units, elf::spelling(placed));
+    } else {
+      std::string& text = spellings_[instruction];
+      if (text.empty()) text = elf::spelling(*instruction);
+      write_line(address, units, text);
+    }
   }
 
   void write_data(const elf::Item& item) {
@@ -96,7 +105,7 @@ class Listing {
   }
 
   /// The bytes are shown as numbers of the sizes of `units`.
-  void write_line(Bits address, std::span<const unsigned> units, std::string text) {
+  void write_line(Bits address, std::span<const unsigned> units, const std::string& text) {
     constexpr size_t kAddressWidth = 8;
     constexpr size_t kBytesWidth = 10;
     append_hex(text_, address, kAddressWidth, ' ');
@@ -108,9 +117,12 @@ class Listing {
       end += size;
     }
     text_.resize(std::max(text_.size(), start + kBytesWidth), ' ');
-    if (const size_t gap = text.find(' '); gap != std::string::npos) text[gap] = '\t';
-    text_.append("\t").append(text) += '\n';
-    for (const elf::Relocation& relocation : relocations_in(*section_, address, end - address)) {
+    text_ += '\t';
+    const size_t mnemonic = text_.size();
+    text_.append(text) += '\n';
+    if (const size_t gap = text.find(' '); gap != std::string::npos) text_[mnemonic + gap] = '\t';
+    for (; !pending_.empty() && pending_[0].address < end; pending_ = pending_.subspan(1)) {
+      const elf::Relocation& relocation = pending_[0];
       append_hex(text_.append("\t\t\t"), relocation.address);
       text_.append(": ").append(layout_.relocations.name_of(relocation)) += '\t';
       text_.append(sum(relocation.symbol == 0 ? "*ABS*" : layout_.object.symbols[relocation.symbol].name,
@@ -133,7 +145,8 @@ class Listing {
   std::string label(Bits address, const isa::Instruction& instruction, size_t operand) const {
     Bits place = instruction.arguments[operand].value;
     const elf::Section* home = layout_.section_at(place, *section_);
-    for (const elf::Relocation& relocation : relocations_in(*section_, address, instruction.bytes())) {
+    for (const elf::Relocation& relocation : pending_) {
+      if (relocation.address >= address + instruction.bytes()) break;
       if (layout_.relocations.is(relocation, elf::Relocations::Kind::Hint)) continue;
       const auto reference = relocation.address == address
                                  ? layout_.relocations.in_instruction(*section_, relocation, instruction)
@@ -152,12 +165,17 @@ class Listing {
 
   const elf::Layout layout_;
   unsigned word_;
+  elf::Decoder& decoder_;
+  Disassembler::Spellings& spellings_;
   const elf::Section* section_ = nullptr;
+  std::span<const elf::Relocation> pending_;  ///< Those of the section that are not shown yet.
   std::string text_;
 };
 
 }  // namespace
 
-std::string disassembly(const elf::Object& object, const isa::Target& target) { return Listing(object, target).text(); }
+std::string Disassembler::listing(const elf::Object& object) {
+  return Listing(object, *target_, decoder_, spellings_).text();
+}
 
 }  // namespace whittle::report

@@ -2,12 +2,26 @@
 
 #include <string>
 
+#include "code/elf/decoder.hpp"
 #include "code/elf/file.hpp"
 #include "isa/target.hpp"
 
 namespace whittle::report {
 
-/// The code sections of an object, an instruction to a line, with symbols and relocations.
-std::string disassembly(const code::elf::Object& object, const isa::Target& target);
+/// Lists objects, for one thread. It gets faster as it goes.
+class Disassembler {
+ public:
+  explicit Disassembler(const isa::Target& target) : target_(&target) {}
+
+  /// The code sections of an object, an instruction to a line, with symbols and relocations.
+  std::string listing(const code::elf::Object& object);
+
+  using Spellings = absl::flat_hash_map<std::shared_ptr<const isa::Instruction>, std::string>;
+
+ private:
+  const isa::Target* target_;
+  code::elf::Decoder decoder_;
+  Spellings spellings_;
+};
 
 }  // namespace whittle::report

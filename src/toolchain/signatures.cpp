@@ -60,14 +60,37 @@ std::vector<Dwarf_Die> children(Dwarf_Die& parent, int tag) {
   return found;
 }
 
+bool takes_float_register(const Type& type, const isa::Abi& abi) {
+  return type.kind == Type::Kind::Float && type.bits <= abi.float_bits;
+}
+
+/// The narrow arguments, up to the first whose place is not certain.
+std::vector<code::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const isa::Abi& abi, unsigned word,
+                                                      bool knows_floats) {
+  std::vector<code::Signature::Narrow> narrow;
+  size_t next = 0;
+  size_t floats = 0;
+  for (Dwarf_Die& parameter : children(function, DW_TAG_formal_parameter)) {
+    const Type type = type_of(parameter, word);
+    const bool is_known = type.kind == Type::Kind::Integer || (type.kind == Type::Kind::Float && knows_floats);
+    if (!is_known || type.bits == 0 || type.bits > 2 * word || next >= abi.arguments.size()) break;
+    if (takes_float_register(type, abi)) {
+      // ABIs differ in where a float goes once its registers are used up.
+      if (++floats > abi.float_arguments.size()) break;
+      continue;
+    }
+    if (type.bits < word && type.is_signed)
+      narrow.push_back({.reg = abi.arguments[next], .bits = type.bits, .is_signed = *type.is_signed});
+    next += type.bits <= word ? 1 : 2 + (abi.aligns_pairs ? next % 2 : 0);
+  }
+  return narrow;
+}
+
 code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, bool may_differ) {
   const isa::Abi& abi = target.abi;
   const unsigned word = target.isa->word;
   // Some ABIs pass every float of a variadic function as an integer.
   const bool knows_floats = !may_differ && children(function, DW_TAG_unspecified_parameters).empty();
-  const auto takes_float_register = [&](const Type& type) {
-    return type.kind == Type::Kind::Float && type.bits <= abi.float_bits;
-  };
   const Type result = type_of(function, word);
   const size_t words = (result.bits + word - 1) / word;
   // Anything else may be returned through a hidden first argument.
@@ -75,27 +98,11 @@ code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, boo
   const isa::RegSet as_words = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
   code::Signature signature{.results = as_words, .narrow = {}};
   if (result.kind == Type::Kind::Float && !abi.float_results.empty()) {
-    if (knows_floats && takes_float_register(result)) signature.results = isa::set_of({abi.float_results[0]});
+    if (knows_floats && takes_float_register(result, abi)) signature.results = isa::set_of({abi.float_results[0]});
     if (!knows_floats) signature.results = as_words | isa::set_of({abi.float_results[0]});
   }
-
   // Without a prototype, arguments arrive promoted and not narrowed.
-  if (!flag(function, DW_AT_prototyped)) return signature;
-  size_t next = 0;
-  size_t floats = 0;
-  for (Dwarf_Die& parameter : children(function, DW_TAG_formal_parameter)) {
-    const Type type = type_of(parameter, word);
-    const bool is_known = type.kind == Type::Kind::Integer || (type.kind == Type::Kind::Float && knows_floats);
-    if (!is_known || type.bits > 2 * word || next >= abi.arguments.size()) break;
-    if (takes_float_register(type)) {
-      // ABIs differ in where a float goes once its registers are used up.
-      if (++floats > abi.float_arguments.size()) break;
-      continue;
-    }
-    if (type.bits < word && type.is_signed)
-      signature.narrow.push_back({.reg = abi.arguments[next], .bits = type.bits, .is_signed = *type.is_signed});
-    next += type.bits <= word ? 1 : 2 + (abi.aligns_pairs ? next % 2 : 0);
-  }
+  if (flag(function, DW_AT_prototyped)) signature.narrow = narrow_arguments(function, abi, word, knows_floats);
   return signature;
 }
 

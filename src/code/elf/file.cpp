@@ -89,7 +89,7 @@ class ObjectReader {
 
   Elf_Data* table_of(size_t section) const {
     Elf_Data* const data = elf_getdata(elf_getscn(elf_, section), nullptr);
-    require(data != nullptr, fmt::format("section {} cannot be read", section));
+    require(data != nullptr, "a table of symbols or relocations cannot be read");
     return data;
   }
 
@@ -198,9 +198,9 @@ class ObjectReader {
 
   void read_segments() {
     stretch(header_.e_phoff, header_.e_phnum * size_of(ELF_T_PHDR), "its table of segments");
-    for (int i = 0; i < header_.e_phnum; ++i) {
+    for (unsigned i = 0; i < header_.e_phnum; ++i) {
       GElf_Phdr header;
-      require(gelf_getphdr(elf_, i, &header) != nullptr, "its table of segments cannot be read");
+      require(gelf_getphdr(elf_, static_cast<int>(i), &header) != nullptr, "its table of segments cannot be read");
       if (header.p_type == PT_DYNAMIC || header.p_type == PT_INTERP) object_.needs_loader = true;
       if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
       require(header.p_filesz <= header.p_memsz, "a segment is smaller than its contents");

@@ -3,7 +3,6 @@
 #include <tuple>
 
 #include "code/source.hpp"
-#include "isa/encoding.hpp"
 
 namespace whittle::code::elf {
 namespace {
@@ -12,25 +11,6 @@ void fill(std::vector<uint8_t>& map, const Section& section, Bits address, Bits 
   if (!section.holds(address)) return;
   std::fill_n(map.begin() + static_cast<ptrdiff_t>(address - section.address), std::min(size, section.end() - address),
               value);
-}
-
-/// How long an unknown instruction is, so that its tail is not taken for another: as long as the forms that share the
-/// most of its opcode.
-unsigned size_of_unknown(const isa::Isa& isa, std::span<const uint8_t> bytes) {
-  Bits loaded = 0;
-  for (size_t i = 0; i < std::min(bytes.size(), sizeof(Bits)); ++i) loaded |= Bits{bytes[i]} << (8 * i);
-  std::vector<const isa::Form*> kin;
-  for (const isa::Form& form : isa.forms) {
-    if (form.is_decodable() && form.unpredicated == nullptr) kin.push_back(&form);
-  }
-  unsigned size = std::max(isa.granule, 1U);
-  for (size_t before = 0; !kin.empty() && std::exchange(before, kin.size()) != kin.size();) {
-    size = std::ranges::max(kin, {}, &isa::Form::bytes)->bytes;
-    Bits opcode = ~Bits{0};
-    for (const isa::Form* form : kin) opcode &= form->fixed_mask;
-    std::erase_if(kin, [&](const isa::Form* form) { return ((form->fixed_bits ^ loaded) & opcode) != 0; });
-  }
-  return size;
 }
 
 }  // namespace
@@ -56,8 +36,9 @@ Layout::Layout(const Object& of, const isa::Target& for_target)
   for (auto& symbols : names_) std::ranges::sort(symbols, {}, rank);
   for (auto& symbols : mappings_) std::ranges::stable_sort(symbols, {}, &Symbol::value);
   for (const Section& section : object.sections) {
-    if (isa_.elf.region_tables && !section.is_program && !section.bytes.empty() &&
-        !section.name.starts_with(".debug") && matches(section.name, *isa_.elf.region_tables))
+    // Its rows have three columns.
+    if (isa_.elf.region_tables && !section.is_program && !section.bytes.empty() && section.size % 3 == 0 &&
+        matches(section.name, *isa_.elf.region_tables))
       read_table(section);
   }
   for (auto& regions : regions_) std::ranges::sort(regions);
@@ -154,7 +135,7 @@ void Layout::read_table(const Section& table) {
 }
 
 /// No item reaches over a symbol, or over a change in the map.
-std::vector<Item> Layout::sweep(const Section& section, const Map& map) const {
+std::vector<Item> Layout::sweep(const Section& section, const Map& map, Decoder& decoder) const {
   std::vector<Item> found;
   found.reserve(section.size / 3);
   auto symbol = names_[section.index].begin();
@@ -169,7 +150,7 @@ std::vector<Item> Layout::sweep(const Section& section, const Map& map) const {
       Item& item = found.emplace_back(Item{.address = address, .size = end - address, .isa = isa});
       if (isa != nullptr) {
         const std::span<const uint8_t> bytes = bytes_from(section, address).first(item.size);
-        item.instruction = decode(*isa, bytes, address);
+        item.instruction = decoder.decode(*isa, bytes, address);
         item.size =
             item.instruction ? item.instruction->bytes() : std::min<Bits>(item.size, size_of_unknown(*isa, bytes));
       }
@@ -204,10 +185,10 @@ bool Layout::find_literals(const Section& section, const std::vector<Item>& foun
   return is_news;
 }
 
-std::vector<Item> Layout::items(const Section& section) const {
+std::vector<Item> Layout::items(const Section& section, Decoder& decoder) const {
   Map map = map_of(section);
-  std::vector<Item> found = sweep(section, map);
-  if (mappings_[section.index].empty() && find_literals(section, found, map)) return sweep(section, map);
+  std::vector<Item> found = sweep(section, map, decoder);
+  if (mappings_[section.index].empty() && find_literals(section, found, map)) return sweep(section, map, decoder);
   return found;
 }
 

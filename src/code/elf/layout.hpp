@@ -1,5 +1,6 @@
 #pragma once
 
+#include "code/elf/decoder.hpp"
 #include "code/elf/relocations.hpp"
 #include "isa/target.hpp"
 
@@ -11,7 +12,7 @@ struct Item {
   Bits size = 0;
   /// The instruction set that it should be an instruction of. Null if the file says that it is data.
   const isa::Isa* isa = nullptr;
-  std::optional<isa::Instruction> instruction;  ///< Its relocations are not applied.
+  std::shared_ptr<const isa::Instruction> instruction{};  ///< Its relocations are not applied.
 
   Bits end() const { return address + size; }
 };
@@ -35,7 +36,7 @@ class Layout {
   const Section* section_at(Bits address, const Section& own) const;
 
   /// All of a code section, in order.
-  std::vector<Item> items(const Section& section) const;
+  std::vector<Item> items(const Section& section, Decoder& decoder) const;
 
  private:
   /// For each byte of a section, the state of its instruction, or `kData`.
@@ -55,7 +56,7 @@ class Layout {
   uint8_t meaning_of(const Symbol& mapping) const;
   Map map_of(const Section& section) const;
   void read_table(const Section& table);
-  std::vector<Item> sweep(const Section& section, const Map& map) const;
+  std::vector<Item> sweep(const Section& section, const Map& map, Decoder& decoder) const;
   bool find_literals(const Section& section, const std::vector<Item>& found, Map& map) const;
 
   const isa::Isa& isa_;

@@ -24,7 +24,7 @@ class Cutter {
     section_ = &section;
     pieces_.clear();
     if (!section.is_code) cut_data(section.address, section.size);
-    const std::vector<Item> items = section.is_code ? layout_.items(section) : std::vector<Item>();
+    const std::vector<Item> items = section.is_code ? layout_.items(section, decoder_) : std::vector<Item>();
     for (size_t i = 0; i < items.size(); ++i) {
       const Item& item = items[i];
       if (!pieces_.empty() && item.address < pieces_.rbegin()->first + pieces_.rbegin()->second.size &&
@@ -188,6 +188,7 @@ class Cutter {
   std::map<const isa::Isa*, std::vector<const isa::Form*>> pseudos_;
   const Section* section_ = nullptr;
   Pieces pieces_;
+  Decoder decoder_;
 };
 
 }  // namespace

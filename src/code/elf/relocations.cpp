@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "code/elf/decoder.hpp"
 #include "isa/elaborate.hpp"
 #include "isa/encoding.hpp"
 #include "term/walk.hpp"
@@ -154,10 +155,7 @@ std::span<const uint8_t> bytes_from(const Section& section, Bits address) {
 
 std::optional<isa::Instruction> decode_as(const isa::Form& form, const Section& section, Bits address, Bits as_if_at) {
   const std::span<const uint8_t> bytes = bytes_from(section, address);
-  if (bytes.size() < form.bytes) return std::nullopt;
-  Bits loaded = 0;
-  for (unsigned i = 0; i < form.bytes; ++i) loaded |= Bits{bytes[i]} << (8 * i);
-  return decode(form, loaded, as_if_at);
+  return bytes.size() < form.bytes ? std::nullopt : decode(form, load(bytes.first(form.bytes)), as_if_at);
 }
 
 std::optional<size_t> label_operand(const isa::Form& form) {

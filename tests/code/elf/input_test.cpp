@@ -351,7 +351,7 @@ TEST_CASE("a truncated file is refused, and a corrupt one is refused or read") {
       try {
         const code::elf::File file = code::elf::read_file(damaged);
         for (const code::elf::Object& member : file.objects) {
-          CHECK_FALSE(report::disassembly(member, shop.machine).empty());
+          CHECK_FALSE(report::Disassembler(shop.machine).listing(member).empty());
           const toolchain::Input input = toolchain::read_object(member, shop.machine);
           code::contracts_of(*input.module, input.knowledge);
           if (member.is_linked) toolchain::read_program(member, shop.machine, {});

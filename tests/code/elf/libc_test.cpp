@@ -32,6 +32,7 @@ std::vector<Library> libraries() {
       {R"(^(b\w*)\.n(\t.*))", "$1$2"}};
   const std::string picolibc = "/usr/lib/picolibc/riscv64-unknown-elf/lib/";
   const std::string newlib = "/usr/lib/arm-none-eabi/newlib/";
+  // NOLINTBEGIN(modernize-use-designated-initializers)
   return {
       {"rv32im", picolibc + "rv32im/ilp32/libc.a", 100'000, rv32},
       {"rv32gc", picolibc + "rv32imafdc/ilp32d/libc.a", 90'000, rv32},
@@ -44,7 +45,9 @@ std::vector<Library> libraries() {
        360'000,
        {{R"(\bs8\b)", "fp"}, {R"(^ror(v?\t.*))", "rotr$1"}},
        R"(.*\$f.*|(bc1[tf]|c[ft]c1)\t.*)"},
+
   };
+  // NOLINTEND(modernize-use-designated-initializers)
 }
 
 struct Line {
@@ -86,6 +89,11 @@ std::vector<Listed> read_listing(std::string_view rest) {
   return sections;
 }
 
+std::string decimal(const std::string& number, bool is_negative, Bits base) {
+  const Bits value = std::stoull(number, nullptr, 0);
+  return std::to_string(static_cast<uint32_t>(is_negative ? base - value : base + value));
+}
+
 /// The text without comments, spaces, register prefixes and the names of addresses, and with numbers in decimal.
 /// Nothing stands for an address if `hides_address` is set.
 std::string normal(std::string_view text, Bits pc, bool hides_address = false) {
@@ -99,11 +107,10 @@ std::string normal(std::string_view text, Bits pc, bool hides_address = false) {
     text.remove_prefix((is_relative ? 3 : 0) + (is_negative ? 1 : 0));
     const std::string word(text.substr(0, std::max<size_t>(1, leading(text, is_word).size())));
     text.remove_prefix(word.size());
-    const bool is_address = is_relative || (has_address && text.empty());
-    if (is_address || is_digit(word[0])) {
-      const Bits value = std::stoull(word, nullptr, is_address && !is_relative ? 16 : 0) + (is_relative ? pc : 0);
-      if (!hides_address || !text.empty())
-        result += std::to_string(static_cast<uint32_t>(is_negative ? -value : value));
+    if (has_address && text.empty()) {
+      if (!hides_address) result += std::to_string(hex_in(word.substr(word.find('x') + 1)));
+    } else if (is_digit(word[0])) {
+      result += decimal(word, is_negative, is_relative ? pc : 0);
     } else if (word != " " && word != "$") {
       result += word;
     }
@@ -215,10 +222,12 @@ TEST_CASE("every instruction of the C library is encoded to its own bytes again"
   std::vector<std::string> faults;
   std::set<std::pair<const isa::Isa*, Bits>> seen;
   size_t count = 0;
+  code::elf::Decoder decoder;
   for (const code::elf::Object& object : file.objects) {
     const code::elf::Layout layout(object, target(library.target));
     for (const code::elf::Section& section : object.sections) {
-      for (const code::elf::Item& item : section.is_code ? layout.items(section) : std::vector<code::elf::Item>()) {
+      for (const code::elf::Item& item :
+           section.is_code ? layout.items(section, decoder) : std::vector<code::elf::Item>()) {
         if (!item.instruction) continue;
         ++count;
         const Bits bytes = object.number_at(section, item.address, item.size);
