@@ -57,7 +57,7 @@ std::string operation(const Term& t, const std::vector<std::string>& args) {
     case Op::Clz:
     case Op::Ctz: return zero_count(a, width, t.is(Op::Clz));
     case Op::Popcount: return one_count(a, width, 0, width);
-    
+
     default: throw std::logic_error("an uninterpreted function reached the solver");
   }
 }
@@ -66,11 +66,12 @@ std::string operation(const Term& t, const std::vector<std::string>& args) {
 
 Query bitvector_query(const Term& truth, Floats floats) {
   Query query{.logic = "QF_BV", .script = "", .variables = {}};
+  if (floats == Floats::AnyRounding) query.script = "(declare-const rounding RoundingMode)";
   term::TermMap<std::string> names;
   std::set<std::string> functions;
   const auto float_operation = [&](const Term& t, const std::vector<std::string>& args) {
-    query.logic = floats == Floats::Exact ? "QF_FPBV" : "QF_UFBV";
-    if (floats == Floats::Exact) return exact_float(t, args);
+    query.logic = floats == Floats::Abstract ? "QF_UFBV" : "QF_FPBV";
+    if (floats != Floats::Abstract) return exact_float(t, args, floats == Floats::AnyRounding ? "rounding" : "");
     const AbstractFloat function = abstract_float(t, args);
     if (functions.insert(function.declaration).second) query.script += function.declaration;
     return function.value;
@@ -85,8 +86,9 @@ Query bitvector_query(const Term& truth, Floats floats) {
     } else if (!t.is_const()) {
       std::vector<std::string> args;
       for (const Term& arg : t.args()) args.push_back(names.at(arg));
-      lets += fmt::format("(let (({} {})) ", name, term::is_floating(t.op()) ? float_operation(t, args) : operation(t, args));
-++depth;
+      lets += fmt::format("(let (({} {})) ", name,
+                          term::is_floating(t.op()) ? float_operation(t, args) : operation(t, args));
+      ++depth;
     }
     names[t] = std::move(name);
   }

@@ -5,8 +5,9 @@
 namespace whittle::verify {
 
 enum class Floats : uint8_t {
-  Exact,     ///< In the theory of floating-point numbers.
-  Abstract,  ///< As uninterpreted functions. "No" is still a proof, but a model must be replayed.
+  Exact,        ///< In the theory of floating-point numbers.
+  AnyRounding,  ///< The same, but all under one rounding that the solver chooses.
+  Abstract,     ///< As uninterpreted functions. "No" is still a proof, but a model must be replayed.
 };
 
 /// Asks, in the theory of bit-vectors, whether `truth` can hold. The term must have no Apply.

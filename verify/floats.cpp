@@ -31,18 +31,19 @@ std::string_view name_of(Rounding rounding) {
 
 class Exact {
  public:
-  Exact(const Term& t, std::span<const Text> operands)
+  Exact(const Term& t, std::span<const Text> operands, std::string_view rounding)
       : operation_(term::FloatOperation::of(t.value())),
         from_(operation_.operand_format()),
         to_(operation_.result_format()),
-        bits_(operands) {}
+        bits_(operands),
+        rounding_(rounding.empty() ? name_of(operation_.rounding) : rounding) {}
 
   Text value() const {
     if (is(FloatFunction::ToInteger)) {
-      return fmt::format("(ite {} ((_ fp.to_sbv 64) {} {}) {})", fits_integer(), name_of(operation_.rounding),
-                         operand(0), literal(0, term::kMaxWidth));
+      return fmt::format("(ite {} ((_ fp.to_sbv 64) {} {}) {})", fits_integer(), rounding_, operand(0),
+                         literal(0, term::kMaxWidth));
     }
-    return fmt::format("(let ((r {})) (ite (fp.isNaN r) {} (fp.to_ieee_bv r)))", result(operation_.rounding, to_),
+    return fmt::format("(let ((r {})) (ite (fp.isNaN r) {} (fp.to_ieee_bv r)))", result(rounding_, to_),
                        literal(to_.nan(), to_.width()));
   }
 
@@ -53,7 +54,7 @@ class Exact {
     }
     // The result as it would be without bounds on the exponent, which is what overflow and tininess are judged by.
     const FloatFormat unbounded{.exponent = std::max(from_.exponent, to_.exponent) + 2, .precision = to_.precision};
-    const Text size = fmt::format("(fp.abs {})", result(operation_.rounding, unbounded));
+    const Text size = fmt::format("(fp.abs {})", result(rounding_, unbounded));
     const bool is_bounded = is(FloatFunction::Root) || is(FloatFunction::FromInteger) || to_.width() > from_.width();
     const Text overflows =
         is_bounded ? "false" : fmt::format("(and inexact (fp.geq {} {}))", size, limit(to_.bias() + 1, unbounded));
@@ -61,9 +62,9 @@ class Exact {
     const Text underflows = is_bounded || is(FloatFunction::Add)
                                 ? "false"
                                 : fmt::format("(and inexact (fp.lt {} {}))", size, limit(1 - to_.bias(), unbounded));
-    return fmt::format("(let ((inexact (fp.lt {} {}))) (concat {} {} {} {} {}))", result(Rounding::Down, to_),
-                       result(Rounding::Up, to_), bit(is_invalid()), bit(divides_by_zero()), bit(overflows),
-                       bit(underflows), bit("inexact"));
+    return fmt::format("(let ((inexact (fp.lt {} {}))) (concat {} {} {} {} {}))", result("RTN", to_),
+                       result("RTP", to_), bit(is_invalid()), bit(divides_by_zero()), bit(overflows), bit(underflows),
+                       bit("inexact"));
   }
 
  private:
@@ -80,14 +81,29 @@ class Exact {
     return fmt::format("(fp.lt (fp.abs {}) {})", operand(0), limit(term::kMaxWidth - 1, from_));
   }
 
-  Text result(Rounding rounding, FloatFormat format) const {
-    if (is(FloatFunction::FromInteger)) return fmt::format("({} {} {})", to(format), name_of(rounding), bits_[0]);
-    if (is(FloatFunction::Resize)) return fmt::format("({} {} {})", to(format), name_of(rounding), operand(0));
-    constexpr std::array<std::string_view, 5> kNames{"add", "mul", "div", "sqrt", "fma"};
-    Text text = fmt::format("(fp.{} {}", kNames.at(static_cast<size_t>(operation_.function)), name_of(rounding));
-    for (size_t i = 0; i < bits_.size(); ++i)
-      text += ' ' + (format.width() == from_.width() ? operand(i) : fmt::format("({} RNE {})", to(format), operand(i)));
+  /// An operand in a format that holds it exactly.
+  Text operand(size_t index, FloatFormat format) const {
+    return format.width() == from_.width() ? operand(index) : fmt::format("({} RNE {})", to(format), operand(index));
+  }
+
+  Text result(std::string_view rounding, FloatFormat format) const {
+    if (is(FloatFunction::FromInteger)) return fmt::format("({} {} {})", to(format), rounding, bits_[0]);
+    if (is(FloatFunction::Resize)) return fmt::format("({} {} {})", to(format), rounding, operand(0));
+    if (is(FloatFunction::Fused)) return fmt::format("({} {} {})", to(format), rounding, fused(rounding));
+    constexpr std::array<std::string_view, 4> kNames{"add", "mul", "div", "sqrt"};
+    Text text = fmt::format("(fp.{} {}", kNames.at(static_cast<size_t>(operation_.function)), rounding);
+    for (size_t i = 0; i < bits_.size(); ++i) text += ' ' + operand(i, format);
     return text + ')';
+  }
+
+  /// Z3 4.8.12's `fp.fma` rounds some sums wrongly. So the product is taken in a format that holds it, and an inexact
+  /// sum goes to its odd neighbour there, from which it rounds as the exact sum would.
+  Text fused(std::string_view rounding) const {
+    const FloatFormat wide{.exponent = from_.exponent + 2, .precision = 2 * from_.precision};
+    return fmt::format(
+        "(let ((p (fp.mul RTZ {0} {1}))) (let ((down (fp.add RTN p {2})) (up (fp.add RTP p {2}))) "
+        "(ite (ite (fp.lt down up) (= ((_ extract 0 0) (fp.to_ieee_bv down)) #b1) (= {3} RTN)) down up)))",
+        operand(0, wide), operand(1, wide), operand(2, wide), rounding);
   }
 
   Text is_invalid() const {
@@ -101,7 +117,7 @@ class Exact {
     }
     for (size_t i = 0; i < 2 && is(FloatFunction::Fused); ++i)
       signals += fmt::format(" (and (fp.isZero {}) (fp.isInfinite {}))", operand(i), operand(1 - i));
-    return fmt::format("(or{} (and (fp.isNaN {}) (not (or false{}))))", signals, result(Rounding::Up, to_), has_nan);
+    return fmt::format("(or{} (and (fp.isNaN {}) (not (or false{}))))", signals, result("RTP", to_), has_nan);
   }
 
   Text divides_by_zero() const {
@@ -113,12 +129,13 @@ class Exact {
   FloatFormat from_;
   FloatFormat to_;
   std::span<const Text> bits_;
+  std::string_view rounding_;
 };
 
 }  // namespace
 
-std::string exact_float(const Term& operation, std::span<const std::string> operands) {
-  const Exact exact(operation, operands);
+std::string exact_float(const Term& operation, std::span<const std::string> operands, std::string_view rounding) {
+  const Exact exact(operation, operands, rounding);
   return operation.is(term::Op::Float) ? exact.value() : exact.flags();
 }
 

@@ -232,13 +232,25 @@ class Prover::Attempt {
     return truth;
   }
 
+  /// One query for every rounding costs little more than that for one, and the other cases will ask for the rest.
+  Reply::Kind check_exactly(const Term& truth, uint64_t turn) {
+    const Term general = without_rounding(truth);
+    term::TermMap<bool>& known = prover_.proved_for_any_rounding_;
+    if (general && !known.contains(general)) {
+      const Reply::Kind kind = check(bitvector_query(truth, Floats::AnyRounding), turn).kind;
+      if (kind == Reply::Kind::Unknown) return kind;
+      known[general] = kind == Reply::Kind::Unsatisfiable;
+    }
+    return general && known.at(general) ? Reply::Kind::Unsatisfiable : check(bitvector_query(truth), turn).kind;
+  }
+
   /// Nothing if the turn is too short to tell.
   std::optional<bool> are_equal(const Twins& twins, uint64_t turn) {
     for (const Term& difference : twins.differences()) {
       if (difference.is_zero() || prover_.proved_.contains(difference)) return true;
       if (try_samples(difference, kSamples)) continue;
       Reply reply = check(bitvector_query(difference, Floats::Abstract), turn);
-      if (reply.kind != Reply::Kind::Unsatisfiable) reply = check(bitvector_query(difference), turn);
+      if (reply.kind != Reply::Kind::Unsatisfiable) reply.kind = check_exactly(difference, turn);
       if (reply.kind == Reply::Kind::Unknown) return std::nullopt;
       if (reply.kind == Reply::Kind::Unsatisfiable) return prove(difference, Method::Floats);
     }

@@ -41,6 +41,7 @@ class Prover {
 
   Solver solver_;
   term::TermMap<Method> proved_;
+  term::TermMap<bool> proved_for_any_rounding_;  ///< Or found to be false for some.
 };
 
 }  // namespace whittle::verify

@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
+#include <set>
+
 #include "support/text.hpp"
 #include "term/floats.hpp"
 #include "term/walk.hpp"
@@ -60,6 +62,20 @@ std::vector<Term> rounding_cases(const Term& truth) {
     }
   }
   return cases;
+}
+
+Term without_rounding(const Term& root) {
+  std::set<term::Rounding> roundings;
+  term::Substitution forget([&](const Term& part) {
+    if (!term::is_floating(part.op())) return part;
+    FloatOperation operation = FloatOperation::of(part.value());
+    roundings.insert(std::exchange(operation.rounding, {}));
+    term::Shape shape = term::shape_of(part);
+    shape.value = operation.code();
+    return term::intern(std::move(shape));
+  });
+  const Term result = forget(root);
+  return roundings.size() == 1 ? result : Term();
 }
 
 Twins Twins::flags() const {

@@ -15,6 +15,9 @@ bool has_floats(const Term& root);
 /// among roundings, each case has one value for them.
 std::vector<Term> rounding_cases(const Term& truth);
 
+/// If all float operations in `root` round alike: a term that is the same whichever way that is. Otherwise null.
+Term without_rounding(const Term& root);
+
 /// A float operation, and an earlier term that has the same value on every sample.
 struct Twins {
   Term later;

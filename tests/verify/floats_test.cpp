@@ -46,8 +46,7 @@ verify::Assignment point_for(FloatOperation operation, term::Random& random) {
     const Term product =
         term::floating(Op::Float, {.function = FloatFunction::Multiply, .is_double = operation.is_double}, {a, b});
     const Bits reach = Bits{3} * format.precision;
-const Bits scaled =
-        random.one_in(2) ? 0 : (random.below(2 * reach) - reach) * format.smallest_normal();
+    const Bits scaled = random.one_in(2) ? 0 : (random.below(2 * reach) - reach) * format.smallest_normal();
     const Bits flip = random.one_in(4) ? 0 : term::sign_bit(format.width());
     point[c] = ((verify::value_of(product, point) ^ flip) + scaled + random.below(3) - 1) & term::ones(format.width());
   }
@@ -63,9 +62,10 @@ void check_theory(verify::Solver& solver, FloatOperation operation, const verify
     differs = differs | ~term::eq(result, verify::value_of(result, point));
   }
   std::vector<Bits> values(point.size());
- for (size_t i = 0; i < values.size(); ++i) values[i] = point.at(operands[i]);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = point.at(operands[i]);
   INFO(fmt::format("operation {:#o} on {:#x}", operation.code(), fmt::join(values, ", ")));
-  CHECK(solver.check(verify::bitvector_query(at_point(point, differs, 1)), UINT32_MAX, {}).kind == Reply::Kind::Unsatisfiable);
+  CHECK(solver.check(verify::bitvector_query(at_point(point, differs, 1)), UINT32_MAX, {}).kind ==
+        Reply::Kind::Unsatisfiable);
 }
 
 Outcome verify_floats(const std::string& a, const std::string& b) {
@@ -114,6 +114,9 @@ TEST_CASE("the theory of floats at the corners of the flags") {
           {Root, Up, 0x80000000, 0, 0, 0x80000000, 0},
           {Fused, Up, 0x7f800000, 0, 0x7fc00000, 0x7fc00000, term::kInvalid},
           {Fused, NearestEven, 0x7f7fffff, 0x40000000, 0xff7fffff, 0x7f7fffff, 0},
+          // The sum carries, and only its very last bit keeps it from being a tie, or from being exact.
+          {Fused, NearestEven, 0x3fffffff, 0x3fffffff, 0x3f800006, 0x40a00001, term::kInexact},
+          {Fused, Up, 0x3fffffff, 0x3fffffff, 0x3f800004, 0x40a00001, term::kInexact},
           {ToInteger, NearestAway, 0xbf000000, 0, 0, ~Bits{0}, term::kInexact},
           {ToInteger, Up, 0xdf000000, 0, 0, 0, term::kInvalid},
           {FromInteger, Up, term::sign_bit(64), 0, 0, 0xdf000000, 0},
@@ -193,6 +196,12 @@ TEST_CASE("float code that differs in a bit or a flag is refuted") {
       {"fneg.d ft0, fa0; fmul.d fa0, ft0, fa1", "fmul.d fa0, fa0, fa1; fneg.d fa0, fa0", "fa0"},
       {"fdiv.d ft0, fa0, fa1, rne", "nop", "fflags"},
       {"feq.s t0, fa0, fa1", "fle.s t0, fa0, fa1", "fflags"},
+      // These agree under every rounding but one, and there only for one input.
+      {"li t0, 0x12345678; xor a0, a0, t0; snez a0, a0; fcvt.s.w ft0, a0, rne; fcvt.s.w ft1, zero; fsub.s fa0, ft0, "
+       "ft1",
+       "li t0, 0x12345678; xor a0, a0, t0; snez a0, a0; fcvt.s.w ft0, a0, rne; fcvt.s.w ft1, zero; fadd.s fa0, ft0, "
+       "ft1",
+       "fa0"},
       // Only the solver finds the one input for which these differ.
       {"fcvt.s.w ft0, a0; fmv.x.w t0, ft0; li t1, 0x4a3c614c; xor t0, t0, t1; seqz t0, t0; fmv.w.x fa0, t0",
        "fcvt.s.w ft0, a0; fmv.w.x fa0, zero", "fa0"},
