@@ -1,5 +1,7 @@
 #include "search/chooser.hpp"
 
+#include <ranges>
+
 namespace whittle::search {
 namespace {
 
@@ -83,7 +85,7 @@ void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
       const bool is_idle = (holds[i] & open[0]) == 0;
       if (includes(holds[i], open[0]) || ((guards == 1 || is_idle) && std::ranges::none_of(fallbacks_, takes_rest)))
         continue;
-      cover_with(tests.moves[i], holds[i], open, guards, cost + tests.moves[i].operation().least_cost);
+      cover_with(tests.moves[i], holds[i], open, guards, cost + tests.moves[i].cost());
     }
   }
 }
@@ -111,13 +113,13 @@ void Chooser::cover_with(const Move& test, LaneSet holds, const Examples& open, 
       const Reach reach{.layer = prefix_.levels()[depth].layer, .row = row};
       const Operation& operation = reach.move().operation();
       if (operation.outputs.size() > 1 || reach.kind() != problem_.outputs[target_].kind ||
-          cost + operation.least_cost + guards - 1 > cost_limit_ ||
+          cost + reach.move().cost() + guards - 1 > cost_limit_ ||
           (test.operation().role == Operation::Role::Predicate && operation.form->predicated.empty()))
         continue;
       if (runs.empty() && !splits_bank()) return;
       if (!is_right_on(prefix_.on_bank(reach.move()), runs)) continue;
       chosen_.push_back({.test = &test, .step = &reach.move()});
-      cover(rest, guards - 1, cost + operation.least_cost);
+      cover(rest, guards - 1, cost + reach.move().cost());
       chosen_.pop_back();
       if (++found == kMostSteps) return;
     }

@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kBankSize = 192;
 constexpr size_t kDraws = 3000;
 constexpr size_t kBoundaries = 24;
+/// A result may come a few times before a new one is preferred, or plain inputs would crowd out the edge cases.
+constexpr size_t kRepeats = 4;
 
 std::vector<Word> draw(const Problem& problem, term::Random& random, std::span<const Bits> known, bool is_edgy) {
   std::vector<Word> inputs;
@@ -43,6 +45,12 @@ std::vector<Example> boundary(const Problem& problem, Example from, Example to) 
   return {from, to};
 }
 
+/// The lane of the screen that a promotion takes. The first few are varied, and stay.
+size_t lane_of(size_t promotion) {
+  constexpr size_t kKept = 4;
+  return lanes::kLanes - 1 - (promotion % (lanes::kLanes - kKept));
+}
+
 }  // namespace
 
 std::vector<Example> make_examples(const Problem& problem) {
@@ -51,10 +59,12 @@ std::vector<Example> make_examples(const Problem& problem) {
   std::set<Example> seen;
   std::map<std::vector<Word>, size_t> counts;
   std::vector<std::pair<size_t, Example>> ranked;  // By how many had the same result before.
+  size_t varied = 0;
   const auto add = [&](const Example& example) {
-    if (seen.insert(example).second) ranked.emplace_back(counts[example.outputs]++, example);
+    if (!seen.insert(example).second) return;
+    varied += ranked.emplace_back(counts[example.outputs]++, example).first < kRepeats ? 1 : 0;
   };
-  for (size_t i = 0; i < kDraws; ++i) {
+  for (size_t i = 0; i < kDraws && varied < kBankSize; ++i) {
     if (const auto example = problem.sample(draw(problem, random, known, i % 3 != 0))) add(*example);
   }
   // Boundaries lie around results that many inputs share.
@@ -67,8 +77,8 @@ std::vector<Example> make_examples(const Problem& problem) {
       if (!contains(edges, edge)) edges.push_back(edge);
     }
   }
-  // A result may come a few times before a new one is preferred, or plain inputs would crowd out the edge cases.
-  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first / 4; });
+
+  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first / kRepeats; });
   std::vector<Example> examples;
   for (size_t i = 0; i < std::min(ranked.size(), kBankSize - edges.size()); ++i) examples.push_back(ranked[i].second);
   examples.insert(examples.end(), edges.begin(), edges.end());
@@ -85,11 +95,8 @@ bool Bank::add(const Example& example) {
 }
 
 void Bank::promote(size_t index) {
-  // The first few are varied, and stay.
-  constexpr size_t kKept = 4;
-  if (index >= lanes::kLanes && index < examples_.size()) {
-    std::swap(examples_[index], examples_[lanes::kLanes - 1 - (promotions_++ % (lanes::kLanes - kKept))]);
-  }
+  if (index >= lanes::kLanes && index < examples_.size())
+    std::swap(examples_[index], examples_[lane_of(promotions_++)]);
   transpose();
 }
 
@@ -106,6 +113,22 @@ void Bank::transpose() {
   };
   fill(inputs_, &Example::inputs);
   fill(outputs_, &Example::outputs);
+  choose_probes();
+}
+
+void Bank::choose_probes() {
+  const auto busyness = [&](size_t lane) {
+    const Example& example = examples_[lane % examples_.size()];
+    int changes = 0;
+    for (const Word word : example.inputs) changes += std::popcount(word ^ (word >> 1));
+    for (const Word word : example.outputs) changes += 2 * std::popcount(word ^ (word >> 1));
+    return changes;
+  };
+  std::array<size_t, lanes::kLanes> order{};
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), busyness);
+  std::copy_n(order.begin(), probes_.size(), probes_.begin());
+  if (promotions_ > 0 && !contains(probes_, lane_of(promotions_ - 1))) probes_.back() = lane_of(promotions_ - 1);
 }
 
 }  // namespace whittle::search

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "lanes/kernels.hpp"
 #include "search/problem.hpp"
 
 namespace whittle::search {
@@ -22,6 +23,9 @@ class Bank {
   const Row* input(size_t index) const { return &inputs_[index * rows_]; }
   const Row* output(size_t index) const { return &outputs_[index * rows_]; }
 
+  /// The few lanes of the screen that tell most: those with the busiest bits, and the one that was promoted last.
+  const std::array<size_t, lanes::kPlanes>& probes() const { return probes_; }
+
   /// Adds an example and puts it on the screen. Says whether it is new.
   bool add(const Example& example);
   /// Puts an example on the screen, in place of the one that has been there longest.
@@ -29,10 +33,12 @@ class Bank {
 
  private:
   void transpose();
+  void choose_probes();
 
   std::vector<Example> examples_;
   size_t rows_ = 0;
   size_t promotions_ = 0;
+  std::array<size_t, lanes::kPlanes> probes_{};
   std::vector<Row> inputs_;
   std::vector<Row> outputs_;
 };

@@ -12,9 +12,10 @@ struct Findings {
   uint64_t false_alarms = 0;    ///< Candidates that passed the screen but not the bank.
   std::vector<uint32_t> kills;  ///< For each example, how many of the first false alarms it caught.
 
+  size_t room = 0;  ///< For candidates.
+
   void add(Candidate candidate) {
-    constexpr size_t kMostCandidates = 48;
-    is_truncated = candidates.size() == kMostCandidates;
+    is_truncated = candidates.size() == room;
     if (!is_truncated) candidates.push_back(std::move(candidate));
   }
 };

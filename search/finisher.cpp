@@ -10,47 +10,13 @@ namespace whittle::search {
 namespace {
 
 constexpr size_t kAlarmsStudied = 32;
-/// A mask with fewer bits over all lanes says too little to solve an immediate from.
-constexpr int kLeastMaskBits = 48;
 constexpr size_t kChunk = 64;
 constexpr uint64_t kCallWork = 20;
-constexpr Row kZero{};
-
-int bits_in(const Row& mask) {
-  int count = 0;
-  for (const Word lane : mask.lane) count += std::popcount(lane);
-  return count;
-}
-
-size_t count_of(const std::vector<Operation::Place>& places, Kind kind) {
-  return static_cast<size_t>(std::ranges::count(places, kind, &Operation::Place::kind));
-}
 
 }  // namespace
 
 Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix)
-    : problem_(problem),
-      space_(space),
-      bank_(bank),
-      prefix_(prefix),
-      least_cost_(UINT32_MAX / 4),
-      needs_(problem.outputs.size()) {
-  const auto is_target = [&](const Operation::Place& place) {
-    return contains(problem.outputs | std::views::transform(&Problem::Value::kind), place.kind);
-  };
-  for (const Family& family : space.families) {
-    const Operation& operation = *family.operation;
-    least_cost_ = std::min(least_cost_, operation.least_cost);
-    most_targets_ = std::max(most_targets_, static_cast<size_t>(std::ranges::count_if(operation.outputs, is_target)));
-    const auto reads_two = [&](const Family& last) {
-      size_t count = 0;
-      for (const Operation::Place& made : operation.outputs)
-        count += count_of(last.operation->inputs, made.kind) >= count_of(operation.outputs, made.kind) ? 1 : 0;
-      return count > 1 && std::ranges::any_of(last.operation->outputs, is_target);
-    };
-    if (operation.outputs.size() > 1 && std::ranges::any_of(space.families, reads_two)) twins_.insert(&operation);
-  }
-}
+    : problem_(problem), space_(space), bank_(bank), prefix_(prefix), needs_(problem.outputs.size()) {}
 
 void Finisher::reset(unsigned cost_limit, Findings& findings) {
   cost_limit_ = cost_limit;
@@ -65,32 +31,16 @@ void Finisher::reset(unsigned cost_limit, Findings& findings) {
         alike_[target] |= 1U << other;
     }
   }
-  for (Needs& needs : needs_) {
-    needs.exact.truncate(0);
-    needs.partial.clear();
-    needs.sizes.clear();
-  }
+  for (Needs& needs : needs_) needs.keep(0);
 }
 
 void Finisher::forget_above(size_t depth) {
-  for (Needs& needs : needs_) {
-    if (needs.sizes.size() <= depth + 1) continue;
-    const auto [exact, partial] = needs.sizes[depth + 1];
-    needs.exact.truncate(exact);
-    needs.partial.resize(partial);
-    needs.sizes.resize(depth + 1);
-  }
+  for (Needs& needs : needs_) needs.keep(depth + 1);
 }
 
-void Finisher::classify(Needs& needs, const Need& need) {
-  if (*need.mask == Row::filled(need.entry->pattern->every_bit)) {
-    Word hash = 0;
-    lanes::hash_rows({need.value, 1}, &hash);
-    needs.exact.push(hash, need);
-  } else {
-    needs.partial.emplace_back(need).is_telling = bits_in(*need.mask) >= kLeastMaskBits;
-  }
-  prefix_.work += kCallWork;
+const Needs& Finisher::needs_of(const Target& target) {
+  needs_[target.number].gather(prefix_, target, cost_limit_);
+  return needs_[target.number];
 }
 
 size_t Finisher::values_missing() const {
@@ -102,78 +52,49 @@ size_t Finisher::values_missing() const {
   return count;
 }
 
-void Finisher::gather(const Target& target) {
-  Needs& needs = needs_[target.number];
-  while (needs.sizes.size() <= prefix_.depth()) {
-    Layer& layer = *prefix_.levels()[needs.sizes.size()].layer;
-    needs.sizes.push_back({needs.exact.size(), needs.partial.size()});
-    Layer::Backward& backward = layer.backward(target);
-    const auto need_at = [&](size_t i) {
-      return Need{.entry = &backward.entries[i], .value = &backward.values[i], .mask = &backward.masks[i]};
-    };
-    backward.batch.run();
-    lanes::hash_rows(std::span(backward.values).first(backward.one_to_one), backward.hashes.data());
-    for (size_t i = 0; i < backward.one_to_one; ++i) needs.exact.push(backward.hashes[i], need_at(i));
-    const size_t count = backward.entries.size();
-    const auto next = [&](size_t from) {
-      return lanes::find_match(lanes::each(backward.impossible.data()), from, count, kZero, Row::filled(1));
-    };
-    for (size_t i = next(backward.one_to_one); i < count; i = next(i + 1)) {
-      if (backward.entries[i].operation().least_cost <= cost_limit_) classify(needs, need_at(i));
-    }
-    prefix_.work += backward.batch.work() + count;
-  }
-}
-
 void Finisher::finish_in_two() {
   const unsigned missing = prefix_.top().missing;
   const size_t count = values_missing();
-  if (count == 0 || count > 2 * most_targets_ || prefix_.top().cost + (2 * least_cost_) > cost_limit_) return;
+  if (count == 0 || count > 2 * space_.most_targets || !is_affordable(space_.floor_of(2, 0))) return;
   prefix_.explore();
-  if (count <= most_targets_) {
+  if (count <= space_.most_targets) {
     // Unless the top step gave a target, one of the last two must read it.
     const bool only_new = prefix_.depth() > 0 && prefix_.levels()[prefix_.depth() - 1].missing == missing;
     join(prefix_.key_target(), only_new);
-    if (!twins_.empty()) finish_with_both_outputs();
+    if (!space_.twins.empty()) finish_with_both_outputs();
   }
   if (!std::has_single_bit(missing)) take_targets_in_turn();
 }
 
 void Finisher::join(const Target& target, bool only_new) {
-  gather(target);
+  const Needs& needs = needs_of(target);
+  const auto first_of = [&](const Needs::List& list) { return only_new ? list.starts.back() : 0; };
   shortcuts_.clear();
-  const Needs& needs = needs_[target.number];
-  const auto [old_exact, old_partial] = only_new ? needs.sizes.back() : std::array<size_t, 2>{};
   const Layer& top = *prefix_.top().layer;
-  const auto match = [&](const Reach& reach, const Need& need) {
-    if (reach.values() == *need.value && reach.kind() == need.entry->pattern->kind)
-      try_pair(reach.move(), &reach, reach.output(), *need.entry);
+  const auto match = [&](const Reach& reach, size_t need) {
+    if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
+      try_pair(reach.move(), &reach, reach.output(), *needs.exact.steps[need]);
   };
-  for (uint32_t row = 0; row < top.rows.size(); ++row) {
-    needs.exact.find(top.hashes[row], [&](const Need& need) { match({.layer = &top, .row = row}, need); });
-  }
-  for (size_t i = old_exact; i < needs.exact.size(); ++i) {
-    prefix_.find(needs.exact.hash(i), [&](const Reach& reach) { match(reach, needs.exact[i]); });
-  }
+  const std::span<const Word> hashes = top.hashes;
+  for (size_t row = needs.table.next_known(hashes, 0); row < hashes.size();
+       row = needs.table.next_known(hashes, row + 1))
+    needs.table.find(hashes[row],
+                     [&](size_t need) { match({.layer = &top, .row = static_cast<uint32_t>(row)}, need); });
+  for (size_t i = first_of(needs.exact); i < needs.exact.size(); ++i)
+    prefix_.find(needs.table.hash(i), [&](const Reach& reach) { match(reach, i); });
   prefix_.work += top.rows.size();
 
   // The levels may move as steps are tried, but their layers do not.
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
     const Layer& layer = *prefix_.levels()[depth].layer;
     const bool is_top = &layer == &top;
-    for (size_t i = is_top ? 0 : old_partial; i < needs.partial.size(); ++i) scan(needs.partial[i], layer, target);
+    for (const Needs::List* list : {&needs.telling, &needs.vague}) {
+      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, layer, target);
+    }
     if (is_top || !only_new) solve_last(layer, target);
   }
-
-  if (space_.solved.empty()) return;
-  const auto solve_first = [&](const Need& need, const Row* mask, bool is_old) {
-    solve_for(*need.value, mask, need.entry->pattern->kind, is_old ? prefix_.top().first_value : 0,
-              [&](const Move& first) { try_pair(first, nullptr, 0, *need.entry); });
-  };
-  for (size_t i = 0; i < needs.exact.size(); ++i) solve_first(needs.exact[i], nullptr, i < old_exact);
-  for (size_t i = 0; i < needs.partial.size(); ++i) {
-    if (needs.partial[i].is_telling) solve_first(needs.partial[i], needs.partial[i].mask, i < old_partial);
-  }
+  solve_first(needs.exact, only_new);
+  solve_first(needs.telling, only_new);
 }
 
 template <typename Found>
@@ -188,13 +109,13 @@ void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask,
   prefix_.work += count;
 }
 
-void Finisher::scan(const Need& need, const Layer& layer, const Target& target) {
-  const Layer::Backward::Entry& last = *need.entry;
+void Finisher::scan(const Needs::List& needs, size_t need, const Layer& layer, const Target& target) {
+  const Layer::Backward::Entry& last = *needs.steps[need];
   const Operation& operation = last.operation();
-  if (!is_affordable(operation, least_cost_)) return;
+  if (!is_affordable(last.cost() + space_.least_cost) || findings_->is_truncated) return;
   const size_t size = layer.rows.size();
   const auto next_start = [&](size_t from) {
-    return lanes::find_match(lanes::each(layer.rows.data()), from, size, *need.value, *need.mask);
+    return lanes::find_match(lanes::each(layer.rows.data()), from, size, needs.values[need], needs.masks[need]);
   };
   prefix_.work += kCallWork + size;
   // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
@@ -227,7 +148,7 @@ void Finisher::solve(const Operation& operation, std::span<const lanes::Source> 
   const std::span<const lanes::Source> inverse = batch_.run(is_exact ? solver.exact : solver.program, sources, count);
   const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
   prefix_.work += kCallWork + batch_.work() + count;
-  for (size_t i = next(0); i < count; i = next(i + 1)) {
+  for (size_t i = next(0); i < count && !findings_->is_truncated; i = next(i + 1)) {
     Word set = 0;
     Word clear = 0;
     for (size_t lane = 0; lane < lanes::kLanes; ++lane) {
@@ -245,20 +166,46 @@ void Finisher::solve(const Operation& operation, std::span<const lanes::Source> 
 }
 
 template <typename Found>
-void Finisher::solve_for(const Row& value, const Row* mask, Kind kind, size_t first, Found found) {
+void Finisher::solve_for(const Target& target, Found found) {
   Layer& layer = *prefix_.top().layer;
   for (const Operation* operation : space_.solved) {
-    if (operation->outputs[0].kind != kind || !is_affordable(*operation)) continue;
-    absl::InlinedVector<lanes::Source, 3> sources{lanes::same(value), lanes::same(mask == nullptr ? value : *mask)};
-    std::span<const ValueId> inputs(&kUnknown, first == 0 ? 1 : 0);
+    if (operation->outputs[0].kind != target.kind || !is_affordable(operation->least_cost)) continue;
+    absl::InlinedVector<lanes::Source, 3> sources{lanes::same(target.value), lanes::same(target.mask)};
+    std::span<const ValueId> inputs(&kUnknown, 1);
     if (!operation->inputs.empty()) {
-      const std::vector<ValueId>& all = layer.values_of(operation->inputs[0].kind);
-      inputs = {std::ranges::lower_bound(all, first), all.end()};
-      if (!inputs.empty()) sources.insert(sources.begin(), lanes::each(&layer.row_of(inputs[0])));
+      inputs = layer.values_of(operation->inputs[0].kind);
+      if (inputs.empty()) continue;
+      sources.insert(sources.begin(), lanes::each(&layer.row_of(inputs[0])));
     }
-    if (inputs.empty()) continue;
-    solve(*operation, sources, inputs.size(), mask == nullptr,
+    solve(*operation, sources, inputs.size(), target.is_all_demanded,
           [&](const Variant& variant, size_t i) { found(Move{.variant = &variant, .inputs = {inputs[i]}}); });
+  }
+}
+
+/// Tries the second-last steps whose solved immediates meet a need.
+void Finisher::solve_first(const Needs::List& needs, bool only_new) {
+  Layer& layer = *prefix_.top().layer;
+  const bool is_exact = needs.masks.empty();
+  const auto solve_with = [&](const Operation& operation, ValueId input) {
+    const bool is_new = input != kUnknown && input >= prefix_.top().first_value;
+    for (size_t start = only_new && !is_new ? needs.starts.back() : 0; start < needs.size(); start += kChunk) {
+      const std::array sources{lanes::same(input == kUnknown ? needs.values[0] : layer.row_of(input)),
+                               lanes::each(&needs.values[start]),
+                               lanes::each(&(is_exact ? needs.values : needs.masks)[start])};
+      solve(operation, std::span(sources).last(2 + operation.inputs.size()), std::min(kChunk, needs.size() - start),
+            is_exact, [&](const Variant& variant, size_t i) {
+              if (needs.kind(start + i) == operation.outputs[0].kind)
+                try_pair({.variant = &variant, .inputs = {input}}, nullptr, 0, *needs.steps[start + i]);
+            });
+    }
+  };
+  for (const Operation* operation : space_.solved) {
+    if (!is_affordable(operation->least_cost + space_.least_last_cost)) continue;
+    if (operation->inputs.empty()) {
+      solve_with(*operation, kUnknown);
+    } else {
+      for (const ValueId input : layer.values_of(operation->inputs[0].kind)) solve_with(*operation, input);
+    }
   }
 }
 
@@ -286,15 +233,14 @@ void Finisher::finish_in_one() {
     each_match(*prefix_.levels()[depth].layer, target.value, target.mask, kind,
                [&](const Reach& reach) { try_last(reach.move()); });
   }
-  solve_for(target.value, target.is_all_demanded ? nullptr : &target.mask, kind, 0,
-            [&](const Move& last) { try_last(last); });
+  solve_for(target, [&](const Move& last) { try_last(last); });
 }
 
 /// With several targets left, the second-last step may give one of them.
 void Finisher::take_targets_in_turn() {
   const unsigned missing = prefix_.top().missing;
   const auto try_first = [&](const Move& first, const Reach* made) {
-    if (!is_affordable(first.operation(), least_cost_)) return;
+    if (!is_affordable(first.cost() + space_.least_last_cost)) return;
     prefix_.push(first, made);
     if (prefix_.top().missing != missing) finish_in_one();
     prefix_.pop();
@@ -309,8 +255,7 @@ void Finisher::take_targets_in_turn() {
     }
     // Finishing uses the solver's rows again, so the moves are set aside first.
     std::vector<std::pair<Variant, Move>> solved;
-    solve_for(target.value, target.is_all_demanded ? nullptr : &target.mask, kind, 0,
-              [&](const Move& first) { solved.emplace_back(*first.variant, first); });
+    solve_for(target, [&](const Move& first) { solved.emplace_back(*first.variant, first); });
     for (const auto& [variant, first] : solved) try_first({.variant = &variant, .inputs = first.inputs}, nullptr);
   }
 }
@@ -321,7 +266,8 @@ void Finisher::finish_with_both_outputs() {
   for (size_t number = 0; number < prefix_.move_count(); ++number) {
     const Reach reach = prefix_.reach(number);
     const Operation& operation = reach.move().operation();
-    if (operation.outputs.size() == 1 || !twins_.contains(&operation) || !is_affordable(operation, least_cost_))
+    if (operation.outputs.size() == 1 || !space_.twins.contains(&operation) ||
+        !is_affordable(reach.move().cost() + space_.least_last_cost))
       continue;
     prefix_.push(reach.move(), &reach);
     Layer& joint = prefix_.top().layer->beside(Layer::Part::Joint);
@@ -335,7 +281,7 @@ void Finisher::finish_with_both_outputs() {
 }
 
 void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Move last) {
-  if (findings_->is_truncated || !is_affordable(first.operation(), last.operation().least_cost)) return;
+  if (findings_->is_truncated || !is_affordable(first.cost() + last.cost())) return;
   // The same value comes from the step that sets no flags.
   const std::vector<Operation::Place>& outputs = first.operation().outputs;
   if (first.operation().role == Operation::Role::SetFlags && outputs[output].kind != kFlags) return;
@@ -367,7 +313,7 @@ bool Finisher::is_needless(const Reach& first, const Move& last) {
 }
 
 void Finisher::try_last(const Move& last) {
-  if (!is_affordable(last.operation())) return;
+  if (!is_affordable(last.cost())) return;
   const Target& target = prefix_.key_target();
   prefix_.push(last);
   Layer& layer = *prefix_.top().layer;

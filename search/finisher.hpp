@@ -1,9 +1,7 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include "search/findings.hpp"
-#include "search/prefix.hpp"
+#include "search/needs.hpp"
 
 namespace whittle::search {
 
@@ -26,32 +24,21 @@ class Finisher {
   /// Keeps the prefix if it is a whole candidate.
   bool collect();
 
- private:
-  struct Need {
-    const Layer::Backward::Entry* entry;
-    const Row* value;
-    const Row* mask;
-    bool is_telling = true;
-  };
-  /// The needs of one target, level by level.
-  struct Needs {
-    StackTable<Need> exact;
-    std::vector<Need> partial;
-    std::vector<std::array<size_t, 2>> sizes;  ///< Of the two lists, before each level's needs went in.
-  };
+  /// The needs of the prefix as it stands.
+  const Needs& needs_of(const Target& target);
 
+ private:
   /// How many values it takes at least to give the missing targets.
   size_t values_missing() const;
-  void gather(const Target& target);
-  void classify(Needs& needs, const Need& need);
   void join(const Target& target, bool only_new);
   template <typename Found>
   void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
-  void scan(const Need& need, const Layer& layer, const Target& target);
+  void scan(const Needs::List& needs, size_t need, const Layer& layer, const Target& target);
   void solve_last(const Layer& layer, const Target& target);
-  /// Calls `found` with each move whose solved immediate meets a demand, and which reads a value from `first` on.
+  void solve_first(const Needs::List& needs, bool only_new);
+  /// Calls `found` with each move whose solved immediate gives a target.
   template <typename Found>
-  void solve_for(const Row& value, const Row* mask, Kind kind, size_t first, Found found);
+  void solve_for(const Target& target, Found found);
   template <typename Found>
   void solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
              Found found);
@@ -62,9 +49,7 @@ class Finisher {
   void try_pair(const Move& first, const Reach* made, size_t output, Move last);
   bool is_needless(const Reach& first, const Move& last);
   void try_last(const Move& last);
-  bool is_affordable(const Operation& operation, unsigned more = 0) const {
-    return prefix_.top().cost + operation.least_cost + more <= cost_limit_;
-  }
+  bool is_affordable(size_t cost) const { return prefix_.top().cost + cost <= cost_limit_; }
 
   const Problem& problem_;
   const Space& space_;
@@ -72,10 +57,6 @@ class Finisher {
   Prefix& prefix_;
   unsigned cost_limit_ = 0;
   std::vector<unsigned> alike_;  ///< For each target, a bit for each earlier one that the same value could give.
-  unsigned least_cost_ = 0;
-  size_t most_targets_ = 0;                      ///< That one step could give.
-  absl::flat_hash_set<const Operation*> twins_;  ///< Operations with two outputs that one last step could both read.
-
   Findings* findings_ = nullptr;
   std::vector<Needs> needs_;
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;

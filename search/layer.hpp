@@ -19,6 +19,7 @@ struct Move {
   std::array<ValueId, kMaxInputs> inputs{};
 
   const Operation& operation() const { return *variant->operation; }
+  unsigned cost() const { return variant->least_cost; }
   /// A bit for each value that it reads.
   uint64_t reads() const {
     uint64_t values = 0;

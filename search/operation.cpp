@@ -236,6 +236,7 @@ class OperationBuilder {
       for (const isa::Shorthand& shorthand : isa_.shorthands_of(form_)) {
         if (shorthand.brief->bytes > 0) operation_.least_cost = std::min(operation_.least_cost, shorthand.brief->bytes);
       }
+      operation_.has_short_forms = operation_.least_cost < operation_.most_cost;
     }
   }
 
@@ -246,6 +247,31 @@ class OperationBuilder {
   term::Substitution settle_;
   Operation operation_;
 };
+
+/// Whether a short form might say a variant, with the right registers.
+bool might_say(const isa::Shorthand& shorthand, const Variant& variant) {
+  using enum isa::Operand::Kind;
+  return std::ranges::all_of(variant.operation->immediates, [&](size_t i) {
+    const auto [operand, fixed] = shorthand.sources[i];
+    const Bits value = variant.arguments[i].value;
+    if (operand < 0) return value == fixed;
+    const isa::Operand& brief = shorthand.brief->operands[static_cast<size_t>(operand)];
+    const int64_t number = term::as_signed(value, shorthand.full->operands[i].width);
+    return value <= term::ones(brief.kind == Signed ? brief.width - 1 : brief.width) ||
+           (brief.kind != Unsigned &&
+            number == term::as_signed(static_cast<Bits>(number) & term::ones(brief.width), brief.width));
+  });
+}
+
+unsigned least_cost_of(const Variant& variant) {
+  const Operation& operation = *variant.operation;
+  if (!operation.has_short_forms) return operation.least_cost;
+  unsigned least = operation.most_cost;
+  for (const isa::Shorthand& shorthand : operation.form->isa->shorthands_of(*operation.form)) {
+    if (shorthand.brief->bytes > 0 && might_say(shorthand, variant)) least = std::min(least, shorthand.brief->bytes);
+  }
+  return least;
+}
 
 }  // namespace
 
@@ -287,6 +313,7 @@ std::optional<Variant> variant_of(const Operation& operation, std::span<const Bi
       return variant.arguments[static_cast<size_t>(std::ranges::find(operands, operand) - operands.begin())].value;
     })));
   }
+  variant.least_cost = least_cost_of(variant);
   return variant;
 }
 

@@ -99,6 +99,7 @@ class Operation {
   bool is_commutative = false;  ///< In its first two inputs.
   unsigned least_cost = 1;      ///< By the goal, over all operands.
   unsigned most_cost = 1;
+  bool has_short_forms = false;  ///< Whether they are what makes the difference.
 
   bool is_test() const { return role == Role::Predicate || role == Role::Branch; }
   /// Whether it is of no use unless it gives a target: nothing can read a receipt or a test's outcome.
@@ -122,6 +123,7 @@ struct Variant {
   const Operation* operation = nullptr;
   std::vector<isa::Argument> arguments;  ///< One per operand of the form. Those for registers are placeholders.
   std::vector<Word> parameters;
+  unsigned least_cost = 0;  ///< The operation's, or more if no short form can hold these immediates.
 };
 
 /// The operation for a form in a role, if it can play that and does nothing else.

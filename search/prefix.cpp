@@ -52,7 +52,7 @@ void Prefix::push(const Move& move, const Reach* made) {
               .move = move,
               .first_move = move_count(),
               .first_value = value_count(),
-              .cost = top().cost + operation.least_cost,
+              .cost = top().cost + move.cost(),
               .used = top().used | move.reads(),
               .missing = top().missing};
 
@@ -154,21 +154,26 @@ const Row* Prefix::on_bank(const Move& move) {
   return spare_.data();
 }
 
-bool Prefix::is_redundant(const Reach& reach) {
+bool Prefix::is_at_hand(const Reach& reach) {
+  const Layer::Forward& move = reach.move();
+  if (move.operation().outputs.size() != 1) return false;
+  return std::ranges::any_of(top().layer->values_of(reach.kind()), [&](ValueId value) {
+    const Row& row = top().layer->row_of(value);
+    return row.lane[0] == reach.values().lane[0] && row == reach.values() && agree(on_bank(move), on_bank(value));
+  });
+}
+
+bool Prefix::is_made_earlier(const Reach& reach) {
   const Layer::Forward& move = reach.move();
   if (move.operation().outputs.size() != 1) return false;
   const Kind kind = reach.kind();
-  for (const ValueId value : top().layer->values_of(kind)) {
-    if (top().layer->row_of(value) == reach.values() && agree(on_bank(move), on_bank(value))) return true;
-  }
   // The index gives the newest first, so what is left is the oldest, which is never itself passed over for this one.
   Reach oldest = reach;
   find(reach.layer->hashes[reach.row], [&](const Reach& other) {
     if (other.move().operation().outputs.size() == 1 && other.kind() == kind) oldest = other;
   });
   work += kStepWork / 4;
-  if (&oldest.move() == &move || oldest.move().operation().most_cost > move.operation().least_cost ||
-      oldest.values() != reach.values())
+  if (&oldest.move() == &move || oldest.move().operation().most_cost > move.cost() || oldest.values() != reach.values())
     return false;
   Row* const kept = &bank_rows_[(kMaxValues - 1) * bank_.rows()];
   std::copy_n(on_bank(oldest.move()), bank_.rows(), kept);

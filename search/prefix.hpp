@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "search/examples.hpp"
 #include "search/layer.hpp"
 #include "search/table.hpp"
@@ -61,8 +63,10 @@ class Prefix {
     index_.find(hash, visit);
   }
 
-  /// Whether, on the whole bank, a move only makes a value at hand, or one that an earlier and no dearer move makes.
-  bool is_redundant(const Reach& reach);
+  /// Whether, on the whole bank, a move only makes a value at hand.
+  bool is_at_hand(const Reach& reach);
+  /// Whether, on the whole bank, an earlier move that costs no more makes the same value.
+  bool is_made_earlier(const Reach& reach);
   /// Whether, on the whole bank, the top step only made values that were at hand.
   bool top_is_redundant();
   /// How many steps are neither read nor give a target.
@@ -72,7 +76,7 @@ class Prefix {
   const Row* on_bank(ValueId value);
   /// The outputs of a move on the whole bank, one after another. They last until the next call.
   const Row* on_bank(const Move& move);
-  bool agree(const Row* a, const Row* b) const { return std::equal(a, a + bank_.rows(), b); }
+  bool agree(const Row* a, const Row* b) const { return std::memcmp(a, b, bank_.rows() * sizeof(Row)) == 0; }
 
   /// Whether a value on the whole bank has the demanded bits of a target.
   bool gives(const Row* values, const Target& target) const;

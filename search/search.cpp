@@ -1,9 +1,10 @@
 #include "search/search.hpp"
 
-#include <tbb/enumerable_thread_specific.h>
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
+#include <atomic>
 #include <deque>
 #include <set>
 
@@ -13,9 +14,9 @@
 namespace whittle::search {
 namespace {
 
-constexpr double kWorkPerTask = 1.5e6;
+constexpr double kWorkPerTask = 2e6;
 constexpr size_t kFirstRound = 8;
-constexpr size_t kLargestRound = 2048;
+constexpr size_t kLargestRound = 8192;
 /// Unless all ties are wanted, a length at which only ties are left is searched if it is this cheap...
 constexpr double kCheapForTies = 3e7;
 /// ...and a length is left when this many of its candidates have not been wrong.
@@ -34,57 +35,54 @@ std::vector<uint64_t> key_of(const Candidate& candidate) {
 }
 
 struct Stage {
-  Stage(const Problem& problem, Plan planned, const Bank& bank)
-      : plan(std::move(planned)),
-        walkers([this, &problem, &bank] { return std::make_unique<Walker>(problem, space, bank); }),
-        next{.steps = plan.guards, .guards = plan.guards} {}
+  explicit Stage(Plan planned) : plan(std::move(planned)), next(plan.first) {}
 
-  void open(const Vocabulary& vocabulary, const Problem& problem) {
-    space = make_space(vocabulary, plan.recipe, problem);
-    is_open = true;
-    for (const Family& family : space.families) {
-      unsigned& least = family.operation->is_test() ? least_test_cost : least_cost;
-      least = std::min(least, family.operation->least_cost);
-      ends_in_test = ends_in_test || family.operation->is_test();
-    }
-    for (const Family& test : space.tests) {
-      least_test_cost = std::min(least_test_cost, test.operation->least_cost);
-      has_branches = has_branches || test.operation->role == Operation::Role::Branch;
-    }
+  size_t length_of(Shape shape) const {
+    const auto is_branch = [](const Family& test) { return test.operation->role == Operation::Role::Branch; };
+    return shape.steps + (std::ranges::any_of(space.tests, is_branch) ? shape.guards : 0);
   }
-
-  size_t length_of(Shape shape) const { return shape.steps + (has_branches ? shape.guards : 0); }
-  size_t floor_of(Shape shape) const {
-    const size_t tests = ends_in_test && shape.steps > 0 ? 1 : 0;
-    return ((shape.steps - tests) * least_cost) + ((shape.guards + tests) * least_test_cost);
-  }
+  size_t floor_of(Shape shape) const { return space.floor_of(shape.steps, shape.guards); }
+  double next_work() const { return (size.work * trust) + size.work_to_lay_out; }
 
   Plan plan;
   Space space;
-  tbb::enumerable_thread_specific<std::unique_ptr<Walker>> walkers;
-  unsigned least_cost = UINT32_MAX / 64;
-  unsigned least_test_cost = UINT32_MAX / 64;
-  bool has_branches = false;
-  bool ends_in_test = false;
   Shape next;
-  size_t empty_below = 0;  ///< Lengths below this are exhausted, and hold no right candidate.
+  Forecast size;                                 ///< Of the next shape.
+  double trust = 1;                              ///< The work of the last shape, against its forecast.
+  std::vector<std::unique_ptr<Walker>> walkers;  ///< One for each thread at work.
+  double bytes = 0;                              ///< That they hold.
+  size_t empty_below = 0;                        ///< Lengths below this are exhausted, and hold no right candidate.
   bool is_open = false;
   bool is_closed = false;
 };
+
+/// Cuts a shape into tasks as near to the root as their size allows, since each starts by replaying its path.
+Walker::Cursor cursor_for(const Forecast& size, double trust) {
+  constexpr double kLeastTasks = 256;
+  constexpr double kLeastWorkPerTask = 2e5;
+  constexpr size_t kLeastPrefixes = 16;
+  const std::vector<double>& per_move = size.work_per_move;
+  if (per_move.empty()) return {0, 1};
+  const double wanted = std::clamp(size.work * trust / kLeastTasks, kLeastWorkPerTask, kWorkPerTask);
+  size_t depth = 0;
+  while (depth + 1 < per_move.size() && per_move[depth] * trust > wanted) ++depth;
+  const auto moves = static_cast<size_t>(wanted / (per_move[depth] * trust));
+  return {depth, std::max(moves, depth + 1 == per_move.size() ? kLeastPrefixes : 1)};
+}
 
 class Search {
  public:
   Search(const Problem& problem, std::vector<Example> examples, const Vocabulary& vocabulary, Judge& judge,
          const Options& options)
       : problem_(problem), vocabulary_(vocabulary), judge_(judge), options_(options), bank_(std::move(examples)) {
-    constexpr uint64_t kSetUpWork = 3'000'000;
+    constexpr uint64_t kSetUpWork = 2'000'000;
     summary_.work = kSetUpWork;
     size_t most_outputs = 1;
     for (const Operation& operation : vocabulary.operations())
       most_outputs = std::max(most_outputs, operation.outputs.size());
     max_length_ = std::min(options.max_length, (kMaxValues - 1 - problem.inputs.size()) / most_outputs);
     for (Plan& plan : plan_stages(problem, bank_.examples(), vocabulary, options))
-      stages_.emplace_back(problem, std::move(plan), bank_);
+      stages_.emplace_back(std::move(plan));
   }
 
   Summary run() {
@@ -96,7 +94,9 @@ class Search {
       if (Stage& stage = stages_[*next]; stage.is_open) {
         run_shape(*next);
       } else {
-        stage.open(vocabulary_, problem_);
+        stage.space = make_space(vocabulary_, stage.plan.recipe, problem_);
+        stage.size = forecast(problem_, stage.space, stage.next);
+        stage.is_open = true;
         summary_.work += stage.plan.toll;
       }
     }
@@ -106,10 +106,12 @@ class Search {
           stages_.begin() + static_cast<ptrdiff_t>(i) + 1, stages_.end(),
           [&](const Stage& wider) { return wider.plan.holds(stage.plan) && wider.empty_below >= stage.empty_below; });
       if (is_covered || stage.empty_below < 2) continue;
-      summary_.exhausted.push_back({.mnemonics = stage.space.mnemonics(),
-                                    .constants = stage.space.constants,
-                                    .has_all_small_immediates = stage.space.has_all_small_immediates,
-                                    .length = stage.empty_below - 1});
+      summary_.exhausted.push_back(
+          {.mnemonics = stage.space.mnemonics(),
+           .constants = stage.space.constants,
+           .has_all_small_immediates = stage.space.has_all_small_immediates,
+           .length = stage.empty_below - 1,
+           .least_cost = std::min(stage.space.floor_of(stage.empty_below, 0), size_t{judge_.cost_limit()} + 1)});
     }
     return std::move(summary_);
   }
@@ -121,14 +123,13 @@ class Search {
     bool is_truncated = false;  ///< Whether a task found more than it could keep.
     bool learnt = false;        ///< Whether the bank grew.
     size_t survivors = 0;       ///< Candidates that were not shown to be wrong.
+    uint64_t work = 0;
   };
 
   bool is_out_of_budget() const { return summary_.work >= options_.work || options_.deadline.passed(); }
 
   /// The stage whose next length is cheapest to search, of those that could still hold something better.
   std::optional<size_t> choose() {
-    const auto threads =
-        static_cast<double>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
     std::optional<size_t> best;
     double least = 0;
     for (size_t i = 0; i < stages_.size(); ++i) {
@@ -137,14 +138,15 @@ class Search {
       if (stage.is_closed ||
           (stage.is_open && (stage.length_of(stage.next) > max_length_ || floor > judge_.cost_limit())))
         continue;
-      auto work = static_cast<double>(stage.plan.toll);
+      // A scout is not even set up until the tiers have grown dear.
+      constexpr double kScoutsStart = 1e7;
+      double work = static_cast<double>(stage.plan.toll) + (stage.next.steps > stage.next.guards ? kScoutsStart : 0);
       if (stage.is_open) {
-        const Forecast size = forecast(problem_, stage.space, stage.next);
+        work = stage.next_work();
         const bool only_ties = floor == judge_.cost_limit() && (found_right_ || !options_.is_bounded);
-        if (only_ties && size.work > kCheapForTies && (!options_.wants_ties || has_ties_)) continue;
-        stage.is_closed = size.bytes_per_thread * threads > static_cast<double>(options_.max_bytes);
+        if (only_ties && work > kCheapForTies && (!options_.wants_ties || has_ties_)) continue;
+        stage.is_closed = stage.size.bytes_per_thread > static_cast<double>(options_.max_bytes);
         summary_.is_narrowed = summary_.is_narrowed || stage.is_closed;
-        work = size.work + size.work_to_lay_out;
       }
       if (stage.is_closed || (best && work >= least)) continue;
       best = i;
@@ -156,43 +158,78 @@ class Search {
   void run_shape(size_t index) {
     Stage& stage = stages_[index];
     const Shape shape = stage.next;
-    ++stage.next.steps;
-    summary_.work += static_cast<uint64_t>(forecast(problem_, stage.space, shape).work_to_lay_out);
+    summary_.work += static_cast<uint64_t>(stage.size.work_to_lay_out);
+    make_room(stage);
     Pass pass;
     // Steps were passed over on the evidence of the old bank, so only a pass that learns nothing is exhaustive.
     do {
-      pass = run_pass(index, shape);
+      pass = run_pass(index, false);
     } while (pass.learnt && pass.is_complete && pass.survivors == 0);
+    if (options_.wants_ties && pass.survivors > 0 && shape.prefix() > 0) pass = run_pass(index, true);
+    if (shape.prefix() > 1 && pass.is_complete && !pass.is_truncated)
+      stage.trust = std::clamp(static_cast<double>(pass.work) / stage.size.work, 0.05, 20.0);
+    ++stage.next.steps;
+    stage.size = forecast(problem_, stage.space, stage.next);
     if (pass.is_complete && !pass.is_truncated && pass.survivors == 0 && stage.empty_below == shape.steps)
       ++stage.empty_below;
     has_ties_ = has_ties_ ||
                 (found_right_ && pass.is_complete && pass.survivors > 0 && stage.plan.is_wide && shape.guards == 0);
   }
 
-  Pass run_pass(size_t index, Shape shape) {
+  /// Gives a stage as many walkers as there are threads, or as fit in memory, if need be at the cost of other stages.
+  /// None of that changes what is found, or the work that is counted.
+  void make_room(Stage& stage) {
+    const size_t threads = std::min(static_cast<size_t>(tbb::this_task_arena::max_concurrency()),
+                                    tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+    const auto most = static_cast<double>(options_.max_bytes);
+    const double each = std::max(stage.size.bytes_per_thread, 1.0);
+    const auto count = static_cast<size_t>(std::clamp(most / each, 1.0, static_cast<double>(threads)));
+    summary_.is_slowed = summary_.is_slowed || count < threads;
+    stage.walkers.resize(count);
+    stage.bytes = each * static_cast<double>(count);
+    double total = 0;
+    for (const Stage& any : stages_) total += any.bytes;
+    for (Stage& other : stages_) {
+      if (total <= most || &other == &stage) continue;
+      total -= std::exchange(other.bytes, 0);
+      other.walkers.clear();
+    }
+  }
+
+  Walker& walker(Stage& stage, size_t number) {
+    if (!stage.walkers[number]) stage.walkers[number] = std::make_unique<Walker>(problem_, stage.space, bank_);
+    return *stage.walkers[number];
+  }
+
+  std::vector<Findings> run_round(Stage& stage, const std::vector<Task>& tasks, const Quest& quest) {
+    std::vector<Findings> findings(tasks.size());
+    std::atomic<size_t> next = 0;
+    const auto work_through = [&](size_t number) {
+      for (size_t i = next++; i < tasks.size(); i = next++)
+        findings[i] = walker(stage, number).run(tasks[i], quest, options_.deadline);
+    };
+    tbb::parallel_for(size_t{0}, std::min(stage.walkers.size(), tasks.size()), work_through, tbb::simple_partitioner());
+    return findings;
+  }
+
+  Pass run_pass(size_t index, bool wants_ties) {
     Stage& stage = stages_[index];
-    const Forecast size = forecast(problem_, stage.space, shape);
-    const double per_task =
-        std::clamp(size.work / 256, 20 * size.work_per_prefix, std::max(kWorkPerTask, 20 * size.work_per_prefix));
-    Walker::Cursor cursor(*stage.walkers.local(), shape, static_cast<size_t>(2 * per_task / size.work_per_prefix));
+    const Shape shape = stage.next;
+    Walker::Cursor cursor = cursor_for(stage.size, stage.trust);
     Pass pass;
     for (size_t count = kFirstRound; !cursor.is_done();) {
       const unsigned limit = judge_.cost_limit();
       const bool has_enough = pass.survivors >= kEnoughCandidates && !options_.wants_ties;
       const bool only_ties =
-          found_right_ && !options_.wants_ties && stage.floor_of(shape) >= limit && size.work > kCheapForTies;
+          found_right_ && !options_.wants_ties && stage.floor_of(shape) >= limit && stage.next_work() > kCheapForTies;
       if (has_enough || only_ties || is_out_of_budget()) {
         summary_.is_cut_short = summary_.is_cut_short || (!has_enough && !only_ties);
         pass.is_complete = false;
         break;
       }
-      const std::vector<Task> tasks = cursor.take(count, limit);
-      std::vector<Findings> findings(tasks.size());
-      const auto run_task = [&](size_t i) {
-        findings[i] = stage.walkers.local()->run(tasks[i], shape, limit, options_.deadline);
-      };
-      tbb::parallel_for(size_t{0}, tasks.size(), run_task, tbb::simple_partitioner());
-      const uint64_t work = digest(findings, pass);
+      const Quest quest{.shape = shape, .cost_limit = limit, .wants_ties = wants_ties};
+      const uint64_t work = digest(run_round(stage, cursor.take(walker(stage, 0), quest, count), quest), pass);
+      pass.work += work;
       count = next_round(count, work);
       if (options_.on_progress)
         options_.on_progress({.length = stage.length_of(shape),

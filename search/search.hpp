@@ -37,6 +37,9 @@ struct Exhausted {
   std::vector<Word> constants;
   bool has_all_small_immediates = false;
   size_t length = 0;
+  /// By the goal, the least that the operations of a right candidate in the space can cost together, however long it
+  /// is.
+  size_t least_cost = 0;
 };
 
 struct Summary {
@@ -44,6 +47,7 @@ struct Summary {
   uint64_t work = 0;
   bool is_cut_short = false;  ///< Whether the budget ended the search.
   bool is_narrowed = false;   ///< Whether a stage was left out to stay within the memory limit.
+  bool is_slowed = false;     ///< Whether threads were left idle to stay within it.
 };
 
 /// Brings candidates before `judge`, shortest first, in spaces that widen by stages.

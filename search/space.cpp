@@ -1,5 +1,6 @@
 #include "search/space.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "support/text.hpp"
@@ -76,6 +77,41 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
   return family;
 }
 
+size_t count_of(const std::vector<Operation::Place>& places, Kind kind) {
+  return static_cast<size_t>(std::ranges::count(places, kind, &Operation::Place::kind));
+}
+
+/// Works out what the steps of a space cost at least, and how they can end a candidate.
+void survey(Space& space, const Problem& problem) {
+  const auto is_target = [&](const Operation::Place& place) {
+    return contains(problem.outputs | std::views::transform(&Problem::Value::kind), place.kind);
+  };
+  const auto least_cost_of = [](const Family& family) {
+    return std::ranges::min(family.variants | std::views::transform(&Variant::least_cost));
+  };
+  for (const Family& test : space.tests) space.least_test_cost = std::min(space.least_test_cost, least_cost_of(test));
+  for (const Family& family : space.families) {
+    const Operation& operation = *family.operation;
+    const auto targets = static_cast<size_t>(std::ranges::count_if(operation.outputs, is_target));
+    const unsigned cost = least_cost_of(family);
+    space.most_targets = std::max(space.most_targets, targets);
+    if (!operation.is_test()) space.least_cost = std::min(space.least_cost, cost);
+    if (targets > 0) space.least_last_cost = std::min(space.least_last_cost, cost);
+    const auto reads_two = [&](const Family& last) {
+      size_t count = 0;
+      for (const Operation::Place& made : operation.outputs)
+        count += count_of(last.operation->inputs, made.kind) >= count_of(operation.outputs, made.kind) ? 1 : 0;
+      return count > 1 && std::ranges::any_of(last.operation->outputs, is_target);
+    };
+    if (operation.outputs.size() > 1 && std::ranges::any_of(space.families, reads_two)) space.twins.insert(&operation);
+  }
+  for (const Operation* operation : space.solved) {
+    space.least_cost = std::min(space.least_cost, operation->least_cost);
+    if (is_target(operation->outputs[0]))
+      space.least_last_cost = std::min(space.least_last_cost, operation->least_cost);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> Space::mnemonics() const {
@@ -111,6 +147,7 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
         space.families.push_back(std::move(family));
     }
   }
+  survey(space, problem);
   return space;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <string>
 
 #include "search/problem.hpp"
@@ -21,6 +23,8 @@ enum class Solving : uint8_t { None, OneToOne, All };
 
 /// The candidates that one stage of a search covers.
 struct Space {
+  static constexpr unsigned kNever = UINT32_MAX / 64;
+
   std::vector<Family> families;
   std::vector<Family> tests;  ///< The conditions that the last steps may be put under.
   std::vector<Word> constants;
@@ -30,6 +34,18 @@ struct Space {
 
   bool ends_in_flags = false;  ///< Whether the flags are a target.
 
+  /// The least costs: of a step that is no test, of a step that could give a target, and of a guard's test.
+  unsigned least_cost = kNever;
+  unsigned least_last_cost = kNever;
+  unsigned least_test_cost = kNever;
+  /// The operations with two outputs that one last step could both read.
+  absl::flat_hash_set<const Operation*> twins{};
+  size_t most_targets = 0;  ///< That one step could give.
+
+  /// The least that the last `steps` steps of a candidate cost, if `guards` of them run under a test.
+  size_t floor_of(size_t steps, size_t guards) const {
+    return steps == 0 ? 0 : ((steps - 1) * least_cost) + least_last_cost + (guards * least_test_cost);
+  }
   std::vector<std::string> mnemonics() const;
 };
 

@@ -1,5 +1,7 @@
 #include "search/stages.hpp"
 
+#include <ranges>
+
 #include "isa/isa.hpp"
 #include "search/constants.hpp"
 #include "support/text.hpp"
@@ -90,6 +92,23 @@ std::vector<Recipe> tiers_for(const Problem& problem, std::span<const Example> e
   return tiers;
 }
 
+/// A narrow space in which to look for code that is too long for any tier.
+struct Scout {
+  Recipe recipe;
+  Shape first;
+};
+
+/// Long code mostly has few constants and plain steps, and can be put in an order in which each reads the one before.
+std::vector<Scout> scouts_for(std::span<const Recipe> tiers) {
+  constexpr Shape kChain{.steps = 5, .is_chain = true};
+  if (tiers.size() == 1) return {};
+  const Recipe bare{.admits = tiers[0].admits, .constants = {}};
+  Recipe rich = tiers[1];
+  rich.admits = [](const Operation& operation) { return register_inputs(operation) <= 2; };
+  rich.solving = Solving::None;
+  return {{bare, {.steps = 4}}, {bare, kChain}, {tiers[0], kChain}, {rich, kChain}};
+}
+
 }  // namespace
 
 std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> examples, const Vocabulary& vocabulary,
@@ -108,13 +127,11 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
 
   std::vector<Plan> plans;
   const std::vector<Recipe> tiers = tiers_for(problem, examples, vocabulary.isa().word, options);
-  const auto add = [&](size_t tier, bool with_flags, size_t guards) {
-    Plan& plan = plans.emplace_back(Plan{.recipe = tiers[tier],
-                                         .tier = tier,
-                                         .has_flags = with_flags,
-                                         .is_wide = !tiers[tier].admits,
-                                         .guards = guards});
-    plan.recipe.admits = [=, &options, &problem, admits = tiers[tier].admits](const Operation& operation) {
+  const auto add = [&](const Recipe& recipe, size_t tier, bool with_flags, Shape first) {
+    const size_t guards = first.guards;
+    Plan& plan = plans.emplace_back(
+        Plan{.recipe = recipe, .tier = tier, .has_flags = with_flags, .is_wide = !recipe.admits, .first = first});
+    plan.recipe.admits = [=, &options, &problem, admits = recipe.admits](const Operation& operation) {
       const bool may_guard = guards > 0 && (operation.role != Role::Branch || options.may_branch);
       if (operation.is_test() && !(problem.takes_test ? problem.takes_test(operation) : may_guard)) return false;
       return (with_flags || !operation.involves(kFlags)) && is_at_home(operation) && (!admits || admits(operation));
@@ -126,17 +143,20 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
     }
   };
   for (size_t tier = 0; tier < tiers.size(); ++tier) {
-    if (!needs_flags) add(tier, false, 0);
-    if (has_flags) add(tier, true, 0);
+    if (!needs_flags) add(tiers[tier], tier, false, {});
+    if (has_flags) add(tiers[tier], tier, true, {});
     for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
-      add(tier, has_flags, guards);
+      add(tiers[tier], tier, has_flags, {.steps = guards, .guards = guards});
   }
+  if (options.is_bounded) return plans;
+  for (const auto& [recipe, first] : scouts_for(tiers)) add(recipe, 0, needs_flags, first);
   return plans;
 }
 
 Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
   // The share of moves that are neither redundant nor out of order, and the work of a row besides computing it.
   constexpr double kSurvivors = 0.45;
+  constexpr double kSurvivorsInChain = 0.65;
   constexpr double kWorkPerTwin = 150;
   const double overhead = space.solved.empty() ? 8 : 16;
   const auto is_shelved = [](const Problem::Value& value) { return is_held(value.kind) && value.kind != kFlags; };
@@ -157,8 +177,11 @@ Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
     return sum_over(space.families, values, [](const Operation&) { return 1; });
   };
   auto values = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_shelved)));
-  double prefixes = 1;
-  for (size_t step = 0; step < shape.prefix(); ++step) prefixes *= std::max(1.0, kSurvivors * moves_over(values++));
+  std::vector<double> choices;
+  for (size_t step = 0; step < shape.prefix(); ++step, ++values) {
+    const double moves = moves_over(values) - (shape.is_chain && step > 0 ? moves_over(values - 1) : 0);
+    choices.push_back(std::max(1.0, (shape.is_chain ? kSurvivorsInChain : kSurvivors) * moves));
+  }
 
   const auto newest = [&](const std::vector<Family>& families) {
     const auto weigh = [&](const Operation& operation) { return overhead + operation.forward.weight(); };
@@ -173,8 +196,11 @@ Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
   // Forward and backward rows, for each of the few shapes that a prefix can have.
   constexpr double kBytesPerMove = 4000;
   constexpr double kWorkPerMove = 150;
-  return {.work = prefixes * per_prefix,
-          .work_per_prefix = per_prefix,
+  double work = per_prefix;
+  std::vector<double> per_move(choices.size());
+  for (size_t step = choices.size(); step-- > 0; work *= choices[step]) per_move[step] = work;
+  return {.work = work,
+          .work_per_move = std::move(per_move),
           .work_to_lay_out = shape.steps == 0 ? 0 : kWorkPerMove * moves_over(values),
           .bytes_per_thread = kBytesPerMove * moves_over(values + 1)};
 }

@@ -11,11 +11,11 @@ struct Plan {
   size_t tier = 0;  ///< Flags aside, each tier holds those before it.
   bool has_flags = false;
   bool is_wide = false;  ///< Whether it has every operation.
-  size_t guards = 0;     ///< How many of a candidate's last steps run under a test.
+  Shape first;           ///< The shortest shape to search. A scout starts late, and so exhausts nothing.
   uint64_t toll = 0;     ///< The work of making the space.
 
   bool holds(const Plan& other) const {
-    return tier >= other.tier && (has_flags || !other.has_flags) && guards == other.guards;
+    return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;
   }
 };
 
@@ -26,7 +26,8 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
 /// A rough size of the candidates of one shape in a space.
 struct Forecast {
   double work = 0;
-  double work_per_prefix = 0;
+  /// For each step of the prefix, the work of all that follows from one move there.
+  std::vector<double> work_per_move;
   double work_to_lay_out = 0;
   double bytes_per_thread = 0;
 };

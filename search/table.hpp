@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,13 @@ class StackTable {
 
   void truncate(size_t size) {
     for (; entries_.size() > size; entries_.pop_back()) heads_[entries_.back().hash >> shift_] = entries_.back().next;
+  }
+
+  /// The first index from `first` on of a hash that the table may hold, or the size of `hashes`.
+  size_t next_known(std::span<const Word> hashes, size_t first) const {
+    const uint32_t* const heads = heads_.data();
+    while (first < hashes.size() && heads[hashes[first] >> shift_] == 0) ++first;
+    return first;
   }
 
   /// Calls `visit` on each item with this hash, newest first.

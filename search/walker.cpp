@@ -3,14 +3,23 @@
 namespace whittle::search {
 
 Walker::Walker(const Problem& problem, const Space& space, const Bank& bank)
-    : prefix_(problem, space, bank), finisher_(problem, space, bank, prefix_), chooser_(problem, bank, prefix_) {
-  for (const Family& family : space.families) {
-    least_cost_ = std::min(least_cost_, family.operation->least_cost);
-    most_inputs_ = std::max(most_inputs_, family.operation->inputs.size());
-  }
+    : space_(space),
+      prefix_(problem, space, bank),
+      finisher_(problem, space, bank, prefix_),
+      chooser_(problem, bank, prefix_),
+      sieve_(space, bank, prefix_) {
+  for (const Family& family : space.families) most_inputs_ = std::max(most_inputs_, family.operation->inputs.size());
 }
 
-void Walker::replay(const std::vector<uint32_t>& path) {
+void Walker::start(const Quest& quest, const std::vector<uint32_t>& path) {
+  constexpr size_t kMostCandidates = 48;
+  constexpr size_t kMostTies = 4096;
+  quest_ = quest;
+  findings_ = {.room = quest.wants_ties ? kMostTies : kMostCandidates};
+  prefix_.work = next_look_ = 0;
+  finisher_.reset(quest.cost_limit, findings_);
+  chooser_.reset(quest.cost_limit, findings_);
+  sieve_.reset(quest.cost_limit);
   prefix_.reset();
   for (const uint32_t move : path) {
     prefix_.explore();
@@ -20,21 +29,24 @@ void Walker::replay(const std::vector<uint32_t>& path) {
   }
 }
 
-bool Walker::enter(size_t move, Shape shape, unsigned cost_limit) {
+bool Walker::enter(size_t move) {
   prefix_.explore();
   prefix_.index();
+  const Shape& shape = quest_.shape;
   const Reach reach = prefix_.reach(move);
-  const Operation& operation = reach.move().operation();
   const size_t left = shape.steps - prefix_.depth() - 1;
-  if (prefix_.top().cost + operation.least_cost + (left * least_cost_) > cost_limit || prefix_.is_redundant(reach))
+  const bool must_give_target = reach.move().operation().must_give_target();
+  if (prefix_.top().cost + reach.move().cost() + space_.floor_of(left, shape.guards) > quest_.cost_limit ||
+      prefix_.is_at_hand(reach) || (!quest_.wants_ties && prefix_.is_made_earlier(reach)))
     return false;
   const unsigned missing = prefix_.top().missing;
   prefix_.push(reach.move(), &reach);
-  const bool is_wasted = operation.must_give_target() && prefix_.top().missing == missing;
+  const bool is_wasted = must_give_target && prefix_.top().missing == missing;
   // Each step that is left reads at most `most_inputs_` idle ones, and all but the last are idle themselves or targets.
   const size_t targets = std::min(left, static_cast<size_t>(std::popcount(prefix_.top().missing)));
-  if (!is_wasted && targets > 0 && (shape.guards > 0 || prefix_.idle_steps() + left <= (left * most_inputs_) + targets))
-    return true;
+  // A guard also reads what it tests, and a value to fall back on.
+  const size_t reads = (left * most_inputs_) + ((most_inputs_ + 2) * shape.guards);
+  if (!is_wasted && targets > 0 && prefix_.idle_steps() + left <= reads + targets) return true;
   prefix_.pop();
   return false;
 }
@@ -45,7 +57,8 @@ void Walker::leave() {
   chooser_.forget_above(prefix_.depth());
 }
 
-void Walker::finish(Shape shape) {
+void Walker::finish() {
+  const Shape& shape = quest_.shape;
   if (shape.guards > 0) {
     chooser_.finish(shape.guards);
   } else if (shape.steps == 0) {
@@ -55,34 +68,48 @@ void Walker::finish(Shape shape) {
   }
 }
 
-Findings Walker::run(const Task& task, Shape shape, unsigned cost_limit, const Deadline& deadline) {
+bool Walker::must_stop() {
   constexpr uint64_t kWorkBetweenLooks = 1'000'000;
-  Findings findings;
-  prefix_.work = 0;
-  finisher_.reset(cost_limit, findings);
-  chooser_.reset(cost_limit, findings);
-  replay(task.path);
-  if (shape.prefix() == 0) finish(shape);
-  for (uint64_t move = task.first, next_look = 0; move < task.last && !findings.is_truncated; ++move) {
-    if (prefix_.work >= next_look) {
-      next_look = prefix_.work + kWorkBetweenLooks;
-      findings.is_truncated = deadline.passed();
-    }
-    if (!enter(move, shape, cost_limit)) continue;
-    finish(shape);
-    leave();
+  if (prefix_.work >= next_look_) {
+    next_look_ = prefix_.work + kWorkBetweenLooks;
+    findings_.is_truncated = findings_.is_truncated || deadline_.passed();
   }
-  findings.work = prefix_.work;
-  return findings;
+  return findings_.is_truncated;
 }
 
-std::vector<Task> Walker::Cursor::take(size_t count, unsigned cost_limit) {
-  if (shape_.prefix() == 0) {
+void Walker::walk(size_t first, size_t last) {
+  const bool ends_prefix = prefix_.depth() + 1 == quest_.shape.prefix();
+  const auto visit = [&](size_t move) {
+    if (must_stop() || !enter(move)) return;
+    ends_prefix ? finish() : walk(first_after(move), prefix_.move_count());
+    leave();
+  };
+  // A short prefix would not pay for laying the sieve out.
+  if (ends_prefix && prefix_.depth() > 0 && quest_.shape.guards == 0 && sieve_.is_of_use()) {
+    prefix_.explore();
+    prefix_.index();
+    std::ranges::for_each(sieve_.sift(finisher_.needs_of(prefix_.key_target()), first, last), visit);
+  } else {
+    for (size_t move = first; move < last && !findings_.is_truncated; ++move) visit(move);
+  }
+}
+
+Findings Walker::run(const Task& task, const Quest& quest, const Deadline& deadline) {
+  if (deadline.passed()) return {.is_truncated = true};
+  deadline_ = deadline;
+  start(quest, task.path);
+  quest.shape.prefix() == 0 ? finish() : walk(task.first, task.last);
+  findings_.work = prefix_.work;
+  return std::move(findings_);
+}
+
+std::vector<Task> Walker::Cursor::take(Walker& walker, const Quest& quest, size_t count) {
+  if (quest.shape.prefix() == 0) {
     is_done_ = true;
     return {Task{}};
   }
-  Prefix& prefix = walker_.prefix_;
-  walker_.replay(path_);
+  Prefix& prefix = walker.prefix_;
+  walker.start(quest, path_);
   std::vector<Task> tasks;
   while (tasks.size() < count && !is_done_) {
     const auto moves = static_cast<uint32_t>(prefix.move_count());
@@ -93,11 +120,13 @@ std::vector<Task> Walker::Cursor::take(size_t count, unsigned cost_limit) {
       next_ = path_.back() + 1;
       path_.pop_back();
       prefix.pop();
-    } else if (path_.size() + 1 == shape_.prefix()) {
-      const uint32_t last = std::min(moves, next_ + static_cast<uint32_t>(moves_per_task_));
+    } else if (path_.size() == depth_) {
+      const auto last = static_cast<uint32_t>(std::min<size_t>(moves, next_ + moves_per_task_));
       tasks.push_back({.path = path_, .first = std::exchange(next_, last), .last = last});
+    } else if (walker.enter(next_)) {
+      path_.push_back(next_);
+      next_ = static_cast<uint32_t>(walker.first_after(next_));
     } else {
-      if (walker_.enter(next_, shape_, cost_limit)) path_.push_back(next_);
       ++next_;
     }
   }

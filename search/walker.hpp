@@ -2,20 +2,29 @@
 
 #include "search/chooser.hpp"
 #include "search/finisher.hpp"
+#include "search/sieve.hpp"
 #include "support/deadline.hpp"
 
 namespace whittle::search {
 
 /// What the candidates of one pass look like.
 struct Shape {
-  size_t steps = 0;   ///< Tests aside.
-  size_t guards = 0;  ///< How many of the last run under a test.
+  size_t steps = 0;       ///< Tests aside.
+  size_t guards = 0;      ///< How many of the last run under a test.
+  bool is_chain = false;  ///< Whether each step of the prefix reads the one before it.
 
   /// The steps that are enumerated. The others are worked out from the goal.
   size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
 };
 
-/// A piece of the candidates of one shape: those whose prefix is `path` and then one move from `first` to `last - 1`.
+/// What a round of tasks looks for.
+struct Quest {
+  Shape shape;
+  unsigned cost_limit = 0;
+  bool wants_ties = false;  ///< Whether to take every way to make a value, and not just the first.
+};
+
+/// A piece of the candidates of one shape: those that start with `path` and then one move from `first` to `last - 1`.
 /// Candidates that have no prefix are one task.
 struct Task {
   std::vector<uint32_t> path;
@@ -34,23 +43,22 @@ class Walker {
   Walker(const Problem& problem, const Space& space, const Bank& bank);
 
   /// What it finds, and the work that it counts, depend on nothing but the arguments and the bank.
-  Findings run(const Task& task, Shape shape, unsigned cost_limit, const Deadline& deadline);
+  Findings run(const Task& task, const Quest& quest, const Deadline& deadline);
 
   /// Hands out the tasks of one shape, in order.
   class Cursor {
    public:
-    Cursor(Walker& walker, Shape shape, size_t moves_per_task)
-        : walker_(walker), shape_(shape), moves_per_task_(moves_per_task) {}
+    /// The paths of the tasks have `depth` steps, which is fewer than the prefixes have.
+    Cursor(size_t depth, size_t moves_per_task) : depth_(depth), moves_per_task_(moves_per_task) {}
 
     /// The next `count` tasks, or all that are left.
-    std::vector<Task> take(size_t count, unsigned cost_limit);
+    std::vector<Task> take(Walker& walker, const Quest& quest, size_t count);
     bool is_done() const { return is_done_; }
     /// A rough share of the tasks that have been handed out.
     double progress() const { return progress_; }
 
    private:
-    Walker& walker_;
-    Shape shape_;
+    size_t depth_;
     size_t moves_per_task_;
     std::vector<uint32_t> path_;
     uint32_t next_ = 0;  ///< The next move to try after `path_`.
@@ -59,17 +67,27 @@ class Walker {
   };
 
  private:
-  void replay(const std::vector<uint32_t>& path);
+  void start(const Quest& quest, const std::vector<uint32_t>& path);
+  /// Goes through all candidates that go on with one of these moves.
+  void walk(size_t first, size_t last);
   /// Takes a move as the next step of a candidate, unless it can be passed over.
-  bool enter(size_t move, Shape shape, unsigned cost_limit);
-  void finish(Shape shape);
+  bool enter(size_t move);
+  /// The first move that may follow the one that was just entered.
+  size_t first_after(size_t move) const { return quest_.shape.is_chain ? prefix_.top().first_move : move + 1; }
+  void finish();
   void leave();
+  bool must_stop();
 
+  const Space& space_;
   Prefix prefix_;
   Finisher finisher_;
   Chooser chooser_;
-  unsigned least_cost_ = UINT32_MAX / 64;
+  Sieve sieve_;
   size_t most_inputs_ = 0;
+  Quest quest_;
+  Findings findings_;
+  Deadline deadline_;
+  uint64_t next_look_ = 0;  ///< At the clock, by the work done.
 };
 
 }  // namespace whittle::search

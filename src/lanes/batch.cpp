@@ -57,7 +57,7 @@ std::span<const Source> Batch::add(const Program& program, std::span<const Sourc
   if (gated) emit(Code::Gate, {first, first, first}, first.stride == 0 ? 1 : count, nullptr);
   const size_t gate = sweeps_.size();
   const size_t work = work_;
-  add_steps(program.first_output_steps, program.steps.size());
+  if (destinations.size() != 1) add_steps(program.first_output_steps, program.steps.size());
   for (size_t i = 1; i < destinations.size(); ++i) deliver(program, i, count, destinations[i]);
   if (gated) {
     sweeps_[gate - 1].skip = static_cast<uint32_t>(sweeps_.size() - gate);
@@ -65,7 +65,8 @@ std::span<const Source> Batch::add(const Program& program, std::span<const Sourc
   }
 
   outputs_.clear();
-  for (const Program::Ref ref : program.outputs) outputs_.push_back(values_[ref]);
+  const size_t given = destinations.empty() ? program.outputs.size() : destinations.size();
+  for (const Program::Ref ref : std::span(program.outputs).first(given)) outputs_.push_back(values_[ref]);
   return outputs_;
 }
 

@@ -13,8 +13,8 @@ class Batch {
  public:
   /// Appends `program` over `count` rows, and returns where its outputs will be.
   ///
-  /// With `destinations`, one per output, they go there, and only this batch may write to those rows. Otherwise they
-  /// are left in scratch rows, which the next program that is added will reuse.
+  /// With `destinations`, for all outputs or for the first few, they go there, and only this batch may write to those
+  /// rows. Otherwise they are left in scratch rows, which the next program that is added will reuse.
   ///
   /// If `gated`, the other outputs are left unwritten unless a row of the first one is zero.
   std::span<const Source> add(const Program& program, std::span<const Source> inputs, size_t count,

@@ -46,11 +46,12 @@ HWY_INLINE Vector compute(Vector a, Vector b, Vector c) {
   if constexpr (Kind == Code::Select) return hn::IfThenElse(hn::Eq(a, hn::Zero(kTag)), c, b);
   if constexpr (Kind == Code::Popcount) return hn::PopulationCount(a);
   if constexpr (Kind == Code::Clz) {
-    a = hn::Or(a, hn::ShiftRight<1>(a));
-    a = hn::Or(a, hn::ShiftRight<2>(a));
-    a = hn::Or(a, hn::ShiftRight<4>(a));
-    a = hn::Or(a, hn::ShiftRight<8>(a));
-    return hn::PopulationCount(hn::Not(hn::Or(a, hn::ShiftRight<16>(a))));
+    // The exponent of a float tells the place of the top bit. With the next bit clear, it cannot round up.
+    constexpr Word kExponentOfTopBit = 127 + kLaneBits - 1;
+    const auto lone = hn::BitCast(kSigned, hn::AndNot(hn::ShiftRight<1>(a), a));
+    const Vector exponent = hn::ShiftRight<23>(hn::BitCast(kTag, hn::ConvertTo(hn::RebindToFloat<Tag>(), lone)));
+    const Vector count = hn::Min(hn::Sub(all(kExponentOfTopBit), exponent), all(kLaneBits));
+    return hn::AndNot(hn::BitCast(kTag, hn::BroadcastSignBit(lone)), count);
   }
   return a;
 }
@@ -113,16 +114,50 @@ size_t find_uniform(Source veto, Source values, Source masks, size_t first, size
   return first;
 }
 
+HWY_INLINE unsigned bits_of(hn::Mask<Tag> mask) {
+  std::array<uint8_t, 8> bits{};
+  hn::StoreMaskBits(kTag, mask, bits.data());
+  return bits[0] | (static_cast<unsigned>(bits[1]) << 8);
+}
+
 void compare_rows(const Row* rows, size_t count, const Row& value, Word mask, LaneSet* equal) {
   for (size_t row = 0; row < count; ++row) {
     unsigned lanes = 0;
-    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
-      std::array<uint8_t, 8> bits{};
-      hn::StoreMaskBits(kTag, hn::Eq(hn::And(load(rows[row], i), all(mask)), load(value, i)), bits.data());
-      lanes |= (bits[0] | static_cast<unsigned>(bits[1]) << 8) << i;
-    }
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag))
+      lanes |= bits_of(hn::Eq(hn::And(load(rows[row], i), all(mask)), load(value, i))) << i;
     equal[row] = static_cast<LaneSet>(lanes);
   }
+}
+
+LaneSet narrow_lanes(Source rows, Word value, Word mask, LaneSet* alive, size_t count) {
+  unsigned any = 0;
+  for (size_t row = 0; row < count; ++row) {
+    unsigned lanes = 0;
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag))
+      lanes |= bits_of(hn::Eq(hn::And(load(rows[row], i), all(mask)), all(value))) << i;
+    alive[row] &= static_cast<LaneSet>(lanes);
+    any |= alive[row];
+  }
+  return static_cast<LaneSet>(any);
+}
+
+LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> table, std::span<const Row> own) {
+  const int shift = static_cast<int>(kLaneBits) - std::countr_zero(table.size());
+  unsigned lanes = 0;
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+    Vector nearest = all(1);
+    for (size_t row = 0; row < count; ++row) {
+      Vector key = all(kKeySeed);
+      for (size_t plane = 0; plane < kPlanes; ++plane)
+        key = hn::Add(key, hn::Mul(load(planes[plane][row], i), all(kKeyFactors[plane])));
+      const Vector held = hn::GatherIndex(kTag, table.data(), hn::BitCast(kSigned, hn::ShiftRightSame(key, shift)));
+      Vector least = hn::Xor(held, key);
+      for (const Row& keys : own) least = hn::Min(least, hn::Xor(load(keys, i), key));
+      nearest = hn::Min(nearest, least);
+    }
+    lanes |= bits_of(hn::Eq(nearest, hn::Zero(kTag))) << i;
+  }
+  return static_cast<LaneSet>(lanes);
 }
 
 HWY_INLINE bool is_shut(const Sweep& gate) {
@@ -164,21 +199,41 @@ void run_sweeps(const Sweep* sweep, const Sweep* end) {
   }
 }
 
-void hash_rows(const Row* rows, size_t count, Word* hashes) {
+/// A vector whose lanes add up to the hash of a row.
+HWY_INLINE Vector hash_terms(const Row& row) {
   static constexpr Row kFactors = [] {
     Row factors;
     for (size_t i = 0; i < kLanes; ++i) factors.lane[i] = static_cast<Word>(term::mix(i)) | 1;
     return factors;
   }();
-  for (size_t row = 0; row < count; ++row) {
-    Vector sum = hn::Zero(kTag);
-    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
-      // Folding the halves together keeps values that differ only in their top bits apart.
-      const Vector v = load(rows[row], i);
-      sum = hn::Add(sum, hn::Mul(hn::Xor(v, hn::ShiftRight<15>(v)), load(kFactors, i)));
-    }
-    hashes[row] = hn::GetLane(hn::SumOfLanes(kTag, sum));
+  Vector sum = hn::Zero(kTag);
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+    // Folding the halves together keeps values that differ only in their top bits apart.
+    const Vector v = load(row, i);
+    sum = hn::Add(sum, hn::Mul(hn::Xor(v, hn::ShiftRight<15>(v)), load(kFactors, i)));
   }
+  return sum;
+}
+
+/// The terms of `Count` rows in one vector, each row's added up into its share of the lanes.
+template <size_t Count, typename AnyTag>
+HWY_INLINE Vector hash_terms([[maybe_unused]] AnyTag tag, const Row* rows) {
+  if constexpr (Count == 1) {
+    return hash_terms(*rows);
+  } else {
+    const Vector low = hash_terms<Count / 2>(tag, rows);
+    const Vector high = hash_terms<Count / 2>(tag, rows + (Count / 2));
+    // These are found through the tag, since a target of one lane lacks them.
+    return hn::Add(ConcatEven(tag, high, low), ConcatOdd(tag, high, low));
+  }
+}
+
+void hash_rows(const Row* rows, size_t count, Word* hashes) {
+  constexpr size_t kMost = hn::MaxLanes(kTag);
+  size_t row = 0;
+  for (; hn::Lanes(kTag) == kMost && row + kMost <= count; row += kMost)
+    hn::StoreU(hash_terms<kMost>(kTag, rows + row), kTag, hashes + row);
+  for (; row < count; ++row) hashes[row] = hn::GetLane(hn::SumOfLanes(kTag, hash_terms(rows[row])));
 }
 
 }  // namespace
@@ -191,6 +246,8 @@ namespace whittle::lanes {
 HWY_EXPORT(run_sweeps);
 HWY_EXPORT(hash_rows);
 HWY_EXPORT(compare_rows);
+HWY_EXPORT(narrow_lanes);
+HWY_EXPORT(meet_keys);
 HWY_EXPORT(find_match);
 HWY_EXPORT(find_uniform);
 
@@ -204,6 +261,14 @@ void hash_rows(std::span<const Row> rows, Word* hashes) {
 
 void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal) {
   HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, mask, equal);
+}
+
+LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive) {
+  return HWY_DYNAMIC_DISPATCH(narrow_lanes)(rows, value, mask, alive.data(), alive.size());
+}
+
+LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> table, std::span<const Row> own) {
+  return HWY_DYNAMIC_DISPATCH(meet_keys)(planes, count, table, own);
 }
 
 size_t find_match(Source rows, size_t first, size_t count, const Row& value, const Row& mask) {

@@ -27,6 +27,18 @@ inline constexpr LaneSet kAllLanes = UINT16_MAX;
 /// For each row, the lanes in which it has the bits of `value` under `mask`.
 void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal);
 
+/// Takes out of each row's set the lanes that lack the bits of `value` under `mask`. Gives the union of what is left.
+LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive);
+
+/// Lists of rows that belong together lane by lane. The words at one place in all of them make a key.
+inline constexpr size_t kPlanes = 4;
+using Planes = std::array<const Row*, kPlanes>;
+inline constexpr Word kKeySeed = 0x7f4a'7c15;
+inline constexpr std::array<Word, kPlanes> kKeyFactors{1, 0x9e37'79b1, 0x2c1b'3c6d, 0x297a'2d39};
+/// The lanes in which the key of one of `count` rows is in that lane of a row of `own`, or in `table` at the index that
+/// its high bits give. The size of the table is a power of two, above one.
+LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> table, std::span<const Row> own);
+
 // Each of these gives the first index from `first` on that qualifies, or `count`.
 
 /// The row has the bits of `value` under `mask`.

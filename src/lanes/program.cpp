@@ -265,7 +265,8 @@ class Lowering : public Builder {
     const Ref width = constant(t.width());
     if (t.is(Op::Popcount)) return op(Popcount, a);
     if (t.is(Op::Clz)) return op(Sub, op(Clz, a), constant(kLaneBits - t.width()));
-    if (t.is(Op::Ctz)) return op(Popcount, cut(narrow(op(AndNot, op(Sub, a, constant(1)), a)), t.width()).low);
+    if (t.is(Op::Ctz))
+      return op(Sub, constant(kLaneBits), op(Clz, cut(narrow(op(AndNot, op(Sub, a, constant(1)), a)), t.width()).low));
     const Ref by = t.width() == kLaneBits ? b : op(Sub, b, op(Mul, op(Div, b, width), width));
     return op(Or, op(Shr, a, by), op(Shl, a, op(Sub, width, by)));
   }
@@ -277,7 +278,8 @@ class Lowering : public Builder {
 
 unsigned weight_of(Code code) {
   if (code == Code::Div) return 12;
-  return code == Code::MulHigh || code == Code::Clz || code == Code::Popcount ? 3 : 1;
+  if (code == Code::Clz) return 2;
+  return code == Code::MulHigh || code == Code::Popcount ? 3 : 1;
 }
 
 unsigned Program::weight() const {

@@ -70,8 +70,31 @@ class Inverter {
         break;
       }
       default:
-        if (term.args().size() != 2 || is_floating(term.op()) || (is_open(term[0]) && is_open(term[1]))) break;
-        through_binary(term, is_open(term[0]) ? 0 : 1, demand);
+        if (term.args().size() != 2 || is_floating(term.op())) break;
+        if (is_open(term[0]) && is_open(term[1])) {
+          through_both(term, demand);
+        } else {
+          through_binary(term, is_open(term[0]) ? 0 : 1, demand);
+        }
+    }
+  }
+
+  /// Little follows where both operands hold the unknown, but enough to rule out most goals.
+  void through_both(const Term& term, const Demand& demand) {
+    const auto& [value, mask] = demand;
+    if (term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr)) {
+      // An end bit that no shift would have brought in shows that the amount is zero.
+      const Term one = like(term, 1);
+      const Term shown = term.is(Op::AShr) ? (value ^ (value << one)) & mask & (mask << one) : value & mask;
+      const Term stays = spread(term.is(Op::Shl) ? extract(shown, 0, 1) : sign_of(shown), term.width());
+      require(term[1], {like(term, 0), stays});
+      require(term[0], {value, mask & stays});
+    } else if (term[0] == term[1] && term.is(Op::Mul)) {
+      // A square leaves 0 or 1 when divided by 4.
+      rule_out(nonzero(value & mask & like(term, 2)));
+    } else if (term[0] == term[1] && is_division(term.op())) {
+      const bool is_quotient = term.is(Op::UDiv) || term.is(Op::SDiv);
+      require(is_quotient ? ite(eq(term[0], 0), like(term, ~Bits{0}), like(term, 1)) : like(term, 0), demand);
     }
   }
 
@@ -114,6 +137,7 @@ class Inverter {
     };
     if (!widened(product[0]) || !widened(product[1])) return;
     const bool is_unsigned = product[0].is(Op::ZExt) && product[1].is(Op::ZExt);
+    if (product[0] == product[1] && !is_unsigned) rule_out(sign_of(demand.value & demand.mask));
     for (const Term& factor : product.args()) {
       if (is_open(factor)) continue;
       const Term size = factor.is(Op::SExt) ? magnitude(factor[0]) : factor[0];
@@ -188,8 +212,9 @@ class Inverter {
     const Term from = term[0] ^ flip;
     const Term to = demand.value ^ flip;
     const Op count = term.is(Op::Shl) ? Op::Ctz : Op::Clz;
-    const Term moved = binary(term.is(Op::Shl) ? Op::Shl : Op::LShr, from, unary(count, to) - unary(count, from));
-    rule_out_if_exact(demand, ~eq(moved, to));
+    const Term amount = unary(count, to) - unary(count, from);
+    rule_out_if_exact(demand, ~eq(binary(term.is(Op::Shl) ? Op::Shl : Op::LShr, from, amount), to));
+    require(term[1], {amount, spread(eq(demand.mask, ~Bits{0}) & nonzero(to), term.width())});
   }
 
   void bound_division(const Term& term, size_t side, const Demand& demand) {
