@@ -47,15 +47,15 @@ class Checker {
   }
 
   /// A core that no target has named must time all the instructions of some target.
-  void core(const std::string& name) {
-    if (contains(cores_, name)) return;
+  void core(const std::string& core) {
+    if (contains(cores_, core)) return;
     std::optional<Words> fewest;
-    for (const std::string& target : catalog_.targets()) {
-      if ((fewest && fewest->empty()) || catalog_.summary(target).isa != catalog_.isa_of_core(name)) continue;
-      Words found = isa::check_timings(catalog_.target(target, name));
+    for (const std::string& name : catalog_.targets()) {
+      if ((fewest && fewest->empty()) || catalog_.summary(name).isa != catalog_.isa_of_core(core)) continue;
+      Words found = isa::check_timings(catalog_.target(name, core));
       if (!fewest || found.size() < fewest->size()) fewest = std::move(found);
     }
-    note(name, fewest.value_or(Words{located(catalog_.core(name).where, "no target has this instruction set")}));
+    note(core, fewest.value_or(Words{located(catalog_.core(core).where, "no target has this instruction set")}));
   }
 
   Words faults;

@@ -32,12 +32,13 @@ std::vector<Term> terms_of(const isa::Isa& isa) {
 }  // namespace
 
 TEST_CASE("the scalar, SIMD and Z3 readings of every form agree") {
-  const std::vector<Term> terms = terms_of(*target(GENERATE("pic32", "m4k-be", "rv32imb", "esp32", "arm9")).isa);
+  const std::string name = GENERATE("pic32", "m4k-be", "rv32imb", "esp32", "arm9");
+  const std::vector<Term> terms = terms_of(*target(name).isa);
   REQUIRE(terms.size() > 50);
   TermMaker maker(9, {});
   verify::Solver solver;
-  // ARM's shifter multiplies its terms into thousands.
-  const size_t stride = terms.size() < 1000 ? 1 : (terms.size() / 50 / scale()) + 1;
+  // ARM's shifter and its lists make many large terms of the same few operators.
+  const size_t stride = name == "arm9" ? (terms.size() / 30 / scale()) + 1 : 1;
   for (size_t i = 0; i < terms.size(); i += stride) {
     INFO("term " << i);
     CHECK(kernels_agree(terms[i], i));
