@@ -1,10 +1,11 @@
 // `whittle disasm` against objdump on Debian's C libraries: whole processes, in turn, with their output read.
 
 #include <benchmark/benchmark.h>
+#include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
+#include <cmath>
 
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -12,24 +13,41 @@
 namespace whittle::bench {
 namespace {
 
+/// The least that a command has taken, in seconds.
+struct Best {
+  double wall = HUGE_VAL;
+  double cpu = HUGE_VAL;
+};
+
+double cpu_of_children() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         (static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
+}
+
+double measure(benchmark::State& state, const Command& command, Best& best) {
+  const double cpu = cpu_of_children();
+  const auto start = std::chrono::steady_clock::now();
+  if (run_program(command).status != 0) state.SkipWithError("a disassembler failed");
+  const double wall = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  best = {.wall = std::min(best.wall, wall), .cpu = std::min(best.cpu, cpu_of_children() - cpu)};
+  return wall;
+}
+
 void disasm(benchmark::State& state, const std::string& objdump, const std::string& library) {
   const std::string whittle = program_folder() / "whittle";
-  const std::array<Command, 3> commands{Command{objdump, "-dr", library},
-                                        Command{whittle, "disasm", library, "-j", "1"},
-                                        Command{whittle, "disasm", library}};
-  std::array<std::vector<double>, 3> seconds;
+  Best theirs;
+  Best alone;
+  Best ours;
   while (state.KeepRunning()) {
-    for (size_t i = 0; i < commands.size(); ++i) {
-      const auto start = std::chrono::steady_clock::now();
-      if (run_program(commands[i]).status != 0) state.SkipWithError("a disassembler failed");
-      seconds[i].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-    }
-    state.SetIterationTime(seconds[2].back());
+    measure(state, {objdump, "-dr", library}, theirs);
+    measure(state, {whittle, "disasm", library, "-j", "1"}, alone);
+    state.SetIterationTime(measure(state, {whittle, "disasm", library}, ours));
   }
-  const auto least = [&](size_t i) { return std::ranges::min(seconds[i]); };
-  state.counters["objdump_ms"] = 1000 * least(0);
-  state.counters["speedup_one_thread"] = least(0) / least(1);
-  state.counters["speedup"] = least(0) / least(2);
+  state.counters["objdump_cpu_ms"] = 1000 * theirs.cpu;
+  state.counters["cpu_speedup"] = theirs.cpu / alone.cpu;
+  state.counters["wall_speedup"] = theirs.wall / ours.wall;
 }
 
 void configure(benchmark::internal::Benchmark* added) {

@@ -1,7 +1,7 @@
 // whittle disasm
 
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_for.h>
+#include <tbb/parallel_pipeline.h>
 
 #include <ostream>
 
@@ -13,11 +13,21 @@ namespace whittle::cli {
 ExitStatus disassemble(const Arguments& arguments, const Console& console) {
   const code::elf::File file = code::elf::read_file(arguments.inputs[0]);
   const isa::Target target = target_of(arguments, {&file});
-  std::vector<std::string> listings(file.objects.size());
+
   tbb::enumerable_thread_specific<report::Disassembler> disassemblers{report::Disassembler(target)};
-  tbb::parallel_for(size_t{0}, listings.size(),
-                    [&](size_t i) { listings[i] = disassemblers.local().listing(file.objects[i]); });
-  for (const std::string& listing : listings) console.out << (&listing == listings.data() ? "" : "\n") << listing;
+
+  size_t next = 0;
+  const auto take = [&](tbb::flow_control& control) {
+    if (next == file.objects.size()) control.stop();
+    return next++;
+  };
+  const auto list = [&](size_t member) { return disassemblers.local().listing(file.objects[member]); };
+  std::string_view separator;
+  const auto write = [&](const std::string& listing) { console.out << std::exchange(separator, "\n") << listing; };
+  constexpr size_t kAhead = 64;
+  tbb::parallel_pipeline(kAhead, tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, take) &
+                                     tbb::make_filter<size_t, std::string>(tbb::filter_mode::parallel, list) &
+                                     tbb::make_filter<std::string, void>(tbb::filter_mode::serial_in_order, write));
   // Taking thousands of forms apart would be a good part of the run, so that is left to the end of the process.
   static auto* const kept = new std::shared_ptr<isa::States>;
   *kept = target.states;

@@ -5,9 +5,8 @@
 namespace whittle::code::elf {
 
 void name_operand(isa::Instruction& instruction, size_t operand, std::string text) {
-  const term::Term value = term::variable("@named", instruction.form->operands[operand].width);
   instruction.arguments[operand] = {
-      .symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = value, .text = std::move(text)})};
+      .symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = {}, .text = std::move(text)})};
 }
 
 std::string spelling(const isa::Instruction& instruction) {
