@@ -117,6 +117,8 @@ TEST_CASE("the theory of floats at the corners of the flags") {
           // The sum carries, and only its very last bit keeps it from being a tie, or from being exact.
           {Fused, NearestEven, 0x3fffffff, 0x3fffffff, 0x3f800006, 0x40a00001, term::kInexact},
           {Fused, Up, 0x3fffffff, 0x3fffffff, 0x3f800004, 0x40a00001, term::kInexact},
+          // Z3 4.8.12's own fused operation gets this one wrong.
+          {Fused, Up, 0x3fd00000, 0x3ff00001, 0x3f7bffe5, 0x4080fffe, term::kInexact},
           {ToInteger, NearestAway, 0xbf000000, 0, 0, ~Bits{0}, term::kInexact},
           {ToInteger, Up, 0xdf000000, 0, 0, 0, term::kInvalid},
           {FromInteger, Up, term::sign_bit(64), 0, 0, 0xdf000000, 0},
