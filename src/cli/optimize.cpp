@@ -58,6 +58,7 @@ opt::Settings settings_of(const Job& job) {
   settings.constant_time = arguments.constant_time;
   search::Options& options = settings.search;
   options.max_length = arguments.max_length.value_or(options.max_length);
+ settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
   options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
   options.work = job.work(options.is_bounded ? 0 : kDefaultEffort);
   options.wants_ties = arguments.all;

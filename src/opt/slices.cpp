@@ -18,6 +18,7 @@ constexpr size_t kMostInputs = 4;
 constexpr size_t kMostOutputs = 3;
 constexpr size_t kMostTouches = 2;
 constexpr size_t kLargestSlice = 7;
+constexpr size_t kSmallestWideSlice = 5;
 
 /// A variable that stands for `known`, with the high bits that are known of it.
 Term stand_in(const Term& known, size_t index) {
@@ -50,7 +51,7 @@ class RegionMaker {
         scratch_(graph_),
         region_(stretch) {}
 
-  std::optional<Region> make(const Slice& slice) {
+  std::optional<Region> make(const Slice& slice, bool is_wide = false) {
     for (const size_t index : slice) add_node(index, slice);
     if (!flags_out_.flags.empty()) region_.outputs.push_back(flags_out_);
     if (!flags_in_.flags.empty()) region_.inputs.push_back(flags_in_);
@@ -61,10 +62,9 @@ class RegionMaker {
     const auto is_held = [](const Region::Value& value) { return search::is_held(value.kind); };
     const auto is_unsure = [](const Region::Value& output) { return !verify::wavering(output.term).is_zero(); };
     const bool fits = std::cmp_less_equal(std::ranges::count_if(region_.inputs, is_held), kMostInputs) &&
-                      !region_.outputs.empty() &&
                       region_.outputs.size() <= kMostOutputs - (region_.touches.empty() ? 1 : 0);
-    if (!fits || std::ranges::any_of(region_.outputs, is_unsure) || !region_.complete()) return std::nullopt;
-    return std::move(region_);
+    if (!(fits || is_wide) || region_.outputs.empty() || std::ranges::any_of(region_.outputs, is_unsure) || !region_.complete()) return std::nullopt;
+return std::move(region_);
   }
 
  private:
@@ -151,7 +151,24 @@ class Slicer {
     return std::move(regions_);
   }
 
- private:
+ std::vector<Region> run_wide() {
+    Slice taken;
+    const auto nodes = std::views::iota(size_t{0}, graph_.nodes.size());
+    for (const size_t root : nodes) {
+      if (taken.contains(root) || !is_free(root)) continue;
+      Slice slice{root};
+      const auto is_next = [&](size_t node) { return joins(node, slice, Growth::Shared); };
+      for (auto next = std::ranges::find_if(nodes, is_next); next != nodes.end(); next = std::ranges::find_if(nodes, is_next))
+        slice.insert(*next);
+      taken.insert(slice.begin(), slice.end());
+      if (slice.size() < kSmallestWideSlice) continue;
+      if (std::optional<Region> region = RegionMaker(stretch_, demanded_, memory_).make(slice, true))
+        regions_.push_back(std::move(*region));
+    }
+    return std::move(regions_);
+  }
+
+private:
   /// Which nodes join a slice, nearest first.
   enum class Growth : uint8_t {
     Private,  ///< Those that serve only the slice.
@@ -249,6 +266,12 @@ std::vector<Region> slices_of(const Stretch& stretch, verify::MemoryRule memory)
   Stretch live = stretch;
   live.graph.remove_dead_nodes();
   return Slicer(live, memory).run();
+}
+
+std::vector<Region> wide_slices_of(const Stretch& stretch) {
+  Stretch live = stretch;
+  live.graph.remove_dead_nodes();
+  return Slicer(live, verify::MemoryRule::Strict).run_wide();
 }
 
 }  // namespace whittle::opt

@@ -4,6 +4,7 @@
 
 #include "opt/settings.hpp"
 #include "verify/prover.hpp"
+#include "search/derive/derive.hpp"
 
 namespace whittle::opt {
 
@@ -19,12 +20,17 @@ class Workshop {
     return vocabularies_.try_emplace(&isa, model, isa, settings.goal, settings.mnemonics).first->second;
   }
 
-  const Settings& settings;
+  const search::Handbook& handbook(const isa::Isa& isa) {
+    return handbooks_.try_emplace(&isa, vocabulary(isa), model, settings.goal).first->second;
+  }
+
+const Settings& settings;
   sim::Model model;
   verify::Prover prover;
 
  private:
   std::map<const isa::Isa*, search::Vocabulary> vocabularies_;
+ std::map<const isa::Isa*, search::Handbook> handbooks_;
 };
 
 }  // namespace whittle::opt

@@ -59,10 +59,10 @@ TEST_CASE("code with memory accesses is improved in place") {
   CHECK(
       optimize("rv32im", "f.s",
                "f: addi a2, a1, -16; lw a3, 0(a0); andi a2, a2, -16; sw a3, 4(a0); addi a2, a2, 16; sw a2, 8(a0); ret")
-          .code() == "andi a2, a1, -16; lw a3, 0(a0); sw a3, 4(a0); sw a2, 8(a0); ret");
+          .code() == "lw a2, 0(a0); andi a3, a1, -16; sw a2, 4(a0); sw a3, 8(a0); ret");
   CHECK(optimize("pic32", "f.s",
                  ".set noreorder\nf: lw $t0, 0($a0); addu $t0, $t0, $a1; move $v0, $t0; sw $a1, 4($a0); jr $ra; nop")
-            .code() == "lw $t0, 0($a0); sw $a1, 4($a0); jr $ra; addu $v0, $t0, $a1");
+            .code() == "lw $v0, 0($a0); sw $a1, 4($a0); jr $ra; addu $v0, $v0, $a1");
 }
 
 TEST_CASE("a private frame goes") {
@@ -111,9 +111,9 @@ TEST_CASE("a function that its own file calls clobbers nothing that is live ther
 
 TEST_CASE("reserved registers are never scratch") {
   const std::string source = "unsigned f(unsigned x) { return x * 10; }";
-  CHECK(optimize("rv32im", "f.c", source).code() == "li a1, 10; mul a0, a1, a0; ret");
+  CHECK(optimize("rv32im", "f.c", source).code() == "li a1, 10; mul a0, a0, a1; ret");
   CHECK(optimize("rv32im", "f.c", source, {"--reserve", "a1", "--", "-ffixed-a2"}).code() ==
-        "li a3, 10; mul a0, a3, a0; ret");
+        "li a3, 10; mul a0, a0, a3; ret");
 }
 
 TEST_CASE("timing that depends on data is flagged, or with --constant-time not added") {

@@ -1,0 +1,128 @@
+#include "search/wander.hpp"
+
+#include <tbb/parallel_for.h>
+
+
+
+#include "search/wander/docket.hpp"
+
+
+
+namespace whittle::search {
+namespace {
+
+using wandering::Chain;
+
+using wandering::Find;
+
+constexpr uint64_t kSetUpWork = 6'000'000;
+constexpr size_t kBankSize = 768;
+/// Chains are added as the work mounts up, so that a short search is deep enough and a long one keeps many threads busy.
+constexpr size_t kFewestChains = 4;
+constexpr size_t kMostChains = 128;
+constexpr uint64_t kWorkPerNewChains = 1'000'000'000;
+constexpr uint64_t kShortestWalk = 1'000'000;
+constexpr uint64_t kLongestWalk = 40'000'000;
+constexpr uint64_t kLeastPatience = 20'000'000;
+
+/// The enumerator settles code of this length in a moment.
+constexpr size_t kShortEnough = 3;
+
+/// A chain is held to nothing but the bank for many moves, so it gets a larger one than the enumerator.
+std::vector<Example> with_more_examples(const Problem& problem, std::vector<Example> examples) {
+  const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
+  term::Random random(1);
+  for (size_t tries = 0; tries < 2 * kBankSize && examples.size() < kBankSize; ++tries) {
+    std::vector<Word> inputs = random.pick(examples).inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!random.one_in(3)) inputs[i] = static_cast<Word>(random.edgy(problem.inputs[i].width, known));
+    }
+    if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
+  }
+  return examples;
+}
+
+class Wanderer {
+ public:
+  Wanderer(const Problem& problem, const wandering::Repertoire& repertoire, std::vector<Example> examples, Judge& judge,
+           const Options& options)
+      : problem_(problem),
+        options_(options),
+        repertoire_(repertoire),
+        bank_(std::move(examples)),
+        docket_(problem, repertoire, bank_, judge, options) {}
+
+  uint64_t run(std::span<const Candidate> seeds) {
+    for (const Candidate& seed : seeds) {
+      if (std::optional<Find> find = docket_.examine(seed)) seeds_.push_back(std::move(*find));
+    }
+    std::ranges::stable_sort(seeds_, {}, &Find::energy);
+    for (const Find& seed : seeds_) docket_.add(seed);
+    while (work() < options_.work && !options_.deadline.passed() && tend_chains()) {
+      walk();
+      docket_.hear(walked_);
+    }
+    docket_.close(walked_);
+    return work();
+  }
+
+ private:
+  uint64_t work() const { return walked_ + docket_.work; }
+
+  /// Starts new chains, and starts again those that have gone wrong or got nowhere: mostly from the best so far, or
+  /// else from a seed. Says whether there is any point in walking on.
+  bool tend_chains() {
+    std::erase_if(seeds_, [&](const Find& seed) { return !docket_.examine(seed.candidate); });
+    const Find* best = docket_.best() != nullptr || seeds_.empty() ? docket_.best() : seeds_.data();
+    if (best == nullptr || best->candidate.steps.size() <= kShortEnough) return false;
+    const auto seed = [&](size_t turn) { return seeds_.empty() ? best : &seeds_[turn % seeds_.size()]; };
+    const uint64_t patience = std::max(kLeastPatience, walked_ / std::max<uint64_t>(chains_.size(), 1) / 4);
+    for (Chain& chain : chains_) {
+      if (chain.fruitless > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
+        chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
+    }
+    while (chains_.size() < std::min<uint64_t>(kFewestChains * (1 + (walked_ / kWorkPerNewChains)), kMostChains)) {
+      // Another budget or a better start takes other paths, so that asking again is of use.
+      const size_t number = chains_.size();
+      chains_.emplace_back(problem_, repertoire_, bank_, (term::mix(options_.work + best->hash) << 8) + number)
+          .start_from(seed(number / 2)->candidate);
+    }
+    return true;
+  }
+
+  void walk() {
+    const uint64_t round = std::min(walked_ / 4, options_.work - work());
+    const uint64_t each = std::clamp<uint64_t>(round / chains_.size(), kShortestWalk, kLongestWalk);
+    std::vector<uint64_t> spent(chains_.size());
+    const auto walk_one = [&](size_t i) { spent[i] = chains_[i].walk(each, options_.deadline); };
+    tbb::parallel_for(size_t{0}, chains_.size(), walk_one, tbb::simple_partitioner());
+    for (size_t i = 0; i < chains_.size(); ++i) {
+      walked_ += std::max(spent[i], kShortestWalk);
+      for (Find& find : chains_[i].finds) docket_.add(std::move(find));
+    }
+  }
+
+  const Problem& problem_;
+  const Options& options_;
+  const wandering::Repertoire& repertoire_;
+  Bank bank_;
+  wandering::Docket docket_;
+  std::deque<Chain> chains_;
+  std::vector<Find> seeds_;  ///< The best first.
+  size_t restarts_ = 0;
+  uint64_t walked_ = kSetUpWork;
+};
+
+}  // namespace
+
+uint64_t wander(const Problem& problem, const Vocabulary& vocabulary, const Start& start, Judge& judge,
+                const Options& options) {
+  if (start.seeds.empty()) return 0;
+  const std::vector<Example> examples = make_examples(problem);
+  if (examples.empty()) return 0;
+  const wandering::Repertoire repertoire(problem, vocabulary, examples, start.registers, options);
+ if (repertoire.is_empty()) return 0;
+ return Wanderer(problem, repertoire, with_more_examples(problem, examples), judge, options).run(start.seeds);
+}
+
+}  // namespace whittle::search
