@@ -36,7 +36,7 @@ Values make(Maker& maker, const Values& variables, const Affine& affine) {
       std::vector<Multiple> moved = multiples;
       moved[i].value = maker.with_immediate(verb, variables[i], verb == Verb::Add ? early : words.negated(early));
       if (verb != Verb::Add) moved[i].factor = words.negated(moved[i].factor);
-      std::ranges::copy(maker.sum_of(moved), std::back_inserter(found));
+      append(found, maker.sum_of(moved));
     }
   }
   any |= affine.offset;
@@ -51,16 +51,18 @@ Values make(Maker& maker, const Values& variables, const Affine& affine) {
 
 }  // namespace
 
+Plan as_constant(const Subject& subject) {
+  const Word some = subject.result(subject.examples[0]);
+  if (!subject.is([&](const auto&) { return some; })) return {};
+  return [choices = fillings(subject.words, some, subject.demanded)](Maker& maker, const Values&) {
+    Values found;
+    for (const Word choice : choices) found.push_back(maker.constant(choice));
+    return found;
+  };
+}
+
 Plan as_affine(const Subject& subject) {
   const Words& words = subject.words;
-  const Word some = subject.result(subject.examples[0]);
-  if (subject.is([&](const auto&) { return some; })) {
-    return [choices = fillings(words, some, subject.demanded)](Maker& maker, const Values&) {
-      Values found;
-      for (const Word choice : choices) found.push_back(maker.constant(choice));
-      return found;
-    };
-  }
   std::vector<Word> point(subject.variables.size());
   const std::optional<Example> origin = subject.example_at(point);
   if (!origin || point.size() > kMostMultiples) return {};

@@ -83,13 +83,24 @@ void Maker::each_earlier_constant(Word value, Visit visit) {
 Value Maker::constant(Word value, Price bound) {
   if (const Value at_hand = known(value)) return at_hand;
   auto& [made, tried] = constants_[value];
-  if (made != nullptr || bound <= tried) return made;
+  if (made != nullptr || bound <= tried || (known_.empty() && !repertoire_.can_set())) return made;
   tried = bound;
+  // Pieces do not overlap, but the two immediates of a sum may.
+  if (!repertoire_.find(Verb::Set, value)) {
+    constexpr uint64_t kWorkPerSum = 10;
+    meter_.work += kWorkPerSum * repertoire_.listed_constants.size();
+    for (const Word first : repertoire_.listed_constants) {
+      const Choice second = repertoire_.find(Verb::Add, words.cut(value - first));
+      if (!second || second.price + repertoire_.find(Verb::Set, first).price >= bound) continue;
+      made = node(second, {node(repertoire_.find(Verb::Set, first), {})});
+      bound = price_of(made);
+    }
+  }
   const auto path = descend<Choice>(
       value, bound, repertoire_.least_price, meter_, [&](Word any, auto visit) { each_earlier_constant(any, visit); },
       [&](Word any) { return known_.contains(any) ? 0 : repertoire_.find(Verb::Set, any).price; },
       [&](Word any) { return roughness(words, any); });
-  if (!path) return nullptr;
+  if (!path) return made;
   made = known_.contains(path->foot) ? known(path->foot) : node(repertoire_.find(Verb::Set, path->foot), {});
   for (const Choice& link : path->links) made = node(link, {made});
   return made;
@@ -113,8 +124,9 @@ Value Maker::in_pieces(Verb verb, Value a, Word whole, Price bound) {
 /// Builds the constant, or something that a move scales or inverts on its way in.
 Value Maker::through_register(Verb verb, Value a, Word operand, Price bound) {
   const Price step = repertoire_.least_price;
-  if (bound <= step) return nullptr;
+  if (bound <= step || !repertoire_.find(verb)) return nullptr;
   Value best = combine(verb, a, constant(operand, bound - step));
+  if (is_comparison(verb)) return best;
   const auto consider = [&](Verb inner, Word immediate, Word source) {
     const Choice choice = repertoire_.find(
         [&](const Arguments& at) { return words.compute(verb, at[0], words.compute(inner, at[1], immediate)); });

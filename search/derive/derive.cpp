@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kExamples = 40;
 constexpr size_t kMostCandidates = 10;
 /// Each counterexample starts a new round, since it may show another shape.
-constexpr int kMostRounds = 6;
+constexpr int kMostRounds = 10;
 
 std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
   constexpr uint64_t kWorkPerExample = 300;
@@ -30,21 +30,26 @@ std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
   return examples;
 }
 
-std::vector<Plan> plans_for(const Subject& subject, Meter& meter) {
-  if (Plan plan = as_affine(subject)) return {plan};
-  if (subject.variables.size() != 1) return {};
-  std::vector<Plan> plans{as_interval(subject), as_division(subject), as_series(subject, meter)};
+std::vector<Plan> plans_for(const Subject& subject, Meter& meter, const Solver& solver) {
+  if (Plan plan = as_constant(subject)) return {plan};
+  std::vector<Plan> plans{as_affine(subject)};
+  if (subject.variables.size() == 1)
+    plans.insert(plans.end(), {as_interval(subject), as_pattern(subject), as_division(subject)});
+  const bool has_shape = std::ranges::any_of(plans, [](const Plan& plan) { return plan != nullptr; });
+  if (subject.variables.size() == 1 || subject.variables.size() == 2)
+    plans.push_back(as_series(subject, meter, has_shape ? nullptr : solver));
   std::erase_if(plans, std::logical_not());
   return plans;
 }
 
 class Deriver {
  public:
-  Deriver(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options)
+  Deriver(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options, const Solver& solver)
       : problem_(problem),
         handbook_(handbook),
         judge_(judge),
         options_(options),
+        solver_(solver),
         kind_(problem.outputs[0].kind),
         meter_(options) {}
 
@@ -72,7 +77,7 @@ class Deriver {
       const Subject& subject = subjects.emplace_back(problem_, output, examples_, meter_);
       if (!std::ranges::all_of(subject.variables, [&](size_t input) { return is_word(problem_.inputs[input]); }))
         return false;
-      if (plans.emplace_back(plans_for(subject, meter_)).empty()) return false;
+      if (plans.emplace_back(plans_for(subject, meter_, solver_)).empty()) return false;
     }
     bool has_zero = false;
     for (size_t i = 0; i < problem_.inputs.size(); ++i)
@@ -131,13 +136,39 @@ class Deriver {
     if (candidate.steps.size() > options_.max_length || !std::ranges::all_of(examples_, is_passed)) return;
     Judge::Ruling ruling = judge_.consider(candidate);
     meter_.work += ruling.work;
-    if (ruling.counterexample) examples_.push_back(std::move(*ruling.counterexample));
+    if (!ruling.counterexample) return;
+    for (size_t input = 0; input < problem_.inputs.size(); ++input) {
+      for (const Word direction : {Word{1}, ~Word{0}}) add_edge(candidate, *ruling.counterexample, input, direction);
+    }
+    examples_.push_back(std::move(*ruling.counterexample));
+  }
+
+  /// Walks from a counterexample to where the candidate starts to be right, and keeps the examples on both sides. An
+  /// edge gives a constant away, which an example from the middle only narrows down.
+  void add_edge(const Candidate& candidate, const Example& wrong, size_t input, Word direction) {
+    constexpr uint64_t kWorkPerProbe = 1000;
+    const Bits mask = problem_.inputs[input].is_constant ? 0 : term::ones(problem_.inputs[input].width);
+    const auto at = [&](Bits distance) {
+      meter_.work += kWorkPerProbe;
+      std::vector<Word> inputs = wrong.inputs;
+      inputs[input] = static_cast<Word>((inputs[input] + (direction * distance)) & mask);
+      return problem_.sample(inputs).value_or(wrong);
+    };
+    Bits far = 1;
+    while (far <= mask && !passes(problem_, candidate, at(far))) far *= 2;
+    if (far > mask) return;
+    for (Bits near = far / 2; near + 1 < far;) {
+      const Bits middle = (near + far) / 2;
+      (passes(problem_, candidate, at(middle)) ? far : near) = middle;
+    }
+    examples_.insert(examples_.end(), {at(far), at(far - 1)});
   }
 
   const Problem& problem_;
   const Handbook& handbook_;
   Judge& judge_;
   const Options& options_;
+  const Solver& solver_;
   Kind kind_;
   Meter meter_;
   std::vector<Example> examples_;
@@ -153,9 +184,10 @@ const derivation::Kit& Handbook::kit(Kind kind, bool has_zero) const {
   return *kit;
 }
 
-uint64_t derive(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options) {
+uint64_t derive(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options,
+                const Solver& solver) {
   if (options.constants || problem.outputs.empty() || !problem.accesses.empty()) return 0;
-  return derivation::Deriver(problem, handbook, judge, options).run();
+  return derivation::Deriver(problem, handbook, judge, options, solver).run();
 }
 
 }  // namespace whittle::search

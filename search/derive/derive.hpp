@@ -29,11 +29,17 @@ class Handbook {
   mutable std::map<std::pair<Kind, bool>, std::shared_ptr<const derivation::Kit>> kits_;
 };
 
+/// Looks for values of `unknowns` for which `truth` holds. It may do `work`, and leaves there what it did.
+using Solver =
+    std::function<std::optional<std::vector<Bits>>(const Term& truth, std::span<const Term> unknowns, uint64_t& work)>;
+
 /// Works code out, rather than enumerating it, for a problem whose examples show that it is all about constants: a
 /// constant, a sum of multiples, a division by a constant, a test for an interval, or a few steps with immediates.
 ///
 /// Brings the candidates before `judge`, cheapest first, and returns the work spent, with the judge's. It exhausts
-/// nothing. With `Options::constants` it stands aside.
-uint64_t derive(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options);
+/// nothing. With `Options::constants` it stands aside. `solver` is the last resort for immediates that algebra leaves
+/// open.
+uint64_t derive(const Problem& problem, const Handbook& handbook, Judge& judge, const Options& options,
+                const Solver& solver = {});
 
 }  // namespace whittle::search

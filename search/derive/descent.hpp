@@ -25,6 +25,7 @@ struct Path {
 template <typename Link, typename State, typename Expand, typename FootPrice, typename Roughness>
 std::optional<Path<State, Link>> descend(const State& top, Price bound, Price least_step, Meter& meter, Expand expand,
                                          FootPrice foot_price, Roughness roughness) {
+  constexpr int kMostLevels = 48;
   constexpr uint64_t kWorkPerState = 35;
   constexpr uint64_t kWorkPerWidth = 400'000;
   const auto width = static_cast<size_t>(std::clamp<uint64_t>(meter.left() / kWorkPerWidth, 8, 160));
@@ -52,7 +53,7 @@ std::optional<Path<State, Link>> descend(const State& top, Price bound, Price le
   };
   reach(top, {}, SIZE_MAX, 0);
   absl::flat_hash_set<State> seen;
-  while (!levels.empty() && !meter.is_spent()) {
+  for (int depth = 0; depth < kMostLevels && !levels.empty() && !meter.is_spent(); ++depth) {
     std::vector<Entry> level = std::move(levels.extract(levels.begin()).mapped());
     meter.work += kWorkPerState * level.size();
     // A heap with a total order gives the same states with any standard library.

@@ -5,8 +5,6 @@
 namespace whittle::search::derivation {
 namespace {
 
-void append(Values& to, const Values& more) { to.insert(to.end(), more.begin(), more.end()); }
-
 /// The multipliers `m` for which `x * m >> shift` is `x / divisor` for every `x` up to `most`: the least, and the one
 /// with the most zeros at its end. They may be one bit wider than a word.
 std::vector<Bits> multipliers(Word divisor, Word most, unsigned shift) {
@@ -197,10 +195,11 @@ Plan as_divisibility(const Subject& subject, bool is_signed) {
   constexpr Word kLongestScan = 1024;
   const Word yes = subject.at(0).y;
   const Word no = subject.at(1).y;
-  const auto is_either = [&](const Example& example) {
-    return subject.result(example) == yes || subject.result(example) == no;
+  // A test for zero has this shape too, so one example at least must show a multiple.
+  const auto shows_multiple = [&](const Example& example) {
+    return subject.result(example) == yes && example.inputs[subject.variables[0]] != 0;
   };
-  if (yes == no || !std::ranges::all_of(subject.examples, is_either)) return {};
+  if (yes == no || !subject.two_results() || std::ranges::none_of(subject.examples, shows_multiple)) return {};
   const auto is_period = [&](Word divisor) {
     const Verb verb = is_signed ? Verb::RemainderSigned : Verb::Remainder;
     return divisor > 1 && divisor < subject.words.sign && subject.at(divisor).y == yes &&

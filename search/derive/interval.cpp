@@ -56,17 +56,10 @@ Values choose_by_interval(Maker& maker, Value x, Word first, Word count, Word in
 
 Plan as_interval(const Subject& subject) {
   const Words& words = subject.words;
-  const auto point = [&](const Example& example) {
-    return Subject::Point{.x = example.inputs[subject.variables[0]], .y = subject.result(example)};
-  };
-  const Subject::Point one = point(subject.examples[0]);
-  Subject::Point other = one;
-  for (const Example& example : subject.examples) {
-    if (subject.result(example) == one.y || subject.result(example) == other.y) continue;
-    if (other.y != one.y) return {};
-    other = point(example);
-  }
-  if (other.y == one.y) return {};
+  const auto points = subject.two_results();
+  if (!points) return {};
+  const Subject::Point one = (*points)[0];
+  const Subject::Point other = (*points)[1];
   const auto edge = [&](const Subject::Point& from, const Subject::Point& to) {
     const auto distance = static_cast<Word>((to.x - from.x) & term::ones(subject.domain.bits));
     return subject.at(subject.first_where(from.x, distance, [&](Subject::Point any) { return any.y == to.y; })).x;
@@ -77,6 +70,25 @@ Plan as_interval(const Subject& subject) {
   return [=](Maker& maker, const Values& variables) {
     return choose_by_interval(maker, variables[0], first, count, other.y, one.y);
   };
+}
+
+Plan as_pattern(const Subject& subject) {
+  const auto points = subject.two_results();
+  for (size_t side = 0; points && side < 2; ++side) {
+    const Subject::Point match = (*points)[side];
+    const Word otherwise = (*points)[1 - side].y;
+    Word mask = 0;
+    for (Word bit = subject.words.sign; bit != 0; bit >>= 1) mask |= subject.at(match.x ^ bit).y == match.y ? 0 : bit;
+    if (!subject.is_of_one([&](Word x) { return ((x ^ match.x) & mask) == 0 ? match.y : otherwise; })) continue;
+    return [=](Maker& maker, const Values& variables) {
+      Values found =
+          choose_by_interval(maker, maker.apply(Verb::And, variables[0], mask), match.x & mask, 1, match.y, otherwise);
+      const Value filled = maker.apply(Verb::Or, variables[0], maker.words.inverted(mask));
+      append(found, choose_by_interval(maker, filled, match.x | maker.words.inverted(mask), 1, match.y, otherwise));
+      return found;
+    };
+  }
+  return {};
 }
 
 }  // namespace whittle::search::derivation

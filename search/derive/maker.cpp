@@ -39,11 +39,7 @@ Value Maker::fused(const Meaning& outer, Value inner) {
     };
     return run(outer, run(first, 0));
   };
-  // Probes cannot tell one comparison with an immediate from another.
-  const auto compares = [](const Meaning& meaning) {
-    return meaning.verb >= Verb::Below && meaning.verb <= Verb::Less;
-  };
-  return compares(outer) || compares(first) ? nullptr : node(repertoire_.find(both), leaves);
+  return is_comparison(outer.verb) || is_comparison(first.verb) ? nullptr : node(repertoire_.find(both), leaves);
 }
 
 Value Maker::with_immediate(Verb verb, Value a, Word immediate) {
@@ -57,8 +53,7 @@ Value Maker::with_immediate(Verb verb, Value a, Word immediate) {
 Value Maker::combine(Verb verb, Value a, Value b) {
   if (a == nullptr || b == nullptr) return nullptr;
   const Meaning meaning{.verb = verb, .a = a, .b = b};
-  const Choice plain = repertoire_.find([&](const Arguments& at) { return words.compute(verb, at[0], at[1]); });
-  return cheaper(cheaper(node(plain, {a, b}, meaning), fused(meaning, b)), fused(meaning, a));
+  return cheaper(cheaper(node(repertoire_.find(verb), {a, b}, meaning), fused(meaning, b)), fused(meaning, a));
 }
 
 }  // namespace whittle::search::derivation

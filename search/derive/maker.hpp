@@ -63,6 +63,8 @@ class Maker {
   Values sum_of(std::vector<Multiple> multiples);
   Values times(Value value, Word factor) { return sum_of({{.value = value, .factor = factor}}); }
 
+  Term is_immediate(Verb verb, const Term& value) const { return repertoire_.is_immediate(verb, value); }
+
   const Words& words;
 
  private:

@@ -162,7 +162,7 @@ Values Maker::sum_of(std::vector<Multiple> multiples) {
     const Word smaller = words.magnitude(multiple.factor) / common;
     multiple.factor = words.is_negative(multiple.factor) ? words.negated(smaller) : smaller;
   }
-  for (const Value inner : sum_of(multiples)) std::ranges::copy(times(inner, common), std::back_inserter(found));
+  for (const Value inner : sum_of(multiples)) append(found, times(inner, common));
   return found;
 }
 

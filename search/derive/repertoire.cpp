@@ -66,7 +66,7 @@ class Repertoire::Prober {
 
  private:
   bool does(Verb verb) {
-    if (verb >= Verb::Below && words_.magnitude((*this)(repertoire_.probes_[0])) > 1) return false;
+    if (is_comparison(verb) && words_.magnitude((*this)(repertoire_.probes_[0])) > 1) return false;
     const Word immediate = presumed(verb);
     const auto agrees = [&](const Arguments& at) { return (*this)(at) == words_.compute(verb, at[0], immediate); };
     return std::ranges::all_of(repertoire_.probes_, agrees) && agrees({immediate}) &&
@@ -117,6 +117,8 @@ Repertoire::Repertoire(const Vocabulary& vocabulary, const sim::Model& model, si
         scalings.push_back({.verb = verb, .immediate = immediate, .choice = choice});
     }
   }
+  for (const auto& [constant, choice] : shelf(Verb::Set).listed) listed_constants.push_back(constant);
+  std::ranges::sort(listed_constants);
   for (const Verb verb : {Verb::Add, Verb::And, Verb::Or, Verb::Xor}) find_windows(verb);
 }
 
@@ -239,10 +241,23 @@ void Repertoire::find_windows(Verb verb) {
   }
 }
 
+Term Repertoire::is_immediate(Verb verb, const Term& value) const {
+  Term any = term::truth(false);
+  for (const auto& [sense, mask] : shelf(verb).windows) {
+    Term bits = sense == Window::Sense::Negated ? -value : value;
+    if (sense == Window::Sense::Inverted) bits = ~value;
+    any = any | term::eq(bits & term::like(value, ~mask), 0);
+  }
+  return any;
+}
+
 void Repertoire::pieces(Verb verb, Word whole, std::vector<Word>& found) const {
   found.clear();
   for (const auto& [sense, mask] : shelf(verb).windows) {
     if (const Word bits = turned(sense, whole) & mask) found.push_back(turned(sense, bits));
+    // A sum may as well leave ones as zeros.
+    const Word to_ones = verb == Verb::Add && words.is_negative(whole) ? turned(sense, words.cut(whole + 1)) & mask : 0;
+    if (to_ones != 0 && to_ones != (turned(sense, whole) & mask)) found.push_back(turned(sense, to_ones));
   }
   for (const Range& range : shelf(verb).ranges) {
     if (verb == Verb::Add)

@@ -16,7 +16,7 @@ struct Choice {
 };
 
 /// A function's results on fixed arguments, which tell it from others.
-using Print = std::array<Word, 12>;
+using Print = std::array<Word, 16>;
 using Arguments = std::array<Word, kMostArguments>;
 
 /// What one move can do on a machine, found by running each on probes, and filed by meaning.
@@ -45,6 +45,13 @@ class Repertoire {
     const auto found = by_print_.find(print_of(function));
     return found == by_print_.end() ? Choice() : found->second;
   }
+  /// The cheapest move that does `verb` with two words.
+  Choice find(Verb verb) const {
+    return find([&](const Arguments& at) { return words.compute(verb, at[0], at[1]); });
+  }
+  /// A truth that holds only of immediates of `verb`, and of nearly all of them.
+  Term is_immediate(Verb verb, const Term& value) const;
+  bool can_set() const { return !shelf(Verb::Set).listed.empty() || !shelf(Verb::Set).ranges.empty(); }
   /// Immediates of `verb` that each account for some of the bits of `whole`. Not all need be encodable.
   void pieces(Verb verb, Word whole, std::vector<Word>& found) const;
 
@@ -52,7 +59,8 @@ class Repertoire {
   const Tariff tariff;
   std::vector<Action> scalings;  ///< The multiplications, shifts and rotations.
   std::vector<Sum> sums;
-  std::vector<Choice> others;  ///< Those with one argument and no immediates that are no verb.
+  std::vector<Word> listed_constants;  ///< Those of one move that lie in no range.
+  std::vector<Choice> others;          ///< Those with one argument and no immediates that are no verb.
   Price least_price = kPriceless;
 
  private:

@@ -54,6 +54,16 @@ Subject::Point Subject::at(Word x) const {
   return example ? Point{.x = example->inputs[variables[0]], .y = result(*example)} : Point{.x = words.cut(x), .y = 0};
 }
 
+std::optional<std::array<Subject::Point, 2>> Subject::two_results() const {
+  std::vector<Point> points;
+  for (const Example& example : examples) {
+    if (std::ranges::find(points, result(example), &Point::y) != points.end()) continue;
+    if (points.size() == 2) return std::nullopt;
+    points.push_back({.x = example.inputs[variables[0]], .y = result(example)});
+  }
+  return points.size() == 2 ? std::optional(std::array{points[0], points[1]}) : std::nullopt;
+}
+
 std::vector<Word> fillings(const Words& words, Word value, Word matters) {
   const auto top = static_cast<unsigned>(std::max<Word>(std::bit_width(matters), 1));
   std::vector<Word> found;

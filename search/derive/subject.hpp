@@ -1,5 +1,6 @@
 #pragma once
 
+#include "search/derive/derive.hpp"
 #include "search/derive/maker.hpp"
 
 namespace whittle::search::derivation {
@@ -37,6 +38,8 @@ class Subject {
   bool is_of_one(Function function) const {
     return is([&](const std::vector<Word>& inputs) { return function(inputs[variables[0]]); });
   }
+  /// A point for each result in the examples, if there are just two.
+  std::optional<std::array<Point, 2>> two_results() const;
   /// Bisects for the first of `from + 1` to `from + count` at which `holds`. It must hold at the last.
   template <typename Predicate>
   Word first_where(Word from, Word count, Predicate holds) const {
@@ -74,14 +77,17 @@ using Plan = std::function<Values(Maker& maker, const Values& variables)>;
 
 // Each of these gives a plan if the subject has its shape in all examples.
 
+Plan as_constant(const Subject& subject);
 /// A constant, plus a multiple of each variable.
 Plan as_affine(const Subject& subject);
 /// One constant within an interval, and another outside it.
 Plan as_interval(const Subject& subject);
+/// One constant where some bits have given values, and another elsewhere.
+Plan as_pattern(const Subject& subject);
 /// The quotient or the remainder by a constant, or whether that divides.
 Plan as_division(const Subject& subject);
-/// Two or three steps, each with a constant of its own.
-Plan as_series(const Subject& subject, Meter& meter);
+/// Two or three steps on one or two variables, with several constants. With a solver, the plan may come to nothing.
+Plan as_series(const Subject& subject, Meter& meter, const Solver& solver);
 
 /// Code that gives `inside` where `x` is among the `count` words from `first` on, and `outside` elsewhere.
 Values choose_by_interval(Maker& maker, Value x, Word first, Word count, Word inside, Word outside);

@@ -10,6 +10,8 @@ struct Node;
 using Value = const Node*;
 using Values = std::vector<Value>;
 
+inline void append(Values& to, const Values& more) { to.insert(to.end(), more.begin(), more.end()); }
+
 struct Node {
   /// What a node was made to do, by which a later step may take it in.
   struct Meaning {

@@ -35,6 +35,9 @@ enum class Verb : uint8_t {
 };
 inline constexpr size_t kVerbsWithImmediates = static_cast<size_t>(Verb::HighProduct);
 
+/// Their results have too few bits for probes to tell them apart in combination with other verbs.
+constexpr bool is_comparison(Verb verb) { return verb >= Verb::Below && verb <= Verb::Less; }
+
 /// 1 / odd modulo 2^32. Newton's step doubles the number of right bits, and `odd` itself has three.
 constexpr Word reciprocal(Word odd) {
   Word result = odd;
