@@ -52,6 +52,14 @@ class Enumerator {
     }
   }
 
+  /// Which steps there are does not depend on the values, so one of each level stands for all.
+  uint64_t size(size_t count, int left) {
+    uint64_t steps = 0;
+    for (size_t newest = left == 1 ? count - 1 : 0; newest < count; ++newest)
+      each_step(newest, [&](uint32_t) { ++steps; });
+    return left == 1 ? steps : steps * size(count + 1, left - 1);
+  }
+
   Tally tally;
 
  private:
@@ -84,5 +92,7 @@ Tally enumerate_plainly(int length, uint32_t x, uint32_t y, uint32_t wanted) {
   enumerator.extend(2, length);
   return enumerator.tally;
 }
+
+uint64_t plain_candidates(int length) { return Enumerator(0, 0, 0).size(2, length); }
 
 }  // namespace whittle::bench

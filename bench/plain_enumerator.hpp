@@ -13,5 +13,7 @@ struct Tally {
 /// code can. Prefixes are shared, a commutative operation is tried in one order, and the last step must use the one
 /// before it.
 Tally enumerate_plainly(int length, uint32_t x, uint32_t y, uint32_t wanted);
+/// How many candidates that tries, without trying them.
+uint64_t plain_candidates(int length);
 
 }  // namespace whittle::bench

@@ -1,9 +1,10 @@
-// Exhausting the plain RV32 set, for a function of two inputs that has no short form.
+// Exhausting the sets of other enumerators, for a function of two inputs that has no short form.
 
 #include <benchmark/benchmark.h>
 #include <tbb/task_arena.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <ctime>
 
 #include "isa/catalog.hpp"
@@ -23,21 +24,39 @@ class NothingFits : public search::Judge {
   unsigned cost_limit() const override { return 100; }
 };
 
+struct Set {
+  isa::Target target;
+  std::vector<std::string> mnemonics;
+  std::vector<search::Word> constants;
+  bool has_zero_register = false;
+};
+
+Set plain_set() {
+  return {.target = isa::Catalog().target("rv32im"),
+          .mnemonics = {"add", "sub", "and", "or", "xor", "sll", "srl", "sra", "slt", "sltu", "addi", "andi", "ori",
+                        "xori", "slli", "srli", "srai"},
+          .constants = {~1U, ~0U, 0, 1, 2, 3, 30, 31},
+          .has_zero_register = true};
+}
+
+/// The spec says which operands take which of the constants.
+Set aha_set() {
+  return {.target = isa::Catalog({WHITTLE_MACHINES "/aha.isa", WHITTLE_MACHINES "/aha.toml"}).target("aha"),
+          .mnemonics = {},
+          .constants = {~1U, ~0U, 0, 1, 2, 3, 30, 31, 0x8000'0000}};
+}
+
 /// All that a search does, from deriving the operations from the spec onwards.
-void exhaust(const isa::Target& target, size_t length, int threads) {
-  const sim::Model model(target);
-  const search::Vocabulary vocabulary(model, *target.isa, sim::Goal::Length,
-                                      {"add", "sub", "and", "or", "xor", "sll", "srl", "sra", "slt", "sltu", "addi",
-                                       "andi", "ori", "xori", "slli", "srli", "srai"});
+void exhaust(const Set& set, size_t length, int threads) {
+  const sim::Model model(set.target);
+  const search::Vocabulary vocabulary(model, *set.target.isa, sim::Goal::Length, set.mnemonics);
   const search::Problem::Value word{.kind = 0, .width = 32};
-  const search::Problem problem{
-      .inputs = {word, word, {.kind = 0, .width = 32, .is_constant = true}},
-      .outputs = {word},
-      .sample = [](const std::vector<search::Word>& in) {
-        return std::optional(search::Example{.inputs = {in[0], in[1], 0}, .outputs = {goal(in[0], in[1])}});
-      }};
-  const search::Options options{
-      .max_length = length, .constants = std::vector<search::Word>{~1U, ~0U, 0, 1, 2, 3, 30, 31}, .is_bounded = true};
+  search::Problem problem{.inputs = {word, word}, .outputs = {word}, .sample = [](std::vector<search::Word> in) {
+                            std::fill(in.begin() + 2, in.end(), 0);
+                            return std::optional(search::Example{.inputs = in, .outputs = {goal(in[0], in[1])}});
+                          }};
+  if (set.has_zero_register) problem.inputs.push_back({.kind = 0, .width = 32, .is_constant = true});
+  const search::Options options{.max_length = length, .constants = set.constants, .is_bounded = true};
   NothingFits judge;
   const search::Summary summary =
       tbb::task_arena(threads).execute([&] { return search::search(problem, vocabulary, judge, options); });
@@ -59,39 +78,61 @@ double wall_seconds(Action action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void length_4_against_plain_enumerator(benchmark::State& state) {
-  const isa::Target target = isa::Catalog().target("rv32im");
+/// The plain enumerator runs length 4, and its length 5 is extrapolated from that rate.
+void length_5_against_plain_enumerator(benchmark::State& state) {
+  const Set set = plain_set();
   double ours = 0;
   double plain = 0;
-  Tally tally;
   while (state.KeepRunning()) {
     uint32_t x = 0x12345679;
     benchmark::DoNotOptimize(x);
+    Tally tally;
     plain += cpu_seconds([&] { tally = enumerate_plainly(4, x, ~x * x, goal(x, ~x * x)); });
     benchmark::DoNotOptimize(tally.matches);
-    ours += cpu_seconds([&] { exhaust(target, 4, 1); });
+    if (tally.candidates != plain_candidates(4)) throw std::logic_error("the candidates are miscounted");
+    ours += cpu_seconds([&] { exhaust(set, 5, 1); });
   }
   const auto runs = static_cast<double>(state.iterations());
+  const double rate = static_cast<double>(plain_candidates(4)) * runs / plain;
+  const double extrapolated = static_cast<double>(plain_candidates(5)) / rate;
   state.counters["whittle_cpu_s"] = ours / runs;
-  state.counters["plain_cpu_s"] = plain / runs;
-  state.counters["plain_candidates_per_s"] = static_cast<double>(tally.candidates) * runs / plain;
-  state.counters["times_faster"] = plain / ours;
+  state.counters["plain_candidates_per_s"] = rate;
+  state.counters["plain_cpu_s_extrapolated"] = extrapolated;
+  state.counters["times_faster"] = extrapolated * runs / ours;
 }
-BENCHMARK(length_4_against_plain_enumerator)->Iterations(3)->Unit(benchmark::kSecond);
+BENCHMARK(length_5_against_plain_enumerator)->Iterations(2)->Unit(benchmark::kSecond);
+
+/// Aha! is no part of this tree. Build it with NARGS=2 and the same goal, time `aha 4`, and give its CPU seconds in
+/// AHA_LENGTH_4_SECONDS; without that there is no ratio.
+void length_5_against_aha(benchmark::State& state) {
+  // By its own counters, lengths 2 to 4 have 1.4e4, 2.0e6 and 6.6e8 candidates. From length 4 to 5 it gains a step
+  // with more choices than the 346 of the one before; taking just that many errs in its favour.
+  constexpr double kGrowth = 346;
+  const Set set = aha_set();
+  double ours = 0;
+  while (state.KeepRunning()) ours += cpu_seconds([&] { exhaust(set, 5, 1); });
+  ours /= static_cast<double>(state.iterations());
+  state.counters["whittle_cpu_s"] = ours;
+  if (const char* seconds = std::getenv("AHA_LENGTH_4_SECONDS")) {
+    state.counters["aha_cpu_s_extrapolated"] = kGrowth * std::stod(seconds);
+    state.counters["times_faster"] = kGrowth * std::stod(seconds) / ours;
+  }
+}
+BENCHMARK(length_5_against_aha)->Iterations(2)->Unit(benchmark::kSecond);
 
 void two_threads_against_one(benchmark::State& state) {
-  const isa::Target target = isa::Catalog().target("rv32im");
+  const Set set = plain_set();
   const auto length = static_cast<size_t>(state.range(0));
   std::array<double, 2> seconds{};
   while (state.KeepRunning()) {
-    for (const int threads : {1, 2}) seconds[threads - 1] += wall_seconds([&] { exhaust(target, length, threads); });
+    for (const int threads : {1, 2}) seconds[threads - 1] += wall_seconds([&] { exhaust(set, length, threads); });
   }
   state.counters["one_thread_s"] = seconds[0] / static_cast<double>(state.iterations());
   state.counters["two_threads_s"] = seconds[1] / static_cast<double>(state.iterations());
   state.counters["times_faster"] = seconds[0] / seconds[1];
 }
-BENCHMARK(two_threads_against_one)->ArgName("length")->Arg(4)->Iterations(20)->Unit(benchmark::kSecond);
-BENCHMARK(two_threads_against_one)->ArgName("length")->Arg(5)->Iterations(2)->Unit(benchmark::kSecond);
+
+BENCHMARK(two_threads_against_one)->ArgName("length")->Arg(5)->Iterations(4)->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace whittle::bench

@@ -39,33 +39,60 @@ void Chooser::finish(size_t guards) {
   }
   prefix_.work += 10 * prefix_.value_count();
   if (fallbacks_.empty()) return;
+  survey_steps();
+  find_arms(guards);
+  if (arms_.empty()) return;
   survey_tests();
   cover(Examples(bank_.rows(), lanes::kAllLanes), guards, prefix_.top().cost);
 }
 
-void Chooser::survey_tests() {
+void Chooser::survey_steps() {
+  prefix_.explore();
   surveys_.resize(std::max(surveys_.size(), prefix_.depth() + 1));
   for (; known_ <= prefix_.depth(); ++known_) {
-    const Layer& tests = prefix_.levels()[known_].layer->beside(Layer::Part::Tests);
+    const std::vector<Row>& rows = prefix_.levels()[known_].layer->rows;
     Survey& survey = surveys_[known_];
+    survey.holds.clear();
+    survey.is_right.resize(rows.size());
+    lanes::compare_rows(rows, prefix_.target(target_).value, problem_.outputs[target_].demanded,
+                        survey.is_right.data());
+    prefix_.work += rows.size();
+  }
+}
+
+void Chooser::survey_tests() {
+  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+    std::vector<LaneSet>& holds = surveys_[depth].holds;
+    if (!holds.empty()) continue;
+    const Layer& tests = prefix_.levels()[depth].layer->beside(Layer::Part::Tests);
     tests.batch.run();
-    survey.holds.resize(tests.rows.size());
-    lanes::compare_rows(tests.rows, kTrue, 1, survey.holds.data());
-    survey.is_right.clear();
+    holds.resize(tests.rows.size());
+    lanes::compare_rows(tests.rows, kTrue, 1, holds.data());
     prefix_.work += tests.batch.work() + (2 * tests.rows.size());
   }
 }
 
-const std::vector<Chooser::LaneSet>& Chooser::survey_steps(size_t depth) {
-  std::vector<LaneSet>& is_right = surveys_[depth].is_right;
-  const Layer& layer = *prefix_.levels()[depth].layer;
-  if (is_right.empty()) {
-    if (depth == prefix_.depth()) prefix_.explore();
-    is_right.resize(layer.rows.size());
-    lanes::compare_rows(layer.rows, prefix_.target(target_).value, problem_.outputs[target_].demanded, is_right.data());
-    prefix_.work += 2 * layer.rows.size();
+/// A lone arm must be right wherever some fallback is not, and few prefixes have such a step.
+void Chooser::find_arms(size_t guards) {
+  arms_.clear();
+  unsigned all_wrong = lanes::kAllLanes;
+  for (const Fallback& fallback : fallbacks_) all_wrong &= ~unsigned{fallback.is_right};
+  unsigned covered = 0;
+  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+    const std::vector<LaneSet>& is_right = surveys_[depth].is_right;
+    prefix_.work += is_right.size();
+    for (uint32_t row = 0; row < is_right.size(); ++row) {
+      const auto completes = [&](const Fallback& fallback) {
+        return (fallback.is_right | is_right[row]) == lanes::kAllLanes;
+      };
+      if (guards == 1 && (!includes(is_right[row], all_wrong) || std::ranges::none_of(fallbacks_, completes))) continue;
+      const Reach reach{.layer = prefix_.levels()[depth].layer, .row = row};
+      if (reach.move().operation().outputs.size() > 1 || reach.kind() != problem_.outputs[target_].kind) continue;
+      arms_.push_back({.step = &reach.move(), .is_right = is_right[row]});
+      covered |= is_right[row];
+    }
   }
-  return is_right;
+  if (!includes(covered, all_wrong)) arms_.clear();
 }
 
 void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
@@ -79,7 +106,7 @@ void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
     const Layer& tests = prefix_.levels()[depth].layer->beside(Layer::Part::Tests);
     const std::vector<LaneSet>& holds = surveys_[depth].holds;
     prefix_.work += holds.size() * (2 + fallbacks_.size());
-    for (size_t i = 0; i < holds.size() && !findings_->is_truncated; ++i) {
+    for (size_t i = 0; i < holds.size() && !findings_->must_stop(prefix_.work); ++i) {
       const auto takes_rest = [&](const Fallback& fallback) { return includes(fallback.is_right | holds[i], open[0]); };
       // A test that the screen never tells from a constant counts only if the rest is right without it.
       const bool is_idle = (holds[i] & open[0]) == 0;
@@ -105,24 +132,17 @@ void Chooser::cover_with(const Move& test, LaneSet holds, const Examples& open, 
   };
   const unsigned wanted = holds & open[0];
   size_t found = 0;
-  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    const std::vector<LaneSet>& is_right = survey_steps(depth);
-    prefix_.work += is_right.size();
-    for (uint32_t row = 0; row < is_right.size(); ++row) {
-      if (!includes(is_right[row], wanted)) continue;
-      const Reach reach{.layer = prefix_.levels()[depth].layer, .row = row};
-      const Operation& operation = reach.move().operation();
-      if (operation.outputs.size() > 1 || reach.kind() != problem_.outputs[target_].kind ||
-          cost + reach.move().cost() + guards - 1 > cost_limit_ ||
-          (test.operation().role == Operation::Role::Predicate && operation.form->predicated.empty()))
-        continue;
-      if (runs.empty() && !splits_bank()) return;
-      if (!is_right_on(prefix_.on_bank(reach.move()), runs)) continue;
-      chosen_.push_back({.test = &test, .step = &reach.move()});
-      cover(rest, guards - 1, cost + reach.move().cost());
-      chosen_.pop_back();
-      if (++found == kMostSteps) return;
-    }
+  prefix_.work += arms_.size();
+  for (const auto& [step, is_right] : arms_) {
+    if (!includes(is_right, wanted) || cost + step->cost() + guards - 1 > cost_limit_ ||
+        (test.operation().role == Operation::Role::Predicate && step->operation().form->predicated.empty()))
+      continue;
+    if (runs.empty() && !splits_bank()) return;
+    if (!is_right_on(prefix_.on_bank(*step), runs)) continue;
+    chosen_.push_back({.test = &test, .step = step});
+    cover(rest, guards - 1, cost + step->cost());
+    chosen_.pop_back();
+    if (++found == kMostSteps) return;
   }
 }
 

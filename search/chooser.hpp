@@ -29,20 +29,26 @@ class Chooser {
 
   /// What the moves of one layer do on the screen.
   struct Survey {
-    std::vector<LaneSet> holds;     ///< For each test.
-    std::vector<LaneSet> is_right;  ///< For each row of a step. It is empty until it is needed.
+    std::vector<LaneSet> holds;     ///< For each test. It is empty until it is needed.
+    std::vector<LaneSet> is_right;  ///< For each row of a step.
   };
   struct Choice {
     const Move* test;
     const Move* step;
+  };
+  /// A step that could be one of those under a test.
+  struct Arm {
+    const Move* step;
+    LaneSet is_right;
   };
   struct Fallback {
     ValueId value;
     LaneSet is_right;
   };
 
+  void survey_steps();
   void survey_tests();
-  const std::vector<LaneSet>& survey_steps(size_t depth);
+  void find_arms(size_t guards);
   /// Chooses the `guards` steps that come before those chosen so far, for the examples that are still `open`.
   void cover(const Examples& open, size_t guards, unsigned cost);
   void cover_with(const Move& test, LaneSet holds, const Examples& open, size_t guards, unsigned cost);
@@ -58,6 +64,7 @@ class Chooser {
   std::vector<Survey> surveys_;
   size_t known_ = 0;  ///< The surveys that are of the present prefix.
   std::vector<Fallback> fallbacks_;
+  std::vector<Arm> arms_;
   std::vector<Choice> chosen_;  ///< The last step first.
 };
 

@@ -1,22 +1,35 @@
 #pragma once
 
 #include "search/problem.hpp"
+#include "support/deadline.hpp"
 
 namespace whittle::search {
 
 /// What one piece of a search turned up.
 struct Findings {
   std::vector<Candidate> candidates;  ///< They pass the whole bank.
-  bool is_truncated = false;          ///< Whether there were too many to keep.
+  bool is_truncated = false;          ///< Whether there were too many to keep, or time ran out.
   uint64_t work = 0;
   uint64_t false_alarms = 0;    ///< Candidates that passed the screen but not the bank.
   std::vector<uint32_t> kills;  ///< For each example, how many of the first false alarms it caught.
 
   size_t room = 0;  ///< For candidates.
 
+  Deadline deadline{};
+  uint64_t next_look = 0;  ///< At the clock, by the work done.
+
+  bool must_stop(uint64_t work_done) {
+    constexpr uint64_t kWorkBetweenLooks = 1'000'000;
+    if (work_done >= next_look) {
+      next_look = work_done + kWorkBetweenLooks;
+      is_truncated = is_truncated || deadline.passed();
+    }
+    return is_truncated;
+  }
+
   void add(Candidate candidate) {
-    is_truncated = candidates.size() == room;
-    if (!is_truncated) candidates.push_back(std::move(candidate));
+    is_truncated = is_truncated || candidates.size() == room;
+    if (candidates.size() < room) candidates.push_back(std::move(candidate));
   }
 };
 

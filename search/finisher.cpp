@@ -89,7 +89,7 @@ void Finisher::join(const Target& target, bool only_new) {
     const Layer& layer = *prefix_.levels()[depth].layer;
     const bool is_top = &layer == &top;
     for (const Needs::List* list : {&needs.telling, &needs.vague}) {
-      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, layer, target);
+      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, depth, target);
     }
     if (is_top || !only_new) solve_last(layer, target);
   }
@@ -109,33 +109,68 @@ void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask,
   prefix_.work += count;
 }
 
-void Finisher::scan(const Needs::List& needs, size_t need, const Layer& layer, const Target& target) {
-  const Layer::Backward::Entry& last = *needs.steps[need];
+lanes::Source Finisher::run_last(const Layer::Backward::Entry& last, const Row* rows, size_t count,
+                                 std::optional<size_t> lane) {
   const Operation& operation = last.operation();
-  if (!is_affordable(last.cost() + space_.least_cost) || findings_->is_truncated) return;
-  const size_t size = layer.rows.size();
-  const auto next_start = [&](size_t from) {
-    return lanes::find_match(lanes::each(layer.rows.data()), from, size, needs.values[need], needs.masks[need]);
+  operands_.resize(kMaxInputs + operation.parameters.size());
+  absl::InlinedVector<lanes::Source, 8> sources;
+  const auto add_word = [&](Word word) {
+    sources.push_back(lanes::same(operands_[sources.size()] = Row::filled(word)));
   };
-  prefix_.work += kCallWork + size;
-  // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
-  for (size_t start = next_start(0); start < size; start = next_start(start + kChunk)) {
-    const size_t count = std::min(kChunk, size - start);
-    parameters_.resize(operation.parameters.size());
-    for (size_t i = 0; i < parameters_.size(); ++i) parameters_[i] = Row::filled(last.variant->parameters[i]);
-    absl::InlinedVector<lanes::Source, 8> sources;
-    for (const ValueId input : std::span(last.inputs).first(operation.inputs.size())) {
-      sources.push_back(input == kUnknown ? lanes::each(&layer.rows[start])
-                                          : lanes::same(prefix_.top().layer->row_of(input)));
+  for (const ValueId input : std::span(last.inputs).first(operation.inputs.size())) {
+    if (input == kUnknown) {
+      sources.push_back(lanes::each(rows));
+    } else if (lane) {
+      add_word(prefix_.top().layer->row_of(input).lane[*lane]);
+    } else {
+      sources.push_back(lanes::same(prefix_.top().layer->row_of(input)));
     }
-    for (const Row& parameter : parameters_) sources.push_back(lanes::same(parameter));
-    const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
+  }
+  std::ranges::for_each(last.variant->parameters, add_word);
+  const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
+  prefix_.work += (2 * kCallWork) + batch_.work() + count;
+  return results;
+}
+
+/// Whether any row of a layer meets a need, and gives the target, on one example. That rules out most, for a sixteenth
+/// of the work of the screen.
+bool Finisher::passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
+  const std::span<const Row> column = prefix_.column(depth);
+  const size_t probe = bank_.probes()[0];
+  const auto any_has = [&](lanes::Source rows, const Row& value, const Row& mask) {
+    return lanes::narrow_lanes(rows, value.lane[probe], mask.lane[probe], alive_) != 0;
+  };
+  alive_.assign(column.size(), lanes::kAllLanes);
+  prefix_.work += kCallWork + column.size();
+  return any_has(lanes::each(column.data()), needs.values[need], needs.masks[need]) &&
+         any_has(run_last(*needs.steps[need], column.data(), column.size(), probe), target.value, target.mask);
+}
+
+void Finisher::scan(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
+  const Layer::Backward::Entry& last = *needs.steps[need];
+  if (!is_affordable(last.cost() + space_.least_cost) || findings_->must_stop(prefix_.work) ||
+      !passes_probe(needs, need, depth, target))
+    return;
+  const Layer& layer = *prefix_.levels()[depth].layer;
+  const size_t size = layer.rows.size();
+  for (size_t start = 0; start < size;) {
+    const unsigned alive = alive_[start / lanes::kLanes] >> (start % lanes::kLanes);
+    const size_t end = std::min(size, start + lanes::kLanes - (start % lanes::kLanes));
+    const size_t first = std::min(end, start + static_cast<size_t>(std::countr_zero(alive)));
+    start = first == end
+                ? end
+                : lanes::find_match(lanes::each(layer.rows.data()), first, end, needs.values[need], needs.masks[need]);
+    prefix_.work += 1 + end - first;
+    if (start == end) continue;
+    // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
+    const size_t count = std::min(kChunk, size - start);
+    const lanes::Source results = run_last(last, &layer.rows[start], count);
     const auto next = [&](size_t from) { return lanes::find_match(results, from, count, target.value, target.mask); };
     for (size_t i = next(0); i < count; i = next(i + 1)) {
       const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
       if (reach.kind() == last.pattern->kind) try_pair(reach.move(), &reach, reach.output(), last);
     }
-    prefix_.work += kCallWork + batch_.work() + count;
+    start += count;
   }
 }
 
@@ -240,7 +275,7 @@ void Finisher::finish_in_one() {
 void Finisher::take_targets_in_turn() {
   const unsigned missing = prefix_.top().missing;
   const auto try_first = [&](const Move& first, const Reach* made) {
-    if (!is_affordable(first.cost() + space_.least_last_cost)) return;
+    if (!is_affordable(first.cost() + space_.least_last_cost) || findings_->must_stop(prefix_.work)) return;
     prefix_.push(first, made);
     if (prefix_.top().missing != missing) finish_in_one();
     prefix_.pop();
@@ -266,6 +301,7 @@ void Finisher::finish_with_both_outputs() {
   for (size_t number = 0; number < prefix_.move_count(); ++number) {
     const Reach reach = prefix_.reach(number);
     const Operation& operation = reach.move().operation();
+    if (findings_->must_stop(prefix_.work)) return;
     if (operation.outputs.size() == 1 || !space_.twins.contains(&operation) ||
         !is_affordable(reach.move().cost() + space_.least_last_cost))
       continue;

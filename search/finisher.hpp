@@ -33,7 +33,11 @@ class Finisher {
   void join(const Target& target, bool only_new);
   template <typename Found>
   void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
-  void scan(const Needs::List& needs, size_t need, const Layer& layer, const Target& target);
+  bool passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target);
+  void scan(const Needs::List& needs, size_t need, size_t depth, const Target& target);
+  /// Runs a last step with each of `count` rows as its unknown: on the screen, or with one lane of it in all lanes.
+  lanes::Source run_last(const Layer::Backward::Entry& last, const Row* rows, size_t count,
+                         std::optional<size_t> lane = std::nullopt);
   void solve_last(const Layer& layer, const Target& target);
   void solve_first(const Needs::List& needs, bool only_new);
   /// Calls `found` with each move whose solved immediate gives a target.
@@ -61,7 +65,8 @@ class Finisher {
   std::vector<Needs> needs_;
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;
   lanes::Batch batch_;
-  std::vector<Row> parameters_;
+  std::vector<Row> operands_;
+  std::vector<lanes::LaneSet> alive_;  ///< The rows of a layer that passed the probe, as its column holds them.
 };
 
 }  // namespace whittle::search

@@ -5,19 +5,24 @@
 namespace whittle::search {
 
 Layer::Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root, Part part)
-    : space_(space), shelves_(shelves), kinds_(std::move(kinds)), old_(old), is_root_(is_root) {
+    : space_(space), shelves_(shelves), kinds_(std::move(kinds)), old_(old), is_root_(is_root), part_(part) {
   for (size_t value = 0; value < kinds_.size(); ++value) {
     std::vector<ValueId>& same_kind = by_kind_[kinds_[value]];
     value_rows_.push_back(&shelves.row(kinds_[value], same_kind.size()));
     same_kind.push_back(static_cast<ValueId>(value));
   }
+}
+
+void Layer::lay_out() {
+  if (std::exchange(is_laid_out_, true)) return;
   std::vector<Run> runs;
-  for (const Family& family : part == Part::Tests ? space.tests : space.families)
-    part == Part::Joint ? plan_joint(family, runs) : plan(family, nullptr, runs);
+  for (const Family& family : part_ == Part::Tests ? space_.tests : space_.families)
+    part_ == Part::Joint ? plan_joint(family, runs) : plan(family, nullptr, runs);
   size_t total = 0;
   for (const Run& run : runs) total += run.count * run.family->operation->outputs.size();
   rows.resize(total);
   hashes.resize(total);
+  column.resize((total + lanes::kLanes - 1) / lanes::kLanes);
   for (const Run& run : runs) {
     const Operation& operation = *run.family->operation;
     const size_t first_row = makers.size();
@@ -27,10 +32,22 @@ Layer::Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size
       for (size_t i = 0; i < run.count; ++i) makers.emplace_back(moves.size() + i, output);
     }
     for (size_t i = 0; i < run.count; ++i) {
-      moves.push_back({move_of(run, i), static_cast<uint32_t>(first_row + i), static_cast<uint32_t>(run.count)});
+      moves.push_back({move_of(run, i), static_cast<uint32_t>(first_row + i), static_cast<uint32_t>(run.count),
+                       run.family->is_odd});
     }
     batch.add(operation.forward, sources_of(run), run.count, destinations);
   }
+}
+
+size_t Layer::bytes() const {
+  constexpr size_t kBytesPerRow = 250;
+  constexpr size_t kBytesPerLastStep = 400;
+  size_t total = batch.bytes() + (kBytesPerRow * rows.size());
+  for (const auto& backward : backwards_)
+    total += backward ? backward->batch.bytes() + (kBytesPerLastStep * backward->entries.size()) : 0;
+  for (const auto& part : parts_) total += part ? part->bytes() : 0;
+  for (const auto& child : children_) total += child->bytes();
+  return total;
 }
 
 Layer& Layer::after(const Operation& operation) {
@@ -46,6 +63,7 @@ Layer& Layer::after(const Operation& operation) {
 Layer& Layer::beside(Part part) {
   std::unique_ptr<Layer>& layer = parts_[static_cast<size_t>(part)];
   if (!layer) layer = std::make_unique<Layer>(space_, shelves_, kinds_, old_, is_root_, part);
+  layer->lay_out();
   return *layer;
 }
 

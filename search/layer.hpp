@@ -60,6 +60,7 @@ class Layer {
   struct Forward : Move {
     uint32_t row = 0;     ///< Of its first output.
     uint32_t stride = 0;  ///< From the row of one output to that of the next.
+    bool is_odd = false;  ///< As its family is.
   };
 
   /// Last steps, each with an unknown among its inputs, and what that must be for the step to give one target.
@@ -87,6 +88,11 @@ class Layer {
   Layer(const Space& space, Shelves& shelves, std::vector<Kind> kinds, size_t old, bool is_root,
         Part part = Part::Steps);
 
+  /// Makes the moves and their rows, unless that has been done. The layers of a candidate's last steps never need them.
+  void lay_out();
+  /// The memory that it holds, with the layers that come of it and with what tables of their rows take.
+  size_t bytes() const;
+
   /// The layer with other moves for the same values.
   Layer& beside(Part part);
 
@@ -102,6 +108,8 @@ class Layer {
   std::vector<Forward> moves;
   std::vector<Row> rows;
   std::vector<Word> hashes;
+  /// One lane of every row, packed into rows. `Prefix::column` fills it.
+  std::vector<Row> column;
   /// For each row, the move that makes it and which of its outputs it is.
   std::vector<std::pair<uint32_t, uint8_t>> makers;
   lanes::Batch batch;
@@ -132,6 +140,8 @@ class Layer {
   std::vector<Kind> kinds_;
   size_t old_;
   bool is_root_;
+  Part part_;
+  bool is_laid_out_ = false;
   std::map<Kind, std::vector<ValueId>> by_kind_;
   std::vector<Row*> value_rows_;
   std::vector<std::unique_ptr<Layer>> children_;

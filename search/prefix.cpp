@@ -50,9 +50,10 @@ void Prefix::push(const Move& move, const Reach* made) {
   const Operation& operation = move.operation();
   Level level{.layer = &top().layer->after(operation),
               .move = move,
-              .first_move = move_count(),
+              .first_move = top().first_move + top().layer->moves.size(),
               .first_value = value_count(),
               .cost = top().cost + move.cost(),
+              .oddities = top().oddities + (made != nullptr && made->move().is_odd ? 1 : 0),
               .used = top().used | move.reads(),
               .missing = top().missing};
 
@@ -97,6 +98,11 @@ const Target& Prefix::key_target() const {
   return targets_[static_cast<size_t>(std::countr_zero(top().missing))];
 }
 
+size_t Prefix::move_count() const {
+  top().layer->lay_out();
+  return top().first_move + top().layer->moves.size();
+}
+
 Reach Prefix::reach(size_t move) const {
   const Level* level = &top();
   while (move < level->first_move) --level;
@@ -106,9 +112,20 @@ Reach Prefix::reach(size_t move) const {
 void Prefix::explore() {
   if (std::exchange(levels_.back().is_explored, true)) return;
   Layer& layer = *top().layer;
+  layer.lay_out();
   layer.batch.run();
   lanes::hash_rows(layer.rows, layer.hashes.data());
   work += layer.batch.work() + (2 * layer.rows.size());
+}
+
+std::span<const Row> Prefix::column(size_t depth) {
+  Layer& layer = *levels_[depth].layer;
+  if (std::exchange(levels_[depth].has_column, true)) return layer.column;
+  const size_t probe = bank_.probes()[0];
+  for (size_t i = 0; i < layer.rows.size(); ++i)
+    layer.column[i / lanes::kLanes].lane[i % lanes::kLanes] = layer.rows[i].lane[probe];
+  work += layer.rows.size() / 2;
+  return layer.column;
 }
 
 void Prefix::index() {

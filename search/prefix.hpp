@@ -28,10 +28,12 @@ class Prefix {
     size_t first_move = 0;  ///< Moves are numbered through all layers.
     size_t first_value = 0;
     unsigned cost = 0;
+    size_t oddities = 0;   ///< The steps that are not plain.
     uint64_t used = 0;     ///< A bit for each value that a step reads or that is a target.
     unsigned missing = 0;  ///< A bit for each target that is not at hand.
     bool is_explored = false;
     bool is_indexed = false;
+    bool has_column = false;
     size_t index_size = 0;  ///< Before its rows went in.
   };
 
@@ -47,7 +49,8 @@ class Prefix {
   const std::vector<Level>& levels() const { return levels_; }
   const Level& top() const { return levels_.back(); }
   size_t value_count() const { return top().layer->kinds().size(); }
-  size_t move_count() const { return top().first_move + top().layer->moves.size(); }
+  size_t move_count() const;
+  size_t bytes() const { return root_.bytes(); }
   /// The first row of the move with this number.
   Reach reach(size_t move) const;
   const Target& target(size_t number) const { return targets_[number]; }
@@ -56,6 +59,8 @@ class Prefix {
 
   /// Works out the rows and hashes of the top layer.
   void explore();
+  /// What each row of an explored layer has in the bank's first probe, 16 to a row.
+  std::span<const Row> column(size_t depth);
   /// Makes the rows of the top layer, which is explored, available to `find`.
   void index();
   template <typename Visit>

@@ -16,6 +16,8 @@ namespace {
 
 constexpr double kWorkPerTask = 2e6;
 constexpr size_t kFirstRound = 8;
+/// A pass with less work says little about the next.
+constexpr uint64_t kWorkToTrust = 500'000;
 constexpr size_t kLargestRound = 8192;
 /// Unless all ties are wanted, a length at which only ties are left is searched if it is this cheap...
 constexpr double kCheapForTies = 3e7;
@@ -34,28 +36,6 @@ std::vector<uint64_t> key_of(const Candidate& candidate) {
   return key;
 }
 
-struct Stage {
-  explicit Stage(Plan planned) : plan(std::move(planned)), next(plan.first) {}
-
-  size_t length_of(Shape shape) const {
-    const auto is_branch = [](const Family& test) { return test.operation->role == Operation::Role::Branch; };
-    return shape.steps + (std::ranges::any_of(space.tests, is_branch) ? shape.guards : 0);
-  }
-  size_t floor_of(Shape shape) const { return space.floor_of(shape.steps, shape.guards); }
-  double next_work() const { return (size.work * trust) + size.work_to_lay_out; }
-
-  Plan plan;
-  Space space;
-  Shape next;
-  Forecast size;                                 ///< Of the next shape.
-  double trust = 1;                              ///< The work of the last shape, against its forecast.
-  std::vector<std::unique_ptr<Walker>> walkers;  ///< One for each thread at work.
-  double bytes = 0;                              ///< That they hold.
-  size_t empty_below = 0;                        ///< Lengths below this are exhausted, and hold no right candidate.
-  bool is_open = false;
-  bool is_closed = false;
-};
-
 /// Cuts a shape into tasks as near to the root as their size allows, since each starts by replaying its path.
 Walker::Cursor cursor_for(const Forecast& size, double trust) {
   constexpr double kLeastTasks = 256;
@@ -69,6 +49,46 @@ Walker::Cursor cursor_for(const Forecast& size, double trust) {
   const auto moves = static_cast<size_t>(wanted / (per_move[depth] * trust));
   return {depth, std::max(moves, depth + 1 == per_move.size() ? kLeastPrefixes : 1)};
 }
+
+/// One walk through the candidates of a shape.
+struct Pass {
+  Walker::Cursor cursor;
+  bool wants_ties = false;
+  size_t round = kFirstRound;  ///< The number of tasks to take next.
+  bool is_truncated = false;   ///< Whether candidates were left out.
+  bool learnt = false;         ///< Whether its counterexamples made the bank grow.
+  bool is_stale = false;       ///< Whether those of any stage did.
+  size_t survivors = 0;        ///< Candidates that were not shown to be wrong.
+  uint64_t work = 0;
+};
+
+struct Stage {
+  explicit Stage(Plan planned) : plan(std::move(planned)), shape(plan.first) {}
+
+  size_t length() const {
+    const auto is_branch = [](const Family& test) { return test.operation->role == Operation::Role::Branch; };
+    return shape.steps + (std::ranges::any_of(space.tests, is_branch) ? shape.guards : 0);
+  }
+  /// The work of its present shape. A forecast that proves too low is raised, so that the other stages get their turn.
+  double work() const { return std::max((size.work * trust) + size.work_to_lay_out, static_cast<double>(spent)); }
+  size_t bytes() const {
+    size_t total = 0;
+    for (const auto& walker : walkers) total += walker ? walker->bytes() : 0;
+    return total;
+  }
+  void start_pass(bool wants_ties) { pass = {.cursor = cursor_for(size, trust), .wants_ties = wants_ties}; }
+
+  Plan plan;
+  Space space;
+  Shape shape;
+  Forecast size;
+  double trust = 1;    ///< The work of the shape before, against its forecast.
+  uint64_t spent = 0;  ///< On this shape.
+  std::optional<Pass> pass;
+  std::vector<std::unique_ptr<Walker>> walkers;  ///< One for each thread at work.
+  size_t empty_below = 0;                        ///< Lengths below this are exhausted, and hold no right candidate.
+  bool is_open = false;
+};
 
 class Search {
  public:
@@ -92,10 +112,10 @@ class Search {
         break;
       }
       if (Stage& stage = stages_[*next]; stage.is_open) {
-        run_shape(*next);
+        advance(stage, *next);
       } else {
         stage.space = make_space(vocabulary_, stage.plan.recipe, problem_);
-        stage.size = forecast(problem_, stage.space, stage.next);
+        stage.size = forecast(problem_, stage.space, stage.shape);
         stage.is_open = true;
         summary_.work += stage.plan.toll;
       }
@@ -117,82 +137,94 @@ class Search {
   }
 
  private:
-  /// How one pass over a length went.
-  struct Pass {
-    bool is_complete = true;
-    bool is_truncated = false;  ///< Whether a task found more than it could keep.
-    bool learnt = false;        ///< Whether the bank grew.
-    size_t survivors = 0;       ///< Candidates that were not shown to be wrong.
-    uint64_t work = 0;
-  };
-
   bool is_out_of_budget() const { return summary_.work >= options_.work || options_.deadline.passed(); }
 
-  /// The stage whose next length is cheapest to search, of those that could still hold something better.
+  /// Whether the present shape of an open stage could hold something better, or a tie that is worth its work.
+  bool is_promising(const Stage& stage) const {
+    const size_t floor = stage.space.floor_of(stage.shape.steps, stage.shape.guards);
+    if (stage.length() > max_length_ || floor > judge_.cost_limit()) return false;
+    if (floor < judge_.cost_limit() || (options_.is_bounded && !found_right_)) return true;
+    return !stage.plan.is_scout() && (stage.work() <= kCheapForTies || (options_.wants_ties && !has_ties_));
+  }
+
+  /// The promising stage whose present shape is cheapest to search.
   std::optional<size_t> choose() {
+    // A scout is not even set up until the tiers have grown dear.
+    constexpr double kScoutsStart = 2e7;
     std::optional<size_t> best;
     double least = 0;
     for (size_t i = 0; i < stages_.size(); ++i) {
-      Stage& stage = stages_[i];
-      const size_t floor = stage.floor_of(stage.next);
-      if (stage.is_closed ||
-          (stage.is_open && (stage.length_of(stage.next) > max_length_ || floor > judge_.cost_limit())))
+      const Stage& stage = stages_[i];
+      if (stage.is_open && !is_promising(stage)) continue;
+      if (stage.size.bytes_per_thread > static_cast<double>(options_.max_bytes)) {
+        summary_.is_narrowed = true;
         continue;
-      // A scout is not even set up until the tiers have grown dear.
-      constexpr double kScoutsStart = 1e7;
-      double work = static_cast<double>(stage.plan.toll) + (stage.next.steps > stage.next.guards ? kScoutsStart : 0);
-      if (stage.is_open) {
-        work = stage.next_work();
-        const bool only_ties = floor == judge_.cost_limit() && (found_right_ || !options_.is_bounded);
-        if (only_ties && work > kCheapForTies && (!options_.wants_ties || has_ties_)) continue;
-        stage.is_closed = stage.size.bytes_per_thread > static_cast<double>(options_.max_bytes);
-        summary_.is_narrowed = summary_.is_narrowed || stage.is_closed;
       }
-      if (stage.is_closed || (best && work >= least)) continue;
+      const double to_open = static_cast<double>(stage.plan.toll) + (stage.plan.is_scout() ? kScoutsStart : 0);
+      const double work = stage.plan.reluctance() * (stage.is_open ? stage.work() : to_open);
+      if (best && work >= least) continue;
       best = i;
       least = work;
     }
     return best;
   }
 
-  void run_shape(size_t index) {
-    Stage& stage = stages_[index];
-    const Shape shape = stage.next;
-    summary_.work += static_cast<uint64_t>(stage.size.work_to_lay_out);
+  /// Runs one round of a stage.
+  void advance(Stage& stage, size_t index) {
+    if (!stage.pass) {
+      summary_.work += static_cast<uint64_t>(stage.size.work_to_lay_out);
+      stage.start_pass(false);
+    }
+    Pass& pass = stage.pass.value();
     make_room(stage);
-    Pass pass;
-    // Steps were passed over on the evidence of the old bank, so only a pass that learns nothing is exhaustive.
-    do {
-      pass = run_pass(index, false);
-    } while (pass.learnt && pass.is_complete && pass.survivors == 0);
-    if (options_.wants_ties && pass.survivors > 0 && shape.prefix() > 0) pass = run_pass(index, true);
-    if (shape.prefix() > 1 && pass.is_complete && !pass.is_truncated)
-      stage.trust = std::clamp(static_cast<double>(pass.work) / stage.size.work, 0.05, 20.0);
-    ++stage.next.steps;
-    stage.size = forecast(problem_, stage.space, stage.next);
-    if (pass.is_complete && !pass.is_truncated && pass.survivors == 0 && stage.empty_below == shape.steps)
-      ++stage.empty_below;
-    has_ties_ = has_ties_ ||
-                (found_right_ && pass.is_complete && pass.survivors > 0 && stage.plan.is_wide && shape.guards == 0);
+    const Quest quest{.shape = stage.shape, .cost_limit = judge_.cost_limit(), .wants_ties = pass.wants_ties};
+    const uint64_t work = digest(run_round(stage, pass.cursor.take(walker(stage, 0), quest, pass.round), quest), pass);
+    pass.work += work;
+    stage.spent += work;
+    pass.round = next_round(pass.round, work);
+    if (options_.on_progress)
+      options_.on_progress(
+          {.length = stage.length(), .stage = index + 1, .stages = stages_.size(), .share = pass.cursor.progress()});
+    const bool has_enough = pass.survivors >= kEnoughCandidates && !options_.wants_ties;
+    if (pass.cursor.is_done() || has_enough) end_pass(stage, pass);
   }
 
-  /// Gives a stage as many walkers as there are threads, or as fit in memory, if need be at the cost of other stages.
+  void end_pass(Stage& stage, const Pass& pass) {
+    const bool is_whole = pass.cursor.is_done() && !pass.is_truncated;
+    const bool is_next = stage.empty_below == stage.shape.steps;
+    // Steps were passed over on the evidence of the old bank, so only a pass in which it stays the same is exhaustive.
+    if (pass.survivors == 0 && (pass.learnt || (pass.is_stale && is_next))) return stage.start_pass(pass.wants_ties);
+    if (pass.survivors > 0 && options_.wants_ties && !pass.wants_ties) return stage.start_pass(true);
+    summary_.is_cut_short = summary_.is_cut_short || (pass.is_truncated && options_.deadline.passed());
+    if (is_whole && is_next && pass.survivors == 0) ++stage.empty_below;
+    if (is_whole && stage.shape.steps > 1 && pass.work > kWorkToTrust)
+      stage.trust = std::clamp(static_cast<double>(pass.work) / stage.size.work, 0.05, 30.0);
+    has_ties_ = has_ties_ || (found_right_ && pass.survivors > 0 && stage.plan.is_wide && stage.shape.guards == 0);
+    ++stage.shape.steps;
+    stage.size = forecast(problem_, stage.space, stage.shape);
+    stage.spent = 0;
+    stage.pass.reset();
+  }
+
+  /// Gives a stage a walker for each thread, or as many as fit in memory, if need be at the cost of other stages.
   /// None of that changes what is found, or the work that is counted.
   void make_room(Stage& stage) {
     const size_t threads = std::min(static_cast<size_t>(tbb::this_task_arena::max_concurrency()),
                                     tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-    const auto most = static_cast<double>(options_.max_bytes);
-    const double each = std::max(stage.size.bytes_per_thread, 1.0);
-    const auto count = static_cast<size_t>(std::clamp(most / each, 1.0, static_cast<double>(threads)));
-    summary_.is_slowed = summary_.is_slowed || count < threads;
-    stage.walkers.resize(count);
-    stage.bytes = each * static_cast<double>(count);
-    double total = 0;
-    for (const Stage& any : stages_) total += any.bytes;
+    size_t each = static_cast<size_t>(stage.size.bytes_per_thread) + 1;
+    for (const auto& walker : stage.walkers) each = std::max(each, walker ? walker->bytes() : 0);
+    if (each > options_.max_bytes) stage.walkers.clear();
+    stage.walkers.resize(std::clamp<size_t>(options_.max_bytes / each, 1, threads));
+    summary_.is_slowed = summary_.is_slowed || stage.walkers.size() < threads;
+    size_t total = each * stage.walkers.size();
     for (Stage& other : stages_) {
-      if (total <= most || &other == &stage) continue;
-      total -= std::exchange(other.bytes, 0);
-      other.walkers.clear();
+      if (&other == &stage) continue;
+      const size_t bytes = other.bytes();
+      if (total + bytes > options_.max_bytes) {
+        other.walkers.clear();
+      } else {
+        total += bytes;
+      }
     }
   }
 
@@ -212,38 +244,10 @@ class Search {
     return findings;
   }
 
-  Pass run_pass(size_t index, bool wants_ties) {
-    Stage& stage = stages_[index];
-    const Shape shape = stage.next;
-    Walker::Cursor cursor = cursor_for(stage.size, stage.trust);
-    Pass pass;
-    for (size_t count = kFirstRound; !cursor.is_done();) {
-      const unsigned limit = judge_.cost_limit();
-      const bool has_enough = pass.survivors >= kEnoughCandidates && !options_.wants_ties;
-      const bool only_ties =
-          found_right_ && !options_.wants_ties && stage.floor_of(shape) >= limit && stage.next_work() > kCheapForTies;
-      if (has_enough || only_ties || is_out_of_budget()) {
-        summary_.is_cut_short = summary_.is_cut_short || (!has_enough && !only_ties);
-        pass.is_complete = false;
-        break;
-      }
-      const Quest quest{.shape = shape, .cost_limit = limit, .wants_ties = wants_ties};
-      const uint64_t work = digest(run_round(stage, cursor.take(walker(stage, 0), quest, count), quest), pass);
-      pass.work += work;
-      count = next_round(count, work);
-      if (options_.on_progress)
-        options_.on_progress({.length = stage.length_of(shape),
-                              .stage = index + 1,
-                              .stages = stages_.size(),
-                              .share = cursor.progress()});
-    }
-    return pass;
-  }
-
   /// Rounds grow, so that threads seldom wait for one another, but stay small against the work done and the work left.
   size_t next_round(size_t count, uint64_t work) const {
     const uint64_t left = options_.work - std::min(options_.work, summary_.work);
-    const uint64_t wanted = std::min(std::max<uint64_t>(summary_.work / 4, 20'000'000), left);
+    const uint64_t wanted = std::min(std::max<uint64_t>(summary_.work / 8, 20'000'000), left);
     return std::clamp<size_t>(wanted / ((work / count) + 1), kFirstRound, std::min(4 * count, kLargestRound));
   }
 
@@ -283,6 +287,9 @@ class Search {
           bank_.add(*ruling.counterexample)) {
         learnt.push_back(*ruling.counterexample);
         pass.learnt = true;
+        for (Stage& stage : stages_) {
+          if (stage.pass) stage.pass->is_stale = true;
+        }
         return;
       }
     }

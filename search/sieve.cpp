@@ -24,16 +24,21 @@ bool Sieve::is_of_use() const {
          (sifted_ < kTrial || 4 * let_through_ < 3 * sifted_);
 }
 
-std::span<const uint32_t> Sieve::sift(const Needs& needs, size_t first, size_t last) {
+size_t Sieve::bytes() const {
+  size_t total = 0;
+  for (const auto& [key, frame] : frames_)
+    total += (kPlanes * frame.planes[0]->bytes()) + frame.backward.bytes() +
+             (sizeof(Block) * (frame.impossible.size() + frame.needed.size()));
+  return total;
+}
+
+std::span<const uint32_t> Sieve::sift(const Needs& needs, std::span<const uint32_t> moves) {
   passed_.clear();
   frame_ = nullptr;
-  absl::InlinedVector<uint32_t, kLanes> moves;
-  const size_t rest = prefix_.top().cost + space_.floor_of(2, 0);
-  for (auto number = static_cast<uint32_t>(first); number < last; ++number) {
-    const Move& move = prefix_.reach(number).move();
-    const Operation& operation = move.operation();
-    if (rest + move.cost() > cost_limit_) continue;
-    ++sifted_;
+  sifted_ += moves.size();
+  absl::InlinedVector<uint32_t, kLanes> group;
+  for (const uint32_t number : moves) {
+    const Operation& operation = prefix_.reach(number).move().operation();
     // Only the steps that give one value, in the first register file, are many enough to be worth it.
     if (operation.outputs.size() > 1 || operation.outputs[0].kind != 0) {
       passed_.push_back(number);
@@ -43,12 +48,12 @@ std::span<const uint32_t> Sieve::sift(const Needs& needs, size_t first, size_t l
       frame_ = &frame_for(operation);
       load(needs);
     }
-    moves.push_back(number);
-    if (moves.size() < kLanes) continue;
-    work_backwards(moves);
-    moves.clear();
+    group.push_back(number);
+    if (group.size() < kLanes) continue;
+    work_backwards(group);
+    group.clear();
   }
-  if (!moves.empty()) work_backwards(moves);
+  if (!group.empty()) work_backwards(group);
   if (!held_.empty()) work_forwards();
   std::ranges::sort(passed_);
   let_through_ += passed_.size();
@@ -61,7 +66,8 @@ Sieve::Frame& Sieve::frame_for(const Operation& operation) {
   Frame& frame = entry->second;
   if (!is_new) return frame;
   for (Shelves& shelves : shelves_)
-    frame.planes.push_back(std::make_unique<Layer>(space_, shelves, layer.kinds(), prefix_.value_count(), false));
+    frame.planes.emplace_back(std::make_unique<Layer>(space_, shelves, layer.kinds(), prefix_.value_count(), false))
+        ->lay_out();
   lay_out_backward(frame, layer);
   return frame;
 }

@@ -22,8 +22,9 @@ class Sieve {
   void reset(unsigned cost_limit);
   /// Whether the prefix lacks just one target, and sifting has paid so far. It does not where each example says little.
   bool is_of_use() const;
-  /// The moves from `first` to `last - 1` that pass, in order. The prefix must be explored and indexed.
-  std::span<const uint32_t> sift(const Needs& needs, size_t first, size_t last);
+  /// Those of `moves` that pass, in order. The prefix must be explored and indexed.
+  std::span<const uint32_t> sift(const Needs& needs, std::span<const uint32_t> moves);
+  size_t bytes() const;
 
  private:
   using LaneSet = lanes::LaneSet;

@@ -1,5 +1,6 @@
 #include "search/stages.hpp"
 
+#include <numeric>
 #include <ranges>
 
 #include "isa/isa.hpp"
@@ -103,10 +104,14 @@ std::vector<Scout> scouts_for(std::span<const Recipe> tiers) {
   constexpr Shape kChain{.steps = 5, .is_chain = true};
   if (tiers.size() == 1) return {};
   const Recipe bare{.admits = tiers[0].admits, .constants = {}};
-  Recipe rich = tiers[1];
+  Recipe rich = tiers[2];
   rich.admits = [](const Operation& operation) { return register_inputs(operation) <= 2; };
+  rich.is_odd = [plain = bare.admits](const Operation& operation) {
+    return !operation.immediates.empty() || !plain(operation);
+  };
   rich.solving = Solving::None;
-  return {{bare, {.steps = 4}}, {bare, kChain}, {tiers[0], kChain}, {rich, kChain}};
+  return {
+      {bare, {.steps = 4}}, {bare, kChain}, {tiers[0], kChain}, {rich, {.steps = 4, .is_chain = true, .oddities = 1}}};
 }
 
 }  // namespace
@@ -169,32 +174,43 @@ Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
       auto count = static_cast<double>(family.variants.size()) * (operation.is_commutative ? 0.5 : 1);
       for (const Operation::Place& input : operation.inputs)
         count *= input.kind == usual ? values : (is_held(input.kind) ? 0.3 : 1);
-      total += count * weigh(operation);
+      total += count * weigh(family);
     }
     return total;
   };
   const auto moves_over = [&](double values) {
-    return sum_over(space.families, values, [](const Operation&) { return 1; });
+    return sum_over(space.families, values, [](const Family&) { return 1; });
   };
   auto values = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_shelved)));
   std::vector<double> choices;
+  // The prefixes so far, by how many odd steps they have.
+  std::vector<double> prefixes(shape.oddities + 1);
+  prefixes[0] = 1;
   for (size_t step = 0; step < shape.prefix(); ++step, ++values) {
-    const double moves = moves_over(values) - (shape.is_chain && step > 0 ? moves_over(values - 1) : 0);
-    choices.push_back(std::max(1.0, (shape.is_chain ? kSurvivorsInChain : kSurvivors) * moves));
+    const auto moves = [&](bool is_odd) {
+      const auto weigh = [&](const Family& family) { return family.is_odd == is_odd ? 1 : 0; };
+      const double all = sum_over(space.families, values, weigh);
+      return shape.is_chain && step > 0 ? kSurvivorsInChain * (all - sum_over(space.families, values - 1, weigh))
+                                        : kSurvivors * all;
+    };
+    const double before = std::accumulate(prefixes.begin(), prefixes.end(), 0.0);
+    for (size_t odd = prefixes.size(); odd-- > 0;)
+      prefixes[odd] = (prefixes[odd] * std::max(1.0, moves(false))) + (odd > 0 ? prefixes[odd - 1] * moves(true) : 0);
+    choices.push_back(std::accumulate(prefixes.begin(), prefixes.end(), 0.0) / before);
   }
 
   const auto newest = [&](const std::vector<Family>& families) {
-    const auto weigh = [&](const Operation& operation) { return overhead + operation.forward.weight(); };
+    const auto weigh = [&](const Family& family) { return overhead + family.operation->forward.weight(); };
     return sum_over(families, values, weigh) - (shape.prefix() > 0 ? sum_over(families, values - 1, weigh) : 0);
   };
   double per_prefix = 200 + newest(space.tests) + (newest(space.families) * (shape.guards == 1 ? 0.3 : 1));
   if (shape.guards == 0 && shape.steps > 1) {
-    per_prefix += sum_over(space.families, values, [](const Operation& operation) {
-      return operation.role == Role::SetFlags && operation.outputs.size() > 1 ? kWorkPerTwin : 0;
+    per_prefix += sum_over(space.families, values, [&](const Family& family) {
+      return space.twins.contains(family.operation) ? kWorkPerTwin : 0;
     });
   }
   // Forward and backward rows, for each of the few shapes that a prefix can have.
-  constexpr double kBytesPerMove = 4000;
+  constexpr double kBytesPerMove = 2500;
   constexpr double kWorkPerMove = 150;
   double work = per_prefix;
   std::vector<double> per_move(choices.size());

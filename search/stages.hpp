@@ -14,6 +14,9 @@ struct Plan {
   Shape first;           ///< The shortest shape to search. A scout starts late, and so exhausts nothing.
   uint64_t toll = 0;     ///< The work of making the space.
 
+  bool is_scout() const { return first.steps > first.guards; }
+  /// What its work counts for when stages compete. The narrower a space, the likelier each of its candidates.
+  double reluctance() const { return is_scout() ? 0.5 : static_cast<double>(tier + 1); }
   bool holds(const Plan& other) const {
     return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;
   }

@@ -16,7 +16,7 @@ void Walker::start(const Quest& quest, const std::vector<uint32_t>& path) {
   constexpr size_t kMostTies = 4096;
   quest_ = quest;
   findings_ = {.room = quest.wants_ties ? kMostTies : kMostCandidates};
-  prefix_.work = next_look_ = 0;
+  prefix_.work = 0;
   finisher_.reset(quest.cost_limit, findings_);
   chooser_.reset(quest.cost_limit, findings_);
   sieve_.reset(quest.cost_limit);
@@ -29,6 +29,13 @@ void Walker::start(const Quest& quest, const std::vector<uint32_t>& path) {
   }
 }
 
+bool Walker::is_allowed(const Layer::Forward& move) const {
+  const Shape& shape = quest_.shape;
+  const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.guards);
+  return prefix_.top().cost + move.cost() + floor <= quest_.cost_limit &&
+         (!move.is_odd || prefix_.top().oddities < shape.oddities);
+}
+
 bool Walker::enter(size_t move) {
   prefix_.explore();
   prefix_.index();
@@ -36,8 +43,7 @@ bool Walker::enter(size_t move) {
   const Reach reach = prefix_.reach(move);
   const size_t left = shape.steps - prefix_.depth() - 1;
   const bool must_give_target = reach.move().operation().must_give_target();
-  if (prefix_.top().cost + reach.move().cost() + space_.floor_of(left, shape.guards) > quest_.cost_limit ||
-      prefix_.is_at_hand(reach) || (!quest_.wants_ties && prefix_.is_made_earlier(reach)))
+  if (!is_allowed(reach.move()) || prefix_.is_at_hand(reach) || (!quest_.wants_ties && prefix_.is_made_earlier(reach)))
     return false;
   const unsigned missing = prefix_.top().missing;
   prefix_.push(reach.move(), &reach);
@@ -68,19 +74,10 @@ void Walker::finish() {
   }
 }
 
-bool Walker::must_stop() {
-  constexpr uint64_t kWorkBetweenLooks = 1'000'000;
-  if (prefix_.work >= next_look_) {
-    next_look_ = prefix_.work + kWorkBetweenLooks;
-    findings_.is_truncated = findings_.is_truncated || deadline_.passed();
-  }
-  return findings_.is_truncated;
-}
-
 void Walker::walk(size_t first, size_t last) {
   const bool ends_prefix = prefix_.depth() + 1 == quest_.shape.prefix();
   const auto visit = [&](size_t move) {
-    if (must_stop() || !enter(move)) return;
+    if (findings_.must_stop(prefix_.work) || !enter(move)) return;
     ends_prefix ? finish() : walk(first_after(move), prefix_.move_count());
     leave();
   };
@@ -88,7 +85,11 @@ void Walker::walk(size_t first, size_t last) {
   if (ends_prefix && prefix_.depth() > 0 && quest_.shape.guards == 0 && sieve_.is_of_use()) {
     prefix_.explore();
     prefix_.index();
-    std::ranges::for_each(sieve_.sift(finisher_.needs_of(prefix_.key_target()), first, last), visit);
+    moves_.clear();
+    for (auto move = static_cast<uint32_t>(first); move < last; ++move) {
+      if (is_allowed(prefix_.reach(move).move())) moves_.push_back(move);
+    }
+    if (!moves_.empty()) std::ranges::for_each(sieve_.sift(finisher_.needs_of(prefix_.key_target()), moves_), visit);
   } else {
     for (size_t move = first; move < last && !findings_.is_truncated; ++move) visit(move);
   }
@@ -96,8 +97,8 @@ void Walker::walk(size_t first, size_t last) {
 
 Findings Walker::run(const Task& task, const Quest& quest, const Deadline& deadline) {
   if (deadline.passed()) return {.is_truncated = true};
-  deadline_ = deadline;
   start(quest, task.path);
+  findings_.deadline = deadline;
   quest.shape.prefix() == 0 ? finish() : walk(task.first, task.last);
   findings_.work = prefix_.work;
   return std::move(findings_);

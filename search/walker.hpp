@@ -12,6 +12,7 @@ struct Shape {
   size_t steps = 0;       ///< Tests aside.
   size_t guards = 0;      ///< How many of the last run under a test.
   bool is_chain = false;  ///< Whether each step of the prefix reads the one before it.
+  size_t oddities = 0;    ///< How many steps of the prefix may be of odd families.
 
   /// The steps that are enumerated. The others are worked out from the goal.
   size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
@@ -45,6 +46,8 @@ class Walker {
   /// What it finds, and the work that it counts, depend on nothing but the arguments and the bank.
   Findings run(const Task& task, const Quest& quest, const Deadline& deadline);
 
+  size_t bytes() const { return prefix_.bytes() + sieve_.bytes(); }
+
   /// Hands out the tasks of one shape, in order.
   class Cursor {
    public:
@@ -70,13 +73,13 @@ class Walker {
   void start(const Quest& quest, const std::vector<uint32_t>& path);
   /// Goes through all candidates that go on with one of these moves.
   void walk(size_t first, size_t last);
+  bool is_allowed(const Layer::Forward& move) const;
   /// Takes a move as the next step of a candidate, unless it can be passed over.
   bool enter(size_t move);
   /// The first move that may follow the one that was just entered.
   size_t first_after(size_t move) const { return quest_.shape.is_chain ? prefix_.top().first_move : move + 1; }
   void finish();
   void leave();
-  bool must_stop();
 
   const Space& space_;
   Prefix prefix_;
@@ -86,8 +89,7 @@ class Walker {
   size_t most_inputs_ = 0;
   Quest quest_;
   Findings findings_;
-  Deadline deadline_;
-  uint64_t next_look_ = 0;  ///< At the clock, by the work done.
+  std::vector<uint32_t> moves_;  ///< Those that go to the sieve.
 };
 
 }  // namespace whittle::search

@@ -70,4 +70,10 @@ std::span<const Source> Batch::add(const Program& program, std::span<const Sourc
   return outputs_;
 }
 
+size_t Batch::bytes() const {
+  size_t total = sweeps_.capacity() * sizeof(Sweep);
+  for (const std::vector<Row>& rows : scratch_) total += rows.size() * sizeof(Row);
+  return total;
+}
+
 }  // namespace whittle::lanes

@@ -37,6 +37,7 @@ class Batch {
 
   /// The work of a run in which every gate is shut.
   size_t work() const { return work_; }
+  size_t bytes() const;
 
  private:
   Source emit(Code code, const std::array<Source, 3>& args, size_t count, Row* results);

@@ -276,12 +276,6 @@ class Lowering : public Builder {
 
 }  // namespace
 
-unsigned weight_of(Code code) {
-  if (code == Code::Div) return 12;
-  if (code == Code::Clz) return 2;
-  return code == Code::MulHigh || code == Code::Popcount ? 3 : 1;
-}
-
 unsigned Program::weight() const {
   unsigned total = 0;
   for (const Step& step : steps) total += weight_of(step.code);

@@ -50,7 +50,11 @@ struct Program {
   unsigned weight() const;
 };
 
-unsigned weight_of(Code code);
+constexpr unsigned weight_of(Code code) {
+  if (code == Code::Div) return 12;
+  if (code == Code::Clz) return 2;
+  return code == Code::MulHigh || code == Code::Popcount ? 3 : 1;
+}
 
 /// Inputs are variables and, like outputs, have at most 32 bits. In between, terms may be wider, but must not be
 /// divided, counted or shifted by a variable there: that throws `Unsupported`.

@@ -1,5 +1,6 @@
 #include "common/simd.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <hwy/targets.h>
 
 #include "lanes/batch.hpp"
@@ -8,6 +9,14 @@
 #include "term/walk.hpp"
 
 namespace whittle::test {
+
+void with_each_kernel_set(const std::function<void()>& action) {
+  const absl::Cleanup restore = [] { hwy::SetSupportedTargetsForTest(0); };
+  for (const int64_t kernels : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(kernels);
+    action();
+  }
+}
 
 bool kernels_agree(const term::Term& term, uint64_t seed) {
   constexpr size_t kRows = 3;
@@ -29,13 +38,11 @@ bool kernels_agree(const term::Term& term, uint64_t seed) {
   std::ranges::transform(inputs, sources.begin(), [](const Rows& rows) { return lanes::each(rows.data()); });
 
   bool agrees = true;
-  for (const int64_t kernels : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(kernels);
+  with_each_kernel_set([&] {
     Rows got;
     lanes::Batch().run(program, sources, kRows, std::array{got.data()});
     agrees = agrees && got == expected;
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
   return agrees;
 }
 

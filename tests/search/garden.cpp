@@ -1,0 +1,248 @@
+#include "garden.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "isa/isa.hpp"
+
+namespace whittle::test {
+namespace {
+
+using search::Candidate;
+using search::Example;
+using search::Problem;
+
+std::string spelling_of(const Candidate& candidate, size_t inputs) {
+  std::vector<std::string> values;
+  while (values.size() < inputs) values.push_back(fmt::format("x{}", values.size()));
+  for (const auto& [variant, reads, guard] : candidate.steps) {
+    std::vector<std::string> operands(reads.size());
+    std::ranges::transform(reads, operands.begin(), [&](size_t value) { return values[value]; });
+    if (variant.operation->is_commutative) std::sort(operands.begin(), operands.begin() + 2);
+    for (size_t output = 0; output < variant.operation->outputs.size(); ++output)
+      values.push_back(fmt::format("{}.{}({}; {})", variant.operation->form->mnemonic, output,
+                                   fmt::join(operands, ", "), fmt::join(variant.parameters, ", ")));
+  }
+  std::string text;
+  for (const size_t result : candidate.results) text += values[result];
+  return text;
+}
+
+/// A random program as it grows.
+struct Seedling {
+  term::Random& random;
+  std::vector<Problem::Value> values;
+  Candidate program{};
+
+  /// The value of a kind that is `skip` before the newest.
+  size_t pick(search::Kind kind, size_t skip) const {
+    for (size_t value = values.size(); value-- > 0;) {
+      if (values[value].kind == kind && skip-- == 0) return value;
+    }
+    return SIZE_MAX;
+  }
+
+  /// Adds a step whose last output is of the kind `last`, if one is given.
+  void grow(const std::vector<search::Family>& families, std::optional<search::Kind> last = std::nullopt,
+            size_t most_outputs = SIZE_MAX) {
+    for (;;) {
+      const search::Family& family = random.pick(families);
+      const search::Operation& operation = *family.operation;
+      Candidate::Step step{.variant = random.pick(family.variants), .inputs = {}};
+      // Recent values are preferred, so that most steps count.
+      for (const auto& input : operation.inputs)
+        step.inputs.push_back(pick(input.kind, step.inputs.empty() ? random.below(3) / 2 : random.below(4)));
+      if (std::ranges::count(step.inputs, SIZE_MAX) > 0 || (last && operation.outputs.back().kind != last) ||
+          operation.outputs.size() > most_outputs)
+        continue;
+      for (const auto& output : operation.outputs)
+        values.push_back({.kind = output.kind, .width = output.term.width()});
+      program.steps.push_back(std::move(step));
+      return;
+    }
+  }
+
+  bool has_idle_step() const {
+    std::set<size_t> used(program.results.begin(), program.results.end());
+    for (const auto& [variant, reads, guard] : program.steps) {
+      used.insert(reads.begin(), reads.end());
+      if (guard) used.insert({guard->test, guard->otherwise});
+    }
+    size_t end = values.size();
+    return std::ranges::any_of(std::views::reverse(program.steps), [&](const Candidate::Step& step) {
+      const size_t last = std::exchange(end, end - step.variant.operation->outputs.size());
+      return used.lower_bound(end) == used.lower_bound(last);
+    });
+  }
+
+  /// Whether a word is constant, or the same as another.
+  bool has_dull_value(size_t inputs, search::Kind kind) const {
+    Candidate words{.steps = program.steps, .results = {}};
+    for (size_t value = 0; value < values.size(); ++value) {
+      if (values[value].kind == kind) words.results.push_back(value);
+    }
+    std::vector<std::vector<search::Word>> histories(words.results.size());
+    for (int i = 0; i < 8; ++i) {
+      std::vector<search::Word> given(inputs);
+      for (search::Word& word : given) word = static_cast<search::Word>(random.edgy(values[0].width));
+      const std::vector<search::Word> got = search::outputs_of(words, given);
+      for (size_t value = 0; value < got.size(); ++value) histories[value].push_back(got[value]);
+    }
+    return std::ranges::any_of(histories, [&](const std::vector<search::Word>& history) {
+      return std::ranges::count(histories, history) > 1 || std::ranges::min(history) == std::ranges::max(history);
+    });
+  }
+};
+
+}  // namespace
+
+unsigned cost_of(const Candidate& candidate) {
+  unsigned cost = 0;
+  for (const Candidate::Step& step : candidate.steps) cost += step.variant.least_cost;
+  return cost;
+}
+
+ExampleJudge::ExampleJudge(const Problem& problem, bool wants_ties)
+    : problem_(problem), wants_ties_(wants_ties), examples_(search::make_examples(problem)) {
+  term::Random random(10);
+  for (int i = 0; i < 300; ++i) {
+    std::vector<search::Word> inputs;
+    inputs.reserve(problem.inputs.size());
+    for (const Problem::Value& input : problem.inputs)
+      inputs.push_back(static_cast<search::Word>(random.edgy(input.width)));
+    if (const auto example = problem.sample(inputs)) examples_.push_back(*example);
+  }
+}
+
+search::Judge::Ruling ExampleJudge::consider(const Candidate& candidate) {
+  ++considered;
+  const unsigned cost = cost_of(candidate);
+  if (cost > cost_limit()) return {};
+  for (const Example& example : examples_) {
+    if (!search::passes(problem_, candidate, example)) return {.kind = Ruling::Kind::Wrong, .counterexample = example};
+  }
+  if (cost < std::exchange(cheapest, cost)) ties.clear();
+  ties.insert(spelling_of(candidate, problem_.inputs.size()));
+  return {.kind = Ruling::Kind::Right};
+}
+
+Garden::Garden(const isa::Target& target, const Mnemonics& mnemonics, std::vector<search::Word> constants,
+               sim::Goal goal)
+    : target_(target),
+      model_(target),
+      vocabulary_(model_, *target.isa, goal, mnemonics),
+      space_(search::make_space(vocabulary_, {.constants = constants})),
+      kind_(target.isa->registers[target.abi.link].file) {
+  options.constants = std::move(constants);
+  options.is_bounded = true;
+}
+
+Garden::Plant Garden::plant(term::Random& random, size_t length, Crop crop, size_t inputs) const {
+  for (;;) {
+    if (std::optional<Plant> grown = sow(random, length, crop, inputs)) return std::move(*grown);
+  }
+}
+
+std::optional<Garden::Plant> Garden::sow(term::Random& random, size_t length, Crop crop, size_t inputs) const {
+  const bool wants_flags = crop == Crop::Flags || crop == Crop::WordAndFlags;
+  const bool has_test = crop == Crop::Truth || crop == Crop::GuardedWord;
+  Problem problem{.inputs = std::vector(inputs, Problem::Value{.kind = kind_, .width = target_.isa->word})};
+  Seedling seedling{.random = random, .values = problem.inputs};
+  Candidate& program = seedling.program;
+  const size_t plain = length - (has_test ? 1 : 0);
+  while (program.steps.size() < plain) {
+    const bool sets_flags = program.steps.size() + 1 == plain &&
+                            (wants_flags || (has_test && space_.tests[0].operation->involves(search::kFlags)));
+    seedling.grow(space_.families, sets_flags ? std::optional(search::kFlags) : std::nullopt);
+  }
+  if (has_test) seedling.grow(space_.tests);
+  if (crop == Crop::GuardedWord) {
+    const Candidate::Step::Guard guard{.test = seedling.values.size() - 1, .otherwise = seedling.pick(kind_, 0)};
+    seedling.grow(space_.families, kind_, 1);
+    program.steps.back().guard = guard;
+  }
+  if (crop == Crop::Truth) problem.takes_test = [](const search::Operation&) { return true; };
+  if (crop != Crop::Flags && crop != Crop::Truth) program.results.push_back(seedling.pick(kind_, 0));
+  if (crop == Crop::TwoWords) program.results.push_back(seedling.pick(kind_, 1));
+  if (wants_flags || crop == Crop::Truth) program.results.push_back(seedling.values.size() - 1);
+  if (seedling.has_idle_step() || seedling.has_dull_value(inputs, kind_)) return std::nullopt;
+  for (const size_t result : program.results) problem.outputs.push_back(seedling.values[result]);
+  if (crop == Crop::SomeBits || wants_flags) {
+    Problem::Value& last = problem.outputs.back();
+    last.demanded = static_cast<search::Word>(random.edgy(last.width) & term::ones(last.width));
+    last.demanded |= 1U << random.below(last.width);
+  }
+  problem.sample = [program, outputs = problem.outputs](const std::vector<search::Word>& given) {
+    Example example{.inputs = given, .outputs = search::outputs_of(program, given)};
+    for (size_t i = 0; i < outputs.size(); ++i) example.outputs[i] &= outputs[i].demanded;
+    return std::optional(example);
+  };
+  return Plant{.problem = std::move(problem), .cost = cost_of(program)};
+}
+
+search::Summary Garden::search(const Problem& problem, search::Judge& judge, size_t length) {
+  options.max_length = length;
+  return search::search(problem, vocabulary_, judge, options);
+}
+
+void Garden::enumerate_plainly(const Problem& problem, search::Judge& judge, size_t length) {
+  const search::Bank bank(search::make_examples(problem));
+  values_.clear();
+  values_.reserve(64);
+  for (size_t i = 0; i < problem.inputs.size(); ++i) values_.emplace_back(kind_, *bank.input(i));
+  for (size_t steps = 0; steps <= length; ++steps) extend(steps, bank, judge);
+}
+
+void Garden::extend(size_t left, const search::Bank& bank, search::Judge& judge) {
+  if (left == 0) {
+    choose_results(bank, judge);
+    return;
+  }
+  for (const search::Family& family : space_.families) {
+    for (size_t i = 0; i < family.variants.size(); ++i) {
+      trial_.steps.push_back({.variant = family.variants[i], .inputs = {}});
+      if (cost_of(trial_) + left - 1 <= judge.cost_limit()) choose_inputs(family, i, left, bank, judge);
+      trial_.steps.pop_back();
+    }
+  }
+}
+
+void Garden::choose_inputs(const search::Family& family, size_t variant, size_t left, const search::Bank& bank,
+                           search::Judge& judge) {
+  const search::Operation& operation = *family.operation;
+  const size_t count = values_.size();
+  if (const size_t chosen = trial_.steps.back().inputs.size(); chosen < operation.inputs.size()) {
+    for (size_t value = 0; value < count; ++value) {
+      if (values_[value].first != operation.inputs[chosen].kind) continue;
+      trial_.steps.back().inputs.push_back(value);
+      choose_inputs(family, variant, left, bank, judge);
+      trial_.steps.back().inputs.pop_back();
+    }
+    return;
+  }
+  sources_.clear();
+  for (const size_t value : trial_.steps.back().inputs) sources_.push_back(lanes::same(values_[value].second));
+  for (size_t i = 0; i < operation.parameters.size(); ++i)
+    sources_.push_back(lanes::same(family.parameter(i)[variant]));
+  const std::span<const lanes::Source> outputs = batch_.run(operation.forward, sources_, 1);
+  for (size_t i = 0; i < outputs.size(); ++i) values_.emplace_back(operation.outputs[i].kind, outputs[i][0]);
+  extend(left - 1, bank, judge);
+  values_.resize(count);
+}
+
+void Garden::choose_results(const search::Bank& bank, search::Judge& judge) {
+  const size_t output = trial_.results.size();
+  if (output == bank.examples()[0].outputs.size()) {
+    judge.consider(trial_);
+    return;
+  }
+  for (size_t value = 0; value < values_.size(); ++value) {
+    if (values_[value].second.lane != bank.output(output)->lane || values_[value].first != kind_) continue;
+    trial_.results.push_back(value);
+    choose_results(bank, judge);
+    trial_.results.pop_back();
+  }
+}
+
+}  // namespace whittle::test

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <set>
+
+#include "lanes/batch.hpp"
+#include "search/examples.hpp"
+#include "search/search.hpp"
+#include "term/random.hpp"
+
+namespace whittle::test {
+
+/// The least that a candidate's steps cost together.
+unsigned cost_of(const search::Candidate& candidate);
+
+/// Judges by a large set of examples, and remembers the cheapest candidates that pass them.
+class ExampleJudge : public search::Judge {
+ public:
+  explicit ExampleJudge(const search::Problem& problem, bool wants_ties = false);
+
+  Ruling consider(const search::Candidate& candidate) override;
+  unsigned cost_limit() const override { return wants_ties_ ? cheapest : std::max(cheapest, 1U) - 1; }
+
+  unsigned cheapest = 1000;
+  std::set<std::string> ties;  ///< Spelled the same whatever the order of their steps.
+  int considered = 0;
+
+ private:
+  const search::Problem& problem_;
+  bool wants_ties_;
+  std::vector<search::Example> examples_;
+};
+
+/// What is wanted of a planted program.
+enum class Crop : uint8_t { Word, TwoWords, SomeBits, Flags, WordAndFlags, Truth, GuardedWord };
+
+using Mnemonics = std::vector<std::string>;
+
+/// A small space, and random programs from it as goals.
+class Garden {
+ public:
+  struct Plant {
+    search::Problem problem;
+    unsigned cost = 0;  ///< Of the program that it came from.
+  };
+
+  Garden(const isa::Target& target, const Mnemonics& mnemonics, std::vector<search::Word> constants,
+         sim::Goal goal = sim::Goal::Length);
+
+  /// The function that a random program of `length` steps computes. A guard's test is not counted.
+  Plant plant(term::Random& random, size_t length, Crop crop = Crop::Word, size_t inputs = 2) const;
+  search::Summary search(const search::Problem& problem, search::Judge& judge, size_t length);
+  /// Brings every sequence of up to `length` steps that is within its limit, and right on a few examples, to the judge.
+  void enumerate_plainly(const search::Problem& problem, search::Judge& judge, size_t length);
+
+  search::Options options;
+
+ private:
+  /// Gives nothing if the program has a step that plainly does no good.
+  std::optional<Plant> sow(term::Random& random, size_t length, Crop crop, size_t inputs) const;
+  void extend(size_t left, const search::Bank& bank, search::Judge& judge);
+  void choose_inputs(const search::Family& family, size_t variant, size_t left, const search::Bank& bank,
+                     search::Judge& judge);
+  void choose_results(const search::Bank& bank, search::Judge& judge);
+
+  const isa::Target& target_;
+  sim::Model model_;
+  search::Vocabulary vocabulary_;
+  search::Space space_;
+  search::Kind kind_;
+  std::vector<std::pair<search::Kind, lanes::Row>> values_;
+  std::vector<lanes::Source> sources_;
+  search::Candidate trial_;
+  lanes::Batch batch_;
+};
+
+}  // namespace whittle::test
