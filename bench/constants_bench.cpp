@@ -33,7 +33,7 @@ void against_compiler(benchmark::State& state, const std::string& target, const 
   const std::string path = folder.write("constants.c", source_of(expressions));
   while (state.KeepRunning()) {
     const Finished run =
-        run_program({program_folder() / "whittle", "search", path, "-t", target, "--effort", "60", "--json"});
+        run_program({program_folder() / "whittle", "search", path, "-t", target, "--effort", "60", "--json", "-"});
     const nlohmann::json report = nlohmann::json::parse(run.output);
     for (const nlohmann::json& function : report["files"][0]["functions"]) {
       const nlohmann::json& theirs = function["original"];

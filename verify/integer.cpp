@@ -211,10 +211,28 @@ class Encoder {
     return algebra_.define(fmt::format("({} {} 0)", relation, algebra_.text(difference.sum)));
   }
 
+  /// A word that is read both as signed and as unsigned leaves its sign times the modulus in a sum. Where only that
+  /// keeps the coefficients from having a common factor, this gives a congruent sum without it.
+  Integer with_common_factor(Integer value, const Big& modulus) const {
+    constexpr size_t kMostTerms = 16;
+    if (value.sum.size() > kMostTerms) return value;
+    for (const auto& [odd_one, coefficient] : value.sum) {
+      Big others = 0;
+      for (const auto& [monomial, other] : value.sum) others = monomial == odd_one ? others : Big(gcd(others, other));
+      if (others == 0 || coefficient % others == 0) continue;
+      for (const Big& change : {modulus, Big(-modulus)}) {
+        const Polynomial term{{odd_one, change}};
+        if ((coefficient + change) % others == 0) return value + Integer{.sum = term, .range = algebra_.range_of(term)};
+      }
+    }
+    return value;
+  }
+
   std::string equation(const Term& a, const Term& b) {
     Big modulus = power_of_two(a.width());
     Integer difference = congruent(a) - congruent(b);
     if (residue(difference.sum, modulus).empty()) return "true";
+    difference = with_common_factor(std::move(difference), modulus);
     // Equal multiples of equal values are equal, but only a common factor that is taken out lets the solver see it.
     Big common = 0;
     for (const auto& [monomial, coefficient] : difference.sum) common = gcd(common, coefficient);

@@ -62,6 +62,8 @@ class Algebra {
   Integer quotient(const Integer& value, const Big& divisor);
   Integer modulo(const Integer& value, const Big& modulus);
 
+  Range range_of(const Polynomial& sum) const;
+
   /// In SMT-LIB.
   std::string text(const Polynomial& sum);
   /// A short name for a formula.
@@ -77,7 +79,7 @@ class Algebra {
   };
 
   static bool is_bit(const Atom& atom) { return atom.range.within(0, 1); }
-  Range range_of(const Polynomial& sum) const;
+
   std::string text(const Monomial& monomial);
   Integer quotient_atom(Polynomial sum, Big divisor, const Range& known);
 

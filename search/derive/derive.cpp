@@ -94,7 +94,9 @@ class Deriver {
       drafts = extended(drafts, ways_to(subjects[output], plans[output], maker, inputs));
     const size_t before = examples_.size();
     for (const Values& draft : drafts) {
-      if (examples_.size() > before || options_.deadline.passed() || price_of(draft) >= bound()) break;
+      // The first is what the work was done for.
+      const bool is_over = &draft == drafts.data() ? options_.deadline.passed() : meter_.is_spent();
+      if (is_over || examples_.size() > before || price_of(draft) >= bound()) break;
       if (const std::optional<Candidate> candidate = candidate_of(draft, inputs.size(), zero)) present(*candidate);
     }
     return examples_.size() > before;

@@ -243,8 +243,8 @@ TEST_CASE("derive divides by multiplying, and that is proved") {
       INFO(name << " " << divisor);
       CHECK(machine.length(term::binary(Op::UDiv, x(), word(divisor))) <= product + 4);
       CHECK(machine.length(term::binary(Op::SDiv, x(), word(i % 2 == 0 ? divisor : -divisor))) <= product + 4);
-      CHECK(machine.length(term::binary(i % 2 == 0 ? Op::URem : Op::SRem, x(), word(divisor))) <=
-            product + plain_constant(name) + 6);
+      for (const Op op : {Op::URem, Op::SRem})
+        CHECK(machine.length(term::binary(op, x(), word(divisor))) <= product + plain_constant(name) + 6);
     }
     CHECK(machine.length(term::binary(Op::SDiv, x(), word(2))) <= 3);
     CHECK(machine.length(term::binary(Op::SRem, x(), word(64))) <= 6);
