@@ -98,6 +98,17 @@ void probe_origin(const Problem& problem, Pool& pool) {
   }
 }
 
+/// A function often has a special result where its inputs are at their extremes.
+void probe_corners(const Problem& problem, Pool& pool) {
+  for (const auto corner : {term::ones, term::sign_bit}) {
+    std::vector<Word> inputs(problem.inputs.size());
+    std::ranges::transform(problem.inputs, inputs.begin(),
+                           [&](const Problem::Value& input) { return static_cast<Word>(corner(input.width)); });
+    const std::optional<Example> example = problem.sample(inputs);
+    for (size_t i = 0; example && i < example->outputs.size(); ++i) pool.add(example->outputs[i], 2);
+  }
+}
+
 void study_results(std::span<const Example> examples, size_t output, Pool& pool) {
   Word any = 0;
   Word all = ~Word{0};
@@ -145,6 +156,7 @@ std::vector<Word> likely_constants(const Problem& problem, std::span<const Examp
   for (const Bits usual : {Bits{1}, ~Bits{0}, Bits{word - 1}}) pool.add(usual, -1);
   for (const Word hint : problem.hints) pool.add_family(hint, 0);
   probe_origin(problem, pool);
+  probe_corners(problem, pool);
   for (size_t i = 0; i < problem.outputs.size(); ++i) study_results(examples, i, pool);
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
     if (!problem.inputs[i].is_constant && is_held(problem.inputs[i].kind)) probe_bits(problem, examples, i, pool);

@@ -97,6 +97,9 @@ class Search {
       : problem_(problem), vocabulary_(vocabulary), judge_(judge), options_(options), bank_(std::move(examples)) {
     constexpr uint64_t kSetUpWork = 2'000'000;
     summary_.work = kSetUpWork;
+    // The rest of the program needs memory too.
+    constexpr size_t kMostBytesForOthers = size_t{256} << 20;
+    max_bytes_ = std::max(options.max_bytes / 4, options.max_bytes - std::min(options.max_bytes, kMostBytesForOthers));
     size_t most_outputs = 1;
     for (const Operation& operation : vocabulary.operations())
       most_outputs = std::max(most_outputs, operation.outputs.size());
@@ -156,7 +159,7 @@ class Search {
     for (size_t i = 0; i < stages_.size(); ++i) {
       const Stage& stage = stages_[i];
       if (stage.is_open && !is_promising(stage)) continue;
-      if (stage.size.bytes_per_thread > static_cast<double>(options_.max_bytes)) {
+      if (stage.size.bytes_per_thread > static_cast<double>(max_bytes_)) {
         summary_.is_narrowed = true;
         continue;
       }
@@ -213,14 +216,14 @@ class Search {
                                     tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
     size_t each = static_cast<size_t>(stage.size.bytes_per_thread) + 1;
     for (const auto& walker : stage.walkers) each = std::max(each, walker ? walker->bytes() : 0);
-    if (each > options_.max_bytes) stage.walkers.clear();
-    stage.walkers.resize(std::clamp<size_t>(options_.max_bytes / each, 1, threads));
+    if (each > max_bytes_) stage.walkers.clear();
+    stage.walkers.resize(std::clamp<size_t>(max_bytes_ / each, 1, threads));
     summary_.is_slowed = summary_.is_slowed || stage.walkers.size() < threads;
     size_t total = each * stage.walkers.size();
     for (Stage& other : stages_) {
       if (&other == &stage) continue;
       const size_t bytes = other.bytes();
-      if (total + bytes > options_.max_bytes) {
+      if (total + bytes > max_bytes_) {
         other.walkers.clear();
       } else {
         total += bytes;
@@ -302,6 +305,7 @@ class Search {
   const Options& options_;
   Bank bank_;
   size_t max_length_ = 0;
+  size_t max_bytes_ = 0;  ///< For the walkers.
   std::deque<Stage> stages_;
   std::set<std::vector<uint64_t>> seen_;
   bool found_right_ = false;

@@ -96,6 +96,7 @@ std::vector<Recipe> tiers_for(const Problem& problem, std::span<const Example> e
 /// A narrow space in which to look for code that is too long for any tier.
 struct Scout {
   Recipe recipe;
+  size_t tier = 0;  ///< That it takes its constants from.
   Shape first;
 };
 
@@ -110,8 +111,10 @@ std::vector<Scout> scouts_for(std::span<const Recipe> tiers) {
     return !operation.immediates.empty() || !plain(operation);
   };
   rich.solving = Solving::None;
-  return {
-      {bare, {.steps = 4}}, {bare, kChain}, {tiers[0], kChain}, {rich, {.steps = 4, .is_chain = true, .oddities = 1}}};
+  return {{bare, 0, {.steps = 4}},
+          {bare, 0, kChain},
+          {tiers[0], 0, kChain},
+          {rich, 2, {.steps = 4, .is_chain = true, .oddities = 1}}};
 }
 
 }  // namespace
@@ -154,7 +157,7 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
       add(tiers[tier], tier, has_flags, {.steps = guards, .guards = guards});
   }
   if (options.is_bounded) return plans;
-  for (const auto& [recipe, first] : scouts_for(tiers)) add(recipe, 0, needs_flags, first);
+  for (const auto& [recipe, tier, first] : scouts_for(tiers)) add(recipe, tier, needs_flags, first);
   return plans;
 }
 

@@ -16,7 +16,7 @@ struct Plan {
 
   bool is_scout() const { return first.steps > first.guards; }
   /// What its work counts for when stages compete. The narrower a space, the likelier each of its candidates.
-  double reluctance() const { return is_scout() ? 0.5 : static_cast<double>(tier + 1); }
+  double reluctance() const { return static_cast<double>(tier + 1) / (is_scout() ? 2 : 1); }
   bool holds(const Plan& other) const {
     return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;
   }

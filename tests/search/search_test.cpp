@@ -174,7 +174,7 @@ TEST_CASE("a planted program whose last step runs under a test is always matched
 }
 
 TEST_CASE("the outcome does not depend on the number of threads, even at the memory limit") {
-  const size_t max_bytes = GENERATE(search::Options().max_bytes, size_t{1} << 20);
+  const size_t max_bytes = GENERATE(search::Options().max_bytes, size_t{4} << 20);
   const auto with = [&](int threads) { return tbb::task_arena(threads).execute([&] { return outcomes(max_bytes); }); };
   CHECK(with(1) == with(2));
 }
