@@ -1,10 +1,11 @@
 #include "verify/behaviour.hpp"
 
+#include <ranges>
+
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 #include "verify/world.hpp"
-#include <ranges>
 
 namespace whittle::verify {
 namespace {
@@ -30,10 +31,11 @@ class Executor {
         isa_(*function.isa),
         abi_(contract.target->abi),
         flow_(function, *contract.target),
-        setting_(setting), loops_(flow_.loops()), world_(contract, setting) {}
+        setting_(setting),
+        loops_(flow_.loops()),
+        world_(contract, setting) {}
 
   Behaviour run() {
-    
     if (function_.steps.size() > kMaxSteps)
       throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxSteps));
     Bits offset = 0;
@@ -90,15 +92,24 @@ class Executor {
     }
   }
 
-  size_t number_of_loop(size_t head) const { return static_cast<size_t>(std::ranges::find(loops_, head, &code::Loop::head) - loops_.begin()); }
-  RegSet carried_by(size_t number) const { return number < setting_.carried.size() ? setting_.carried[number] : RegSet(); }
+  size_t number_of_loop(size_t head) const {
+    return static_cast<size_t>(std::ranges::find(loops_, head, &code::Loop::head) - loops_.begin());
+  }
+  std::span<const Carried> carried_by(size_t number) const {
+    return number < setting_.carried.size() ? setting_.carried[number] : std::span<const Carried>();
+  }
 
   void show_at_head(const State& state, size_t number, std::string_view way) {
     const std::string place = fmt::format("on {} loop {}", way, number + 1);
     world_.observe("whether control is " + place, state.guard, term::truth(true), term::truth(true));
     world_.observe("the number of calls " + place, state.guard, state.calls, state.guard);
-    world_.observe("the stack in use " + place, state.guard, term::like(isa_.pc, static_cast<Bits>(state.depth)), state.guard);
-    show_registers(state, ' ' + place, state.guard, carried_by(number));
+    world_.observe("the stack in use " + place, state.guard, term::like(isa_.pc, static_cast<Bits>(state.depth)),
+                   state.guard);
+    for (const Carried& carried : carried_by(number)) {
+      world_.leak(state.registers[carried.reg]);
+      if (!carried.shown.empty())
+        world_.observe(carried.shown + ' ' + place, state.guard, state.registers[carried.reg], state.guard);
+    }
     world_.show_memory(world_.without_saves(state), place, state.guard, true);
   }
 
@@ -107,14 +118,14 @@ class Executor {
     const size_t number = number_of_loop(head);
     world_.behaviour().only_returns = false;
     show_at_head(state, number, "entering");
-    const RegSet carried = carried_by(number);
-    const RegSet changed = contract_.changed_in(loops_[number], function_, flow_) | carried;
-    for (const Reg reg : isa::members(RegSet(changed).reset(abi_.stack_pointer))) {
-      Term& value = state.registers[reg];
-      if (carried[reg]) world_.leak(value);
-      const char* const owner = setting_.is_interrupted ? "new " : "old ";
-      value = term::variable(fmt::format("@{}{} in loop {}", carried[reg] ? "" : owner, isa_.registers[reg].name, number + 1), value.width());
-    }
+    world_.behaviour().heads[number].entering = state.registers;
+    const auto rename = [&](Reg reg, const std::string& name) {
+      state.registers[reg] =
+          term::variable(fmt::format("@{} in loop {}", name, number + 1), state.registers[reg].width());
+    };
+    for (const Reg reg : isa::members(contract_.changed_in(loops_[number], function_, flow_).reset(abi_.stack_pointer)))
+      rename(reg, (setting_.is_interrupted ? "new " : "old ") + isa_.registers[reg].name);
+    for (const Carried& carried : carried_by(number)) rename(carried.reg, carried.value);
     world_.yield_to_callee(state);
     if (!at_heads_.emplace(head, state).second) throw Unsupported("it enters a loop with different amounts of stack");
   }
@@ -123,14 +134,18 @@ class Executor {
     const State& start = at_heads_.at(head);
     if (state.depth != start.depth) throw Unsupported("a loop moves the stack pointer");
     for (const auto& [offset, byte] : start.frame) {
-      if (world_.holds_saved_register(byte) && state.frame.at(offset) != byte) throw Unsupported("a loop overwrites a saved register's slot");
+      if (world_.holds_saved_register(byte) && state.frame.at(offset) != byte)
+        throw Unsupported("a loop overwrites a saved register's slot");
     }
     const size_t number = number_of_loop(head);
     show_at_head(state, number, "repeating");
-    for (const Reg reg : isa::members(carried_by(number))) world_.leak(state.registers[reg]);
+    std::vector<Term>& repeating = world_.behaviour().heads[number].repeating;
+    if (repeating.empty()) repeating = state.registers;
+    for (size_t reg = 0; reg < repeating.size(); ++reg)
+      repeating[reg] = term::ite(state.guard, state.registers[reg], repeating[reg]);
   }
 
-/// The linker settles the state in which a named function is entered.
+  /// The linker settles the state in which a named function is entered.
   Term state_after(const Jump& jump, const code::Node& node) const {
     if (!node.callee.empty()) return term::like(jump.target, 0);
     return jump.state ? jump.state : term::like(jump.target, isa_.state);
@@ -166,8 +181,8 @@ class Executor {
       }
       leave(state, Exit::OffTheEnd, term::constant(0, isa_.word), isa_.writable());
     } else if (flow_.goes_back(from, index)) {
-repeat_loop(index, state);
-} else if (const auto [waiting, is_first] = waiting_[index].try_emplace(state.depth, state); !is_first) {
+      repeat_loop(index, state);
+    } else if (const auto [waiting, is_first] = waiting_[index].try_emplace(state.depth, state); !is_first) {
       world_.merge(waiting->second, state);
     }
   }
@@ -292,8 +307,7 @@ repeat_loop(index, state);
       behaviour.only_returns = false;
     }
     // A jump to a named function, with the stack and the return address as they came, is a call that returns for us.
-    if (node.names_function() &&
-        state.registers[abi_.stack_pointer] == contract_.entry[abi_.stack_pointer] &&
+    if (node.names_function() && state.registers[abi_.stack_pointer] == contract_.entry[abi_.stack_pointer] &&
         world_.is_return_address(state.registers[abi_.link])) {
       const code::Callee callee = contract_.callee(node);
       live = RegSet(callee.reads | (contract_.at_return & callee.passes)).set(abi_.link);
@@ -321,9 +335,9 @@ repeat_loop(index, state);
   const isa::Abi& abi_;
   code::Flow flow_;
   const Setting& setting_;
-std::vector<code::Loop> loops_;
-std::map<size_t, State> at_heads_;
-World world_;
+  std::vector<code::Loop> loops_;
+  std::map<size_t, State> at_heads_;
+  World world_;
   std::vector<Bits> offsets_;
   std::map<size_t, std::map<int64_t, State>> waiting_;  ///< By node, and by the stack in use.
 };

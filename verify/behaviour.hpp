@@ -29,6 +29,19 @@ struct Touch {
   int64_t depth = 0;   ///< The bytes of stack in use, if the frame is shared and so may be what it touches.
 };
 
+/// A register that holds, at the head of a loop, what others do.
+struct Carried {
+  isa::Reg reg = 0;
+  std::string value;  ///< The name that they share.
+  std::string shown;  ///< What it is observed as, if it is.
+};
+
+/// The registers on the ways to the head of a loop.
+struct Head {
+  std::vector<Term> entering;
+  std::vector<Term> repeating;
+};
+
 /// How a function leaves. A return is a jump.
 enum class Exit : uint8_t { Jump, Trap, Leave, OffTheEnd };
 
@@ -40,8 +53,9 @@ enum class Exit : uint8_t { Jump, Trap, Leave, OffTheEnd };
 struct Behaviour {
   std::map<std::string, Observation> observations;  ///< By a description such as "v0" or "a1 at call 2".
   std::vector<Touch> touches;
-  Term fault;    ///< When it takes an incidental fault.
-  Term returns;  ///< When it leaves by a return.
+  std::map<size_t, Head> heads;  ///< By the number of the loop.
+  Term fault;                    ///< When it takes an incidental fault.
+  Term returns;                  ///< When it leaves by a return.
   /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
   std::set<int64_t> depths;
   std::set<int64_t> save_area;  ///< The bytes that it touches where the processor may spill a window, by depth.
@@ -67,7 +81,7 @@ struct Setting {
   std::optional<Deadline> deadline{};
   /// For each loop, the registers that both functions of a pair hold alike at its head. Each shows them on the way in
   /// and on the way back, and goes on with the same variables for them. What else the loop changes, it does not know.
-  std::vector<isa::RegSet> carried{};
+  std::vector<std::vector<Carried>> carried{};
 };
 
 /// Whether a variable stands for an unpredictable value.

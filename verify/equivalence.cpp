@@ -4,8 +4,8 @@
 
 #include "support/text.hpp"
 #include "term/walk.hpp"
+#include "verify/relation.hpp"
 #include "verify/trial.hpp"
-#include "code/liveness.hpp"
 
 namespace whittle::verify {
 namespace {
@@ -53,24 +53,6 @@ class Closure {
   std::vector<Application> applications_;
 };
 
-/// Loops are matched in their order. A register is carried if the original needs it and either loop may change it.
-std::vector<isa::RegSet> carried_by_loops(const Subject& original, const Subject& replacement) {
-  const isa::Target& target = *original.contract.target;
-  const code::Flow a(original.function, target);
-  const code::Flow b(replacement.function, target);
-  const std::vector<code::Loop> ours = a.loops();
-  const std::vector<code::Loop> theirs = b.loops();
-  if (ours.size() != theirs.size()) throw Unsupported("they have different numbers of loops");
-  if (ours.empty()) return {};
-  const code::Liveness liveness(original.function, a, original.contract, code::Liveness::Mode::Likely);
-  std::vector<isa::RegSet> carried;
-  for (size_t i = 0; i < ours.size(); ++i) {
-    const isa::RegSet changed = original.contract.changed_in(ours[i], original.function, a) | replacement.contract.changed_in(theirs[i], replacement.function, b);
-    carried.push_back((liveness.before(ours[i].head) & changed & target.isa->writable()).reset(target.abi.stack_pointer));
-  }
-  return carried;
-}
-
 /// One way for the replacement to fail.
 struct Obligation {
   std::string what;
@@ -84,16 +66,21 @@ class Comparison {
  public:
   Comparison(const Subject& original, const Subject& replacement, const Question& question)
       : contract_(original.contract), isa_(*contract_.target->isa), question_(question) {
-    const std::vector<isa::RegSet> carried = carried_by_loops(original, replacement);
-const auto run = [&](bool is_frame_private) {
-      a_ = behaviour_of(
-          original.function, original.contract,
-          {.memory = question.memory, .is_frame_private = is_frame_private, .deadline = question.deadline, .carried = carried});
+    const auto run = [&](bool is_frame_private) {
+      const Relation relation = guess_relation(
+          original, replacement,
+          {.memory = question.memory, .is_frame_private = is_frame_private, .deadline = question.deadline});
+      a_ = behaviour_of(original.function, original.contract,
+                        {.memory = question.memory,
+                         .is_frame_private = is_frame_private,
+                         .deadline = question.deadline,
+                         .carried = relation.original});
       b_ = behaviour_of(replacement.function, replacement.contract,
                         {.memory = question.memory,
                          .is_frame_private = is_frame_private,
                          .is_interrupted = true,
-                         .deadline = question.deadline, .carried = carried});
+                         .deadline = question.deadline,
+                         .carried = relation.replacement});
     };
     run(!question.is_frame_volatile);
     const bool really_shared = a_.escapes || question.is_frame_volatile;
@@ -103,8 +90,8 @@ const auto run = [&](bool is_frame_private) {
       if (!really_shared) doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
     }
     if (a_.is_presumed) doubt_ = "it rests on whether a callee changes a slot of the frame";
-    if (!carried.empty()) doubt_ = "their loops could not be shown to keep in step";
-counts_ = close_(~a_.fault & (question.assumption ? question.assumption : term::truth(true)));
+    if (!a_.heads.empty()) doubt_ = "their loops could not be shown to keep in step";
+    counts_ = close_(~a_.fault & (question.assumption ? question.assumption : term::truth(true)));
     predictable_ = term::truth(true);
     for (const auto& [name, seen] : a_.observations) compare(name, seen);
     require("takes a fault", b_.fault);

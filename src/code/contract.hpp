@@ -45,8 +45,13 @@ struct Contract {
 
   /// What the callee of a call or an exit does, with the registers named as its caller names them.
   Callee callee(const Node& node) const;
-/// The registers that a loop, or what it calls, may change.
-RegSet changed_in(const Loop& loop, const Function& function, const Flow& flow) const;
+  /// What it might do if it were in another file. New code counts on no more, since the callee may change too.
+  Callee stranger(Node node) const {
+    node.callee = kStranger;
+    return callee(node);
+  }
+  /// The registers that a loop, or what it calls, may change.
+  RegSet changed_in(const Loop& loop, const Function& function, const Flow& flow) const;
 };
 
 /// What is known from outside a file.

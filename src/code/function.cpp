@@ -30,31 +30,42 @@ isa::Instruction Step::unconditional() const {
 
 Function Function::with(size_t first, size_t last, Fragment code) const {
   Function result = *this;
-  size_t anchor = SIZE_MAX;
-  for (size_t i = first; i < last; ++i) {
-    result.replaced.insert(steps[i].statement);
-    anchor = std::min(anchor, steps[i].statement);
-  }
-  for (auto& [label, index] : result.labels) {
-    if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
-  }
-  for (const auto& [from, to] : code.branches) {
-    const unsigned number = result.spare_label++;
-    const std::string label = fmt::format("{}^new", number);
-    result.labels[label] = first + to;
-    result.new_labels[label] = number;
-    for (isa::Argument& argument : code.instructions[from].arguments) {
-      if (argument.symbolic)
-        argument.symbolic = std::make_shared<isa::Symbolic>(
-            isa::Symbolic{.value = isa::symbol(label, isa->word), .text = fmt::format("{}f", number)});
-    }
-  }
-  const auto start = result.steps.begin() + static_cast<ptrdiff_t>(first);
-  auto place = result.steps.erase(start, start + static_cast<ptrdiff_t>(last - first));
-  for (isa::Instruction& instruction : code.instructions)
-    place = result.steps.emplace(place, std::move(instruction), anchor) + 1;
+  result.replace(first, last, std::move(code));
   result.relax();
   return result;
+}
+
+void Function::replace(size_t first, size_t last, Fragment code) {
+  size_t anchor = SIZE_MAX;
+  for (size_t i = first; i < last; ++i) {
+    replaced.insert(steps[i].statement);
+    anchor = std::min(anchor, steps[i].statement);
+  }
+  for (auto& [label, index] : labels) {
+    if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
+  }
+  const auto start = steps.begin() + static_cast<ptrdiff_t>(first);
+  auto place = steps.erase(start, start + static_cast<ptrdiff_t>(last - first));
+  for (isa::Instruction& instruction : code.instructions)
+    place = steps.emplace(place, std::move(instruction), anchor) + 1;
+  for (const auto& [from, to] : code.branches) {
+    isa::Instruction branch = steps[first + from].instruction;
+    aim(branch, first + from, first + to);
+    steps[first + from] = Step(std::move(branch), anchor);
+  }
+}
+
+void Function::aim(isa::Instruction& branch, size_t from, size_t to) {
+  const unsigned number = spare_label++;
+  const std::string label = fmt::format("{}^new", number);
+  labels[label] = to;
+  new_labels[label] = number;
+
+  const isa::Symbolic target{.value = isa::symbol(label, isa->word),
+                             .text = fmt::format("{}{}", number, to > from ? 'f' : 'b')};
+  for (isa::Argument& argument : branch.arguments) {
+    if (argument.symbolic) argument.symbolic = std::make_shared<isa::Symbolic>(target);
+  }
 }
 
 void Function::relax() {

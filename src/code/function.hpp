@@ -67,6 +67,10 @@ struct Function {
 
   /// The function with `code` in place of steps `first` to `last - 1`. Nothing may jump to those after the first.
   Function with(size_t first, size_t last, Fragment code) const;
+  /// The same in place. `relax` must follow the last such change.
+  void replace(size_t first, size_t last, Fragment code);
+  /// Makes a branch that will stand at step `from` go to a new label before step `to`, which must not be the first.
+  void aim(isa::Instruction& branch, size_t from, size_t to);
   /// Gives each branch within it the short form that an assembler would.
   void relax();
   /// The symbols that its instructions name.

@@ -15,13 +15,14 @@ class Liveness {
 
   Liveness(const Function& function, const Flow& flow, const Contract& contract, Mode mode = Mode::Safe);
 
-/// Before a node; or, one past the last step, off the function's end.
+  /// Before a node; or, one past the last step, off the function's end.
   const RegSet& before(size_t node) const { return before_[node]; }
   /// After a node and its slot have run, wherever they go.
   RegSet after(size_t node) const;
+  /// Where it goes if it jumps.
+  RegSet when_taken(size_t node) const;
 
  private:
-  RegSet when_taken(size_t node) const;
   RegSet through(size_t step, RegSet live) const;
 
   const Function& function_;

@@ -54,7 +54,12 @@ void drop_literals(const Module& module, const Function& function, Edits& edits)
 
 void add_edits(const Module& module, const Function& function, Edits& edits) {
   const isa::Abi& abi = module.target.abi;
-  for (const size_t statement : function.replaced) edits[statement] = lines_for(module, function, statement);
+  std::set<size_t> replaced = function.replaced;
+  // A new label is written with the statement before it.
+  for (const auto& [label, number] : function.new_labels) {
+    if (const size_t step = function.labels.at(label); step > 0) replaced.insert(function.steps[step - 1].statement);
+  }
+  for (const size_t statement : replaced) edits[statement] = lines_for(module, function, statement);
   drop_literals(module, function, edits);
   const bool lost_frame = has_frame(*module.find(function.name), abi) && !has_frame(function, abi);
   const std::set<std::string> named = function.symbols();

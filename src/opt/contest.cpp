@@ -67,11 +67,22 @@ bool Contest::would_place(const Version& version, bool as_runner_up) const {
   return twin != finalists_.end() ? beats(*twin) : finalists_.size() < kFinalists || beats(finalists_.back());
 }
 
-verify::Answer Contest::prove(const code::Function& function, const verify::Budget& budget) {
+bool Contest::enter(code::Function function, const verify::Budget& budget) try {
+  work += kWorkPerStep * function.steps.size();
+  sim::Cost cost = sim::cost_of(workshop_.model, function, contract_);
+  Version version{.function = std::move(function), .cost = std::move(cost)};
+  return would_place(version, false) && admit(std::move(version), budget);
+} catch (const Unsupported&) {
+  return false;
+}
+
+verify::Answer Contest::prove(const code::Function& function, const verify::Budget& budget,
+                              const code::Contract* theirs) {
   const verify::Question question{
       .memory = settings_.memory, .excuses_states = false, .is_frame_volatile = settings_.is_frame_volatile};
-  verify::Answer answer = verify::may_replace(workshop_.prover, {.function = original_.function, .contract = contract_},
-                                              {.function = function, .contract = contract_}, question, budget);
+  verify::Answer answer = verify::may_replace(
+      workshop_.prover, {.function = original_.function, .contract = contract_},
+      {.function = function, .contract = theirs == nullptr ? contract_ : *theirs}, question, budget);
   work += answer.work + (4 * kWorkPerStep * (function.steps.size() + original_.function.steps.size()));
   return answer;
 }

@@ -28,7 +28,11 @@ class Contest {
   bool would_place(const Version& version, bool as_runner_up) const;
   /// Proves a version against the original, and ranks it if that succeeds.
   bool admit(Version version, const verify::Budget& budget);
-  verify::Answer prove(const code::Function& function, const verify::Budget& budget);
+  /// Admits a function if it would be the best so far.
+  bool enter(code::Function function, const verify::Budget& budget);
+  /// `theirs` says what the function's calls do, if that is not what the original's do.
+  verify::Answer prove(const code::Function& function, const verify::Budget& budget,
+                       const code::Contract* theirs = nullptr);
   bool gains_data_timing(const Version& version) const;
 
   uint64_t work = 0;

@@ -5,6 +5,7 @@
 #include "code/image.hpp"
 #include "code/rewrite.hpp"
 #include "opt/improve.hpp"
+#include "opt/tidy.hpp"
 #include "sim/measure.hpp"
 #include "support/text.hpp"
 
@@ -26,6 +27,7 @@ class Optimizer {
  public:
   Optimizer(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings)
       : module_(module),
+        knowledge_(knowledge),
         settings_(settings),
         workshop_(module.target, settings),
         contracts_(code::contracts_of(module, knowledge)) {}
@@ -63,13 +65,24 @@ class Optimizer {
     }
   }
 
+  bool is_tidied() const { return !settings_.from_nothing && settings_.mnemonics.empty(); }
+
   void work_on(const code::Function& function, const Deadline& deadline, FunctionResult& result) {
     const code::Contract& contract = contracts_.at(function.name);
     try {
       if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
       Contest contest(workshop_, function, contract);
-      result.search =
-          improve(workshop_, contest, module_, contract, {.work = settings_.search.work, .deadline = deadline});
+      const uint64_t work = settings_.search.work;
+      // What the search gains may let more be tidied, so a little is left for that.
+      constexpr uint64_t kParts = 16;
+      if (is_tidied()) tidy(settings_, contest, module_, contract, {.work = work / 2, .deadline = deadline.share(0.5)});
+      const sim::Cost tidied = contest.leader().cost;
+      const bool leaves_some = is_tidied() && function.steps.size() > kParts;
+      result.search = improve(workshop_, contest, module_, contract,
+                              {.work = leaves_some ? work - (work / kParts) : work,
+                               .deadline = leaves_some ? deadline.share(1 - (1.0 / kParts)) : deadline});
+      if (is_tidied() && contest.leader().cost.rank(settings_.goal) < tidied.rank(settings_.goal))
+        tidy(settings_, contest, module_, contract, {.work = work, .deadline = deadline});
       result.original = contest.original();
       result.original->simulated_cycles = sim::measure(workshop_.model, function, contract);
       result.status = contest.is_won() ? Status::Changed : Status::Unchanged;
@@ -83,6 +96,16 @@ class Optimizer {
     }
   }
 
+  /// A new caller must do with a callee that changes whatever its old or its new code does.
+  std::shared_ptr<const std::map<std::string, code::Callee>> callees_of(const code::Module& written) const {
+    std::map<std::string, code::Callee> callees = *contracts_.begin()->second.callees;
+    const std::map<std::string, code::Contract> contracts = code::contracts_of(written, knowledge_);
+    for (const auto& [name, callee] : contracts.empty() ? callees : *contracts.begin()->second.callees) {
+      if (const auto old = callees.find(name); old != callees.end()) old->second.clobbers |= callee.clobbers;
+    }
+    return std::make_shared<std::map<std::string, code::Callee>>(std::move(callees));
+  }
+
   /// Reads the new text back, and takes back each change that is not proved there. Says whether all were.
   bool write_and_check() {
     std::vector<code::Function> changed;
@@ -92,14 +115,17 @@ class Optimizer {
     result_.assembly = code::rewrite(module_, changed);
     if (changed.empty()) return true;
     const auto written = code::read_module(module_.target, module_.source.file, result_.assembly);
+    const auto callees = callees_of(*written);
     bool all_proved = true;
     for (FunctionResult& result : result_.functions) {
       if (result.status != Status::Changed) continue;
       const code::Function* again = written->find(result.name);
       Contest contest(workshop_, *module_.find(result.name), contracts_.at(result.name));
+      code::Contract theirs = contracts_.at(result.name);
+      theirs.callees = callees;
       // The prover remembers its proofs, so this needs no time unless the text says something new.
       if (again != nullptr &&
-          contest.prove(*again, {.work = kLastCheckWork, .deadline = settings_.search.deadline}).verdict ==
+          contest.prove(*again, {.work = kLastCheckWork, .deadline = settings_.search.deadline}, &theirs).verdict ==
               verify::Verdict::Proved)
         continue;
       take_back(result, "its new text, read back, could not be proved");
@@ -129,6 +155,7 @@ class Optimizer {
   }
 
   const code::Module& module_;
+  const code::Knowledge& knowledge_;
   const Settings& settings_;
   Workshop workshop_;
   std::map<std::string, code::Contract> contracts_;

@@ -1,12 +1,12 @@
 #include "sim/cost.hpp"
 
-#include <map>
 #include <cmath>
+#include <map>
+
+#include "code/values.hpp"
 
 namespace whittle::sim {
 namespace {
-
-using State = std::vector<Term>;
 
 constexpr ptrdiff_t kDeepestWeighed = 4;
 
@@ -33,11 +33,12 @@ class Estimator {
  public:
   Estimator(const Model& model, const code::Function& function, const code::Contract& contract)
       : model_(model),
-        isa_(*model.target().isa),
+
         function_(function),
         contract_(contract),
         flow_(function, model.target()),
-        loops_(flow_.loops()), results_(isa::members(contract.results)),
+        loops_(flow_.loops()),
+        results_(isa::members(contract.results)),
         steps_(function.steps.size()) {}
 
   Cost cost() {
@@ -46,9 +47,10 @@ class Estimator {
     for (const code::Loop& loop : loops_) {
       const auto holds_it = [&](const code::Loop& outer) { return outer.body.contains(loop.head); };
       within_ = &loop;
-      add_paths(loop.head, std::pow(kTurnsOfLoop, std::min<ptrdiff_t>(std::ranges::count_if(loops_, holds_it), kDeepestWeighed)));
+      add_paths(loop.head,
+                std::pow(kTurnsOfLoop, std::min<ptrdiff_t>(std::ranges::count_if(loops_, holds_it), kDeepestWeighed)));
     }
-cost_.bytes = function_.bytes();
+    cost_.bytes = function_.bytes();
     cost_.length = function_.length();
     for (const size_t index : flow_.order()) cost_.branches += function_.steps[index].effect->jumps.is_const() ? 0 : 1;
     return cost_;
@@ -58,10 +60,7 @@ cost_.bytes = function_.bytes();
   struct Timed {
     Usage usage;
     std::array<Figures, 2> figures;  ///< Not taken, and taken.
-    bool is_known = false;
   };
-
-  Term unknown(unsigned width) { return term::variable(fmt::format("@unknown{}", unknowns_++), width); }
 
   void add_paths(size_t start, double weight) {
     paths_.clear();
@@ -72,61 +71,24 @@ cost_.bytes = function_.bytes();
     cost_.worst += static_cast<int>(weight * static_cast<double>(paths.worst));
   }
 
-/// Works out the figures of each step from what is known of the registers there.
+  /// Works out the figures of each step from what is known of the registers there.
   void follow_values() {
-    std::map<size_t, State> states{{0, contract_.entry}};
-    for (const size_t index : flow_.order()) {
-      const code::Node& node = flow_[index];
-      State state = std::move(states.at(index));
-      if (const auto loop = std::ranges::find(loops_, index, &code::Loop::head); loop != loops_.end()) {
-        for (const Reg reg : isa::members(contract_.changed_in(*loop, function_, flow_) & ~isa_.hazards)) state[reg] = unknown(state[reg].width());
+    const code::Values values(function_, flow_, contract_);
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      if (values[index].before.empty()) continue;
+      const isa::Instruction& instruction = function_.steps[index].instruction;
+      std::vector<Term> operands;
+      for (const isa::Port& port : instruction.form->meaning().ports)
+        operands.push_back(values[index].before[instruction.register_at(port)]);
+      steps_[index].usage = model_.usage(instruction);
+      for (const bool taken : {false, true}) {
+        const Estimate figures = estimate(model_, instruction, operands, taken);
+        steps_[index].figures[taken ? 1 : 0] = figures.slowest;
+        if (figures.varies && !taken) cost_.data_timed.push_back(figures.varies);
       }
-      apply(index, state);
-      const State before_slot = state;
-      if (node.size == 2) apply(index + 1, state);
-      if (!function_.steps[index].effect->skips_slot.is_zero()) merge(state, before_slot);
-      if (node.transfer == code::Transfer::Call) {
-        for (const Reg reg : isa::members(contract_.callee(node).clobbers)) state[reg] = unknown(state[reg].width());
-      }
-      for (const size_t successor : node.successors()) {
-        if (flow_.goes_back(index, successor)) continue;
-if (const auto [known, is_new] = states.emplace(successor, state); !is_new) merge(known->second, state);
-      }
+      const isa::Timing* const timing = model_.timing(*instruction.form).timing;
+      if (timing->confidence == isa::Confidence::Unconfirmed) cost_.unconfirmed.insert(timing);
     }
-  }
-
-  void merge(State& state, const State& other) {
-    const Term either = unknown(1);
-    for (size_t reg = 0; reg < state.size(); ++reg) state[reg] = term::ite(either, state[reg], other[reg]);
-  }
-
-  void apply(size_t index, State& state) {
-    const code::Step& step = function_.steps[index];
-    std::vector<Term> operands;
-    for (const isa::Port& port : step.instruction.form->meaning().ports)
-      operands.push_back(state[step.instruction.register_at(port)]);
-    Timed& timed = steps_[index];
-    timed.usage = model_.usage(step.instruction);
-    for (const bool taken : {false, true}) {
-      const Estimate figures = estimate(model_, step.instruction, operands, taken);
-      // A delay slot that is also a branch's target is met twice.
-      if (Figures& known = timed.figures[taken ? 1 : 0]; !timed.is_known || figures.slowest.latency > known.latency)
-        known = figures.slowest;
-      if (figures.varies && !taken) cost_.data_timed.push_back(figures.varies);
-    }
-    const isa::Timing* const timing = model_.timing(*step.instruction.form).timing;
-    if (!std::exchange(timed.is_known, true) && timing->confidence == isa::Confidence::Unconfirmed)
-      cost_.unconfirmed.insert(timing);
-    const isa::Effect effect =
-        step.instruction.has_symbol() ? effect_of(function_.literals->aligned(step.instruction)) : *step.effect;
-    term::Substitution values;
-    for (const Reg reg : isa::members(effect.reads)) values.set(isa_.registers[reg].value, state[reg]);
-    for (const isa::Access& access : effect.accesses) {
-      if (access.is_store) continue;
-      const std::optional<Term> literal = function_.literals->load(values(access.address), access.bytes());
-      values.set(access.value, literal ? *literal : unknown(access.value.width()));
-    }
-    for (const auto& [reg, value] : effect.writes) state[reg] = values(value);
   }
 
   /// Whether a branch only goes around straight code. Its two ways then share one path's weight, so that such a branch
@@ -138,7 +100,7 @@ if (const auto [known, is_new] = states.emplace(successor, state); !is_new) merg
     return target && at == target;
   }
 
-Paths go_on(size_t index, std::optional<size_t> next, const Pipeline& pipeline) {
+  Paths go_on(size_t index, std::optional<size_t> next, const Pipeline& pipeline) {
     if (next && flow_.goes_back(index, *next)) {
       if (within_ == nullptr || *next != within_->head) return {};
       // The next turn may have to wait for this one.
@@ -151,7 +113,7 @@ Paths go_on(size_t index, std::optional<size_t> next, const Pipeline& pipeline) 
   }
 
   Paths leave(const Pipeline& pipeline) const {
-return {.count = 1, .waits = static_cast<double>(pipeline.wait_for(results_))};
+    return {.count = 1, .waits = static_cast<double>(pipeline.wait_for(results_))};
   }
 
   Paths from(size_t index, const Pipeline& pipeline) {
@@ -179,17 +141,16 @@ return {.count = 1, .waits = static_cast<double>(pipeline.wait_for(results_))};
   }
 
   const Model& model_;
-  const isa::Isa& isa_;
+
   const code::Function& function_;
   const code::Contract& contract_;
   code::Flow flow_;
   std::vector<code::Loop> loops_;
-const code::Loop* within_ = nullptr;  ///< If set, the paths are its turns; otherwise those to an exit.
-std::vector<Reg> results_;
+  const code::Loop* within_ = nullptr;  ///< If set, the paths are its turns; otherwise those to an exit.
+  std::vector<Reg> results_;
   std::vector<Timed> steps_;
   std::map<std::pair<size_t, std::vector<std::pair<Resource, int>>>, Paths> paths_;
   Cost cost_;
-  int unknowns_ = 0;
 };
 
 }  // namespace

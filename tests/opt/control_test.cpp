@@ -15,7 +15,8 @@ std::string shortest(const std::string& name, const std::string& source, std::ve
 TEST_CASE("an offset and a step of the base go into the access") {
   CHECK(shortest("rv32im", "addi a1, a0, 12; lw a0, 8(a1); ret", {"--live-out", "a0"}) == "lw a0, 20(a0); ret");
   CHECK(shortest("arm9", "strh r1, [r0]; add r0, r0, #2; bx lr") == "strh r1, [r0], #2; bx lr");
-  CHECK(shortest("arm7", "lsl r1, r1, #1; add r0, r0, r1; ldrb r0, [r0]; bx lr", {"--live-out", "r0"}) == "ldrb r0, [r0, r1, lsl #1]; bx lr");
+  CHECK(shortest("arm7", "lsl r1, r1, #1; add r0, r0, r1; ldrb r0, [r0]; bx lr", {"--live-out", "r0"}) ==
+        "ldrb r0, [r0, r1, lsl #1]; bx lr");
 }
 
 TEST_CASE("a load is narrowed only in plain memory") {
@@ -26,8 +27,8 @@ TEST_CASE("a load is narrowed only in plain memory") {
 }
 
 TEST_CASE("only the bits that are stored are computed") {
-  
-  CHECK(shortest("rv32im", "andi t0, a1, 255; addi t0, t0, 1; sb t0, 0(a0); tail g") == "addi t0, a1, 1; sb t0, 0(a0); tail g");
+  CHECK(shortest("rv32im", "andi t0, a1, 255; addi t0, t0, 1; sb t0, 0(a0); tail g") ==
+        "addi t0, a1, 1; sb t0, 0(a0); tail g");
   CHECK(shortest("rv32im", "andi a1, a1, 255; addi a1, a1, 1; sb a1, 0(a0); tail g") == "unchanged");
 }
 
@@ -38,9 +39,11 @@ TEST_CASE("a comparison goes into the branch that reads it") {
 }
 
 TEST_CASE("branches go, and come unless timing must not depend on data") {
-  CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) == "movz $a1, $a0, $a2; jr $ra; move $v0, $a1");
-const std::string select = "seqz a1, a1; addi a1, a1, -1; and a0, a0, a1; ret";
-  const Optimized branchy = optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select, {"--goal", "length", "--live-out", "a0"});
+  CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) ==
+        "movz $a1, $a0, $a2; jr $ra; move $v0, $a1");
+  const std::string select = "seqz a1, a1; addi a1, a1, -1; and a0, a0, a1; ret";
+  const Optimized branchy =
+      optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select, {"--goal", "length", "--live-out", "a0"});
   CHECK(branchy.functions[0]["best"]["instructions"] == 3);
   CHECK(branchy.functions[0]["gains_data_timing"] == true);
   CHECK(has(branchy.assembly, "\n2:"));
@@ -56,7 +59,8 @@ TEST_CASE("a loop is improved, unless it may be there to take time") {
 }
 
 TEST_CASE("a load under a condition takes the slot of a branch-likely") {
-  CHECK(has(shortest("pic32", "bltz $a1, 1f; nop; lh $a1, 2($a0); 1: move $v0, $a1; jr $ra; nop"), "bgezl $a1, 1f; lh $a1, 2($a0); 1:"));
+  CHECK(has(shortest("pic32", "bltz $a1, 1f; nop; lh $a1, 2($a0); 1: move $v0, $a1; jr $ra; nop"),
+            "bgezl $a1, 2f; lh $a1, 2($a0); 2:"));
 }
 
 }  // namespace whittle::test

@@ -1,0 +1,168 @@
+#include "opt/ranges.hpp"
+
+#include <numeric>
+
+#include "term/walk.hpp"
+
+namespace whittle::opt {
+namespace {
+
+/// Works on places: a register before a step or after it. Those that a value flows between are joined.
+class RangeFinder {
+ public:
+  explicit RangeFinder(const Survey& survey)
+      : survey_(survey),
+        isa_(*survey.function.isa),
+        steps_(survey.function.steps),
+        count_(isa_.registers.size()),
+        parent_(2 * (steps_.size() + 1) * count_),
+        live_after_(steps_.size()) {
+    std::iota(parent_.begin(), parent_.end(), 0);
+  }
+
+  void fill(Ranges& result) {
+    const std::vector<size_t>& order = survey_.flow.order();
+    for (const size_t node : order) join_node(node);
+    result_ = &result;
+    result.at_ports.resize(steps_.size());
+    for (const Reg reg : isa::members(survey_.liveness.before(0))) pin(before(0, reg));
+    for (const Reg reg : isa::members(isa_.writable())) pin(before(steps_.size(), reg));
+    for (const size_t node : order) {
+      for (size_t step = node; step < node + survey_.flow[node].size; ++step) add_step(node, step);
+      restrict_at(node);
+    }
+    for (Ranges::Range& range : result.ranges) {
+      if (!range.allowed[range.reg]) range.allowed = RegSet().set(range.reg);
+      std::ranges::sort(range.rivals);
+      range.rivals.erase(std::ranges::unique(range.rivals).begin(), range.rivals.end());
+    }
+  }
+
+ private:
+  size_t before(size_t step, Reg reg) const { return (2 * step * count_) + reg; }
+  size_t after(size_t step, Reg reg) const { return before(step, reg) + count_; }
+
+  size_t root(size_t place) {
+    while (parent_[place] != place) place = parent_[place] = parent_[parent_[place]];
+    return place;
+  }
+
+  void join(const RegSet& registers, size_t from, size_t to) {
+    for (const Reg reg : isa::members(registers)) parent_[root(from + reg)] = root(to + reg);
+  }
+
+  void join_node(size_t index) {
+    const code::Node& node = survey_.flow[index];
+    const size_t last = index + node.size - 1;
+    RegSet live = survey_.liveness.after(index);
+    for (const size_t successor : node.successors()) {
+      const bool skips_slot = successor == node.next && !steps_[index].effect->skips_slot.is_zero();
+      const RegSet survives = node.transfer == code::Transfer::Call ? live : ~RegSet();
+      join(survey_.liveness.before(successor) & survives, after(skips_slot ? index : last, 0), before(successor, 0));
+    }
+    for (size_t step = last + 1; step-- > index;) {
+      const isa::Effect& effect = *steps_[step].effect;
+      if (step < last) join(live, after(step, 0), before(step + 1, 0));
+      if (step < last && node.next && !effect.skips_slot.is_zero()) live |= survey_.liveness.before(*node.next);
+      live_after_[step] |= live;
+      RegSet tied;
+      for (const isa::Port& port : steps_[step].instruction.form->meaning().ports) {
+        if (port.is_read && port.after) tied.set(steps_[step].instruction.register_at(port));
+      }
+      join((live & ~effect.written) | tied, before(step, 0), after(step, 0));
+      live = (live & ~effect.written) | effect.reads;
+    }
+  }
+
+  size_t number(size_t place) {
+    const auto [entry, is_new] = numbers_.try_emplace(root(place), result_->ranges.size());
+    if (is_new) {
+      const auto reg = static_cast<Reg>(place % count_);
+      RegSet allowed;
+      for (size_t other = 0; other < count_; ++other)
+        allowed[other] = isa_.registers[other].file == isa_.registers[reg].file;
+      const RegSet special = RegSet(survey_.contract.reserved).set(survey_.module.target.abi.stack_pointer);
+      const isa::Abi& abi = survey_.module.target.abi;
+      allowed &= RegSet(isa::set_of(abi.scratch) | abi.saved).set(reg) & ~special & isa_.writable();
+      result_->ranges.push_back({.reg = reg, .allowed = allowed, .rivals = {}, .steps = {}});
+    }
+    return entry->second;
+  }
+
+  void limit(size_t place, const RegSet& allowed) {
+    const size_t index = number(place);
+    result_->ranges[index].allowed &= allowed;
+  }
+  void pin(size_t place) { limit(place, RegSet()); }
+
+  void add_step(size_t node, size_t step) {
+    const isa::Instruction& instruction = steps_[step].instruction;
+    const isa::Form& form = *instruction.form;
+    const isa::Effect& effect = *steps_[step].effect;
+    const std::optional<std::pair<Reg, Reg>> copy = copied_by(steps_[step]);
+    const auto is_derived = [](const isa::Operand& operand) { return operand.is_register() && operand.is_derived; };
+    // An unwinder may find the frame by a register that points into it.
+    const bool makes_frame_pointer =
+        effect.reads[survey_.module.target.abi.stack_pointer] && !effect.touches_memory() && survey_.has_unwind_notes();
+    const bool is_fixed = !survey_.can_rewrite(node) || !survey_.are_whole(node, node + survey_.flow[node].size) ||
+                          std::ranges::any_of(form.operands, is_derived) || makes_frame_pointer;
+    for (const isa::Port& port : form.meaning().ports) {
+      const Reg reg = instruction.register_at(port);
+      size_t& range = result_->at_ports[step].emplace_back(Ranges::kNone);
+      if (!instruction.uses(port) || isa_.registers[reg].is_wired) continue;
+      const size_t place = port.after ? after(step, reg) : before(step, reg);
+      range = number(place);
+      result_->ranges[range].steps.push_back(step);
+      const bool is_target =
+          effect.target && (port.after || term::mentions(form.meaning().actions.target, port.before));
+      if (is_fixed || port.operand < 0 || is_target) {
+        pin(place);
+      } else if (!copy) {
+        limit(place, form.operands[port.operand].registers->members);
+      }
+      if (!port.after) continue;
+      for (const Reg other : isa::members(live_after_[step] | effect.written)) {
+        if (other == reg || isa_.registers[other].file != isa_.registers[reg].file || (copy && other == copy->first))
+          continue;
+        const size_t rival = number(after(step, other));
+        result_->ranges[range].rivals.push_back(rival);
+        result_->ranges[rival].rivals.push_back(range);
+      }
+    }
+  }
+
+  /// What the world outside reads or writes stays where it is.
+  void restrict_at(size_t index) {
+    const code::Node& node = survey_.flow[index];
+    const size_t last = index + node.size - 1;
+    const isa::Event event = steps_[index].effect->event;
+    if (event != isa::Event::None && event != isa::Event::Trap) {
+      for (const Reg reg : isa::members(isa_.writable())) {
+        pin(before(index, reg));
+        pin(after(last, reg));
+      }
+    }
+    if (node.transfer == code::Transfer::None || node.transfer == code::Transfer::Branch) return;
+    const bool calls = node.transfer == code::Transfer::Call;
+    for (const Reg reg : isa::members(calls ? survey_.contract.callee(node).reads : survey_.liveness.when_taken(index)))
+      pin(after(last, reg));
+    if (!calls) return;
+    const RegSet kept = ~(survey_.contract.callee(node).clobbers | survey_.contract.stranger(node).clobbers);
+    for (const Reg reg : isa::members(survey_.liveness.before(last + 1))) limit(before(last + 1, reg), kept);
+  }
+
+  const Survey& survey_;
+  const isa::Isa& isa_;
+  const std::vector<code::Step>& steps_;
+  size_t count_;
+  std::vector<size_t> parent_;
+  std::vector<RegSet> live_after_;
+  std::map<size_t, size_t> numbers_;
+  Ranges* result_ = nullptr;
+};
+
+}  // namespace
+
+Ranges::Ranges(const Survey& survey) { RangeFinder(survey).fill(*this); }
+
+}  // namespace whittle::opt

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "verify/equivalence.hpp"
+
+namespace whittle::verify {
+
+/// Which registers two functions hold alike at the heads of their loops, which are matched in their order. It is only
+/// a guess, for a proof to bear out.
+struct Relation {
+  std::vector<std::vector<Carried>> original;
+  std::vector<std::vector<Carried>> replacement;
+};
+
+/// It starts from all live registers being equal, and tells them apart by running a turn on samples until that shows
+/// no more. Throws `Unsupported` unless the functions have as many loops.
+Relation guess_relation(const Subject& original, const Subject& replacement, Setting setting);
+
+}  // namespace whittle::verify
