@@ -9,8 +9,8 @@
 namespace whittle::opt {
 namespace {
 
-constexpr size_t kMostInputs = 6;
-constexpr size_t kMostOutputs = 4;
+constexpr size_t kMostArguments = 6;
+constexpr size_t kMostResults = 4;
 
 /// Machines may have several ways to return that differ in the state that they enter, so a function's own is best.
 code::Step return_of(const code::Function& function, const isa::Abi& abi) {
@@ -105,7 +105,7 @@ std::optional<Region> whole_region(const code::Function& function, const code::C
       registers.push_back(region.value_at(reg, contract.entry[reg]));
   }
   region.inputs.insert(region.inputs.begin(), registers.begin(), registers.end());
-  if (!variables.empty() || registers.size() > kMostInputs || region.outputs.size() > kMostOutputs ||
+  if (!variables.empty() || registers.size() > kMostArguments || region.outputs.size() > kMostResults ||
       !region.complete())
     return std::nullopt;
   return region;
