@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kAlarmsStudied = 32;
 constexpr size_t kChunk = 64;
-constexpr uint64_t kCallWork = 20;
 
 }  // namespace
 

@@ -3,8 +3,6 @@
 namespace whittle::search {
 namespace {
 
-constexpr Row kZero{};
-
 bool is_telling(const Row& mask) {
   constexpr int kLeastBits = 48;
   int count = 0;
@@ -45,7 +43,7 @@ void Needs::gather(Prefix& prefix, const Target& target, unsigned cost_limit) {
     const size_t count = backward.entries.size();
     prefix.work += backward.batch.work() + count + (kWorkPerNeed * backward.one_to_one);
     const auto next = [&](size_t from) {
-      return lanes::find_match(lanes::each(backward.impossible.data()), from, count, kZero, Row::filled(1));
+      return lanes::find_match(lanes::each(backward.impossible.data()), from, count, Row{}, Row::filled(1));
     };
     for (size_t i = next(backward.one_to_one); i < count; i = next(i + 1)) {
       const Layer::Backward::Entry& step = backward.entries[i];

@@ -3,15 +3,9 @@
 #include <absl/container/inlined_vector.h>
 
 namespace whittle::search {
-namespace {
 
 using lanes::kLanes;
 using lanes::kPlanes;
-
-constexpr uint64_t kCallWork = 20;
-constexpr Row kZero{};
-
-}  // namespace
 
 void Sieve::reset(unsigned cost_limit) {
   cost_limit_ = cost_limit;
@@ -108,7 +102,7 @@ void Sieve::load(const Needs& needs) {
     for (size_t plane = 0; plane < kPlanes; ++plane)
       frame_->planes[plane]->row_of(value) = Row::filled(row.lane[bank_.probes()[plane]]);
   }
-  keys_.assign(frame_->needed.size(), kZero);
+  keys_.assign(frame_->needed.size(), Row{});
   table_.assign(std::bit_ceil(kSparseness * (needs.exact.size() + 1)), 0);
   const int shift = static_cast<int>(lanes::kLaneBits) - std::countr_zero(table_.size());
   for (const Row& value : needs.exact.values) {
@@ -131,7 +125,7 @@ void Sieve::work_backwards(std::span<const uint32_t> moves) {
   for (size_t step = frame.needed.size(); step < frame.impossible.size(); ++step) {
     if (prefix_.top().cost + (2 * space_.least_cost) + frame.last_steps->entries[step].cost() > cost_limit_) continue;
     std::array<LaneSet, kLanes> possible{};
-    lanes::compare_rows(frame.impossible[step], kZero, 1, possible.data());
+    lanes::compare_rows(frame.impossible[step], Row{}, 1, possible.data());
     for (size_t i = 0; i < kLanes; ++i) passes |= (possible[i] == lanes::kAllLanes ? 1U : 0U) << i;
   }
   for (const Block& needed : frame.needed) {
