@@ -3,7 +3,6 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "support/files.hpp"
@@ -13,13 +12,13 @@
 namespace whittle::bench {
 namespace {
 
-constexpr int kFunctions = 40;
+constexpr int kConstants = 24;
 
 /// Constants of every magnitude, each in one of `expressions` by turns.
 std::string source_of(const std::vector<std::string>& expressions) {
   term::Random random(1);
   std::string source;
-  for (size_t i = 0; i < kFunctions; ++i) {
+  for (size_t i = 0; i < kConstants; ++i) {
     const uint64_t constant = (random.next() >> (33 + random.below(26))) + 3;
     source += fmt::format("unsigned f{}(unsigned x) {{ return {}; }}\n", i,
                           fmt::format(fmt::runtime(expressions[i % expressions.size()]), constant));
@@ -28,12 +27,18 @@ std::string source_of(const std::vector<std::string>& expressions) {
 }
 
 /// Sums include the return. A function for which nothing is found counts as the compiler's, and as `missed`.
-void against_compiler(benchmark::State& state, const std::string& target, const std::vector<std::string>& expressions) {
+void constants_against_compiler(benchmark::State& state, const std::string& target) {
+  const std::vector<std::pair<std::string, std::vector<std::string>>> families{
+      {"apply", {"{}", "x + {}", "x & ~{}", "x ^ {}"}},
+      {"multiply", {"x * {}"}},
+      {"divide", {"x / {}", "(int)x / {}", "x % {}"}}};
+  const auto& [family, expressions] = families.at(static_cast<size_t>(state.range(0)));
+  state.SetLabel(family);
   const ScratchFolder folder;
   const std::string path = folder.write("constants.c", source_of(expressions));
   while (state.KeepRunning()) {
     const Finished run =
-        run_program({program_folder() / "whittle", "search", path, "-t", target, "--effort", "60", "--json", "-"});
+        run_program({program_folder() / "whittle", "search", path, "-t", target, "--effort", "20", "--json", "-"});
     const nlohmann::json report = nlohmann::json::parse(run.output);
     for (const nlohmann::json& function : report["files"][0]["functions"]) {
       const nlohmann::json& theirs = function["original"];
@@ -47,21 +52,13 @@ void against_compiler(benchmark::State& state, const std::string& target, const 
   }
 }
 
-const bool is_registered = [] {
-  const std::map<std::string, std::vector<std::string>> families{{"apply", {"{}", "x + {}", "x & ~{}", "x ^ {}"}},
-                                                                 {"multiply", {"x * {}"}},
-                                                                 {"divide", {"x / {}", "(int)x / {}", "x % {}"}}};
-  for (const auto& [family, expressions] : families) {
-    for (const std::string target : {"rv32im", "rv32imb", "pic32", "arm7"}) {
-      benchmark::RegisterBenchmark(fmt::format("constants/{}/{}", family, target).c_str(), against_compiler, target,
-                                   expressions)
-          ->Iterations(1)
-          ->UseRealTime()
-          ->Unit(benchmark::kSecond);
-    }
-  }
-  return true;
-}();
+void for_each_family(benchmark::internal::Benchmark* benchmark) {
+  benchmark->DenseRange(0, 2)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+}
+BENCHMARK_CAPTURE(constants_against_compiler, rv32im, "rv32im")->Apply(for_each_family);
+BENCHMARK_CAPTURE(constants_against_compiler, rv32imb, "rv32imb")->Apply(for_each_family);
+BENCHMARK_CAPTURE(constants_against_compiler, pic32, "pic32")->Apply(for_each_family);
+BENCHMARK_CAPTURE(constants_against_compiler, arm7, "arm7")->Apply(for_each_family);
 
 }  // namespace
 }  // namespace whittle::bench

@@ -14,7 +14,7 @@ std::vector<Multiple> multiples_of(const Values& values, const std::vector<Word>
   std::vector<Multiple> multiples;
   multiples.reserve(values.size());
   for (size_t i = 0; i < values.size(); ++i)
-    multiples.push_back({.value = values[i], .factor = words.cut(factors[i] * scale)});
+    multiples.push_back({.value = values[i], .factor = words.cut(Bits{factors[i]} * scale)});
   return multiples;
 }
 

@@ -23,8 +23,8 @@ struct Path {
 /// - `foot_price(state)` is what the state costs outright, if not `kPriceless`.
 /// - `roughness(state)` guesses how far it is from such a state.
 template <typename Link, typename State, typename Expand, typename FootPrice, typename Roughness>
-std::optional<Path<State, Link>> descend(const State& top, Price bound, Price least_step, Meter& meter, Expand expand,
-                                         FootPrice foot_price, Roughness roughness) {
+std::optional<Path<State, Link>> descend(const State& top, Price bound, Price least_step, Meter& meter,
+                                         const Expand& expand, FootPrice foot_price, Roughness roughness) {
   constexpr int kMostLevels = 48;
   constexpr uint64_t kWorkPerState = 35;
   constexpr uint64_t kWorkPerWidth = 400'000;

@@ -37,6 +37,11 @@ class Fitter {
     Slice last = 0;      ///< What came to the shift.
     unsigned signs = 0;  ///< For each narrow constant that is past its top bit, that bit.
 
+    bool stays_narrow(size_t step, unsigned position, bool is_set, unsigned narrow) {
+      if (position + 1 == narrow) signs |= (is_set ? 1U : 0U) << step;
+      return position < narrow || is_set == ((signs >> step & 1) != 0);
+    }
+
     /// Whether they have the same future.
     bool operator==(const Partial& other) const {
       return carries == other.carries && last == other.last && signs == other.signs;
@@ -141,8 +146,7 @@ class Fitter {
         position = bit;
       } else if (is_inside(position)) {
         if (i == 0 && !suits_edge(step.verb, position, is_set)) return false;
-        if (std::cmp_greater_equal(position, narrow) && is_set != ((partial.signs >> i & 1) != 0)) return false;
-        if (std::cmp_equal(position + 1, narrow)) partial.signs |= choices & (1U << i);
+        if (!partial.stays_narrow(i, static_cast<unsigned>(position), is_set, narrow)) return false;
         partial.constants[i] |= Word{is_set} << position;
         step.take(values, is_set ? ~Slice{0} : 0,
                   [&](Slice a, Slice b) { return through(step.verb, a, b, partial.carries[i]); });
@@ -166,27 +170,29 @@ class Fitter {
     return result;
   }
 
-  /// Finds constants that fit, and whose bits from `narrow` up are all copies of the one below.
-  ///
   /// Of the partial solutions that have the same future, one is enough.
-  bool solve_within(Series& series, unsigned narrow) {
+  void advance_all(const Series& series, int bit, unsigned narrow) {
     constexpr uint64_t kWorkPerChoice = 20;
     unsigned known = 0;
     for (size_t i = 0; i < series.size(); ++i) known |= series[i].has_unknown() ? 0 : 1U << i;
-    partials_.assign(1, {});
-    for (int bit = std::min(left_, 0); std::cmp_less(bit, words_.width) && !partials_.empty(); ++bit) {
-      next_.clear();
-      for (const Partial& before : partials_) {
-        for (unsigned choices = 0; choices < 1U << series.size() && next_.size() < kMostPartials; ++choices) {
-          if ((choices & known) != 0) continue;
-          meter_.work += kWorkPerChoice;
-          Partial partial = before;
-          if (advance(series, bit, choices, narrow, partial) && !contains(next_, partial)) next_.push_back(partial);
-        }
+    next_.clear();
+    for (const Partial& before : partials_) {
+      for (unsigned choices = 0; choices < 1U << series.size() && next_.size() < kMostPartials; ++choices) {
+        if ((choices & known) != 0) continue;
+        meter_.work += kWorkPerChoice;
+        Partial partial = before;
+        if (advance(series, bit, choices, narrow, partial) && !contains(next_, partial)) next_.push_back(partial);
       }
-      has_overflowed_ = has_overflowed_ || next_.size() == kMostPartials;
-      std::swap(partials_, next_);
     }
+    has_overflowed_ = has_overflowed_ || next_.size() == kMostPartials;
+    std::swap(partials_, next_);
+  }
+
+  /// Finds constants that fit, and whose bits from `narrow` up are all copies of the one below.
+  bool solve_within(Series& series, unsigned narrow) {
+    partials_.assign(1, {});
+    for (int bit = std::min(left_, 0); std::cmp_less(bit, words_.width) && !partials_.empty(); ++bit)
+      advance_all(series, bit, narrow);
     return std::ranges::any_of(partials_, [&](const Partial& partial) {
       for (size_t i = 0; i < series.size(); ++i) {
         if (series[i].has_unknown()) series[i].constant = partial.constants[i];

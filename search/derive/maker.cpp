@@ -3,15 +3,11 @@
 #include "support/text.hpp"
 
 namespace whittle::search::derivation {
-namespace {
-
-constexpr uint64_t kWorkPerStep = 600;
-
-}  // namespace
 
 Value Maker::input(size_t index) { return &nodes_.emplace_back(Node{.choice = {}, .input = index}); }
 
 Value Maker::node(const Choice& choice, Sources arguments, std::optional<Meaning> meaning) {
+  constexpr uint64_t kWorkPerStep = 600;
   meter_.work += kWorkPerStep;
   if (!choice || contains(std::span(arguments).first(choice.move->arguments), nullptr)) return nullptr;
   std::fill(arguments.begin() + static_cast<ptrdiff_t>(choice.move->arguments), arguments.end(), nullptr);

@@ -37,6 +37,45 @@ std::optional<size_t> sole(const Factors& factors) {
   return static_cast<size_t>(std::ranges::max_element(factors) - factors.begin());
 }
 
+/// Visits the steps that could end a sum, but for those that leave much more to do than there was.
+class LastSteps {
+ public:
+  LastSteps(const Repertoire& repertoire, const Chains& chains, Meter& meter)
+      : repertoire_(repertoire), chains_(chains), meter_(meter) {
+    for (const Repertoire::Sum& sum : repertoire.sums) firsts_.emplace_back(sum.first);
+  }
+
+  template <typename Visit>
+  void operator()(const Factors& whole, Visit visit) const {
+    constexpr uint64_t kWorkPerFactor = 6;
+    const Words& words = repertoire_.words;
+    const unsigned most_digits = digits_of(words, whole) + 1;
+    const auto take_out = [&](Factors rest, const Factor& factor, const Link& link, Price price) {
+      meter_.work += kWorkPerFactor;
+      for (Word& each : rest) {
+        if (!factor.divides(each)) return;
+        if (each != 0) each = words.quotient(each, factor);
+      }
+      if (const unsigned digits = digits_of(words, rest); digits > 0 && digits <= most_digits) visit(rest, link, price);
+    };
+    for (const auto& [factor, chain] : chains_.factors) take_out(whole, factor, {.chain = chain}, chain->price);
+    for (size_t joiner = 0; joiner < whole.size(); ++joiner) {
+      for (size_t i = 0; i < firsts_.size() && whole[joiner] != 0; ++i) {
+        const Repertoire::Sum& sum = repertoire_.sums[i];
+        Factors rest = whole;
+        rest[joiner] = words.cut(rest[joiner] - sum.second);
+        take_out(rest, firsts_[i], {.sum = &sum, .joiner = joiner}, sum.choice.price);
+      }
+    }
+  }
+
+ private:
+  const Repertoire& repertoire_;
+  const Chains& chains_;
+  Meter& meter_;
+  std::vector<Factor> firsts_;  ///< Of each sum.
+};
+
 }  // namespace
 
 Value Maker::follow(const Chain& chain, Value value) {
@@ -49,31 +88,7 @@ Value Maker::follow(const Chain& chain, Value value) {
 }
 
 Value Maker::chained(const std::vector<Multiple>& multiples, Price bound) {
-  constexpr uint64_t kWorkPerFactor = 6;
   const Chains& chains = kit_.chains();
-  std::vector<Factor> firsts;
-  firsts.reserve(repertoire_.sums.size());
-  for (const Repertoire::Sum& sum : repertoire_.sums) firsts.emplace_back(sum.first);
-  const auto expand = [&](const Factors& whole, auto visit) {
-    const unsigned most_digits = digits_of(words, whole) + 1;
-    const auto take_out = [&](Factors rest, const Factor& factor, const Link& link, Price price) {
-      meter_.work += kWorkPerFactor;
-      for (Word& each : rest) {
-        if (!factor.divides(each)) return;
-        if (each != 0) each = words.quotient(each, factor);
-      }
-      if (const unsigned digits = digits_of(words, rest); digits > 0 && digits <= most_digits) visit(rest, link, price);
-    };
-    for (const auto& [factor, chain] : chains.factors) take_out(whole, factor, {.chain = chain}, chain->price);
-    for (size_t joiner = 0; joiner < multiples.size(); ++joiner) {
-      for (size_t i = 0; i < firsts.size() && whole[joiner] != 0; ++i) {
-        const Repertoire::Sum& sum = repertoire_.sums[i];
-        Factors rest = whole;
-        rest[joiner] = words.cut(rest[joiner] - sum.second);
-        take_out(rest, firsts[i], {.sum = &sum, .joiner = joiner}, sum.choice.price);
-      }
-    }
-  };
   const auto foot_price = [&](const Factors& factors) {
     const std::optional<size_t> index = sole(factors);
     const Chain* chain = index ? chains.find(factors[*index]) : nullptr;
@@ -84,8 +99,8 @@ Value Maker::chained(const std::vector<Multiple>& multiples, Price bound) {
   // The table has tried all that is as short.
   if (const Chain* chain = multiples.size() == 1 ? chains.find(top[0]) : nullptr)
     return follow(*chain, multiples[0].value);
-  const auto path = descend<Link>(top, bound, repertoire_.least_price, meter_, expand, foot_price,
-                                  [&](const Factors& factors) { return roughness(words, factors); });
+  const auto path = descend<Link>(top, bound, repertoire_.least_price, meter_, LastSteps(repertoire_, chains, meter_),
+                                  foot_price, [&](const Factors& factors) { return roughness(words, factors); });
   Value value = nullptr;
   if (path) {
     const size_t first = sole(path->foot).value_or(0);

@@ -113,7 +113,7 @@ Repertoire::Repertoire(const Vocabulary& vocabulary, const sim::Model& model, si
   for (const Verb verb : {Verb::Multiply, Verb::ShiftRight, Verb::ShiftSigned, Verb::Rotate}) {
     const std::map<Word, Choice> in_order(shelf(verb).listed.begin(), shelf(verb).listed.end());
     for (const auto& [immediate, choice] : in_order) {
-      if (immediate > (verb == Verb::Multiply ? 1 : 0))
+      if (immediate > (verb == Verb::Multiply ? 1U : 0U))
         scalings.push_back({.verb = verb, .immediate = immediate, .choice = choice});
     }
   }
@@ -139,7 +139,8 @@ void Repertoire::file(const Move& move) {
     for (const Immediates& immediates : listed) file_choice(prober, choice(immediates));
     return;
   }
-  for (const Verb verb : prober.verbs_with({listed[listed.size() / 3], listed[listed.size() / 2 + 1], listed.back()})) {
+  for (const Verb verb :
+       prober.verbs_with({listed[listed.size() / 3], listed[(listed.size() / 2) + 1], listed.back()})) {
     for (const Immediates& immediates : listed) {
       const Choice chosen = choice(immediates);
       keep_cheaper(shelf(verb).listed[prober.presumed(verb)], chosen);

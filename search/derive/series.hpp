@@ -22,7 +22,7 @@ struct Step {
 
   /// Does the step to two values of any type, given how to do a verb.
   template <typename Type, typename Operand, typename Do>
-  void take(std::array<Type, 2>& values, Operand operand, Do by) const {
+  void take(std::array<Type, 2>& values, const Operand& operand, Do by) const {
     if (place == Place::SwappedJoin) std::swap(values[0], values[1]);
     Type& own = values[place == Place::Second ? 1 : 0];
     own = is_join() ? by(own, values[1]) : by(own, operand);

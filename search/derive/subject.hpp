@@ -19,7 +19,7 @@ class Subject {
     bool is_signed = false;
   };
 
-  Subject(const Problem& problem, size_t output, const std::vector<Example>& examples, Meter& meter);
+  Subject(const Problem& problem, size_t output, const std::vector<Example>& known, Meter& meter);
 
   /// The example in which the variables have these values, as far as they can.
   std::optional<Example> example_at(std::span<const Word> values) const;
