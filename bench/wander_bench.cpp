@@ -12,7 +12,7 @@
 namespace whittle::bench {
 namespace {
 
-constexpr size_t kFunctions = 16;
+constexpr size_t kExpressions = 16;
 
 std::string expression(term::Random& random, size_t operators) {
   using Words = std::vector<std::string>;
@@ -37,17 +37,19 @@ std::string expression(term::Random& random, size_t operators) {
 std::string corpus() {
   term::Random random(0);
   std::string text;
-  for (size_t i = 0; i < kFunctions; ++i)
-    text += fmt::format("unsigned f{}(unsigned x, unsigned y, unsigned z) {{ return {}; }}\n", i, expression(random, 8 + (i * 3 / 4)));
+  for (size_t i = 0; i < kExpressions; ++i)
+    text += fmt::format("unsigned f{}(unsigned x, unsigned y, unsigned z) {{ return {}; }}\n", i,
+                        expression(random, 8 + (i * 3 / 4)));
   return text;
 }
 
 void walks_against_none(benchmark::State& state, const std::string& name, const std::string& level) {
   const isa::Target target = isa::Catalog().target(name);
   const ScratchFolder scratch;
-  const std::string assembly = toolchain::Compiler(target, {.compiler = {}, .flags = {level}}).assembly(scratch.write("corpus.c", corpus()));
- code::Knowledge knowledge;
- knowledge.live_out = isa::RegSet().set(target.abi.results[0]);
+  const std::string assembly =
+      toolchain::Compiler(target, {.compiler = {}, .flags = {level}}).assembly(scratch.write("corpus.c", corpus()));
+  code::Knowledge knowledge;
+  knowledge.live_out = isa::RegSet().set(target.abi.results[0]);
   const auto module = code::read_module(target, "corpus.s", assembly);
   const auto instructions = [&](bool may_wander, const std::string& counter) {
     opt::Settings settings;

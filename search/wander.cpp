@@ -2,11 +2,8 @@
 
 #include <tbb/parallel_for.h>
 
-
-
+#include "search/wander/climber.hpp"
 #include "search/wander/docket.hpp"
-
-
 
 namespace whittle::search {
 namespace {
@@ -16,14 +13,17 @@ using wandering::Chain;
 using wandering::Find;
 
 constexpr uint64_t kSetUpWork = 6'000'000;
-constexpr size_t kBankSize = 768;
-/// Chains are added as the work mounts up, so that a short search is deep enough and a long one keeps many threads busy.
+constexpr size_t kWalkExamples = 768;
+/// Chains are added as the work mounts up, so that a short search is deep enough and a long one keeps many threads
+/// busy.
 constexpr size_t kFewestChains = 4;
 constexpr size_t kMostChains = 128;
 constexpr uint64_t kWorkPerNewChains = 1'000'000'000;
 constexpr uint64_t kShortestWalk = 1'000'000;
 constexpr uint64_t kLongestWalk = 40'000'000;
 constexpr uint64_t kLeastPatience = 20'000'000;
+constexpr uint64_t kWorkBeforeClimbing = 500'000'000;
+constexpr size_t kMostSeeds = 12;
 
 /// The enumerator settles code of this length in a moment.
 constexpr size_t kShortEnough = 3;
@@ -32,7 +32,7 @@ constexpr size_t kShortEnough = 3;
 std::vector<Example> with_more_examples(const Problem& problem, std::vector<Example> examples) {
   const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
   term::Random random(1);
-  for (size_t tries = 0; tries < 2 * kBankSize && examples.size() < kBankSize; ++tries) {
+  for (size_t tries = 0; tries < 2 * kWalkExamples && examples.size() < kWalkExamples; ++tries) {
     std::vector<Word> inputs = random.pick(examples).inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!random.one_in(3)) inputs[i] = static_cast<Word>(random.edgy(problem.inputs[i].width, known));
@@ -58,8 +58,16 @@ class Wanderer {
     }
     std::ranges::stable_sort(seeds_, {}, &Find::energy);
     for (const Find& seed : seeds_) docket_.add(seed);
-    while (work() < options_.work && !options_.deadline.passed() && tend_chains()) {
-      walk();
+    const bool may_climb = wandering::Climber::suits(problem_, repertoire_);
+    for (size_t round = 1; work() < options_.work && !options_.deadline.passed(); ++round) {
+      if (tend_chains()) {
+        // Code that starts from nothing may have a shape that no walk from the seeds would reach.
+        may_climb&& walked_ > kWorkBeforeClimbing&& round % 4 == 0 ? climb() : walk();
+      } else if (may_climb && seeds.empty() && seeds_.empty() && docket_.best() == nullptr) {
+        climb();
+      } else {
+        break;
+      }
       docket_.hear(walked_);
     }
     docket_.close(walked_);
@@ -81,7 +89,7 @@ class Wanderer {
       if (chain.fruitless > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
         chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
     }
-    while (chains_.size() < std::min<uint64_t>(kFewestChains * (1 + (walked_ / kWorkPerNewChains)), kMostChains)) {
+    while (chains_.size() < walkers_wanted()) {
       // Another budget or a better start takes other paths, so that asking again is of use.
       const size_t number = chains_.size();
       chains_.emplace_back(problem_, repertoire_, bank_, (term::mix(options_.work + best->hash) << 8) + number)
@@ -90,15 +98,37 @@ class Wanderer {
     return true;
   }
 
-  void walk() {
+  /// Lets each walker walk for a round.
+  template <typename Walker>
+  void run_round(std::deque<Walker>& walkers) {
     const uint64_t round = std::min(walked_ / 4, options_.work - work());
-    const uint64_t each = std::clamp<uint64_t>(round / chains_.size(), kShortestWalk, kLongestWalk);
-    std::vector<uint64_t> spent(chains_.size());
-    const auto walk_one = [&](size_t i) { spent[i] = chains_[i].walk(each, options_.deadline); };
-    tbb::parallel_for(size_t{0}, chains_.size(), walk_one, tbb::simple_partitioner());
-    for (size_t i = 0; i < chains_.size(); ++i) {
-      walked_ += std::max(spent[i], kShortestWalk);
-      for (Find& find : chains_[i].finds) docket_.add(std::move(find));
+    const uint64_t each = std::clamp<uint64_t>(round / walkers.size(), kShortestWalk, kLongestWalk);
+    std::vector<uint64_t> spent(walkers.size());
+    const auto walk_one = [&](size_t i) { spent[i] = walkers[i].walk(each, options_.deadline); };
+    tbb::parallel_for(size_t{0}, walkers.size(), walk_one, tbb::simple_partitioner());
+    for (const uint64_t work : spent) walked_ += std::max(work, kShortestWalk);
+  }
+
+  size_t walkers_wanted() const {
+    return std::min<uint64_t>(kFewestChains * (1 + (walked_ / kWorkPerNewChains)), kMostChains);
+  }
+
+  void walk() {
+    run_round(chains_);
+    for (Chain& chain : chains_) {
+      for (Find& find : chain.finds) docket_.add(std::move(find));
+    }
+  }
+
+  void climb() {
+    while (climbers_.size() < walkers_wanted())
+      climbers_.emplace_back(problem_, repertoire_, bank_, term::mix(options_.work) + climbers_.size());
+    run_round(climbers_);
+    for (const wandering::Climber& climber : climbers_) {
+      if (!climber.find) continue;
+      if (seeds_.size() == kMostSeeds) seeds_.pop_back();
+      seeds_.push_back(*climber.find);
+      docket_.add(*climber.find);
     }
   }
 
@@ -108,7 +138,8 @@ class Wanderer {
   Bank bank_;
   wandering::Docket docket_;
   std::deque<Chain> chains_;
-  std::vector<Find> seeds_;  ///< The best first.
+  std::deque<wandering::Climber> climbers_;
+  std::vector<Find> seeds_;  ///< Of those that were given, the best first.
   size_t restarts_ = 0;
   uint64_t walked_ = kSetUpWork;
 };
@@ -117,12 +148,11 @@ class Wanderer {
 
 uint64_t wander(const Problem& problem, const Vocabulary& vocabulary, const Start& start, Judge& judge,
                 const Options& options) {
-  if (start.seeds.empty()) return 0;
   const std::vector<Example> examples = make_examples(problem);
   if (examples.empty()) return 0;
   const wandering::Repertoire repertoire(problem, vocabulary, examples, start.registers, options);
- if (repertoire.is_empty()) return 0;
- return Wanderer(problem, repertoire, with_more_examples(problem, examples), judge, options).run(start.seeds);
+  if (repertoire.is_empty()) return 0;
+  return Wanderer(problem, repertoire, with_more_examples(problem, examples), judge, options).run(start.seeds);
 }
 
 }  // namespace whittle::search

@@ -13,7 +13,11 @@ constexpr uint64_t kWorkPerStepCopied = 45;
 }  // namespace
 
 Chain::Chain(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed)
-    : kit_(problem, repertoire, bank, seed), rewriter_(kit_), planner_(problem, repertoire), may_branch_(seed % 2 == 1), restlessness_(size_t{4} << ((seed + (seed / 4)) % 4)) {}
+    : kit_(problem, repertoire, bank, seed),
+      rewriter_(kit_),
+      planner_(problem, repertoire),
+      may_branch_(seed % 2 == 1),
+      restlessness_(size_t{4} << ((seed + (seed / 4)) % 4)) {}
 
 void Chain::start_from(const Candidate& candidate) {
   start_ = candidate;
@@ -58,11 +62,13 @@ void Chain::move() {
   if (random.one_in(4)) goal.mask = Row::filled(draft_.values[target].every_bit);
 
   unsigned slack = 0;
-  for (size_t odds = restlessness_; random.one_in(odds) && energy_ + slack < best + (kLeash * repertoire.unit); odds = 4)
+  for (size_t odds = restlessness_; random.one_in(odds) && energy_ + slack < best + (kLeash * repertoire.unit);
+       odds = 4)
     slack += repertoire.unit;
   // A dearer step may save a copy.
   goal.most_cost = (random.one_in(2) ? energy_ : draft_.cost()) + slack;
-  const bool has_tests = !repertoire.predicates.empty() || (!repertoire.branches.empty() && (may_branch_ || step.is_guarded()));
+  const bool has_tests =
+      !repertoire.predicates.empty() || (!repertoire.branches.empty() && (may_branch_ || step.is_guarded()));
   goal.may_guard = has_tests && !kit_.problem.takes_test && is_held(goal.kind) && goal.kind != kFlags &&
                    random.one_in(step.is_guarded() ? 2 : 6);
 
@@ -83,7 +89,8 @@ void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rew
   for (size_t tries = 0; tries < kMostTries && !rewrites.empty(); ++tries) {
     // A gain comes first. Otherwise all are alike.
     std::swap(rewrites[kit_.random.below(rewrites.size())], rewrites[0]);
-    const auto chosen = std::ranges::min_element(rewrites, {}, [&](const Rewrite& any) { return std::min(any.cost, tries < kMostTries / 2 ? cost : 0); });
+    const auto chosen = std::ranges::min_element(
+        rewrites, {}, [&](const Rewrite& any) { return std::min(any.cost, tries < kMostTries / 2 ? cost : 0); });
     Draft grown = trial;
     const ValueId made = chosen->apply(grown);
     *chosen = rewrites.back();
@@ -100,7 +107,7 @@ void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rew
     runner.work += kWorkPerStepCopied * next.steps.size();
     const unsigned energy = energy_of(next);
     if (energy > most) continue;
-is_shown_ = false;
+    is_shown_ = false;
     if (!runner.confirm(next)) return;
     recent_[moves_++ % recent_.size()] = hash;
     draft_ = std::move(next);
@@ -110,7 +117,7 @@ is_shown_ = false;
   }
 }
 
-/// Keeps a fair sample of the drafts of least energy.
+/// Keeps the first of the drafts of least energy, and a fair sample of the others.
 void Chain::note() {
   if (energy_ > best) return;
   if (energy_ < best) fruitless = 0;
@@ -122,7 +129,7 @@ void Chain::note() {
   const size_t place = kit_.random.below(++ties_);
   if (kept_.size() < kKeptTies) {
     kept_.push_back(draft_);
-  } else if (place < kKeptTies) {
+  } else if (place > 0 && place < kKeptTies) {
     kept_[place] = draft_;
   }
 }

@@ -22,7 +22,7 @@ void Docket::add(Find find) {
   if (judged_.contains(find.hash) || std::ranges::any_of(waiting_, is_same)) return;
   if (find.energy < record_) walked_at_record_.reset();
   record_ = std::min(record_, find.energy);
-  waiting_.insert(waiting_.begin(), std::move(find));
+  waiting_.push_back(std::move(find));
 }
 
 bool Docket::is_gain(const Find& find) const {
@@ -34,8 +34,9 @@ const Find* Docket::best() const {
   return proved_ ? &*proved_ : nullptr;
 }
 
-/// Keeps the newest few of each energy, so that there is something to fall back on if the best prove wrong or
-/// impractical. An energy whose finds keep failing lets those behind it pass.
+/// Keeps a few of each energy, so that there is something to fall back on if the best prove wrong or impractical. The
+/// first found are the most like their seed, and so the easiest to prove. An energy whose finds keep failing lets those
+/// behind it pass.
 void Docket::sort() {
   constexpr unsigned kMostAlike = 6;
   std::map<unsigned, unsigned> counts;
@@ -44,7 +45,7 @@ void Docket::sort() {
   });
   std::ranges::stable_sort(waiting_, {}, [&](const Find& find) {
     const unsigned fine = setbacks_[find.energy] / 2 * repertoire_.unit;
-    return std::tuple(!is_gain(find), find.energy + fine, find.cost);
+    return std::tuple(!is_gain(find), find.energy < retreat_, find.energy + fine, find.cost);
   });
 }
 
@@ -63,7 +64,9 @@ void Docket::hear(uint64_t walked) {
 
 void Docket::close(uint64_t walked) {
   const uint64_t most = work + (walked / 4);
-  for (sort(); !waiting_.empty() && is_gain(waiting_[0]) && work <= most; sort()) {
+  size_t last_resorts = 2;
+  for (sort(); !waiting_.empty() && is_gain(waiting_[0]); sort()) {
+    if (work > most && (proved_ || last_resorts-- == 0)) return;
     const Find find = std::move(waiting_[0]);
     waiting_.erase(waiting_.begin());
     judge(find);
@@ -73,15 +76,21 @@ void Docket::close(uint64_t walked) {
 void Docket::judge(const Find& find) {
   using enum Judge::Ruling::Kind;
   constexpr uint64_t kLeastWork = 50'000;
+  constexpr uint64_t kLongProofWork = 80'000'000;
   const bool was_gain = is_gain(find);
   judged_.insert(find.hash);
   const Judge::Ruling ruling = judge_.consider(find.candidate);
   work += ruling.work + kLeastWork;
   if (ruling.kind != Right || !was_gain) lost_work_ += ruling.work + kLeastWork;
-  if (ruling.kind == Open && was_gain) ++setbacks_[find.energy];
+  if (ruling.kind == Open && was_gain) {
+    ++setbacks_[find.energy];
+    if (ruling.work > kLongProofWork)
+      retreat_ = find.energy + 1 + ((std::min(judge_.cost_limit(), 4 * find.energy) - find.energy) / 4);
+  }
   if (ruling.counterexample) learn(find.candidate, *ruling.counterexample);
   if (ruling.kind != Right) return;
   if (was_gain) proof_work_ = ruling.work;
+  retreat_ = 0;
   if (!proved_ || find.energy <= proved_->energy) proved_ = find;
 }
 

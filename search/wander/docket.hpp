@@ -43,7 +43,9 @@ class Docket {
   std::optional<Find> proved_;
   std::set<uint64_t> judged_;
   std::map<unsigned, unsigned> setbacks_;  ///< By energy, the likely gains that came to nothing.
-  unsigned record_ = UINT32_MAX;           ///< The least energy of any find.
+  /// After a proof has run out, finds of at least this energy come first: a modest gain is better than none.
+  unsigned retreat_ = 0;
+  unsigned record_ = UINT32_MAX;  ///< The least energy of any find.
   std::optional<uint64_t> walked_at_record_;
   uint64_t proof_work_ = 40'000'000;  ///< That of the last proof.
   uint64_t lost_work_ = 0;            ///< On rulings that brought no gain.

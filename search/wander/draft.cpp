@@ -53,8 +53,8 @@ Candidate Draft::candidate(const Order& order) const {
     for (size_t i = 0; i < step.operation().outputs.size(); ++i) ids[step.first_output + i] = next++;
   };
   for (const uint8_t index : order) {
- const Step& step = steps[index];
- // Each guarded step gets a test of its own.
+    const Step& step = steps[index];
+    // Each guarded step gets a test of its own.
     if (step.is_guarded()) emit(steps[values[step.test].step]);
     if (!step.operation().is_test() || std::ranges::count(results, step.first_output) > 0) emit(step);
   }
@@ -106,18 +106,19 @@ Draft Draft::with(ValueId old_value, ValueId new_value) const {
   made.values.assign(values.begin(), values.begin() + static_cast<ptrdiff_t>(input_count()));
   std::array<ValueId, kMostSteps> firsts{};
   firsts.fill(kNone);
+  const auto replaced = [&](ValueId value) { return value == old_value ? new_value : value; };
   const auto copy = [&](const auto& self, ValueId value) -> ValueId {
-    if (value == old_value) value = new_value;
     const uint8_t index = values[value].step;
     if (index == kNone) return value;
     if (firsts[index] == kNone) {
       Step step = steps[index];
-      Step::each_read(step, [&](ValueId& read) { read = self(self, read); });
+      const bool is_new = new_value != kNone && index == values[new_value].step;
+      Step::each_read(step, [&](ValueId& read) { read = self(self, is_new ? read : replaced(read)); });
       firsts[index] = made.add(step);
     }
     return static_cast<ValueId>(firsts[index] + value - steps[index].first_output);
   };
-  for (const ValueId result : results) made.results.push_back(copy(copy, result));
+  for (const ValueId result : results) made.results.push_back(copy(copy, replaced(result)));
   return made;
 }
 

@@ -35,7 +35,7 @@ struct Step {
 class Draft {
  public:
   static constexpr size_t kMostSteps = 64;
- using Order = absl::InlinedVector<uint8_t, 32>;  ///< Of steps.
+  using Order = absl::InlinedVector<uint8_t, 32>;  ///< Of steps.
 
   struct Value {
     Kind kind = 0;
@@ -56,7 +56,7 @@ class Draft {
   /// Appends a step, unless the draft has it already, and gives its first output.
   ValueId add(Step step);
   /// The draft that uses one value in place of another, without the steps that are then idle or repeated. The new
-  /// value must not depend on the old one.
+  /// value may read the old one, but must not depend on it in any other way.
   Draft with(ValueId old_value, ValueId new_value) const;
   Draft tidied() const { return with(kNone, kNone); }
 

@@ -9,12 +9,28 @@ using lanes::Source;
 constexpr uint64_t kCallWork = 35;
 
 const lanes::Program& select_program() {
-  static const lanes::Program program{
-      .inputs = 3, .constants = {}, .steps = {{.code = lanes::Code::Select, .args = {0, 1, 2}}}, .outputs = {3}, .first_output_steps = 1};
+  static const lanes::Program program{.inputs = 3,
+                                      .constants = {},
+                                      .steps = {{.code = lanes::Code::Select, .args = {0, 1, 2}}},
+                                      .outputs = {3},
+                                      .first_output_steps = 1};
   return program;
 }
 
 }  // namespace
+
+size_t bits_in(const Row& row) {
+  // Counted in parallel within each lane, which the compiler turns into vector code on any processor.
+  Word count = 0;
+  for (Word lane : row.lane) {
+    lane -= (lane >> 1) & 0x55555555;
+    lane = (lane & 0x33333333) + ((lane >> 2) & 0x33333333);
+    lane = (lane + (lane >> 4)) & 0x0f0f0f0f;
+    count += lane;
+  }
+  count = (count & 0x00ff00ff) + ((count >> 8) & 0x00ff00ff);
+  return (count & 0xffff) + (count >> 16);
+}
 
 Runner::Runner(const Problem& problem, const Bank& bank)
     : problem_(problem), bank_(bank), rows_(kNone), wanted_(problem.outputs.size()), sources_(kNone) {
@@ -89,7 +105,8 @@ std::span<const Row> Runner::errors(const Draft& draft, ValueId value, std::span
     const Row wanted = wanted_[i];
     for (size_t row = 0; row < count; ++row) {
       const Row got = sources_[draft.results[i]][row];
-      for (size_t lane = 0; lane < kLanes; ++lane) errors_[row].lane[lane] |= (got.lane[lane] ^ wanted.lane[lane]) & demanded;
+      for (size_t lane = 0; lane < kLanes; ++lane)
+        errors_[row].lane[lane] |= (got.lane[lane] ^ wanted.lane[lane]) & demanded;
     }
   }
   work += kCallWork + (3 * count * draft.results.size());
@@ -115,6 +132,23 @@ bool Runner::allows(const Draft& draft, ValueId value, const Row& replacement) {
   return replacement == rows_[value] || errors(draft, value, {&replacement, 1})[0] == Row{};
 }
 
+int64_t Runner::wrong_bits(const Draft& draft, int64_t whole) {
+  const size_t count = std::min<size_t>(bank_.rows(), 12);
+  for (size_t i = 0; i < problem_.inputs.size(); ++i) sources_[i] = lanes::each(bank_.input(i));
+  run_steps(draft, term::ones(static_cast<unsigned>(draft.steps.size())), count, scratch(draft, count));
+  const Word demanded = problem_.outputs[0].demanded & draft.values[draft.results[0]].every_bit;
+  size_t wrong = 0;
+  for (size_t row = 0; row < count; ++row) {
+    Row errors = sources_[draft.results[0]][row];
+    for (size_t lane = 0; lane < kLanes; ++lane)
+      errors.lane[lane] = (errors.lane[lane] ^ bank_.output(0)[row].lane[lane]) & demanded;
+    wrong += bits_in(errors);
+  }
+  work += 15 * count;
+  return whole * static_cast<int64_t>(wrong) /
+         static_cast<int64_t>(count * kLanes * std::max(std::popcount(demanded), 1));
+}
+
 bool Runner::confirm(const Draft& draft) {
   // The first few examples are varied, and stay.
   constexpr size_t kKept = 5;
@@ -132,7 +166,8 @@ bool Runner::confirm(const Draft& draft) {
         if (got.matches(wanted, demanded)) continue;
         size_t lane = 0;
         while (((got.lane[lane] ^ wanted.lane[lane]) & demanded.lane[0]) == 0) ++lane;
-        put_on_screen((((first + row) * kLanes) + lane) % bank_.examples().size(), kKept + (promotions_++ % (kLanes - kKept)));
+        put_on_screen((((first + row) * kLanes) + lane) % bank_.examples().size(),
+                      kKept + (promotions_++ % (kLanes - kKept)));
         return false;
       }
     }

@@ -6,6 +6,8 @@
 
 namespace whittle::search::wandering {
 
+size_t bits_in(const Row& row);
+
 /// Runs drafts: on a screen of 16 examples, whose values it keeps, and on the whole bank.
 ///
 /// The screen is its own. An example that refutes what passed the screen goes onto it.
@@ -16,6 +18,7 @@ class Runner {
   /// Computes the screen rows of a draft's values, from one step on.
   void show(const Draft& draft, size_t first_step = 0);
   const Row& row(ValueId value) const { return rows_[value]; }
+  const Row& wanted(size_t output) const { return wanted_[output]; }
 
   /// The bits of a value of the shown draft that change a result when they are flipped alone.
   Row observed_bits(const Draft& draft, ValueId value);
@@ -26,12 +29,15 @@ class Runner {
   /// Whether a draft is right on the bank. If not, the screen changes, and the draft must be shown again.
   bool confirm(const Draft& draft);
 
+  /// The share of the first result's bits that are wrong on some rows of the bank, as parts of `whole`.
+  int64_t wrong_bits(const Draft& draft, int64_t whole);
+
   /// Runs a variant on `count` rows. `sources` are its inputs, and `more` follow its parameters.
   std::span<const lanes::Source> run(const lanes::Program& program, const Variant& variant,
                                      std::span<const lanes::Source> sources, std::span<const lanes::Source> more,
                                      size_t count, std::span<Row* const> destinations = {});
-  std::span<const lanes::Source> run(const lanes::Program& program, std::span<const lanes::Source> sources, size_t count,
-                                     std::span<Row* const> destinations = {});
+  std::span<const lanes::Source> run(const lanes::Program& program, std::span<const lanes::Source> sources,
+                                     size_t count, std::span<Row* const> destinations = {});
 
   uint64_t work = 0;
 

@@ -1,10 +1,11 @@
 #include "opt/explore.hpp"
 
 #include "opt/schedule.hpp"
-#include "opt/splice.hpp"
-#include "verify/trial.hpp"
 #include "opt/seed.hpp"
+#include "opt/splice.hpp"
+#include "opt/unknowns.hpp"
 #include "search/wander.hpp"
+#include "verify/trial.hpp"
 
 namespace whittle::opt {
 namespace {
@@ -39,10 +40,13 @@ class RegionJudge : public search::Judge {
   const search::Problem& problem() const { return problem_; }
 
   /// For long candidates, of which many do as well as any one: tests come before the scheduler, and a proof gets more
-/// work only as others fail.
-void expect_many() { expects_many_ = true; most_proof_work_ = kLeastProofWork; }
+  /// work only as others fail.
+  void expect_many() {
+    expects_many_ = true;
+    most_proof_work_ = std::clamp(options_.work / 4, kLeastProofWork / 4, kLeastProofWork);
+  }
 
-unsigned cost_limit() const override {
+  unsigned cost_limit() const override {
     const Settings& settings = workshop_.settings;
     if (!is_whole_) return own_cost_ - gained_;
     if (settings.from_nothing && contest_.finalists().empty()) return UINT32_MAX / 2;
@@ -117,24 +121,24 @@ unsigned cost_limit() const override {
       contest_.work += kTests * kWorkPerTestedStep * candidate.steps.size();
       if (const auto found = verify::try_samples(goes_wrong(region_, candidate), kTests)) return refuted_by(*found);
     }
-std::optional<Version> version = best_draft(candidate);
+    std::optional<Version> version = best_draft(candidate);
     if (!version || !contest_.would_place(*version, is_whole_)) return {};
     const uint64_t work = contest_.would_place(*version, false) || options_.wants_ties
                               ? std::max(options_.work / 4, kLeastProofWork)
                               : kRunnerUpProofWork;
-    const verify::Budget budget{.work = std::min(work, most_proof_work_), .deadline = workshop_.settings.search.deadline};
+    const verify::Budget budget{.work = std::min(work, most_proof_work_),
+                                .deadline = workshop_.settings.search.deadline};
     const verify::Decision decision = workshop_.prover.exclude(std::array{goes_wrong(region_, candidate)}, budget);
     contest_.work += decision.work;
     if (decision.verdict == verify::Verdict::Refuted) return refuted_by(decision.counterexample);
-    if (decision.verdict != verify::Verdict::Proved && work >= most_proof_work_) most_proof_work_ = std::min(3 * most_proof_work_, kMostProofWork);
-if (decision.verdict != verify::Verdict::Proved || !contest_.admit(std::move(*version), budget)) return {};
+    if (decision.verdict != verify::Verdict::Proved && work >= most_proof_work_)
+      most_proof_work_ = std::min(2 * most_proof_work_, kMostProofWork);
+    if (decision.verdict != verify::Verdict::Proved || !contest_.admit(std::move(*version), budget)) return {};
     unsigned cost = 0;
     for (const search::Candidate::Step& step : candidate.steps) cost += step.variant.operation->least_cost;
     gained_ = own_cost_ - std::min(own_cost_, cost);
     return {.kind = Ruling::Kind::Right};
   }
-
-  
 
   Workshop& workshop_;
   Contest& contest_;
@@ -145,8 +149,8 @@ if (decision.verdict != verify::Verdict::Proved || !contest_.admit(std::move(*ve
   search::Problem problem_;
   unsigned own_cost_ = 0;  ///< Of a slice's nodes, or of the whole function's return.
   unsigned gained_ = 0;
-bool expects_many_ = false;
-uint64_t most_proof_work_ = kMostProofWork;
+  bool expects_many_ = false;
+  uint64_t most_proof_work_ = kMostProofWork;
 };
 
 }  // namespace
@@ -156,7 +160,7 @@ search::Summary explore(Workshop& workshop, Contest& contest, const code::Functi
   if (workshop.settings.on_progress) {
     options.on_progress = [&](const search::Progress& progress) { workshop.settings.on_progress(base.name, progress); };
   }
-  
+
   RegionJudge judge(workshop, contest, base, region, options);
   search::Summary summary;
   if (region.outputs.empty()) {
@@ -168,23 +172,27 @@ search::Summary explore(Workshop& workshop, Contest& contest, const code::Functi
   return summary;
 }
 
-void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, search::Options options) {
+void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+            search::Options options) {
   if (region.outputs.empty()) return;
   options.max_length = workshop.settings.longest_derived;
   RegionJudge judge(workshop, contest, base, region, options);
-  const uint64_t work = search::derive(judge.problem(), workshop.handbook(*base.isa), judge, options);
+  const uint64_t work = search::derive(judge.problem(), workshop.handbook(*base.isa), judge, options,
+                                       solver_with(workshop.prover, options.deadline));
   contest.work += work;
 }
 
-void roam(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, const Graph* best, const search::Options& options) {
+void roam(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, const Graph* best,
+          const search::Options& options) {
   if (region.outputs.empty()) return;
- 
+
   RegionJudge judge(workshop, contest, base, region, options);
   judge.expect_many();
-const search::Start start{.seeds = seeds_for(workshop, region, best, contest.work), .registers = isa::set_of(region.stretch.graph.usable)};
+  const search::Start start{.seeds = seeds_for(workshop, region, best, contest.work),
+                            .registers = isa::set_of(region.stretch.graph.usable)};
+  if (start.seeds.empty() && !workshop.settings.from_nothing) return;
   const uint64_t work = search::wander(judge.problem(), workshop.vocabulary(*base.isa), start, judge, options);
   contest.work += work;
- 
 }
 
 }  // namespace whittle::opt

@@ -13,6 +13,7 @@ namespace {
 constexpr uint64_t kFirstSliceWork = 8'000'000;
 constexpr uint64_t kRescheduleProofWork = 200'000'000;
 constexpr uint64_t kFirstWalkWorkPerStep = 30'000'000;
+constexpr uint64_t kLeastWorkToClimb = 2'000'000'000;
 /// The enumerator beats code of this length in a moment, if that can be done...
 constexpr size_t kShortEnough = 4;
 /// ...and code that is longer than this only with a narrow vocabulary, or not at all.
@@ -65,15 +66,14 @@ class Improver {
         must_keep_shape ? std::nullopt : whole_region(original, contract_, behaviour, settings_.memory);
     search::Summary summary;
     has_whole_ = whole.has_value();
- if (!whole) {
+    if (!whole) {
       summary.is_cut_short = !improve_parts(budget);
     } else {
       if (settings_.from_nothing) contest_.disregard_original();
       derive(workshop_, contest_, original, *whole, options_for(budget, UINT64_MAX));
-      if (!settings_.from_nothing) lower_the_bound(*whole, budget);
-      summary = explore(workshop_, contest_, original, *whole, options_for(budget, UINT64_MAX));
+      summary = settings_.from_nothing ? find_whole(*whole, budget) : improve_whole(*whole, budget);
     }
-summary.work = contest_.work;
+    summary.work = contest_.work;
     return summary;
   }
 
@@ -81,38 +81,61 @@ summary.work = contest_.work;
   bool is_spent(const verify::Budget& budget) const { return contest_.work >= budget.work || budget.deadline.passed(); }
 
   /// A fraction of what is left of a budget.
-verify::Budget share_of(const verify::Budget& budget, unsigned parts, unsigned of) const {
-  return {.work = contest_.work + ((budget.work - std::min(budget.work, contest_.work)) / of * parts), .deadline = budget.deadline.share(1.0 * parts / of)};
-}
-
-/// What the walks and the slices gain lowers the bound for the enumerator, which then gets the rest of the budget.
-/// The further the best code is beyond its horizon, the less that is.
-void lower_the_bound(const Region& whole, const verify::Budget& budget) {
-
-  if (is_beyond(kShortEnough)) {
-    verify::Budget first = share_of(budget, 1, 2);
- first.work = std::min(first.work, contest_.work + (kFirstWalkWorkPerStep * (contest_.leader().function.steps.size() - kShortEnough)));
-    roam_whole(whole, first);
+  verify::Budget share_of(const verify::Budget& budget, unsigned parts, unsigned of) const {
+    return {.work = contest_.work + ((budget.work - std::min(budget.work, contest_.work)) / of * parts),
+            .deadline = budget.deadline.share(1.0 * parts / of)};
   }
-  improve_parts(share_of(budget, 1, 4));
-  if (is_beyond(kHorizon)) roam_whole(whole, share_of(budget, is_beyond(kHorizon + 1) ? 3 : 2, 4));
-}
 
-/// Whether the best code has more instructions than these, besides its return.
-bool is_beyond(size_t length) const { return  settings_.may_wander && contest_.leader().function.steps.size() > length + 1; }
+  /// What the walks and the slices gain lowers the bound for the enumerator, which then gets the rest of the budget.
+  /// The further the best code is beyond its horizon, the less that is.
+  search::Summary improve_whole(const Region& whole, const verify::Budget& budget) {
+    if (is_beyond(kShortEnough)) {
+      verify::Budget first = share_of(budget, 1, 2);
+      first.work = std::min(first.work, contest_.work + (kFirstWalkWorkPerStep *
+                                                         (contest_.leader().function.steps.size() - kShortEnough)));
+      roam_whole(whole, first);
+    }
+    improve_parts(share_of(budget, 1, 4));
+    if (is_beyond(kHorizon)) roam_whole(whole, share_of(budget, is_beyond(kHorizon + 1) ? 3 : 2, 4));
+    return explore_whole(whole, budget);
+  }
 
-void roam_whole(const Region& whole, const verify::Budget& budget) {
-  const Version leader = contest_.leader();
-  const std::vector<Stretch> stretches = stretches_of(module_, leader.function, contract_);
-  const bool is_straight = stretches.size() == 1 && is_all_of(leader, stretches[0]);
-  roam(workshop_, contest_, contest_.original().function, whole, is_straight ? &stretches[0].graph : nullptr, options_for(budget, UINT64_MAX));
-}
+  /// If the enumerator does not soon finish, walks get a turn before it goes on. They keep to no length, so they stay
+  /// out if one was set, and they cannot list all ties.
+  search::Summary find_whole(const Region& whole, const verify::Budget& budget) {
+    const search::Options& options = settings_.search;
+    if (settings_.may_wander && settings_.longest_derived > options.max_length && !options.wants_ties &&
+        budget.work > kLeastWorkToClimb) {
+      search::Summary first = explore_whole(whole, share_of(budget, 1, 8));
+      if (!first.is_cut_short) return first;
+      if (contest_.finalists().empty() || is_beyond(kHorizon)) roam_whole(whole, share_of(budget, 1, 3));
+    }
+    return explore_whole(whole, budget);
+  }
 
-search::Options options_for(const verify::Budget& budget, uint64_t most) const {
+  search::Summary explore_whole(const Region& whole, const verify::Budget& budget) {
+    return explore(workshop_, contest_, contest_.original().function, whole, options_for(budget, UINT64_MAX));
+  }
+
+  /// Whether the best code has more instructions than these, besides its return.
+  bool is_beyond(size_t length) const {
+    return settings_.may_wander && contest_.leader().function.steps.size() > length + 1;
+  }
+
+  void roam_whole(const Region& whole, const verify::Budget& budget) {
+    const Version leader = contest_.leader();
+    const std::vector<Stretch> stretches = stretches_of(module_, leader.function, contract_);
+    const bool has_code =
+        (contest_.is_won() || !settings_.from_nothing) && stretches.size() == 1 && is_all_of(leader, stretches[0]);
+    roam(workshop_, contest_, contest_.original().function, whole, has_code ? &stretches[0].graph : nullptr,
+         options_for(budget, UINT64_MAX));
+  }
+
+  search::Options options_for(const verify::Budget& budget, uint64_t most) const {
     search::Options options = settings_.search;
     options.work = std::min(most, budget.work - std::min(budget.work, contest_.work));
     options.deadline = budget.deadline;
- options.may_branch = !settings_.constant_time;
+    options.may_branch = !settings_.constant_time;
     return options;
   }
 
@@ -141,7 +164,8 @@ search::Options options_for(const verify::Budget& budget, uint64_t most) const {
     if (turn == kFirstSliceWork) reschedule(leader, stretch, budget);
     const auto gains = [&](const Region& slice) { return search_slice(leader, slice, budget, turn); };
     const auto gains_by_walks = [&](const Region& slice) { return roam_slice(leader, slice, budget, turn); };
-    const bool is_roamed_whole = has_whole_ && is_all_of(leader, stretch) && std::ranges::none_of(stretch.graph.nodes, &Graph::Node::is_pinned);
+    const bool is_roamed_whole =
+        has_whole_ && is_all_of(leader, stretch) && std::ranges::none_of(stretch.graph.nodes, &Graph::Node::is_pinned);
     return is_overtaken(leader) ||
            (settings_.may_wander && !is_roamed_whole && std::ranges::any_of(wide_slices_of(stretch), gains_by_walks)) ||
            std::ranges::any_of(slices_of(stretch, settings_.memory), gains);
@@ -183,20 +207,21 @@ search::Options options_for(const verify::Budget& budget, uint64_t most) const {
   bool roam_slice(const Version& leader, const Region& slice, const verify::Budget& budget, uint64_t turn) {
     if (is_spent(budget)) return false;
     if (std::exchange(roamed_[key_of(slice)], turn) == turn) return false;
-    roam(workshop_, contest_, leader.function, slice, nullptr, slice_options(budget, turn, turn * slice.nodes.size() / 2));
+    roam(workshop_, contest_, leader.function, slice, nullptr,
+         slice_options(budget, turn, turn * slice.nodes.size() / 2));
     return is_overtaken(leader);
   }
 
-Workshop& workshop_;
+  Workshop& workshop_;
   const Settings& settings_;
   Contest& contest_;
   const code::Module& module_;
   const code::Contract& contract_;
   /// The work that each slice has had, to no avail.
   absl::flat_hash_map<Key, uint64_t> searched_;
- absl::flat_hash_map<Key, uint64_t> roamed_;
- bool has_whole_ = false;  ///< Whether the function can be searched as a whole.
-bool is_open_ = false;  ///< Whether more work could find something.
+  absl::flat_hash_map<Key, uint64_t> roamed_;
+  bool has_whole_ = false;  ///< Whether the function can be searched as a whole.
+  bool is_open_ = false;    ///< Whether more work could find something.
 };
 
 }  // namespace

@@ -19,7 +19,12 @@ using ValueId = Graph::ValueId;
 /// Turns the nodes of a graph into the steps of a candidate. It is the reverse of `splice`.
 class Transcriber {
  public:
-  Transcriber(const Region& region, const Graph& graph, Workshop& workshop, uint64_t& work) : region_(region), graph_(graph), model_(workshop.model), vocabulary_(workshop.vocabulary(*graph.isa)), lowerer_(region, vocabulary_, false, work) {
+  Transcriber(const Region& region, const Graph& graph, Workshop& workshop, uint64_t& work)
+      : region_(region),
+        graph_(graph),
+        model_(workshop.model),
+        vocabulary_(workshop.vocabulary(*graph.isa)),
+        lowerer_(region, vocabulary_, false, work) {
     for (size_t i = 0; i < region.inputs.size(); ++i) {
       const Region::Value& input = region.inputs[i];
       if (input.id != Graph::kNone) values_[input.id] = i;
@@ -70,7 +75,7 @@ class Transcriber {
 
   bool is_read(ValueId id) const {
     const auto reads_it = [&](const Graph::Node& node) { return contains(node.reads, id); };
-return std::ranges::any_of(graph_.nodes, reads_it) || (graph_.jump && reads_it(*graph_.jump));
+    return std::ranges::any_of(graph_.nodes, reads_it) || (graph_.jump && reads_it(*graph_.jump));
   }
 
   static ValueId at(const Graph::Node& node, const std::vector<ValueId>& ids, const Operation::Place& place) {
@@ -98,7 +103,8 @@ return std::ranges::any_of(graph_.nodes, reads_it) || (graph_.jump && reads_it(*
       if (input.kind == search::kFlags) {
         step.inputs.push_back(flags_of(node));
       } else {
-        step.inputs.push_back(search::is_held(input.kind) ? value_of(at(node, node.reads, input)) : compared_.at(input.kind));
+        step.inputs.push_back(search::is_held(input.kind) ? value_of(at(node, node.reads, input))
+                                                          : compared_.at(input.kind));
       }
     }
     return step;
@@ -131,8 +137,9 @@ return std::ranges::any_of(graph_.nodes, reads_it) || (graph_.jump && reads_it(*
     return found == vocabulary_.operations().end() ? nullptr : &*found;
   }
 
-const Operation* operation_for(const Graph::Node& node) {
-    const isa::Form* form = node.instruction.form->unpredicated == nullptr ? node.instruction.form : node.instruction.form->unpredicated;
+  const Operation* operation_for(const Graph::Node& node) {
+    const isa::Form* form =
+        node.instruction.form->unpredicated == nullptr ? node.instruction.form : node.instruction.form->unpredicated;
     if (node.accesses.empty()) {
       const bool gives_flags = std::ranges::any_of(node.writes, [&](ValueId id) { return is_flag(id) && is_read(id); });
       return operation_like(*form, gives_flags ? Role::SetFlags : Role::Compute);
@@ -153,7 +160,9 @@ const Operation* operation_for(const Graph::Node& node) {
     std::optional<Candidate::Step> step = operation == nullptr ? std::nullopt : step_for(node, *operation);
     if (!step) return;
     if (node.instruction.form->unpredicated != nullptr) {
-      if (operation->outputs.size() != 1 || !search::is_held(operation->outputs[0].kind) || operation->role != Role::Compute) give_up();
+      if (operation->outputs.size() != 1 || !search::is_held(operation->outputs[0].kind) ||
+          operation->role != Role::Compute)
+        give_up();
       const size_t otherwise = value_of(at(node, node.reads, operation->outputs[0]));
       step->guard = {.test = add_test(node), .otherwise = otherwise};
     }
@@ -170,7 +179,7 @@ const Operation* operation_for(const Graph::Node& node) {
   const Region& region_;
   const Graph& graph_;
   const sim::Model& model_;
- const search::Vocabulary& vocabulary_;
+  const search::Vocabulary& vocabulary_;
   Lowerer lowerer_;
   std::map<ValueId, size_t> values_;
   std::map<search::Kind, size_t> compared_;  ///< The inputs that accesses are compared with.
@@ -183,7 +192,8 @@ Candidate lowered(const Region& region, const search::Vocabulary& vocabulary, bo
   Lowerer lowerer(region, vocabulary, may_branch, work);
   std::vector<size_t> results;
   for (const Region::Value& output : region.outputs) {
-    const auto store = std::ranges::find(region.touches, output.kind, [](const Region::Touch& touch) { return touch.access.receipt(); });
+    const auto store = std::ranges::find(region.touches, output.kind,
+                                         [](const Region::Touch& touch) { return touch.access.receipt(); });
     if (store == region.touches.end() && output.kind != vocabulary.isa().registers[0].file) give_up();
     results.push_back(store == region.touches.end() ? lowerer.lower(output.term) : lowerer.make(store->access));
   }
@@ -201,7 +211,7 @@ std::optional<Candidate> if_possible(Make make) try {
 }  // namespace
 
 std::vector<Candidate> seeds_for(Workshop& workshop, const Region& region, const Graph* best, uint64_t& work) {
- const search::Vocabulary& vocabulary = workshop.vocabulary(*region.stretch.graph.isa);
+  const search::Vocabulary& vocabulary = workshop.vocabulary(*region.stretch.graph.isa);
 
   std::vector<Candidate> seeds;
   const auto add = [&](const auto& make) {
@@ -209,7 +219,7 @@ std::vector<Candidate> seeds_for(Workshop& workshop, const Region& region, const
   };
   if (const Graph* graph = region.is_whole ? best : &region.stretch.graph)
     add([&] { return Transcriber(region, *graph, workshop, work).run(); });
-  if (!region.is_whole) return seeds;
+  if (!region.is_whole || workshop.settings.from_nothing) return seeds;
   add([&] { return lowered(region, vocabulary, !workshop.settings.constant_time, work); });
   const auto is_branch = [](const Candidate::Step& step) { return step.variant.operation->role == Role::Branch; };
   if (!seeds.empty() && std::ranges::any_of(seeds.back().steps, is_branch))
