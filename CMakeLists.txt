@@ -20,6 +20,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  # GCC takes the sources of a unit for headers, which should have no use for an unnamed namespace.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 if(WHITTLE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -40,6 +44,21 @@ pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmpxx)
 pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 
+# Most of a file's compile time goes into the templates that its neighbours instantiate too. So with CMAKE_UNITY_BUILD,
+# the sources of each folder are compiled as one unit.
+function(whittle_group_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+# Highway has this file include itself, once for each kind of SIMD.
+set_source_files_properties(src/lanes/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A layer is the sources of one folder. It may use only the layers and libraries that follow its name.
 function(whittle_layer folder)
   cmake_path(GET folder FILENAME name)
@@ -48,6 +67,7 @@ function(whittle_layer folder)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(whittle_${name} STATIC ${sources})
   add_library(whittle::${name} ALIAS whittle_${name})
+  whittle_group_by_folder(whittle_${name})
   target_include_directories(whittle_${name} PUBLIC ${PROJECT_SOURCE_DIR}/${parent})
   target_link_libraries(whittle_${name} PUBLIC ${ARGN})
 endfunction()

@@ -12,13 +12,13 @@
 namespace whittle::bench {
 namespace {
 
-constexpr int kConstants = 24;
+constexpr int kSamples = 24;
 
 /// Constants of every magnitude, each in one of `expressions` by turns.
 std::string source_of(const std::vector<std::string>& expressions) {
   term::Random random(1);
   std::string source;
-  for (size_t i = 0; i < kConstants; ++i) {
+  for (size_t i = 0; i < kSamples; ++i) {
     const uint64_t constant = (random.next() >> (33 + random.below(26))) + 3;
     source += fmt::format("unsigned f{}(unsigned x) {{ return {}; }}\n", i,
                           fmt::format(fmt::runtime(expressions[i % expressions.size()]), constant));

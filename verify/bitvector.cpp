@@ -13,7 +13,6 @@ namespace {
 
 using term::Op;
 
-std::string literal(Bits value, unsigned width) { return fmt::format("(_ bv{} {})", value, width); }
 std::string bit_is_set(const std::string& a, unsigned bit) {
   return fmt::format("(= ((_ extract {0} {0}) {1}) #b1)", bit, a);
 }
@@ -63,6 +62,8 @@ std::string operation(const Term& t, const std::vector<std::string>& args) {
 }
 
 }  // namespace
+
+std::string literal(Bits value, unsigned width) { return fmt::format("(_ bv{} {})", value, width); }
 
 Query bitvector_query(const Term& truth, Floats floats) {
   Query query{.logic = "QF_BV", .script = "", .variables = {}};

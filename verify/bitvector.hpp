@@ -10,6 +10,9 @@ enum class Floats : uint8_t {
   Abstract,     ///< As uninterpreted functions. "No" is still a proof, but a model must be replayed.
 };
 
+/// A constant in SMT-LIB.
+std::string literal(Bits value, unsigned width);
+
 /// Asks, in the theory of bit-vectors, whether `truth` can hold. The term must have no Apply.
 Query bitvector_query(const Term& truth, Floats floats = Floats::Exact);
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "term/floats.hpp"
+#include "verify/bitvector.hpp"
 
 namespace whittle::verify {
 namespace {
@@ -15,7 +16,6 @@ using term::FloatFunction;
 using term::Rounding;
 using Text = std::string;
 
-Text literal(Bits value, unsigned width) { return fmt::format("(_ bv{} {})", value, width); }
 Text bit(const Text& formula) { return fmt::format("(ite {} #b1 #b0)", formula); }
 Text magnitude(const Text& bits, FloatFormat format) {
   return fmt::format("((_ extract {} 0) {})", format.width() - 2, bits);

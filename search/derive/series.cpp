@@ -84,12 +84,12 @@ Value make(Maker& maker, const Values& variables, Series series, const Fit& fit)
 }
 
 Values make_all(Maker& maker, const Values& variables, const Fit& fit, Meter& meter) {
-  constexpr uint64_t kWorkPerStep = 12'000;
+  constexpr uint64_t kWorkPerTerm = 12'000;
   Values values;
   Price best = kPriceless;
   for (const Series& series : fit.found) {
     if (meter.is_spent() || series.size() * kUnit > best) break;
-    meter.work += kWorkPerStep * series.size();
+    meter.work += kWorkPerTerm * series.size();
     values.push_back(make(maker, variables, series, fit));
     best = std::min(best, price_of(values.back()));
   }

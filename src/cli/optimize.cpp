@@ -13,7 +13,7 @@
 namespace whittle::cli {
 namespace {
 
-constexpr uint64_t kDefaultEffort = 1500;
+constexpr uint64_t kDefaultSearchEffort = 1500;
 
 /// One line on a terminal, which appears once a search has taken a while and goes when it ends.
 class ProgressLine {
@@ -58,9 +58,9 @@ opt::Settings settings_of(const Job& job) {
   settings.constant_time = arguments.constant_time;
   search::Options& options = settings.search;
   options.max_length = arguments.max_length.value_or(options.max_length);
- settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
+  settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
   options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
-  options.work = job.work(options.is_bounded ? 0 : kDefaultEffort);
+  options.work = job.work(options.is_bounded ? 0 : kDefaultSearchEffort);
   options.wants_ties = arguments.all;
   options.max_bytes = arguments.max_bytes;
   if (!arguments.constants.empty()) {

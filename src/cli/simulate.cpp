@@ -16,7 +16,7 @@ namespace {
 
 using term::Bits;
 
-constexpr uint64_t kDefaultEffort = 2000;
+constexpr uint64_t kDefaultRunEffort = 2000;
 constexpr uint64_t kWorkPerInstruction = 10;
 
 /// Where a run starts.
@@ -145,7 +145,7 @@ ExitStatus simulate(const Job& job, const Console& console) {
   }
   const sim::Outcome outcome =
       machine.call(symbol.empty() ? image.entry.value_or(0) : image.symbols.at(symbol), words,
-                   {.instructions = job.work(kDefaultEffort) / kWorkPerInstruction, .deadline = job.deadline});
+                   {.instructions = job.work(kDefaultRunEffort) / kWorkPerInstruction, .deadline = job.deadline});
   services.end_line();
   console.out << report::outcome_text(model, machine, image, outcome, results) << report::veneers_text(veneers);
   if (outcome.stop == sim::Stop::Limit) console.out << "For a longer run, give --time SECONDS or a larger --effort.\n";

@@ -12,7 +12,7 @@
 namespace whittle::cli {
 namespace {
 
-constexpr uint64_t kDefaultEffort = 20'000;
+constexpr uint64_t kDefaultProofEffort = 20'000;
 
 /// A function, and the input that holds it.
 struct Found {
@@ -136,14 +136,14 @@ ExitStatus verify(const Job& job, const Console& console) {
                                     .assumption = assumption(job, contract),
                                     .is_frame_volatile = a.has_volatile,
                                     .deadline = job.deadline};
-    if (question.assumption &&
-        prover.exclude(std::array{question.assumption}, {.work = job.work(kDefaultEffort), .deadline = job.deadline})
-                .verdict == verify::Verdict::Proved) {
+    if (question.assumption && prover.exclude(std::array{question.assumption},
+                                              {.work = job.work(kDefaultProofEffort), .deadline = job.deadline})
+                                       .verdict == verify::Verdict::Proved) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
     verify::Answer answer = verify::may_replace(prover, {.function = *original.function, .contract = contract},
                                                 {.function = *replacement.function, .contract = theirs}, question,
-                                                {.work = job.work(kDefaultEffort), .deadline = job.deadline});
+                                                {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
     if (const auto name =
             answer.verdict == verify::Verdict::Refuted ? lost_name(original, replacement) : std::nullopt) {
       answer = {};

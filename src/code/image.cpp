@@ -11,7 +11,6 @@ namespace whittle::code {
 namespace {
 
 using Binding = Layout::Binding;
-using Kind = Layout::Kind;
 using Words = std::vector<std::string>;
 
 unsigned float_size(const Statement& statement) {
@@ -46,9 +45,9 @@ class Assembler {
   const Line& line() const { return module_.lines[index_]; }
   const Location& where() const { return statement().where; }
 
-  Kind kind_of(const Line& line) const {
-    if (isa_.elf.literal_sections && matches(line.section, *isa_.elf.literal_sections)) return Kind::Literals;
-    return line.is_code ? Kind::Code : Kind::Data;
+  Layout::Kind kind_of(const Line& line) const {
+    if (isa_.elf.literal_sections && matches(line.section, *isa_.elf.literal_sections)) return Layout::Kind::Literals;
+    return line.is_code ? Layout::Kind::Code : Layout::Kind::Data;
   }
 
   void survey(const Statement& statement) {
@@ -181,14 +180,14 @@ class Assembler {
 
   void common(const Words& arguments, bool is_local) {
     // Small data comes last, next to the symbols that no input defines, such as a global pointer's.
-    layout_.enter(Kind::Data, constant(arguments, 1) <= sizeof(Bits) ? ".sbss" : ".bss");
+    layout_.enter(Layout::Kind::Data, constant(arguments, 1) <= sizeof(Bits) ? ".sbss" : ".bss");
     layout_.align(std::max<Bits>(constant(arguments, 2), sizeof(Bits)));
     layout_.define(arguments[0], is_local || local_.contains(arguments[0]) ? Binding::Local : Binding::Weak);
     layout_.fill(constant(arguments, 1), 0);
   }
 
   void literal(const Words& arguments) {
-    layout_.enter(Kind::Literals, "");
+    layout_.enter(Layout::Kind::Literals, "");
     layout_.align(isa_.word / 8);
     layout_.define(arguments[0]);
     for (const std::string& value : std::span(arguments).subspan(1)) layout_.add(expression(value), isa_.word / 8);
@@ -286,7 +285,7 @@ Image link(const Function& function) {
   layout.note(function.where);
   std::map<size_t, std::string> literals = literals_of(function);
   const auto add = [&](const std::string& label) { add_literal(label, function.literals->by_label.at(label), layout); };
-  layout.enter(Kind::Literals, "");
+  layout.enter(Layout::Kind::Literals, "");
   std::erase_if(literals, [&](const auto& literal) {
     const bool is_apart = !function.literals->pooled.contains(literal.first);
     if (is_apart) add(literal.second);
@@ -295,7 +294,7 @@ Image link(const Function& function) {
 
   std::multimap<size_t, std::string> labels;
   for (const auto& [label, step] : function.labels) labels.emplace(step, label);
-  layout.enter(Kind::Code, "");
+  layout.enter(Layout::Kind::Code, "");
   for (size_t i = 0; i <= function.steps.size(); ++i) {
     const bool is_end = i == function.steps.size();
     const bool may_have_pool = i == 0 || is_end || function.steps[i - 1].never_passes();

@@ -48,6 +48,8 @@ class Elaborator {
   Value conditional(const spec::Expr& expr, const Scope& scope);
   Value call(const spec::Expr& expr, const Scope& scope);
   Value builtin(const spec::Expr& expr, const Scope& scope);
+  Term choice_names(const spec::Expr& expr, const Scope& scope);
+  Term same_register(const spec::Expr& expr, const Scope& scope);
   Value floating(const spec::Expr& expr, const Scope& scope, term::FloatFunction function);
   /// Whether a register operand of a row is `reg`.
   Term names(const Binding& row, const Term& reg) const;

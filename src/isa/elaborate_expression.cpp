@@ -9,15 +9,18 @@ namespace {
 using spec::Expr;
 using term::Op;
 
-const std::map<std::string, term::FloatFunction> kFloatFunctions{
-    {"float_add", term::FloatFunction::Add},
-    {"float_multiply", term::FloatFunction::Multiply},
-    {"float_divide", term::FloatFunction::Divide},
-    {"float_root", term::FloatFunction::Root},
-    {"float_fused", term::FloatFunction::Fused},
-    {"float_resize", term::FloatFunction::Resize},
-    {"float_to_integer", term::FloatFunction::ToInteger},
-    {"float_from_integer", term::FloatFunction::FromInteger}};
+const std::map<std::string, term::FloatFunction>& float_functions() {
+  static const std::map<std::string, term::FloatFunction> by_name{
+      {"float_add", term::FloatFunction::Add},
+      {"float_multiply", term::FloatFunction::Multiply},
+      {"float_divide", term::FloatFunction::Divide},
+      {"float_root", term::FloatFunction::Root},
+      {"float_fused", term::FloatFunction::Fused},
+      {"float_resize", term::FloatFunction::Resize},
+      {"float_to_integer", term::FloatFunction::ToInteger},
+      {"float_from_integer", term::FloatFunction::FromInteger}};
+  return by_name;
+}
 
 Value literal(Bits number) { return {.term = term::constant(number, term::kMaxWidth), .is_literal = true}; }
 
@@ -260,19 +263,33 @@ Term Elaborator::names(const Binding& row, const Term& reg) const {
   return any;
 }
 
+Term Elaborator::choice_names(const Expr& expr, const Scope& scope) {
+  const auto choice = scope.find(expr.args[0].text);
+  if (mode_ != Mode::Operands || choice == scope.end() || choice->second.row == nullptr)
+    fail_at(expr.where, "'names' takes a choice and a register, and stands in a 'where'");
+  return names(*choice->second.row, sized(expr.args[1], scope, kRegBits));
+}
+
+Term Elaborator::same_register(const Expr& expr, const Scope& scope) {
+  const std::array ports{value(expr.args[0], scope).port, value(expr.args[1], scope).port};
+  if (std::ranges::any_of(ports, [&](int port) { return port < 0 || meaning_.ports[port].operand >= 0; }))
+    fail_at(expr.where, "'same' compares members of lists and named registers");
+  return term::truth(meaning_.ports[ports[0]].fixed == meaning_.ports[ports[1]].fixed);
+}
+
 Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
   static const std::map<std::string, std::pair<size_t, size_t>> arities{
       {"sext", {1, 2}},      {"zext", {1, 2}},     {"signed", {1, 1}}, {"unsigned", {1, 1}}, {"clz", {1, 1}},
       {"ctz", {1, 1}},       {"popcount", {1, 1}}, {"ror", {2, 2}},    {"load", {2, 2}},     {"store", {2, 2}},
       {"undefined", {1, 1}}, {"same", {2, 2}},     {"width", {1, 1}},  {"names", {2, 2}}};
   const std::string& name = expr.text;
-  if (const auto found = kFloatFunctions.find(name); found != kFloatFunctions.end())
+  if (const auto found = float_functions().find(name); found != float_functions().end())
     return floating(expr, scope, found->second);
   const auto arity = arities.find(name);
   if (arity == arities.end()) {
     std::vector<std::string> valid = keys_of(arities);
     std::ranges::copy(keys_of(isa_.spec.helpers), std::back_inserter(valid));
-    std::ranges::copy(keys_of(kFloatFunctions), std::back_inserter(valid));
+    std::ranges::copy(keys_of(float_functions()), std::back_inserter(valid));
     fail_at(expr.where, "{}", unknown_name("function", name, valid));
   }
   need_arguments(expr, arity->second.first, arity->second.second);
@@ -282,18 +299,8 @@ Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
     const unsigned width = width_argument(expr.args[0], scope);
     return {.term = undefined.emplace_back(term::variable(fmt::format("@undefined{}", undefined.size()), width))};
   }
-  if (name == "names") {
-    const auto choice = scope.find(expr.args[0].text);
-    if (mode_ != Mode::Operands || choice == scope.end() || choice->second.row == nullptr)
-      fail_at(expr.where, "'names' takes a choice and a register, and stands in a 'where'");
-    return {.term = names(*choice->second.row, sized(expr.args[1], scope, kRegBits))};
-  }
-  if (name == "same") {
-    const std::array ports{value(expr.args[0], scope).port, value(expr.args[1], scope).port};
-    if (std::ranges::any_of(ports, [&](int port) { return port < 0 || meaning_.ports[port].operand >= 0; }))
-      fail_at(expr.where, "'same' compares members of lists and named registers");
-    return {.term = term::truth(meaning_.ports[ports[0]].fixed == meaning_.ports[ports[1]].fixed)};
-  }
+  if (name == "names") return {.term = choice_names(expr, scope)};
+  if (name == "same") return {.term = same_register(expr, scope)};
   const Term a = sized(expr.args[0], scope, name == "load" || name == "store" ? isa_.word : 0);
   if (name == "load") {
     const std::string loaded = fmt::format("@loaded{}", meaning_.actions.accesses.size());

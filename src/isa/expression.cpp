@@ -35,9 +35,9 @@ constexpr auto kOperators = std::to_array<BinaryOperator>({{"<<", 2, Op::Shl},
 Term number(Bits value) { return term::constant(value, term::kMaxWidth); }
 
 /// Each reading function gives a null term if the text is no expression.
-class Reader {
+class ExpressionReader {
  public:
-  Reader(const Isa& isa, std::string_view text, const Resolver& resolve, bool any_name)
+  ExpressionReader(const Isa& isa, std::string_view text, const Resolver& resolve, bool any_name)
       : isa_(isa), text_(text), resolve_(resolve), any_name_(any_name) {}
 
   std::string_view rest() const { return text_; }
@@ -142,7 +142,7 @@ class Reader {
 bool is_symbol_character(char c) { return is_word(c) || c == '.' || c == '$' || static_cast<unsigned char>(c) >= 0x80; }
 
 std::optional<Number> read_expression(const Isa& isa, std::string_view& text, const Resolver& resolve, bool any_name) {
-  Reader reader(isa, text, resolve, any_name);
+  ExpressionReader reader(isa, text, resolve, any_name);
   Number result = reader.operand();
   if (!result.value) return std::nullopt;
   text = reader.rest();

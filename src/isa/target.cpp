@@ -32,7 +32,7 @@ FormTiming timing_of(const Core& core, const Form& form) {
   const Timing& timing = named(form.timing);
   Elaborator elaborator(*form.isa);
   const auto figure = [&](spec::Expr Timing::* which) {
-    const Term cycles = elaborator.pure(timing.*which, scope);
+    Term cycles = elaborator.pure(timing.*which, scope);
     if (form.unpredicated == nullptr) return cycles;
     return term::ite(executes(), cycles, elaborator.pure(named("skipped").*which, scope, cycles.width()));
   };

@@ -62,9 +62,9 @@ Words row_for(const isa::Form& form) {
 }
 
 /// A table of instructions. An entry that stands for many forms has one row, which names its choices.
-class Listing {
+class FormListing {
  public:
-  explicit Listing(const isa::Isa& isa) : isa_(isa) {}
+  explicit FormListing(const isa::Isa& isa) : isa_(isa) {}
 
   void add(const isa::Form& form) { rows_.push_back(row_for(form)); }
 
@@ -111,7 +111,7 @@ class Listing {
 };
 
 std::string instructions_text(const Forms& forms, bool is_grouped) {
-  Listing listing(*forms[0]->isa);
+  FormListing listing(*forms[0]->isa);
   for (auto first = forms.begin(); first != forms.end();) {
     const auto last =
         std::find_if(first, forms.end(), [&](const auto* form) { return form->entry != (*first)->entry; });

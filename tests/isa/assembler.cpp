@@ -16,8 +16,8 @@ namespace {
 
 using isa::Instruction;
 
-constexpr Bits kStart = 0x5550000;
-constexpr Bits kRoom = 64;
+constexpr Bits kFirstLine = 0x5550000;
+constexpr Bits kLineRoom = 64;
 constexpr size_t kLinesEach = 3;
 
 std::string prologue(const isa::Isa& isa, Manner manner) {
@@ -38,9 +38,9 @@ std::string source_of(const isa::Isa& isa, const std::vector<Line>& lines, Manne
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line& line = lines[i];
     const char* const option = line.text.starts_with("c.") ? "; .option rvc" : "; .option norvc";
-    text +=
-        fmt::format(".org {1}{2}\n.La{0}: {3}\n.Lb{0}: .org {4}; .4byte .Lb{0} - .La{0}\n", i, line.address - kStart,
-                    has_options ? option : "", line.complaint.empty() ? line.text : "", (kRoom * (i + 1)) - 4);
+    text += fmt::format(".org {1}{2}\n.La{0}: {3}\n.Lb{0}: .org {4}; .4byte .Lb{0} - .La{0}\n", i,
+                        line.address - kFirstLine, has_options ? option : "", line.complaint.empty() ? line.text : "",
+                        (kLineRoom * (i + 1)) - 4);
   }
   return text;
 }
@@ -76,7 +76,7 @@ std::vector<std::string> distinct_targets() {
 }
 
 Bits address_of_line(const isa::Isa& isa, size_t number) {
-  return kStart + (kRoom * number) + (term::mix(number) % 4 * isa.granule % 4);
+  return kFirstLine + (kLineRoom * number) + (term::mix(number) % 4 * isa.granule % 4);
 }
 
 void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner manner) {
@@ -98,12 +98,12 @@ void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner m
     finished = run_program(command);
   } while (note_complaints(finished.errors, lines));
   if (finished.status != 0) FAIL(target.name << ": " << finished.errors.substr(0, 2000));
-  gcc(target, {scratch / "lines.o", "-o", scratch / "lines", fmt::format("-Wl,-Ttext={:#x},-e,0", kStart)});
+  gcc(target, {scratch / "lines.o", "-o", scratch / "lines", fmt::format("-Wl,-Ttext={:#x},-e,0", kFirstLine)});
   must_run({binutil(target, "objcopy"), "-O", "binary", "-j", ".text", scratch / "lines", scratch / "lines.bin"});
-  const State image{.base = kStart, .memory = must_run({"cat", scratch / "lines.bin"})};
+  const State image{.base = kFirstLine, .memory = must_run({"cat", scratch / "lines.bin"})};
   for (size_t i = 0; i < lines.size(); ++i) {
-    const Bits size = image.load(kStart + (kRoom * (i + 1)) - 4, 4, isa.big_endian);
-    lines[i].bytes = image.memory.substr(lines[i].address - kStart, size);
+    const Bits size = image.load(kFirstLine + (kLineRoom * (i + 1)) - 4, 4, isa.big_endian);
+    lines[i].bytes = image.memory.substr(lines[i].address - kFirstLine, size);
   }
 }
 

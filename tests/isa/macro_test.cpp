@@ -11,8 +11,8 @@ namespace {
 
 using term::Bits;
 
-constexpr Bits kStart = 0x10000;
-constexpr Bits kRoom = 128;
+constexpr Bits kFirstAlias = 0x10000;
+constexpr Bits kAliasRoom = 128;
 
 std::optional<std::string> sample_of(const isa::Form& alias, isa::Reg stack_pointer, term::Random& random) {
   const isa::Isa& isa = *alias.isa;
@@ -81,16 +81,17 @@ TEST_CASE("every macro does what GNU as makes of it") {
     }
   }
   std::string text = fmt::format(".text\n{}\n", fmt::join(isa.dialect.manual_slots, "\n"));
-  for (size_t i = 0; i < bodies.size(); ++i) text += fmt::format(".org {}\n{}.word -1\n", i * kRoom, bodies[i]);
+  for (size_t i = 0; i < bodies.size(); ++i) text += fmt::format(".org {}\n{}.word -1\n", i * kAliasRoom, bodies[i]);
   const ScratchFolder scratch;
-  const std::string bytes = assemble(machine, text, kStart, scratch / "aliases");
+  const std::string bytes = assemble(machine, text, kFirstAlias, scratch / "aliases");
 
   code::Knowledge knowledge;
   knowledge.live_out = isa.writable();
   if (!isa.dialect.temporary.empty()) knowledge.live_out->reset(isa.register_named(isa.dialect.temporary, {}));
   verify::Prover prover;
   for (size_t i = 0; i < bodies.size(); ++i) {
-    const std::string theirs = disassembly(isa, std::string_view(bytes).substr(i * kRoom, kRoom), kStart + (i * kRoom));
+    const std::string theirs =
+        disassembly(isa, std::string_view(bytes).substr(i * kAliasRoom, kAliasRoom), kFirstAlias + (i * kAliasRoom));
     const auto a = module_of(machine, function_text(machine, theirs));
     const auto b = module_of(machine, function_text(machine, bodies[i]));
     INFO(machine.name << ":\n" << bodies[i] << "GNU as makes:\n" << theirs);

@@ -9,7 +9,7 @@ namespace {
 
 using term::Bits;
 
-constexpr Bits kStart = 0x10000;
+constexpr Bits kText = 0x10000;
 constexpr Bits kData = 0x400000;
 constexpr int kDepth = 12;
 
@@ -84,14 +84,14 @@ TEST_CASE("register windows and hardware loops behave as they do in QEMU") {
       "movi a2, 118\nmovi a6, 0\nsyscall\n{}.data\n.space {}\n",
       kData, bytes, functions, bytes);
   const ScratchFolder scratch;
-  assemble(machine, text, kStart, scratch / "program", {"-Wl,-e,start", fmt::format("-Wl,-Tdata={:#x}", kData)});
+  assemble(machine, text, kText, scratch / "program", {"-Wl,-e,start", fmt::format("-Wl,-Tdata={:#x}", kData)});
   const Finished theirs = emulate(machine, scratch / "program");
   INFO(text);
   REQUIRE(theirs.status == 0);
   REQUIRE(theirs.output.size() == bytes);
 
   const Bits start = address_of(machine, scratch / "program", "start");
-  const code::Image image{.segments = {{kStart, must_run({"cat", scratch / "program.bin"})}}, .entry = start};
+  const code::Image image{.segments = {{kText, must_run({"cat", scratch / "program.bin"})}}, .entry = start};
   const sim::Model model(machine);
   sim::Machine simulator(model, image);
   simulator.set(machine.abi.stack_pointer, simulator.stack_start());
