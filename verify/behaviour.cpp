@@ -83,6 +83,7 @@ class Executor {
     if (node.transfer == Transfer::Branch) {
       go_to(node.target.value_or(0), std::move(state), index);
     } else if (node.transfer == Transfer::Call) {
+      has_called_ = true;
       const Term manner = state_after(jump, node) | term::like(jump.target, static_cast<Bits>(node.window) << 2);
       visit_outside(state, term::zext(term::concat(manner, jump.target), term::kMaxWidth), contract_.callee(node),
                     false);
@@ -110,14 +111,15 @@ class Executor {
       if (!carried.shown.empty())
         world_.observe(carried.shown + ' ' + place, state.guard, state.registers[carried.reg], state.guard);
     }
-    world_.show_memory(world_.without_saves(state), place, state.guard, true);
+    world_.show_memory(state, place, state.guard, true);
   }
 
   /// To memory and to the frame, the earlier turns are like a call.
   void enter_loop(size_t head, State& state) {
     const size_t number = number_of_loop(head);
     world_.behaviour().only_returns = false;
-    show_at_head(state, number, "entering");
+    world_.open_slots(state);
+    show_at_head(world_.without_saves(state), number, "entering");
     world_.behaviour().heads[number].entering = state.registers;
     const auto rename = [&](Reg reg, const std::string& name) {
       state.registers[reg] =
@@ -130,14 +132,16 @@ class Executor {
     if (!at_heads_.emplace(head, state).second) throw Unsupported("it enters a loop with different amounts of stack");
   }
 
-  void repeat_loop(size_t head, const State& state) {
+  void repeat_loop(size_t head, State state) {
     const State& start = at_heads_.at(head);
     if (state.depth != start.depth) throw Unsupported("a loop moves the stack pointer");
     for (const auto& [offset, byte] : start.frame) {
-      if (world_.holds_saved_register(byte) && state.frame.at(offset) != byte)
-        throw Unsupported("a loop overwrites a saved register's slot");
+      if (!world_.holds_saved_register(byte)) continue;
+      if (state.frame.at(offset) != byte) throw Unsupported("a loop overwrites a saved register's slot");
+      state.frame.erase(offset);
     }
     const size_t number = number_of_loop(head);
+    world_.note_next_turn(state);
     show_at_head(state, number, "repeating");
     std::vector<Term>& repeating = world_.behaviour().heads[number].repeating;
     if (repeating.empty()) repeating = state.registers;
@@ -147,7 +151,7 @@ class Executor {
 
   /// The linker settles the state in which a named function is entered.
   Term state_after(const Jump& jump, const code::Node& node) const {
-    if (!node.callee.empty()) return term::like(jump.target, 0);
+    if (node.names_function()) return term::like(jump.target, 0);
     return jump.state ? jump.state : term::like(jump.target, isa_.state);
   }
 
@@ -181,7 +185,7 @@ class Executor {
       }
       leave(state, Exit::OffTheEnd, term::constant(0, isa_.word), isa_.writable());
     } else if (flow_.goes_back(from, index)) {
-      repeat_loop(index, state);
+      repeat_loop(index, std::move(state));
     } else if (const auto [waiting, is_first] = waiting_[index].try_emplace(state.depth, state); !is_first) {
       world_.merge(waiting->second, state);
     }
@@ -296,6 +300,9 @@ class Executor {
 
   void jump_out(const State& state, const Jump& jump, const code::Node& node) {
     const Term& target = jump.target;
+    // A profiler's hook does, and then every slot would be taken for another.
+    if (node.callee.empty() && state.depth > 0 && has_called_)
+      throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
     if (!isa_.spec.states.empty())
       world_.observe("the state after the exit", state.guard, state_after(jump, node), state.guard);
     Behaviour& behaviour = world_.behaviour();
@@ -324,6 +331,7 @@ class Executor {
     world_.observe("the number of calls", guard, state.calls, guard);
     if (isa_.window != nullptr) world_.observe("the move of the register window", guard, state.rotation, guard);
     show_registers(state, "", guard, live);
+    world_.note_exit(state);
     State visible = state;
     if (exit == Exit::Trap) visible.frame.clear();
     world_.show_memory(visible, "at the exit", guard, true);
@@ -339,6 +347,7 @@ class Executor {
   std::map<size_t, State> at_heads_;
   World world_;
   std::vector<Bits> offsets_;
+  bool has_called_ = false;
   std::map<size_t, std::map<int64_t, State>> waiting_;  ///< By node, and by the stack in use.
 };
 

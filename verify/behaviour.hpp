@@ -58,6 +58,7 @@ struct Behaviour {
   Term returns;                  ///< When it leaves by a return.
   /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
   std::set<int64_t> depths;
+  std::set<int64_t> slots;      ///< The bytes of its private frame that it stores to, by offset.
   std::set<int64_t> save_area;  ///< The bytes that it touches where the processor may spill a window, by depth.
 
   isa::RegSet written;
@@ -69,7 +70,7 @@ struct Behaviour {
   bool has_misaligned_slot = false;
   bool indexes_relocation = false;  ///< Whether it adds part of a symbol to anything but the rest of it.
   bool has_frame_access = false;
-  bool has_unread_store = false;  ///< Whether it stores to its frame what it never loads.
+  bool has_unread_store = false;  ///< Whether it stores to its frame something that it does not load again.
   bool is_presumed = false;       ///< Whether a value rests on a guess about what a callee does to the frame.
 };
 
@@ -82,6 +83,9 @@ struct Setting {
   /// For each loop, the registers that both functions of a pair hold alike at its head. Each shows them on the way in
   /// and on the way back, and goes on with the same variables for them. What else the loop changes, it does not know.
   std::vector<std::vector<Carried>> carried{};
+  /// The bytes of the frame that count at the head of a loop even on a way that has not stored to them: an earlier turn
+  /// may have.
+  std::set<int64_t> slots{};
 };
 
 /// Whether a variable stands for an unpredictable value.

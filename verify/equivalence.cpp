@@ -74,13 +74,15 @@ class Comparison {
                         {.memory = question.memory,
                          .is_frame_private = is_frame_private,
                          .deadline = question.deadline,
-                         .carried = relation.original});
+                         .carried = relation.original,
+                         .slots = relation.slots});
       b_ = behaviour_of(replacement.function, replacement.contract,
                         {.memory = question.memory,
                          .is_frame_private = is_frame_private,
                          .is_interrupted = true,
                          .deadline = question.deadline,
-                         .carried = relation.replacement});
+                         .carried = relation.replacement,
+                         .slots = relation.slots});
     };
     run(!question.is_frame_volatile);
     const bool really_shared = a_.escapes || question.is_frame_volatile;

@@ -55,6 +55,7 @@ class Guesser {
     for (size_t before = SIZE_MAX, now = 0; !classes_[0].empty() && now != before;)
       before = std::exchange(now, refine(setting));
     Relation relation;
+    relation.slots = std::move(slots_);
     for (size_t loop = 0; loop < classes_[0].size(); ++loop)
       pair_up(loop, relation.original.emplace_back(), relation.replacement.emplace_back());
     return relation;
@@ -71,6 +72,7 @@ class Guesser {
       setting.carried = classes_[side];
       setting.is_interrupted = side == 1;
       const Behaviour behaviour = behaviour_of(subjects_[side]->function, subjects_[side]->contract, setting);
+      if (side == 0) slots_ = behaviour.slots;
       for (const auto& [loop, head] : behaviour.heads) {
         for (Carried& member : classes_[side][loop]) {
           members.emplace_back(loop, &member);
@@ -112,6 +114,7 @@ class Guesser {
   std::array<const Subject*, 2> subjects_;
   std::array<Side, 2> sides_;
   const isa::Isa& isa_;
+  std::set<int64_t> slots_;
   std::array<std::vector<std::vector<Carried>>, 2> classes_;  ///< By side and loop. Each member's value is its class.
 };
 

@@ -9,6 +9,7 @@ namespace whittle::verify {
 struct Relation {
   std::vector<std::vector<Carried>> original;
   std::vector<std::vector<Carried>> replacement;
+  std::set<int64_t> slots;  ///< Those of the original, if it has a loop.
 };
 
 /// It starts from all live registers being equal, and tells them apart by running a turn on samples until that shows

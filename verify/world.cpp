@@ -56,6 +56,7 @@ void World::merge(State& state, const State& other) {
   choose(state.calls, other.calls);
   choose(state.rotation, other.rotation);
   state.has_shrunk = state.has_shrunk || other.has_shrunk;
+  state.stores.insert(other.stores.begin(), other.stores.end());
   state.guard = state.guard | other.guard;
 }
 
@@ -73,8 +74,7 @@ bool World::is_return_address(const Term& target) const {
   term::Substitution restore;
   for (const Term& reloaded : reloaded_links_) restore.set(reloaded, link);
   const Term restored = restore(target);
-  return code::is_made_from_link(restored, abi_, isa_) &&
-         std::ranges::none_of(term::subterms(restored), [](const Term& part) { return part.is(term::Op::Apply); });
+  return code::is_made_from_link(restored, abi_, isa_);
 }
 
 void World::follow_stack(State& state) {
@@ -136,9 +136,18 @@ Term World::access_frame(State& state, const isa::Access& access, int64_t offset
   std::vector<Term> bytes;
   for (unsigned i = 0; i < access.bytes(); ++i) {
     const Term old = frame_byte(state, offset + i);
-    (access.is_store ? stored_ : loaded_).insert(offset + i);
+    (access.is_store ? behaviour_.slots : loaded_).insert(offset + i);
     if (access.is_store) state.frame[offset + i] = term::ite(access.guard, byte_of(access.value, i), old);
     bytes.push_back(old);
+  }
+  const auto first = state.stores.lower_bound({offset, 0});
+  const auto last = state.stores.lower_bound({offset + access.bytes(), 0});
+  if (access.is_store) {
+    state.stores.erase(first, last);
+    state.stores.emplace(offset, is_read_.size());
+    is_read_.push_back(false);
+  } else {
+    for (const auto& [place, number] : std::ranges::subrange(first, last)) is_read_[number] = true;
   }
   Term value = join(bytes);
   const auto is_guess = [](const Term& part) { return part.is(term::Op::Apply) && part.name().starts_with("stack"); };
@@ -230,7 +239,21 @@ void World::yield_to_callee(State& state) {
   state.calls = state.calls + term::like(state.calls, 1);
   changes_.push_back({.guard = state.guard, .address = {}, .value = state.calls});
   const State exposed = without_saves(state);
-for (const auto& [offset, byte] : exposed.frame) state.frame[offset] = left_by_callee(offset, number);
+  for (const auto& [offset, byte] : exposed.frame) state.frame[offset] = left_by_callee(offset, number);
+}
+
+void World::open_slots(State& state) const {
+  for (const int64_t offset : setting_.slots) {
+    if (depth_at(offset) <= state.depth) state.frame.emplace(offset, frame_byte(state, offset));
+  }
+}
+
+void World::note_next_turn(const State& state) {
+  for (const auto& [offset, number] : state.stores) is_read_[number] = is_read_[number] || loaded_.contains(offset);
+}
+
+void World::note_exit(const State& state) {
+  for (const auto& [offset, number] : state.stores) last_stores_.insert(number);
 }
 
 State World::without_saves(State state) const {
@@ -253,7 +276,8 @@ Behaviour World::finish() {
   const bool has_frame = *behaviour_.depths.rbegin() > 0 || behaviour_.has_frame_access;
   behaviour_.escapes = has_frame && contains(term::variables(leaked_), pointer);
   behaviour_.indexes_frame = contains(term::variables(addresses_), pointer);
-  behaviour_.has_unread_store = !std::ranges::includes(loaded_, stored_);
+  behaviour_.has_unread_store = !std::ranges::includes(loaded_, behaviour_.slots) ||
+                                std::ranges::any_of(last_stores_, [&](size_t store) { return !is_read_[store]; });
   return std::move(behaviour_);
 }
 

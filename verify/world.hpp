@@ -17,6 +17,8 @@ struct State {
   int64_t depth = 0;  ///< The bytes of stack in use.
   Term rotation;      ///< How far the register window has moved.
   bool has_shrunk = false;
+  /// The stores to the frame that nothing has overwritten, each by its offset and its number.
+  std::set<std::pair<int64_t, size_t>> stores{};
 };
 
 /// What a function meets besides its registers: its frame, the rest of memory, and an observer.
@@ -48,12 +50,17 @@ class World {
   void leak(const Term& value) { leaked_.push_back(value); }
   /// Lets a callee change whatever it may, and counts the call.
   void yield_to_callee(State& state);
+  /// Puts the setting's slots into the frame, as they are.
+  void open_slots(State& state) const;
+  /// Notes that control goes back to the head of a loop, so that the loads so far may run again.
+  void note_next_turn(const State& state);
+  void note_exit(const State& state);
 
   /// Whether a byte of the frame is part of what a callee-saved register or the link held on entry.
   bool holds_saved_register(const Term& byte) const;
   /// The state without those bytes of its frame that outlast a callee.
   State without_saves(State state) const;
-/// Whether `target` is the return address, as it arrived or as loaded back from its slot in a shared frame.
+  /// Whether `target` is the return address, as it arrived or as loaded back from its slot in a shared frame.
   bool is_return_address(const Term& target) const;
   /// Throws `Unsupported` if the time is up.
   void check_deadline() const;
@@ -78,7 +85,7 @@ class World {
   /// How many bytes of stack must be in use for the byte at `offset` to be; less than one in the caller's frame.
   int64_t depth_at(int64_t offset) const { return abi_.stack_grows_up ? offset + 1 : -offset; }
   Term frame_byte(const State& state, int64_t offset) const;
-  
+
   Term access_frame(State& state, const isa::Access& access, int64_t offset);
   Term access_memory(State& state, const isa::Access& access);
   Term read_byte(const Term& address) const;
@@ -97,7 +104,8 @@ class World {
   std::vector<ShownByte> shown_;
   std::set<int64_t> link_slots_;
   std::vector<Term> reloaded_links_;
-  std::set<int64_t> stored_;
+  std::vector<bool> is_read_;     ///< For each store to the frame.
+  std::set<size_t> last_stores_;  ///< Those that are still in it at some exit.
   std::set<int64_t> loaded_;
   int junk_ = 0;
 };

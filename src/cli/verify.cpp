@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "cli/job.hpp"
+#include "code/outline.hpp"
 #include "isa/elaborate.hpp"
 #include "isa/spec/parser.hpp"
 #include "report/answers.hpp"
@@ -102,6 +103,56 @@ std::optional<std::string> lost_name(const Found& a, const Found& b) {
   return std::nullopt;
 }
 
+/// The read-only data under a label that is private to a file, a line for each directive. A label that is assigned is a
+/// base for all the rest of its section.
+std::vector<std::string> constants_at(const code::Module& module, const std::string& label) {
+  std::vector<std::string> lines;
+  size_t start = 0;
+  while (start < module.lines.size() && module.symbols.label_at(start) != label) ++start;
+  if (start == module.lines.size() || module.globals.contains(label) || !module.lines[start].is_read_only) return lines;
+  using enum code::Statement::Kind;
+  const isa::Dialect& dialect = module.target.isa->dialect;
+  for (size_t index = start; index < module.lines.size(); ++index) {
+    const code::Statement& statement = module.source.statements[index];
+    if (module.lines[index].section != module.lines[start].section) continue;
+    if (statement.kind == Label && !lines.empty() && module.source.statements[start].kind == Label) break;
+    if (statement.kind != Directive || code::is_harmless(statement, dialect)) continue;
+    const unsigned size = code::datum_size(statement, dialect);
+    for (const std::string& value : statement.arguments())
+      lines.push_back(fmt::format("{} {}", size == 0 ? statement.name : std::to_string(size), value));
+  }
+  return lines;
+}
+
+/// A proof takes a name for the same place in both files. This gives one under which they hold other constants.
+std::optional<std::string> unlike_constants(const Found& a, const Found& b) {
+  std::set<std::string> seen = outside_names(*b.function);
+  std::vector<std::string> pending(seen.begin(), seen.end());
+  while (!pending.empty()) {
+    std::string name = std::move(pending.back());
+    pending.pop_back();
+    const std::vector<std::string> ours = constants_at(*a.input->module, name);
+    const std::vector<std::string> theirs = constants_at(*b.input->module, name);
+    if (!ours.empty() && !theirs.empty() && ours != theirs) return name;
+    for (const std::string& line : theirs) {
+      for (const std::string_view word : code::names_in(line)) {
+        if (b.input->module->references.contains(std::string(word)) && seen.emplace(word).second)
+          pending.emplace_back(word);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// Why an answer may be no more than an effect of how the files name places, if it may.
+std::string doubt_about(const verify::Answer& answer, const Found& a, const Found& b) {
+  if (const auto name = answer.verdict == verify::Verdict::Refuted ? lost_name(a, b) : std::nullopt)
+    return fmt::format("only one of the files has the name '{}', and the other may mean the same place", *name);
+  if (const auto name = answer.verdict == verify::Verdict::Proved ? unlike_constants(a, b) : std::nullopt)
+    return fmt::format("the code agrees, but the files hold different constants at '{}'", *name);
+  return "";
+}
+
 /// The expression of `--assume`, in which each register is a signed number.
 term::Term assumption(const Job& job, const code::Contract& contract) {
   const isa::Isa& isa = *job.target.isa;
@@ -144,12 +195,9 @@ ExitStatus verify(const Job& job, const Console& console) {
     verify::Answer answer = verify::may_replace(prover, {.function = *original.function, .contract = contract},
                                                 {.function = *replacement.function, .contract = theirs}, question,
                                                 {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
-    if (const auto name =
-            answer.verdict == verify::Verdict::Refuted ? lost_name(original, replacement) : std::nullopt) {
+    if (std::string doubt = doubt_about(answer, original, replacement); !doubt.empty()) {
       answer = {};
-      answer.verdict = verify::Verdict::Unknown;
-      answer.reason =
-          fmt::format("only one of the files has the name '{}', and the other may mean the same place", *name);
+      answer.reason = std::move(doubt);
     }
     console.out << report::verdict_text(original.function->name + member_of(job, original), answer) << std::flush;
     if (answer.verdict == verify::Verdict::Refuted) status = kDiffers;

@@ -49,12 +49,16 @@ class Negotiation {
 
   std::map<std::string, Contract> settle() {
     for (const Body& body : bodies_) describe_as(*body.function, {});
+    describe_inner_labels();
     for (bool changed = true; changed;) {
       changed = false;
       for (const Body& body : bodies_) changed = describe_as(*body.function, summarise(body)) || changed;
       for (const std::string& label : addressed()) changed = widen("", callees_->at(label)) || changed;
     }
-    for (const Body& body : bodies_) contracts_[body.function->name] = own_contract(*body.function);
+    for (const Body& body : bodies_) {
+      contracts_[body.function->name] = own_contract(*body.function);
+      spoiled_[body.function->name] = surely_spoiled(body);
+    }
     bind_strangers();
     for (size_t before = SIZE_MAX; std::exchange(before, total_live()) != total_live();) {
       for (const Body& body : bodies_) bind_callees(body);
@@ -83,6 +87,25 @@ class Negotiation {
     return changed;
   }
 
+  /// Code at a label of the file that starts no function follows no convention.
+  void describe_inner_labels() {
+    const Callee anything{.reads = RegSet(everything_).reset(abi_.link),
+                          .clobbers = RegSet(everything_).reset(abi_.stack_pointer),
+                          .passes = everything_};
+    std::set<std::string> strangers;
+    for (const Body& body : bodies_) {
+      if (!body.flow) continue;
+      for (const size_t index : body.flow->order()) {
+        const Node& node = (*body.flow)[index];
+        if (!node.target && !callees_->contains(node.callee)) strangers.insert(node.callee);
+      }
+    }
+    for (size_t index = 0; index < module_.lines.size(); ++index) {
+      const std::optional<std::string> label = module_.symbols.label_at(index);
+      if (label && strangers.contains(*label)) widen(*label, anything);
+    }
+  }
+
   /// The functions that an instruction or a literal names, if `counts` holds for its statement.
   template <typename Counts>
   std::vector<std::string> named_by(Counts counts) const {
@@ -107,11 +130,9 @@ class Negotiation {
     const Function& function = *body.function;
     const Flow& flow = *body.flow;
     Callee summary = function.is_weak ? stranger : Callee{};
-    RegSet restored = RegSet().set(abi_.stack_pointer);
-    for (const Step& step : function.steps) {
+    const RegSet restored = (saved_by(function, abi_) & kept_).set(abi_.stack_pointer);
+    for (const Step& step : function.steps)
       summary.clobbers |= step.effect->event == isa::Event::System ? isa::set_of(abi_.results) : step.effect->written;
-      if (step.effect->touches_memory()) restored |= step.effect->written & kept_;
-    }
     for (const size_t index : flow.order()) {
       const Node& node = flow[index];
       if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit)
@@ -126,6 +147,20 @@ class Negotiation {
     summary.reads.reset(abi_.link);
     summary.passes.reset(abi_.link);
     return summary;
+  }
+
+  /// What no compiler can have kept across a call to a function. Its summary may list more, for want of understanding.
+  RegSet surely_spoiled(const Body& body) const {
+    RegSet spoiled = abi_.call_clobbers;
+    for (const Step& step : body.function->steps) spoiled |= step.effect->written;
+    if (!body.flow) return spoiled;
+    for (const size_t index : body.flow->order()) {
+      const Node& node = (*body.flow)[index];
+      const bool calls = node.transfer == Transfer::Call || (node.transfer == Transfer::Exit && node.names_function());
+      const bool is_odd = abi_.odd_callees && matches(node.callee, *abi_.odd_callees);
+      if (calls && !is_odd && !callees_->contains(node.callee)) spoiled |= base_.callee(node).clobbers;
+    }
+    return spoiled;
   }
 
   Contract own_contract(const Function& function) const {
@@ -158,7 +193,7 @@ class Negotiation {
     const auto owner = owners_.find(label);
     if (owner == owners_.end()) return;
     // What a C function writes is no result, whatever its caller is thought to pass on.
-    if (knowledge_.live_out || knowledge_.signatures.contains(owner->second)) live &= ~callees_->at(label).clobbers;
+    if (knowledge_.live_out || knowledge_.signatures.contains(owner->second)) live &= ~spoiled_.at(owner->second);
     contracts_.at(owner->second).at_return |= live.reset(abi_.link);
   }
 
@@ -190,7 +225,7 @@ class Negotiation {
       return !understood[use] && module_.source.statements[use].kind == Statement::Kind::Instruction;
     };
     for (const std::string& label : named_by(is_strange)) oblige(label, everything_);
-    for (const std::string& label : addressed()) oblige(label, everything_ & ~callees_->at(label).clobbers);
+    for (const std::string& label : addressed()) oblige(label, everything_ & ~spoiled_.at(owners_.at(label)));
   }
 
   const Module& module_;
@@ -204,6 +239,7 @@ class Negotiation {
   std::vector<Body> bodies_;
   std::map<std::string, std::string> owners_;  ///< The function that each label is the start of.
   std::map<std::string, Contract> contracts_;
+  std::map<std::string, RegSet> spoiled_;
 };
 
 }  // namespace

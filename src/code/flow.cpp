@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "code/source.hpp"
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
 
@@ -94,6 +95,7 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
       throw refuse("links through a register that the ABI does not use for calls");
     }
     if (inside.value_or(0) != 0) throw refuse("calls into its own function");
+    if (effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])) throw refuse("calls past a label");
     node.transfer = Transfer::Call;
     return node;
   }
@@ -112,8 +114,14 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
 bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa) {
   std::vector<Term> variables = term::variables(address);
   std::erase(variables, isa.nearby);
-  return variables == std::vector{isa.registers[abi.link].value};
+  if (variables != std::vector{isa.registers[abi.link].value}) return false;
+  // Bits at either end may be masked off, but a jump past the return address follows a convention of its own.
+  const Bits place = Bits{1} << (isa.word / 2);
+  term::Substitution settle([&](const Term& part) { return part.is(term::Op::Var) ? term::like(part, place) : part; });
+  return settle(address) == term::like(address, place);
 }
+
+bool Node::names_function() const { return !callee.empty() && !is_local_label(callee); }
 
 std::vector<size_t> Node::successors() const {
   std::vector<size_t> list;
@@ -141,7 +149,7 @@ Flow::Flow(const Function& function, const isa::Target& target) : nodes_(functio
     for (const size_t successor : successors) {
       if (marks[successor] == Mark::Open) back_edges_.emplace(index, successor);
     }
-marks[index] = Mark::Done;
+    marks[index] = Mark::Done;
     order_.push_back(index);
     stack.pop_back();
   }
@@ -174,7 +182,8 @@ std::vector<Loop> Flow::loops() const {
   std::vector<Loop> all;
   for (const size_t head : order_) {
     std::vector<size_t> pending;
-    std::ranges::copy_if(predecessors[head], std::back_inserter(pending), [&](size_t from) { return goes_back(from, head); });
+    std::ranges::copy_if(predecessors[head], std::back_inserter(pending),
+                         [&](size_t from) { return goes_back(from, head); });
     if (pending.empty()) continue;
     std::set<size_t>& body = all.emplace_back(Loop{.head = head, .body = {head}}).body;
     while (!pending.empty()) {

@@ -27,10 +27,10 @@ struct Node {
   int window = 0;      ///< For a call, how many registers further up the callee's window starts.
 
   std::vector<size_t> successors() const;
-bool names_function() const { return !callee.empty() && !callee.starts_with('.') && !callee.starts_with('$'); }
+  bool names_function() const;
 };
 
-/// Whether `address` depends on the link register, and on nothing else but roughly where the code lies.
+/// Whether `address` is the one in the link register. It may also depend on roughly where the code lies.
 bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa);
 
 /// A node that control can come back to, and the nodes on the ways back.
@@ -52,7 +52,7 @@ class Flow {
   bool has_loop() const { return !back_edges_.empty(); }
   /// In the order of their heads, so outer ones first. Throws `Unsupported` if one can be entered past its head.
   std::vector<Loop> loops() const;
-/// The ranges of steps, first and one past the last, that are entered only at the top and jump only at the bottom.
+  /// The ranges of steps, first and one past the last, that are entered only at the top and jump only at the bottom.
   std::vector<std::pair<size_t, size_t>> blocks() const;
 
  private:

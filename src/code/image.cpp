@@ -22,7 +22,9 @@ unsigned float_size(const Statement& statement) {
 /// Lays out the statements of one file.
 class Assembler {
  public:
-  Assembler(const Module& module, Layout& layout) : module_(module), isa_(*module.target.isa), layout_(layout) {
+  /// A draft has only the code and what lies among it, with zero for each number that cannot be read.
+  Assembler(const Module& module, Layout& layout, bool is_draft = false)
+      : module_(module), isa_(*module.target.isa), layout_(layout), is_draft_(is_draft) {
     for (const Statement& statement : module.source.statements) survey(statement);
     for (const Function& function : module.functions) {
       for (const Step& step : function.steps) {
@@ -33,7 +35,7 @@ class Assembler {
 
   void run() {
     for (index_ = 0; index_ < module_.lines.size(); ++index_) {
-      if (line().section.starts_with(".debug")) continue;
+      if (line().section.starts_with(".debug") || (is_draft_ && kind_of(line()) == Kind::Data)) continue;
       layout_.note(statement().where);
       layout_.enter(kind_of(line()), line().section);
       assemble();
@@ -53,9 +55,9 @@ class Assembler {
   void survey(const Statement& statement) {
     if (statement.kind == Statement::Kind::Label && std::exchange(is_marked_, false)) functions_.insert(statement.name);
     if (statement.is_one_of(isa_.dialect.function_mark)) is_marked_ = true;
-    if (!statement.is_one_of({".type", ".weak", ".local"})) return;
+    if (!statement.is_one_of({".type", ".local"})) return;
     const Words names = statement.arguments();
-    if (statement.name == ".weak") weak_.insert(names.begin(), names.end());
+
     if (statement.name == ".local") local_.insert(names.begin(), names.end());
     if (statement.name == ".type" && names.size() == 2 && lower(names[1]).find("func") != std::string::npos)
       functions_.insert(names[0]);
@@ -91,14 +93,15 @@ class Assembler {
     layout_.align(natural_alignment(statements[next]));
     Binding binding = module_.globals.contains(label) ? Binding::Global : Binding::Local;
     // A label within a macro or a condition may never be assembled.
-    if (weak_.contains(label) || (binding == Binding::Global && !line().obstacle.empty())) binding = Binding::Weak;
+    if (module_.symbols.is_weak(label) || (binding == Binding::Global && !line().obstacle.empty()))
+      binding = Binding::Weak;
     layout_.define(label, binding, line().is_code && functions_.contains(label) ? line().isa : nullptr);
   }
 
   void assign() {
     name_this_place();
     if (!module_.globals.contains(statement().name) || module_.symbols.label_at(index_)) return;
-    const Term value = module_.symbols.resolve(statement().name, index_ + 1);
+    const Term value = module_.symbols.default_of(statement().name, index_ + 1);
     if (const auto original = value ? isa::symbol_name(value) : std::nullopt)
       layout_.define_alias(statement().name, *original);
   }
@@ -111,8 +114,9 @@ class Assembler {
   Term expression(std::string_view text) const {
     std::string_view rest = text;
     const auto number = isa::read_expression(isa_, rest, module_.symbols.resolver(index_), true);
-    if (!number || !trim(rest).empty()) fail_at(where(), "cannot read the value '{}'", text);
-    return number->value;
+    if (number && trim(rest).empty()) return number->value;
+    if (!is_draft_) fail_at(where(), "cannot read the value '{}'", text);
+    return term::constant(0, term::kMaxWidth);
   }
 
   Bits constant(const Words& arguments, size_t position, Bits otherwise = 0) const {
@@ -224,8 +228,9 @@ class Assembler {
   const Module& module_;
   const isa::Isa& isa_;
   Layout& layout_;
+  bool is_draft_;
   std::set<std::string> functions_;  ///< The symbols that the file says are functions.
-  std::set<std::string> weak_;
+
   std::set<std::string> local_;
   std::map<size_t, const isa::Instruction*> brief_jumps_;  ///< By statement, those near enough for a short form.
   bool is_marked_ = false;
@@ -276,6 +281,16 @@ Image link(std::span<const Module* const> modules) {
   layout.add_veneers(*target.states,
                      [&](const isa::Isa& isa, const std::string& callee) { add_veneer(target, isa, callee, layout); });
   return layout.finish();
+}
+
+bool is_all_in_reach(const Module& module) try {
+  Layout layout(*module.target.isa, Layout::Reach::AsTools);
+  layout.start_file();
+  Assembler(module, layout, true).run();
+  layout.finish();
+  return true;
+} catch (const InputError&) {
+  return false;
 }
 
 Image link(const Function& function) {

@@ -34,6 +34,9 @@ const isa::spec::State& state_of(const isa::Isa& isa);
 /// Assembles and links files. Each global symbol is seen by all of them.
 Image link(std::span<const Module* const> modules);
 
+/// Whether the code of a file can be laid out so that each instruction reaches its target or its literal.
+bool is_all_in_reach(const Module& module);
+
 /// One function by itself, with its literals. Other symbols are undefined. Throws `InputError` if an instruction cannot
 /// reach its target or its literal.
 Image link(const Function& function);

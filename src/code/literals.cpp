@@ -54,7 +54,8 @@ class Collector {
     } else if (statement.is_one_of(isa_.dialect.literal)) {
       read_named(index);
     } else if (const auto label = module_.symbols.label_at(index)) {
-      run_.emplace_back(*label, Literal{.bytes = {}, .alignment = alignment_, .statements = {index}});
+      run_.emplace_back(
+          *label, Literal{.bytes = {}, .alignment = alignment_, .statements = {index}, .is_removable = !is_open_});
       is_open_ = true;
     } else if (const unsigned size = datum_size(statement, isa_.dialect); size != 0) {
       is_open_ = is_open_ && append(run_.back().second, index, statement.arguments(), size);
@@ -112,7 +113,8 @@ class Collector {
               std::ranges::all_of(steps[0].effect->accesses, is_within));
     };
     const auto uses = module_.references.find(label);
-    return !module_.globals.contains(label) && (uses == module_.references.end() ? is_local_label(label) : std::ranges::all_of(uses->second, loads));
+    return !module_.globals.contains(label) &&
+           (uses == module_.references.end() ? is_local_label(label) : std::ranges::all_of(uses->second, loads));
   }
 
   /// Data among code may be written to through the address of any part of it, so all of a pool must be only loaded.
@@ -126,7 +128,9 @@ class Collector {
       const bool is_local = is_local_label(label) && !module_.globals.contains(label);
       if (!(line.is_code ? is_pool : is_local)) continue;
       if (line.is_code) literals_.pooled.insert(literal.statements.begin(), literal.statements.end());
-      literal.is_removable = is_local && is_whole_ && !anchored_.contains(line.section);
+      // A label with no alignment before it may lie within a table.
+      literal.is_removable =
+          (literal.is_removable || is_pool) && is_local && is_whole_ && !anchored_.contains(line.section);
       if (!literal.bytes.empty()) literals_.by_label[label] = std::move(literal);
     }
     run_.clear();

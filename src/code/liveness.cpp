@@ -5,6 +5,28 @@
 #include "term/walk.hpp"
 
 namespace whittle::code {
+namespace {
+
+bool reaches_stack(const isa::Effect& effect, const isa::Isa& isa, const isa::Abi& abi) {
+  return effect.touches_memory() && term::mentions(effect.accesses[0].address, isa.registers[abi.stack_pointer].value);
+}
+
+}  // namespace
+
+RegSet saved_by(const Function& function, const isa::Abi& abi) {
+  RegSet stored;
+  RegSet loaded;
+  for (const Step& step : function.steps) {
+    const isa::Effect& effect = *step.effect;
+    if (!reaches_stack(effect, *function.isa, abi)) continue;
+    if (effect.accesses[0].is_store) {
+      stored |= effect.reads;
+    } else {
+      loaded |= effect.written;
+    }
+  }
+  return stored & loaded & abi.saved;
+}
 
 Liveness::Liveness(const Function& function, const Flow& flow, const Contract& contract, Mode mode)
     : function_(function),
@@ -12,6 +34,7 @@ Liveness::Liveness(const Function& function, const Flow& flow, const Contract& c
       contract_(contract),
       mode_(mode),
       everything_(contract.target->isa->writable()),
+      skipped_(mode == Mode::SkipSaves ? saved_by(function, contract.target->abi) : RegSet()),
       before_(function.steps.size()) {
   before_.push_back(everything_);
   for (bool changed = true; changed;) {
@@ -37,7 +60,8 @@ RegSet Liveness::when_taken(size_t node) const {
     case Transfer::Return: return contract_.at_return;
     case Transfer::Exit:
       if (mode_ != Mode::Likely || !jump.names_function()) return everything_;
-      return RegSet(contract_.callee(jump).reads | (contract_.at_return & contract_.callee(jump).passes)).set(contract_.target->abi.link);
+      return RegSet(contract_.callee(jump).reads | (contract_.at_return & contract_.callee(jump).passes))
+          .set(contract_.target->abi.link);
     case Transfer::Call: break;
   }
   const Callee callee = contract_.callee(jump);
@@ -55,10 +79,8 @@ RegSet Liveness::through(size_t step, RegSet live) const {
   const isa::Effect& effect = *function_.steps[step].effect;
   const isa::Abi& abi = contract_.target->abi;
   if (effect.event != isa::Event::None && effect.event != isa::Event::Trap) return everything_;
-  const Term& stack = contract_.target->isa->registers[abi.stack_pointer].value;
-  const bool saves = mode_ == Mode::SkipSaves && effect.touches_memory() && effect.accesses[0].is_store &&
-                     term::mentions(effect.accesses[0].address, stack);
-  return (live & ~effect.written) | (saves ? effect.reads & ~abi.saved : effect.reads) | contract_.reserved;
+  const bool saves = skipped_.any() && reaches_stack(effect, *function_.isa, abi) && effect.accesses[0].is_store;
+  return (live & ~effect.written) | (saves ? effect.reads & ~skipped_ : effect.reads) | contract_.reserved;
 }
 
 }  // namespace whittle::code

@@ -4,12 +4,15 @@
 
 namespace whittle::code {
 
+/// The callee-saved registers that a function both stores on the stack and loads from there.
+RegSet saved_by(const Function& function, const isa::Abi& abi);
+
 /// Which registers hold a value that may still be needed.
 class Liveness {
  public:
   enum class Mode : uint8_t {
     Safe,
-    SkipSaves,  ///< Storing a callee-saved register on the stack does not count as needing it.
+    SkipSaves,  ///< Saving a register on the stack does not count as needing it.
     Likely,     ///< A jump to a named function is taken for a call and a return. A proof must bear that out.
   };
 
@@ -30,6 +33,7 @@ class Liveness {
   const Contract& contract_;
   Mode mode_;
   RegSet everything_;
+  RegSet skipped_;  ///< Those that a store to the stack does not need.
   std::vector<RegSet> before_;
 };
 

@@ -70,10 +70,7 @@ class Outliner {
     if (name == ".include") includes_ = true;
     if (statement.is_one_of(dialect_.function_mark)) is_marked_ = true;
     if (name == ".globl" || name == ".global" || name == ".weak") {
-      for (const std::string& symbol : statement.arguments()) {
-        module_.globals.insert(symbol);
-        if (name == ".weak") weak_.insert(symbol);
-      }
+      for (const std::string& symbol : statement.arguments()) module_.globals.insert(symbol);
     }
     const std::string first(leading(statement.rest, isa::is_symbol_character));
     if (name == ".type")
@@ -131,6 +128,13 @@ class Outliner {
     return fmt::format("the directive '{}' stands among its instructions", statement.name);
   }
 
+  bool names_weak_number(size_t index) const {
+    return std::ranges::any_of(names_in(statements_[index].rest), [&](std::string_view word) {
+      const Term value = module_.symbols.is_weak(word) ? module_.symbols.resolve(word, index) : Term();
+      return value && value.is_const();
+    });
+  }
+
   void gather_steps(Function& function) const {
     std::string pending;  // What would be an obstacle if more instructions followed.
     for (const size_t index : function.statements) {
@@ -146,6 +150,7 @@ class Outliner {
       if (function.isa != line.isa) function.obstacle = "it changes state between its instructions";
       if (!line.protection.empty()) function.protection = line.protection;
       if (statement.is_inline) function.protection = "it holds inline assembly";
+      if (names_weak_number(index)) function.obstacle = "it uses a weak number, which another file may define instead";
       for (const Step& step : line.steps) note_step(function, step, index);
       // Only the first instruction of a macro lands in a slot.
       if (line.steps.size() > 1 && !function.steps.empty() && function.steps.back().effect->has_slot)
@@ -157,7 +162,8 @@ class Outliner {
       return mark > function.statements.front() && mark <= function.statements.back();
     };
     if (std::ranges::any_of(module_.source.skip_marks, marks)) function.protection = "it is marked 'whittle: skip'";
-    function.is_weak = weak_.contains(function.name);
+    function.is_weak = std::ranges::any_of(
+        function.labels, [&](const auto& label) { return label.second == 0 && module_.symbols.is_weak(label.first); });
   }
 
   void note_step(Function& function, const Step& step, size_t index) const {
@@ -229,7 +235,7 @@ class Outliner {
   std::set<std::string> objects_;
   std::set<std::string> ended_;
   std::set<std::string> called_;
-  std::set<std::string> weak_;
+
   std::set<std::string> defined_;
   std::map<std::string, size_t> open_;  ///< Per section, the function that its next statement belongs to.
   std::map<std::string, std::vector<size_t>> offset_references_;  ///< Those that add something to the label.

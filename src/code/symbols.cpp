@@ -22,6 +22,9 @@ bool assigns_place(const Statement& statement) {
 Symbols::Symbols(const isa::Isa& isa, const std::vector<Statement>& statements) : isa_(isa), statements_(statements) {
   for (size_t i = 0; i < statements.size(); ++i) {
     const Statement& statement = statements[i];
+    if (statement.kind == Statement::Kind::Directive && statement.name == ".weak") {
+      for (const std::string& name : statement.arguments()) weak_.insert(name);
+    }
     if (is_numbered(statement) || (statement.kind == Statement::Kind::Assignment && !assigns_place(statement))) {
       definitions_[statement.name].push_back(i);
     }
@@ -36,6 +39,11 @@ std::optional<std::string> Symbols::label_at(size_t statement) const {
 }
 
 Term Symbols::resolve(std::string_view name, size_t statement, int depth) const {
+  const Term value = default_of(name, statement, depth);
+  return value && !value.is_const() && is_weak(name) ? isa::symbol(std::string(name), isa_.word) : value;
+}
+
+Term Symbols::default_of(std::string_view name, size_t statement, int depth) const {
   constexpr int kMaxDepth = 64;
   if (name == ".") return isa::symbol(place_of(statement), isa_.word);
   const bool numbered = is_digit(name[0]);

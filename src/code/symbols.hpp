@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "code/source.hpp"
@@ -24,7 +25,12 @@ class Symbols {
   /// The name of the "." of a statement.
   static std::string place_of(size_t statement) { return ".^" + std::to_string(statement); }
 
+  /// Whether another file may define it instead.
+  bool is_weak(std::string_view name) const { return weak_.contains(name); }
+  /// A weak alias stands for itself.
   Term resolve(std::string_view name, size_t statement, int depth = 0) const;
+  /// What a name stands for unless another file defines it.
+  Term default_of(std::string_view name, size_t statement, int depth = 0) const;
   isa::Resolver resolver(size_t statement) const {
     return [this, statement](std::string_view name) { return resolve(name, statement); };
   }
@@ -34,6 +40,7 @@ class Symbols {
   const std::vector<Statement>& statements_;
   std::map<std::string, std::vector<size_t>, std::less<>> definitions_;  ///< Numbered labels and assignments.
   mutable std::map<size_t, Term> assigned_;
+  std::set<std::string, std::less<>> weak_;
 };
 
 }  // namespace whittle::code

@@ -16,13 +16,6 @@ using Status = FunctionResult::Status;
 
 constexpr uint64_t kLastCheckWork = 20'000'000'000;
 
-bool links(const code::Module& module) try {
-  code::link(std::array{&module});
-  return true;
-} catch (const InputError&) {
-  return false;
-}
-
 class Optimizer {
  public:
   Optimizer(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings)
@@ -148,8 +141,8 @@ class Optimizer {
       return int64_t{result.finalists[0].cost.bytes} - result.original->cost.bytes;
     };
     FunctionResult& most = *std::ranges::max_element(result_.functions, {}, growth);
-    if (module_.target.isa->linker_relaxes || links(written)) return true;
-    if (!links(module_) && (growth(most) <= 0 || module_.literals->pooled.empty())) return true;
+    if (module_.target.isa->linker_relaxes || code::is_all_in_reach(written)) return true;
+    if (!code::is_all_in_reach(module_) && (growth(most) <= 0 || module_.literals->pooled.empty())) return true;
     take_back(most, "its new code could put a branch or a literal out of reach");
     return false;
   }

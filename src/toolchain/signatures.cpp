@@ -11,7 +11,7 @@ namespace {
 
 /// A C type, as far as the choice of registers goes.
 struct Type {
-  enum class Kind : uint8_t { Void, Integer, Float, Other };
+  enum class Kind : uint8_t { Void, Integer, Float, Compound, Other };
   Kind kind = Kind::Other;
   unsigned bits = 0;
   std::optional<bool> is_signed{};
@@ -39,6 +39,7 @@ Type type_of(Dwarf_Die& owner, unsigned word) {
   if (dwarf_tag(&type) == DW_TAG_pointer_type) return {.kind = Integer, .bits = word};
   const auto bits = static_cast<unsigned>(8 * number(type, DW_AT_byte_size).value_or(0));
   if (dwarf_tag(&type) == DW_TAG_enumeration_type) return {.kind = Integer, .bits = bits};
+  if (flag(type, DW_AT_GNU_vector)) return {.kind = Compound};
   if (dwarf_tag(&type) != DW_TAG_base_type) return {};
   switch (number(type, DW_AT_encoding).value_or(0)) {
     case DW_ATE_boolean: return {.kind = Integer, .bits = 1, .is_signed = false};
@@ -47,7 +48,7 @@ Type type_of(Dwarf_Die& owner, unsigned word) {
     case DW_ATE_unsigned:
     case DW_ATE_unsigned_char: return {.kind = Integer, .bits = bits, .is_signed = false};
     case DW_ATE_float: return {.kind = Float, .bits = bits};
-    default: return {};
+    default: return {.kind = Compound};
   }
 }
 
@@ -93,6 +94,8 @@ code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, boo
   const bool knows_floats = !may_differ && children(function, DW_TAG_unspecified_parameters).empty();
   const Type result = type_of(function, word);
   const size_t words = (result.bits + word - 1) / word;
+  // A vector or a complex number may run on from the result registers into those for arguments.
+  if (result.kind == Type::Kind::Compound) return {.results = abi.all_results() | abi.all_arguments(), .narrow = {}};
   // Anything else may be returned through a hidden first argument.
   if (result.kind == Type::Kind::Other || words > abi.results.size()) return {};
   const isa::RegSet as_words = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
