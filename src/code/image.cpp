@@ -35,7 +35,7 @@ class Assembler {
 
   void run() {
     for (index_ = 0; index_ < module_.lines.size(); ++index_) {
-      if (line().section.starts_with(".debug") || (is_draft_ && kind_of(line()) == Kind::Data)) continue;
+      if (line().section.starts_with(".debug") || (is_draft_ && kind_of(line()) == Layout::Kind::Data)) continue;
       layout_.note(statement().where);
       layout_.enter(kind_of(line()), line().section);
       assemble();
