@@ -1,5 +1,7 @@
 #include "search/wander/climber.hpp"
 
+#include <ranges>
+
 #include "support/text.hpp"
 
 namespace whittle::search::wandering {

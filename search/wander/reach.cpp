@@ -1,5 +1,7 @@
 #include "search/wander/reach.hpp"
 
+#include <utility>
+
 namespace whittle::search::wandering {
 namespace {
 
@@ -62,7 +64,7 @@ void Reach::lay_out(Grid& grid) {
   for (; inputs < kMaxInputs && grid.kinds[inputs] != kAbsent; ++inputs) {
     if (grid.kinds[inputs] == kUnknownKind) options[inputs].push_back(kPending);
     std::ranges::copy_if(window_->values, std::back_inserter(options[inputs]),
-                         [&](ValueId value) { return draft_->values[value].kind == grid.kinds[inputs]; });
+                         [&](ValueId value) { return std::cmp_equal(draft_->values[value].kind, grid.kinds[inputs]); });
     product *= options[inputs].size();
   }
   const size_t most = grid.is_unordered ? 2 * Grid::kMost : Grid::kMost;
@@ -116,8 +118,8 @@ void Reach::add_backward(const Variant& variant, Kind kind, const Row& wanted, c
     if (count == 0) continue;
     const size_t first = needs.add(variant, choices, pattern.output, pattern.kind);
     for (std::vector<Row>* rows : {&impossible, &needed, &masks}) reserve(*rows, needs.size());
-    kit_.runner.run(pattern.program, variant, choices.sources, std::array{lanes::same(wanted), lanes::same(mask)}, count,
-                    std::array{&impossible[first], &needed[first], &masks[first]});
+    kit_.runner.run(pattern.program, variant, choices.sources, std::array{lanes::same(wanted), lanes::same(mask)},
+                    count, std::array{&impossible[first], &needed[first], &masks[first]});
     kit_.runner.work += 30 + (2 * count);
   }
 }

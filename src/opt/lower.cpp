@@ -1,5 +1,7 @@
 #include "opt/lower.hpp"
 
+#include <ranges>
+
 #include "search/search.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -336,9 +338,12 @@ size_t Lowerer::make(const search::Access& access) {
   for (const Operation& operation : vocabulary_.operations(access)) {
     if (operation.outputs.size() != 1 || operation.inputs.size() != operands.size() + 2) continue;
     for (Candidate::Step& step : steps_of(operation, operands.size(), std::array{Word{0}}, vocabulary_)) {
-      const bool is_in_words = std::ranges::count(operation.inputs, kind_, &Operation::Place::kind) == std::ssize(operands);
+      const bool is_in_words =
+          std::ranges::count(operation.inputs, kind_, &Operation::Place::kind) == std::ssize(operands);
       step.inputs.insert(step.inputs.end(), {2, 3});
-      if (!is_in_words || !(access.is_store || operation.outputs[0].kind == kind_) || !gives({.steps = {step}, .results = {4}}, trial)) continue;
+      if (!is_in_words || !(access.is_store || operation.outputs[0].kind == kind_) ||
+          !gives({.steps = {step}, .results = {4}}, trial))
+        continue;
       for (size_t& input : step.inputs) input = input < 2 ? operands[input] : compared[input - 2];
       return append(std::move(step));
     }
