@@ -10,7 +10,7 @@
 namespace whittle::search {
 namespace {
 
-constexpr size_t kBankSize = 192;
+constexpr size_t kExamplesInBank = 192;
 constexpr size_t kDraws = 3000;
 constexpr size_t kBoundaries = 24;
 /// A result may come a few times before a new one is preferred, or plain inputs would crowd out the edge cases.
@@ -64,14 +64,14 @@ std::vector<Example> make_examples(const Problem& problem) {
     if (!seen.insert(example).second) return;
     varied += ranked.emplace_back(counts[example.outputs]++, example).first < kRepeats ? 1 : 0;
   };
-  for (size_t i = 0; i < kDraws && varied < kBankSize; ++i) {
+  for (size_t i = 0; i < kDraws && varied < kExamplesInBank; ++i) {
     if (const auto example = problem.sample(draw(problem, random, known, i % 3 != 0))) add(*example);
   }
   // Boundaries lie around results that many inputs share.
   std::vector<Example> edges;
   for (size_t tries = 0; !ranked.empty() && tries < 8 * kBoundaries && edges.size() < 2 * kBoundaries; ++tries) {
     const Example& from = random.pick(ranked).second;
-    const Example& to = ranked[random.below(std::min(ranked.size(), kBankSize))].second;
+    const Example& to = ranked[random.below(std::min(ranked.size(), kExamplesInBank))].second;
     if (counts[from.outputs] < ranked.size() / 16 || from.outputs == to.outputs) continue;
     for (const Example& edge : boundary(problem, from, to)) {
       if (!contains(edges, edge)) edges.push_back(edge);
@@ -80,7 +80,8 @@ std::vector<Example> make_examples(const Problem& problem) {
 
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first / kRepeats; });
   std::vector<Example> examples;
-  for (size_t i = 0; i < std::min(ranked.size(), kBankSize - edges.size()); ++i) examples.push_back(ranked[i].second);
+  for (size_t i = 0; i < std::min(ranked.size(), kExamplesInBank - edges.size()); ++i)
+    examples.push_back(ranked[i].second);
   examples.insert(examples.end(), edges.begin(), edges.end());
   return examples;
 }

@@ -40,14 +40,17 @@ std::vector<uint64_t> key_of(const Candidate& candidate) {
 Walker::Cursor cursor_for(const Forecast& size, double trust) {
   constexpr double kLeastTasks = 256;
   constexpr double kLeastWorkPerTask = 2e5;
-  constexpr size_t kLeastPrefixes = 16;
+  constexpr double kLeastPrefixes = 16;
+  constexpr double kMostWorkPerTask = 1e7;
   const std::vector<double>& per_move = size.work_per_move;
   if (per_move.empty()) return {0, 1};
   const double wanted = std::clamp(size.work * trust / kLeastTasks, kLeastWorkPerTask, kWorkPerTask);
   size_t depth = 0;
   while (depth + 1 < per_move.size() && per_move[depth] * trust > wanted) ++depth;
-  const auto moves = static_cast<size_t>(wanted / (per_move[depth] * trust));
-  return {depth, std::max(moves, depth + 1 == per_move.size() ? kLeastPrefixes : 1)};
+  const double each = per_move[depth] * trust;
+  const double moves =
+      std::max(wanted / each, depth + 1 == per_move.size() ? std::min(kLeastPrefixes, kMostWorkPerTask / each) : 0);
+  return {depth, std::max<size_t>(static_cast<size_t>(moves), 1)};
 }
 
 /// One walk through the candidates of a shape.
@@ -201,7 +204,7 @@ class Search {
     summary_.is_cut_short = summary_.is_cut_short || (pass.is_truncated && options_.deadline.passed());
     if (is_whole && is_next && pass.survivors == 0) ++stage.empty_below;
     if (is_whole && stage.shape.steps > 1 && pass.work > kWorkToTrust)
-      stage.trust = std::clamp(static_cast<double>(pass.work) / stage.size.work, 0.05, 30.0);
+      stage.trust = std::clamp(static_cast<double>(pass.work) / stage.size.work, 0.05, 100.0);
     has_ties_ = has_ties_ || (found_right_ && pass.survivors > 0 && stage.plan.is_wide && stage.shape.guards == 0);
     ++stage.shape.steps;
     stage.size = forecast(problem_, stage.space, stage.shape);

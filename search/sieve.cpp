@@ -7,6 +7,16 @@ namespace whittle::search {
 using lanes::kLanes;
 using lanes::kPlanes;
 
+namespace {
+
+Word sieve_key(const Row& row, const std::array<size_t, kPlanes>& probes) {
+  Word key = lanes::kKeySeed;
+  for (size_t plane = 0; plane < kPlanes; ++plane) key += row.lane[probes[plane]] * lanes::kKeyFactors[plane];
+  return key;
+}
+
+}  // namespace
+
 void Sieve::reset(unsigned cost_limit) {
   cost_limit_ = cost_limit;
   sifted_ = let_through_ = 0;
@@ -32,7 +42,8 @@ std::span<const uint32_t> Sieve::sift(const Needs& needs, std::span<const uint32
   sifted_ += moves.size();
   absl::InlinedVector<uint32_t, kLanes> group;
   for (const uint32_t number : moves) {
-    const Operation& operation = prefix_.reach(number).move().operation();
+    const Reach reach = prefix_.reach(number);
+    const Operation& operation = reach.move().operation();
     // Only the steps that give one value, in the first register file, are many enough to be worth it.
     if (operation.outputs.size() > 1 || operation.outputs[0].kind != 0) {
       passed_.push_back(number);
@@ -42,6 +53,7 @@ std::span<const uint32_t> Sieve::sift(const Needs& needs, std::span<const uint32
       frame_ = &frame_for(operation);
       load(needs);
     }
+    block_[group.size()] = reach.values();
     group.push_back(number);
     if (group.size() < kLanes) continue;
     work_backwards(group);
@@ -87,12 +99,6 @@ void Sieve::lay_out_backward(Frame& frame, Layer& layer) {
   }
 }
 
-Word Sieve::key_of(const Row& row) const {
-  Word key = lanes::kKeySeed;
-  for (size_t plane = 0; plane < kPlanes; ++plane) key += row.lane[bank_.probes()[plane]] * lanes::kKeyFactors[plane];
-  return key;
-}
-
 /// Spreads the values at hand over the planes, and files the exact needs by their keys.
 void Sieve::load(const Needs& needs) {
   constexpr size_t kSparseness = 24;
@@ -106,7 +112,7 @@ void Sieve::load(const Needs& needs) {
   table_.assign(std::bit_ceil(kSparseness * (needs.exact.size() + 1)), 0);
   const int shift = static_cast<int>(lanes::kLaneBits) - std::countr_zero(table_.size());
   for (const Row& value : needs.exact.values) {
-    const Word key = key_of(value);
+    const Word key = sieve_key(value, bank_.probes());
     Word& slot = table_[key >> shift];
     if (slot == 0) slot = key;
     if (slot != key || key == 0) keys_.push_back(Row::filled(key));
@@ -114,26 +120,27 @@ void Sieve::load(const Needs& needs) {
   prefix_.work += kCallWork * (prefix_.value_count() + (needs.exact.size() / 4));
 }
 
-/// Passes the moves that open a way to finish with a partial need, or whose exact needs are within reach already. The
-/// others go into the planes.
+/// Passes the moves in the block that open a way to finish with a partial need, or whose exact needs are within reach
+/// already. The others go into the planes.
 void Sieve::work_backwards(std::span<const uint32_t> moves) {
   Frame& frame = *frame_;
-  for (size_t i = 0; i < moves.size(); ++i) block_[i] = prefix_.reach(moves[i]).values();
+
   frame.backward.run();
   prefix_.work += (frame.backward.work() / 2) + (kLanes * (8 + frame.impossible.size() + (4 * frame.needed.size())));
   unsigned passes = 0;
   for (size_t step = frame.needed.size(); step < frame.impossible.size(); ++step) {
     if (prefix_.top().cost + (2 * space_.least_cost) + frame.last_steps->entries[step].cost() > cost_limit_) continue;
-    std::array<LaneSet, kLanes> possible{};
-    lanes::compare_rows(frame.impossible[step], Row{}, 1, possible.data());
-    for (size_t i = 0; i < kLanes; ++i) passes |= (possible[i] == lanes::kAllLanes ? 1U : 0U) << i;
+    passes |= lanes::zero_rows(frame.impossible[step]);
   }
   for (const Block& needed : frame.needed) {
     std::array<Word, kLanes> hashes{};
     lanes::hash_rows(needed, hashes.data());
     for (size_t i = 0; i < moves.size(); ++i) prefix_.find(hashes[i], [&](const Reach&) { passes |= 1U << i; });
   }
-  const auto value = static_cast<ValueId>(prefix_.value_count());
+  const std::array<size_t, kPlanes> probes = bank_.probes();
+  std::array<Row*, kPlanes> newest{};
+  for (size_t plane = 0; plane < kPlanes; ++plane)
+    newest[plane] = &frame.planes[plane]->row_of(static_cast<ValueId>(prefix_.value_count()));
   for (size_t i = 0; i < moves.size(); ++i) {
     if ((passes >> i & 1) != 0) {
       passed_.push_back(moves[i]);
@@ -141,9 +148,9 @@ void Sieve::work_backwards(std::span<const uint32_t> moves) {
     }
     const size_t lane = held_.size();
     held_.push_back(moves[i]);
-    for (size_t plane = 0; plane < kPlanes; ++plane)
-      frame.planes[plane]->row_of(value).lane[lane] = block_[i].lane[bank_.probes()[plane]];
-    for (size_t step = 0; step < frame.needed.size(); ++step) keys_[step].lane[lane] = key_of(frame.needed[step][i]);
+    for (size_t plane = 0; plane < kPlanes; ++plane) newest[plane]->lane[lane] = block_[i].lane[probes[plane]];
+    for (size_t step = 0; step < frame.needed.size(); ++step)
+      keys_[step].lane[lane] = sieve_key(frame.needed[step][i], probes);
     if (held_.size() == kLanes) work_forwards();
   }
 }

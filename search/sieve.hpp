@@ -43,7 +43,7 @@ class Sieve {
   Frame& frame_for(const Operation& operation);
   void lay_out_backward(Frame& frame, Layer& layer);
   void load(const Needs& needs);
-  Word key_of(const Row& row) const;
+
   void work_backwards(std::span<const uint32_t> moves);
   void work_forwards();
   LaneSet meet(const Needs::List& list, size_t need);

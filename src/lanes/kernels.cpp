@@ -160,13 +160,23 @@ LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> tabl
   return static_cast<LaneSet>(lanes);
 }
 
+HWY_INLINE bool is_zero(const Row& row) {
+  Vector any = hn::Zero(kTag);
+  for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) any = hn::Or(any, load(row, i));
+  return is_zero(any);
+}
+
 HWY_INLINE bool is_shut(const Sweep& gate) {
   for (const Row& row : std::span(gate.args[0], gate.count)) {
-    Vector any = hn::Zero(kTag);
-    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) any = hn::Or(any, load(row, i));
-    if (is_zero(any)) return false;
+    if (is_zero(row)) return false;
   }
   return true;
+}
+
+LaneSet zero_rows(const Row* rows) {
+  unsigned zeros = 0;
+  for (size_t row = 0; row < kLanes; ++row) zeros |= static_cast<unsigned>(is_zero(rows[row])) << row;
+  return static_cast<LaneSet>(zeros);
 }
 
 void run_sweeps(const Sweep* sweep, const Sweep* end) {
@@ -248,6 +258,7 @@ HWY_EXPORT(hash_rows);
 HWY_EXPORT(compare_rows);
 HWY_EXPORT(narrow_lanes);
 HWY_EXPORT(meet_keys);
+HWY_EXPORT(zero_rows);
 HWY_EXPORT(find_match);
 HWY_EXPORT(find_uniform);
 
@@ -262,6 +273,8 @@ void hash_rows(std::span<const Row> rows, Word* hashes) {
 void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal) {
   HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, mask, equal);
 }
+
+LaneSet zero_rows(std::span<const Row, kLanes> rows) { return HWY_DYNAMIC_DISPATCH(zero_rows)(rows.data()); }
 
 LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive) {
   return HWY_DYNAMIC_DISPATCH(narrow_lanes)(rows, value, mask, alive.data(), alive.size());

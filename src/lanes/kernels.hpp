@@ -27,6 +27,9 @@ inline constexpr LaneSet kAllLanes = UINT16_MAX;
 /// For each row, the lanes in which it has the bits of `value` under `mask`.
 void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal);
 
+/// A bit for each of as many rows as there are lanes: whether it is all zeros.
+LaneSet zero_rows(std::span<const Row, kLanes> rows);
+
 /// Takes out of each row's set the lanes that lack the bits of `value` under `mask`. Gives the union of what is left.
 LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive);
 
