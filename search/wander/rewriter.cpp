@@ -21,7 +21,8 @@ constexpr uint64_t kOfferWork = 40;
 /// The lanes in which two rows differ under a mask.
 unsigned differences(const Row& a, const Row& b, const Row& mask) {
   unsigned set = 0;
-  for (size_t lane = 0; lane < kLanes; ++lane) set |= ((a.lane[lane] ^ b.lane[lane]) & mask.lane[lane]) != 0 ? 1U << lane : 0;
+  for (size_t lane = 0; lane < kLanes; ++lane)
+    set |= ((a.lane[lane] ^ b.lane[lane]) & mask.lane[lane]) != 0 ? 1U << lane : 0;
   return set;
 }
 
@@ -127,8 +128,10 @@ bool Rewriter::is_needless(const Row& row, Kind kind) const {
 }
 
 bool Rewriter::offer_pair(size_t made, const Step& last, size_t output) {
-  return !is_needless(reach_.values[made], reach_.made.kind(made)) &&
-         offer({.first = reach_.made.step(made), .first_output = reach_.made.output(made), .last = last, .output = output});
+  return !is_needless(reach_.values[made], reach_.made.kind(made)) && offer({.first = reach_.made.step(made),
+                                                                             .first_output = reach_.made.output(made),
+                                                                             .last = last,
+                                                                             .output = output});
 }
 
 template <typename Found>
@@ -147,7 +150,8 @@ void Rewriter::each_match(const Row& value, const Row& mask, Kind kind, Found fo
 }
 
 template <typename Found>
-void Rewriter::solve(const Operation& operation, Source inputs, Source values, Source masks, size_t count, Found found) {
+void Rewriter::solve(const Operation& operation, Source inputs, Source values, Source masks, size_t count,
+                     Found found) {
   const std::optional<ImmediateSolver>& known = operation.solver();
   if (!known || count == 0) return;
   const ImmediateSolver& solver = *known;
@@ -169,7 +173,8 @@ void Rewriter::solve(const Operation& operation, Source inputs, Source values, S
     --left;
     // The bits that are left open may be all clear or all set.
     const Word fill = random_.one_in(2) ? ~(set | clear) : 0;
-    const Bits immediate = term::evaluate(solver.immediate, [&](const Term& part) { return fill | set | (part == solver.demand[0] ? 0 : clear); });
+    const Bits immediate = term::evaluate(
+        solver.immediate, [&](const Term& part) { return fill | set | (part == solver.demand[0] ? 0 : clear); });
     const Variant* variant = kit_.variants.get(operation, {immediate}, runner_.work);
     runner_.work += 60;
     if (variant != nullptr && (variant->parameters[0] & (set | clear)) == set) found(i, *variant);
@@ -202,7 +207,8 @@ void Rewriter::find_single_steps() {
     return --left == 0;
   });
   for (size_t i = 0; i < 2 && !kit_.repertoire.solved.empty(); ++i) {
-    solve_over_window(*random_.pick(kit_.repertoire.solved), goal_.value, goal_.mask, [&](const Step& step) { offer({.last = step}); });
+    solve_over_window(*random_.pick(kit_.repertoire.solved), goal_.value, goal_.mask,
+                      [&](const Step& step) { offer({.last = step}); });
   }
 }
 
@@ -218,7 +224,8 @@ void Rewriter::find_pairs() {
   };
   for (size_t need = next(0); need < count; need = next(need + 1)) {
     const Row& mask = reach_.masks[need];
-    (mask == every_bit ? exact_ : (is_telling(mask) ? telling_ : vague_)).push_back(need);
+    std::vector<size_t>& partial = is_telling(mask) ? telling_ : vague_;
+    (mask == every_bit ? exact_ : partial).push_back(need);
     runner_.work += 20;
   }
   join_exact_needs();
@@ -270,13 +277,15 @@ void Rewriter::scan(size_t need) {
   for (const auto& [first, end] : {std::pair(start, size), std::pair(size_t{0}, start)}) {
     for (scanned_from = first; left > 0; scanned_from += scanned) {
       const size_t from = scanned_from;
-      scanned_from = lanes::find_match(lanes::each(reach_.values.data()), from, end, reach_.needed[need], reach_.masks[need]);
+      scanned_from =
+          lanes::find_match(lanes::each(reach_.values.data()), from, end, reach_.needed[need], reach_.masks[need]);
       runner_.work += 10 + scanned_from - from;
       if (scanned_from == end) break;
       scanned = std::min(kChunk, end - scanned_from);
       absl::InlinedVector<Source, kMaxInputs> sources;
       for (const ValueId input : std::span(last.inputs).first(operation.inputs.size()))
-        sources.push_back(input == kPending ? lanes::each(&reach_.values[scanned_from]) : lanes::same(runner_.row(input)));
+        sources.push_back(input == kPending ? lanes::each(&reach_.values[scanned_from])
+                                            : lanes::same(runner_.row(input)));
       const Source results = runner_.run(operation.forward, *last.variant, sources, {}, scanned)[output];
       const auto next = [&](size_t i) { return lanes::find_match(results, i, scanned, goal_.value, goal_.mask); };
       runner_.work += scanned;
@@ -303,7 +312,8 @@ void Rewriter::solve_first_step(const Operation& operation) {
   std::vector<size_t>& needs = exact_;
   needs.insert(needs.end(), telling_.begin(), telling_.end());
   std::erase_if(needs, [&](size_t need) {
-    return reach_.needs.kind(need) != operation.outputs[0].kind || is_needless(reach_.needed[need], reach_.needs.kind(need));
+    return reach_.needs.kind(need) != operation.outputs[0].kind ||
+           is_needless(reach_.needed[need], reach_.needs.kind(need));
   });
   std::ranges::sort(needs);
   for (size_t i = 0; i < needs.size(); ++i) {
@@ -313,9 +323,11 @@ void Rewriter::solve_first_step(const Operation& operation) {
   runner_.work += 20 * needs.size();
   const Grid& grid = reach_.grid(operation, 0);
   for (const auto& inputs : grid.choices) {
-    solve(operation, lanes::same(runner_.row(inputs[0])), lanes::each(reach_.needed.data()), lanes::each(reach_.masks.data()),
-          needs.size(), [&](size_t i, const Variant& variant) {
-            offer({.first = {.variant = &variant, .inputs = inputs}, .last = reach_.needs.step(needs[i]), .output = reach_.needs.output(needs[i])});
+    solve(operation, lanes::same(runner_.row(inputs[0])), lanes::each(reach_.needed.data()),
+          lanes::each(reach_.masks.data()), needs.size(), [&](size_t i, const Variant& variant) {
+            offer({.first = {.variant = &variant, .inputs = inputs},
+                   .last = reach_.needs.step(needs[i]),
+                   .output = reach_.needs.output(needs[i])});
           });
   }
 }
@@ -352,14 +364,16 @@ void Rewriter::find_guarded_steps(size_t test, ValueId otherwise) {
   const auto offer_step = [&](Step step) {
     step.test = kPending;
     step.otherwise = otherwise;
-    if (step.operation().outputs.size() == 1 && !step.operation().access) offer({.first = reach_.made.step(test), .last = step});
+    if (step.operation().outputs.size() == 1 && !step.operation().access)
+      offer({.first = reach_.made.step(test), .last = step});
   };
   size_t left = kMostMatches / 2;
   each_match(goal_.value, mask, goal_.kind, [&](size_t row) {
     offer_step(reach_.made.step(row));
     return --left == 0;
   });
-  if (!kit_.repertoire.solved.empty()) solve_over_window(*random_.pick(kit_.repertoire.solved), goal_.value, mask, offer_step);
+  if (!kit_.repertoire.solved.empty())
+    solve_over_window(*random_.pick(kit_.repertoire.solved), goal_.value, mask, offer_step);
 }
 
 }  // namespace whittle::search::wandering

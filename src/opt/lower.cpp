@@ -136,7 +136,7 @@ Lowerer::Recipe Lowerer::match(const search::Problem& problem) const {
       continue;
     work_ += kMatchWork / 50;
     for (Candidate::Step& step : steps_of(operation, count, problem.hints, vocabulary_)) {
-      const Candidate one{.steps = {std::move(step)}, .results = {problem.inputs.size()}};
+      Candidate one{.steps = {std::move(step)}, .results = {problem.inputs.size()}};
       if (std::ranges::all_of(examples, [&](const Example& example) { return gives(one, example); })) return one;
     }
   }
@@ -341,7 +341,7 @@ size_t Lowerer::make(const search::Access& access) {
       const bool is_in_words =
           std::ranges::count(operation.inputs, kind_, &Operation::Place::kind) == std::ssize(operands);
       step.inputs.insert(step.inputs.end(), {2, 3});
-      if (!is_in_words || !(access.is_store || operation.outputs[0].kind == kind_) ||
+      if (!is_in_words || (!access.is_store && operation.outputs[0].kind != kind_) ||
           !gives({.steps = {step}, .results = {4}}, trial))
         continue;
       for (size_t& input : step.inputs) input = input < 2 ? operands[input] : compared[input - 2];

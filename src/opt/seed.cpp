@@ -95,6 +95,7 @@ class Transcriber {
 
   std::optional<Candidate::Step> step_for(const Graph::Node& node, const Operation& operation) {
     std::vector<Bits> immediates;
+    immediates.reserve(operation.immediates.size());
     for (const size_t index : operation.immediates) immediates.push_back(node.instruction.arguments[index].value);
     const std::optional<search::Variant>& variant = vocabulary_.variant(operation, immediates);
     if (!variant) return std::nullopt;

@@ -63,8 +63,10 @@ class RegionMaker {
     const auto is_unsure = [](const Region::Value& output) { return !verify::wavering(output.term).is_zero(); };
     const bool fits = std::cmp_less_equal(std::ranges::count_if(region_.inputs, is_held), kMostInputs) &&
                       region_.outputs.size() <= kMostOutputs - (region_.touches.empty() ? 1 : 0);
-    if (!(fits || is_wide) || region_.outputs.empty() || std::ranges::any_of(region_.outputs, is_unsure) || !region_.complete()) return std::nullopt;
-return std::move(region_);
+    if ((!fits && !is_wide) || region_.outputs.empty() || std::ranges::any_of(region_.outputs, is_unsure) ||
+        !region_.complete())
+      return std::nullopt;
+    return std::move(region_);
   }
 
  private:
@@ -151,14 +153,15 @@ class Slicer {
     return std::move(regions_);
   }
 
- std::vector<Region> run_wide() {
+  std::vector<Region> run_wide() {
     Slice taken;
     const auto nodes = std::views::iota(size_t{0}, graph_.nodes.size());
     for (const size_t root : nodes) {
       if (taken.contains(root) || !is_free(root)) continue;
       Slice slice{root};
       const auto is_next = [&](size_t node) { return joins(node, slice, Growth::Shared); };
-      for (auto next = std::ranges::find_if(nodes, is_next); next != nodes.end(); next = std::ranges::find_if(nodes, is_next))
+      for (auto next = std::ranges::find_if(nodes, is_next); next != nodes.end();
+           next = std::ranges::find_if(nodes, is_next))
         slice.insert(*next);
       taken.insert(slice.begin(), slice.end());
       if (slice.size() < kSmallestWideSlice) continue;
@@ -168,7 +171,7 @@ class Slicer {
     return std::move(regions_);
   }
 
-private:
+ private:
   /// Which nodes join a slice, nearest first.
   enum class Growth : uint8_t {
     Private,  ///< Those that serve only the slice.
