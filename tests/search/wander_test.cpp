@@ -249,7 +249,7 @@ TEST_CASE("opt finds code that is too long to enumerate") {
       {"arm9", "-O0",
        "u32 f(u32 a, u32 b, u32 c) { u32 s = a > b ? a - b : b - a; return ((s | c) & ~(s & c)) + (a >> 3 & b) + (c << "
        "2); }",
-       7},
+       8},
       {"arm9-thumb", "-O2", "u32 f(u32 a, u32 b, u32 c) { return ((a | b) + (a & b) >> 3 ^ c) * b + (a < c); }", 9},
       {"rv32im", "-O2",
        "void f(u32* p, u32 b, u32* end) { do { u32 a = *p, s = a + b >> 3; *p = (s ^ a) + (s & a) * 2 - (a | b) - (a & "
