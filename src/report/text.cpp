@@ -77,6 +77,9 @@ std::string search_notes(const opt::FunctionResult& result, const Run& run) {
   for (const search::Exhausted& space : result.search.exhausted) {
     text += fmt::format("  exhausted: no {}sequence of length {} or less, return and copies aside, from {}\n",
                         is_bounded_by_cost ? "better " : "", space.length, describe(space, run));
+    const std::array units{"cycle", "byte", "instruction"};
+    text += fmt::format("    lower bound: {} in that space, at any length\n",
+                        counted(space.least_cost, units.at(static_cast<size_t>(run.settings->goal))));
   }
   if (result.search.is_narrowed) text += "  the widest spaces were left out to stay under --max-ram\n";
   return text;
