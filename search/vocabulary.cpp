@@ -1,13 +1,20 @@
 #include "search/vocabulary.hpp"
 
+#include <ranges>
+
 #include "isa/isa.hpp"
 #include "support/text.hpp"
-#include <ranges>
 
 namespace whittle::search {
 namespace {
 
 using Role = Operation::Role;
+
+/// The output must suit whichever of the target's assemblers gets it.
+bool is_lacking(const isa::Target& target, const isa::Form& form) {
+  return contains(target.tools.lacks, form.mnemonic) ||
+         (target.fallback_tools && contains(target.fallback_tools->lacks, form.mnemonic));
+}
 
 bool works_in_place(const Operation& operation) {
   const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
@@ -24,7 +31,7 @@ Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal g
   for (const isa::Form& form : isa.forms) {
     if (form.is_alias() || form.unpredicated != nullptr) continue;
     if (!is_named(&form) && std::ranges::none_of(form.predicated, is_named)) continue;
-    if (mnemonics.empty() && !form.meaning().actions.fault.is_zero()) continue;
+    if (mnemonics.empty() && (is_lacking(model.target(), form) || !form.meaning().actions.fault.is_zero())) continue;
     for (const Role role : {Role::Compute, Role::SetFlags, Role::Branch}) add(operation_of(form, role, model, goal));
     has_predicate.resize(std::max(has_predicate.size(), form.predicated.size()));
     for (size_t i = 0; i < form.predicated.size(); ++i) {

@@ -133,14 +133,15 @@ SystemCalls read_system_calls(const Settings& table, const Isa& isa) {
 }
 
 Tools read_tools(const Settings& table) {
-  table.allow({"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler"});
+  table.allow({"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler", "lacks"});
   return {.compiler = table.list("command"),
           .flags = table.list("flags"),
           .clang_flags = table.list("clang_flags"),
           .package = table.text("package", ""),
           .back_end = table.list("back_end"),
           .front_flags = table.list("front_flags"),
-          .assembler = table.list("assembler")};
+          .assembler = table.list("assembler"),
+          .lacks = table.list("lacks")};
 }
 
 ElfMatch read_elf_match(const Settings& table) {

@@ -123,7 +123,8 @@ struct Tools {
   /// If set, the compiler makes an intermediate form with `front_flags`, and this program turns that into assembly.
   Command back_end;
   Command front_flags;
-  Command assembler;  ///< If set, it assembles what the compiler cannot.
+  Command assembler;               ///< If set, it assembles what the compiler cannot.
+  std::vector<std::string> lacks;  ///< Instructions that its assembler does not know, so that new code avoids them.
 };
 
 /// An instruction set in each of its states. Each is worked out when it is first needed.

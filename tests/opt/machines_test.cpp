@@ -5,7 +5,8 @@
 namespace whittle::test {
 
 TEST_CASE("a windowed function loses its moves and keeps its entry") {
-  const Optimized result = optimize("esp32", "less.s", read_text(source_path("tests/data/less.esp32.s")), {"--effort", "1500"});
+  const Optimized result =
+      optimize("esp32", "less.s", read_text(source_path("tests/data/less.esp32.s")), {"--effort", "1500"});
   INFO(result.code());
   CHECK(result.code().starts_with("entry a1, 32; "));
   CHECK_FALSE(has(result.code(), "a9, a2"));
@@ -13,15 +14,23 @@ TEST_CASE("a windowed function loses its moves and keeps its entry") {
   CHECK(result.functions[0]["best"]["instructions"] <= 6);
 }
 
+TEST_CASE("new code avoids what one of the target's assemblers lacks") {
+  const std::string shift = "unsigned f(unsigned v, unsigned n) { return v << (n & 3) * 8; }";
+  CHECK(has(optimize("esp8266", "f.c", shift).code(), "ssa8b"));
+  CHECK_FALSE(has(optimize("esp32", "f.c", shift).code(), "ssa8b"));
+}
+
 TEST_CASE("unoptimized float code is read and written back") {
-  const Optimized result = optimize("rv32gc", "show.c", read_text(source_path("tests/data/show_float.c")), {"--", "-O0"});
+  const Optimized result =
+      optimize("rv32gc", "show.c", read_text(source_path("tests/data/show_float.c")), {"--", "-O0"});
   CHECK(result.functions[0]["status"] == "changed");
   CHECK(has(result.code(), "fcvt.d.s"));
 }
 
 TEST_CASE("a float constant is built where that costs less than loading it") {
   const auto optimized = [](const std::string& type, const std::string& number) {
-    return optimize("rv32gc", "f.c", fmt::format("{0} f({0} x) {{ return x + {1}; }}", type, number), {"--goal", "size"});
+    return optimize("rv32gc", "f.c", fmt::format("{0} f({0} x) {{ return x + {1}; }}", type, number),
+                    {"--goal", "size"});
   };
   const Optimized round = optimized("float", "1.5f");
   CHECK(has(round.code(), "fmv.w.x"));
@@ -46,9 +55,10 @@ TEST_CASE("a literal goes with its last load, unless others read it") {
   const Optimized alone = optimize("arm9", "f.s", f + pool, {"--live-out", "r0"});
   CHECK(alone.code() == "bic r0, r0, #255; bx lr");
   CHECK_FALSE(has(alone.assembly, ".word"));
-  const Optimized shared = optimize("arm9", "f.s", f + ".globl g\ng: ldr r0, .L1; bx lr\n" + pool, {"-f", "f", "--live-out", "r0"});
-CHECK(shared.code() == alone.code());
-CHECK(has(shared.assembly, pool));
+  const Optimized shared =
+      optimize("arm9", "f.s", f + ".globl g\ng: ldr r0, .L1; bx lr\n" + pool, {"-f", "f", "--live-out", "r0"});
+  CHECK(shared.code() == alone.code());
+  CHECK(has(shared.assembly, pool));
 }
 
 TEST_CASE("a change that would put a literal out of reach is taken back") {
@@ -56,8 +66,9 @@ TEST_CASE("a change that would put a literal out of reach is taken back") {
   const auto status = [](int gap) {
     const std::string text = fmt::format(
         ".syntax unified\n.globl g\n.thumb_func\ng: ldr r0, .L1; bx lr\n"
-        ".globl f\n.thumb_func\nf: ldr r0, .L1; bx lr\n.size f, .-f\n.space {}\n.balign 4\n.L1: .word 0x10000\n", gap);
-return optimize("arm7-thumb", "f.s", text, {"-f", "f", "--live-out", "r0", "--effort", "600"}).functions[0];
+        ".globl f\n.thumb_func\nf: ldr r0, .L1; bx lr\n.size f, .-f\n.space {}\n.balign 4\n.L1: .word 0x10000\n",
+        gap);
+    return optimize("arm7-thumb", "f.s", text, {"-f", "f", "--live-out", "r0", "--effort", "600"}).functions[0];
   };
   const nlohmann::json near = status(100);
   const nlohmann::json far = status(1016);
@@ -66,8 +77,9 @@ return optimize("arm7-thumb", "f.s", text, {"-f", "f", "--live-out", "r0", "--ef
 }
 
 TEST_CASE("registers are chosen so that short forms fit") {
-  const Optimized result = optimize("rv32imac", "f.s", "f: lw t0, 0(a0); lw t1, 4(a0); xor t0, t0, t1; sw t0, 8(a0); ret",
-                                    {"--goal", "size", "--live-out", "none"});
+  const Optimized result =
+      optimize("rv32imac", "f.s", "f: lw t0, 0(a0); lw t1, 4(a0); xor t0, t0, t1; sw t0, 8(a0); ret",
+               {"--goal", "size", "--live-out", "none"});
   CHECK(result.functions[0]["original"]["bytes"] == 18);
   CHECK(result.functions[0]["best"]["bytes"] == 10);
 }
