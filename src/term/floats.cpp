@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 // clang-format off: it declares its functions for intmax_t only if <cstdint> comes first.
 #include <mpfr.h>
 // clang-format on
@@ -120,8 +121,8 @@ bool is_nearest(Rounding rounding) { return rounding == Rounding::NearestEven ||
 /// The digits without the last `count`, of which there is at least one.
 Rounded shorten(const Exact& exact, int64_t count, Rounding rounding) {
   constexpr Bits kHalf = sign_bit(kMaxWidth);
-  const Bits kept = count < kMaxWidth ? exact.digits >> count : 0;
-  const Bits lost = count <= kMaxWidth ? exact.digits << (kMaxWidth - count) : 1;
+  const Bits kept = std::cmp_less(count, kMaxWidth) ? exact.digits >> count : 0;
+  const Bits lost = std::cmp_less_equal(count, kMaxWidth) ? exact.digits << (kMaxWidth - count) : 1;
   const bool tie_goes_up = rounding == Rounding::NearestAway || (kept & 1) != 0;
   const bool goes_up =
       is_nearest(rounding) ? lost > kHalf || (lost == kHalf && tie_goes_up) : lost != 0 && is_outwards(rounding, exact);
@@ -156,7 +157,8 @@ Rounded to_float(const Exact& exact, FloatFormat format, Rounding rounding) {
 
 Rounded to_integer(const Exact& exact, Rounding rounding) {
   if (exact.kind == Exact::Kind::Zero) return {};
-  if (exact.kind != Exact::Kind::Number || exact.exponent >= kMaxWidth - 1) return {.value = 0, .flags = kInvalid};
+  if (exact.kind != Exact::Kind::Number || std::cmp_greater_equal(exact.exponent, kMaxWidth - 1))
+    return {.value = 0, .flags = kInvalid};
   Rounded result = shorten(exact, kMaxWidth - 1 - exact.exponent, rounding);
   if (exact.is_negative) result.value = -result.value;
   return result;
