@@ -163,8 +163,30 @@ class Negotiation {
     return spoiled;
   }
 
+  /// The registers by which an unwinder may find the frame of a function while that is in a call.
+  RegSet frame_pointers(const Function& function) const {
+    if (std::ranges::none_of(function.steps, [](const Step& step) { return step.link().has_value(); })) return {};
+    const isa::Isa& isa = *function.isa;
+    RegSet named;
+    for (const size_t index : function.statements) {
+      const Statement& note = module_.source.statements[index];
+      if (note.rest.empty() ||
+          !(note.is_one_of(isa.dialect.frame_notes) || note.is_one_of({".cfi_def_cfa", ".cfi_def_cfa_register"})))
+        continue;
+      const std::optional<Reg> reg = isa.find_register(note.arguments()[0]);
+      // The notes may go by numbers of their own, so any register that is set from the stack pointer may be meant.
+      for (const Step& step : function.steps) {
+        const isa::Effect& effect = *step.effect;
+        const bool is_meant = note.name.starts_with(".cfi_") || (reg && effect.written[*reg]);
+        if (is_meant && effect.reads[abi_.stack_pointer] && !effect.touches_memory()) named |= effect.written;
+      }
+    }
+    return named & abi_.saved;
+  }
+
   Contract own_contract(const Function& function) const {
     Contract contract = base_;
+    contract.reserved |= frame_pointers(function);
     const auto found = knowledge_.signatures.find(function.name);
     const Signature signature = found == knowledge_.signatures.end() ? Signature{} : found->second;
     contract.results = knowledge_.live_out.value_or(signature.results.value_or(abi_.all_results()));

@@ -67,7 +67,7 @@ class Transcriber {
   size_t value_of(ValueId id) {
     if (id == Graph::kNone) give_up();
     if (const auto known = values_.find(id); known != values_.end()) return known->second;
-    if (!graph_.values[id].term.is_const()) give_up();
+    if (!graph_.values[id].term.is_const() || is_flag(id)) give_up();
     return values_[id] = lowerer_.lower(graph_.values[id].term);
   }
 

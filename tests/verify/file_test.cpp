@@ -118,6 +118,17 @@ TEST_CASE("a pool stays aligned in a file that whittle cannot link") {
   CHECK(result.code() == "unchanged");
 }
 
+TEST_CASE("a frame pointer that an unwinder goes by stays") {
+  const auto code = [](const std::string& note) {
+    const std::string text = "f: .cfi_startproc; " +
+                             framed("addi s0, sp, 16; " + note + "; call g; addi a0, a0, 1; addi a0, a0, 1") +
+                             "; .cfi_endproc";
+    return optimize("rv32im", "f.s", text, {"--effort", "50"}).code();
+  };
+  CHECK(has(code(".cfi_def_cfa 8, 0"), "addi s0, sp, 16; call g; "));
+  CHECK_FALSE(has(code(".cfi_def_cfa_offset 16"), "addi s0, sp, 16"));
+}
+
 TEST_CASE("a key that was read is still wiped") {
   const std::string text =
       "f: addi sp, sp, -16; sw a0, 0(sp); lw a0, 0(sp); addi a0, a0, 1; sw zero, 0(sp); addi sp, sp, 16; ret";
