@@ -11,7 +11,7 @@
 namespace whittle::verify {
 namespace {
 
-constexpr size_t kSamples = 1024;
+constexpr size_t kQuickSamples = 1024;
 constexpr uint64_t kWorkPerResource = 150;
 constexpr uint64_t kWorkPerQuery = 3'000'000;
 constexpr uint64_t kWorkPerSubterm = 8'000;
@@ -69,7 +69,7 @@ class Prover::Attempt {
     Term any = term::truth(false);
     for (const Term& failure : failures) any = any | failure;
     decision_.work += term::subterms(any).size() * kWorkPerSubterm;
-    if (!any.is_zero() && refute(any, try_samples(any, kSamples))) return decision_;
+    if (!any.is_zero() && refute(any, try_samples(any, kQuickSamples))) return decision_;
     std::vector<Goal> open;
     for (const Term& failure : failures) {
       if (std::optional<Goal> goal = prepare(failure)) open.push_back(std::move(*goal));
@@ -248,7 +248,7 @@ class Prover::Attempt {
   std::optional<bool> are_equal(const Twins& twins, uint64_t turn) {
     for (const Term& difference : twins.differences()) {
       if (difference.is_zero() || prover_.proved_.contains(difference)) return true;
-      if (try_samples(difference, kSamples)) continue;
+      if (try_samples(difference, kQuickSamples)) continue;
       Reply reply = check(bitvector_query(difference, Floats::Abstract), turn);
       if (reply.kind != Reply::Kind::Unsatisfiable) reply.kind = check_exactly(difference, turn);
       if (reply.kind == Reply::Kind::Unknown) return std::nullopt;
