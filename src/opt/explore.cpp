@@ -72,7 +72,7 @@ class RegionJudge : public search::Judge {
     return static_cast<unsigned>(is_whole_ ? figures.issue : std::max(figures.issue, figures.latency));
   }
 
-  unsigned literal_bytes(const Graph::Node& node) const {
+  static unsigned literal_bytes(const Graph::Node& node) {
     const std::vector<isa::Access>& accesses = node.instruction.form->meaning().actions.accesses;
     return node.is_pinned || accesses.empty() ? 0 : accesses[0].bytes();
   }
