@@ -95,7 +95,7 @@ class World {
   const code::Contract& contract_;
   const isa::Isa& isa_;
   const isa::Abi& abi_;
-  Setting setting_;
+  const Setting& setting_;
   Term stack_;  ///< The stack pointer on entry.
   Behaviour behaviour_;
   std::vector<Change> changes_;

@@ -95,9 +95,9 @@ class Negotiation {
     std::set<std::string> strangers;
     for (const Body& body : bodies_) {
       if (!body.flow) continue;
-      for (const size_t index : body.flow->order()) {
-        const Node& node = (*body.flow)[index];
-        if (!node.target && !callees_->contains(node.callee)) strangers.insert(node.callee);
+      const Flow& flow = *body.flow;
+      for (const size_t index : flow.order()) {
+        if (!flow[index].target && !callees_->contains(flow[index].callee)) strangers.insert(flow[index].callee);
       }
     }
     for (size_t index = 0; index < module_.lines.size(); ++index) {

@@ -76,6 +76,13 @@ TEST_CASE("a change that would put a literal out of reach is taken back") {
   CHECK(has(far["reason"].dump(), "out of reach"));
 }
 
+TEST_CASE("a live flag may be a constant") {
+  const std::string text =
+      ".syntax unified; .thumb; .thumb_func\nf: subs r3, r0, r1; lsls r3, r3, #16; lsrs r3, r3, #16; lsls r3, r3, #16; "
+      "asrs r3, r3, #16; movs r0, r3; bx lr";
+  CHECK(optimize("arm9-thumb", "f.s", text, {"--live-out", "r0,C", "--effort", "30"}).code() != "unchanged");
+}
+
 TEST_CASE("registers are chosen so that short forms fit") {
   const Optimized result =
       optimize("rv32imac", "f.s", "f: lw t0, 0(a0); lw t1, 4(a0); xor t0, t0, t1; sw t0, 8(a0); ret",
