@@ -4,8 +4,6 @@ include(Catch)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(whittle-tests ${sources})
 whittle_group_by_folder(whittle-tests)
-# Its status_of is not that of loop_test.cpp.
-set_source_files_properties(verify/file_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(whittle-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(whittle-tests PRIVATE WHITTLE_SOURCE="${PROJECT_SOURCE_DIR}")
 # The time goes into the libraries and the outside tools, so optimizing the tests would only slow their build.

@@ -13,8 +13,14 @@ Reply Solver::check(const Query& query, uint64_t resources, const Deadline& dead
   if (!worker_)
     worker_ = std::make_unique<Worker>(Command{program_folder() / "whittle-solver", std::to_string(max_bytes_ >> 20)});
   resources = std::clamp<uint64_t>(resources, 1, UINT32_MAX);
+  // Some of Z3's loops count no resources. It is stopped at about thirty times the time that its resources should take.
+  constexpr double kLeastPatience = 10;
+  constexpr double kPatiencePerResource = 5e-6;
+  const Deadline end = deadline.is_set()
+                           ? deadline
+                           : Deadline::in(kLeastPatience + (kPatiencePerResource * static_cast<double>(resources)));
   const std::optional<std::string> answer =
-      worker_->ask(fmt::format("{} {} {}", resources, query.logic, query.script), deadline);
+      worker_->ask(fmt::format("{} {} {}", resources, query.logic, query.script), end);
   std::istringstream words(answer.value_or(""));
   std::string result;
   Reply reply;

@@ -66,7 +66,7 @@ void Runner::run_steps(const Draft& draft, StepSet steps, size_t count, Row* sto
     const Step& step = draft.steps[std::countr_zero(steps)];
     const Operation& operation = step.operation();
     std::array<Source, kMaxInputs> inputs;
-    for (size_t i = 0; i < operation.inputs.size(); ++i) inputs[i] = sources_[step.inputs[i]];
+    for (size_t i = 0; i < std::min(operation.inputs.size(), kMaxInputs); ++i) inputs[i] = sources_[step.inputs[i]];
     absl::InlinedVector<Row*, 4> outputs;
     for (size_t value = step.first_output; outputs.size() < operation.outputs.size(); ++value) {
       outputs.push_back(store + (value * count));

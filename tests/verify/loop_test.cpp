@@ -3,7 +3,7 @@
 namespace whittle::test {
 namespace {
 
-int status_of(const std::string& a, const std::string& b, const std::string& memory = "strict") {
+int status_of_loops(const std::string& a, const std::string& b, const std::string& memory = "strict") {
   const ScratchFolder scratch;
   const isa::Target& machine = target("rv32im");
   return whittle({"verify", scratch.write("a.s", function_text(machine, a)),
@@ -18,18 +18,18 @@ TEST_CASE("loops that keep in step are proved") {
   const std::string memory = GENERATE("strict", "plain");
   const std::string sum =
       "li a2, 0; 1: lw t0, 0(a0); slli t0, t0, 1; add a2, a2, t0; addi a0, a0, 4; bne a0, a1, 1b; mv a0, a2; ret";
-  CHECK(status_of(
+  CHECK(status_of_loops(
             sum,
             "li a2, 0; 1: lw t1, 0(a0); addi a0, a0, 4; add a2, a2, t1; add a2, a2, t1; bne a0, a1, 1b; mv a0, a2; ret",
             memory) == 0);
   // What a loop leaves alone keeps its value there.
-  CHECK(status_of("li t0, 3; 1: mul a0, a0, t0; bltu a0, a1, 1b; ret",
-                  "1: slli t1, a0, 1; add a0, a0, t1; bltu a0, a1, 1b; ret", memory) == 0);
+  CHECK(status_of_loops("li t0, 3; 1: mul a0, a0, t0; bltu a0, a1, 1b; ret",
+                        "1: slli t1, a0, 1; add a0, a0, t1; bltu a0, a1, 1b; ret", memory) == 0);
   const std::string nested =
       "addi sp, sp, -16; sw ra, 12(sp); sw s0, 8(sp); 1: li s0, 5; 2: call g; addi s0, s0, -1; bnez s0, 2b; "
       "bnez a0, 1b; lw s0, 8(sp); lw ra, 12(sp); addi sp, sp, 16; ret";
-  CHECK(status_of(nested, nested, memory) == 0);
-  CHECK(status_of("1: j 1b", "1: j 1b", memory) == 0);
+  CHECK(status_of_loops(nested, nested, memory) == 0);
+  CHECK(status_of_loops("1: j 1b", "1: j 1b", memory) == 0);
 }
 
 TEST_CASE("loops that differ on some turn are never proved") {
@@ -68,7 +68,7 @@ TEST_CASE("loops that differ on some turn are never proved") {
       {"1: bnez a0, 1b; ret", "li a0, 0; 1: bnez a0, 1b; ret"},
   }));
   INFO(a << " against " << b);
-  CHECK(status_of(a, b, memory) != 0);
+  CHECK(status_of_loops(a, b, memory) != 0);
 }
 
 }  // namespace whittle::test
