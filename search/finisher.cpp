@@ -216,29 +216,30 @@ void Finisher::solve_for(const Target& target, Found found) {
   }
 }
 
+void Finisher::solve_with(const Operation& operation, ValueId input, const Needs::List& needs, size_t first) {
+  const bool is_exact = needs.masks.empty();
+  for (size_t start = first; start < needs.size(); start += kChunk) {
+    absl::InlinedVector<lanes::Source, 3> sources{lanes::each(&needs.values[start]),
+                                                  lanes::each(&(is_exact ? needs.values : needs.masks)[start])};
+    if (input != kUnknown) sources.insert(sources.begin(), lanes::same(prefix_.top().layer->row_of(input)));
+    solve(operation, sources, std::min(kChunk, needs.size() - start), is_exact, [&](const Variant& variant, size_t i) {
+      if (needs.kind(start + i) == operation.outputs[0].kind)
+        try_pair({.variant = &variant, .inputs = {input}}, nullptr, 0, *needs.steps[start + i]);
+    });
+  }
+}
+
 /// Tries the second-last steps whose solved immediates meet a need.
 void Finisher::solve_first(const Needs::List& needs, bool only_new) {
   Layer& layer = *prefix_.top().layer;
-  const bool is_exact = needs.masks.empty();
-  const auto solve_with = [&](const Operation& operation, ValueId input) {
-    const bool is_new = input != kUnknown && input >= prefix_.top().first_value;
-    for (size_t start = only_new && !is_new ? needs.starts.back() : 0; start < needs.size(); start += kChunk) {
-      const std::array sources{lanes::same(input == kUnknown ? needs.values[0] : layer.row_of(input)),
-                               lanes::each(&needs.values[start]),
-                               lanes::each(&(is_exact ? needs.values : needs.masks)[start])};
-      solve(operation, std::span(sources).last(2 + operation.inputs.size()), std::min(kChunk, needs.size() - start),
-            is_exact, [&](const Variant& variant, size_t i) {
-              if (needs.kind(start + i) == operation.outputs[0].kind)
-                try_pair({.variant = &variant, .inputs = {input}}, nullptr, 0, *needs.steps[start + i]);
-            });
-    }
-  };
+  const size_t first_new = only_new ? needs.starts.back() : 0;
   for (const Operation* operation : space_.solved) {
     if (!is_affordable(operation->least_cost + space_.least_last_cost)) continue;
     if (operation->inputs.empty()) {
-      solve_with(*operation, kUnknown);
+      solve_with(*operation, kUnknown, needs, first_new);
     } else {
-      for (const ValueId input : layer.values_of(operation->inputs[0].kind)) solve_with(*operation, input);
+      for (const ValueId input : layer.values_of(operation->inputs[0].kind))
+        solve_with(*operation, input, needs, input >= prefix_.top().first_value ? 0 : first_new);
     }
   }
 }

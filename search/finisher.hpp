@@ -40,6 +40,8 @@ class Finisher {
                          std::optional<size_t> lane = std::nullopt);
   void solve_last(const Layer& layer, const Target& target);
   void solve_first(const Needs::List& needs, bool only_new);
+  /// Solves an operation on `input`, if it takes one, for each need from `first` on.
+  void solve_with(const Operation& operation, ValueId input, const Needs::List& needs, size_t first);
   /// Calls `found` with each move whose solved immediate gives a target.
   template <typename Found>
   void solve_for(const Target& target, Found found);

@@ -8,6 +8,7 @@
 #include <deque>
 #include <set>
 
+#include "search/forecast.hpp"
 #include "search/stages.hpp"
 #include "search/walker.hpp"
 
@@ -79,7 +80,9 @@ struct Stage {
     for (const auto& walker : walkers) total += walker ? walker->bytes() : 0;
     return total;
   }
-  void start_pass(bool wants_ties) { pass = {.cursor = cursor_for(size, trust), .wants_ties = wants_ties}; }
+  Pass& start_pass(bool wants_ties) {
+    return pass.emplace(Pass{.cursor = cursor_for(size, trust), .wants_ties = wants_ties});
+  }
 
   Plan plan;
   Space space;
@@ -177,11 +180,8 @@ class Search {
 
   /// Runs one round of a stage.
   void advance(Stage& stage, size_t index) {
-    if (!stage.pass) {
-      summary_.work += static_cast<uint64_t>(stage.size.work_to_lay_out);
-      stage.start_pass(false);
-    }
-    Pass& pass = stage.pass.value();
+    if (!stage.pass) summary_.work += static_cast<uint64_t>(stage.size.work_to_lay_out);
+    Pass& pass = stage.pass ? *stage.pass : stage.start_pass(false);
     make_room(stage);
     const Quest quest{.shape = stage.shape, .cost_limit = judge_.cost_limit(), .wants_ties = pass.wants_ties};
     const uint64_t work = digest(run_round(stage, pass.cursor.take(walker(stage, 0), quest, pass.round), quest), pass);
@@ -199,8 +199,12 @@ class Search {
     const bool is_whole = pass.cursor.is_done() && !pass.is_truncated;
     const bool is_next = stage.empty_below == stage.shape.steps;
     // Steps were passed over on the evidence of the old bank, so only a pass in which it stays the same is exhaustive.
-    if (pass.survivors == 0 && (pass.learnt || (pass.is_stale && is_next))) return stage.start_pass(pass.wants_ties);
-    if (pass.survivors > 0 && options_.wants_ties && !pass.wants_ties) return stage.start_pass(true);
+    const bool is_doubtful = pass.survivors == 0 && (pass.learnt || (pass.is_stale && is_next));
+    const bool lacks_ties = pass.survivors > 0 && options_.wants_ties && !pass.wants_ties;
+    if (is_doubtful || lacks_ties) {
+      stage.start_pass(pass.wants_ties || lacks_ties);
+      return;
+    }
     summary_.is_cut_short = summary_.is_cut_short || (pass.is_truncated && options_.deadline.passed());
     if (is_whole && is_next && pass.survivors == 0) ++stage.empty_below;
     if (is_whole && stage.shape.steps > 1 && pass.work > kWorkToTrust)

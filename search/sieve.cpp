@@ -103,7 +103,8 @@ void Sieve::lay_out_backward(Frame& frame, Layer& layer) {
 void Sieve::load(const Needs& needs) {
   constexpr size_t kSparseness = 24;
   needs_ = &needs;
-  for (ValueId value = 0; value < prefix_.value_count(); ++value) {
+  for (size_t number = 0; number < prefix_.value_count(); ++number) {
+    const auto value = static_cast<ValueId>(number);
     const Row& row = prefix_.top().layer->row_of(value);
     for (size_t plane = 0; plane < kPlanes; ++plane)
       frame_->planes[plane]->row_of(value) = Row::filled(row.lane[bank_.probes()[plane]]);

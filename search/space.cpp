@@ -78,6 +78,18 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
   return family;
 }
 
+void add_accesses(Space& space, const Vocabulary& vocabulary, const Recipe& recipe, const Problem& problem) {
+  for (const Access& access : problem.accesses) {
+    for (const Operation& operation : vocabulary.operations(access)) {
+      // A scaled index that also moves its base is as seldom needed as it is dear to try.
+      const size_t parts = operation.inputs.size() + operation.immediates.size() - (access.is_store ? 3 : 2);
+      if (parts > 2 && operation.outputs.size() > 1 && recipe.admits && !recipe.splits_constants) continue;
+      if (Family family = family_of(operation, {.constants = problem.offsets}, vocabulary); !family.variants.empty())
+        space.families.push_back(std::move(family));
+    }
+  }
+}
+
 size_t count_of(const std::vector<Operation::Place>& places, Kind kind) {
   return static_cast<size_t>(std::ranges::count(places, kind, &Operation::Place::kind));
 }
@@ -139,15 +151,7 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
     if (const auto& solver = operation.solver(); solver && (solver->is_one_to_one || recipe.solving == Solving::All))
       space.solved.push_back(&operation);
   }
-  for (const Access& access : problem.accesses) {
-    for (const Operation& operation : vocabulary.operations(access)) {
-      // A scaled index that also moves its base is as seldom needed as it is dear to try.
-      const size_t parts = operation.inputs.size() + operation.immediates.size() - (access.is_store ? 3 : 2);
-      if (parts > 2 && operation.outputs.size() > 1 && recipe.admits && !recipe.splits_constants) continue;
-      if (Family family = family_of(operation, {.constants = problem.offsets}, vocabulary); !family.variants.empty())
-        space.families.push_back(std::move(family));
-    }
-  }
+  add_accesses(space, vocabulary, recipe, problem);
   survey(space, problem);
   return space;
 }

@@ -1,6 +1,5 @@
 #include "search/stages.hpp"
 
-#include <numeric>
 #include <ranges>
 
 #include "isa/isa.hpp"
@@ -93,15 +92,9 @@ std::vector<Recipe> tiers_for(const Problem& problem, std::span<const Example> e
   return tiers;
 }
 
-/// A narrow space in which to look for code that is too long for any tier.
-struct Scout {
-  Recipe recipe;
-  size_t tier = 0;  ///< That it takes its constants from.
-  Shape first;
-};
-
-/// Long code mostly has few constants and plain steps, and can be put in an order in which each reads the one before.
-std::vector<Scout> scouts_for(std::span<const Recipe> tiers) {
+/// Narrow spaces in which to look for code that is too long for any tier. Long code mostly has few constants and plain
+/// steps, and can be put in an order in which each reads the one before.
+std::vector<Plan> scouts_for(std::span<const Recipe> tiers) {
   constexpr Shape kChain{.steps = 5, .is_chain = true};
   if (tiers.size() == 1) return {};
   const Recipe bare{.admits = tiers[0].admits, .constants = {}};
@@ -111,17 +104,38 @@ std::vector<Scout> scouts_for(std::span<const Recipe> tiers) {
     return !operation.immediates.empty() || !plain(operation);
   };
   rich.solving = Solving::None;
-  return {{bare, 0, {.steps = 4}},
-          {bare, 0, kChain},
-          {tiers[0], 0, kChain},
-          {rich, 2, {.steps = 4, .is_chain = true, .oddities = 1}}};
+  return {{.recipe = bare, .first = {.steps = 4}},
+          {.recipe = bare, .first = kChain},
+          {.recipe = tiers[0], .first = kChain},
+          {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .oddities = 1}}};
+}
+
+/// Keeps from a plan's recipe the tests, the flags and the register files that it has no use for.
+void restrict_recipe(Plan& plan, const Problem& problem, const Filter& is_at_home, bool may_branch) {
+  const bool has_guards = plan.first.guards > 0;
+  plan.is_wide = !plan.recipe.admits;
+  if (has_guards) plan.recipe.solving = Solving::None;
+  plan.recipe.admits = [=, &problem, has_flags = plan.has_flags,
+                        admits = plan.recipe.admits](const Operation& operation) {
+    const bool may_guard = has_guards && (operation.role != Role::Branch || may_branch);
+    if (operation.is_test() && !(problem.takes_test ? problem.takes_test(operation) : may_guard)) return false;
+    return (has_flags || !operation.involves(kFlags)) && is_at_home(operation) && (!admits || admits(operation));
+  };
+}
+
+uint64_t toll_of(const Recipe& recipe, const Vocabulary& vocabulary) {
+  constexpr uint64_t kWorkPerVariant = 250;
+  uint64_t variants = 0;
+  for (const Operation& operation : vocabulary.operations()) {
+    if (recipe.admits(operation)) variants += operation.immediates.empty() ? 1 : recipe.constants.size();
+  }
+  return kWorkPerVariant * variants;
 }
 
 }  // namespace
 
 std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> examples, const Vocabulary& vocabulary,
                               const Options& options) {
-  constexpr uint64_t kWorkPerVariant = 250;
   const std::vector<Operation>& operations = vocabulary.operations();
   const auto has_role = [&](Role role) { return contains(operations | std::views::transform(&Operation::role), role); };
   const bool has_flags = has_role(Role::SetFlags);
@@ -135,93 +149,24 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
 
   std::vector<Plan> plans;
   const std::vector<Recipe> tiers = tiers_for(problem, examples, vocabulary.isa().word, options);
-  const auto add = [&](const Recipe& recipe, size_t tier, bool with_flags, Shape first) {
-    const size_t guards = first.guards;
-    Plan& plan = plans.emplace_back(
-        Plan{.recipe = recipe, .tier = tier, .has_flags = with_flags, .is_wide = !recipe.admits, .first = first});
-    plan.recipe.admits = [=, &options, &problem, admits = recipe.admits](const Operation& operation) {
-      const bool may_guard = guards > 0 && (operation.role != Role::Branch || options.may_branch);
-      if (operation.is_test() && !(problem.takes_test ? problem.takes_test(operation) : may_guard)) return false;
-      return (with_flags || !operation.involves(kFlags)) && is_at_home(operation) && (!admits || admits(operation));
-    };
-    if (guards > 0) plan.recipe.solving = Solving::None;
-    for (const Operation& operation : operations) {
-      if (plan.recipe.admits(operation))
-        plan.toll += kWorkPerVariant * (operation.immediates.empty() ? 1 : plan.recipe.constants.size());
-    }
-  };
   for (size_t tier = 0; tier < tiers.size(); ++tier) {
-    if (!needs_flags) add(tiers[tier], tier, false, {});
-    if (has_flags) add(tiers[tier], tier, true, {});
-    for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
-      add(tiers[tier], tier, has_flags, {.steps = guards, .guards = guards});
-  }
-  if (options.is_bounded) return plans;
-  for (const auto& [recipe, tier, first] : scouts_for(tiers)) add(recipe, tier, needs_flags, first);
-  return plans;
-}
-
-Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
-  // The share of moves that are neither redundant nor out of order, and the work of a row besides computing it.
-  constexpr double kSurvivors = 0.45;
-  constexpr double kSurvivorsInChain = 0.65;
-  constexpr double kWorkPerTwin = 150;
-  const double overhead = space.solved.empty() ? 8 : 16;
-  const auto is_shelved = [](const Problem::Value& value) { return is_held(value.kind) && value.kind != kFlags; };
-  const auto first = std::ranges::find_if(problem.outputs, is_shelved);
-  const Kind usual = first == problem.outputs.end() ? Kind{0} : first->kind;
-  const auto sum_over = [&](const std::vector<Family>& families, double values, const auto& weigh) {
-    double total = 0;
-    for (const Family& family : families) {
-      const Operation& operation = *family.operation;
-      auto count = static_cast<double>(family.variants.size()) * (operation.is_commutative ? 0.5 : 1);
-      for (const Operation::Place& input : operation.inputs)
-        count *= input.kind == usual ? values : (is_held(input.kind) ? 0.3 : 1);
-      total += count * weigh(family);
-    }
-    return total;
-  };
-  const auto moves_over = [&](double values) {
-    return sum_over(space.families, values, [](const Family&) { return 1; });
-  };
-  auto values = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_shelved)));
-  std::vector<double> choices;
-  // The prefixes so far, by how many odd steps they have.
-  std::vector<double> prefixes(shape.oddities + 1);
-  prefixes[0] = 1;
-  for (size_t step = 0; step < shape.prefix(); ++step, ++values) {
-    const auto moves = [&](bool is_odd) {
-      const auto weigh = [&](const Family& family) { return family.is_odd == is_odd ? 1 : 0; };
-      const double all = sum_over(space.families, values, weigh);
-      return shape.is_chain && step > 0 ? kSurvivorsInChain * (all - sum_over(space.families, values - 1, weigh))
-                                        : kSurvivors * all;
+    const auto add = [&](bool with_flags, size_t guards) {
+      plans.push_back(
+          {.recipe = tiers[tier], .tier = tier, .has_flags = with_flags, .first = {.steps = guards, .guards = guards}});
     };
-    const double before = std::accumulate(prefixes.begin(), prefixes.end(), 0.0);
-    for (size_t odd = prefixes.size(); odd-- > 0;)
-      prefixes[odd] = (prefixes[odd] * std::max(1.0, moves(false))) + (odd > 0 ? prefixes[odd - 1] * moves(true) : 0);
-    choices.push_back(std::accumulate(prefixes.begin(), prefixes.end(), 0.0) / before);
+    if (!needs_flags) add(false, 0);
+    if (has_flags) add(true, 0);
+    for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
+      add(has_flags, guards);
   }
-
-  const auto newest = [&](const std::vector<Family>& families) {
-    const auto weigh = [&](const Family& family) { return overhead + family.operation->forward.weight(); };
-    return sum_over(families, values, weigh) - (shape.prefix() > 0 ? sum_over(families, values - 1, weigh) : 0);
-  };
-  double per_prefix = 200 + newest(space.tests) + (newest(space.families) * (shape.guards == 1 ? 0.3 : 1));
-  if (shape.guards == 0 && shape.steps > 1) {
-    per_prefix += sum_over(space.families, values, [&](const Family& family) {
-      return space.twins.contains(family.operation) ? kWorkPerTwin : 0;
-    });
+  if (!options.is_bounded) {
+    for (Plan& scout : scouts_for(tiers)) plans.emplace_back(std::move(scout)).has_flags = needs_flags;
   }
-  // Forward and backward rows, for each of the few shapes that a prefix can have.
-  constexpr double kBytesPerMove = 2500;
-  constexpr double kWorkPerMove = 150;
-  double work = per_prefix;
-  std::vector<double> per_move(choices.size());
-  for (size_t step = choices.size(); step-- > 0; work *= choices[step]) per_move[step] = work;
-  return {.work = work,
-          .work_per_move = std::move(per_move),
-          .work_to_lay_out = shape.steps == 0 ? 0 : kWorkPerMove * moves_over(values),
-          .bytes_per_thread = kBytesPerMove * moves_over(values + 1)};
+  for (Plan& plan : plans) {
+    restrict_recipe(plan, problem, is_at_home, options.may_branch);
+    plan.toll = toll_of(plan.recipe, vocabulary);
+  }
+  return plans;
 }
 
 }  // namespace whittle::search
