@@ -18,11 +18,11 @@ Term stack_junk(int64_t offset) { return term::variable(fmt::format("?stack[{}]"
 
 }  // namespace
 
-World::World(const code::Contract& contract, Setting setting)
+World::World(const code::Contract& contract, const Setting& setting)
     : contract_(contract),
       isa_(*contract.target->isa),
       abi_(contract.target->abi),
-      setting_(std::move(setting)),
+      setting_(setting),
       stack_(contract.entry[abi_.stack_pointer]) {
   behaviour_.fault = behaviour_.returns = term::truth(false);
   behaviour_.depths.insert(0);

@@ -24,7 +24,7 @@ struct State {
 /// What a function meets besides its registers: its frame, the rest of memory, and an observer.
 class World {
  public:
-  World(const code::Contract& contract, Setting setting);
+  World(const code::Contract& contract, const Setting& setting);
 
   State initial_state() const;
   /// Joins `other`, which has the same depth and a guard that excludes that of `state`, into `state`.

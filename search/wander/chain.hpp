@@ -1,7 +1,7 @@
 #pragma once
 
-#include "search/wander/rewriter.hpp"
 #include "search/wander/planner.hpp"
+#include "search/wander/rewriter.hpp"
 
 namespace whittle::search::wandering {
 
@@ -17,11 +17,9 @@ class Chain {
   /// Walks on, and gives the work spent.
   uint64_t walk(uint64_t work, const Deadline& deadline);
 
-  
-
-  std::vector<Find> finds;    ///< Some of the best of the last walk.
-  unsigned best = 0;          ///< The least energy since the start.
-  uint64_t fruitless = 0;     ///< The work since that was first reached.
+  std::vector<Find> finds;  ///< Some of the best of the last walk.
+  unsigned best = 0;        ///< The least energy since the start.
+  uint64_t fruitless = 0;   ///< The work since that was first reached.
 
  private:
   unsigned energy_of(const Draft& draft) { return draft.cost() + planner_.plan(draft).strain; }
@@ -32,9 +30,9 @@ class Chain {
 
   Kit kit_;
   Rewriter rewriter_;
- Planner planner_;
- bool may_branch_;  ///< Whether it makes new branches. They are a dead end as often as not.
-  size_t restlessness_;  ///< One move in so many may go uphill.
+  Planner planner_;
+  bool may_branch_;                 ///< Whether it makes new branches. They are a dead end as often as not.
+  size_t restlessness_;             ///< One move in so many may go uphill.
   std::optional<Candidate> start_;  ///< Between walks, where it stands. During one, the owner of the first variants.
   Draft draft_;
   unsigned energy_ = 0;

@@ -57,7 +57,8 @@ const Planner::Habits& Planner::habits_of(const Variant& variant) {
   if (!is_new) return habits;
   habits.is_choosy = !operation.is_test() && !takes_first_registers(variant);
   for (const isa::Port& port : operation.form->meaning().ports) {
-    if (port.operand < 0 && port.after && port.after != port.before && !operation.is_test()) habits.written.set(port.fixed);
+    if (port.operand < 0 && port.after && port.after != port.before && !operation.is_test())
+      habits.written.set(port.fixed);
   }
   for (size_t i = 0; i < operation.inputs.size(); ++i) {
     const Operation::Place& input = operation.inputs[i];
@@ -86,12 +87,13 @@ void Planner::add_tether(const Draft& draft, ValueId value, size_t reader, const
 void Planner::survey(const Draft& draft) {
   tethers_.clear();
   readers_.assign(draft.values.size(), 0);
- reads_.assign(draft.steps.size(), {});
+  reads_.assign(draft.steps.size(), {});
   // A test is made right before the step that it guards, so that step stands for it.
   const auto note = [&](const Step& step, size_t reader) {
     Step::each_read(step, [&](ValueId value) {
- if ((readers_[value] & only(reader)) == 0) reads_[reader].push_back(value);
- readers_[value] |= only(reader); });
+      if ((readers_[value] & only(reader)) == 0) reads_[reader].push_back(value);
+      readers_[value] |= only(reader);
+    });
     const auto read = habits_of(*step.variant).read;
     for (size_t i = 0; i < step.operation().inputs.size(); ++i) {
       if (read[i].any()) add_tether(draft, step.inputs[i], reader, read[i]);
@@ -122,9 +124,11 @@ bool Planner::is_in_register(const Draft& draft, size_t value) const {
 int Planner::growth(const Draft& draft, size_t index, StepSet left) const {
   const Step& step = draft.steps[index];
   int change = 0;
-  for (size_t i = 0; i < step.operation().outputs.size(); ++i) change += is_in_register(draft, step.first_output + i) ? 1 : 0;
+  for (size_t i = 0; i < step.operation().outputs.size(); ++i)
+    change += is_in_register(draft, step.first_output + i) ? 1 : 0;
   for (const ValueId value : reads_[index]) {
-    if (readers_[value] != kForever && (readers_[value] & left) == only(index) && is_in_register(draft, value)) --change;
+    if (readers_[value] != kForever && (readers_[value] & left) == only(index) && is_in_register(draft, value))
+      --change;
   }
   return change;
 }
@@ -159,8 +163,9 @@ Planner::Choice Planner::choose(const Draft& draft, StepSet left, int spare_regi
     const int more = growth(draft, index, left);
     const bool is_fined = (clashing & only(index)) != 0 || (more > 0 && more > spare_registers);
     const unsigned copies = (is_fined ? kFine : 0) + (needs_copy(draft, index, left) ? 1 : 0);
-    
-    const unsigned harm = (4 * copies) + ((early & only(index)) != 0 ? 5 : 0) + (more > 0 && more == spare_registers ? 1 : 0);
+
+    const unsigned harm =
+        (4 * copies) + ((early & only(index)) != 0 ? 5 : 0) + (more > 0 && more == spare_registers ? 1 : 0);
     if (harm >= least) continue;
     least = harm;
     best = {.index = index, .copies = copies, .growth = more};
@@ -171,14 +176,17 @@ Planner::Choice Planner::choose(const Draft& draft, StepSet left, int spare_regi
 Planner::Plan Planner::plan(const Draft& draft) {
   survey(draft);
   auto spare_registers = static_cast<int>(repertoire_.registers);
-  for (size_t input = 0; input < problem_.inputs.size(); ++input) spare_registers -= is_in_register(draft, input) ? 1 : 0;
+  for (size_t input = 0; input < problem_.inputs.size(); ++input)
+    spare_registers -= is_in_register(draft, input) ? 1 : 0;
   Plan plan;
   for (StepSet left = term::ones(static_cast<unsigned>(draft.steps.size())); left != 0;) {
     const Choice next = choose(draft, left, spare_registers);
     plan.strain += (next.copies * repertoire_.unit) + toll_of(draft, draft.steps[next.index]);
     plan.order.push_back(static_cast<uint8_t>(next.index));
     spare_registers -= next.growth;
-    std::erase_if(tethers_, [&](const Tether& tether) { return (left & tether.maker) == 0 && (tether.spoilers & only(next.index)) != 0; });
+    std::erase_if(tethers_, [&](const Tether& tether) {
+      return (left & tether.maker) == 0 && (tether.spoilers & only(next.index)) != 0;
+    });
     left &= ~only(next.index);
   }
   return plan;
@@ -186,7 +194,8 @@ Planner::Plan Planner::plan(const Draft& draft) {
 
 Find Planner::describe(const Draft& draft) {
   const auto [order, strain] = plan(draft);
-  return {.candidate = draft.candidate(order), .cost = draft.cost(), .energy = draft.cost() + strain, .hash = draft.hash()};
+  return {
+      .candidate = draft.candidate(order), .cost = draft.cost(), .energy = draft.cost() + strain, .hash = draft.hash()};
 }
 
 }  // namespace whittle::search::wandering

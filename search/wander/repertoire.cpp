@@ -31,7 +31,8 @@ size_t ordinary_registers(std::span<const Operation* const> operations, Kind kin
     const Operation::Place& output = operation->outputs[0];
     if (output.kind != kind || output.operand < 0) continue;
     const auto is_usable = [&](const auto& reg) { return reg && usable[*reg]; };
-    counts.push_back(static_cast<size_t>(std::ranges::count_if(operation->form->operands[output.operand].registers->by_code, is_usable)));
+    counts.push_back(static_cast<size_t>(
+        std::ranges::count_if(operation->form->operands[output.operand].registers->by_code, is_usable)));
   }
   std::ranges::sort(counts);
   return counts.empty() ? usable.count() : counts[counts.size() / 2];
@@ -48,7 +49,9 @@ bool is_copy(const Operation& operation) {
 }  // namespace
 
 Repertoire::Repertoire(const Problem& problem, const Vocabulary& vocabulary, std::span<const Example> examples,
-                       const isa::RegSet& usable, const Options& options) : word(vocabulary.isa().word), kind(vocabulary.isa().registers[0].file),
+                       const isa::RegSet& usable, const Options& options)
+    : word(vocabulary.isa().word),
+      kind(vocabulary.isa().registers[0].file),
       has_fixed_constants(options.constants.has_value()),
       constants_(options.constants ? *options.constants : likely_constants(problem, examples, word)) {
   const std::vector<isa::Register>& all = vocabulary.isa().registers;
@@ -58,10 +61,12 @@ Repertoire::Repertoire(const Problem& problem, const Vocabulary& vocabulary, std
     for (const Problem::Value& value : *values) kinds.insert(value.kind);
   }
   const auto is_at_home = [&](const Operation::Place& place) {
-    return kinds.contains(place.kind) || place.kind >= all.size() || std::ranges::count(all, place.kind, &isa::Register::file) == 1;
+    return kinds.contains(place.kind) || place.kind >= all.size() ||
+           std::ranges::count(all, place.kind, &isa::Register::file) == 1;
   };
   const auto consider = [&](const Operation& operation) {
-    if (!std::ranges::all_of(operation.inputs, is_at_home) || !std::ranges::all_of(operation.outputs, is_at_home)) return;
+    if (!std::ranges::all_of(operation.inputs, is_at_home) || !std::ranges::all_of(operation.outputs, is_at_home))
+      return;
     if (operation.is_test()) {
       if (problem.takes_test ? problem.takes_test(operation) : operation.role == Role::Predicate || options.may_branch)
         (operation.role == Role::Predicate ? predicates : branches).push_back(&operation);

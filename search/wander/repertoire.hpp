@@ -20,12 +20,11 @@ class Repertoire {
   Word draw_constant(term::Random& random) const;
   bool is_empty() const { return tickets_.empty(); }
 
-
   unsigned word;
- Kind kind;  ///< That of ordinary values.
- size_t registers = 0;  ///< How many of those can be held at once.
-  unsigned unit = UINT32_MAX;  ///< The cost of the cheapest instruction.
-  bool has_fixed_constants;    ///< Whether no constants may be made up.
+  Kind kind;                             ///< That of ordinary values.
+  size_t registers = 0;                  ///< How many of those can be held at once.
+  unsigned unit = UINT32_MAX;            ///< The cost of the cheapest instruction.
+  bool has_fixed_constants;              ///< Whether no constants may be made up.
   std::vector<const Operation*> solved;  ///< Those whose immediate can be solved for.
   std::vector<const Operation*> flag_setters;
   std::vector<const Operation*> predicates;

@@ -32,7 +32,8 @@ Word blend(Word a, Word b, unsigned word, term::Random& random) {
 
 }  // namespace
 
-Window::Window(Kit& kit, Draft& draft, ValueId target) : kit_(kit), random_(kit.random), draft_(draft), target_(target) {
+Window::Window(Kit& kit, Draft& draft, ValueId target)
+    : kit_(kit), random_(kit.random), draft_(draft), target_(target) {
   if (target != kNone) open(target);
   for (size_t left = random_.below(5); left > 0 && !values.empty(); --left) {
     const size_t index = random_.below(values.size());
@@ -79,7 +80,8 @@ void Window::admit_a_reader() {
   absl::InlinedVector<ValueId, 8> readers;
   for (const Step& step : draft_.steps) {
     Step::each_read(step, [&](ValueId read) {
-      if (read == value) readers.push_back(static_cast<ValueId>(step.first_output + random_.below(step.operation().outputs.size())));
+      if (read == value)
+        readers.push_back(static_cast<ValueId>(step.first_output + random_.below(step.operation().outputs.size())));
     });
   }
   if (!readers.empty()) admit(random_.pick(readers));
@@ -93,7 +95,9 @@ void Window::choose_constants() {
         const isa::Operand& operand = variant.operation->form->operands[index];
         const Bits value = variant.arguments[index].value;
         const bool is_signed = operand.kind == isa::Operand::Kind::Signed;
-        constants_.push_back(static_cast<Word>((is_signed ? static_cast<Bits>(term::as_signed(value, operand.width)) : value) & term::ones(repertoire.word)));
+        constants_.push_back(
+            static_cast<Word>((is_signed ? static_cast<Bits>(term::as_signed(value, operand.width)) : value) &
+                              term::ones(repertoire.word)));
       }
     };
     for (const Variant* variant : variants) add_immediates(*variant);
@@ -119,7 +123,8 @@ const Variant* Window::draw_variant(const Operation& operation) {
 
 ValueId Window::draw_value(Kind kind) {
   absl::InlinedVector<ValueId, 16> fitting;
-  std::ranges::copy_if(values, std::back_inserter(fitting), [&](ValueId value) { return draft_.values[value].kind == kind; });
+  std::ranges::copy_if(values, std::back_inserter(fitting),
+                       [&](ValueId value) { return draft_.values[value].kind == kind; });
   return fitting.empty() ? kNone : random_.pick(fitting);
 }
 
@@ -158,7 +163,8 @@ ValueId Window::append(const Step& step) {
   // Only a step's flags are worth having beside a value that is there already.
   const auto last = static_cast<ValueId>(first + step.operation().outputs.size() - 1);
   for (ValueId value = 0; value < first; ++value) {
-    if (kit_.runner.row(value) == kit_.runner.row(last) && draft_.values[value].kind == draft_.values[last].kind) return kNone;
+    if (kit_.runner.row(value) == kit_.runner.row(last) && draft_.values[value].kind == draft_.values[last].kind)
+      return kNone;
   }
   for (ValueId value = first; value <= last; ++value) admit(value);
   return first;
@@ -170,7 +176,8 @@ void Window::speculate(const Operation& operation) {
 
 void Window::speculate() {
   if (opened_.empty() || random_.one_in(3)) {
-    speculate(variants.empty() || random_.one_in(2) ? kit_.repertoire.draw(random_) : *random_.pick(variants)->operation);
+    speculate(variants.empty() || random_.one_in(2) ? kit_.repertoire.draw(random_)
+                                                    : *random_.pick(variants)->operation);
     return;
   }
   const Step old = draft_.steps[random_.pick(opened_)];

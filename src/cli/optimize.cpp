@@ -107,10 +107,12 @@ ExitStatus optimize(const Job& job, const Console& console) {
   }
   progress.clear();
   const auto is_slowed = [](const report::Run::File& file) {
-    return std::ranges::any_of(file.result.functions, [](const opt::FunctionResult& result) { return result.search.is_slowed; });
+    return std::ranges::any_of(file.result.functions,
+                               [](const opt::FunctionResult& result) { return result.search.is_slowed; });
   };
   // This depends on the number of threads, so it is no part of the results.
-  if (std::ranges::any_of(run.files, is_slowed)) console.errors << "whittle: threads were left idle to stay under --max-ram\n";
+  if (std::ranges::any_of(run.files, is_slowed))
+    console.errors << "whittle: threads were left idle to stay under --max-ram\n";
 
   const auto deliver = [&](const std::string& path, const std::string& contents) {
     if (path == "-") {

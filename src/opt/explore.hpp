@@ -6,12 +6,15 @@ namespace whittle::opt {
 
 /// Searches for new code for a region of `base`, and enters what is found in the contest. For the whole function,
 /// runners-up count too. Its work is added to the contest's.
-search::Summary explore(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, search::Options options);
+search::Summary explore(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+                        search::Options options);
 
 /// The same by working code out, where the region is all about constants.
-void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, search::Options options);
+void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+            search::Options options);
 
 /// The same by a stochastic search, which starts from the code that there is: for a whole function `best`, if given.
-void roam(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, const Graph* best, const search::Options& options);
+void roam(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, const Graph* best,
+          const search::Options& options);
 
 }  // namespace whittle::opt

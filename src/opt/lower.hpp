@@ -1,10 +1,11 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
 #include <map>
 
 #include "opt/region.hpp"
 #include "search/vocabulary.hpp"
-#include <absl/container/node_hash_map.h>
 
 namespace whittle::opt {
 

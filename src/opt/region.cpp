@@ -56,13 +56,12 @@ std::vector<search::Word> offsets_in(const Region& region) {
     for (const Bits to : places) add(to - from);
   }
   for (const Region::Touch& touch : region.touches) {
-    
     for (Bits part = 1; touch.access.may_narrow && part < touch.access.bytes; ++part) {
       for (const Bits place : places) add(place + part);
     }
   }
   for (const Bits scale : {1, 2}) add(scale);
-return offsets;
+  return offsets;
 }
 
 }  // namespace

@@ -18,8 +18,8 @@ struct Settings {
   verify::MemoryRule memory = verify::MemoryRule::Strict;
   bool is_frame_volatile = false;
   bool constant_time = false;
- bool may_wander = true;  ///< Whether the stochastic search takes part.
- size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
+  bool may_wander = true;       ///< Whether the stochastic search takes part.
+  size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
   /// Its work is for each function, and its deadline for all of them.
   search::Options search;
   std::function<void(const std::string& function, const search::Progress&)> on_progress;

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "opt/settings.hpp"
-#include "verify/prover.hpp"
 #include "search/derive/derive.hpp"
+#include "verify/prover.hpp"
 
 namespace whittle::opt {
 
@@ -24,13 +24,13 @@ class Workshop {
     return handbooks_.try_emplace(&isa, vocabulary(isa), model, settings.goal).first->second;
   }
 
-const Settings& settings;
+  const Settings& settings;
   sim::Model model;
   verify::Prover prover;
 
  private:
   std::map<const isa::Isa*, search::Vocabulary> vocabularies_;
- std::map<const isa::Isa*, search::Handbook> handbooks_;
+  std::map<const isa::Isa*, search::Handbook> handbooks_;
 };
 
 }  // namespace whittle::opt

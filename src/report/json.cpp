@@ -21,7 +21,8 @@ Json json_of(const opt::Version& version) {
 Json json_of(const search::Summary& summary) {
   Json exhausted = Json::array();
   for (const search::Exhausted& space : summary.exhausted) {
-    exhausted.push_back({{"length", space.length}, {"lower_bound", space.least_cost},
+    exhausted.push_back({{"length", space.length},
+                         {"lower_bound", space.least_cost},
                          {"instructions", space.mnemonics},
                          {"constants", space.constants},
                          {"all_small_immediates", space.has_all_small_immediates}});

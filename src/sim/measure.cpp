@@ -9,7 +9,7 @@ namespace whittle::sim {
 std::optional<double> measure(const Model& model, const code::Function& function, const code::Contract& contract) {
   constexpr int kRuns = 64;
   const code::Flow flow(function, model.target());
- if (flow.has_loop()) return std::nullopt;
+  if (flow.has_loop()) return std::nullopt;
   for (const size_t index : flow.order()) {
     const code::Transfer transfer = flow[index].transfer;
     if (transfer == code::Transfer::Call || transfer == code::Transfer::Exit ||

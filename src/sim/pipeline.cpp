@@ -36,7 +36,7 @@ Usage Model::usage(const isa::Instruction& instruction) const {
     if (port.after)
       result.results.push_back({.reg = reg, .by = static_cast<int16_t>(figure_for(figures.ready_at, port, INT16_MAX))});
     const bool is_loaded_by_list = port.after && port.list >= 0;
- if (port.is_read && !is_loaded_by_list)
+    if (port.is_read && !is_loaded_by_list)
       result.needs.push_back({.resource = reg, .at = static_cast<int8_t>(figure_for(figures.reads_at, port, 0))});
   }
   if (!figures.unit.empty()) {

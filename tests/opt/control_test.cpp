@@ -41,7 +41,7 @@ TEST_CASE("a comparison goes into the branch that reads it") {
 TEST_CASE("branches go, and come unless timing must not depend on data") {
   CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) ==
         "movz $a1, $a0, $a2; jr $ra; move $v0, $a1");
-  const std::string select = "seqz a1, a1; addi a1, a1, -1; and a0, a0, a1; ret";
+  const std::string select = "sltu a2, a0, a1; neg a2, a2; xor a0, a0, a1; and a0, a0, a2; xor a0, a0, a1; ret";
   const Optimized branchy =
       optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select, {"--goal", "length", "--live-out", "a0"});
   CHECK(branchy.functions[0]["best"]["instructions"] == 3);

@@ -62,7 +62,7 @@ TEST_CASE("code with memory accesses is improved in place") {
           .code() == "lw a2, 0(a0); andi a3, a1, -16; sw a2, 4(a0); sw a3, 8(a0); ret");
   CHECK(optimize("pic32", "f.s",
                  ".set noreorder\nf: lw $t0, 0($a0); addu $t0, $t0, $a1; move $v0, $t0; sw $a1, 4($a0); jr $ra; nop")
-            .code() == "lw $v0, 0($a0); sw $a1, 4($a0); jr $ra; addu $v0, $v0, $a1");
+            .code() == "lw $t0, 0($a0); sw $a1, 4($a0); jr $ra; addu $v0, $t0, $a1");
 }
 
 TEST_CASE("a private frame goes") {

@@ -13,7 +13,7 @@ std::string result_of(const std::string& target_name, const std::vector<std::str
   const isa::Target& machine = target(target_name);
   std::vector<std::unique_ptr<code::Module>> owned;
   std::vector<const code::Module*> modules;
- modules.reserve(files.size());
+  modules.reserve(files.size());
   for (const std::string& text : files) modules.push_back(owned.emplace_back(module_of(machine, text)).get());
   try {
     const code::Image image = code::link(modules);

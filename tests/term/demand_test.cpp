@@ -11,7 +11,7 @@ TEST_CASE("bits that are not demanded change no bit that is") {
   term::TermMap<term::Bits> known;
   term::add_demands(term::extract((x >> term::like(x, 4)) + term::like(x, 3), 0, 8), 0x0c, known);
   CHECK(known.at(x) == 0xf0);
-  
+
   TermMaker maker(7, {1, 8, 32, 32, 64});
   for (int i = 0; i < 5000 * scale(); ++i) {
     maker.forget();
@@ -21,8 +21,8 @@ TEST_CASE("bits that are not demanded change no bit that is") {
     term::add_demands(made, mask, demanded);
     const auto value = [&](term::Bits noise) {
       return mask & term::evaluate(made, [&](const term::Term& variable) {
-        return term::mix(variable.hash() + static_cast<uint64_t>(i)) ^ (noise & ~demanded[variable]);
-      });
+               return term::mix(variable.hash() + static_cast<uint64_t>(i)) ^ (noise & ~demanded[variable]);
+             });
     };
     REQUIRE(value(0) == value(maker.random.next()));
   }

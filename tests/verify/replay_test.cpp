@@ -15,7 +15,8 @@ using Inputs = std::vector<std::pair<std::string, term::Bits>>;
 std::vector<std::array<std::string, 3>> differing_pairs() {
   std::vector<std::array<std::string, 3>> pairs{
       {"arm7", "cmp r0, r1; movlt r0, r1; bx lr", "cmp r0, r1; movcc r0, r1; bx lr"},
-      {"arm9-thumb", "ldr r1, =0x12345; lsl r1, r0; mov r0, r1; bx lr", "ldr r1, =0x12345; ror r1, r0; mov r0, r1; bx lr"},
+      {"arm9-thumb", "ldr r1, =0x12345; lsl r1, r0; mov r0, r1; bx lr",
+       "ldr r1, =0x12345; ror r1, r0; mov r0, r1; bx lr"},
       {"esp32", "entry a1, 32; sext a2, a2, 7; retw", "entry a1, 32; sext a2, a2, 8; retw"},
       {"rv32gc", "fadd.s fa0, fa0, fa1; ret", "fadd.s fa0, fa0, fa1, rne; ret"}};
   const toml::table file = toml::parse_file(source_path("tests/data/pairs.toml"));
@@ -32,7 +33,8 @@ std::string simulated(const code::Module& module, const Inputs& inputs, isa::Reg
   sim::Machine machine(model, image);
   for (const auto& [name, value] : inputs) machine.set(module.target.isa->register_named(name, {}), value);
   const sim::Outcome outcome = machine.call(image.symbols.at("f"), {}, {.instructions = 1000});
-  return outcome.stop == sim::Stop::Returned ? fmt::format("{:#x}", machine.get(result)) : std::string(describe(outcome.stop));
+  return outcome.stop == sim::Stop::Returned ? fmt::format("{:#x}", machine.get(result))
+                                             : std::string(describe(outcome.stop));
 }
 
 }  // namespace
@@ -48,7 +50,8 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
     const code::Contract of_a = code::contracts_of(*a, {}).at("f");
     const code::Contract of_b = code::contracts_of(*b, {}).at("f");
     const verify::Answer answer =
-        verify::may_replace(prover, {.function = *a->find("f"), .contract = of_a}, {.function = *b->find("f"), .contract = of_b}, {}, {.work = 200'000'000});
+        verify::may_replace(prover, {.function = *a->find("f"), .contract = of_a},
+                            {.function = *b->find("f"), .contract = of_b}, {}, {.work = 200'000'000});
     const Inputs& inputs = answer.counterexample.inputs;
     // The simulator has a stack, a caller and symbols of its own, and sets only the registers of the window.
     const auto is_free = [&](const auto& input) {
@@ -57,7 +60,11 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
              (isa.window == nullptr || isa.window->members[*reg]);
     };
     const auto is_closed = [](const code::Function& function) {
-      return std::ranges::all_of(function.symbols(), [&](const std::string& name) { return function.labels.contains(name); });
+      // A barrier may do what no spec says, and the simulator does not.
+      const auto is_barrier = [](const code::Step& step) { return step.effect->event == isa::Event::Barrier; };
+      return std::ranges::none_of(function.steps, is_barrier) &&
+             std::ranges::all_of(function.symbols(),
+                                 [&](const std::string& name) { return function.labels.contains(name); });
     };
     if (answer.verdict != verify::Verdict::Refuted || !std::ranges::all_of(inputs, is_free) ||
         !is_closed(*a->find("f")) || !is_closed(*b->find("f")))
