@@ -91,12 +91,13 @@ class OperationBuilder {
       operation_.outputs.push_back({.kind = kTruth, .term = runs});
       return true;
     }
+    bool is_usable = true;
     for (const isa::Port& port : meaning_.ports) {
       if (!port.after || is_flag(port) || contains(actions.undefined, port.after)) continue;
-      if (!is_free(port) || term::mentions(port.after, isa_.pc)) return false;
+      is_usable = is_usable && is_free(port) && !term::mentions(port.after, isa_.pc);
       operation_.outputs.push_back({.operand = port.operand, .kind = kind_of(port), .term = settle_(port.after)});
     }
-    return true;
+    return is_usable;
   }
 
   /// Gives the inputs that the access is compared with.

@@ -18,7 +18,7 @@ std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>
     std::vector<lanes::Source> sources(operands.size());
     std::ranges::transform(operands, sources.begin(), lanes::same);
     for (const lanes::Source& output : batch.run(variant.operation->forward, sources, 1)) values.push_back(output[0]);
-    if (guard && values[guard->test].lane[0] == 0) values.back() = values[guard->otherwise];
+    if (const auto under = guard; under && values[under->test].lane[0] == 0) values.back() = values[under->otherwise];
   }
   std::vector<Word> outputs(candidate.results.size());
   std::ranges::transform(candidate.results, outputs.begin(), [&](size_t value) { return values[value].lane[0]; });
@@ -33,7 +33,8 @@ std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> value
     for (size_t i = 0; i < variant.parameters.size(); ++i)
       known.set(operation.parameter_variables[i], term::like(operation.parameter_variables[i], variant.parameters[i]));
     for (const Operation::Place& output : operation.outputs) values.push_back(known(output.term));
-    if (guard) values.back() = term::ite(values[guard->test], values.back(), values[guard->otherwise]);
+    if (const auto under = guard)
+      values.back() = term::ite(values[under->test], values.back(), values[under->otherwise]);
   }
   std::vector<Term> outputs(candidate.results.size());
   std::ranges::transform(candidate.results, outputs.begin(), [&](size_t value) { return values[value]; });

@@ -69,6 +69,13 @@ class Trail {
   std::set<Bits> link_slots_;
 };
 
+/// How far a call that links through this register moves the window, if the ABI has such calls.
+std::optional<int> window_for(Reg link, const isa::Isa& isa, const isa::Abi& abi) {
+  if (isa.window == nullptr || !isa.window->members[link]) return link == abi.link ? std::optional(0) : std::nullopt;
+  const auto& by_code = isa.window->by_code;
+  return static_cast<int>(std::ranges::find(by_code, link) - std::ranges::find(by_code, abi.link));
+}
+
 Node node_at(const Function& function, size_t index, const isa::Target& target) {
   const Step& step = function.steps[index];
   const isa::Effect& effect = *step.effect;
@@ -87,13 +94,9 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
   const std::optional<size_t> inside = step_at(function, effect.target);
   node.callee = isa::symbol_name(effect.target).value_or("");
   if (const std::optional<Reg> link = step.link()) {
-    const isa::RegisterClass* const window = function.isa->window;
-    if (window != nullptr && window->members[*link]) {
-      node.window = static_cast<int>(std::ranges::find(window->by_code, *link) -
-                                     std::ranges::find(window->by_code, target.abi.link));
-    } else if (*link != target.abi.link) {
-      throw refuse("links through a register that the ABI does not use for calls");
-    }
+    const std::optional<int> window = window_for(*link, *function.isa, target.abi);
+    if (!window) throw refuse("links through a register that the ABI does not use for calls");
+    node.window = *window;
     if (inside.value_or(0) != 0) throw refuse("calls into its own function");
     if (effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])) throw refuse("calls past a label");
     node.transfer = Transfer::Call;

@@ -45,9 +45,14 @@ class Outliner {
       highest_label_ = std::max(highest_label_, number);
     if (statement.kind == Kind::Label && std::exchange(is_marked_, false)) typed_.insert(statement.name);
     const bool defines = statement.is_one_of(dialect_.literal);
-    if (statement.kind == Kind::Label ||
-        (statement.kind == Kind::Directive && !defines && is_harmless(statement, dialect_)))
-      return;
+    if (statement.kind != Kind::Label &&
+        (statement.kind != Kind::Directive || defines || !is_harmless(statement, dialect_)))
+      note_references(index, defines);
+  }
+
+  /// If the statement `defines` its first name, that is no reference.
+  void note_references(size_t index, bool defines) {
+    const Statement& statement = statements_[index];
     const std::vector<std::string_view> words = names_in(statement.rest);
     for (const std::string_view word : words | std::views::drop(defines ? 1 : 0)) {
       if (is_digit(word[0]) && !word.ends_with('f') && !word.ends_with('b')) continue;
@@ -146,16 +151,7 @@ class Outliner {
       if (pending.empty()) pending = obstacle_at(function, index);
       if (statement.kind != Kind::Instruction) continue;
       if (function.obstacle.empty()) function.obstacle = pending;
-      if (function.steps.empty()) function.isa = line.isa;
-      if (function.isa != line.isa) function.obstacle = "it changes state between its instructions";
-      if (!line.protection.empty()) function.protection = line.protection;
-      if (statement.is_inline) function.protection = "it holds inline assembly";
-      if (names_weak_number(index)) function.obstacle = "it uses a weak number, which another file may define instead";
-      for (const Step& step : line.steps) note_step(function, step, index);
-      // Only the first instruction of a macro lands in a slot.
-      if (line.steps.size() > 1 && !function.steps.empty() && function.steps.back().effect->has_slot)
-        function.is_rigid = true;
-      function.steps.insert(function.steps.end(), line.steps.begin(), line.steps.end());
+      add_instruction(function, index);
     }
     if (includes_) function.obstacle = "the file has an .include, which whittle does not follow";
     const auto marks = [&](size_t mark) {
@@ -164,6 +160,21 @@ class Outliner {
     if (std::ranges::any_of(module_.source.skip_marks, marks)) function.protection = "it is marked 'whittle: skip'";
     function.is_weak = std::ranges::any_of(
         function.labels, [&](const auto& label) { return label.second == 0 && module_.symbols.is_weak(label.first); });
+  }
+
+  void add_instruction(Function& function, size_t index) const {
+    const Statement& statement = statements_[index];
+    const Line& line = module_.lines[index];
+    if (function.steps.empty()) function.isa = line.isa;
+    if (function.isa != line.isa) function.obstacle = "it changes state between its instructions";
+    if (!line.protection.empty()) function.protection = line.protection;
+    if (statement.is_inline) function.protection = "it holds inline assembly";
+    if (names_weak_number(index)) function.obstacle = "it uses a weak number, which another file may define instead";
+    for (const Step& step : line.steps) note_step(function, step, index);
+    // Only the first instruction of a macro lands in a slot.
+    if (line.steps.size() > 1 && !function.steps.empty() && function.steps.back().effect->has_slot)
+      function.is_rigid = true;
+    function.steps.insert(function.steps.end(), line.steps.begin(), line.steps.end());
   }
 
   void note_step(Function& function, const Step& step, size_t index) const {

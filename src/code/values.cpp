@@ -39,7 +39,7 @@ void Values::forget(State& state, const RegSet& registers) {
   for (const Reg reg : isa::members(registers)) state.registers[reg] = unknown(state.registers[reg].width());
   std::erase_if(state.slots, [&](const auto& slot) {
     const std::optional<Reg> reg = function_.isa->register_of(slot.second);
-    return !reg || !(abi.saved[*reg] || *reg == abi.link);
+    return !reg || (!abi.saved[*reg] && *reg != abi.link);
   });
 }
 
@@ -56,6 +56,23 @@ void Values::merge(State& state, const State& other) {
   for (auto& [offset, value] : state.slots) choose(value, other.slots.at(offset));
 }
 
+std::optional<int64_t> Values::make(const isa::Access& access, term::Substitution& now, State& state) {
+  const Term address = now(access.address);
+  const Term distance = address - contract_.entry[contract_.target->abi.stack_pointer];
+  const int64_t offset = term::as_signed(distance.value(), distance.width());
+  const auto slot = distance.is_const() ? state.slots.find(offset) : state.slots.end();
+  const bool is_held = slot != state.slots.end() && slot->second.width() == access.value.width();
+  Term value = access.is_store ? now(access.value) : function_.literals->load(address, access.bytes()).value_or(Term());
+  if (!value) value = is_held ? slot->second : unknown(access.value.width());
+  if (!access.is_store) now.set(access.value, value);
+  if (!distance.is_const()) return std::nullopt;
+  std::erase_if(state.slots, [&](const auto& other) {
+    return other.first < offset + access.bytes() && offset < other.first + (other.second.width() / 8);
+  });
+  if (access.guard.is_ones()) state.slots[offset] = value;
+  return offset;
+}
+
 void Values::run(size_t index, State& state) {
   const Step& step = function_.steps[index];
   const isa::Effect effect =
@@ -65,23 +82,7 @@ void Values::run(size_t index, State& state) {
   now.set(function_.isa->pc, unknown(function_.isa->word));
   for (const Term& undefined : effect.undefined) now.set(undefined, unknown(undefined.width()));
   for (const Reg reg : isa::members(effect.reads)) now.set(function_.isa->registers[reg].value, state.registers[reg]);
-  for (const isa::Access& access : effect.accesses) {
-    const Term address = now(access.address);
-    const Term distance = address - contract_.entry[contract_.target->abi.stack_pointer];
-    std::optional<int64_t>& offset = known.offsets.emplace_back();
-    if (distance.is_const()) offset = term::as_signed(distance.value(), distance.width());
-    const auto slot = offset ? state.slots.find(*offset) : state.slots.end();
-    const bool is_held = slot != state.slots.end() && slot->second.width() == access.value.width();
-    Term value =
-        access.is_store ? now(access.value) : function_.literals->load(address, access.bytes()).value_or(Term());
-    if (!value) value = is_held ? slot->second : unknown(access.value.width());
-    if (!access.is_store) now.set(access.value, value);
-    if (!offset) continue;
-    std::erase_if(state.slots, [&](const auto& other) {
-      return other.first < *offset + access.bytes() && *offset < other.first + (other.second.width() / 8);
-    });
-    if (access.guard.is_ones()) state.slots[*offset] = value;
-  }
+  for (const isa::Access& access : effect.accesses) known.offsets.push_back(make(access, now, state));
   for (const auto& [reg, value] : effect.writes) {
     // Where a jump that has a predicate is not taken, it changes nothing.
     if (effect.predicate && effect.target && !step.link()) break;

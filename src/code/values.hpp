@@ -1,6 +1,7 @@
 #pragma once
 
 #include "code/contract.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::code {
 
@@ -31,6 +32,8 @@ class Values {
   Term unknown(unsigned width);
   void forget(State& state, const RegSet& registers);
   void merge(State& state, const State& other);
+  /// Carries out an access, and gives its offset if it is to the stack.
+  std::optional<int64_t> make(const isa::Access& access, term::Substitution& now, State& state);
   void run(size_t index, State& state);
 
   const Function& function_;

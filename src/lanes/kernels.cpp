@@ -167,10 +167,9 @@ HWY_INLINE bool is_zero(const Row& row) {
 }
 
 HWY_INLINE bool is_shut(const Sweep& gate) {
-  for (const Row& row : std::span(gate.args[0], gate.count)) {
-    if (is_zero(row)) return false;
-  }
-  return true;
+  size_t row = 0;
+  while (row < gate.count && !is_zero(gate.args[0][row])) ++row;
+  return row == gate.count;
 }
 
 LaneSet zero_rows(const Row* rows) {

@@ -33,18 +33,7 @@ class Assigner {
       : graph_(graph), order_(order), last_use_(graph.values.size(), -1), web_of_(graph.values.size()) {}
 
   std::optional<Assignment> run(bool compacts) {
-    for (size_t i = 0; i < order_.size(); ++i) {
-      for (const ValueId value : order_[i]->reads) {
-        if (value != Graph::kNone) last_use_[value] = static_cast<int>(2 * i);
-      }
-    }
-    for (const auto& [reg, value] : graph_.exits) last_use_[value] = static_cast<int>(2 * order_.size()) + 1;
-    for (ValueId value = 0; graph_.is_entry(value); ++value) start_web(value, -1, RegSet().set(value));
-    for (size_t i = 0; i < order_.size(); ++i) {
-      weave(*order_[i], static_cast<int>(2 * i));
-      if (!order_[i]->instruction.form->rules().conditions.empty()) constrained_.push_back(order_[i]);
-    }
-
+    make_webs();
     for (Web& web : webs_) {
       if (web.allowed.count() == 1 && !place(web, first_of(web.allowed))) return std::nullopt;
     }
@@ -69,6 +58,20 @@ class Assigner {
   }
 
  private:
+  void make_webs() {
+    for (size_t i = 0; i < order_.size(); ++i) {
+      for (const ValueId value : order_[i]->reads) {
+        if (value != Graph::kNone) last_use_[value] = static_cast<int>(2 * i);
+      }
+    }
+    for (const auto& [reg, value] : graph_.exits) last_use_[value] = static_cast<int>(2 * order_.size()) + 1;
+    for (ValueId value = 0; graph_.is_entry(value); ++value) start_web(value, -1, RegSet().set(value));
+    for (size_t i = 0; i < order_.size(); ++i) {
+      weave(*order_[i], static_cast<int>(2 * i));
+      if (!order_[i]->instruction.form->rules().conditions.empty()) constrained_.push_back(order_[i]);
+    }
+  }
+
   void start_web(ValueId value, int born, RegSet allowed) {
     const Graph::Value& made = graph_.values[value];
     if (made.must_stay && made.was_in) allowed &= RegSet().set(*made.was_in);

@@ -53,6 +53,18 @@ Graph::Node Graph::make_node(isa::Instruction instruction, std::vector<ValueId> 
   for (const Term& undefined : meaning.actions.undefined)
     known.set(undefined, term::variable(fmt::format("?{}{}", values.size(), undefined.name()), undefined.width()));
   Node node{.instruction = std::move(instruction), .reads = std::move(reads), .writes = {}};
+  add_accesses(node, with_immediates, known);
+  node.is_pinned = !node.accesses.empty();
+  node.jumps = known(with_immediates(meaning.actions.jumps));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Reg file = isa->registers[node.instruction.register_at(meaning.ports[i])].file;
+    node.writes.push_back(results[i] ? add_value(known(results[i]), file) : kNone);
+  }
+  return node;
+}
+
+void Graph::add_accesses(Node& node, term::Substitution& with_immediates, term::Substitution& known) const {
+  const isa::Meaning& meaning = node.instruction.form->meaning();
   for (isa::Access access : meaning.actions.accesses) {
     access.guard = known(with_immediates(access.guard));
     if (access.guard.is_zero() && !meaning.actions.predicate) continue;
@@ -67,13 +79,6 @@ Graph::Node Graph::make_node(isa::Instruction instruction, std::vector<ValueId> 
     }
     if (!literal) node.accesses.push_back(std::move(access));
   }
-  node.is_pinned = !node.accesses.empty();
-  node.jumps = known(with_immediates(meaning.actions.jumps));
-  for (size_t i = 0; i < results.size(); ++i) {
-    const Reg file = isa->registers[node.instruction.register_at(meaning.ports[i])].file;
-    node.writes.push_back(results[i] ? add_value(known(results[i]), file) : kNone);
-  }
-  return node;
 }
 
 Graph::Node Graph::node_for(const code::Step& step) {

@@ -6,6 +6,7 @@
 
 #include "code/function.hpp"
 #include "code/literals.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::opt {
 
@@ -83,6 +84,8 @@ class Graph {
   std::vector<Reg> usable;  ///< The registers that values may be given, in order of preference.
 
  private:
+  /// Tells `known` what the loads give.
+  void add_accesses(Node& node, term::Substitution& with_immediates, term::Substitution& known) const;
   Node node_for(const code::Step& step);
 
   void note_copy(const isa::Effect& effect, const std::vector<ValueId>& before);

@@ -76,7 +76,7 @@ class JumpImprover {
     for (const isa::Form& form : survey_.function.isa->forms) {
       if (form.entry != branch.instruction.form->entry || form.operands.size() != branch.instruction.arguments.size())
         continue;
-      const isa::Instruction twin{.form = &form, .arguments = branch.instruction.arguments};
+      isa::Instruction twin{.form = &form, .arguments = branch.instruction.arguments};
       const isa::Effect effect = effect_of(twin);
       if (effect.jumps == branch.effect->jumps && effect.written.none() && !effect.skips_slot.is_zero()) return twin;
     }

@@ -219,7 +219,7 @@ class Slicer {
       if (value == Graph::kNone ||
           !term::mentions(node.instruction.form->meaning().actions.accesses[0].address, node.ports()[i].before))
         continue;
-      if (is_free(reader) && !(graph_.values[value].must_stay && !graph_.is_entry(value)) &&
+      if (is_free(reader) && (!graph_.values[value].must_stay || graph_.is_entry(value)) &&
           contains(graph_.nodes[reader].reads, value))
         return true;
     }

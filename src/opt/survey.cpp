@@ -9,6 +9,35 @@
 
 namespace whittle::opt {
 
+namespace {
+
+using Steps = std::vector<const code::Step*>;
+
+/// `wanted`, and the registers from which the steps make those.
+RegSet sources_of(const Steps& steps, RegSet wanted) {
+  for (RegSet before; std::exchange(before, wanted) != wanted;) {
+    for (const code::Step* step : steps)
+      wanted |= (step->effect->written & wanted).any() ? step->effect->reads : RegSet();
+  }
+  return wanted;
+}
+
+/// Whether an address depends on what `moves` from turn to turn, or on what is loaded.
+bool walks_memory(const Steps& steps, RegSet moves) {
+  RegSet bases;
+  for (const code::Step* step : steps) {
+    if (step->effect->touches_memory() && !step->instruction.has_symbol()) moves |= step->effect->written;
+    for (const isa::Access& access : step->effect->accesses) {
+      for (const Term& variable : term::variables(access.address)) {
+        if (const std::optional<Reg> reg = step->instruction.form->isa->register_of(variable)) bases.set(*reg);
+      }
+    }
+  }
+  return (sources_of(steps, bases) & moves).any();
+}
+
+}  // namespace
+
 Survey::Survey(const code::Module& of_module, const code::Function& of, const code::Contract& under)
     : module(of_module),
       function(of),
@@ -37,7 +66,7 @@ Survey::Survey(const code::Module& of_module, const code::Function& of, const co
 /// counts with.
 bool Survey::only_takes_time(const code::Loop& loop) const {
   const RegSet changed = contract.changed_in(loop, function, flow);
-  RegSet moves = changed & liveness.before(loop.head);
+
   RegSet counts;
   RegSet left;
   std::vector<const code::Step*> steps;
@@ -49,24 +78,8 @@ bool Survey::only_takes_time(const code::Loop& loop) const {
     if (flow[node].transfer != code::Transfer::None) counts |= function.steps[node].effect->reads;
     for (size_t i = node; i < node + flow[node].size; ++i) steps.push_back(&function.steps[i]);
   }
-  for (std::pair<RegSet, RegSet> before; std::exchange(before, {moves, counts}) != std::pair(moves, counts);) {
-    for (const code::Step* step : steps) {
-      const isa::Effect& effect = *step->effect;
-      if ((effect.written & counts).any()) counts |= effect.reads;
-      if ((effect.reads & moves).any() || (effect.touches_memory() && !step->instruction.has_symbol()))
-        moves |= effect.written;
-    }
-  }
-  const auto is_moving = [&](const Term& variable) {
-    const std::optional<Reg> reg = function.isa->register_of(variable);
-    return reg && moves[*reg];
-  };
-  for (const code::Step* step : steps) {
-    for (const isa::Access& access : step->effect->accesses) {
-      if (std::ranges::any_of(term::variables(access.address), is_moving)) return false;
-    }
-  }
-  return (changed & left & ~counts).none();
+  return !walks_memory(steps, changed & liveness.before(loop.head)) &&
+         (changed & left & ~sources_of(steps, counts)).none();
 }
 
 bool Survey::can_rewrite(size_t node) const {

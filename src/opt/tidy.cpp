@@ -18,7 +18,7 @@ code::Function with(code::Function function, std::span<const Change* const> chan
     std::vector<size_t> steps;
     for (const Edit& edit : *change) {
       for (size_t step = edit.first; step < edit.last; ++step) steps.push_back(step);
-      if (edit.target) steps.push_back(*edit.target - 1);
+      if (const std::optional<size_t> target = edit.target) steps.push_back(*target - 1);
     }
     if (std::ranges::any_of(steps, [&](size_t step) { return is_taken[step]; })) continue;
     for (const size_t step : steps) is_taken[step] = true;
