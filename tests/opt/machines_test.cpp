@@ -9,8 +9,8 @@ TEST_CASE("a windowed function loses its moves and keeps its entry") {
       optimize("esp32", "less.s", read_text(source_path("tests/data/less.esp32.s")), {"--effort", "1500"});
   INFO(result.code());
   CHECK(result.code().starts_with("entry a1, 32; "));
-  CHECK_FALSE(has(result.code(), "a9, a2"));
-  CHECK_FALSE(has(result.code(), "a8, a3"));
+  CHECK_FALSE(has(result.code(), "mov "));
+  CHECK_FALSE(has(result.code(), "mov.n "));
   CHECK(result.functions[0]["best"]["instructions"] <= 6);
 }
 
