@@ -16,11 +16,6 @@ bool is_lacking(const isa::Target& target, const isa::Form& form) {
          (target.fallback_tools && contains(target.fallback_tools->lacks, form.mnemonic));
 }
 
-bool works_in_place(const Operation& operation) {
-  const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
-  return std::ranges::any_of(operation.form->meaning().ports, is_tied);
-}
-
 }  // namespace
 
 Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
@@ -42,7 +37,7 @@ Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal g
   }
   // Of two that give the same, the search takes the first. One that works in place may need a copy.
   std::ranges::stable_sort(operations_, {},
-                           [](const Operation& one) { return std::pair(one.most_cost, works_in_place(one)); });
+                           [](const Operation& one) { return std::pair(one.most_cost, one.form->works_in_place()); });
 }
 
 /// Forms of one entry that differ only in the flags that they set are one way to compute.

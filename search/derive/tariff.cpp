@@ -5,11 +5,6 @@ namespace {
 
 constexpr Bits kMostCycles = 100;
 
-bool works_in_place(const Operation& operation) {
-  const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
-  return std::ranges::any_of(operation.form->meaning().ports, is_tied);
-}
-
 }  // namespace
 
 bool has_short_form(const Operation& operation) {
@@ -46,7 +41,7 @@ Price Tariff::price_at(const Move& move, unsigned bytes) const {
   const auto one = [&](const Operation& operation, unsigned size) {
     constexpr unsigned kMostTieBreak = 6;
     const unsigned cycles = least_cycles(operation);
-    const unsigned copy = works_in_place(operation) ? 1 : 0;
+    const unsigned copy = operation.form->works_in_place() ? 1 : 0;
     if (goal_ == sim::Goal::Speed) return (cycles * kUnit) + size + copy;
     return ((goal_ == sim::Goal::Size ? size : 1) * kUnit) + std::min(2 * cycles, kMostTieBreak) + copy;
   };

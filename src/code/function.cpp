@@ -24,7 +24,7 @@ std::optional<Reg> Step::link() const {
 
 isa::Instruction Step::unconditional() const {
   isa::Instruction always = instruction;
-  if (always.form->unpredicated != nullptr) always.form = always.form->unpredicated;
+  always.form = &always.form->always();
   return always;
 }
 

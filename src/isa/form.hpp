@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -175,6 +176,18 @@ class Form {
   /// Whether it stands for more than one instruction's bytes, in a way that only the assembler or linker settles.
   bool is_pseudo() const { return is(spec::Entry::Kind::Pseudo) || is(spec::Entry::Kind::Pooled); }
   bool is_decodable() const { return bytes > 0 && !is_pseudo(); }
+  /// Itself, or its twin that has no predicate.
+  const Form& always() const { return unpredicated == nullptr ? *this : *unpredicated; }
+  /// Whether one operand names a register that it both reads and writes.
+  bool works_in_place() const {
+    return std::ranges::any_of(meaning().ports,
+                               [](const Port& port) { return port.is_read && port.after && port.operand >= 0; });
+  }
+  /// Whether one of its registers follows from another, as the second of a pair does.
+  bool has_derived_register() const {
+    return std::ranges::any_of(operands,
+                               [](const Operand& operand) { return operand.is_register() && operand.is_derived; });
+  }
   const Location& where() const { return entry->pattern.where; }
   /// The spelling, with the operands' names in their places.
   std::string pattern() const;

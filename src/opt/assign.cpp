@@ -88,8 +88,7 @@ class Assigner {
     const isa::Form& form = *node.instruction.form;
     // A processor or a callee may care which register a jump goes through.
     const bool is_target = form.meaning().actions.target && term::mentions(form.meaning().actions.target, port.before);
-    const auto is_derived = [](const isa::Operand& operand) { return operand.is_register() && operand.is_derived; };
-    if (port.operand < 0 || is_target || std::ranges::any_of(form.operands, is_derived))
+    if (port.operand < 0 || is_target || form.has_derived_register())
       return RegSet().set(node.instruction.register_at(port));
     const RegSet& members = form.operands[port.operand].registers->members;
     return port.after ? members & graph_.isa->writable() : members;

@@ -83,11 +83,9 @@ class RegionJudge : public search::Judge {
     for (size_t i = 0; i < candidate.steps.size() && swappable.size() < kMostSwaps; ++i) {
       const search::Operation& operation = *candidate.steps[i].variant.operation;
       const bool is_timed = !workshop_.model.timing(*operation.form).latency.is_const();
-      const auto is_tied = [](const isa::Port& port) { return port.is_read && port.after && port.operand >= 0; };
       const bool is_constrained =
           !operation.form->rules().conditions.empty() || !operation.form->isa->shorthands_of(*operation.form).empty();
-      if (operation.is_commutative &&
-          (is_timed || is_constrained || std::ranges::any_of(operation.form->meaning().ports, is_tied)))
+      if (operation.is_commutative && (is_timed || is_constrained || operation.form->works_in_place()))
         swappable.push_back(i);
     }
     std::optional<Version> best;

@@ -100,12 +100,11 @@ class RangeFinder {
     const isa::Form& form = *instruction.form;
     const isa::Effect& effect = *steps_[step].effect;
     const std::optional<std::pair<Reg, Reg>> copy = copied_by(steps_[step]);
-    const auto is_derived = [](const isa::Operand& operand) { return operand.is_register() && operand.is_derived; };
     // An unwinder may find the frame by a register that points into it.
     const bool makes_frame_pointer =
         effect.reads[survey_.module.target.abi.stack_pointer] && !effect.touches_memory() && survey_.has_unwind_notes();
     const bool is_fixed = !survey_.can_rewrite(node) || !survey_.are_whole(node, node + survey_.flow[node].size) ||
-                          std::ranges::any_of(form.operands, is_derived) || makes_frame_pointer;
+                          form.has_derived_register() || makes_frame_pointer;
     for (const isa::Port& port : form.meaning().ports) {
       const Reg reg = instruction.register_at(port);
       size_t& range = result_->at_ports[step].emplace_back(Ranges::kNone);

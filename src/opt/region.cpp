@@ -152,8 +152,7 @@ search::Problem problem_of(const Region& region, bool hints) {
   }
   if (hints) {
     problem.hints = constants_in(region);
-    for (const isa::Instruction& old : region.old_code)
-      problem.favourites.push_back(old.form->unpredicated == nullptr ? old.form : old.form->unpredicated);
+    for (const isa::Instruction& old : region.old_code) problem.favourites.push_back(&old.form->always());
   }
   return problem;
 }

@@ -139,8 +139,7 @@ class Transcriber {
   }
 
   const Operation* operation_for(const Graph::Node& node) {
-    const isa::Form* form =
-        node.instruction.form->unpredicated == nullptr ? node.instruction.form : node.instruction.form->unpredicated;
+    const isa::Form* form = &node.instruction.form->always();
     if (node.accesses.empty()) {
       const bool gives_flags = std::ranges::any_of(node.writes, [&](ValueId id) { return is_flag(id) && is_read(id); });
       return operation_like(*form, gives_flags ? Role::SetFlags : Role::Compute);

@@ -132,7 +132,7 @@ std::string timings_text(const isa::Core& core, const Forms& forms) {
   std::map<std::string, std::array<Range, 2>> ranges;
   for (const isa::Form* form : forms) {
     if (form->is_alias()) continue;
-    const isa::FormTiming timing = isa::timing_of(core, form->unpredicated == nullptr ? *form : *form->unpredicated);
+    const isa::FormTiming timing = isa::timing_of(core, form->always());
     add_once(classes, form->timing);
     auto& both = ranges.try_emplace(form->timing, std::array{Range(UINT64_MAX, 0), Range(UINT64_MAX, 0)}).first->second;
     for (const size_t i : {0, 1}) {

@@ -131,7 +131,7 @@ bool Machine::survives(const Compiled& step, Outcome& outcome) {
   outcome.stop = tape_[step.fault] != 0 ? Stop::Fault : stop_for(step.event);
   outcome.code = tape_[step.code];
   const isa::Form& form = *step.placed->instruction.form;
-  const std::string& mnemonic = (form.unpredicated == nullptr ? form : *form.unpredicated).mnemonic;
+  const std::string& mnemonic = form.always().mnemonic;
   if (outcome.stop == Stop::System && system && mnemonic == model_.target().system.mnemonic && system(outcome)) {
     outcome.stop = Stop::Returned;
     outcome.code = 0;

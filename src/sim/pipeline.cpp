@@ -30,7 +30,7 @@ Usage Model::usage(const isa::Instruction& instruction) const {
   };
   Usage result;
   // An instruction does not wait for a result's old value just because it would keep that if its predicate failed.
-  for (const isa::Port& port : (form.unpredicated == nullptr ? form : *form.unpredicated).meaning().ports) {
+  for (const isa::Port& port : form.always().meaning().ports) {
     const Reg reg = instruction.register_at(port);
     if (isa.registers[reg].is_wired || isa.flags[reg] || !instruction.uses(port)) continue;
     if (port.after)
