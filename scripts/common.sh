@@ -25,6 +25,7 @@ install_packages() {
 install_to_run() {
   install_packages g++ cmake ninja-build pkgconf libabsl-dev libcli11-dev libdw-dev libfmt-dev libgmp-dev libhwy-dev \
     libelf-dev libmpfr-dev libtbb-dev libtomlplusplus-dev libz3-dev nlohmann-json3-dev catch2 libbenchmark-dev \
+    libsqlite3-dev libxxhash-dev \
     gcc-mipsel-linux-gnu gcc-riscv64-unknown-elf gcc-arm-none-eabi gcc-xtensa-lx106 clang-22 llvm-22
 }
 
