@@ -104,6 +104,8 @@ class Grammar {
     CLI::App& opt = command(app, "opt", "Improve the functions of C, assembly and ELF files", Verb::Opt);
     opt.add_option("INPUT", arguments_.inputs)->required();
     add_outputs(opt);
+    opt.add_option("--profile", arguments_.profile, "Weigh code by how often it ran, as 'whittle run' has recorded it")
+        ->type_name("FILE");
     add_shared(opt);
   }
 
@@ -136,6 +138,7 @@ class Grammar {
     run.add_option("INPUT", arguments_.inputs)->required();
     list(run, "--args", arguments_.values, "The arguments: words, or floats such as 1.5 and 1.5f", "N");
     run.add_flag("--trace", arguments_.trace, "Show each instruction, with its stalls and their causes");
+    run.add_option("--profile", arguments_.profile, "Write here how often each instruction ran")->type_name("FILE");
     add_shared(run);
   }
 

@@ -23,6 +23,7 @@ struct Arguments {
 
   std::string output;
   std::string json;
+  std::string profile;
   std::string goal = "speed";
   std::string memory = "strict";
   Words live_out;
