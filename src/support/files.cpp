@@ -1,5 +1,6 @@
 #include "support/files.hpp"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,8 +9,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <set>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace whittle {
 namespace fs = std::filesystem;
@@ -30,12 +33,46 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(path, ignored);
 }
 
+thread_local std::vector<fs::path>* files_read = nullptr;
+
+/// Adds the files below `folder / start` that the parts of a pattern, from `part` to `end`, match.
+void add_matches(const fs::path& folder, const fs::path& start, fs::path::iterator part, const fs::path::iterator& end,
+                 std::set<fs::path>& found) {
+  std::error_code ignored;
+  if (part == end) {
+    if (fs::is_regular_file(folder / start, ignored)) found.insert(start);
+    return;
+  }
+  const auto rest = std::next(part);
+  const bool is_deep = *part == "**";
+  if (!is_deep && fs::exists(folder / start / *part, ignored))
+    return add_matches(folder, start / *part, rest, end, found);
+  if (is_deep) add_matches(folder, start, rest, end, found);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / start, ignored)) {
+    const fs::path name = entry.path().filename();
+    if (fnmatch(part->c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
+    const bool descends = is_deep && entry.is_directory(ignored) && !entry.is_symlink(ignored);
+    if (descends || !is_deep || rest == end) add_matches(folder, start / name, descends ? part : rest, end, found);
+  }
+}
+
 }  // namespace
+
+ReadLog::ReadLog() : outer_(std::exchange(files_read, &files)) {}
+ReadLog::~ReadLog() { files_read = outer_; }
+
+std::vector<fs::path> matching_files(const fs::path& folder, const std::string& pattern) {
+  const fs::path parts = pattern;
+  std::set<fs::path> found;
+  add_matches(folder, {}, parts.begin(), parts.end(), found);
+  return {found.begin(), found.end()};
+}
 
 std::string read_bytes(const fs::path& path) {
   constexpr size_t kLimit = size_t{64} << 20;
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) fail_on(path, "read", errno);
+  if (files_read != nullptr && !contains(*files_read, path)) files_read->push_back(path);
   std::string text;
   std::array<char, 1 << 16> buffer{};
   std::error_code unknown;

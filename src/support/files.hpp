@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace whittle {
 
@@ -10,6 +11,24 @@ namespace whittle {
 std::string read_bytes(const std::filesystem::path& path);
 /// Likewise, for one that holds no NUL byte.
 std::string read_text(const std::filesystem::path& path);
+
+/// While one of these lives, it notes each file that its thread reads with the functions above.
+class ReadLog {
+ public:
+  ReadLog();
+  ~ReadLog();
+  ReadLog(const ReadLog&) = delete;
+  ReadLog& operator=(const ReadLog&) = delete;
+
+  std::vector<std::filesystem::path> files;  ///< Each once, in the order of reading.
+
+ private:
+  std::vector<std::filesystem::path>* outer_;
+};
+
+/// The files that a shell pattern matches, sorted, and spelled from `folder` as the pattern is. `**` stands for any
+/// depth of folders.
+std::vector<std::filesystem::path> matching_files(const std::filesystem::path& folder, const std::string& pattern);
 
 /// Fails now if `write_atomically(path, ...)` is bound to fail later.
 void check_writable(const std::filesystem::path& path);

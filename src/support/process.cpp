@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,9 +14,11 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <system_error>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace whittle {
 namespace {
@@ -25,16 +28,26 @@ int checked(int result) {
   return result;
 }
 
-/// Starts `command` with `streams` as its standard input, output and error.
-pid_t spawn(const Command& command, const std::array<int, 3>& streams) {
+std::atomic<size_t> worker_deaths{0};
+
+/// Starts `command` with `streams` as its standard input, output and error. If it is given a folder to run in, it also
+/// leads a new process group.
+pid_t spawn(const Command& command, const std::array<int, 3>& streams, const char* folder = nullptr) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int stream = 0; stream < 3; ++stream) posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (folder != nullptr) {
+    posix_spawn_file_actions_addchdir_np(&actions, folder);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  }
   pid_t process = 0;
-  const int error = posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = posix_spawnp(&process, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail("cannot run '{}': {}", command[0], std::strerror(error));
   return process;
@@ -47,7 +60,9 @@ int wait_for(pid_t process) {
 }
 
 std::string contents_of(int file) {
-  std::string text(static_cast<size_t>(lseek(file, 0, SEEK_END)), '\0');
+  struct stat about{};
+  checked(fstat(file, &about));
+  std::string text(static_cast<size_t>(about.st_size), '\0');
   checked(static_cast<int>(pread(file, text.data(), text.size(), 0)));
   return text;
 }
@@ -63,6 +78,75 @@ Finished run_program(const Command& command) {
   const int status = wait_for(spawn(command, streams));
   return {.status = status, .output = contents_of(streams[1]), .errors = contents_of(streams[2])};
 }
+
+Command split_words(std::string_view line) {
+  Command words;
+  bool is_open = false;
+  char quote = 0;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (quote == 0 && is_space(c)) {
+      is_open = false;
+      continue;
+    }
+    if (!std::exchange(is_open, true)) words.emplace_back();
+    const bool escapes = c == '\\' && i + 1 < line.size() &&
+                         (quote == 0 || (quote == '"' && contains(std::string_view("\"\\$`"), line[i + 1])));
+    if (escapes) {
+      words.back() += line[++i];
+    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    } else {
+      words.back() += c;
+    }
+  }
+  if (quote != 0) fail("a quote is not closed in: {}", line);
+  return words;
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  const auto runs = [](const std::string& file) {
+    return access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file);
+  };
+  if (contains(name, '/')) return runs(name) ? std::optional(name) : std::nullopt;
+  const char* const folders = std::getenv("PATH");
+  for (const std::filesystem::path folder : split(folders == nullptr ? "" : folders, ":")) {
+    if (runs(folder / name)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+Isolated::Isolated(const Command& command, const std::string& folder)
+    : output_(checked(memfd_create("output", MFD_CLOEXEC))), errors_(checked(memfd_create("errors", MFD_CLOEXEC))) {
+  absl::Cleanup close_ours = [&] {
+    for (const int file : {lifeline_, output_, errors_}) close(file);
+  };
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC));
+  lifeline_ = ends[1];
+  const absl::Cleanup close_theirs = [&] { close(ends[0]); };
+  process_ = spawn(command, {ends[0], output_, errors_}, folder.c_str());
+  std::move(close_ours).Cancel();
+}
+
+Isolated::~Isolated() {
+  kill(-process_, SIGKILL);
+  wait_for(process_);
+  for (const int file : {lifeline_, output_, errors_}) close(file);
+}
+
+std::optional<int> Isolated::status() const {
+  // It is not reaped yet, so that no other group can get its number.
+  siginfo_t end{};
+  checked(waitid(P_PID, static_cast<id_t>(process_), &end, WEXITED | WNOHANG | WNOWAIT));
+  if (end.si_pid == 0) return std::nullopt;
+  return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+}
+
+std::string Isolated::output() const { return contents_of(output_); }
+std::string Isolated::errors() const { return contents_of(errors_); }
+
+size_t Worker::deaths() { return worker_deaths; }
 
 Worker::Worker(const Command& command) {
   std::array<int, 2> ends{};
@@ -92,7 +176,10 @@ std::optional<std::string> Worker::ask(std::string_view line, const Deadline& de
     if (poll(&watched, 1, kPollMilliseconds) <= 0) continue;
     const ssize_t moved = unsent.empty() ? recv(socket_, buffer.data(), buffer.size(), 0)
                                          : send(socket_, unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (moved <= 0) return std::nullopt;
+    if (moved <= 0) {
+      ++worker_deaths;
+      return std::nullopt;
+    }
     if (unsent.empty()) {
       answer.append(buffer.data(), static_cast<size_t>(moved));
     } else {
