@@ -117,6 +117,14 @@ void Job::read_binary(const code::elf::File& file, std::vector<const code::elf::
   }
 }
 
+void Job::check_output(const std::string& path) const {
+  check_writable(path);
+  for (const std::string& input : arguments.inputs) {
+    if (std::error_code ignored; std::filesystem::equivalent(input, path, ignored))
+      fail("{}: the output would overwrite this input", input);
+  }
+}
+
 uint64_t Job::work(uint64_t default_effort) const {
   constexpr uint64_t kWorkPerEffort = 1'000'000;
   if (!arguments.effort && (arguments.seconds || default_effort == 0)) return UINT64_MAX;

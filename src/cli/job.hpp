@@ -15,6 +15,8 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
+  /// Fails if a file cannot be written, or is one of the inputs.
+  void check_output(const std::string& path) const;
   /// The work that `--effort` allows; with neither that nor `--time`, `default_effort`'s.
   uint64_t work(uint64_t default_effort) const;
   verify::MemoryRule memory() const;

@@ -7,7 +7,9 @@
 
 #include "cli/job.hpp"
 #include "report/answers.hpp"
+#include "sim/profiler.hpp"
 #include "sim/services.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -63,6 +65,20 @@ code::Image link(const Job& job, const toolchain::Input& first) {
   return code::link(modules);
 }
 
+/// The pointers to the functions of all inputs.
+std::multimap<Bits, std::string> entries_of(const Job& job, const code::Image& image) {
+  std::multimap<Bits, std::string> entries;
+  std::set<std::string> names = image.veneers;
+  for (const toolchain::Input& input : job.inputs) {
+    if (input.program) return input.entries;
+    for (const code::Function& function : input.module->functions) names.insert(function.name);
+  }
+  for (const std::string& name : names) {
+    if (image.symbols.contains(name)) entries.emplace(image.symbols.at(name), name);
+  }
+  return entries;
+}
+
 struct Float {
   Bits bits = 0;
   unsigned width = 0;
@@ -115,6 +131,8 @@ void narrow(std::vector<Bits>& words, const code::Contract& contract) {
 }  // namespace
 
 ExitStatus simulate(const Job& job, const Console& console) {
+  const std::string& profile = job.arguments.profile;
+  if (!profile.empty()) job.check_output(profile);
   const auto [input, symbol] = choose_start(job);
   const code::Function* const function = input->module->find(symbol);
   if (function != nullptr && !input->program && !function->unreadable.empty()) throw InputError(function->unreadable);
@@ -135,9 +153,11 @@ ExitStatus simulate(const Job& job, const Console& console) {
   sim::Services services(job.target, image, machine, {.in = std::cin, .out = console.out, .errors = console.errors});
   sim::VeneerTally veneers(*job.target.isa, image);
   if (job.arguments.trace) console.out << report::trace_heading();
-  if (job.arguments.trace || !veneers.veneers().empty()) {
+  sim::Profiler profiler;
+  if (job.arguments.trace || !profile.empty() || !veneers.veneers().empty()) {
     machine.observer = [&](const sim::Passage& passage) {
       veneers.count(passage);
+      if (!profile.empty()) profiler.count(passage);
       if (!job.arguments.trace) return;
       services.end_line();
       console.out << report::trace_line(model, passage);
@@ -149,6 +169,7 @@ ExitStatus simulate(const Job& job, const Console& console) {
   services.end_line();
   console.out << report::outcome_text(model, machine, image, outcome, results) << report::veneers_text(veneers);
   if (outcome.stop == sim::Stop::Limit) console.out << "For a longer run, give --time SECONDS or a larger --effort.\n";
+  if (!profile.empty()) write_atomically(profile, profiler.profile(job.target, image, entries_of(job, image)).text());
   return kDone;
 }
 

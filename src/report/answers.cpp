@@ -96,6 +96,8 @@ std::string outcome_text(const sim::Model& model, const sim::Machine& machine, c
                       model.target().core.name);
   if (outcome.stop == sim::Stop::Returned && outcome.result_wait > 0)
     text += fmt::format("; {} if the result is used at once", outcome.cycles + outcome.result_wait);
+  if (outcome.slot_cycles > 0)
+    text += fmt::format("\n{} of those cycles are spent in empty or annulled delay slots", outcome.slot_cycles);
   return text + '\n';
 }
 

@@ -101,6 +101,7 @@ Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& plac
   step.rotation = slot(effect.rotation ? effect.rotation : never);
   step.skips_slot = own_slot(effect.skips_slot);
   step.has_slot = effect.has_slot;
+  step.does_nothing = effect.writes.empty() && effect.accesses.empty() && effect.event == isa::Event::None;
   step.is_branch = model_.target().core.remembers_loop && !effect.jumps.is_const();
   const isa::FormTiming& timing = model_.timing(*instruction.form);
   step.figures = {slot(instantiate(instruction, timing.issue)), slot(instantiate(instruction, timing.latency)),
@@ -124,7 +125,8 @@ void Machine::observe(const Compiled& step, const Pipeline::Stall& stall, int is
             .start = pipeline_.now() - issue,
             .stall = stall,
             .wait_states = step.usage.wait_states,
-            .issue = issue});
+            .issue = issue,
+            .is_taken = tape_[step.jumps] != 0});
 }
 
 bool Machine::survives(const Compiled& step, Outcome& outcome) {
@@ -200,7 +202,13 @@ bool Machine::run_slot(Compiled& jump, Outcome& outcome) {
   if (jump.next == nullptr) jump.next = fetch(jump.end);
   if (jump.next == nullptr) fail_at(jump.placed->where, "the jump lacks its delay slot");
   const Compiled& slot = *jump.next;
-  if (tape_[jump.skips_slot] == 0) return execute(slot, outcome);
+  if (tape_[jump.skips_slot] == 0) {
+    const int64_t start = pipeline_.now();
+    const bool goes_on = execute(slot, outcome);
+    if (slot.does_nothing) outcome.slot_cycles += pipeline_.now() - start;
+    return goes_on;
+  }
+  outcome.slot_cycles += model_.annulled();
   if (observer) {
     observer({.placed = slot.placed,
               .address = slot.pointer & ~state_mask_,

@@ -24,6 +24,7 @@ struct Passage {
   int wait_states = 0;
   int issue = 0;
   bool is_annulled = false;
+  bool is_taken = false;  ///< Whether it jumps.
 };
 
 enum class Stop : uint8_t {
@@ -47,7 +48,8 @@ struct Outcome {
   Bits code = 0;     ///< Of a trap or system call; or the exit status.
   uint64_t instructions = 0;
   int64_t cycles = 0;
-  int result_wait = 0;  ///< The stall of a caller whose first instruction reads a result register.
+  int64_t slot_cycles = 0;  ///< Those spent in delay slots that are empty or annulled.
+  int result_wait = 0;      ///< The stall of a caller whose first instruction reads a result register.
 };
 
 /// Runs a program from its spec, and counts its cycles by the core's model.
@@ -105,6 +107,7 @@ class Machine {
     Slot rotation = 0;
     std::array<Slot, 3> figures{};
     bool has_slot = false;
+    bool does_nothing = false;
     bool is_branch = false;
     bool rotates = false;
     isa::Event event = isa::Event::None;

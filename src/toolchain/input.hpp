@@ -17,7 +17,8 @@ struct Input {
   Kind kind = Kind::Source;
   size_t position = 0;  ///< Of its file on the command line.
   std::unique_ptr<code::Module> module;
-  std::optional<code::Image> program{};  ///< If it is a linked program that is to be run.
+  std::optional<code::Image> program{};              ///< If it is a linked program that is to be run.
+  std::multimap<term::Bits, std::string> entries{};  ///< The pointers to the functions of that program.
   code::Knowledge knowledge{};
   std::string baseline{};     ///< The compiler and flags that made the assembly, if it came from C.
   bool has_volatile = false;  ///< Whether the C source or debug information says that something is volatile.

@@ -58,6 +58,11 @@ Input read_program(const Object& object, const isa::Target& target, std::span<co
                                        .module = code::read_module(target, object.name, "")}
                                : read_object(object, target, wanted);
   input.program = std::move(image);
+  for (const Symbol& symbol : object.symbols) {
+    const bool is_entry = symbol.kind == Symbol::Kind::Function || symbol.binding != Symbol::Binding::Local;
+    if (is_entry && symbol.home == Symbol::Home::Section && !symbol.name.empty())
+      input.entries.emplace(symbol.value, symbol.name);
+  }
   return input;
 }
 

@@ -80,7 +80,8 @@ TEST_CASE("run traces each stall with its cause") {
         "      8  00010014  nop                           annulled\n"
         "      9  00010018  jr $ra\n"
         "     10  0001001c  move $v1, $zero\n"
-        "v0 = 42 (0x2a)\nv1 = 0 (0x0)\n7 instructions, 11 cycles as modelled for m4k\n");
+        "v0 = 42 (0x2a)\nv1 = 0 (0x0)\n7 instructions, 11 cycles as modelled for m4k\n"
+        "1 of those cycles are spent in empty or annulled delay slots\n");
 }
 
 TEST_CASE("run links its inputs, passes arguments on the stack, and stops") {

@@ -1,0 +1,33 @@
+# shellcheck shell=bash disable=SC2034
+# How the scripts that run whole programs build them for each of the five main targets.
+
+main_targets=(pic32 rv32imac arm9 arm9-thumb esp8266)
+
+# use_target NAME sets: tools, the prefix of its binutils; cc; link, which links a bare program; and qemu.
+use_target() {
+  local flags=() link_flags=()
+  case $1 in
+    pic32)
+      tools=mipsel-linux-gnu- qemu=(qemu-mipsel -cpu 4KEm)
+      flags=(-march=m4k -msoft-float -mno-abicalls -fno-pic -G0) link_flags=(-no-pie '-Wl,--no-warn-mismatch')
+      ;;
+    rv32imac) tools=riscv64-unknown-elf- qemu=(qemu-riscv32 -cpu rv32) flags=(-march=rv32imac -mabi=ilp32) ;;
+    arm9 | arm9-thumb)
+      tools=arm-none-eabi- qemu=(qemu-arm -cpu arm946) flags=(-mcpu=arm946e-s -marm) link_flags=('-Wl,--use-blx')
+      [[ $1 == arm9 ]] || flags[1]=-mthumb
+      ;;
+    esp8266) tools=xtensa-lx106-elf- qemu=(qemu-xtensa -cpu lx106) ;;
+    *)
+      echo "unknown target '$1'; there are: ${main_targets[*]}" >&2
+      exit 2
+      ;;
+  esac
+  cc=("${tools}gcc" "${flags[@]}" -ffreestanding)
+  link=("${cc[@]}" "${link_flags[@]}" -nostdlib -static '-Wl,-e,_start,--build-id=none,--no-warn-rwx-segments')
+}
+
+# in_parallel COMMAND...: runs it in the background once fewer than $jobs others are running.
+in_parallel() {
+  while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
+  "$@" &
+}
