@@ -2,6 +2,7 @@
 # How the scripts that run whole programs build them for each of the five main targets.
 
 main_targets=(pic32 rv32imac arm9 arm9-thumb esp8266)
+at_once=$(nproc)
 
 # use_target NAME sets: tools, the prefix of its binutils; cc; link, which links a bare program; and qemu.
 use_target() {
@@ -26,8 +27,8 @@ use_target() {
   link=("${cc[@]}" "${link_flags[@]}" -nostdlib -static '-Wl,-e,_start,--build-id=none,--no-warn-rwx-segments')
 }
 
-# in_parallel COMMAND...: runs it in the background once fewer than $jobs others are running.
+# in_parallel COMMAND...: runs it in the background once fewer than $at_once others are running.
 in_parallel() {
-  while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
+  while (($(jobs -pr | wc -l) >= at_once)); do wait -n || true; done
   "$@" &
 }
