@@ -132,10 +132,12 @@ class Negotiation {
     Callee summary = function.is_weak ? stranger : Callee{};
     const RegSet restored = (saved_by(function, abi_) & kept_).set(abi_.stack_pointer);
     for (const Step& step : function.steps)
-      summary.clobbers |= step.effect->event == isa::Event::System ? isa::set_of(abi_.results) : step.effect->written;
+      summary.clobbers |= step.effect->event == isa::Event::System
+                              ? isa::set_of(abi_.results)
+                              : step.effect->written & ~(step.is_opaque() ? kept_ : RegSet());
     for (const size_t index : flow.order()) {
       const Node& node = flow[index];
-      if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit)
+      if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit || node.may_leave)
         summary.clobbers |= base_.callee(node).clobbers;
       if (runs_off(body, index)) summary.clobbers |= stranger.clobbers;
     }
@@ -152,7 +154,8 @@ class Negotiation {
   /// What no compiler can have kept across a call to a function. Its summary may list more, for want of understanding.
   RegSet surely_spoiled(const Body& body) const {
     RegSet spoiled = abi_.call_clobbers;
-    for (const Step& step : body.function->steps) spoiled |= step.effect->written;
+    for (const Step& step : body.function->steps)
+      spoiled |= step.instruction.form->is_invented ? RegSet() : step.effect->written;
     if (!body.flow) return spoiled;
     for (const size_t index : body.flow->order()) {
       const Node& node = (*body.flow)[index];
@@ -244,7 +247,8 @@ class Negotiation {
       for (const size_t statement : body.function->statements) understood[statement] = body.flow.has_value();
     }
     const auto is_strange = [&](size_t use) {
-      return !understood[use] && module_.source.statements[use].kind == Statement::Kind::Instruction;
+      return (!understood[use] || !module_.lines[use].unreadable.empty()) &&
+             module_.source.statements[use].kind == Statement::Kind::Instruction;
     };
     for (const std::string& label : named_by(is_strange)) oblige(label, everything_);
     for (const std::string& label : addressed()) oblige(label, everything_ & ~spoiled_.at(owners_.at(label)));
@@ -282,6 +286,7 @@ Callee Contract::callee(const Node& node) const {
 }
 
 RegSet Contract::changed_in(const Loop& loop, const Function& function, const Flow& flow) const {
+  if (loop.has_side_entry) return function.isa->writable();
   RegSet changed = function.isa->hazards;
   for (const size_t index : loop.body) {
     for (const Step& step : std::span(function.steps).subspan(index, flow[index].size)) {

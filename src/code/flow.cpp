@@ -4,6 +4,7 @@
 #include <map>
 
 #include "code/source.hpp"
+#include "code/trail.hpp"
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
 
@@ -23,57 +24,38 @@ std::optional<size_t> step_at(const Function& function, const Term& address) {
   return step;
 }
 
-/// What is known of the return address and of pointers into the frame, along one path.
-class Trail {
- public:
-  Trail(const isa::Isa& isa, const isa::Abi& abi)
-      : isa_(&isa),
-        stack_(isa.registers[abi.stack_pointer].value & term::constant(-Bits{abi.stack_alignment}, isa.word)),
-        link_(isa.registers[abi.link].value),
-        registers_{{abi.stack_pointer, stack_}, {abi.link, link_}} {}
+/// Whether the libraries of C and C++ keep a name for a function that never returns. A program that does without them
+/// may give a name such as `exit` to one that does.
+bool never_returns(const std::string& callee, const isa::Dialect& dialect) {
+  static const std::set<std::string> names{
+      "__assert_func",  "__assert_fail",    "__stack_chk_fail",      "__cxa_throw",    "__cxa_rethrow",
+      "__cxa_bad_cast", "__cxa_bad_typeid", "__cxa_call_unexpected", "_Unwind_Resume", "_ZSt9terminatev",
+      "_Exit"};
+  return names.contains(callee) || (callee.starts_with("_ZSt") && callee.find("__throw_") != std::string::npos) ||
+         (dialect.final_callees && matches(callee, *dialect.final_callees));
+}
 
-  /// Follows a step, and gives its target, if it has one.
-  Term follow(const Step& step) {
-    const isa::Effect effect = effect_of(step.unconditional());
-    term::Substitution now;
-    for (const Reg reg : isa::members(effect.reads)) {
-      const Term& own = isa_->registers[reg].value;
-      now.set(own, registers_.contains(reg) ? registers_.at(reg) : term::variable("@lost", own.width()));
-    }
-    for (const isa::Access& access : effect.accesses) {
-      const Term offset = now(access.address) - stack_;
-      if (!offset.is_const()) continue;
-      if (!access.is_store && access.value.width() == link_.width() && link_slots_.contains(offset.value()))
-        now.set(access.value, link_);
-      if (access.is_store) link_slots_.erase(offset.value());
-      if (access.is_store && !step.effect->predicate && now(access.value) == link_) link_slots_.insert(offset.value());
-    }
-    // Where a predicate fails, a jump leaves all as it was; and anything else may or may not have run.
-    const bool is_certain = !step.effect->predicate;
-    for (const auto& [reg, value] : effect.writes) {
-      if (!is_certain && step.effect->target && !step.link()) break;
-      const Term next = now(value);
-      registers_.erase(reg);
-      if (is_certain &&
-          (next == link_ || next.is_const() || (next.width() == stack_.width() && (next - stack_).is_const())))
-        registers_[reg] = next;
-    }
-    return effect.target ? now(effect.target) : Term();
-  }
-
- private:
-  const isa::Isa* isa_;
-  Term stack_;
-  Term link_;
-  std::map<Reg, Term> registers_;
-  std::set<Bits> link_slots_;
-};
+/// The register that the step before has set to the address after this one, for a call that is made by hand.
+std::optional<Reg> link_before(const Function& function, size_t index) {
+  if (index == 0 || !function.steps[index].is_glued) return std::nullopt;
+  return hand_made_link(function.steps[index - 1], function.steps[index]);
+}
 
 /// How far a call that links through this register moves the window, if the ABI has such calls.
 std::optional<int> window_for(Reg link, const isa::Isa& isa, const isa::Abi& abi) {
   if (isa.window == nullptr || !isa.window->members[link]) return link == abi.link ? std::optional(0) : std::nullopt;
   const auto& by_code = isa.window->by_code;
   return static_cast<int>(std::ranges::find(by_code, link) - std::ranges::find(by_code, abi.link));
+}
+
+void follow_call(const Function& function, const Step& step, Node& node) {
+  const Entries& entries = *function.entries;
+  node.transfer = Transfer::Call;
+  if (const auto landing = entries.landings.find(step.statement); landing != entries.landings.end())
+    node.landing = step_of(function, landing->second);
+  if (step.effect->jumps.is_ones() && ((step.is_pinned && entries.dead_ends.contains(step.statement)) ||
+                                       never_returns(node.callee, function.isa->dialect)))
+    node.next.reset();
 }
 
 Node node_at(const Function& function, size_t index, const isa::Target& target) {
@@ -93,13 +75,17 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
 
   const std::optional<size_t> inside = step_at(function, effect.target);
   node.callee = isa::symbol_name(effect.target).value_or("");
-  if (const std::optional<Reg> link = step.link()) {
+  const std::optional<Reg> link = step.link() ? step.link() : link_before(function, index);
+  // A call to a label within the function may be a jump that reaches further than others do.
+  const bool is_far_jump = inside && link == target.abi.link && effect.jumps.is_ones() && !node.callee.empty() &&
+                           is_local_label(node.callee) && inside != 0;
+  if (link && !is_far_jump) {
     const std::optional<int> window = window_for(*link, *function.isa, target.abi);
     if (!window) throw refuse("links through a register that the ABI does not use for calls");
     node.window = *window;
     if (inside.value_or(0) != 0) throw refuse("calls into its own function");
     if (effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])) throw refuse("calls past a label");
-    node.transfer = Transfer::Call;
+    follow_call(function, step, node);
     return node;
   }
   if (effect.jumps.is_ones()) node.next.reset();
@@ -129,50 +115,76 @@ bool Node::names_function() const { return !callee.empty() && !is_local_label(ca
 std::vector<size_t> Node::successors() const {
   std::vector<size_t> list;
   if (target) list.push_back(*target);
+  for (const Case& one : cases) list.push_back(one.step);
+  if (landing) list.push_back(*landing);
   if (next) list.push_back(*next);
   return list;
 }
 
-Flow::Flow(const Function& function, const isa::Target& target) : nodes_(function.steps.size()) {
-  if (!function.unreadable.empty()) throw Unsupported(function.unreadable);
+Flow::Flow(const Function& function, const isa::Target& target) {
   if (!function.obstacle.empty()) throw Unsupported(function.obstacle);
-  enum class Mark : uint8_t { New, Open, Done };
-  std::vector<Mark> marks(nodes_.size(), Mark::New);
-  marks.push_back(Mark::Done);  // Off the end.
-  std::vector<size_t> stack(nodes_.empty() ? 0 : 1, 0);
-  while (!stack.empty()) {
-    const size_t index = stack.back();
-    if (std::exchange(marks[index], Mark::Open) == Mark::New) nodes_[index] = node_at(function, index, target);
-    const std::vector<size_t> successors = nodes_[index].successors();
-    if (const auto next = std::ranges::find(successors, Mark::New, [&](size_t i) { return marks[i]; });
-        next != successors.end()) {
-      stack.push_back(*next);
-      continue;
-    }
-    for (const size_t successor : successors) {
-      if (marks[successor] == Mark::Open) back_edges_.emplace(index, successor);
-    }
-    marks[index] = Mark::Done;
-    order_.push_back(index);
-    stack.pop_back();
-  }
-  std::ranges::reverse(order_);
-  find_returns(function, target.abi);
+  nodes_ = explore(function, target.abi, [&](size_t index) { return node_at(function, index, target); });
+  find_order();
+  check_far_jumps(function, target.abi.link);
 }
 
-/// The return address may come back from the stack in another register, or in none. It is kept in one place on all
-/// paths, so one path to each node is followed.
-void Flow::find_returns(const Function& function, const isa::Abi& abi) {
-  const auto is_doubtful = [](const Node& node) { return node.transfer == Transfer::Exit && node.callee.empty(); };
-  if (std::ranges::none_of(nodes_, is_doubtful)) return;
-  std::map<size_t, Trail> trails{{0, Trail(*function.isa, abi)}};
+void Flow::find_order() {
+  enum class Mark : uint8_t { New, Open, Done };
+  struct Visit {
+    size_t node;
+    std::vector<size_t> successors;
+    size_t tried = 0;
+  };
+  std::vector<Mark> marks(nodes_.size(), Mark::New);
+  marks.push_back(Mark::Done);  // Off the end.
+  spans_.resize(nodes_.size());
+  std::vector<Visit> stack;
+  size_t met = 0;
+  const auto open = [&](size_t node) {
+    marks[node] = Mark::Open;
+    spans_[node].first = met++;
+    stack.push_back({.node = node, .successors = nodes_[node].successors()});
+  };
+  if (!nodes_.empty()) open(0);
+  while (!stack.empty()) {
+    Visit& visit = stack.back();
+    if (visit.tried == visit.successors.size()) {
+      marks[visit.node] = Mark::Done;
+      spans_[visit.node].second = met;
+      order_.push_back(visit.node);
+      stack.pop_back();
+    } else if (const size_t next = visit.successors[visit.tried++]; marks[next] == Mark::Open) {
+      back_edges_.emplace(visit.node, next);
+    } else if (marks[next] == Mark::New) {
+      open(next);
+    }
+  }
+  std::ranges::reverse(order_);
+}
+
+/// A call within the function is a mere jump only if nothing uses the address that it leaves.
+void Flow::check_far_jumps(const Function& function, Reg link) const {
+  std::vector<size_t> pending;
   for (const size_t index : order_) {
-    Node& node = nodes_[index];
-    Trail trail = trails.at(index);
-    const Term target = trail.follow(function.steps[index]);
-    if (node.size == 2) trail.follow(function.steps[index + 1]);
-    if (is_doubtful(node) && is_made_from_link(target, abi, *function.isa)) node.transfer = Transfer::Return;
-    for (const size_t successor : node.successors()) trails.emplace(successor, trail);
+    if (const std::optional<size_t> target = nodes_[index].target; target && function.steps[index].link())
+      pending.push_back(*target);
+  }
+  std::vector<bool> is_seen(pending.empty() ? 0 : nodes_.size());
+  while (!pending.empty()) {
+    const size_t index = pending.back();
+    pending.pop_back();
+    if (index == nodes_.size() || is_seen[index]) continue;
+    is_seen[index] = true;
+    const Node& node = nodes_[index];
+    bool is_overwritten = false;
+    bool is_used = false;
+    for (const Step& step : std::span(function.steps).subspan(index, node.size)) {
+      is_used = is_used || (!is_overwritten && step.effect->reads[link]);
+      is_overwritten = is_overwritten || step.effect->written[link];
+    }
+    if (is_used || (!is_overwritten && (node.transfer == Transfer::Exit || node.may_leave)))
+      throw Unsupported("it calls into its own code");
+    if (!is_overwritten) std::ranges::copy(node.successors(), std::back_inserter(pending));
   }
 }
 
@@ -188,13 +200,15 @@ std::vector<Loop> Flow::loops() const {
     std::ranges::copy_if(predecessors[head], std::back_inserter(pending),
                          [&](size_t from) { return goes_back(from, head); });
     if (pending.empty()) continue;
-    std::set<size_t>& body = all.emplace_back(Loop{.head = head, .body = {head}}).body;
+    Loop& loop = all.emplace_back(Loop{.head = head, .body = {head}});
     while (!pending.empty()) {
       const size_t node = pending.back();
       pending.pop_back();
-      if (!body.insert(node).second) continue;
-      if (node == 0) throw Unsupported("it has a loop with more than one way in");
-      pending.insert(pending.end(), predecessors[node].begin(), predecessors[node].end());
+      if (spans_[node].first < spans_[head].first || spans_[node].first >= spans_[head].second) {
+        loop.has_side_entry = true;
+      } else if (loop.body.insert(node).second) {
+        pending.insert(pending.end(), predecessors[node].begin(), predecessors[node].end());
+      }
     }
   }
   return all;

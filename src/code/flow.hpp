@@ -11,9 +11,16 @@ namespace whittle::code {
 enum class Transfer : uint8_t {
   None,
   Branch,  ///< To a label of the function.
+  Table,   ///< To one of several labels of the function, by an address that it computes.
   Call,
   Return,
   Exit,  ///< Elsewhere: a tail call, or a jump through a register.
+};
+
+/// One of the places that a jump through a table may go to.
+struct Case {
+  std::string label;
+  size_t step = 0;
 };
 
 /// An instruction together with its delay slot, if it has one. Nodes are numbered by their first step.
@@ -21,10 +28,16 @@ struct Node {
   Transfer transfer = Transfer::None;
   size_t size = 1;               ///< Its steps.
   std::optional<size_t> target;  ///< For a branch.
-  /// Where control goes if it does not jump, or when a call returns. One past the last step is off the function's end.
+  /// Where control goes if it does not jump, or when a call returns, if it does. One past the last step is off the
+  /// function's end.
   std::optional<size_t> next;
   std::string callee;  ///< The symbol that a call or an exit names, if it names one.
   int window = 0;      ///< For a call, how many registers further up the callee's window starts.
+
+  std::vector<Case> cases;        ///< For a table, in the order of their labels.
+  std::string table;              ///< What tells tables with other entries apart.
+  bool may_leave = false;         ///< Whether a jump with cases might be an exit instead.
+  std::optional<size_t> landing;  ///< For a call, where an exception from it arrives.
 
   std::vector<size_t> successors() const;
   bool names_function() const;
@@ -36,7 +49,8 @@ bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa&
 /// A node that control can come back to, and the nodes on the ways back.
 struct Loop {
   size_t head = 0;
-  std::set<size_t> body;  ///< The head is among them.
+  std::set<size_t> body;        ///< The head is among them.
+  bool has_side_entry = false;  ///< Whether control can come into it past its head.
 };
 
 /// The control-flow graph of the steps that can be reached. Building one throws `Unsupported` for a function with an
@@ -50,17 +64,20 @@ class Flow {
   const std::vector<size_t>& order() const { return order_; }
   bool goes_back(size_t from, size_t to) const { return back_edges_.contains({from, to}); }
   bool has_loop() const { return !back_edges_.empty(); }
-  /// In the order of their heads, so outer ones first. Throws `Unsupported` if one can be entered past its head.
+  /// In the order of their heads, so outer ones first.
   std::vector<Loop> loops() const;
   /// The ranges of steps, first and one past the last, that are entered only at the top and jump only at the bottom.
   std::vector<std::pair<size_t, size_t>> blocks() const;
 
  private:
-  void find_returns(const Function& function, const isa::Abi& abi);
+  void find_order();
+  void check_far_jumps(const Function& function, isa::Reg link) const;
 
   std::vector<Node> nodes_;
   std::vector<size_t> order_;
   std::set<std::pair<size_t, size_t>> back_edges_;
+  /// For each node, how many the depth-first search had met when it came to it, and when it left it.
+  std::vector<std::pair<size_t, size_t>> spans_;
 };
 
 }  // namespace whittle::code

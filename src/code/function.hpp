@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "code/entries.hpp"
 #include "code/literals.hpp"
 #include "isa/target.hpp"
 
@@ -28,7 +29,15 @@ struct Step {
   std::shared_ptr<const isa::Effect> effect;
   size_t statement;  ///< The statement that it came from, or that it replaces.
 
-  unsigned bytes() const { return instruction.bytes(); }
+  bool is_pinned = false;          ///< Whether it must keep its text, and its order among such steps.
+  bool is_glued = false;           ///< Whether nothing may come between it and the step before.
+  std::optional<uint8_t> share{};  ///< If its statement only stands for it: the bytes that it accounts for.
+
+  unsigned bytes() const { return share ? *share : instruction.bytes(); }
+  /// Whether nothing is known of it, so that it may read and write the whole frame and all memory.
+  bool is_opaque() const { return instruction.form->is_invented && effect->event == isa::Event::Barrier; }
+  /// Whether it is the opaque step that stands for no instruction, on either side of inline assembly.
+  bool is_fence() const { return is_opaque() && instruction.bytes() == 0; }
   /// The machine instructions that it assembles to.
   unsigned length() const;
   /// The register in which it leaves a return address, if it is a call.
@@ -54,7 +63,7 @@ struct Function {
   std::vector<size_t> statements;        ///< All that lie in it, labels and directives included.
   std::set<size_t> replaced;             ///< The statements whose text no longer says what the steps are.
 
-  std::string unreadable;  ///< The first instruction that could not be read, as an error message.
+  std::string unreadable;  ///< The first instruction that is opaque since it could not be read, as an error message.
   std::string obstacle;    ///< Why the steps are not all there is to know about it.
   std::string protection;  ///< Why it must stay as it is.
   bool is_rigid = false;   ///< Whether it can only be replaced whole, as when it branches by a count of bytes.
@@ -63,7 +72,8 @@ struct Function {
   std::map<std::string, unsigned> new_labels;  ///< Those of its new code, with their numbers.
 
   std::shared_ptr<const Literals> literals;  ///< Those of its file.
-  std::set<std::string> own_literals;        ///< Those that nothing else names, and that go if it stops naming them.
+  std::shared_ptr<const Entries> entries = std::make_shared<Entries>();
+  std::set<std::string> own_literals;  ///< Those that nothing else names, and that go if it stops naming them.
 
   /// The function with `code` in place of steps `first` to `last - 1`. Nothing may jump to those after the first.
   Function with(size_t first, size_t last, Fragment code) const;

@@ -4,8 +4,11 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 
+#include <ranges>
+
 #include "code/layout.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::code {
 namespace {
@@ -17,6 +20,14 @@ unsigned float_size(const Statement& statement) {
   if (statement.kind != Statement::Kind::Directive) return 0;
   if (statement.name == ".float" || statement.name == ".single") return 4;
   return statement.name == ".double" ? 8 : 0;
+}
+
+bool needs_real_linker(const Step& step) {
+  return std::ranges::any_of(step.instruction.arguments, [](const isa::Argument& argument) {
+    return argument.symbolic && std::ranges::any_of(term::variables(argument.symbolic->value), [](const Term& symbol) {
+             return isa::is_unknown_relocation(isa::symbol_name(symbol).value_or(""));
+           });
+  });
 }
 
 /// Lays out the statements of one file.
@@ -35,7 +46,7 @@ class Assembler {
 
   void run() {
     for (index_ = 0; index_ < module_.lines.size(); ++index_) {
-      if (line().section.starts_with(".debug") || (is_draft_ && kind_of(line()) == Layout::Kind::Data)) continue;
+      if (line().is_debug || (is_draft_ && kind_of(line()) == Layout::Kind::Data)) continue;
       layout_.note(statement().where);
       layout_.enter(kind_of(line()), line().section);
       assemble();
@@ -71,6 +82,8 @@ class Assembler {
       directive(statement().name, statement().arguments());
     } else if (statement().kind == Statement::Kind::Assignment) {
       assign();
+    } else if (!is_draft_ && std::ranges::any_of(line().steps, needs_real_linker)) {
+      refuse(located(where(), fmt::format("cannot run '{}': the spec lacks its relocation", statement().text())));
     } else if (statement().kind == Statement::Kind::Instruction) {
       name_this_place();
       const auto brief = brief_jumps_.find(index_);
@@ -250,6 +263,19 @@ void add_literal(const std::string& label, const Literals::Literal& literal, Lay
   for (const Term& byte : literal.bytes) layout.add(byte, 1);
 }
 
+bool may_end_path(const Step& step) {
+  return step.effect->jumps.is_ones() || (step.effect->event == isa::Event::Trap && step.effect->raises.is_ones());
+}
+
+void add_table(const Table& table, Layout& layout) {
+  layout.align(table.alignment);
+  layout.define(table.label);
+  layout.add_hole("control runs into a table");
+  for (const Table::Datum& datum : table.data) {
+    if (datum.value) layout.add(datum.value, datum.bytes);
+  }
+}
+
 /// The literals that stand among a function's code or that it loads, by the statement of each.
 std::map<size_t, std::string> literals_of(const Function& function) {
   std::map<size_t, std::string> labels;
@@ -260,7 +286,9 @@ std::map<size_t, std::string> literals_of(const Function& function) {
     const bool is_in_the_way = function.literals->pooled.contains(statement) &&
                                !function.own_literals.contains(label) &&
                                std::ranges::binary_search(function.statements, statement);
-    if (is_in_the_way || named.contains(label)) labels[statement] = label;
+    if ((is_in_the_way || named.contains(label)) &&
+        !contains(function.entries->tables | std::views::transform(&Table::label), label))
+      labels[statement] = label;
   }
   return labels;
 }
@@ -307,15 +335,35 @@ Image link(const Function& function) {
     return is_apart;
   });
 
+  std::map<size_t, const Table*> tables;  // Those among the code, by the statement of the step before.
+  for (const Table& table : function.entries->tables) {
+    if (table.is_among_code) {
+      tables[table.follows] = &table;
+    } else if (!table.data.empty()) {
+      add_table(table, layout);
+    }
+  }
+
   std::multimap<size_t, std::string> labels;
   for (const auto& [label, step] : function.labels) labels.emplace(step, label);
+  for (size_t i = 0; i < function.steps.size(); ++i) {
+    const Term& place = function.steps[i].instruction.place;
+    if (const auto label = place ? isa::symbol_name(place) : std::nullopt) labels.emplace(i, *label);
+  }
   layout.enter(Layout::Kind::Code, "");
   for (size_t i = 0; i <= function.steps.size(); ++i) {
     const bool is_end = i == function.steps.size();
-    const bool may_have_pool = i == 0 || is_end || function.steps[i - 1].never_passes();
+    const bool may_have_pool = i == 0 || is_end || may_end_path(function.steps[i - 1]);
+    const auto table =
+        i > 0 && function.steps[i - 1].is_pinned ? tables.find(function.steps[i - 1].statement) : tables.end();
+    if (table != tables.end()) add_table(*table->second, layout);
     while (may_have_pool && !literals.empty() && (is_end || literals.begin()->first < function.steps[i].statement))
       add(literals.extract(literals.begin()).mapped());
     if (!is_end) layout.align(std::bit_floor(isa.granule));
+    // An instruction that finds a table by distance may count on its alignment.
+    if (!is_end && function.steps[i].instruction.place && !function.steps[i].is_glued &&
+        !isa::symbol_name(function.steps[i].instruction.place))
+      layout.align(isa.word / 8, &isa);
     for (auto [label, end] = labels.equal_range(i); label != end; ++label)
       layout.define(label->second, Binding::Local, label->second == function.name ? &isa : nullptr);
     if (!is_end) layout.add(function.steps[i].instruction);

@@ -77,11 +77,17 @@ const Layout::Place* Layout::find(size_t file, const std::string& name) const {
 }
 
 void Layout::add(const isa::Instruction& instruction) {
+  if (instruction.form->is_invented) {
+    if (instruction.bytes() > 0 || instruction.form->meaning().actions.target)
+      add_hole(located(origin_.where, fmt::format("cannot run '{}'", isa::print(instruction))));
+    return fill(instruction.bytes(), 0);
+  }
   code_.push_back({.section = section_,
                    .offset = here().offset,
                    .origin = origin_,
                    .written = instruction,
                    .instruction = instruction});
+  code_.back().instruction.place = {};
   if (instruction.form->is(isa::spec::Entry::Kind::Pooled)) {
     add_pooled(instruction);
   } else {

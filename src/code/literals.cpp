@@ -54,46 +54,80 @@ class Collector {
     } else if (statement.is_one_of(isa_.dialect.literal)) {
       read_named(index);
     } else if (const auto label = module_.symbols.label_at(index)) {
+      if (is_second_name(*label)) return;
       run_.emplace_back(
           *label, Literal{.bytes = {}, .alignment = alignment_, .statements = {index}, .is_removable = !is_open_});
       is_open_ = true;
     } else if (const unsigned size = datum_size(statement, isa_.dialect); size != 0) {
-      is_open_ = is_open_ && append(run_.back().second, index, statement.arguments(), size);
+      is_open_ = is_open_ && append(run_.back().first, run_.back().second, index, statement.arguments(), size);
       is_whole_ = is_whole_ && is_open_;
       alignment_ = std::min<Bits>(alignment_, size);
     } else if (const std::optional<Bits> wanted = alignment_of(statement, isa_.dialect)) {
+      // A label before padding may be the end of the code.
+      while (!run_.empty() && run_.back().second.bytes.empty() && !is_named_by_code(run_.back().first)) run_.pop_back();
       alignment_ = std::max(alignment_, *wanted);
       is_open_ = false;
     } else {
       // Other data may belong with what came before, as the rest of a table does.
-      const bool is_data = statement.kind == Kind::Directive && !is_harmless(statement, isa_.dialect);
+      const bool is_data = statement.kind == Kind::Directive && !line.is_harmless;
       is_whole_ = is_whole_ && (!is_data || statement.is_one_of(isa_.dialect.pool));
       end_run();
       alignment_ = is_data ? 1 : isa_.word / 8;
     }
   }
 
+  bool is_named_by_code(const std::string& label) const {
+    const auto uses = module_.references.find(label);
+    return !is_local_label(label) ||
+           (uses != module_.references.end() && std::ranges::any_of(uses->second, [&](size_t use) {
+              return module_.source.statements[use].kind == Kind::Instruction;
+            }));
+  }
+
+  /// Whether a label follows that of a literal at once, and only for the sake of that literal's value.
+  bool is_second_name(const std::string& label) const {
+    return is_open_ && run_.back().second.bytes.empty() && is_named_by_code(run_.back().first) &&
+           !is_named_by_code(label) && module_.lines[run_.back().second.statements[0]].is_code;
+  }
+
+  /// A jump table among the code is no part of the pool beside it.
+  bool is_table(const std::string& label, const Literal& literal) const {
+    const auto is_code = [&](const Term& symbol) {
+      const auto defined = module_.labels.find(isa::symbol_name(symbol).value_or(""));
+      return defined != module_.labels.end() && is_local_label(defined->first) &&
+             module_.lines[defined->second].is_code;
+    };
+    return module_.lines[literal.statements[0]].is_code && is_local_label(label) && !literal.bytes.empty() &&
+           std::ranges::any_of(term::variables(literal.bytes[0]), is_code) &&
+           !(module_.references.contains(label) && is_only_loaded(label, literal));
+  }
+
   void read_named(size_t index) {
     const std::vector<std::string> arguments = module_.source.statements[index].arguments();
     Literal literal{.bytes = {}, .alignment = isa_.word / 8, .statements = {}, .is_removable = true};
     if (arguments.size() > 1 && !module_.globals.contains(arguments[0]) &&
-        append(literal, index, {arguments.begin() + 1, arguments.end()}, isa_.word / 8))
+        append(arguments[0], literal, index, {arguments.begin() + 1, arguments.end()}, isa_.word / 8))
       literals_.by_label[arguments[0]] = std::move(literal);
   }
 
-  bool append(Literal& literal, size_t index, const std::vector<std::string>& values, unsigned size) const {
+  bool append(const std::string& label, Literal& literal, size_t index, const std::vector<std::string>& values,
+              unsigned size) const {
     // A table is no literal, and is not worth a term for each byte.
     constexpr size_t kLargest = 1024;
     const auto resolve = [&](std::string_view name) {
       return name == "." ? Term() : module_.symbols.resolve(name, index);
     };
-    for (std::string_view text : values) {
+    for (const std::string& written : values) {
+      std::string_view text = written;
       const auto number = isa::read_expression(isa_, text, resolve, true);
-      if (!number || number->is_relocated || !trim(text).empty() || number->value.width() < 8 * size ||
-          literal.bytes.size() > kLargest)
-        return false;
+      Term value = number && !number->is_relocated && trim(text).empty() ? number->value : Term();
+      // What only the linker understands is the same as no other literal.
+      if (!value && 8 * size == isa_.word && module_.lines[index].is_code &&
+          written.find_first_of("(@") != std::string::npos)
+        value = isa::symbol(fmt::format("%literal({}) in {}", written, label), isa_.word);
+      if (!value || value.width() < 8 * size || literal.bytes.size() > kLargest) return false;
       for (unsigned i = 0; i < size; ++i)
-        literal.bytes.push_back(term::extract(number->value, 8 * (isa_.big_endian ? size - 1 - i : i), 8));
+        literal.bytes.push_back(term::extract(value, 8 * (isa_.big_endian ? size - 1 - i : i), 8));
     }
     literal.statements.push_back(index);
     return true;
@@ -108,9 +142,8 @@ class Collector {
     };
     const auto loads = [&](size_t use) {
       const std::vector<Step>& steps = module_.lines[use].steps;
-      return module_.lines[use].section.starts_with(".debug") ||
-             (steps.size() == 1 && steps[0].effect->touches_memory() &&
-              std::ranges::all_of(steps[0].effect->accesses, is_within));
+      return steps.size() == 1 && steps[0].effect->touches_memory() &&
+             std::ranges::all_of(steps[0].effect->accesses, is_within);
     };
     const auto uses = module_.references.find(label);
     return !module_.globals.contains(label) &&
@@ -120,6 +153,7 @@ class Collector {
   /// Data among code may be written to through the address of any part of it, so all of a pool must be only loaded.
   void end_run() {
     while (!run_.empty() && run_.back().second.bytes.empty()) run_.pop_back();
+    std::erase_if(run_, [&](const auto& named) { return is_table(named.first, named.second); });
     const bool is_pool = is_whole_ && std::ranges::all_of(run_, [&](const auto& named) {
                            return is_only_loaded(named.first, named.second);
                          });

@@ -57,6 +57,11 @@ RegSet Liveness::when_taken(size_t node) const {
   switch (jump.transfer) {
     case Transfer::None: return {};
     case Transfer::Branch: return before_[jump.target.value_or(0)];
+    case Transfer::Table: {
+      RegSet live = jump.may_leave ? everything_ : RegSet();
+      for (const Case& one : jump.cases) live |= before_[one.step];
+      return live;
+    }
     case Transfer::Return: return contract_.at_return;
     case Transfer::Exit:
       if (mode_ != Mode::Likely || !jump.names_function()) return everything_;
@@ -65,7 +70,9 @@ RegSet Liveness::when_taken(size_t node) const {
     case Transfer::Call: break;
   }
   const Callee callee = contract_.callee(jump);
-  return callee.reads | (before_[node + jump.size] & callee.passes);
+  // An unwinder restores the saved registers of a call that does not return.
+  const RegSet later = jump.next ? before_[*jump.next] : contract_.target->abi.saved;
+  return callee.reads | ((later | (jump.landing ? before_[*jump.landing] : RegSet())) & callee.passes);
 }
 
 RegSet Liveness::after(size_t node) const {

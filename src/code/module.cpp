@@ -16,7 +16,11 @@ class Sections {
     std::string name = ".text";
     bool is_code = true;
     bool is_read_only = false;
+    bool is_debug = false;
+    bool is_handler_data = false;
   };
+
+  explicit Sections(const isa::Dialect& dialect) : dialect_(dialect) {}
 
   const Section& current() const { return now_; }
 
@@ -25,7 +29,13 @@ class Sections {
     const std::string& name = statement.name;
     if (statement.kind != Kind::Directive) return;
     if (name == ".pushsection") stack_.push_back(now_);
-    if (contains(plain, name)) {
+    if (!dialect_.handler_data.empty() && name == dialect_.handler_data[0]) {
+      handled_ = now_;
+      enter({.name = name, .is_code = false, .is_handler_data = true});
+    } else if (handled_ && name == dialect_.handler_data[1]) {
+      enter(*handled_);
+      handled_.reset();
+    } else if (contains(plain, name)) {
       enter({.name = name, .is_code = name == ".text", .is_read_only = name == ".rdata" || name == ".rodata"});
     } else if (name == ".section" || name == ".pushsection") {
       enter(described_by(statement.arguments()));
@@ -47,20 +57,35 @@ class Sections {
     const Section section{.name = name,
                           .is_code = has_flags ? contains(arguments[1], 'x') : name.starts_with(".text"),
                           .is_read_only = has_flags ? contains(arguments[1], 'a') && !contains(arguments[1], 'w')
-                                                    : name.starts_with(".rodata") || name.starts_with(".srodata")};
+                                                    : name.starts_with(".rodata") || name.starts_with(".srodata"),
+                          .is_debug = name.starts_with(".debug") || name.starts_with(".stab") || name == ".eh_frame" ||
+                                      name == ".stack_sizes",
+                          .is_handler_data = name.starts_with(".gcc_except_table")};
     return known_.emplace(name, section).first->second;
   }
 
+  const isa::Dialect& dialect_;
+  std::optional<Section> handled_;  ///< The section of the function whose exception table is being read.
   Section now_;
   Section before_;
   std::vector<Section> stack_;
   std::map<std::string, Section> known_;
 };
 
+/// Whether a directive is one of the many that only emit data or debug information.
+bool is_routine_data(const std::string& name) {
+  static const absl::flat_hash_set<std::string> names{".byte",    ".2byte",   ".4byte",  ".short", ".long",
+                                                      ".uleb128", ".sleb128", ".string", ".ascii", ".asciz"};
+  return names.contains(name);
+}
+
+bool is_debug_note(const std::string& name) { return name == ".loc" || name.starts_with(".cfi_"); }
+
 /// Works out the line of each statement, in order.
 class LineReader {
  public:
-  explicit LineReader(Module& module) : module_(module), isa_(*module.target.isa), dialect_(isa_.dialect) {
+  explicit LineReader(Module& module)
+      : module_(module), isa_(*module.target.isa), dialect_(isa_.dialect), sections_(dialect_) {
     modes_.isa = &isa_;
     modes_.is_legacy = !dialect_.legacy_syntax.empty();
     modes_.automatic_slots = !dialect_.automatic_slots.empty();
@@ -83,6 +108,9 @@ class LineReader {
     line.is_legacy = modes_.is_legacy;
     line.is_read_only = sections_.current().is_read_only;
     line.section = sections_.current().name;
+    line.is_debug = sections_.current().is_debug;
+    line.is_handler_data = sections_.current().is_handler_data;
+    line.is_harmless = is_harmless(statement, dialect_) || state_entered(statement, isa_);
     line.is_code = sections_.current().is_code;
     line.automatic_slots = modes_.automatic_slots;
     line.obstacle = follow_macros(statement);
@@ -168,7 +196,8 @@ class LineReader {
     }
     const bool needs_slot = line.automatic_slots && !line.steps.empty() && line.steps.back().effect->has_slot;
     if (needs_slot) fill_slot(index, line);
-    const bool can_move = line.automatic_slots && !line.steps.empty() &&
+
+    const bool can_move = line.automatic_slots && !statement.is_expanded && !line.steps.empty() &&
                           std::ranges::none_of(line.steps, [](const Step& step) { return step.effect->transfers(); });
     movable_ = can_move ? std::optional(index) : std::nullopt;
   }
@@ -209,11 +238,12 @@ Module::Module(const isa::Target& for_target, Source from)
   LineReader reader(*this);
   for (size_t i = 0; i < source.statements.size(); ++i) reader.read(i);
   outline(*this);
+  for (size_t i = 0; i < functions.size(); ++i) by_name_.emplace(functions[i].name, i);
 }
 
 const Function* Module::find(std::string_view name) const {
-  const auto found = std::ranges::find(functions, name, &Function::name);
-  return found == functions.end() ? nullptr : &*found;
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : &functions[found->second];
 }
 
 std::vector<std::string> Module::function_names() const {
@@ -230,10 +260,15 @@ std::unique_ptr<Module> read_module(const isa::Target& target, std::string file,
 
 bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {
   static const std::vector<std::string> everywhere{
-      ".loc",     ".file",    ".ident",    ".type",        ".size",       ".globl",     ".global",
-      ".local",   ".weak",    ".hidden",   ".comm",        ".lcomm",      ".extern",    ".align",
-      ".text",    ".section", ".previous", ".pushsection", ".popsection", ".protected", ".balign",
-      ".p2align", ".func",    ".endfunc",  ".addrsig",     ".addrsig_sym"};
+      ".loc",        ".file",        ".ident",    ".type",          ".size",     ".globl",
+      ".global",     ".local",       ".weak",     ".hidden",        ".comm",     ".lcomm",
+      ".extern",     ".align",       ".text",     ".section",       ".previous", ".pushsection",
+      ".popsection", ".protected",   ".balign",   ".p2align",       ".func",     ".endfunc",
+      ".addrsig",    ".addrsig_sym", ".internal", ".symver",        ".weakref",  ".loc_mark_labels",
+      ".stabs",      ".stabn",       ".stabd",    ".gnu_attribute", ".list",     ".nolist",
+      ".data",       ".bss",         ".rdata",    ".sdata"};
+  if (statement.kind != Kind::Directive || is_routine_data(statement.name)) return false;
+  if (is_debug_note(statement.name) || statement.is_inline_mark()) return true;
   const auto lists = {&everywhere,
                       &dialect.harmless,
                       &dialect.frame_notes,
@@ -249,7 +284,7 @@ bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {
   const auto switches = [&](const isa::Dialect::Mode& mode) {
     return statement.matches(mode.on) || statement.matches(mode.off);
   };
-  return statement.name.starts_with(".cfi_") || std::ranges::any_of(dialect.modes, switches) ||
+  return std::ranges::any_of(dialect.modes, switches) ||
          std::ranges::any_of(lists, [&](const auto* list) { return statement.is_one_of(*list); });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <set>
 
 #include "code/function.hpp"
@@ -15,6 +17,9 @@ struct Line {
   bool is_legacy = false;         ///< Whether legacy spellings count here.
   bool is_code = false;           ///< Whether its section holds instructions.
   bool is_read_only = false;      ///< Whether its section holds constants.
+  bool is_debug = false;          ///< Whether its section only describes the code, for debuggers or unwinders.
+  bool is_handler_data = false;   ///< Whether its section holds exception tables.
+  bool is_harmless = false;       ///< Whether it is a directive that emits nothing, and whose meaning is known.
   bool automatic_slots = false;   ///< Whether the assembler fills delay slots here.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Step> steps;
@@ -35,13 +40,19 @@ class Module {
   const Symbols symbols;
   std::vector<Line> lines;  ///< One per statement.
   std::set<std::string> globals;
-  /// For each label, the statements that name it.
+  std::map<std::string, size_t> labels;  ///< The statement of each, outside debug information.
+  /// For each label, the statements outside debug information that name it.
   std::map<std::string, std::vector<size_t>> references;
+  std::set<std::pair<std::string, size_t>> offset_references;  ///< Those that add something to the label.
+  absl::flat_hash_set<std::string> debug_names;                ///< What debug information names.
   std::shared_ptr<const Literals> literals;
   std::vector<Function> functions;
 
   const Function* find(std::string_view name) const;
   std::vector<std::string> function_names() const;
+
+ private:
+  std::map<std::string, size_t, std::less<>> by_name_;
 };
 
 std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,

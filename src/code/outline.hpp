@@ -12,5 +12,7 @@ void outline(Module& module);
 
 /// The words of `text` that could be symbols. The first string ends the search.
 std::vector<std::string_view> names_in(std::string_view text);
+/// Whether such a word is no number.
+bool is_symbol_word(std::string_view word);
 
 }  // namespace whittle::code

@@ -93,7 +93,7 @@ class Splitter {
     rest_.remove_prefix(comment.size());
     note_skip_mark(comment);
     const std::string_view body = trim(comment.substr(1));
-    if (body == "APP" || body == "NO_APP") is_inline_ = body == "APP";
+    if (body == "APP" || body == "NO_APP") set_inline(body == "APP", comment);
     // LINE "FILE" FLAGS comes from the preprocessor, or from GCC around inline assembly.
     const size_t open = body.find('"');
     const size_t close = body.rfind('"');
@@ -102,8 +102,15 @@ class Splitter {
     if (preprocessed_) {
       where_ = {.file = std::string(body.substr(open + 1, close - open - 1)), .line = line - 1};
     } else if (comment[0] != '#') {
-      is_inline_ = line != 0;
+      set_inline(line != 0, comment);
     }
+  }
+
+  void set_inline(bool is_inline, std::string_view comment) {
+    if (std::exchange(is_inline_, is_inline) == is_inline) return;
+    begin_ = offset() - comment.size();
+    end_ = begin_ + trim(comment).size();
+    emit(Statement::Kind::Directive, Statement::kInlineMark, "");
   }
 
   void note_skip_mark(std::string_view comment) {
@@ -155,7 +162,9 @@ class Splitter {
 }  // namespace
 
 bool Statement::is_one_of(const std::vector<std::string>& directives) const {
-  return kind == Kind::Directive && (contains(directives, name) || contains(directives, lower(text())));
+  return kind == Kind::Directive && std::ranges::any_of(directives, [&](const std::string& directive) {
+           return directive.starts_with(name) && (directive.size() == name.size() || directive == lower(text()));
+         });
 }
 
 bool Statement::matches(const std::regex& pattern) const {

@@ -19,6 +19,12 @@ struct Statement {
   std::string rest;        ///< What follows that, without comments.
   bool is_inline = false;  ///< Whether the compiler marked it as inline assembly.
 
+  bool is_expanded = false;  ///< Whether it comes from a macro, a repetition or another file. Its bytes are then those
+  ///< of the statement that brought it in.
+
+  /// The directive that stands for the comment with which a compiler starts or ends inline assembly.
+  static constexpr std::string_view kInlineMark = ".^inline";
+  bool is_inline_mark() const { return name == kInlineMark; }
   std::string text() const { return rest.empty() ? name : name + ' ' + rest; }
   /// Whether this is one of `directives`, which may include their first argument.
   bool is_one_of(const std::vector<std::string>& directives) const;

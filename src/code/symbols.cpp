@@ -12,9 +12,10 @@ bool is_numbered(const Statement& statement) {
 
 /// Compilers write some labels as `name = .` or `.set name, . + 0`.
 bool assigns_place(const Statement& statement) {
+  if (statement.kind != Statement::Kind::Assignment) return false;
   std::string value = statement.rest;
   std::erase_if(value, is_space);
-  return statement.kind == Statement::Kind::Assignment && (value == "." || value == ".+0");
+  return value == "." || value == ".+0";
 }
 
 }  // namespace
@@ -33,7 +34,10 @@ Symbols::Symbols(const isa::Isa& isa, const std::vector<Statement>& statements) 
 
 std::optional<std::string> Symbols::label_at(size_t statement) const {
   const Statement& defining = statements_[statement];
-  if (is_numbered(defining)) return fmt::format("{}^{}", defining.name, statement);
+  if (is_numbered(defining)) {
+    const std::vector<size_t>& twins = definitions_.find(defining.name)->second;
+    return fmt::format("{}^{}", defining.name, std::ranges::lower_bound(twins, statement) - twins.begin());
+  }
   if (defining.kind == Statement::Kind::Label || assigns_place(defining)) return defining.name;
   return std::nullopt;
 }

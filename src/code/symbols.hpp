@@ -27,6 +27,7 @@ class Symbols {
 
   /// Whether another file may define it instead.
   bool is_weak(std::string_view name) const { return weak_.contains(name); }
+  bool has_weak() const { return !weak_.empty(); }
   /// A weak alias stands for itself.
   Term resolve(std::string_view name, size_t statement, int depth = 0) const;
   /// What a name stands for unless another file defines it.

@@ -23,7 +23,9 @@ Values::Values(const Function& function, const Flow& flow, const Contract& contr
     if (node.size == 2) run(index + 1, state);
     if (node.transfer == Transfer::Call || function.steps[index].effect->event == isa::Event::System)
       forget(state, (contract.callee(node).clobbers | contract.stranger(node).clobbers) & ~fixed);
-    for (const auto& [successor, is_taken] : {std::pair(node.target, true), std::pair(node.next, false)}) {
+    std::vector ways{std::pair(node.target, true), std::pair(node.next, false), std::pair(node.landing, true)};
+    for (const Case& one : node.cases) ways.emplace_back(one.step, true);
+    for (const auto& [successor, is_taken] : ways) {
       if (!successor || flow.goes_back(index, *successor)) continue;
       const State& arriving = may_skip_slot && !is_taken && node.transfer != Transfer::Call ? passed : state;
       if (const auto [known, is_new] = states.emplace(*successor, arriving); !is_new) merge(known->second, arriving);

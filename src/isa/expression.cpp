@@ -5,7 +5,9 @@
 #include <charconv>
 
 #include "isa/elaborate.hpp"
+#include "isa/instruction.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::isa {
 namespace {
@@ -50,10 +52,27 @@ class ExpressionReader {
       if (!argument || !accept(")")) return {};
       return {.value = Elaborator(isa_).pure(helper, term::resize(argument, isa_.word)), .is_relocated = true};
     }
-    return {.value = binary(0, 0)};
+    if (text_.starts_with('%')) return unknown_relocation();
+    const Term value = binary(0, 0);
+    for (const std::string& suffix : isa_.dialect.call_suffixes) accept(suffix);
+    return {.value = value};
   }
 
  private:
+  /// Nothing is known of its value but that it is the same wherever it is written.
+  Number unknown_relocation() {
+    const std::string name = '%' + lower(leading(text_.substr(1), is_word));
+    text_.remove_prefix(name.size());
+    any_name_ = true;
+    const Term argument = name.size() > 1 && accept("(") ? binary(0, 0) : Term();
+    if (!argument || !accept(")")) return {};
+    std::string all = name;
+    for (const Term& part : term::variables(argument)) all += ' ' + part.name().substr(1);
+    return {.value = symbol(fmt::format("{} #{:x}", all, argument.hash()), isa_.word),
+            .is_relocated = true,
+            .fits_any_width = true};
+  }
+
   bool accept(std::string_view symbol) {
     text_ = trim(text_);
     if (!text_.starts_with(symbol)) return false;

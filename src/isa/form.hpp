@@ -169,6 +169,7 @@ class Form {
   /// For a form with a predicate, its twin that always runs; and for that twin, all that have one.
   const Form* unpredicated = nullptr;
   std::vector<const Form*> predicated;
+  bool is_invented = false;  ///< Whether it comes from a `Sketch` rather than from the spec.
 
   bool is(spec::Entry::Kind kind) const { return entry->kind == kind; }
   /// Whether it borrows its behaviour from other forms. A short form does too.
@@ -195,6 +196,8 @@ class Form {
   // These are worked out on first use, since choices can multiply into thousands of forms.
   const Rules& rules() const;
   const Meaning& meaning(Hazards hazards = Hazards::Clear) const;
+  /// Makes it an invented form that means this.
+  void assume(const Meaning& given);
 
  private:
   mutable std::array<std::once_flag, 3> once_;

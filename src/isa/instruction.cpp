@@ -12,8 +12,11 @@ term::Substitution arguments_of(const Instruction& instruction, const Meaning& m
     substitution.set(meaning.operands[i], symbolic ? symbolic->value : term::like(meaning.operands[i], value));
   }
   substitution.set(instruction.form->isa->size, term::like(instruction.form->isa->size, instruction.bytes()));
+  const Isa& isa = *instruction.form->isa;
+  if (instruction.place) substitution.set(isa.pc, instruction.place);
   for (const Port& port : meaning.ports) {
-    substitution.set(port.before, instruction.form->isa->registers[instruction.register_at(port)].value);
+    const Term& value = isa.registers[instruction.register_at(port)].value;
+    substitution.set(port.before, instruction.place ? term::substitute(value, isa.pc, instruction.place) : value);
   }
   return substitution;
 }

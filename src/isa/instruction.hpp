@@ -43,6 +43,7 @@ struct Instruction {
   std::vector<Argument> arguments;  ///< One per operand of the form.
 
   const Form* brief = nullptr;  ///< The short form that it is encoded in, if any.
+  Term place{};  ///< Its own address in terms of symbols, if it computes with that and a label says what it is.
 
   bool operator==(const Instruction& other) const { return form == other.form && arguments == other.arguments; }
   unsigned bytes() const { return (brief == nullptr ? form : brief)->bytes; }

@@ -40,7 +40,28 @@ struct Dialect {
   Words function_start;
   Words function_end;
   Words frame_notes;  ///< These describe a function's frame.
-  Words harmless;     ///< These may stand in a function and emit nothing.
+  /// The notes that give a frame's size and the mask of its saved registers; and those that tell, step by step, of a
+  /// list of registers that is pushed, of more stack that is taken, and of a frame pointer.
+  std::string size_note;
+  std::string mask_note;
+  std::string push_note;
+  std::string pad_note;
+  std::string pointer_note;
+  Words harmless;  ///< These may stand in a function and emit nothing.
+  Words
+      handler_data;  ///< The directive that enters the section of a function's exception table, and one that leaves it.
+  Words raw_instructions;  ///< These emit an instruction that is given in another way, as by its bits.
+  Words register_alias;    ///< The directive that gives a register another name, and the one that takes that back.
+  Words call_suffixes;     ///< These may follow the name of a function that another file may define instead.
+  /// Statements that stay where they are: an instruction right after what precedes it, a directive right before its
+  /// instruction.
+  std::optional<std::regex> fixed;
+  std::optional<std::regex> unknown_jumps;  ///< Statements that the spec cannot read, and that are no mere barriers.
+  std::optional<std::regex>
+      table_callees;  ///< Routines that jump by their first argument and the table after the call.
+  std::optional<std::regex> final_callees;  ///< Routines that never return.
+  /// A statement that matches one of these does what the lines of its replacement do.
+  std::vector<std::pair<std::regex, std::string>> routines;
   /// From a directive that matches `on` until one that matches `off`, the assembler does not take what the spec says.
   struct Mode {
     std::regex on;
@@ -100,6 +121,12 @@ class Isa {
   Term size;               ///< The variable for its bytes, which are fewer in a short form.
   Term nearby;             ///< The variable for an address in the same function, of which only the top bits matter.
   unsigned granule = 0;    ///< Every instruction's size is a multiple of this.
+  /// The forms that `invent` has made, by all that they are made from.
+  struct Inventions {
+    std::mutex mutex;
+    std::map<std::string, Form> forms;
+  };
+  mutable Inventions inventions;
 
   /// Finds a register by any of its names, in either case, without the prefix.
   std::optional<Reg> find_register(std::string_view name) const;

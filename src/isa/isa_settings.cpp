@@ -75,6 +75,20 @@ Reader expression(std::optional<std::regex>& into) {
   };
 }
 
+Reader rewriting(std::vector<std::pair<std::regex, std::string>>& into) {
+  return [&into](const spec::Setting& setting) {
+    need_values(setting, 2, 2, "a pattern and its replacement");
+    into.emplace_back(pattern(setting, 0), setting.values[1]);
+  };
+}
+
+Reader on_and_off(Dialect::Words& into) {
+  return [&into](const spec::Setting& setting) {
+    need_values(setting, 2, 2, "the directive that starts it, and the one that ends it");
+    into = setting.values;
+  };
+}
+
 Reader mode(Dialect& dialect, bool is_foreign) {
   return [&dialect, is_foreign](const spec::Setting& setting) {
     need_values(setting, 1, 2, "the pattern that starts it, and one that ends it");
@@ -86,14 +100,6 @@ Reader mode(Dialect& dialect, bool is_foreign) {
 
 void Isa::read_settings() {
   const Reader later = [](const spec::Setting&) {};
-  const Reader respell = [&](const spec::Setting& setting) {
-    need_values(setting, 2, 2, "a pattern and its replacement");
-    dialect.respellings.emplace_back(pattern(setting, 0), setting.values[1]);
-  };
-  const Reader legacy_syntax = [&](const spec::Setting& setting) {
-    need_values(setting, 2, 2, "the directive that starts it, and the one that ends it");
-    dialect.legacy_syntax = setting.values;
-  };
   const std::map<std::string, Reader> readers{
       {"word", number(word, 8, 32)},
       {"fetch_ahead", number(fetch_ahead, 0, 64)},
@@ -104,8 +110,22 @@ void Isa::read_settings() {
       {"comment", list(dialect.comment)},
       {"register_prefix", text(dialect.register_prefix)},
       {"optional", text(dialect.optional)},
-      {"respell", respell},
-      {"legacy_syntax", legacy_syntax},
+      {"respell", rewriting(dialect.respellings)},
+      {"legacy_syntax", on_and_off(dialect.legacy_syntax)},
+      {"routine", rewriting(dialect.routines)},
+      {"handler_data", on_and_off(dialect.handler_data)},
+      {"register_alias", on_and_off(dialect.register_alias)},
+      {"raw_instructions", list(dialect.raw_instructions)},
+      {"call_suffixes", list(dialect.call_suffixes)},
+      {"fixed", expression(dialect.fixed)},
+      {"unknown_jumps", expression(dialect.unknown_jumps)},
+      {"table_callees", expression(dialect.table_callees)},
+      {"final_callees", expression(dialect.final_callees)},
+      {"size_note", text(dialect.size_note)},
+      {"mask_note", text(dialect.mask_note)},
+      {"push_note", text(dialect.push_note)},
+      {"pad_note", text(dialect.pad_note)},
+      {"pointer_note", text(dialect.pointer_note)},
       {"short_forms", either(dialect.spells_short_forms, "implied", "spelled")},
       {"align", either(dialect.aligns_by_bytes, "power", "bytes")},
       {"data", either(dialect.aligns_data, "packed", "aligned")},

@@ -135,7 +135,8 @@ class Matcher {
     const std::optional<Number> number = read_expression(isa_, text_, resolve_, wanted.kind == Kind::Label);
     if (!number) return reject(1, "expected {}", wanted.kind == Kind::Label ? "a label" : "a number");
     const std::string written(trim(start.substr(0, start.size() - text_.size())));
-    const Term& value = number->value;
+    if (number->fits_any_width && wanted.kind == Kind::Label) return reject(2, "'{}' does not fit here", written);
+    const Term value = number->fits_any_width ? term::resize(number->value, wanted.width) : number->value;
     if (number->is_relocated && value.width() != wanted.width) return reject(2, "'{}' does not fit here", written);
     if (!value.is_const()) {
       if (!number->is_relocated && wanted.kind != Kind::Label) return reject(2, "'{}' is not a constant", written);

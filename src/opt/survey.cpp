@@ -86,6 +86,7 @@ bool Survey::can_rewrite(size_t node) const {
   if (timed_.contains(node)) return false;
   for (const code::Step& step : std::span(function.steps).subspan(node, flow[node].size)) {
     const isa::Effect& effect = *step.effect;
+    if (step.is_pinned || step.is_glued) return false;
     // How the assembler reaches a symbol depends on its options, so a macro that does must stay a macro.
     if (symbols_in_.at(step.statement) > 1 && !function.replaced.contains(step.statement)) return false;
     if ((effect.rotation && !effect.target) || (effect.event != isa::Event::None && effect.event != isa::Event::Trap))

@@ -15,7 +15,8 @@ std::string doubt_about_flow(const Function& function, const Module& module, boo
       const bool leaves = node.transfer == Transfer::Exit || node.transfer == Transfer::Call;
       if (leaves && !node.callee.empty() && is_local_label(node.callee))
         return "it jumps to a place where no function starts";
-      if (node.transfer == Transfer::Exit && node.callee.empty() && hides_labels)
+      if (((node.transfer == Transfer::Exit && node.callee.empty()) || node.transfer == Transfer::Table) &&
+          hides_labels)
         return "it jumps through a register, perhaps by a table that the file does not show";
       if (has_data && node.next == function.steps.size() && node.transfer != Transfer::Call)
         return "it runs into its data";
@@ -63,7 +64,9 @@ std::unique_ptr<Module> lift(const Object& object, const isa::Target& target, st
     if (!notes[i]->obstacle.empty() && module->lines[i].is_code) module->lines[i].obstacle = notes[i]->obstacle;
   }
   for (Function& function : module->functions) {
-    if (function.unreadable.empty()) function.obstacle = doubt_about(function, *module, transcript, notes);
+    // Bytes that the spec cannot decode might be a jump.
+    function.obstacle =
+        function.unreadable.empty() ? doubt_about(function, *module, transcript, notes) : function.unreadable;
   }
   return module;
 }

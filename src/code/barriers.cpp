@@ -1,0 +1,175 @@
+#include "code/barriers.hpp"
+
+#include "code/outline.hpp"
+#include "isa/encoding.hpp"
+#include "isa/invented.hpp"
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::code {
+namespace {
+
+Step pinned_step(isa::Instruction instruction, size_t statement) {
+  Step step(std::move(instruction), statement);
+  step.is_pinned = true;
+  return step;
+}
+
+/// What code may change without naming it.
+RegSet unguarded(const isa::Isa& isa, const isa::Abi& abi) {
+  return RegSet(isa.writable() & ~abi.saved & ~abi.reserved).reset(abi.stack_pointer).reset(abi.link);
+}
+
+/// The registers that an unknown instruction may write by name. A register stands for a pair too, and a list for all.
+RegSet named_registers(const isa::Isa& isa, std::string_view operands) {
+  if (contains(operands, '{')) return isa.writable();
+  // An address at the very end leaves its registers as they are.
+  if (operands.ends_with(')') || operands.ends_with(']')) operands = operands.substr(0, operands.find_last_of("(["));
+  RegSet named;
+  const std::string& prefix = isa.dialect.register_prefix;
+  for (const std::string_view word : names_in(operands)) {
+    const auto reg = word.starts_with(prefix) ? isa.find_register(word.substr(prefix.size())) : std::nullopt;
+    if (reg) named.set(*reg).set(std::min<size_t>(*reg + 1, isa.registers.size() - 1));
+  }
+  return named & isa.writable();
+}
+
+bool names_program_counter(const isa::Isa& isa, std::string_view word) {
+  const std::optional<Reg> reg = isa.dialect.register_prefix.empty() ? isa.find_register(word) : std::nullopt;
+  return word == "." || (reg && term::mentions(isa.registers[*reg].value, isa.pc));
+}
+
+bool might_jump(const isa::Isa& isa, const Statement& statement) {
+  const auto jumps = [](const isa::Form* form) { return !form->is_alias() && form->meaning().actions.target; };
+  const std::span<const isa::Form* const> forms = isa.forms_of(statement.name);
+  return (isa.dialect.unknown_jumps && matches(statement.text(), *isa.dialect.unknown_jumps)) ||
+         (!forms.empty() && std::ranges::all_of(forms, jumps)) ||
+         std::ranges::any_of(names_in(statement.rest),
+                             [&](std::string_view word) { return names_program_counter(isa, word); });
+}
+
+/// The instructions that the numbers of a directive encode, as far as the spec knows them.
+std::vector<isa::Instruction> encoded_by(const Module& module, size_t index, unsigned size) {
+  const isa::Isa& isa = *module.lines[index].isa;
+  std::vector<uint8_t> bytes;
+  for (const std::string& argument : module.source.statements[index].arguments()) {
+    std::string_view text = argument;
+    const auto number = isa::read_expression(isa, text, module.symbols.resolver(index), true);
+    if (!number || !number->value.is_const() || !trim(text).empty()) return {};
+    for (unsigned i = 0; i < size; ++i)
+      bytes.push_back(static_cast<uint8_t>(number->value.value() >> (8 * (isa.big_endian ? size - 1 - i : i))));
+  }
+  std::vector<isa::Instruction> instructions;
+  for (size_t at = 0; at < bytes.size(); at += instructions.back().bytes()) {
+    const std::optional<isa::Instruction> next = isa::decode(isa, std::span(bytes).subspan(at), 0);
+    if (!next) break;
+    instructions.push_back(*next);
+  }
+  return instructions;
+}
+
+}  // namespace
+
+Step fence_at(const Module& module, size_t statement) {
+  const isa::Isa& isa = *module.lines[statement].isa;
+  return pinned_step(
+      isa::invent(isa, {.text = "(inline assembly)", .is_barrier = true, .spoils = unguarded(isa, module.target.abi)}),
+      statement);
+}
+
+Step opaque_step(const Module& module, size_t statement) {
+  const Statement& written = module.source.statements[statement];
+  const Line& line = module.lines[statement];
+  const isa::Isa& isa = *line.isa;
+  const isa::Abi& abi = module.target.abi;
+  const std::string problem =
+      line.unreadable.empty() ? fmt::format("'{:.80}' might be a jump", written.text()) : line.unreadable;
+  if (might_jump(isa, written)) throw Unsupported(problem);
+
+  const unsigned datum = datum_size(written, isa.dialect);
+  const unsigned size =
+      datum != 0 ? datum : std::max(isa.granule, std::min(isa.word / 8, isa.granule == 1 ? 3U : isa.granule));
+  RegSet spoils = unguarded(isa, abi) | named_registers(isa, written.rest);
+  if (written.kind == Statement::Kind::Directive) {
+    const std::vector<isa::Instruction> known = encoded_by(module, statement, size);
+    for (const isa::Instruction& instruction : known) {
+      const isa::Effect effect = effect_of(instruction);
+      if (effect.event == isa::Event::Trap && known.size() == 1) return pinned_step(instruction, statement);
+      if (effect.target || effect.event == isa::Event::Leave || effect.rotation || effect.written[abi.stack_pointer])
+        throw Unsupported(problem);
+      spoils |= effect.written;
+    }
+    if (known.empty()) spoils |= abi.saved;
+  }
+  // What its names stand for is part of what it is.
+  std::string text = fmt::to_string(fmt::join(split(written.text(), " \t"), " "));
+  for (const std::string_view word : names_in(written.rest)) {
+    const Term value = is_digit(word[0]) ? Term() : module.symbols.resolve(word, statement);
+    if (value && value.is_const()) text += fmt::format(" ({} = {})", word, value.value());
+  }
+  const size_t count = datum != 0 ? written.arguments().size() : 1;
+  return pinned_step(isa::invent(isa, {.text = std::move(text),
+                                       .bytes = static_cast<unsigned>(std::max<size_t>(count, 1)) * size,
+                                       .is_barrier = true,
+                                       .spoils = spoils.reset(abi.stack_pointer)}),
+                     statement);
+}
+
+std::vector<Step> routine_steps(const Module& module, size_t statement) {
+  const Line& line = module.lines[statement];
+  const isa::Isa& isa = *line.isa;
+  const Statement& written = module.source.statements[statement];
+  const std::string text = written.text();
+  std::vector<Step> steps;
+  for (const auto& [pattern, replacement] : isa.dialect.routines) {
+    if (!matches(text, pattern)) continue;
+    for (const std::string& part : split(std::regex_replace(text, pattern, replacement), ";")) {
+      isa::Parsed parsed = isa::parse(isa, part, module.symbols.resolver(statement));
+      if (parsed.instructions.empty()) throw Unsupported(located(written.where, parsed.problem));
+      for (isa::Instruction& instruction : parsed.instructions) {
+        steps.push_back(pinned_step(std::move(instruction), statement));
+        steps.back().is_glued = steps.size() > 1;
+      }
+    }
+    break;
+  }
+  // A call takes the bytes of the call, whatever it does.
+  for (size_t i = 0; i < steps.size() && !line.steps.empty(); ++i)
+    steps[i].share = static_cast<uint8_t>(i < line.steps.size() ? line.steps[i].bytes() : 0);
+  return steps;
+}
+
+Step dispatch_step(const Step& call, const std::string& table, const isa::Abi& abi) {
+  const isa::Isa& isa = *call.instruction.form->isa;
+  isa::Sketch sketch{.text = isa::print(call.instruction),
+                     .bytes = call.bytes(),
+                     .target = isa::symbol(table, isa.word) ^ isa.registers[abi.arguments.at(0)].value ^
+                               isa::symbol(isa::symbol_name(call.effect->target).value_or(""), isa.word),
+                     .spoils = RegSet(isa.flags).set(abi.link)};
+  // A linker's stub may change these, and the old code may count on there being none.
+  for (const Reg reg : isa::members(abi.call_clobbers))
+    sketch.writes.emplace_back(reg, isa.registers[reg].value ^ isa::symbol("%stub", isa.word));
+  return pinned_step(isa::invent(isa, sketch), call.statement);
+}
+
+Step repeat_step(const isa::Isa& isa, const std::string& start, size_t statement) {
+  const Reg counter = isa.hardware_loop.value_or(isa::Isa::HardwareLoop{}).count;
+  const Term& count = isa.registers[counter].value;
+  const Term goes_on = term::nonzero(count);
+  return pinned_step(isa::invent(isa, {.text = "(end of loop)",
+                                       .target = isa::symbol(start, isa.word),
+                                       .jumps = goes_on,
+                                       .writes = {{counter, count - term::zext(goes_on, count.width())}}}),
+                     statement);
+}
+
+Function without_fences(Function function) {
+  std::vector<size_t> places{0};
+  for (const Step& step : function.steps) places.push_back(places.back() + (step.is_fence() ? 0 : 1));
+  std::erase_if(function.steps, [](const Step& step) { return step.is_fence(); });
+  for (auto& [label, step] : function.labels) step = places[step];
+  return function;
+}
+
+}  // namespace whittle::code

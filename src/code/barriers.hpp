@@ -1,0 +1,27 @@
+#pragma once
+
+#include "code/module.hpp"
+
+/// The steps that stand for statements which the spec does not describe.
+namespace whittle::code {
+
+/// The step on either side of inline assembly.
+Step fence_at(const Module& module, size_t statement);
+
+/// The opaque step for an instruction that cannot be read, or for a directive that may emit one. Throws `Unsupported`
+/// if it might jump.
+Step opaque_step(const Module& module, size_t statement);
+
+/// What a statement does, if the spec lists it among its routines.
+std::vector<Step> routine_steps(const Module& module, size_t statement);
+
+/// The jump that a call of one of the spec's `table_callees` amounts to.
+Step dispatch_step(const Step& call, const std::string& table, const isa::Abi& abi);
+
+/// The step of no bytes that repeats a hardware loop from the label `start`.
+Step repeat_step(const isa::Isa& isa, const std::string& start, size_t statement);
+
+/// The function with its inline assembly taken for plain code.
+Function without_fences(Function function);
+
+}  // namespace whittle::code

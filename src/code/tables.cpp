@@ -1,0 +1,239 @@
+#include "code/tables.hpp"
+
+#include "code/outline.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::code {
+namespace {
+
+/// The labels that a piece of a statement names, in order.
+std::vector<std::string> labels_in(const Module& module, size_t statement, std::string_view text) {
+  std::vector<std::string> labels;
+  for (const std::string_view word : names_in(text)) {
+    const Term value = is_symbol_word(word) ? module.symbols.resolve(word, statement) : Term();
+    for (const Term& part : value ? term::variables(value) : std::vector<Term>())
+      labels.push_back(isa::symbol_name(part).value_or(""));
+  }
+  return labels;
+}
+
+class EntryFinder {
+ public:
+  EntryFinder(const Module& module, Function& function, const std::set<std::string>& anchors, Entries& entries)
+      : module_(module),
+        statements_(module.source.statements),
+        function_(function),
+        anchors_(anchors),
+        entries_(entries) {}
+
+  void run() {
+    for (const auto& [label, step] : function_.labels) {
+      if (step > 0 && step < function_.steps.size() && module_.globals.contains(label)) refuse(label);
+      const auto uses = module_.references.find(label);
+      if (uses == module_.references.end()) continue;
+      for (const size_t use : uses->second) classify(label, step, use);
+    }
+    for (const size_t start : table_starts_) read_table(start);
+    read_call_sites();
+    const auto calls = [](const Step& step) { return step.link().has_value(); };
+    if (takes_address_ && std::ranges::any_of(function_.steps, calls) && !entries_.tables.empty())
+      refuse(*entries_.loose.begin());
+    for (const Table& table : entries_.tables) entries_.named.insert(table.targets.begin(), table.targets.end());
+    entries_.named.insert(entries_.loose.begin(), entries_.loose.end());
+    std::erase_if(function_.labels, [&](const auto& label) {
+      return is_local_label(label.first) && label.first != function_.name && !is_implied_label(label.first) &&
+             !entries_.names(label.first) && !kept_.contains(label.first) && !module_.globals.contains(label.first);
+    });
+  }
+
+ private:
+  void refuse(const std::string& label) {
+    if (function_.obstacle.empty())
+      function_.obstacle = fmt::format("its label {} can be reached from elsewhere", label.substr(0, label.find('^')));
+  }
+  bool is_own(size_t statement) const { return std::ranges::binary_search(function_.statements, statement); }
+  bool has_offset(const std::string& label, size_t use) const {
+    return module_.offset_references.contains({label, use});
+  }
+
+  void classify(const std::string& label, size_t step, size_t use) {
+    const Statement& statement = statements_[use];
+    const Line& line = module_.lines[use];
+    const bool is_jump = std::ranges::any_of(
+        line.steps, [](const Step& one) { return bool{one.instruction.form->meaning().actions.target}; });
+    if (line.is_handler_data) {
+      site_statements_.insert(use);
+    } else if (is_own(use) && (is_jump || entries_.names(label))) {
+      kept_.insert(label);
+    } else if (statement.kind == Statement::Kind::Assignment) {
+      if (module_.globals.contains(statement.name) && (step > 0 || has_offset(label, use))) refuse(label);
+    } else if (!anchors_.contains(label)) {
+      classify_address(label, step, use);
+    }
+  }
+
+  void classify_address(const std::string& label, size_t step, size_t use) {
+    const Statement& statement = statements_[use];
+    const Line& line = module_.lines[use];
+    kept_.insert(label);
+    if (step == function_.steps.size() && line.unreadable.empty()) return;
+    if (has_offset(label, use) || (!line.unreadable.empty() && (step > 0 || is_own(use)))) return refuse(label);
+    if (step == 0 && (label == function_.name || !is_local_label(label) || (line.is_code && !is_own(use)))) return;
+    const bool is_instruction = statement.kind == Statement::Kind::Instruction;
+    if (is_instruction && !is_own(use)) return refuse(label);
+    const bool is_literal =
+        module_.literals->pooled.contains(use) || statement.is_one_of(function_.isa->dialect.literal);
+    const std::optional<size_t> start = is_instruction || is_literal ? std::nullopt : label_before(use);
+    if (step == 0 && !is_instruction && !is_literal) return;
+    if (start) {
+      table_starts_.insert(*start);
+    } else {
+      entries_.loose.insert(label);
+      takes_address_ = true;
+    }
+  }
+
+  bool is_datum(size_t index) const {
+    return statements_[index].kind == Statement::Kind::Directive && !module_.lines[index].is_harmless;
+  }
+
+  /// The label of the row of data that a statement lies in.
+  std::optional<size_t> label_before(size_t index) {
+    const size_t use = index;
+    while (index > 0 && is_datum(index) && !row_starts_.contains(index)) --index;
+    const size_t start = row_starts_.contains(index) ? row_starts_.at(index) : index;
+    for (; index <= use; ++index) row_starts_[index] = start;
+    return module_.symbols.label_at(start) ? std::optional(start) : std::nullopt;
+  }
+
+  void read_table(size_t start) {
+    const isa::Isa& isa = *function_.isa;
+    Table& table = entries_.tables.emplace_back();
+    table.label = module_.symbols.label_at(start).value_or("");
+    for (const Step& step : function_.steps) {
+      if (step.statement < start) table.follows = step.statement;
+    }
+    table.is_among_code = is_own(start);
+    table.is_private = is_local_label(table.label) && !module_.globals.contains(table.label);
+    if (start > 0) table.alignment = alignment_of(statements_[start - 1], isa.dialect).value_or(1);
+    for (size_t index = start + 1; index < statements_.size() && is_datum(index); ++index) {
+      table.text += statements_[index].text() + ';';
+      for (const std::string& entry : statements_[index].arguments()) read_entry(table, index, entry);
+    }
+    // The program can change a table that is not constant.
+    if (!module_.lines[start].is_read_only && !module_.lines[start].is_code) table.is_closed = table.is_private = false;
+  }
+
+  void read_entry(Table& table, size_t index, std::string_view text) {
+    const isa::Isa& isa = *function_.isa;
+    bool is_case = false;
+    for (const std::string& label : labels_in(module_, index, text)) {
+      if (!function_.labels.contains(label) || anchors_.contains(label) || label == function_.name) continue;
+      table.targets.insert(label);
+      is_case = true;
+    }
+    table.is_closed = table.is_closed && is_case;
+    const unsigned bytes = datum_size(statements_[index], isa.dialect);
+    const auto number = isa::read_expression(isa, text, module_.symbols.resolver(index), true);
+    const bool is_read = bytes != 0 && number && trim(text).empty();
+    table.data.push_back({.value = is_read ? number->value : Term(), .bytes = bytes});
+  }
+
+  /// A call site is three numbers: its start from that of the function, its length, and its landing pad or zero.
+  void read_call_sites() {
+    const auto labels_at = [&](size_t index) {
+      return index < statements_.size() ? labels_in(module_, index, statements_[index].rest)
+                                        : std::vector<std::string>();
+    };
+    std::map<size_t, std::pair<size_t, std::string>> sites;  // By the statement of its end.
+    while (!site_statements_.empty()) {
+      const size_t first = *site_statements_.begin();
+      const std::vector<std::string> start = labels_at(first);
+      const std::vector<std::string> length = labels_at(first + 1);
+      const std::vector<std::string> pad = labels_at(first + 2);
+      if (start.empty() || length.size() != 2 || length[1] != start[0] || !module_.labels.contains(length[0]) ||
+          !module_.labels.contains(start[0]) || (!pad.empty() && !function_.labels.contains(pad[0])))
+        return refuse(start.empty() ? function_.name : start[0]);
+      sites[module_.labels.at(length[0])] = {module_.labels.at(start[0]), pad.empty() ? "" : pad[0]};
+      site_statements_.erase(site_statements_.begin(), site_statements_.lower_bound(first + 3));
+    }
+    if (!sites.empty()) tie_calls(sites);
+  }
+
+  /// Each call must stay within its site, or outside all of them.
+  void tie_calls(const std::map<size_t, std::pair<size_t, std::string>>& sites) {
+    for (Step& step : function_.steps) {
+      if (!step.link() && !(step.is_glued && step.effect->target && !step.is_opaque())) continue;
+      step.is_pinned = true;
+      const auto site = sites.upper_bound(step.statement);
+      if (site == sites.end() || site->second.first > step.statement || site->second.second.empty()) continue;
+      entries_.landings[step.statement] = site->second.second;
+      entries_.named.insert(site->second.second);
+    }
+    // An exception from anything but a call is beyond the analysis.
+    for (const auto& [end, site] : sites) {
+      const auto landing = entries_.landings.lower_bound(site.first);
+      if (!site.second.empty() && (landing == entries_.landings.end() || landing->first > end)) refuse(site.second);
+    }
+  }
+
+  const Module& module_;
+  const std::vector<Statement>& statements_;
+  Function& function_;
+  const std::set<std::string>& anchors_;
+  Entries& entries_;
+  std::set<std::string> kept_;
+  std::set<size_t> table_starts_;
+  std::map<size_t, size_t> row_starts_;
+  std::set<size_t> site_statements_;
+  bool takes_address_ = false;
+};
+
+}  // namespace
+
+bool holds_code_addresses(const Module& module, const Function& function, size_t statement) {
+  if (module.literals->pooled.contains(statement)) return false;
+  const std::vector<std::string> labels = labels_in(module, statement, module.source.statements[statement].rest);
+  const auto defined = labels.empty() ? module.labels.end() : module.labels.find(labels[0]);
+  return defined != module.labels.end() && std::ranges::binary_search(function.statements, defined->second);
+}
+
+std::vector<size_t> row_of_branches(const Function& function, size_t jump) {
+  constexpr Bits kMostCases = 1 << 16;
+  const isa::Isa& isa = *function.isa;
+  const Step& step = function.steps[jump];
+  const isa::Effect& compare = *function.steps[jump - 1].effect;
+  const isa::Effect always = effect_of(step.unconditional());
+  const bool is_entered = std::ranges::any_of(function.labels, [&](const auto& label) { return label.second == jump; });
+  if (is_entered || !step.effect->predicate || always.reads.count() != 1 || compare.reads != always.reads ||
+      (compare.written & ~isa.flags).any() || compare.touches_memory())
+    return {};
+  term::Substitution compared;
+  for (const auto& [flag, value] : compare.writes) compared.set(isa.registers[flag].value, value);
+  const Term jumps = compared(step.effect->jumps);
+  const Term index = isa.registers[isa::members(always.reads)[0]].value;
+  if (term::variables(jumps) != std::vector{index}) return {};
+  const auto at = [&](const Term& value, Bits number) {
+    return term::evaluate(value, [&](const Term& variable) { return variable == index ? number : 0; });
+  };
+  // One comparison with a number passes one range, which must start at zero.
+  for (const Bits far : {kMostCases, term::sign_bit(isa.word), term::ones(isa.word)}) {
+    if (at(jumps, far) != 0) return {};
+  }
+  std::vector<size_t> row;
+  size_t next = jump;
+  Bits offset = 0;
+  for (Bits number = 0; at(jumps, number) != 0; ++number) {
+    while (next < function.steps.size() && offset < at(always.target, number)) offset += function.steps[next++].bytes();
+    if (next == function.steps.size() || offset != at(always.target, number)) return {};
+    row.push_back(next);
+  }
+  return row;
+}
+
+void find_entries(const Module& module, Function& function, const std::set<std::string>& anchors, Entries& entries) {
+  EntryFinder(module, function, anchors, entries).run();
+}
+
+}  // namespace whittle::code
