@@ -11,6 +11,9 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Installed programs keep finding libraries outside the system's folders.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # Every program finds the specs and the solver worker beside itself.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/isa-specs ${PROJECT_BINARY_DIR}/isa-specs SYMBOLIC)
@@ -85,6 +88,7 @@ whittle_layer(verify whittle::code whittle::lanes TBB::tbb PkgConfig::GMP)
 whittle_layer(search whittle::sim whittle::lanes TBB::tbb)
 whittle_layer(src/store whittle::support SQLite::SQLite3 PkgConfig::XXHASH)
 whittle_layer(src/opt whittle::search whittle::verify)
+whittle_layer(src/wrapper whittle::store)
 whittle_layer(src/report whittle::opt nlohmann_json::nlohmann_json)
 whittle_layer(src/cli whittle::report whittle::store whittle::toolchain CLI11::CLI11)
 target_compile_definitions(whittle_cli PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}")
@@ -95,6 +99,19 @@ target_link_libraries(whittle PRIVATE whittle::cli)
 add_executable(whittle-solver verify/worker/main.cpp)
 target_link_libraries(whittle-solver PRIVATE PkgConfig::Z3)
 add_dependencies(whittle_verify whittle-solver)
+
+add_executable(whittle-as src/wrapper/main.cpp)
+target_link_libraries(whittle-as PRIVATE whittle::wrapper)
+set_target_properties(whittle-as PROPERTIES OUTPUT_NAME as RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/wrapper)
+# Each library that is loaded costs a rebuild time.
+target_link_options(whittle-as PRIVATE LINKER:--as-needed)
+# Another Z3 may decide other proofs within the same effort, so the cache watches it.
+list(GET Z3_LINK_LIBRARIES 0 z3_library)
+file(REAL_PATH ${z3_library} z3_library)
+target_compile_definitions(whittle-as PRIVATE WHITTLE_SOLVER_LIBRARY="${z3_library}")
+add_dependencies(whittle whittle-as)
+
+include(cmake/release.cmake)
 
 if(WHITTLE_TESTS)
   enable_testing()

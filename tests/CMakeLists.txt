@@ -8,6 +8,6 @@ target_include_directories(whittle-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(whittle-tests PRIVATE WHITTLE_SOURCE="${PROJECT_SOURCE_DIR}")
 # The time goes into the libraries and the outside tools, so optimizing the tests would only slow their build.
 target_compile_options(whittle-tests PRIVATE -O0)
-target_link_libraries(whittle-tests PRIVATE whittle::cli nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
+target_link_libraries(whittle-tests PRIVATE whittle::cli whittle::wrapper nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
 add_dependencies(whittle-tests whittle)
 catch_discover_tests(whittle-tests)

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -18,7 +19,7 @@ class Grammar {
     app.set_version_flag("--version", "whittle " WHITTLE_VERSION);
     app.require_subcommand(1);
     app.footer(
-        "Words after -- go to the compiler. Exit status: 0 done, 1 verify found a difference, 2 bad input,\n3 verify "
+        "Words after -- go to the compiler. Exit status: 0 done, 1 a check failed, 2 bad input,\n3 verify "
         "could not decide.");
     add_opt();
     add_search();
@@ -26,6 +27,7 @@ class Grammar {
     add_run();
     add_disasm();
     add_isa();
+    add_build();
   }
 
   CLI::App app{"whittle finds cheaper code for small 32-bit cores, and proves it equivalent.", "whittle"};
@@ -87,7 +89,8 @@ class Grammar {
     to.add_option("--memory", a.memory, "Whether every access must stay as it is")
         ->check(CLI::IsMember({"strict", "plain"}))
         ->capture_default_str();
-    to.add_flag("--constant-time", a.constant_time, "Add nothing whose timing depends on data");
+    to.add_flag("--constant-time,!--no-constant-time", a.constant_time,
+                "Whether to add nothing whose timing depends on data");
     repeatable(to, "--skip", a.skip, "Leave alone the functions that match", "GLOB");
     to.add_option_function<std::string>(
           "--cc", [&a](const std::string& command) { a.compiler = CLI::detail::split_up(command); }, "The C compiler")
@@ -160,6 +163,31 @@ class Grammar {
     add_machine(check);
   }
 
+  void add_build() {
+    const auto plain = [this](const std::string& name, const std::string& description, Verb verb) -> CLI::App& {
+      return *app.add_subcommand(name, description)->callback([this, verb] { arguments_.verb = verb; });
+    };
+    plain("wrapper", "Print the folder that puts whittle into a build, if GCC is given it with -B", Verb::Wrapper);
+    plain("summary", "Show what whittle did in a build, and what bypassed it", Verb::Summary)
+        .add_option("PATH", arguments_.inputs, "Folders, objects, archives or programs (default: this folder)");
+    plain("manual", "Print the man page, the completion for bash, or the targets that it offers", Verb::Manual)
+        .add_option("KIND", arguments_.inputs)
+        ->required()
+        ->expected(1)
+        ->check(CLI::IsMember({"man", "bash", "targets"}));
+
+    CLI::App& wrapped = *command(app, "wrapped", "What the wrapper runs", Verb::Wrapped).group("");
+    wrapped.add_option("INPUT", arguments_.inputs)->required()->expected(1);
+    wrapped.add_option("--result", arguments_.output)->required();
+    repeatable(wrapped, "--as", arguments_.assembler, "", "WORD")->required();
+    wrapped.add_option("--profile", arguments_.profile);
+    add_shared(wrapped);
+    // The user's options follow the wrapper's.
+    for (CLI::Option* option : wrapped.get_options()) {
+      if (option->nonpositional() && option->get_expected_max() == 1) option->take_last();
+    }
+  }
+
   Arguments& arguments_;
 };
 
@@ -177,7 +205,40 @@ void reject_stray_word(CLI::App& app) {
   if (!valid.empty()) fail("{}", unknown_name("command", strays[0], valid));
 }
 
+Usage::Option usage_of(const CLI::Option& option) {
+  Usage::Option usage{.names = split(option.get_name(false, true), ","), .description = option.get_description()};
+  for (std::string& name : usage.names) name = name.substr(0, name.find('{'));
+  if (option.get_type_size() == 0 || option.get_expected_min() == 0) return usage;
+  // The type of an option with choices reads "TEXT:{a,b}".
+  const std::string type = option.get_option_text().empty() ? option.get_type_name() : option.get_option_text();
+  usage.value = type.substr(0, type.find(':'));
+  if (const size_t brace = type.find('{'); brace != std::string::npos) usage.choices = split(type.substr(brace), "{,}");
+  return usage;
+}
+
+Usage usage_of(const CLI::App& app) {
+  Usage usage{.name = app.get_name(), .description = app.get_description(), .footer = app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty() || option == app.get_help_ptr()) continue;
+    if (option->nonpositional()) {
+      usage.options.push_back(usage_of(*option));
+      continue;
+    }
+    const std::string words = option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+    usage.operands += option->get_required() ? ' ' + words : " [" + words + ']';
+  }
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (!command->get_group().empty()) usage.commands.push_back(usage_of(*command));
+  }
+  return usage;
+}
+
 }  // namespace
+
+Usage usage() {
+  Arguments unused;
+  return usage_of(Grammar(unused).app);
+}
 
 std::optional<Arguments> parse_arguments(std::vector<std::string> words, std::ostream& out) {
   Arguments arguments;

@@ -9,7 +9,20 @@ namespace whittle::cli {
 
 /// A command line, as it was typed. The commands check what the words mean.
 struct Arguments {
-  enum class Verb : uint8_t { Opt, Search, Verify, Run, Disasm, IsaList, IsaShow, IsaCheck };
+  enum class Verb : uint8_t {
+    Opt,
+    Search,
+    Verify,
+    Run,
+    Disasm,
+    IsaList,
+    IsaShow,
+    IsaCheck,
+    Wrapper,
+    Wrapped,
+    Summary,
+    Manual
+  };
   using Words = std::vector<std::string>;
 
   Verb verb = Verb::Opt;
@@ -20,6 +33,7 @@ struct Arguments {
   Words functions;
   Words compiler;
   Words compiler_flags;
+  Words assembler;  ///< That of a build, with its options.
 
   std::string output;
   std::string json;
@@ -45,6 +59,24 @@ struct Arguments {
   Words values;
   bool trace = false;
 };
+
+/// What the help says of a command.
+struct Usage {
+  struct Option {
+    std::vector<std::string> names;
+    std::string value;  ///< What it takes, such as "FILE".
+    std::vector<std::string> choices;
+    std::string description;
+  };
+
+  std::string name;
+  std::string operands;
+  std::string description;
+  std::string footer;
+  std::vector<Option> options;
+  std::vector<Usage> commands;
+};
+Usage usage();
 
 /// Throws `InputError` for a faulty command line. Gives nothing if it has printed the help or the version to `out`.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words, std::ostream& out);

@@ -19,6 +19,10 @@ ExitStatus dispatch(const Arguments& arguments, const Console& console) {
     case Arguments::Verb::Verify: return verify(Job(arguments), console);
     case Arguments::Verb::Run: return simulate(Job(arguments), console);
     case Arguments::Verb::Disasm: return disassemble(arguments, console);
+    case Arguments::Verb::Wrapper: return show_wrapper(console);
+    case Arguments::Verb::Wrapped: return run_wrapped(arguments, console);
+    case Arguments::Verb::Summary: return summarize(arguments, console);
+    case Arguments::Verb::Manual: return show_manual(arguments, console);
     default: return inspect(arguments, console);
   }
 }

@@ -45,5 +45,9 @@ ExitStatus verify(const Job& job, const Console& console);
 ExitStatus simulate(const Job& job, const Console& console);
 ExitStatus disassemble(const Arguments& arguments, const Console& console);
 ExitStatus inspect(const Arguments& arguments, const Console& console);
+ExitStatus show_wrapper(const Console& console);
+ExitStatus run_wrapped(const Arguments& given, const Console& console);
+ExitStatus summarize(const Arguments& arguments, const Console& console);
+ExitStatus show_manual(const Arguments& arguments, const Console& console);
 
 }  // namespace whittle::cli

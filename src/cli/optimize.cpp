@@ -1,14 +1,15 @@
 // whittle opt, and whittle search
 
-#include "opt/optimize.hpp"
+#include "cli/optimize.hpp"
 
 #include <chrono>
 #include <ostream>
 
-#include "cli/job.hpp"
-#include "report/report.hpp"
+#include "opt/optimize.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "toolchain/assembler.hpp"
+#include "toolchain/signatures.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -19,7 +20,9 @@ constexpr uint64_t kDefaultSearchEffort = 1500;
 class ProgressLine {
  public:
   explicit ProgressLine(std::ostream& terminal) : terminal_(terminal) {}
-  ~ProgressLine() { clear(); }
+  ~ProgressLine() {
+    if (is_shown_) terminal_ << "\r\x1b[K" << std::flush;
+  }
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
 
@@ -32,10 +35,6 @@ class ProgressLine {
                              progress.length, progress.stage, progress.stages, 100 * progress.share,
                              std::chrono::duration_cast<std::chrono::seconds>(now - start_).count())
               << std::flush;
-  }
-
-  void clear() {
-    if (std::exchange(is_shown_, false)) terminal_ << "\r\x1b[K" << std::flush;
   }
 
  private:
@@ -84,28 +83,77 @@ void check_outputs(const Job& job) {
   }
 }
 
+/// The assembler that the results are held to. There is none if the target has no tools.
+Command assembler_for(const Job& job, const toolchain::Input& input) {
+  const Arguments& arguments = job.arguments;
+  if (!arguments.assembler.empty()) return arguments.assembler;
+  if (arguments.verb != Arguments::Verb::Opt || input.kind != toolchain::Input::Kind::Source) return {};
+  try {
+    return toolchain::Compiler(job.target, {.compiler = arguments.compiler, .flags = arguments.compiler_flags})
+        .assembler();
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+/// Heeds what the debug information of an assembly file forbids. What it would allow is not used, so that -g cannot
+/// make code bolder.
+void heed_debug_information(const code::Module& module, toolchain::Audit& audit, code::Knowledge& knowledge,
+                            opt::Settings& settings) {
+  if (module.source.text.find(".debug_info") == std::string::npos) return;
+  const std::optional<code::elf::File>& file = audit.original().file;
+  if (!file) return;
+  const toolchain::Declarations declared = toolchain::read_declarations(file->objects[0], module.target, true);
+  knowledge.reserved |= declared.reserved;
+  if (!declared.has_volatile) return;
+  settings.is_frame_volatile = true;
+  settings.memory = verify::MemoryRule::Strict;
+}
+
+void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, std::ostream& errors) {
+  for (const code::Function& function : input.module->functions) {
+    if (profile.has_run(function.name) && function.unreadable.empty() && !profile.counts_of(function))
+      errors << fmt::format("whittle: {}: the profile of {} is of other code, and is not used\n", input.path,
+                            function.name);
+  }
+}
+
 }  // namespace
+
+Optimization::Optimization(const Job& job, const Console& console)
+    : job_(job), settings_(settings_of(job)), run_{.target = &job.target, .settings = &settings_, .files = {}} {
+  if (const std::string& path = job.arguments.profile; !path.empty())
+    settings_.profile = &profile_.emplace(sim::Profile::parse(path, read_text(path)));
+  for (const toolchain::Input& input : job.inputs) run_.files.push_back(optimize(input, console));
+}
+
+report::Run::File Optimization::optimize(const toolchain::Input& input, const Console& console) const {
+  opt::Settings settings = settings_;
+  settings.search.deadline = job_.deadline.share(1.0 / static_cast<double>(job_.inputs.size() - run_.files.size()));
+  settings.is_frame_volatile = input.has_volatile;
+  if (profile_) warn_if_stale(*profile_, input, console.errors);
+  ProgressLine progress(console.errors);
+  if (console.shows_progress) settings.on_progress = std::bind_front(&ProgressLine::show, &progress);
+
+  toolchain::Audit audit(assembler_for(job_, input), *input.module,
+                         {.forbids_growth = settings.goal == sim::Goal::Size,
+                          .trusts_errors = job_.arguments.specs.empty() || !job_.arguments.assembler.empty()});
+  settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
+  code::Knowledge knowledge = input.knowledge;
+  heed_debug_information(*input.module, audit, knowledge, settings);
+  report::Run::File file{
+      .path = input.path, .baseline = input.baseline, .result = opt::optimize(*input.module, knowledge, settings)};
+  if (const auto sizes = audit.sizes(file.result.assembly))
+    file.assembled = {.before = sizes->before, .after = sizes->after};
+  return file;
+}
 
 ExitStatus optimize(const Job& job, const Console& console) {
   const Arguments& arguments = job.arguments;
   check_outputs(job);
-  opt::Settings settings = settings_of(job);
-  ProgressLine progress(console.errors);
-  if (console.shows_progress)
-    settings.on_progress = [&](const std::string& function, const search::Progress& now) {
-      progress.show(function, now);
-    };
-
   const CatchInterruption catch_interruption;
-  report::Run run{.target = &job.target, .settings = &settings, .files = {}};
-  for (const toolchain::Input& input : job.inputs) {
-    settings.search.deadline = job.deadline.share(1.0 / static_cast<double>(job.inputs.size() - run.files.size()));
-    settings.is_frame_volatile = input.has_volatile;
-    run.files.push_back({.path = input.path,
-                         .baseline = input.baseline,
-                         .result = opt::optimize(*input.module, input.knowledge, settings)});
-  }
-  progress.clear();
+  const Optimization optimization(job, console);
+  const report::Run& run = optimization.run();
   const auto is_slowed = [](const report::Run::File& file) {
     return std::ranges::any_of(file.result.functions,
                                [](const opt::FunctionResult& result) { return result.search.is_slowed; });

@@ -133,7 +133,8 @@ SystemCalls read_system_calls(const Settings& table, const Isa& isa) {
 }
 
 Tools read_tools(const Settings& table) {
-  table.allow({"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler", "lacks"});
+  table.allow(
+      {"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler", "lacks", "refused"});
   return {.compiler = table.list("command"),
           .flags = table.list("flags"),
           .clang_flags = table.list("clang_flags"),
@@ -141,7 +142,8 @@ Tools read_tools(const Settings& table) {
           .back_end = table.list("back_end"),
           .front_flags = table.list("front_flags"),
           .assembler = table.list("assembler"),
-          .lacks = table.list("lacks")};
+          .lacks = table.list("lacks"),
+          .refused = pattern(table, "refused")};
 }
 
 ElfMatch read_elf_match(const Settings& table) {

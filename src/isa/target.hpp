@@ -123,8 +123,9 @@ struct Tools {
   /// If set, the compiler makes an intermediate form with `front_flags`, and this program turns that into assembly.
   Command back_end;
   Command front_flags;
-  Command assembler;               ///< If set, it assembles what the compiler cannot.
-  std::vector<std::string> lacks;  ///< Instructions that its assembler does not know, so that new code avoids them.
+  Command assembler;                  ///< If set, it assembles what the compiler cannot.
+  std::vector<std::string> lacks;     ///< Instructions that its assembler does not know, so that new code avoids them.
+  std::optional<std::regex> refused;  ///< Options under which the code is not what the target describes.
 };
 
 /// An instruction set in each of its states. Each is worked out when it is first needed.

@@ -124,7 +124,18 @@ class Optimizer {
       take_back(result, "its new text, read back, could not be proved");
       all_proved = false;
     }
-    return all_proved && check_reach(*written);
+    return all_proved && check_reach(*written) && check_vetoes(changed);
+  }
+
+  bool check_vetoes(const std::vector<code::Function>& changed) {
+    if (!settings_.vetoes) return true;
+    std::vector<std::string> names(changed.size());
+    std::ranges::transform(changed, names.begin(), &code::Function::name);
+    const std::map<std::string, std::string> reasons = settings_.vetoes(result_.assembly, names);
+    for (FunctionResult& result : result_.functions) {
+      if (reasons.contains(result.name)) take_back(result, reasons.at(result.name));
+    }
+    return reasons.empty();
   }
 
   static void take_back(FunctionResult& result, std::string reason) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "search/search.hpp"
+#include "sim/profile.hpp"
 #include "verify/equivalence.hpp"
 
 namespace whittle::opt {
@@ -22,6 +24,11 @@ struct Settings {
   size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
   /// Its work is for each function, and its deadline for all of them.
   search::Options search;
+  const sim::Profile* profile = nullptr;
+  /// Shown the new text, once it is proved, and the functions that it changes. Gives those to take back, with reasons.
+  std::function<std::map<std::string, std::string>(const std::string& assembly,
+                                                   const std::vector<std::string>& changed)>
+      vetoes;
   std::function<void(const std::string& function, const search::Progress&)> on_progress;
 };
 

@@ -10,10 +10,15 @@ namespace whittle::report {
 
 /// All that `opt` or `search` has to tell.
 struct Run {
+  struct Bytes {
+    term::Bits before = 0;
+    term::Bits after = 0;
+  };
   struct File {
     std::string path;
     std::string baseline;  ///< The command that compiled it, if one did.
     opt::FileResult result;
+    std::optional<Bytes> assembled{};  ///< Of all its code, if the assembler was at hand.
   };
 
   const isa::Target* target = nullptr;

@@ -84,8 +84,10 @@ void Compiler::make_debug_object(const std::string& path, const std::filesystem:
   }
   const ScratchFolder scratch;
   const std::string text = scratch.write("debug.s", without_frame_notes(translate(path, true)));
-  run(tools_.assembler.empty() ? joined(command_, {"-c"}) : tools_.assembler, {"-o", object}, text, path);
+  run(assembler(), {"-o", object}, text, path);
 }
+
+Command Compiler::assembler() const { return tools_.assembler.empty() ? joined(command_, {"-c"}) : tools_.assembler; }
 
 std::string Compiler::description() const {
   const Command whole =

@@ -23,6 +23,9 @@ class Compiler {
 
   void make_debug_object(const std::string& path, const std::filesystem::path& object) const;
 
+  /// What assembles a file, given `-o OUTPUT INPUT`.
+  Command assembler() const;
+
   /// The commands that `assembly` runs.
   std::string description() const;
   /// Whether the user gave a machine option, which may move floats to other registers than the target's ABI says.

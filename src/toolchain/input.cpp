@@ -39,11 +39,12 @@ void compile(const std::string& path, const isa::Target& target, const Build& bu
 }  // namespace
 
 isa::RegSet fixed_registers(const isa::Target& target, const Build& build) {
-  constexpr std::string_view kFixed = "-ffixed-";
   isa::RegSet fixed;
   for (const Command& words : {target.tools.flags, build.compiler, build.flags}) {
     for (const std::string& flag : words) {
-      if (flag.starts_with(kFixed)) fixed.set(target.isa->register_named(flag.substr(kFixed.size()), {.file = flag}));
+      for (const std::string_view start : {"-ffixed-", "-fcall-saved-"}) {
+        if (flag.starts_with(start)) fixed.set(target.isa->register_named(flag.substr(start.size()), {.file = flag}));
+      }
     }
   }
   return fixed;

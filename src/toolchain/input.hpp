@@ -24,7 +24,7 @@ struct Input {
   bool has_volatile = false;  ///< Whether the C source or debug information says that something is volatile.
 };
 
-/// The registers that -ffixed- options keep from the compiler.
+/// The registers that -ffixed- and -fcall-saved- options withdraw from use as scratch.
 isa::RegSet fixed_registers(const isa::Target& target, const Build& build);
 
 /// Reads a `.s` file, preprocesses a `.S` file, or compiles a `.c` file.

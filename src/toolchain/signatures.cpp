@@ -118,6 +118,31 @@ const char* function_name(Dwarf_Die& die) {
   return counts ? dwarf_diename(&die) : nullptr;
 }
 
+/// The registers in which global variables live. Debug information numbers them as instructions do.
+isa::RegSet register_variables(Dwarf_Die& unit, const isa::Target& target) {
+  const isa::RegisterClass* general = nullptr;
+  for (const auto& [name, candidate] : target.isa->classes) {
+    if (candidate.members[target.abi.stack_pointer] &&
+        (general == nullptr || candidate.members.count() > general->members.count()))
+      general = &candidate;
+  }
+  isa::RegSet homes;
+  for (Dwarf_Die& variable : children(unit, DW_TAG_variable)) {
+    Dwarf_Attribute attribute;
+    Dwarf_Op* steps = nullptr;
+    size_t count = 0;
+    if (general == nullptr || dwarf_getlocation(dwarf_attr(&variable, DW_AT_location, &attribute), &steps, &count) != 0)
+      continue;
+    for (const Dwarf_Op& step : std::span(steps, count)) {
+      const size_t code = step.atom - DW_OP_reg0;
+      if (step.atom > DW_OP_reg31 || code >= general->by_code.size()) continue;
+      if (const std::optional<isa::Reg> home = general->by_code[code]) homes.set(*home);
+    }
+  }
+  homes.reset(target.abi.stack_pointer);
+  return homes;
+}
+
 }  // namespace
 
 Declarations read_declarations(const code::elf::Object& object, const isa::Target& target, bool may_differ) {
@@ -135,6 +160,7 @@ Declarations read_declarations(const code::elf::Object& object, const isa::Targe
   Dwarf_Die root;
   while (dwarf != nullptr && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
     found.has_volatile = found.has_volatile || !children(root, DW_TAG_volatile_type).empty();
+    found.reserved |= register_variables(root, target);
     // Assemblers, and compilers with -g1, describe every function as one without a result.
     const bool has_types = !children(root, DW_TAG_base_type).empty();
     for (Dwarf_Die& die : children(root, DW_TAG_subprogram)) {

@@ -5,11 +5,12 @@
 
 namespace whittle::toolchain {
 
-/// What the debug information of an object says. Both parts are empty if it has none that can be read.
+/// What the debug information of an object says. It is empty if there is none that can be read.
 struct Declarations {
   /// Those of its external functions. Others are left out, since a compiler may change how they are called.
   std::map<std::string, code::Signature> signatures;
   bool has_volatile = false;
+  isa::RegSet reserved;  ///< The homes of global register variables.
 };
 
 /// If the object's ABI `may_differ` from the target's, nothing is assumed about where floats go.

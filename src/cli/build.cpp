@@ -1,0 +1,131 @@
+// whittle wrapper and whittle summary; and whittle wrapped, which the wrapper runs.
+
+#include <absl/strings/escaping.h>
+
+#include <ostream>
+
+#include "cli/optimize.hpp"
+#include "code/elf/machine.hpp"
+#include "isa/catalog.hpp"
+#include "report/marks.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "toolchain/assembler.hpp"
+
+namespace whittle::cli {
+namespace {
+
+/// The core that the compiler tunes for, if it is one that is modelled. Otherwise the target's own will do.
+std::string core_named_in(const Command& options, const isa::Catalog& catalog, const std::string& isa) {
+  std::string core;
+  for (const std::string key : {"-march=", "-mcpu=", "-mtune="}) {
+    for (const std::string& option : options) {
+      const std::string name = option.starts_with(key) ? lower(option.substr(key.size())) : "";
+      if (contains(catalog.cores(), name) && catalog.isa_of_core(name) == isa) core = name;
+    }
+  }
+  return core;
+}
+
+/// The arguments, with the target and core that the compiler's options ask for. The assembler knows best what those
+/// mean.
+Arguments with_machine(Arguments arguments) {
+  toolchain::Assembled original = toolchain::assemble(arguments.assembler, read_text(arguments.inputs[0]));
+  if (!original.file) fail("the assembler rejects it: {}", original.complaint);
+  code::elf::File& file = *original.file;
+  file.path = file.objects[0].name = "its object";
+  const isa::Catalog catalog(arguments.specs);
+  if (arguments.target.empty()) arguments.target = choose_target(file, catalog);
+  if (arguments.core.empty())
+    arguments.core = core_named_in(arguments.compiler_flags, catalog, catalog.summary(arguments.target).isa);
+  return arguments;
+}
+
+/// What the first `.file` directive names.
+std::string source_of(const code::Module& module) {
+  for (const code::Statement& statement : module.source.statements) {
+    if (statement.name != ".file") continue;
+    const std::string& text = statement.rest;
+    const size_t end = text.rfind('"');
+    const size_t start = text.rfind('"', end - 1) + 1;
+    std::string name;
+    if (end != std::string::npos && absl::CUnescape(text.substr(start, end - start), &name)) return name;
+  }
+  return "?";
+}
+
+/// The ELF files in a folder and below it, without those of CMake's probes.
+std::vector<std::filesystem::path> products_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for (auto entry = std::filesystem::recursive_directory_iterator(
+           folder, std::filesystem::directory_options::skip_permission_denied);
+       entry != std::filesystem::recursive_directory_iterator(); ++entry) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with("CompilerId") || name.starts_with("CMakeDetermineCompilerABI") || name.starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file() && code::elf::has_signature(entry->path())) {
+      files.push_back(entry->path().lexically_normal());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+ExitStatus show_wrapper(const Console& console) {
+  const std::filesystem::path folder = program_folder() / "wrapper" / "";
+  if (!find_program(folder / "as")) fail("{}: the wrapper is missing", (folder / "as").string());
+  console.out << folder.string() << '\n';
+  return kDone;
+}
+
+ExitStatus run_wrapped(const Arguments& given, const Console& console) {
+  if (given.seconds) fail("--time would make the build differ from run to run; give --effort");
+  const CatchInterruption catch_interruption;
+  const ReadLog reads;
+  const Arguments arguments = with_machine(given);
+  const Job job(arguments);
+  for (const std::string& option : arguments.compiler_flags) {
+    const std::optional<std::regex>& refused = job.target.tools.refused;
+    if (option.starts_with("-fcall-used-") || option.starts_with("-mfix-") ||
+        (refused && std::regex_match(option, *refused)))
+      fail("target {} does not describe code that is compiled with {}", job.target.name, option);
+  }
+  const Optimization optimization(job, console);
+  const report::Run& run = optimization.run();
+  if (job.deadline.passed()) fail("interrupted");
+  if (Worker::deaths() > 0) fail("the solver crashed");
+  if (!run.files[0].assembled) fail("the assembler rejects the new code");
+  write_atomically(arguments.output,
+                   run.files[0].result.assembly + report::mark_of(run, source_of(*job.inputs[0].module)));
+  for (const std::filesystem::path& file : reads.files) console.out << file.string() << '\n';
+  return kDone;
+}
+
+ExitStatus summarize(const Arguments& arguments, const Console& console) {
+  report::BuildSummary summary;
+  for (const std::string& path : arguments.inputs.empty() ? Arguments::Words{"."} : arguments.inputs) {
+    if (!std::filesystem::is_directory(path)) {
+      for (const code::elf::File file = code::elf::read_file(path); const code::elf::Object& object : file.objects)
+        summary.add(object);
+      continue;
+    }
+    for (const std::filesystem::path& product : products_in(path)) {
+      code::elf::File file;
+      try {
+        file = code::elf::read_file(product);
+      } catch (const InputError& error) {
+        console.errors << "whittle: left out: " << error.what() << '\n';
+      }
+      // A build may make tools for its host too.
+      for (const code::elf::Object& object : file.objects) {
+        if (object.address_bits <= 32) summary.add(object);
+      }
+    }
+  }
+  console.out << summary.text();
+  return summary.is_complete() ? kDone : kDiffers;
+}
+
+}  // namespace whittle::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/job.hpp"
+#include "report/report.hpp"
+#include "sim/profile.hpp"
+
+namespace whittle::cli {
+
+/// Optimizes the inputs of a job. `run()` tells of the results for as long as this lives.
+class Optimization {
+ public:
+  Optimization(const Job& job, const Console& console);
+  Optimization(const Optimization&) = delete;
+  Optimization& operator=(const Optimization&) = delete;
+
+  const report::Run& run() const { return run_; }
+
+ private:
+  report::Run::File optimize(const toolchain::Input& input, const Console& console) const;
+
+  const Job& job_;
+  std::optional<sim::Profile> profile_;
+  opt::Settings settings_;
+  report::Run run_;
+};
+
+}  // namespace whittle::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "code/elf/file.hpp"
+#include "report/report.hpp"
+
+/// In a build, whittle says what it did to a file in a line of the object's `.comment` section. That takes no memory on
+/// the target, the linker carries it into the program, and an object without one has bypassed whittle.
+namespace whittle::report {
+
+/// The directive that marks the one file of a run.
+std::string mark_of(const Run& run, std::string_view source);
+
+/// What the objects, archives and programs of a build say.
+class BuildSummary {
+ public:
+  void add(const code::elf::Object& object);
+
+  /// Whether some compiled code came through whittle, and none went past it.
+  bool is_complete() const { return !marks_.empty() && bypassed_.empty(); }
+  std::string text() const;
+
+ private:
+  std::set<std::string> marks_;
+  std::vector<std::string> bypassed_;
+  std::vector<std::string> written_by_hand_;
+  std::vector<std::pair<std::string, size_t>> programs_;  ///< With the number of their marks.
+};
+
+}  // namespace whittle::report

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "code/elf/file.hpp"
+#include "code/module.hpp"
+#include "support/process.hpp"
+
+namespace whittle::toolchain {
+
+/// What a real assembler makes of a text.
+struct Assembled {
+  std::optional<code::elf::File> file;
+  std::string complaint;       ///< Its first error, if there is no file.
+  std::set<int> faulty_lines;  ///< Those that its errors name.
+
+  /// Of all sections of code, with their literals and padding.
+  term::Bits code_bytes() const;
+  std::map<std::string, term::Bits> function_bytes() const;
+};
+
+/// `assembler` is a command that `-o OUTPUT INPUT` completes. It need not be installed.
+Assembled assemble(const Command& assembler, std::string_view text);
+
+/// Holds new texts of a module to what the assembler makes of the original. It pads, narrows and lengthens code by
+/// rules of its own, and the build's flags may allow fewer instructions than the target has.
+class Audit {
+ public:
+  struct Rules {
+    bool forbids_growth = false;
+    bool trusts_errors = false;  ///< Not if the assembler may be ignorant of a user's own instructions.
+  };
+  struct Sizes {
+    term::Bits before = 0;
+    term::Bits after = 0;
+  };
+
+  Audit(Command assembler, const code::Module& module, Rules rules)
+      : assembler_(std::move(assembler)), module_(module), rules_(rules) {}
+
+  const Assembled& original();
+  /// Those of the `changed` functions of a text that must be taken back, with the reasons.
+  std::map<std::string, std::string> vetoes(const std::string& text, const std::vector<std::string>& changed);
+  /// The bytes of code, if both the original and the text can be assembled.
+  std::optional<Sizes> sizes(const std::string& text);
+
+ private:
+  const Assembled& assembled(const std::string& text);
+
+  Command assembler_;
+  const code::Module& module_;
+  Rules rules_;
+  std::map<std::string, Assembled> by_text_;
+};
+
+}  // namespace whittle::toolchain

@@ -1,0 +1,114 @@
+#include "wrapper/invocation.hpp"
+
+#include <absl/strings/str_join.h>
+#include <unistd.h>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "wrapper/environment.hpp"
+
+namespace whittle::wrapper {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whether a program is this one, or that of another installation.
+bool is_wrapper(const fs::path& program) {
+  std::error_code missing;
+  const fs::path real = fs::canonical(program, missing);
+  return !missing && (real == fs::read_symlink("/proc/self/exe") ||
+                      fs::exists(real.parent_path().parent_path() / "whittle-solver", missing));
+}
+
+/// Whether the driver finds a wrapper under a folder, or under the start of a name.
+bool leads_to_wrapper(const std::string& prefix) { return is_wrapper(prefix + "as") || is_wrapper(prefix + "/as"); }
+
+Command with_response_files_opened(const Command& words) {
+  Command opened;
+  for (const std::string& word : words) {
+    const bool names_file = word.starts_with('@') && fs::is_regular_file(word.substr(1));
+    std::ranges::copy(names_file ? split_words(read_text(word.substr(1))) : Command{word}, std::back_inserter(opened));
+  }
+  return opened;
+}
+
+/// The driver and its options. GCC exports them, and Clang's can only be read off its process.
+Command driver_command() {
+  if (const std::string gcc = variable("COLLECT_GCC"); !gcc.empty()) {
+    Command words = split_words(variable("COLLECT_GCC_OPTIONS"));
+    words.insert(words.begin(), gcc);
+    return words;
+  }
+  const fs::path parent = fmt::format("/proc/{}", getppid());
+  std::error_code hidden;
+  if (fs::read_symlink(parent / "exe", hidden).filename().string().find("clang") == std::string::npos) return {};
+  return with_response_files_opened(absl::StrSplit(read_bytes(parent / "cmdline"), '\0', absl::SkipEmpty()));
+}
+
+bool locates_assembler(const std::string& option) {
+  return option.starts_with("-B") || option.starts_with("--target=");
+}
+
+bool bears_on_code(const std::string& option) {
+  return std::ranges::any_of(std::array{"-m", "-O", "-ffixed-", "-fcall-", "-fno-ident"},
+                             [&](const char* start) { return option.starts_with(start); });
+}
+
+}  // namespace
+
+Invocation::Invocation(Command given) : arguments(std::move(given)) {
+  // A driver ends the line with "-o OUTPUT INPUT", and leaves the input out if it comes through a pipe.
+  const size_t count = arguments.size();
+  if (count >= 2 && arguments[count - 2] == "-o") {
+    output_at_ = count - 2;
+    input = "-";
+  } else if (count >= 3 && arguments[count - 3] == "-o" &&
+             (arguments.back() == "-" || !arguments.back().starts_with('-'))) {
+    output_at_ = count - 3;
+    input = arguments.back();
+  }
+  if (input) output = arguments[output_at_ + 1];
+
+  const Command driver = driver_command();
+  if (!driver.empty()) compiler = driver[0];
+  for (size_t i = 1; i < driver.size(); ++i) {
+    std::string option = driver[i];
+    if ((option == "-B" || option == "-target") && i + 1 < driver.size())
+      option = (option == "-B" ? option : "--target=") + driver[++i];
+    if (option.starts_with("-B") && leads_to_wrapper(option.substr(2))) continue;
+    if (locates_assembler(option) || bears_on_code(option)) compiler_options.push_back(option);
+  }
+}
+
+std::string Invocation::find_assembler() const {
+  std::string name = variable("WHITTLE_AS");
+  if (name.empty()) {
+    if (compiler.empty())
+      fail("this is for GCC or Clang to call; for any other caller, name the real assembler in WHITTLE_AS");
+    // At link time, the driver has added its -B folders to this.
+    std::vector<std::string> folders = split(variable("COMPILER_PATH"), ":");
+    if (std::erase_if(folders, leads_to_wrapper) > 0) set_variable("COMPILER_PATH", absl::StrJoin(folders, ":"));
+    Command question{compiler, "-print-prog-name=as"};
+    std::ranges::copy_if(compiler_options, std::back_inserter(question), locates_assembler);
+    name = trim(run_program(question).output);
+  }
+  const std::optional<std::string> path = find_program(name);
+  if (!path || is_wrapper(*path)) fail("cannot find the real assembler '{}'; name it in WHITTLE_AS", name);
+  return *path;
+}
+
+Command Invocation::surroundings() const {
+  return {variable("WHITTLE_AS"), variable("COMPILER_PATH"), variable("GCC_EXEC_PREFIX"),
+          find_program(compiler).value_or("")};
+}
+
+Command Invocation::without_input() const {
+  return {arguments.begin(), arguments.begin() + static_cast<ptrdiff_t>(output_at_) + 2};
+}
+
+Command Invocation::assembler_options() const {
+  return with_response_files_opened({arguments.begin(), arguments.begin() + static_cast<ptrdiff_t>(output_at_)});
+}
+
+}  // namespace whittle::wrapper
