@@ -8,6 +8,13 @@
 
 namespace whittle::verify {
 
+/// How hard a proof looks for what the two functions have in common.
+enum class Depth : uint8_t {
+  Quick,  ///< Equal values, and values that one has computed ahead of the other.
+  Deep,   ///< Also what holds on each way to a join, and known bits and strides in loops.
+  Full,   ///< Also bounds on the counters of loops; and counterexamples, whatever the functions' size.
+};
+
 struct Question {
   MemoryRule memory = MemoryRule::Strict;
   Term assumption{};  ///< If set, a truth about the registers on entry. Other states do not count.
@@ -44,8 +51,37 @@ struct Subject {
   const code::Contract& contract;
 };
 
-/// Whether `replacement` may stand in for `original`, as docs/equivalence.md defines it.
-Answer may_replace(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                   const Budget& budget);
+/// Tells which functions may stand in for one original, as docs/equivalence.md defines it. It keeps what it has learnt
+/// about that, so later candidates cost less than the first. The original and the prover must outlive it.
+class Checker {
+ public:
+  Checker(Prover& prover, const Subject& original, Question question);
+  Checker(const Checker&) = delete;
+  Checker& operator=(const Checker&) = delete;
+  ~Checker();
+
+  /// It goes only as deep as it must. Below `Depth::Full`, only small functions are ever refuted.
+  Answer check(const Subject& replacement, const Budget& budget, Depth depth = Depth::Deep);
+
+  /// Whether the byte at this offset from the stack pointer on entry is private to the original.
+  bool is_private(int64_t offset) const;
+  /// Whether others may reach its frame, so that at most the slots of its saved registers are private.
+  bool shares_frame() const;
+
+ private:
+  struct Knowledge;
+
+  Answer check_in_step(const Subject& replacement, const Budget& budget, uint64_t most_per_question, Depth least, Depth most);
+
+  Prover& prover_;
+  Subject original_;
+  Question question_;
+  std::unique_ptr<Knowledge> knowledge_;
+};
+
+inline Answer may_replace(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
+                          const Budget& budget) {
+  return Checker(prover, original, question).check(replacement, budget, Depth::Full);
+}
 
 }  // namespace whittle::verify

@@ -13,6 +13,8 @@ Bits through_shift(const Term& shift, Bits mask) {
   return (mask << by) | (shift.is(Op::AShr) && mask >> (width - 1 - by) != 0 ? sign_bit(width) : 0);
 }
 
+}  // namespace
+
 Bits demand_on(const Term& term, size_t operand, Bits mask) {
   switch (term.op()) {
     case Op::Not:
@@ -34,8 +36,6 @@ Bits demand_on(const Term& term, size_t operand, Bits mask) {
     default: return ~Bits{0};
   }
 }
-
-}  // namespace
 
 void add_demands(const Term& term, Bits mask, TermMap<Bits>& demanded) {
   mask &= ones(term.width());

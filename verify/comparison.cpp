@@ -1,0 +1,312 @@
+#include "verify/comparison.hpp"
+
+#include <absl/strings/str_replace.h>
+
+#include "support/text.hpp"
+#include "term/walk.hpp"
+#include "verify/relation.hpp"
+#include "verify/trial.hpp"
+
+namespace whittle::verify {
+namespace {
+
+using term::Op;
+
+/// Replaces each application of an uninterpreted function by a variable, unless an earlier one had an equal argument.
+class Closure {
+ public:
+  struct Application {
+    std::string function;
+    Term argument;
+    Term variable;
+    Term value;
+  };
+
+  Closure() : substitution_([this](const Term& t) { return t.is(Op::Apply) ? close(t) : t; }) {}
+  Closure(const Closure&) = delete;
+  Closure& operator=(const Closure&) = delete;
+
+  Term operator()(const Term& t) { return substitution_(t); }
+  const std::vector<Application>& applications() const { return applications_; }
+
+ private:
+  Term close(const Term& t) {
+    const Term variable = term::variable(fmt::format("@{}#{:x}", t.name(), t[0].hash()), t.width());
+    Term value = variable;
+    for (const Application& earlier : applications_) {
+      if (earlier.function != t.name() || earlier.value.width() != t.width()) continue;
+      if (earlier.argument == t[0]) return earlier.value;
+      value = term::ite(same_argument(earlier.argument, t[0]), earlier.value, value);
+    }
+    applications_.push_back({.function = t.name(), .argument = t[0], .variable = variable, .value = value});
+    return value;
+  }
+
+  /// Compares the parts of a pair by themselves, so that the simplifier can tell addresses apart.
+  static Term same_argument(const Term& a, const Term& b) {
+    if (a.op() != b.op() || (!a.is(Op::Concat) && !a.is(Op::ZExt)) || a[0].width() != b[0].width())
+      return term::eq(a, b);
+    return a.is(Op::ZExt) ? term::eq(a[0], b[0]) : term::eq(a[0], b[0]) & term::eq(a[1], b[1]);
+  }
+
+  term::Substitution substitution_;
+  std::vector<Application> applications_;
+};
+
+/// One way for the replacement to fail.
+struct Obligation {
+  std::string what;
+  Term failure;
+  Term original{};  ///< The two values, if it is about a value.
+  Term replacement{};
+  bool is_certain = true;
+};
+
+class Comparison {
+ public:
+  Comparison(const Subject& original, const Subject& replacement, const Question& question)
+      : contract_(original.contract), isa_(*contract_.target->isa), question_(question) {
+    const auto run = [&](bool is_frame_private) {
+      const Relation relation = guess_relation(
+          original, replacement,
+          {.memory = question.memory, .is_frame_private = is_frame_private, .deadline = question.deadline});
+      a_ = behaviour_of(original.function, original.contract,
+                        {.memory = question.memory,
+                         .is_frame_private = is_frame_private,
+                         .deadline = question.deadline,
+                         .carried = relation.original,
+                         .slots = relation.slots});
+      b_ = behaviour_of(replacement.function, replacement.contract,
+                        {.memory = question.memory,
+                         .is_frame_private = is_frame_private,
+                         .is_interrupted = true,
+                         .deadline = question.deadline,
+                         .carried = relation.replacement,
+                         .slots = relation.slots});
+    };
+    run(!question.is_frame_volatile);
+    const bool really_shared = a_.escapes || question.is_frame_volatile;
+    is_shared_ = really_shared || a_.indexes_frame || b_.indexes_frame;
+    if (is_shared_) {
+      run(false);
+      if (!really_shared) doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
+    }
+    if (a_.is_presumed) doubt_ = "it rests on whether a callee changes a slot of the frame";
+    if (!a_.heads.empty()) doubt_ = "their loops could not be shown to keep in step";
+    counts_ = close_(~a_.fault & (question.assumption ? question.assumption : term::truth(true)));
+    predictable_ = term::truth(true);
+    for (const auto& [name, seen] : a_.observations) compare(name, seen);
+    require("takes a fault", b_.fault);
+    if (question.memory == MemoryRule::Plain) compare_touches();
+    compare_stacks();
+    require("indexes a relocated address, which the linker may undo",
+            term::truth(b_.indexes_relocation && !a_.indexes_relocation));
+    const isa::RegSet borrowed = contract_.reserved & b_.written & ~a_.written;
+    require("writes to the reserved " + isa_.names(borrowed), term::truth(borrowed.any()));
+  }
+
+  Answer decide(Prover& prover, const Budget& budget) {
+    Answer answer;
+    Decision decision = attempt(prover, budget, answer);
+    if (decision.verdict == Verdict::Refuted && question_.excuses_states &&
+        value_of(predictable_, decision.counterexample) == 0) {
+      // If the original is never predictable, it would excuse anything at all.
+      if (try_samples(counts_ & predictable_, 256)) {
+        counts_ = counts_ & predictable_;
+        decision = attempt(prover, budget, answer);
+      }
+    }
+    answer.verdict = decision.verdict;
+    answer.method = decision.method;
+    if (decision.verdict == Verdict::Unknown)
+      answer.reason = "the budget ran out before a proof or a counterexample was found";
+    if (decision.verdict == Verdict::Refuted) explain(decision.counterexample, answer);
+    return answer;
+  }
+
+ private:
+  Decision attempt(Prover& prover, const Budget& budget, Answer& answer) const {
+    std::vector<Term> failures;
+    failures.reserve(obligations_.size());
+    for (const Obligation& obligation : obligations_) failures.push_back(counts_ & obligation.failure);
+    Decision decision = prover.exclude(failures, budget);
+    answer.work += decision.work;
+    return decision;
+  }
+
+  void require(std::string what, const Term& failure) {
+    obligations_.push_back({.what = std::move(what), .failure = close_(failure)});
+  }
+
+  void compare(const std::string& name, const Observation& seen) {
+    if (seen.when.is_zero()) return;
+    if (question_.deadline && question_.deadline->passed()) throw Unsupported("the time ran out");
+    const auto other = b_.observations.find(name);
+    const bool is_missing = other == b_.observations.end();
+    const Term theirs = is_missing ? term::variable("?missing " + name, seen.value.width()) : other->second.value;
+    const bool is_result = seen.is_result && contract_.at_return[isa_.register_named(name, {})];
+    if (theirs == seen.value && !is_result) return;
+    const Term unsure = close_(wavering(seen.value));
+    if (is_result)
+      predictable_ =
+          predictable_ & ~(close_(a_.returns) & term::nonzero(close_(wavering(seen.value, is_undefined_result))));
+    const Term a = close_(seen.value);
+    const Term b = close_(theirs);
+    obligations_.push_back({.what = name,
+                            .failure = close_(seen.when) & term::nonzero((a ^ b) & ~unsure),
+                            .original = a,
+                            .replacement = is_missing ? Term() : b,
+                            .is_certain = seen.is_certain});
+  }
+
+  /// When the original covers the byte at `address` as `touch` does.
+  Term covered(const Touch& touch, const Term& address) const {
+    Term found = term::truth(false);
+    for (const auto& [access, calls, number, depth] : a_.touches) {
+      if ((touch.access.is_store && !access.is_store) || touch.depth < depth) continue;
+      const Term within = term::ult(address - access.address, term::like(address, access.bytes()));
+      found = found | (access.guard & term::eq(calls, touch.calls) & within);
+    }
+    return found;
+  }
+
+  void compare_touches() {
+    Term excused = term::truth(false);
+    for (const Touch& touch : a_.touches)
+      excused = excused | (touch.access.guard & is_misaligned(touch.access, isa_.word));
+    for (const Touch& touch : b_.touches) {
+      const isa::Access& access = touch.access;
+      if (std::ranges::any_of(a_.touches, [&](const Touch& own) {
+            return own.calls == touch.calls && own.depth <= touch.depth && own.access.guard == access.guard &&
+                   own.access.address == access.address && own.access.bytes() == access.bytes() &&
+                   own.access.is_store == access.is_store;
+          })) {
+        continue;
+      }
+      Term strays = term::truth(false);
+      for (unsigned i = 0; i < access.bytes(); ++i)
+        strays = strays | ~covered(touch, access.address + term::like(access.address, i));
+      require(access.is_store ? "stores to a byte that the original does not"
+                              : "loads a byte that the original leaves alone",
+              access.guard & strays);
+      require("adds a misaligned access", access.guard & is_misaligned(access, isa_.word) & ~excused);
+    }
+  }
+
+  void compare_stacks() {
+    const auto is_bad = [&](int64_t depth) {
+      return !a_.depths.contains(depth) &&
+             (depth < *a_.depths.begin() || depth % contract_.target->abi.stack_granule != 0);
+    };
+    require("leaves the stack pointer misaligned, or in its caller's frame",
+            term::truth(std::ranges::any_of(b_.depths, is_bad)));
+    require("reaches beyond the stack pointer", term::truth(b_.uses_red_zone && !a_.uses_red_zone));
+    require("adds a misaligned access", term::truth(b_.has_misaligned_slot && !a_.has_misaligned_slot));
+    require("gives back stack that others may point into",
+            term::truth(is_shared_ && b_.regrows_frame && !a_.regrows_frame));
+    suspect("lets an address in its frame escape", b_.escapes && !a_.escapes);
+    const bool drops_frame = *a_.depths.rbegin() > 0 && *b_.depths.rbegin() == 0;
+    suspect("takes stack that a window may be spilled to",
+            contract_.target->abi.save_area > 0 && (drops_frame || !std::ranges::includes(a_.save_area, b_.save_area)));
+  }
+
+  /// For what may be wrong, though no input shows it.
+  void suspect(std::string what, bool holds) {
+    if (holds) obligations_.push_back({.what = std::move(what), .failure = term::truth(true), .is_certain = false});
+  }
+
+  void explain(const Assignment& input, Answer& answer) const {
+    std::vector<Term> relevant;
+    bool is_certain = false;
+    constexpr size_t kMostShown = 8;
+    std::vector<Term> failures(obligations_.size());
+    std::ranges::transform(obligations_, failures.begin(), &Obligation::failure);
+    const std::vector<Bits> fails = values_of(failures, input);
+    for (size_t i = 0; i < fails.size(); ++i) {
+      const Obligation& obligation = obligations_[i];
+      is_certain = is_certain || (fails[i] != 0 && obligation.is_certain);
+      if (fails[i] == 0 || relevant.size() == kMostShown) continue;
+      relevant.push_back(obligation.failure);
+      const std::string address = fmt::format("{:#x}", value_of(term::variable("@address", isa_.word), input));
+      answer.counterexample.differences.push_back(
+          {.what = absl::StrReplaceAll(obligation.what, {{"@address", address}}),
+           .original = show(obligation, obligation.original, input),
+           .replacement = show(obligation, obligation.replacement, input)});
+    }
+    if (!is_certain || !doubt_.empty()) {
+      answer.verdict = Verdict::Unknown;
+      answer.reason = doubt_.empty() ? "they differ only in parts of the frame that others may or may not use" : doubt_;
+    }
+    relevant.push_back(counts_);
+    list_inputs(term::variables(relevant), input, answer);
+  }
+
+  void list_inputs(const std::vector<Term>& variables, const Assignment& input, Answer& answer) const {
+    for (size_t reg = 0; reg < contract_.entry.size(); ++reg) {
+      const std::vector<Term> own = term::variables(contract_.entry[reg]);
+      const Bits value = value_of(contract_.entry[reg], input);
+      const bool matters = value != 0 || contains(contract_.target->abi.arguments, reg);
+      if (matters && !own.empty() && contains(variables, own[0]))
+        answer.counterexample.inputs.emplace_back(isa_.registers[reg].name, value);
+    }
+    for (const Term& variable : variables) {
+      if (isa::symbol_name(variable) && value_of(variable, input) != 0)
+        answer.counterexample.inputs.emplace_back(variable.name(), value_of(variable, input));
+    }
+    std::vector<Term> applied;
+    for (const Closure::Application& application : close_.applications())
+      applied.insert(applied.end(), {application.argument, application.value});
+    const std::vector<Bits> values = values_of(applied, input);
+    for (size_t i = 0; i < close_.applications().size(); ++i) {
+      const Closure::Application& application = close_.applications()[i];
+      const std::pair entry(name_of(application.function, values[2 * i]), values[(2 * i) + 1]);
+      if (entry.second == 0 || !contains(variables, application.variable)) continue;
+      if (!contains(answer.counterexample.inputs, entry)) answer.counterexample.inputs.push_back(entry);
+    }
+  }
+
+  std::string name_of(const std::string& function, Bits argument) const {
+    if (function == "load") return fmt::format("the value loaded by access {}", argument + 1);
+    if (function != "memory") return fmt::format("{} {}", function, argument + 1);
+    const Bits calls = argument >> isa_.word;
+    return fmt::format("the byte at {:#x}{}", argument & term::ones(isa_.word),
+                       calls == 0 ? "" : fmt::format(" after call {}", calls));
+  }
+
+  static std::string show(const Obligation& obligation, const Term& value, const Assignment& input) {
+    if (!value) return obligation.original ? "none" : "";
+    if (value_of(wavering(value), input) != 0) return "unpredictable";
+    const Bits bits = value_of(value, input);
+    if (obligation.what == "the kind of exit")
+      return std::array{"a return or jump", "a trap", "an exception return", "off the end"}.at(bits);
+    if (const auto name = isa::symbol_name(value.is(Op::ZExt) ? value[0] : value)) return *name;
+    return fmt::format("{:#x}", bits);
+  }
+
+  const code::Contract& contract_;
+  const isa::Isa& isa_;
+  const Question& question_;
+  Behaviour a_;
+  Behaviour b_;
+  bool is_shared_ = false;
+  Closure close_;
+  Term counts_;        ///< The states that count.
+  Term predictable_;   ///< The states from which the original returns nothing unpredictable.
+  std::string doubt_;  ///< Why a counterexample may not be one.
+  std::vector<Obligation> obligations_;
+};
+
+}  // namespace
+
+Answer compare_whole(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
+                   const Budget& budget) {
+  try {
+    return Comparison(original, replacement, question).decide(prover, budget);
+  } catch (const Unsupported& limit) {
+    Answer answer;
+    answer.reason = limit.what();
+    return answer;
+  }
+}
+
+}  // namespace whittle::verify

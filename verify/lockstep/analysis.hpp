@@ -1,0 +1,44 @@
+#pragma once
+
+#include "verify/lockstep/frame.hpp"
+
+namespace whittle::verify::lockstep {
+
+/// All that a proof needs to know of one function by itself. Making one may throw `Unsupported`.
+class Analysis {
+ public:
+  Analysis(const Subject& original, Formulary& formulary, bool is_frame_volatile);
+  Analysis(const Subject& replacement, Formulary& formulary, const Analysis& original);
+
+  size_t places() const { return program.first_cell + frame.cells().size(); }
+  Place place_of_cell(size_t index) const { return program.first_cell + static_cast<Place>(index); }
+  /// The bits of each place that anything seen from outside may depend on, before an op. The others may be changed
+  /// at will.
+  std::span<const Bits> demanded(Position at) const { return {&demands_[at * places()], places()}; }
+  /// The registers that a call or an exit lets the outside see.
+  isa::RegSet shown(Position at) const;
+  /// Whether the op leaves the cell beyond the stack pointer, where an interrupt may overwrite it.
+  bool exposes(Position at, const Frame::Cell& cell) const {
+    return cell.depth > trace.notes[at].depth.value_or(cell.depth);
+  }
+
+  /// Where a cell lies in the value of `bytes` bytes at `offset`.
+  unsigned shift_of(const Frame::Cell& cell, int64_t offset, unsigned bytes) const {
+    const auto lead = static_cast<unsigned>(cell.offset - offset);
+    return 8 * (program.isa->big_endian ? bytes - lead - cell.bytes : lead);
+  }
+
+  const Program program;
+  const StackTrace trace;
+  const Frame frame;
+
+ private:
+  void find_demands();
+  void through(Position at, std::span<Bits> live) const;
+  void through_access(Position at, std::span<Bits> live) const;
+  void through_meeting(Position at, std::span<Bits> live) const;
+
+  std::vector<Bits> demands_;
+};
+
+}  // namespace whittle::verify::lockstep

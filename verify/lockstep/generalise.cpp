@@ -1,0 +1,399 @@
+#include "verify/lockstep/generalise.hpp"
+
+
+
+#include <deque>
+#include <ranges>
+
+#include "term/random.hpp"
+
+namespace whittle::verify::lockstep {
+namespace {
+
+using Stake = Oracle::Stake;
+
+constexpr int kAbstractionDepth = 8;
+constexpr size_t kMostAbstractions = 3;
+
+Term plus(const Term& value, Bits offset) {
+  if (value.width() == 1) return (offset & 1) == 0 ? value : ~value;
+  return (offset & term::ones(value.width())) == 0 ? value : value + term::like(value, offset);
+}
+
+/// Sorts the slots into families whose values differ by constants, and then tries to explain each family by others.
+class Generaliser {
+ public:
+  Generaliser(const Occasion& occasion, std::span<const Arrival> arrivals, bool is_loop)
+      : occasion_(occasion), slots_(occasion.slots), arrivals_(arrivals), oracle_(occasion.oracle), is_loop_(is_loop) {
+    for (const Arrival& arrival : arrivals) premises_.emplace_back(arrival.facts);
+    classify();
+  }
+
+  /// The replacement's values are put in terms of the original's where they can be.
+  void explain() {
+    for (const bool is_original : {false, true}) {
+      for (Family& family : families_) {
+        if (family.is_kept || family.on[0] != is_original || family.on[Slot::kNeither]) continue;
+        if (!(is_loop_ && is_deep() && explain_by_stride(family)) && !(family.is_lonely() && explain_by_twin(family)) &&
+            (family.is_lonely() || family.has_test || (is_loop_ && is_deep())))
+          explain_by_parts(family);
+      }
+    }
+  }
+
+  bool has_stranger() const {
+    return std::ranges::any_of(families_, [](const Family& family) {
+      return family.is_open() && family.is_lonely() && !family.is_used && !family.has_test;
+    });
+  }
+
+  Invariant invariant(bool has_shapes) {
+    Invariant result{.values = {}, .facts = inherited_facts()};
+    result.inherited = result.facts.size();
+    term::Substitution resolve;
+    for (Family& family : families_) {
+      if (family.is_kept && family.variable) resolve.set(family.variable, arrivals_[0].values[family.leader]);
+      if (!family.is_open()) continue;
+      result.variables.emplace_back(variable_of(family), family.leader);
+      resolve.set(family.variable, has_shapes ? shaped(family) : family.variable);
+    }
+    for (const Family* family : std::views::reverse(explained_)) resolve.set(family->variable, resolve(family->meaning));
+    for (size_t slot = 0; slot < slots_.size(); ++slot) {
+      const auto& [number, offset] = members_[slot];
+      const Family& family = families_[number];
+      result.is_kept.push_back(family.is_kept);
+      result.values.push_back(family.is_kept ? arrivals_[0].values[slot] : plus(resolve(family.variable), offset));
+    }
+    return result;
+  }
+
+  /// Adds the comparisons between a value that changes and another that hold on every arrival.
+  void add_bounds(Invariant& invariant) {
+    std::vector<term::Substitution> bindings;
+    for (const Arrival& arrival : arrivals_) bindings.push_back(invariant.binding(arrival));
+    const auto holds = [&](const Term& fact) {
+      const auto looks_true = [&](size_t i) {
+        return oracle_.may_be_equal(premises_[i], bindings[i](fact), term::truth(true), 1, Stake::Need);
+      };
+      const auto is_true = [&](size_t i) { return oracle_.holds(premises_[i], bindings[i](fact)); };
+      return !fact.is_const() && std::ranges::all_of(columns(), looks_true) && std::ranges::all_of(columns(), is_true);
+    };
+    for (const auto& [x, y] : pairs_to_compare(invariant)) {
+      bool are_apart = false;
+      for (const term::Op less : {term::Op::Slt, term::Op::Ult}) {
+        for (const auto& [low, high] : {std::pair(x, y), std::pair(y, x)}) {
+          const Term weak = ~term::binary(less, high, low);
+          if (!weak.is_ones() && !holds(weak)) continue;
+          const Term strict = term::binary(less, low, high);
+          const bool is_strict = holds(strict);
+          are_apart = are_apart || is_strict;
+          add_fact(invariant.facts, is_strict ? strict : weak);
+        }
+      }
+      if (!are_apart && holds(~term::eq(x, y))) add_fact(invariant.facts, ~term::eq(x, y));
+    }
+  }
+
+ private:
+  struct Family {
+    size_t leader = 0;  ///< A slot.
+    Bits demanded = 0;  ///< Of the leader's value.
+    std::array<bool, 3> on{};  ///< By side.
+    bool is_kept = false;      ///< Whether its value is the same on every arrival, or on every turn.
+    bool has_test = false;
+    bool is_used = false;  ///< Whether another is explained by it.
+    Term variable{};
+    Term meaning{};
+
+    bool is_lonely() const { return !on[0] || !on[1]; }
+    bool is_open() const { return !is_kept && !meaning; }
+  };
+
+  bool is_deep() const { return occasion_.depth != Depth::Quick; }
+  std::ranges::iota_view<size_t, size_t> columns() const { return std::views::iota(size_t{0}, arrivals_.size()); }
+  const Term& value_of(const Family& family, size_t column) const { return arrivals_[column].values[family.leader]; }
+
+  const Term& variable_of(Family& family) {
+    const Slot& slot = slots_[family.leader];
+    if (!family.variable) {
+      family.variable = occasion_.variables.get(Variables::Kind::Given, occasion_.group, (Bits{slot.place} << 2) | slot.side,
+                                                value_of(family, 0).width());
+      
+    }
+    return family.variable;
+  }
+
+  bool stays(size_t slot) const {
+    return std::ranges::all_of(arrivals_.subspan(1), [&](const Arrival& arrival) {
+      return arrival.values[slot] == (is_loop_ ? arrival.before[slot] : arrivals_[0].values[slot]);
+    });
+  }
+
+  /// Equal for two slots whose values differ by one constant on every arrival.
+  uint64_t signature(size_t slot) const {
+    const Term& first = arrivals_[0].values[slot];
+    const Bits origin = split_offset(first).second;
+    uint64_t hash = first.width();
+    for (const Arrival& arrival : arrivals_) {
+      const auto [base, offset] = split_offset(arrival.values[slot]);
+      hash = term::mix(term::mix(hash ^ (base ? base.hash() : 0)) ^ ((offset - origin) & term::ones(first.width())));
+    }
+    return hash;
+  }
+
+  void classify() {
+    absl::flat_hash_map<uint64_t, size_t> numbers;
+    families_.reserve(slots_.size());
+    for (size_t slot = 0; slot < slots_.size(); ++slot) {
+      const bool is_kept = stays(slot);
+      const size_t number = is_kept || slots_[slot].side == Slot::kNeither
+                                ? families_.size()
+                                : numbers.try_emplace(signature(slot), families_.size()).first->second;
+      if (number == families_.size()) families_.push_back({.leader = slot, .is_kept = is_kept});
+      Family& family = families_[number];
+      const Term& value = arrivals_[0].values[slot];
+      const Bits offset = is_kept ? 0 : split_offset(value).second - split_offset(value_of(family, 0)).second;
+      members_.emplace_back(number, offset);
+      const Bits demanded = slots_[slot].demanded & term::ones(value.width());
+      family.demanded |= offset == 0 ? demanded : term::ones(static_cast<unsigned>(std::bit_width(demanded)));
+      family.on[slots_[slot].side] = true;
+      family.has_test = family.has_test || slots_[slot].is_test;
+    }
+  }
+
+  Facts inherited_facts() const {
+    Facts facts = arrivals_[0].facts;
+    for (const Arrival& other : arrivals_.subspan(1)) {
+      const Facts& list = is_loop_ ? other.lost : other.facts;
+      const auto first = is_loop_ ? facts.begin() : std::ranges::mismatch(facts, list).in1;
+      const auto is_lost = [&](const Term& fact) { return (std::ranges::find(list, fact) == list.end()) != is_loop_; };
+      facts.erase(std::remove_if(first, facts.end(), is_lost), facts.end());
+    }
+    return facts;
+  }
+
+  /// Whether `value_in` gives the family's value on every arrival.
+  template <typename ValueIn>
+  bool fits(const Family& family, Stake stake, ValueIn value_in) {
+    const Bits mask = family.is_used ? ~Bits{0} : family.demanded;
+    const auto looks_right = [&](size_t i) {
+      return oracle_.may_be_equal(premises_[i], value_in(i), value_of(family, i), mask, stake);
+    };
+    const auto is_right = [&](size_t i) { return oracle_.equal(premises_[i], value_in(i), value_of(family, i), mask); };
+    return std::ranges::all_of(columns(), looks_right) && std::ranges::all_of(columns(), is_right);
+  }
+
+  void adopt(Family& family, const Term& meaning, std::span<Family* const> used) {
+    for (Family* other : used) {
+      other->is_used = true;
+      for (const size_t side : {0, 1}) other->on[side] = other->on[side] || (used.size() == 1 && family.on[side]);
+    }
+    variable_of(family);
+    family.meaning = meaning;
+    explained_.push_back(&family);
+  }
+
+  /// By one value of the other function, which may have been computed in another way.
+  bool explain_by_twin(Family& family) {
+    const Slot& own = slots_[family.leader];
+    const unsigned width = value_of(family, 0).width();
+    for (size_t slot = 0; slot < slots_.size(); ++slot) {
+      const auto& [number, offset] = members_[slot];
+      Family& other = families_[number];
+      const unsigned theirs = arrivals_[0].values[slot].width();
+      if (slots_[slot].side != 1 - own.side || other.meaning || (theirs == 1) != (width == 1)) continue;
+      const bool is_likely = slots_[slot].place == own.place || (slots_[slot].is_test && family.has_test);
+      for (const Bits flip : width == 1 ? std::vector<Bits>{0, 1} : std::vector<Bits>{0}) {
+        const auto value_in = [&](size_t i) { return plus(term::resize(arrivals_[i].values[slot], width), flip); };
+        if (!fits(family, is_likely ? Stake::Need : Stake::Guess, value_in)) continue;
+        adopt(family, plus(term::resize(plus(variable_of(other), offset), width), flip), std::array{&other});
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// The family's term on one arrival, with variables for the values of the others.
+  class Abstraction {
+   public:
+    Abstraction(Generaliser& owner, const Family& family, size_t column) : owner_(owner), column_(column) {
+      for (Family& other : owner.families_) {
+        const auto [base, offset] = split_offset(owner.value_of(other, column));
+        if (&other == &family || other.meaning || !base) continue;
+        Family*& known = by_base_[base];
+        if (known == nullptr || (known->is_kept && !other.is_kept)) known = &other;
+      }
+    }
+
+    /// Null if it has a part that none of them holds.
+    Term operator()(const Term& value, int depth = kAbstractionDepth) {
+      if (const auto found = by_base_.find(value); found != by_base_.end()) {
+        Family& other = *found->second;
+        if (std::ranges::find(used, &other) == used.end()) used.push_back(&other);
+        return plus(owner_.variable_of(other), -split_offset(owner_.value_of(other, column_)).second);
+      }
+      if (value.is_const() || isa::symbol_name(value)) return value;
+      if (depth == 0 || value.args().empty() || ++size_ > kMostParts) return {};
+      term::Shape shape = term::shape_of(value);
+      for (size_t i = 0; i < value.args().size(); ++i) {
+        if (!(shape.args[i] = (*this)(value[i], depth - 1))) return {};
+      }
+      return term::make(std::move(shape));
+    }
+
+    std::vector<Family*> used;
+
+   private:
+    static constexpr size_t kMostParts = 48;
+    Generaliser& owner_;
+    size_t column_;
+    term::TermMap<Family*> by_base_;
+    size_t size_ = 0;
+  };
+
+  /// As a function of others, as when an instruction has been moved past the point.
+  bool explain_by_parts(Family& family) {
+    for (const size_t column : columns() | std::views::reverse | std::views::take(kMostAbstractions)) {
+      if (value_of(family, column).is_const()) continue;
+      Abstraction abstract(*this, family, column);
+      const Term meaning = abstract(value_of(family, column));
+      if (!meaning) continue;
+      const auto value_in = [&](size_t i) {
+        term::Substitution bind;
+        for (const Family* other : abstract.used) bind.set(other->variable, value_of(*other, i));
+        return bind(meaning);
+      };
+      if (!fits(family, Stake::Guess, value_in)) continue;
+      adopt(family, meaning, abstract.used);
+      return true;
+    }
+    return false;
+  }
+
+  /// As its value on entry plus a step for each turn.
+  bool explain_by_stride(Family& family) {
+    Family& turns = families_[members_.back().first];
+    const Term& start = value_of(family, 0);
+    if (!turns.on[Slot::kNeither] || start.width() != value_of(turns, 0).width()) return false;
+    const Arrival& last = arrivals_.back();
+    Term stride = last.values[family.leader] - last.before[family.leader];
+    const auto is_stride = [&](const Family& other) { return other.is_kept && value_of(other, 0) == stride; };
+    if (!stride.is_const() && std::ranges::none_of(families_, is_stride)) return false;
+    if (!fits(family, Stake::Need, [&](size_t i) { return start + (value_of(turns, i) * stride); })) return false;
+    adopt(family, start + (variable_of(turns) * stride), std::array{&turns});
+    return true;
+  }
+
+  /// The family's variable, with the bits cleared or extended that are so on every arrival.
+  Term shaped(const Family& family) const {
+    const Term& variable = family.variable;
+    Bits zeros = ~Bits{0};
+    for (const size_t i : columns()) zeros &= value_of(family, i).facts().zeros;
+    if (is_loop_) {
+      // Or a counter would lose one bit at a time.
+      const auto width = static_cast<unsigned>(std::bit_width(~zeros & term::ones(variable.width())));
+      zeros = term::ones(std::min(std::countr_one(zeros), 2)) | ~term::ones(width <= 1 ? 1 : std::max(8U, std::bit_ceil(width)));
+    }
+    for (const unsigned narrow : {8U, 16U}) {
+      const auto is_extended = [&](size_t i) {
+        const Term& value = value_of(family, i);
+        return value.facts().max < term::sign_bit(narrow) || value == term::sext(term::extract(value, 0, narrow), value.width());
+      };
+      if (narrow < variable.width() && (zeros & term::sign_bit(variable.width())) == 0 && std::ranges::all_of(columns(), is_extended))
+        return term::sext(term::extract(variable, 0, narrow), variable.width());
+    }
+    return variable & term::like(variable, ~zeros);
+  }
+
+  /// Only counters are compared, with one another, with what stays and with zero.
+  std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant) const {
+    constexpr size_t kMostPairs = 96;
+    const Term& turns = invariant.values.back();
+    std::vector<Term> counters;
+    std::vector<Term> others{term::like(turns, 0)};
+    for (size_t slot = 0; slot < slots_.size(); ++slot) {
+      const Term& value = invariant.values[slot];
+      if (value.width() != turns.width() ) continue;
+      const Family& family = families_[members_[slot].first];
+      std::vector<Term>& list = family.is_kept ? others : counters;
+      if ((family.is_kept || !split_offset(arrivals_.back().values[slot] - arrivals_.back().before[slot]).first) &&
+          std::ranges::find(list, value) == list.end())
+        list.push_back(value);
+    }
+    std::vector<std::pair<Term, Term>> pairs;
+    for (const Term& other : others) {
+      for (const Term& counter : counters) pairs.emplace_back(counter, other);
+    }
+    for (size_t i = 0; i < counters.size(); ++i) {
+      for (size_t j = 0; j < i; ++j) pairs.emplace_back(counters[i], counters[j]);
+    }
+    pairs.resize(std::min(pairs.size(), kMostPairs));
+    return pairs;
+  }
+
+  const Occasion& occasion_;
+  std::span<const Slot> slots_;
+  std::span<const Arrival> arrivals_;
+  Oracle& oracle_;
+  bool is_loop_;
+  std::deque<Premises> premises_;
+  std::vector<Family> families_;                   ///< It never grows past its reserve.
+  std::vector<std::pair<size_t, Bits>> members_;  ///< For each slot, its family and its offset from the leader.
+  std::vector<const Family*> explained_;          ///< Each only by those that were still open.
+};
+
+/// Puts for each variable a choice among the values that it takes, and keeps what is known on each way.
+void spell_out(Invariant& invariant, const Occasion& occasion, std::span<const Arrival> arrivals) {
+  constexpr size_t kMostOwnFacts = 8;
+  const auto choice = [&](auto value_in) {
+    Term value = value_in(arrivals[0]);
+    for (size_t i = 1; i < arrivals.size(); ++i)
+      value = term::ite(occasion.variables.get(Variables::Kind::Given, occasion.group, (i << 2) | 3, 1), value_in(arrivals[i]), value);
+    return value;
+  };
+  Arrival any;
+  any.values.resize(invariant.values.size());
+  for (const auto& [variable, slot] : invariant.variables)
+    any.values[slot] = choice([&, own = slot](const Arrival& arrival) { return arrival.values[own]; });
+  term::Substitution bind = invariant.binding(any);
+  for (Term& value : invariant.values) value = bind(value);
+  const Facts common = invariant.facts;
+  add_fact(invariant.facts, choice([&](const Arrival& arrival) {
+             Term all = term::truth(true);
+             for (const Term& fact : arrival.facts | std::views::reverse | std::views::take(kMostOwnFacts)) {
+               if (std::ranges::find(common, fact) == common.end()) all = all & fact;
+             }
+             return all;
+           }));
+}
+
+}  // namespace
+
+std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival> arrivals) {
+  constexpr size_t kMostSpelledOut = 8;
+  Generaliser generaliser(occasion, arrivals, false);
+  generaliser.explain();
+  const bool is_exact = (occasion.depth != Depth::Quick || generaliser.has_stranger()) && arrivals.size() <= kMostSpelledOut;
+  Invariant invariant = generaliser.invariant(!is_exact);
+  const auto is_admitted = [&](const Arrival& arrival) { return invariant.admits(occasion.slots, arrival, occasion.oracle); };
+  if (!std::ranges::all_of(arrivals, is_admitted)) return std::nullopt;
+  if (is_exact) spell_out(invariant, occasion, arrivals);
+  return invariant;
+}
+
+Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals) {
+  const bool is_deep = occasion.depth != Depth::Quick;
+  Generaliser generaliser(occasion, arrivals, true);
+  if (arrivals.size() > 2 || !is_deep) generaliser.explain();
+  if (arrivals.size() == 2 && (is_deep || generaliser.has_stranger())) {
+    // Constants fold on the first turn, and hide how values come about. So it is run again with variables for them.
+    Invariant pinned = Generaliser(occasion, arrivals, true).invariant(false);
+    for (const auto& [variable, slot] : pinned.variables) add_fact(pinned.facts, term::eq(variable, arrivals[0].values[slot]));
+    return pinned;
+  }
+  Invariant invariant = generaliser.invariant(is_deep);
+  if (occasion.depth == Depth::Full) generaliser.add_bounds(invariant);
+  return invariant;
+}
+
+}  // namespace whittle::verify::lockstep

@@ -1,0 +1,268 @@
+#include "verify/lockstep/lockstep.hpp"
+
+#include <fmt/format.h>
+
+#include "verify/lockstep/generalise.hpp"
+#include "verify/lockstep/stepper.hpp"
+
+namespace whittle::verify::lockstep {
+namespace {
+
+constexpr size_t kMostWidenings = 16;
+/// Joins are passed while one function waits for the other, since its values hold choices that a join would hide.
+constexpr unsigned kMostLoneBranches = 5;
+constexpr uint64_t kWorkPerOp = 400;
+/// A proof gives up when it has run each op this many times on average.
+constexpr uint64_t kMostRunsPerOp = 200;
+
+class Walk {
+ public:
+  Walk(Workbench& bench, const Analysis& original, const Analysis& replacement, Depth depth)
+      : bench_(bench), analyses_{&original, &replacement}, stepper_(bench, original, replacement), depth_(depth) {}
+
+  /// Gives why there is no proof, or nothing.
+  std::string run(const Term& assumption) {
+    Pair start{.sides = {stepper_.runner(0).start(), stepper_.runner(1).start()}, .facts = {}};
+    if (assumption) add_fact(start.facts, assumption);
+    stepper_.advance(start);
+    bool goes_on = explore(nullptr, std::move(start));
+    while (goes_on && !pending_.empty()) goes_on = visit(points_.at(pending_.extract(pending_.begin()).value()));
+    if (!goes_on) return reason_;
+    if (can_stall(0) || can_stall(1)) return "one of them may stay in a loop while the other does not";
+    if (stepper_.runner(1).indexes_relocation() && !stepper_.runner(0).indexes_relocation())
+      return "it indexes a relocated address, which the linker may undo";
+    return "";
+  }
+
+  uint64_t ops_run() { return stepper_.runner(0).ops_run() + stepper_.runner(1).ops_run(); }
+
+ private:
+  using Key = std::pair<uint32_t, uint32_t>;  ///< The ranks of the two stops.
+  struct Point;
+  struct Edge {
+    Point* to;
+    std::array<bool, 2> has_moved;
+  };
+  struct Point {
+    Key key;
+    std::array<Position, 2> at{};
+    uint64_t name = 0;
+    std::vector<Slot> slots{};
+    std::vector<Arrival> arrivals{};
+    std::vector<size_t> sources{};  ///< For each arrival, how many points had been visited.
+    /// The last sum of the arrivals, and then those that came back and were not admitted.
+    std::vector<Arrival> turns{};
+    std::optional<Invariant> invariant{};  ///< Set once it has been visited.
+    std::vector<Edge> edges{};
+  };
+
+  bool give_up(std::string reason) {
+    reason_ = std::move(reason);
+    return false;
+  }
+
+  bool disagree() {
+    const auto& [what, step] = stepper_.failure();
+    return give_up(fmt::format("at instruction {}, {}", step + 1, what));
+  }
+
+  Key key_of(const Pair& pair) const {
+    return {analyses_[0]->program.ops[pair.sides[0].at].rank, analyses_[1]->program.ops[pair.sides[1].at].rank};
+  }
+
+  bool is_cut(const Pair& pair) const {
+    const auto& [a, b] = pair.sides;
+    if (a.is_spinning || b.is_spinning) return (a.has_looped && !a.is_spinning) || (b.has_looped && !b.is_spinning);
+    if (a.has_looped || b.has_looped) return true;
+    if (pair.lone_branches > 0) return pair.lone_branches > kMostLoneBranches;
+    // An exit is checked in less time than a join takes.
+    if (analyses_[0]->program.ops[a.at].kind == Op::Kind::Exit && analyses_[1]->program.ops[b.at].kind == Op::Kind::Exit)
+      return false;
+    return a.has_joined || b.has_joined || ((a.has_moved || b.has_moved) && points_.contains(key_of(pair)));
+  }
+
+  /// Follows all paths from a point, or from the start, to the next points.
+  bool explore(Point* from, Pair first) {
+    const uint64_t most_ops = kMostRunsPerOp * (analyses_[0]->program.ops.size() + analyses_[1]->program.ops.size());
+    uint64_t group = (from == nullptr ? 0 : from->name) + kFirstEvent;
+    std::vector<Pair> paths;
+    paths.push_back(std::move(first));
+    while (!paths.empty()) {
+      if (bench_.oracle.is_spent()) return give_up("the budget ran out before a proof or a counterexample was found");
+      if (ops_run() > most_ops || group - (from == nullptr ? 0 : from->name) >= kGroupsPerPoint)
+        return give_up("their paths could not be matched");
+      Pair pair = std::move(paths.back());
+      paths.pop_back();
+      if (!is_cut(pair)) {
+        const size_t count = paths.size();
+        if (!stepper_.step(std::move(pair), group++, paths)) return disagree();
+        for (Pair& next : std::span(paths).subspan(count)) stepper_.advance(next);
+        continue;
+      }
+      if (pair.sides[0].is_spinning || pair.sides[1].is_spinning) return give_up("only one of them stays in a loop");
+      if (!stepper_.settle(pair)) return disagree();
+      Point& point = point_of(pair);
+      if (from != nullptr) from->edges.push_back({.to = &point, .has_moved = {pair.sides[0].has_moved, pair.sides[1].has_moved}});
+      if (!arrive(point, std::move(pair))) return point.turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
+    }
+    return true;
+  }
+
+  Point& point_of(const Pair& pair) {
+    const auto [found, is_new] = points_.try_emplace(key_of(pair));
+    Point& point = found->second;
+    if (!is_new) return point;
+    point.key = found->first;
+    point.at = {pair.sides[0].at, pair.sides[1].at};
+    // Names that do not depend on the replacement let one proof reuse the terms of the last.
+    const auto siblings = std::distance(points_.lower_bound({point.key.first, 0}), points_.lower_bound({point.key.first + 1, 0}));
+    point.name = ((static_cast<uint64_t>(siblings) << 24) + point.key.first) * kGroupsPerPoint;
+    for (const size_t side : {0, 1}) {
+      const std::span<const Bits> demanded = analyses_[side]->demanded(point.at[side]);
+      const Op& op = analyses_[side]->program.ops[point.at[side]];
+      for (Place place = 0; place < demanded.size(); ++place) {
+        if (demanded[place] == 0) continue;
+        point.slots.push_back({.side = side, .place = place, .demanded = demanded[place], .is_test = op.kind == Op::Kind::Branch && op.test == place});
+      }
+    }
+    if (depth_ != Depth::Quick) point.slots.push_back({.side = Slot::kNeither, .demanded = ~Bits{0}});
+    return point;
+  }
+
+  /// Says whether the work since the point's visit still stands.
+  bool arrive(Point& point, Pair pair) {
+    Arrival arrival{.values = {}, .facts = std::move(pair.facts)};
+    arrival.values.reserve(point.slots.size());
+    for (const Slot& slot : point.slots) {
+      if (slot.side != Slot::kNeither) {
+        arrival.values.push_back(std::move(pair.sides[slot.side].values[slot.place]));
+        if (!arrival.values.back()) throw std::logic_error("a place that is demanded holds nothing");
+      } else {
+        const Term zero = term::constant(0, analyses_[0]->program.isa->word);
+        arrival.values.push_back(point.invariant ? point.invariant->values.back() + term::like(zero, 1) : zero);
+      }
+    }
+    if (!point.invariant) {
+      point.arrivals.push_back(std::move(arrival));
+      point.sources.push_back(visited_.size());
+      pending_.insert(point.key);
+      return true;
+    }
+    const Invariant& invariant = *point.invariant;
+    const std::span<const Term> inherited(invariant.facts.data(), invariant.inherited);
+    for (const Term& fact : std::ranges::subrange(std::ranges::mismatch(inherited, arrival.facts).in1, inherited.end())) {
+      if (std::ranges::find(arrival.facts, fact) == arrival.facts.end()) arrival.lost.push_back(fact);
+    }
+    if (invariant.admits(point.slots, arrival, bench_.oracle)) return true;
+    arrival.before = invariant.values;
+    point.turns.push_back(std::move(arrival));
+    take_back(point);
+    return false;
+  }
+
+  /// Undoes the visits from that of `point` on.
+  void take_back(Point& point) {
+    std::vector<Point*> touched;
+    for (bool is_last = false; !is_last; visited_.pop_back()) {
+      Point& later = *visited_.back();
+      is_last = &later == &point;
+      touched.push_back(&later);
+      for (const Edge& edge : std::exchange(later.edges, {})) touched.push_back(edge.to);
+      later.invariant.reset();
+    }
+    for (Point* other : touched) {
+      while (!other->sources.empty() && other->sources.back() > visited_.size()) {
+        other->sources.pop_back();
+        other->arrivals.pop_back();
+      }
+      pending_.erase(other->key);
+      if (!other->invariant && !other->arrivals.empty()) pending_.insert(other->key);
+    }
+  }
+
+  std::optional<Invariant> invariant_of(Point& point) {
+    const auto occasion = [&](uint64_t stage) {
+      return Occasion{.slots = point.slots, .oracle = bench_.oracle, .variables = bench_.variables, .group = point.name + stage, .depth = depth_};
+    };
+    Arrival entry = point.arrivals[0];
+    if (point.arrivals.size() > 1) {
+      std::optional<Invariant> joined = join(occasion(0), point.arrivals);
+      if (!joined) return std::nullopt;
+      entry = {.values = std::move(joined->values), .facts = std::move(joined->facts)};
+    }
+    // A deep guess speaks of the values on entry, so it starts afresh with new ones.
+    if (point.turns.empty() || (depth_ != Depth::Quick && point.turns[0].values != entry.values)) point.turns.resize(1);
+    point.turns[0] = std::move(entry);
+    const Arrival& first = point.turns[0];
+    if (point.turns.size() == 1) {
+      return Invariant{.values = first.values, .facts = first.facts, .inherited = first.facts.size(), .variables = {},
+                       .is_kept = std::vector(first.values.size(), true)};
+    }
+    Invariant widened = widen(occasion(1), point.turns);
+    return widened.admits(point.slots, first, bench_.oracle) ? std::optional(std::move(widened)) : std::nullopt;
+  }
+
+  bool visit(Point& point) {
+    point.invariant = invariant_of(point);
+    if (!point.invariant) return give_up("no relation was found that holds where their paths join");
+    visited_.push_back(&point);
+    Pair pair{.sides = {}, .facts = point.invariant->facts};
+    for (const size_t side : {0, 1}) {
+      pair.sides[side] = {.at = point.at[side], .values = std::vector<Term>(analyses_[side]->places()), .era = point.name};
+      // Only a fall below the present depth counts from here on.
+      pair.sides[side].least_depth = analyses_[side]->trace.notes[point.at[side]].depth.value_or(INT64_MAX);
+    }
+    for (size_t i = 0; i < point.slots.size(); ++i) {
+      const Slot& slot = point.slots[i];
+      if (slot.side != Slot::kNeither) pair.sides[slot.side].values[slot.place] = point.invariant->values[i];
+    }
+    return explore(&point, std::move(pair));
+  }
+
+  /// Whether there is a cycle of points on which one function does not move.
+  bool can_stall(size_t side) const {
+    absl::flat_hash_map<const Point*, size_t> entering;
+    for (const Point* point : visited_) {
+      for (const Edge& edge : point->edges) entering[edge.to] += edge.has_moved[side] ? 0 : 1;
+    }
+    std::vector<const Point*> free;
+    std::ranges::copy_if(visited_, std::back_inserter(free), [&](const Point* point) { return entering[point] == 0; });
+    for (size_t i = 0; i < free.size(); ++i) {
+      for (const Edge& edge : free[i]->edges) {
+        if (!edge.has_moved[side] && --entering[edge.to] == 0) free.push_back(edge.to);
+      }
+    }
+    return free.size() != visited_.size();
+  }
+
+  /// Each point has a range of groups of variables: for its join, for its loop, and for the events that follow it.
+  static constexpr uint64_t kGroupsPerPoint = uint64_t{1} << 20;
+  static constexpr uint64_t kFirstEvent = 2;
+
+  Workbench& bench_;
+  std::array<const Analysis*, 2> analyses_;
+  Stepper stepper_;
+  Depth depth_;
+  std::map<Key, Point> points_;
+  std::set<Key> pending_;
+  std::vector<Point*> visited_;
+  std::string reason_;
+};
+
+}  // namespace
+
+Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption, Depth depth) {
+  Answer answer;
+  const isa::RegSet borrowed = original.program.contract->reserved & replacement.program.written & ~original.program.written;
+  answer.reason = borrowed.any() ? "it writes to the reserved " + original.program.isa->names(borrowed)
+                                 : replacement.frame.objection(original.frame);
+  if (!answer.reason.empty()) return answer;
+  Walk walk(bench, original, replacement, depth);
+  answer.reason = walk.run(assumption);
+  answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
+  answer.method = bench.oracle.method();
+  answer.work = bench.oracle.work() + (kWorkPerOp * walk.ops_run());
+  return answer;
+}
+
+}  // namespace whittle::verify::lockstep

@@ -1,0 +1,335 @@
+#include "verify/lockstep/program.hpp"
+
+
+
+#include "isa/syntax.hpp"
+#include "support/text.hpp"
+
+namespace whittle::verify::lockstep {
+namespace {
+
+using code::Transfer;
+using isa::RegSet;
+
+constexpr Position kNowhere = ~Position{0};
+
+class Builder {
+ public:
+  Builder(Program& program, const Subject& subject, Formulary& formulary)
+      : program_(program),
+        function_(subject.function),
+        contract_(subject.contract),
+        isa_(*function_.isa),
+        abi_(contract_.target->abi),
+        flow_(function_, *contract_.target),
+        formulary_(formulary),
+        starts_(function_.steps.size(), kNowhere) {}
+
+  void run() {
+    if (flow_.order().empty()) throw Unsupported("it has no instructions");
+    program_.ops.reserve(2 * function_.steps.size());
+    for (const size_t index : flow_.order()) {
+      starts_[index] = static_cast<Position>(program_.ops.size());
+      add_node(index);
+    }
+    for (const auto& [end, step] : jumps_) {
+      if (starts_[step] == kNowhere) throw Unsupported("it may pass a jump that was taken to be certain");
+      program_.ops[end.op].next[end.way] = starts_[step];
+    }
+  }
+
+ private:
+  /// A way out of an op that leads nowhere yet.
+  struct End {
+    Position op;
+    size_t way;
+  };
+
+  /// Puts an op at the open end, and opens its last way.
+  Op& add(Op::Kind kind, size_t ways = 1) {
+    const auto position = static_cast<Position>(program_.ops.size());
+    if (end_) program_.ops[end_->op].next[end_->way] = position;
+    end_ = ways == 0 ? std::nullopt : std::optional(End{.op = position, .way = ways - 1});
+    Op& op = program_.ops.emplace_back(Op{.kind = kind, .step = step_});
+    op.next.resize(ways);
+    return op;
+  }
+
+  void assign(const Assignments& assignments) { add(Op::Kind::Assign).assignments = &assignments; }
+
+  /// Goes on where the temporary holds, and gives the other way.
+  End branch(Temporary test) {
+    add(Op::Kind::Branch, 2).test = program_.place(test);
+    return {.op = static_cast<Position>(program_.ops.size() - 1), .way = 0};
+  }
+
+  Position meet(Op::Kind kind, Meeting meeting, size_t ways) {
+    add(kind, ways).meeting = program_.meetings.size();
+    program_.meetings.push_back(std::move(meeting));
+    return static_cast<Position>(program_.ops.size() - 1);
+  }
+
+  void leave(Exit exit, Meeting meeting) {
+    meeting.exit = exit;
+    meeting.identity = term::constant((2 * static_cast<Bits>(exit)) + (meeting.names_function ? 1 : 0), isa_.word);
+    if (isa_.window != nullptr) meeting.operands.push_back(program_.place(Temporary::Rotation));
+    meet(Op::Kind::Exit, std::move(meeting), 0);
+  }
+
+  void go_to(std::optional<size_t> step, size_t from) {
+    if (!end_) return;
+    if (step && *step < function_.steps.size()) {
+      jumps_.emplace_back(*std::exchange(end_, std::nullopt), *step);
+      return;
+    }
+    // A compiler ends a function with a call or a break that does not come back.
+    if (step && flow_[from].transfer != Transfer::Call && function_.steps[from].effect->event != isa::Event::System)
+      throw Unsupported("control runs off its end");
+    if (step) {
+      leave(Exit::OffTheEnd, {});
+    } else {
+      meet(Op::Kind::Choice, {.identity = term::variable("@no return", 1)}, 0);
+    }
+  }
+
+  /// A predicated instruction that does more than compute is taken as a branch around itself. Gives the way around.
+  std::optional<End> test_predicate(const code::Step& step) {
+    const isa::Effect& effect = *step.effect;
+    if (!effect.predicate || effect.has_slot ||
+        !(effect.transfers() || effect.touches_memory() || effect.written[abi_.stack_pointer]))
+      return std::nullopt;
+    assign(formulary_.compile(step.instruction, function_).test);
+    return branch(Temporary::Test);
+  }
+
+  /// A system call or a barrier sees every register, and is told from others by its form, code and arguments.
+  void hand_over(const code::Step& step, const Compiled* compiled) {
+    Meeting meeting{.identity = term::variable("@system", 1), .sees_whole_frame = true};
+    meeting.callee = {.reads = isa_.writable(), .clobbers = step.effect->written, .passes = {}};
+    if (step.effect->event == isa::Event::System) {
+      assign(compiled->event);
+      meeting.operands = {program_.place(Temporary::Code)};
+      meeting.callee.clobbers |= isa_.writable() & ~RegSet(abi_.saved).set(abi_.stack_pointer).set(abi_.link);
+    } else {
+      meeting.identity = term::variable("@" + identity_of(step), 1);
+    }
+    meet(Op::Kind::Call, std::move(meeting), 1);
+    if (step.effect->written[abi_.stack_pointer]) add(Op::Kind::Stack);
+  }
+
+  static std::string identity_of(const code::Step& step) {
+    return step.is_opaque() ? isa::print(step.instruction) : isa::print_exact(step.unconditional());
+  }
+
+  void raise(const Compiled& compiled) {
+    assign(compiled.event);
+    const std::optional<End> quiet =
+        compiled.effect.raises.is_ones() ? std::nullopt : std::optional(branch(Temporary::Test));
+    leave(compiled.effect.event == isa::Event::Trap ? Exit::Trap : Exit::Leave,
+          {.operands = {program_.place(Temporary::Code)}});
+    end_ = quiet;
+  }
+
+  /// Null for an instruction that nothing is known of.
+  const Compiled* add_step(size_t index, bool is_predicate_tested) {
+    const code::Step& step = function_.steps[index];
+    program_.written |= step.effect->written;
+    if (step.is_opaque()) {
+      program_.has_unknown_instruction = program_.has_unknown_instruction || !step.is_fence();
+      hand_over(step, nullptr);
+      return nullptr;
+    }
+    const Compiled& compiled = is_predicate_tested ? formulary_.compile(step.unconditional(), function_)
+                                                   : formulary_.compile(step.instruction, function_);
+    const isa::Effect& effect = compiled.effect;
+    if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
+      if (!effect.raises.is_ones() || effect.target)
+        throw Unsupported(fmt::format("'{}' is beyond the analysis", isa::print(step.instruction)));
+      hand_over(step, &compiled);
+      return &compiled;
+    }
+    for (const Compiled::Access& access : compiled.accesses) add(Op::Kind::Access).access = &access;
+    if (effect.event != isa::Event::None) raise(compiled);
+    if (!end_ && effect.event != isa::Event::None) return &compiled;
+    assign(compiled.results);
+    program_.ops.back().compiled = &compiled;
+    if (effect.written[abi_.stack_pointer] || effect.rotation) add(Op::Kind::Stack);
+    return &compiled;
+  }
+
+  void add_slot(size_t index) {
+    step_ = index;
+    if (const Term& predicate = function_.steps[index].effect->predicate;
+        predicate && (function_.steps[index].effect->transfers() || function_.steps[index].effect->touches_memory()))
+      throw Unsupported("a predicated access stands in a delay slot");
+    add_step(index, false);
+  }
+
+  void add_node(size_t index) {
+    const code::Node& node = flow_[index];
+    step_ = index;
+    const std::optional<End> skipped = test_predicate(function_.steps[index]);
+    const Compiled* compiled = add_step(index, skipped.has_value());
+    if (end_ && compiled != nullptr && (compiled->effect.target || node.size == 2)) add_jump(index, compiled->effect);
+    go_to(node.transfer == Transfer::None ? node.next : index + node.size, index);
+    end_ = skipped;
+    go_to(index + 1, index);
+  }
+
+  /// Leaves open the way on which it does not jump.
+  void add_jump(size_t index, const isa::Effect& effect) {
+    const code::Node& node = flow_[index];
+    const bool is_annulled = !effect.skips_slot.is_zero();
+    if (is_annulled && effect.skips_slot != ~effect.jumps)
+      throw Unsupported("it skips a delay slot on some condition other than not branching");
+    if (node.size == 2 && !is_annulled) add_slot(index + 1);
+    if (!end_ || effect.jumps.is_zero()) return;
+    step_ = index;
+    const std::optional<End> passed = effect.jumps.is_ones() ? std::nullopt : std::optional(branch(Temporary::Jumps));
+    if (node.size == 2 && is_annulled) add_slot(index + 1);
+    step_ = index;
+    if (end_) add_transfer(index);
+    end_ = passed;
+  }
+
+  /// The linker settles the state in which a named function is entered.
+  Meeting meeting_at(const code::Node& node) const {
+    Meeting meeting{.operands = {program_.place(Temporary::Target)},
+                    .names_function = node.names_function(),
+                    .is_indirect = node.callee.empty()};
+    if (!node.names_function() && !isa_.spec.states.empty()) meeting.operands.push_back(program_.place(Temporary::State));
+    return meeting;
+  }
+
+  void add_transfer(size_t index) {
+    const code::Node& node = flow_[index];
+    if (node.transfer == Transfer::Branch) {
+      go_to(node.target, index);
+      return;
+    }
+    Meeting meeting = meeting_at(node);
+    if (node.transfer == Transfer::Table) {
+      add_table(index, std::move(meeting));
+      return;
+    }
+    meeting.callee = contract_.callee(node);
+    if (node.transfer != Transfer::Call) {
+      leave(Exit::Jump, std::move(meeting));
+      return;
+    }
+    meeting.identity = term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
+    meet(Op::Kind::Call, std::move(meeting), 1);
+    if (node.landing) {
+      const Position choice = meet(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
+      jumps_.emplace_back(End{.op = choice, .way = 0}, *node.landing);
+    }
+    go_to(node.next, index);
+  }
+
+  void add_table(size_t index, Meeting meeting) {
+    const code::Node& node = flow_[index];
+    std::string identity = "@table " + node.table;
+    for (const auto& [label, step] : node.cases) identity += ' ' + label;
+    meeting.identity = term::variable(identity, 1);
+    const Position choice = meet(Op::Kind::Choice, meeting, node.cases.size() + (node.may_leave ? 1 : 0));
+    if (node.may_leave) leave(Exit::Jump, std::move(meeting));
+    for (size_t way = 0; way < node.cases.size(); ++way) {
+      end_ = End{.op = choice, .way = way};
+      // A compiler may put the label of a case that cannot happen at the very end.
+      const bool is_past_end = node.cases[way].step == function_.steps.size();
+      go_to(is_past_end ? std::nullopt : std::optional(node.cases[way].step), index);
+    }
+  }
+
+  Program& program_;
+  const code::Function& function_;
+  const code::Contract& contract_;
+  const isa::Isa& isa_;
+  const isa::Abi& abi_;
+  code::Flow flow_;
+  Formulary& formulary_;
+  std::vector<Position> starts_;  ///< The first op of each node.
+  std::vector<std::pair<End, size_t>> jumps_;
+  std::optional<End> end_;
+  size_t step_ = 0;
+};
+
+/// Ranks the ops in reverse post-order. Of an op's successors, the one in the fewest loops comes last.
+void rank(Program& program, const std::vector<uint32_t>& nesting) {
+  std::vector<bool> is_seen(program.ops.size());
+  std::vector<Position> stack{0};
+  is_seen[0] = true;
+  program.order.clear();
+  while (!stack.empty()) {
+    std::optional<Position> best;
+    for (const Position next : program.ops[stack.back()].next) {
+      if (!is_seen[next] && (!best || nesting[next] < nesting[*best])) best = next;
+    }
+    if (best) {
+      is_seen[*best] = true;
+      stack.push_back(*best);
+    } else {
+      program.order.push_back(stack.back());
+      stack.pop_back();
+    }
+  }
+  std::ranges::reverse(program.order);
+  for (uint32_t i = 0; i < program.order.size(); ++i) program.ops[program.order[i]].rank = i;
+}
+
+/// How many loops each op is in. It is only a guide to the order of the work.
+std::vector<uint32_t> nesting_of(const Program& program) {
+  std::vector<absl::InlinedVector<Position, 2>> predecessors(program.ops.size());
+  for (const Position from : program.order) {
+    for (const Position to : program.ops[from].next) predecessors[to].push_back(from);
+  }
+  std::vector<uint32_t> nesting(program.ops.size());
+  std::vector<Position> counted_for(program.ops.size(), kNowhere);
+  std::vector<Position> pending;
+  for (const Position head : program.order) {
+    std::ranges::copy_if(predecessors[head], std::back_inserter(pending),
+                         [&](Position from) { return program.goes_back(from, head); });
+    while (!pending.empty()) {
+      const Position at = pending.back();
+      pending.pop_back();
+      if (program.ops[at].rank < program.ops[head].rank || std::exchange(counted_for[at], head) == head) continue;
+      ++nesting[at];
+      if (at != head) pending.insert(pending.end(), predecessors[at].begin(), predecessors[at].end());
+    }
+  }
+  return nesting;
+}
+
+void mark_joins(Program& program) {
+  std::vector<bool> is_entered(program.ops.size());
+  is_entered[0] = true;
+  for (const Position from : program.order) {
+    Op& op = program.ops[from];
+    for (Position to : op.next) {
+      program.ops[to].is_join = is_entered[to];
+      is_entered[to] = true;
+      if (op.kind != Op::Kind::Branch) continue;
+      // An annulled slot stands between a branch and its target.
+      Position last = from;
+      while (!program.goes_back(last, to) && program.ops[to].step == op.step + 1 && program.ops[to].next.size() == 1)
+        to = program.ops[last = to].next[0];
+      op.closes_loop = op.closes_loop || program.goes_back(last, to);
+    }
+  }
+}
+
+}  // namespace
+
+Program::Program(const Subject& subject, Formulary& formulary)
+    : isa(subject.function.isa), contract(&subject.contract), literals(subject.function.literals), writable(isa->writable()) {
+  Bits address = 0;
+  for (const code::Step& step : subject.function.steps) addresses.push_back(std::exchange(address, address + step.bytes()));
+  Builder(*this, subject, formulary).run();
+  first_cell = place(Temporary::Loaded);
+  for (const Op& op : ops) first_cell = op.access == nullptr ? first_cell : std::max(first_cell, op.access->loaded + 1);
+  rank(*this, std::vector<uint32_t>(ops.size()));
+  rank(*this, nesting_of(*this));
+  mark_joins(*this);
+}
+
+}  // namespace whittle::verify::lockstep

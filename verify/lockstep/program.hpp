@@ -1,0 +1,71 @@
+#pragma once
+
+#include "verify/equivalence.hpp"
+#include "verify/lockstep/formula.hpp"
+
+namespace whittle::verify::lockstep {
+
+using Position = uint32_t;
+
+/// A call, a barrier, an exit or a jump through a table. Two of them match if they have one identity, and equal values
+/// in their operands and in what they show.
+struct Meeting {
+  Term identity;
+  absl::InlinedVector<Place, 4> operands;
+  code::Callee callee{};
+  bool sees_whole_frame = false;  ///< Or else only what may be arguments.
+  Exit exit = Exit::Jump;
+  bool names_function = false;
+  bool is_indirect = false;
+
+  /// The registers that a callee may or may not leave alone, whatever they hold.
+  isa::RegSet survivors() const { return callee.clobbers & callee.passes & ~callee.reads; }
+};
+
+/// A part of an instruction. Delay slots, predicates and lists of registers have all been spelled out.
+struct Op {
+  enum class Kind : uint8_t {
+    Assign,
+    Access,
+    Stack,   ///< The stack pointer has just been written.
+    Branch,  ///< To `next[1]` if `test` holds, and else to `next[0]`.
+    Choice,  ///< The outside picks one of `next`, by the meeting's operands.
+    Call,
+    Exit,
+  };
+  Kind kind = Kind::Assign;
+  absl::InlinedVector<Position, 2> next{};
+  size_t step = 0;
+  const Assignments* assignments = nullptr;
+  const Compiled* compiled = nullptr;  ///< Set if it assigns the results of an instruction.
+  const Compiled::Access* access = nullptr;
+  Place test = 0;
+  size_t meeting = 0;
+
+  /// An order in which only the edges that close loops go back, and in which a loop comes before its exits.
+  uint32_t rank = 0;
+  bool is_join = false;
+  bool closes_loop = false;  ///< Whether it is a branch that goes back on one of its ways.
+};
+
+/// A function as a graph of ops, which starts at the first. Building one may throw `Unsupported`.
+struct Program {
+  Program(const Subject& subject, Formulary& formulary);
+
+  Place place(Temporary temporary) const { return place_of(*isa, temporary); }
+  bool goes_back(Position from, Position to) const { return ops[to].rank <= ops[from].rank; }
+
+  const isa::Isa* isa;
+  const code::Contract* contract;
+  std::shared_ptr<const code::Literals> literals;
+  std::vector<Op> ops;
+  std::vector<Meeting> meetings;
+  std::vector<Position> order;  ///< Those that can be reached, by rank.
+  std::vector<Bits> addresses;  ///< Of each step, from the function's start.
+  Place first_cell = 0;
+  isa::RegSet writable;
+  isa::RegSet written;
+  bool has_unknown_instruction = false;
+};
+
+}  // namespace whittle::verify::lockstep

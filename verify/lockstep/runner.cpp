@@ -1,0 +1,242 @@
+#include "verify/lockstep/runner.hpp"
+
+#include <fmt/format.h>
+
+#include "term/random.hpp"
+
+namespace whittle::verify::lockstep {
+namespace {
+
+/// Whether a term is small, and made of nothing but symbols and numbers.
+bool is_link_time(const Term& term, int depth = 12) {
+  if (term.is(term::Op::Var)) return term.name().starts_with('&');
+  return depth > 0 && std::ranges::all_of(term.args(), [&](const Term& part) { return is_link_time(part, depth - 1); });
+}
+
+}  // namespace
+
+const Term& Variables::get(Kind kind, uint64_t group, uint64_t number, unsigned width) {
+  Term& variable = made_[{kind, group, number, width}];
+  if (!variable) variable = term::variable(fmt::format("{}{:x}.{:x}", static_cast<char>(kind), group, number), width);
+  return variable;
+}
+
+void add_fact(Facts& facts, const Term& truth) {
+  if (truth.is(term::Op::And)) {
+    for (const Term& part : truth.args()) add_fact(facts, part);
+  } else if (truth.is(term::Op::Not) && truth[0].is(term::Op::Or)) {
+    for (const Term& part : truth[0].args()) add_fact(facts, ~part);
+  } else if (settled(facts, truth) != true) {
+    facts.push_back(truth);
+  }
+}
+
+std::optional<bool> settled(const Facts& facts, const Term& truth) {
+  if (truth.is_const()) return !truth.is_zero();
+  if (truth.is(term::Op::Not)) {
+    const std::optional<bool> opposite = settled(facts, truth[0]);
+    return opposite ? std::optional(!*opposite) : std::nullopt;
+  }
+  for (const Term& fact : facts) {
+    if (fact == truth || (fact.is(term::Op::Not) && fact[0] == truth)) return fact == truth;
+  }
+  const bool is_either = truth.is(term::Op::Or);
+  if ((!is_either && !truth.is(term::Op::And)) || truth[0].is(truth.op()) || truth[1].is(truth.op())) return std::nullopt;
+  const std::optional<bool> a = settled(facts, truth[0]);
+  const std::optional<bool> b = settled(facts, truth[1]);
+  if (a == is_either || b == is_either) return is_either;
+  return a && b ? a : std::nullopt;
+}
+
+Side Runner::start() {
+  const code::Contract& contract = *program_.contract;
+  Side side{.values = contract.entry};
+  side.values.resize(analysis_.places());
+  side.values[program_.place(Temporary::Rotation)] = term::constant(0, program_.isa->word);
+  side.values[program_.place(Temporary::Origin)] = contract.entry[contract.target->abi.stack_pointer];
+  for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
+    const Frame::Cell& cell = analysis_.frame.cells()[i];
+    side.values[analysis_.place_of_cell(i)] =
+        part_of_word(cell.depth > 0 ? Variables::Kind::Unpredictable : Variables::Kind::Given, 0, cell);
+  }
+  side.has_joined = program_.ops[0].is_join;
+  return side;
+}
+
+/// The two functions may cut a word of the frame into different cells.
+Term Runner::part_of_word(Variables::Kind kind, uint64_t group, const Frame::Cell& cell) {
+  const unsigned bytes = program_.isa->word / 8;
+  const int64_t offset = cell.offset & -int64_t{bytes};
+  const uint64_t number = (uint64_t{1} << 32) | static_cast<uint32_t>(offset);
+  return term::extract(variables_.get(kind, group, number, program_.isa->word), analysis_.shift_of(cell, offset, bytes),
+                       8 * cell.bytes);
+}
+
+Term Runner::junk(Side& side, uint64_t origin, unsigned width) {
+  while (std::ranges::find(side.junk, origin) != side.junk.end()) origin = term::mix(origin);
+  side.junk.push_back(origin);
+  return variables_.get(Variables::Kind::Unpredictable, side.era, origin, width);
+}
+
+Term Runner::evaluate(Side& side, const Expression& expression) {
+  const Formula& formula = *expression.formula;
+  absl::InlinedVector<const Term*, 4> inputs;
+  absl::InlinedVector<Term, 2> others;
+  uint64_t origin = expression.generic().hash();
+  for (const Place place : expression.inputs) {
+    inputs.push_back(place < Expression::kUndefined && side.values[place] ? &side.values[place] : nullptr);
+    if (inputs.back() != nullptr) origin = term::mix(origin ^ inputs.back()->hash());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] != nullptr) continue;
+    others.reserve(inputs.size());
+    if (expression.inputs[i] == Expression::kUndefined) {
+      others.push_back(junk(side, origin, formula.widths[i]));
+    } else if (expression.inputs[i] == Expression::kAddress) {
+      others.push_back(isa::symbol(".", formula.widths[i]) + term::like(program_.isa->pc, program_.addresses[op(side).step]));
+    } else {
+      others.push_back(term::constant(0, formula.widths[i]));
+    }
+    inputs[i] = &others.back();
+  }
+  return formulary_.evaluate(formula, inputs);
+}
+
+void Runner::pass(Side& side, size_t way) {
+  const Op& from = op(side);
+  const Position to = from.next[way];
+  if (from.kind == Op::Kind::Branch) side.must_stop = false;
+  if (program_.goes_back(side.at, to)) {
+    side.has_looped = true;
+    side.must_stop = !from.closes_loop;
+  }
+  side.has_moved = true;
+  side.has_joined = side.has_joined || program_.ops[to].is_join;
+  side.at = to;
+  ++ops_run_;
+}
+
+void Runner::advance(Side& side, const Facts& facts) {
+  for (size_t count = 0; count <= 2 * program_.ops.size(); ++count) {
+    const Op& here = op(side);
+    size_t way = 0;
+    if (here.kind == Op::Kind::Assign) {
+      assign(side);
+    } else if (here.kind == Op::Kind::Branch) {
+      const std::optional<bool> holds = settled(facts, side.values[here.test]);
+      if (!holds || here.closes_loop || side.must_stop) return;
+      way = *holds ? 1 : 0;
+    } else if (!(here.kind == Op::Kind::Access && access(side)) && !(here.kind == Op::Kind::Stack && move_stack(side))) {
+      return;
+    }
+    pass(side, way);
+  }
+  // It has gone round a loop twice, and would have stopped at any branch the second time.
+  side.is_spinning = true;
+}
+
+void Runner::assign(Side& side) {
+  const Op& here = op(side);
+  const std::span<const Bits> demanded = analysis_.demanded(here.next[0]);
+  const auto& writes = here.assignments->writes;
+  if (here.assignments->fault) {
+    Term fault = evaluate(side, *here.assignments->fault);
+    if (!fault.is_zero() && std::ranges::find(side.faults, fault) == side.faults.end()) side.faults.push_back(std::move(fault));
+  }
+  if (here.compiled != nullptr && here.compiled->relocated && !is_link_time(evaluate(side, *here.compiled->relocated)))
+    indexes_relocation_ = true;
+  absl::InlinedVector<Term, 6> results;
+  for (const auto& [place, expression] : writes) results.push_back(demanded[place] == 0 ? Term() : evaluate(side, expression));
+  for (size_t i = 0; i < writes.size(); ++i) side.values[writes[i].first] = std::move(results[i]);
+}
+
+/// Says whether the access was the function's own affair, and so is done.
+bool Runner::access(Side& side) {
+  const Compiled::Access& access = *op(side).access;
+  const Term guard = note(side).is_idle ? term::truth(false) : evaluate(side, access.guard);
+  const auto [first, last] = analysis_.frame.span_of(side.at);
+  side.values[access.loaded] = {};
+  if (guard.is_zero()) return true;
+  if (first != last) {
+    access_cells(side, guard);
+    return true;
+  }
+  if (access.is_store || program_.literals->by_label.empty()) return false;
+  const Term address = evaluate(side, access.address);
+  if (!is_link_time(address)) return false;
+  const auto [known, is_new] = literals_.try_emplace(term::concat(term::constant(access.bytes, 8), address));
+  if (is_new) known->second = program_.literals->load(address, access.bytes);
+  side.values[access.loaded] = known->second.value_or(Term());
+  return known->second.has_value();
+}
+
+void Runner::access_cells(Side& side, const Term& guard) {
+  const Op& here = op(side);
+  const Compiled::Access& access = *here.access;
+  const std::span<const Bits> demanded = analysis_.demanded(here.next[0]);
+  const auto [first, last] = analysis_.frame.span_of(side.at);
+  const int64_t offset = analysis_.frame.cells()[first].offset;
+  const Term stored = access.stored ? evaluate(side, *access.stored) : Term();
+  for (size_t i = first; i < last; ++i) {
+    const Frame::Cell& cell = analysis_.frame.cells()[i];
+    Term& value = side.values[analysis_.place_of_cell(i)];
+    if (!value && !(stored && guard.is_ones())) value = term::constant(0, 8 * cell.bytes);
+    if (!stored) continue;
+    const Term part = term::extract(stored, analysis_.shift_of(cell, offset, access.bytes), 8 * cell.bytes);
+    value = guard.is_ones() ? part : term::ite(guard, part, value);
+  }
+  if (!stored && demanded[access.loaded] != 0) side.values[access.loaded] = read(side, offset, access.bytes);
+}
+
+Term Runner::read(const Side& side, int64_t offset, unsigned bytes) const {
+  const auto [first, last] = analysis_.frame.span(offset, bytes);
+  Term value;
+  for (size_t i = first; i < last; ++i) {
+    const Term& part = side.values[analysis_.place_of_cell(i)];
+    if (!part) return {};
+    if (!value) {
+      value = part;
+    } else {
+      value = program_.isa->big_endian ? term::concat(value, part) : term::concat(part, value);
+    }
+  }
+  return value;
+}
+
+/// Says whether it moved between constant depths, which is the function's own affair.
+bool Runner::move_stack(Side& side) {
+  const StackTrace::Note& here = note(side);
+  const std::span<const Bits> demanded = analysis_.demanded(op(side).next[0]);
+  for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
+    const Frame::Cell& cell = analysis_.frame.cells()[i];
+    const Place place = analysis_.place_of_cell(i);
+    if (!analysis_.exposes(side.at, cell)) continue;
+    side.values[place] = demanded[place] == 0 ? Term() : junk(side, static_cast<uint64_t>(cell.offset), 8 * cell.bytes);
+  }
+  if (!here.depth || !here.former_depth) return false;
+  side.least_depth = std::min(side.least_depth, *here.depth);
+  return true;
+}
+
+void Runner::return_from_call(Side& side, uint64_t group) {
+  const Meeting& call = meeting(side);
+  const std::span<const Bits> demanded = analysis_.demanded(op(side).next[0]);
+  const isa::RegSet changed = call.callee.clobbers | program_.isa->hazards;
+  const isa::RegSet survivors = call.survivors();
+  for (size_t reg = 0; reg < program_.isa->registers.size(); ++reg) {
+    Term& value = side.values[reg];
+    if (demanded[reg] == 0) value = {};
+    if (!changed[reg] || demanded[reg] == 0) continue;
+    const Term& left = variables_.get(Variables::Kind::Given, group, reg, program_.isa->registers[reg].value.width());
+    value = survivors[reg] ? term::ite(variables_.get(Variables::Kind::Given, group, isa::kMaxRegisters + reg, 1), value, left)
+                           : left;
+  }
+  for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
+    const Frame::Cell& cell = analysis_.frame.cells()[i];
+    const Place place = analysis_.place_of_cell(i);
+    if (analysis_.frame.yields(cell, call, note(side)))
+      side.values[place] = demanded[place] == 0 ? Term() : part_of_word(Variables::Kind::Given, group, cell);
+  }
+}
+
+}  // namespace whittle::verify::lockstep

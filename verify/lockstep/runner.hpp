@@ -1,0 +1,85 @@
+#pragma once
+
+#include "verify/lockstep/analysis.hpp"
+
+namespace whittle::verify::lockstep {
+
+/// Makes variables, each the same whenever it is asked for again.
+class Variables {
+ public:
+  enum class Kind : char { Given = '@', Unpredictable = '?' };
+  const Term& get(Kind kind, uint64_t group, uint64_t number, unsigned width);
+
+ private:
+  absl::node_hash_map<std::tuple<Kind, uint64_t, uint64_t, unsigned>, Term> made_;
+};
+
+/// What is known to hold on a path, oldest first.
+using Facts = std::vector<Term>;
+void add_fact(Facts& facts, const Term& truth);
+/// The value of `truth`, if it is a constant or just one of the facts.
+std::optional<bool> settled(const Facts& facts, const Term& truth);
+
+/// One function on one path.
+struct Side {
+  Position at = 0;
+  std::vector<Term> values;  ///< For each place. It may be null where nothing is demanded.
+  std::vector<Term> faults{};  ///< When it has taken one.
+  /// Unpredictable values are named by how they came about, so that both functions name them alike. `era` and the
+  /// names that were used in it keep each apart from all earlier ones.
+  uint64_t era = 0;
+  std::vector<uint64_t> junk{};
+  int64_t least_depth = 0;  ///< Since the functions last met.
+
+  // What has happened since the last cut point.
+  bool has_moved = false;
+  bool has_joined = false;
+  bool has_looped = false;
+  bool must_stop = false;    ///< Whether it has gone back other than by a branch, and so stops at the next one.
+  bool is_spinning = false;  ///< Whether it is in a loop that does nothing and never ends.
+};
+
+/// Runs one function on terms, for as long as that does not concern the other.
+class Runner {
+ public:
+  Runner(const Analysis& analysis, Formulary& formulary, Variables& variables)
+      : analysis_(analysis), program_(analysis.program), formulary_(formulary), variables_(variables) {}
+
+  const Analysis& analysis() const { return analysis_; }
+  const Op& op(const Side& side) const { return program_.ops[side.at]; }
+  const Meeting& meeting(const Side& side) const { return program_.meetings[op(side).meeting]; }
+  const StackTrace::Note& note(const Side& side) const { return analysis_.trace.notes[side.at]; }
+
+  Side start();
+  /// Runs on to an op that the outside sees, or to a branch that the facts do not settle or that a loop turns on.
+  void advance(Side& side, const Facts& facts);
+  /// Passes the op by one of its ways.
+  void pass(Side& side, size_t way = 0);
+  Term evaluate(Side& side, const Expression& expression);
+  /// The bytes at `offset`, which must be whole cells. Null if one of them holds nothing.
+  Term read(const Side& side, int64_t offset, unsigned bytes) const;
+  /// Takes back what the callee may have changed, as the variables of `group`.
+  void return_from_call(Side& side, uint64_t group);
+
+  uint64_t ops_run() const { return ops_run_; }
+  /// Whether it has added part of a symbol to anything but the rest of it.
+  bool indexes_relocation() const { return indexes_relocation_; }
+
+ private:
+  void assign(Side& side);
+  bool access(Side& side);
+  void access_cells(Side& side, const Term& guard);
+  bool move_stack(Side& side);
+  Term junk(Side& side, uint64_t origin, unsigned width);
+  Term part_of_word(Variables::Kind kind, uint64_t group, const Frame::Cell& cell);
+
+  const Analysis& analysis_;
+  const Program& program_;
+  Formulary& formulary_;
+  Variables& variables_;
+  term::TermMap<std::optional<Term>> literals_;  ///< By address.
+  uint64_t ops_run_ = 0;
+  bool indexes_relocation_ = false;
+};
+
+}  // namespace whittle::verify::lockstep

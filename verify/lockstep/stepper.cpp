@@ -1,0 +1,217 @@
+#include "verify/lockstep/stepper.hpp"
+
+#include <fmt/format.h>
+
+namespace whittle::verify::lockstep {
+namespace {
+
+constexpr int kLookahead = 3;
+
+}  // namespace
+
+void Stepper::advance(Pair& pair) {
+  for (const size_t side : {0, 1}) {
+    if (!pair.sides[side].is_spinning) runners_[side].advance(pair.sides[side], pair.facts);
+  }
+}
+
+
+bool Stepper::fail(const Pair& pair, std::string what) {
+  failure_ = {std::move(what), runners_[0].op(pair.sides[0]).step};
+  return false;
+}
+
+bool Stepper::is_at_branch(const Pair& pair, size_t side) const {
+  return !pair.sides[side].is_spinning && runners_[side].op(pair.sides[side]).kind == Op::Kind::Branch;
+}
+
+bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
+  if (is_at_branch(pair, 0) || is_at_branch(pair, 1)) {
+    branch(std::move(pair), next);
+    return true;
+  }
+  auto& [a, b] = pair.sides;
+  Premises premises(pair.facts);
+  const Op& op = runners_[0].op(a);
+  const Op& theirs = runners_[1].op(b);
+  if (a.is_spinning && b.is_spinning && b.faults.empty()) return true;
+  bool agrees = (!a.is_spinning && !b.is_spinning && op.kind == theirs.kind && op.next.size() == theirs.next.size()) ||
+                fail(pair, "they do different things next");
+  agrees = agrees && keeps_stack(pair, premises);
+  if (agrees && op.kind == Op::Kind::Access) agrees = match_access(pair, premises, group);
+  if (agrees && op.kind != Op::Kind::Access && op.kind != Op::Kind::Stack) agrees = match_meeting(pair, premises);
+  if (!agrees) return oracle_.is_contradictory(premises);
+
+  pair.lone_branches = 0;
+  for (size_t side = 0; side < 2 && op.kind == Op::Kind::Call; ++side) runners_[side].return_from_call(pair.sides[side], group);
+  const auto go = [&](Pair way_on, size_t way) {
+    for (const size_t side : {0, 1}) runners_[side].pass(way_on.sides[side], way);
+    next.push_back(std::move(way_on));
+  };
+  for (size_t way = 1; way < op.next.size(); ++way) go(pair, way);
+  if (!op.next.empty()) go(std::move(pair), 0);
+  return true;
+}
+
+std::optional<bool> Stepper::relate(Premises& premises, const Term& a, const Term& b) {
+  if (a == b) return false;
+  const Term opposite = ~b;
+  if (a == opposite) return true;
+  if (oracle_.equal(premises, a, b)) return false;
+  return oracle_.equal(premises, a, opposite) ? std::optional(true) : std::nullopt;
+}
+
+/// Whether one function, by taking a few branches alone, comes to one on the other's test.
+bool Stepper::leads_to(size_t index, const Side& side, const Facts& facts, const Term& test, int depth) {
+  for (const size_t way : {0, 1}) {
+    Side ahead = side;
+    Facts more = facts;
+    add_fact(more, way == 1 ? test_of(side, index) : ~test_of(side, index));
+    runners_[index].pass(ahead, way);
+    runners_[index].advance(ahead, more);
+    if (ahead.is_spinning || ahead.has_looped || runners_[index].op(ahead).kind != Op::Kind::Branch) continue;
+    Premises premises(more);
+    if (relate(premises, test, test_of(ahead, index)) || (depth > 1 && leads_to(index, ahead, more, test, depth - 1)))
+      return true;
+  }
+  return false;
+}
+
+void Stepper::branch(Pair pair, std::vector<Pair>& next) {
+  size_t alone = is_at_branch(pair, 0) ? 0 : 1;
+  if (is_at_branch(pair, 0) && is_at_branch(pair, 1)) {
+    const Term a = test_of(pair.sides[0], 0);
+    const Term b = test_of(pair.sides[1], 1);
+    Premises premises(pair.facts);
+    if (const std::optional<bool> are_opposite = relate(premises, a, b)) {
+      branch_together(std::move(pair), *are_opposite, next);
+      return;
+    }
+    if (!settled(pair.facts, a) && (settled(pair.facts, b) || (!leads_to(0, pair.sides[0], pair.facts, b, kLookahead) &&
+                                                               leads_to(1, pair.sides[1], pair.facts, a, kLookahead))))
+      alone = 1;
+  }
+  branch_alone(std::move(pair), alone, next);
+}
+
+void Stepper::branch_together(Pair pair, bool are_opposite, std::vector<Pair>& next) {
+  const Term a = test_of(pair.sides[0], 0);
+  const Term b = are_opposite ? ~test_of(pair.sides[1], 1) : test_of(pair.sides[1], 1);
+  std::optional<bool> known = settled(pair.facts, a);
+  if (!known && a != b) known = settled(pair.facts, b);
+  pair.lone_branches = 0;
+  const auto go = [&](Pair way_on, bool holds) {
+    add_fact(way_on.facts, holds ? a : ~a);
+    if (a != b) add_fact(way_on.facts, holds ? b : ~b);
+    runners_[0].pass(way_on.sides[0], holds ? 1 : 0);
+    runners_[1].pass(way_on.sides[1], holds != are_opposite ? 1 : 0);
+    next.push_back(std::move(way_on));
+  };
+  if (!known) go(pair, false);
+  go(std::move(pair), known.value_or(true));
+}
+
+void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
+  const Term test = test_of(pair.sides[index], index);
+  std::optional<bool> known = settled(pair.facts, test);
+  Premises premises(pair.facts);
+  for (const bool holds : {false, true}) {
+    if (!known && oracle_.holds(premises, holds ? test : ~test)) known = holds;
+  }
+  const auto go = [&](Pair way_on, bool holds) {
+    add_fact(way_on.facts, holds ? test : ~test);
+    way_on.lone_branches += known ? 0 : 1;
+    runners_[index].pass(way_on.sides[index], holds ? 1 : 0);
+    next.push_back(std::move(way_on));
+  };
+  if (!known) go(pair, false);
+  go(std::move(pair), known.value_or(true));
+}
+
+/// Bits that are unpredictable in the original are excused.
+bool Stepper::agree(Pair& pair, Premises& premises, const Term& a, const Term& b) {
+  if (!a || !b || a.width() != b.width()) return false;
+  if (a == b) return true;
+  if (oracle_.equal(premises, a, b)) {
+    // What is made from the two from here on is then plainly equal.
+    if (!b.is_const()) std::ranges::replace(pair.sides[1].values, Term(b), Term(a));
+    return true;
+  }
+  const Term unsure = wavering(a);
+  return !unsure.is_zero() && oracle_.holds(premises, term::eq((a ^ b) & ~unsure, 0));
+}
+
+/// What others may reach of a frame is safe from interrupts only while it is in use.
+bool Stepper::keeps_stack(Pair& pair, Premises& premises) {
+  auto& [a, b] = pair.sides;
+  if (!runners_[0].analysis().frame.is_shared()) return true;
+  const std::optional<int64_t>& ours = runners_[0].note(a).depth;
+  const std::optional<int64_t>& theirs = runners_[1].note(b).depth;
+  const isa::Reg pointer = runners_[0].analysis().program.contract->target->abi.stack_pointer;
+  const bool is_kept = b.least_depth >= a.least_depth &&
+                       (ours && theirs ? *theirs >= *ours : oracle_.equal(premises, a.values[pointer], b.values[pointer]));
+  a.least_depth = ours.value_or(INT64_MAX);
+  b.least_depth = ours && theirs ? *theirs : a.least_depth;
+  return is_kept || fail(pair, "it gives back stack that others may point into");
+}
+
+bool Stepper::settle(Pair& pair) {
+  auto& [a, b] = pair.sides;
+  if (runners_[0].analysis().frame.is_shared() && b.least_depth < a.least_depth)
+    return fail(pair, "it gives back stack that others may point into");
+  for (const Term& fault : std::exchange(b.faults, {})) {
+    if (std::ranges::find(a.faults, fault) != a.faults.end()) continue;
+    Facts facts = pair.facts;
+    for (const Term& survived : a.faults) add_fact(facts, ~survived);
+    Premises premises(facts);
+    if (!oracle_.holds(premises, ~fault)) return fail(pair, "it may take a fault");
+  }
+  return true;
+}
+
+bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
+  auto& [a, b] = pair.sides;
+  const Compiled::Access& ours = *runners_[0].op(a).access;
+  const Compiled::Access& theirs = *runners_[1].op(b).access;
+  const auto same = [&](const Expression& x, const Expression& y) {
+    const Term first = runners_[0].evaluate(a, x);
+    return agree(pair, premises, first, runners_[1].evaluate(b, y));
+  };
+  if (ours.is_store != theirs.is_store || ours.bytes != theirs.bytes || !same(ours.guard, theirs.guard))
+    return fail(pair, "they make different accesses");
+  if (!same(ours.address, theirs.address)) return fail(pair, "the address may differ");
+  if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
+  a.values[ours.loaded] = b.values[theirs.loaded] = bench_.variables.get(Variables::Kind::Given, group, 0, 8 * ours.bytes);
+  return true;
+}
+
+bool Stepper::match_meeting(Pair& pair, Premises& premises) {
+  auto& [a, b] = pair.sides;
+  const Analysis& original = runners_[0].analysis();
+  const Meeting& ours = runners_[0].meeting(a);
+  const Meeting& theirs = runners_[1].meeting(b);
+  const auto same = [&](Place place) { return agree(pair, premises, a.values[place], b.values[place]); };
+  if (ours.identity != theirs.identity || ours.operands != theirs.operands || runners_[0].note(a).way != runners_[1].note(b).way ||
+      !std::ranges::all_of(ours.operands, same))
+    return fail(pair, "they may go to different places");
+  if (!settle(pair)) return false;
+  const Op& op = runners_[0].op(a);
+  if (op.kind == Op::Kind::Choice) return true;
+
+  const isa::RegSet shown = original.shown(a.at);
+  const isa::RegSet missing = shown & ~runners_[1].analysis().shown(b.at);
+  for (size_t reg = 0; reg < original.program.isa->registers.size(); ++reg) {
+    if (shown[reg] && (missing[reg] || !same(static_cast<Place>(reg))))
+      return fail(pair, original.program.isa->registers[reg].name + " may differ");
+  }
+  for (size_t i = 0; i < original.frame.cells().size(); ++i) {
+    const Frame::Cell& cell = original.frame.cells()[i];
+    if (!original.frame.shows(cell, op, ours, runners_[0].note(a))) continue;
+    if (runners_[0].note(a).depth != runners_[1].note(b).depth ||
+        !agree(pair, premises, a.values[original.place_of_cell(i)], runners_[1].read(b, cell.offset, cell.bytes)))
+      return fail(pair, fmt::format("the stack at offset {} may differ", cell.offset));
+  }
+  return true;
+}
+
+}  // namespace whittle::verify::lockstep

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "verify/lockstep/lockstep.hpp"
+
+namespace whittle::verify::lockstep {
+
+/// Both functions on one path.
+struct Pair {
+  std::array<Side, 2> sides;
+  Facts facts;
+  unsigned lone_branches = 0;  ///< How many one of them has taken alone since they last moved together.
+};
+
+/// Takes both functions from one pair of stops to the next.
+class Stepper {
+ public:
+  Stepper(Workbench& bench, const Analysis& original, const Analysis& replacement)
+      : bench_(bench),
+        oracle_(bench.oracle),
+        runners_{Runner(original, bench.formulary, bench.variables), Runner(replacement, bench.formulary, bench.variables)} {}
+
+  Runner& runner(size_t side) { return runners_[side]; }
+  /// Why the last step failed, and at which of the original's instructions.
+  const std::pair<std::string, size_t>& failure() const { return failure_; }
+
+  /// Runs each function to its next stop.
+  void advance(Pair& pair);
+  /// Adds the pairs that follow to `next`; they have not been advanced. What the outside gives is named by `group`,
+  /// which must be new. Says whether the functions agree.
+  bool step(Pair pair, uint64_t group, std::vector<Pair>& next);
+  /// Whether the replacement has so far taken no fault, and given back no stack, that the original has not.
+  bool settle(Pair& pair);
+
+ private:
+  bool fail(const Pair& pair, std::string what);
+  bool is_at_branch(const Pair& pair, size_t side) const;
+  const Term& test_of(const Side& side, size_t index) const { return side.values[runners_[index].op(side).test]; }
+  /// Whether two tests are opposite, if they are that or the same.
+  std::optional<bool> relate(Premises& premises, const Term& a, const Term& b);
+  bool leads_to(size_t index, const Side& side, const Facts& facts, const Term& test, int depth);
+  void branch(Pair pair, std::vector<Pair>& next);
+  void branch_together(Pair pair, bool are_opposite, std::vector<Pair>& next);
+  void branch_alone(Pair pair, size_t index, std::vector<Pair>& next);
+
+  bool agree(Pair& pair, Premises& premises, const Term& a, const Term& b);
+  bool keeps_stack(Pair& pair, Premises& premises);
+  bool match_access(Pair& pair, Premises& premises, uint64_t group);
+  bool match_meeting(Pair& pair, Premises& premises);
+
+  Workbench& bench_;
+  Oracle& oracle_;
+  std::array<Runner, 2> runners_;
+  std::pair<std::string, size_t> failure_;
+};
+
+}  // namespace whittle::verify::lockstep
