@@ -32,20 +32,24 @@ class Executor {
         abi_(contract.target->abi),
         flow_(function, *contract.target),
         setting_(setting),
-        loops_(flow_.loops()),
+        loops_(setting.turns ? std::vector<code::Loop>() : flow_.loops()),
         world_(contract, setting) {}
 
   Behaviour run() {
-    if (function_.steps.size() > kMaxSteps)
+    if (function_.steps.size() * (setting_.turns.value_or(0) + 1) > kMaxSteps)
       throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxSteps));
+    if (std::ranges::any_of(loops_, &code::Loop::has_side_entry))
+      throw Unsupported("it has a loop with more than one way in");
     Bits offset = 0;
     for (const code::Step& step : function_.steps) offsets_.push_back(std::exchange(offset, offset + step.bytes()));
-    waiting_[0].emplace(0, world_.initial_state());
-    for (const size_t index : flow_.order()) {
-      world_.check_deadline();
-      for (auto& [depth, state] : std::exchange(waiting_[index], {})) {
-        if (contains(loops_ | std::views::transform(&code::Loop::head), index)) enter_loop(index, state);
-        run_node(index, std::move(state));
+    for (next_turn_[0].emplace(0, world_.initial_state()); !next_turn_.empty(); ++turn_) {
+      waiting_ = std::exchange(next_turn_, {});
+      for (const size_t index : flow_.order()) {
+        world_.check_deadline();
+        for (auto& [depth, state] : std::exchange(waiting_[index], {})) {
+          if (contains(loops_ | std::views::transform(&code::Loop::head), index)) enter_loop(index, state);
+          run_node(index, std::move(state));
+        }
       }
     }
     return world_.finish();
@@ -87,10 +91,41 @@ class Executor {
       const Term manner = state_after(jump, node) | term::like(jump.target, static_cast<Bits>(node.window) << 2);
       visit_outside(state, term::zext(term::concat(manner, jump.target), term::kMaxWidth), contract_.callee(node),
                     false);
-      go_to(index + node.size, std::move(state), index);
+      if (node.landing) go_to(*node.landing, split_off(state, "an exception from call"), index);
+      if (node.next) go_to(*node.next, std::move(state), index);
+    } else if (node.transfer == Transfer::Table) {
+      jump_by_table(index, std::move(state), jump);
     } else {
-      jump_out(state, jump, node);
+      jump_out(std::move(state), jump, node);
     }
+  }
+
+  /// Gives the paths that the outside picks at the last call, and leaves the others in `state`.
+  static State split_off(State& state, const std::string& choice) {
+    const Term is_picked = term::apply(choice, state.calls - term::like(state.calls, 1), 1);
+    State picked = restricted(state, is_picked);
+    state.guard = state.guard & ~is_picked;
+    return picked;
+  }
+
+  /// It is taken for a call that picks the way on.
+  void jump_by_table(size_t index, State state, const Jump& jump) {
+    const code::Node& node = flow_[index];
+    world_.behaviour().has_table = true;
+    const Term table = term::variable("@table " + node.table, isa_.word);
+    visit_outside(state, term::zext(term::concat(table, jump.target), term::kMaxWidth), {}, false);
+    if (node.may_leave) jump_out(split_off(state, "an exit at call"), jump, node);
+    for (const code::Case& way : node.cases) {
+      State picked = split_off(state, way.label + " at call");
+      if (way.step < function_.steps.size()) go_to(way.step, std::move(picked), index);
+    }
+  }
+
+  void run_out_of_turns(const State& state) {
+    Behaviour& behaviour = world_.behaviour();
+    behaviour.unfinished = behaviour.unfinished | state.guard;
+    behaviour.accesses_by_then = term::ite(state.guard, state.accesses, behaviour.accesses_by_then);
+    behaviour.calls_by_then = term::ite(state.guard, state.calls, behaviour.calls_by_then);
   }
 
   size_t number_of_loop(size_t head) const {
@@ -128,7 +163,7 @@ class Executor {
     for (const Reg reg : isa::members(contract_.changed_in(loops_[number], function_, flow_).reset(abi_.stack_pointer)))
       rename(reg, (setting_.is_interrupted ? "new " : "old ") + isa_.registers[reg].name);
     for (const Carried& carried : carried_by(number)) rename(carried.reg, carried.value);
-    world_.yield_to_callee(state);
+    world_.yield_to_callee(state, true);
     if (!at_heads_.emplace(head, state).second) throw Unsupported("it enters a loop with different amounts of stack");
   }
 
@@ -184,10 +219,14 @@ class Executor {
         throw Unsupported("control runs off its end");
       }
       leave(state, Exit::OffTheEnd, term::constant(0, isa_.word), isa_.writable());
-    } else if (flow_.goes_back(from, index)) {
+    } else if (flow_.goes_back(from, index) && !setting_.turns) {
       repeat_loop(index, std::move(state));
-    } else if (const auto [waiting, is_first] = waiting_[index].try_emplace(state.depth, state); !is_first) {
-      world_.merge(waiting->second, state);
+    } else if (flow_.goes_back(from, index) && turn_ == setting_.turns) {
+      run_out_of_turns(state);
+    } else {
+      std::map<int64_t, State>& states = (flow_.goes_back(from, index) ? next_turn_ : waiting_)[index];
+      if (const auto [waiting, is_first] = states.try_emplace(state.depth, state); !is_first)
+        world_.merge(waiting->second, state);
     }
   }
 
@@ -198,6 +237,8 @@ class Executor {
     now.set(isa_.pc, isa::symbol(".", isa_.word) + term::like(isa_.pc, offsets_[index]));
 
     world_.behaviour().written |= effect.written;
+    world_.behaviour().escapes =
+        world_.behaviour().escapes || (function_.steps[index].is_opaque() && !function_.steps[index].is_fence());
     if (isa_.linker_relaxes && !effect.target) check_relocation(effect, now);
     Term& fault = world_.behaviour().fault;
     if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
@@ -285,20 +326,20 @@ class Executor {
                   ? term::ite(term::apply(name + " survives call", state.calls, 1), value, changed)
                   : changed;
     }
-    world_.yield_to_callee(state);
+    world_.yield_to_callee(state, sees_whole_frame);
   }
 
   /// A system call or a barrier sees every register, and is told from others by its form, code and arguments.
   void hand_over(State& state, const isa::Instruction& instruction, const Term& code) {
     const bool is_system = instruction.form->meaning().actions.event == isa::Event::System;
-    const Term identity = is_system ? ~code : term::variable("@" + isa::print_exact(instruction), term::kMaxWidth);
+    const Term identity = is_system ? ~code : term::variable("@" + barrier_identity(instruction), term::kMaxWidth);
     const RegSet all = isa_.writable();
     const RegSet kept = RegSet(abi_.saved).set(abi_.stack_pointer).set(abi_.link);
     const RegSet clobbers = (is_system ? all & ~kept : RegSet()) | effect_of(instruction).written;
     visit_outside(state, identity, {.reads = all, .clobbers = clobbers, .passes = {}}, true);
   }
 
-  void jump_out(const State& state, const Jump& jump, const code::Node& node) {
+  void jump_out(State state, const Jump& jump, const code::Node& node) {
     const Term& target = jump.target;
     // A profiler's hook does, and then every slot would be taken for another.
     if (node.callee.empty() && state.depth > 0 && has_called_)
@@ -310,6 +351,7 @@ class Executor {
     if (world_.is_return_address(target)) {
       behaviour.returns = behaviour.returns | state.guard;
       live = contract_.at_return;
+      world_.give_up_home_area(state);
     } else {
       behaviour.only_returns = false;
     }
@@ -318,6 +360,7 @@ class Executor {
         world_.is_return_address(state.registers[abi_.link])) {
       const code::Callee callee = contract_.callee(node);
       live = RegSet(callee.reads | (contract_.at_return & callee.passes)).set(abi_.link);
+      world_.give_up_home_area(state);
     }
     leave(state, Exit::Jump, target, live);
   }
@@ -349,6 +392,8 @@ class Executor {
   std::vector<Bits> offsets_;
   bool has_called_ = false;
   std::map<size_t, std::map<int64_t, State>> waiting_;  ///< By node, and by the stack in use.
+  std::map<size_t, std::map<int64_t, State>> next_turn_;
+  size_t turn_ = 0;
 };
 
 }  // namespace
@@ -361,6 +406,10 @@ Term wavering(const Term& value, bool (*is_loose)(const Term& variable)) {
     bits = bits | (value ^ settle(value));
   }
   return bits;
+}
+
+std::string barrier_identity(const isa::Instruction& barrier) {
+  return barrier.form->is_invented ? isa::print(barrier) : isa::print_exact(barrier);
 }
 
 Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting) {

@@ -56,6 +56,9 @@ struct Behaviour {
   std::map<size_t, Head> heads;  ///< By the number of the loop.
   Term fault;                    ///< When it takes an incidental fault.
   Term returns;                  ///< When it leaves by a return.
+  Term unfinished;               ///< When it needs more turns than the setting allows...
+  Term accesses_by_then;         ///< ...and how many accesses and calls it has made by then.
+  Term calls_by_then;
   /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
   std::set<int64_t> depths;
   std::set<int64_t> slots;      ///< The bytes of its private frame that it stores to, by offset.
@@ -72,6 +75,7 @@ struct Behaviour {
   bool has_frame_access = false;
   bool has_unread_store = false;  ///< Whether it stores to its frame something that it does not load again.
   bool is_presumed = false;       ///< Whether a value rests on a guess about what a callee does to the frame.
+  bool has_table = false;         ///< Whether it jumps through a table, which is taken to hold anything.
 };
 
 struct Setting {
@@ -86,6 +90,10 @@ struct Setting {
   /// The bytes of the frame that count at the head of a loop even on a way that has not stored to them: an earlier turn
   /// may have.
   std::set<int64_t> slots{};
+  /// If set, loops are unrolled instead: paths are followed until they have gone back this often.
+  std::optional<size_t> turns{};
+  /// What is private of the home area, or of a shared frame. It needs `turns`.
+  std::set<int64_t> private_bytes{};
 };
 
 /// Whether a variable stands for an unpredictable value.
@@ -97,6 +105,9 @@ inline bool is_undefined_result(const Term& variable) { return variable.name().s
 /// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
 /// excusing too few is safe.
 Term wavering(const Term& value, bool (*is_loose)(const Term& variable) = is_unpredictable);
+
+/// What tells a barrier from others.
+std::string barrier_identity(const isa::Instruction& barrier);
 
 /// Throws `Unsupported` if the function is beyond the analysis.
 Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting);

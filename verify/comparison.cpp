@@ -64,25 +64,21 @@ struct Obligation {
 
 class Comparison {
  public:
-  Comparison(const Subject& original, const Subject& replacement, const Question& question)
+  /// The setting is left to say how loops are treated.
+  Comparison(const Subject& original, const Subject& replacement, const Question& question, Setting common)
       : contract_(original.contract), isa_(*contract_.target->isa), question_(question) {
+    common.memory = question.memory;
+    common.deadline = question.deadline;
     const auto run = [&](bool is_frame_private) {
-      const Relation relation = guess_relation(
-          original, replacement,
-          {.memory = question.memory, .is_frame_private = is_frame_private, .deadline = question.deadline});
-      a_ = behaviour_of(original.function, original.contract,
-                        {.memory = question.memory,
-                         .is_frame_private = is_frame_private,
-                         .deadline = question.deadline,
-                         .carried = relation.original,
-                         .slots = relation.slots});
-      b_ = behaviour_of(replacement.function, replacement.contract,
-                        {.memory = question.memory,
-                         .is_frame_private = is_frame_private,
-                         .is_interrupted = true,
-                         .deadline = question.deadline,
-                         .carried = relation.replacement,
-                         .slots = relation.slots});
+      Setting setting = common;
+      setting.is_frame_private = is_frame_private;
+      const Relation relation = setting.turns ? Relation{} : guess_relation(original, replacement, setting);
+      setting.slots = relation.slots;
+      setting.carried = relation.original;
+      a_ = behaviour_of(original.function, original.contract, setting);
+      setting.is_interrupted = true;
+      setting.carried = relation.replacement;
+      b_ = behaviour_of(replacement.function, replacement.contract, setting);
     };
     run(!question.is_frame_volatile);
     const bool really_shared = a_.escapes || question.is_frame_volatile;
@@ -92,11 +88,16 @@ class Comparison {
       if (!really_shared) doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
     }
     if (a_.is_presumed) doubt_ = "it rests on whether a callee changes a slot of the frame";
+    if (a_.has_table || b_.has_table) doubt_ = "they differ on a path that a jump table may not allow";
     if (!a_.heads.empty()) doubt_ = "their loops could not be shown to keep in step";
-    counts_ = close_(~a_.fault & (question.assumption ? question.assumption : term::truth(true)));
+    const Term assumed = close_(~a_.fault & (question.assumption ? question.assumption : term::truth(true)));
+    unfinished_ = assumed & close_(a_.unfinished | b_.unfinished);
+    counts_ = assumed & close_(~a_.unfinished);
     predictable_ = term::truth(true);
     for (const auto& [name, seen] : a_.observations) compare(name, seen);
     require("takes a fault", b_.fault);
+    require_no_more("accesses", b_.accesses_by_then, "the number of accesses at the exit");
+    require_no_more("calls", b_.calls_by_then, "the number of calls");
     if (question.memory == MemoryRule::Plain) compare_touches();
     compare_stacks();
     require("indexes a relocated address, which the linker may undo",
@@ -105,7 +106,7 @@ class Comparison {
     require("writes to the reserved " + isa_.names(borrowed), term::truth(borrowed.any()));
   }
 
-  Answer decide(Prover& prover, const Budget& budget) {
+  Unrolled decide(Prover& prover, const Budget& budget) {
     Answer answer;
     Decision decision = attempt(prover, budget, answer);
     if (decision.verdict == Verdict::Refuted && question_.excuses_states &&
@@ -121,7 +122,11 @@ class Comparison {
     if (decision.verdict == Verdict::Unknown)
       answer.reason = "the budget ran out before a proof or a counterexample was found";
     if (decision.verdict == Verdict::Refuted) explain(decision.counterexample, answer);
-    return answer;
+    if (decision.verdict != Verdict::Proved || unfinished_.is_zero()) return {.answer = answer};
+    decision = prover.exclude({&unfinished_, 1}, budget);
+    answer.work += decision.work;
+    if (decision.verdict != Verdict::Proved) answer.verdict = Verdict::Unknown;
+    return {.answer = answer, .needs_more_turns = decision.verdict != Verdict::Proved};
   }
 
  private:
@@ -136,6 +141,14 @@ class Comparison {
 
   void require(std::string what, const Term& failure) {
     obligations_.push_back({.what = std::move(what), .failure = close_(failure)});
+  }
+
+  /// A replacement that is still in a loop may already have done more than the original does in all.
+  void require_no_more(const std::string& what, const Term& so_far, const std::string& total) {
+    const auto seen = a_.observations.find(total);
+    if (seen == a_.observations.end() || b_.unfinished.is_zero()) return;
+    require(fmt::format("makes more {} than the original", what),
+            seen->second.when & b_.unfinished & term::ult(seen->second.value, so_far));
   }
 
   void compare(const std::string& name, const Observation& seen) {
@@ -153,7 +166,7 @@ class Comparison {
     const Term a = close_(seen.value);
     const Term b = close_(theirs);
     obligations_.push_back({.what = name,
-                            .failure = close_(seen.when) & term::nonzero((a ^ b) & ~unsure),
+                            .failure = close_(seen.when & ~b_.unfinished) & term::nonzero((a ^ b) & ~unsure),
                             .original = a,
                             .replacement = is_missing ? Term() : b,
                             .is_certain = seen.is_certain});
@@ -291,6 +304,7 @@ class Comparison {
   bool is_shared_ = false;
   Closure close_;
   Term counts_;        ///< The states that count.
+  Term unfinished_;    ///< Those from which either function needs more turns than it was given.
   Term predictable_;   ///< The states from which the original returns nothing unpredictable.
   std::string doubt_;  ///< Why a counterexample may not be one.
   std::vector<Obligation> obligations_;
@@ -298,15 +312,19 @@ class Comparison {
 
 }  // namespace
 
-Answer compare_whole(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                   const Budget& budget) {
-  try {
-    return Comparison(original, replacement, question).decide(prover, budget);
-  } catch (const Unsupported& limit) {
-    Answer answer;
-    answer.reason = limit.what();
-    return answer;
-  }
+Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
+                          const Budget& budget, size_t turns, const std::set<int64_t>& private_bytes) try {
+  return Comparison(original, replacement, question, {.turns = turns, .private_bytes = private_bytes})
+      .decide(prover, budget);
+} catch (const Unsupported& limit) {
+  return {.answer = {.reason = limit.what()}};
+}
+
+Answer compare_by_induction(Prover& prover, const Subject& original, const Subject& replacement,
+                            const Question& question, const Budget& budget) try {
+  return Comparison(original, replacement, question, {}).decide(prover, budget).answer;
+} catch (const Unsupported& limit) {
+  return {.reason = limit.what()};
 }
 
 }  // namespace whittle::verify

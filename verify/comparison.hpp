@@ -2,11 +2,21 @@
 
 #include "verify/equivalence.hpp"
 
+/// Comparing all runs of two functions at once. The work grows with the square of their length, but they need have no
+/// shape in common, and memory may be plain.
 namespace whittle::verify {
 
-/// Compares all runs of the two functions at once. The work grows with the square of their length, but they need have
-/// no shape in common, and a difference comes with its input.
-Answer compare_whole(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                     const Budget& budget);
+struct Unrolled {
+  Answer answer;
+  bool needs_more_turns = false;  ///< Whether they agree as far as they were followed.
+};
+
+/// Follows each path until it has gone back `turns` times. A difference comes with its input.
+Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
+                          const Budget& budget, size_t turns, const std::set<int64_t>& private_bytes);
+
+/// Matches the loops in their order, and runs each for one turn from any state. It never refutes a function with one.
+Answer compare_by_induction(Prover& prover, const Subject& original, const Subject& replacement,
+                            const Question& question, const Budget& budget);
 
 }  // namespace whittle::verify

@@ -10,6 +10,8 @@ namespace {
 constexpr size_t kSmallFunction = 48;
 /// For one question of a proof in step, while a comparison of the whole is yet to come.
 constexpr uint64_t kFirstTry = 150'000'000;
+constexpr size_t kMostTurns = 64;
+constexpr uint64_t kShareForUnrolling = 8;
 constexpr uint64_t kAnalysisWorkPerStep = 1500;
 
 }  // namespace
@@ -36,52 +38,103 @@ Checker::Checker(Prover& prover, const Subject& original, Question question)
 
 Checker::~Checker() = default;
 
-bool Checker::is_private(int64_t offset) const { return knowledge_->original && knowledge_->original->frame.is_private(offset); }
+bool Checker::is_private(int64_t offset) const {
+  return knowledge_->original && knowledge_->original->frame.is_private(offset);
+}
 
 bool Checker::shares_frame() const { return !knowledge_->original || knowledge_->original->frame.is_shared(); }
 
-Answer Checker::check_in_step(const Subject& replacement, const Budget& budget, uint64_t most_per_question, Depth least,
-                              Depth most) {
-  Answer answer;
-  answer.reason = knowledge_->obstacle;
-  if (!knowledge_->original) return answer;
-  if (replacement.function.isa != original_.function.isa) {
-    answer.reason = "they are in different states of the processor";
-    return answer;
-  }
-  uint64_t work = kAnalysisWorkPerStep * replacement.function.steps.size();
-  try {
-    lockstep::Workbench& bench = knowledge_->bench;
-    const lockstep::Analysis analysis(replacement, bench.formulary, *knowledge_->original);
-    for (const Depth depth : {Depth::Quick, Depth::Deep, Depth::Full}) {
-      if (depth < least || depth > most || answer.verdict == Verdict::Proved) continue;
-      bench.oracle.begin({.work = budget.work - std::min(budget.work - 1, work), .deadline = budget.deadline}, most_per_question);
-      answer = lockstep::prove(bench, *knowledge_->original, analysis, question_.assumption, depth);
-      work += answer.work;
+/// Tries one method after another on a replacement, until one decides or the budget is spent.
+class Checker::Attempt {
+ public:
+  Attempt(Checker& checker, const Subject& replacement, const Budget& budget)
+      : checker_(checker), known_(*checker.knowledge_), replacement_(replacement), budget_(budget) {
+    answer_ = {.reason = known_.obstacle, .work = kAnalysisWorkPerStep * replacement.function.steps.size()};
+    try {
+      if (replacement.function.isa != checker.original_.function.isa)
+        throw Unsupported("they are in different states of the processor");
+      if (known_.original) analysis_.emplace(replacement, known_.bench.formulary, *known_.original);
+    } catch (const Unsupported& limit) {
+      answer_.reason = limit.what();
     }
-  } catch (const Unsupported& limit) {
-    answer.reason = limit.what();
   }
-  answer.work = work;
-  return answer;
-}
+
+  Answer run(Depth depth) {
+    decide(depth);
+    if (answer_.verdict != Verdict::Unknown) answer_.reason.clear();
+    return answer_;
+  }
+
+ private:
+  void decide(Depth depth) {
+    const size_t length = std::max(checker_.original_.function.steps.size(), replacement_.function.steps.size());
+    const bool may_compare_whole =
+        depth == Depth::Full || length <= kSmallFunction || checker_.question_.memory == MemoryRule::Plain;
+    const bool has_loop = loops(checker_.original_, known_.original) || loops(replacement_, analysis_);
+    const uint64_t most_per_question =
+        may_compare_whole && !has_loop ? std::min(kFirstTry, budget_.work / 8) : budget_.work / 2;
+    walk_in_step(Depth::Quick, most_per_question);
+    if (depth != Depth::Quick) walk_in_step(Depth::Deep, most_per_question);
+    if (!may_compare_whole) return;
+    if (!has_loop) {
+      unroll(0, rest());
+      const std::string reason = answer_.reason;
+      if (is_open()) walk_in_step(std::min(depth, Depth::Deep), budget_.work);
+      answer_.reason = reason;
+      return;
+    }
+    if (depth == Depth::Full) walk_in_step(depth, most_per_question);
+    const std::string reason = answer_.reason;
+    for (size_t turns = 0; depth == Depth::Full && turns <= kMostTurns && unroll(turns, rest(kShareForUnrolling));)
+      turns = std::max<size_t>(2 * turns, 1);
+    if (is_open() && (checker_.question_.memory == MemoryRule::Plain || !analysis_))
+      take(compare_by_induction(checker_.prover_, checker_.original_, replacement_, checker_.question_, rest()));
+    answer_.reason = analysis_ ? "their loops could not be shown to keep in step: " + reason : reason;
+  }
+
+  static bool loops(const Subject& subject, const std::optional<lockstep::Analysis>& analysis) try {
+    return analysis ? analysis->program.has_loop : code::Flow(subject.function, *subject.contract.target).has_loop();
+  } catch (const Unsupported&) {
+    return false;
+  }
+
+  bool is_open() const { return answer_.verdict == Verdict::Unknown && answer_.work < budget_.work; }
+  Budget rest(uint64_t shares = 1) const {
+    return {.work = (budget_.work - std::min(budget_.work, answer_.work)) / shares, .deadline = budget_.deadline};
+  }
+
+  void take(Answer later) {
+    later.work += answer_.work;
+    if (later.verdict == Verdict::Unknown && later.reason.empty()) later.reason = answer_.reason;
+    answer_ = std::move(later);
+  }
+
+  void walk_in_step(Depth depth, uint64_t most_per_question) {
+    if (answer_.verdict != Verdict::Unknown || !analysis_ || !known_.original) return;
+    known_.bench.oracle.begin(rest(), most_per_question);
+    take(lockstep::prove(known_.bench, *known_.original, *analysis_, checker_.question_.assumption, depth));
+  }
+
+  /// Says whether more turns may show more.
+  bool unroll(size_t turns, const Budget& budget) {
+    if (answer_.verdict != Verdict::Unknown) return false;
+    Unrolled result =
+        compare_unrolled(checker_.prover_, checker_.original_, replacement_, checker_.question_, budget, turns,
+                         known_.original ? known_.original->frame.other_private_bytes() : std::set<int64_t>());
+    take(std::move(result.answer));
+    return result.needs_more_turns;
+  }
+
+  Checker& checker_;
+  Knowledge& known_;
+  const Subject& replacement_;
+  const Budget& budget_;
+  std::optional<lockstep::Analysis> analysis_;
+  Answer answer_;
+};
 
 Answer Checker::check(const Subject& replacement, const Budget& budget, Depth depth) {
-  const bool is_small = std::max(original_.function.steps.size(), replacement.function.steps.size()) <= kSmallFunction;
-  if (depth != Depth::Full && !is_small && question_.memory == MemoryRule::Strict)
-    return check_in_step(replacement, budget, budget.work, Depth::Quick, depth);
-
-  Answer answer = check_in_step(replacement, budget, std::min(kFirstTry, budget.work / 8), Depth::Quick, std::min(depth, Depth::Deep));
-  const auto go_on = [&](auto method) {
-    if (answer.verdict != Verdict::Unknown || answer.work >= budget.work) return;
-    Answer later = method(Budget{.work = budget.work - answer.work, .deadline = budget.deadline});
-    later.work += answer.work;
-    answer = std::move(later);
-  };
-  go_on([&](const Budget& rest) { return compare_whole(prover_, original_, replacement, question_, rest); });
-  if (depth == Depth::Full)
-    go_on([&](const Budget& rest) { return check_in_step(replacement, rest, rest.work, depth, depth); });
-  return answer;
+  return Attempt(*this, replacement, budget).run(depth);
 }
 
 }  // namespace whittle::verify

@@ -40,8 +40,8 @@ struct Counterexample {
 struct Answer {
   Verdict verdict = Verdict::Unknown;
   Method method = Method::Simplifier;
-  std::string reason;  ///< Why it is unknown.
-  Counterexample counterexample;
+  std::string reason{};  ///< Why it is unknown.
+  Counterexample counterexample{};
   uint64_t work = 0;
 };
 
@@ -70,8 +70,7 @@ class Checker {
 
  private:
   struct Knowledge;
-
-  Answer check_in_step(const Subject& replacement, const Budget& budget, uint64_t most_per_question, Depth least, Depth most);
+  class Attempt;
 
   Prover& prover_;
   Subject original_;

@@ -24,7 +24,8 @@ World::World(const code::Contract& contract, const Setting& setting)
       abi_(contract.target->abi),
       setting_(setting),
       stack_(contract.entry[abi_.stack_pointer]) {
-  behaviour_.fault = behaviour_.returns = term::truth(false);
+  behaviour_.fault = behaviour_.returns = behaviour_.unfinished = term::truth(false);
+  behaviour_.accesses_by_then = behaviour_.calls_by_then = term::constant(0, kCounterBits);
   behaviour_.depths.insert(0);
 }
 
@@ -95,7 +96,7 @@ Term World::frame_byte(const State& state, int64_t offset) const {
   const auto found = state.frame.find(offset);
   if (found != state.frame.end()) return found->second;
   // A callee may leave a result in its caller's frame.
-  const bool may_be_result = !state.calls.is_zero() && depth_at(offset) <= state.depth;
+  const bool may_be_result = !state.calls.is_zero() && depth_at(offset) > 0 && depth_at(offset) <= state.depth;
   return may_be_result ? left_by_callee(offset, state.calls - term::like(state.calls, 1)) : stack_junk(offset);
 }
 
@@ -122,7 +123,10 @@ Term World::access(State& state, const isa::Access& access) {
   behaviour_.has_frame_access = behaviour_.has_frame_access || deepest > 0;
   for (int64_t depth = std::max<int64_t>(shallowest, 1); depth <= std::min<int64_t>(deepest, abi_.save_area); ++depth)
     behaviour_.save_area.insert(depth);
-  if (setting_.is_frame_private && shallowest > 0) return access_frame(state, access, *offset);
+  const auto first = setting_.private_bytes.lower_bound(*offset);
+  const auto count = std::distance(first, setting_.private_bytes.lower_bound(*offset + access.bytes()));
+  if (count != 0 && count != access.bytes()) throw Unsupported("an access straddles the edge of its frame");
+  if (count != 0 || (setting_.is_frame_private && shallowest > 0)) return access_frame(state, access, *offset);
   if (setting_.is_frame_private && deepest > 0) throw Unsupported("an access straddles the edge of its frame");
   if (is_beyond) throw Unsupported("it shares its frame and reaches beyond the stack pointer");
   const Term value = access_memory(state, access);
@@ -223,7 +227,7 @@ void World::show_memory(const State& state, const std::string& place, const Term
     observe("the byte at @address " + place, guard, read_byte(term::variable("@address", isa_.word)), guard);
   }
   for (const auto& [offset, byte] : state.frame) {
-    if (depth_at(offset) > state.depth) continue;
+    if (depth_at(offset) > state.depth || (depth_at(offset) <= 0 && !whole_frame)) continue;
     const std::string name = fmt::format("stack byte {} {}", offset, place);
     // Where the byte was not written, it must not pass for a zero.
     behaviour_.observations.emplace(name, Observation{.value = stack_junk(offset), .when = term::truth(false)});
@@ -234,12 +238,19 @@ void World::show_memory(const State& state, const std::string& place, const Term
   }
 }
 
-void World::yield_to_callee(State& state) {
+void World::yield_to_callee(State& state, bool whole_frame) {
   const Term number = state.calls;
   state.calls = state.calls + term::like(state.calls, 1);
   changes_.push_back({.guard = state.guard, .address = {}, .value = state.calls});
   const State exposed = without_saves(state);
-  for (const auto& [offset, byte] : exposed.frame) state.frame[offset] = left_by_callee(offset, number);
+  for (const auto& [offset, byte] : exposed.frame) {
+    if (whole_frame || depth_at(offset) > std::min<int64_t>(0, state.depth - abi_.home_area))
+      state.frame[offset] = left_by_callee(offset, number);
+  }
+}
+
+void World::give_up_home_area(State& state) const {
+  std::erase_if(state.frame, [&](const auto& slot) { return depth_at(slot.first) <= 0; });
 }
 
 void World::open_slots(State& state) const {
@@ -274,7 +285,7 @@ Behaviour World::finish() {
   }
   const Term& pointer = isa_.registers[abi_.stack_pointer].value;
   const bool has_frame = *behaviour_.depths.rbegin() > 0 || behaviour_.has_frame_access;
-  behaviour_.escapes = has_frame && contains(term::variables(leaked_), pointer);
+  behaviour_.escapes = has_frame && (behaviour_.escapes || contains(term::variables(leaked_), pointer));
   behaviour_.indexes_frame = contains(term::variables(addresses_), pointer);
   behaviour_.has_unread_store = !std::ranges::includes(loaded_, behaviour_.slots) ||
                                 std::ranges::any_of(last_stores_, [&](size_t store) { return !is_read_[store]; });

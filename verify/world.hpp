@@ -49,7 +49,9 @@ class World {
   /// Notes that the outside learns `value`.
   void leak(const Term& value) { leaked_.push_back(value); }
   /// Lets a callee change whatever it may, and counts the call.
-  void yield_to_callee(State& state);
+  void yield_to_callee(State& state, bool whole_frame);
+  /// Drops what the function has kept in its home area, as a return does.
+  void give_up_home_area(State& state) const;
   /// Puts the setting's slots into the frame, as they are.
   void open_slots(State& state) const;
   /// Notes that control goes back to the head of a loop, so that the loads so far may run again.

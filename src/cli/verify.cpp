@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "cli/job.hpp"
+#include "code/barriers.hpp"
 #include "code/outline.hpp"
 #include "isa/elaborate.hpp"
 #include "isa/spec/parser.hpp"
@@ -64,11 +65,6 @@ std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
     for (const Found& original : a) {
       if (wanted.empty() || contains(wanted, original.function->name))
         pairs.emplace_back(original, find(job, 1, b, original.function->name, member_of(job, original)));
-    }
-  }
-  for (const auto& [original, replacement] : pairs) {
-    for (const code::Function* function : {original.function, replacement.function}) {
-      if (!function->unreadable.empty()) throw InputError(function->unreadable);
     }
   }
   return pairs;
@@ -192,9 +188,16 @@ ExitStatus verify(const Job& job, const Console& console) {
                                        .verdict == verify::Verdict::Proved) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
-    verify::Answer answer = verify::may_replace(prover, {.function = *original.function, .contract = contract},
-                                                {.function = *replacement.function, .contract = theirs}, question,
-                                                {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
+    const code::Function ours = code::without_fences(*original.function);
+    verify::Answer answer =
+        verify::may_replace(prover, {.function = ours, .contract = contract},
+                            {.function = code::without_fences(*replacement.function), .contract = theirs}, question,
+                            {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
+    // What cannot be read is proved only against its own text.
+    for (const code::Function* function : {original.function, replacement.function}) {
+      if (answer.verdict != verify::Verdict::Proved && !function->unreadable.empty())
+        throw InputError(function->unreadable);
+    }
     if (std::string doubt = doubt_about(answer, original, replacement); !doubt.empty()) {
       answer = {};
       answer.reason = std::move(doubt);

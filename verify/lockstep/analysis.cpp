@@ -47,7 +47,8 @@ isa::RegSet Analysis::shown(Position at) const {
   switch (trace.notes[at].way) {
     case StackTrace::Way::Return: return contract.at_return & program.writable;
     case StackTrace::Way::TailCall:
-      return isa::RegSet(meeting.callee.reads | (contract.at_return & meeting.callee.passes)).set(contract.target->abi.link) &
+      return isa::RegSet(meeting.callee.reads | (contract.at_return & meeting.callee.passes))
+                 .set(contract.target->abi.link) &
              program.writable;
     case StackTrace::Way::Other: break;
   }
@@ -121,8 +122,9 @@ void Analysis::through_meeting(Position at, std::span<Bits> live) const {
   for (const Place operand : meeting.operands) live[operand] = kEveryBit;
   if (op.kind == Op::Kind::Choice) return;
   const isa::RegSet seen = shown(at);
-  const isa::RegSet lost =
-      op.kind == Op::Kind::Call ? (meeting.callee.clobbers | program.isa->hazards) & ~meeting.survivors() : isa::RegSet();
+  const isa::RegSet lost = op.kind == Op::Kind::Call
+                               ? (meeting.callee.clobbers | program.isa->hazards) & ~meeting.survivors()
+                               : isa::RegSet();
   for (size_t reg = 0; reg < program.isa->registers.size(); ++reg) {
     if (seen[reg] || lost[reg]) live[reg] = seen[reg] ? kEveryBit : 0;
   }

@@ -21,7 +21,8 @@ uint64_t key_of(const isa::Instruction& instruction) {
 }
 
 bool has_symbol(const Term& term) {
-  return std::ranges::any_of(term::variables(term), [](const Term& part) { return isa::symbol_name(part).has_value(); });
+  return std::ranges::any_of(term::variables(term),
+                             [](const Term& part) { return isa::symbol_name(part).has_value(); });
 }
 
 /// Whether `target` is the address in its one input, as a return takes it from the link register.
@@ -81,7 +82,8 @@ Expression Formulary::express(const Term& term, const isa::Effect& effect, const
     } else if (const std::optional<isa::Reg> reg = isa.register_of(variable)) {
       expression.inputs.push_back(*reg);
     } else if (load != effect.accesses.end()) {
-      expression.inputs.push_back(place_of(isa, Temporary::Loaded) + static_cast<Place>(load - effect.accesses.begin()));
+      expression.inputs.push_back(place_of(isa, Temporary::Loaded) +
+                                  static_cast<Place>(load - effect.accesses.begin()));
     } else if (contains(effect.undefined, variable)) {
       expression.inputs.push_back(Expression::kUndefined);
     } else {
@@ -139,7 +141,8 @@ Compiled Formulary::translate(const isa::Instruction& instruction, const code::F
     made.results.writes.emplace_back(place_of(isa, Temporary::Rotation), std::move(sum));
     if (effect.target) {
       std::erase_if(made.results.writes, [&](const auto& write) { return write.first == abi_.stack_pointer; });
-      made.results.writes.emplace_back(abi_.stack_pointer, of(stack)).second.inputs = {place_of(isa, Temporary::Origin)};
+      made.results.writes.emplace_back(abi_.stack_pointer, of(stack)).second.inputs = {
+          place_of(isa, Temporary::Origin)};
     }
   }
   if (isa.linker_relaxes && !effect.target && (effect.touches_memory() || !effect.writes.empty())) {
@@ -154,7 +157,7 @@ const Compiled& Formulary::compile(const isa::Instruction& instruction, const co
   std::vector<Entry>& entries = compiled_[key_of(instruction)];
   for (const Entry& entry : entries) {
     if (entry.instruction == instruction && entry.instruction.bytes() == instruction.bytes() &&
-         entry.instruction.place == instruction.place && (!has_symbols || entry.literals == function.literals))
+        entry.instruction.place == instruction.place && (!has_symbols || entry.literals == function.literals))
       return *entry.compiled;
   }
   entries.push_back({.instruction = instruction,
@@ -180,7 +183,8 @@ Term Formulary::evaluate(const Formula& formula, std::span<const Term* const> in
       values.push_back(node.input < 0 ? node.term : *inputs[static_cast<size_t>(node.input)]);
       continue;
     }
-    term::Shape shape{.op = node.term.op(), .width = node.term.width(), .value = node.term.value(), .name = node.term.name()};
+    term::Shape shape{
+        .op = node.term.op(), .width = node.term.width(), .value = node.term.value(), .name = node.term.name()};
     for (size_t i = 0; i < node.term.args().size(); ++i) shape.args[i] = values[node.operands[i]];
     values.push_back(term::make(std::move(shape)));
   }

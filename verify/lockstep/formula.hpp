@@ -37,7 +37,7 @@ struct Formula {
     std::array<uint16_t, 3> operands{};
     int input = -1;
   };
-  std::vector<Node> nodes;  ///< Each after its operands.
+  std::vector<Node> nodes;       ///< Each after its operands.
   std::vector<unsigned> widths;  ///< Of the inputs.
   std::vector<Bits> needs;       ///< The bits of each input that the whole result depends on.
 

@@ -58,8 +58,8 @@ void Frame::note_access(const Program& program, const StackTrace& trace, Positio
     use.is_saved = use.is_saved || is_saved;
     use.is_overwritten = use.is_overwritten || (access.is_store && !is_saved);
   }
-  has_misaligned_slot_ =
-      has_misaligned_slot_ || (std::has_single_bit(access.bytes) && first % std::min<int64_t>(access.bytes, word_) != 0);
+  has_misaligned_slot_ = has_misaligned_slot_ ||
+                         (std::has_single_bit(access.bytes) && first % std::min<int64_t>(access.bytes, word_) != 0);
 }
 
 /// Code that saves registers for others to look at, as a handler does, has no private slots at all.
@@ -80,9 +80,11 @@ void Frame::claim_saves(const Program& program, const StackTrace& trace) {
 void Frame::claim_home_area(const Program& program, const StackTrace& trace) {
   for (const Position at : program.order) {
     const StackTrace::Note& note = trace.notes[at];
-    if (!note.offset || !note.stored || depth_at(*note.offset) > 0 || -depth_at(*note.offset) >= abi_->home_area) continue;
+    if (!note.offset || !note.stored || depth_at(*note.offset) > 0 || -depth_at(*note.offset) >= abi_->home_area)
+      continue;
     const auto number = static_cast<size_t>(-depth_at(*note.offset) / word_);
-    if (number >= abi_->arguments.size() || abi_->arguments[number] != *note.stored || !uses_.at(*note.offset).is_loaded)
+    if (number >= abi_->arguments.size() || abi_->arguments[number] != *note.stored ||
+        !uses_.at(*note.offset).is_loaded)
       continue;
     for (int64_t i = 0; i < word_; ++i) others_.insert((*note.offset & -word_) + i);
   }
@@ -114,7 +116,9 @@ void Frame::cut(const Program& program, const StackTrace& trace, const Frame& or
       ++cells_.back().bytes;
       continue;
     }
-    const auto use_in = [&](const Frame& frame) { return frame.uses_.contains(offset) ? frame.uses_.at(offset) : Use{}; };
+    const auto use_in = [&](const Frame& frame) {
+      return frame.uses_.contains(offset) ? frame.uses_.at(offset) : Use{};
+    };
     const Use theirs = use_in(original);
     const bool is_stored = theirs.is_saved || theirs.is_overwritten;
     cells_.push_back({.offset = offset,
@@ -125,7 +129,8 @@ void Frame::cut(const Program& program, const StackTrace& trace, const Frame& or
                       .is_argument = is_stored && !theirs.is_save() && depth_at(offset) > 0});
   }
   spans_.resize(program.ops.size());
-  for (const Position at : accesses) spans_[at] = span(trace.notes[at].offset.value_or(0), program.ops[at].access->bytes);
+  for (const Position at : accesses)
+    spans_[at] = span(trace.notes[at].offset.value_or(0), program.ops[at].access->bytes);
 }
 
 Frame::Span Frame::span(int64_t offset, unsigned bytes) const {

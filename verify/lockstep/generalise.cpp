@@ -1,7 +1,5 @@
 #include "verify/lockstep/generalise.hpp"
 
-
-
 #include <deque>
 #include <ranges>
 
@@ -57,7 +55,8 @@ class Generaliser {
       result.variables.emplace_back(variable_of(family), family.leader);
       resolve.set(family.variable, has_shapes ? shaped(family) : family.variable);
     }
-    for (const Family* family : std::views::reverse(explained_)) resolve.set(family->variable, resolve(family->meaning));
+    for (const Family* family : std::views::reverse(explained_))
+      resolve.set(family->variable, resolve(family->meaning));
     for (size_t slot = 0; slot < slots_.size(); ++slot) {
       const auto& [number, offset] = members_[slot];
       const Family& family = families_[number];
@@ -96,8 +95,8 @@ class Generaliser {
 
  private:
   struct Family {
-    size_t leader = 0;  ///< A slot.
-    Bits demanded = 0;  ///< Of the leader's value.
+    size_t leader = 0;         ///< A slot.
+    Bits demanded = 0;         ///< Of the leader's value.
     std::array<bool, 3> on{};  ///< By side.
     bool is_kept = false;      ///< Whether its value is the same on every arrival, or on every turn.
     bool has_test = false;
@@ -116,9 +115,8 @@ class Generaliser {
   const Term& variable_of(Family& family) {
     const Slot& slot = slots_[family.leader];
     if (!family.variable) {
-      family.variable = occasion_.variables.get(Variables::Kind::Given, occasion_.group, (Bits{slot.place} << 2) | slot.side,
-                                                value_of(family, 0).width());
-      
+      family.variable = occasion_.variables.get(Variables::Kind::Given, occasion_.group,
+                                                (Bits{slot.place} << 2) | slot.side, value_of(family, 0).width());
     }
     return family.variable;
   }
@@ -292,14 +290,17 @@ class Generaliser {
     if (is_loop_) {
       // Or a counter would lose one bit at a time.
       const auto width = static_cast<unsigned>(std::bit_width(~zeros & term::ones(variable.width())));
-      zeros = term::ones(std::min(std::countr_one(zeros), 2)) | ~term::ones(width <= 1 ? 1 : std::max(8U, std::bit_ceil(width)));
+      zeros = term::ones(std::min(std::countr_one(zeros), 2)) |
+              ~term::ones(width <= 1 ? 1 : std::max(8U, std::bit_ceil(width)));
     }
     for (const unsigned narrow : {8U, 16U}) {
       const auto is_extended = [&](size_t i) {
         const Term& value = value_of(family, i);
-        return value.facts().max < term::sign_bit(narrow) || value == term::sext(term::extract(value, 0, narrow), value.width());
+        return value.facts().max < term::sign_bit(narrow) ||
+               value == term::sext(term::extract(value, 0, narrow), value.width());
       };
-      if (narrow < variable.width() && (zeros & term::sign_bit(variable.width())) == 0 && std::ranges::all_of(columns(), is_extended))
+      if (narrow < variable.width() && (zeros & term::sign_bit(variable.width())) == 0 &&
+          std::ranges::all_of(columns(), is_extended))
         return term::sext(term::extract(variable, 0, narrow), variable.width());
     }
     return variable & term::like(variable, ~zeros);
@@ -313,7 +314,7 @@ class Generaliser {
     std::vector<Term> others{term::like(turns, 0)};
     for (size_t slot = 0; slot < slots_.size(); ++slot) {
       const Term& value = invariant.values[slot];
-      if (value.width() != turns.width() ) continue;
+      if (value.width() != turns.width()) continue;
       const Family& family = families_[members_[slot].first];
       std::vector<Term>& list = family.is_kept ? others : counters;
       if ((family.is_kept || !split_offset(arrivals_.back().values[slot] - arrivals_.back().before[slot]).first) &&
@@ -337,7 +338,7 @@ class Generaliser {
   Oracle& oracle_;
   bool is_loop_;
   std::deque<Premises> premises_;
-  std::vector<Family> families_;                   ///< It never grows past its reserve.
+  std::vector<Family> families_;                  ///< It never grows past its reserve.
   std::vector<std::pair<size_t, Bits>> members_;  ///< For each slot, its family and its offset from the leader.
   std::vector<const Family*> explained_;          ///< Each only by those that were still open.
 };
@@ -348,7 +349,8 @@ void spell_out(Invariant& invariant, const Occasion& occasion, std::span<const A
   const auto choice = [&](auto value_in) {
     Term value = value_in(arrivals[0]);
     for (size_t i = 1; i < arrivals.size(); ++i)
-      value = term::ite(occasion.variables.get(Variables::Kind::Given, occasion.group, (i << 2) | 3, 1), value_in(arrivals[i]), value);
+      value = term::ite(occasion.variables.get(Variables::Kind::Given, occasion.group, (i << 2) | 3, 1),
+                        value_in(arrivals[i]), value);
     return value;
   };
   Arrival any;
@@ -373,9 +375,12 @@ std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival>
   constexpr size_t kMostSpelledOut = 8;
   Generaliser generaliser(occasion, arrivals, false);
   generaliser.explain();
-  const bool is_exact = (occasion.depth != Depth::Quick || generaliser.has_stranger()) && arrivals.size() <= kMostSpelledOut;
+  const bool is_exact =
+      (occasion.depth != Depth::Quick || generaliser.has_stranger()) && arrivals.size() <= kMostSpelledOut;
   Invariant invariant = generaliser.invariant(!is_exact);
-  const auto is_admitted = [&](const Arrival& arrival) { return invariant.admits(occasion.slots, arrival, occasion.oracle); };
+  const auto is_admitted = [&](const Arrival& arrival) {
+    return invariant.admits(occasion.slots, arrival, occasion.oracle);
+  };
   if (!std::ranges::all_of(arrivals, is_admitted)) return std::nullopt;
   if (is_exact) spell_out(invariant, occasion, arrivals);
   return invariant;
@@ -388,7 +393,8 @@ Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals) {
   if (arrivals.size() == 2 && (is_deep || generaliser.has_stranger())) {
     // Constants fold on the first turn, and hide how values come about. So it is run again with variables for them.
     Invariant pinned = Generaliser(occasion, arrivals, true).invariant(false);
-    for (const auto& [variable, slot] : pinned.variables) add_fact(pinned.facts, term::eq(variable, arrivals[0].values[slot]));
+    for (const auto& [variable, slot] : pinned.variables)
+      add_fact(pinned.facts, term::eq(variable, arrivals[0].values[slot]));
     return pinned;
   }
   Invariant invariant = generaliser.invariant(is_deep);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "term/walk.hpp"
 #include "verify/lockstep/oracle.hpp"
 #include "verify/lockstep/runner.hpp"
-#include "term/walk.hpp"
 
 namespace whittle::verify::lockstep {
 

@@ -76,7 +76,8 @@ class Walk {
     if (a.has_looped || b.has_looped) return true;
     if (pair.lone_branches > 0) return pair.lone_branches > kMostLoneBranches;
     // An exit is checked in less time than a join takes.
-    if (analyses_[0]->program.ops[a.at].kind == Op::Kind::Exit && analyses_[1]->program.ops[b.at].kind == Op::Kind::Exit)
+    if (analyses_[0]->program.ops[a.at].kind == Op::Kind::Exit &&
+        analyses_[1]->program.ops[b.at].kind == Op::Kind::Exit)
       return false;
     return a.has_joined || b.has_joined || ((a.has_moved || b.has_moved) && points_.contains(key_of(pair)));
   }
@@ -88,7 +89,7 @@ class Walk {
     std::vector<Pair> paths;
     paths.push_back(std::move(first));
     while (!paths.empty()) {
-      if (bench_.oracle.is_spent()) return give_up("the budget ran out before a proof or a counterexample was found");
+      if (bench_.oracle.is_late()) return give_up("the time ran out");
       if (ops_run() > most_ops || group - (from == nullptr ? 0 : from->name) >= kGroupsPerPoint)
         return give_up("their paths could not be matched");
       Pair pair = std::move(paths.back());
@@ -102,8 +103,10 @@ class Walk {
       if (pair.sides[0].is_spinning || pair.sides[1].is_spinning) return give_up("only one of them stays in a loop");
       if (!stepper_.settle(pair)) return disagree();
       Point& point = point_of(pair);
-      if (from != nullptr) from->edges.push_back({.to = &point, .has_moved = {pair.sides[0].has_moved, pair.sides[1].has_moved}});
-      if (!arrive(point, std::move(pair))) return point.turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
+      if (from != nullptr)
+        from->edges.push_back({.to = &point, .has_moved = {pair.sides[0].has_moved, pair.sides[1].has_moved}});
+      if (!arrive(point, std::move(pair)))
+        return point.turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
     }
     return true;
   }
@@ -115,14 +118,18 @@ class Walk {
     point.key = found->first;
     point.at = {pair.sides[0].at, pair.sides[1].at};
     // Names that do not depend on the replacement let one proof reuse the terms of the last.
-    const auto siblings = std::distance(points_.lower_bound({point.key.first, 0}), points_.lower_bound({point.key.first + 1, 0}));
+    const auto siblings =
+        std::distance(points_.lower_bound({point.key.first, 0}), points_.lower_bound({point.key.first + 1, 0}));
     point.name = ((static_cast<uint64_t>(siblings) << 24) + point.key.first) * kGroupsPerPoint;
     for (const size_t side : {0, 1}) {
       const std::span<const Bits> demanded = analyses_[side]->demanded(point.at[side]);
       const Op& op = analyses_[side]->program.ops[point.at[side]];
       for (Place place = 0; place < demanded.size(); ++place) {
         if (demanded[place] == 0) continue;
-        point.slots.push_back({.side = side, .place = place, .demanded = demanded[place], .is_test = op.kind == Op::Kind::Branch && op.test == place});
+        point.slots.push_back({.side = side,
+                               .place = place,
+                               .demanded = demanded[place],
+                               .is_test = op.kind == Op::Kind::Branch && op.test == place});
       }
     }
     if (depth_ != Depth::Quick) point.slots.push_back({.side = Slot::kNeither, .demanded = ~Bits{0}});
@@ -150,7 +157,8 @@ class Walk {
     }
     const Invariant& invariant = *point.invariant;
     const std::span<const Term> inherited(invariant.facts.data(), invariant.inherited);
-    for (const Term& fact : std::ranges::subrange(std::ranges::mismatch(inherited, arrival.facts).in1, inherited.end())) {
+    for (const Term& fact :
+         std::ranges::subrange(std::ranges::mismatch(inherited, arrival.facts).in1, inherited.end())) {
       if (std::ranges::find(arrival.facts, fact) == arrival.facts.end()) arrival.lost.push_back(fact);
     }
     if (invariant.admits(point.slots, arrival, bench_.oracle)) return true;
@@ -182,7 +190,11 @@ class Walk {
 
   std::optional<Invariant> invariant_of(Point& point) {
     const auto occasion = [&](uint64_t stage) {
-      return Occasion{.slots = point.slots, .oracle = bench_.oracle, .variables = bench_.variables, .group = point.name + stage, .depth = depth_};
+      return Occasion{.slots = point.slots,
+                      .oracle = bench_.oracle,
+                      .variables = bench_.variables,
+                      .group = point.name + stage,
+                      .depth = depth_};
     };
     Arrival entry = point.arrivals[0];
     if (point.arrivals.size() > 1) {
@@ -195,7 +207,10 @@ class Walk {
     point.turns[0] = std::move(entry);
     const Arrival& first = point.turns[0];
     if (point.turns.size() == 1) {
-      return Invariant{.values = first.values, .facts = first.facts, .inherited = first.facts.size(), .variables = {},
+      return Invariant{.values = first.values,
+                       .facts = first.facts,
+                       .inherited = first.facts.size(),
+                       .variables = {},
                        .is_kept = std::vector(first.values.size(), true)};
     }
     Invariant widened = widen(occasion(1), point.turns);
@@ -208,7 +223,8 @@ class Walk {
     visited_.push_back(&point);
     Pair pair{.sides = {}, .facts = point.invariant->facts};
     for (const size_t side : {0, 1}) {
-      pair.sides[side] = {.at = point.at[side], .values = std::vector<Term>(analyses_[side]->places()), .era = point.name};
+      pair.sides[side] = {
+          .at = point.at[side], .values = std::vector<Term>(analyses_[side]->places()), .era = point.name};
       // Only a fall below the present depth counts from here on.
       pair.sides[side].least_depth = analyses_[side]->trace.notes[point.at[side]].depth.value_or(INT64_MAX);
     }
@@ -251,14 +267,18 @@ class Walk {
 
 }  // namespace
 
-Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption, Depth depth) {
+Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
+             Depth depth) {
   Answer answer;
-  const isa::RegSet borrowed = original.program.contract->reserved & replacement.program.written & ~original.program.written;
+  const isa::RegSet borrowed =
+      original.program.contract->reserved & replacement.program.written & ~original.program.written;
   answer.reason = borrowed.any() ? "it writes to the reserved " + original.program.isa->names(borrowed)
                                  : replacement.frame.objection(original.frame);
   if (!answer.reason.empty()) return answer;
   Walk walk(bench, original, replacement, depth);
   answer.reason = walk.run(assumption);
+  if (!answer.reason.empty() && bench.oracle.is_spent())
+    answer.reason = "the budget ran out before a proof or a counterexample was found";
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
   answer.method = bench.oracle.method();
   answer.work = bench.oracle.work() + (kWorkPerOp * walk.ops_run());

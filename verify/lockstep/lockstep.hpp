@@ -21,6 +21,7 @@ struct Workbench {
 };
 
 /// The answer is never a refutation. The oracle must have been given its budget.
-Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption, Depth depth);
+Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
+             Depth depth);
 
 }  // namespace whittle::verify::lockstep

@@ -27,7 +27,8 @@ class Excerpt {
   static constexpr uint8_t kSecond = 2;
   static constexpr uint8_t kFact = 4;
 
-  Excerpt(Samples& samples, const Term& a, const Term& b, std::span<const Term> facts, size_t reach) : samples_(samples) {
+  Excerpt(Samples& samples, const Term& a, const Term& b, std::span<const Term> facts, size_t reach)
+      : samples_(samples) {
     constexpr size_t kPartsPerFact = 12;
     size_t fact_reach = reach + (kPartsPerFact * facts.size());
     reach_from(a, kFirst);
@@ -119,7 +120,7 @@ void Premises::prepare() {
     const Term value = rewrite(fact[is_reversed ? 0 : 1], kRewriteDepth);
     rewritten_[fact[is_reversed ? 1 : 0]] = value;
   }
-  
+
   for (const Term& fact : facts) {
     const Term simpler = is_equation(fact) || rewritten_.empty() ? fact : rewrite(fact, kRewriteDepth);
     if (!simpler.is_ones()) recent_.push_back(simpler);

@@ -38,7 +38,8 @@ class Oracle {
 
   /// Starts on a proof. No one question gets more than `most_per_question` of the budget.
   void begin(const Budget& budget, uint64_t most_per_question);
-  bool is_spent() const { return work_ >= budget_.work || budget_.deadline.passed(); }
+  bool is_late() const { return budget_.deadline.passed(); }
+  bool is_spent() const { return work_ >= budget_.work || is_late(); }
   uint64_t work() const { return work_; }
   Method method() const { return method_; }
 
@@ -57,7 +58,7 @@ class Oracle {
 
   Prover& prover_;
   Samples samples_;
-  
+
   term::TermMap<Decision> decisions_;
   Budget budget_;
   uint64_t most_per_question_ = 0;

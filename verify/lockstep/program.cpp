@@ -1,7 +1,5 @@
 #include "verify/lockstep/program.hpp"
 
-
-
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
@@ -111,14 +109,10 @@ class Builder {
       meeting.operands = {program_.place(Temporary::Code)};
       meeting.callee.clobbers |= isa_.writable() & ~RegSet(abi_.saved).set(abi_.stack_pointer).set(abi_.link);
     } else {
-      meeting.identity = term::variable("@" + identity_of(step), 1);
+      meeting.identity = term::variable("@" + barrier_identity(step.unconditional()), 1);
     }
     meet(Op::Kind::Call, std::move(meeting), 1);
     if (step.effect->written[abi_.stack_pointer]) add(Op::Kind::Stack);
-  }
-
-  static std::string identity_of(const code::Step& step) {
-    return step.is_opaque() ? isa::print(step.instruction) : isa::print_exact(step.unconditional());
   }
 
   void raise(const Compiled& compiled) {
@@ -197,7 +191,8 @@ class Builder {
     Meeting meeting{.operands = {program_.place(Temporary::Target)},
                     .names_function = node.names_function(),
                     .is_indirect = node.callee.empty()};
-    if (!node.names_function() && !isa_.spec.states.empty()) meeting.operands.push_back(program_.place(Temporary::State));
+    if (!node.names_function() && !isa_.spec.states.empty())
+      meeting.operands.push_back(program_.place(Temporary::State));
     return meeting;
   }
 
@@ -217,7 +212,8 @@ class Builder {
       leave(Exit::Jump, std::move(meeting));
       return;
     }
-    meeting.identity = term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
+    meeting.identity =
+        term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
     meet(Op::Kind::Call, std::move(meeting), 1);
     if (node.landing) {
       const Position choice = meet(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
@@ -308,6 +304,7 @@ void mark_joins(Program& program) {
     for (Position to : op.next) {
       program.ops[to].is_join = is_entered[to];
       is_entered[to] = true;
+      program.has_loop = program.has_loop || program.goes_back(from, to);
       if (op.kind != Op::Kind::Branch) continue;
       // An annulled slot stands between a branch and its target.
       Position last = from;
@@ -321,9 +318,13 @@ void mark_joins(Program& program) {
 }  // namespace
 
 Program::Program(const Subject& subject, Formulary& formulary)
-    : isa(subject.function.isa), contract(&subject.contract), literals(subject.function.literals), writable(isa->writable()) {
+    : isa(subject.function.isa),
+      contract(&subject.contract),
+      literals(subject.function.literals),
+      writable(isa->writable()) {
   Bits address = 0;
-  for (const code::Step& step : subject.function.steps) addresses.push_back(std::exchange(address, address + step.bytes()));
+  for (const code::Step& step : subject.function.steps)
+    addresses.push_back(std::exchange(address, address + step.bytes()));
   Builder(*this, subject, formulary).run();
   first_cell = place(Temporary::Loaded);
   for (const Op& op : ops) first_cell = op.access == nullptr ? first_cell : std::max(first_cell, op.access->loaded + 1);

@@ -66,6 +66,7 @@ struct Program {
   isa::RegSet writable;
   isa::RegSet written;
   bool has_unknown_instruction = false;
+  bool has_loop = false;
 };
 
 }  // namespace whittle::verify::lockstep

@@ -41,7 +41,8 @@ std::optional<bool> settled(const Facts& facts, const Term& truth) {
     if (fact == truth || (fact.is(term::Op::Not) && fact[0] == truth)) return fact == truth;
   }
   const bool is_either = truth.is(term::Op::Or);
-  if ((!is_either && !truth.is(term::Op::And)) || truth[0].is(truth.op()) || truth[1].is(truth.op())) return std::nullopt;
+  if ((!is_either && !truth.is(term::Op::And)) || truth[0].is(truth.op()) || truth[1].is(truth.op()))
+    return std::nullopt;
   const std::optional<bool> a = settled(facts, truth[0]);
   const std::optional<bool> b = settled(facts, truth[1]);
   if (a == is_either || b == is_either) return is_either;
@@ -93,7 +94,8 @@ Term Runner::evaluate(Side& side, const Expression& expression) {
     if (expression.inputs[i] == Expression::kUndefined) {
       others.push_back(junk(side, origin, formula.widths[i]));
     } else if (expression.inputs[i] == Expression::kAddress) {
-      others.push_back(isa::symbol(".", formula.widths[i]) + term::like(program_.isa->pc, program_.addresses[op(side).step]));
+      others.push_back(isa::symbol(".", formula.widths[i]) +
+                       term::like(program_.isa->pc, program_.addresses[op(side).step]));
     } else {
       others.push_back(term::constant(0, formula.widths[i]));
     }
@@ -126,7 +128,8 @@ void Runner::advance(Side& side, const Facts& facts) {
       const std::optional<bool> holds = settled(facts, side.values[here.test]);
       if (!holds || here.closes_loop || side.must_stop) return;
       way = *holds ? 1 : 0;
-    } else if (!(here.kind == Op::Kind::Access && access(side)) && !(here.kind == Op::Kind::Stack && move_stack(side))) {
+    } else if (!(here.kind == Op::Kind::Access && access(side)) &&
+               !(here.kind == Op::Kind::Stack && move_stack(side))) {
       return;
     }
     pass(side, way);
@@ -141,12 +144,14 @@ void Runner::assign(Side& side) {
   const auto& writes = here.assignments->writes;
   if (here.assignments->fault) {
     Term fault = evaluate(side, *here.assignments->fault);
-    if (!fault.is_zero() && std::ranges::find(side.faults, fault) == side.faults.end()) side.faults.push_back(std::move(fault));
+    if (!fault.is_zero() && std::ranges::find(side.faults, fault) == side.faults.end())
+      side.faults.push_back(std::move(fault));
   }
   if (here.compiled != nullptr && here.compiled->relocated && !is_link_time(evaluate(side, *here.compiled->relocated)))
     indexes_relocation_ = true;
   absl::InlinedVector<Term, 6> results;
-  for (const auto& [place, expression] : writes) results.push_back(demanded[place] == 0 ? Term() : evaluate(side, expression));
+  for (const auto& [place, expression] : writes)
+    results.push_back(demanded[place] == 0 ? Term() : evaluate(side, expression));
   for (size_t i = 0; i < writes.size(); ++i) side.values[writes[i].first] = std::move(results[i]);
 }
 
@@ -228,8 +233,9 @@ void Runner::return_from_call(Side& side, uint64_t group) {
     if (demanded[reg] == 0) value = {};
     if (!changed[reg] || demanded[reg] == 0) continue;
     const Term& left = variables_.get(Variables::Kind::Given, group, reg, program_.isa->registers[reg].value.width());
-    value = survivors[reg] ? term::ite(variables_.get(Variables::Kind::Given, group, isa::kMaxRegisters + reg, 1), value, left)
-                           : left;
+    value = survivors[reg]
+                ? term::ite(variables_.get(Variables::Kind::Given, group, isa::kMaxRegisters + reg, 1), value, left)
+                : left;
   }
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
     const Frame::Cell& cell = analysis_.frame.cells()[i];

@@ -23,7 +23,7 @@ std::optional<bool> settled(const Facts& facts, const Term& truth);
 /// One function on one path.
 struct Side {
   Position at = 0;
-  std::vector<Term> values;  ///< For each place. It may be null where nothing is demanded.
+  std::vector<Term> values;    ///< For each place. It may be null where nothing is demanded.
   std::vector<Term> faults{};  ///< When it has taken one.
   /// Unpredictable values are named by how they came about, so that both functions name them alike. `era` and the
   /// names that were used in it keep each apart from all earlier ones.

@@ -21,7 +21,6 @@ Bits sample_of(const Term& variable, size_t sample) {
 const Samples::Summary& Samples::operator[](const Term& term) {
   if (const auto known = summaries_.find(term); known != summaries_.end()) return known->second;
   const auto summarise = [&](const Term& part) {
-    
     Summary& summary = summaries_[part];
     std::array<const Summary*, 3> operands{&summary, &summary, &summary};
     for (size_t i = 0; i < part.args().size(); ++i) {
@@ -55,7 +54,8 @@ Samples::Mask Samples::differing(const Term& a, const Term& b, Bits mask) {
   const Summary& ours = (*this)[a];
   const Summary& theirs = (*this)[b];
   Mask result = 0;
-  for (size_t i = 0; i < kCount; ++i) result |= static_cast<Mask>(((ours.values[i] ^ theirs.values[i]) & mask) != 0) << i;
+  for (size_t i = 0; i < kCount; ++i)
+    result |= static_cast<Mask>(((ours.values[i] ^ theirs.values[i]) & mask) != 0) << i;
   return result;
 }
 

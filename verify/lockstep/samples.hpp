@@ -27,12 +27,11 @@ class Samples {
   Mask differing(const Term& a, const Term& b, Bits mask);
 
   size_t size() const { return summaries_.size(); }
-  
+
   void clear() { summaries_.clear(); }
 
  private:
   absl::node_hash_map<Term, Summary> summaries_;
-  
 };
 
 }  // namespace whittle::verify::lockstep

@@ -118,7 +118,8 @@ class Tracer {
       } else if (!node.term[0]) {
         values.push_back(node.term.is_const() ? Hold{Kind::Number, node.term.value()} : Hold{});
       } else {
-        values.push_back(operation(node.term, {values[node.operands[0]], values[node.operands[1]], values[node.operands[2]]}));
+        values.push_back(
+            operation(node.term, {values[node.operands[0]], values[node.operands[1]], values[node.operands[2]]}));
       }
     }
     return values.back();
@@ -175,7 +176,8 @@ class Tracer {
     const int64_t offset = offset_of(address);
     note.offset = offset;
     for (const Save& save : holds.saves) {
-      if (!access.is_store && save.offset == offset && save.bytes == access.bytes) holds.places[access.loaded] = save.hold;
+      if (!access.is_store && save.offset == offset && save.bytes == access.bytes)
+        holds.places[access.loaded] = save.hold;
     }
     if (!access.is_store) return;
     std::erase_if(holds.saves, [&](const Save& save) {

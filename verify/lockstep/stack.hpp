@@ -9,7 +9,7 @@ namespace whittle::verify::lockstep {
 struct StackTrace {
   enum class Way : uint8_t { Other, Return, TailCall };
   struct Note {
-    std::optional<int64_t> depth;  ///< The bytes of stack in use before the op, if that is constant.
+    std::optional<int64_t> depth;         ///< The bytes of stack in use before the op, if that is constant.
     std::optional<int64_t> former_depth;  ///< For an op that follows a write to the stack pointer.
     std::optional<int64_t> offset;        ///< Of an access to the stack.
     std::optional<isa::Reg> stored;       ///< The register whose value on entry it stores, or the low part of that.

@@ -15,7 +15,6 @@ void Stepper::advance(Pair& pair) {
   }
 }
 
-
 bool Stepper::fail(const Pair& pair, std::string what) {
   failure_ = {std::move(what), runners_[0].op(pair.sides[0]).step};
   return false;
@@ -43,7 +42,8 @@ bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
   if (!agrees) return oracle_.is_contradictory(premises);
 
   pair.lone_branches = 0;
-  for (size_t side = 0; side < 2 && op.kind == Op::Kind::Call; ++side) runners_[side].return_from_call(pair.sides[side], group);
+  for (size_t side = 0; side < 2 && op.kind == Op::Kind::Call; ++side)
+    runners_[side].return_from_call(pair.sides[side], group);
   const auto go = [&](Pair way_on, size_t way) {
     for (const size_t side : {0, 1}) runners_[side].pass(way_on.sides[side], way);
     next.push_back(std::move(way_on));
@@ -148,8 +148,9 @@ bool Stepper::keeps_stack(Pair& pair, Premises& premises) {
   const std::optional<int64_t>& ours = runners_[0].note(a).depth;
   const std::optional<int64_t>& theirs = runners_[1].note(b).depth;
   const isa::Reg pointer = runners_[0].analysis().program.contract->target->abi.stack_pointer;
-  const bool is_kept = b.least_depth >= a.least_depth &&
-                       (ours && theirs ? *theirs >= *ours : oracle_.equal(premises, a.values[pointer], b.values[pointer]));
+  const bool is_kept =
+      b.least_depth >= a.least_depth &&
+      (ours && theirs ? *theirs >= *ours : oracle_.equal(premises, a.values[pointer], b.values[pointer]));
   a.least_depth = ours.value_or(INT64_MAX);
   b.least_depth = ours && theirs ? *theirs : a.least_depth;
   return is_kept || fail(pair, "it gives back stack that others may point into");
@@ -181,7 +182,8 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
     return fail(pair, "they make different accesses");
   if (!same(ours.address, theirs.address)) return fail(pair, "the address may differ");
   if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
-  a.values[ours.loaded] = b.values[theirs.loaded] = bench_.variables.get(Variables::Kind::Given, group, 0, 8 * ours.bytes);
+  a.values[ours.loaded] = b.values[theirs.loaded] =
+      bench_.variables.get(Variables::Kind::Given, group, 0, 8 * ours.bytes);
   return true;
 }
 
@@ -191,8 +193,8 @@ bool Stepper::match_meeting(Pair& pair, Premises& premises) {
   const Meeting& ours = runners_[0].meeting(a);
   const Meeting& theirs = runners_[1].meeting(b);
   const auto same = [&](Place place) { return agree(pair, premises, a.values[place], b.values[place]); };
-  if (ours.identity != theirs.identity || ours.operands != theirs.operands || runners_[0].note(a).way != runners_[1].note(b).way ||
-      !std::ranges::all_of(ours.operands, same))
+  if (ours.identity != theirs.identity || ours.operands != theirs.operands ||
+      runners_[0].note(a).way != runners_[1].note(b).way || !std::ranges::all_of(ours.operands, same))
     return fail(pair, "they may go to different places");
   if (!settle(pair)) return false;
   const Op& op = runners_[0].op(a);

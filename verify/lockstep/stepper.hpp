@@ -17,7 +17,8 @@ class Stepper {
   Stepper(Workbench& bench, const Analysis& original, const Analysis& replacement)
       : bench_(bench),
         oracle_(bench.oracle),
-        runners_{Runner(original, bench.formulary, bench.variables), Runner(replacement, bench.formulary, bench.variables)} {}
+        runners_{Runner(original, bench.formulary, bench.variables),
+                 Runner(replacement, bench.formulary, bench.variables)} {}
 
   Runner& runner(size_t side) { return runners_[side]; }
   /// Why the last step failed, and at which of the original's instructions.
