@@ -47,6 +47,7 @@ class BodyReader {
     find_branch_tables();
     for (size_t i = 0; i < steps_.size(); ++i) check_own_address(i);
     find_entries(module_, function_, anchors_, entries_);
+    spread_pins();
     function_.entries = std::make_shared<Entries>(std::move(entries_));
   }
 
@@ -355,6 +356,20 @@ class BodyReader {
       table.text = fmt::format("{} branches", row.size());
       set_place(steps_[i], isa::symbol(table.label, function_.isa->word));
       glue(i - 1, row.back() + 1);
+    }
+  }
+
+  /// The text of a statement is kept whole, and that of a jump with its slot.
+  void spread_pins() {
+    for (size_t first = 0, last = 0; first < steps_.size(); first = last) {
+      size_t latest = steps_[first].statement;
+      for (last = first + 1; last < steps_.size(); ++last) {
+        const bool is_donor =
+            last + 1 < steps_.size() && steps_[last].effect->has_slot && steps_[last + 1].statement <= latest;
+        if (steps_[last].statement > latest && !steps_[last - 1].effect->has_slot && !is_donor) break;
+        latest = std::max(latest, steps_[last].statement);
+      }
+      if (std::ranges::any_of(std::span(steps_).subspan(first, last - first), &Step::is_pinned)) glue(first, last);
     }
   }
 

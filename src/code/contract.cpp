@@ -48,25 +48,49 @@ class Negotiation {
   }
 
   std::map<std::string, Contract> settle() {
-    for (const Body& body : bodies_) describe_as(*body.function, {});
+    for (size_t i = 0; i < bodies_.size(); ++i) introduce(i);
     describe_inner_labels();
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (const Body& body : bodies_) changed = describe_as(*body.function, summarise(body)) || changed;
-      for (const std::string& label : addressed()) changed = widen("", callees_->at(label)) || changed;
-    }
+    describe_all();
     for (const Body& body : bodies_) {
       contracts_[body.function->name] = own_contract(*body.function);
       spoiled_[body.function->name] = surely_spoiled(body);
     }
     bind_strangers();
-    for (size_t before = SIZE_MAX; std::exchange(before, total_live()) != total_live();) {
-      for (const Body& body : bodies_) bind_callees(body);
-    }
+    for (size_t i = 0; i < bodies_.size(); ++i) unbound_.insert(i);
+    // Callers mostly come after their callees.
+    while (!unbound_.empty()) bind_callees(bodies_[unbound_.extract(std::prev(unbound_.end())).value()]);
     return std::move(contracts_);
   }
 
  private:
+  /// Describes each function, and again whenever the description of one that it calls has grown.
+  void describe_all() {
+    std::map<std::string, std::set<size_t>> callers;
+    std::set<size_t> pending;
+    for (size_t i = 0; i < bodies_.size(); ++i) {
+      pending.insert(i);
+      const std::optional<Flow>& flow = bodies_[i].flow;
+      for (const size_t node : flow ? std::span(flow->order()) : std::span<const size_t>()) {
+        const Transfer transfer = (*flow)[node].transfer;
+        if (transfer != Transfer::None && transfer != Transfer::Branch && transfer != Transfer::Return)
+          callers[(*flow)[node].callee].insert(i);
+      }
+    }
+    const std::vector<std::string> taken = addressed();
+    const auto grow = [&](const std::string& name, const Callee& more) {
+      if (widen(name, more)) pending.insert(callers[name].begin(), callers[name].end());
+    };
+    for (size_t next = 0; !pending.empty(); ++next) {
+      const auto turn = pending.lower_bound(next);
+      next = pending.extract(turn == pending.end() ? pending.begin() : turn).value();
+      const Callee summary = summarise(bodies_[next]);
+      for (const auto& [label, step] : bodies_[next].function->labels) {
+        if (step == 0) grow(label, summary);
+        if (step == 0 && std::ranges::binary_search(taken, label)) grow("", summary);
+      }
+    }
+  }
+
   /// Says whether that changed the description.
   bool widen(const std::string& name, const Callee& more) {
     Callee& known = (*callees_)[name];
@@ -76,15 +100,13 @@ class Negotiation {
     return std::exchange(known, wider) != wider;
   }
 
-  /// Widens the description of a function under each of its names.
-  bool describe_as(const Function& function, const Callee& more) {
-    bool changed = false;
-    for (const auto& [label, step] : function.labels) {
+  /// Gives a function an empty description under each of its names.
+  void introduce(size_t index) {
+    for (const auto& [label, step] : bodies_[index].function->labels) {
       if (step != 0) continue;
-      changed = widen(label, more) || changed;
-      owners_[label] = function.name;
+      widen(label, {});
+      owners_[label] = index;
     }
-    return changed;
   }
 
   /// Code at a label of the file that starts no function follows no convention.
@@ -100,9 +122,8 @@ class Negotiation {
         if (!flow[index].target && !callees_->contains(flow[index].callee)) strangers.insert(flow[index].callee);
       }
     }
-    for (size_t index = 0; index < module_.lines.size(); ++index) {
-      const std::optional<std::string> label = module_.symbols.label_at(index);
-      if (label && strangers.contains(*label)) widen(*label, anything);
+    for (const std::string& label : strangers) {
+      if (module_.labels.contains(label)) widen(label, anything);
     }
   }
 
@@ -173,8 +194,8 @@ class Negotiation {
     RegSet named;
     for (const size_t index : function.statements) {
       const Statement& note = module_.source.statements[index];
-      if (note.rest.empty() ||
-          !(note.is_one_of(isa.dialect.frame_notes) || note.is_one_of({".cfi_def_cfa", ".cfi_def_cfa_register"})))
+      if (note.rest.empty() || !(note.is_one_of(isa.dialect.frame_notes) ||
+                                 (unwinds_ && note.is_one_of({".cfi_def_cfa", ".cfi_def_cfa_register"}))))
         continue;
       const std::optional<Reg> reg = isa.find_register(note.arguments()[0]);
       // The notes may go by numbers of their own, so any register that is set from the stack pointer may be meant.
@@ -207,19 +228,16 @@ class Negotiation {
     return contract;
   }
 
-  size_t total_live() const {
-    size_t total = 0;
-    for (const auto& [name, contract] : contracts_) total += contract.at_return.count();
-    return total;
-  }
-
   /// Obliges the function that `label` names, if one does, to keep `live`.
   void oblige(const std::string& label, RegSet live) {
     const auto owner = owners_.find(label);
     if (owner == owners_.end()) return;
+    const std::string& name = bodies_[owner->second].function->name;
     // What a C function writes is no result, whatever its caller is thought to pass on.
-    if (knowledge_.live_out || knowledge_.signatures.contains(owner->second)) live &= ~spoiled_.at(owner->second);
-    contracts_.at(owner->second).at_return |= live.reset(abi_.link);
+    if (knowledge_.live_out || knowledge_.signatures.contains(name)) live &= ~spoiled_.at(name);
+    RegSet& kept = contracts_.at(name).at_return;
+    if ((live.reset(abi_.link) & ~kept).any()) unbound_.insert(owner->second);
+    kept |= live;
   }
 
   void bind_callees(const Body& body) {
@@ -230,7 +248,7 @@ class Negotiation {
     for (const size_t index : body.flow->order()) {
       const Node& node = (*body.flow)[index];
       if (node.transfer == Transfer::Call)
-        oblige(node.callee, function.isa->rotated(liveness.before(index + node.size), node.window));
+        oblige(node.callee, function.isa->rotated(node.next ? liveness.before(*node.next) : RegSet(), node.window));
       if (node.transfer == Transfer::Exit) oblige(node.callee, contract.at_return);
     }
   }
@@ -251,19 +269,25 @@ class Negotiation {
              module_.source.statements[use].kind == Statement::Kind::Instruction;
     };
     for (const std::string& label : named_by(is_strange)) oblige(label, everything_);
-    for (const std::string& label : addressed()) oblige(label, everything_ & ~spoiled_.at(owners_.at(label)));
+    for (const std::string& label : addressed())
+      oblige(label, everything_ & ~spoiled_.at(bodies_[owners_.at(label)].function->name));
   }
 
   const Module& module_;
   const Knowledge& knowledge_;
   const isa::Abi& abi_;
   RegSet everything_;
+  /// Whether `.cfi_` notes are for more than a debugger, whose presence must not change the code.
+  bool unwinds_ = std::ranges::none_of(module_.source.statements, [](const Statement& statement) {
+    return statement.name == ".cfi_sections" && statement.rest == ".debug_frame";
+  });
   RegSet kept_;    ///< What the ABI makes every callee restore.
   RegSet always_;  ///< What is live at every call and return.
   std::shared_ptr<std::map<std::string, Callee>> callees_ = std::make_shared<std::map<std::string, Callee>>();
   Contract base_;
   std::vector<Body> bodies_;
-  std::map<std::string, std::string> owners_;  ///< The function that each label is the start of.
+  std::set<size_t> unbound_;              ///< The functions whose callees may owe them more than is known yet.
+  std::map<std::string, size_t> owners_;  ///< The function that each label is the start of.
   std::map<std::string, Contract> contracts_;
   std::map<std::string, RegSet> spoiled_;
 };

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "code/pools.hpp"
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
 
@@ -107,11 +108,7 @@ std::set<std::string> Function::symbols() const {
 }
 
 unsigned Function::bytes() const {
-  size_t pool = 0;
-  for (const std::string& label : own_literals.empty() ? own_literals : symbols()) {
-    if (own_literals.contains(label)) pool += literals->by_label.at(label).bytes.size();
-  }
-  return std::accumulate(steps.begin(), steps.end(), static_cast<unsigned>(pool),
+  return std::accumulate(steps.begin(), steps.end(), bytes_of_own_literals(*this),
                          [](unsigned sum, const Step& step) { return sum + step.bytes(); });
 }
 

@@ -233,7 +233,7 @@ class Assembler {
       layout_.align(std::bit_floor(line().isa->granule), line().isa);
     } else if ((name.starts_with(".inst") || name == ".insn") && !arguments.empty()) {
       refuse(located(where(), fmt::format("cannot run an instruction that is written with '{}'", name)));
-    } else if (name == ".incbin" || name == ".include" || name == ".org" || (name == ".reloc" && !line().is_code)) {
+    } else if (name == ".incbin" || name == ".org" || (name == ".reloc" && !line().is_code)) {
       fail_at(where(), "cannot run a file with the directive '{}'", name);
     }
   }

@@ -93,15 +93,11 @@ class LineReader {
 
   void read(size_t index) {
     const Statement& statement = module_.source.statements[index];
-    if (macro_depth_ == 0) sections_.follow(statement);
-    const Modes before = modes_;
-    follow_modes(statement);
-    const bool sets_slots = statement.is_one_of(dialect_.manual_slots) || statement.is_one_of(dialect_.automatic_slots);
-    if (macro_depth_ > 0 && (sets_slots || state_entered(statement, isa_) || modes_ != before)) hides_modes_ = true;
-    if (hides_modes_ && (macro_depth_ > 0 || macros_.contains(statement.name))) {
-      modes_.is_unsure = true;
-    } else if (sets_slots) {
-      modes_.is_unsure = false;
+    const bool may_switch =
+        statement.kind == Kind::Directive && !is_routine_data(statement.name) && !is_debug_note(statement.name);
+    if (may_switch) {
+      sections_.follow(statement);
+      follow_modes(statement);
     }
     Line& line = module_.lines.emplace_back();
     line.isa = modes_.isa;
@@ -110,10 +106,10 @@ class LineReader {
     line.section = sections_.current().name;
     line.is_debug = sections_.current().is_debug;
     line.is_handler_data = sections_.current().is_handler_data;
-    line.is_harmless = is_harmless(statement, dialect_) || state_entered(statement, isa_);
+    line.is_harmless = is_harmless(statement, dialect_) || (may_switch && state_entered(statement, isa_));
     line.is_code = sections_.current().is_code;
     line.automatic_slots = modes_.automatic_slots;
-    line.obstacle = follow_macros(statement);
+    if (index >= module_.source.first_in_doubt) line.obstacle = module_.source.doubt;
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) note_modes(line);
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) {
       read_instruction(index, line);
@@ -127,14 +123,10 @@ class LineReader {
     const isa::Isa* isa = nullptr;
     bool is_legacy = false;
     bool automatic_slots = false;
-    bool is_unsure = false;  ///< Whether a macro or a condition may have changed them.
     std::map<const isa::Dialect::Mode*, std::string> special;  ///< Each with the directive that started it.
-
-    bool operator==(const Modes&) const = default;
   };
 
   void note_modes(Line& line) const {
-    if (modes_.is_unsure) line.obstacle = "a macro or conditional assembly may have changed how it is assembled";
     for (const auto& [mode, directive] : modes_.special) {
       if (mode->is_foreign) {
         line.obstacle = fmt::format("under '{}' the spec does not describe it", directive);
@@ -163,43 +155,38 @@ class LineReader {
     }
   }
 
-  /// Macros, repetitions and conditions are not expanded, so whatever they touch is an obstacle.
-  std::string follow_macros(const Statement& statement) {
-    const std::string& name = statement.name;
-    if (statement.kind == Kind::Directive) {
-      if (name == ".macro") macros_.insert(lower(leading(statement.rest, isa::is_symbol_character)));
-      if (name == ".macro" || name == ".rept" || name.starts_with(".irp") || name.starts_with(".if")) ++macro_depth_;
-      if ((name == ".endm" || name == ".endr" || name == ".endif") && macro_depth_ > 0) --macro_depth_;
-    }
-    if (macro_depth_ > 0) {
-      if (statement.kind == Kind::Assignment) unsure_.insert(statement.name);
-      return "it holds a macro, a repetition or conditional assembly, which whittle does not expand";
-    }
-    if (statement.kind != Kind::Label && macros_.contains(name))
-      return fmt::format("it uses the macro '{}', which whittle does not expand", name);
-    if (statement.kind == Kind::Label || unsure_.empty()) return "";
-    for (const std::string_view word : names_in(statement.rest)) {
-      if (!unsure_.contains(word)) continue;
-      if (statement.kind == Kind::Assignment) unsure_.insert(name);
-      return fmt::format("the value of '{}' rests on a macro or on conditional assembly", word);
-    }
-    return "";
+  void read_instruction(size_t index, Line& line) {
+    parse(index, line);
+    const bool needs_slot = line.automatic_slots && !line.steps.empty() && line.steps.back().effect->has_slot;
+    if (needs_slot) fill_slot(index, line);
+
+    const bool can_move = line.automatic_slots && !module_.source.statements[index].is_expanded &&
+                          !line.steps.empty() &&
+                          std::ranges::none_of(line.steps, [](const Step& step) { return step.effect->transfers(); });
+    movable_ = can_move ? std::optional(index) : std::nullopt;
   }
 
-  void read_instruction(size_t index, Line& line) {
+  /// Most lines come many times, and those that name no symbol mean the same each time.
+  void parse(size_t index, Line& line) {
     const Statement& statement = module_.source.statements[index];
-    isa::Parsed parsed = isa::parse(*line.isa, statement.text(), module_.symbols.resolver(index), line.is_legacy);
+    auto key = std::tuple(statement.text(), line.isa, line.is_legacy, line.protection.empty());
+    if (const auto known = parsed_.find(key); known != parsed_.end()) {
+      line.steps = known->second;
+      for (Step& step : line.steps) step.statement = index;
+      return;
+    }
+    bool names_symbol = false;
+    const auto resolve = [&](std::string_view name) {
+      names_symbol = true;
+      return module_.symbols.resolve(name, index);
+    };
+    isa::Parsed parsed = isa::parse(*line.isa, std::get<0>(key), resolve, line.is_legacy);
     if (parsed.instructions.empty()) line.unreadable = located(statement.where, parsed.problem);
     for (isa::Instruction& instruction : parsed.instructions) {
       const bool is_settled = instruction.brief != nullptr || !line.protection.empty();
       line.steps.emplace_back(is_settled ? std::move(instruction) : isa::shortened(std::move(instruction)), index);
     }
-    const bool needs_slot = line.automatic_slots && !line.steps.empty() && line.steps.back().effect->has_slot;
-    if (needs_slot) fill_slot(index, line);
-
-    const bool can_move = line.automatic_slots && !statement.is_expanded && !line.steps.empty() &&
-                          std::ranges::none_of(line.steps, [](const Step& step) { return step.effect->transfers(); });
-    movable_ = can_move ? std::optional(index) : std::nullopt;
+    if (!names_symbol && !line.steps.empty()) parsed_.emplace(std::move(key), line.steps);
   }
 
   /// The assembler moves the instruction before a branch into its slot if nothing forbids that, and else adds a nop.
@@ -224,17 +211,15 @@ class LineReader {
   Sections sections_;
   Modes modes_;
   std::vector<Modes> saved_;
-  bool hides_modes_ = false;
-  int macro_depth_ = 0;
-  std::set<std::string> macros_;
-  std::set<std::string, std::less<>> unsure_;
+  absl::flat_hash_map<std::tuple<std::string, const isa::Isa*, bool, bool>, std::vector<Step>> parsed_;
   std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.
 };
 
 }  // namespace
 
-Module::Module(const isa::Target& for_target, Source from)
-    : target(for_target), source(std::move(from)), symbols(*target.isa, source.statements) {
+Module::Module(const isa::Target& for_target, Source from, Reading how)
+    : target(for_target), reading(std::move(how)), source(std::move(from)), symbols(*target.isa, source.statements) {
+  lines.reserve(source.statements.size());
   LineReader reader(*this);
   for (size_t i = 0; i < source.statements.size(); ++i) reader.read(i);
   outline(*this);
@@ -254,8 +239,17 @@ std::vector<std::string> Module::function_names() const {
 }
 
 std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text, bool preprocessed) {
-  return std::make_unique<Module>(target,
-                                  split_source(std::move(file), std::move(text), target.isa->dialect, preprocessed));
+  return read_module(target, std::move(file), std::move(text), Reading{.is_preprocessed = preprocessed});
+}
+
+std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
+                                    const Reading& reading) {
+  return std::make_unique<Module>(target, expand_source(std::move(file), std::move(text), *target.isa, reading),
+                                  reading);
+}
+
+std::unique_ptr<Module> read_again(const Module& module, std::string text) {
+  return read_module(module.target, module.source.file, std::move(text), module.reading);
 }
 
 bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {

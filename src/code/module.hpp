@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "code/expansion.hpp"
 #include "code/function.hpp"
 #include "code/source.hpp"
 #include "code/symbols.hpp"
@@ -31,11 +32,12 @@ struct Line {
 /// An assembly file, read for a target.
 class Module {
  public:
-  Module(const isa::Target& for_target, Source from);
+  Module(const isa::Target& for_target, Source from, Reading how = {});
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 
   const isa::Target& target;
+  const Reading reading;
   const Source source;
   const Symbols symbols;
   std::vector<Line> lines;  ///< One per statement.
@@ -45,6 +47,8 @@ class Module {
   std::map<std::string, std::vector<size_t>> references;
   std::set<std::pair<std::string, size_t>> offset_references;  ///< Those that add something to the label.
   absl::flat_hash_set<std::string> debug_names;                ///< What debug information names.
+  /// By label, the statements of call frame information that advance to it.
+  std::multimap<std::string, size_t> frame_advances;
   std::shared_ptr<const Literals> literals;
   std::vector<Function> functions;
 
@@ -57,6 +61,11 @@ class Module {
 
 std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
                                     bool preprocessed = false);
+
+std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
+                                    const Reading& reading);
+/// Another text for the same file, read as that was.
+std::unique_ptr<Module> read_again(const Module& module, std::string text);
 
 /// Whether a directive neither emits anything nor changes how instructions are read.
 bool is_harmless(const Statement& statement, const isa::Dialect& dialect);

@@ -25,6 +25,7 @@ class Outliner {
     for (Function& function : module_.functions) {
       function.literals = module_.literals;
       read_body(module_, function);
+      if (!module_.source.doubt.empty()) function.obstacle = module_.source.doubt;
       protect(function);
       claim_literals(function);
       function.spare_label = highest_label_ + 1;
@@ -54,13 +55,18 @@ class Outliner {
     const bool defines = statement.is_one_of(dialect_.literal);
     if (statement.kind == Kind::Label || (line.is_harmless && !defines)) return;
     if (line.is_debug) {
-      note_debug_names(statement);
+      note_debug_names(index);
     } else {
       note_references(index, defines);
     }
   }
 
-  void note_debug_names(const Statement& statement) {
+  void note_debug_names(size_t index) {
+    const Statement& statement = statements_[index];
+    const bool advances =
+        module_.lines[index].section.ends_with("_frame") && statements_[index - 1].text() == ".byte 0x4";
+    if (advances && names_in(statement.rest).size() == 2)
+      module_.frame_advances.emplace(names_in(statement.rest)[0], index);
     for (const std::string_view word : names_in(statement.rest)) {
       if (!is_digit(word[0])) module_.debug_names.emplace(word);
     }
@@ -155,8 +161,12 @@ class Outliner {
     const auto is_own = [&](size_t use) { return std::ranges::binary_search(function.statements, use); };
     for (const std::string& label : function.symbols()) {
       const auto literal = module_.literals->by_label.find(label);
+      const auto is_expanded = [&](size_t index) {
+        return statements_[index].is_expanded || statements_[index].is_inline;
+      };
       if (literal != module_.literals->by_label.end() && literal->second.is_removable &&
-          module_.references.contains(label) && std::ranges::all_of(module_.references.at(label), is_own))
+          std::ranges::none_of(literal->second.statements, is_expanded) && module_.references.contains(label) &&
+          std::ranges::all_of(module_.references.at(label), is_own))
         function.own_literals.insert(label);
     }
   }

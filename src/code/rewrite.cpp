@@ -2,115 +2,246 @@
 
 #include <fmt/format.h>
 
+#include "code/outline.hpp"
+#include "code/pools.hpp"
+#include "code/reach.hpp"
+#include "code/unwind.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
 namespace whittle::code {
 namespace {
 
-using Edits = std::map<size_t, std::vector<std::string>>;
+/// What happens to one statement.
+struct TextEdit {
+  bool goes = false;
+  std::vector<std::string> lines;  ///< What follows it, or takes its place.
+};
+using TextEdits = std::map<size_t, TextEdit>;
 
-/// The lines that take the place of one statement.
-std::vector<std::string> lines_for(const Module& module, const Function& function, size_t statement) {
-  const isa::Isa& isa = *function.isa;
-  const isa::Dialect& dialect = isa.dialect;
-  std::vector<std::string> lines;
-  RegSet used;
-  const std::set<std::string> named = function.new_labels.empty() ? std::set<std::string>() : function.symbols();
-  for (size_t i = 0; i < function.steps.size(); ++i) {
-    const Step& step = function.steps[i];
-    if (step.statement != statement) continue;
-    std::string& line = lines.emplace_back(isa::print(step.instruction));
-    if (const size_t gap = line.find(' '); gap != std::string::npos) line[gap] = '\t';
-    used |= step.effect->reads | step.effect->written;
-    for (const auto& [label, number] : function.new_labels) {
-      if (function.labels.at(label) == i + 1 && named.contains(label)) lines.push_back(fmt::format("{}:", number));
+/// A changed function, fitted into the text of its original.
+struct Fitted {
+  Fitted(const Module& module, const Function& changed)
+      : original(*module.find(changed.name)),
+        pruned(prune_literals(module, changed)),
+        placement(place_code(module, original, pruned.function)) {
+    placement.dropped.insert(pruned.dropped.begin(), pruned.dropped.end());
+  }
+
+  const Function& original;
+  Pruned pruned;
+  Placement placement;
+};
+
+/// The text of a step that is written after a statement. Numbered labels are named as they are seen from there.
+std::string text_of(const Module& module, const Function& function, size_t step, size_t after) {
+  isa::Instruction instruction = function.steps[step].instruction;
+  for (isa::Argument& argument : instruction.arguments) {
+    if (!argument.symbolic) continue;
+    const std::string label = isa::symbol_name(argument.symbolic->value).value_or("");
+    const std::string number(leading(label, is_digit));
+    const auto fits = [&](const std::string& text) {
+      std::string_view rest = text;
+      const auto read = isa::read_expression(*function.isa, rest, module.symbols.resolver(after + 1), true);
+      return read && read->value == argument.symbolic->value;
+    };
+    std::string text = argument.symbolic->text;
+    if (function.new_labels.contains(label)) {
+      text = number + (function.labels.at(label) > step ? 'f' : 'b');
+    } else if (!number.empty() && contains(label, '^')) {
+      text = number + (fits(number + 'f') ? 'f' : 'b');
+      if (!fits(text))
+        throw Unsupported(fmt::format("its new code cannot name the label {} from where it stands", number));
+    }
+    argument.symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = argument.symbolic->value, .text = text});
+  }
+  std::string line = isa::print(instruction);
+  if (const size_t gap = line.find(' '); gap != std::string::npos) line[gap] = '\t';
+  return line;
+}
+
+class FunctionWriter {
+ public:
+  FunctionWriter(const Module& module, const Function& changed, TextEdits& edits)
+      : module_(module),
+        fitted_(module, changed),
+        function_(fitted_.pruned.function),
+        placement_(fitted_.placement),
+        dialect_(function_.isa->dialect),
+        unwind_(mend_unwind_notes(module, fitted_.original, function_, placement_)),
+        edits_(edits) {
+    for (const size_t index : function_.statements) {
+      if (module.source.statements[index].name == ".loc") locations_.push_back(index);
     }
   }
-  const bool uses_temporary = !dialect.temporary.empty() && used[isa.register_named(dialect.temporary, {})];
-  if (!lines.empty() && (module.lines[statement].automatic_slots || uses_temporary)) {
-    lines.insert(lines.begin(), dialect.verbatim.begin(), dialect.verbatim.end());
-    lines.insert(lines.begin(), dialect.save_modes.begin(), dialect.save_modes.end());
-    lines.insert(lines.end(), dialect.restore_modes.begin(), dialect.restore_modes.end());
-  }
-  if (!lines.empty() && module.lines[statement].is_legacy) {
-    lines.insert(lines.begin(), dialect.legacy_syntax[1]);
-    lines.push_back(dialect.legacy_syntax[0]);
-  }
-  return lines;
-}
 
-bool has_frame(const Function& function, const isa::Abi& abi) {
-  return std::ranges::any_of(function.steps, [&](const Step& step) { return step.effect->written[abi.stack_pointer]; });
-}
+  void run() {
+    for (const size_t statement : placement_.dropped) edits_[statement].goes = true;
+    for (const auto& [statement, lines] : unwind_.replaced) edits_[statement] = {.goes = true, .lines = lines};
+    for (const auto& [statement, run] : placement_.kept) {
+      if (unwind_.after_step.contains(run.last - 1))
+        append(edits_[statement].lines, unwind_.after_step.at(run.last - 1));
+    }
+    for (const auto& [statement, pieces] : placement_.after)
+      append(edits_[statement].lines, lines_for(pieces, statement));
+  }
 
-void drop_literals(const Module& module, const Function& function, Edits& edits) {
-  const std::set<std::string> named = function.symbols();
-  for (const std::string& label : function.own_literals) {
-    if (named.contains(label)) continue;
-    for (const size_t statement : module.literals->by_label.at(label).statements) edits[statement] = {};
-  }
-}
+ private:
+  using Lines = std::vector<std::string>;
 
-void add_edits(const Module& module, const Function& function, Edits& edits) {
-  const isa::Abi& abi = module.target.abi;
-  std::set<size_t> replaced = function.replaced;
-  // A new label is written with the statement before it.
-  for (const auto& [label, number] : function.new_labels) {
-    if (const size_t step = function.labels.at(label); step > 0) replaced.insert(function.steps[step - 1].statement);
+  static void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
+
+  /// The file, line and column that hold at a statement, as a directive; or nothing.
+  std::string location_at(size_t statement) const {
+    const auto next = std::ranges::upper_bound(locations_, statement);
+    if (next == locations_.begin()) return "";
+    Lines words = split(module_.source.statements[*(next - 1)].rest, " \t");
+    words.erase(std::ranges::find_if_not(words, [](const std::string& word) { return is_digit(word[0]); }),
+                words.end());
+    return fmt::format(".loc {}", fmt::join(words, " "));
   }
-  for (const size_t statement : replaced) edits[statement] = lines_for(module, function, statement);
-  drop_literals(module, function, edits);
-  const bool lost_frame = has_frame(*module.find(function.name), abi) && !has_frame(function, abi);
-  const std::set<std::string> named = function.symbols();
-  for (const size_t index : function.statements) {
-    if (lost_frame && module.source.statements[index].is_one_of(module.target.isa->dialect.frame_notes))
-      edits[index] = {};
-    const std::string label = module.symbols.label_at(index).value_or(function.name);
-    const auto uses = module.references.find(label);
-    if (named.contains(label) || label == function.name || module.globals.contains(label) ||
-        uses == module.references.end())
-      continue;
-    const auto is_gone = [&](size_t use) {
-      return function.replaced.contains(use) &&
-             std::ranges::any_of(module.lines[use].steps, [](const Step& step) { return bool{step.effect->target}; });
-    };
-    if (function.labels.contains(label) && function.labels.at(label) != 0 && std::ranges::all_of(uses->second, is_gone))
-      edits[index] = {};
+
+  Lines lines_for(const std::vector<Placement::Piece>& pieces, size_t statement) const {
+    Lines lines;
+    RegSet used;
+    const std::string local = location_at(statement);
+    std::string location = local;
+    bool has_step = false;
+    for (const auto& [index, label] : pieces) {
+      if (!label.empty()) {
+        lines.push_back(label.substr(0, label.find('^')) + ':');
+        continue;
+      }
+      const Step& step = function_.steps[index];
+      if (const std::string own = location_at(step.statement); !own.empty() && own != location)
+        lines.push_back(location = own);
+      lines.push_back(text_of(module_, function_, index, statement));
+      if (unwind_.after_step.contains(index)) append(lines, unwind_.after_step.at(index));
+      used |= step.effect->reads | step.effect->written;
+      has_step = true;
+    }
+    if (has_step) wrap(lines, module_.lines[statement], used);
+    if (location != local && !local.empty() && has_old_step_at(statement)) lines.push_back(local);
+    return lines;
   }
-}
+
+  /// Whether more code follows a statement under the location that holds there.
+  bool has_old_step_at(size_t statement) const {
+    const auto location = std::ranges::upper_bound(locations_, statement);
+    const size_t end = location == locations_.end() ? SIZE_MAX : *location;
+    const auto run = placement_.kept.upper_bound(statement);
+    const auto pieces = placement_.after.upper_bound(statement);
+    return (run != placement_.kept.end() && function_.steps[run->second.first].statement < end) ||
+           (pieces != placement_.after.end() && pieces->first < end);
+  }
+
+  /// Makes the assembler take the lines as they are written, whatever its modes.
+  void wrap(Lines& lines, const Line& modes, const RegSet& used) const {
+    const bool uses_temporary =
+        !dialect_.temporary.empty() && used[function_.isa->register_named(dialect_.temporary, {})];
+    if (modes.automatic_slots || uses_temporary) {
+      lines.insert(lines.begin(), dialect_.verbatim.begin(), dialect_.verbatim.end());
+      lines.insert(lines.begin(), dialect_.save_modes.begin(), dialect_.save_modes.end());
+      append(lines, dialect_.restore_modes);
+    }
+    if (modes.is_legacy) {
+      lines.insert(lines.begin(), dialect_.legacy_syntax[1]);
+      lines.push_back(dialect_.legacy_syntax[0]);
+    }
+  }
+
+  const Module& module_;
+  Fitted fitted_;
+  const Function& function_;
+  const Placement& placement_;
+  const isa::Dialect& dialect_;
+  UnwindEdits unwind_;
+  TextEdits& edits_;
+  std::vector<size_t> locations_;
+};
+
+/// Copies a text, with edits.
+class TextWriter {
+ public:
+  explicit TextWriter(const Source& source)
+      : statements_(source.statements),
+        text_(source.text),
+        newline_(text_.find("\r\n") == std::string_view::npos ? "\n" : "\r\n") {}
+
+  void apply(size_t index, const TextEdit& edit) {
+    const Statement& statement = statements_[index];
+    const size_t line_end = std::min(text_.find_first_of("\r\n", statement.end), text_.size());
+    const std::string_view tail = text_.substr(statement.end, line_end - statement.end);
+    const bool is_last = index + 1 == statements_.size() || statements_[index + 1].begin > line_end;
+    // What is no statement may still be a conditional, or open a comment.
+    const bool ends_line = is_last && tail.find("/*") == std::string_view::npos && !trim(tail).starts_with(';');
+    const size_t end = ends_line ? line_end : statement.end;
+    // A comment after a statement that goes spoke of the old code.
+    copy_to(edit.goes ? statement.begin : end);
+    copied_ = std::max(copied_, end);
+    for (const std::string& line : edit.lines) add(line, edit.goes && &line == edit.lines.data());
+    if (ends_line && is_line_blank()) {
+      result_.resize(line_start());
+      copied_ = std::min(text_.find('\n', copied_), text_.size() - 1) + 1;
+    } else if (!ends_line && !edit.lines.empty() && !trim(tail).starts_with(';')) {
+      result_ += newline_;
+    }
+  }
+
+  std::string finish() {
+    copy_to(text_.size());
+    return std::move(result_);
+  }
+
+ private:
+  void copy_to(size_t end) {
+    if (end > copied_) result_ += text_.substr(copied_, end - copied_);
+    copied_ = std::max(copied_, end);
+  }
+
+  size_t line_start() const { return result_.rfind('\n') + 1; }
+  bool is_line_blank() const { return trim(std::string_view(result_).substr(line_start())).empty(); }
+
+  void add(const std::string& line, bool takes_place) {
+    const bool is_label = line.ends_with(':');
+    if (!takes_place) {
+      result_ += newline_;
+    } else if (is_label && is_line_blank()) {
+      result_.resize(line_start());
+    }
+    if (!is_label && line_start() == result_.size() && !takes_place) result_ += '\t';
+    result_ += line;
+  }
+
+  const std::vector<Statement>& statements_;
+  std::string_view text_;
+  std::string newline_;
+  std::string result_;
+  size_t copied_ = 0;
+};
 
 }  // namespace
 
 std::string rewrite(const Module& module, std::span<const Function> changed) {
-  Edits edits;
-  for (const Function& function : changed) add_edits(module, function, edits);
-  const std::string_view text = module.source.text;
-  const std::string newline = text.find("\r\n") == std::string_view::npos ? "\n" : "\r\n";
-  std::string result;
-  size_t copied = 0;
-  for (const auto& [index, lines] : edits) {
-    const Statement& statement = module.source.statements[index];
-    result += text.substr(copied, statement.begin - std::min(copied, statement.begin));
-    copied = statement.end;
-    // A comment after the statement spoke of the old code.
-    const size_t line_end = std::min(text.find_first_of("\r\n", copied), text.size());
-    const std::string_view tail = text.substr(copied, line_end - copied);
-    const bool is_last =
-        index + 1 == module.source.statements.size() || module.source.statements[index + 1].begin > line_end;
-    const bool ends_line = is_last && tail.find("/*") == std::string_view::npos;
-    if (ends_line) copied = line_end;
-    for (const std::string& line : lines) {
-      if (&line != lines.data()) result += line.ends_with(':') ? newline : newline + '\t';
-      result += line;
-    }
-    const size_t line_start = result.rfind('\n') + 1;
-    if (ends_line && trim(std::string_view(result).substr(line_start)).empty()) {
-      result.resize(line_start);
-      copied = std::min(text.find('\n', copied), text.size() - 1) + 1;
+  TextEdits edits;
+  for (const Function& function : changed) FunctionWriter(module, function, edits).run();
+  TextWriter writer(module.source);
+  for (const auto& [index, edit] : edits) writer.apply(index, edit);
+  return writer.finish();
+}
+
+void check_writable(const Module& module, const Function& changed) {
+  const Fitted fitted(module, changed);
+  const Function& function = fitted.pruned.function;
+  check_reach(module, fitted.original, function, fitted.placement);
+  for (const auto& [statement, pieces] : fitted.placement.after) {
+    for (const Placement::Piece& piece : pieces) {
+      if (piece.label.empty() && function.steps[piece.step].instruction.has_symbol())
+        text_of(module, function, piece.step, statement);
     }
   }
-  return result += text.substr(copied);
+  if (may_defy_unwind_notes(module, fitted.original, function, fitted.placement))
+    mend_unwind_notes(module, fitted.original, function, fitted.placement);
 }
 
 }  // namespace whittle::code

@@ -13,16 +13,17 @@ namespace {
 
 /// The length of the string or character constant at the start of `text`, or 1 if there is none.
 size_t quoted_length(std::string_view text) {
-  const std::string_view line = text[0] == '"' || text[0] == '\'' ? text.substr(0, text.find('\n')) : "";
-  if (line.empty()) return 1;
+  if (text.starts_with("\\@")) return 2;
+  if (text[0] != '"' && text[0] != '\'') return 1;
   size_t length = 1;
-  const auto step = [&] { length += line[length] == '\\' ? 2 : 1; };
-  if (line[0] == '"') {
-    while (length < line.size() && line[length] != '"') step();
-  } else if (length < line.size()) {
+  const auto is_on_line = [&](size_t at) { return at < text.size() && text[at] != '\n'; };
+  const auto step = [&] { length += text[length] == '\\' && is_on_line(length + 1) ? 2 : 1; };
+  if (text[0] == '"') {
+    while (is_on_line(length) && text[length] != '"') step();
+  } else if (is_on_line(length)) {
     step();
   }
-  return std::min(line.size(), length < line.size() && line[length] == line[0] ? length + 1 : length);
+  return is_on_line(length) && text[length] == text[0] ? length + 1 : length;
 }
 
 class Splitter {
@@ -31,7 +32,7 @@ class Splitter {
       : source_(source),
         dialect_(dialect),
         preprocessed_(preprocessed),
-        rest_(without_byte_order_mark(source.text)),
+        rest_(source.text),
         where_{.file = source.file, .line = 1} {}
 
   void run() {
@@ -44,12 +45,12 @@ class Splitter {
         finish();
         if (rest_[0] == '\n') ++where_.line;
         rest_.remove_prefix(1);
-      } else if (rest_[0] == ':' && is_name(trim(pending_))) {
+      } else if (rest_[0] == ':' && !std::exchange(has_colon_, true) && is_name(trim(pending_))) {
         rest_.remove_prefix(1);
         end_ = offset();
         emit(Statement::Kind::Label, trim(pending_), "");
       } else {
-        take(quoted_length(rest_));
+        take(std::max(quoted_length(rest_), leading(rest_, is_word).size()));
       }
     }
     finish();
@@ -128,7 +129,7 @@ class Splitter {
     const std::string keyword = lower(first);
     const size_t comma = rest.find(',');
     if (!first.empty() && rest.starts_with('=')) {
-      emit(Statement::Kind::Assignment, first, trim(rest.substr(1)));
+      emit(Statement::Kind::Assignment, first, trim(rest.substr(rest.starts_with("==") ? 2 : 1)));
     } else if ((keyword == ".set" || keyword == ".equ" || keyword == ".equiv" || keyword == ".eqv") &&
                comma != std::string_view::npos) {
       emit(Statement::Kind::Assignment, trim(rest.substr(0, comma)), trim(rest.substr(comma + 1)));
@@ -146,6 +147,7 @@ class Splitter {
                                   .rest = std::string(rest),
                                   .is_inline = is_inline_});
     pending_.clear();
+    has_colon_ = false;
   }
 
   Source& source_;
@@ -157,6 +159,7 @@ class Splitter {
   size_t begin_ = 0;
   size_t end_ = 0;
   bool is_inline_ = false;
+  bool has_colon_ = false;  ///< Whether the statement has had one, and so is no label.
 };
 
 }  // namespace
@@ -221,11 +224,20 @@ bool matches(const std::string& text, const std::regex& pattern) {
   return text.size() < kLongest && std::regex_match(text, pattern);
 }
 
+bool is_state_note(const Statement& statement) {
+  static const std::vector<std::string> others{".cfi_startproc",    ".cfi_endproc", ".cfi_sections",
+                                               ".cfi_personality",  ".cfi_lsda",    ".cfi_signal_frame",
+                                               ".cfi_return_column"};
+  return statement.name.starts_with(".cfi_") && !statement.is_one_of(others);
+}
+
 bool is_local_label(std::string_view label) {
   return label.starts_with('.') || label.starts_with('$') || is_digit(label[0]);
 }
 
 Source split_source(std::string file, std::string text, const isa::Dialect& dialect, bool preprocessed) {
+  text.erase(0, text.size() - without_byte_order_mark(text).size());
+  if (!contains(text, '\n')) std::ranges::replace(text, '\r', '\n');
   Source source{.file = std::move(file), .text = std::move(text), .statements = {}, .skip_marks = {}};
   Splitter(source, dialect, preprocessed).run();
   return source;

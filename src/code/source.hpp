@@ -15,7 +15,7 @@ struct Statement {
   Location where;
   size_t begin = 0;  ///< The bytes of the file that hold it.
   size_t end = 0;
-  std::string name;        ///< The symbol that it defines, or the directive or mnemonic in lower case.
+  std::string name{};      ///< The symbol that it defines, or the directive or mnemonic in lower case.
   std::string rest;        ///< What follows that, without comments.
   bool is_inline = false;  ///< Whether the compiler marked it as inline assembly.
 
@@ -41,6 +41,8 @@ std::optional<term::Bits> alignment_of(const Statement& statement, const isa::Di
 /// The state that a directive makes the assembler enter, if it does.
 std::optional<unsigned> state_entered(const Statement& statement, const isa::Isa& isa);
 bool matches(const std::string& text, const std::regex& pattern);
+/// Whether a directive changes where an unwinder finds the frame or a saved register, from its place on.
+bool is_state_note(const Statement& statement);
 /// Whether a label has the kind of name that assemblers keep out of the object file.
 bool is_local_label(std::string_view label);
 
@@ -50,9 +52,13 @@ struct Source {
   std::vector<Statement> statements;
   /// For each `whittle: skip` comment, the number of statements before it.
   std::vector<size_t> skip_marks;
+  std::vector<std::string> included{};  ///< The paths of the files that it includes.
+  std::string doubt{};  ///< Why the statements from `first_in_doubt` on may not be what the assembler reads.
+  size_t first_in_doubt = SIZE_MAX;
 };
 
-/// Splits a file into statements. If it is `preprocessed`, their places follow the preprocessor's line markers.
+/// Splits a file into statements. Its text loses what no assembler takes: a byte-order mark, and carriage returns that
+/// stand for line feeds. If it is `preprocessed`, their places follow the preprocessor's line markers.
 Source split_source(std::string file, std::string text, const isa::Dialect& dialect, bool preprocessed = false);
 
 }  // namespace whittle::code

@@ -111,9 +111,9 @@ class EntryFinder {
     const isa::Isa& isa = *function_.isa;
     Table& table = entries_.tables.emplace_back();
     table.label = module_.symbols.label_at(start).value_or("");
-    for (const Step& step : function_.steps) {
-      if (step.statement < start) table.follows = step.statement;
-    }
+    const auto next =
+        std::ranges::partition_point(function_.steps, [&](const Step& step) { return step.statement < start; });
+    if (next != function_.steps.begin()) table.follows = std::prev(next)->statement;
     table.is_among_code = is_own(start);
     table.is_private = is_local_label(table.label) && !module_.globals.contains(table.label);
     if (start > 0) table.alignment = alignment_of(statements_[start - 1], isa.dialect).value_or(1);
@@ -164,7 +164,7 @@ class EntryFinder {
   /// Each call must stay within its site, or outside all of them.
   void tie_calls(const std::map<size_t, std::pair<size_t, std::string>>& sites) {
     for (Step& step : function_.steps) {
-      if (!step.link() && !(step.is_glued && step.effect->target && !step.is_opaque())) continue;
+      if (!step.link() && !(step.is_glued && step.effect->target)) continue;
       step.is_pinned = true;
       const auto site = sites.upper_bound(step.statement);
       if (site == sites.end() || site->second.first > step.statement || site->second.second.empty()) continue;

@@ -305,6 +305,20 @@ size_t step_of(const Function& function, const std::string& label) {
   return found->second;
 }
 
+bool ends_path(const Function& function, size_t step) {
+  const std::vector<Step>& steps = function.steps;
+  if (step == 0 || steps[step - 1].effect->has_slot) return false;
+  const size_t index = step > 1 && steps[step - 2].effect->has_slot ? step - 2 : step - 1;
+  const Step& last = steps[index];
+  const isa::Effect& effect = *last.effect;
+  if (effect.event == isa::Event::Trap || effect.event == isa::Event::Leave) return effect.raises.is_ones();
+  if (!effect.jumps.is_ones()) return false;
+  if (last.is_pinned && function.entries->dead_ends.contains(last.statement)) return true;
+  if (!last.link()) return !last.is_glued || index == 0 || !hand_made_link(steps[index - 1], last);
+  const auto label = function.labels.find(isa::symbol_name(effect.target).value_or(""));
+  return label != function.labels.end() && label->second != 0;
+}
+
 std::optional<Reg> hand_made_link(const Step& first, const Step& jump) {
   const isa::Effect effect = effect_of(first.unconditional());
   const Term& here = first.instruction.form->isa->pc;

@@ -16,4 +16,7 @@ size_t step_of(const Function& function, const std::string& label);
 /// The register that `first` sets to the address after `jump`, if it does and `jump` follows it at once.
 std::optional<Reg> hand_made_link(const Step& first, const Step& jump);
 
+/// Whether control cannot run into a step, or off the function's end, from the one before.
+bool ends_path(const Function& function, size_t step);
+
 }  // namespace whittle::code

@@ -17,22 +17,43 @@ using term::Op;
 struct BinaryOperator {
   std::string_view symbol;
   int level;
-  Op op;
+  std::optional<Op> op{};
 };
 
-/// GNU as binds the bitwise operators tighter than addition, and shifts as tightly as multiplication.
+/// GNU as binds the bitwise operators tighter than addition, and shifts as tightly as multiplication. Those without an
+/// `Op` take numbers only.
 // NOLINTBEGIN(modernize-use-designated-initializers)
-constexpr auto kOperators = std::to_array<BinaryOperator>({{"<<", 2, Op::Shl},
-                                                           {">>", 2, Op::LShr},
-                                                           {"*", 2, Op::Mul},
-                                                           {"/", 2, Op::SDiv},
-                                                           {"%", 2, Op::SRem},
-                                                           {"|", 1, Op::Or},
-                                                           {"&", 1, Op::And},
-                                                           {"^", 1, Op::Xor},
-                                                           {"+", 0, Op::Add},
-                                                           {"-", 0, Op::Sub}});
+constexpr auto kOperators = std::to_array<BinaryOperator>({{"||", 0},
+                                                           {"&&", 1},
+                                                           {"<<", 5, Op::Shl},
+                                                           {">>", 5, Op::LShr},
+                                                           {"==", 2},
+                                                           {"!=", 2},
+                                                           {"<>", 2},
+                                                           {"<=", 2},
+                                                           {">=", 2},
+                                                           {"<", 2},
+                                                           {">", 2},
+                                                           {"*", 5, Op::Mul},
+                                                           {"/", 5, Op::SDiv},
+                                                           {"%", 5, Op::SRem},
+                                                           {"|", 4, Op::Or},
+                                                           {"&", 4, Op::And},
+                                                           {"^", 4, Op::Xor},
+                                                           {"+", 3, Op::Add},
+                                                           {"-", 3, Op::Sub}});
 // NOLINTEND(modernize-use-designated-initializers)
+
+/// A comparison that holds gives all ones, and a logical operator one.
+int64_t verdict_of(std::string_view symbol, int64_t left, int64_t right) {
+  if (symbol == "||") return left != 0 || right != 0 ? 1 : 0;
+  if (symbol == "&&") return left != 0 && right != 0 ? 1 : 0;
+  if (symbol == "!=") symbol = "<>";
+  const char order = left < right ? '<' : '>';
+  return contains(symbol, left == right ? '=' : order) ? -1 : 0;
+}
+
+constexpr int kMostOperators = 1000;
 
 Term number(Bits value) { return term::constant(value, term::kMaxWidth); }
 
@@ -45,8 +66,10 @@ class ExpressionReader {
   std::string_view rest() const { return text_; }
 
   Number operand() {
+    text_ = trim(text_);
     for (const auto& [name, helper] : isa_.spec.relocations) {
-      if (!accept(name + '(')) continue;
+      if (lower(text_.substr(0, name.size() + 1)) != lower(name) + '(') continue;
+      text_.remove_prefix(name.size() + 1);
       any_name_ = true;
       const Term argument = binary(0, 0);
       if (!argument || !accept(")")) return {};
@@ -83,13 +106,18 @@ class ExpressionReader {
   Term binary(int level, int depth) {
     Term left = unary(depth);
     while (left) {
-      const auto* const next = std::ranges::find_if(
-          kOperators, [&](const BinaryOperator& op) { return op.level >= level && accept(op.symbol); });
-      if (next == kOperators.end()) break;
-      const Term right = binary(next->level + 1, depth);
-      if (!right || (term::is_division(next->op) && right.is_zero())) return {};
+      text_ = trim(text_);
+      const auto* const next =
+          std::ranges::find_if(kOperators, [&](const BinaryOperator& op) { return text_.starts_with(op.symbol); });
+      if (next == kOperators.end() || next->level < level) break;
+      text_.remove_prefix(next->symbol.size());
+      const Term right = ++operators_ > kMostOperators ? Term() : binary(next->level + 1, depth);
+      const std::optional<Op> op = next->op;
+      if (!right || (op ? term::is_division(*op) && right.is_zero() : !left.is_const() || !right.is_const())) return {};
       const unsigned width = std::min(left.width(), right.width());
-      left = term::binary(next->op, term::resize(left, width), term::resize(right, width));
+      left = op ? term::binary(*op, term::resize(left, width), term::resize(right, width))
+                : number(static_cast<Bits>(verdict_of(next->symbol, static_cast<int64_t>(left.value()),
+                                                      static_cast<int64_t>(right.value()))));
       if (left.is_const()) left = term::sext(left, term::kMaxWidth);
     }
     return left;
@@ -107,6 +135,10 @@ class ExpressionReader {
       Term inner = unary(depth + 1);
       if (!inner || sign == "+") return inner;
       return sign == "-" ? -inner : ~inner;
+    }
+    if (accept("!")) {
+      const Term inner = unary(depth + 1);
+      return inner && inner.is_const() ? number(inner.is_zero() ? 1 : 0) : Term();
     }
     return accept("'") ? character() : word();
   }
@@ -154,6 +186,7 @@ class ExpressionReader {
   std::string_view text_;
   const Resolver& resolve_;
   bool any_name_;
+  int operators_ = 0;
 };
 
 }  // namespace

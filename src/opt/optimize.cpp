@@ -107,7 +107,7 @@ class Optimizer {
     }
     result_.assembly = code::rewrite(module_, changed);
     if (changed.empty()) return true;
-    const auto written = code::read_module(module_.target, module_.source.file, result_.assembly);
+    const auto written = code::read_again(module_, result_.assembly);
     const auto callees = callees_of(*written);
     bool all_proved = true;
     for (FunctionResult& result : result_.functions) {

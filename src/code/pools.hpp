@@ -1,0 +1,17 @@
+#pragma once
+
+#include "code/module.hpp"
+
+namespace whittle::code {
+
+/// The bytes of a function's own literals that it still loads.
+unsigned bytes_of_own_literals(const Function& function);
+
+/// A function without the literals, and the words of a pool under one label, that it has stopped loading.
+struct Pruned {
+  Function function;         ///< Its loads are aimed at where their words now lie.
+  std::set<size_t> dropped;  ///< The statements of what went.
+};
+Pruned prune_literals(const Module& module, const Function& changed);
+
+}  // namespace whittle::code
