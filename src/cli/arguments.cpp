@@ -20,7 +20,7 @@ class Grammar {
     app.require_subcommand(1);
     app.footer(
         "Words after -- go to the compiler. Exit status: 0 done, 1 a check failed, 2 bad input,\n3 verify "
-        "could not decide.");
+        "could not decide, or a batch job was stopped.");
     add_opt();
     add_search();
     add_verify();
@@ -28,11 +28,17 @@ class Grammar {
     add_disasm();
     add_isa();
     add_build();
+    add_batch();
+    add_report();
   }
 
   CLI::App app{"whittle finds cheaper code for small 32-bit cores, and proves it equivalent.", "whittle"};
 
  private:
+  CLI::App& plain(const std::string& name, const std::string& description, Verb verb) {
+    return *app.add_subcommand(name, description)->callback([this, verb] { arguments_.verb = verb; });
+  }
+
   CLI::App& command(CLI::App& parent, const std::string& name, const std::string& description, Verb verb) {
     CLI::App& added = *parent.add_subcommand(name, description);
     added.callback([this, verb] { arguments_.verb = verb; });
@@ -67,6 +73,15 @@ class Grammar {
     to.add_option("--cpu", arguments_.core, "The core to model, in place of the target's own")->type_name("CORE");
   }
 
+  void add_budget(CLI::App& to) {
+    to.add_option("--time", arguments_.seconds, "Stop after this long, with the best so far")
+        ->check(CLI::Range(0.001, 1e9))
+        ->option_text("SECONDS");
+    to.add_option("--effort", arguments_.effort, "Stop each function after this much work; 1000 is about a CPU second")
+        ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000}))
+        ->option_text("N");
+  }
+
   void add_shared(CLI::App& to) {
     Arguments& a = arguments_;
     add_machine(to);
@@ -74,12 +89,7 @@ class Grammar {
     to.add_option("--goal", a.goal, "Fewest cycles, bytes or instructions")
         ->check(CLI::IsMember({"speed", "size", "length"}))
         ->capture_default_str();
-    to.add_option("--time", a.seconds, "Stop after this long, with the best so far")
-        ->check(CLI::Range(0.001, 1e9))
-        ->option_text("SECONDS");
-    to.add_option("--effort", a.effort, "Stop each function after this much work; 1000 is about a CPU second")
-        ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000}))
-        ->option_text("N");
+    add_budget(to);
     add_threads(to);
     to.add_option("--max-ram", a.max_bytes, "A limit on memory, such as 512M (default: 2G)")
         ->transform(CLI::AsSizeValue(false))
@@ -164,9 +174,6 @@ class Grammar {
   }
 
   void add_build() {
-    const auto plain = [this](const std::string& name, const std::string& description, Verb verb) -> CLI::App& {
-      return *app.add_subcommand(name, description)->callback([this, verb] { arguments_.verb = verb; });
-    };
     plain("wrapper", "Print the folder that puts whittle into a build, if GCC is given it with -B", Verb::Wrapper);
     plain("summary", "Show what whittle did in a build, and what bypassed it", Verb::Summary)
         .add_option("PATH", arguments_.inputs, "Folders, objects, archives or programs (default: this folder)");
@@ -186,6 +193,51 @@ class Grammar {
     for (CLI::Option* option : wrapped.get_options()) {
       if (option->nonpositional() && option->get_expected_max() == 1) option->take_last();
     }
+  }
+
+  void add_batch() {
+    Arguments::Batch& asked = arguments_.batch;
+    CLI::App& batch = command(app, "batch", "Run a job of many inputs, targets, compilers and flags", Verb::Batch);
+    batch.add_option("JOB", arguments_.inputs, "A TOML file")->required()->expected(1);
+    batch.add_option("--store", asked.store, "Where the results go (default: the job's name with .db)")
+        ->type_name("FILE");
+    CLI::Option* shard =
+        batch.add_option("--shard", asked.shard, "Run only part I of N, counted from 1")->type_name("I/N");
+    batch.add_flag("--slurm", asked.uses_slurm, "Submit the shards and their merge to Slurm")->excludes(shard);
+    batch.add_flag("--retry", asked.retries, "Try again the units that timed out or crashed");
+    batch.add_flag("--dry-run", asked.is_dry_run, "Only check the job and list its units");
+    add_budget(batch);
+    add_threads(batch);
+
+    CLI::App& merge = plain("merge", "Put the stores of shards together", Verb::Merge);
+    merge.add_option("STORE", arguments_.inputs)->required();
+    merge.add_option("-o,--output", arguments_.output, "The store to make or add to")->required()->type_name("FILE");
+
+    CLI::App& work = *plain("work", "What batch runs for each unit", Verb::Work).group("");
+    work.add_option("ORDER", arguments_.inputs)->required()->expected(2);
+    add_threads(work);
+  }
+
+  void add_report() {
+    Arguments::Report& asked = arguments_.report;
+    CLI::App& report = plain("report", "Show how good the compilers of a batch job were", Verb::Report);
+    report.add_option("STORE", arguments_.inputs)->required()->expected(1);
+    repeatable(report, "-o,--output", asked.outputs,
+               "Write an .html, .json, .csv, .md or .txt file (default: report.html)", "FILE");
+    report.add_option("--json", arguments_.json, "Write JSON here; '-' prints it")->type_name("FILE");
+    report.add_option("--format", asked.format, "The form of the report; without -o, it is printed")
+        ->check(CLI::IsMember({"html", "json", "csv", "markdown", "md", "text"}));
+    CLI::Option* against =
+        report.add_option("--against", asked.against, "Compare with an older store")->type_name("FILE");
+    report
+        .add_option("--threshold", asked.threshold, "Exit with 1 if a compiler's mean cost grew by more (default: 0)")
+        ->needs(against)
+        ->type_name("PERCENT");
+    report
+        .add_option("--function-threshold", asked.function_threshold,
+                    "Exit with 1 if any one function's cost grew by more")
+        ->needs(against)
+        ->type_name("PERCENT");
   }
 
   Arguments& arguments_;

@@ -21,7 +21,11 @@ struct Arguments {
     Wrapper,
     Wrapped,
     Summary,
-    Manual
+    Manual,
+    Batch,
+    Work,
+    Merge,
+    Report
   };
   using Words = std::vector<std::string>;
 
@@ -58,6 +62,21 @@ struct Arguments {
   std::string assume;
   Words values;
   bool trace = false;
+
+  struct Batch {
+    std::string store;
+    std::optional<std::string> shard;
+    bool uses_slurm = false;
+    bool retries = false;
+    bool is_dry_run = false;
+  } batch;
+  struct Report {
+    Words outputs;
+    std::string format;
+    std::optional<std::string> against;
+    double threshold = 0;
+    std::optional<double> function_threshold;
+  } report;
 };
 
 /// What the help says of a command.

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <ostream>
 
+#include "cli/batch.hpp"
 #include "cli/job.hpp"
 
 namespace whittle::cli {
@@ -23,6 +24,10 @@ ExitStatus dispatch(const Arguments& arguments, const Console& console) {
     case Arguments::Verb::Wrapped: return run_wrapped(arguments, console);
     case Arguments::Verb::Summary: return summarize(arguments, console);
     case Arguments::Verb::Manual: return show_manual(arguments, console);
+    case Arguments::Verb::Batch: return run_batch(arguments, console);
+    case Arguments::Verb::Work: return work_for_batch(arguments);
+    case Arguments::Verb::Merge: return merge_stores(arguments, console);
+    case Arguments::Verb::Report: return write_report(arguments, console);
     default: return inspect(arguments, console);
   }
 }

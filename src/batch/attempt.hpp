@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+
+#include "batch/plan.hpp"
+#include "support/files.hpp"
+
+namespace whittle::batch {
+
+/// A task in a process of its own, which is killed when this goes.
+class Attempt {
+ public:
+  Attempt(Plan& plan, const Task& task, unsigned threads);
+
+  const Task& task() const { return task_; }
+  /// What came of it, once it has ended or its time is up.
+  std::optional<store::Result> outcome();
+
+ private:
+  Command command(unsigned threads) const;
+  store::Result last_word() const;
+  double elapsed() const;
+  bool is_overdue();
+
+  Plan& plan_;
+  const Task& task_;
+  const ScratchFolder scratch_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const Isolated process_;
+  double limit_;
+};
+
+}  // namespace whittle::batch

@@ -1,0 +1,114 @@
+#include "batch/listing.hpp"
+
+#include <fmt/format.h>
+
+#include "code/values.hpp"
+#include "sim/cost.hpp"
+#include "support/text.hpp"
+
+namespace whittle::batch {
+namespace {
+
+bool is_in_slot(const code::Function& function, size_t index) {
+  return index > 0 && function.steps[index - 1].effect->has_slot;
+}
+
+bool is_empty_slot(const code::Function& function, size_t index) {
+  const isa::Effect& effect = *function.steps[index].effect;
+  return is_in_slot(function, index) && effect.written.none() && !effect.touches_memory() && !effect.transfers();
+}
+
+void note_calls(const code::Function& function, store::Code& code) {
+  for (const code::Step& step : function.steps) {
+    if (!step.effect->target) continue;
+    const std::optional<std::string> name = isa::symbol_name(step.effect->target);
+    if (name ? function.labels.contains(*name) : !step.link()) continue;
+    if (!contains(code.callees, name.value_or(""))) code.callees.push_back(name.value_or(""));
+    if (name && !step.effect->state) code.plain_calls.push_back(*name);
+  }
+  std::ranges::sort(code.callees);
+}
+
+class Explainer {
+ public:
+  Explainer(const sim::Model& model, const code::Function& function, const code::Contract& contract,
+            const code::Flow& flow)
+      : model_(model), function_(function), values_(function, flow, contract) {}
+
+  /// The steps must come in their order.
+  void explain(size_t index, store::Line& line) {
+    const code::Step& step = function_.steps[index];
+    if (values_[index].before.empty()) return;
+    std::vector<term::Term> operands;
+    for (const isa::Port& port : step.instruction.form->meaning().ports)
+      operands.push_back(values_[index].before[step.instruction.register_at(port)]);
+    const sim::Estimate timing = sim::estimate(model_, step.instruction, operands, step.effect->jumps.is_ones());
+    const sim::Usage usage = model_.usage(step.instruction);
+    const sim::Pipeline::Stall stall = pipeline_.issue(usage, timing.slowest);
+    line.cycles = usage.wait_states + stall.cycles + timing.slowest.issue;
+
+    std::vector<std::string> notes;
+    if (usage.wait_states > 0) notes.push_back(fmt::format("waits {} for its fetch", usage.wait_states));
+    if (stall.cycles > 0)
+      notes.push_back(
+          fmt::format("waits {} for {} after {}", stall.cycles, model_.name_of(stall.cause), users_[stall.cause]));
+    if (timing.slowest.issue > 1) {
+      notes.push_back(fmt::format("{} takes {}{}", step.instruction.form->timing, timing.varies ? "up to " : "",
+                                  timing.slowest.issue));
+    }
+    if (!step.effect->jumps.is_const()) {
+      const int taken = sim::estimate(model_, step.instruction, operands, true).slowest.issue;
+      if (taken != timing.slowest.issue) notes.push_back(fmt::format("{} if taken", taken));
+    }
+    if (is_empty_slot(function_, index)) notes.emplace_back("empty delay slot");
+    if (is_in_slot(function_, index) && !function_.steps[index - 1].effect->skips_slot.is_zero())
+      notes.emplace_back("annulled if not taken");
+    line.note = fmt::to_string(fmt::join(notes, "; "));
+
+    const std::string mnemonic = line.text.substr(0, line.text.find(' '));
+    for (const auto& [reg, by] : usage.results) users_[reg] = mnemonic;
+    if (usage.unit != 0) users_[usage.unit] = mnemonic;
+    const code::Step& leader = function_.steps[is_in_slot(function_, index) ? index - 1 : index];
+    if (leader.effect->jumps.is_ones() && !step.effect->has_slot) pipeline_ = {};
+  }
+
+ private:
+  const sim::Model& model_;
+  const code::Function& function_;
+  const code::Values values_;
+  sim::Pipeline pipeline_;
+  std::map<sim::Resource, std::string> users_;  ///< The instruction that last wrote each register or used each unit.
+};
+
+}  // namespace
+
+store::Code describe(const sim::Model& model, const code::Function& function, const code::Contract& contract) {
+  store::Code code{.bytes = static_cast<int>(function.bytes()), .instructions = static_cast<int>(function.length())};
+  note_calls(function, code);
+  std::vector<size_t> line_of;
+  for (std::string& text : code::listing(function)) {
+    const bool is_label = text.ends_with(':');
+    const size_t index = line_of.size();
+    if (!is_label) line_of.push_back(code.lines.size());
+    code.lines.push_back(
+        {.text = std::move(text), .bytes = is_label ? 0 : static_cast<int>(function.steps.at(index).bytes())});
+  }
+  for (size_t index = 0; index < function.steps.size(); ++index) {
+    code.slots += is_in_slot(function, index) ? 1 : 0;
+    code.empty_slots += is_empty_slot(function, index) ? 1 : 0;
+  }
+  try {
+    const code::Flow flow(function, model.target());
+    const sim::Cost cost = sim::cost_of(model, function, contract);
+    code.has_loop = flow.has_loop();
+    code.cycles = cost.cycles;
+    code.worst_cycles = cost.worst;
+    Explainer explainer(model, function, contract, flow);
+    for (size_t index = 0; index < line_of.size(); ++index) explainer.explain(index, code.lines[line_of[index]]);
+  } catch (const Unsupported&) {
+    code.cycles = 0;  // Its size is still known.
+  }
+  return code;
+}
+
+}  // namespace whittle::batch

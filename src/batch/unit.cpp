@@ -1,0 +1,29 @@
+#include "batch/unit.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace whittle::batch {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, bits, is_signed, is_float, count, has_range, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Benchmark, function, arguments, inputs, seeded, result, driver)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, effort, max_bytes, functions, skip, live_out, reserve, plain_memory,
+                                   constant_time)
+// Of its name, only the goal bears on the work.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unit, name.goal, kind, folder, path, specs, target, core, compiler, flags, options,
+                                   benchmarks, libraries)
+
+namespace {
+
+std::string as_cbor(const nlohmann::json& json) {
+  std::string bytes;
+  nlohmann::json::to_cbor(json, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+std::string pack(const Unit& unit) { return as_cbor(unit); }
+std::string pack(const Benchmark& benchmark) { return as_cbor(benchmark); }
+Unit unpack(const std::string& bytes) { return nlohmann::json::from_cbor(bytes).get<Unit>(); }
+
+}  // namespace whittle::batch

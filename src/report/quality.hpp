@@ -1,0 +1,25 @@
+#pragma once
+
+#include "report/comparison.hpp"
+#include "report/misses.hpp"
+
+namespace whittle::report {
+
+/// All that `whittle report` has to tell. docs/reports.md describes each form of it.
+struct Quality {
+  const Study& study;
+  std::vector<Miss> misses;
+  std::optional<Comparison> against{};
+};
+
+std::string quality_page(const Quality& quality);
+std::string quality_json(const Quality& quality);
+std::string quality_csv(const Quality& quality);
+std::string quality_markdown(const Quality& quality);
+/// The main tables, for a terminal.
+std::string quality_text(const Quality& quality);
+
+/// On one line, and with nothing that a terminal would act on.
+std::string printable(std::string text);
+
+}  // namespace whittle::report
