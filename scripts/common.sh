@@ -42,3 +42,10 @@ build() {
   [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$preset" >&2
   ninja -C "$folder" -n "$@" 2>&1 | grep -q 'no work to do' || ninja -C "$folder" -j "$(($(nproc) + 1))" "$@" >&2
 }
+
+# Moves to a new folder, which goes when the script ends well.
+enter_scratch() {
+  scratch=$(mktemp -d)
+  cd "$scratch" || exit
+  trap 'if (($? == 0)); then rm -rf "$scratch"; else echo "The files are in $scratch" >&2; fi' EXIT
+}

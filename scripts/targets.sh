@@ -32,3 +32,11 @@ in_parallel() {
   while (($(jobs -pr | wc -l) >= at_once)); do wait -n || true; done
   "$@" &
 }
+
+# Builds whittle, unless $whittle names one.
+need_whittle() {
+  [[ -z ${whittle:-} ]] || return 0
+  install_to_test
+  build release build whittle
+  whittle=${root:?}/build/whittle
+}

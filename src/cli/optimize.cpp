@@ -10,6 +10,7 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/signatures.hpp"
+#include "toolchain/variables.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -140,6 +141,7 @@ report::Run::File Optimization::optimize(const toolchain::Input& input, const Co
                           .trusts_errors = job_.arguments.specs.empty() || !job_.arguments.assembler.empty()});
   settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
   code::Knowledge knowledge = input.knowledge;
+  knowledge.reserved |= toolchain::likely_register_variables(*input.module);
   heed_debug_information(*input.module, audit, knowledge, settings);
   report::Run::File file{
       .path = input.path, .baseline = input.baseline, .result = opt::optimize(*input.module, knowledge, settings)};
