@@ -83,8 +83,10 @@ Job::Job(const Arguments& given, const Deadline& end, const Binaries& binaries)
 }
 
 void Job::read_inputs(const Binaries& binaries) {
-  const toolchain::Build build{
-      .compiler = arguments.compiler, .flags = arguments.compiler_flags, .for_size = arguments.goal == "size"};
+  const toolchain::Build build{.compiler = arguments.compiler,
+                               .flags = arguments.compiler_flags,
+                               .for_size = arguments.goal == "size",
+                               .assembler = arguments.assembler};
   if (arguments.expression) inputs.push_back(toolchain::read_expression(*arguments.expression, target, build));
   std::vector<const code::elf::Object*> library;
   for (size_t position = 0; position < arguments.inputs.size(); ++position) {

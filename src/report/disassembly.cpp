@@ -18,7 +18,7 @@ namespace elf = code::elf;
 using term::Bits;
 
 /// A file's names may hold anything, and must not break a line or steer a terminal.
-std::string printable(std::string name) {
+std::string shown_name(std::string name) {
   for (size_t i = 0; i < name.size(); ++i) {
     if (absl::ascii_iscntrl(name[i])) name.replace(i, 1, {'^', static_cast<char>(name[i] ^ '@')});
   }
@@ -46,7 +46,7 @@ class Listing {
 
   std::string text() {
     const elf::Object& object = layout_.object;
-    text_ = fmt::format("{}: target {}\n", printable(object.name), layout_.target.name);
+    text_ = fmt::format("{}: target {}\n", shown_name(object.name), layout_.target.name);
     for (const elf::Section& section : object.sections) {
       if (section.is_code) write_section(section);
     }
@@ -60,14 +60,14 @@ class Listing {
   void write_section(const elf::Section& section) {
     section_ = &section;
     pending_ = section.relocations;
-    fmt::format_to(out(), "\nDisassembly of section {}:\n", printable(section.name));
+    fmt::format_to(out(), "\nDisassembly of section {}:\n", shown_name(section.name));
     std::span<const elf::Symbol* const> symbols = layout_.symbols_in(section);
     for (const elf::Item& item : layout_.items(section, decoder_)) {
       for (bool is_first = true; !symbols.empty() && layout_.address_of(*symbols[0]) <= item.address;
            symbols = symbols.subspan(1)) {
         if (symbols[0]->kind == elf::Symbol::Kind::Plain && code::is_local_label(symbols[0]->name)) continue;
         fmt::format_to(out(), "{}{:08x} <{}>:\n", std::exchange(is_first, false) ? "\n" : "", item.address,
-                       printable(symbols[0]->name));
+                       shown_name(symbols[0]->name));
       }
       if (item.instruction) {
         write_instruction(item.address, item.instruction);
@@ -132,9 +132,9 @@ class Listing {
 
   std::string sum(const std::string& name, Bits addend) const {
     const Bits number = addend & term::ones(word_);
-    if (number == 0) return printable(name);
-    return number < term::sign_bit(word_) ? printable(name) + '+' + hex(number)
-                                          : printable(name) + '-' + hex(-number & term::ones(word_));
+    if (number == 0) return shown_name(name);
+    return number < term::sign_bit(word_) ? shown_name(name) + '+' + hex(number)
+                                          : shown_name(name) + '-' + hex(-number & term::ones(word_));
   }
 
   std::string named(Bits place, const std::string& name, Bits addend) const {

@@ -11,6 +11,7 @@ struct Build {
   Command compiler;  ///< In place of the target's. Its own options come after the target's.
   Command flags;
   bool for_size = false;
+  Command assembler{};  ///< With its options, if they are known.
 };
 
 /// The C compiler for a target: the user's, or else the target's own if that is installed, or else its fallback.

@@ -25,9 +25,30 @@ void study_source(const std::string& preprocessed, const isa::Isa& isa, Input& i
   }
 }
 
+/// What the options of a build tell the assembler: where included files lie, and which symbols are defined.
+code::Reading reading_of(const Build& build) {
+  Command words = build.assembler;
+  for (const Command& options : {build.compiler, build.flags}) {
+    for (const std::string& option : options)
+      std::ranges::copy(option.starts_with("-Wa,") ? split(option, ",") : Command{option}, std::back_inserter(words));
+  }
+  std::erase_if(words, [](const std::string& word) { return word == "-Wa" || word == "-Xassembler"; });
+  code::Reading reading;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string word = words[i];
+    const bool has_next = i + 1 < words.size();
+    if (word.starts_with("-I"))
+      reading.include_folders.push_back(word == "-I" && has_next ? words[++i] : word.substr(2));
+    if (!word.starts_with("--defsym") && !word.starts_with("-defsym")) continue;
+    const std::string definition = !contains(word, '=') && has_next ? words[++i] : word.substr(word.find('=') + 1);
+    reading.symbols.push_back(absl::StrSplit(definition, absl::MaxSplits('=', 1)));
+  }
+  return reading;
+}
+
 void compile(const std::string& path, const isa::Target& target, const Build& build, Input& input) {
   const Compiler compiler(target, build);
-  input.module = code::read_module(target, input.path + " (as assembly)", compiler.assembly(path));
+  input.module = code::read_module(target, input.path + " (as assembly)", compiler.assembly(path), reading_of(build));
   const ScratchFolder scratch;
   compiler.make_debug_object(path, scratch / "debug.o");
   const code::elf::File debug = code::elf::read_file(scratch / "debug.o");
@@ -60,9 +81,11 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
   if (extension == ".c") {
     compile(path, target, build, input);
   } else if (extension == ".S") {
-    input.module = code::read_module(target, path, Compiler(target, build).preprocess(path), true);
+    code::Reading reading = reading_of(build);
+    reading.is_preprocessed = true;
+    input.module = code::read_module(target, path, Compiler(target, build).preprocess(path), reading);
   } else {
-    input.module = code::read_module(target, path, std::move(text));
+    input.module = code::read_module(target, path, std::move(text), reading_of(build));
   }
   return input;
 }

@@ -47,6 +47,18 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
     CHECK((function.unreadable + function.obstacle + function.protection).empty());
 }
 
+TEST_CASE("the assembler's options say where included files lie and which symbols are defined") {
+  const ScratchFolder scratch;
+  const ScratchFolder elsewhere;
+  elsewhere.write("body.inc", ".rept COUNT\n addi a0, a0, 1\n.endr\n");
+  const std::string file = scratch.write("a.s", "f:\n.include \"body.inc\"\nret\n");
+  const std::string folder = elsewhere / "";
+  for (const toolchain::Build& build : {toolchain::Build{.flags = {"-I", folder, "-Wa,--defsym,COUNT=3"}},
+                                        toolchain::Build{.flags = {"-Wa,-I" + folder + ",--defsym=COUNT=3"}},
+                                        toolchain::Build{.assembler = {"as", "-I", folder, "--defsym", "COUNT=3"}}})
+    CHECK(toolchain::read_input(file, target("rv32im"), build).module->functions.at(0).steps.size() == 4);
+}
+
 TEST_CASE("floats take the registers that the ABI gives them") {
   const ScratchFolder scratch;
   const std::string file = scratch.write("floats.c", R"(
