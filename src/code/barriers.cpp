@@ -126,6 +126,9 @@ std::vector<Step> routine_steps(const Module& module, size_t statement) {
     if (!matches(text, pattern)) continue;
     for (const std::string& part : split(std::regex_replace(text, pattern, replacement), ";")) {
       isa::Parsed parsed = isa::parse(isa, part, module.symbols.resolver(statement));
+      if (part.starts_with('?'))
+        parsed.instructions = {isa::invent(
+            isa, {.text = part, .bytes = isa.granule, .is_barrier = true, .spoils = named_registers(isa, part)})};
       if (parsed.instructions.empty()) throw Unsupported(located(written.where, parsed.problem));
       for (isa::Instruction& instruction : parsed.instructions) {
         steps.push_back(pinned_step(std::move(instruction), statement));
@@ -135,7 +138,7 @@ std::vector<Step> routine_steps(const Module& module, size_t statement) {
     break;
   }
   // A call takes the bytes of the call, whatever it does.
-  for (size_t i = 0; i < steps.size() && !line.steps.empty(); ++i)
+  for (size_t i = line.steps.empty() ? 1 : 0; i < steps.size() && written.kind == Statement::Kind::Instruction; ++i)
     steps[i].share = static_cast<uint8_t>(i < line.steps.size() ? line.steps[i].bytes() : 0);
   return steps;
 }

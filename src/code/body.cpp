@@ -60,6 +60,9 @@ class BodyReader {
   void read(size_t index) {
     const Statement& statement = statements_[index];
     const Line& line = module_.lines[index];
+    if (!cold_start_ && line.section != module_.lines[function_.statements[0]].section) start_cold_part(index);
+    if (cold_start_ && statement.kind == Kind::Instruction && line.section != module_.lines[*cold_start_].section)
+      refuse("its parts take turns in the file");
     if (const std::optional<std::string> label = module_.symbols.label_at(index)) {
       note_label(*label, index);
     } else if (statement.is_inline_mark()) {
@@ -72,6 +75,19 @@ class BodyReader {
       if (alignment_of(statement, dialect())) alignment_ = {index, steps_.size()};
     } else if (statement.kind == Kind::Directive) {
       read_directive(index);
+    }
+  }
+
+  /// The part that a compiler has put in another section stays as it is, like the jumps to it.
+  void start_cold_part(size_t index) {
+    if (!labels_.empty() || (!is_dead() && !ends_with_call(true))) refuse("control runs off the end of its first part");
+    cold_start_ = index;
+    entries_.islands.insert(index);
+    for (Step& step : steps_) {
+      const auto target = step.effect->target ? module_.labels.find(isa::symbol_name(step.effect->target).value_or(""))
+                                              : module_.labels.end();
+      if (target != module_.labels.end() && target->second > index && is_local_label(target->first))
+        step.is_pinned = true;
     }
   }
 
@@ -204,7 +220,8 @@ class BodyReader {
     if (names_weak_number(index)) refuse("it uses a weak number, which another file may define instead");
     if (!line.unreadable.empty()) {
       if (function_.unreadable.empty()) function_.unreadable = line.unreadable;
-      return add({opaque_step(module_, index)}, index);
+      std::vector<Step> steps = line.automatic_slots ? std::vector<Step>() : routine_steps(module_, index);
+      return add(steps.empty() ? std::vector{opaque_step(module_, index)} : std::move(steps), index);
     }
     const bool may_be_routine =
         !line.steps.empty() && line.steps[0].effect->target && line.steps[0].instruction.has_symbol();
@@ -236,7 +253,7 @@ class BodyReader {
     if (is_in_slot && added.size() > 1) function_.is_rigid = true;
     for (Step& step : added) {
       const Statement& own = statements_[step.statement];
-      step.is_pinned = step.is_pinned || own.is_inline || own.is_expanded;
+      step.is_pinned = step.is_pinned || own.is_inline || own.is_expanded || cold_start_;
       step.is_glued = step.is_glued || (step.is_pinned && !steps_.empty() && is_same_text(steps_.back(), step));
       note_step(step, index);
       steps_.push_back(std::move(step));
@@ -247,7 +264,8 @@ class BodyReader {
   bool is_same_text(const Step& first, const Step& second) const {
     const Statement& early = statements_[first.statement];
     const Statement& late = statements_[second.statement];
-    return (early.is_inline && (late.is_inline || second.is_fence())) ||
+    return (cold_start_ && first.statement > *cold_start_) ||
+           (early.is_inline && (late.is_inline || second.is_fence())) ||
            (early.is_expanded && late.is_expanded && early.begin == late.begin);
   }
 
@@ -398,6 +416,7 @@ class BodyReader {
   std::optional<size_t> lead_;     ///< The statement from which on all belongs to the next step.
   std::optional<std::pair<size_t, size_t>> alignment_;  ///< The last statement that aligns, and the step after it.
   std::map<size_t, size_t> alignments_;                 ///< By step, the statement that aligns it.
+  std::optional<size_t> cold_start_;
   bool follows_data_ = false;
   std::string loop_start_;
   std::string loop_end_;

@@ -113,12 +113,24 @@ class LineReader {
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) note_modes(line);
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) {
       read_instruction(index, line);
-    } else {
+    } else if (movable_ && !is_only_for_debugging(index)) {
       movable_.reset();
     }
   }
 
  private:
+  /// The assembler moves an instruction past these. A place that is assigned a name is no label to it.
+  bool is_only_for_debugging(size_t index) {
+    const Statement& statement = module_.source.statements[index];
+    if (statement.kind != Kind::Assignment || !module_.symbols.label_at(index)) return is_debug_note(statement.name);
+    for (; scanned_ < module_.source.statements.size(); ++scanned_) {
+      const Statement& other = module_.source.statements[scanned_];
+      if (other.kind != Kind::Instruction && is_routine_data(other.name)) continue;
+      for (const std::string_view name : names_in(other.rest)) names_in_use_.emplace(name);
+    }
+    return !names_in_use_.contains(statement.name);
+  }
+
   struct Modes {
     const isa::Isa* isa = nullptr;
     bool is_legacy = false;
@@ -212,6 +224,8 @@ class LineReader {
   Modes modes_;
   std::vector<Modes> saved_;
   absl::flat_hash_map<std::tuple<std::string, const isa::Isa*, bool, bool>, std::vector<Step>> parsed_;
+  absl::flat_hash_set<std::string> names_in_use_;  ///< Those that more than debug information names.
+  size_t scanned_ = 0;
   std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.
 };
 

@@ -128,22 +128,35 @@ class Outliner {
     if (label && !defined_.insert(*label).second && line.obstacle.empty() && statement.kind == Kind::Label) {
       fail_at(statement.where, "'{}' is defined twice", *label);
     }
-    if (label && !module_.literals->pooled.contains(index) && starts_function(*label, open())) {
-      // Two labels in a row name one function.
-      const bool is_empty = open() != nullptr && !filled_.contains(open_.at(line.section));
-      if (!is_empty || typed_.contains(*label) != typed_.contains(open()->name)) {
-        open_[line.section] = functions.size();
-        Function& added = functions.emplace_back();
-        added.name = *label;
-        added.isa = line.isa;
-        added.where = statement.where;
-      }
+    const size_t suffix = label ? label->find(".cold") : std::string::npos;
+    if (const auto whole =
+            label && suffix != std::string::npos ? started_.find(label->substr(0, suffix)) : started_.end();
+        whole != started_.end()) {
+      open_[line.section] = whole->second;
+    } else if (label && !module_.literals->pooled.contains(index) && starts_function(*label, open())) {
+      start_function(*label, index);
     }
     if (open() == nullptr) return;
     open()->statements.push_back(index);
     if (statement.kind == Kind::Instruction) filled_.insert(open_.at(line.section));
     const bool ends = statement.name == ".size" || statement.is_one_of(dialect_.function_end);
-    if (ends && leading(statement.rest, isa::is_symbol_character) == open()->name) open_.erase(line.section);
+    const std::string_view ended = ends ? leading(statement.rest, isa::is_symbol_character) : "";
+    if (ended == open()->name || ended.starts_with(open()->name + ".cold")) open_.erase(line.section);
+  }
+
+  void start_function(const std::string& label, size_t index) {
+    const Line& line = module_.lines[index];
+    std::vector<Function>& functions = module_.functions;
+    // Two labels in a row name one function.
+    const auto open = open_.find(line.section);
+    if (open != open_.end() && !filled_.contains(open->second) &&
+        typed_.contains(label) == typed_.contains(functions[open->second].name))
+      return;
+    started_[label] = open_[line.section] = functions.size();
+    Function& added = functions.emplace_back();
+    added.name = label;
+    added.isa = line.isa;
+    added.where = statements_[index].where;
   }
 
   void protect(Function& function) const {
@@ -180,10 +193,11 @@ class Outliner {
   std::set<std::string> called_;
 
   std::set<std::string> defined_;
-  std::set<size_t> filled_;             ///< The functions that have an instruction.
-  std::map<std::string, size_t> open_;  ///< Per section, the function that its next statement belongs to.
-  std::set<std::string> interposable_;  ///< Those that are called through a table that the linker makes.
-  unsigned highest_label_ = 0;          ///< Of the numbered ones.
+  std::map<std::string, size_t> started_;  ///< The functions by name. One with ".cold" added is a part of that.
+  std::set<size_t> filled_;                ///< The functions that have an instruction.
+  std::map<std::string, size_t> open_;     ///< Per section, the function that its next statement belongs to.
+  std::set<std::string> interposable_;     ///< Those that are called through a table that the linker makes.
+  unsigned highest_label_ = 0;             ///< Of the numbered ones.
 
   bool is_marked_ = false;  ///< Whether a directive has said that the next label is a function.
 };

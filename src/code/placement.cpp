@@ -298,7 +298,13 @@ class Placer {
       const bool is_in_gap = hint > position_ && hint < limit && placement_.dropped.contains(hint);
       if (is_in_gap && item.kind == Item::Kind::Steps) position_ = hint;
     }
-    if (is_within_expansion(position_)) refuse(position_);
+    if (is_within_expansion(position_) || is_cold(position_)) refuse(position_);
+    for (const Step& step : std::span(changed_.steps).subspan(item.step, item.size)) {
+      const auto target = step.effect->target ? module_.labels.find(isa::symbol_name(step.effect->target).value_or(""))
+                                              : module_.labels.end();
+      if (target != module_.labels.end() && original_.labels.contains(target->first) && is_cold(target->second))
+        refuse(target->second);
+    }
     std::vector<Placement::Piece>& pieces = placement_.after[position_];
     if (item.kind == Item::Kind::Label) pieces.push_back({.step = item.step, .label = item.label});
     for (size_t step = item.step; step < item.step + item.size; ++step) {
@@ -306,6 +312,11 @@ class Placer {
         pieces.push_back({.step = step, .label = label->second});
       pieces.push_back({.step = step});
     }
+  }
+
+  /// How far away a part in another section will lie is not known.
+  bool is_cold(size_t statement) const {
+    return module_.lines[statement].section != module_.lines[original_.statements[0]].section;
   }
 
   bool is_within_expansion(size_t statement) const {

@@ -57,6 +57,13 @@ class EntryFinder {
     return module_.offset_references.contains({label, use});
   }
 
+  bool stands_for_jump(size_t use) const {
+    if (module_.lines[use].unreadable.empty()) return false;
+    const auto next =
+        std::ranges::partition_point(function_.steps, [&](const Step& step) { return step.statement <= use; });
+    return next != function_.steps.begin() && std::prev(next)->statement == use && std::prev(next)->effect->target;
+  }
+
   void classify(const std::string& label, size_t step, size_t use) {
     const Statement& statement = statements_[use];
     const Line& line = module_.lines[use];
@@ -64,7 +71,7 @@ class EntryFinder {
         line.steps, [](const Step& one) { return bool{one.instruction.form->meaning().actions.target}; });
     if (line.is_handler_data) {
       site_statements_.insert(use);
-    } else if (is_own(use) && (is_jump || entries_.names(label))) {
+    } else if (is_own(use) && (is_jump || entries_.names(label) || stands_for_jump(use))) {
       kept_.insert(label);
     } else if (statement.kind == Statement::Kind::Assignment) {
       if (module_.globals.contains(statement.name) && (step > 0 || has_offset(label, use))) refuse(label);

@@ -44,6 +44,10 @@ class RuleReader {
 
   void follow(size_t index) {
     const Statement& note = module_.source.statements[index];
+    // Each part of a function has a table of its own.
+    if (std::exchange(has_ended_, has_ended_ || note.name == ".cfi_endproc") &&
+        note.kind == Statement::Kind::Instruction)
+      is_foreign = true;
     if (!is_state_note(note)) return;
     std::vector<int64_t> numbers;
     for (const std::string& argument : note.arguments()) numbers.push_back(number_of(argument, index));
@@ -94,6 +98,7 @@ class RuleReader {
   const Module& module_;
   const isa::Isa& isa_;
   std::vector<Rule> remembered_;
+  bool has_ended_ = false;
 };
 
 bool is_true_of(const Rule& rule, const Frame& frame, const isa::Abi& abi) {
@@ -247,7 +252,13 @@ class Mender {
   void mend_directives() {
     RuleReader old_reader(module_, old_.function);
     RuleReader new_reader(module_, new_.function);
-    if (std::ranges::includes(untrue_in(old_, old_reader), untrue_in(new_, new_reader))) return;
+    const auto has_frame = [&](const Framed& code) {
+      return std::ranges::any_of(code.function.steps,
+                                 [&](const Step& step) { return step.effect->written[abi_.stack_pointer]; });
+    };
+    if (std::ranges::includes(untrue_in(old_, old_reader), untrue_in(new_, new_reader)) &&
+        has_frame(old_) == has_frame(new_))
+      return;
     if (old_reader.is_foreign) {
       if (!changes_frame(old_.function, new_.function, new_.placement, abi_)) return;
       throw Unsupported("its new code has another frame, and its unwind notes cannot be written again");

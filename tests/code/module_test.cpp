@@ -65,7 +65,7 @@ TEST_CASE("a callee keeps what its own file relies on") {
   CHECK(kept("call g; add a0, a0, t4"));
   CHECK_FALSE(kept("call g; li t4, 0; mv ra, s0; ret"));
   CHECK(kept("la a5, g; jalr a5; li t4, 0; mv ra, s0; ret"));
-  CHECK(kept("vsetvl a0, a1, a2; call g"));
+  CHECK(kept(".word 0; call g"));
 }
 
 TEST_CASE("rewriting touches only the statements that changed") {
