@@ -33,15 +33,15 @@ class Explainer {
  public:
   Explainer(const sim::Model& model, const code::Function& function, const code::Contract& contract,
             const code::Flow& flow)
-      : model_(model), function_(function), values_(function, flow, contract) {}
+      : model_(model), function_(function), values_(function, flow, contract, [](int64_t) { return true; }) {}
 
   /// The steps must come in their order.
   void explain(size_t index, store::Line& line) {
     const code::Step& step = function_.steps[index];
-    if (values_[index].before.empty()) return;
+    if (values_[index].before.registers.empty()) return;
     std::vector<term::Term> operands;
     for (const isa::Port& port : step.instruction.form->meaning().ports)
-      operands.push_back(values_[index].before[step.instruction.register_at(port)]);
+      operands.push_back(values_[index].before.registers[step.instruction.register_at(port)]);
     const sim::Estimate timing = sim::estimate(model_, step.instruction, operands, step.effect->jumps.is_ones());
     const sim::Usage usage = model_.usage(step.instruction);
     const sim::Pipeline::Stall stall = pipeline_.issue(usage, timing.slowest);

@@ -5,10 +5,37 @@
 #include <numeric>
 
 #include "code/pools.hpp"
+#include "code/source.hpp"
+#include "isa/encoding.hpp"
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::code {
+
+namespace {
+
+/// Each new instruction takes the statement of an old one that is the same, or else of the same form. A jump takes the
+/// odds of one to the same place.
+std::vector<Step> heirs_of(std::vector<Step> old, std::vector<isa::Instruction> code, size_t anchor) {
+  std::vector<Step> made;
+  made.reserve(code.size());
+  for (isa::Instruction& instruction : code) {
+    Step& step = made.emplace_back(std::move(instruction), made.empty() ? anchor : made.back().statement);
+    auto kin = std::ranges::find(old, step.instruction, &Step::instruction);
+    const auto is_like = [&](const Step& other) {
+      return step.effect->target ? step.effect->target == other.effect->target
+                                 : step.instruction.form == other.instruction.form;
+    };
+    if (kin == old.end()) kin = std::ranges::find_if(old, is_like);
+    if (kin == old.end()) continue;
+    step.statement = kin->statement;
+    step.odds = kin->odds;
+    old.erase(kin);
+  }
+  return made;
+}
+
+}  // namespace
 
 unsigned Step::length() const {
   return instruction.form->is(isa::spec::Entry::Kind::Pseudo)
@@ -46,13 +73,13 @@ void Function::replace(size_t first, size_t last, Fragment code) {
     if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
   }
   const auto start = steps.begin() + static_cast<ptrdiff_t>(first);
-  auto place = steps.erase(start, start + static_cast<ptrdiff_t>(last - first));
-  for (isa::Instruction& instruction : code.instructions)
-    place = steps.emplace(place, std::move(instruction), anchor) + 1;
+  const auto end = steps.begin() + static_cast<ptrdiff_t>(last);
+  const std::vector<Step> made = heirs_of({start, end}, std::move(code.instructions), anchor);
+  steps.insert(steps.erase(start, end), made.begin(), made.end());
   for (const auto& [from, to] : code.branches) {
     isa::Instruction branch = steps[first + from].instruction;
     aim(branch, first + from, first + to);
-    steps[first + from] = Step(std::move(branch), anchor);
+    steps[first + from] = Step(std::move(branch), steps[first + from].statement);
   }
 }
 
@@ -69,15 +96,33 @@ void Function::aim(isa::Instruction& branch, size_t from, size_t to) {
   }
 }
 
+void Function::retarget(size_t from, size_t to) {
+  Step& step = steps[from];
+  const auto own = labels.find(isa::symbol_name(step.effect->target).value_or(""));
+  if (own != labels.end() && own->second == to) return;
+  const auto will_do = [&](const auto& label) {
+    return label.second == to && is_local_label(label.first) && label.first.find('^') == std::string::npos;
+  };
+  if (const auto label = std::ranges::find_if(labels, will_do); label == labels.end()) {
+    aim(step.instruction, from, to);
+  } else {
+    for (isa::Argument& argument : step.instruction.arguments) {
+      if (argument.symbolic) argument.symbolic = isa::symbolic(label->first, isa->word);
+    }
+  }
+  step.effect = std::make_shared<isa::Effect>(effect_of(step.instruction));
+}
+
 void Function::relax() {
-  if (!isa->has_short_forms() || !protection.empty()) return;
+  if (!(isa->has_short_forms() || isa->linker_relaxes) || !protection.empty()) return;
   std::vector<std::pair<size_t, size_t>> branches;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Term& target = steps[i].effect->target;
     const auto label = target ? labels.find(isa::symbol_name(target).value_or("")) : labels.end();
-    if (label == labels.end() || steps[i].link()) continue;
+    if (label == labels.end() || steps[i].link() || steps[i].share) continue;
     branches.emplace_back(i, label->second);
     steps[i].instruction.brief = nullptr;
+    steps[i].is_far = false;
   }
   // One that shrinks only brings the others nearer to their targets.
   for (bool shrank = !branches.empty(); std::exchange(shrank, false);) {
@@ -91,6 +136,8 @@ void Function::relax() {
       }
       steps[from].instruction.brief = isa::short_form_of(placed, addresses[from]);
       shrank = shrank || steps[from].instruction.brief != nullptr;
+      steps[from].is_far = isa->linker_relaxes && steps[from].instruction.brief == nullptr &&
+                           !isa::solve_fields(placed, addresses[from]);
     }
   }
 }

@@ -33,7 +33,10 @@ struct Step {
   bool is_glued = false;           ///< Whether nothing may come between it and the step before.
   std::optional<uint8_t> share{};  ///< If its statement only stands for it: the bytes that it accounts for.
 
-  unsigned bytes() const { return share ? *share : instruction.bytes(); }
+  bool is_far = false;           ///< Whether it is a branch so far from its target that the tools add a jump.
+  std::optional<double> odds{};  ///< How likely it is to jump, if it may go either way and that has been settled.
+
+  unsigned bytes() const { return share ? *share : instruction.bytes() * (is_far ? 2 : 1); }
   /// Whether nothing is known of it, so that it may read and write the whole frame and all memory.
   bool is_opaque() const { return instruction.form->is_invented && effect->event == isa::Event::Barrier; }
   /// Whether it is the opaque step that stands for no instruction, on either side of inline assembly.
@@ -81,6 +84,8 @@ struct Function {
   void replace(size_t first, size_t last, Fragment code);
   /// Makes a branch that will stand at step `from` go to a new label before step `to`, which must not be the first.
   void aim(isa::Instruction& branch, size_t from, size_t to);
+  /// Makes the branch at step `from` go to step `to`, by a label that is there already if one will do.
+  void retarget(size_t from, size_t to);
   /// Gives each branch within it the short form that an assembler would.
   void relax();
   /// The symbols that its instructions name.

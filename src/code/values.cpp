@@ -2,53 +2,135 @@
 
 #include <fmt/format.h>
 
-#include "code/literals.hpp"
-#include "term/walk.hpp"
+#include "support/text.hpp"
 
 namespace whittle::code {
 
-Values::Values(const Function& function, const Flow& flow, const Contract& contract)
-    : function_(function), contract_(contract), steps_(function.steps.size()) {
-  const std::vector<Loop> loops = flow.loops();
-  const RegSet fixed = RegSet(function.isa->hazards).set(contract.target->abi.stack_pointer);
-  std::map<size_t, State> states{{0, {.registers = contract.entry, .slots = {}}}};
-  for (const size_t index : flow.order()) {
-    const Node& node = flow[index];
-    State state = std::move(states.extract(index).mapped());
-    if (const auto loop = std::ranges::find(loops, index, &Loop::head); loop != loops.end())
-      forget(state, contract.changed_in(*loop, function, flow) & ~fixed);
-    run(index, state);
-    const bool may_skip_slot = !function.steps[index].effect->skips_slot.is_zero();
-    const State passed = may_skip_slot ? state : State{};
-    if (node.size == 2) run(index + 1, state);
-    if (node.transfer == Transfer::Call || function.steps[index].effect->event == isa::Event::System)
-      forget(state, (contract.callee(node).clobbers | contract.stranger(node).clobbers) & ~fixed);
-    std::vector ways{std::pair(node.target, true), std::pair(node.next, false), std::pair(node.landing, true)};
-    for (const Case& one : node.cases) ways.emplace_back(one.step, true);
-    for (const auto& [successor, is_taken] : ways) {
-      if (!successor || flow.goes_back(index, *successor)) continue;
-      const State& arriving = may_skip_slot && !is_taken && node.transfer != Transfer::Call ? passed : state;
-      if (const auto [known, is_new] = states.emplace(*successor, arriving); !is_new) merge(known->second, arriving);
-    }
-  }
-}
+namespace {
 
-Term Values::unknown(unsigned width) { return term::variable(fmt::format("@unknown{}", unknowns_++), width); }
+constexpr size_t kMostFacts = 8;
 
-/// Of the frame, only saved registers are known to outlast a call or the turns of a loop.
-void Values::forget(State& state, const RegSet& registers) {
-  const isa::Abi& abi = contract_.target->abi;
-  for (const Reg reg : isa::members(registers)) state.registers[reg] = unknown(state.registers[reg].width());
+void drop_slots(Values::State& state, int64_t offset, unsigned bytes) {
   std::erase_if(state.slots, [&](const auto& slot) {
-    const std::optional<Reg> reg = function_.isa->register_of(slot.second);
-    return !reg || (!abi.saved[*reg] && *reg != abi.link);
+    return slot.first < offset + bytes && offset < slot.first + (slot.second.width() / 8);
   });
 }
 
-void Values::merge(State& state, const State& other) {
+void learn(Values::State& state, const Term& fact) {
+  if (fact.is(term::Op::And) && state.facts.size() < kMostFacts) {
+    for (const Term& part : fact.args()) learn(state, part);
+  }
+  if (fact.is_const() || contains(state.facts, fact)) return;
+  if (state.facts.size() >= kMostFacts) state.facts.erase(state.facts.begin());
+  state.facts.push_back(fact);
+}
+
+Term settle(const Term& value, const std::vector<Term>& facts, int depth) {
+  if (value.is_const() || facts.empty()) return value;
+  const Term opposite = value.width() == 1 ? ~value : Term();
+  for (const Term& fact : facts) {
+    if (fact == value || fact == opposite) return term::truth(fact == value);
+    if (fact.is(term::Op::Eq) && fact[0] == value && fact[1].is_const()) return fact[1];
+  }
+  if (depth == 0 || value.args().empty()) return value;
+  term::Shape shape = term::shape_of(value);
+  for (size_t i = 0; i < shape.arity(); ++i) shape.args.at(i) = settle(value[i], facts, depth - 1);
+  if (std::ranges::equal(value.args(), std::span(shape.args).first(shape.arity()))) return value;
+  const Term made = term::make(std::move(shape));
+  return made.is_const() ? made : value;
+}
+
+}  // namespace
+
+Term Values::State::settled(const Term& value) const { return settle(value, facts, 2); }
+
+Values::Values(const Function& function, const Flow& flow, const Contract& contract, Privacy is_private)
+    : function_(function),
+      flow_(flow),
+      contract_(contract),
+      is_private_(std::move(is_private)),
+      fixed_(RegSet(function.isa->hazards).set(contract.target->abi.stack_pointer)),
+      steps_(function.steps.size()) {
+  const std::vector<Loop> loops = flow.loops();
+  auto loop = loops.begin();
+  std::map<size_t, State> states{{0, {.registers = contract.entry}}};
+  for (const size_t index : flow.order()) {
+    const Node& node = flow[index];
+    State state = std::move(states.extract(index).mapped());
+    if (loop != loops.end() && loop->head == index) enter(*loop++, state);
+    record(index, state);
+    const bool skips_slot = !function.steps[index].effect->skips_slot.is_zero() && node.transfer != Transfer::Call;
+    const State passed = skips_slot ? state : State{};
+    if (node.size == 2) record(index + 1, state);
+    const auto go_to = [&](std::optional<size_t> to, bool is_taken) {
+      if (!to || flow.goes_back(index, *to)) return;
+      State arriving = skips_slot && !is_taken ? passed : state;
+      finish(index, steps_[index].jumps, is_taken, arriving);
+      if (const auto known = states.find(*to); known != states.end()) return merge(known->second, arriving);
+      states.emplace(*to, std::move(arriving));
+    };
+    go_to(node.target, true);
+    go_to(node.next, false);
+    go_to(node.landing, true);
+    for (const Case& one : node.cases) go_to(one.step, true);
+  }
+}
+
+Values::State Values::after(size_t node, State state, bool is_taken) const {
+  const Term jumps = run(node, state).jumps;
+  if (flow_[node].size == 2 && (is_taken || function_.steps[node].effect->skips_slot.is_zero())) run(node + 1, state);
+  finish(node, jumps, is_taken, state);
+  return state;
+}
+
+void Values::finish(size_t node, const Term& jumps, bool is_taken, State& state) const {
+  const Node& own = flow_[node];
+  if (own.transfer == Transfer::Call || function_.steps[node].effect->event == isa::Event::System) {
+    forget(state, contract_.callee(own).clobbers | contract_.stranger(own).clobbers);
+  } else if (jumps) {
+    learn(state, is_taken ? jumps : ~jumps);
+  }
+}
+
+Term Values::unknown(unsigned width) const { return term::variable(fmt::format("@unknown{}", unknowns_++), width); }
+
+bool Values::is_save(const Term& value) const {
+  const isa::Abi& abi = contract_.target->abi;
+  const std::optional<Reg> reg = function_.isa->register_of(value);
+  return reg && (abi.saved[*reg] || *reg == abi.link);
+}
+
+void Values::forget(State& state, const RegSet& registers) const {
+  for (const Reg reg : isa::members(registers & ~fixed_)) state.registers[reg] = unknown(state.registers[reg].width());
+}
+
+/// Forgets what the turns of a loop may change.
+void Values::enter(const Loop& loop, State& state) const {
+  forget(state, contract_.changed_in(loop, function_, flow_));
+  const Term& stack = contract_.entry[contract_.target->abi.stack_pointer];
+  if (loop.has_side_entry) state.facts.clear();
+  bool loses_all = loop.has_side_entry;
+  for (const size_t node : loop.body) {
+    for (const Step& step : std::span(function_.steps).subspan(node, flow_[node].size)) {
+      loses_all = loses_all || step.is_opaque() || step.effect->written[contract_.target->abi.stack_pointer];
+      for (const isa::Access& access : step.effect->accesses) {
+        if (!access.is_store) continue;
+        term::Substitution now;
+        for (const Reg reg : isa::members(step.effect->reads))
+          now.set(function_.isa->registers[reg].value, state.registers[reg]);
+        if (const Term offset = now(access.address) - stack; offset.is_const())
+          drop_slots(state, term::as_signed(offset.value(), offset.width()), access.bytes());
+      }
+    }
+  }
+  if (loses_all) std::erase_if(state.slots, [&](const auto& slot) { return !is_save(slot.second); });
+}
+
+void Values::merge(State& state, const State& other) const {
   const Term either = unknown(1);
   const auto choose = [&](Term& mine, const Term& theirs) {
-    mine = mine == theirs ? mine : term::ite(either, mine, theirs);
+    if (mine == theirs || (theirs.is_const() && other.settled(mine) == theirs)) return;
+    mine = mine.is_const() && state.settled(theirs) == mine ? theirs : term::ite(either, mine, theirs);
   };
   for (size_t reg = 0; reg < state.registers.size(); ++reg) choose(state.registers[reg], other.registers[reg]);
   std::erase_if(state.slots, [&](const auto& slot) {
@@ -56,9 +138,10 @@ void Values::merge(State& state, const State& other) {
     return twin == other.slots.end() || twin->second.width() != slot.second.width();
   });
   for (auto& [offset, value] : state.slots) choose(value, other.slots.at(offset));
+  std::erase_if(state.facts, [&](const Term& fact) { return !contains(other.facts, fact); });
 }
 
-std::optional<int64_t> Values::make(const isa::Access& access, term::Substitution& now, State& state) {
+std::optional<int64_t> Values::make(const isa::Access& access, term::Substitution& now, State& state) const {
   const Term address = now(access.address);
   const Term distance = address - contract_.entry[contract_.target->abi.stack_pointer];
   const int64_t offset = term::as_signed(distance.value(), distance.width());
@@ -68,32 +151,39 @@ std::optional<int64_t> Values::make(const isa::Access& access, term::Substitutio
   if (!value) value = is_held ? slot->second : unknown(access.value.width());
   if (!access.is_store) now.set(access.value, value);
   if (!distance.is_const()) return std::nullopt;
-  std::erase_if(state.slots, [&](const auto& other) {
-    return other.first < offset + access.bytes() && offset < other.first + (other.second.width() / 8);
-  });
-  if (access.guard.is_ones()) state.slots[offset] = value;
+  if (access.is_store || !is_held) drop_slots(state, offset, access.bytes());
+  if (access.guard.is_ones() && is_private_(offset)) state.slots[offset] = value;
   return offset;
 }
 
-void Values::run(size_t index, State& state) {
+Values::Known Values::run(size_t index, State& state) const {
   const Step& step = function_.steps[index];
-  const isa::Effect effect =
-      step.instruction.has_symbol() ? effect_of(function_.literals->aligned(step.instruction)) : *step.effect;
-  Known known{.before = state.registers, .writes = {}, .offsets = {}};
+  const std::optional<isa::Effect> aligned =
+      step.instruction.has_symbol() && step.effect->touches_memory()
+          ? std::optional(effect_of(function_.literals->aligned(step.instruction)))
+          : std::nullopt;
+  const isa::Effect& effect = aligned ? *aligned : *step.effect;
+  Known known{.before = state};
   term::Substitution now;
   now.set(function_.isa->pc, unknown(function_.isa->word));
   for (const Term& undefined : effect.undefined) now.set(undefined, unknown(undefined.width()));
   for (const Reg reg : isa::members(effect.reads)) now.set(function_.isa->registers[reg].value, state.registers[reg]);
   for (const isa::Access& access : effect.accesses) known.offsets.push_back(make(access, now, state));
+  if (!effect.jumps.is_const()) known.jumps = now(effect.jumps);
   for (const auto& [reg, value] : effect.writes) {
     // Where a jump that has a predicate is not taken, it changes nothing.
     if (effect.predicate && effect.target && !step.link()) break;
     state.registers[reg] = known.writes.emplace_back(reg, now(value)).second;
   }
-  if (!steps_[index].before.empty()) {
-    State either{.registers = std::move(known.before), .slots = {}};
-    merge(either, {.registers = steps_[index].before, .slots = {}});
-    known = {.before = std::move(either.registers), .writes = {}, .offsets = std::move(known.offsets)};
+  if (step.is_opaque()) std::erase_if(state.slots, [&](const auto& slot) { return !is_save(slot.second); });
+  return known;
+}
+
+void Values::record(size_t index, State& state) {
+  Known known = run(index, state);
+  if (!steps_[index].before.registers.empty()) {
+    merge(known.before, steps_[index].before);
+    known.writes.clear();
   }
   steps_[index] = std::move(known);
 }

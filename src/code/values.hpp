@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "code/contract.hpp"
 #include "term/walk.hpp"
 
@@ -7,39 +9,59 @@ namespace whittle::code {
 
 /// What the registers hold at each step of a function, as terms over their values on entry and over unknowns.
 ///
-/// It takes the frame to be private, and expects of a callee only what the ABI promises.
+/// It expects of a callee only what the ABI promises.
 class Values {
  public:
-  using Registers = std::vector<Term>;
+  struct State {
+    std::vector<Term> registers;
+    std::map<int64_t, Term> slots{};  ///< By offset from the stack pointer on entry. They do not overlap.
+    std::vector<Term> facts{};        ///< What the latest branches have shown to be true.
+
+    /// The constant that the facts make of a value, or else the value.
+    Term settled(const Term& value) const;
+    bool are_equal(const Term& a, const Term& b) const { return a == b || settled(a) == settled(b); }
+  };
   /// What is known of one step. For a delay slot that is also a branch's target, it holds either way.
   struct Known {
-    Registers before;
-    std::vector<std::pair<Reg, Term>> writes;
-    std::vector<std::optional<int64_t>> offsets;  ///< For each access, from the stack pointer on entry if it is there.
+    State before;
+    std::vector<std::pair<Reg, Term>> writes{};
+    std::vector<std::optional<int64_t>>
+        offsets{};  ///< For each access, from the stack pointer on entry if it is there.
+    Term jumps{};
   };
 
-  Values(const Function& function, const Flow& flow, const Contract& contract);
+  /// Whether nothing but the function itself can change the byte at an offset from the stack pointer on entry.
+  using Privacy = std::function<bool(int64_t offset)>;
+
+  Values(const Function& function, const Flow& flow, const Contract& contract, Privacy is_private);
 
   /// It is empty for a step that cannot be reached.
   const Known& operator[](size_t step) const { return steps_[step]; }
+  /// The state after a node that starts in `state`, and jumps or does not.
+  State after(size_t node, State state, bool is_taken) const;
+  /// Runs one step from `state`.
+  Known run(size_t index, State& state) const;
+
+  /// Whether the value of a slot is what a saved register or the link held on entry.
+  bool is_save(const Term& value) const;
 
  private:
-  struct State {
-    Registers registers;
-    std::map<int64_t, Term> slots;  ///< By offset. They do not overlap.
-  };
-
-  Term unknown(unsigned width);
-  void forget(State& state, const RegSet& registers);
-  void merge(State& state, const State& other);
+  Term unknown(unsigned width) const;
+  void forget(State& state, const RegSet& registers) const;
+  void enter(const Loop& loop, State& state) const;
+  void merge(State& state, const State& other) const;
   /// Carries out an access, and gives its offset if it is to the stack.
-  std::optional<int64_t> make(const isa::Access& access, term::Substitution& now, State& state);
-  void run(size_t index, State& state);
+  std::optional<int64_t> make(const isa::Access& access, term::Substitution& now, State& state) const;
+  void finish(size_t node, const Term& jumps, bool is_taken, State& state) const;
+  void record(size_t index, State& state);
 
   const Function& function_;
+  const Flow& flow_;
   const Contract& contract_;
+  Privacy is_private_;
+  RegSet fixed_;  ///< What calls and the turns of a loop are taken to leave as it is.
   std::vector<Known> steps_;
-  int unknowns_ = 0;
+  mutable int unknowns_ = 0;
 };
 
 }  // namespace whittle::code

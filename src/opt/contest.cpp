@@ -1,14 +1,16 @@
 #include "opt/contest.hpp"
 
+#include "code/rewrite.hpp"
 #include "opt/schedule.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::opt {
 namespace {
 
 constexpr size_t kFinalists = 4;
 constexpr size_t kMostTies = 1000;
-constexpr uint64_t kWorkPerStep = 15'000;
+constexpr uint64_t kWorkPerStep = 6'000;
 
 /// Versions that use the same instructions are too alike to be shown side by side.
 std::multiset<const isa::Form*> makeup(const Version& version) {
@@ -19,37 +21,49 @@ std::multiset<const isa::Form*> makeup(const Version& version) {
 
 }  // namespace
 
-Contest::Contest(Workshop& workshop, const code::Function& original, const code::Contract& contract)
+Contest::Contest(Workshop& workshop, const code::Module& module, const code::Function& original,
+                 const code::Contract& contract)
     : workshop_(workshop),
       settings_(workshop.settings),
+      module_(module),
       contract_(contract),
-      original_{.function = original, .cost = sim::cost_of(workshop.model, original, contract)} {}
+      original_{.function = original, .cost = sim::cost_of(workshop.model, original, contract)},
+      checker_(
+          workshop.prover, {.function = original_.function, .contract = contract},
+          {.memory = settings_.memory, .excuses_states = false, .is_frame_volatile = settings_.is_frame_volatile}) {}
 
 bool Contest::is_won() const {
   if (finalists_.empty() || disregards_original_) return !finalists_.empty();
-  // The later measures only break ties between new versions. They are no reason to touch the code.
-  constexpr size_t kMeasures = 3;
-  return std::ranges::lexicographical_compare(std::span(finalists_[0].cost.rank(settings_.goal).data(), kMeasures),
-                                              std::span(original_.cost.rank(settings_.goal).data(), kMeasures));
+  return finalists_[0].cost.compare(original_.cost, settings_.goal) < 0;
 }
 
 std::optional<Version> Contest::draft(const code::Function& base, const Stretch& stretch, Graph graph) {
   std::optional<code::Fragment> code = schedule(std::move(graph), workshop_.model, settings_.goal, work);
   if (!code) return std::nullopt;
-  code::Function function = base.with(stretch.first, stretch.last, std::move(*code));
+  return costed(base.with(stretch.first, stretch.last, std::move(*code)));
+}
+
+std::optional<Version> Contest::costed(code::Function function) try {
   work += kWorkPerStep * function.steps.size();
   sim::Cost cost = sim::cost_of(workshop_.model, function, contract_);
   return Version{.function = std::move(function), .cost = std::move(cost)};
+} catch (const Unsupported&) {
+  return std::nullopt;
 }
 
 bool Contest::gains_data_timing(const Version& version) const {
-  return version.cost.branches > original_.cost.branches ||
-         !std::ranges::all_of(version.cost.data_timed,
-                              [&](const Term& timing) { return contains(original_.cost.data_timed, timing); });
+  const auto& old = original_.cost.data_timed;
+  // Values that are loaded or made in a loop have no names that outlast a change, so such timings are counted.
+  const auto is_old = [&](const auto& timed) {
+    const auto is_unknown = [](const Term& variable) { return variable.name().starts_with("@unknown"); };
+    return contains(old, timed) || (version.cost.data_timed.count(timed.first) <= old.count(timed.first) &&
+                                    std::ranges::any_of(term::variables(timed.second), is_unknown));
+  };
+  return version.cost.branches > original_.cost.branches || !std::ranges::all_of(version.cost.data_timed, is_old);
 }
 
 bool Contest::would_place(const Version& version, bool as_runner_up) const {
-  if (settings_.constant_time && gains_data_timing(version)) return false;
+  if (!allows(version)) return false;
   const auto rank = version.cost.rank(settings_.goal);
   const auto beats = [&](const Version& other) { return rank < other.cost.rank(settings_.goal); };
   if (!disregards_original_ && !beats(original_)) return false;
@@ -67,30 +81,27 @@ bool Contest::would_place(const Version& version, bool as_runner_up) const {
   return twin != finalists_.end() ? beats(*twin) : finalists_.size() < kFinalists || beats(finalists_.back());
 }
 
-bool Contest::enter(code::Function function, const verify::Budget& budget) try {
-  work += kWorkPerStep * function.steps.size();
-  sim::Cost cost = sim::cost_of(workshop_.model, function, contract_);
-  Version version{.function = std::move(function), .cost = std::move(cost)};
-  return would_place(version, false) && admit(std::move(version), budget);
+verify::Answer Contest::prove(const code::Function& function, const verify::Budget& budget,
+                              const code::Contract* theirs) {
+  verify::Answer answer =
+      checker_.check({.function = function, .contract = theirs == nullptr ? contract_ : *theirs}, budget);
+  work += answer.work + (kWorkPerStep * function.steps.size());
+  return answer;
+}
+
+bool Contest::is_writable(const code::Function& function) const try {
+  code::check_writable(module_, function);
+  return true;
 } catch (const Unsupported&) {
   return false;
 }
 
-verify::Answer Contest::prove(const code::Function& function, const verify::Budget& budget,
-                              const code::Contract* theirs) {
-  const verify::Question question{
-      .memory = settings_.memory, .excuses_states = false, .is_frame_volatile = settings_.is_frame_volatile};
-  verify::Answer answer = verify::may_replace(
-      workshop_.prover, {.function = original_.function, .contract = contract_},
-      {.function = function, .contract = theirs == nullptr ? contract_ : *theirs}, question, budget);
-  work += answer.work + (4 * kWorkPerStep * (function.steps.size() + original_.function.steps.size()));
-  return answer;
-}
-
 bool Contest::admit(Version version, const verify::Budget& budget) {
+  if (!is_writable(version.function)) return false;
   const verify::Answer answer = prove(version.function, budget);
   if (answer.verdict != verify::Verdict::Proved) return false;
   version.method = answer.method;
+  if (!would_place(version, true)) return true;
   const bool wants_ties = settings_.search.wants_ties;
   std::erase_if(finalists_, [&](const Version& other) {
     return wants_ties ? other.cost.by(settings_.goal) > version.cost.by(settings_.goal)

@@ -11,7 +11,10 @@ namespace whittle::opt {
 class Contest {
  public:
   /// Throws `Unsupported` if the function is beyond the cost model.
-  Contest(Workshop& workshop, const code::Function& original, const code::Contract& contract);
+  Contest(Workshop& workshop, const code::Module& module, const code::Function& original,
+          const code::Contract& contract);
+  Contest(const Contest&) = delete;
+  Contest& operator=(const Contest&) = delete;
 
   /// The version to build on: the best, or the original.
   const Version& leader() const { return is_won() ? finalists_.front() : original_; }
@@ -24,15 +27,19 @@ class Contest {
 
   /// Schedules `graph` in place of a stretch of `base`.
   std::optional<Version> draft(const code::Function& base, const Stretch& stretch, Graph graph);
+  /// There is none if the function is beyond the cost model.
+  std::optional<Version> costed(code::Function function);
+  /// Whether the settings allow a version at all.
+  bool allows(const Version& version) const { return !settings_.constant_time || !gains_data_timing(version); }
+  bool is_writable(const code::Function& function) const;
   /// Whether a version would be the best so far; or, with `as_runner_up`, would be worth showing.
   bool would_place(const Version& version, bool as_runner_up) const;
-  /// Proves a version against the original, and ranks it if that succeeds.
+  /// Proves a version against the original, and ranks it if that succeeds and it places.
   bool admit(Version version, const verify::Budget& budget);
-  /// Admits a function if it would be the best so far.
-  bool enter(code::Function function, const verify::Budget& budget);
   /// `theirs` says what the function's calls do, if that is not what the original's do.
   verify::Answer prove(const code::Function& function, const verify::Budget& budget,
                        const code::Contract* theirs = nullptr);
+  const verify::Checker& checker() const { return checker_; }
   bool gains_data_timing(const Version& version) const;
 
   uint64_t work = 0;
@@ -40,8 +47,10 @@ class Contest {
  private:
   Workshop& workshop_;
   const Settings& settings_;
+  const code::Module& module_;
   const code::Contract& contract_;
   Version original_;
+  verify::Checker checker_;
   std::vector<Version> finalists_;
   bool disregards_original_ = false;
 };

@@ -30,6 +30,7 @@ class RegionJudge : public search::Judge {
         is_whole_(region.is_whole),
         problem_(problem_of(region, !workshop.settings.from_nothing)) {
     const Graph& graph = region.stretch.graph;
+    own_cost_ = region.old_cost;
     for (const size_t index : region.nodes) own_cost_ += cost_of(graph.nodes[index]);
     if (is_whole_ && graph.jump) own_cost_ = cost_of(*graph.jump);
     // A new predicate leaves the jump itself as it is.
@@ -132,6 +133,7 @@ class RegionJudge : public search::Judge {
     if (decision.verdict != verify::Verdict::Proved && work >= most_proof_work_)
       most_proof_work_ = std::min(2 * most_proof_work_, kMostProofWork);
     if (decision.verdict != verify::Verdict::Proved || !contest_.admit(std::move(*version), budget)) return {};
+    if (!is_whole_) workshop_.records[key_of(region_)].winner = candidate;
     unsigned cost = 0;
     for (const search::Candidate::Step& step : candidate.steps) cost += step.variant.operation->least_cost;
     gained_ = own_cost_ - std::min(own_cost_, cost);
@@ -168,6 +170,12 @@ search::Summary explore(Workshop& workshop, Contest& contest, const code::Functi
   }
   contest.work += summary.work;
   return summary;
+}
+
+void retry(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+           const search::Candidate& candidate, const search::Options& options) {
+  const uint64_t work = RegionJudge(workshop, contest, base, region, options).consider(candidate).work;
+  contest.work += work;
 }
 
 void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,

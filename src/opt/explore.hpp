@@ -9,6 +9,10 @@ namespace whittle::opt {
 search::Summary explore(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
                         search::Options options);
 
+/// The same for code that was found for a like region.
+void retry(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+           const search::Candidate& candidate, const search::Options& options);
+
 /// The same by working code out, where the region is all about constants.
 void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
             search::Options options);

@@ -145,7 +145,8 @@ RegSet Graph::unread() const {
 
 std::vector<Bits> Graph::demanded() const {
   std::vector<Bits> bits(values.size());
-  for (const auto& [reg, value] : exits) bits[value] = ~Bits{0};
+  for (const auto& [reg, value] : exits)
+    bits[value] |= exit_demands.empty() || exit_demands[reg] == 0 ? ~Bits{0} : exit_demands[reg];
   const auto follow = [&](const Node& node) {
     const isa::Effect effect = effect_of(node.instruction);
     const std::vector<isa::Port>& ports = node.ports();

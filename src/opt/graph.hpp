@@ -81,7 +81,8 @@ class Graph {
   std::vector<Node> nodes;
   std::optional<Node> jump;
   std::vector<std::pair<Reg, ValueId>> exits;
-  std::vector<Reg> usable;  ///< The registers that values may be given, in order of preference.
+  std::vector<Bits> exit_demands;  ///< By register, the bits that matter at the end. If it is empty, all do.
+  std::vector<Reg> usable;         ///< The registers that values may be given, in order of preference.
 
  private:
   /// Tells `known` what the loads give.

@@ -16,6 +16,8 @@ using Status = FunctionResult::Status;
 
 constexpr uint64_t kLastCheckWork = 20'000'000'000;
 
+constexpr size_t kStepsOfGrace = 10;
+
 class Optimizer {
  public:
   Optimizer(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings)
@@ -30,14 +32,22 @@ class Optimizer {
     for (const code::Function& function : module_.functions) {
       if (settings_.functions.empty() || contains(settings_.functions, function.name)) chosen.push_back(&function);
     }
-    auto left = static_cast<double>(std::ranges::count_if(
-        chosen, [&](const code::Function* function) { return reason_to_skip(*function).empty(); }));
+    // A short function may be searched whole, so it gets more than its length alone would give it.
+    const auto weight = [&](const code::Function& function) { return function.steps.size() + kStepsOfGrace; };
+    size_t left = 0;
+    for (const code::Function* function : chosen) left += reason_to_skip(*function).empty() ? weight(*function) : 0;
     for (const code::Function* function : chosen) {
       FunctionResult& result = result_.functions.emplace_back();
       result.name = function->name;
       result.where = function->where;
       result.reason = reason_to_skip(*function);
-      if (result.reason.empty()) work_on(*function, settings_.search.deadline.share(1 / left--), result);
+      if (!result.reason.empty()) continue;
+      const size_t own = weight(*function);
+      work_on(*function,
+              {.work = settings_.work_per_step == 0 ? settings_.search.work : settings_.work_per_step * own,
+               .deadline = settings_.search.deadline.share(static_cast<double>(own) / static_cast<double>(left))},
+              result);
+      left -= own;
     }
     while (!write_and_check()) continue;
     return std::move(result_);
@@ -51,7 +61,7 @@ class Optimizer {
     if (std::ranges::any_of(settings_.skip, matches)) return "--skip names it";
     if (!function.protection.empty()) return function.protection;
     try {
-      code::Flow(function, module_.target).loops();
+      const code::Flow flow(function, module_.target);
       return "";
     } catch (const Unsupported& limit) {
       return limit.what();
@@ -60,22 +70,25 @@ class Optimizer {
 
   bool is_tidied() const { return !settings_.from_nothing && settings_.mnemonics.empty(); }
 
-  void work_on(const code::Function& function, const Deadline& deadline, FunctionResult& result) {
+  void work_on(const code::Function& function, const verify::Budget& budget, FunctionResult& result) {
     const code::Contract& contract = contracts_.at(function.name);
     try {
       if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
-      Contest contest(workshop_, function, contract);
-      const uint64_t work = settings_.search.work;
+      const auto counts = settings_.profile == nullptr ? std::nullopt : settings_.profile->counts_of(function);
+      Contest contest(workshop_, module_,
+                      sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>())),
+                      contract);
+      const Site site = site_of(workshop_, contest, module_, contract);
+      const auto& [work, deadline] = budget;
       // What the search gains may let more be tidied, so a little is left for that.
-      constexpr uint64_t kParts = 16;
-      if (is_tidied()) tidy(settings_, contest, module_, contract, {.work = work / 2, .deadline = deadline.share(0.5)});
-      const sim::Cost tidied = contest.leader().cost;
+      constexpr uint64_t kParts = 6;
+      if (is_tidied()) tidy(contest, site, {.work = work / 2, .deadline = deadline.share(0.5)}, false);
+
       const bool leaves_some = is_tidied() && function.steps.size() > kParts;
-      result.search = improve(workshop_, contest, module_, contract,
+      result.search = improve(workshop_, contest, site,
                               {.work = leaves_some ? work - (work / kParts) : work,
                                .deadline = leaves_some ? deadline.share(1 - (1.0 / kParts)) : deadline});
-      if (is_tidied() && contest.leader().cost.rank(settings_.goal) < tidied.rank(settings_.goal))
-        tidy(settings_, contest, module_, contract, {.work = work, .deadline = deadline});
+      if (is_tidied()) tidy(contest, site, {.work = work, .deadline = deadline}, true);
       result.original = contest.original();
       result.original->simulated_cycles = sim::measure(workshop_.model, function, contract);
       result.status = contest.is_won() ? Status::Changed : Status::Unchanged;
@@ -113,7 +126,7 @@ class Optimizer {
     for (FunctionResult& result : result_.functions) {
       if (result.status != Status::Changed) continue;
       const code::Function* again = written->find(result.name);
-      Contest contest(workshop_, *module_.find(result.name), contracts_.at(result.name));
+      Contest contest(workshop_, module_, *module_.find(result.name), contracts_.at(result.name));
       code::Contract theirs = contracts_.at(result.name);
       theirs.callees = callees;
       // The prover remembers its proofs, so this needs no time unless the text says something new.

@@ -111,6 +111,22 @@ bool Region::complete() {
          std::ranges::none_of(touches, is_idle_load);
 }
 
+Term stand_in(const Term& known, size_t index) {
+  if (known.is_const()) return known;
+  const std::string name = fmt::format("@input{}", index);
+  if (known.is(Op::SExt)) return term::sext(term::variable(name, known[0].width()), known.width());
+  return term::zext(term::variable(name, static_cast<unsigned>(std::bit_width(known.facts().max))), known.width());
+}
+
+RegionKey key_of(const Region& region) {
+  RegionKey key{terms_of(region.inputs), {}};
+  auto& [terms, forms] = key;
+  for (const Region::Value& output : region.outputs)
+    terms.insert(terms.end(), {output.term, term::like(output.term, output.demanded)});
+  for (const isa::Instruction& old : region.old_code) forms.emplace_back(old.form, old.bytes());
+  return key;
+}
+
 search::Problem problem_of(const Region& region, bool hints) {
   search::Problem problem;
   std::vector<Term> variables;

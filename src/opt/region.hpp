@@ -42,7 +42,15 @@ struct Region {
   bool is_whole = false;            ///< Whether it is all of a function but its return.
   bool has_jump = false;            ///< Whether new code replaces the stretch's jump, whose test is an output.
   std::vector<isa::Instruction> old_code;
+  unsigned old_cost = 0;  ///< By the goal, of what new code replaces besides `nodes` and the jump.
 };
+
+/// It is the same for regions that differ only in their registers and their surroundings.
+using RegionKey = std::pair<std::vector<Term>, std::vector<std::pair<const isa::Form*, unsigned>>>;
+RegionKey key_of(const Region& region);
+
+/// A variable that stands for `known`, with the high bits that are known of it.
+Term stand_in(const Term& known, size_t index);
 
 /// The region as the search takes it. Only with `hints` does the search learn anything of the old code.
 search::Problem problem_of(const Region& region, bool hints);

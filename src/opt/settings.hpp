@@ -24,6 +24,7 @@ struct Settings {
   size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
   /// Its work is for each function, and its deadline for all of them.
   search::Options search;
+  uint64_t work_per_step = 0;  ///< If it is not zero, each function has so much work for each of its steps instead.
   const sim::Profile* profile = nullptr;
   /// Shown the new text, once it is proved, and the functions that it changes. Gives those to take back, with reasons.
   std::function<std::map<std::string, std::string>(const std::string& assembly,

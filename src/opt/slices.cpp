@@ -10,7 +10,6 @@ namespace whittle::opt {
 namespace {
 
 using ValueId = Graph::ValueId;
-using term::Op;
 /// Nodes by their index. One past the last is the jump.
 using Slice = std::set<size_t>;
 
@@ -19,14 +18,6 @@ constexpr size_t kMostOutputs = 3;
 constexpr size_t kMostTouches = 2;
 constexpr size_t kLargestSlice = 7;
 constexpr size_t kSmallestWideSlice = 5;
-
-/// A variable that stands for `known`, with the high bits that are known of it.
-Term stand_in(const Term& known, size_t index) {
-  if (known.is_const()) return known;
-  const std::string name = fmt::format("@input{}", index);
-  if (known.is(Op::SExt)) return term::sext(term::variable(name, known[0].width()), known.width());
-  return term::zext(term::variable(name, static_cast<unsigned>(std::bit_width(known.facts().max))), known.width());
-}
 
 const Graph::Node& node_at(const Graph& graph, size_t index) {
   return index < graph.nodes.size() || !graph.jump ? graph.nodes.at(index) : *graph.jump;

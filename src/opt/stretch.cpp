@@ -1,46 +1,38 @@
 #include "opt/stretch.hpp"
 
-#include "opt/survey.hpp"
-
 namespace whittle::opt {
-namespace {
 
-constexpr size_t kLongestStretch = 48;
-
-void add(const Survey& survey, size_t first, size_t last, RegSet live, bool ends_in_call,
-         std::vector<Stretch>& stretches) {
-  if (first >= last || !survey.are_whole(first, last)) return;
-  Graph graph(survey.module.target.abi, survey.function, survey.values[first].before, survey.contract.reserved);
-  graph.append(std::span(survey.function.steps).subspan(first, last - first));
-  // What is set up for a call and not read may be for a callee with a convention of its own, such as a profiler's.
-  if (ends_in_call) live |= graph.unread();
-  graph.keep(live);
-  stretches.push_back({.first = first, .last = last, .graph = std::move(graph)});
+std::vector<std::pair<size_t, size_t>> parts_of(const Survey& survey) {
+  constexpr size_t kLongestPart = 48;
+  std::vector<std::pair<size_t, size_t>> parts;
+  if (survey.function.is_rigid) return parts;
+  const auto add = [&](size_t first, size_t last) {
+    if (first < last) parts.emplace_back(first, last);
+  };
+  for (const auto& [first, last] : survey.flow.blocks()) {
+    size_t start = first;
+    for (size_t node = first; node < last; node = survey.end_of(node)) {
+      const bool is_movable = survey.can_reorder(node);
+      if (is_movable && survey.end_of(node) - start <= kLongestPart) continue;
+      add(start, node);
+      start = is_movable ? node : survey.end_of(node);
+    }
+    add(start, last);
+  }
+  return parts;
 }
 
-}  // namespace
-
-std::vector<Stretch> stretches_of(const code::Module& module, const code::Function& function,
-                                  const code::Contract& contract) {
-  if (function.is_rigid) return {};
-  const Survey survey(module, function, contract);
-  const code::Flow& flow = survey.flow;
-  std::vector<Stretch> stretches;
-  for (const auto& [first, last] : flow.blocks()) {
-    size_t start = first;
-    for (size_t index = first; index < last; index += flow[index].size) {
-      const size_t end = index + flow[index].size;
-      const bool is_movable = survey.can_move(index);
-      if (!is_movable || end - start > kLongestStretch ||
-          (index > start && survey.is_unwind_between(index - 1, end - 1))) {
-        add(survey, start, index, survey.liveness.before(index), false, stretches);
-        start = is_movable ? index : end;
-      }
-      if (end == last)
-        add(survey, start, last, survey.liveness.after(index), flow[index].transfer == code::Transfer::Call, stretches);
-    }
+Stretch stretch_of(const Survey& survey, size_t first, size_t last) {
+  Graph graph(survey.site.module.target.abi, survey.function, survey.values[first].before.registers,
+              survey.site.contract.reserved);
+  graph.append(std::span(survey.function.steps).subspan(first, last - first));
+  RegSet live = survey.live_after(last - 1);
+  for (size_t step = first; step < last; ++step) {
+    if (survey.is_deliberate(step)) live |= survey[step].effect->written & graph.unread();
   }
-  return stretches;
+  graph.keep(live);
+  graph.exit_demands = survey.demands().after(last - 1);
+  return {.first = first, .last = last, .graph = std::move(graph)};
 }
 
 }  // namespace whittle::opt

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "code/contract.hpp"
 #include "opt/graph.hpp"
+#include "opt/survey.hpp"
 
 namespace whittle::opt {
 
@@ -12,9 +12,10 @@ struct Stretch {
   Graph graph;
 };
 
-/// The parts of a function that can be rewritten by themselves: its blocks, cut at barriers, at unwind directives, and
-/// before a jump whose delay slot is not the jump's alone.
-std::vector<Stretch> stretches_of(const code::Module& module, const code::Function& function,
-                                  const code::Contract& contract);
+/// The parts of a function that can be rewritten by themselves, each as its first step and one past its last: its
+/// blocks, cut at barriers and before a jump whose delay slot is not the jump's alone.
+std::vector<std::pair<size_t, size_t>> parts_of(const Survey& survey);
+
+Stretch stretch_of(const Survey& survey, size_t first, size_t last);
 
 }  // namespace whittle::opt

@@ -1,99 +1,195 @@
 #include "opt/tidy.hpp"
 
-#include "opt/edits.hpp"
-#include "verify/behaviour.hpp"
+#include <absl/container/flat_hash_set.h>
+
+#include "opt/tidy/passes.hpp"
+#include "term/random.hpp"
 
 namespace whittle::opt {
+
 namespace {
 
 constexpr uint64_t kProofWork = 200'000'000;
-constexpr uint64_t kSurveyWorkPerStep = 20'000;
-constexpr int kMostRounds = 6;
+constexpr uint64_t kSurveyWorkPerStep = 8'000;
+constexpr uint64_t kPassWorkPerStep = 2'000;
+constexpr int kMostRounds = 12;
+/// In a longer function, changes are costed in groups, so that the work grows only with its length.
+constexpr size_t kStepsPerGroup = 600;
 
-/// Of changes that overlap, the first is made.
-code::Function with(code::Function function, std::span<const Change* const> changes) {
-  std::vector<bool> is_taken(function.steps.size());
-  std::map<size_t, Edit, std::greater<>> edits;
-  for (const Change* change : changes) {
-    std::vector<size_t> steps;
-    for (const Edit& edit : *change) {
-      for (size_t step = edit.first; step < edit.last; ++step) steps.push_back(step);
-      if (const std::optional<size_t> target = edit.target) steps.push_back(*target - 1);
-    }
-    if (std::ranges::any_of(steps, [&](size_t step) { return is_taken[step]; })) continue;
-    for (const size_t step : steps) is_taken[step] = true;
-    for (Edit edit : *change) {
-      if (edit.target) function.aim(edit.code[0], edit.first, *edit.target);
-      edits.emplace(edit.first, std::move(edit));
+/// For speed, a function may grow by a quarter, or by this much.
+constexpr unsigned kFreeGrowth = 96;
+
+struct Pass {
+  std::function<Changes(const Survey&)> propose;
+  bool takes_ties = false;  ///< Whether its changes prepare for others, so that they need not gain.
+};
+
+/// It is the same for a change that a later round proposes again.
+uint64_t signature_of(const Survey& survey, const Change& change) {
+  uint64_t hash = 0;
+  const auto add = [&](const code::Step& step) {
+    hash = term::mix(hash ^ step.statement) ^ static_cast<uint64_t>(step.instruction.form->fixed_bits);
+    for (const isa::Argument& argument : step.instruction.arguments) hash = term::mix(hash) ^ argument.value;
+  };
+  for (const Edit& edit : change) {
+    for (size_t step = std::max<size_t>(edit.first, 1) - 1; step < std::min(edit.last + 1, survey.size()); ++step)
+      add(survey[step]);
+    for (const Line& line : edit.code) {
+      add(line.step);
+      if (line.target.value_or(SIZE_MAX) < survey.size()) add(survey[line.target.value_or(0)]);
     }
   }
-  for (auto& [first, edit] : edits) function.replace(first, edit.last, {.instructions = std::move(edit.code)});
-  function.relax();
-  return function;
+  return hash;
 }
 
 class Tidier {
  public:
-  Tidier(const Settings& settings, Contest& contest, const code::Module& module, const code::Contract& contract,
-         const verify::Budget& budget)
-      : settings_(settings), contest_(contest), module_(module), contract_(contract), budget_(budget) {}
+  Tidier(Contest& contest, const Site& site, const verify::Budget& budget, bool may_grow)
+      : contest_(contest), site_(site), budget_(budget), current_(contest.leader()), may_grow_(may_grow) {
+    const unsigned bytes = contest.original().cost.bytes;
+    most_bytes_ = may_grow ? bytes + std::max(bytes / 4, kFreeGrowth) : std::max(bytes, current_.cost.bytes);
+  }
 
   void run() {
-    const verify::Behaviour behaviour = verify::behaviour_of(contest_.original().function, contract_, {});
-    if (behaviour.uses_red_zone || contest_.original().function.is_rigid) return;
-    const bool is_private = !behaviour.escapes && !behaviour.indexes_frame && !settings_.is_frame_volatile;
-    for (int round = 0; round < kMostRounds && std::exchange(has_gained_, false); ++round) {
-      pass([&](const Survey& survey) { return reuse_values(survey, is_private); });
-      // A store that the original never reads can only be deliberate.
-      if (is_private && !behaviour.has_unread_store) pass(drop_idle_stores);
-      pass([&](const Survey& survey) { return rename_registers(survey, settings_.goal, contest_.work); });
-      pass([&](const Survey& survey) { return improve_jumps(survey, settings_.goal); });
+    const std::vector<Pass> passes = this->passes();
+    // For each pass, how many changes had been made when it last found nothing.
+    std::vector<size_t> idle_since(passes.size(), SIZE_MAX);
+    for (int round = 0; round < kMostRounds; ++round) {
+      for (size_t i = 0; i < passes.size() && !is_spent(); ++i) {
+        if (std::exchange(idle_since[i], changed_) != changed_) apply(passes[i]);
+      }
     }
   }
 
  private:
-  bool is_spent() const { return contest_.work >= budget_.work || budget_.deadline.passed(); }
-
-  template <typename Propose>
-  void pass(Propose propose) {
-    if (is_spent()) return;
-    base_ = contest_.leader().function;
-    contest_.work += kSurveyWorkPerStep * base_.steps.size();
-    const std::vector<Change> changes = propose(Survey(module_, base_, contract_));
-    kept_.clear();
-    attempt(changes);
+  std::vector<Pass> passes() {
+    const bool has_jump = site_.phrases.jump().has_value();
+    const bool for_speed = site_.goal == sim::Goal::Speed;
+    std::vector<Pass> list{{reuse_values, true}, {bypass_values}, {drop_idle_stores}, {promote_slots, true}};
+    list.push_back({[&](const Survey& survey) { return rename_registers(survey, contest_.work); }});
+    if (!has_jump) return list;
+    list.insert(list.end(), {{thread_jumps}, {merge_heads}, {predicate_arms}, {speculate_arms}, {order_blocks}});
+    if (!for_speed) list.push_back({merge_tails});
+    if (for_speed) list.push_back({hoist_invariants});
+    if (for_speed && may_grow_) list.push_back({unroll_loops});
+    list.insert(list.end(), {{copy_tails}, {fill_slots}});
+    if (for_speed) list.push_back({hide_stalls});
+    return list;
   }
 
-  /// Makes the changes together with those that were kept, and if that fails, by halves.
-  void attempt(std::span<const Change> changes) {
-    if (changes.empty() || is_spent()) return;
+  bool is_spent() const { return contest_.work >= budget_.work || budget_.deadline.passed(); }
+
+  void apply(const Pass& pass) {
+    const size_t steps = current_.function.steps.size();
+    if (!survey_) contest_.work += kSurveyWorkPerStep * steps;
+    const Survey& survey = survey_ ? *survey_ : survey_.emplace(site_, current_.function);
+    contest_.work += kPassWorkPerStep * steps;
+    Changes changes = pass.propose(survey);
+    std::erase_if(changes, [&](const Change& change) { return refused_.contains(signature_of(survey, change)); });
+    if (site_.goal == sim::Goal::Speed) {
+      std::ranges::stable_sort(changes, std::greater(), [&](const Change& change) {
+        return survey.odds.runs(survey.node_of(change[0].first).value_or(0));
+      });
+    }
+    const size_t before = changed_;
+    kept_.clear();
+    prove(survey, choose(survey, changes, pass.takes_ties), pass.takes_ties);
+    if (changed_ != before) survey_.reset();
+  }
+
+  std::optional<Version> version_with(const Survey& survey, std::span<const Change* const> changes,
+                                      const Version& rival, bool takes_ties) {
+    code::Function function = revised(survey, changes);
+    if (function.bytes() > (site_.goal == sim::Goal::Size ? rival.cost.bytes : most_bytes_)) return std::nullopt;
+    std::optional<Version> version = contest_.costed(std::move(function));
+    if (!version || !contest_.allows(*version)) return std::nullopt;
+    const auto order = version->cost.compare(rival.cost, site_.goal);
+    return (order < 0 || (takes_ties && order == 0)) && contest_.is_writable(version->function) ? version
+                                                                                                : std::nullopt;
+  }
+
+  /// The changes that gain on top of those before them.
+  std::vector<const Change*> choose(const Survey& survey, const Changes& changes, bool takes_ties) {
+    const size_t group = 1 + (survey.size() / kStepsPerGroup);
+    std::vector<const Change*> chosen;
+    Claims claims(survey);
+    best_.reset();
+    for (size_t next = 0; next < changes.size() && !is_spent();) {
+      const size_t before = chosen.size();
+      Claims more = claims;
+      for (; next < changes.size() && chosen.size() < before + group; ++next) {
+        if (!more.are_free(changes[next])) continue;
+        more.take(changes[next]);
+        chosen.push_back(&changes[next]);
+      }
+      if (chosen.size() == before) break;
+      if (std::optional<Version> version = version_with(survey, chosen, best_ ? *best_ : current_, takes_ties)) {
+        best_ = std::move(version);
+        claims = std::move(more);
+      } else {
+        if (group == 1) refused_.insert(signature_of(survey, *chosen.back()));
+        chosen.resize(before);
+      }
+    }
+    return chosen;
+  }
+
+  /// Makes the changes together with those that were kept, and if that cannot be proved, by halves.
+  void prove(const Survey& survey, std::span<const Change* const> changes, bool takes_ties) {
+    if (changes.empty() || (is_spent() && !best_)) return;
     const size_t before = kept_.size();
-    for (const Change& change : changes) kept_.push_back(&change);
-    if (contest_.enter(with(base_, kept_), {.work = kProofWork, .deadline = budget_.deadline})) {
-      has_gained_ = true;
+    kept_.insert(kept_.end(), changes.begin(), changes.end());
+    std::optional<Version> version =
+        best_ ? std::exchange(best_, std::nullopt) : version_with(survey, kept_, current_, takes_ties);
+    if (version && contest_.admit(*version, {.work = kProofWork, .deadline = budget_.deadline})) {
+      current_ = std::move(*version);
+      ++changed_;
       return;
     }
     kept_.resize(before);
-    if (changes.size() == 1) return;
-    attempt(changes.first(changes.size() / 2));
-    attempt(changes.subspan(changes.size() / 2));
+    if (changes.size() == 1) {
+      // It may only have clashed with another.
+      if (before == 0) refused_.insert(signature_of(survey, *changes[0]));
+      return;
+    }
+    prove(survey, changes.first(changes.size() / 2), takes_ties);
+    prove(survey, changes.subspan(changes.size() / 2), takes_ties);
   }
 
-  const Settings& settings_;
   Contest& contest_;
-  const code::Module& module_;
-  const code::Contract& contract_;
+  const Site& site_;
   const verify::Budget& budget_;
-  code::Function base_;
+  Version current_;  ///< It is proved, and no worse than the leader was.
+  bool may_grow_;
+  unsigned most_bytes_;
+  std::optional<Survey> survey_;
+  std::optional<Version> best_;  ///< What all the chosen changes make.
   std::vector<const Change*> kept_;
-  bool has_gained_ = true;
+  absl::flat_hash_set<uint64_t> refused_;
+  size_t changed_ = 0;
 };
 
 }  // namespace
 
-void tidy(const Settings& settings, Contest& contest, const code::Module& module, const code::Contract& contract,
-          const verify::Budget& budget) {
-  Tidier(settings, contest, module, contract, budget).run();
+void tidy(Contest& contest, const Site& site, const verify::Budget& budget, bool may_grow) {
+  if (!contest.original().function.is_rigid) Tidier(contest, site, budget, may_grow).run();
+}
+
+Site site_of(Workshop& workshop, const Contest& contest, const code::Module& module, const code::Contract& contract) {
+  const code::Function& original = contest.original().function;
+  const Settings& settings = workshop.settings;
+  Site site{.module = module,
+            .contract = contract,
+            .phrases = workshop.phrasebook(*original.isa),
+            .model = workshop.model,
+            .goal = settings.goal,
+            .is_private = [&checker = contest.checker()](int64_t offset) { return checker.is_private(offset); },
+            .has_profile = settings.profile != nullptr && settings.profile->has_run(original.name)};
+  const Survey survey(site, original);
+  if (uses_red_zone(survey))
+    throw Unsupported("it keeps data beyond the stack pointer, where an interrupt could overwrite it");
+  site.deliberate = deliberate_statements(survey);
+  return site;
 }
 
 }  // namespace whittle::opt

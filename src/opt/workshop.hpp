@@ -1,7 +1,11 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
 #include <map>
 
+#include "opt/phrasebook.hpp"
+#include "opt/region.hpp"
 #include "opt/settings.hpp"
 #include "search/derive/derive.hpp"
 #include "verify/prover.hpp"
@@ -24,13 +28,24 @@ class Workshop {
     return handbooks_.try_emplace(&isa, vocabulary(isa), model, settings.goal).first->second;
   }
 
+  const Phrasebook& phrasebook(const isa::Isa& isa) { return phrasebooks_.try_emplace(&isa, isa).first->second; }
+
   const Settings& settings;
   sim::Model model;
   verify::Prover prover;
 
+  /// What has been tried for a region that is not a whole function.
+  struct Record {
+    uint64_t searched = 0;  ///< The work that it has had, to no avail.
+    uint64_t roamed = 0;
+    std::optional<search::Candidate> winner{};
+  };
+  absl::node_hash_map<RegionKey, Record> records;
+
  private:
   std::map<const isa::Isa*, search::Vocabulary> vocabularies_;
   std::map<const isa::Isa*, search::Handbook> handbooks_;
+  std::map<const isa::Isa*, Phrasebook> phrasebooks_;
 };
 
 }  // namespace whittle::opt

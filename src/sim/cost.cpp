@@ -4,55 +4,32 @@
 #include <map>
 
 #include "code/values.hpp"
+#include "sim/odds.hpp"
 
 namespace whittle::sim {
 namespace {
-
-constexpr ptrdiff_t kDeepestWeighed = 4;
-
-/// Sums over the paths from one point to the function's exits.
-struct Paths {
-  double count = 0;
-  double cycles = 0;
-  double waits = 0;
-  int64_t worst = 0;
-
-  void halve() {
-    for (double* sum : {&count, &cycles, &waits}) *sum /= 2;
-  }
-
-  void add(const Paths& rest, int64_t before) {
-    count += rest.count;
-    cycles += rest.cycles + (rest.count * static_cast<double>(before));
-    waits += rest.waits;
-    if (rest.count > 0) worst = std::max(worst, rest.worst + before);
-  }
-};
 
 class Estimator {
  public:
   Estimator(const Model& model, const code::Function& function, const code::Contract& contract)
       : model_(model),
-
         function_(function),
         contract_(contract),
         flow_(function, model.target()),
-        loops_(flow_.loops()),
+        odds_(function, flow_),
         results_(isa::members(contract.results)),
         steps_(function.steps.size()) {}
 
   Cost cost() {
-    follow_values();
-    add_paths(0, 1);
-    for (const code::Loop& loop : loops_) {
-      const auto holds_it = [&](const code::Loop& outer) { return outer.body.contains(loop.head); };
-      within_ = &loop;
-      add_paths(loop.head,
-                std::pow(kTurnsOfLoop, std::min<ptrdiff_t>(std::ranges::count_if(loops_, holds_it), kDeepestWeighed)));
+    for (const size_t node : flow_.order()) {
+      for (size_t step = node; step < node + flow_[node].size; ++step) time(step);
+      cost_.branches += function_.steps[node].effect->jumps.is_const() ? 0 : 1;
     }
+    arrivals_[0].push_back({.share = 1});
+    for (const size_t node : flow_.order()) run(node);
+    cost_.until_used += cost_.cycles;
     cost_.bytes = function_.bytes();
     cost_.length = function_.length();
-    for (const size_t index : flow_.order()) cost_.branches += function_.steps[index].effect->jumps.is_const() ? 0 : 1;
     return cost_;
   }
 
@@ -61,111 +38,141 @@ class Estimator {
     Usage usage;
     std::array<Figures, 2> figures;  ///< Not taken, and taken.
   };
+  /// The runs of a node that find the pipeline in one state.
+  struct Arrival {
+    Pipeline pipeline{};
+    double share = 0;
+    double worst = 0;  ///< The cycles of the slowest path to here.
+  };
 
-  void add_paths(size_t start, double weight) {
-    paths_.clear();
-    const Paths paths = from(start, {});
-    if (paths.count == 0) return;
-    cost_.cycles += weight * paths.cycles / paths.count;
-    cost_.until_used += weight * (paths.cycles + paths.waits) / paths.count;
-    cost_.worst += static_cast<int>(weight * static_cast<double>(paths.worst));
+  /// Whether the core expects a branch to be taken.
+  bool is_predicted(size_t step) const {
+    return model_.target().core.remembers_loop && flow_[step].next && flow_[step].target.value_or(SIZE_MAX) <= step &&
+           odds_.taken(step) > 0.5;
   }
 
-  /// Works out the figures of each step from what is known of the registers there.
-  void follow_values() {
-    const code::Values values(function_, flow_, contract_);
-    for (size_t index = 0; index < steps_.size(); ++index) {
-      if (values[index].before.empty()) continue;
-      const isa::Instruction& instruction = function_.steps[index].instruction;
-      std::vector<Term> operands;
-      for (const isa::Port& port : instruction.form->meaning().ports)
-        operands.push_back(values[index].before[instruction.register_at(port)]);
-      steps_[index].usage = model_.usage(instruction);
-      for (const bool taken : {false, true}) {
-        const Estimate figures = estimate(model_, instruction, operands, taken);
-        steps_[index].figures[taken ? 1 : 0] = figures.slowest;
-        if (figures.varies && !taken) cost_.data_timed.push_back(figures.varies);
+  /// Few timings depend on operands, so what the registers hold is worked out only for those.
+  void time(size_t step) {
+    const code::Step& own = function_.steps[step];
+    if (own.bytes() == 0) return steps_[step].figures.fill({.issue = 0, .latency = 0, .busy = 0});
+    const isa::Instruction& instruction = own.instruction;
+    const std::vector<isa::Port>& ports = instruction.form->meaning().ports;
+    std::vector<Term> operands(ports.size());
+    const auto figures = [&](bool taken) { return estimate(model_, instruction, operands, taken, is_predicted(step)); };
+    Estimate passing = figures(false);
+    if (passing.varies) {
+      if (!values_) values_.emplace(function_, flow_, contract_, [](int64_t) { return true; });
+      for (size_t i = 0; i < ports.size(); ++i)
+        operands[i] = (*values_)[step].before.registers[instruction.register_at(ports[i])];
+      passing = figures(false);
+    }
+    Timed& timed = steps_[step];
+    timed = {.usage = model_.usage(instruction),
+             .figures = {passing.slowest, own.effect->target ? figures(true).slowest : passing.slowest}};
+    if (own.is_far) {
+      // The tools make it a branch around a jump.
+      std::swap(timed.figures[0], timed.figures[1]);
+      timed.figures[1].issue += timed.figures[0].issue;
+    }
+    const isa::Timing* const timing = model_.timing(*instruction.form).timing;
+    if (passing.varies) cost_.data_timed.emplace(timing, passing.varies);
+    if (timing->confidence == isa::Confidence::Unconfirmed) cost_.unconfirmed.insert(timing);
+  }
+
+  void run(size_t node) {
+    std::vector<Arrival> arrivals = std::move(arrivals_[node]);
+    arrivals_.erase(node);
+    // What is missing comes by a way back, which pays for its own stalls.
+    double missing = odds_.runs(node);
+    for (const Arrival& arrival : arrivals) missing -= arrival.share;
+    if (missing > kNegligible) add(arrivals, {.share = missing});
+
+    for (const Odds::Way& way : odds_.ways(node)) {
+      for (Arrival arrival : arrivals) {
+        arrival.share *= way.chance;
+        const auto cycles = static_cast<double>(issue(node, way.is_taken, arrival.pipeline));
+        cost_.cycles += arrival.share * cycles;
+        arrival.worst += cycles * std::max(1.0, odds_.runs(node));
+        if (way.is_taken && flow_[node].transfer == code::Transfer::Call) arrival.pipeline = {};
+        go_on(node, way.to, arrival);
       }
-      const isa::Timing* const timing = model_.timing(*instruction.form).timing;
-      if (timing->confidence == isa::Confidence::Unconfirmed) cost_.unconfirmed.insert(timing);
     }
   }
 
-  /// Whether a branch only goes around straight code. Its two ways then share one path's weight, so that such a branch
-  /// can come or go without shifting the weight of other paths.
-  bool is_detour(size_t index) const {
-    std::optional<size_t> at = flow_[index].next;
-    const std::optional<size_t> target = flow_[index].target;
-    while (at && target && *at < *target && flow_[*at].transfer == code::Transfer::None) at = flow_[*at].next;
-    return target && at == target;
-  }
-
-  Paths go_on(size_t index, std::optional<size_t> next, const Pipeline& pipeline) {
-    if (next && flow_.goes_back(index, *next)) {
-      if (within_ == nullptr || *next != within_->head) return {};
-      // The next turn may have to wait for this one.
-      Pipeline again = pipeline;
-      const int stall = again.issue(steps_[*next].usage, steps_[*next].figures[0]).cycles;
-      return {.count = 1, .cycles = static_cast<double>(stall), .worst = stall};
+  int64_t issue(size_t node, bool taken, Pipeline& pipeline) const {
+    const int64_t start = pipeline.now();
+    pipeline.issue(steps_[node].usage, steps_[node].figures.at(taken ? 1 : 0));
+    if (flow_[node].size == 2 && !taken && !function_.steps[node].effect->skips_slot.is_zero()) {
+      pipeline.idle(model_.annulled());
+    } else if (flow_[node].size == 2) {
+      pipeline.issue(steps_[node + 1].usage, steps_[node + 1].figures[0]);
     }
-    if (within_ != nullptr && !(next && within_->body.contains(*next))) return {};
-    return next ? from(*next, pipeline) : leave(pipeline);
+    return pipeline.now() - start;
   }
 
-  Paths leave(const Pipeline& pipeline) const {
-    return {.count = 1, .waits = static_cast<double>(pipeline.wait_for(results_))};
-  }
-
-  Paths from(size_t index, const Pipeline& pipeline) {
-    if (index == steps_.size()) return leave(pipeline);
-    const auto key = std::pair(index, pipeline.pending());
-    if (const auto known = paths_.find(key); known != paths_.end()) return known->second;
-    const code::Node& node = flow_[index];
-    const isa::Effect& effect = *function_.steps[index].effect;
-    Paths paths;
-    for (const bool taken : {false, true}) {
-      if (effect.jumps.is_const(taken ? 0 : 1)) continue;
-      Pipeline after = pipeline;
-      after.issue(steps_[index].usage, steps_[index].figures[taken ? 1 : 0]);
-      if (node.size == 2 && !taken && !effect.skips_slot.is_zero()) {
-        after.idle(model_.annulled());
-      } else if (node.size == 2) {
-        after.issue(steps_[index + 1].usage, steps_[index + 1].figures[0]);
-      }
-      const bool calls = taken && node.transfer == code::Transfer::Call;
-      const std::optional<size_t> next = taken && !calls ? node.target : node.next;
-      paths.add(go_on(index, next, calls ? Pipeline() : after), after.now() - pipeline.now());
+  void go_on(size_t from, std::optional<size_t> to, const Arrival& arrival) {
+    const bool leaves = !to || *to == steps_.size();
+    if (!leaves && !flow_.goes_back(from, *to)) return add(arrivals_[*to], arrival);
+    cost_.worst = std::max(cost_.worst, static_cast<int>(std::min(arrival.worst, 1e9)));
+    if (leaves) {
+      cost_.until_used += arrival.share * arrival.pipeline.wait_for(results_);
+    } else {
+      cost_.cycles += arrival.share * static_cast<double>(cycles_from(*to, arrival.pipeline) - cycles_from(*to, {}));
     }
-    if (is_detour(index)) paths.halve();
-    return paths_[key] = paths;
   }
+
+  /// The cycles of the first few nodes from `node` on.
+  int64_t cycles_from(size_t node, Pipeline pipeline) const {
+    constexpr size_t kAhead = 4;
+    int64_t cycles = 0;
+    for (size_t at = node; at < std::min(node + kAhead, steps_.size()); ++at) {
+      cycles += issue(at, false, pipeline);
+      if (function_.steps[at].effect->transfers()) break;
+    }
+    return cycles;
+  }
+
+  static void add(std::vector<Arrival>& arrivals, const Arrival& arrival) {
+    constexpr size_t kMostStates = 16;
+    auto twin = arrivals.begin();
+    while (twin != arrivals.end() && twin->pipeline.pending() != arrival.pipeline.pending()) ++twin;
+    if (twin == arrivals.end() && arrivals.size() < kMostStates) return arrivals.push_back(arrival);
+    Arrival& joined = twin == arrivals.end() ? arrivals.back() : *twin;
+    joined.share += arrival.share;
+    joined.worst = std::max(joined.worst, arrival.worst);
+  }
+
+  static constexpr double kNegligible = 1e-12;
 
   const Model& model_;
-
   const code::Function& function_;
   const code::Contract& contract_;
   code::Flow flow_;
-  std::vector<code::Loop> loops_;
-  const code::Loop* within_ = nullptr;  ///< If set, the paths are its turns; otherwise those to an exit.
+  Odds odds_;
+  std::optional<code::Values> values_;
   std::vector<Reg> results_;
   std::vector<Timed> steps_;
-  std::map<std::pair<size_t, std::vector<std::pair<Resource, int>>>, Paths> paths_;
+  std::map<size_t, std::vector<Arrival>> arrivals_;  ///< At the nodes that are yet to run.
   Cost cost_;
 };
 
 }  // namespace
 
 std::array<double, 5> Cost::rank(Goal goal) const {
+  // Sums in another order must not pass for a gain.
+  const auto rounded = [](double figure) { return std::round(std::ldexp(figure, 16)) / (1 << 16); };
+  const double time = rounded(cycles);
+  const double wait = rounded(until_used);
   const auto size = static_cast<double>(bytes);
   const auto count = static_cast<double>(length);
   const auto slowest = static_cast<double>(worst);
-  if (goal == Goal::Speed) return {cycles, size, count, until_used, slowest};
-  if (goal == Goal::Size) return {size, cycles, count, until_used, slowest};
-  return {count, cycles, size, until_used, slowest};
+  if (goal == Goal::Speed) return {time, size, count, wait, slowest};
+  if (goal == Goal::Size) return {size, time, count, wait, slowest};
+  return {count, time, size, wait, slowest};
 }
 
-Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values,
-                  bool taken) {
+Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken,
+                  bool is_predicted) {
   constexpr Bits kSlowest = 10'000;
   const isa::Meaning& meaning = instruction.form->meaning();
   const isa::FormTiming& timing = model.timing(*instruction.form);
@@ -174,7 +181,7 @@ Estimate estimate(const Model& model, const isa::Instruction& instruction, const
     if (figure.is_const()) return static_cast<int>(figure.value());
     term::Substitution known;
     known.set(isa::taken(), term::truth(taken));
-    known.set(isa::predicted(), term::truth(false));
+    known.set(isa::predicted(), term::truth(is_predicted));
     for (size_t i = 0; i < meaning.ports.size(); ++i) {
       if (values[i]) known.set(meaning.ports[i].before, values[i]);
     }

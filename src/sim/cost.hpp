@@ -11,11 +11,8 @@ namespace whittle::sim {
 
 enum class Goal : uint8_t { Speed, Size, Length };
 
-/// How often a loop is taken to turn, each time that it is entered.
-inline constexpr double kTurnsOfLoop = 8;
-
 struct Cost {
-  double cycles = 0;      ///< The mean over all paths, and for each loop its weight times the mean over its turns.
+  double cycles = 0;      ///< The mean over all paths, weighed by their `Odds`.
   double until_used = 0;  ///< The same, if the caller's first instruction reads the results.
   int worst = 0;          ///< The slowest path.
   unsigned bytes = 0;
@@ -23,10 +20,18 @@ struct Cost {
   unsigned branches = 0;                            ///< Those that may go either way.
   std::multiset<const isa::Timing*> unconfirmed{};  ///< For each instruction whose timing no source confirms.
   /// The timings that depend on data, in terms of the function's inputs.
-  std::vector<Term> data_timed{};
+  std::multimap<const isa::Timing*, Term> data_timed{};
 
   /// Lower is better. The goal comes first, and ties go to the other measures.
   std::array<double, 5> rank(Goal goal) const;
+  /// By cycles, bytes and length alone. The other measures break ties, but are no reason to change code.
+  std::partial_ordering compare(const Cost& other, Goal goal) const {
+    const auto leading = [&](const Cost& cost) {
+      const std::array<double, 5> all = cost.rank(goal);
+      return std::tuple(all[0], all[1], all[2]);
+    };
+    return leading(*this) <=> leading(other);
+  }
   /// The figure that `goal` is about.
   double by(Goal goal) const { return rank(goal)[0]; }
 };
@@ -38,7 +43,8 @@ struct Estimate {
 };
 
 /// `values` maps the ports of the instruction's form to their values.
-Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken);
+Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken,
+                  bool is_predicted = false);
 
 /// The modelled cost of a function, from its first instruction through the delay slot of its last. Each
 /// instruction is as slow as the known bits of its operands allow. Callees are not counted.

@@ -1,4 +1,4 @@
-#include "opt/ranges.hpp"
+#include "opt/tidy/ranges.hpp"
 
 #include <numeric>
 
@@ -81,8 +81,8 @@ class RangeFinder {
       RegSet allowed;
       for (size_t other = 0; other < count_; ++other)
         allowed[other] = isa_.registers[other].file == isa_.registers[reg].file;
-      const RegSet special = RegSet(survey_.contract.reserved).set(survey_.module.target.abi.stack_pointer);
-      const isa::Abi& abi = survey_.module.target.abi;
+      const RegSet special = RegSet(survey_.site.contract.reserved).set(survey_.site.module.target.abi.stack_pointer);
+      const isa::Abi& abi = survey_.site.module.target.abi;
       allowed &= RegSet(isa::set_of(abi.scratch) | abi.saved).set(reg) & ~special & isa_.writable();
       result_->ranges.push_back({.reg = reg, .allowed = allowed, .rivals = {}, .steps = {}});
     }
@@ -100,11 +100,7 @@ class RangeFinder {
     const isa::Form& form = *instruction.form;
     const isa::Effect& effect = *steps_[step].effect;
     const std::optional<std::pair<Reg, Reg>> copy = copied_by(steps_[step]);
-    // An unwinder may find the frame by a register that points into it.
-    const bool makes_frame_pointer =
-        effect.reads[survey_.module.target.abi.stack_pointer] && !effect.touches_memory() && survey_.has_unwind_notes();
-    const bool is_fixed = !survey_.can_rewrite(node) || !survey_.are_whole(node, node + survey_.flow[node].size) ||
-                          form.has_derived_register() || makes_frame_pointer;
+    const bool is_fixed = !survey_.can_edit(node) || form.has_derived_register() || survey_.is_deliberate(step);
     for (const isa::Port& port : form.meaning().ports) {
       const Reg reg = instruction.register_at(port);
       size_t& range = result_->at_ports[step].emplace_back(Ranges::kNone);
@@ -143,10 +139,11 @@ class RangeFinder {
     }
     if (node.transfer == code::Transfer::None || node.transfer == code::Transfer::Branch) return;
     const bool calls = node.transfer == code::Transfer::Call;
-    for (const Reg reg : isa::members(calls ? survey_.contract.callee(node).reads : survey_.liveness.when_taken(index)))
+    for (const Reg reg :
+         isa::members(calls ? survey_.site.contract.callee(node).reads : survey_.liveness.when_taken(index)))
       pin(after(last, reg));
     if (!calls) return;
-    const RegSet kept = ~(survey_.contract.callee(node).clobbers | survey_.contract.stranger(node).clobbers);
+    const RegSet kept = ~(survey_.site.contract.callee(node).clobbers | survey_.site.contract.stranger(node).clobbers);
     for (const Reg reg : isa::members(survey_.liveness.before(last + 1))) limit(before(last + 1, reg), kept);
   }
 

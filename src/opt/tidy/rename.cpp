@@ -6,8 +6,8 @@
 
 #include "isa/encoding.hpp"
 #include "isa/shorthand.hpp"
-#include "opt/edits.hpp"
-#include "opt/ranges.hpp"
+#include "opt/tidy/passes.hpp"
+#include "opt/tidy/ranges.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
 
@@ -22,8 +22,12 @@ constexpr size_t kLongestChain = 24;
 
 class Renamer {
  public:
-  Renamer(const Survey& survey, sim::Goal goal)
-      : survey_(survey), goal_(goal), found_(survey), ranges_(found_.ranges), node_of_(survey.function.steps.size()) {
+  explicit Renamer(const Survey& survey)
+      : survey_(survey),
+        goal_(survey.site.goal),
+        found_(survey),
+        ranges_(found_.ranges),
+        node_of_(survey.function.steps.size()) {
     for (const size_t node : survey.flow.order()) std::fill_n(&node_of_[node], survey.flow[node].size, node);
     for (const Ranges::Range& range : ranges_) homes_.push_back(range.reg);
   }
@@ -111,7 +115,7 @@ class Renamer {
     if (only_copies && ends.first == ends.second) return std::vector<isa::Instruction>();
     if (isa::solve_fields(instruction)) return std::vector{isa::shortened(std::move(instruction))};
     const std::optional<isa::Instruction> other =
-        only_copies ? survey_.copy(ends.second, ends.first, live) : std::nullopt;
+        only_copies ? survey_.site.phrases.copy(ends.second, ends.first, live) : std::nullopt;
     return other ? std::optional(std::vector{*other}) : std::nullopt;
   }
 
@@ -132,19 +136,16 @@ class Renamer {
   }
 
   int64_t saving(size_t step) const {
-    const auto runs = goal_ == sim::Goal::Speed ? static_cast<int64_t>(std::min(survey_.weight(step), 4096.0)) : 1;
-    return kByte * (goal_ == sim::Goal::Size ? survey_.function.steps[step].bytes() : 4 * runs);
+    const double runs = goal_ == sim::Goal::Speed ? std::clamp(survey_.odds.runs(step), 0.25, 4096.0) : 1;
+    return kByte * (goal_ == sim::Goal::Size ? survey_[step].bytes() : static_cast<int64_t>(4 * runs));
   }
 
   Change edits() const {
     Change change;
-    for (const size_t node : survey_.flow.order()) {
-      const size_t last = node + survey_.flow[node].size - 1;
-      const std::vector<isa::Instruction> code = renamed(last).value_or(std::vector<isa::Instruction>());
-      Edit edit = edit_of(survey_, node, last, code.empty() ? std::nullopt : std::optional(code[0]));
-      if (last > node) edit.code[0] = renamed(node).value_or(edit.code)[0];
-      const auto old = std::span(survey_.function.steps).subspan(node, last + 1 - node);
-      if (!std::ranges::equal(edit.code, old, {}, {}, &code::Step::instruction)) change.push_back(std::move(edit));
+    for (size_t step = 0; step < survey_.size(); ++step) {
+      const std::optional<std::vector<isa::Instruction>> code = survey_.node_of(step) ? renamed(step) : std::nullopt;
+      if (!code || (!code->empty() && (*code)[0] == survey_[step].instruction)) continue;
+      change.push_back(edit_of(survey_, step, code->empty() ? std::nullopt : derived_from(survey_[step], (*code)[0])));
     }
     return change;
   }
@@ -161,9 +162,9 @@ class Renamer {
 
 }  // namespace
 
-std::vector<Change> rename_registers(const Survey& survey, sim::Goal goal, uint64_t& work) {
-  Change change = Renamer(survey, goal).run(work);
-  return change.empty() ? std::vector<Change>() : std::vector<Change>{std::move(change)};
+Changes rename_registers(const Survey& survey, uint64_t& work) {
+  Change change = Renamer(survey).run(work);
+  return change.empty() ? Changes() : Changes{std::move(change)};
 }
 
 }  // namespace whittle::opt

@@ -1,0 +1,209 @@
+// The slots of a private frame.
+
+#include <ranges>
+
+#include "opt/tidy/passes.hpp"
+
+namespace whittle::opt {
+
+namespace {
+
+/// Some bytes of the frame, and the steps that touch them.
+struct Slot {
+  int64_t offset = 0;
+  unsigned bytes = 0;
+  std::vector<size_t> loads{};
+  std::vector<size_t> stores{};  ///< Those of just these bytes.
+  bool is_tangled = false;       ///< Whether an access takes other bytes too, or only some.
+};
+
+template <typename Visit>
+void each_frame_access(const Survey& survey, Visit visit) {
+  for (size_t step = 0; step < survey.size(); ++step) {
+    for (size_t i = 0; i < survey.values[step].offsets.size(); ++i) {
+      if (const std::optional<int64_t> offset = survey.slot_of(step, i))
+        visit(step, survey[step].effect->accesses[i], *offset);
+    }
+  }
+}
+
+/// Those that are stored to.
+std::vector<Slot> slots_in(const Survey& survey) {
+  constexpr int64_t kWidest = term::kMaxWidth / 8;
+  std::map<std::pair<int64_t, unsigned>, Slot> slots;
+  each_frame_access(survey, [&](size_t step, const isa::Access& access, int64_t offset) {
+    if (!access.is_store) return;
+    slots.try_emplace({offset, access.bytes()}, Slot{.offset = offset, .bytes = access.bytes()})
+        .first->second.stores.push_back(step);
+  });
+  each_frame_access(survey, [&](size_t step, const isa::Access& access, int64_t offset) {
+    for (auto& [key, slot] : std::ranges::subrange(slots.lower_bound({offset - kWidest, 0}),
+                                                   slots.lower_bound({offset + access.bytes(), 0}))) {
+      if (slot.offset + slot.bytes <= offset) continue;
+      if (!access.is_store) slot.loads.push_back(step);
+      slot.is_tangled =
+          slot.is_tangled || slot.offset != offset || slot.bytes != access.bytes() || !access.guard.is_ones();
+    }
+  });
+  std::vector<Slot> list;
+  for (auto& [key, slot] : slots) list.push_back(std::move(slot));
+  return list;
+}
+
+/// The steps after which the slot may yet be loaded.
+std::set<size_t> live_steps(const Survey& survey, const Slot& slot) {
+  std::set<size_t> live;
+  std::vector<size_t> pending = slot.loads;
+  while (!pending.empty()) {
+    const size_t step = pending.back();
+    pending.pop_back();
+    const auto reach = [&](size_t earlier) {
+      const size_t node = survey.node_of(earlier).value_or(earlier);
+      const bool overwrites = std::ranges::binary_search(slot.stores, earlier) && !survey[earlier].effect->predicate &&
+                              survey[node].effect->skips_slot.is_zero();
+      if (live.insert(earlier).second && !overwrites) pending.push_back(earlier);
+    };
+    if (survey.node_of(step) != step) reach(step - 1);
+    for (const size_t from : survey.predecessors(step)) {
+      if (from != Survey::kEntry) reach(survey.end_of(from) - 1);
+    }
+  }
+  return live;
+}
+
+bool has_opaque_step(const Survey& survey) {
+  return std::ranges::any_of(survey.function.steps, &code::Step::is_opaque);
+}
+
+/// Whether a step makes one access, does nothing else, and may go.
+bool is_lone_access(const Survey& survey, size_t step) {
+  const isa::Effect& effect = *survey[step].effect;
+  return survey.can_edit(survey.node_of(step).value_or(step)) && !survey.is_deliberate(step) && !effect.transfers() &&
+         effect.accesses.size() == 1 && effect.writes.size() == (effect.accesses[0].is_store ? 0U : 1U);
+}
+
+/// The moves of the stack pointer, if they are all that a function does with it.
+Change drop_frame(const Survey& survey) {
+  const Reg stack = survey.site.module.target.abi.stack_pointer;
+  Change change;
+  for (const size_t node : survey.flow.order()) {
+    if (survey.flow[node].transfer == code::Transfer::Call) return {};
+    for (size_t step = node; step < survey.end_of(node); ++step) {
+      const isa::Effect& effect = *survey[step].effect;
+      if (!effect.reads[stack] && !effect.written[stack]) continue;
+      if (!survey.can_edit(node) || effect.touches_memory() || effect.written != RegSet().set(stack)) return {};
+      change.push_back(edit_of(survey, step, std::nullopt));
+    }
+  }
+  return change;
+}
+
+/// The registers that hold something else, or may be changed, while a slot is live.
+RegSet busy_during(const Survey& survey, const std::set<size_t>& live) {
+  RegSet busy;
+  for (const size_t step : live) {
+    busy |= survey.live_after(step) | survey[step].effect->written;
+    const code::Node& node = survey.flow[survey.node_of(step).value_or(step)];
+    if (node.transfer == code::Transfer::Call)
+      busy |= survey.site.contract.callee(node).clobbers | survey.site.contract.stranger(node).clobbers;
+  }
+  return busy;
+}
+
+/// Copies to and from `home` in place of a slot's accesses.
+Change promoted(const Survey& survey, const Slot& slot, Reg home) {
+  const isa::Isa& isa = *survey.function.isa;
+  Change change;
+  for (const auto* steps : {&slot.stores, &slot.loads}) {
+    for (const size_t step : *steps) {
+      const isa::Effect& effect = *survey[step].effect;
+      if (!is_lone_access(survey, step)) return {};
+      const bool stores = effect.accesses[0].is_store;
+      const std::optional<Reg> reg = stores ? isa.register_of(effect.accesses[0].value) : effect.writes[0].first;
+      const std::optional<isa::Instruction> copy =
+          reg ? survey.site.phrases.copy(stores ? home : *reg, stores ? *reg : home, survey.live_after(step))
+              : std::nullopt;
+      if (!copy && reg != home) return {};
+      change.push_back(edit_of(survey, step, copy ? std::optional(code::Step(*copy, 0)) : std::nullopt));
+    }
+  }
+  return change;
+}
+
+}  // namespace
+
+bool uses_red_zone(const Survey& survey) {
+  const isa::Abi& abi = survey.site.module.target.abi;
+  const auto is_beyond = [&](int64_t offset, const Term& pointer) {
+    const Term moved = pointer - survey.site.contract.entry[abi.stack_pointer];
+    const int64_t top = term::as_signed(moved.value(), moved.width());
+    return moved.is_const() && (abi.stack_grows_up ? offset >= top : offset < top);
+  };
+  for (size_t step = 0; step < survey.size(); ++step) {
+    const code::Values::Known& known = survey.values[step];
+    if (survey[step].effect->written[abi.stack_pointer]) continue;
+    for (const std::optional<int64_t>& offset : known.offsets) {
+      if (offset && is_beyond(*offset, known.before.registers[abi.stack_pointer])) return true;
+    }
+  }
+  return false;
+}
+
+std::set<size_t> deliberate_statements(const Survey& survey) {
+  std::set<size_t> statements;
+  for (const Slot& slot : slots_in(survey)) {
+    const std::set<size_t> live = live_steps(survey, slot);
+    for (const size_t store : slot.stores) {
+      if (!live.contains(store)) statements.insert(survey[store].statement);
+    }
+  }
+  for (const size_t node : survey.flow.order()) {
+    if (survey.flow[node].transfer != code::Transfer::Call) continue;
+    for (size_t step = survey.plain_start(node); step < survey.end_of(node); ++step) {
+      if ((survey[step].effect->written & survey.live_after(step)).none() && survey.is_pure(step))
+        statements.insert(survey[step].statement);
+    }
+  }
+  return statements;
+}
+
+Changes drop_idle_stores(const Survey& survey) {
+  Changes changes;
+  if (has_opaque_step(survey)) return changes;
+  for (const Slot& slot : slots_in(survey)) {
+    const std::set<size_t> live = live_steps(survey, slot);
+    for (const size_t store : slot.stores) {
+      if (!live.contains(store) && is_lone_access(survey, store))
+        changes.push_back({edit_of(survey, store, std::nullopt)});
+    }
+  }
+  if (Change change = drop_frame(survey); !change.empty()) changes.push_back(std::move(change));
+  return changes;
+}
+
+Changes promote_slots(const Survey& survey) {
+  Changes changes;
+  if (has_opaque_step(survey)) return changes;
+  const isa::Abi& abi = survey.site.module.target.abi;
+  std::vector<Slot> slots = slots_in(survey);
+  std::ranges::stable_sort(slots, std::greater(), [&](const Slot& slot) {
+    double runs = 0;
+    for (const size_t load : slot.loads) runs += survey.odds.runs(survey.node_of(load).value_or(load));
+    return runs;
+  });
+  RegSet taken = RegSet().set(abi.link);
+  for (const Slot& slot : slots) {
+    if (slot.is_tangled || slot.bytes * 8 != survey.function.isa->word) continue;
+    const RegSet busy = taken | busy_during(survey, live_steps(survey, slot));
+    for (const Reg home : survey.spare_like(abi.stack_pointer)) {
+      Change change = busy[home] ? Change() : promoted(survey, slot, home);
+      if (change.empty()) continue;
+      changes.push_back(std::move(change));
+      taken.set(home);
+      break;
+    }
+  }
+  return changes;
+}
+
+}  // namespace whittle::opt

@@ -1,0 +1,163 @@
+#include "opt/tidy/readers.hpp"
+
+#include "support/text.hpp"
+
+namespace whittle::opt {
+
+namespace {
+
+constexpr size_t kMostReaders = 12;
+constexpr size_t kFurthestReader = 400;
+constexpr size_t kLatestEarly = 8;
+
+/// The instruction with `other` at each operand that only reads `reg`, or that only writes it.
+std::optional<isa::Instruction> with_register(isa::Instruction instruction, Reg reg, Reg other, bool at_writes) {
+  const isa::Form& form = *instruction.form;
+  const isa::Instruction old = instruction;
+  for (const isa::Port& port : form.meaning().ports) {
+    if (!old.uses(port) || old.register_at(port) != reg || (at_writes ? !port.after : !port.is_read)) continue;
+    if (port.operand < 0 || (port.is_read && port.after) || form.has_derived_register()) return std::nullopt;
+    if (!form.operands[port.operand].registers->members[other]) return std::nullopt;
+    instruction.arguments[port.operand].value = other;
+  }
+  return instruction;
+}
+
+/// The instruction with something added to each of its numbers in turn.
+std::vector<isa::Instruction> adjusted(const isa::Instruction& instruction, int64_t amount) {
+  std::vector<isa::Instruction> all;
+  for (size_t i = 0; i < instruction.arguments.size(); ++i) {
+    const isa::Operand& operand = instruction.form->operands[i];
+    using enum isa::Operand::Kind;
+    if (!contains(std::array{Signed, Unsigned, Either}, operand.kind) || instruction.arguments[i].symbolic) continue;
+    for (const int64_t sign : {1, -1}) {
+      Bits& value = all.emplace_back(instruction).arguments[i].value;
+      value = (value + static_cast<Bits>(sign * amount)) & term::ones(operand.width);
+    }
+  }
+  return all;
+}
+
+/// Whether `effect` does what `old` does once `now` has rewritten that.
+bool does_the_same(const isa::Effect& effect, const isa::Effect& old, term::Substitution& now) {
+  const auto are_alike = [&](const Term& mine, const Term& theirs) { return look_alike(mine, now(theirs)); };
+  const auto writes_alike = [&](const auto& mine, const auto& theirs) { return are_alike(mine.second, theirs.second); };
+  const auto accesses_alike = [&](const isa::Access& mine, const isa::Access& theirs) {
+    return are_alike(mine.address, theirs.address) && are_alike(mine.value, theirs.value);
+  };
+  return effect.written == old.written && !old.target && std::ranges::equal(effect.writes, old.writes, writes_alike) &&
+         std::ranges::equal(effect.accesses, old.accesses, accesses_alike);
+}
+
+/// The step that takes back what one adds to a register.
+std::optional<code::Step> undoing(const code::Step& step, Reg reg) {
+  const Term& own = step.instruction.form->isa->registers[reg].value;
+  const auto added_by = [&](const code::Step& any) {
+    const auto write = std::ranges::find(any.effect->writes, reg, &std::pair<Reg, Term>::first);
+    return write == any.effect->writes.end() ? own : write->second - own;
+  };
+  const Term added = added_by(step);
+  if (!added.is_const()) return std::nullopt;
+  for (isa::Instruction& instruction : adjusted(step.instruction, 2 * term::as_signed(added.value(), added.width()))) {
+    std::optional<code::Step> undo = derived_from(step, std::move(instruction));
+    if (undo && added_by(*undo) == -added) return undo;
+  }
+  return std::nullopt;
+}
+
+void add_early_steps(const Survey& survey, size_t fork, bool is_taken, std::vector<Early>& found) {
+  const size_t target = survey.flow[fork].target.value_or(0);
+  const size_t first = is_taken ? target : survey.end_of(fork);
+  const size_t other = is_taken ? survey.end_of(fork) : target;
+  if (survey.predecessors(first).size() != 1) return;
+  const double chance = is_taken ? survey.odds.taken(fork) : 1 - survey.odds.taken(fork);
+  for (size_t step = first; step < std::min(survey.plain_end(first), first + kLatestEarly); ++step) {
+    bool slides = survey.is_pure(step);
+    for (size_t earlier = first; earlier < step && slides; ++earlier) slides = survey.commute(earlier, step);
+    if (!slides) continue;
+    Early early{.step = step, .chance = chance, .edits = {edit_of(survey, step, std::nullopt)}};
+    const std::vector<Reg> spoilt = isa::members(survey[step].effect->written & survey.liveness.before(other));
+    if (!spoilt.empty()) {
+      const std::optional<code::Step> undo = spoilt.size() == 1 ? undoing(survey[step], spoilt[0]) : std::nullopt;
+      if (!undo || !put_on_way(survey, fork, other, {{.step = *undo}}, early.edits)) continue;
+      early.chance -= 1 - chance;
+    }
+    if (early.chance > 0) found.push_back(std::move(early));
+  }
+}
+
+}  // namespace
+
+std::optional<std::pair<Reg, Term>> sole_result(const Survey& survey, size_t step) {
+  const RegSet live = survey.live_after(step) & survey[step].effect->written;
+  if (live.count() != 1 || !survey.is_pure(step)) return std::nullopt;
+  for (const auto& write : survey.values[step].writes) {
+    if (live[write.first]) return write;
+  }
+  return std::nullopt;
+}
+
+std::optional<Readers> readers_of(const Survey& survey, size_t step, Reg reg) {
+  Readers readers;
+  std::set<size_t> seen;
+  std::vector<size_t> pending;
+  // Says whether the value stays within the function.
+  const auto leave = [&](size_t node) {
+    const code::Node& own = survey.flow[node];
+    const bool calls = own.transfer == code::Transfer::Call;
+    if (own.transfer != code::Transfer::Branch && survey.liveness.when_taken(node)[reg] &&
+        (!calls || survey.site.contract.callee(own).reads[reg]))
+      return false;
+    if (calls && !survey.liveness.after(node)[reg]) return true;
+    for (const size_t next : own.successors()) {
+      if (survey.liveness.before(next)[reg] && seen.insert(next).second) pending.push_back(next);
+    }
+    return true;
+  };
+  if (!leave(survey.node_of(step).value_or(step))) return std::nullopt;
+  while (!pending.empty()) {
+    const size_t node = pending.back();
+    pending.pop_back();
+    if (node == survey.size() || survey[node].is_opaque() || seen.size() > kFurthestReader) return std::nullopt;
+    readers.has_other_source = readers.has_other_source || survey.predecessors(node).size() > 1;
+    bool lasts = true;
+    for (size_t at = node; at < survey.end_of(node) && lasts; ++at) {
+      if (survey[at].effect->reads[reg] && !survey.can_edit(node)) return std::nullopt;
+      if (survey[at].effect->reads[reg]) readers.steps.push_back(at);
+      lasts = !survey[at].effect->written[reg] || (at > node && !survey[node].effect->skips_slot.is_zero());
+    }
+    if (readers.steps.size() > kMostReaders || (lasts && !leave(node))) return std::nullopt;
+  }
+  return readers;
+}
+
+std::optional<code::Step> reading(const code::Step& step, Reg reg, Reg other, Bits distance) {
+  std::optional<isa::Instruction> instruction = with_register(step.instruction, reg, other, false);
+  if (!instruction ||
+      (step.effect->target && term::mentions(step.effect->target, instruction->form->isa->registers[reg].value)))
+    return std::nullopt;
+  if (distance == 0) return derived_from(step, std::move(*instruction));
+  const isa::Isa& isa = *instruction->form->isa;
+  const Term& source = isa.registers[other].value;
+  term::Substitution now;
+  now.set(isa.registers[reg].value, source + term::like(source, distance));
+  for (isa::Instruction& candidate : adjusted(*instruction, term::as_signed(distance, source.width()))) {
+    std::optional<code::Step> made = derived_from(step, std::move(candidate));
+    if (made && does_the_same(*made->effect, *step.effect, now)) return made;
+  }
+  return std::nullopt;
+}
+
+std::optional<code::Step> writing(const code::Step& step, Reg reg, Reg other) {
+  std::optional<isa::Instruction> instruction = with_register(step.instruction, reg, other, true);
+  return instruction ? derived_from(step, std::move(*instruction)) : std::nullopt;
+}
+
+std::vector<Early> early_steps(const Survey& survey, size_t fork) {
+  std::vector<Early> found;
+  for (const bool is_taken : {false, true}) add_early_steps(survey, fork, is_taken, found);
+  std::ranges::stable_sort(found, std::greater(), &Early::chance);
+  return found;
+}
+
+}  // namespace whittle::opt

@@ -1,0 +1,117 @@
+// Delay slots that are empty, or that are annulled where control mostly goes.
+
+#include "opt/tidy/passes.hpp"
+#include "opt/tidy/readers.hpp"
+
+namespace whittle::opt {
+
+namespace {
+
+class SlotFiller {
+ public:
+  SlotFiller(const Survey& survey, size_t node, Changes& changes)
+      : survey_(survey), node_(node), branch_(copy_of(survey, node, node + 1)[0]), changes_(changes) {}
+
+  void run() {
+    if (!survey_.has_empty_slot(node_) && !empty_annulled_slot()) return;
+    fill_from_before();
+    if (!branch_.target) return copy_exit_upwards();
+    const bool is_fork = survey_.is_fork(node_);
+    const bool prefers_target = !is_fork || survey_.odds.taken(node_) > 0.5;
+    if (prefers_target) fill_from_target();
+    for (Early& early : is_fork ? early_steps(survey_, node_) : std::vector<Early>()) {
+      const bool follows_old_slot =
+          branch_.target != survey_.flow[node_].target && early.step >= survey_.flow[node_].target;
+      if (!follows_old_slot) offer(branch_, early.step, std::move(early.edits));
+    }
+    if (!prefers_target) {
+      fill_by_inverting();
+      fill_from_target();
+    }
+  }
+
+ private:
+  /// A slot that runs only on the way to the target may repeat the step before that. Then the branch can go there.
+  bool empty_annulled_slot() {
+    const size_t target = branch_.target.value_or(0);
+    if (branch_.step.effect->skips_slot.is_zero() || target == 0 || !survey_.is_plain(target - 1) ||
+        survey_[target - 1].instruction != survey_[node_ + 1].instruction)
+      return false;
+    const std::optional<code::Step> plain = survey_.site.phrases.with_other_slot(branch_.step);
+    if (plain) branch_ = {.step = *plain, .target = target - 1};
+    return plain.has_value();
+  }
+
+  void offer(const Line& branch, size_t filler, Change edits) {
+    if (!fits_slot(survey_[filler])) return;
+    const Line slot{.step = survey_[filler], .ends = !survey_.flow[node_].next};
+    edits.push_back({.first = node_, .last = node_ + 2, .code = {branch, slot}});
+    changes_.push_back(std::move(edits));
+  }
+
+  /// Whether a step before the branch can move past those between them, and the branch.
+  bool can_sink(size_t step) const {
+    for (size_t later = step + 1; later <= node_; ++later) {
+      if (!survey_.commute(step, later)) return false;
+    }
+    return fits_slot(survey_[step]) && branch_.step.effect->skips_slot.is_zero();
+  }
+
+  void fill_from_before() {
+    for (size_t step = node_; step-- > survey_.plain_start(node_);) {
+      if (can_sink(step)) return offer(branch_, step, {edit_of(survey_, step, std::nullopt)});
+    }
+  }
+
+  /// A way that runs on into an exit that others jump to gets an exit of its own.
+  void copy_exit_upwards() {
+    const size_t step = node_ - 1;
+    if (survey_.flow[node_].next || survey_.falls_from(node_) != step || survey_.only_follows(node_) ||
+        !survey_.is_plain(step) || !can_sink(step))
+      return;
+    changes_.push_back({{.first = step, .last = node_, .code = {branch_, {.step = survey_[step], .ends = true}}}});
+  }
+
+  bool is_harmless_at(size_t step, size_t other) const {
+    return survey_.is_pure(step) && (survey_[step].effect->written & survey_.liveness.before(other)).none();
+  }
+
+  void fill_from_target() {
+    const size_t target = branch_.target.value_or(0);
+    if (!survey_.is_plain(target) || target + 1 == survey_.size() || target != survey_.flow[node_].target) return;
+    std::optional<code::Step> branch = branch_.step;
+    if (survey_.is_fork(node_) && !is_harmless_at(target, node_ + 2) && branch->effect->skips_slot.is_zero())
+      branch = survey_.site.phrases.with_other_slot(*branch);
+    if (branch) offer({.step = *branch, .target = target + 1}, target, {});
+  }
+
+  /// Where what follows must not run early, the branch can go there instead, and a jump to where it went.
+  void fill_by_inverting() {
+    const size_t next = node_ + 2;
+    std::optional<code::Step> branch = survey_.site.phrases.inverse(branch_.step);
+    if (branch) branch = survey_.site.phrases.with_other_slot(*branch);
+    if (!branch || !survey_.is_plain(next) || !fits_slot(survey_[next]) || next + 1 == survey_.size()) return;
+    Lines code{{.step = *branch, .target = next + 1}, {.step = survey_[next]}};
+    size_t target = branch_.target.value_or(0);
+    if (survey_.is_plain(target) && fits_slot(survey_[target])) code.push_back({.step = survey_[target++]});
+    append_jump(survey_, code, target, branch->statement);
+    changes_.push_back({{.first = node_, .last = next, .code = std::move(code)}});
+  }
+
+  const Survey& survey_;
+  size_t node_;
+  Line branch_;  ///< As it is with an empty slot.
+  Changes& changes_;
+};
+
+}  // namespace
+
+Changes fill_slots(const Survey& survey) {
+  Changes changes;
+  for (const size_t node : survey.flow.order()) {
+    if (survey.flow[node].size == 2 && survey.can_edit(node)) SlotFiller(survey, node, changes).run();
+  }
+  return changes;
+}
+
+}  // namespace whittle::opt

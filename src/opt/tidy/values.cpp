@@ -1,0 +1,136 @@
+// Values that are not needed, or are at hand already.
+
+#include "opt/tidy/passes.hpp"
+#include "opt/tidy/readers.hpp"
+#include "term/random.hpp"
+
+namespace whittle::opt {
+
+namespace {
+
+/// The steps that only compute, and that may go.
+std::vector<size_t> pure_steps(const Survey& survey) {
+  std::vector<size_t> steps;
+  for (const size_t node : survey.flow.order()) {
+    const size_t step = survey.end_of(node) - 1;
+    if (survey.can_edit(node) && survey.is_pure(step) && !survey.is_deliberate(step)) steps.push_back(step);
+  }
+  return steps;
+}
+
+class Reuser {
+ public:
+  Reuser(const Survey& survey, size_t step)
+      : survey_(survey), isa_(*survey.function.isa), step_(step), known_(survey.values[step]) {}
+
+  std::optional<Edit> run() const {
+    std::vector<std::pair<Reg, Term>> needed = known_.writes;
+    std::erase_if(needed, [&](const auto& write) { return has(write.first, write.first, write.second); });
+    if (needed.empty())
+      return known_.writes.empty() ? std::nullopt : std::optional(edit_of(survey_, step_, std::nullopt));
+    const code::Step& own = survey_[step_];
+    if (needed.size() != 1 || copied_by(own)) return std::nullopt;
+    const auto& [to, value] = needed[0];
+    for (size_t index = 0; index < isa_.registers.size(); ++index) {
+      const auto from = static_cast<Reg>(index);
+      if (isa_.registers[from].file != isa_.registers[to].file || isa_.registers[from].is_wired ||
+          !has(from, to, value))
+        continue;
+      const std::optional<isa::Instruction> copy = survey_.site.phrases.copy(to, from, survey_.live_after(step_));
+      if (copy && copy->bytes() <= own.bytes() &&
+          !(value.is_const() && copy->bytes() == own.bytes() && !own.effect->touches_memory()))
+        return edit_of(survey_, step_, code::Step(*copy, 0));
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// Whether `from` has the bits that are needed of what the step writes to `to`.
+  bool has(Reg from, Reg to, const Term& value) const {
+    const Bits mask = survey_.demands().after(step_)[to] & term::ones(value.width());
+    if (mask == 0 || known_.before.are_equal(known_.before.registers[from], value)) return true;
+    const isa::Effect& effect = *survey_[step_].effect;
+    return effect.reads[from] && !effect.touches_memory() && value.width() > 1 && passes_on(from, to, mask);
+  }
+
+  /// Tries the instruction alone, on inputs that have the known bits.
+  bool passes_on(Reg from, Reg to, Bits mask) const {
+    constexpr int kTrials = 64;
+    const Term& result = std::ranges::find(survey_[step_].effect->writes, to, &std::pair<Reg, Term>::first)->second;
+    term::Random random(0);
+    for (int trial = 0; trial < kTrials; ++trial) {
+      term::TermMap<Bits> inputs;
+      const auto value_of = [&](const Term& variable) {
+        const std::optional<Reg> reg = isa_.register_of(variable);
+        const term::Facts& facts = (reg ? known_.before.registers[*reg] : variable).facts();
+        const Bits any = trial % 2 == 0 ? random.next() : random.edgy(variable.width(), {});
+        return inputs.try_emplace(variable, (any & ~facts.zeros) | facts.ones).first->second;
+      };
+      if (((term::evaluate(result, value_of) ^ value_of(isa_.registers[from].value)) & mask) != 0) return false;
+    }
+    return true;
+  }
+
+  const Survey& survey_;
+  const isa::Isa& isa_;
+  size_t step_;
+  const code::Values::Known& known_;
+};
+
+/// A value as something and a constant.
+std::pair<Term, Bits> split_sum(const Term& value) {
+  if (value.is_const()) return {Term(), value.value()};
+  return value.is(term::Op::Add) && value[1].is_const() ? std::pair(value[0], value[1].value())
+                                                        : std::pair(value, Bits{0});
+}
+
+/// The cheapest way for a reader to do without `reg`, which is left with `stale` if that is given.
+std::optional<code::Step> without(const Survey& survey, size_t reader, Reg reg, const Term& stale) {
+  const isa::Isa& isa = *survey.function.isa;
+  const code::Values::State& state = survey.values[reader].before;
+  const auto [base, offset] = split_sum(state.registers[reg]);
+  std::optional<code::Step> best;
+  for (size_t other = 0; other < state.registers.size(); ++other) {
+    const Term& value = other == reg ? stale : state.registers[other];
+    if (!value || isa.registers[other].file != isa.registers[reg].file) continue;
+    const auto [their_base, their_offset] = split_sum(base ? value : state.settled(value));
+    if (their_base != base) continue;
+    const Bits distance = (offset - their_offset) & term::ones(value.width());
+    std::optional<code::Step> step = reading(survey[reader], reg, static_cast<Reg>(other), distance);
+    if (step && (!best || std::pair(step->bytes(), distance != 0) <= std::pair(best->bytes(), false)))
+      best = std::move(step);
+  }
+  return best;
+}
+
+}  // namespace
+
+Changes reuse_values(const Survey& survey) {
+  Changes changes;
+  for (const size_t step : pure_steps(survey)) {
+    if (std::optional<Edit> edit = Reuser(survey, step).run()) changes.push_back({std::move(*edit)});
+  }
+  return changes;
+}
+
+Changes bypass_values(const Survey& survey) {
+  Changes changes;
+  for (const size_t step : pure_steps(survey)) {
+    const std::optional<std::pair<Reg, Term>> result = sole_result(survey, step);
+    if (!result || survey.function.isa->flags[result->first]) continue;
+    const std::optional<Readers> readers = readers_of(survey, step, result->first);
+    if (!readers) continue;
+    const Term stale = readers->has_other_source ? Term() : survey.values[step].before.registers[result->first];
+    Change change{edit_of(survey, step, std::nullopt)};
+    for (const size_t reader : readers->steps) {
+      std::optional<code::Step> repaired =
+          reader == step ? std::nullopt : without(survey, reader, result->first, stale);
+      if (!repaired) break;
+      change.push_back(edit_of(survey, reader, std::move(repaired)));
+    }
+    if (change.size() > readers->steps.size()) changes.push_back(std::move(change));
+  }
+  return changes;
+}
+
+}  // namespace whittle::opt

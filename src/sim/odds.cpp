@@ -1,0 +1,135 @@
+#include "sim/odds.hpp"
+
+#include <absl/container/btree_map.h>
+
+#include <ranges>
+
+namespace whittle::sim {
+
+namespace {
+
+constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
+
+bool goes_either_way(const code::Step& step) { return !step.effect->jumps.is_const(); }
+
+}  // namespace
+
+Odds::Odds(const code::Function& function, const code::Flow& flow)
+    : function_(function), flow_(flow), taken_(function.steps.size()), runs_(function.steps.size() + 1) {
+  bool must_guess = false;
+  for (const size_t node : flow.order()) {
+    const code::Step& step = function.steps[node];
+    taken_[node] = goes_either_way(step) ? 0.5 : static_cast<double>(step.effect->jumps.value());
+    must_guess = must_guess || (goes_either_way(step) && !step.odds);
+  }
+  if (must_guess) flow.has_loop() ? guess_by_loops() : guess_by_paths();
+  for (const size_t node : flow.order()) {
+    if (const code::Step& step = function.steps[node]; goes_either_way(step))
+      taken_[node] = step.odds.value_or(taken_[node]);
+  }
+  count_runs();
+}
+
+std::vector<Odds::Way> Odds::ways(size_t node) const {
+  const code::Node& from = flow_[node];
+  const term::Term& jumps = function_.steps[node].effect->jumps;
+  std::vector<Way> list;
+  if (!jumps.is_ones()) list.push_back({.is_taken = false, .to = from.next, .chance = 1 - taken_[node]});
+  if (jumps.is_zero()) return list;
+  for (const code::Case& one : from.cases)
+    list.push_back({.is_taken = true, .to = one.step, .chance = taken_[node] / static_cast<double>(from.cases.size())});
+  if (from.cases.empty()) {
+    const bool calls = from.transfer == code::Transfer::Call;
+    list.push_back({.is_taken = true, .to = calls ? from.next : from.target, .chance = taken_[node]});
+  }
+  return list;
+}
+
+/// Whether a branch only goes around straight code. Its two ways then share one path's weight, so that such a branch
+/// can come or go without shifting the weight of other paths.
+bool Odds::is_detour(size_t node) const {
+  std::optional<size_t> at = flow_[node].next;
+  const std::optional<size_t> target = flow_[node].target;
+  while (at && target && *at < *target && flow_[*at].transfer == code::Transfer::None) at = flow_[*at].next;
+  return target && at == target;
+}
+
+void Odds::guess_by_paths() {
+  constexpr double kMostPaths = 1e100;
+  std::vector<double> paths(runs_.size(), 1);
+  for (const size_t node : std::views::reverse(flow_.order())) {
+    std::array<double, 2> by_way{};
+    for (const Way& way : ways(node)) by_way.at(way.is_taken ? 1 : 0) += way.to ? paths[*way.to] : 1;
+    taken_[node] = by_way[1] / (by_way[0] + by_way[1]);
+    paths[node] = std::min((by_way[0] + by_way[1]) / (is_detour(node) ? 2 : 1), kMostPaths);
+  }
+}
+
+/// The ways out of a loop share the chance of leaving it. Inner loops come last, and so have the last word.
+void Odds::guess_by_loops() {
+  for (const code::Loop& loop : flow_.loops()) {
+    std::vector<std::pair<size_t, bool>> exits;
+    for (const size_t node : loop.body) {
+      if (!goes_either_way(function_.steps[node]) || !flow_[node].cases.empty()) continue;
+      for (const Way& way : ways(node)) {
+        if (!way.to || !loop.body.contains(*way.to)) exits.emplace_back(node, way.is_taken);
+      }
+    }
+    const double leaves = (1 - kStaysInLoop) / static_cast<double>(std::max<size_t>(exits.size(), 1));
+    for (const auto& [node, is_taken] : exits) taken_[node] = is_taken ? leaves : 1 - leaves;
+  }
+}
+
+/// Solves for the runs by taking the nodes out of the graph, last first, and then putting them back.
+void Odds::count_runs() {
+  const std::vector<size_t>& order = flow_.order();
+  // By place in the order: the chances of the ways from earlier nodes, and of those back to no later ones.
+  std::vector<std::vector<std::pair<size_t, double>>> from_earlier(order.size());
+  std::vector<absl::btree_map<size_t, double>> back(order.size());
+  std::vector<size_t> place(runs_.size(), SIZE_MAX);
+  for (size_t i = 0; i < order.size(); ++i) place[order[i]] = i;
+  for (size_t i = 0; i < order.size(); ++i) {
+    for (const Way& way : ways(order[i])) {
+      const size_t to = way.to ? place[*way.to] : SIZE_MAX;
+      if (to == SIZE_MAX) continue;
+      if (to > i) from_earlier[to].emplace_back(i, way.chance);
+      if (to <= i) back[i][to] += way.chance;
+    }
+  }
+  std::vector<double> repeats(order.size(), 1);
+  for (size_t i = order.size(); i-- > 0;) {
+    if (const auto own = back[i].find(i); own != back[i].end()) {
+      constexpr double kNeverLeaves = 1 - 1e-9;
+      repeats[i] = 1 / (1 - (own->second > kNeverLeaves ? kStaysInLoop : own->second));
+      back[i].erase(own);
+    }
+    for (const auto& [from, chance] : from_earlier[i]) {
+      for (const auto& [to, onward] : back[i]) {
+        if (to <= from) back[from][to] += chance * repeats[i] * onward;
+        // This way enters a loop past its head.
+        if (to > from) from_earlier[to].emplace_back(from, chance * repeats[i] * onward);
+      }
+    }
+  }
+  for (size_t i = 0; i < order.size(); ++i) {
+    double arrivals = i == 0 ? 1 : 0;
+    for (const auto& [from, chance] : from_earlier[i]) arrivals += runs_[order[from]] * chance;
+    runs_[order[i]] = arrivals * repeats[i];
+  }
+}
+
+code::Function weighed(code::Function function, const isa::Target& target, std::span<const Profile::Count> counts) {
+  // The guess counts as a part of one run, so that no way is impossible.
+  constexpr double kGuessed = 0.125;
+  const code::Flow flow(function, target);
+  const Odds odds(function, flow);
+  for (const size_t node : flow.order()) {
+    if (!goes_either_way(function.steps[node])) continue;
+    const Profile::Count count = counts.empty() ? Profile::Count{} : counts[node];
+    function.steps[node].odds = (static_cast<double>(count.taken) + (kGuessed * odds.taken(node))) /
+                                (static_cast<double>(count.runs) + kGuessed);
+  }
+  return function;
+}
+
+}  // namespace whittle::sim
