@@ -280,6 +280,9 @@ class Planner {
         toolchain::Compiler(machine.target,
                             {.compiler = unit.compiler, .flags = unit.flags, .for_size = unit.name.goal == "size"})
             .description();
+    // A bug report should not show a level that a later one overrides.
+    const size_t level = task.command.find(" -O");
+    if (level != task.command.rfind(" -O")) task.command.erase(level, task.command.find(' ', level + 1) - level);
     const Command whole = concatenated({split(task.command, " "), unit.compiler, unit.flags});
     Command program = unit.compiler.empty() ? Command{whole[0]} : unit.compiler;
     if (!find_program(program[0])) {

@@ -6,6 +6,7 @@
 #include "sim/veneers.hpp"
 #include "store/digest.hpp"
 #include "term/random.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::batch {
 namespace {
@@ -97,12 +98,12 @@ class Stopwatch {
 
 class Trial {
  public:
-  Trial(const sim::Model& model, const code::Image& image, const Benchmark& benchmark, const isa::RegSet& results)
+  Trial(const sim::Model& model, const code::Image& image, const Benchmark& benchmark, const code::Contract& contract)
       : isa_(*model.target().isa),
         abi_(model.target().abi),
         image_(image),
         benchmark_(benchmark),
-        result_registers_(results),
+        contract_(contract),
         machine_(model, image),
         services_(model.target(), image, machine_, {.in = input_, .out = output_, .errors = output_}),
         stopwatch_(isa_, image, benchmark.function) {
@@ -162,7 +163,12 @@ class Trial {
         add_words(type, call[i][0], words);
       }
     }
-    go(benchmark_.function, words);
+    // A word for a narrower parameter is converted, as it would be by a caller in C.
+    for (size_t i = 0; i < std::min(words.size(), abi_.arguments.size()); ++i) {
+      const auto given = [word = words[i]](const term::Term& part) { return part.width() == 1 ? Bits{word != 0} : word; };
+      words[i] = term::evaluate(contract_.entry[abi_.arguments[i]], given);
+    }
+go(benchmark_.function, words);
     note_result();
     for (const auto& [address, bytes] : elements) note(machine_.memory().load(address, bytes));
   }
@@ -182,7 +188,7 @@ class Trial {
 
   void note_result() {
     if (benchmark_.result.empty()) {
-      for (const isa::Reg reg : isa::members(result_registers_)) note(machine_.get(reg));
+      for (const isa::Reg reg : isa::members(contract_.results)) note(machine_.get(reg));
       return;
     }
     const Type& type = benchmark_.result[0];
@@ -197,7 +203,7 @@ class Trial {
   const isa::Abi& abi_;
   const code::Image& image_;
   const Benchmark& benchmark_;
-  const isa::RegSet result_registers_;
+  const code::Contract& contract_;
   std::istringstream input_;
   std::ostringstream output_;
   sim::Machine machine_;
@@ -210,9 +216,9 @@ class Trial {
 }  // namespace
 
 store::Measurement run_trial(const sim::Model& model, const code::Image& image, const Benchmark& benchmark,
-                             const isa::RegSet& results) {
+                             const code::Contract& contract) {
   if (!image.symbols.contains(benchmark.function)) fail("it has no symbol once it is linked");
-  return Trial(model, image, benchmark, results).run();
+  return Trial(model, image, benchmark, contract).run();
 }
 
 }  // namespace whittle::batch

@@ -3,12 +3,13 @@
 #include "batch/unit.hpp"
 #include "code/image.hpp"
 #include "sim/pipeline.hpp"
+#include "code/contract.hpp"
 
 namespace whittle::batch {
 
-/// Runs a function of a linked image on its benchmark's data, or else runs the driver's `main`. `results` are the
-/// registers that count if the benchmark names no type. Throws `InputError` if a run does not come to its end.
+/// Runs a function of a linked image on its benchmark's data, or else runs the driver's `main`. Throws
+/// `InputError` if a run does not come to its end.
 store::Measurement run_trial(const sim::Model& model, const code::Image& image, const Benchmark& benchmark,
-                             const isa::RegSet& results);
+                             const code::Contract& contract);
 
 }  // namespace whittle::batch

@@ -17,6 +17,7 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
+#include "batch/source.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;
@@ -71,9 +72,8 @@ class Work {
   }
 
   void find_headers() {
-    if (unit_.kind == Unit::Kind::Compiled) result_.source = without_byte_order_mark(read_text(unit_.path));
-    std::erase(result_.source, '\r');
     if (unit_.kind == Unit::Kind::Compiled || unit_.kind == Unit::Kind::Preprocessed) add_headers_of(unit_.path);
+    if (unit_.kind == Unit::Kind::Compiled) result_.source = source_with_headers(unit_.path, result_.stamp.files);
   }
 
   void read() {
@@ -187,7 +187,7 @@ class Work {
     data.add(pack(anywhere));
     if (!benchmark.driver.empty()) data.add(read_text(job_folder_ / benchmark.driver));
     store::Measurement measured =
-        run_trial(model_, image_of(module, benchmark.driver), benchmark, contracts_.at(benchmark.function).results);
+        run_trial(model_, image_of(module, benchmark.driver), benchmark, contracts_.at(benchmark.function));
     measured.data = data.hex();
     return measured;
   } catch (const InputError& error) {

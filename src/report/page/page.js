@@ -473,9 +473,11 @@ function showAlerts() {
 function showFrame() {
   const targets = distinct(data.setups.map(setup => setup.target));
   const kernels = distinct(data.functions.map(fn => `${fn.input}\n${fn.name}`));
+  const releases = distinct(data.setups.filter(setup => setup.compiler).map(
+    setup => `${setup.compiler} ${setup.compiler_version.match(/\d+\.\d+/)?.[0] ?? ''}`.trim()));
   const made = `whittle ${data.whittle.join(', ')}` + (data.effort.some(Boolean) ? ` at effort ${data.effort.join(', ')}` : ', measuring only');
   fill(element('scope'), `${counted(kernels.length, 'functions')} on ${counted(targets.length, 'targets')}`,
-    compilers.some(Boolean) && `, compiled by ${compilers.filter(Boolean).join(' and ')}`, `. Made by ${made}.`);
+    compilers.some(Boolean) && `, compiled by ${new Intl.ListFormat('en').format(releases)}`, `. Made by ${made}.`);
   fill(element('tools'), [made, ...distinct(data.setups.map(setup => setup.compiler_version))].map(line => make('div', {}, line)));
   for (const [key, names] of [['target', targets], ['compiler', compilers]]) {
     const select = fill(element(key), [`All ${key}s`, ...names.map(compilerName)].map(name => make('option', {}, name)));
