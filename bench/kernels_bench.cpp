@@ -40,7 +40,9 @@ int register_kernels() noexcept {
                              .options = {.effort = kKernelEffort, .max_bytes = int64_t{2} << 30, .functions = {name}},
                              .benchmarks = {declared.benchmark}};
       benchmark::RegisterBenchmark(fmt::format("kernel/{}/{}", target, name).c_str(), run_kernel, unit)
-          ->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+          ->Iterations(1)
+          ->UseRealTime()
+          ->Unit(benchmark::kMillisecond);
     }
   }
   mistakes.raise();

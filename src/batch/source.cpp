@@ -39,14 +39,16 @@ class Splicer {
   std::string included(const fs::path& from, const std::string& line) {
     const size_t start = line.find('"') + 1;
     const std::string name = line.substr(start, line.find('"', start) - start);
-    const auto on_path = std::ranges::find_if(headers_, [&](const std::string& header) { return ('/' + header).ends_with('/' + name); });
+    const auto on_path =
+        std::ranges::find_if(headers_, [&](const std::string& header) { return ('/' + header).ends_with('/' + name); });
     fs::path path = (from.parent_path() / name).lexically_normal();
     if (!fs::is_regular_file(path) && on_path != headers_.end()) path = fs::path(*on_path).lexically_normal();
     if (guarded_.contains(path)) return "";
     if (!fs::is_regular_file(path) || is_too_long()) return line + '\n';
     const std::string text = plain_text_of(path);
     header_bytes_ += text.size();
-    if (text.find("#ifndef") != std::string::npos || text.find("#pragma once") != std::string::npos) guarded_.insert(path);
+    if (text.find("#ifndef") != std::string::npos || text.find("#pragma once") != std::string::npos)
+      guarded_.insert(path);
     return expand(path, text);
   }
 

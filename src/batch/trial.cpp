@@ -165,10 +165,12 @@ class Trial {
     }
     // A word for a narrower parameter is converted, as it would be by a caller in C.
     for (size_t i = 0; i < std::min(words.size(), abi_.arguments.size()); ++i) {
-      const auto given = [word = words[i]](const term::Term& part) { return part.width() == 1 ? Bits{word != 0} : word; };
+      const auto given = [word = words[i]](const term::Term& part) {
+        return part.width() == 1 ? Bits{word != 0} : word;
+      };
       words[i] = term::evaluate(contract_.entry[abi_.arguments[i]], given);
     }
-go(benchmark_.function, words);
+    go(benchmark_.function, words);
     note_result();
     for (const auto& [address, bytes] : elements) note(machine_.memory().load(address, bytes));
   }

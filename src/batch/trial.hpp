@@ -1,9 +1,9 @@
 #pragma once
 
 #include "batch/unit.hpp"
+#include "code/contract.hpp"
 #include "code/image.hpp"
 #include "sim/pipeline.hpp"
-#include "code/contract.hpp"
 
 namespace whittle::batch {
 

@@ -9,6 +9,7 @@
 
 #include "batch/keys.hpp"
 #include "batch/listing.hpp"
+#include "batch/source.hpp"
 #include "batch/trial.hpp"
 #include "isa/catalog.hpp"
 #include "opt/optimize.hpp"
@@ -17,7 +18,6 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
-#include "batch/source.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;

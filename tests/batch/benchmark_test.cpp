@@ -12,7 +12,9 @@ targets = {}
 compilers = ["gcc", "clang"]
 common_flags = "-ffp-contract=off"
 measure_only = true
-)", source_path("bench/kernels/*.c"), scale() > 1 ? "['*']" : "['cortex-m0', 'm4k-be']"));
+)",
+                                     source_path("bench/kernels/*.c"),
+                                     scale() > 1 ? "['*']" : "['cortex-m0', 'm4k-be']"));
   folder.units_run();
   const nlohmann::json report = folder.report();
   std::map<std::string, std::set<std::string>> results;
@@ -21,7 +23,8 @@ measure_only = true
     INFO(function["name"]);
     if (function["target"] == "cortex-m0") CHECK(!measured.is_null());
     // The halves of a wide result lie in other registers on a big-endian machine.
-    if (!measured.is_null() && !has(function["source"].get<std::string>(), "int64_t " + function["name"].get<std::string>()))
+    if (!measured.is_null() &&
+        !has(function["source"].get<std::string>(), "int64_t " + function["name"].get<std::string>()))
       results[function["name"]].insert(measured["results"].get<std::string>());
   }
   CHECK(results.size() >= 60);
@@ -70,10 +73,11 @@ void spin(void) { absent(); }
   CHECK(slowest["best_known"]["cost"] == quick["cost"]);
 
   CHECK(entry_in(report["benchmarks"], {{"name", "halve"}})["results_equal"] == true);
-CHECK(entry_in(report["benchmarks"], {{"name", "fill"}})["results_equal"] == false);
+  CHECK(entry_in(report["benchmarks"], {{"name", "fill"}})["results_equal"] == false);
   const nlohmann::json wrong = entry_in(report["functions"], {{"name", "fill"}, {"flags", "-O2 -DWRONG"}});
   CHECK(report["functions"][wrong["best_known"]["function"].get<size_t>()]["flags"] == "-O2 -DWRONG");
-  CHECK(entry_in(report["problems"], {{"function", "spin"}, {"flags", "-O0"}})["message"] == "it calls absent, which no library defines");
+  CHECK(entry_in(report["problems"], {{"function", "spin"}, {"flags", "-O0"}})["message"] ==
+        "it calls absent, which no library defines");
 }
 
 TEST_CASE("a driver's own cycles do not count, and its changes do") {
@@ -84,8 +88,10 @@ measure_only = true
 benchmark = { direct.inputs = [5], driven.driver = "main.c" }
 )");
   folder.write("k.c", "int direct(int x) { return x + 9; }\nint driven(int x) { return x + 8; }");
-  folder.write("main.c", "#include \"turns.h\"\nint driven(int);\n"
-                         "int main(void) { int x = 0; for (volatile int i = 0; i < TURNS; i++) x = driven(x); return driven(x); }");
+  folder.write(
+      "main.c",
+      "#include \"turns.h\"\nint driven(int);\n"
+      "int main(void) { int x = 0; for (volatile int i = 0; i < TURNS; i++) x = driven(x); return driven(x); }");
   for (const int turns : {3, 7}) {
     folder.write("turns.h", fmt::format("#define TURNS {}", turns));
     CHECK(folder.units_run() == 3);
@@ -93,7 +99,8 @@ benchmark = { direct.inputs = [5], driven.driver = "main.c" }
     for (const char* const name : {"pic32", "arm7-thumb", "esp32"}) {
       const nlohmann::json driven = entry_in(functions, {{"name", "driven"}, {"target", name}})["original"]["measured"];
       CHECK(driven["calls"] == turns + 1);
-      CHECK(driven["cycles"] == entry_in(functions, {{"name", "direct"}, {"target", name}})["original"]["measured"]["cycles"]);
+      CHECK(driven["cycles"] ==
+            entry_in(functions, {{"name", "direct"}, {"target", name}})["original"]["measured"]["cycles"]);
     }
   }
 }

@@ -26,7 +26,8 @@ flags = ["-O1", { name = "small", flags = "-Os -DNAME='a b'" }]
 goals = ["size", "length"]
 )";
   const JobFolder folder(job);
-  for (const char* const name : {"src/a.c", "src/deep/er/b [1].c", "src/skipped.c", "src/a.h", "other.c"}) folder.write(name, "");
+  for (const char* const name : {"src/a.c", "src/deep/er/b [1].c", "src/skipped.c", "src/a.h", "other.c"})
+    folder.write(name, "");
   const std::set<std::string> units = units_of(folder);
   CHECK(units.size() == 2 * 3 * 2 * 2);
   CHECK(units.contains("src/deep/er/b [1].c: pic32 clang small, goal length"));
@@ -48,8 +49,9 @@ inputs = "src/a.c"
 targets = ["arm7*"]
 goals = ["speed"]
 )");
-  CHECK(units_of(folder) == std::set<std::string>{"other.c: rv32im/ibex gcc -O2, goal speed", "other.c: rv32im/ibex gcc -Os, goal size",
-                                                  "src/a.c: arm7 gcc -O2, goal speed", "src/a.c: arm7-thumb gcc -O2, goal speed"});
+  CHECK(units_of(folder) ==
+        std::set<std::string>{"other.c: rv32im/ibex gcc -O2, goal speed", "other.c: rv32im/ibex gcc -Os, goal size",
+                              "src/a.c: arm7 gcc -O2, goal speed", "src/a.c: arm7-thumb gcc -O2, goal speed"});
 }
 
 TEST_CASE("every mistake in a job file is told with its line, before any work") {
@@ -85,10 +87,12 @@ driver = "absent.c"
   for (const char* const mistake :
        {"job.toml:3: no file matches 'absent/*.c'", "job.toml:6: unknown target 'pic23'; did you mean 'pic32'?",
         "job.toml:7: there is no program 'no-such-compiler'", "job.toml:8: unknown goal 'sped'",
-        "job.toml:9: unknown key 'efort'; did you mean 'effort'?", "job.toml:10: 'timeout' must be", "job.toml:11: a quote is not closed",
-        "job.toml:12: unknown register 'q9'", "job.toml:13: 'max_ram' must be", "job.toml:14: 'memory' must be", "job.toml:16: 'shards' must be",
-        "job.toml:18: 'u33' is no type", "job.toml:20: 256 does not fit in 8 bits", "job.toml:21: expected 2 arguments",
-        "job.toml:22: no input names the function 'ghost'", "job.toml:23: there is no file 'absent.c'", "a.bench.toml:3: unknown key 'seeds'"}) {
+        "job.toml:9: unknown key 'efort'; did you mean 'effort'?", "job.toml:10: 'timeout' must be",
+        "job.toml:11: a quote is not closed", "job.toml:12: unknown register 'q9'", "job.toml:13: 'max_ram' must be",
+        "job.toml:14: 'memory' must be", "job.toml:16: 'shards' must be", "job.toml:18: 'u33' is no type",
+        "job.toml:20: 256 does not fit in 8 bits", "job.toml:21: expected 2 arguments",
+        "job.toml:22: no input names the function 'ghost'", "job.toml:23: there is no file 'absent.c'",
+        "a.bench.toml:3: unknown key 'seeds'"}) {
     INFO(mistake);
     CHECK(has(outcome.errors, mistake));
   }
@@ -104,7 +108,8 @@ driver = "absent.c"
            {"inputs = ['job.toml']\ntargets = 'arm7'", "job.toml:1: 'job.toml' is not C"},
            {"inputs = ['a.c']\ntargets = 'arm7'\ncpu = 'ibex'", "job.toml:3: core ibex runs"},
            {"inputs = ['a.c']\ntargets = 'esp8266'\ncompilers = 'clang'", "job.toml:3: clang is left out"},
-           {"inputs = 'a.c'\ntargets = 'arm7'\n[[group]]\n[[group]]\neffort = 5", "job.toml:4: some input is run twice"}}) {
+           {"inputs = 'a.c'\ntargets = 'arm7'\n[[group]]\n[[group]]\neffort = 5",
+            "job.toml:4: some input is run twice"}}) {
     folder.write("job.toml", job);
     const Outcome refused = folder.batch();
     INFO(job << '\n' << refused.errors);
@@ -117,10 +122,12 @@ TEST_CASE("a job takes objects, archives and a compile_commands.json") {
   const JobFolder folder("inputs = ['lib.a', 'one.o']\nmeasure_only = true");
   const isa::Target& thumb = target("cortex-m0");
   for (const std::string name : {"one", "two"})
-    gcc(thumb, {"-O2", "-c", folder.write(name + ".c", fmt::format("int {}(int x) {{ return x + 1; }}", name)), "-o", folder / (name + ".o")});
+    gcc(thumb, {"-O2", "-c", folder.write(name + ".c", fmt::format("int {}(int x) {{ return x + 1; }}", name)), "-o",
+                folder / (name + ".o")});
   must_run({binutil(thumb, "ar"), "rc", folder / "lib.a", folder / "one.o", folder / "two.o"});
   CHECK(folder.units_run() == 3);
-  const nlohmann::json member = entry_in(folder.report()["functions"], {{"input", "lib.a(two.o)"}, {"target", "cortex-m0"}});
+  const nlohmann::json member =
+      entry_in(folder.report()["functions"], {{"input", "lib.a(two.o)"}, {"target", "cortex-m0"}});
   CHECK(member["original"]["bytes"] == 4);
 
   gcc(thumb, {"-O0", "-c", folder / "two.c", "-o", folder / "two.o"});
@@ -134,11 +141,16 @@ TEST_CASE("a job takes objects, archives and a compile_commands.json") {
   folder.write("build/compile_commands.json",
                nlohmann::json::array({{{"directory", folder / "build"},
                                        {"file", "../src/step.c"},
-                                       {"command", "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os '-I../my include' -DMORE=4 -MD -MF step.d -o step.o -c ../src/step.c"}}}).dump());
+                                       {"command",
+                                        "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os '-I../my include' -DMORE=4 -MD "
+                                        "-MF step.d -o step.o -c ../src/step.c"}}})
+                   .dump());
   for (const std::string name : {"cortex-m0", "rv32im"}) {
-    folder.write("job.toml", fmt::format("inputs = 'build/*.json'\ntargets = ['{}'{}]\nmeasure_only = true", name, name[0] == 'r' ? ", 'pic32'" : ""));
+    folder.write("job.toml", fmt::format("inputs = 'build/*.json'\ntargets = ['{}'{}]\nmeasure_only = true", name,
+                                         name[0] == 'r' ? ", 'pic32'" : ""));
     folder.units_run();
-    const nlohmann::json step = entry_in(folder.report()["functions"], {{"input", "src/step.c"}, {"target", name}, {"flags", "-Os"}});
+    const nlohmann::json step =
+        entry_in(folder.report()["functions"], {{"input", "src/step.c"}, {"target", name}, {"flags", "-Os"}});
     CHECK(step["original"]["code"][0].get<std::string>().ends_with('7'));
     CHECK(has(step["command"].get<std::string>(), "-mthumb") == (name[0] == 'c'));
   }
@@ -152,7 +164,8 @@ TEST_CASE("the shipped jobs have no mistake") {
 }
 
 TEST_CASE("command lines are split as a shell splits them") {
-  CHECK(split_words(R"( a\ b "c \"d\" \e" 'f\'g '' $HOME;* )") == Command{"a b", R"(c "d" \e)", R"(f\g)", "", "$HOME;*"});
+  CHECK(split_words(R"( a\ b "c \"d\" \e" 'f\'g '' $HOME;* )") ==
+        Command{"a b", R"(c "d" \e)", R"(f\g)", "", "$HOME;*"});
 }
 
 }  // namespace

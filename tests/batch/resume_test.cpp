@@ -1,7 +1,5 @@
 // What a store keeps through changes, failures and mishaps.
 
-
-
 #include <fstream>
 #include <thread>
 
@@ -41,7 +39,9 @@ void check_complete(const JobFolder& folder, int count) {
 }
 
 TEST_CASE("a changed job redoes only what changed") {
-  const std::string job = "inputs = ['*.c']\ntargets = ['rv32im']\ncompilers = ['./cc']\ncommon_flags = '-Ifirst -Isecond'\nmeasure_only = true\n";
+  const std::string job =
+      "inputs = ['*.c']\ntargets = ['rv32im']\ncompilers = ['./cc']\ncommon_flags = '-Ifirst -Isecond'\nmeasure_only = "
+      "true\n";
   const JobFolder folder(job);
   folder.write_program("cc", "exec riscv64-unknown-elf-gcc \"$@\"");
   folder.write("a.c", "#include <n.h>\nint a(void) { return N; }");
@@ -104,8 +104,10 @@ exec riscv64-unknown-elf-gcc "$@")");
   CHECK(folder.units_run() == 4);
   const nlohmann::json report = folder.report();
   CHECK(entry_in(report["functions"], {{"name", "f"}})["input"] == "good.c");
-  CHECK(has(entry_in(report["problems"], {{"input", "broken.c"}, {"kind", "failed"}})["message"].get<std::string>(), "late.h"));
-  CHECK(has(entry_in(report["problems"], {{"input", "crash.c"}, {"kind", "crashed"}})["message"].get<std::string>(), "signal 6"));
+  CHECK(has(entry_in(report["problems"], {{"input", "broken.c"}, {"kind", "failed"}})["message"].get<std::string>(),
+            "late.h"));
+  CHECK(has(entry_in(report["problems"], {{"input", "crash.c"}, {"kind", "crashed"}})["message"].get<std::string>(),
+            "signal 6"));
   CHECK(entry_in(report["problems"], {{"input", "hang.c"}})["kind"] == "timed out");
 
   folder.write("late.h", "int g(void) { return 2; }");
@@ -116,8 +118,9 @@ exec riscv64-unknown-elf-gcc "$@")");
 
 TEST_CASE("a solver that crashes is recorded, and another whittle redoes the work") {
   const JobFolder folder("inputs = ['*.c']\ntargets = ['rv32im']\neffort = 30");
-  folder.write("a.c", "unsigned one(unsigned a, unsigned b) { return (a & b) > a ? b : a; }\n"
-                      "unsigned two(unsigned a, unsigned b) { return a + ((a >> (b & 31)) > a); }");
+  folder.write("a.c",
+               "unsigned one(unsigned a, unsigned b) { return (a & b) > a ? b : a; }\n"
+               "unsigned two(unsigned a, unsigned b) { return a + ((a >> (b & 31)) > a); }");
   folder.write_program("bin/whittle-solver", "kill -KILL $$");
   std::filesystem::copy_file(program_folder() / "whittle", folder / "bin/whittle");
   std::filesystem::create_symlink(source_path("isa-specs"), folder / "bin/isa-specs");
@@ -131,7 +134,8 @@ TEST_CASE("a solver that crashes is recorded, and another whittle redoes the wor
 
   std::filesystem::copy_file(folder / "job.db", folder / "old.db");
   CHECK(folder.units_run() == 1);
-  CHECK(has(whittle({"report", folder / "job.db", "--against", folder / "old.db", "--format", "text"}).errors, "whittle's version differs"));
+  CHECK(has(whittle({"report", folder / "job.db", "--against", folder / "old.db", "--format", "text"}).errors,
+            "whittle's version differs"));
 }
 
 TEST_CASE("kill -9 at twenty moments loses no finished result") {
@@ -214,15 +218,18 @@ TEST_CASE("merged shards give the report of the whole job") {
   folder.write_assembly_files(4);
   folder.write("broken.c", "int f(");
   CHECK(folder.units_run({"-j", "1"}) == 5);
-  CHECK(query(folder / "job.db", "SELECT target || ': ' || old_listing || ' / ' || new_listing FROM functions WHERE name = 'f2'") ==
+  CHECK(query(folder / "job.db",
+              "SELECT target || ': ' || old_listing || ' / ' || new_listing FROM functions WHERE name = 'f2'") ==
         "rv32im: addi a0, a0, 1\naddi a0, a0, 1\nret / addi a0, a0, 2\nret");
   for (const std::string shard : {"1", "2", "3"})
     CHECK(folder.units_run({"--shard", shard + "/3", "--store", folder / (shard + ".db")}) == (shard == "3" ? 1 : 2));
-  CHECK(has(whittle({"merge", folder / "3.db", folder / "1.db", "-o", folder / "all.db"}).errors, "a shard is missing"));
+  CHECK(
+      has(whittle({"merge", folder / "3.db", folder / "1.db", "-o", folder / "all.db"}).errors, "a shard is missing"));
   CHECK(folder.report("all.db")["pending"].size() == 2);
   CHECK(whittle({"merge", folder / "2.db", folder / "all.db", "-o", folder / "all.db"}).errors.empty());
   CHECK(folder.report("all.db") == folder.report());
-  for (const char* const wrong : {"0/3", "4/3", "1", "1/0", "a/b", ""}) CHECK(folder.batch({"--shard", wrong}).status == 2);
+  for (const char* const wrong : {"0/3", "4/3", "1", "1/0", "a/b", ""})
+    CHECK(folder.batch({"--shard", wrong}).status == 2);
 }
 
 // scripts/test-slurm does the same with the real thing.
@@ -246,7 +253,8 @@ echo "4$tasks;cluster")");
   INFO(submitted.errors);
   CHECK(has(submitted.output, "job array 43"));
   const std::string options = read_text(folder / "bin/sbatch.options");
-  for (const char* const option : {"--dependency=afterany:43\n", "--partition=long\n", "100%%.%a-of-3.log\n"}) CHECK(has(options, option));
+  for (const char* const option : {"--dependency=afterany:43\n", "--partition=long\n", "100%%.%a-of-3.log\n"})
+    CHECK(has(options, option));
   CHECK(finished_in(folder / store).size() == 5);
 }
 

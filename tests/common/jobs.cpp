@@ -10,7 +10,8 @@ std::string JobFolder::write(std::string_view name, std::string_view contents) c
 }
 
 void JobFolder::write_program(std::string_view name, std::string_view shell_text) const {
-  std::filesystem::permissions(write(name, fmt::format("#!/bin/sh\n{}\n", shell_text)), std::filesystem::perms::owner_all);
+  std::filesystem::permissions(write(name, fmt::format("#!/bin/sh\n{}\n", shell_text)),
+                               std::filesystem::perms::owner_all);
 }
 
 void JobFolder::write_assembly_files(int count) const {

@@ -13,7 +13,8 @@ constexpr const char* kHostile = "=1+1\"</script><img src=x onerror=\"document.t
 /// Each instruction takes four bytes and one cycle.
 store::Code code_of(const std::string& instructions) {
   store::Code code;
-  for (const std::string& text : split(instructions, ";")) code.lines.push_back({.text = text, .bytes = 4, .cycles = 1});
+  for (const std::string& text : split(instructions, ";"))
+    code.lines.push_back({.text = text, .bytes = 4, .cycles = 1});
   code.cycles = code.instructions = static_cast<int>(code.lines.size());
   code.bytes = 4 * code.instructions;
   return code;
@@ -21,7 +22,11 @@ store::Code code_of(const std::string& instructions) {
 
 store::Function function_of(const std::string& name, const std::string& original, const std::string& best = "") {
   using enum store::Function::Status;
-  return {.name = name, .status = best.empty() ? Unchanged : Changed, .original = code_of(original), .best = code_of(best), .proved_by = "luck"};
+  return {.name = name,
+          .status = best.empty() ? Unchanged : Changed,
+          .original = code_of(original),
+          .best = code_of(best),
+          .proved_by = "luck"};
 }
 
 store::Result result_of(const std::string& compiler, std::vector<store::Function> functions) {
@@ -43,10 +48,12 @@ const set = (selector, key, value, event) => Object.assign(all(selector)[0], {{[
 let answer;
 try {{ answer = (() => {{ {} }})(); }} catch (error) {{ answer = {{error: error.stack}}; }}
 document.documentElement.textContent = '@@' + JSON.stringify(answer).replace(/[<>&\u00a0]/g, c => '\\u00' + c.charCodeAt().toString(16)) + '@@';
-</script>)", script));
-  const std::string document = must_run({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-                                         "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-                                         "--user-data-dir=" + (scratch / "profile").string(), "--dump-dom", "file://" + path});
+</script>)",
+                                                                         script));
+  const std::string document =
+      must_run({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+                "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
+                "--user-data-dir=" + (scratch / "profile").string(), "--dump-dom", "file://" + path});
   const size_t start = document.find("@@") + 2;
   const nlohmann::json answer = nlohmann::json::parse(document.substr(start, document.rfind("@@") - start));
   INFO(answer.dump());
@@ -57,8 +64,9 @@ document.documentElement.textContent = '@@' + JSON.stringify(answer).replace(/[<
 TEST_CASE("the distance from the best counts all compilers, but only comparable code") {
   store::Function calling = function_of("g", "call h");
   calling.original.callees = {"h"};
-  const report::Study study({.results = {result_of("one", {function_of("f", "a;b;c;d", "a;b;c"), function_of("g", "a;b")}),
-                                         result_of("two", {function_of("f", "a;b", "a"), calling})}});
+  const report::Study study(
+      {.results = {result_of("one", {function_of("f", "a;b;c;d", "a;b;c"), function_of("g", "a;b")}),
+                   result_of("two", {function_of("f", "a;b", "a"), calling})}});
   CHECK(study.entries[0].best == 4);
   CHECK(study.entries[0].best_entry == 2);
   CHECK(study.entries[1].best == 8);
@@ -68,9 +76,10 @@ TEST_CASE("the distance from the best counts all compilers, but only comparable 
 }
 
 TEST_CASE("misses are grouped whatever their registers and places, and their costs add up") {
-  const report::Study study({.results = {result_of("cc", {function_of("f", "mv a, b;x;y;z;w;sll;or;ret", "x;y;z;w;ins;ret"),
-                                                          function_of("g", "y;mv c, d;mv e, f;x;ret", "x;y;ret"),
-                                                          function_of("h", "x;ret")})}});
+  const report::Study study(
+      {.results = {
+           result_of("cc", {function_of("f", "mv a, b;x;y;z;w;sll;or;ret", "x;y;z;w;ins;ret"),
+                            function_of("g", "y;mv c, d;mv e, f;x;ret", "x;y;ret"), function_of("h", "x;ret")})}});
   const std::vector<report::Miss> misses = report::find_misses(study);
   REQUIRE(misses.size() == 2);
   CHECK(misses[0].title() == "needless mv");
@@ -99,13 +108,16 @@ struct s table = { listed };
 }
 
 TEST_CASE("a comparison tells what was won, lost, came and went") {
-  const report::Study before({.results = {result_of("cc-1", {function_of("won", "a;b"), function_of("lost", "a"), function_of("went", "a")})}});
-  store::Result newer = result_of("cc-2", {function_of("won", "a"), function_of("lost", "a;b;c"), function_of("came", "a")});
+  const report::Study before({.results = {result_of("cc-1", {function_of("won", "a;b"), function_of("lost", "a"),
+                                                             function_of("went", "a")})}});
+  store::Result newer =
+      result_of("cc-2", {function_of("won", "a"), function_of("lost", "a;b;c"), function_of("came", "a")});
   newer.effort = 6;
   const report::Study after({.results = {newer}});
   const report::Comparison comparison = report::compare(before, after, {.mean = 22});
   REQUIRE(comparison.changes.size() == 4);
-  for (const report::Comparison::Change& change : comparison.changes) CHECK(change.kind() == change.entry().function->name);
+  for (const report::Comparison::Change& change : comparison.changes)
+    CHECK(change.kind() == change.entry().function->name);
   CHECK(std::abs(comparison.pairs.at(0).growth - (std::sqrt(1.5) - 1)) < 1e-9);
   CHECK(comparison.breaches.size() == 1);
   CHECK(report::compare(before, after, {.mean = 23}).breaches.empty());
@@ -113,7 +125,8 @@ TEST_CASE("a comparison tells what was won, lost, came and went") {
   CHECK(has(comparison.warnings.at(0), "the effort differs: 5 before, 6 now"));
   CHECK(report::compare(after, after, {}).warnings.empty());
 
-  const nlohmann::json page = in_browser(report::quality_page({.study = after, .misses = {}, .against = comparison}), R"(
+  const nlohmann::json page =
+      in_browser(report::quality_page({.study = after, .misses = {}, .against = comparison}), R"(
     all('#change-table .opens')[0].click();
     return {alerts: texts('.alert'), names: texts('#change-table .opens code'), added: texts('#change-table .new span:nth-child(2)')};)");
   CHECK(page["alerts"].size() == 2);
@@ -127,7 +140,9 @@ TEST_CASE("report --against exits with 1 past its threshold, or if an input now 
   folder.units_run({"--store", folder / "old.db"});
   const auto status = [&](const std::string& threshold) {
     folder.units_run();
-    return whittle({"report", folder / "job.db", "--against", folder / "old.db", "--threshold", threshold, "-o", folder / "page.html"}).status;
+    return whittle({"report", folder / "job.db", "--against", folder / "old.db", "--threshold", threshold, "-o",
+                    folder / "page.html"})
+        .status;
   };
   CHECK(status("0") == 0);
   folder.write("f0.s", "f0: neg a0, a0\nret\n");
@@ -149,7 +164,8 @@ targets = ["pic32"]
 [[group]]
 inputs = ['{}']
 targets = ["arm7-thumb"]
-)", source_path("tests/data/interwork.[cs]")));
+)",
+                                     source_path("tests/data/interwork.[cs]")));
   folder.write("load.s", function_text(target("pic32"), "lw $v0, 0($a0)\naddiu $v0, $v0, 1\njr $ra\nnop"));
   folder.units_run();
   const nlohmann::json report = folder.report();
@@ -186,9 +202,11 @@ TEST_CASE("names and source stay text in every form") {
 
 TEST_CASE("the page sorts and filters 10,000 functions, and draws only a few") {
   std::vector<store::Function> functions;
-  for (int i = 0; i < 10'000; ++i) functions.push_back(function_of(fmt::format("f{}", i), i == 777 ? "a;b;c" : "a;b", i % 7 == 0 ? "a" : ""));
+  for (int i = 0; i < 10'000; ++i)
+    functions.push_back(function_of(fmt::format("f{}", i), i == 777 ? "a;b;c" : "a;b", i % 7 == 0 ? "a" : ""));
   const report::Study study({.results = {result_of("one", functions), result_of("two", {function_of("f1", "a;b")})}});
-  const nlohmann::json page = in_browser(report::quality_page({.study = study, .misses = report::find_misses(study)}), R"(
+  const nlohmann::json page =
+      in_browser(report::quality_page({.study = study, .misses = report::find_misses(study)}), R"(
     const names = () => texts('#function-table .opens code');
     const seen = {elements: all('*').length, worst: names()[0], bars: all('#chart .bar').length};
     for (const click of [1, 2]) all('#function-table th button')[0].click();
@@ -212,8 +230,10 @@ TEST_CASE("the page sorts and filters 10,000 functions, and draws only a few") {
 TEST_CASE("a bug report from the page reproduces its miss") {
   const JobFolder folder("inputs = ['k.c']\ntargets = ['pic32']\neffort = 300\nfunctions = ['mul42']");
   folder.write("my/word.h", "#pragma once\ntypedef int word;");
-folder.write("k.c", "#include \"my/word.h\"\n#include \"my/word.h\"\nstatic word factor(void) { return 42; }\nint other(void) { return 1; }\n"
-                      "word mul42(word x) { return x * factor(); }\n");
+  folder.write("k.c",
+               "#include \"my/word.h\"\n#include \"my/word.h\"\nstatic word factor(void) { return 42; }\nint "
+               "other(void) { return 1; }\n"
+               "word mul42(word x) { return x * factor(); }\n");
   folder.units_run();
   REQUIRE(whittle({"report", folder / "job.db", "-o", folder / "page.html"}).status == 0);
   const std::string bug = in_browser(read_text(folder / "page.html"), R"(
@@ -229,7 +249,7 @@ folder.write("k.c", "#include \"my/word.h\"\n#include \"my/word.h\"\nstatic word
   CHECK(has(after("Got (6 cycles", "Wanted"), "sll"));
   CHECK(has(after("Wanted (4 cycles", "proved"), "mul"));
   CHECK(!has(bug, "other"));
-CHECK(!has(bug, "#include"));
+  CHECK(!has(bug, "#include"));
   Command command = split_words(after("Flags: ", "\n"));
   command.insert(command.end(), {"-S", "-o", "-", folder.write("bug.c", after("```c\n", "```"))});
   CHECK(has(must_run(command), "sll"));
