@@ -54,6 +54,8 @@ double bytes_in_use() {
 
 /// Reads a text, settles its contracts, and writes it with the first two instructions of each function printed anew.
 void process(const isa::Target& target, const std::string& text, Spent& best) {
+  // Both sizes must pay for the pages that they use.
+  malloc_trim(0);
   const double bytes = bytes_in_use();
   const std::clock_t start = std::clock();
   const auto module = code::read_module(target, "bench.s", text);

@@ -40,11 +40,23 @@ bool names_program_counter(const isa::Isa& isa, std::string_view word) {
   return word == "." || (reg && term::mentions(isa.registers[*reg].value, isa.pc));
 }
 
+/// Whether the stack pointer is the first operand, or part of an address that is written back.
+bool might_move_stack(const isa::Isa& isa, const isa::Abi& abi, std::string_view operands) {
+  const std::string& prefix = isa.dialect.register_prefix;
+  const auto is_stack = [&](std::string_view word) {
+    return word.starts_with(prefix) && isa.find_register(word.substr(prefix.size())) == abi.stack_pointer;
+  };
+  const std::vector<std::string_view> words = names_in(operands);
+  const bool writes_back = contains(operands, '!') || operands.find("],") != std::string_view::npos;
+  return !words.empty() && (writes_back ? std::ranges::any_of(words, is_stack) : is_stack(words[0]));
+}
+
+/// A mnemonic that the spec knows must belong to some instruction that does not jump.
 bool might_jump(const isa::Isa& isa, const Statement& statement) {
-  const auto jumps = [](const isa::Form* form) { return !form->is_alias() && form->meaning().actions.target; };
+  const auto is_plain = [](const isa::Form* form) { return !form->is_alias() && !form->meaning().actions.target; };
   const std::span<const isa::Form* const> forms = isa.forms_of(statement.name);
   return (isa.dialect.unknown_jumps && matches(statement.text(), *isa.dialect.unknown_jumps)) ||
-         (!forms.empty() && std::ranges::all_of(forms, jumps)) ||
+         (!forms.empty() && std::ranges::none_of(forms, is_plain)) ||
          std::ranges::any_of(names_in(statement.rest),
                              [&](std::string_view word) { return names_program_counter(isa, word); });
 }
@@ -85,7 +97,7 @@ Step opaque_step(const Module& module, size_t statement) {
   const isa::Abi& abi = module.target.abi;
   const std::string problem =
       line.unreadable.empty() ? fmt::format("'{:.80}' might be a jump", written.text()) : line.unreadable;
-  if (might_jump(isa, written)) throw Unsupported(problem);
+  if (might_jump(isa, written) || might_move_stack(isa, abi, written.rest)) throw Unsupported(problem);
 
   const unsigned datum = datum_size(written, isa.dialect);
   const unsigned size =

@@ -193,8 +193,8 @@ class BodyReader {
   /// The steps before a table among the code may find it by its distance from them.
   void hold_before_table(const std::string& table) {
     constexpr size_t kFurthest = 4;
-    if (follows_data_) return;
     steps_.back().is_pinned = true;
+    if (follows_data_) return;
     Bits distance = 0;
     for (size_t i = steps_.size(); i-- > steps_.size() - std::min(kFurthest, steps_.size());) {
       distance += steps_[i].bytes();

@@ -76,11 +76,14 @@ class Collector {
     }
   }
 
+  /// Whether an instruction may take a label for that of data.
   bool is_named_by_code(const std::string& label) const {
     const auto uses = module_.references.find(label);
     return !is_local_label(label) ||
            (uses != module_.references.end() && std::ranges::any_of(uses->second, [&](size_t use) {
-              return module_.source.statements[use].kind == Kind::Instruction;
+              const std::vector<Step>& steps = module_.lines[use].steps;
+              const bool only_jumps = !steps.empty() && steps[0].effect->target && !steps[0].effect->touches_memory();
+              return module_.source.statements[use].kind == Kind::Instruction && !only_jumps;
             }));
   }
 

@@ -156,6 +156,24 @@ class SourceTracker {
   std::map<std::string, const Table*> by_label_;
 };
 
+/// Whether a value is worked out from registers, rather than loaded, copied, or put together from parts of a symbol.
+bool is_reckoned(const Term& value, const isa::Isa& isa, const RegSet& reckoned) {
+  if (value.is(term::Op::Ite)) return is_reckoned(value[1], isa, reckoned) || is_reckoned(value[2], isa, reckoned);
+  if (value.is(term::Op::And) && value[1].is_const()) return is_reckoned(value[0], isa, reckoned);
+  RegSet reads;
+  bool has_symbol = false;
+  bool has_load = false;
+  for (const Term& variable : term::variables(value)) {
+    const std::optional<Reg> reg = isa.register_of(variable);
+    if (reg) reads.set(*reg);
+    has_symbol = has_symbol || isa::symbol_name(variable);
+    has_load = has_load || (!reg && !isa::symbol_name(variable));
+  }
+  // How a word is loaded may depend on the low bits of its address.
+  if (has_load) return false;
+  return (reads & reckoned).any() || reads.count() > (has_symbol || value.is(term::Op::Var) ? 1 : 0);
+}
+
 bool is_computed_exit(const Node& node) { return node.transfer == Transfer::Exit && node.callee.empty(); }
 
 class NodeFinder {
@@ -168,13 +186,16 @@ class NodeFinder {
         tracker_(function, abi),
         nodes_(function.steps.size()),
         visits_(function.steps.size()),
-        needs_trail_(std::ranges::any_of(function.steps, [&](const Step& step) {
-          const Term& target = step.effect->target;
-          return target && !isa::symbol_name(target) && !is_made_from_link(target, abi, *function.isa);
-        })) {}
+        needs_trail_(std::ranges::any_of(function.steps,
+                                         [&](const Step& step) {
+                                           const Term& target = step.effect->target;
+                                           return target && !isa::symbol_name(target) &&
+                                                  !is_made_from_link(target, abi, *function.isa);
+                                         })),
+        names_own_code_(needs_trail_ && (!entries_.loose.empty() || function.symbols().contains(function.name))) {}
 
   std::vector<Node> run() {
-    arrive(0, needs_trail_ ? std::optional(Trail(function_, abi_)) : std::nullopt, {});
+    arrive(0, needs_trail_ ? std::optional(Trail(function_, abi_)) : std::nullopt, {}, {});
     do {
       while (!pending_.empty()) visit(pending_.extract(pending_.begin()).value());
     } while (give_all_cases());
@@ -182,6 +203,7 @@ class NodeFinder {
       if (!used_.contains(&table)) refuse(table.label);
     }
     if (!entries_.loose.empty() && !has_all_cases_) refuse(*entries_.loose.begin());
+    for (size_t index = 0; index < nodes_.size(); ++index) check_reckoning(index);
     return std::move(nodes_);
   }
 
@@ -194,22 +216,32 @@ class NodeFinder {
     bool has_all_cases = false;
     std::optional<Trail> trail;  ///< Before the node until it is read, and then after it if it may get successors.
     Sources sources;
+    RegSet reckoned;  ///< The registers that may hold what `is_reckoned`.
   };
+
+  /// A jump may add an index to the address of code, and so arrive where no label is.
+  void check_reckoning(size_t index) const {
+    const Visit& visit = visits_[index];
+    if (!visit.has_all_cases && !unsure_.contains(index)) return;
+    if (names_own_code_ && is_reckoned(function_.steps[index].effect->target, *function_.isa, visit.reckoned))
+      throw Unsupported("it jumps to an address that it may have worked out from one of its labels");
+  }
 
   [[noreturn]] static void refuse(const std::string& label) {
     throw Unsupported(fmt::format("the address of code within it is taken at {}, but none of its jumps goes there",
                                   label.substr(0, label.find('^'))));
   }
 
-  void arrive(size_t index, const std::optional<Trail>& trail, const Sources& sources) {
+  void arrive(size_t index, const std::optional<Trail>& trail, const Sources& sources, const RegSet& reckoned) {
     if (index == nodes_.size()) return;
     Visit& visit = visits_[index];
     if (!std::exchange(visit.is_reached, true)) {
       visit.trail = trail;
       visit.sources = sources;
-    } else if (!SourceTracker::merge(visit.sources, sources)) {
+    } else if (!SourceTracker::merge(visit.sources, sources) && (reckoned & ~visit.reckoned).none()) {
       return;
     }
+    visit.reckoned |= reckoned;
     pending_.insert(index);
   }
 
@@ -238,8 +270,18 @@ class NodeFinder {
     } else if (visit.is_computed && !visit.has_all_cases) {
       unsure_.insert(index);
     }
-    for (const size_t successor : node.successors()) arrive(successor, visit.trail, sources);
+    const RegSet reckoned = reckoned_after(index);
+    for (const size_t successor : node.successors()) arrive(successor, visit.trail, sources, reckoned);
     if (!visit.is_computed) visit.trail.reset();
+  }
+
+  RegSet reckoned_after(size_t index) const {
+    RegSet reckoned = visits_[index].reckoned;
+    for (const Step& step : std::span(function_.steps).subspan(index, names_own_code_ ? nodes_[index].size : 0)) {
+      const RegSet before = reckoned;
+      for (const auto& [reg, value] : step.effect->writes) reckoned[reg] = is_reckoned(value, *function_.isa, before);
+    }
+    return reckoned;
   }
 
   void set_cases(size_t index, std::span<const Table* const> tables, std::set<std::string> labels) {
@@ -286,6 +328,7 @@ class NodeFinder {
   std::vector<Node> nodes_;
   std::vector<Visit> visits_;
   bool needs_trail_;
+  bool names_own_code_;
   std::set<size_t> pending_;
   std::set<size_t> unsure_;  ///< The jumps whose address has no known source.
   std::set<const Table*> used_;

@@ -77,6 +77,9 @@ TEST_CASE("a table among the code holds the steps that find it in place") {
 TEST_CASE("a label whose address is taken is reached by any jump that cannot be told") {
   CHECK(jumps_of("rv32im", "f: la a1, .L1; sw a1, (a0); lw a2, 4(a0); jr a2; .L1: ret") ==
         "3 table 4 or exit; 4 return");
+  CHECK(has(jumps_of("rv32im", "f: la a1, .L1; add a1, a1, a0; beqz a2, 1f; 1: jr a1; .L1: nop; ret"), "worked out"));
+  CHECK(has(jumps_of("rv32im", "f: la a1, f; add a1, a1, a0; jr a1; nop; ret"), "worked out"));
+  CHECK(has(jumps_of("arm9", "f: adr r1, 1f; add pc, r1, r0, lsl #2; 1: b g; b h"), "worked out"));
   CHECK(has(jumps_of("rv32im", "f: la a0, .L1; ret; .L1: ret"), "none of its jumps goes there"));
   CHECK(has(jumps_of("rv32im", "f: jr a0; .L1: nop; ret; .data; t: .word .L1+4"), "reached from elsewhere"));
   CHECK(has(jumps_of("rv32im", "f: nop; .L1: ret; .globl g; g: j .L1"), "reached from elsewhere"));
@@ -131,6 +134,8 @@ TEST_CASE("inline assembly and unknown instructions are barriers unless they mig
   CHECK(marks_of("pic32", ".set noreorder; f: nop; jr $31; mov.d $f0, $f2") == ".p?");
   CHECK(marks_of("arm9", "f: .inst 0xe1a01002; bx lr") == "?.");
   CHECK(has(marks_of("arm9", "f: .inst 0xea000000; nop; bx lr"), "might be a jump"));
+  CHECK(has(marks_of("rv32im", "f: jalr a3, %lo(g); ret"), "jalr a3"));
+  CHECK(has(marks_of("arm9", "f: vstmdb sp!, {d8}; bx lr"), "unknown instruction"));
   CHECK(has(marks_of("arm9", "f: vpush {d8}; bx lr"), "unknown instruction"));
   CHECK(has(marks_of("arm9", "f: orr pc, r0, #1; bx lr"), "orr pc"));
   CHECK(has(marks_of("rv32im", "f: bfrob a0, 1f; nop; 1: ret"), "reached from elsewhere"));
