@@ -16,6 +16,8 @@ namespace whittle::cli {
 namespace {
 
 constexpr uint64_t kDefaultSearchEffort = 1500;
+/// A build has many small functions, so its default goes by their length.
+constexpr uint64_t kBuildWorkPerInstruction = 5'000'000;
 
 /// One line on a terminal, which appears once a search has taken a while and goes when it ends.
 class ProgressLine {
@@ -61,6 +63,8 @@ opt::Settings settings_of(const Job& job) {
   settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
   options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
   options.work = job.work(options.is_bounded ? 0 : kDefaultSearchEffort);
+  if (arguments.verb == Arguments::Verb::Wrapped && !arguments.effort)
+    settings.work_per_step = kBuildWorkPerInstruction;
   options.wants_ties = arguments.all;
   options.max_bytes = arguments.max_bytes;
   if (!arguments.constants.empty()) {

@@ -35,7 +35,7 @@ code::Reading reading_of(const Build& build) {
   std::erase_if(words, [](const std::string& word) { return word == "-Wa" || word == "-Xassembler"; });
   code::Reading reading;
   for (size_t i = 0; i < words.size(); ++i) {
-    const std::string word = words[i];
+    const std::string& word = words[i];
     const bool has_next = i + 1 < words.size();
     if (word.starts_with("-I"))
       reading.include_folders.push_back(word == "-I" && has_next ? words[++i] : word.substr(2));

@@ -99,8 +99,8 @@ std::string Invocation::find_assembler() const {
 }
 
 Command Invocation::surroundings() const {
-  return {variable("WHITTLE_AS"), variable("COMPILER_PATH"), variable("GCC_EXEC_PREFIX"),
-          find_program(compiler).value_or("")};
+  return {variable("WHITTLE_AS"), find_program(variable("WHITTLE_AS")).value_or(""), variable("COMPILER_PATH"),
+          variable("GCC_EXEC_PREFIX"), find_program(compiler).value_or("")};
 }
 
 Command Invocation::without_input() const {

@@ -3,6 +3,7 @@
 // It is a small program of its own: a rebuild pays only for a look into the cache, and no crash of whittle's is its
 // own.
 
+#include <absl/cleanup/cleanup.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -77,13 +78,9 @@ Cache::Entry run_whittle(const Invocation& invocation, const Command& options, s
   const CatchInterruption catch_interruption;
   const ScratchFolder scratch;
   // What a crash leaves behind then goes with this folder.
-  Command command{"env",
-                  "TMPDIR=" + (scratch / "").string(),
-                  home / "whittle",
-                  "wrapped",
-                  scratch.write("input.s", text),
-                  "--result",
-                  scratch / "output.s",
+  const absl::Cleanup restore = [outer = variable("TMPDIR")] { set_variable("TMPDIR", outer); };
+  set_variable("TMPDIR", scratch / "");
+  Command command{home / "whittle",         "wrapped", scratch.write("input.s", text), "--result", scratch / "output.s",
                   "--as=" + entry.assembler};
   for (const std::string& option : invocation.assembler_options()) command.push_back("--as=" + option);
   for (const Command& more : {options, Command{"--"}, invocation.compiler_options})

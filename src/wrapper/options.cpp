@@ -41,7 +41,7 @@ Command options_for(const Invocation& invocation) {
   for (const std::string& option : invocation.compiler_options) {
     if (option.starts_with("-O")) is_for_size = option == "-Os" || option == "-Oz";
   }
-  Command options{"--goal", is_for_size ? "size" : "speed", "--constant-time", "--effort", "100", "-j", "1"};
+  Command options{"--goal", is_for_size ? "size" : "speed", "--constant-time", "-j", "1"};
   if (const auto file = options_file()) std::ranges::copy(read_options(*file), std::back_inserter(options));
   std::ranges::copy(split_words(variable("WHITTLE_FLAGS")), std::back_inserter(options));
   return options;

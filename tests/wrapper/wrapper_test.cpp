@@ -50,7 +50,7 @@ class Project {
     CHECK_FALSE(has(finished.errors, "whittle:"));
   }
 
-  Command compiler(const std::string& name, const Command& flags) const {
+  static Command compiler(const std::string& name, const Command& flags) {
     const isa::Tools& tools = target(name).tools;
     Command command = tools.compiler;
     for (const Command& more : {tools.flags, {"-I", source_path("bench/programs/runtime")}, flags})
@@ -114,7 +114,7 @@ TEST_CASE("one flag puts whittle into a build, whose program does what it did") 
   }));
   const Project project;
   const std::string runtime = source_path("bench/programs/runtime");
-  Command command = project.compiler(name, flags);
+  Command command = Project::compiler(name, flags);
   command.insert(command.end(),
                  {"-B", std::string(trim(whittle({"wrapper"}).out)), "-nostdlib", "-static", "-Wl,-e,_start", "a.c",
                   "main.c", runtime + "/check.c", runtime + "/start.S", "-o", "program"});
@@ -132,7 +132,7 @@ TEST_CASE("one flag puts whittle into a build, whose program does what it did") 
 
 TEST_CASE("make and CMake projects need no change") {
   const Project project;
-  const Command flags = project.compiler("pic32", {"-O2", "-pipe", project.flag()});
+  const Command flags = Project::compiler("pic32", {"-O2", "-pipe", project.flag()});
   const std::string cflags = fmt::format("\"{}\"", fmt::join(flags.begin() + 1, flags.end(), "\" \""));
   SECTION("make") {
     project.folder.write("Makefile", "all: a.o main.o start.o\n");
@@ -160,15 +160,15 @@ TEST_CASE("a summary notices what has bypassed whittle") {
   CHECK(project.summary().status == 1);
   project.compile();
   CHECK(project.summary().status == 0);
-  project.must(project.compiler("pic32", {project.flag() + "-mistyped", "-c", "main.c"}));
+  project.must(Project::compiler("pic32", {project.flag() + "-mistyped", "-c", "main.c"}));
   const Outcome summary = project.summary();
   CHECK(summary.status == 1);
   CHECK(has(summary.out, "main.o: BYPASSED whittle"));
   CHECK(project.summary("a.c").status == 2);
 
   // The code of link-time optimization is made by the link, which needs the flag too.
-  project.must(project.compiler("pic32", {project.flag(), "-flto", "-c", "a.c"}));
-  project.must(project.compiler("pic32", {"-flto", "-nostdlib", "-static", "-Wl,-e,times42", "a.o", "-o", "program"}));
+  project.must(Project::compiler("pic32", {project.flag(), "-flto", "-c", "a.c"}));
+  project.must(Project::compiler("pic32", {"-flto", "-nostdlib", "-static", "-Wl,-e,times42", "a.o", "-o", "program"}));
   CHECK(has(project.summary("program").out, "program: BYPASSED whittle"));
 }
 
@@ -192,7 +192,7 @@ TEST_CASE("the wrapper's options come from the compiler, then a file, then the e
 TEST_CASE("in a build, code stays constant-time unless the user says otherwise") {
   Project project;
   project.copy_whittle();
-  project.script("home/whittle", "printf '%s\\n' \"$@\" >words; exit 1");
+  project.script("home/whittle", R"(printf '%s\n' "$@" >words; exit 1)");
   const auto is_constant_time = [&] {
     project.compile();
     std::ostringstream help;
@@ -265,7 +265,7 @@ TEST_CASE("a full cache drops its oldest results, and a damaged one is done with
 
 TEST_CASE("if whittle fails, the build gets the original code and a warning") {
   Project project;
-  project.must(project.compiler("pic32", {"-O2", "-c", "a.c"}));
+  project.must(Project::compiler("pic32", {"-O2", "-c", "a.c"}));
   const std::string original = project.object();
   const auto falls_back = [&](const std::string& cause, const Command& flags = {}) {
     const std::string warning = project.compile(flags);
@@ -298,7 +298,7 @@ TEST_CASE("the assembler's own errors reach the user, and a machine without a ta
   CHECK(other.status == 0);
   CHECK(has(other.errors, "no target is for"));
   project.folder.write("a.c", "void f(void) { __asm__(\"frobnicate\"); }");
-  const Finished wrong = project.run(project.compiler("pic32", {project.flag(), "-c", "a.c"}));
+  const Finished wrong = project.run(Project::compiler("pic32", {project.flag(), "-c", "a.c"}));
   CHECK(wrong.status == 1);
   CHECK(has(wrong.errors, "Error: unrecognized opcode `frobnicate'"));
 }
