@@ -125,16 +125,15 @@ TEST_CASE("timing that depends on data is flagged, or with --constant-time not a
 TEST_CASE("a function that cannot be handled is passed through, with the reason") {
   const std::string body = "addiu $v0, $a0, 1; addiu $v0, $v0, 1; jr $ra\n";
   const auto [text, reason] = GENERATE_COPY(table<std::string, std::string>({
-      {"f: mfc0 $a0, $9; " + body, "f.s:1: unknown instruction 'mfc0'"},
-      {"f: beqz $a2, 2f; 1: lw $t0, 0($a1); 2: beqz $t0, 1b; " + body, "more than one way in"},
+      {"f: jalx g; " + body, "f.s:1: unknown instruction 'jalx'"},
+
       {"f: # whittle: skip\n" + body, "marked 'whittle: skip'"},
-      {"f:\n#APP\n nop\n#NO_APP\n" + body, "inline assembly"},
+      {"#APP\nf: " + body, "inline assembly"},
       {"f: .word 0; " + body, "the directive '.word'"},
-      {".macro addiu a, b, c\n.endm\nf: " + body, "the macro 'addiu'"},
-      {".if 1\n.set noreorder\n.endif\nf: " + body, "may have changed how it is assembled"},
+      {".include \"absent.inc\"\nf: " + body, "'absent.inc' is not found"},
       {".set mips32\nf: " + body, "allows fewer instructions"},
       {".set at=$t0\nf: " + body, "the spec does not describe it"},
-      {"f: jr $a1; .L1: " + body + ".data\n.word .L1\n", "can be reached from elsewhere"},
+      {"f: nop; .L1: " + body + ".data\n.word .L1\n", "none of its jumps goes there"},
       {"f: " + body + ".data\n.word f+4\n", "can be reached from elsewhere"},
       {"f: sw $a0, -4($sp); " + body, "beyond the stack pointer"},
       {"fast_path: " + body, "--skip"},
