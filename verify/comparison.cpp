@@ -122,7 +122,8 @@ class Comparison {
     if (decision.verdict == Verdict::Unknown)
       answer.reason = "the budget ran out before a proof or a counterexample was found";
     if (decision.verdict == Verdict::Refuted) explain(decision.counterexample, answer);
-    if (decision.verdict != Verdict::Proved || unfinished_.is_zero()) return {.answer = answer};
+    if (decision.verdict != Verdict::Proved || unfinished_.is_zero())
+      return {.answer = answer, .needs_more_turns = decision.verdict == Verdict::Unknown && !unfinished_.is_zero()};
     decision = prover.exclude({&unfinished_, 1}, budget);
     answer.work += decision.work;
     if (decision.verdict != Verdict::Proved) answer.verdict = Verdict::Unknown;

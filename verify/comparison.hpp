@@ -8,7 +8,7 @@ namespace whittle::verify {
 
 struct Unrolled {
   Answer answer;
-  bool needs_more_turns = false;  ///< Whether they agree as far as they were followed.
+  bool needs_more_turns = false;  ///< Whether no difference was found as far as they were followed.
 };
 
 /// Follows each path until it has gone back `turns` times. A difference comes with its input.

@@ -16,6 +16,11 @@ constexpr uint64_t kAnalysisWorkPerStep = 1500;
 
 }  // namespace
 
+bool is_compiled(const code::Module& module) {
+  return std::ranges::any_of(module.source.statements,
+                             [](const code::Statement& line) { return line.is_one_of({".ident"}); });
+}
+
 struct Checker::Knowledge {
   Knowledge(Prover& prover, const isa::Abi& abi) : bench(prover, abi) {}
 
@@ -30,7 +35,7 @@ Checker::Checker(Prover& prover, const Subject& original, Question question)
       question_(std::move(question)),
       knowledge_(std::make_unique<Knowledge>(prover, original.contract.target->abi)) {
   try {
-    knowledge_->original.emplace(original, knowledge_->bench.formulary, question_.is_frame_volatile);
+    knowledge_->original.emplace(original, knowledge_->bench.formulary, question_);
   } catch (const Unsupported& limit) {
     knowledge_->obstacle = limit.what();
   }
@@ -40,6 +45,10 @@ Checker::~Checker() = default;
 
 bool Checker::is_private(int64_t offset) const {
   return knowledge_->original && knowledge_->original->frame.is_private(offset);
+}
+
+bool Checker::survives_calls(int64_t offset) const {
+  return knowledge_->original && knowledge_->original->survives_calls(offset);
 }
 
 bool Checker::shares_frame() const { return !knowledge_->original || knowledge_->original->frame.is_shared(); }

@@ -43,7 +43,8 @@ class Encoder {
 
   Integer as_unsigned(const Term& t) {
     return remember(unsigned_, t, [&] {
-      Integer value = algebra_.modulo(congruent(t), power_of_two(t.width()));
+      const Big modulus = power_of_two(t.width());
+      Integer value = t.is(Op::SExt) ? congruent(t) + (sign(t) * modulus) : algebra_.modulo(congruent(t), modulus);
       value.range = value.range.meet(bounds_of(t));
       return value;
     });
@@ -102,8 +103,8 @@ class Encoder {
       case Op::And: return conjunction(t[0], t[1]);
       case Op::Or: return congruent(t[0]) + congruent(t[1]) - conjunction(t[0], t[1]);
       case Op::Xor: return congruent(t[0]) + congruent(t[1]) - (conjunction(t[0], t[1]) * Big(2));
+      case Op::Ult: return borrow(t[0], t[1]);
       case Op::Eq:
-      case Op::Ult:
       case Op::Slt: return algebra_.indicator(formula(t));
       case Op::Ite: return choice(t);
       case Op::Concat: return (congruent(t[0]) * power_of_two(t[1].width())) + as_unsigned(t[1]);
@@ -117,6 +118,11 @@ class Encoder {
       case Op::Rotr: return shift(t);
       default: return term::is_division(t.op()) ? division(t) : opaque(t);
     }
+  }
+
+  /// Whether `a < b`, as a quotient. It then cancels against those of a wider sum that the comparison carries for.
+  Integer borrow(const Term& a, const Term& b) {
+    return algebra_.quotient(as_unsigned(a) - as_unsigned(b), power_of_two(a.width())) * Big(-1);
   }
 
   Integer choice(const Term& t) {

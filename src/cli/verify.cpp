@@ -182,6 +182,7 @@ ExitStatus verify(const Job& job, const Console& console) {
     const verify::Question question{.memory = job.memory(),
                                     .assumption = assumption(job, contract),
                                     .is_frame_volatile = a.has_volatile,
+                                    .is_compiled = verify::is_compiled(*a.module),
                                     .deadline = job.deadline};
     if (question.assumption && prover.exclude(std::array{question.assumption},
                                               {.work = job.work(kDefaultProofEffort), .deadline = job.deadline})

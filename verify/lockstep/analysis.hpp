@@ -7,7 +7,7 @@ namespace whittle::verify::lockstep {
 /// All that a proof needs to know of one function by itself. Making one may throw `Unsupported`.
 class Analysis {
  public:
-  Analysis(const Subject& original, Formulary& formulary, bool is_frame_volatile);
+  Analysis(const Subject& original, Formulary& formulary, const Question& question);
   Analysis(const Subject& replacement, Formulary& formulary, const Analysis& original);
 
   size_t places() const { return program.first_cell + frame.cells().size(); }
@@ -22,6 +22,9 @@ class Analysis {
     return cell.depth > trace.notes[at].depth.value_or(cell.depth);
   }
 
+  /// Whether no call sees or changes the byte of the frame at this offset.
+  bool survives_calls(int64_t offset) const;
+
   /// Where a cell lies in the value of `bytes` bytes at `offset`.
   unsigned shift_of(const Frame::Cell& cell, int64_t offset, unsigned bytes) const {
     const auto lead = static_cast<unsigned>(cell.offset - offset);
@@ -30,15 +33,18 @@ class Analysis {
 
   const Program program;
   const StackTrace trace;
-  const Frame frame;
+  Frame frame;
 
  private:
+  void find_locals();
   void find_demands();
   void through(Position at, std::span<Bits> live) const;
   void through_access(Position at, std::span<Bits> live) const;
   void through_meeting(Position at, std::span<Bits> live) const;
 
   std::vector<Bits> demands_;
+  std::set<std::optional<int64_t>> call_depths_;
+  bool sees_only_loads_ = false;  ///< Whether what calls and exits may see of the frame is left out of the demands.
 };
 
 }  // namespace whittle::verify::lockstep

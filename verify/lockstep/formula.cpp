@@ -127,8 +127,11 @@ Compiled Formulary::translate(const isa::Instruction& instruction, const code::F
   if (effect.target) {
     set(made.results, Temporary::Jumps, effect.jumps);
     set(made.results, Temporary::Target, effect.target);
-    const auto inputs = made.results.writes.back().second.inputs;
-    if (inputs.size() == 1 && inputs[0] < Expression::kUndefined && passes_address(effect.target, abi_, isa))
+    // A load may rotate its word by the low bits of its address.
+    const Term& pointer = isa.registers[abi_.stack_pointer].value;
+    const Term target = term::substitute(effect.target, pointer, pointer & term::like(pointer, -Bits{isa.word / 8}));
+    const auto inputs = of(target).inputs;
+    if (inputs.size() == 1 && inputs[0] < Expression::kUndefined && passes_address(target, abi_, isa))
       made.jumps_through = inputs[0];
     set(made.results, Temporary::State, effect.state ? effect.state : term::like(effect.target, isa.state));
   }

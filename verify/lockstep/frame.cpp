@@ -3,6 +3,21 @@
 #include "support/text.hpp"
 
 namespace whittle::verify::lockstep {
+namespace {
+
+/// A compiler may also store a callee-saved register for a variable that was never set. But then it either does not
+/// write the register, or has saved it elsewhere too.
+isa::RegSet saved_registers(const Program& program, const StackTrace& trace) {
+  const isa::Abi& abi = program.contract->target->abi;
+  isa::RegSet saved = (abi.saved & program.written).set(abi.link);
+  std::map<isa::Reg, std::optional<int64_t>> slots;
+  for (const StackTrace::Note& note : trace.notes) {
+    if (note.stored && slots.emplace(*note.stored, note.offset).first->second != note.offset) saved.reset(*note.stored);
+  }
+  return saved;
+}
+
+}  // namespace
 
 Frame::Frame(const Program& program, const StackTrace& trace, bool is_volatile)
     : abi_(&program.contract->target->abi),
@@ -18,27 +33,32 @@ Frame::Frame(const Program& program, const StackTrace& trace, bool is_volatile)
 }
 
 Frame::Frame(const Program& program, const StackTrace& trace, const Frame& original)
-    : abi_(original.abi_), word_(original.word_), is_shared_(original.is_shared_), others_(original.others_) {
+    : abi_(original.abi_),
+      word_(original.word_),
+      is_shared_(original.is_shared_),
+      others_(original.others_),
+      locals_(original.locals_) {
   survey(program, trace);
   cut(program, trace, original);
 }
 
 void Frame::survey(const Program& program, const StackTrace& trace) {
   const bool calls = std::ranges::any_of(program.ops, [](const Op& op) { return op.kind == Op::Kind::Call; });
+  const isa::RegSet saved = saved_registers(program, trace);
   depths_.insert(0);
   for (const Position at : program.order) {
     const Op& op = program.ops[at];
     const StackTrace::Note& note = trace.notes[at];
     has_variable_depth_ = has_variable_depth_ || !note.depth;
     if (op.kind == Op::Kind::Stack && note.depth) depths_.insert(*note.depth);
-    if (note.offset) note_access(program, trace, at);
+    if (note.offset) note_access(program, trace, at, saved);
     // A profiler's hook does, and then every slot would be taken for another.
     if (op.kind == Op::Kind::Exit && program.meetings[op.meeting].is_indirect && note.depth.value_or(0) > 0 && calls)
       throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
   }
 }
 
-void Frame::note_access(const Program& program, const StackTrace& trace, Position at) {
+void Frame::note_access(const Program& program, const StackTrace& trace, Position at, const isa::RegSet& saved) {
   const Compiled::Access& access = *program.ops[at].access;
   const StackTrace::Note& note = trace.notes[at];
   const int64_t first = note.offset.value_or(0);
@@ -47,7 +67,7 @@ void Frame::note_access(const Program& program, const StackTrace& trace, Positio
   while (program.ops[after].kind == Op::Kind::Access) after = program.ops[after].next[0];
   const std::optional<int64_t> later =
       access.is_store && program.ops[after].next.size() == 1 ? trace.notes[program.ops[after].next[0]].depth : 0;
-  const bool is_saved = note.stored && note.stores_all && (abi_->saved[*note.stored] || *note.stored == abi_->link);
+  const bool is_saved = note.stored && note.stores_all && saved[*note.stored];
   for (int64_t offset = first; offset < first + access.bytes; ++offset) {
     const int64_t depth = depth_at(offset);
     if (note.depth && depth > std::max(*note.depth, later.value_or(0)))
@@ -126,7 +146,7 @@ void Frame::cut(const Program& program, const StackTrace& trace, const Frame& or
                       .depth = depth_at(offset),
                       .is_save = use_in(*this).is_save(),
                       .is_stored = is_stored,
-                      .is_argument = is_stored && !theirs.is_save() && depth_at(offset) > 0});
+                      .is_variable = is_stored && !theirs.is_save()});
   }
   spans_.resize(program.ops.size());
   for (const Position at : accesses)
@@ -140,16 +160,34 @@ Frame::Span Frame::span(int64_t offset, unsigned bytes) const {
   return {index_of(offset), index_of(offset + bytes)};
 }
 
+bool Frame::is_outgoing(int64_t depth, std::optional<int64_t> in_use) const {
+  if (!in_use) return depth > 0;
+  const auto locals = locals_.find(*in_use);
+  return depth > std::min(locals == locals_.end() ? 0 : locals->second, *in_use - abi_->home_area);
+}
+
+int64_t Frame::first_loaded_past_gap(int64_t in_use) const {
+  int64_t unwritten = 0;
+  for (int64_t depth = in_use - abi_->home_area; depth > 0; --depth) {
+    const auto use = uses_.find(abi_->stack_grows_up ? depth - 1 : -depth);
+    if (unwritten < word_) unwritten = use == uses_.end() ? unwritten + 1 : 0;
+    if (unwritten >= word_ && use != uses_.end() && use->second.is_loaded) return depth;
+  }
+  return 0;
+}
+
 bool Frame::shows(const Cell& cell, const Op& op, const Meeting& meeting, const StackTrace::Note& note) const {
   if (!cell.is_stored || cell.depth > note.depth.value_or(cell.depth)) return false;
-  if (op.kind == Op::Kind::Call) return cell.is_argument || meeting.sees_whole_frame;
+  if (op.kind == Op::Kind::Call)
+    return meeting.sees_whole_frame || (cell.is_variable && cell.depth > 0 && is_outgoing(cell.depth, note.depth));
   return meeting.exit != Exit::Trap && (cell.depth > 0 || note.way == StackTrace::Way::Other);
 }
 
 bool Frame::yields(const Cell& cell, const Meeting& meeting, const StackTrace::Note& note) const {
-  if (cell.depth <= 0) return meeting.sees_whole_frame || (note.depth && cell.depth > *note.depth - abi_->home_area);
-  if (!cell.is_save || cell.is_argument) return true;
-  return !meeting.sees_whole_frame && note.depth && cell.depth > *note.depth - abi_->home_area;
+  const bool is_safe = cell.is_save && !cell.is_variable;
+  if (meeting.sees_whole_frame) return !is_safe;
+  return (note.depth && cell.depth > *note.depth - abi_->home_area) ||
+         (!is_safe && is_outgoing(cell.depth, note.depth));
 }
 
 std::string Frame::objection(const Frame& original) const {

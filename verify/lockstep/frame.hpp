@@ -14,7 +14,7 @@ class Frame {
     int64_t depth = 0;         ///< How much stack must be in use for it to be. Less than one in the home area.
     bool is_save = false;      ///< Whether it serves only to restore a register.
     bool is_stored = false;    ///< Whether the original stores to it...
-    bool is_argument = false;  ///< ...something that a callee could take as an argument.
+    bool is_variable = false;  ///< ...anything but a saved register.
   };
   /// The cells of an access, first and one past the last.
   using Span = std::pair<size_t, size_t>;
@@ -31,6 +31,17 @@ class Frame {
   Span span(int64_t offset, unsigned bytes) const;
   /// Empty unless the op is a private access.
   const Span& span_of(Position op) const { return spans_[op]; }
+
+  /// For each amount of stack in use at a call: the depth up to which the frame holds none of its arguments.
+  using Locals = std::map<int64_t, int64_t>;
+  void set_locals(Locals locals) { locals_ = std::move(locals); }
+  /// Whether a call that is made with `in_use` bytes of stack may take the byte at `depth` as an argument, or have it
+  /// for its home area.
+  bool is_outgoing(int64_t depth, std::optional<int64_t> in_use) const;
+  /// The depth of the first cell that the function loads from beyond a word that it never stores to, seen from the
+  /// arguments of a call.
+  int64_t first_loaded_past_gap(int64_t in_use) const;
+  int64_t depth_at(int64_t offset) const { return abi_->stack_grows_up ? offset + 1 : -offset; }
 
   /// Whether a call or an exit lets the outside see the cell.
   bool shows(const Cell& cell, const Op& op, const Meeting& meeting, const StackTrace::Note& note) const;
@@ -49,9 +60,8 @@ class Frame {
     bool is_save() const { return is_loaded && is_saved && !is_overwritten; }
   };
 
-  int64_t depth_at(int64_t offset) const { return abi_->stack_grows_up ? offset + 1 : -offset; }
   void survey(const Program& program, const StackTrace& trace);
-  void note_access(const Program& program, const StackTrace& trace, Position at);
+  void note_access(const Program& program, const StackTrace& trace, Position at, const isa::RegSet& saved);
   void claim_saves(const Program& program, const StackTrace& trace);
   void claim_home_area(const Program& program, const StackTrace& trace);
   void cut(const Program& program, const StackTrace& trace, const Frame& original);
@@ -60,6 +70,7 @@ class Frame {
   int64_t word_;  ///< In bytes.
   bool is_shared_ = false;
   std::set<int64_t> others_;
+  Locals locals_;
   absl::flat_hash_map<int64_t, Use> uses_;  ///< By byte.
   std::vector<Cell> cells_;
   std::vector<Span> spans_;

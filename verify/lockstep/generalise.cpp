@@ -3,6 +3,7 @@
 #include <deque>
 #include <ranges>
 
+#include "support/text.hpp"
 #include "term/random.hpp"
 
 namespace whittle::verify::lockstep {
@@ -18,6 +19,31 @@ Term plus(const Term& value, Bits offset) {
   return (offset & term::ones(value.width())) == 0 ? value : value + term::like(value, offset);
 }
 
+/// `a - b`, with the addends cancelled that both have.
+Term difference(const Term& a, const Term& b) {
+  std::vector<std::pair<Term, Bits>> addends;
+  const auto gather = [&](const auto& self, const Term& value, Bits factor, int depth) -> void {
+    const bool is_scaled = (value.is(term::Op::Shl) || value.is(term::Op::Mul)) && value[1].is_const();
+    if (depth > 0 && (value.is(term::Op::Add) || value.is(term::Op::Sub))) {
+      self(self, value[0], factor, depth - 1);
+      self(self, value[1], value.is(term::Op::Add) ? factor : -factor, depth - 1);
+    } else if (depth > 0 && is_scaled) {
+      self(self, value[0], term::compute(value.how(), factor & term::ones(value.width()), value[1].value(), 0),
+           depth - 1);
+    } else if (const auto known = std::ranges::find(addends, value, &std::pair<Term, Bits>::first);
+               known != addends.end()) {
+      known->second += factor;
+    } else {
+      addends.emplace_back(value, factor);
+    }
+  };
+  gather(gather, a, 1, kAbstractionDepth);
+  gather(gather, b, ~Bits{0}, kAbstractionDepth);
+  Term sum = term::like(a, 0);
+  for (const auto& [value, factor] : addends) sum = sum + (value * term::like(value, factor));
+  return sum;
+}
+
 /// Sorts the slots into families whose values differ by constants, and then tries to explain each family by others.
 class Generaliser {
  public:
@@ -29,13 +55,16 @@ class Generaliser {
 
   /// The replacement's values are put in terms of the original's where they can be.
   void explain() {
+    const bool is_deep_loop = is_loop_ && occasion_.depth != Depth::Quick;
     for (const bool is_original : {false, true}) {
       for (Family& family : families_) {
         if (family.is_kept || family.on[0] != is_original || family.on[Slot::kNeither]) continue;
-        if (!(is_loop_ && is_deep() && explain_by_stride(family)) && !(family.is_lonely() && explain_by_twin(family)) &&
-            (family.is_lonely() || family.has_test || (is_loop_ && is_deep())))
-          explain_by_parts(family);
+        if (family.is_lonely() && explain_by_twin(family)) continue;
+        if (family.is_lonely() || family.has_test || is_deep_loop) explain_by_parts(family);
       }
+    }
+    for (Family& family : families_) {
+      if (is_deep_loop && family.is_open() && !family.on[Slot::kNeither]) explain_by_stride(family);
     }
   }
 
@@ -100,6 +129,7 @@ class Generaliser {
     std::array<bool, 3> on{};  ///< By side.
     bool is_kept = false;      ///< Whether its value is the same on every arrival, or on every turn.
     bool has_test = false;
+
     bool is_used = false;  ///< Whether another is explained by it.
     Term variable{};
     Term meaning{};
@@ -108,7 +138,6 @@ class Generaliser {
     bool is_open() const { return !is_kept && !meaning; }
   };
 
-  bool is_deep() const { return occasion_.depth != Depth::Quick; }
   std::ranges::iota_view<size_t, size_t> columns() const { return std::views::iota(size_t{0}, arrivals_.size()); }
   const Term& value_of(const Family& family, size_t column) const { return arrivals_[column].values[family.leader]; }
 
@@ -273,13 +302,37 @@ class Generaliser {
     Family& turns = families_[members_.back().first];
     const Term& start = value_of(family, 0);
     if (!turns.on[Slot::kNeither] || start.width() != value_of(turns, 0).width()) return false;
-    const Arrival& last = arrivals_.back();
-    Term stride = last.values[family.leader] - last.before[family.leader];
-    const auto is_stride = [&](const Family& other) { return other.is_kept && value_of(other, 0) == stride; };
-    if (!stride.is_const() && std::ranges::none_of(families_, is_stride)) return false;
-    if (!fits(family, Stake::Need, [&](size_t i) { return start + (value_of(turns, i) * stride); })) return false;
-    adopt(family, start + (variable_of(turns) * stride), std::array{&turns});
-    return true;
+    // An inner loop may have ended because the value came to equal another.
+    const Term& second = value_of(family, 1);
+    // The undemanded bits may do anything.
+    const Term first_step =
+        term::Substitution([](const Term& t) { return t.is(term::Op::Var) ? term::like(t, 0) : t; })(second - start);
+    std::vector<Term> seconds{start + first_step, second};
+    for (const Term& fact : arrivals_[1].facts) {
+      for (size_t i = 0; i < 2 && fact.is(term::Op::Eq); ++i) {
+        if (fact[i].width() == second.width()) seconds.push_back(difference(second, fact[i]) + fact[1 - i]);
+      }
+    }
+    for (const Term& candidate : seconds) {
+      const Term stride = difference(candidate, start);
+      const auto after = [&](const Term& count) {
+        const bool falls = stride.is_const() && stride.value() >= term::sign_bit(stride.width());
+        return falls ? start - (count * -stride) : start + (count * stride);
+      };
+      if (!is_older(stride) || !fits(family, Stake::Need, [&](size_t i) { return after(value_of(turns, i)); }))
+        continue;
+      adopt(family, after(variable_of(turns)), std::array{&turns});
+
+      return true;
+    }
+    return false;
+  }
+
+  /// Whether the values on entry have all of a term's variables. A proof takes any other for new when it is next made.
+  bool is_older(const Term& value) const {
+    if (value.is_const()) return true;
+    const std::vector<Term> known = term::variables(arrivals_[0].values);
+    return std::ranges::all_of(term::variables(value), [&](const Term& variable) { return contains(known, variable); });
   }
 
   /// The family's variable, with the bits cleared or extended that are so on every arrival.
@@ -306,19 +359,41 @@ class Generaliser {
     return variable & term::like(variable, ~zeros);
   }
 
-  /// Only counters are compared, with one another, with what stays and with zero.
+  /// Zero, and what the tests of a turn compare with.
+  std::vector<Term> limits(const Invariant& invariant) const {
+    const unsigned width = invariant.values.back().width();
+    std::vector<Term> found{term::constant(0, width)};
+    std::vector<Term> tests = invariant.values;
+    std::ranges::copy_if(arrivals_[2].facts, std::back_inserter(tests), [&](const Term& fact) {
+      return !contains(arrivals_[0].facts, fact) && !fact.is(term::Op::Eq);
+    });
+    for (const Term& fact : tests) {
+      const Term& test = fact.is(term::Op::Not) ? fact[0] : fact;
+      if (test.width() != 1) continue;
+      for (const Term& operand : test.args()) {
+        if (operand.width() == width && !contains(found, operand) && is_older(operand)) found.push_back(operand);
+      }
+    }
+    return found;
+  }
+
+  /// Only counters are compared: with the limits, with what stays and with one another.
   std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant) const {
     constexpr size_t kMostPairs = 96;
     const Term& turns = invariant.values.back();
-    std::vector<Term> counters;
-    std::vector<Term> others{term::like(turns, 0)};
+    std::vector<Term> counters{turns};
+    std::vector<Term> others = limits(invariant);
+    const auto is_count = [&](const Term& value) {
+      return std::ranges::all_of(invariant.variables, [&](const auto& own) {
+        return term::mentions(value, own.first) == (slots_[own.second].side == Slot::kNeither);
+      });
+    };
     for (size_t slot = 0; slot < slots_.size(); ++slot) {
       const Term& value = invariant.values[slot];
-      if (value.width() != turns.width()) continue;
       const Family& family = families_[members_[slot].first];
       std::vector<Term>& list = family.is_kept ? others : counters;
-      if ((family.is_kept || !split_offset(arrivals_.back().values[slot] - arrivals_.back().before[slot]).first) &&
-          std::ranges::find(list, value) == list.end())
+      if (value.width() == turns.width() && !value.is_const() && (family.is_kept || is_count(value)) &&
+          !contains(list, value))
         list.push_back(value);
     }
     std::vector<std::pair<Term, Term>> pairs;
@@ -328,6 +403,7 @@ class Generaliser {
     for (size_t i = 0; i < counters.size(); ++i) {
       for (size_t j = 0; j < i; ++j) pairs.emplace_back(counters[i], counters[j]);
     }
+    std::erase_if(pairs, [](const auto& pair) { return difference(pair.first, pair.second).is_const(); });
     pairs.resize(std::min(pairs.size(), kMostPairs));
     return pairs;
   }

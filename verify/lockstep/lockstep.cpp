@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMostWidenings = 16;
 /// Joins are passed while one function waits for the other, since its values hold choices that a join would hide.
 constexpr unsigned kMostLoneBranches = 5;
+/// Between two stops, a function may go back to the head of an inner loop and then to that of an outer one.
+constexpr unsigned kMostLaps = 3;
 constexpr uint64_t kWorkPerOp = 400;
 /// A proof gives up when it has run each op this many times on average.
 constexpr uint64_t kMostRunsPerOp = 200;
@@ -26,7 +28,12 @@ class Walk {
     if (assumption) add_fact(start.facts, assumption);
     stepper_.advance(start);
     bool goes_on = explore(nullptr, std::move(start));
-    while (goes_on && !pending_.empty()) goes_on = visit(points_.at(pending_.extract(pending_.begin()).value()));
+    while (goes_on && !(pending_.empty() && misfits_.empty())) {
+      // Inner loops are settled first, so that what comes back to an outer head is as general as it will be.
+      const bool is_due = !misfits_.empty() && (pending_.empty() || misfits_.begin()->first < (*pending_.begin())[0]);
+      goes_on = is_due ? widen_for(std::move(misfits_.extract(misfits_.begin()).mapped()))
+                       : visit(points_.at(pending_.extract(pending_.begin()).value()));
+    }
     if (!goes_on) return reason_;
     if (can_stall(0) || can_stall(1)) return "one of them may stay in a loop while the other does not";
     if (stepper_.runner(1).indexes_relocation() && !stepper_.runner(0).indexes_relocation())
@@ -37,7 +44,9 @@ class Walk {
   uint64_t ops_run() { return stepper_.runner(0).ops_run() + stepper_.runner(1).ops_run(); }
 
  private:
-  using Key = std::pair<uint32_t, uint32_t>;  ///< The ranks of the two stops.
+  /// The ranks of the two stops; and that of an outer loop's head, if it leads straight into an inner loop.
+  using Key = std::array<uint32_t, 3>;
+  static constexpr uint32_t kNoHead = UINT32_MAX;
   struct Point;
   struct Edge {
     Point* to;
@@ -56,6 +65,13 @@ class Walk {
     std::vector<Edge> edges{};
   };
 
+  /// An arrival that the invariant of its point does not admit.
+  struct Misfit {
+    Point* point;
+    Arrival arrival;
+    size_t source;
+  };
+
   bool give_up(std::string reason) {
     reason_ = std::move(reason);
     return false;
@@ -67,19 +83,27 @@ class Walk {
   }
 
   Key key_of(const Pair& pair) const {
-    return {analyses_[0]->program.ops[pair.sides[0].at].rank, analyses_[1]->program.ops[pair.sides[1].at].rank};
+    const auto& [a, b] = pair.sides;
+    const std::vector<Op>& ops = analyses_[0]->program.ops;
+    // A deep guess counts the turns of each loop, and so needs a point for each.
+    const bool is_outer = depth_ != Depth::Quick && a.heads.size() > 1 && ops[a.heads[0]].rank < ops[a.heads[1]].rank;
+    return {ops[a.at].rank, analyses_[1]->program.ops[b.at].rank, is_outer ? ops[a.heads[0]].rank : kNoHead};
   }
 
-  bool is_cut(const Pair& pair) const {
+  static bool goes_round_alone(const Pair& pair) {
+    const unsigned most = pair.lone_branches > kMostLoneBranches ? 1 : kMostLaps;
+    return std::ranges::any_of(pair.sides, [&](const Side& side) { return side.laps > most && !side.is_spinning; });
+  }
+
+  bool is_cut(const Pair& pair) {
     const auto& [a, b] = pair.sides;
-    if (a.is_spinning || b.is_spinning) return (a.has_looped && !a.is_spinning) || (b.has_looped && !b.is_spinning);
-    if (a.has_looped || b.has_looped) return true;
-    if (pair.lone_branches > 0) return pair.lone_branches > kMostLoneBranches;
+    if (a.is_spinning || b.is_spinning) return false;
+    if (pair.lone_branches > kMostLoneBranches) return true;
     // An exit is checked in less time than a join takes.
-    if (analyses_[0]->program.ops[a.at].kind == Op::Kind::Exit &&
-        analyses_[1]->program.ops[b.at].kind == Op::Kind::Exit)
-      return false;
-    return a.has_joined || b.has_joined || ((a.has_moved || b.has_moved) && points_.contains(key_of(pair)));
+    if (analyses_[0]->program.ops[a.at].next.empty() && analyses_[1]->program.ops[b.at].next.empty()) return false;
+    const bool is_due =
+        a.has_joined || b.has_joined || ((a.has_moved || b.has_moved) && points_.contains(key_of(pair)));
+    return is_due && stepper_.are_abreast(pair);
   }
 
   /// Follows all paths from a point, or from the start, to the next points.
@@ -89,24 +113,22 @@ class Walk {
     std::vector<Pair> paths;
     paths.push_back(std::move(first));
     while (!paths.empty()) {
-      if (bench_.oracle.is_late()) return give_up("the time ran out");
+      if (bench_.oracle.has_run_out()) return give_up("the budget ran out");
       if (ops_run() > most_ops || group - (from == nullptr ? 0 : from->name) >= kGroupsPerPoint)
         return give_up("their paths could not be matched");
       Pair pair = std::move(paths.back());
       paths.pop_back();
+      if (goes_round_alone(pair)) return give_up("only one of them goes round a loop");
       if (!is_cut(pair)) {
         const size_t count = paths.size();
         if (!stepper_.step(std::move(pair), group++, paths)) return disagree();
         for (Pair& next : std::span(paths).subspan(count)) stepper_.advance(next);
         continue;
       }
-      if (pair.sides[0].is_spinning || pair.sides[1].is_spinning) return give_up("only one of them stays in a loop");
+
       if (!stepper_.settle(pair)) return disagree();
       Point& point = point_of(pair);
-      if (from != nullptr)
-        from->edges.push_back({.to = &point, .has_moved = {pair.sides[0].has_moved, pair.sides[1].has_moved}});
-      if (!arrive(point, std::move(pair)))
-        return point.turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
+      arrive(from, point, std::move(pair));
     }
     return true;
   }
@@ -119,8 +141,8 @@ class Walk {
     point.at = {pair.sides[0].at, pair.sides[1].at};
     // Names that do not depend on the replacement let one proof reuse the terms of the last.
     const auto siblings =
-        std::distance(points_.lower_bound({point.key.first, 0}), points_.lower_bound({point.key.first + 1, 0}));
-    point.name = ((static_cast<uint64_t>(siblings) << 24) + point.key.first) * kGroupsPerPoint;
+        std::distance(points_.lower_bound({point.key[0], 0, 0}), points_.lower_bound({point.key[0] + 1, 0, 0}));
+    point.name = ((static_cast<uint64_t>(siblings) << 24) + point.key[0]) * kGroupsPerPoint;
     for (const size_t side : {0, 1}) {
       const std::span<const Bits> demanded = analyses_[side]->demanded(point.at[side]);
       const Op& op = analyses_[side]->program.ops[point.at[side]];
@@ -136,8 +158,9 @@ class Walk {
     return point;
   }
 
-  /// Says whether the work since the point's visit still stands.
-  bool arrive(Point& point, Pair pair) {
+  void arrive(Point* from, Point& point, Pair pair) {
+    if (from != nullptr)
+      from->edges.push_back({.to = &point, .has_moved = {pair.sides[0].has_moved, pair.sides[1].has_moved}});
     Arrival arrival{.values = {}, .facts = std::move(pair.facts)};
     arrival.values.reserve(point.slots.size());
     for (const Slot& slot : point.slots) {
@@ -153,7 +176,7 @@ class Walk {
       point.arrivals.push_back(std::move(arrival));
       point.sources.push_back(visited_.size());
       pending_.insert(point.key);
-      return true;
+      return;
     }
     const Invariant& invariant = *point.invariant;
     const std::span<const Term> inherited(invariant.facts.data(), invariant.inherited);
@@ -161,11 +184,17 @@ class Walk {
          std::ranges::subrange(std::ranges::mismatch(inherited, arrival.facts).in1, inherited.end())) {
       if (std::ranges::find(arrival.facts, fact) == arrival.facts.end()) arrival.lost.push_back(fact);
     }
-    if (invariant.admits(point.slots, arrival, bench_.oracle)) return true;
+    if (invariant.admits(point.slots, arrival, bench_.oracle)) return;
     arrival.before = invariant.values;
-    point.turns.push_back(std::move(arrival));
-    take_back(point);
-    return false;
+    misfits_.emplace(pair.sides[0].latch.value_or(0),
+                     Misfit{.point = &point, .arrival = std::move(arrival), .source = visited_.size()});
+  }
+
+  bool widen_for(Misfit misfit) {
+    misfit.point->turns.push_back(std::move(misfit.arrival));
+    take_back(*misfit.point);
+    std::erase_if(misfits_, [&](const auto& other) { return other.second.source > visited_.size(); });
+    return misfit.point->turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
   }
 
   /// Undoes the visits from that of `point` on.
@@ -232,7 +261,10 @@ class Walk {
       const Slot& slot = point.slots[i];
       if (slot.side != Slot::kNeither) pair.sides[slot.side].values[slot.place] = point.invariant->values[i];
     }
-    return explore(&point, std::move(pair));
+    if (point.key[2] == kNoHead) return explore(&point, std::move(pair));
+    Point& inner = point_of(pair);
+    arrive(&point, inner, std::move(pair));
+    return true;
   }
 
   /// Whether there is a cycle of points on which one function does not move.
@@ -261,6 +293,7 @@ class Walk {
   Depth depth_;
   std::map<Key, Point> points_;
   std::set<Key> pending_;
+  std::multimap<uint32_t, Misfit> misfits_;  ///< By the rank of the op that they came back from.
   std::vector<Point*> visited_;
   std::string reason_;
 };
@@ -277,7 +310,7 @@ Answer prove(Workbench& bench, const Analysis& original, const Analysis& replace
   if (!answer.reason.empty()) return answer;
   Walk walk(bench, original, replacement, depth);
   answer.reason = walk.run(assumption);
-  if (!answer.reason.empty() && bench.oracle.is_spent())
+  if (!answer.reason.empty() && bench.oracle.has_run_out())
     answer.reason = "the budget ran out before a proof or a counterexample was found";
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
   answer.method = bench.oracle.method();

@@ -14,7 +14,7 @@ constexpr size_t kMostFacts = 48;
 constexpr size_t kMostRelevantFacts = 24;
 constexpr int kRewriteDepth = 10;
 constexpr size_t kMostSamples = 100'000;
-constexpr uint64_t kWorkPerQuestion = 20'000;
+constexpr uint64_t kWorkPerPart = 1500;
 /// Terms with more unshared parts than this are compared part by part.
 constexpr size_t kMostPartsAtOnce = 40;
 /// How many shared parts are looked into, in one attempt after another.
@@ -150,6 +150,7 @@ void Oracle::begin(const Budget& budget, uint64_t most_per_question) {
   budget_ = budget;
   most_per_question_ = most_per_question;
   work_ = 0;
+  has_refused_ = false;
   method_ = Method::Simplifier;
 }
 
@@ -213,13 +214,14 @@ bool Oracle::proves(const Term& a, const Term& b, Bits mask, std::span<const Ter
   if (a == b) return true;
   for (const size_t reach : kReaches) {
     const Excerpt excerpt(samples_, a, b, facts, reach);
-    work_ += kWorkPerQuestion;
+    work_ += kWorkPerPart * (excerpt.inner().size() + excerpt.leaves().size());
     term::Substitution rename = excerpt.renaming();
     const Term bits = term::like(a, mask);
     Term failure = ~term::eq(rename(a) & bits, rename(b) & bits);
     for (const Term& fact : facts) failure = failure & rename(fact);
     const Verdict verdict = exclude(failure);
-    if (verdict != Verdict::Refuted || excerpt.is_whole()) return verdict == Verdict::Proved;
+    has_refused_ = has_refused_ || (verdict != Verdict::Proved && work_ >= budget_.work);
+    if (verdict != Verdict::Refuted || excerpt.is_whole() || has_refused_) return verdict == Verdict::Proved;
   }
   return false;
 }
@@ -228,11 +230,12 @@ Verdict Oracle::exclude(const Term& failure) {
   if (failure.is_const()) return failure.is_zero() ? Verdict::Proved : Verdict::Refuted;
   const uint64_t allowed = std::min(most_per_question_, budget_.work - std::min(work_, budget_.work));
   Decision& decision = decisions_[failure];
-  if (decision.verdict == Verdict::Unknown && decision.work < allowed && !is_spent()) {
+  if (decision.verdict == Verdict::Unknown && decision.work < allowed) {
     decision = prover_.exclude({&failure, 1}, {.work = allowed, .deadline = budget_.deadline});
     decision.counterexample.clear();
     work_ += decision.work;
   }
+
   if (decision.verdict == Verdict::Proved) method_ = std::max(method_, decision.method);
   return decision.verdict;
 }

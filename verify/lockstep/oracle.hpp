@@ -38,8 +38,8 @@ class Oracle {
 
   /// Starts on a proof. No one question gets more than `most_per_question` of the budget.
   void begin(const Budget& budget, uint64_t most_per_question);
-  bool is_late() const { return budget_.deadline.passed(); }
-  bool is_spent() const { return work_ >= budget_.work || is_late(); }
+  /// Whether it has had to leave a question unasked, or the time is up.
+  bool has_run_out() const { return has_refused_ || budget_.deadline.passed(); }
   uint64_t work() const { return work_; }
   Method method() const { return method_; }
 
@@ -63,6 +63,7 @@ class Oracle {
   Budget budget_;
   uint64_t most_per_question_ = 0;
   uint64_t work_ = 0;
+  bool has_refused_ = false;
   Method method_ = Method::Simplifier;
 };
 

@@ -304,11 +304,11 @@ void mark_joins(Program& program) {
     for (Position to : op.next) {
       program.ops[to].is_join = is_entered[to];
       is_entered[to] = true;
-      program.has_loop = program.has_loop || program.goes_back(from, to);
+      if (program.goes_back(from, to)) program.has_loop = program.ops[to].is_head = true;
       if (op.kind != Op::Kind::Branch) continue;
-      // An annulled slot stands between a branch and its target.
+      // An annulled slot, or what a predicate guards, may stand between a branch and its target.
       Position last = from;
-      while (!program.goes_back(last, to) && program.ops[to].step == op.step + 1 && program.ops[to].next.size() == 1)
+      while (!program.goes_back(last, to) && program.ops[to].step - op.step <= 1 && program.ops[to].next.size() == 1)
         to = program.ops[last = to].next[0];
       op.closes_loop = op.closes_loop || program.goes_back(last, to);
     }

@@ -45,6 +45,7 @@ struct Op {
   /// An order in which only the edges that close loops go back, and in which a loop comes before its exits.
   uint32_t rank = 0;
   bool is_join = false;
+  bool is_head = false;      ///< Of a loop.
   bool closes_loop = false;  ///< Whether it is a branch that goes back on one of its ways.
 };
 

@@ -61,6 +61,7 @@ Side Runner::start() {
         part_of_word(cell.depth > 0 ? Variables::Kind::Unpredictable : Variables::Kind::Given, 0, cell);
   }
   side.has_joined = program_.ops[0].is_join;
+  if (program_.ops[0].is_head) side.heads.push_back(0);
   return side;
 }
 
@@ -109,11 +110,13 @@ void Runner::pass(Side& side, size_t way) {
   const Position to = from.next[way];
   if (from.kind == Op::Kind::Branch) side.must_stop = false;
   if (program_.goes_back(side.at, to)) {
-    side.has_looped = true;
+    side.latch = from.rank;
+    ++side.laps;
     side.must_stop = !from.closes_loop;
   }
   side.has_moved = true;
   side.has_joined = side.has_joined || program_.ops[to].is_join;
+  if (program_.ops[to].is_head && side.heads.size() < 2) side.heads.push_back(to);
   side.at = to;
   ++ops_run_;
 }

@@ -31,10 +31,13 @@ struct Side {
   std::vector<uint64_t> junk{};
   int64_t least_depth = 0;  ///< Since the functions last met.
 
+  unsigned laps = 0;  ///< How often it has gone back since they last moved together.
+
   // What has happened since the last cut point.
   bool has_moved = false;
   bool has_joined = false;
-  bool has_looped = false;
+  std::optional<uint32_t> latch{};           ///< The rank of the op from which it has gone back, if it has.
+  absl::InlinedVector<Position, 2> heads{};  ///< Of the loops that it has come to.
   bool must_stop = false;    ///< Whether it has gone back other than by a branch, and so stops at the next one.
   bool is_spinning = false;  ///< Whether it is in a loop that does nothing and never ends.
 };

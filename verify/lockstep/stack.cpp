@@ -155,7 +155,11 @@ class Tracer {
     for (const auto& [place, expression] : op.assignments->writes) {
       const bool is_target = op.compiled != nullptr && place == program_.place(Temporary::Target);
       if (is_target) {
-        results.push_back(op.compiled->jumps_through ? holds.places[*op.compiled->jumps_through] : Hold{});
+        const Hold& pointer = holds.places[abi_.stack_pointer];
+        const bool is_aligned = pointer.kind == Kind::Stack && pointer.value % (program_.isa->word / 8) == 0;
+        results.push_back(op.compiled->jumps_through && (is_aligned || expression.inputs.size() == 1)
+                              ? holds.places[*op.compiled->jumps_through]
+                              : Hold{});
       } else {
         results.push_back(evaluate(expression, holds));
       }

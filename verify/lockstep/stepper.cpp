@@ -24,6 +24,24 @@ bool Stepper::is_at_branch(const Pair& pair, size_t side) const {
   return !pair.sides[side].is_spinning && runners_[side].op(pair.sides[side]).kind == Op::Kind::Branch;
 }
 
+bool Stepper::are_abreast(const Pair& pair) {
+  if (!is_at_branch(pair, 0) || !is_at_branch(pair, 1)) return !is_at_branch(pair, 0) && !is_at_branch(pair, 1);
+  return relate_branches(pair).has_value();
+}
+
+std::optional<bool> Stepper::relate_branches(const Pair& pair) {
+  const std::array tests{test_of(pair.sides[0], 0), test_of(pair.sides[1], 1)};
+  Premises premises(pair.facts);
+  const std::optional<bool> are_opposite = relate(premises, tests[0], tests[1]);
+  // Any two tests that are settled are alike, so one that is plainly settled waits for a better match.
+  for (size_t side = 0; are_opposite && tests[0] != tests[1] && side < 2; ++side) {
+    if (settled(pair.facts, tests[1 - side]) && !settled(pair.facts, tests[side]) &&
+        leads_to(side, pair.sides[side], pair.facts, tests[1 - side], kLookahead))
+      return std::nullopt;
+  }
+  return are_opposite;
+}
+
 bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
   if (is_at_branch(pair, 0) || is_at_branch(pair, 1)) {
     branch(std::move(pair), next);
@@ -41,7 +59,7 @@ bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
   if (agrees && op.kind != Op::Kind::Access && op.kind != Op::Kind::Stack) agrees = match_meeting(pair, premises);
   if (!agrees) return oracle_.is_contradictory(premises);
 
-  pair.lone_branches = 0;
+  pair.lone_branches = pair.sides[0].laps = pair.sides[1].laps = 0;
   for (size_t side = 0; side < 2 && op.kind == Op::Kind::Call; ++side)
     runners_[side].return_from_call(pair.sides[side], group);
   const auto go = [&](Pair way_on, size_t way) {
@@ -64,12 +82,14 @@ std::optional<bool> Stepper::relate(Premises& premises, const Term& a, const Ter
 /// Whether one function, by taking a few branches alone, comes to one on the other's test.
 bool Stepper::leads_to(size_t index, const Side& side, const Facts& facts, const Term& test, int depth) {
   for (const size_t way : {0, 1}) {
+    if (settled(facts, test_of(side, index)) == (way == 0)) continue;
     Side ahead = side;
+    ahead.latch.reset();
     Facts more = facts;
     add_fact(more, way == 1 ? test_of(side, index) : ~test_of(side, index));
     runners_[index].pass(ahead, way);
     runners_[index].advance(ahead, more);
-    if (ahead.is_spinning || ahead.has_looped || runners_[index].op(ahead).kind != Op::Kind::Branch) continue;
+    if (ahead.is_spinning || ahead.latch || runners_[index].op(ahead).kind != Op::Kind::Branch) continue;
     Premises premises(more);
     if (relate(premises, test, test_of(ahead, index)) || (depth > 1 && leads_to(index, ahead, more, test, depth - 1)))
       return true;
@@ -82,13 +102,12 @@ void Stepper::branch(Pair pair, std::vector<Pair>& next) {
   if (is_at_branch(pair, 0) && is_at_branch(pair, 1)) {
     const Term a = test_of(pair.sides[0], 0);
     const Term b = test_of(pair.sides[1], 1);
-    Premises premises(pair.facts);
-    if (const std::optional<bool> are_opposite = relate(premises, a, b)) {
+    if (const std::optional<bool> are_opposite = relate_branches(pair)) {
       branch_together(std::move(pair), *are_opposite, next);
       return;
     }
-    if (!settled(pair.facts, a) && (settled(pair.facts, b) || (!leads_to(0, pair.sides[0], pair.facts, b, kLookahead) &&
-                                                               leads_to(1, pair.sides[1], pair.facts, a, kLookahead))))
+    if (!leads_to(0, pair.sides[0], pair.facts, b, kLookahead) &&
+        (leads_to(1, pair.sides[1], pair.facts, a, kLookahead) || (settled(pair.facts, b) && !settled(pair.facts, a))))
       alone = 1;
   }
   branch_alone(std::move(pair), alone, next);
@@ -99,7 +118,7 @@ void Stepper::branch_together(Pair pair, bool are_opposite, std::vector<Pair>& n
   const Term b = are_opposite ? ~test_of(pair.sides[1], 1) : test_of(pair.sides[1], 1);
   std::optional<bool> known = settled(pair.facts, a);
   if (!known && a != b) known = settled(pair.facts, b);
-  pair.lone_branches = 0;
+  pair.lone_branches = pair.sides[0].laps = pair.sides[1].laps = 0;
   const auto go = [&](Pair way_on, bool holds) {
     add_fact(way_on.facts, holds ? a : ~a);
     if (a != b) add_fact(way_on.facts, holds ? b : ~b);
@@ -120,6 +139,7 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   }
   const auto go = [&](Pair way_on, bool holds) {
     add_fact(way_on.facts, holds ? test : ~test);
+
     way_on.lone_branches += known ? 0 : 1;
     runners_[index].pass(way_on.sides[index], holds ? 1 : 0);
     next.push_back(std::move(way_on));

@@ -26,6 +26,8 @@ class Stepper {
 
   /// Runs each function to its next stop.
   void advance(Pair& pair);
+  /// Whether their next step would be one of both.
+  bool are_abreast(const Pair& pair);
   /// Adds the pairs that follow to `next`; they have not been advanced. What the outside gives is named by `group`,
   /// which must be new. Says whether the functions agree.
   bool step(Pair pair, uint64_t group, std::vector<Pair>& next);
@@ -38,6 +40,7 @@ class Stepper {
   const Term& test_of(const Side& side, size_t index) const { return side.values[runners_[index].op(side).test]; }
   /// Whether two tests are opposite, if they are that or the same.
   std::optional<bool> relate(Premises& premises, const Term& a, const Term& b);
+  std::optional<bool> relate_branches(const Pair& pair);
   bool leads_to(size_t index, const Side& side, const Facts& facts, const Term& test, int depth);
   void branch(Pair pair, std::vector<Pair>& next);
   void branch_together(Pair pair, bool are_opposite, std::vector<Pair>& next);
