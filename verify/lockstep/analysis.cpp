@@ -30,7 +30,7 @@ void through_assignments(const Op& op, std::span<Bits> live) {
 
 Analysis::Analysis(const Subject& original, Formulary& formulary, const Question& question)
     : program(original, formulary), trace(program), frame(program, trace, question.is_frame_volatile) {
-  if (question.is_compiled && !frame.is_shared()) find_locals();
+  if (question.is_compiled && !frame.is_shared() && !program.may_resume) find_locals();
   find_demands();
 }
 

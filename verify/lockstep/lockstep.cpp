@@ -166,7 +166,7 @@ class Walk {
     for (const Slot& slot : point.slots) {
       if (slot.side != Slot::kNeither) {
         arrival.values.push_back(std::move(pair.sides[slot.side].values[slot.place]));
-        if (!arrival.values.back()) throw std::logic_error("a place that is demanded holds nothing");
+        if (!arrival.values.back()) throw Unsupported("a value that it needs has been lost track of");
       } else {
         const Term zero = term::constant(0, analyses_[0]->program.isa->word);
         arrival.values.push_back(point.invariant ? point.invariant->values.back() + term::like(zero, 1) : zero);

@@ -11,6 +11,13 @@ using isa::RegSet;
 
 constexpr Position kNowhere = ~Position{0};
 
+/// Compilers know these by their names too.
+bool returns_twice(std::string_view callee) {
+  constexpr std::array kParts{"setjmp", "vfork", "getcontext", "swapcontext", "savectx"};
+  return std::ranges::any_of(kParts,
+                             [&](std::string_view part) { return callee.find(part) != std::string_view::npos; });
+}
+
 class Builder {
  public:
   Builder(Program& program, const Subject& subject, Formulary& formulary)
@@ -215,6 +222,7 @@ class Builder {
     meeting.identity =
         term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
     meet(Op::Kind::Call, std::move(meeting), 1);
+    program_.may_resume = program_.may_resume || returns_twice(node.callee);
     if (node.landing) {
       const Position choice = meet(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
       jumps_.emplace_back(End{.op = choice, .way = 0}, *node.landing);

@@ -68,6 +68,7 @@ struct Program {
   isa::RegSet written;
   bool has_unknown_instruction = false;
   bool has_loop = false;
+  bool may_resume = false;  ///< Whether it calls a function that may return a second time, from within a later call.
 };
 
 }  // namespace whittle::verify::lockstep

@@ -163,7 +163,7 @@ bool Runner::access(Side& side) {
   const Compiled::Access& access = *op(side).access;
   const Term guard = note(side).is_idle ? term::truth(false) : evaluate(side, access.guard);
   const auto [first, last] = analysis_.frame.span_of(side.at);
-  side.values[access.loaded] = {};
+  side.values[access.loaded] = guard.is_zero() ? term::constant(0, 8 * access.bytes) : Term();
   if (guard.is_zero()) return true;
   if (first != last) {
     access_cells(side, guard);
