@@ -3,6 +3,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <iostream>
+
 #include "batch/benchmark_file.hpp"
 #include "batch/work.hpp"
 #include "support/files.hpp"
@@ -15,12 +17,13 @@ constexpr int64_t kKernelEffort = 100;
 void run_kernel(benchmark::State& state, const batch::Unit& unit) {
   store::Result result;
   while (state.KeepRunning()) result = batch::work_on(unit, "", WHITTLE_KERNELS, [](const store::Result&) {});
-  if (result.functions.empty()) return state.SkipWithError(("no result: " + result.message).c_str());
-  const store::Function& function = result.functions[0];
+  const store::Function function = result.functions.empty() ? store::Function() : result.functions[0];
   const store::Code& before = function.original;
   const store::Code& after = function.is_changed() ? function.best : before;
-  if (before.measured.calls == 0 || before.measured.results != after.measured.results)
-    return state.SkipWithError(("no equal results: " + after.measured.trouble).c_str());
+  if (before.measured.calls == 0 || before.measured.results != after.measured.results) {
+    state.SkipWithError(("no equal results: " + result.message + after.measured.trouble).c_str());
+    return;
+  }
   state.counters["cc_cycles"] = before.measured.cycles;
   state.counters["cc_bytes"] = before.bytes;
   state.counters["cycles"] = after.measured.cycles;
@@ -28,7 +31,7 @@ void run_kernel(benchmark::State& state, const batch::Unit& unit) {
 }
 
 /// The environment's WHITTLE_BENCH_TARGET may name another target.
-int register_kernels() noexcept {
+int register_kernels() noexcept try {
   const char* const chosen = std::getenv("WHITTLE_BENCH_TARGET");
   const std::string target = chosen == nullptr ? "rv32imac" : chosen;
   batch::Mistakes mistakes;
@@ -47,6 +50,9 @@ int register_kernels() noexcept {
   }
   mistakes.raise();
   return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  std::exit(EXIT_FAILURE);
 }
 
 [[maybe_unused]] const int kKernelsRegistered = register_kernels();

@@ -87,7 +87,10 @@ class Finder {
 
   void add_elf(const fs::path& file) {
     const auto elf = std::make_shared<const code::elf::File>(code::elf::read_file(folder_ / file));
-    if (!elf->is_archive) return add({.name = file, .kind = Unit::Kind::Elf, .path = file, .elf = elf});
+    if (!elf->is_archive) {
+      add({.name = file, .kind = Unit::Kind::Elf, .path = file, .elf = elf});
+      return;
+    }
     for (const code::elf::Object& object : elf->objects) {
       const auto has_code = [](const code::elf::Section& section) { return section.is_code && section.size > 0; };
       if (std::ranges::none_of(object.sections, has_code)) continue;

@@ -193,12 +193,15 @@ class Trial {
       for (const isa::Reg reg : isa::members(contract_.results)) note(machine_.get(reg));
       return;
     }
-    const Type& type = benchmark_.result[0];
-    if (takes_float_register(type)) return note(machine_.get(abi_.float_results.at(0)) & term::ones(type.bits));
+    if (const Type& type = benchmark_.result[0]; type.bits > 0) note(result_as(type) & term::ones(type.bits));
+  }
+
+  Bits result_as(const Type& type) const {
+    if (takes_float_register(type)) return machine_.get(abi_.float_results.at(0));
     if (words_in(type) > abi_.results.size()) fail("its result does not fit in the target's registers");
     Bits value = 0;
     for (unsigned i = 0; i < words_in(type); ++i) value |= machine_.get(abi_.results[i]) << shift_of(type, i);
-    if (type.bits > 0) note(value & term::ones(type.bits));
+    return value;
   }
 
   const isa::Isa& isa_;

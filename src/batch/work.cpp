@@ -18,6 +18,7 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
+#include "toolchain/variables.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;
@@ -86,7 +87,7 @@ class Work {
       input_ = toolchain::read_input(unit_.path, target_, build_);
     }
     const Options& options = unit_.options;
-    input_.knowledge.reserved |= registers(options.reserve);
+    input_.knowledge.reserved |= registers(options.reserve) | toolchain::likely_register_variables(*input_.module);
     if (!options.live_out.empty())
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
     contracts_ = code::contracts_of(*input_.module, input_.knowledge);

@@ -47,7 +47,7 @@ std::vector<Edit> edits_between(const Lines& old_lines, const Lines& new_lines) 
     new_at += step == '-' ? 0 : 1;
     place += step == '=' ? 1 : 0;
     if (step == '=' || line.bytes == 0) continue;
-    const auto twin = std::find_if(edits.rbegin(), edits.rend(), [&](const Edit& edit) {
+    const auto twin = std::ranges::find_if(edits.rbegin(), edits.rend(), [&](const Edit& edit) {
       return edit.is_added != (step == '+') && mnemonic_in(*edit.line) == mnemonic_in(line);
     });
     if (twin == edits.rend()) {

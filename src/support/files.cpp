@@ -45,8 +45,10 @@ void add_matches(const fs::path& folder, const fs::path& start, fs::path::iterat
   }
   const auto rest = std::next(part);
   const bool is_deep = *part == "**";
-  if (!is_deep && fs::exists(folder / start / *part, ignored))
-    return add_matches(folder, start / *part, rest, end, found);
+  if (!is_deep && fs::exists(folder / start / *part, ignored)) {
+    add_matches(folder, start / *part, rest, end, found);
+    return;
+  }
   if (is_deep) add_matches(folder, start, rest, end, found);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder / start, ignored)) {
     const fs::path name = entry.path().filename();

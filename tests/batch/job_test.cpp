@@ -29,7 +29,7 @@ goals = ["size", "length"]
   for (const char* const name : {"src/a.c", "src/deep/er/b [1].c", "src/skipped.c", "src/a.h", "other.c"})
     folder.write(name, "");
   const std::set<std::string> units = units_of(folder);
-  CHECK(units.size() == 2 * 3 * 2 * 2);
+  CHECK(units.size() == 24);
   CHECK(units.contains("src/deep/er/b [1].c: pic32 clang small, goal length"));
   CHECK(has(folder.batch({"--dry-run"}).errors, "clang is left out for esp8266"));
   CHECK(!std::filesystem::exists(folder / "job.db"));

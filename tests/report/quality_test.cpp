@@ -202,6 +202,7 @@ TEST_CASE("names and source stay text in every form") {
 
 TEST_CASE("the page sorts and filters 10,000 functions, and draws only a few") {
   std::vector<store::Function> functions;
+  functions.reserve(10'000);
   for (int i = 0; i < 10'000; ++i)
     functions.push_back(function_of(fmt::format("f{}", i), i == 777 ? "a;b;c" : "a;b", i % 7 == 0 ? "a" : ""));
   const report::Study study({.results = {result_of("one", functions), result_of("two", {function_of("f1", "a;b")})}});
