@@ -1,7 +1,9 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "code/elf/attributes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

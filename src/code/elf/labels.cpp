@@ -1,6 +1,6 @@
 #include "code/elf/labels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "code/source.hpp"
 #include "isa/expression.hpp"

@@ -1,6 +1,6 @@
 #include "code/elf/pieces.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "code/elf/spelling.hpp"
 #include "code/function.hpp"

@@ -1,6 +1,6 @@
 #include "code/elf/relocations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "code/elf/decoder.hpp"
 #include "isa/elaborate.hpp"
