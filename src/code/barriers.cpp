@@ -1,5 +1,7 @@
 #include "code/barriers.hpp"
 
+#include <fmt/format.h>
+
 #include "code/outline.hpp"
 #include "isa/encoding.hpp"
 #include "isa/invented.hpp"
@@ -73,12 +75,23 @@ std::vector<isa::Instruction> encoded_by(const Module& module, size_t index, uns
       bytes.push_back(static_cast<uint8_t>(number->value.value() >> (8 * (isa.big_endian ? size - 1 - i : i))));
   }
   std::vector<isa::Instruction> instructions;
-  for (size_t at = 0; at < bytes.size(); at += instructions.back().bytes()) {
+  for (size_t at = 0; at < bytes.size();) {
     const std::optional<isa::Instruction> next = isa::decode(isa, std::span(bytes).subspan(at), 0);
-    if (!next) break;
-    instructions.push_back(*next);
+    if (next) instructions.push_back(*next);
+    at += next ? next->bytes() : size;
   }
   return instructions;
+}
+
+/// What tells an opaque step from others. What its names stand for is part of that.
+std::string identity_of(const Module& module, size_t statement) {
+  const Statement& written = module.source.statements[statement];
+  std::string text = fmt::to_string(fmt::join(split(written.text(), " \t"), " "));
+  for (const std::string_view word : names_in(written.rest)) {
+    const Term value = is_digit(word[0]) ? Term() : module.symbols.resolve(word, statement);
+    if (value && value.is_const()) text += fmt::format(" ({} = {})", word, value.value());
+  }
+  return text;
 }
 
 }  // namespace
@@ -100,8 +113,8 @@ Step opaque_step(const Module& module, size_t statement) {
   if (might_jump(isa, written) || might_move_stack(isa, abi, written.rest)) throw Unsupported(problem);
 
   const unsigned datum = datum_size(written, isa.dialect);
-  const unsigned size =
-      datum != 0 ? datum : std::max(isa.granule, std::min(isa.word / 8, isa.granule == 1 ? 3U : isa.granule));
+  const unsigned usual = isa.dialect.nop.empty() ? isa.granule : isa::parse_one(isa, isa.dialect.nop).bytes();
+  const unsigned size = datum != 0 ? datum : usual;
   RegSet spoils = unguarded(isa, abi) | named_registers(isa, written.rest);
   if (written.kind == Statement::Kind::Directive) {
     const std::vector<isa::Instruction> known = encoded_by(module, statement, size);
@@ -114,14 +127,8 @@ Step opaque_step(const Module& module, size_t statement) {
     }
     if (known.empty()) spoils |= abi.saved;
   }
-  // What its names stand for is part of what it is.
-  std::string text = fmt::to_string(fmt::join(split(written.text(), " \t"), " "));
-  for (const std::string_view word : names_in(written.rest)) {
-    const Term value = is_digit(word[0]) ? Term() : module.symbols.resolve(word, statement);
-    if (value && value.is_const()) text += fmt::format(" ({} = {})", word, value.value());
-  }
   const size_t count = datum != 0 ? written.arguments().size() : 1;
-  return pinned_step(isa::invent(isa, {.text = std::move(text),
+  return pinned_step(isa::invent(isa, {.text = identity_of(module, statement),
                                        .bytes = static_cast<unsigned>(std::max<size_t>(count, 1)) * size,
                                        .is_barrier = true,
                                        .spoils = spoils.reset(abi.stack_pointer)}),

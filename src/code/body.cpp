@@ -143,19 +143,20 @@ class BodyReader {
 
   void read_directive(size_t index) {
     const Statement& statement = statements_[index];
-    if (std::vector<Step> steps = routine_steps(module_, index); !steps.empty()) return add(std::move(steps), index);
-    if (is_fixed(statement)) {
-      lead_ = lead_.value_or(index);
-      return;
-    }
     const bool is_entered = std::ranges::any_of(labels_, [&](const auto& label) { return is_jumped_to(label.first); });
     const bool is_raw = statement.is_one_of(dialect().raw_instructions);
     const bool is_pool = module_.literals->pooled.contains(index) || statement.is_one_of(dialect().pool);
-    if (!is_raw && (!is_entered || is_pool) && (is_dead() || ends_with_call(is_pool)))
-      return add_data(index, is_entered);
-    const bool is_data = datum_size(statement, dialect()) != 0;
-    if (is_raw || (is_data && statement.is_inline && !is_pool)) return add({opaque_step(module_, index)}, index);
-    pending_ = fmt::format("the directive '{}' stands among its instructions", statement.name);
+    if (std::vector<Step> steps = routine_steps(module_, index); !steps.empty()) {
+      add(std::move(steps), index);
+    } else if (is_fixed(statement)) {
+      lead_ = lead_.value_or(index);
+    } else if (!is_raw && (!is_entered || is_pool) && (is_dead() || ends_with_call(is_pool))) {
+      add_data(index, is_entered);
+    } else if (is_raw || (datum_size(statement, dialect()) != 0 && statement.is_inline && !is_pool)) {
+      add({opaque_step(module_, index)}, index);
+    } else {
+      pending_ = fmt::format("the directive '{}' stands among its instructions", statement.name);
+    }
   }
 
   bool is_fixed(const Statement& statement) const {
@@ -218,15 +219,13 @@ class BodyReader {
     if (!line.obstacle.empty()) refuse(line.obstacle);
     if (!line.protection.empty()) function_.protection = line.protection;
     if (names_weak_number(index)) refuse("it uses a weak number, which another file may define instead");
-    if (!line.unreadable.empty()) {
-      if (function_.unreadable.empty()) function_.unreadable = line.unreadable;
-      std::vector<Step> steps = line.automatic_slots ? std::vector<Step>() : routine_steps(module_, index);
-      return add(steps.empty() ? std::vector{opaque_step(module_, index)} : std::move(steps), index);
-    }
-    const bool may_be_routine =
-        !line.steps.empty() && line.steps[0].effect->target && line.steps[0].instruction.has_symbol();
-    std::vector<Step> steps = may_be_routine ? routine_steps(module_, index) : std::vector<Step>();
-    add(steps.empty() ? line.steps : std::move(steps), index);
+    if (function_.unreadable.empty()) function_.unreadable = line.unreadable;
+    const bool is_unknown = !line.unreadable.empty();
+    const bool is_call = !line.steps.empty() && line.steps[0].effect->target && line.steps[0].instruction.has_symbol();
+    std::vector<Step> steps;
+    if (is_unknown ? !line.automatic_slots : is_call) steps = routine_steps(module_, index);
+    if (steps.empty()) steps = is_unknown ? std::vector{opaque_step(module_, index)} : line.steps;
+    add(std::move(steps), index);
   }
 
   bool names_weak_number(size_t index) const {
@@ -248,7 +247,7 @@ class BodyReader {
     commit_labels();
     const bool is_in_slot = !steps_.empty() && steps_.back().effect->has_slot;
     if (is_in_slot && !added.empty() && added.front().is_fence())
-      return refuse("inline assembly holds half of a delayed jump");
+      refuse("inline assembly holds half of a delayed jump");
     // Only the first instruction of a macro lands in a slot.
     if (is_in_slot && added.size() > 1) function_.is_rigid = true;
     for (Step& step : added) {

@@ -19,6 +19,18 @@ bool runs_off(const Body& body, size_t node) {
          body.function->steps[node].effect->event != isa::Event::System;
 }
 
+/// The names that it calls or leaves for, with "" for an address in a register.
+std::set<std::string> callees_of(const Body& body) {
+  std::set<std::string> names;
+  if (!body.flow) return names;
+  const Flow& flow = *body.flow;
+  for (const size_t index : flow.order()) {
+    const Node& node = flow[index];
+    if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit || node.may_leave) names.insert(node.callee);
+  }
+  return names;
+}
+
 class Negotiation {
  public:
   Negotiation(const Module& module, const Knowledge& knowledge)
@@ -69,12 +81,7 @@ class Negotiation {
     std::set<size_t> pending;
     for (size_t i = 0; i < bodies_.size(); ++i) {
       pending.insert(i);
-      const std::optional<Flow>& flow = bodies_[i].flow;
-      for (const size_t node : flow ? std::span(flow->order()) : std::span<const size_t>()) {
-        const Transfer transfer = (*flow)[node].transfer;
-        if (transfer != Transfer::None && transfer != Transfer::Branch && transfer != Transfer::Return)
-          callers[(*flow)[node].callee].insert(i);
-      }
+      for (const std::string& callee : callees_of(bodies_[i])) callers[callee].insert(i);
     }
     const std::vector<std::string> taken = addressed();
     const auto grow = [&](const std::string& name, const Callee& more) {
@@ -115,15 +122,9 @@ class Negotiation {
                           .clobbers = RegSet(everything_).reset(abi_.stack_pointer),
                           .passes = everything_};
     std::set<std::string> strangers;
-    for (const Body& body : bodies_) {
-      if (!body.flow) continue;
-      const Flow& flow = *body.flow;
-      for (const size_t index : flow.order()) {
-        if (!flow[index].target && !callees_->contains(flow[index].callee)) strangers.insert(flow[index].callee);
-      }
-    }
+    for (const Body& body : bodies_) strangers.merge(callees_of(body));
     for (const std::string& label : strangers) {
-      if (module_.labels.contains(label)) widen(label, anything);
+      if (module_.labels.contains(label) && !callees_->contains(label)) widen(label, anything);
     }
   }
 

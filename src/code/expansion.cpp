@@ -311,7 +311,8 @@ class SourceExpander {
       const std::filesystem::path path = folder / name;
       if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
       if (!contains(source_.included, path.string())) source_.included.push_back(path);
-      return insert(read_text(path), statement, path);
+      insert(read_text(path), statement, path);
+      return;
     }
     throw Unsupported(fmt::format("the included file '{}' is not found; name its folder with -I", name));
   }

@@ -48,8 +48,15 @@ std::optional<int> window_for(Reg link, const isa::Isa& isa, const isa::Abi& abi
   return static_cast<int>(std::ranges::find(by_code, link) - std::ranges::find(by_code, abi.link));
 }
 
+/// A call to a label within the function may be a jump that reaches further than others do.
+bool may_be_far_jump(const Node& node, const isa::Effect& effect, std::optional<size_t> inside) {
+  return inside.value_or(0) != 0 && effect.jumps.is_ones() && !node.callee.empty() && !node.names_function();
+}
+
 void follow_call(const Function& function, const Step& step, Node& node) {
   const Entries& entries = *function.entries;
+  if (step.effect->target.is(term::Op::Add) && isa::symbol_name(step.effect->target[0]))
+    throw Unsupported(fmt::format("'{}' calls past a label", isa::print(step.instruction)));
   node.transfer = Transfer::Call;
   if (const auto landing = entries.landings.find(step.statement); landing != entries.landings.end())
     node.landing = step_of(function, landing->second);
@@ -76,15 +83,12 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
   const std::optional<size_t> inside = step_at(function, effect.target);
   node.callee = isa::symbol_name(effect.target).value_or("");
   const std::optional<Reg> link = step.link() ? step.link() : link_before(function, index);
-  // A call to a label within the function may be a jump that reaches further than others do.
-  const bool is_far_jump = inside && link == target.abi.link && effect.jumps.is_ones() && !node.callee.empty() &&
-                           is_local_label(node.callee) && inside != 0;
-  if (link && !is_far_jump) {
+
+  if (link && (link != target.abi.link || !may_be_far_jump(node, effect, inside))) {
     const std::optional<int> window = window_for(*link, *function.isa, target.abi);
     if (!window) throw refuse("links through a register that the ABI does not use for calls");
     node.window = *window;
     if (inside.value_or(0) != 0) throw refuse("calls into its own function");
-    if (effect.target.is(term::Op::Add) && isa::symbol_name(effect.target[0])) throw refuse("calls past a label");
     follow_call(function, step, node);
     return node;
   }

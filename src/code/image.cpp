@@ -276,6 +276,37 @@ void add_table(const Table& table, Layout& layout) {
   }
 }
 
+/// Gives the others, which lie among the code, by the statement of the step before each.
+std::map<size_t, const Table*> add_tables_apart(const Function& function, Layout& layout) {
+  std::map<size_t, const Table*> others;
+  for (const Table& table : function.entries->tables) {
+    if (table.is_among_code) {
+      others[table.follows] = &table;
+    } else if (!table.data.empty()) {
+      add_table(table, layout);
+    }
+  }
+  return others;
+}
+
+/// With those by which an instruction knows its own address.
+std::multimap<size_t, std::string> labels_by_step(const Function& function) {
+  std::multimap<size_t, std::string> labels;
+  for (const auto& [label, step] : function.labels) labels.emplace(step, label);
+  for (size_t i = 0; i < function.steps.size(); ++i) {
+    const Term& place = function.steps[i].instruction.place;
+    if (const auto label = place ? isa::symbol_name(place) : std::nullopt) labels.emplace(i, *label);
+  }
+  return labels;
+}
+
+/// An instruction that finds a table by its distance may count on being aligned to a word.
+Bits alignment_for(const Step& step) {
+  const isa::Isa& isa = *step.instruction.form->isa;
+  const Term& place = step.instruction.place;
+  return std::bit_floor(place && !step.is_glued && !isa::symbol_name(place) ? isa.word / 8 : isa.granule);
+}
+
 /// The literals that stand among a function's code or that it loads, by the statement of each.
 std::map<size_t, std::string> literals_of(const Function& function) {
   std::map<size_t, std::string> labels;
@@ -335,21 +366,8 @@ Image link(const Function& function) {
     return is_apart;
   });
 
-  std::map<size_t, const Table*> tables;  // Those among the code, by the statement of the step before.
-  for (const Table& table : function.entries->tables) {
-    if (table.is_among_code) {
-      tables[table.follows] = &table;
-    } else if (!table.data.empty()) {
-      add_table(table, layout);
-    }
-  }
-
-  std::multimap<size_t, std::string> labels;
-  for (const auto& [label, step] : function.labels) labels.emplace(step, label);
-  for (size_t i = 0; i < function.steps.size(); ++i) {
-    const Term& place = function.steps[i].instruction.place;
-    if (const auto label = place ? isa::symbol_name(place) : std::nullopt) labels.emplace(i, *label);
-  }
+  const std::map<size_t, const Table*> tables = add_tables_apart(function, layout);
+  const std::multimap<size_t, std::string> labels = labels_by_step(function);
   layout.enter(Layout::Kind::Code, "");
   for (size_t i = 0; i <= function.steps.size(); ++i) {
     const bool is_end = i == function.steps.size();
@@ -359,11 +377,7 @@ Image link(const Function& function) {
     if (table != tables.end()) add_table(*table->second, layout);
     while (may_have_pool && !literals.empty() && (is_end || literals.begin()->first < function.steps[i].statement))
       add(literals.extract(literals.begin()).mapped());
-    if (!is_end) layout.align(std::bit_floor(isa.granule));
-    // An instruction that finds a table by distance may count on its alignment.
-    if (!is_end && function.steps[i].instruction.place && !function.steps[i].is_glued &&
-        !isa::symbol_name(function.steps[i].instruction.place))
-      layout.align(isa.word / 8, &isa);
+    if (!is_end) layout.align(alignment_for(function.steps[i]), &isa);
     for (auto [label, end] = labels.equal_range(i); label != end; ++label)
       layout.define(label->second, Binding::Local, label->second == function.name ? &isa : nullptr);
     if (!is_end) layout.add(function.steps[i].instruction);

@@ -80,7 +80,8 @@ void Layout::add(const isa::Instruction& instruction) {
   if (instruction.form->is_invented) {
     if (instruction.bytes() > 0 || instruction.form->meaning().actions.target)
       add_hole(located(origin_.where, fmt::format("cannot run '{}'", isa::print(instruction))));
-    return fill(instruction.bytes(), 0);
+    fill(instruction.bytes(), 0);
+    return;
   }
   code_.push_back({.section = section_,
                    .offset = here().offset,

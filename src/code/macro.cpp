@@ -34,7 +34,7 @@ std::string take_argument(std::string_view& text) {
     if (is_space(text[0]) && depth <= 0) {
       // Spaces around an operator part nothing.
       text = trim(text);
-      if (text.empty() || !(is_operator(text[0]) || (!value.empty() && is_operator(value.back())))) break;
+      if (text.empty() || (!is_operator(text[0]) && (value.empty() || !is_operator(value.back())))) break;
       continue;
     }
     depth += text[0] == '(' || text[0] == '[' ? 1 : 0;

@@ -292,12 +292,9 @@ class Placer {
     }
     while (bound_ < items_.size() && (bound_ < index || !items_[bound_].stays)) ++bound_;
     const size_t limit = bound_ < items_.size() ? items_[bound_].first : original_.statements.back() + 1;
-    if (!std::exchange(is_settled_, true)) settle(limit);
-    if (item.step < changed_.steps.size()) {
-      const size_t hint = changed_.steps[item.step].statement;
-      const bool is_in_gap = hint > position_ && hint < limit && placement_.dropped.contains(hint);
-      if (is_in_gap && item.kind == Item::Kind::Steps) position_ = hint;
-    }
+    const bool is_first = !std::exchange(is_settled_, true);
+    if (is_first) settle(limit);
+    if (item.kind == Item::Kind::Steps) follow_hint(changed_.steps[item.step].statement, limit, is_first);
     if (is_within_expansion(position_) || is_cold(position_)) refuse(position_);
     for (const Step& step : std::span(changed_.steps).subspan(item.step, item.size)) {
       const auto target = step.effect->target ? module_.labels.find(isa::symbol_name(step.effect->target).value_or(""))
@@ -312,6 +309,14 @@ class Placer {
         pieces.push_back({.step = step, .label = label->second});
       pieces.push_back({.step = step});
     }
+  }
+
+  /// A step takes the place of its own statement if that has gone. The first of a gap takes that of all that went with
+  /// it.
+  void follow_hint(size_t hint, size_t limit, bool is_first) {
+    if (hint <= position_ || hint >= limit || !placement_.dropped.contains(hint)) return;
+    while (is_first && hint - 1 > position_ && placement_.dropped.contains(hint - 1)) --hint;
+    position_ = hint;
   }
 
   /// How far away a part in another section will lie is not known.

@@ -47,9 +47,10 @@ std::string text_of(const Module& module, const Function& function, size_t step,
     };
     std::string text = argument.symbolic->text;
     if (function.new_labels.contains(label)) {
-      text = number + (function.labels.at(label) > step ? 'f' : 'b');
+      text = fmt::format("{}{}", number, function.labels.at(label) > step ? 'f' : 'b');
     } else if (!number.empty() && contains(label, '^')) {
-      text = number + (fits(number + 'f') ? 'f' : 'b');
+      text = number + 'f';
+      if (!fits(text)) text.back() = 'b';
       if (!fits(text))
         throw Unsupported(fmt::format("its new code cannot name the label {} from where it stands", number));
     }

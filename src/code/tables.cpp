@@ -85,10 +85,10 @@ class EntryFinder {
     const Line& line = module_.lines[use];
     kept_.insert(label);
     if (step == function_.steps.size() && line.unreadable.empty()) return;
-    if (has_offset(label, use) || (!line.unreadable.empty() && (step > 0 || is_own(use)))) return refuse(label);
+    if (has_offset(label, use) || (!line.unreadable.empty() && (step > 0 || is_own(use)))) refuse(label);
     if (step == 0 && (label == function_.name || !is_local_label(label) || (line.is_code && !is_own(use)))) return;
     const bool is_instruction = statement.kind == Statement::Kind::Instruction;
-    if (is_instruction && !is_own(use)) return refuse(label);
+    if (is_instruction && !is_own(use)) refuse(label);
     const bool is_literal =
         module_.literals->pooled.contains(use) || statement.is_one_of(function_.isa->dialect.literal);
     const std::optional<size_t> start = is_instruction || is_literal ? std::nullopt : label_before(use);
@@ -160,8 +160,10 @@ class EntryFinder {
       const std::vector<std::string> length = labels_at(first + 1);
       const std::vector<std::string> pad = labels_at(first + 2);
       if (start.empty() || length.size() != 2 || length[1] != start[0] || !module_.labels.contains(length[0]) ||
-          !module_.labels.contains(start[0]) || (!pad.empty() && !function_.labels.contains(pad[0])))
-        return refuse(start.empty() ? function_.name : start[0]);
+          !module_.labels.contains(start[0]) || (!pad.empty() && !function_.labels.contains(pad[0]))) {
+        refuse(start.empty() ? function_.name : start[0]);
+        return;
+      }
       sites[module_.labels.at(length[0])] = {module_.labels.at(start[0]), pad.empty() ? "" : pad[0]};
       site_statements_.erase(site_statements_.begin(), site_statements_.lower_bound(first + 3));
     }

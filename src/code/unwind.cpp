@@ -1,6 +1,7 @@
 #include "code/unwind.hpp"
 
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 
 #include <ranges>
 
@@ -386,7 +387,7 @@ class Mender {
     for (auto slot = slots.begin(); slot != slots.end();) {
       pad_to(slot->first + word);
       Lines names;
-      for (int above = INT32_MAX; slot != slots.end() && slot->first == top - word && slot->second < above; ++slot) {
+      for (size_t above = SIZE_MAX; slot != slots.end() && slot->first == top - word && slot->second < above; ++slot) {
         names.insert(names.begin(), isa::print_register(isa, slot->second));
         above = slot->second;
         top -= word;

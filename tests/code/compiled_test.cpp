@@ -109,7 +109,7 @@ TEST_CASE("every function that a compiler writes is understood, and can be writt
     CHECK(code::rewrite(*module, module->functions) == module->source.text);
     for (const code::Function& function : module->functions) {
       INFO(function.name);
-      CHECK(function.protection + function.unreadable == "");
+      CHECK((function.protection + function.unreadable).empty());
       CHECK_NOTHROW(code::Flow(function, machine).loops());
     }
     const std::vector<code::Function> changed = shuffled_functions(*module, random);

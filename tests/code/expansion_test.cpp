@@ -13,7 +13,7 @@ namespace {
 std::string bytes_of(const code::Module& module) {
   std::string bytes;
   REQUIRE(module.find("f") != nullptr);
-  CHECK(module.find("f")->obstacle + module.find("f")->unreadable == "");
+  CHECK((module.find("f")->obstacle + module.find("f")->unreadable).empty());
   for (const code::Step& step : module.find("f")->steps) {
     const term::Bits bits = isa::encode(step.instruction, 0).value_or(0);
     for (unsigned i = 0; i < step.bytes(); ++i) bytes += static_cast<char>(bits >> (8 * i));
