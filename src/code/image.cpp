@@ -96,7 +96,7 @@ class Assembler {
 
   void name_this_place() {
     if (contains(statement().rest, '.') || statement().kind == Statement::Kind::Instruction)
-      layout_.define(Symbols::place_of(index_));
+      layout_.define(isa::symbol_name(module_.symbols.resolve(".", index_)).value_or(""));
   }
 
   void define(const std::string& label) {

@@ -49,6 +49,14 @@ Term Symbols::resolve(std::string_view name, size_t statement, int depth) const 
 
 Term Symbols::default_of(std::string_view name, size_t statement, int depth) const {
   constexpr int kMaxDepth = 64;
+  if (name == "." && statement < statements_.size() && statements_[statement].kind == Statement::Kind::Assignment) {
+    // Functions know this place, so its name must outlast changes to the text before it.
+    const std::string& assigned = statements_[statement].name;
+    const auto twins = definitions_.find(assigned);
+    const auto earlier =
+        twins == definitions_.end() ? 0 : std::ranges::lower_bound(twins->second, statement) - twins->second.begin();
+    return isa::symbol(fmt::format(".^{}^{}", assigned, earlier), isa_.word);
+  }
   if (name == ".") return isa::symbol(place_of(statement), isa_.word);
   const bool numbered = is_digit(name[0]);
   const auto found = definitions_.find(numbered ? name.substr(0, name.size() - 1) : name);

@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include "code/contract.hpp"
 #include "code/rewrite.hpp"
 #include "common/test.hpp"
@@ -46,6 +48,16 @@ TEST_CASE("the assembler's own filling of delay slots is modelled") {
         "li $v0, 1; beqzl $a0, 1f; nop; 1:; jr $ra; nop");
   CHECK(listing_of("pic32", ".set noreorder; .set push; .set reorder; .set pop; f: jr $31; li $2, 1") ==
         "jr $ra; li $v0, 1");
+}
+
+TEST_CASE("a place in the data keeps its name when the text before it changes") {
+  const std::string text =
+      "f: lui a0, %hi(.LANCHOR1); ret; .data; .set .LANCHOR0, . + 64; .word 1; .set .LANCHOR1, . + 64";
+  const auto first_of = [](const std::string& all) {
+    return module_of(target("rv32im"), all)->find("f")->steps[0].instruction;
+  };
+  CHECK(first_of(text) == first_of("g: nop; ret; .globl f;" + text));
+  CHECK_FALSE(first_of(text) == first_of(absl::StrReplaceAll(text, {{"(.LANCHOR1)", "(.LANCHOR0)"}})));
 }
 
 TEST_CASE("functions are found without directives") {
