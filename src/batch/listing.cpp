@@ -1,10 +1,12 @@
 #include "batch/listing.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "code/values.hpp"
 #include "sim/cost.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::batch {
 namespace {
@@ -13,9 +15,29 @@ bool is_in_slot(const code::Function& function, size_t index) {
   return index > 0 && function.steps[index - 1].effect->has_slot;
 }
 
-bool is_empty_slot(const code::Function& function, size_t index) {
-  const isa::Effect& effect = *function.steps[index].effect;
-  return is_in_slot(function, index) && effect.written.none() && !effect.touches_memory() && !effect.transfers();
+store::Role role_of(const code::Step& step, const isa::Abi& abi) {
+  using enum store::Role;
+  const isa::Isa& isa = *step.instruction.form->isa;
+  const isa::Effect& effect = *step.effect;
+  if (effect.written[abi.stack_pointer] || (effect.touches_memory() && effect.reads[abi.stack_pointer])) return Stack;
+  if (effect.transfers()) return Jump;
+  std::vector<term::Term> values;
+  for (const auto& [reg, value] : effect.writes) {
+    if (!isa.flags[reg]) values.push_back(value);
+  }
+  if (!values.empty() && (effect.reads & ~isa.flags).none()) return Constant;
+  if (effect.touches_memory()) return Memory;
+  if (values.empty()) return effect.written.none() ? Nothing : Compare;
+  if (values.size() == 1 && isa.register_of(values[0])) return Copy;
+  for (const term::Term& part : term::subterms(values)) {
+    if (term::is_division(part.op())) return Divide;
+    if (part.is(term::Op::Mul) && !part[0].is_const() && !part[1].is_const()) return Multiply;
+  }
+  return Compute;
+}
+
+bool is_empty_slot(const code::Function& function, size_t index, const store::Line& line) {
+  return is_in_slot(function, index) && line.role == store::Role::Nothing;
 }
 
 void note_calls(const code::Function& function, store::Code& code) {
@@ -53,14 +75,14 @@ class Explainer {
       notes.push_back(
           fmt::format("waits {} for {} after {}", stall.cycles, model_.name_of(stall.cause), users_[stall.cause]));
     if (timing.slowest.issue > 1) {
-      notes.push_back(fmt::format("{} takes {}{}", step.instruction.form->timing, timing.varies ? "up to " : "",
-                                  timing.slowest.issue));
+      notes.push_back(fmt::format("{} takes {}{}", absl::StrReplaceAll(step.instruction.form->timing, {{"_", " "}}),
+                                  timing.varies ? "up to " : "", timing.slowest.issue));
     }
     if (!step.effect->jumps.is_const()) {
       const int taken = sim::estimate(model_, step.instruction, operands, true).slowest.issue;
       if (taken != timing.slowest.issue) notes.push_back(fmt::format("{} if taken", taken));
     }
-    if (is_empty_slot(function_, index)) notes.emplace_back("empty delay slot");
+    if (is_empty_slot(function_, index, line)) notes.emplace_back("empty delay slot");
     if (is_in_slot(function_, index) && !function_.steps[index - 1].effect->skips_slot.is_zero())
       notes.emplace_back("annulled if not taken");
     line.note = fmt::to_string(fmt::join(notes, "; "));
@@ -87,15 +109,14 @@ store::Code describe(const sim::Model& model, const code::Function& function, co
   note_calls(function, code);
   std::vector<size_t> line_of;
   for (std::string& text : code::listing(function)) {
-    const bool is_label = text.ends_with(':');
+    store::Line& line = code.lines.emplace_back(store::Line{.text = std::move(text)});
+    if (line.text.ends_with(':')) continue;
     const size_t index = line_of.size();
-    if (!is_label) line_of.push_back(code.lines.size());
-    code.lines.push_back(
-        {.text = std::move(text), .bytes = is_label ? 0 : static_cast<int>(function.steps.at(index).bytes())});
-  }
-  for (size_t index = 0; index < function.steps.size(); ++index) {
+    line_of.push_back(code.lines.size() - 1);
+    line.bytes = static_cast<int>(function.steps.at(index).bytes());
+    line.role = role_of(function.steps[index], model.target().abi);
     code.slots += is_in_slot(function, index) ? 1 : 0;
-    code.empty_slots += is_empty_slot(function, index) ? 1 : 0;
+    code.empty_slots += is_empty_slot(function, index, line) ? 1 : 0;
   }
   try {
     const code::Flow flow(function, model.target());

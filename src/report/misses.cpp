@@ -18,13 +18,15 @@ std::string_view mnemonic_in(const store::Line& line) {
 
 /// Changes that lie close together.
 struct Hunk {
-  std::multiset<std::string_view> removed;
-  std::multiset<std::string_view> added;
+  std::set<std::string_view> removed;
+  std::set<std::string_view> added;
+  std::map<store::Role, int> fewer;  ///< How many more instructions of each role go than come.
   double saving = 0;
 
   void absorb(Hunk& other) {
     removed.merge(other.removed);
     added.merge(other.added);
+    for (const auto& [role, count] : other.fewer) fewer[role] += count;
     saving += other.saving;
   }
 };
@@ -70,6 +72,7 @@ std::vector<Hunk> hunks_of(const store::Function& function, const std::string& g
     const store::Code alone{
         .cycles = std::max(1.0, 1.0 * edit.line->cycles), .bytes = edit.line->bytes, .instructions = 1};
     (edit.is_added ? near.back().added : near.back().removed).insert(mnemonic_in(*edit.line));
+    near.back().fewer[edit.line->role] += edit.is_added ? -1 : 1;
     near.back().saving += (edit.is_added ? -1 : 1) * cost_by(goal, alone, false);
   }
   std::vector<Hunk> hunks(1);
@@ -84,8 +87,56 @@ std::vector<Hunk> hunks_of(const store::Function& function, const std::string& g
   return hunks;
 }
 
-std::string distinct(const std::multiset<std::string_view>& mnemonics) {
-  return fmt::to_string(fmt::join(std::set(mnemonics.begin(), mnemonics.end()), " "));
+/// How often each mnemonic stands in the code of a setup.
+using Habits = std::map<std::string_view, size_t>;
+
+/// One that computes something in the new code, that the old code lacks, and that its compiler hardly ever writes.
+std::string_view missed_instruction(const Hunk& hunk, const store::Function& function, const Habits& habits,
+                                    size_t functions) {
+  constexpr size_t kFunctionsForEachUse = 12;
+  std::pair<size_t, std::string_view> rarest{1 + (functions / kFunctionsForEachUse), ""};
+  for (const store::Line& line : function.best.lines) {
+    const std::string_view mnemonic = mnemonic_in(line);
+    if (line.role != store::Role::Compute || !hunk.added.contains(mnemonic) ||
+        std::ranges::count(function.original.lines, mnemonic, mnemonic_in) > 0)
+      continue;
+    rarest = std::min(rarest, {habits.contains(mnemonic) ? habits.at(mnemonic) : 0, mnemonic});
+  }
+  return rarest.second;
+}
+
+/// The first of these causes that fits.
+std::string title_of(Hunk hunk, const store::Function& function, std::string_view missed) {
+  using enum store::Role;
+  const auto goes = [&](store::Role role) { return hunk.fewer[role] > 0; };
+
+  const std::string lacks = fmt::format("missed instruction: {}", missed);
+  const std::initializer_list<std::pair<bool, std::string_view>> causes{
+      {function.best.has_loop && hunk.fewer[Jump] < 0, "a loop could be unrolled or laid out better"},
+      {goes(Divide), "a division needs no divider"},
+      {goes(Stack), "needless saves, spills or stack frame"},
+      {goes(Jump), "needless branch or jump"},
+      {goes(Nothing), "empty delay slot or needless nop"},
+      {hunk.fewer[Multiply] < 0, "a multiplication would be cheaper"},
+      {goes(Multiply), "a multiplication costs more than its alternative"},
+      {goes(Memory), "needless load or store"},
+      {goes(Compute) && !missed.empty(), lacks},
+      {goes(Constant), "a constant is built that is not needed"},
+      {goes(Compare), "needless comparison"},
+      {goes(Compute) && hunk.added.empty(), "arithmetic whose work is not needed"},
+      {goes(Compute), "shorter arithmetic exists"},
+      {goes(Copy), "needless register copy"},
+      {hunk.removed.empty() && hunk.added.empty(), "a better order or better registers exist"},
+      {true, "other instructions are cheaper"}};
+  return std::string(std::ranges::find(causes, true, &std::pair<bool, std::string_view>::first)->second);
+}
+
+std::vector<Habits> habits_of(const Study& study) {
+  std::vector<Habits> habits(study.setups.size());
+  for (const Entry& entry : study.entries) {
+    for (const store::Line& line : entry.function->original.lines) ++habits[entry.setup][mnemonic_in(line)];
+  }
+  return habits;
 }
 
 }  // namespace
@@ -119,34 +170,40 @@ std::string align(const Lines& old_lines, const Lines& new_lines) {
   return steps;
 }
 
-std::string Miss::title() const {
-  if (got.empty()) return wanted.empty() ? "better order or operands" : "lacks " + wanted;
-  return wanted.empty() ? "needless " + got : fmt::format("{} -> {}", got, wanted);
-}
-
 std::vector<Miss> find_misses(const Study& study) {
-  std::map<std::array<std::string, 4>, std::map<size_t, double>> kinds;
+  const std::vector<Habits> habits = habits_of(study);
+  std::map<std::array<std::string, 3>, std::vector<Miss::Case>> kinds;
   for (size_t index = 0; index < study.entries.size(); ++index) {
-    const store::Function& function = *study.entries[index].function;
-    const store::Name& name = study.entries[index].result->name;
+    const Entry& entry = study.entries[index];
+    const store::Function& function = *entry.function;
+    const store::Name& name = entry.result->name;
     const double saving = cost_by(name.goal, function.original, false) - cost_by(name.goal, function.best, false);
     if (!function.is_changed() || saving <= 0) continue;
-    const std::vector<Hunk> hunks = hunks_of(function, name.goal);
+    std::vector<Hunk> hunks = hunks_of(function, name.goal);
     const double whole = std::accumulate(hunks.begin(), hunks.end(), 0.0,
                                          [](double sum, const Hunk& hunk) { return sum + hunk.saving; });
-    for (const Hunk& hunk : hunks)
-      kinds[{name.goal, name.compiler, distinct(hunk.removed), distinct(hunk.added)}][index] +=
-          hunks.size() == 1 ? saving : saving * hunk.saving / whole;
+    std::map<std::string, Hunk> by_title;
+    for (Hunk& hunk : hunks)
+      by_title[title_of(hunk, function,
+                        missed_instruction(hunk, function, habits[entry.setup], study.setups[entry.setup].functions))]
+          .absorb(hunk);
+    for (const auto& [title, hunk] : by_title) {
+      kinds[{name.goal, name.compiler, title}].push_back(
+          {.entry = index,
+           .cost = by_title.size() == 1 ? saving : saving * hunk.saving / whole,
+           .got = fmt::to_string(fmt::join(hunk.removed, " ")),
+           .wanted = fmt::to_string(fmt::join(hunk.added, " "))});
+    }
   }
   std::vector<Miss> misses;
-  for (const auto& [kind, cases] : kinds) {
-    Miss& miss = misses.emplace_back(Miss{.compiler = kind[1], .goal = kind[0], .got = kind[2], .wanted = kind[3]});
-    for (const auto& [entry, cost] : cases) {
-      miss.cases.push_back({.entry = entry, .cost = cost});
-      miss.cost += cost;
-    }
-    std::ranges::stable_sort(miss.cases, {}, [&](const Miss::Case& one) {
-      return study.entries[one.entry].function->original.lines.size();
+  for (auto& [kind, cases] : kinds) {
+    Miss& miss =
+        misses.emplace_back(Miss{.title = kind[2], .compiler = kind[1], .goal = kind[0], .cases = std::move(cases)});
+    for (const Miss::Case& one : miss.cases) miss.cost += one.cost;
+    std::ranges::stable_sort(miss.cases, std::ranges::greater(), [&](const Miss::Case& one) {
+      const store::Function& function = *study.entries[one.entry].function;
+      const auto lines = static_cast<double>(function.original.lines.size() + function.best.lines.size());
+      return one.cost / (lines * lines);
     });
   }
   std::ranges::stable_sort(

@@ -7,22 +7,20 @@ namespace whittle::report {
 /// Lines up two listings: '=' takes a line from each, with the same mnemonic; '-' one of the old; '+' one of the new.
 std::string align(const std::vector<store::Line>& old_lines, const std::vector<store::Line>& new_lines);
 
-/// A kind of rewrite that a compiler keeps missing.
+/// A kind of waste that a compiler keeps leaving.
 struct Miss {
   struct Case {
     size_t entry = 0;
     double cost = 0;  ///< Its share of what the function's rewrite saves, by the goal and as modelled.
+    std::string got;  ///< The mnemonics that go, and those that come.
+    std::string wanted;
   };
 
+  std::string title;
   std::string compiler;
   std::string goal;
-  /// The mnemonics that go, and those that come. With neither, only the order or the operands change.
-  std::string got;
-  std::string wanted;
   double cost = 0;
-  std::vector<Case> cases;  ///< The shortest function first, since that is the best example.
-
-  std::string title() const;
+  std::vector<Case> cases{};  ///< The best example first: the one that saves the most for the length of its function.
 };
 
 /// By goal, and then the costliest first.

@@ -36,14 +36,10 @@ Tree tree_of(const Setup& setup) {
 
 Tree tree_of(const Miss& miss) {
   Tree cases = Tree::array();
-  for (const Miss::Case& one : miss.cases) cases.push_back({one.entry, one.cost});
-  return {{"title", miss.title()},
-          {"compiler", miss.compiler},
-          {"goal", miss.goal},
-          {"got", split(miss.got, " ")},
-          {"wanted", split(miss.wanted, " ")},
-          {"cost", miss.cost},
-          {"cases", cases}};
+  for (const Miss::Case& one : miss.cases)
+    cases.push_back({{"function", one.entry}, {"cost", one.cost}, {"got", one.got}, {"wanted", one.wanted}});
+  return {
+      {"title", miss.title}, {"compiler", miss.compiler}, {"goal", miss.goal}, {"cost", miss.cost}, {"cases", cases}};
 }
 
 Tree tree_of(const Comparison& comparison) {

@@ -51,15 +51,20 @@ Section totals_section(const Study& study) {
   return section;
 }
 
+std::string pattern_of(const Miss::Case& one) {
+  if (one.got.empty()) return one.wanted.empty() ? "" : ": with " + one.wanted;
+  return one.wanted.empty() ? ": without " + one.got : fmt::format(": {} -> {}", one.got, one.wanted);
+}
+
 Section misses_section(const Quality& quality, const std::string& goal) {
   Section section{.title = fmt::format("Recurring misses, by the {} that they cost", unit_of(goal)),
-                  .table = {{std::string(unit_of(goal)), "cases", "compiler", "example", "miss"}}};
+                  .table = {{std::string(unit_of(goal)), "cases", "compiler", "miss", "example"}}};
   for (const Miss& miss : quality.misses) {
     const Entry& example = quality.study.entries[miss.cases[0].entry];
     if (miss.goal != goal) continue;
-    section.table.push_back({amount(miss.cost), std::to_string(miss.cases.size()), miss.compiler,
-                             fmt::format("{} on {}", example.function->name, example.result->name.target),
-                             miss.title()});
+    section.table.push_back(
+        {amount(miss.cost), std::to_string(miss.cases.size()), miss.compiler, miss.title,
+         fmt::format("{} on {}{}", example.function->name, example.result->name.target, pattern_of(miss.cases[0]))});
   }
   return section;
 }

@@ -27,9 +27,11 @@ void from_json(const nlohmann::json& json, Result::Status& status) {
 }
 
 // Lines are most of a store, so they go without the names of their parts.
-void to_json(nlohmann::json& json, const Line& line) { json = std::tie(line.text, line.bytes, line.cycles, line.note); }
+void to_json(nlohmann::json& json, const Line& line) {
+  json = std::tie(line.text, line.bytes, line.cycles, line.note, line.role);
+}
 void from_json(const nlohmann::json& json, Line& line) {
-  line = {.text = json.at(0), .bytes = json.at(1), .cycles = json.at(2), .note = json.at(3)};
+  line = {.text = json.at(0), .bytes = json.at(1), .cycles = json.at(2), .note = json.at(3), .role = json.at(4)};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, calls, cycles, veneer_cycles, data, results, trouble)

@@ -9,12 +9,16 @@
 /// What a batch job finds, as plain data. docs/batch.md describes how it is stored.
 namespace whittle::store {
 
+/// What an instruction is for, as far as its behaviour shows.
+enum class Role : uint8_t { Compute, Nothing, Copy, Constant, Compare, Multiply, Divide, Stack, Memory, Jump };
+
 /// A label or an instruction of a listing.
 struct Line {
   std::string text;
   int bytes = 0;       ///< Zero for a label.
   int cycles = 0;      ///< Its stall included; for a branch, when it is not taken.
   std::string note{};  ///< Why that is more than one.
+  Role role = Role::Compute;
 
   auto operator<=>(const Line&) const = default;
 };

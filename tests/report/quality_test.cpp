@@ -14,7 +14,10 @@ constexpr const char* kHostile = "=1+1\"</script><img src=x onerror=\"document.t
 store::Code code_of(const std::string& instructions) {
   store::Code code;
   for (const std::string& text : split(instructions, ";"))
-    code.lines.push_back({.text = text, .bytes = 4, .cycles = 1});
+    code.lines.push_back({.text = text,
+                          .bytes = 4,
+                          .cycles = 1,
+                          .role = text.starts_with("mv") ? store::Role::Copy : store::Role::Compute});
   code.cycles = code.instructions = static_cast<int>(code.lines.size());
   code.bytes = 4 * code.instructions;
   return code;
@@ -82,10 +85,11 @@ TEST_CASE("misses are grouped whatever their registers and places, and their cos
                             function_of("g", "y;mv c, d;mv e, f;x;ret", "x;y;ret"), function_of("h", "x;ret")})}});
   const std::vector<report::Miss> misses = report::find_misses(study);
   REQUIRE(misses.size() == 2);
-  CHECK(misses[0].title() == "needless mv");
+  CHECK(misses[0].title == "needless register copy");
   CHECK(misses[0].cost == 12);
   CHECK(misses[0].cases[0].entry == 1);
-  CHECK(misses[1].title() == "or sll -> ins");
+  CHECK(misses[1].title == "missed instruction: ins");
+  CHECK(misses[1].cases[0].got == "or sll");
   CHECK(misses[1].cost == 4);
 }
 
@@ -175,6 +179,22 @@ targets = ["arm7-thumb"]
   CHECK(entry_in(report["setups"], {{"target", "pic32"}})["empty_slots"] == 1);
   for (const char* const compiler : {"gcc", ""})
     CHECK(entry_in(report["setups"], {{"target", "arm7-thumb"}, {"compiler", compiler}})["veneers"] == 1);
+}
+
+TEST_CASE("a miss is named by what its instructions do") {
+  const JobFolder folder("inputs = ['k.s']\ntargets = ['pic32']\neffort = 40\nlive_out = ['v0']");
+  const std::map<std::string, std::string> bodies{
+      {"needless register copy", "move $v1, $a0\njr $ra\nnor $v0, $v1, $a1"},
+      {"empty delay slot or needless nop", "nor $v0, $a0, $a1\njr $ra\nnop"},
+      {"a constant is built that is not needed", "li $v1, 5\njr $ra\naddu $v0, $a0, $v1"},
+      {"needless saves, spills or stack frame",
+       "addiu $sp, $sp, -8\nsw $a0, 0($sp)\nlw $v0, 0($sp)\njr $ra\naddiu $sp, $sp, 8"},
+      {"a division needs no divider", "li $v1, 8\ndivu $0, $a0, $v1\njr $ra\nmflo $v0"}};
+  for (const auto& [title, body] : bodies) {
+    folder.write("k.s", function_text(target("pic32"), body));
+    folder.units_run();
+    CHECK(folder.report()["misses"].at(0)["title"] == title);
+  }
 }
 
 TEST_CASE("names and source stay text in every form") {

@@ -34,7 +34,7 @@ function unpack(packed) {
       resultsDiffer: packed.kernels[kernel][0], exhausted: exhausted.map(number => spaces[number]),
       bestVersion: () => version(bestVersion), versions: () => packed.kernels[kernel][1].map(version),
     }));
-  for (const miss of packed.misses) miss.cases = miss.cases.map(([number, cost]) => ({ of: functions[number], cost }));
+  for (const miss of packed.misses) miss.cases = miss.cases.map(one => ({ ...one, of: functions[one.function] }));
   for (const change of packed.against?.changes ?? []) [change.before, change.after] = [codes[change.before], codes[change.after]];
   return { ...packed, functions };
 }
@@ -298,7 +298,7 @@ function showTiles(setups, functions) {
       const own = functions.filter(fn => author(fn.setup) === name && fn.best > 0);
       const gap = Math.expm1(sum(own, fn => Math.log1p(fn.gap)) / own.length);
       const targets = distinct(own.map(fn => fn.setup.target));
-      return own.length > 0 && tile(`+${percent(gap)}`, `${kUnits[chosen.goal]} over the best known, for ${name} on ` +
+      return own.length > 0 && tile(`+${percent(gap)}`, `${kUnits[chosen.goal]} over the best known, for ${name.replace(' -', '\u00a0\u2011')} on ` +
         (targets.length > 1 ? `${targets.length} targets` : targets[0]), hueOf(own[0].setup.compiler));
     }),
     data.effort.some(Boolean) && tile(amount(sum(setups, setup => setup.changed)), `of ${counted(functions.length, 'functions')} have a better version that is proved equivalent`),
@@ -320,35 +320,38 @@ function showChart(setups, functions) {
     })))));
 }
 
+/** The mnemonics that go in one case of a miss, and those that come. */
+const patternOf = ({ got, wanted }) => [
+  got && make('del', {}, make('code', {}, got)), got && wanted && ' \u2192 ', wanted && make('ins', {}, make('code', {}, wanted))];
+
 function missDetail(miss) {
-  const example = make('div');
-  const show = index => fill(example, functionDetail(miss.cases[index].of));
-  const picker = make('select', { ariaLabel: 'Example', onchange: () => show(picker.selectedIndex) },
-    miss.cases.map(({ of, cost }) => make('option', {}, `${of.name} on ${of.setup.target} ${of.setup.flags}: ${counted(cost, kUnits[miss.goal])}`)));
-  show(0);
-  return [make('div.controls', {}, 'Example', picker), example];
+  const cases = make('div');
+  new Grid(cases, {
+    rows: miss.cases, pageSize: 8, detail: one => functionDetail(one.of),
+    columns: [
+      nameColumn('Function', one => one.of.name), wordColumn('Target', one => one.of.setup.target), wordColumn('Flags', one => one.of.setup.flags),
+      textColumn('Goes, and comes', one => `${one.got} ${one.wanted}`, patternOf), numberColumn('Cost', one => one.cost),
+    ],
+  });
+  return [functionDetail(miss.cases[0].of), miss.cases.length > 1 && [make('h3', {}, 'All cases'), cases]];
 }
 
 function showMisses() {
   const rows = data.misses.map(miss => ({ ...miss, cases: miss.cases.filter(({ of }) => isChosen(of.setup)) }))
     .filter(miss => miss.cases.length > 0).map(miss => ({ ...miss, cost: sum(miss.cases, one => one.cost) }));
   const most = greatest(rows, miss => miss.cost);
-  const some = (names, limit) => names.slice(0, limit).join(', ') + (names.length > limit ? ` and ${names.length - limit} more` : '');
   const targetsOf = miss => distinct(miss.cases.map(({ of }) => of.setup.target));
-  const namesOf = miss => distinct(miss.cases.map(({ of }) => of.name));
-  const pattern = ({ got, wanted, title }) => got.length + wanted.length === 0 ? title : [
-    wanted.length === 0 && 'needless ', got.length === 0 ? 'lacks ' : make('del', {}, make('code', {}, got.join(' '))),
-    got.length > 0 && wanted.length > 0 && ' \u2192 ', wanted.length > 0 && make('ins', {}, make('code', {}, wanted.join(' ')))];
   const costTitle = { speed: 'Modelled cycles lost', size: 'Bytes lost', length: 'Instructions lost' }[chosen.goal];
   new Grid(element('miss-table'), {
     rows, sortBy: costTitle, pageSize: 12, detail: missDetail,
     columns: [
-      textColumn('Miss', miss => miss.title, pattern),
+      textColumn('Miss', miss => miss.title),
       wordColumn('Compiler', miss => compilerName(miss.compiler)),
-      textColumn('Targets', miss => targetsOf(miss).join(' '), miss => some(targetsOf(miss), 3)),
-      textColumn('Seen in', miss => namesOf(miss).join(' '), miss => some(namesOf(miss), 2)),
+      textColumn('Example', miss => distinct(miss.cases.map(one => `${one.of.name} ${one.got} ${one.wanted}`)).join(' '),
+        ({ cases: [one] }) => [make('code', {}, `${one.of.name} `), patternOf(one)]),
+      wordColumn('Targets', miss => targetsOf(miss).join(' '), miss => (targetsOf(miss).length > 1 ? counted(targetsOf(miss).length, 'targets') : targetsOf(miss)[0])),
       numberColumn('Cases', miss => miss.cases.length),
-      numberColumn(costTitle, miss => miss.cost, miss => make('div', { style: 'width: 170px' }, bar(miss.compiler, [miss.cost / most], amount(miss.cost)))),
+      numberColumn(costTitle, miss => miss.cost, miss => make('div', { style: 'width: 150px' }, bar(miss.compiler, [miss.cost / most], amount(miss.cost)))),
     ],
   });
 }
@@ -375,7 +378,7 @@ function showSetups(setups, functions) {
       numberColumn('Rewritten', setup => setup.changed), numberColumn('Left alone', setup => setup.skipped),
       numberColumn('whittle saves', setup => setup.saving, setup => percent(setup.saving)),
       numberColumn('Empty delay slots', setup => setup.empty_slots, setup => setup.slots > 0 && `${setup.empty_slots} of ${setup.slots}`),
-      numberColumn('Veneers', setup => setup.veneers),
+      setups.some(setup => setup.veneers > 0) && numberColumn('Veneers', setup => setup.veneers),
     ],
   });
 }
