@@ -55,7 +55,7 @@ class Explainer {
  public:
   Explainer(const sim::Model& model, const code::Function& function, const code::Contract& contract,
             const code::Flow& flow)
-      : model_(model), function_(function), values_(function, flow, contract, [](int64_t) { return true; }) {}
+      : model_(model), function_(function), values_(function, flow, contract) {}
 
   /// The steps must come in their order.
   void explain(size_t index, store::Line& line) {

@@ -44,11 +44,13 @@ Term settle(const Term& value, const std::vector<Term>& facts, int depth) {
 
 Term Values::State::settled(const Term& value) const { return settle(value, facts, 2); }
 
-Values::Values(const Function& function, const Flow& flow, const Contract& contract, Privacy is_private)
+Values::Values(const Function& function, const Flow& flow, const Contract& contract, Privacy is_private,
+               Privacy survives_calls)
     : function_(function),
       flow_(flow),
       contract_(contract),
       is_private_(std::move(is_private)),
+      survives_calls_(std::move(survives_calls)),
       fixed_(RegSet(function.isa->hazards).set(contract.target->abi.stack_pointer)),
       steps_(function.steps.size()) {
   const std::vector<Loop> loops = flow.loops();
@@ -66,8 +68,11 @@ Values::Values(const Function& function, const Flow& flow, const Contract& contr
       if (!to || flow.goes_back(index, *to)) return;
       State arriving = skips_slot && !is_taken ? passed : state;
       finish(index, steps_[index].jumps, is_taken, arriving);
-      if (const auto known = states.find(*to); known != states.end()) return merge(known->second, arriving);
-      states.emplace(*to, std::move(arriving));
+      if (const auto known = states.find(*to); known != states.end()) {
+        merge(known->second, arriving);
+      } else {
+        states.emplace(*to, std::move(arriving));
+      }
     };
     go_to(node.target, true);
     go_to(node.next, false);
@@ -87,6 +92,7 @@ void Values::finish(size_t node, const Term& jumps, bool is_taken, State& state)
   const Node& own = flow_[node];
   if (own.transfer == Transfer::Call || function_.steps[node].effect->event == isa::Event::System) {
     forget(state, contract_.callee(own).clobbers | contract_.stranger(own).clobbers);
+    yield_to_callee(state);
   } else if (jumps) {
     learn(state, is_taken ? jumps : ~jumps);
   }
@@ -104,6 +110,10 @@ void Values::forget(State& state, const RegSet& registers) const {
   for (const Reg reg : isa::members(registers & ~fixed_)) state.registers[reg] = unknown(state.registers[reg].width());
 }
 
+void Values::yield_to_callee(State& state) const {
+  std::erase_if(state.slots, [&](const auto& slot) { return !is_save(slot.second) && !survives_calls_(slot.first); });
+}
+
 /// Forgets what the turns of a loop may change.
 void Values::enter(const Loop& loop, State& state) const {
   forget(state, contract_.changed_in(loop, function_, flow_));
@@ -111,6 +121,7 @@ void Values::enter(const Loop& loop, State& state) const {
   if (loop.has_side_entry) state.facts.clear();
   bool loses_all = loop.has_side_entry;
   for (const size_t node : loop.body) {
+    if (flow_[node].transfer == Transfer::Call) yield_to_callee(state);
     for (const Step& step : std::span(function_.steps).subspan(node, flow_[node].size)) {
       loses_all = loses_all || step.is_opaque() || step.effect->written[contract_.target->abi.stack_pointer];
       for (const isa::Access& access : step.effect->accesses) {

@@ -32,8 +32,10 @@ class Values {
 
   /// Whether nothing but the function itself can change the byte at an offset from the stack pointer on entry.
   using Privacy = std::function<bool(int64_t offset)>;
+  static bool always(int64_t /*offset*/) { return true; }
 
-  Values(const Function& function, const Flow& flow, const Contract& contract, Privacy is_private);
+  Values(const Function& function, const Flow& flow, const Contract& contract, Privacy is_private = always,
+         Privacy survives_calls = always);
 
   /// It is empty for a step that cannot be reached.
   const Known& operator[](size_t step) const { return steps_[step]; }
@@ -48,6 +50,7 @@ class Values {
  private:
   Term unknown(unsigned width) const;
   void forget(State& state, const RegSet& registers) const;
+  void yield_to_callee(State& state) const;
   void enter(const Loop& loop, State& state) const;
   void merge(State& state, const State& other) const;
   /// Carries out an access, and gives its offset if it is to the stack.
@@ -59,6 +62,7 @@ class Values {
   const Flow& flow_;
   const Contract& contract_;
   Privacy is_private_;
+  Privacy survives_calls_;
   RegSet fixed_;  ///< What calls and the turns of a loop are taken to leave as it is.
   std::vector<Known> steps_;
   mutable int unknowns_ = 0;

@@ -13,13 +13,18 @@ using Homes = std::vector<std::pair<Reg, Reg>>;
 
 class Mover {
  public:
-  /// For the plain steps from `first` to `last - 1`, which lie in the loop.
+  /// For the plain steps from `first` to `last - 1`, which lie in the loop, and the slot of a branch after them.
   Mover(const Survey& survey, const code::Loop& loop, size_t first, size_t last)
-      : survey_(survey), loop_(loop), first_(first), last_(last) {
+      : survey_(survey),
+        loop_(loop),
+        first_(first),
+        last_(last),
+        has_slot_((survey.is_jump(last) || survey.is_fork(last)) && survey.flow[last].size == 2 &&
+                  survey.can_reorder(last) && survey.commute(last, last + 1)) {
     for (const size_t node : loop.body) {
       for (size_t step = node; step < survey.end_of(node); ++step) {
         const isa::Effect& effect = *survey[step].effect;
-        const bool is_within = first <= step && step < last;
+        const bool is_within = (first <= step && step < last) || (has_slot_ && step == last + 1);
         (is_within ? written_ : elsewhere_) |= is_within ? effect.written : effect.written | effect.reads;
         if (effect.touches_memory()) elsewhere_ |= effect.reads;
       }
@@ -70,10 +75,19 @@ class Mover {
   Change change_for(const Homes& homes) const {
     Change change{{.first = first_, .last = last_, .code = moves(homes, false, first_)}};
     append(change[0].code, copy_of(survey_, first_, last_));
+    if (has_slot_) {
+      append(change[0].code, work_of(survey_, last_));
+      change.push_back(edit_of(survey_, last_ + 1, std::nullopt));
+    }
     append(change[0].code, moves(homes, true, first_));
     for (const size_t node : loop_.body) {
       for (const size_t from : survey_.predecessors(node)) {
-        if (!loop_.body.contains(from) && !put_on_way(survey_, from, node, moves(homes, true, node), change)) return {};
+        if (loop_.body.contains(from) || put_on_way(survey_, from, node, moves(homes, true, node), change)) continue;
+        // The other way of the branch may have no use for the accumulators.
+        if (!survey_.is_fork(from)) return {};
+        Edit& edit =
+            change.emplace_back(Edit{.first = from, .last = survey_.end_of(from), .code = moves(homes, true, from)});
+        append(edit.code, copy_of(survey_, from, edit.last));
       }
       for (const size_t to : survey_.flow[node].successors()) {
         if (!loop_.body.contains(to) && !put_on_way(survey_, node, to, moves(homes, false, node), change)) return {};
@@ -86,6 +100,7 @@ class Mover {
   const code::Loop& loop_;
   size_t first_;
   size_t last_;
+  bool has_slot_;
   RegSet written_;    ///< By the block.
   RegSet elsewhere_;  ///< Those that the rest of the loop, or an access, uses.
 };

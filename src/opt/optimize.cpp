@@ -16,6 +16,7 @@ using Status = FunctionResult::Status;
 
 constexpr uint64_t kLastCheckWork = 20'000'000'000;
 
+constexpr double kSecondsToCheck = 2;
 constexpr size_t kStepsOfGrace = 10;
 
 class Optimizer {
@@ -36,6 +37,8 @@ class Optimizer {
     const auto weight = [&](const code::Function& function) { return function.steps.size() + kStepsOfGrace; };
     size_t left = 0;
     for (const code::Function* function : chosen) left += reason_to_skip(*function).empty() ? weight(*function) : 0;
+    // The last check takes a little of the time.
+    const Deadline end = settings_.search.deadline.share(chosen.size() > 1 ? 0.97 : 1);
     for (const code::Function* function : chosen) {
       FunctionResult& result = result_.functions.emplace_back();
       result.name = function->name;
@@ -45,7 +48,7 @@ class Optimizer {
       const size_t own = weight(*function);
       work_on(*function,
               {.work = settings_.work_per_step == 0 ? settings_.search.work : settings_.work_per_step * own,
-               .deadline = settings_.search.deadline.share(static_cast<double>(own) / static_cast<double>(left))},
+               .deadline = end.share(static_cast<double>(own) / static_cast<double>(left))},
               result);
       left -= own;
     }
@@ -75,9 +78,10 @@ class Optimizer {
     try {
       if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
       const auto counts = settings_.profile == nullptr ? std::nullopt : settings_.profile->counts_of(function);
-      Contest contest(workshop_, module_,
-                      sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>())),
-                      contract);
+      auto own = std::make_unique<Contest>(
+          workshop_, module_,
+          sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>())), contract);
+      Contest& contest = *own;
       const Site site = site_of(workshop_, contest, module_, contract);
       const auto& [work, deadline] = budget;
       // What the search gains may let more be tidied, so a little is left for that.
@@ -97,6 +101,7 @@ class Optimizer {
       result.gains_data_timing = contest.gains_data_timing(contest.leader());
       for (Version& version : result.finalists)
         version.simulated_cycles = sim::measure(workshop_.model, version.function, contract);
+      contests_.emplace(function.name, std::move(own));
     } catch (const Unsupported& limit) {
       result.reason = limit.what();
     }
@@ -123,16 +128,16 @@ class Optimizer {
     const auto written = code::read_again(module_, result_.assembly);
     const auto callees = callees_of(*written);
     bool all_proved = true;
+    const Deadline grace = settings_.search.deadline.is_set() ? Deadline::in(kSecondsToCheck) : Deadline();
     for (FunctionResult& result : result_.functions) {
       if (result.status != Status::Changed) continue;
       const code::Function* again = written->find(result.name);
-      Contest contest(workshop_, module_, *module_.find(result.name), contracts_.at(result.name));
+      Contest& contest = *contests_.at(result.name);
       code::Contract theirs = contracts_.at(result.name);
       theirs.callees = callees;
       // The prover remembers its proofs, so this needs no time unless the text says something new.
-      if (again != nullptr &&
-          contest.prove(*again, {.work = kLastCheckWork, .deadline = settings_.search.deadline}, &theirs).verdict ==
-              verify::Verdict::Proved)
+      if (again != nullptr && contest.prove(*again, {.work = kLastCheckWork, .deadline = grace}, &theirs).verdict ==
+                                  verify::Verdict::Proved)
         continue;
       take_back(result, "its new text, read back, could not be proved");
       all_proved = false;
@@ -176,6 +181,7 @@ class Optimizer {
   const Settings& settings_;
   Workshop workshop_;
   std::map<std::string, code::Contract> contracts_;
+  std::map<std::string, std::unique_ptr<Contest>> contests_;  ///< Those that were won.
   FileResult result_;
 };
 

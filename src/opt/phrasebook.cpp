@@ -3,6 +3,7 @@
 #include "isa/encoding.hpp"
 #include "isa/shorthand.hpp"
 #include "isa/syntax.hpp"
+#include "support/text.hpp"
 #include "term/walk.hpp"
 #include "verify/trial.hpp"
 
@@ -145,6 +146,21 @@ std::optional<code::Step> Phrasebook::inverse(const code::Step& branch) const {
 
 std::optional<code::Step> Phrasebook::with_other_slot(const code::Step& branch) const {
   return branch.effect->has_slot ? twin_of(branch, false, other_slots_) : std::nullopt;
+}
+
+std::optional<code::Step> Phrasebook::setting_flags(const code::Step& step) const {
+  const isa::Form& own = *step.instruction.form;
+  if ((step.effect->written & isa_.flags).any()) return step;
+  for (const isa::Form& form : isa_.forms) {
+    if (form.entry != own.entry || form.unpredicated != nullptr || !form.mnemonic.starts_with(own.mnemonic) ||
+        !has_like_operands(form, own))
+      continue;
+    std::optional<code::Step> twin = derived_from(step, {.form = &form, .arguments = step.instruction.arguments});
+    const auto is_kept = [&](const std::pair<Reg, Term>& write) { return contains(twin->effect->writes, write); };
+    if (twin && (twin->effect->written & isa_.flags).any() && std::ranges::all_of(step.effect->writes, is_kept))
+      return twin;
+  }
+  return std::nullopt;
 }
 
 std::optional<code::Step> Phrasebook::predicated(const code::Step& step, const Term& condition) const {

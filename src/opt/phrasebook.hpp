@@ -29,6 +29,8 @@ class Phrasebook {
   std::optional<code::Step> inverse(const code::Step& branch) const;
   /// The same branch with a slot that runs only if it is taken; or, if it has such a slot, with one that always runs.
   std::optional<code::Step> with_other_slot(const code::Step& branch) const;
+  /// The step that does the same, and sets flags too.
+  std::optional<code::Step> setting_flags(const code::Step& step) const;
   /// The step that does what this one does where `condition` holds, and elsewhere nothing.
   std::optional<code::Step> predicated(const code::Step& step, const Term& condition) const;
 

@@ -42,7 +42,7 @@ Survey::Survey(const Site& at, code::Function of)
       flow(function, site.module.target),
       loops(flow.loops()),
       liveness(function, flow, site.contract, code::Liveness::Mode::Likely),
-      values(function, flow, site.contract, site.is_private),
+      values(function, flow, site.contract, site.is_private, site.survives_calls),
       odds(function, flow),
       node_of_(size()),
       predecessors_(size() + 1),

@@ -17,6 +17,7 @@ struct Site {
   const sim::Model& model;
   sim::Goal goal;
   code::Values::Privacy is_private;
+  code::Values::Privacy survives_calls;
   bool has_profile = false;
   std::set<size_t> deliberate{};  ///< The statements that must not go, though they seem to do nothing.
 };

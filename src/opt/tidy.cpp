@@ -68,11 +68,15 @@ class Tidier {
     std::vector<Pass> list{{reuse_values, true}, {bypass_values}, {drop_idle_stores}, {promote_slots, true}};
     list.push_back({[&](const Survey& survey) { return rename_registers(survey, contest_.work); }});
     if (!has_jump) return list;
-    list.insert(list.end(), {{thread_jumps}, {merge_heads}, {predicate_arms}, {speculate_arms}, {order_blocks}});
+    list.insert(
+        list.end(),
+        {{shorten_conditions}, {thread_jumps}, {merge_heads}, {predicate_arms}, {speculate_arms}, {order_blocks}});
     if (!for_speed) list.push_back({merge_tails});
     if (for_speed) list.push_back({hoist_invariants});
+
+    list.push_back({copy_tails});
     if (for_speed && may_grow_) list.push_back({unroll_loops});
-    list.insert(list.end(), {{copy_tails}, {fill_slots}});
+    list.push_back({fill_slots});
     if (for_speed) list.push_back({hide_stalls});
     return list;
   }
@@ -81,6 +85,7 @@ class Tidier {
 
   void apply(const Pass& pass) {
     const size_t steps = current_.function.steps.size();
+
     if (!survey_) contest_.work += kSurveyWorkPerStep * steps;
     const Survey& survey = survey_ ? *survey_ : survey_.emplace(site_, current_.function);
     contest_.work += kPassWorkPerStep * steps;
@@ -92,7 +97,9 @@ class Tidier {
       });
     }
     const size_t before = changed_;
+
     kept_.clear();
+
     prove(survey, choose(survey, changes, pass.takes_ties), pass.takes_ties);
     if (changed_ != before) survey_.reset();
   }
@@ -184,6 +191,7 @@ Site site_of(Workshop& workshop, const Contest& contest, const code::Module& mod
             .model = workshop.model,
             .goal = settings.goal,
             .is_private = [&checker = contest.checker()](int64_t offset) { return checker.is_private(offset); },
+            .survives_calls = [&checker = contest.checker()](int64_t offset) { return checker.survives_calls(offset); },
             .has_profile = settings.profile != nullptr && settings.profile->has_run(original.name)};
   const Survey survey(site, original);
   if (uses_red_zone(survey))

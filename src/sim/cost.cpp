@@ -61,7 +61,7 @@ class Estimator {
     const auto figures = [&](bool taken) { return estimate(model_, instruction, operands, taken, is_predicted(step)); };
     Estimate passing = figures(false);
     if (passing.varies) {
-      if (!values_) values_.emplace(function_, flow_, contract_, [](int64_t) { return true; });
+      if (!values_) values_.emplace(function_, flow_, contract_);
       for (size_t i = 0; i < ports.size(); ++i)
         operands[i] = (*values_)[step].before.registers[instruction.register_at(ports[i])];
       passing = figures(false);

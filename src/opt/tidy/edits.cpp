@@ -198,8 +198,9 @@ Edit redirect(const Survey& survey, size_t node, size_t target) {
 
 bool put_on_way(const Survey& survey, size_t from, size_t to, Lines code, Change& change) {
   if (from == Survey::kEntry || survey.flow[from].next == to) {
+    if (!survey.can_edit(to)) return false;
     change.push_back({.first = to, .last = to, .code = std::move(code)});
-    return survey.can_edit(to);
+    return true;
   }
   if (survey.is_jump(from)) {
     Edit& edit = change.emplace_back(Edit{.first = from, .last = survey.end_of(from), .code = work_of(survey, from)});

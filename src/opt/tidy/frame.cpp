@@ -50,10 +50,16 @@ std::vector<Slot> slots_in(const Survey& survey) {
   return list;
 }
 
-/// The steps after which the slot may yet be loaded.
-std::set<size_t> live_steps(const Survey& survey, const Slot& slot) {
+/// The steps after which the slot may yet be loaded; with `counts_calls`, also by a callee.
+std::set<size_t> live_steps(const Survey& survey, const Slot& slot, bool counts_calls) {
   std::set<size_t> live;
   std::vector<size_t> pending = slot.loads;
+  if (counts_calls && !survey.site.survives_calls(slot.offset)) {
+    for (const size_t node : survey.flow.order()) {
+      if (survey.flow[node].transfer == code::Transfer::Call)
+        pending.insert(pending.end(), {node, survey.end_of(node) - 1});
+    }
+  }
   while (!pending.empty()) {
     const size_t step = pending.back();
     pending.pop_back();
@@ -69,6 +75,12 @@ std::set<size_t> live_steps(const Survey& survey, const Slot& slot) {
     }
   }
   return live;
+}
+
+bool holds_save(const Survey& survey, const Slot& slot) {
+  const code::Values::State& state = survey.values[slot.stores[0]].before;
+  const std::optional<Reg> reg = survey.function.isa->register_of(survey[slot.stores[0]].effect->accesses[0].value);
+  return reg && survey.values.is_save(state.registers[*reg]);
 }
 
 bool has_opaque_step(const Survey& survey) {
@@ -152,7 +164,7 @@ bool uses_red_zone(const Survey& survey) {
 std::set<size_t> deliberate_statements(const Survey& survey) {
   std::set<size_t> statements;
   for (const Slot& slot : slots_in(survey)) {
-    const std::set<size_t> live = live_steps(survey, slot);
+    const std::set<size_t> live = live_steps(survey, slot, false);
     for (const size_t store : slot.stores) {
       if (!live.contains(store)) statements.insert(survey[store].statement);
     }
@@ -171,7 +183,7 @@ Changes drop_idle_stores(const Survey& survey) {
   Changes changes;
   if (has_opaque_step(survey)) return changes;
   for (const Slot& slot : slots_in(survey)) {
-    const std::set<size_t> live = live_steps(survey, slot);
+    const std::set<size_t> live = live_steps(survey, slot, !holds_save(survey, slot));
     for (const size_t store : slot.stores) {
       if (!live.contains(store) && is_lone_access(survey, store))
         changes.push_back({edit_of(survey, store, std::nullopt)});
@@ -194,7 +206,9 @@ Changes promote_slots(const Survey& survey) {
   RegSet taken = RegSet().set(abi.link);
   for (const Slot& slot : slots) {
     if (slot.is_tangled || slot.bytes * 8 != survey.function.isa->word) continue;
-    const RegSet busy = taken | busy_during(survey, live_steps(survey, slot));
+    const std::set<size_t> live = live_steps(survey, slot, false);
+    if (!holds_save(survey, slot) && live != live_steps(survey, slot, true)) continue;
+    const RegSet busy = taken | busy_during(survey, live);
     for (const Reg home : survey.spare_like(abi.stack_pointer)) {
       Change change = busy[home] ? Change() : promoted(survey, slot, home);
       if (change.empty()) continue;

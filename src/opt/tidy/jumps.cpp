@@ -6,7 +6,7 @@ namespace whittle::opt {
 
 namespace {
 
-constexpr size_t kLongestTail = 10;
+constexpr size_t kTailStepsPerCycle = 3;
 constexpr size_t kLongestThread = 6;
 
 /// The first node from `first` on that is not plain, if it comes soon. Ways may join on the way there.
@@ -225,14 +225,28 @@ class Orderer {
 
 }  // namespace
 
+size_t cycles_lost_by(const Survey& survey, size_t branch) {
+  const isa::Instruction& instruction = survey[branch].instruction;
+  const std::vector<Term> unknown(instruction.form->meaning().ports.size());
+  const sim::Model& model = survey.site.model;
+  const int taken =
+      sim::estimate(model, instruction, unknown, true, model.target().core.remembers_loop && survey.is_fork(branch))
+          .slowest.issue;
+  const int passed = survey.is_jump(branch) ? 0 : sim::estimate(model, instruction, unknown, false).slowest.issue;
+  return static_cast<size_t>(std::max(taken - passed, 0));
+}
+
 Changes thread_jumps(const Survey& survey) { return Threader(survey).run(); }
 
 Changes copy_tails(const Survey& survey) {
   Changes changes;
-  const size_t most = survey.site.goal == sim::Goal::Speed ? kLongestTail : 1;
+
   for (const size_t node : survey.flow.order()) {
     const size_t to = survey.flow[node].target.value_or(0);
-    const std::optional<size_t> last = survey.is_jump(node) ? next_transfer(survey, to, most) : std::nullopt;
+    if (!survey.is_jump(node)) continue;
+    const size_t most =
+        survey.site.goal == sim::Goal::Speed ? 1 + (kTailStepsPerCycle * cycles_lost_by(survey, node)) : 1;
+    const std::optional<size_t> last = next_transfer(survey, to, most);
     if (!last || last == node) continue;
     for (const Lines& ending : endings(survey, *last, survey[node].statement)) {
       Lines code = work_of(survey, node);

@@ -133,16 +133,6 @@ class Hoister {
   std::set<size_t> edited_;
 };
 
-/// The cycles that a branch loses by being taken, in a loop.
-size_t lost_by(const Survey& survey, size_t branch) {
-  const isa::Instruction& instruction = survey[branch].instruction;
-  const std::vector<Term> unknown(instruction.form->meaning().ports.size());
-  const sim::Model& model = survey.site.model;
-  const int taken = sim::estimate(model, instruction, unknown, true, model.target().core.remembers_loop).slowest.issue;
-  const int passed = survey.is_jump(branch) ? 0 : sim::estimate(model, instruction, unknown, false).slowest.issue;
-  return static_cast<size_t>(std::max(taken - passed, 0));
-}
-
 /// Whether the steps from `first` to a branch back are a loop with no call and no other loop in it, and all are there
 /// once.
 bool is_simple_turn(const Survey& survey, size_t first, size_t branch) {
@@ -175,12 +165,11 @@ Changes unroll_loops(const Survey& survey) {
   Changes changes;
   for (const size_t branch : survey.flow.order()) {
     const size_t first = survey.flow[branch].target.value_or(SIZE_MAX);
-    if (first > branch || !(survey.is_fork(branch) || survey.is_jump(branch))) continue;
-    if (branch - first > kStepsPerLostCycle * lost_by(survey, branch) || !is_simple_turn(survey, first, branch))
+    if (first > branch || !survey.is_fork(branch)) continue;
+    if (branch - first > kStepsPerLostCycle * cycles_lost_by(survey, branch) || !is_simple_turn(survey, first, branch))
       continue;
     const size_t end = survey.end_of(branch);
-    const std::optional<Lines> exit =
-        survey.is_jump(branch) ? work_of(survey, branch) : inverse_of(survey, branch, end);
+    const std::optional<Lines> exit = inverse_of(survey, branch, end);
     if (!exit) continue;
     // The new turn comes first. Whatever entered the loop past its start enters the old one.
     Lines code = copy_of(survey, first, branch);

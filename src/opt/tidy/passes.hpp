@@ -33,6 +33,8 @@ Changes rename_registers(const Survey& survey, uint64_t& work);
 
 // jumps.cpp
 
+/// The cycles that a branch loses by being taken, if it is in a loop.
+size_t cycles_lost_by(const Survey& survey, size_t branch);
 /// Sends branches past jumps, and past branches that their values decide.
 Changes thread_jumps(const Survey& survey);
 /// Puts in place of a jump a copy of the few steps that it goes to.
@@ -46,6 +48,12 @@ Changes order_blocks(const Survey& survey);
 Changes predicate_arms(const Survey& survey);
 /// Runs one arm of a branch before it, where that is harmless and saves a jump.
 Changes speculate_arms(const Survey& survey);
+
+// flags.cpp
+
+/// Drops a compare whose flags an earlier instruction can set, and branches on compares rather than on their truth in a
+/// register. Joins an instruction with its twin under the opposite predicate.
+Changes shorten_conditions(const Survey& survey);
 
 // common.cpp
 
