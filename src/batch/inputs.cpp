@@ -93,7 +93,10 @@ class Finder {
     }
     for (const code::elf::Object& object : elf->objects) {
       const auto has_code = [](const code::elf::Section& section) { return section.is_code && section.size > 0; };
-      if (std::ranges::none_of(object.sections, has_code)) continue;
+      const auto is_wanted = [&](const code::elf::Symbol& symbol) {
+        return symbol.home == code::elf::Symbol::Home::Section && group_.options.wants(symbol.name);
+      };
+      if (std::ranges::none_of(object.sections, has_code) || std::ranges::none_of(object.symbols, is_wanted)) continue;
       add({.name = file.string() + object.name.substr(elf->path.size()),
            .kind = Unit::Kind::Member,
            .path = file,

@@ -1,5 +1,7 @@
 #include "batch/unit.hpp"
 
+#include <fnmatch.h>
+
 #include <nlohmann/json.hpp>
 
 namespace whittle::batch {
@@ -21,6 +23,11 @@ std::string as_cbor(const nlohmann::json& json) {
 }
 
 }  // namespace
+
+bool Options::wants(const std::string& function) const {
+  const auto matches = [&](const std::string& pattern) { return fnmatch(pattern.c_str(), function.c_str(), 0) == 0; };
+  return functions.empty() || std::ranges::any_of(functions, matches);
+}
 
 std::string pack(const Unit& unit) { return as_cbor(unit); }
 std::string pack(const Benchmark& benchmark) { return as_cbor(benchmark); }

@@ -43,6 +43,8 @@ struct Options {
   std::vector<std::string> reserve;
   bool plain_memory = false;
   bool constant_time = false;
+
+  bool wants(const std::string& function) const;
 };
 
 /// One input on one target, with one compiler, one set of flags and one goal: the work of one process. Relative paths

@@ -1,7 +1,6 @@
 #include "batch/work.hpp"
 
 #include <absl/strings/str_replace.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -92,10 +91,7 @@ class Work {
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
     contracts_ = code::contracts_of(*input_.module, input_.knowledge);
     for (const code::Function& function : input_.module->functions) {
-      const auto matches = [&](const std::string& pattern) {
-        return fnmatch(pattern.c_str(), function.name.c_str(), 0) == 0;
-      };
-      if (options.functions.empty() || std::ranges::any_of(options.functions, matches)) add_function(function);
+      if (options.wants(function.name)) add_function(function);
     }
   }
 
