@@ -66,6 +66,9 @@ class Generaliser {
     for (Family& family : families_) {
       if (is_deep_loop && family.is_open() && !family.on[Slot::kNeither]) explain_by_stride(family);
     }
+    for (Family& family : families_) {
+      if (is_deep_loop && family.is_open() && family.is_lonely() && !family.on[Slot::kNeither]) explain_by_change(family);
+    }
   }
 
   bool has_stranger() const {
@@ -326,6 +329,47 @@ class Generaliser {
       return true;
     }
     return false;
+  }
+
+  /// As its value on entry, changed as others have changed: by a multiple, by the same bits, or by as much as two.
+  bool explain_by_change(Family& family) {
+    const Term& start = value_of(family, 0);
+    std::vector<Family*> others;
+    for (Family& other : families_) {
+      if (&other != &family && other.is_open() && !other.on[Slot::kNeither] && value_of(other, 0).width() == start.width())
+        others.push_back(&other);
+    }
+    const auto attempt = [&](Family& first, Family& second, auto formula) {
+      if (!fits(family, Stake::Guess, [&](size_t i) { return formula(value_of(first, i), value_of(second, i)); })) return false;
+      adopt(family, formula(variable_of(first), variable_of(second)), std::array{&first, &second});
+      return true;
+    };
+    for (Family* other : others) {
+      const Term& origin = value_of(*other, 0);
+      for (const Bits factor : factors(family, *other)) {
+        const auto scaled = [&](const Term& x, const Term&) { return start + ((x - origin) * term::like(x, factor)); };
+        if (attempt(*other, *other, scaled)) return true;
+      }
+      if (attempt(*other, *other, [&](const Term& x, const Term&) { return x ^ (origin ^ start); })) return true;
+      for (Family* second : others) {
+        const auto sum = [&](const Term& x, const Term& y) { return (x + y) + (start - origin - value_of(*second, 0)); };
+        if (second->leader < other->leader && attempt(*other, *second, sum)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// How many times as fast as `other` the family may move.
+  std::vector<Bits> factors(const Family& family, const Family& other) const {
+    std::vector<Bits> found{1, ~Bits{0}, 2, 4};
+    for (const Arrival& turn : arrivals_.subspan(1)) {
+      const Term ours = difference(turn.values[family.leader], turn.before[family.leader]);
+      const Term theirs = difference(turn.values[other.leader], turn.before[other.leader]);
+      if (!ours.is_const() || !theirs.is_const() || theirs.is_zero()) continue;
+      const Bits ratio = term::binary(term::Op::SDiv, ours, theirs).value();
+      if (ratio != 0 && !contains(found, ratio)) found.push_back(ratio);
+    }
+    return found;
   }
 
   /// Whether the values on entry have all of a term's variables. A proof takes any other for new when it is next made.
