@@ -10,8 +10,10 @@ namespace {
 constexpr size_t kSmallFunction = 48;
 /// For one question of a proof in step, while a comparison of the whole is yet to come.
 constexpr uint64_t kFirstTry = 150'000'000;
-constexpr size_t kMostTurns = 64;
-constexpr uint64_t kShareForUnrolling = 8;
+constexpr size_t kMostTurns = 256;
+/// Each of these gets one in so many parts of the budget. Most that they are tried on cannot be proved.
+constexpr uint64_t kSharesForDeepGuess = 3;
+constexpr uint64_t kSharesForUnrolling = 8;
 constexpr uint64_t kAnalysisWorkPerStep = 1500;
 
 }  // namespace
@@ -83,7 +85,7 @@ class Checker::Attempt {
     const uint64_t most_per_question =
         may_compare_whole && !has_loop ? std::min(kFirstTry, budget_.work / 8) : budget_.work / 2;
     walk_in_step(Depth::Quick, most_per_question);
-    if (depth != Depth::Quick) walk_in_step(Depth::Deep, most_per_question);
+    if (depth != Depth::Quick) walk_in_step(Depth::Deep, most_per_question, kSharesForDeepGuess);
     if (!may_compare_whole) return;
     if (!has_loop) {
       unroll(0, rest());
@@ -94,7 +96,7 @@ class Checker::Attempt {
     }
     if (depth == Depth::Full) walk_in_step(depth, most_per_question);
     const std::string reason = answer_.reason;
-    for (size_t turns = 0; depth == Depth::Full && turns <= kMostTurns && unroll(turns, rest(kShareForUnrolling));)
+    for (size_t turns = 0; depth == Depth::Full && turns <= kMostTurns && unroll(turns, rest(kSharesForUnrolling));)
       turns = std::max<size_t>(2 * turns, 1);
     if (is_open() && (checker_.question_.memory == MemoryRule::Plain || !analysis_))
       take(compare_by_induction(checker_.prover_, checker_.original_, replacement_, checker_.question_, rest()));
@@ -118,9 +120,9 @@ class Checker::Attempt {
     answer_ = std::move(later);
   }
 
-  void walk_in_step(Depth depth, uint64_t most_per_question) {
+  void walk_in_step(Depth depth, uint64_t most_per_question, uint64_t shares = 1) {
     if (answer_.verdict != Verdict::Unknown || !analysis_ || !known_.original) return;
-    known_.bench.oracle.begin(rest(), most_per_question);
+    known_.bench.oracle.begin(rest(shares), most_per_question);
     take(lockstep::prove(known_.bench, *known_.original, *analysis_, checker_.question_.assumption, depth));
   }
 

@@ -25,6 +25,41 @@ bool has_symbol(const Term& term) {
                              [](const Term& part) { return isa::symbol_name(part).has_value(); });
 }
 
+absl::InlinedVector<Term, 16> node_values(const Formula& formula, std::span<const Term* const> inputs) {
+  absl::InlinedVector<Term, 16> values;
+  for (const Formula::Node& node : formula.nodes) {
+    if (node.term.args().empty()) {
+      values.push_back(node.input < 0 ? node.term : *inputs[static_cast<size_t>(node.input)]);
+      continue;
+    }
+    term::Shape shape{
+        .op = node.term.op(), .width = node.term.width(), .value = node.term.value(), .name = node.term.name()};
+    for (size_t i = 0; i < node.term.args().size(); ++i) shape.args[i] = values[node.operands[i]];
+    values.push_back(term::make(std::move(shape)));
+  }
+  return values;
+}
+
+/// An instruction under a predicate reads what those before it under the same predicate have written.
+Term result_of(const Formula& formula, std::span<const Term* const> inputs) {
+  const auto values = node_values(formula, inputs);
+  const Formula::Node& root = formula.nodes.back();
+  if (!root.term.is(term::Op::Ite)) return values.back();
+  const Term& condition = values[root.operands[0]];
+  const bool is_denial = condition.is(term::Op::Not);
+  const auto is_choice = [&](const Term* input) {
+    return input->is(term::Op::Ite) && (*input)[0] == (is_denial ? condition[0] : condition);
+  };
+  if (std::ranges::none_of(inputs, is_choice)) return values.back();
+  const auto arm = [&](bool holds) {
+    absl::InlinedVector<const Term*, 4> settled;
+    for (const Term* input : inputs)
+      settled.push_back(is_choice(input) ? &(*input)[holds == is_denial ? 2 : 1] : input);
+    return node_values(formula, settled)[root.operands[holds ? 1 : 2]];
+  };
+  return term::ite(condition, arm(true), arm(false));
+}
+
 /// Whether `target` is the address in its one input, as a return takes it from the link register.
 bool passes_address(const Term& target, const isa::Abi& abi, const isa::Isa& isa) {
   const Term& link = isa.registers[abi.link].value;
@@ -73,7 +108,9 @@ const Formula& Formulary::formula_of(const Term& generic, std::span<const Term> 
 Expression Formulary::express(const Term& term, const isa::Effect& effect, const isa::Isa& isa) {
   Expression expression;
   std::vector<Term> inputs;
-  term::Substitution number;
+  // A condition and its opposite then differ only by a negation.
+  term::Substitution number(
+      [](const Term& part) { return part.is(term::Op::Or) && part.width() == 1 ? ~(~part[0] & ~part[1]) : part; });
   for (const Term& variable : term::variables(term)) {
     const auto load = std::ranges::find_if(
         effect.accesses, [&](const isa::Access& access) { return !access.is_store && access.value == variable; });
@@ -180,18 +217,7 @@ Term Formulary::evaluate(const Formula& formula, std::span<const Term* const> in
   const auto is_same = [](const Term& a, const Term* b) { return a == *b; };
   if (known.formula == &formula && std::ranges::equal(known.inputs, inputs, is_same)) return known.result;
 
-  absl::InlinedVector<Term, 16> values;
-  for (const Formula::Node& node : formula.nodes) {
-    if (node.term.args().empty()) {
-      values.push_back(node.input < 0 ? node.term : *inputs[static_cast<size_t>(node.input)]);
-      continue;
-    }
-    term::Shape shape{
-        .op = node.term.op(), .width = node.term.width(), .value = node.term.value(), .name = node.term.name()};
-    for (size_t i = 0; i < node.term.args().size(); ++i) shape.args[i] = values[node.operands[i]];
-    values.push_back(term::make(std::move(shape)));
-  }
-  known = {.formula = &formula, .inputs = {}, .result = values.back()};
+  known = {.formula = &formula, .inputs = {}, .result = result_of(formula, inputs)};
   for (const Term* input : inputs) known.inputs.push_back(*input);
   return known.result;
 }

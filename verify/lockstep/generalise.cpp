@@ -12,7 +12,7 @@ namespace {
 using Stake = Oracle::Stake;
 
 constexpr int kAbstractionDepth = 8;
-constexpr size_t kMostAbstractions = 3;
+constexpr size_t kMostAbstractions = 5;
 
 Term plus(const Term& value, Bits offset) {
   if (value.width() == 1) return (offset & 1) == 0 ? value : ~value;
@@ -67,7 +67,8 @@ class Generaliser {
       if (is_deep_loop && family.is_open() && !family.on[Slot::kNeither]) explain_by_stride(family);
     }
     for (Family& family : families_) {
-      if (is_deep_loop && family.is_open() && family.is_lonely() && !family.on[Slot::kNeither]) explain_by_change(family);
+      if (is_deep_loop && family.is_open() && family.is_lonely() && !family.on[Slot::kNeither])
+        explain_by_change(family);
     }
   }
 
@@ -235,7 +236,9 @@ class Generaliser {
       const bool is_likely = slots_[slot].place == own.place || (slots_[slot].is_test && family.has_test);
       for (const Bits flip : width == 1 ? std::vector<Bits>{0, 1} : std::vector<Bits>{0}) {
         const auto value_in = [&](size_t i) { return plus(term::resize(arrivals_[i].values[slot], width), flip); };
-        if (!fits(family, is_likely ? Stake::Need : Stake::Guess, value_in)) continue;
+        if (!fits(family, is_likely && (!is_loop_ || occasion_.depth == Depth::Full) ? Stake::Need : Stake::Guess,
+                  value_in))
+          continue;
         adopt(family, plus(term::resize(plus(variable_of(other), offset), width), flip), std::array{&other});
         return true;
       }
@@ -246,7 +249,9 @@ class Generaliser {
   /// The family's term on one arrival, with variables for the values of the others.
   class Abstraction {
    public:
-    Abstraction(Generaliser& owner, const Family& family, size_t column) : owner_(owner), column_(column) {
+    /// Where several values are equal to a part only by the facts, `pick` says which is taken.
+    Abstraction(Generaliser& owner, const Family& family, size_t column, size_t pick)
+        : owner_(owner), family_(family), column_(column), pick_(pick) {
       for (Family& other : owner.families_) {
         const auto [base, offset] = split_offset(owner.value_of(other, column));
         if (&other == &family || other.meaning || !base) continue;
@@ -257,26 +262,53 @@ class Generaliser {
 
     /// Null if it has a part that none of them holds.
     Term operator()(const Term& value, int depth = kAbstractionDepth) {
-      if (const auto found = by_base_.find(value); found != by_base_.end()) {
-        Family& other = *found->second;
-        if (std::ranges::find(used, &other) == used.end()) used.push_back(&other);
-        return plus(owner_.variable_of(other), -split_offset(owner_.value_of(other, column_)).second);
-      }
+      if (const auto found = by_base_.find(value); found != by_base_.end())
+        return use(*found->second, -split_offset(owner_.value_of(*found->second, column_)).second);
       if (value.is_const() || isa::symbol_name(value)) return value;
-      if (depth == 0 || value.args().empty() || ++size_ > kMostParts) return {};
+      if (value.args().empty()) return equal_by_facts(value);
+      if (depth == 0 || ++size_ > kMostParts) return {};
       term::Shape shape = term::shape_of(value);
       for (size_t i = 0; i < value.args().size(); ++i) {
-        if (!(shape.args[i] = (*this)(value[i], depth - 1))) return {};
+        shape.args[i] = (*this)(value[i], depth - 1);
+        if (!shape.args[i]) return {};
       }
       return term::make(std::move(shape));
     }
 
     std::vector<Family*> used;
+    bool has_other_picks = false;
 
    private:
     static constexpr size_t kMostParts = 48;
+
+    Term use(Family& other, Bits offset) {
+      if (!contains(used, &other)) used.push_back(&other);
+      return plus(owner_.variable_of(other), offset);
+    }
+
+    /// A function that is ahead has made the value from one that only the other function still holds.
+    Term equal_by_facts(const Term& variable) {
+      Premises& premises = owner_.premises_[column_];
+      const bool is_tied = premises.simplified(variable) != variable;
+      size_t count = 0;
+      Term found;
+      for (size_t slot = 0; slot < owner_.slots_.size() && is_tied; ++slot) {
+        Family& other = owner_.families_[owner_.members_[slot].first];
+        const Term& value = owner_.arrivals_[column_].values[slot];
+        if (&other == &family_ || !other.is_open() ||
+            owner_.slots_[slot].side != 1 - owner_.slots_[family_.leader].side || value.width() != variable.width() ||
+            !owner_.oracle_.may_be_equal(premises, value, variable, ~Bits{0}, Stake::Guess))
+          continue;
+        if (count++ == pick_) found = use(other, owner_.members_[slot].second);
+      }
+      has_other_picks = has_other_picks || count > pick_ + 1;
+      return found;
+    }
+
     Generaliser& owner_;
+    const Family& family_;
     size_t column_;
+    size_t pick_;
     term::TermMap<Family*> by_base_;
     size_t size_ = 0;
   };
@@ -284,18 +316,20 @@ class Generaliser {
   /// As a function of others, as when an instruction has been moved past the point.
   bool explain_by_parts(Family& family) {
     for (const size_t column : columns() | std::views::reverse | std::views::take(kMostAbstractions)) {
-      if (value_of(family, column).is_const()) continue;
-      Abstraction abstract(*this, family, column);
-      const Term meaning = abstract(value_of(family, column));
-      if (!meaning) continue;
-      const auto value_in = [&](size_t i) {
-        term::Substitution bind;
-        for (const Family* other : abstract.used) bind.set(other->variable, value_of(*other, i));
-        return bind(meaning);
-      };
-      if (!fits(family, Stake::Guess, value_in)) continue;
-      adopt(family, meaning, abstract.used);
-      return true;
+      bool has_pick = !value_of(family, column).is_const();
+      for (size_t pick = 0; has_pick; ++pick) {
+        Abstraction abstract(*this, family, column, pick);
+        const Term meaning = abstract(value_of(family, column));
+        has_pick = abstract.has_other_picks;
+        const auto value_in = [&](size_t i) {
+          term::Substitution bind;
+          for (const Family* other : abstract.used) bind.set(other->variable, value_of(*other, i));
+          return bind(meaning);
+        };
+        if (!meaning || !fits(family, Stake::Guess, value_in)) continue;
+        adopt(family, meaning, abstract.used);
+        return true;
+      }
     }
     return false;
   }
@@ -322,7 +356,8 @@ class Generaliser {
         const bool falls = stride.is_const() && stride.value() >= term::sign_bit(stride.width());
         return falls ? start - (count * -stride) : start + (count * stride);
       };
-      if (!is_older(stride) || !fits(family, Stake::Need, [&](size_t i) { return after(value_of(turns, i)); }))
+      if (!is_older(stride) || !fits(family, occasion_.depth == Depth::Full ? Stake::Need : Stake::Guess,
+                                     [&](size_t i) { return after(value_of(turns, i)); }))
         continue;
       adopt(family, after(variable_of(turns)), std::array{&turns});
 
@@ -336,11 +371,13 @@ class Generaliser {
     const Term& start = value_of(family, 0);
     std::vector<Family*> others;
     for (Family& other : families_) {
-      if (&other != &family && other.is_open() && !other.on[Slot::kNeither] && value_of(other, 0).width() == start.width())
+      if (&other != &family && other.is_open() && !other.on[Slot::kNeither] &&
+          value_of(other, 0).width() == start.width())
         others.push_back(&other);
     }
     const auto attempt = [&](Family& first, Family& second, auto formula) {
-      if (!fits(family, Stake::Guess, [&](size_t i) { return formula(value_of(first, i), value_of(second, i)); })) return false;
+      if (!fits(family, Stake::Guess, [&](size_t i) { return formula(value_of(first, i), value_of(second, i)); }))
+        return false;
       adopt(family, formula(variable_of(first), variable_of(second)), std::array{&first, &second});
       return true;
     };
@@ -352,7 +389,9 @@ class Generaliser {
       }
       if (attempt(*other, *other, [&](const Term& x, const Term&) { return x ^ (origin ^ start); })) return true;
       for (Family* second : others) {
-        const auto sum = [&](const Term& x, const Term& y) { return (x + y) + (start - origin - value_of(*second, 0)); };
+        const auto sum = [&](const Term& x, const Term& y) {
+          return (x + y) + (start - origin - value_of(*second, 0));
+        };
         if (second->leader < other->leader && attempt(*other, *second, sum)) return true;
       }
     }

@@ -20,7 +20,10 @@ constexpr uint64_t kMostRunsPerOp = 200;
 class Walk {
  public:
   Walk(Workbench& bench, const Analysis& original, const Analysis& replacement, Depth depth)
-      : bench_(bench), analyses_{&original, &replacement}, stepper_(bench, original, replacement), depth_(depth) {}
+      : bench_(bench),
+        analyses_{&original, &replacement},
+        stepper_(bench, original, replacement, depth),
+        depth_(depth) {}
 
   /// Gives why there is no proof, or nothing.
   std::string run(const Term& assumption) {

@@ -20,6 +20,10 @@ constexpr size_t kMostPartsAtOnce = 40;
 /// How many shared parts are looked into, in one attempt after another.
 constexpr std::array<size_t, 3> kReaches{0, 24, 1000};
 
+bool is_equation(const Term& fact) {
+  return fact.is(term::Op::Eq) && (fact[0].width() > 1 || fact[0].is(term::Op::Var) || fact[1].is(term::Op::Var));
+}
+
 /// The upper parts of two terms and of some facts: all that the two do not share, and a little more.
 class Excerpt {
  public:
@@ -112,26 +116,29 @@ Term Premises::rewrite(const Term& term, int depth) {
 void Premises::prepare() {
   if (std::exchange(is_prepared_, true)) return;
   const std::span<const Term> facts = facts_.last(std::min(facts_.size(), kMostFacts));
-  const auto is_equation = [](const Term& fact) { return fact.is(term::Op::Eq) && fact[0].width() > 1; };
-  for (const Term& fact : facts) {
-    if (!is_equation(fact)) continue;
+  std::vector<Term> replaced;
+  for (const Term& fact : facts | std::views::filter(is_equation)) {
     // A variable makes way for what it equals, and anything for a constant.
     const bool is_reversed = fact[1].is(term::Op::Var) && !fact[0].is(term::Op::Var);
     const Term value = rewrite(fact[is_reversed ? 0 : 1], kRewriteDepth);
-    rewritten_[fact[is_reversed ? 1 : 0]] = value;
+    rewritten_[replaced.emplace_back(fact[is_reversed ? 1 : 0])] = value;
   }
-
   for (const Term& fact : facts) {
-    const Term simpler = is_equation(fact) || rewritten_.empty() ? fact : rewrite(fact, kRewriteDepth);
+    const Term simpler = is_equation(fact) || replaced.empty() ? fact : rewrite(fact, kRewriteDepth);
     if (!simpler.is_ones()) recent_.push_back(simpler);
   }
   absl::erase_if(rewritten_, [](const auto& entry) { return entry.first == entry.second; });
-  for (const std::span<const Term> list : {facts, std::span<const Term>(recent_)}) {
-    for (const Term& fact : list) {
-      const bool is_denial = fact.is(term::Op::Not);
-      if (!fact.is_const()) rewritten_[is_denial ? fact[0] : fact] = term::truth(!is_denial);
-    }
+  std::ranges::for_each(facts, [&](const Term& fact) { assume(fact); });
+  std::ranges::for_each(recent_, [&](const Term& fact) { assume(fact); });
+  for (const Term& part : replaced) {
+    const Term value = rewrite(rewrite(part, kRewriteDepth), kRewriteDepth);
+    rewritten_[part] = value;
   }
+}
+
+void Premises::assume(const Term& fact) {
+  const bool is_denial = fact.is(term::Op::Not);
+  if (!fact.is_const()) rewritten_[is_denial ? fact[0] : fact] = term::truth(!is_denial);
 }
 
 Term Premises::simplified(const Term& term) {

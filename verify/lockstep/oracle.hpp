@@ -17,6 +17,7 @@ class Premises {
 
  private:
   void prepare();
+  void assume(const Term& fact);
   Term rewrite(const Term& term, int depth);
 
   std::span<const Term> facts_;

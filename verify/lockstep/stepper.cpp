@@ -75,8 +75,8 @@ std::optional<bool> Stepper::relate(Premises& premises, const Term& a, const Ter
   if (a == b) return false;
   const Term opposite = ~b;
   if (a == opposite) return true;
-  if (oracle_.equal(premises, a, b)) return false;
-  return oracle_.equal(premises, a, opposite) ? std::optional(true) : std::nullopt;
+  if (oracle_.equal(premises, a, b, 1, stake_)) return false;
+  return oracle_.equal(premises, a, opposite, 1, stake_) ? std::optional(true) : std::nullopt;
 }
 
 /// Whether one function, by taking a few branches alone, comes to one on the other's test.
@@ -89,9 +89,13 @@ bool Stepper::leads_to(size_t index, const Side& side, const Facts& facts, const
     add_fact(more, way == 1 ? test_of(side, index) : ~test_of(side, index));
     runners_[index].pass(ahead, way);
     runners_[index].advance(ahead, more);
-    if (ahead.is_spinning || ahead.latch || runners_[index].op(ahead).kind != Op::Kind::Branch) continue;
+    if (ahead.is_spinning || (ahead.latch && !ahead.must_stop) || runners_[index].op(ahead).kind != Op::Kind::Branch)
+      continue;
     Premises premises(more);
-    if (relate(premises, test, test_of(ahead, index)) || (depth > 1 && leads_to(index, ahead, more, test, depth - 1)))
+    // Any two tests that are settled are alike, so that counts only where it is plain.
+    const bool is_comparable = !settled(facts, test) || settled(more, test_of(ahead, index));
+    if ((is_comparable && relate(premises, test, test_of(ahead, index))) ||
+        (depth > 1 && leads_to(index, ahead, more, test, depth - 1)))
       return true;
   }
   return false;
@@ -106,9 +110,11 @@ void Stepper::branch(Pair pair, std::vector<Pair>& next) {
       branch_together(std::move(pair), *are_opposite, next);
       return;
     }
-    if (!leads_to(0, pair.sides[0], pair.facts, b, kLookahead) &&
-        (leads_to(1, pair.sides[1], pair.facts, a, kLookahead) || (settled(pair.facts, b) && !settled(pair.facts, a))))
-      alone = 1;
+    alone = settled(pair.facts, b) && !settled(pair.facts, a) ? 1 : 0;
+    const auto catches_up = [&](size_t side) {
+      return leads_to(side, pair.sides[side], pair.facts, side == 0 ? b : a, kLookahead);
+    };
+    if (!catches_up(alone) && catches_up(1 - alone)) alone = 1 - alone;
   }
   branch_alone(std::move(pair), alone, next);
 }
@@ -134,8 +140,9 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   const Term test = test_of(pair.sides[index], index);
   std::optional<bool> known = settled(pair.facts, test);
   Premises premises(pair.facts);
+  // If this misses that a way cannot be taken, that shows when the functions disagree on it.
   for (const bool holds : {false, true}) {
-    if (!known && oracle_.holds(premises, holds ? test : ~test)) known = holds;
+    if (!known && oracle_.equal(premises, test, term::truth(holds), 1, Oracle::Stake::Guess)) known = holds;
   }
   const auto go = [&](Pair way_on, bool holds) {
     add_fact(way_on.facts, holds ? test : ~test);

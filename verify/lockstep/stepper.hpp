@@ -14,9 +14,10 @@ struct Pair {
 /// Takes both functions from one pair of stops to the next.
 class Stepper {
  public:
-  Stepper(Workbench& bench, const Analysis& original, const Analysis& replacement)
+  Stepper(Workbench& bench, const Analysis& original, const Analysis& replacement, Depth depth)
       : bench_(bench),
         oracle_(bench.oracle),
+        stake_(depth == Depth::Full ? Oracle::Stake::Need : Oracle::Stake::Guess),
         runners_{Runner(original, bench.formulary, bench.variables),
                  Runner(replacement, bench.formulary, bench.variables)} {}
 
@@ -53,6 +54,7 @@ class Stepper {
 
   Workbench& bench_;
   Oracle& oracle_;
+  Oracle::Stake stake_;  ///< In whether two tests are related. If that is missed, each takes its branch alone.
   std::array<Runner, 2> runners_;
   std::pair<std::string, size_t> failure_;
 };
