@@ -1,5 +1,7 @@
 #include "verify/world.hpp"
 
+#include <utility>
+
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -125,7 +127,8 @@ Term World::access(State& state, const isa::Access& access) {
     behaviour_.save_area.insert(depth);
   const auto first = setting_.private_bytes.lower_bound(*offset);
   const auto count = std::distance(first, setting_.private_bytes.lower_bound(*offset + access.bytes()));
-  if (count != 0 && count != access.bytes()) throw Unsupported("an access straddles the edge of its frame");
+  if (count != 0 && std::cmp_not_equal(count, access.bytes()))
+    throw Unsupported("an access straddles the edge of its frame");
   if (count != 0 || (setting_.is_frame_private && shallowest > 0)) return access_frame(state, access, *offset);
   if (setting_.is_frame_private && deepest > 0) throw Unsupported("an access straddles the edge of its frame");
   if (is_beyond) throw Unsupported("it shares its frame and reaches beyond the stack pointer");

@@ -86,7 +86,9 @@ TEST_CASE("loops of other shapes are proved, and refuted when they differ") {
                                      "-t",
                                      field("target"),
                                      "--live-out",
-                                     field("live_out")};
+                                     field("live_out"),
+                                     "--effort",
+                                     "3000"};
       if (!assumption.empty()) words.insert(words.end(), {"--assume", assumption});
       const Outcome result = whittle(words);
       UNSCOPED_INFO(b << "\n" << result.out << result.errors);

@@ -136,6 +136,21 @@ Expression Formulary::express(const Term& term, const isa::Effect& effect, const
   return expression;
 }
 
+void Formulary::add_rotation(Compiled& made, const isa::Isa& isa) {
+  const isa::Effect& effect = made.effect;
+  // Registers are named as in the function's own window, and leaving that brings back the caller's stack pointer.
+  const Term& stack = isa.registers[abi_.stack_pointer].value;
+  if (term::mentions(effect.rotation, stack)) throw Unsupported("the stack pointer moves the register window");
+  Expression sum = express(stack + effect.rotation, effect, isa);
+  std::ranges::replace(sum.inputs, Place{abi_.stack_pointer}, place_of(isa, Temporary::Rotation));
+  made.results.writes.emplace_back(place_of(isa, Temporary::Rotation), std::move(sum));
+  if (effect.target) {
+    std::erase_if(made.results.writes, [&](const auto& write) { return write.first == abi_.stack_pointer; });
+    made.results.writes.emplace_back(abi_.stack_pointer, express(stack, effect, isa)).second.inputs = {
+        place_of(isa, Temporary::Origin)};
+  }
+}
+
 Compiled Formulary::translate(const isa::Instruction& instruction, const code::Function& function) {
   const isa::Isa& isa = *function.isa;
   Compiled made;
@@ -172,19 +187,7 @@ Compiled Formulary::translate(const isa::Instruction& instruction, const code::F
       made.jumps_through = inputs[0];
     set(made.results, Temporary::State, effect.state ? effect.state : term::like(effect.target, isa.state));
   }
-  if (effect.rotation) {
-    // Registers are named as in the function's own window, and leaving that brings back the caller's stack pointer.
-    const Term& stack = isa.registers[abi_.stack_pointer].value;
-    if (term::mentions(effect.rotation, stack)) throw Unsupported("the stack pointer moves the register window");
-    Expression sum = of(stack + effect.rotation);
-    std::ranges::replace(sum.inputs, Place{abi_.stack_pointer}, place_of(isa, Temporary::Rotation));
-    made.results.writes.emplace_back(place_of(isa, Temporary::Rotation), std::move(sum));
-    if (effect.target) {
-      std::erase_if(made.results.writes, [&](const auto& write) { return write.first == abi_.stack_pointer; });
-      made.results.writes.emplace_back(abi_.stack_pointer, of(stack)).second.inputs = {
-          place_of(isa, Temporary::Origin)};
-    }
-  }
+  if (effect.rotation) add_rotation(made, isa);
   if (isa.linker_relaxes && !effect.target && (effect.touches_memory() || !effect.writes.empty())) {
     const Term& result = effect.touches_memory() ? effect.accesses[0].address : effect.writes[0].second;
     if (has_symbol(result)) made.relocated = of(result);

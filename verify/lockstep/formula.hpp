@@ -105,6 +105,7 @@ class Formulary {
   };
 
   Compiled translate(const isa::Instruction& instruction, const code::Function& function);
+  void add_rotation(Compiled& made, const isa::Isa& isa);
   Expression express(const Term& term, const isa::Effect& effect, const isa::Isa& isa);
   const Formula& formula_of(const Term& generic, std::span<const Term> inputs);
 

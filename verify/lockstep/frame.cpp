@@ -1,6 +1,7 @@
 #include "verify/lockstep/frame.hpp"
 
-#include "support/text.hpp"
+#include <ranges>
+#include <utility>
 
 namespace whittle::verify::lockstep {
 namespace {
@@ -72,7 +73,7 @@ void Frame::note_access(const Program& program, const StackTrace& trace, Positio
     const int64_t depth = depth_at(offset);
     if (note.depth && depth > std::max(*note.depth, later.value_or(0)))
       throw Unsupported("it reaches beyond the stack pointer");
-    if (depth > 0 && depth <= abi_->save_area) save_area_.insert(depth);
+    if (depth > 0 && std::cmp_less_equal(depth, abi_->save_area)) save_area_.insert(depth);
     Use& use = uses_[offset];
     use.is_loaded = use.is_loaded || !access.is_store;
     use.is_saved = use.is_saved || is_saved;
@@ -84,7 +85,7 @@ void Frame::note_access(const Program& program, const StackTrace& trace, Positio
 
 /// Code that saves registers for others to look at, as a handler does, has no private slots at all.
 void Frame::claim_saves(const Program& program, const StackTrace& trace) {
-  const auto is_save = [&](int64_t offset) { return uses_.contains(offset) && uses_.at(offset).is_save(); };
+  const auto is_save = [&](int64_t offset) { return use_of(offset).is_save(); };
   const isa::RegSet usual = (abi_->saved | abi_->all_arguments() | abi_->reserved).set(abi_->link);
   const auto saves_scratch = [&](const StackTrace::Note& note) { return note.stored && !usual[*note.stored]; };
   const auto leaves = [](const Meeting& meeting) { return meeting.exit == Exit::Leave; };
@@ -124,8 +125,8 @@ void Frame::cut(const Program& program, const StackTrace& trace, const Frame& or
     const std::optional<int64_t>& first = trace.notes[at].offset;
     if (!first) continue;
     const unsigned count = program.ops[at].access->bytes;
-    unsigned inside = 0;
-    for (int64_t offset = *first; offset < *first + count; ++offset) inside += is_private(offset) ? 1 : 0;
+    const auto inside = static_cast<unsigned>(std::ranges::count_if(
+        std::views::iota(*first, *first + count), [&](int64_t offset) { return is_private(offset); }));
     if (inside == 0) continue;
     if (inside != count) throw Unsupported("an access straddles the edge of its frame");
     if (seen.emplace(*first, count).second) cover(*first, count);
@@ -136,15 +137,12 @@ void Frame::cut(const Program& program, const StackTrace& trace, const Frame& or
       ++cells_.back().bytes;
       continue;
     }
-    const auto use_in = [&](const Frame& frame) {
-      return frame.uses_.contains(offset) ? frame.uses_.at(offset) : Use{};
-    };
-    const Use theirs = use_in(original);
+    const Use theirs = original.use_of(offset);
     const bool is_stored = theirs.is_saved || theirs.is_overwritten;
     cells_.push_back({.offset = offset,
                       .bytes = 1,
                       .depth = depth_at(offset),
-                      .is_save = use_in(*this).is_save(),
+                      .is_save = use_of(offset).is_save(),
                       .is_stored = is_stored,
                       .is_variable = is_stored && !theirs.is_save()});
   }

@@ -60,6 +60,7 @@ class Frame {
     bool is_save() const { return is_loaded && is_saved && !is_overwritten; }
   };
 
+  Use use_of(int64_t offset) const { return uses_.contains(offset) ? uses_.at(offset) : Use{}; }
   void survey(const Program& program, const StackTrace& trace);
   void note_access(const Program& program, const StackTrace& trace, Position at, const isa::RegSet& saved);
   void claim_saves(const Program& program, const StackTrace& trace);

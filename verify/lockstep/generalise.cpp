@@ -5,6 +5,8 @@
 
 #include "support/text.hpp"
 #include "term/random.hpp"
+#include "verify/lockstep/bounds.hpp"
+#include "verify/lockstep/sums.hpp"
 
 namespace whittle::verify::lockstep {
 namespace {
@@ -13,36 +15,6 @@ using Stake = Oracle::Stake;
 
 constexpr int kAbstractionDepth = 8;
 constexpr size_t kMostAbstractions = 5;
-
-Term plus(const Term& value, Bits offset) {
-  if (value.width() == 1) return (offset & 1) == 0 ? value : ~value;
-  return (offset & term::ones(value.width())) == 0 ? value : value + term::like(value, offset);
-}
-
-/// `a - b`, with the addends cancelled that both have.
-Term difference(const Term& a, const Term& b) {
-  std::vector<std::pair<Term, Bits>> addends;
-  const auto gather = [&](const auto& self, const Term& value, Bits factor, int depth) -> void {
-    const bool is_scaled = (value.is(term::Op::Shl) || value.is(term::Op::Mul)) && value[1].is_const();
-    if (depth > 0 && (value.is(term::Op::Add) || value.is(term::Op::Sub))) {
-      self(self, value[0], factor, depth - 1);
-      self(self, value[1], value.is(term::Op::Add) ? factor : -factor, depth - 1);
-    } else if (depth > 0 && is_scaled) {
-      self(self, value[0], term::compute(value.how(), factor & term::ones(value.width()), value[1].value(), 0),
-           depth - 1);
-    } else if (const auto known = std::ranges::find(addends, value, &std::pair<Term, Bits>::first);
-               known != addends.end()) {
-      known->second += factor;
-    } else {
-      addends.emplace_back(value, factor);
-    }
-  };
-  gather(gather, a, 1, kAbstractionDepth);
-  gather(gather, b, ~Bits{0}, kAbstractionDepth);
-  Term sum = term::like(a, 0);
-  for (const auto& [value, factor] : addends) sum = sum + (value * term::like(value, factor));
-  return sum;
-}
 
 /// Sorts the slots into families whose values differ by constants, and then tries to explain each family by others.
 class Generaliser {
@@ -97,33 +69,6 @@ class Generaliser {
       result.values.push_back(family.is_kept ? arrivals_[0].values[slot] : plus(resolve(family.variable), offset));
     }
     return result;
-  }
-
-  /// Adds the comparisons between a value that changes and another that hold on every arrival.
-  void add_bounds(Invariant& invariant) {
-    std::vector<term::Substitution> bindings;
-    for (const Arrival& arrival : arrivals_) bindings.push_back(invariant.binding(arrival));
-    const auto holds = [&](const Term& fact) {
-      const auto looks_true = [&](size_t i) {
-        return oracle_.may_be_equal(premises_[i], bindings[i](fact), term::truth(true), 1, Stake::Need);
-      };
-      const auto is_true = [&](size_t i) { return oracle_.holds(premises_[i], bindings[i](fact)); };
-      return !fact.is_const() && std::ranges::all_of(columns(), looks_true) && std::ranges::all_of(columns(), is_true);
-    };
-    for (const auto& [x, y] : pairs_to_compare(invariant)) {
-      bool are_apart = false;
-      for (const term::Op less : {term::Op::Slt, term::Op::Ult}) {
-        for (const auto& [low, high] : {std::pair(x, y), std::pair(y, x)}) {
-          const Term weak = ~term::binary(less, high, low);
-          if (!weak.is_ones() && !holds(weak)) continue;
-          const Term strict = term::binary(less, low, high);
-          const bool is_strict = holds(strict);
-          are_apart = are_apart || is_strict;
-          add_fact(invariant.facts, is_strict ? strict : weak);
-        }
-      }
-      if (!are_apart && holds(~term::eq(x, y))) add_fact(invariant.facts, ~term::eq(x, y));
-    }
   }
 
  private:
@@ -356,8 +301,9 @@ class Generaliser {
         const bool falls = stride.is_const() && stride.value() >= term::sign_bit(stride.width());
         return falls ? start - (count * -stride) : start + (count * stride);
       };
-      if (!is_older(stride) || !fits(family, occasion_.depth == Depth::Full ? Stake::Need : Stake::Guess,
-                                     [&](size_t i) { return after(value_of(turns, i)); }))
+      if (!arrivals_[0].has_variables_of(stride) ||
+          !fits(family, occasion_.depth == Depth::Full ? Stake::Need : Stake::Guess,
+                [&](size_t i) { return after(value_of(turns, i)); }))
         continue;
       adopt(family, after(variable_of(turns)), std::array{&turns});
 
@@ -411,13 +357,6 @@ class Generaliser {
     return found;
   }
 
-  /// Whether the values on entry have all of a term's variables. A proof takes any other for new when it is next made.
-  bool is_older(const Term& value) const {
-    if (value.is_const()) return true;
-    const std::vector<Term> known = term::variables(arrivals_[0].values);
-    return std::ranges::all_of(term::variables(value), [&](const Term& variable) { return contains(known, variable); });
-  }
-
   /// The family's variable, with the bits cleared or extended that are so on every arrival.
   Term shaped(const Family& family) const {
     const Term& variable = family.variable;
@@ -440,55 +379,6 @@ class Generaliser {
         return term::sext(term::extract(variable, 0, narrow), variable.width());
     }
     return variable & term::like(variable, ~zeros);
-  }
-
-  /// Zero, and what the tests of a turn compare with.
-  std::vector<Term> limits(const Invariant& invariant) const {
-    const unsigned width = invariant.values.back().width();
-    std::vector<Term> found{term::constant(0, width)};
-    std::vector<Term> tests = invariant.values;
-    std::ranges::copy_if(arrivals_[2].facts, std::back_inserter(tests), [&](const Term& fact) {
-      return !contains(arrivals_[0].facts, fact) && !fact.is(term::Op::Eq);
-    });
-    for (const Term& fact : tests) {
-      const Term& test = fact.is(term::Op::Not) ? fact[0] : fact;
-      if (test.width() != 1) continue;
-      for (const Term& operand : test.args()) {
-        if (operand.width() == width && !contains(found, operand) && is_older(operand)) found.push_back(operand);
-      }
-    }
-    return found;
-  }
-
-  /// Only counters are compared: with the limits, with what stays and with one another.
-  std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant) const {
-    constexpr size_t kMostPairs = 96;
-    const Term& turns = invariant.values.back();
-    std::vector<Term> counters{turns};
-    std::vector<Term> others = limits(invariant);
-    const auto is_count = [&](const Term& value) {
-      return std::ranges::all_of(invariant.variables, [&](const auto& own) {
-        return term::mentions(value, own.first) == (slots_[own.second].side == Slot::kNeither);
-      });
-    };
-    for (size_t slot = 0; slot < slots_.size(); ++slot) {
-      const Term& value = invariant.values[slot];
-      const Family& family = families_[members_[slot].first];
-      std::vector<Term>& list = family.is_kept ? others : counters;
-      if (value.width() == turns.width() && !value.is_const() && (family.is_kept || is_count(value)) &&
-          !contains(list, value))
-        list.push_back(value);
-    }
-    std::vector<std::pair<Term, Term>> pairs;
-    for (const Term& other : others) {
-      for (const Term& counter : counters) pairs.emplace_back(counter, other);
-    }
-    for (size_t i = 0; i < counters.size(); ++i) {
-      for (size_t j = 0; j < i; ++j) pairs.emplace_back(counters[i], counters[j]);
-    }
-    std::erase_if(pairs, [](const auto& pair) { return difference(pair.first, pair.second).is_const(); });
-    pairs.resize(std::min(pairs.size(), kMostPairs));
-    return pairs;
   }
 
   const Occasion& occasion_;
@@ -557,7 +447,7 @@ Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals) {
     return pinned;
   }
   Invariant invariant = generaliser.invariant(is_deep);
-  if (occasion.depth == Depth::Full) generaliser.add_bounds(invariant);
+  if (occasion.depth == Depth::Full) add_bounds(invariant, occasion, arrivals);
   return invariant;
 }
 

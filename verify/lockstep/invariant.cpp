@@ -1,11 +1,13 @@
 #include "verify/lockstep/invariant.hpp"
 
+#include "support/text.hpp"
+
 namespace whittle::verify::lockstep {
 
-std::pair<Term, Bits> split_offset(const Term& value) {
-  if (value.is_const()) return {Term(), value.value()};
-  if (value.is(term::Op::Add) && value[1].is_const()) return {value[0], value[1].value()};
-  return value.width() == 1 && value.is(term::Op::Not) ? std::pair(value[0], Bits{1}) : std::pair(value, Bits{0});
+bool Arrival::has_variables_of(const Term& value) const {
+  if (value.is_const()) return true;
+  const std::vector<Term> known = term::variables(values);
+  return std::ranges::all_of(term::variables(value), [&](const Term& variable) { return contains(known, variable); });
 }
 
 term::Substitution Invariant::binding(const Arrival& arrival) const {

@@ -23,6 +23,9 @@ struct Arrival {
   /// If it came back to the point: the values that it had set out with, and the facts of the point that it lacks.
   std::vector<Term> before{};
   Facts lost{};
+
+  /// A loop's invariant may mention no other variables than those of its entry: a proof takes the rest for new.
+  bool has_variables_of(const Term& value) const;
 };
 
 /// All states at a cut point: those that its terms give for some values of the variables that satisfy its facts.
@@ -40,8 +43,5 @@ struct Invariant {
   /// Puts the arrival's values for its own variables.
   term::Substitution binding(const Arrival& arrival) const;
 };
-
-/// A term as a base, which is null for a constant, plus a number.
-std::pair<Term, Bits> split_offset(const Term& value);
 
 }  // namespace whittle::verify::lockstep

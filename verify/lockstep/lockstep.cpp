@@ -312,7 +312,11 @@ Answer prove(Workbench& bench, const Analysis& original, const Analysis& replace
                                  : replacement.frame.objection(original.frame);
   if (!answer.reason.empty()) return answer;
   Walk walk(bench, original, replacement, depth);
-  answer.reason = walk.run(assumption);
+  try {
+    answer.reason = walk.run(assumption);
+  } catch (const Unsupported& limit) {
+    answer.reason = limit.what();
+  }
   if (!answer.reason.empty() && bench.oracle.has_run_out())
     answer.reason = "the budget ran out before a proof or a counterexample was found";
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;

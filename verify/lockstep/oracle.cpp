@@ -44,7 +44,8 @@ class Excerpt {
       pending_.pop();
       const uint8_t owners = owners_.at(part);
       const bool is_shared = (owners & kFirst) != 0 && (owners & kSecond) != 0;
-      size_t* const allowance = is_shared ? &reach : (owners == kFact ? &fact_reach : nullptr);
+      size_t* allowance = owners == kFact ? &fact_reach : nullptr;
+      if (is_shared) allowance = &reach;
       const bool is_leaf = part.args().empty() || (allowance != nullptr && *allowance == 0);
       is_whole_ = is_whole_ && (!is_leaf || part.args().empty());
       (is_leaf ? leaves_ : inner_).push_back(part);

@@ -84,7 +84,8 @@ class Builder {
   void go_to(std::optional<size_t> step, size_t from) {
     if (!end_) return;
     if (step && *step < function_.steps.size()) {
-      jumps_.emplace_back(*std::exchange(end_, std::nullopt), *step);
+      jumps_.emplace_back(*end_, *step);
+      end_.reset();
       return;
     }
     // A compiler ends a function with a call or a break that does not come back.

@@ -108,6 +108,7 @@ Term Runner::evaluate(Side& side, const Expression& expression) {
 void Runner::pass(Side& side, size_t way) {
   const Op& from = op(side);
   const Position to = from.next[way];
+  if (from.kind == Op::Kind::Stack) move_stack(side);
   if (from.kind == Op::Kind::Branch) side.must_stop = false;
   if (program_.goes_back(side.at, to)) {
     side.latch = from.rank;
@@ -131,14 +132,30 @@ void Runner::advance(Side& side, const Facts& facts) {
       const std::optional<bool> holds = settled(facts, side.values[here.test]);
       if (!holds || here.closes_loop || side.must_stop) return;
       way = *holds ? 1 : 0;
-    } else if (!(here.kind == Op::Kind::Access && access(side)) &&
-               !(here.kind == Op::Kind::Stack && move_stack(side))) {
+    } else if (here.kind == Op::Kind::Access) {
+      if (!access(side)) return;
+    } else if (here.kind != Op::Kind::Stack || !note(side).depth || !note(side).former_depth) {
       return;
     }
     pass(side, way);
   }
   // It has gone round a loop twice, and would have stopped at any branch the second time.
   side.is_spinning = true;
+  check_spin(side.at);
+}
+
+/// Its first turns may have been harmless only for the constants that they started from.
+void Runner::check_spin(Position start) const {
+  Position at = start;
+  do {
+    const Op& here = program_.ops[at];
+    const auto [first, last] = analysis_.frame.span_of(at);
+    const bool may_fault =
+        here.compiled != nullptr && here.assignments->fault && !here.compiled->effect.touches_memory();
+    if (may_fault || (here.kind == Op::Kind::Access && first == last))
+      throw Unsupported("it has an endless loop whose later turns are beyond the analysis");
+    at = here.next[0];
+  } while (at != start);
 }
 
 void Runner::assign(Side& side) {
@@ -211,8 +228,7 @@ Term Runner::read(const Side& side, int64_t offset, unsigned bytes) const {
   return value;
 }
 
-/// Says whether it moved between constant depths, which is the function's own affair.
-bool Runner::move_stack(Side& side) {
+void Runner::move_stack(Side& side) {
   const StackTrace::Note& here = note(side);
   const std::span<const Bits> demanded = analysis_.demanded(op(side).next[0]);
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
@@ -221,9 +237,7 @@ bool Runner::move_stack(Side& side) {
     if (!analysis_.exposes(side.at, cell)) continue;
     side.values[place] = demanded[place] == 0 ? Term() : junk(side, static_cast<uint64_t>(cell.offset), 8 * cell.bytes);
   }
-  if (!here.depth || !here.former_depth) return false;
-  side.least_depth = std::min(side.least_depth, *here.depth);
-  return true;
+  side.least_depth = std::min(side.least_depth, here.depth.value_or(INT64_MAX));
 }
 
 void Runner::return_from_call(Side& side, uint64_t group) {

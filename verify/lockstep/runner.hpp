@@ -72,7 +72,8 @@ class Runner {
   void assign(Side& side);
   bool access(Side& side);
   void access_cells(Side& side, const Term& guard);
-  bool move_stack(Side& side);
+  void move_stack(Side& side);
+  void check_spin(Position start) const;
   Term junk(Side& side, uint64_t origin, unsigned width);
   Term part_of_word(Variables::Kind kind, uint64_t group, const Frame::Cell& cell);
 

@@ -18,6 +18,7 @@ struct Hold {
   Kind kind = Kind::Other;
   Bits value = 0;
 
+  static Hold of(Kind kind, Bits value) { return {.kind = kind, .value = value}; }
   bool operator==(const Hold&) const = default;
   bool is_stacked() const { return kind == Kind::Stack || kind == Kind::Tainted; }
   Hold blurred() const { return {.kind = is_stacked() ? Kind::Tainted : Kind::Other}; }
@@ -34,9 +35,9 @@ class Tracer {
 
   void run() {
     Holds start{.places = std::vector<Hold>(program_.first_cell), .saves = {}, .former_depth = {}};
-    for (size_t reg = 0; reg < program_.isa->registers.size(); ++reg) start.places[reg] = {Kind::Entry, reg};
-    start.places[abi_.stack_pointer] = start.places[program_.place(Temporary::Origin)] = {Kind::Stack, 0};
-    arrive(0, std::move(start));
+    for (size_t reg = 0; reg < program_.isa->registers.size(); ++reg) start.places[reg] = Hold::of(Kind::Entry, reg);
+    start.places[abi_.stack_pointer] = start.places[program_.place(Temporary::Origin)] = Hold::of(Kind::Stack, 0);
+    arrive(0, start);
     while (!pending_.empty()) {
       Position at = program_.order[pending_.extract(pending_.begin()).value()];
       Holds holds = waiting_.at(at);
@@ -62,9 +63,9 @@ class Tracer {
     std::optional<int64_t> former_depth;
   };
 
-  void arrive(Position at, Holds holds) {
-    const auto [known, is_new] = waiting_.try_emplace(at, std::move(holds));
-    if (is_new || merge(known->second, holds, at)) pending_.insert(program_.ops[at].rank);  // NOLINT(*-use-after-move)
+  void arrive(Position at, const Holds& holds) {
+    const auto [known, is_new] = waiting_.try_emplace(at, holds);
+    if (is_new || merge(known->second, holds, at)) pending_.insert(program_.ops[at].rank);
   }
 
   bool merge(Holds& known, const Holds& other, Position at) const {
@@ -85,13 +86,14 @@ class Tracer {
   std::optional<Hold> stack_operation(const Term& term, const Hold& a, const Hold& b) const {
     const Bits all = term::ones(term.width());
     const bool with_number = b.kind == Kind::Number;
-    if (term.is(term::Op::Add) && with_number) return Hold{Kind::Stack, (a.value + b.value) & all};
-    if (term.is(term::Op::Sub) && with_number) return Hold{Kind::Stack, (a.value - b.value) & all};
+    if (term.is(term::Op::Add) && with_number) return Hold::of(Kind::Stack, (a.value + b.value) & all);
+    if (term.is(term::Op::Sub) && with_number) return Hold::of(Kind::Stack, (a.value - b.value) & all);
     if (term.is(term::Op::And) && with_number && (b.value | known_bits_) == all)
-      return Hold{Kind::Stack, a.value & b.value};
-    if (term.is(term::Op::And) && with_number && b.value <= known_bits_) return Hold{Kind::Number, a.value & b.value};
+      return Hold::of(Kind::Stack, a.value & b.value);
+    if (term.is(term::Op::And) && with_number && b.value <= known_bits_)
+      return Hold::of(Kind::Number, a.value & b.value);
     if (term.is(term::Op::Extract) && (all << term.value()) <= known_bits_)
-      return Hold{Kind::Number, (a.value >> term.value()) & all};
+      return Hold::of(Kind::Number, (a.value >> term.value()) & all);
     return std::nullopt;
   }
 
@@ -100,13 +102,13 @@ class Tracer {
     const std::span<const Hold> used(operands.data(), term.args().size());
     if (term.is(term::Op::Ite) && a.kind == Kind::Number) return a.value != 0 ? b : c;
     if (std::ranges::all_of(used, [](const Hold& hold) { return hold.kind == Kind::Number; }))
-      return {Kind::Number, term::compute(term.how(), a.value, b.value, c.value)};
-    if (term.is(term::Op::Extract) && term.value() == 0 && a.kind == Kind::Entry) return {Kind::Part, a.value};
+      return Hold::of(Kind::Number, term::compute(term.how(), a.value, b.value, c.value));
+    if (term.is(term::Op::Extract) && term.value() == 0 && a.kind == Kind::Entry) return Hold::of(Kind::Part, a.value);
     // A load may rotate its word by the low bits of its address.
-    if (term.is(term::Op::Rotr) && b == Hold{Kind::Number, 0}) return a;
+    if (term.is(term::Op::Rotr) && b == Hold::of(Kind::Number, 0)) return a;
     if (std::ranges::none_of(used, &Hold::is_stacked)) return {};
     if (b.kind == Kind::Stack && term::is_commutative(term.op())) std::swap(a, b);
-    return (a.kind == Kind::Stack ? stack_operation(term, a, b) : std::nullopt).value_or(Hold{Kind::Tainted});
+    return (a.kind == Kind::Stack ? stack_operation(term, a, b) : std::nullopt).value_or(Hold{.kind = Kind::Tainted});
   }
 
   Hold evaluate(const Expression& expression, const Holds& holds) const {
@@ -116,7 +118,7 @@ class Tracer {
         const Place place = expression.inputs[static_cast<size_t>(node.input)];
         values.push_back(place < Expression::kUndefined ? holds.places[place] : Hold{});
       } else if (!node.term[0]) {
-        values.push_back(node.term.is_const() ? Hold{Kind::Number, node.term.value()} : Hold{});
+        values.push_back(node.term.is_const() ? Hold::of(Kind::Number, node.term.value()) : Hold{});
       } else {
         values.push_back(
             operation(node.term, {values[node.operands[0]], values[node.operands[1]], values[node.operands[2]]}));
@@ -143,7 +145,7 @@ class Tracer {
     if (op.kind == Op::Kind::Access) access(*op.access, holds, note);
     if (op.kind == Op::Kind::Call) call(program_.meetings[op.meeting].callee, holds);
     if (op.kind != Op::Kind::Exit || program_.meetings[op.meeting].exit != Exit::Jump) return;
-    const Hold link{Kind::Entry, abi_.link};
+    const Hold link = Hold::of(Kind::Entry, abi_.link);
     if (holds.places[program_.place(Temporary::Target)] == link) note.way = StackTrace::Way::Return;
     // A jump to a named function, with the stack and the return address as they came, is a call that returns for us.
     if (program_.meetings[op.meeting].names_function && note.depth == 0 && holds.places[abi_.link] == link)
@@ -171,7 +173,7 @@ class Tracer {
     const Hold guard = evaluate(access.guard, holds);
     const Hold address = evaluate(access.address, holds);
     holds.places[access.loaded] = {};
-    note.is_idle = guard == Hold{Kind::Number, 0};
+    note.is_idle = guard == Hold::of(Kind::Number, 0);
     if (note.is_idle) return;
     const Hold value = access.stored ? evaluate(*access.stored, holds) : Hold{};
     leak(value);
