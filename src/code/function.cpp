@@ -66,7 +66,6 @@ Function Function::with(size_t first, size_t last, Fragment code) const {
 void Function::replace(size_t first, size_t last, Fragment code) {
   size_t anchor = SIZE_MAX;
   for (size_t i = first; i < last; ++i) {
-    replaced.insert(steps[i].statement);
     anchor = std::min(anchor, steps[i].statement);
   }
   for (auto& [label, index] : labels) {

@@ -64,7 +64,6 @@ struct Function {
   std::vector<Step> steps;
   std::map<std::string, size_t> labels;  ///< The step that each label precedes.
   std::vector<size_t> statements;        ///< All that lie in it, labels and directives included.
-  std::set<size_t> replaced;             ///< The statements whose text no longer says what the steps are.
 
   std::string unreadable;  ///< The first instruction that is opaque since it could not be read, as an error message.
   std::string obstacle;    ///< Why the steps are not all there is to know about it.

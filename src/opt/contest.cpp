@@ -94,7 +94,7 @@ verify::Answer Contest::prove(const code::Function& function, const verify::Budg
 bool Contest::is_writable(const code::Function& function) const try {
   code::check_writable(module_, function);
   return true;
-} catch (const Unsupported&) {
+} catch (const Unsupported& e) {
   return false;
 }
 

@@ -31,7 +31,8 @@ class Improver {
 
   search::Summary run(const verify::Budget& budget) {
     const code::Function& original = contest_.original().function;
-    const std::optional<Region> whole = this->whole();
+    const bool is_late = budget.deadline.passed();
+    const std::optional<Region> whole = is_late ? std::nullopt : this->whole();
     search::Summary summary;
     if (!whole) {
       summary.is_cut_short = !improve_parts(workshop_, contest_, site_, budget, false);

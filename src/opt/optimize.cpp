@@ -17,7 +17,8 @@ using Status = FunctionResult::Status;
 constexpr uint64_t kLastCheckWork = 20'000'000'000;
 
 constexpr double kSecondsToCheck = 2;
-constexpr size_t kStepsOfGrace = 10;
+constexpr double kShareBeforeCheck = 0.97;
+constexpr size_t kFewSteps = 6;
 
 class Optimizer {
  public:
@@ -28,35 +29,77 @@ class Optimizer {
         workshop_(module.target, settings),
         contracts_(code::contracts_of(module, knowledge)) {}
 
+  /// Tidying gains the most for its time, so all functions have that before any is searched. What the search gains may
+  /// let more be tidied, so some of the budget is left for that.
   FileResult run() {
-    std::vector<const code::Function*> chosen;
     for (const code::Function& function : module_.functions) {
-      if (settings_.functions.empty() || contains(settings_.functions, function.name)) chosen.push_back(&function);
+      if (settings_.functions.empty() || contains(settings_.functions, function.name)) enrol(function);
     }
-    // A short function may be searched whole, so it gets more than its length alone would give it.
-    const auto weight = [&](const code::Function& function) { return function.steps.size() + kStepsOfGrace; };
-    size_t left = 0;
-    for (const code::Function* function : chosen) left += reason_to_skip(*function).empty() ? weight(*function) : 0;
-    // The last check takes a little of the time.
-    const Deadline end = settings_.search.deadline.share(chosen.size() > 1 ? 0.97 : 1);
-    for (const code::Function* function : chosen) {
-      FunctionResult& result = result_.functions.emplace_back();
-      result.name = function->name;
-      result.where = function->where;
-      result.reason = reason_to_skip(*function);
-      if (!result.reason.empty()) continue;
-      const size_t own = weight(*function);
-      work_on(*function,
-              {.work = settings_.work_per_step == 0 ? settings_.search.work : settings_.work_per_step * own,
-               .deadline = end.share(static_cast<double>(own) / static_cast<double>(left))},
-              result);
-      left -= own;
-    }
+    const bool tidies = !settings_.from_nothing && settings_.mnemonics.empty();
+    const auto is_large = [&](const Task& task) {
+      return task.function->steps.size() > 2 * kFewSteps || code::Flow(*task.function, module_.target).has_loop();
+    };
+    const Deadline end = settings_.search.deadline.share(tasks_.size() > 1 ? kShareBeforeCheck : 1);
+    each_task(end.share(0.6), 0.5, [&](Task& task, const verify::Budget& budget) {
+      begin(task);
+      if (tidies) tidy(*task.contest, *task.site, budget, false);
+    });
+    const double searched = tidies && std::ranges::any_of(tasks_, is_large) ? 0.8 : 1;
+    each_task(end.share(searched), searched, [&](Task& task, const verify::Budget& budget) {
+      result_of(task).search = improve(workshop_, *task.contest, *task.site, budget);
+    });
+    each_task(end, 0.2, [&](Task& task, verify::Budget budget) {
+      budget.work += std::min(task.contest->work, UINT64_MAX - budget.work);
+      if (tidies) tidy(*task.contest, *task.site, budget, true);
+      finish(task);
+    });
     while (!write_and_check()) continue;
     return std::move(result_);
   }
 
  private:
+  /// A function that is being worked on.
+  struct Task {
+    const code::Function* function = nullptr;
+    size_t result = 0;
+    std::unique_ptr<Contest> contest{};
+    std::unique_ptr<Site> site{};
+
+    /// A short function may be searched whole, so it gets more than its length alone would give it.
+    size_t weight() const { return function->steps.size() + kFewSteps; }
+  };
+
+  FunctionResult& result_of(const Task& task) { return result_.functions[task.result]; }
+
+  void enrol(const code::Function& function) {
+    FunctionResult& result = result_.functions.emplace_back();
+    result.name = function.name;
+    result.where = function.where;
+    result.reason = reason_to_skip(function);
+    if (result.reason.empty()) tasks_.push_back({.function = &function, .result = result_.functions.size() - 1});
+  }
+
+  /// Each task may work until it has had `share` of its work, and gets its part of the time until `end`. One that turns
+  /// out to be beyond whittle is dropped.
+  template <typename Work>
+  void each_task(const Deadline& end, double share, Work work) {
+    size_t left = 0;
+    for (const Task& task : tasks_) left += task.weight();
+    for (Task& task : tasks_) {
+      const uint64_t all =
+          settings_.work_per_step == 0 ? settings_.search.work : settings_.work_per_step * task.weight();
+      const Deadline deadline = end.share(static_cast<double>(task.weight()) / static_cast<double>(left));
+      left -= task.weight();
+      try {
+        work(task, {.work = all == UINT64_MAX ? all : static_cast<uint64_t>(static_cast<double>(all) * share),
+                    .deadline = deadline});
+      } catch (const Unsupported& limit) {
+        result_of(task).reason = limit.what();
+      }
+    }
+    std::erase_if(tasks_, [&](const Task& task) { return !result_of(task).reason.empty(); });
+  }
+
   std::string reason_to_skip(const code::Function& function) const {
     const auto matches = [&](const std::string& pattern) {
       return fnmatch(pattern.c_str(), function.name.c_str(), 0) == 0;
@@ -71,40 +114,29 @@ class Optimizer {
     }
   }
 
-  bool is_tidied() const { return !settings_.from_nothing && settings_.mnemonics.empty(); }
-
-  void work_on(const code::Function& function, const verify::Budget& budget, FunctionResult& result) {
+  void begin(Task& task) {
+    if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
+    const code::Function& function = *task.function;
     const code::Contract& contract = contracts_.at(function.name);
-    try {
-      if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
-      const auto counts = settings_.profile == nullptr ? std::nullopt : settings_.profile->counts_of(function);
-      auto own = std::make_unique<Contest>(
-          workshop_, module_,
-          sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>())), contract);
-      Contest& contest = *own;
-      const Site site = site_of(workshop_, contest, module_, contract);
-      const auto& [work, deadline] = budget;
-      // What the search gains may let more be tidied, so a little is left for that.
-      constexpr uint64_t kParts = 6;
-      if (is_tidied()) tidy(contest, site, {.work = work / 2, .deadline = deadline.share(0.5)}, false);
+    const auto counts = settings_.profile == nullptr ? std::nullopt : settings_.profile->counts_of(function);
+    task.contest = std::make_unique<Contest>(
+        workshop_, module_, sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>())),
+        contract);
+    task.site = std::make_unique<Site>(site_of(workshop_, *task.contest, module_, contract));
+  }
 
-      const bool leaves_some = is_tidied() && function.steps.size() > kParts;
-      result.search = improve(workshop_, contest, site,
-                              {.work = leaves_some ? work - (work / kParts) : work,
-                               .deadline = leaves_some ? deadline.share(1 - (1.0 / kParts)) : deadline});
-      if (is_tidied()) tidy(contest, site, {.work = work, .deadline = deadline}, true);
-      result.original = contest.original();
-      result.original->simulated_cycles = sim::measure(workshop_.model, function, contract);
-      result.status = contest.is_won() ? Status::Changed : Status::Unchanged;
-      if (!contest.is_won()) return;
-      result.finalists = contest.finalists();
-      result.gains_data_timing = contest.gains_data_timing(contest.leader());
-      for (Version& version : result.finalists)
-        version.simulated_cycles = sim::measure(workshop_.model, version.function, contract);
-      contests_.emplace(function.name, std::move(own));
-    } catch (const Unsupported& limit) {
-      result.reason = limit.what();
-    }
+  void finish(const Task& task) {
+    const Contest& contest = *task.contest;
+    FunctionResult& result = result_of(task);
+    const auto measured = [&](Version version) {
+      version.simulated_cycles = sim::measure(workshop_.model, version.function, task.site->contract);
+      return version;
+    };
+    result.original = measured(contest.original());
+    result.status = contest.is_won() ? Status::Changed : Status::Unchanged;
+    if (!contest.is_won()) return;
+    std::ranges::transform(contest.finalists(), std::back_inserter(result.finalists), measured);
+    result.gains_data_timing = contest.gains_data_timing(contest.leader());
   }
 
   /// A new caller must do with a callee that changes whatever its old or its new code does.
@@ -129,17 +161,20 @@ class Optimizer {
     const auto callees = callees_of(*written);
     bool all_proved = true;
     const Deadline grace = settings_.search.deadline.is_set() ? Deadline::in(kSecondsToCheck) : Deadline();
-    for (FunctionResult& result : result_.functions) {
+    for (const Task& task : tasks_) {
+      FunctionResult& result = result_of(task);
       if (result.status != Status::Changed) continue;
       const code::Function* again = written->find(result.name);
-      Contest& contest = *contests_.at(result.name);
+      Contest& contest = *task.contest;
       code::Contract theirs = contracts_.at(result.name);
       theirs.callees = callees;
-      // The prover remembers its proofs, so this needs no time unless the text says something new.
-      if (again != nullptr && contest.prove(*again, {.work = kLastCheckWork, .deadline = grace}, &theirs).verdict ==
-                                  verify::Verdict::Proved)
-        continue;
-      take_back(result, "its new text, read back, could not be proved");
+      // Lemmas are remembered, so this needs little time unless the text says something new.
+      const verify::Answer answer = again == nullptr
+                                        ? verify::Answer{.reason = "it is gone"}
+                                        : contest.prove(*again, {.work = kLastCheckWork, .deadline = grace}, &theirs);
+      if (answer.verdict == verify::Verdict::Proved) continue;
+      take_back(result,
+                "its new text, read back, could not be proved" + (answer.reason.empty() ? "" : ": " + answer.reason));
       all_proved = false;
     }
     return all_proved && check_reach(*written) && check_vetoes(changed);
@@ -181,7 +216,7 @@ class Optimizer {
   const Settings& settings_;
   Workshop workshop_;
   std::map<std::string, code::Contract> contracts_;
-  std::map<std::string, std::unique_ptr<Contest>> contests_;  ///< Those that were won.
+  std::vector<Task> tasks_;
   FileResult result_;
 };
 

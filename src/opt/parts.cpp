@@ -30,6 +30,7 @@ class PartImprover {
         is_roamed_whole_(is_roamed_whole) {}
 
   bool run() {
+    if (is_spent()) return false;
     follow_leader();
     if (site_.phrases.jump()) try_homes();
     for (round_ = kFirstTurn; !is_spent(); round_ *= 4) {

@@ -19,10 +19,28 @@ constexpr size_t kStepsPerGroup = 600;
 /// For speed, a function may grow by a quarter, or by this much.
 constexpr unsigned kFreeGrowth = 96;
 
+/// What a change must do to be kept.
+enum class Bar : uint8_t {
+  Gain,
+  Tie,  ///< It prepares for others, so it need not gain.
+  /// It may trade one way of a branch for the other, so it must not lose whichever way that mostly goes.
+  Safe,
+};
+
 struct Pass {
   std::function<Changes(const Survey&)> propose;
-  bool takes_ties = false;  ///< Whether its changes prepare for others, so that they need not gain.
+  Bar bar = Bar::Gain;
 };
+
+/// The function if its branches, but for those that leave loops, mostly go the likelier way; or the other.
+code::Function leaning(code::Function function, bool has_loop, bool to_likelier) {
+  constexpr double kSeldom = 0.125;
+  for (code::Step& step : function.steps) {
+    if (!step.odds || (has_loop && std::min(*step.odds, 1 - *step.odds) < kSeldom)) continue;
+    step.odds = (*step.odds > 0.5) == to_likelier ? 1 - kSeldom : kSeldom;
+  }
+  return function;
+}
 
 /// It is the same for a change that a later round proposes again.
 uint64_t signature_of(const Survey& survey, const Change& change) {
@@ -65,19 +83,21 @@ class Tidier {
   std::vector<Pass> passes() {
     const bool has_jump = site_.phrases.jump().has_value();
     const bool for_speed = site_.goal == sim::Goal::Speed;
-    std::vector<Pass> list{{reuse_values, true}, {bypass_values}, {drop_idle_stores}, {promote_slots, true}};
+    const Bar bet = for_speed && !site_.has_profile ? Bar::Safe : Bar::Gain;
+    std::vector<Pass> list{{reuse_values, Bar::Tie}, {bypass_values}, {drop_idle_stores}, {promote_slots, Bar::Tie}};
     list.push_back({[&](const Survey& survey) { return rename_registers(survey, contest_.work); }});
     if (!has_jump) return list;
-    list.insert(
-        list.end(),
-        {{shorten_conditions}, {thread_jumps}, {merge_heads}, {predicate_arms}, {speculate_arms}, {order_blocks}});
-    if (!for_speed) list.push_back({merge_tails});
-    if (for_speed) list.push_back({hoist_invariants});
-
-    list.push_back({copy_tails});
+    list.insert(list.end(), {{shorten_conditions, bet},
+                             {thread_jumps, bet},
+                             {merge_heads},
+                             {predicate_arms, bet},
+                             {speculate_arms, bet},
+                             {order_blocks, bet}});
+    list.push_back(for_speed ? Pass{hoist_invariants, bet} : Pass{merge_tails});
+    list.push_back({copy_tails, bet});
     if (for_speed && may_grow_) list.push_back({unroll_loops});
-    list.push_back({fill_slots});
-    if (for_speed) list.push_back({hide_stalls});
+    list.push_back({fill_slots, bet});
+    if (for_speed) list.push_back({hide_stalls, bet});
     return list;
   }
 
@@ -100,23 +120,35 @@ class Tidier {
 
     kept_.clear();
 
-    prove(survey, choose(survey, changes, pass.takes_ties), pass.takes_ties);
+    bar_ = pass.bar;
+    prove(survey, choose(survey, changes));
     if (changed_ != before) survey_.reset();
   }
 
   std::optional<Version> version_with(const Survey& survey, std::span<const Change* const> changes,
-                                      const Version& rival, bool takes_ties) {
+                                      const Version& rival) {
     code::Function function = revised(survey, changes);
     if (function.bytes() > (site_.goal == sim::Goal::Size ? rival.cost.bytes : most_bytes_)) return std::nullopt;
     std::optional<Version> version = contest_.costed(std::move(function));
     if (!version || !contest_.allows(*version)) return std::nullopt;
     const auto order = version->cost.compare(rival.cost, site_.goal);
-    return (order < 0 || (takes_ties && order == 0)) && contest_.is_writable(version->function) ? version
-                                                                                                : std::nullopt;
+    const bool clears =
+        order < 0 ? bar_ != Bar::Safe || is_safe(survey, *version, rival) : bar_ == Bar::Tie && order == 0;
+    return clears && contest_.is_writable(version->function) ? version : std::nullopt;
+  }
+
+  bool is_safe(const Survey& survey, const Version& version, const Version& rival) {
+    return std::ranges::all_of(std::array{false, true}, [&](bool to_likelier) {
+      const auto cycles = [&](const Version& any) {
+        const std::optional<Version> leant = contest_.costed(leaning(any.function, !survey.loops.empty(), to_likelier));
+        return leant ? leant->cost.by(sim::Goal::Speed) : 0;
+      };
+      return cycles(version) <= cycles(rival);
+    });
   }
 
   /// The changes that gain on top of those before them.
-  std::vector<const Change*> choose(const Survey& survey, const Changes& changes, bool takes_ties) {
+  std::vector<const Change*> choose(const Survey& survey, const Changes& changes) {
     const size_t group = 1 + (survey.size() / kStepsPerGroup);
     std::vector<const Change*> chosen;
     Claims claims(survey);
@@ -130,7 +162,7 @@ class Tidier {
         chosen.push_back(&changes[next]);
       }
       if (chosen.size() == before) break;
-      if (std::optional<Version> version = version_with(survey, chosen, best_ ? *best_ : current_, takes_ties)) {
+      if (std::optional<Version> version = version_with(survey, chosen, best_ ? *best_ : current_)) {
         best_ = std::move(version);
         claims = std::move(more);
       } else {
@@ -142,12 +174,11 @@ class Tidier {
   }
 
   /// Makes the changes together with those that were kept, and if that cannot be proved, by halves.
-  void prove(const Survey& survey, std::span<const Change* const> changes, bool takes_ties) {
+  void prove(const Survey& survey, std::span<const Change* const> changes) {
     if (changes.empty() || (is_spent() && !best_)) return;
     const size_t before = kept_.size();
     kept_.insert(kept_.end(), changes.begin(), changes.end());
-    std::optional<Version> version =
-        best_ ? std::exchange(best_, std::nullopt) : version_with(survey, kept_, current_, takes_ties);
+    std::optional<Version> version = best_ ? std::exchange(best_, std::nullopt) : version_with(survey, kept_, current_);
     if (version && contest_.admit(*version, {.work = kProofWork, .deadline = budget_.deadline})) {
       current_ = std::move(*version);
       ++changed_;
@@ -159,8 +190,8 @@ class Tidier {
       if (before == 0) refused_.insert(signature_of(survey, *changes[0]));
       return;
     }
-    prove(survey, changes.first(changes.size() / 2), takes_ties);
-    prove(survey, changes.subspan(changes.size() / 2), takes_ties);
+    prove(survey, changes.first(changes.size() / 2));
+    prove(survey, changes.subspan(changes.size() / 2));
   }
 
   Contest& contest_;
@@ -174,6 +205,7 @@ class Tidier {
   std::vector<const Change*> kept_;
   absl::flat_hash_set<uint64_t> refused_;
   size_t changed_ = 0;
+  Bar bar_ = Bar::Gain;  ///< That of the present pass.
 };
 
 }  // namespace

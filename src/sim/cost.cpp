@@ -9,6 +9,12 @@
 namespace whittle::sim {
 namespace {
 
+/// Sums in another order must not pass for a gain.
+double rounded(double cycles) {
+  constexpr double kParts = 1e4;
+  return std::round(cycles * kParts) / kParts;
+}
+
 class Estimator {
  public:
   Estimator(const Model& model, const code::Function& function, const code::Contract& contract)
@@ -27,7 +33,8 @@ class Estimator {
     }
     arrivals_[0].push_back({.share = 1});
     for (const size_t node : flow_.order()) run(node);
-    cost_.until_used += cost_.cycles;
+    cost_.until_used = rounded(cost_.until_used + cost_.cycles);
+    cost_.cycles = rounded(cost_.cycles);
     cost_.bytes = function_.bytes();
     cost_.length = function_.length();
     return cost_;
@@ -159,16 +166,12 @@ class Estimator {
 }  // namespace
 
 std::array<double, 5> Cost::rank(Goal goal) const {
-  // Sums in another order must not pass for a gain.
-  const auto rounded = [](double figure) { return std::round(std::ldexp(figure, 16)) / (1 << 16); };
-  const double time = rounded(cycles);
-  const double wait = rounded(until_used);
   const auto size = static_cast<double>(bytes);
   const auto count = static_cast<double>(length);
   const auto slowest = static_cast<double>(worst);
-  if (goal == Goal::Speed) return {time, size, count, wait, slowest};
-  if (goal == Goal::Size) return {size, time, count, wait, slowest};
-  return {count, time, size, wait, slowest};
+  if (goal == Goal::Speed) return {cycles, size, count, until_used, slowest};
+  if (goal == Goal::Size) return {size, cycles, count, until_used, slowest};
+  return {count, cycles, size, until_used, slowest};
 }
 
 Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken,

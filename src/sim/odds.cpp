@@ -10,6 +10,9 @@ namespace {
 
 constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
 
+/// How likely a value is to equal another, other than zero.
+constexpr double kAreEqual = 0.25;
+
 bool goes_either_way(const code::Step& step) { return !step.effect->jumps.is_const(); }
 
 }  // namespace
@@ -67,6 +70,12 @@ void Odds::guess_by_paths() {
 
 /// The ways out of a loop share the chance of leaving it. Inner loops come last, and so have the last word.
 void Odds::guess_by_loops() {
+  for (const size_t node : flow_.order()) {
+    const term::Term& jumps = function_.steps[node].effect->jumps;
+    const bool is_negated = jumps.is(term::Op::Not);
+    const term::Term& test = is_negated ? jumps[0] : jumps;
+    if (test.is(term::Op::Eq) && !test[1].is_zero()) taken_[node] = is_negated ? 1 - kAreEqual : kAreEqual;
+  }
   for (const code::Loop& loop : flow_.loops()) {
     std::vector<std::pair<size_t, bool>> exits;
     for (const size_t node : loop.body) {
@@ -126,8 +135,10 @@ code::Function weighed(code::Function function, const isa::Target& target, std::
   for (const size_t node : flow.order()) {
     if (!goes_either_way(function.steps[node])) continue;
     const Profile::Count count = counts.empty() ? Profile::Count{} : counts[node];
-    function.steps[node].odds = (static_cast<double>(count.taken) + (kGuessed * odds.taken(node))) /
-                                (static_cast<double>(count.runs) + kGuessed);
+    // Even odds lean a trace to one side, which tells the two ways apart when the branch is inverted.
+    const double guess = odds.taken(node) * (1 - 1e-9);
+    function.steps[node].odds =
+        (static_cast<double>(count.taken) + (kGuessed * guess)) / (static_cast<double>(count.runs) + kGuessed);
   }
   return function;
 }

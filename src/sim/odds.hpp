@@ -13,7 +13,7 @@ inline constexpr double kTurnsOfLoop = 8;
 /// How likely each jump of a function is, and so how often each node runs in one call.
 ///
 /// A step's own odds count first. Without them, all paths of a function that has no loop are equally likely. In one
-/// that has, each loop turns `kTurnsOfLoop` times, and other branches go either way.
+/// that has, each loop turns `kTurnsOfLoop` times, two values are seldom equal, and other branches go either way.
 class Odds {
  public:
   /// Where control may go from a node, and how likely that is. There is no place for a way out of the function.

@@ -40,10 +40,10 @@ TEST_CASE("a comparison goes into the branch that reads it") {
 
 TEST_CASE("branches go, and come unless timing must not depend on data") {
   CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) ==
-        "movz $a1, $a0, $a2; jr $ra; move $v0, $a1");
+        "move $v0, $a0; jr $ra; movn $v0, $a1, $a2");
   const std::string select = "sltu a2, a0, a1; neg a2, a2; xor a0, a0, a1; and a0, a0, a2; xor a0, a0, a1; ret";
-  const Optimized branchy =
-      optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select, {"--goal", "length", "--live-out", "a0"});
+  const Optimized branchy = optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select,
+                                     {"--goal", "length", "--live-out", "a0", "--effort", "1000"});
   CHECK(branchy.functions[0]["best"]["instructions"] == 3);
   CHECK(branchy.functions[0]["gains_data_timing"] == true);
   CHECK(has(branchy.assembly, "\n2:"));
@@ -60,7 +60,7 @@ TEST_CASE("a loop is improved, unless it may be there to take time") {
 
 TEST_CASE("a load under a condition takes the slot of a branch-likely") {
   CHECK(has(shortest("pic32", "bltz $a1, 1f; nop; lh $a1, 2($a0); 1: move $v0, $a1; jr $ra; nop"),
-            "bgezl $a1, 2f; lh $a1, 2($a0); 2:"));
+            "bgezl $a1, 1f; lh $a1, 2($a0); 1:"));
 }
 
 }  // namespace whittle::test

@@ -24,7 +24,7 @@ TEST_CASE("a reload goes, unless the frame is shared") {
     return tidied("rv32im", "addi sp, sp, -16; sw a0, 8(sp); " + between +
                                 "beqz a1, 1f; addi a2, a2, 1; 1: lw a0, 8(sp); addi sp, sp, 16; tail g");
   };
-  CHECK(code("").starts_with("addi sp, sp, -16; beqz a1, 1f; "));
+  CHECK(code("").starts_with("beqz a1, 1f; "));
   CHECK_FALSE(has(code(""), "8(sp)"));
   CHECK(code("sw sp, 0(a3); ") == "unchanged");
 }
@@ -34,8 +34,11 @@ TEST_CASE("a register that is no longer used is no longer saved") {
       "addi sp, sp, -16; sw ra, 12(sp); sw s0, 8(sp); {}call g; lw s0, 8(sp); lw ra, 12(sp); addi sp, sp, 16; ret";
   CHECK_FALSE(has(tidied("rv32im", fmt::format(fmt::runtime(unused), "")), "s0"));
   const std::string with_notes =
-      ".cfi_startproc; " + fmt::format(fmt::runtime(unused), ".cfi_offset s0, -8; ") + "; .cfi_endproc";
-  CHECK(has(tidied("rv32im", with_notes), "sw s0, 8(sp)"));
+      ".cfi_startproc; " +
+      fmt::format(fmt::runtime(unused), ".cfi_def_cfa_offset 16; .cfi_offset ra, -4; .cfi_offset s0, -8; ") +
+      "; .cfi_endproc";
+  const Optimized noted = optimize("rv32im", "f.s", function_text(target("rv32im"), with_notes), {"--effort", "60"});
+  CHECK_FALSE(has(noted.assembly, "s0"));
 }
 
 TEST_CASE("a live range takes the register that saves a copy or a long form, through a loop") {

@@ -6,6 +6,7 @@
 
 #include "common/tools.hpp"
 #include "opt/seed.hpp"
+#include "opt/tidy.hpp"
 #include "opt/whole.hpp"
 #include "search/examples.hpp"
 #include "term/random.hpp"
@@ -227,11 +228,15 @@ TEST_CASE("seeds compute what compiled code does, with or without branches and a
         opt::whole_region(function, contract, verify::behaviour_of(function, contract, {}), settings.memory);
     REQUIRE(region);
     if (!region) continue;
-    const std::vector<opt::Stretch> stretches = opt::stretches_of(*module, function, contract);
-    const bool is_straight = stretches.size() == 1;
+    const opt::Contest contest(workshop, *module, function, contract);
+    const opt::Site site = opt::site_of(workshop, contest, *module, contract);
+    const opt::Survey survey(site, function);
+    const auto parts = opt::parts_of(survey);
+    const bool is_straight = parts.size() == 1;
+    const opt::Stretch stretch = opt::stretch_of(survey, parts[0].first, parts[0].second);
     uint64_t work = 0;
     const std::vector<Candidate> seeds =
-        opt::seeds_for(workshop, *region, is_straight ? &stretches[0].graph : nullptr, work);
+        opt::seeds_for(workshop, *region, is_straight ? &stretch.graph : nullptr, work);
     const auto is_right = [&](const Candidate& seed) {
       return !verify::try_samples(opt::goes_wrong(*region, seed), 2000);
     };

@@ -183,6 +183,7 @@ void append_jump(const Survey& survey, Lines& lines, size_t target, size_t state
 
 Edit edit_of(const Survey& survey, size_t index, std::optional<code::Step> step) {
   Edit edit{.first = index, .last = index + 1};
+  if (step && is_idle(*step)) step.reset();
   if (!step && survey.node_of(index) == index) return edit;
   edit.code = copy_of(survey, index, index + 1);
   edit.code[0].step = step ? std::move(*step) : survey.site.phrases.nop();

@@ -1,7 +1,6 @@
 // Conditions that take the long way: through a register, or through a second compare.
 
 #include "opt/tidy/passes.hpp"
-#include "support/text.hpp"
 
 namespace whittle::opt {
 
@@ -31,14 +30,12 @@ class ShortCircuit {
     const size_t start = std::max(survey_.plain_start(fork_), fork_ - std::min(fork_, kLongestChain));
     const std::optional<size_t> retest = last_setter(survey_, start, fork_);
     const std::optional<size_t> second = last_setter(survey_, start, retest.value_or(0));
-    if (!retest || !second || (survey_.liveness.after(fork_) & isa_.flags).any()) return std::nullopt;
+    if (!retest || !second || (survey_.liveness.after(fork_) & survey_[*retest].effect->written).any())
+      return std::nullopt;
     first_ = last_setter(survey_, start, *second).value_or(start - 1) + 1;
     second_ = *second;
     const Term jumps = in_terms_of_compares();
-    const auto is_flag = [&](const Term& variable) {
-      return contains(early_, variable) || isa_.flags[isa_.register_of(variable).value_or(0)];
-    };
-    if (!jumps || !std::ranges::all_of(term::variables(jumps), is_flag)) return std::nullopt;
+    if (!jumps) return std::nullopt;
     for (const isa::Form* form : survey_[fork_].instruction.form->always().predicated) {
       const Term test = isa::effect_of({.form = form, .arguments = survey_[fork_].instruction.arguments}).predicate;
       for (const bool is_taken : {false, true}) {

@@ -62,8 +62,9 @@ class Threader {
     std::optional<Lines> code = inverse_of(survey_, node, to);
     if (const Lines work = work_of(survey_, jump); code && !work.empty()) {
       const std::optional<code::Step> annulling = survey_.site.phrases.with_other_slot((*code)[0].step);
-      if (!annulling || !survey_.has_empty_slot(node)) return;
-      code = Lines{{.step = *annulling, .target = to}, work[0]};
+      if (!annulling || !survey_.commute(node, node + 1)) return;
+      code = work_of(survey_, node);
+      append(*code, {{.step = *annulling, .target = to}, work[0]});
     }
     if (!code) return;
     append_jump(survey_, *code, flow_[node].target.value_or(0), survey_[node].statement);

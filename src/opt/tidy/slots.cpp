@@ -13,16 +13,18 @@ class SlotFiller {
       : survey_(survey), node_(node), branch_(copy_of(survey, node, node + 1)[0]), changes_(changes) {}
 
   void run() {
-    if (!survey_.has_empty_slot(node_) && !empty_annulled_slot()) return;
+    const bool annuls = !branch_.step.effect->skips_slot.is_zero();
+    if (annuls ? !empty_annulled_slot() : !survey_.has_empty_slot(node_)) return;
     fill_from_before();
     if (!branch_.target) return copy_exit_upwards();
     const bool is_fork = survey_.is_fork(node_);
     const bool prefers_target = !is_fork || survey_.odds.taken(node_) > 0.5;
     if (prefers_target) fill_from_target();
     for (Early& early : is_fork ? early_steps(survey_, node_) : std::vector<Early>()) {
-      const bool follows_old_slot =
-          branch_.target != survey_.flow[node_].target && early.step >= survey_.flow[node_].target;
-      if (!follows_old_slot) offer(branch_, early.step, std::move(early.edits));
+      const bool follows_branch = node_ < early.step && early.step < survey_.plain_end(node_ + 2);
+      const bool spoils_old_slot = (survey_[early.step].effect->written & survey_[node_ + 1].effect->reads).any();
+      if (!is_emptied_ || (follows_branch && !spoils_old_slot && early.edits.size() == 1))
+        offer(branch_, early.step, std::move(early.edits));
     }
     if (!prefers_target) {
       fill_by_inverting();
@@ -31,21 +33,27 @@ class SlotFiller {
   }
 
  private:
-  /// A slot that runs only on the way to the target may repeat the step before that. Then the branch can go there.
+  /// A slot that runs only on the way to the target can stand there instead, or may be there already.
   bool empty_annulled_slot() {
     const size_t target = branch_.target.value_or(0);
-    if (branch_.step.effect->skips_slot.is_zero() || target == 0 || !survey_.is_plain(target - 1) ||
-        survey_[target - 1].instruction != survey_[node_ + 1].instruction)
-      return false;
     const std::optional<code::Step> plain = survey_.site.phrases.with_other_slot(branch_.step);
-    if (plain) branch_ = {.step = *plain, .target = target - 1};
-    return plain.has_value();
+    if (!plain || !branch_.target) return false;
+    branch_.step = *plain;
+    if (survey_.has_empty_slot(node_)) return true;
+    is_emptied_ = true;
+    if (target > 0 && survey_.is_plain(target - 1) &&
+        survey_[target - 1].instruction == survey_[node_ + 1].instruction) {
+      branch_.target = target - 1;
+      return true;
+    }
+    return put_on_way(survey_, node_, target, work_of(survey_, node_), emptying_);
   }
 
   void offer(const Line& branch, size_t filler, Change edits) {
     if (!fits_slot(survey_[filler])) return;
     const Line slot{.step = survey_[filler], .ends = !survey_.flow[node_].next};
-    edits.push_back({.first = node_, .last = node_ + 2, .code = {branch, slot}});
+    edits.insert(edits.begin(), {.first = node_, .last = node_ + 2, .code = {branch, slot}});
+    edits.insert(edits.end(), emptying_.begin(), emptying_.end());
     changes_.push_back(std::move(edits));
   }
 
@@ -54,7 +62,7 @@ class SlotFiller {
     for (size_t later = step + 1; later <= node_; ++later) {
       if (!survey_.commute(step, later)) return false;
     }
-    return fits_slot(survey_[step]) && branch_.step.effect->skips_slot.is_zero();
+    return fits_slot(survey_[step]);
   }
 
   void fill_from_before() {
@@ -78,9 +86,9 @@ class SlotFiller {
 
   void fill_from_target() {
     const size_t target = branch_.target.value_or(0);
-    if (!survey_.is_plain(target) || target + 1 == survey_.size() || target != survey_.flow[node_].target) return;
+    if (!survey_.is_plain(target) || target + 1 == survey_.size() || is_emptied_) return;
     std::optional<code::Step> branch = branch_.step;
-    if (survey_.is_fork(node_) && !is_harmless_at(target, node_ + 2) && branch->effect->skips_slot.is_zero())
+    if (survey_.is_fork(node_) && !is_harmless_at(target, node_ + 2))
       branch = survey_.site.phrases.with_other_slot(*branch);
     if (branch) offer({.step = *branch, .target = target + 1}, target, {});
   }
@@ -93,7 +101,9 @@ class SlotFiller {
     if (!branch || !survey_.is_plain(next) || !fits_slot(survey_[next]) || next + 1 == survey_.size()) return;
     Lines code{{.step = *branch, .target = next + 1}, {.step = survey_[next]}};
     size_t target = branch_.target.value_or(0);
-    if (survey_.is_plain(target) && fits_slot(survey_[target])) code.push_back({.step = survey_[target++]});
+    if (emptying_.empty() && survey_.is_plain(target) && fits_slot(survey_[target]))
+      code.push_back({.step = survey_[target++]});
+    if (!emptying_.empty()) append(code, work_of(survey_, node_));
     append_jump(survey_, code, target, branch->statement);
     changes_.push_back({{.first = node_, .last = next, .code = std::move(code)}});
   }
@@ -101,6 +111,8 @@ class SlotFiller {
   const Survey& survey_;
   size_t node_;
   Line branch_;  ///< As it is with an empty slot.
+  bool is_emptied_ = false;
+  Change emptying_;  ///< The edits that put its old slot elsewhere.
   Changes& changes_;
 };
 
