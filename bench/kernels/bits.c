@@ -33,7 +33,7 @@ uint32_t write_pin(uint32_t port, uint32_t pin, uint32_t level) {
 }
 
 /* A reading of a 12-bit converter, in two's complement. */
-int32_t sign_extend12(uint32_t raw) { return (int32_t)((raw & 0xfffu) ^ 0x800u) - 0x800; }
+int32_t sign_extend12(uint32_t raw) { return (int32_t)(raw << 20) >> 20; }
 
 /* The position of an 8-bit absolute encoder. */
 uint32_t from_gray8(uint8_t gray) {

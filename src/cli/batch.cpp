@@ -120,7 +120,7 @@ ExitStatus run_batch(const Arguments& arguments, const Console& console) {
     console.out << "The job was stopped. The same command goes on from here.\n";
     return kUndecided;
   }
-  console.out << fmt::format("The results are in {0}; 'whittle {1} {0}' takes them from there.\n", path.string(),
+  console.out << fmt::format("The results are in {}, for 'whittle {}'.\n", path.string(),
                              options.shard.count > 1 ? "merge" : "report");
   return study.has_differing_results() ? kDiffers : kDone;
 }

@@ -35,6 +35,7 @@ measure_only = true
     all.insert(*digests.begin());
   }
   CHECK(all.size() == results.size());
+  for (const nlohmann::json& problem : report["problems"]) CHECK(problem["kind"] == "not run");
   for (const nlohmann::json& benchmark : report["benchmarks"]) CHECK(benchmark["results_equal"] == true);
 }
 
