@@ -89,6 +89,7 @@ TEST_CASE("loops of other shapes are proved, and refuted when they differ") {
                                      field("live_out"),
                                      "--effort",
                                      "3000"};
+      if (!field("memory").empty()) words.insert(words.end(), {"--memory", field("memory")});
       if (!assumption.empty()) words.insert(words.end(), {"--assume", assumption});
       const Outcome result = whittle(words);
       UNSCOPED_INFO(b << "\n" << result.out << result.errors);

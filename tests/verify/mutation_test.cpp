@@ -41,7 +41,7 @@ class Mutator {
         case 0: line.clear(); break;
         case 1: std::swap(line, other); break;
         case 2: other += '\n' + std::exchange(line, ""); break;
-        case 3: line = std::exchange(other, random_.one_in(2) ? "" : other) + '\n' + line; break;
+        case 3: line.insert(0, std::exchange(other, random_.one_in(2) ? "" : other) + '\n'); break;
         case 4: replace_word(line, lines[random_.pick(instructions_)]); break;
         default: rename(lines, first, last);
       }

@@ -30,6 +30,7 @@ void through_assignments(const Op& op, std::span<Bits> live) {
 
 Analysis::Analysis(const Subject& original, Formulary& formulary, const Question& question)
     : program(original, formulary), trace(program), frame(program, trace, question.is_frame_volatile) {
+  may_reorder_loads = question.memory == MemoryRule::Plain && !frame.is_shared();
   if (question.is_compiled && !frame.is_shared() && !program.may_resume) find_locals();
   find_demands();
 }

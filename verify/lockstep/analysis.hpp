@@ -34,6 +34,7 @@ class Analysis {
   const Program program;
   const StackTrace trace;
   Frame frame;
+  bool may_reorder_loads = false;  ///< Whether a replacement may, or drop them.
 
  private:
   void find_locals();

@@ -25,6 +25,10 @@ bool Stepper::is_at_branch(const Pair& pair, size_t side) const {
 }
 
 bool Stepper::are_abreast(const Pair& pair) {
+  for (const LoneLoad& load : pair.loads) {
+    const Compiled::Access* access = runners_[1 - load.side].op(pair.sides[1 - load.side]).access;
+    if (access != nullptr && !access->is_store) return false;
+  }
   if (!is_at_branch(pair, 0) || !is_at_branch(pair, 1)) return !is_at_branch(pair, 0) && !is_at_branch(pair, 1);
   return relate_branches(pair).has_value();
 }
@@ -47,11 +51,15 @@ bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
     branch(std::move(pair), next);
     return true;
   }
+  if (runners_[0].analysis().may_reorder_loads && load_alone(pair, group)) {
+    next.push_back(std::move(pair));
+    return true;
+  }
   auto& [a, b] = pair.sides;
   Premises premises(pair.facts);
   const Op& op = runners_[0].op(a);
   const Op& theirs = runners_[1].op(b);
-  if (a.is_spinning && b.is_spinning && b.faults.empty()) return true;
+  if (a.is_spinning && b.is_spinning && b.faults.empty() && pair.loads.empty()) return true;
   bool agrees = (!a.is_spinning && !b.is_spinning && op.kind == theirs.kind && op.next.size() == theirs.next.size()) ||
                 fail(pair, "they do different things next");
   agrees = agrees && keeps_stack(pair, premises);
@@ -155,6 +163,42 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   go(std::move(pair), known.value_or(true));
 }
 
+/// Says whether one function has made a load, since the other has made the same before or is not about to.
+bool Stepper::load_alone(Pair& pair, uint64_t group) {
+  Premises premises(pair.facts);
+  std::array<std::optional<LoneLoad>, 2> loads;
+  for (const size_t index : {0, 1}) {
+    Side& side = pair.sides[index];
+    const Compiled::Access* access = side.is_spinning ? nullptr : runners_[index].op(side).access;
+    if (access == nullptr || access->is_store || !runners_[index].evaluate(side, access->guard).is_ones()) continue;
+    loads[index] = {.side = index,
+                    .address = runners_[index].evaluate(side, access->address),
+                    .value = bench_.variables.get(Variables::Kind::Given, group, 0, 8 * access->bytes)};
+  }
+  const auto are_twins = [&](const LoneLoad& x, const LoneLoad& y) {
+    return x.side != y.side && x.value.width() == y.value.width() && oracle_.equal(premises, x.address, y.address);
+  };
+  const auto make = [&](size_t index, const Term& value) {
+    Side& side = pair.sides[index];
+    side.values[runners_[index].op(side).access->loaded] = value;
+    runners_[index].pass(side);
+  };
+  for (const std::optional<LoneLoad>& load : loads) {
+    const auto twin =
+        std::ranges::find_if(pair.loads, [&](const LoneLoad& other) { return load && are_twins(*load, other); });
+    if (twin == pair.loads.end()) continue;
+    make(1 - twin->side, twin->value);
+    pair.loads.erase(twin);
+    return true;
+  }
+  const auto& [ours, theirs] = loads;
+  const std::optional<LoneLoad>& first = ours ? ours : theirs;
+  if (!first || (ours && theirs && are_twins(*ours, *theirs))) return false;
+  make(first->side, first->value);
+  pair.loads.push_back(*first);
+  return true;
+}
+
 /// Bits that are unpredictable in the original are excused.
 bool Stepper::agree(Pair& pair, Premises& premises, const Term& a, const Term& b) {
   if (!a || !b || a.width() != b.width()) return false;
@@ -187,6 +231,8 @@ bool Stepper::settle(Pair& pair) {
   auto& [a, b] = pair.sides;
   if (runners_[0].analysis().frame.is_shared() && b.least_depth < a.least_depth)
     return fail(pair, "it gives back stack that others may point into");
+  if (std::ranges::any_of(std::exchange(pair.loads, {}), [](const LoneLoad& load) { return load.side == 1; }))
+    return fail(pair, "it makes a load that the original does not");
   for (const Term& fault : std::exchange(b.faults, {})) {
     if (std::ranges::find(a.faults, fault) != a.faults.end()) continue;
     Facts facts = pair.facts;
@@ -207,6 +253,7 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
   };
   if (ours.is_store != theirs.is_store || ours.bytes != theirs.bytes || !same(ours.guard, theirs.guard))
     return fail(pair, "they make different accesses");
+  if (ours.is_store && !pair.loads.empty() && !settle(pair)) return false;
   if (!same(ours.address, theirs.address)) return fail(pair, "the address may differ");
   if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
   a.values[ours.loaded] = b.values[theirs.loaded] =

@@ -4,11 +4,19 @@
 
 namespace whittle::verify::lockstep {
 
+/// A load from plain memory that the other function has yet to make.
+struct LoneLoad {
+  size_t side = 0;
+  Term address;
+  Term value;
+};
+
 /// Both functions on one path.
 struct Pair {
   std::array<Side, 2> sides;
   Facts facts;
-  unsigned lone_branches = 0;  ///< How many one of them has taken alone since they last moved together.
+  std::vector<LoneLoad> loads{};  ///< Since memory last may have changed.
+  unsigned lone_branches = 0;     ///< How many one of them has taken alone since they last moved together.
 };
 
 /// Takes both functions from one pair of stops to the next.
@@ -32,7 +40,7 @@ class Stepper {
   /// Adds the pairs that follow to `next`; they have not been advanced. What the outside gives is named by `group`,
   /// which must be new. Says whether the functions agree.
   bool step(Pair pair, uint64_t group, std::vector<Pair>& next);
-  /// Whether the replacement has so far taken no fault, and given back no stack, that the original has not.
+  /// Whether the replacement has so far taken no fault, made no load and given back no stack that the original has not.
   bool settle(Pair& pair);
 
  private:
@@ -47,6 +55,7 @@ class Stepper {
   void branch_together(Pair pair, bool are_opposite, std::vector<Pair>& next);
   void branch_alone(Pair pair, size_t index, std::vector<Pair>& next);
 
+  bool load_alone(Pair& pair, uint64_t group);
   bool agree(Pair& pair, Premises& premises, const Term& a, const Term& b);
   bool keeps_stack(Pair& pair, Premises& premises);
   bool match_access(Pair& pair, Premises& premises, uint64_t group);
