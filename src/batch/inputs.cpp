@@ -65,7 +65,6 @@ class Finder {
   void add(Input input) {
     if (is_excluded(input.name)) return;
     if (const int count = ++counts_[input.name]; count > 1) input.name += fmt::format(" #{}", count);
-    input.where = where_;
     inputs.push_back(std::move(input));
   }
 
@@ -73,7 +72,7 @@ class Finder {
   bool add_file(const fs::path& file) {
     if (is_excluded(file) || seen_.contains(file)) return true;
     if (const std::optional<Unit::Kind> kind = kind_of_source(file)) {
-      add({.name = file, .kind = *kind, .path = file});
+      add({.name = file, .where = where_, .kind = *kind, .path = file});
     } else if (file.extension() == ".json") {
       add_commands(file);
     } else if (contains(std::array{".o", ".a", ".elf"}, file.extension()) || code::elf::has_signature(folder_ / file)) {
@@ -88,7 +87,7 @@ class Finder {
   void add_elf(const fs::path& file) {
     const auto elf = std::make_shared<const code::elf::File>(code::elf::read_file(folder_ / file));
     if (!elf->is_archive) {
-      add({.name = file, .kind = Unit::Kind::Elf, .path = file, .elf = elf});
+      add({.name = file, .where = where_, .kind = Unit::Kind::Elf, .path = file, .elf = elf});
       return;
     }
     for (const code::elf::Object& object : elf->objects) {
@@ -98,6 +97,7 @@ class Finder {
       };
       if (std::ranges::none_of(object.sections, has_code) || std::ranges::none_of(object.symbols, is_wanted)) continue;
       add({.name = file.string() + object.name.substr(elf->path.size()),
+           .where = where_,
            .kind = Unit::Kind::Member,
            .path = file,
            .elf = elf,
@@ -121,6 +121,7 @@ class Finder {
         return word.starts_with('-') || word.starts_with('@') || (directory / word).lexically_normal() == source;
       });
       add({.name = source.lexically_proximate(folder_),
+           .where = where_,
            .kind = *kind,
            .folder = directory.lexically_normal().lexically_proximate(folder_),
            .path = entry.at("file"),

@@ -77,12 +77,9 @@ class SourceExpander {
     const std::vector<Statement> written = std::exchange(source_.statements, {});
     const std::vector<size_t> marks = std::exchange(source_.skip_marks, {});
     source_.statements.reserve(written.size());
+    const Location where{.file = source_.file};
     for (const auto& [name, value] : reading_.symbols)
-      keep({.kind = Kind::Assignment,
-            .where = {.file = source_.file},
-            .name = name,
-            .rest = value,
-            .is_expanded = true});
+      keep({.kind = Kind::Assignment, .where = where, .name = name, .rest = value, .is_expanded = true});
     read({.text = source_.text, .statements = written});
     for (const size_t mark : marks) {
       const size_t offset = mark < written.size() ? written[mark].begin : SIZE_MAX;

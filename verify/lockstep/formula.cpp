@@ -55,7 +55,7 @@ Term result_of(const Formula& formula, std::span<const Term* const> inputs) {
     absl::InlinedVector<const Term*, 4> settled;
     for (const Term* input : inputs)
       settled.push_back(is_choice(input) ? &(*input)[holds == is_denial ? 2 : 1] : input);
-    return node_values(formula, settled)[root.operands[holds ? 1 : 2]];
+    return node_values(formula, settled).at(root.operands[holds ? 1 : 2]);
   };
   return term::ite(condition, arm(true), arm(false));
 }

@@ -55,7 +55,9 @@ class Builder {
     const auto position = static_cast<Position>(program_.ops.size());
     if (end_) program_.ops[end_->op].next[end_->way] = position;
     end_ = ways == 0 ? std::nullopt : std::optional(End{.op = position, .way = ways - 1});
-    Op& op = program_.ops.emplace_back(Op{.kind = kind, .step = step_});
+    Op& op = program_.ops.emplace_back();
+    op.kind = kind;
+    op.step = step_;
     op.next.resize(ways);
     return op;
   }

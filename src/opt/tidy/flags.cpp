@@ -6,7 +6,7 @@ namespace whittle::opt {
 
 namespace {
 
-constexpr size_t kLongestChain = 12;
+constexpr size_t kLongestCondition = 12;
 
 bool sets_flags(const Survey& survey, size_t step) {
   return (survey[step].effect->written & survey.function.isa->flags).any();
@@ -27,7 +27,7 @@ class ShortCircuit {
       : survey_(survey), isa_(*survey.function.isa), fork_(fork), flags_(isa::members(isa_.flags)) {}
 
   std::optional<Edit> run() {
-    const size_t start = std::max(survey_.plain_start(fork_), fork_ - std::min(fork_, kLongestChain));
+    const size_t start = std::max(survey_.plain_start(fork_), fork_ - std::min(fork_, kLongestCondition));
     const std::optional<size_t> retest = last_setter(survey_, start, fork_);
     const std::optional<size_t> second = last_setter(survey_, start, retest.value_or(0));
     if (!retest || !second || (survey_.liveness.after(fork_) & survey_[*retest].effect->written).any())
@@ -124,7 +124,7 @@ class ShortCircuit {
 /// An instruction under one predicate, and the same under the opposite one, as one that always runs.
 std::optional<Change> join_opposites(const Survey& survey, size_t step) {
   const code::Step& own = survey[step];
-  for (size_t other = step + 1; other < std::min(survey.plain_end(step), step + kLongestChain); ++other) {
+  for (size_t other = step + 1; other < std::min(survey.plain_end(step), step + kLongestCondition); ++other) {
     const Term& predicate = survey[other].effect->predicate;
     const bool is_opposite = predicate && look_alike(predicate, ~own.effect->predicate);
     if (is_opposite && survey[other].unconditional() == own.unconditional())

@@ -8,19 +8,13 @@ namespace {
 
 constexpr size_t kTailStepsPerCycle = 3;
 constexpr size_t kLongestThread = 6;
+constexpr size_t kFurthestTwin = 200;
 
 /// The first node from `first` on that is not plain, if it comes soon. Ways may join on the way there.
 std::optional<size_t> next_transfer(const Survey& survey, size_t first, size_t most) {
   size_t node = first;
   while (survey.is_plain(node) && node - first < most) ++node;
   return survey.can_edit(node) && !survey.is_plain(node) ? std::optional(node) : std::nullopt;
-}
-
-/// One past the last step that control can run on to from `first`, if all of them may be moved.
-std::optional<size_t> chain_end(const Survey& survey, size_t first) {
-  size_t node = first;
-  while (survey.can_edit(node) && survey.flow[node].next) node = survey.end_of(node);
-  return survey.can_edit(node) ? std::optional(survey.end_of(node)) : std::nullopt;
 }
 
 class Threader {
@@ -54,21 +48,39 @@ class Threader {
     changes_.push_back({std::move(edit)});
   }
 
-  /// A branch around a jump.
+  /// A branch around a jump or an exit can go where that does, or to a twin of that.
   void skip_jump(size_t node) {
     const size_t jump = survey_.end_of(node);
-    if (!survey_.is_jump(jump)) return;
-    const size_t to = flow_[jump].target.value_or(0);
-    std::optional<Lines> code = inverse_of(survey_, node, to);
-    if (const Lines work = work_of(survey_, jump); code && !work.empty()) {
-      const std::optional<code::Step> annulling = survey_.site.phrases.with_other_slot((*code)[0].step);
-      if (!annulling || !survey_.commute(node, node + 1)) return;
-      code = work_of(survey_, node);
-      append(*code, {{.step = *annulling, .target = to}, work[0]});
+    if (!survey_.can_edit(jump) || flow_[jump].next || flow_[jump].transfer == code::Transfer::Call) return;
+    if (survey_.is_jump(jump)) turn_to(node, flow_[jump].target.value_or(0), work_of(survey_, jump));
+    if (survey_.site.goal == sim::Goal::Speed) return;
+    const auto steps = [&](size_t any) { return std::span(survey_.function.steps).subspan(any, flow_[any].size); };
+    for (size_t twin = jump - std::min(jump, kFurthestTwin); twin < std::min(jump + kFurthestTwin, survey_.size());
+         ++twin) {
+      if (twin != jump && survey_.can_edit(twin) &&
+          std::ranges::equal(steps(twin), steps(jump), {}, &code::Step::instruction, &code::Step::instruction))
+        turn_to(node, twin, {});
     }
-    if (!code) return;
-    append_jump(survey_, *code, flow_[node].target.value_or(0), survey_[node].statement);
-    changes_.push_back({{.first = node, .last = jump, .code = std::move(*code)}});
+  }
+
+  /// Inverts a branch so that it goes to `to`, doing `work` on the way.
+  void turn_to(size_t node, size_t to, const Lines& work) {
+    const Phrasebook& phrases = survey_.site.phrases;
+    const bool annuls = !survey_[node].effect->skips_slot.is_zero();
+    std::optional<code::Step> branch = annuls ? phrases.with_other_slot(survey_[node]) : survey_[node];
+    if (branch) branch = phrases.inverse(*branch);
+    if (branch && !work.empty()) branch = phrases.with_other_slot(*branch);
+    if (!branch) return;
+    const Lines old_slot = work_of(survey_, node);
+    const bool keeps_slot = !annuls && work.empty();
+    if (!annuls && !keeps_slot && !survey_.commute(node, node + 1)) return;
+    Lines code = annuls || keeps_slot ? Lines() : old_slot;
+    code.push_back({.step = *branch, .target = to});
+    append(code, keeps_slot ? copy_of(survey_, node + 1, survey_.end_of(node)) : work);
+    if (annuls && work.empty()) code.push_back(edit_of(survey_, node + 1, std::nullopt).code[0]);
+    if (annuls) append(code, old_slot);
+    append_jump(survey_, code, flow_[node].target.value_or(0), survey_[node].statement);
+    changes_.push_back({{.first = node, .last = survey_.end_of(node), .code = std::move(code)}});
   }
 
   /// Follows the way from a node to `to`, up to a branch that is decided on that way.
@@ -139,91 +151,6 @@ std::vector<Lines> endings(const Survey& survey, size_t last, size_t statement) 
   return ways;
 }
 
-class Orderer {
- public:
-  explicit Orderer(const Survey& survey) : survey_(survey), flow_(survey.flow) {}
-
-  Changes run() {
-    for (const size_t node : flow_.order()) {
-      if (survey_.is_jump(node)) close_up(node, flow_[node].target.value_or(0));
-      if (survey_.is_fork(node) && survey_.site.has_profile && survey_.odds.taken(node) > 0.5) turn_around(node);
-    }
-    return std::move(changes_);
-  }
-
- private:
-  bool starts_chain(size_t node) const { return node > 0 && !survey_.falls_from(node); }
-
-  /// Brings a jump and its target together.
-  void close_up(size_t jump, size_t to) {
-    const std::optional<size_t> end = chain_end(survey_, to);
-    const bool holds_jump = end && to <= jump && jump < *end;
-    if (starts_chain(to) && end && !holds_jump) return changes_.push_back(pull(jump, to, *end));
-    if (starts_chain(to) && holds_jump) return rotate(jump, to);
-    const std::optional<size_t> fork = survey_.falls_from(to);
-    if (!fork || !survey_.is_fork(*fork)) return;
-    // The branch that runs on into the target may as well run on into its own.
-    const size_t other = flow_[*fork].target.value_or(0);
-    const std::optional<size_t> other_end = chain_end(survey_, other);
-    std::optional<Lines> code = inverse_of(survey_, *fork, to);
-    if (!code || !other_end || !starts_chain(other) || (other <= *fork && *fork < *other_end)) return;
-    append(*code, moved(survey_, other, *other_end));
-    Change change{{.first = *fork, .last = to, .code = std::move(*code)}, {.first = other, .last = *other_end}};
-    if (jump < other || jump >= *other_end) {
-      if (!end || holds_jump) return;
-      std::ranges::move(pull(jump, to, *end), std::back_inserter(change));
-    }
-    changes_.push_back(std::move(change));
-  }
-
-  Change pull(size_t jump, size_t first, size_t last) const {
-    Lines code = work_of(survey_, jump);
-    append(code, moved(survey_, first, last));
-    return {{.first = jump, .last = survey_.end_of(jump), .code = std::move(code)}, {.first = first, .last = last}};
-  }
-
-  /// A chain that ends by jumping to its own start can end with any branch that leaves it instead.
-  void rotate(size_t jump, size_t first) {
-    const size_t last = survey_.end_of(jump);
-    for (size_t fork = first; fork < jump; fork = survey_.end_of(fork)) {
-      const size_t rest = survey_.end_of(fork);
-      const std::optional<Lines> inverse = survey_.is_fork(fork) ? inverse_of(survey_, fork, rest) : std::nullopt;
-      const size_t exit = flow_[fork].target.value_or(0);
-      if (!inverse || exit == first || !starts_chain(exit)) continue;
-      Lines code = work_of(survey_, jump);
-      append(code, moved(survey_, first, fork));
-      append(code, *inverse);
-      code[code.size() - inverse->size()].place = fork;
-      Change change{{.first = first, .last = rest}};
-      if (const std::optional<size_t> end = chain_end(survey_, exit)) {
-        append(code, moved(survey_, exit, *end));
-        change.push_back({.first = exit, .last = *end});
-      } else {
-        append_jump(survey_, code, exit, survey_[jump].statement);
-      }
-      change.push_back({.first = jump, .last = last, .code = std::move(code)});
-      changes_.push_back(std::move(change));
-    }
-  }
-
-  /// Makes a branch run on into the way that it mostly goes.
-  void turn_around(size_t fork) {
-    const size_t next = survey_.end_of(fork);
-    const size_t to = flow_[fork].target.value_or(0);
-    const std::optional<size_t> end = chain_end(survey_, to);
-    std::optional<Lines> code = inverse_of(survey_, fork, next);
-    if (!code || !end || to <= next) return;
-    append(*code, moved(survey_, to, *end));
-    Edit gap{.first = to, .last = *end};
-    if (!starts_chain(to)) append_jump(survey_, gap.code, to, survey_[to].statement);
-    changes_.push_back({{.first = fork, .last = next, .code = std::move(*code)}, std::move(gap)});
-  }
-
-  const Survey& survey_;
-  const code::Flow& flow_;
-  Changes changes_;
-};
-
 }  // namespace
 
 size_t cycles_lost_by(const Survey& survey, size_t branch) {
@@ -258,7 +185,5 @@ Changes copy_tails(const Survey& survey) {
   }
   return changes;
 }
-
-Changes order_blocks(const Survey& survey) { return Orderer(survey).run(); }
 
 }  // namespace whittle::opt

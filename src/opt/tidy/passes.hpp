@@ -39,7 +39,10 @@ size_t cycles_lost_by(const Survey& survey, size_t branch);
 Changes thread_jumps(const Survey& survey);
 /// Puts in place of a jump a copy of the few steps that it goes to.
 Changes copy_tails(const Survey& survey);
-/// Moves code to where control can run on into it.
+
+// order.cpp
+
+/// Moves code to where control can run on into it, or to where a shorter branch reaches it.
 Changes order_blocks(const Survey& survey);
 
 // arms.cpp
