@@ -25,8 +25,9 @@ bool has_symbol(const Term& term) {
                              [](const Term& part) { return isa::symbol_name(part).has_value(); });
 }
 
-absl::InlinedVector<Term, 16> node_values(const Formula& formula, std::span<const Term* const> inputs) {
-  absl::InlinedVector<Term, 16> values;
+std::vector<Term> node_values(const Formula& formula, std::span<const Term* const> inputs) {
+  std::vector<Term> values;
+  values.reserve(formula.nodes.size());
   for (const Formula::Node& node : formula.nodes) {
     if (node.term.args().empty()) {
       values.push_back(node.input < 0 ? node.term : *inputs[static_cast<size_t>(node.input)]);
@@ -55,7 +56,7 @@ Term result_of(const Formula& formula, std::span<const Term* const> inputs) {
     absl::InlinedVector<const Term*, 4> settled;
     for (const Term* input : inputs)
       settled.push_back(is_choice(input) ? &(*input)[holds == is_denial ? 2 : 1] : input);
-    return node_values(formula, settled).at(root.operands[holds ? 1 : 2]);
+    return node_values(formula, settled)[root.operands[holds ? 1 : 2]];
   };
   return term::ite(condition, arm(true), arm(false));
 }
