@@ -14,7 +14,7 @@
 namespace whittle::bench {
 namespace {
 
-constexpr int kGrowth = 10;
+constexpr int kTimesLarger = 10;
 
 /// A loop, a jump table and a call, in which "@" stands for a number and "^" for the next.
 constexpr const char* kPassage = R"(
@@ -75,7 +75,7 @@ void reading(benchmark::State& state, bool is_one_function) {
   constexpr int kPassages = 500;
   const isa::Target target = isa::Catalog().target("rv32imac");
   const std::string small_text = assembly_of(kPassages, is_one_function);
-  const std::string large_text = assembly_of(kGrowth * kPassages, is_one_function);
+  const std::string large_text = assembly_of(kTimesLarger * kPassages, is_one_function);
   Spent small;
   Spent large;
   while (state.KeepRunning()) {

@@ -38,6 +38,7 @@ class Mistakes {
   /// Throws an `InputError` with a line for each, if there are any.
   void raise() const {
     std::vector<std::string> lines;
+    lines.reserve(found_.size());
     for (const auto& [file, line, text] : found_) lines.push_back(located({.file = file, .line = line}, text));
     if (!lines.empty()) fail("{}", fmt::join(lines, "\nwhittle: "));
   }

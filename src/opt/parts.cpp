@@ -33,7 +33,7 @@ class PartImprover {
     if (is_spent()) return false;
     follow_leader();
     if (site_.phrases.jump()) try_homes();
-    for (round_ = kFirstTurn; !is_spent(); round_ *= 4) {
+    for (round_ = is_roamed_whole_ ? kFirstTurnWithWalks : kFirstTurn; !is_spent(); round_ *= 4) {
       is_open_ = false;
       while (std::ranges::any_of(ranked_parts(), [&](const Part& part) { return improve(part); })) follow_leader();
       if (!is_open_ && !is_spent()) return true;
@@ -68,7 +68,11 @@ class PartImprover {
       most = std::max(most, runs);
     }
     std::ranges::stable_sort(parts, std::greater(), &Part::share);
-    for (Part& part : parts) part.share = part.share * 16 > most ? 1 : part.share * 256 > most ? 0.25 : kLeastShare;
+    for (Part& part : parts) {
+      // Each round has four times the work of the last, and takes in what runs a sixteenth as often.
+      const double runs = std::exchange(part.share, 1);
+      for (double least = most / 16; runs < least && part.share > kLeastShare; least /= 16) part.share /= 4;
+    }
     return parts;
   }
 
@@ -99,7 +103,8 @@ class PartImprover {
     const bool may_walk = settings_.may_wander && !has_own_walks && turn_ >= kFirstTurnWithWalks;
     if (is_overtaken() || (may_walk && std::ranges::any_of(wide_slices_of(stretch), gains_by_walks)) ||
         std::ranges::any_of(slices_of(stretch, settings_.memory), gains) ||
-        std::ranges::any_of(diamonds_at(*survey_, survey_->node_of(part.last - 1).value_or(0)), gains))
+        (!is_roamed_whole_ &&
+         std::ranges::any_of(diamonds_at(*survey_, survey_->node_of(part.last - 1).value_or(0)), gains)))
       return true;
     had = turn_;
     return false;

@@ -8,7 +8,7 @@ namespace whittle::opt {
 /// and for its loops with other homes for what they carry. It goes round them, the most promising first, with more work
 /// for each every time. Says whether nothing is left to try.
 ///
-/// With `is_roamed_whole`, a function that only computes has walks of its own, so its widest slice needs none.
+/// With `is_roamed_whole`, the function has walks of its own, so its diamonds and its widest slice need no search.
 bool improve_parts(Workshop& workshop, Contest& contest, const Site& site, const verify::Budget& budget,
                    bool is_roamed_whole);
 

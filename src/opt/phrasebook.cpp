@@ -77,9 +77,13 @@ std::optional<code::Step> derived_from(const code::Step& origin, isa::Instructio
 
 Phrasebook::Phrasebook(const isa::Isa& isa)
     : isa_(isa),
-      nop_(isa::parse_one(isa, isa.dialect.nop), 0),
+
       jump_(find_jump(isa)),
       has_predicates_(std::ranges::any_of(isa.forms, [](const isa::Form& form) { return !form.predicated.empty(); })) {}
+
+const code::Step& Phrasebook::nop() const {
+  return nop_ ? *nop_ : nop_.emplace(isa::parse_one(isa_, isa_.dialect.nop), 0);
+}
 
 std::optional<isa::Instruction> Phrasebook::copy(Reg to, Reg from, const RegSet& live) const {
   const auto [ways, is_new] = copies_.try_emplace({to, from});
@@ -201,7 +205,8 @@ std::optional<code::Step> Phrasebook::conditional_copy(const code::Step& step, c
     const std::array registers{to, static_cast<Reg>(from - isa_.registers.begin()), *test};
     isa::Instruction instruction{.form = form, .arguments = {}};
     for (size_t i = 0; i < registers.size(); ++i) {
-      if (form->operands[i].registers->members[registers.at(i)]) instruction.arguments.push_back({registers.at(i)});
+      if (form->operands[i].registers->members[registers.at(i)])
+        instruction.arguments.push_back({.value = registers.at(i)});
     }
     std::optional<code::Step> made =
         instruction.arguments.size() == registers.size() ? derived_from(step, instruction) : std::nullopt;

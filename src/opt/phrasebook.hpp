@@ -16,7 +16,8 @@ class Phrasebook {
  public:
   explicit Phrasebook(const isa::Isa& isa);
 
-  const code::Step& nop() const { return nop_; }
+  /// Only a machine with delay slots needs to have one.
+  const code::Step& nop() const;
   /// The jump that always goes to a label nearby, and does nothing else.
   const std::optional<code::Step>& jump() const { return jump_; }
   bool has_predicates() const { return has_predicates_; }
@@ -40,7 +41,7 @@ class Phrasebook {
   std::optional<code::Step> conditional_copy(const code::Step& step, const Term& condition) const;
 
   const isa::Isa& isa_;
-  code::Step nop_;
+  mutable std::optional<code::Step> nop_;
   std::optional<code::Step> jump_;
   bool has_predicates_;
   mutable Twins inverses_;

@@ -84,20 +84,27 @@ class Tidier {
     const bool has_jump = site_.phrases.jump().has_value();
     const bool for_speed = site_.goal == sim::Goal::Speed;
     const Bar bet = for_speed && !site_.has_profile ? Bar::Safe : Bar::Gain;
-    std::vector<Pass> list{{reuse_values, Bar::Tie}, {bypass_values}, {drop_idle_stores}, {promote_slots, Bar::Tie}};
-    list.push_back({[&](const Survey& survey) { return rename_registers(survey, contest_.work); }});
+    std::vector<Pass> list;
+    const auto add = [&](std::function<Changes(const Survey&)> propose, Bar bar = Bar::Gain) {
+      list.push_back({.propose = std::move(propose), .bar = bar});
+    };
+    add(reuse_values, Bar::Tie);
+    add(bypass_values);
+    add(drop_idle_stores);
+    add(promote_slots, Bar::Tie);
+    add([this](const Survey& survey) { return rename_registers(survey, contest_.work); });
     if (!has_jump) return list;
-    list.insert(list.end(), {{shorten_conditions, bet},
-                             {thread_jumps, bet},
-                             {merge_heads},
-                             {predicate_arms, bet},
-                             {speculate_arms, bet},
-                             {order_blocks, bet}});
-    list.push_back(for_speed ? Pass{hoist_invariants, bet} : Pass{merge_tails});
-    list.push_back({copy_tails, bet});
-    if (for_speed && may_grow_) list.push_back({unroll_loops});
-    list.push_back({fill_slots, bet});
-    if (for_speed) list.push_back({hide_stalls, bet});
+    add(shorten_conditions, bet);
+    add(thread_jumps, bet);
+    add(merge_heads);
+    add(predicate_arms, bet);
+    add(speculate_arms, bet);
+    add(order_blocks, bet);
+    add(for_speed ? hoist_invariants : merge_tails, bet);
+    add(copy_tails, bet);
+    if (for_speed && may_grow_) add(unroll_loops);
+    add(fill_slots, bet);
+    if (for_speed) add(hide_stalls, bet);
     return list;
   }
 

@@ -56,12 +56,12 @@ std::string as_json(const Run& run) {
   for (const Run::File& file : run.files) {
     Json functions = Json::array();
     for (const opt::FunctionResult& result : file.result.functions) functions.push_back(json_of(result));
-    files.push_back(
-        {{"path", file.path},
-         {"compiler", file.baseline.empty() ? Json() : Json(file.baseline)},
-         {"assembled_bytes",
-          file.assembled ? Json{{"before", file.assembled->before}, {"after", file.assembled->after}} : Json()},
-         {"functions", functions}});
+    Json assembled;
+    if (const auto bytes = file.assembled) assembled = {{"before", bytes->before}, {"after", bytes->after}};
+    files.push_back({{"path", file.path},
+                     {"compiler", file.baseline.empty() ? Json() : Json(file.baseline)},
+                     {"assembled_bytes", assembled},
+                     {"functions", functions}});
   }
   const Json root{{"format", 1},
                   {"target", run.target->name},

@@ -122,9 +122,8 @@ std::string as_text(const Run& run) {
       is_cut_short = is_cut_short || result.search.is_cut_short;
     }
     if (!text.ends_with("\n\n")) text += '\n';
-    if (file.assembled && file.assembled->before != file.assembled->after)
-      text += fmt::format("once assembled, the file's code goes from {} to {} bytes\n\n", file.assembled->before,
-                          file.assembled->after);
+    if (const auto bytes = file.assembled; bytes && bytes->before != bytes->after)
+      text += fmt::format("once assembled, the file's code goes from {} to {} bytes\n\n", bytes->before, bytes->after);
   }
   if (is_cut_short)
     return text + "The budget ended the search. For a longer one, give --time SECONDS or a larger --effort.\n";

@@ -61,7 +61,10 @@ class Estimator {
   /// Few timings depend on operands, so what the registers hold is worked out only for those.
   void time(size_t step) {
     const code::Step& own = function_.steps[step];
-    if (own.bytes() == 0) return steps_[step].figures.fill({.issue = 0, .latency = 0, .busy = 0});
+    if (own.bytes() == 0) {
+      steps_[step].figures.fill({.issue = 0, .latency = 0, .busy = 0});
+      return;
+    }
     const isa::Instruction& instruction = own.instruction;
     const std::vector<isa::Port>& ports = instruction.form->meaning().ports;
     std::vector<Term> operands(ports.size());
@@ -119,7 +122,10 @@ class Estimator {
 
   void go_on(size_t from, std::optional<size_t> to, const Arrival& arrival) {
     const bool leaves = !to || *to == steps_.size();
-    if (!leaves && !flow_.goes_back(from, *to)) return add(arrivals_[*to], arrival);
+    if (!leaves && !flow_.goes_back(from, *to)) {
+      add(arrivals_[*to], arrival);
+      return;
+    }
     cost_.worst = std::max(cost_.worst, static_cast<int>(std::min(arrival.worst, 1e9)));
     if (leaves) {
       cost_.until_used += arrival.share * arrival.pipeline.wait_for(results_);
@@ -143,7 +149,10 @@ class Estimator {
     constexpr size_t kMostStates = 16;
     auto twin = arrivals.begin();
     while (twin != arrivals.end() && twin->pipeline.pending() != arrival.pipeline.pending()) ++twin;
-    if (twin == arrivals.end() && arrivals.size() < kMostStates) return arrivals.push_back(arrival);
+    if (twin == arrivals.end() && arrivals.size() < kMostStates) {
+      arrivals.push_back(arrival);
+      return;
+    }
     Arrival& joined = twin == arrivals.end() ? arrivals.back() : *twin;
     joined.share += arrival.share;
     joined.worst = std::max(joined.worst, arrival.worst);

@@ -13,6 +13,47 @@ constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
 /// How likely a value is to equal another, other than zero.
 constexpr double kAreEqual = 0.25;
 
+/// The chances of going from one place to another, in a graph that is entered once, at its first place.
+class Chances {
+ public:
+  explicit Chances(size_t count) : from_earlier_(count), back_(count) {}
+
+  void add(size_t from, size_t to, double chance) {
+    if (to > from) from_earlier_[to].emplace_back(from, chance);
+    if (to <= from) back_[from][to] += chance;
+  }
+
+  /// Solves for how often each place is visited by taking them out of the graph, last first, and putting them back.
+  std::vector<double> visits() {
+    std::vector<double> visits(back_.size());
+    for (size_t place = visits.size(); place-- > 0;) visits[place] = take_out(place);
+    for (size_t place = 1; place < visits.size(); ++place) {
+      double arrivals = 0;
+      for (const auto& [from, chance] : from_earlier_[place]) arrivals += visits[from] * chance;
+      visits[place] *= arrivals;
+    }
+    return visits;
+  }
+
+ private:
+  /// Gives the visits for each arrival from an earlier place.
+  double take_out(size_t place) {
+    constexpr double kNeverLeaves = 1 - 1e-9;
+    double repeats = 1;
+    if (const auto own = back_[place].find(place); own != back_[place].end()) {
+      repeats = 1 / (1 - (own->second > kNeverLeaves ? kStaysInLoop : own->second));
+      back_[place].erase(own);
+    }
+    for (const auto& [from, chance] : from_earlier_[place]) {
+      for (const auto& [to, onward] : back_[place]) add(from, to, chance * repeats * onward);
+    }
+    return repeats;
+  }
+
+  std::vector<std::vector<std::pair<size_t, double>>> from_earlier_;
+  std::vector<absl::btree_map<size_t, double>> back_;  ///< To places that are no later.
+};
+
 bool goes_either_way(const code::Step& step) { return !step.effect->jumps.is_const(); }
 
 }  // namespace
@@ -68,7 +109,7 @@ void Odds::guess_by_paths() {
   }
 }
 
-/// The ways out of a loop share the chance of leaving it. Inner loops come last, and so have the last word.
+/// Inner loops come last, and so have the last word.
 void Odds::guess_by_loops() {
   for (const size_t node : flow_.order()) {
     const term::Term& jumps = function_.steps[node].effect->jumps;
@@ -76,55 +117,34 @@ void Odds::guess_by_loops() {
     const term::Term& test = is_negated ? jumps[0] : jumps;
     if (test.is(term::Op::Eq) && !test[1].is_zero()) taken_[node] = is_negated ? 1 - kAreEqual : kAreEqual;
   }
-  for (const code::Loop& loop : flow_.loops()) {
-    std::vector<std::pair<size_t, bool>> exits;
-    for (const size_t node : loop.body) {
-      if (!goes_either_way(function_.steps[node]) || !flow_[node].cases.empty()) continue;
-      for (const Way& way : ways(node)) {
-        if (!way.to || !loop.body.contains(*way.to)) exits.emplace_back(node, way.is_taken);
-      }
-    }
-    const double leaves = (1 - kStaysInLoop) / static_cast<double>(std::max<size_t>(exits.size(), 1));
-    for (const auto& [node, is_taken] : exits) taken_[node] = is_taken ? leaves : 1 - leaves;
-  }
+  for (const code::Loop& loop : flow_.loops()) guess_exits(loop);
 }
 
-/// Solves for the runs by taking the nodes out of the graph, last first, and then putting them back.
+/// The ways out of a loop share the chance of leaving it.
+void Odds::guess_exits(const code::Loop& loop) {
+  std::vector<std::pair<size_t, bool>> exits;
+  for (const size_t node : loop.body) {
+    if (!goes_either_way(function_.steps[node]) || !flow_[node].cases.empty()) continue;
+    for (const Way& way : ways(node)) {
+      if (!way.to || !loop.body.contains(*way.to)) exits.emplace_back(node, way.is_taken);
+    }
+  }
+  const double leaves = (1 - kStaysInLoop) / static_cast<double>(std::max<size_t>(exits.size(), 1));
+  for (const auto& [node, is_taken] : exits) taken_[node] = is_taken ? leaves : 1 - leaves;
+}
+
 void Odds::count_runs() {
   const std::vector<size_t>& order = flow_.order();
-  // By place in the order: the chances of the ways from earlier nodes, and of those back to no later ones.
-  std::vector<std::vector<std::pair<size_t, double>>> from_earlier(order.size());
-  std::vector<absl::btree_map<size_t, double>> back(order.size());
   std::vector<size_t> place(runs_.size(), SIZE_MAX);
   for (size_t i = 0; i < order.size(); ++i) place[order[i]] = i;
+  Chances chances(order.size());
   for (size_t i = 0; i < order.size(); ++i) {
     for (const Way& way : ways(order[i])) {
-      const size_t to = way.to ? place[*way.to] : SIZE_MAX;
-      if (to == SIZE_MAX) continue;
-      if (to > i) from_earlier[to].emplace_back(i, way.chance);
-      if (to <= i) back[i][to] += way.chance;
+      if (way.to && place[*way.to] != SIZE_MAX) chances.add(i, place[*way.to], way.chance);
     }
   }
-  std::vector<double> repeats(order.size(), 1);
-  for (size_t i = order.size(); i-- > 0;) {
-    if (const auto own = back[i].find(i); own != back[i].end()) {
-      constexpr double kNeverLeaves = 1 - 1e-9;
-      repeats[i] = 1 / (1 - (own->second > kNeverLeaves ? kStaysInLoop : own->second));
-      back[i].erase(own);
-    }
-    for (const auto& [from, chance] : from_earlier[i]) {
-      for (const auto& [to, onward] : back[i]) {
-        if (to <= from) back[from][to] += chance * repeats[i] * onward;
-        // This way enters a loop past its head.
-        if (to > from) from_earlier[to].emplace_back(from, chance * repeats[i] * onward);
-      }
-    }
-  }
-  for (size_t i = 0; i < order.size(); ++i) {
-    double arrivals = i == 0 ? 1 : 0;
-    for (const auto& [from, chance] : from_earlier[i]) arrivals += runs_[order[from]] * chance;
-    runs_[order[i]] = arrivals * repeats[i];
-  }
+  const std::vector<double> visits = chances.visits();
+  for (size_t i = 0; i < order.size(); ++i) runs_[order[i]] = visits[i];
 }
 
 code::Function weighed(code::Function function, const isa::Target& target, std::span<const Profile::Count> counts) {

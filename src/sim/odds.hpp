@@ -33,6 +33,7 @@ class Odds {
   bool is_detour(size_t node) const;
   void guess_by_paths();
   void guess_by_loops();
+  void guess_exits(const code::Loop& loop);
   void count_runs();
 
   const code::Function& function_;

@@ -233,7 +233,7 @@ TEST_CASE("merged shards give the report of the whole job") {
 }
 
 // scripts/test-slurm does the same with the real thing.
-TEST_CASE("--slurm submits an array, and a merge that waits for it") {
+TEST_CASE("a job for Slurm submits an array, and a merge that waits for it") {
   const JobFolder folder(std::string(kAssemblyJob) + "[slurm]\nshards = 3\noptions = '--partition=long'");
   folder.write_assembly_files(5);
   folder.write_program("bin/sbatch", R"(

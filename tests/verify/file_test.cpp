@@ -118,7 +118,7 @@ TEST_CASE("a pool stays aligned in a file that whittle cannot link") {
   CHECK(result.code() == "unchanged");
 }
 
-TEST_CASE("a frame pointer that an unwinder goes by stays") {
+TEST_CASE("a frame pointer that is set up for a call stays, whatever the notes say") {
   const auto code = [](const std::string& note) {
     const std::string text = "f: .cfi_startproc; " +
                              framed("addi s0, sp, 16; " + note + "; call g; addi a0, a0, 1; addi a0, a0, 1") +
@@ -126,7 +126,7 @@ TEST_CASE("a frame pointer that an unwinder goes by stays") {
     return optimize("rv32im", "f.s", text, {"--effort", "50"}).code();
   };
   CHECK(has(code(".cfi_def_cfa 8, 0"), "addi s0, sp, 16; call g; "));
-  CHECK_FALSE(has(code(".cfi_def_cfa_offset 16"), "addi s0, sp, 16"));
+  CHECK(code(".cfi_def_cfa_offset 16") == code(".cfi_def_cfa 8, 0"));
 }
 
 TEST_CASE("a key that was read is still wiped") {

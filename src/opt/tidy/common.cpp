@@ -162,7 +162,8 @@ std::optional<size_t> place_above(const Survey& survey, size_t fork, size_t step
   };
   if (survey.flow[fork].size == 2 && !passes(fork + 1)) return std::nullopt;
   const size_t start = survey.plain_start(fork);
-  for (size_t place = fork + 1; place-- > start && passes(place);) {
+  for (size_t place = fork + 1; place-- > start;) {
+    if (!passes(place)) break;
     if ((effect.written & idle & survey.liveness.before(place)).none()) return place;
   }
   return std::nullopt;

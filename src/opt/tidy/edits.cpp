@@ -166,7 +166,9 @@ bool fits_slot(const code::Step& step) {
 
 void append_jump(const Survey& survey, Lines& lines, size_t target, size_t statement) {
   const Phrasebook& phrases = survey.site.phrases;
-  Line jump{.step = phrases.jump().value_or(phrases.nop()), .target = target};
+  const std::optional<code::Step>& plain = phrases.jump();
+  if (!plain) throw Unsupported("its machine has no plain jump");
+  Line jump{.step = *plain, .target = target};
   jump.step.statement = statement;
   const size_t count = lines.size();
   if (!jump.step.effect->has_slot) {
@@ -186,7 +188,7 @@ Edit edit_of(const Survey& survey, size_t index, std::optional<code::Step> step)
   if (step && is_idle(*step)) step.reset();
   if (!step && survey.node_of(index) == index) return edit;
   edit.code = copy_of(survey, index, index + 1);
-  edit.code[0].step = step ? std::move(*step) : survey.site.phrases.nop();
+  edit.code[0].step = step ? *step : survey.site.phrases.nop();
   edit.code[0].step.statement = survey[index].statement;
   return edit;
 }

@@ -46,6 +46,7 @@ std::vector<Slot> slots_in(const Survey& survey) {
     }
   });
   std::vector<Slot> list;
+  list.reserve(slots.size());
   for (auto& [key, slot] : slots) list.push_back(std::move(slot));
   return list;
 }
@@ -122,21 +123,26 @@ RegSet busy_during(const Survey& survey, const std::set<size_t>& live) {
   return busy;
 }
 
-/// Copies to and from `home` in place of a slot's accesses.
+/// A copy to or from `home` in place of an access.
+std::optional<Edit> as_copy(const Survey& survey, size_t step, Reg home) {
+  const isa::Effect& effect = *survey[step].effect;
+  if (!is_lone_access(survey, step)) return std::nullopt;
+  const bool stores = effect.accesses[0].is_store;
+  const std::optional<Reg> reg =
+      stores ? survey.function.isa->register_of(effect.accesses[0].value) : effect.writes[0].first;
+  if (!reg) return std::nullopt;
+  if (*reg == home) return edit_of(survey, step, std::nullopt);
+  const auto copy = survey.site.phrases.copy(stores ? home : *reg, stores ? *reg : home, survey.live_after(step));
+  return copy ? std::optional(edit_of(survey, step, code::Step(*copy, 0))) : std::nullopt;
+}
+
 Change promoted(const Survey& survey, const Slot& slot, Reg home) {
-  const isa::Isa& isa = *survey.function.isa;
   Change change;
   for (const auto* steps : {&slot.stores, &slot.loads}) {
     for (const size_t step : *steps) {
-      const isa::Effect& effect = *survey[step].effect;
-      if (!is_lone_access(survey, step)) return {};
-      const bool stores = effect.accesses[0].is_store;
-      const std::optional<Reg> reg = stores ? isa.register_of(effect.accesses[0].value) : effect.writes[0].first;
-      const std::optional<isa::Instruction> copy =
-          reg ? survey.site.phrases.copy(stores ? home : *reg, stores ? *reg : home, survey.live_after(step))
-              : std::nullopt;
-      if (!copy && reg != home) return {};
-      change.push_back(edit_of(survey, step, copy ? std::optional(code::Step(*copy, 0)) : std::nullopt));
+      std::optional<Edit> edit = as_copy(survey, step, home);
+      if (!edit) return {};
+      change.push_back(std::move(*edit));
     }
   }
   return change;

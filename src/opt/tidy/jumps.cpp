@@ -93,7 +93,10 @@ class Threader {
     const size_t goal = *jumps ? flow_[*branch].target.value_or(0) : survey_.end_of(*branch);
     if (goal == to) return;
     const Lines work = needed_of(to, *branch, *jumps, goal);
-    if (is_taken && work.empty()) return changes_.push_back({redirect(survey_, from, goal)});
+    if (is_taken && work.empty()) {
+      changes_.push_back({redirect(survey_, from, goal)});
+      return;
+    }
     if (is_taken && !survey_.is_jump(from)) return;
     Edit edit{.first = from, .last = survey_.end_of(from)};
     edit.code = is_taken ? work_of(survey_, from) : copy_of(survey_, from, edit.last);

@@ -74,13 +74,17 @@ class Hoister {
     const std::optional<std::pair<Reg, Term>> result = sole_result(survey_, step);
     if (!result || edited_.contains(step) || !is_invariant(step)) return;
     const Reg reg = result->first;
-    if (!rewritten_[reg] && !survey_.liveness.before(loop_.head)[reg]) return take(step, survey_[step], {});
+    if (!rewritten_[reg] && !survey_.liveness.before(loop_.head)[reg]) {
+      take(step, survey_[step], {});
+      return;
+    }
     for (const Reg home : survey_.spare_like(reg)) {
       const std::optional<code::Step> early = busy_[home] ? std::nullopt : writing(survey_[step], reg, home);
       const std::optional<Change> readers = early ? reading_from(step, *result, home) : std::nullopt;
       if (!early || !readers) continue;
       busy_.set(home);
-      return take(step, *early, *readers);
+      take(step, *early, *readers);
+      return;
     }
   }
 

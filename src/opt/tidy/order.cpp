@@ -34,8 +34,14 @@ class Orderer {
   void close_up(size_t jump, size_t to) {
     const std::optional<size_t> end = chain_end(survey_, to);
     const bool holds_jump = end && to <= jump && jump < *end;
-    if (starts_chain(to) && end && !holds_jump) return changes_.push_back(pull(jump, to, *end));
-    if (starts_chain(to) && holds_jump) return rotate(jump, to);
+    if (starts_chain(to) && end && !holds_jump) {
+      changes_.push_back(pull(jump, to, *end));
+      return;
+    }
+    if (starts_chain(to) && holds_jump) {
+      rotate(jump, to);
+      return;
+    }
     const std::optional<size_t> fork = survey_.falls_from(to);
     if (!fork || !survey_.is_fork(*fork)) return;
     // The branch that runs on into the target may as well run on into its own.

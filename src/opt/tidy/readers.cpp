@@ -65,6 +65,54 @@ std::optional<code::Step> undoing(const code::Step& step, Reg reg) {
   return std::nullopt;
 }
 
+/// Follows a register's value from node to node. Its parts say whether the value can still be followed.
+class ReaderFinder {
+ public:
+  ReaderFinder(const Survey& survey, Reg reg) : survey_(survey), reg_(reg) {}
+
+  std::optional<Readers> run(size_t step) {
+    if (!leave(survey_.node_of(step).value_or(step))) return std::nullopt;
+    while (!pending_.empty()) {
+      const size_t node = pending_.back();
+      pending_.pop_back();
+      if (!enter(node) || readers_.steps.size() > kMostReaders || seen_.size() > kFurthestReader) return std::nullopt;
+    }
+    return std::move(readers_);
+  }
+
+ private:
+  bool enter(size_t node) {
+    if (node == survey_.size() || survey_[node].is_opaque()) return false;
+    readers_.has_other_source = readers_.has_other_source || survey_.predecessors(node).size() > 1;
+    for (size_t at = node; at < survey_.end_of(node); ++at) {
+      const isa::Effect& effect = *survey_[at].effect;
+      if (effect.reads[reg_] && !survey_.can_edit(node)) return false;
+      if (effect.reads[reg_]) readers_.steps.push_back(at);
+      if (effect.written[reg_] && (at == node || survey_[node].effect->skips_slot.is_zero())) return true;
+    }
+    return leave(node);
+  }
+
+  bool leave(size_t node) {
+    const code::Node& own = survey_.flow[node];
+    const bool calls = own.transfer == code::Transfer::Call;
+    if (own.transfer != code::Transfer::Branch && survey_.liveness.when_taken(node)[reg_] &&
+        (!calls || survey_.site.contract.callee(own).reads[reg_]))
+      return false;
+    if (calls && !survey_.liveness.after(node)[reg_]) return true;
+    for (const size_t next : own.successors()) {
+      if (survey_.liveness.before(next)[reg_] && seen_.insert(next).second) pending_.push_back(next);
+    }
+    return true;
+  }
+
+  const Survey& survey_;
+  Reg reg_;
+  Readers readers_;
+  std::set<size_t> seen_;
+  std::vector<size_t> pending_;
+};
+
 void add_early_steps(const Survey& survey, size_t fork, bool is_taken, std::vector<Early>& found) {
   const size_t target = survey.flow[fork].target.value_or(0);
   const size_t first = is_taken ? target : survey.end_of(fork);
@@ -98,37 +146,7 @@ std::optional<std::pair<Reg, Term>> sole_result(const Survey& survey, size_t ste
 }
 
 std::optional<Readers> readers_of(const Survey& survey, size_t step, Reg reg) {
-  Readers readers;
-  std::set<size_t> seen;
-  std::vector<size_t> pending;
-  // Says whether the value stays within the function.
-  const auto leave = [&](size_t node) {
-    const code::Node& own = survey.flow[node];
-    const bool calls = own.transfer == code::Transfer::Call;
-    if (own.transfer != code::Transfer::Branch && survey.liveness.when_taken(node)[reg] &&
-        (!calls || survey.site.contract.callee(own).reads[reg]))
-      return false;
-    if (calls && !survey.liveness.after(node)[reg]) return true;
-    for (const size_t next : own.successors()) {
-      if (survey.liveness.before(next)[reg] && seen.insert(next).second) pending.push_back(next);
-    }
-    return true;
-  };
-  if (!leave(survey.node_of(step).value_or(step))) return std::nullopt;
-  while (!pending.empty()) {
-    const size_t node = pending.back();
-    pending.pop_back();
-    if (node == survey.size() || survey[node].is_opaque() || seen.size() > kFurthestReader) return std::nullopt;
-    readers.has_other_source = readers.has_other_source || survey.predecessors(node).size() > 1;
-    bool lasts = true;
-    for (size_t at = node; at < survey.end_of(node) && lasts; ++at) {
-      if (survey[at].effect->reads[reg] && !survey.can_edit(node)) return std::nullopt;
-      if (survey[at].effect->reads[reg]) readers.steps.push_back(at);
-      lasts = !survey[at].effect->written[reg] || (at > node && !survey[node].effect->skips_slot.is_zero());
-    }
-    if (readers.steps.size() > kMostReaders || (lasts && !leave(node))) return std::nullopt;
-  }
-  return readers;
+  return ReaderFinder(survey, reg).run(step);
 }
 
 std::optional<code::Step> reading(const code::Step& step, Reg reg, Reg other, Bits distance) {

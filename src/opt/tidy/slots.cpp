@@ -16,7 +16,10 @@ class SlotFiller {
     const bool annuls = !branch_.step.effect->skips_slot.is_zero();
     if (annuls ? !empty_annulled_slot() : !survey_.has_empty_slot(node_)) return;
     fill_from_before();
-    if (!branch_.target) return copy_exit_upwards();
+    if (!branch_.target) {
+      copy_exit_upwards();
+      return;
+    }
     const bool is_fork = survey_.is_fork(node_);
     const bool prefers_target = !is_fork || survey_.odds.taken(node_) > 0.5;
     if (prefers_target) fill_from_target();
@@ -67,7 +70,10 @@ class SlotFiller {
 
   void fill_from_before() {
     for (size_t step = node_; step-- > survey_.plain_start(node_);) {
-      if (can_sink(step)) return offer(branch_, step, {edit_of(survey_, step, std::nullopt)});
+      if (can_sink(step)) {
+        offer(branch_, step, {edit_of(survey_, step, std::nullopt)});
+        return;
+      }
     }
   }
 

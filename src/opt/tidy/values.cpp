@@ -37,8 +37,8 @@ class Reuser {
           !has(from, to, value))
         continue;
       const std::optional<isa::Instruction> copy = survey_.site.phrases.copy(to, from, survey_.live_after(step_));
-      if (copy && copy->bytes() <= own.bytes() &&
-          !(value.is_const() && copy->bytes() == own.bytes() && !own.effect->touches_memory()))
+      const bool is_cheap = value.is_const() && !own.effect->touches_memory();
+      if (copy && copy->bytes() + (is_cheap ? 1 : 0) <= own.bytes())
         return edit_of(survey_, step_, code::Step(*copy, 0));
     }
     return std::nullopt;
