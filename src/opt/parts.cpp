@@ -59,7 +59,6 @@ class PartImprover {
 
   /// For speed, a part that runs less often waits for later rounds.
   std::vector<Part> ranked_parts() const {
-    constexpr double kLeastShare = 1.0 / 16;
     std::vector<Part> parts;
     double most = 0;
     for (const auto& [first, last] : parts_of(*survey_)) {
@@ -70,8 +69,7 @@ class PartImprover {
     std::ranges::stable_sort(parts, std::greater(), &Part::share);
     for (Part& part : parts) {
       // Each round has four times the work of the last, and takes in what runs a sixteenth as often.
-      const double runs = std::exchange(part.share, 1);
-      for (double least = most / 16; runs < least && part.share > kLeastShare; least /= 16) part.share /= 4;
+      part.share = (part.share * 16 < most ? 0.25 : 1) * (part.share * 256 < most ? 0.25 : 1);
     }
     return parts;
   }
