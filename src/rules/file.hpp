@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "rules/rule.hpp"
+
+namespace whittle::rules {
+
+/// The name of the target that a file's rules were written for.
+std::string target_of(const std::filesystem::path& file);
+
+/// Throws `InputError` for a malformed file. Nothing is proved.
+Book read_book(const std::filesystem::path& file, const isa::Target& target);
+
+/// The text of a file.
+std::string as_text(const Book& book);
+
+/// The file of the rules that come with the program. Throws `InputError` if the target has none.
+std::filesystem::path installed_file(const isa::Target& target);
+
+}  // namespace whittle::rules
