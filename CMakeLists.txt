@@ -14,9 +14,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # Installed programs keep finding libraries outside the system's folders.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-# Every program finds the specs and the solver worker beside itself.
+# Every program finds the specs, the rules and the solver worker beside itself.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/isa-specs ${PROJECT_BINARY_DIR}/isa-specs SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/results/rules ${PROJECT_BINARY_DIR}/rules SYMBOLIC)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -87,11 +88,13 @@ whittle_layer(src/sim whittle::code)
 whittle_layer(verify whittle::code whittle::lanes TBB::tbb PkgConfig::GMP)
 whittle_layer(search whittle::sim whittle::lanes TBB::tbb)
 whittle_layer(src/store whittle::support PkgConfig::SQLITE PkgConfig::XXHASH nlohmann_json::nlohmann_json)
-whittle_layer(src/opt whittle::search whittle::verify)
+whittle_layer(src/rules whittle::sim whittle::verify whittle::store)
+whittle_layer(src/opt whittle::search whittle::rules)
 whittle_layer(src/wrapper whittle::store)
 whittle_layer(src/batch whittle::opt whittle::store whittle::toolchain)
+whittle_layer(src/mine whittle::opt whittle::toolchain)
 whittle_layer(src/report whittle::opt whittle::store)
-whittle_layer(src/cli whittle::batch whittle::report CLI11::CLI11)
+whittle_layer(src/cli whittle::batch whittle::mine whittle::report CLI11::CLI11)
 target_compile_definitions(whittle_batch PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(whittle_cli PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}")
 

@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 set(home ${CMAKE_INSTALL_LIBEXECDIR}/whittle)
 install(TARGETS whittle whittle-solver DESTINATION ${home})
 install(TARGETS whittle-as DESTINATION ${home}/wrapper)
-install(DIRECTORY isa-specs DESTINATION ${CMAKE_INSTALL_DATADIR}/whittle)
+install(DIRECTORY isa-specs results/rules DESTINATION ${CMAKE_INSTALL_DATADIR}/whittle)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
@@ -22,6 +22,7 @@ function(whittle_install_link path folder)
 endfunction()
 whittle_install_link(${home}/whittle ${CMAKE_INSTALL_BINDIR})
 whittle_install_link(${CMAKE_INSTALL_DATADIR}/whittle/isa-specs ${home})
+whittle_install_link(${CMAKE_INSTALL_DATADIR}/whittle/rules ${home})
 
 add_custom_command(TARGET whittle POST_BUILD
   COMMAND whittle manual man > whittle.1

@@ -30,6 +30,7 @@ class Grammar {
     add_build();
     add_batch();
     add_report();
+    add_rules();
   }
 
   CLI::App app{"whittle finds cheaper code for small 32-bit cores, and proves it equivalent.", "whittle"};
@@ -73,11 +74,12 @@ class Grammar {
     to.add_option("--cpu", arguments_.core, "The core to model, in place of the target's own")->type_name("CORE");
   }
 
-  void add_budget(CLI::App& to) {
+  void add_budget(CLI::App& to, const std::string& unit = "function") {
     to.add_option("--time", arguments_.seconds, "Stop after this long, with the best so far")
         ->check(CLI::Range(0.001, 1e9))
         ->option_text("SECONDS");
-    to.add_option("--effort", arguments_.effort, "Stop each function after this much work; 1000 is about a CPU second")
+    to.add_option("--effort", arguments_.effort,
+                  "Stop each " + unit + " after this much work; 1000 is about a CPU second")
         ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000}))
         ->option_text("N");
   }
@@ -86,9 +88,7 @@ class Grammar {
     Arguments& a = arguments_;
     add_machine(to);
     repeatable(to, "-f,--function", a.functions, "Only this function", "FUNCTION");
-    to.add_option("--goal", a.goal, "Fewest cycles, bytes or instructions")
-        ->check(CLI::IsMember({"speed", "size", "length"}))
-        ->capture_default_str();
+    add_goal(to);
     add_budget(to);
     add_threads(to);
     to.add_option("--max-ram", a.max_bytes, "A limit on memory, such as 512M (default: 2G)")
@@ -102,9 +102,28 @@ class Grammar {
     to.add_flag("--constant-time,!--no-constant-time", a.constant_time,
                 "Whether to add nothing whose timing depends on data");
     repeatable(to, "--skip", a.skip, "Leave alone the functions that match", "GLOB");
+    add_compiler(to);
+  }
+
+  void add_compiler(CLI::App& to) {
     to.add_option_function<std::string>(
-          "--cc", [&a](const std::string& command) { a.compiler = CLI::detail::split_up(command); }, "The C compiler")
+          "--cc", [this](const std::string& command) { arguments_.compiler = CLI::detail::split_up(command); },
+          "The C compiler")
         ->type_name("COMMAND");
+  }
+
+  void add_goal(CLI::App& to) {
+    to.add_option("--goal", arguments_.goal, "Fewest cycles, bytes or instructions")
+        ->check(CLI::IsMember({"speed", "size", "length"}))
+        ->capture_default_str();
+  }
+
+  void add_rule_files(CLI::App& to) {
+    Arguments::Rules& asked = arguments_.rules;
+    repeatable(to, "--rules", asked.files, "Apply the rules of this file before searching", "FILE");
+    to.add_flag("--installed-rules", asked.uses_installed, "Likewise, for the rules that come with whittle");
+    to.add_flag("--rules-only", asked.are_alone,
+                "Do nothing but apply rules: the installed ones, unless --rules is given");
   }
 
   void add_outputs(CLI::App& to) {
@@ -119,6 +138,7 @@ class Grammar {
     add_outputs(opt);
     opt.add_option("--profile", arguments_.profile, "Weigh code by how often it ran, as 'whittle run' has recorded it")
         ->type_name("FILE");
+    add_rule_files(opt);
     add_shared(opt);
   }
 
@@ -188,6 +208,7 @@ class Grammar {
     wrapped.add_option("--result", arguments_.output)->required();
     repeatable(wrapped, "--as", arguments_.assembler, "", "WORD")->required();
     wrapped.add_option("--profile", arguments_.profile);
+    add_rule_files(wrapped);
     add_shared(wrapped);
     // The user's options follow the wrapper's.
     for (CLI::Option* option : wrapped.get_options()) {
@@ -238,6 +259,41 @@ class Grammar {
                     "Exit with 1 if any one function's cost grew by more")
         ->needs(against)
         ->type_name("PERCENT");
+  }
+
+  void add_rules() {
+    Arguments::Rules& asked = arguments_.rules;
+    CLI::App& rules = *app.add_subcommand("rules", "Mine, prove and export peephole rules")->require_subcommand(1);
+    CLI::App& mine = command(rules, "mine", "Find rules in C, assembly and ELF files, or in a store", Verb::RulesMine);
+    mine.add_option("INPUT", arguments_.inputs)->required();
+    mine.add_option("-o,--output", arguments_.output, "The rule file to write")->required()->type_name("FILE");
+    add_machine(mine);
+    add_goal(mine);
+    mine.add_option("--min-hits", asked.least_hits, "Keep only the rules that gain so often (default: 1)")
+        ->check(CLI::Range(1, 1'000'000))
+        ->option_text("N");
+    mine.add_option("--windows", asked.most_windows, "Search so many pieces of code of each length (default: 3000)")
+        ->check(CLI::Range(1, 100'000'000))
+        ->option_text("N");
+    add_budget(mine, "piece of code");
+    add_threads(mine);
+    add_compiler(mine);
+
+    const auto on_file = [&](const std::string& name, const std::string& description, Verb verb) -> CLI::App& {
+      CLI::App& added = command(rules, name, description, verb);
+      added.add_option("RULES", arguments_.inputs, "A rule file (default: the installed one for -t)")->expected(0, 1);
+      added.add_option("-t,--target", arguments_.target, "The target, in place of the one that the file names")
+          ->type_name("TARGET");
+      return added;
+    };
+    on_file("list", "Show the rules of a file, and what they saved", Verb::RulesList);
+    add_budget(on_file("check", "Prove the rules of a file", Verb::RulesCheck), "rule");
+    CLI::App& to = on_file("export", "Write the rules of a file for a compiler", Verb::RulesExport);
+    to.add_option("--to", asked.format, "Whom they are for")->required()->check(CLI::IsMember({"gcc", "llvm", "json"}));
+    to.add_option("-o,--output", arguments_.output, "The folder to write")->required()->type_name("FOLDER");
+    to.add_option("--port", asked.port, "How the compiler spells the machine, in place of the built-in file")
+        ->type_name("FILE");
+    add_compiler(to);
   }
 
   Arguments& arguments_;

@@ -26,7 +26,11 @@ struct Arguments {
     Batch,
     Work,
     Merge,
-    Report
+    Report,
+    RulesMine,
+    RulesList,
+    RulesCheck,
+    RulesExport
   };
   using Words = std::vector<std::string>;
 
@@ -78,6 +82,15 @@ struct Arguments {
     double threshold = 0;
     std::optional<double> function_threshold;
   } report;
+  struct Rules {
+    Words files;
+    bool uses_installed = false;
+    bool are_alone = false;
+    int least_hits = 1;
+    size_t most_windows = 0;
+    std::string format;
+    std::string port;
+  } rules;
 };
 
 /// What the help says of a command.

@@ -9,6 +9,7 @@
 
 #include "cli/batch.hpp"
 #include "cli/job.hpp"
+#include "cli/rules.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -28,6 +29,10 @@ ExitStatus dispatch(const Arguments& arguments, const Console& console) {
     case Arguments::Verb::Work: return work_for_batch(arguments);
     case Arguments::Verb::Merge: return merge_stores(arguments, console);
     case Arguments::Verb::Report: return write_report(arguments, console);
+    case Arguments::Verb::RulesMine: return mine_rules(arguments, console);
+    case Arguments::Verb::RulesList: return list_rules(arguments, console);
+    case Arguments::Verb::RulesCheck: return check_rules(arguments, console);
+    case Arguments::Verb::RulesExport: return export_rules(arguments, console);
     default: return inspect(arguments, console);
   }
 }

@@ -128,7 +128,6 @@ void Job::check_output(const std::string& path) const {
 }
 
 uint64_t Job::work(uint64_t default_effort) const {
-  constexpr uint64_t kWorkPerEffort = 1'000'000;
   if (!arguments.effort && (arguments.seconds || default_effort == 0)) return UINT64_MAX;
   return arguments.effort.value_or(default_effort) * kWorkPerEffort;
 }

@@ -8,6 +8,8 @@
 
 namespace whittle::cli {
 
+inline constexpr uint64_t kWorkPerEffort = 1'000'000;
+
 /// What the commands that work on code share: the target, the budget and the inputs, all checked.
 class Job {
  public:

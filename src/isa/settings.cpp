@@ -57,6 +57,10 @@ Location Settings::where(std::string_view key) const {
   return node == nullptr ? where_ : location_of(node->source());
 }
 
+Location Settings::where(std::string_view key, size_t item) const {
+  return location_of(find(key)->as_array()->at(item).source());
+}
+
 void Settings::wrong(std::string_view key, std::string_view expected) const {
   fail_at(where(key), "'{}' {} {}", key, has(key) ? "must be" : "is missing; it must be", expected);
 }
@@ -122,6 +126,19 @@ Settings Settings::table(std::string_view key) const {
     inner.layers_.emplace_back(layer, node->as_table());
   }
   return inner;
+}
+
+std::vector<Settings> Settings::tables(std::string_view key) const {
+  std::vector<Settings> all;
+  const toml::node* node = find(key);
+  if (node == nullptr) return all;
+  if (!node->is_array_of_tables()) wrong(key, fmt::format("tables that each start with [[{}]]", key));
+  for (const toml::node& item : *node->as_array()) {
+    Settings& inner = all.emplace_back();
+    inner.where_ = location_of(item.source());
+    inner.layers_.emplace_back(layers_[0], item.as_table());
+  }
+  return all;
 }
 
 }  // namespace whittle::isa

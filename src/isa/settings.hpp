@@ -27,6 +27,8 @@ class Settings {
   void allow(const std::vector<std::string>& valid) const;
   /// Where the key stands, or else where the table starts.
   Location where(std::string_view key = "") const;
+  /// Where an item of a list stands.
+  Location where(std::string_view key, size_t item) const;
 
   // A key without a fallback is required.
   std::string text(std::string_view key, const std::optional<std::string>& fallback = std::nullopt) const;
@@ -40,6 +42,8 @@ class Settings {
   bool flag(std::string_view key) const;
   std::vector<std::string> list(std::string_view key) const;
   Settings table(std::string_view key) const;
+  /// Those that each start with `[[key]]`.
+  std::vector<Settings> tables(std::string_view key) const;
 
  private:
   const toml::node* find(std::string_view key) const;

@@ -20,6 +20,9 @@ Bits evaluate(const Rule& rule, const Term& term, const Binding& binding);
 /// Lines of the rule as instructions, with short forms where they fit. There are none if one cannot be encoded.
 std::optional<std::vector<isa::Instruction>> instantiate(const Rule& rule, const Lines& lines, const Binding& binding);
 
+/// Whether `code` is an instance of the rule's match, whatever the conditions say.
+bool is_instance(const Rule& rule, std::span<const isa::Instruction* const> code);
+
 /// How `code` is an instance of the rule's match, if it is one and meets the conditions where `dead` are dead. Scratch
 /// variables get the first of `spare` that will do.
 std::optional<Binding> bind(const Rule& rule, std::span<const isa::Instruction* const> code, const RegSet& dead,

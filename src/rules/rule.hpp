@@ -13,6 +13,10 @@ using isa::RegSet;
 using term::Bits;
 using term::Term;
 
+/// A proof goes through every way in which the variables may be the same register.
+inline constexpr size_t kMostVariables = 8;
+inline constexpr size_t kMostLines = 8;
+
 /// What stands at one operand of an instruction of a rule.
 struct Argument {
   enum class Kind : uint8_t { Hidden, Register, Number, Label };
@@ -24,7 +28,7 @@ struct Argument {
 };
 
 struct Line {
-  const isa::Form* form = nullptr;  ///< Never an alias or a short form.
+  const isa::Form* form = nullptr;    ///< Never an alias or a short form.
   std::vector<Argument> arguments{};  ///< One per operand of the form.
 };
 using Lines = std::vector<Line>;
@@ -67,7 +71,7 @@ struct Rule {
   std::vector<Variable> variables{};  ///< In the order in which they first stand.
   std::vector<Term> constants{};      ///< Words. Each stands alone at some operand of `match`.
   Evidence evidence{};
-  std::string seal{};  ///< A digest of what was proved, as the file gives it.
+  std::string seal{};  ///< A digest of what was proved, which spares a reader the proof.
 
   bool has_branch() const { return static_cast<bool>(match.back().form->meaning().actions.target); }
   /// The truth that all conditions hold.

@@ -25,7 +25,7 @@ Command read_options(const std::filesystem::path& file) {
     if (!trim(line).starts_with('#')) std::ranges::copy(split_words(line), std::back_inserter(words));
   }
   for (size_t i = 0; i < words.size(); ++i) {
-    for (const std::string option : {"--spec", "--profile"}) {
+    for (const std::string option : {"--spec", "--profile", "--rules"}) {
       if (i > 0 && words[i - 1] == option) words[i] = file.parent_path() / words[i];
       if (words[i].starts_with(option + '='))
         words[i] = option + '=' + (file.parent_path() / words[i].substr(option.size() + 1)).string();

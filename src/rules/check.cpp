@@ -1,0 +1,269 @@
+#include "rules/check.hpp"
+
+#include "isa/syntax.hpp"
+#include "rules/binding.hpp"
+#include "rules/encoding.hpp"
+#include "rules/notation.hpp"
+#include "rules/trace.hpp"
+#include "store/digest.hpp"
+#include "support/text.hpp"
+#include "term/tape.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::rules {
+namespace {
+
+using verify::Verdict;
+using Registers = std::vector<Reg>;
+
+/// The registers that a rule names or implies, whatever its variables are.
+RegSet fixed_registers(const Rule& rule) {
+  RegSet fixed;
+  for (const Lines* side : {&rule.match, &rule.replace}) {
+    for (const Line& line : *side) {
+      for (const isa::Port& port : line.form->meaning().ports) {
+        const Term index =
+            port.operand < 0 ? term::constant(port.fixed, isa::kRegBits) : line.arguments[port.operand].value;
+        if (index.is_const()) fixed.set(index.value());
+      }
+    }
+  }
+  for (const Term& part : term::subterms(rule.condition())) {
+    if (part.is_const() && part.width() == isa::kRegBits && part.value() < rule.isa->registers.size())
+      fixed.set(part.value());
+  }
+  return fixed;
+}
+
+/// Goes through the ways in which the variables may be the same as one another, or as a fixed register. Registers that
+/// are not told apart so behave alike, and one stands for them all.
+class Aliasings {
+ public:
+  Aliasings(const Rule& rule, const isa::Abi& abi) : rule_(rule), preferred_(abi.scratch) {
+    const RegSet fixed = fixed_registers(rule);
+    std::ranges::copy(isa::members(abi.saved), std::back_inserter(preferred_));
+    std::ranges::copy(isa::members(rule.isa->writable()), std::back_inserter(preferred_));
+    for (const Reg reg : isa::members(fixed)) groups_.push_back(RegSet().set(reg));
+    others_ = ~fixed;
+  }
+
+  /// The first has all variables apart. It stops when `visit` gives false.
+  bool each(const std::function<bool(const Registers&)>& visit) {
+    if (group_of_.size() == rule_.variables.size()) return visit(chosen());
+    const Variable& next = rule_.variables[group_of_.size()];
+    groups_.push_back(others_);
+    bool goes_on = join(groups_.size() - 1, next, visit);
+    groups_.pop_back();
+    for (size_t group = groups_.size(); group-- > 0 && goes_on && !next.is_scratch;) goes_on = join(group, next, visit);
+    return goes_on;
+  }
+
+ private:
+  bool join(size_t group, const Variable& variable, const std::function<bool(const Registers&)>& visit) {
+    const RegSet before = groups_[group];
+    if ((before & variable.allowed).none()) return true;
+    groups_[group] &= variable.allowed;
+    group_of_.push_back(group);
+    const bool goes_on = each(visit);
+    group_of_.pop_back();
+    groups_[group] = before;
+    return goes_on;
+  }
+
+  Registers chosen() const {
+    std::vector<size_t> order = group_of_;
+    std::ranges::stable_sort(order, {}, [&](size_t group) { return groups_[group].count(); });
+    std::map<size_t, Reg> by_group;
+    RegSet taken;
+    for (const size_t group : order) {
+      if (by_group.contains(group)) continue;
+      const auto found = std::ranges::find_if(preferred_, [&](Reg reg) { return groups_[group][reg] && !taken[reg]; });
+      if (found == preferred_.end()) throw Unsupported("it has more variables than there are registers for them");
+      taken.set(by_group[group] = *found);
+    }
+    Registers registers;
+    for (const size_t group : group_of_) registers.push_back(by_group.at(group));
+    return registers;
+  }
+
+  const Rule& rule_;
+  Registers preferred_;
+  RegSet others_;
+  std::vector<RegSet> groups_;  ///< What each group of variables may be.
+  std::vector<size_t> group_of_;
+};
+
+/// Something that must be the same after both sides.
+struct Obligation {
+  std::string what;
+  Term counts;  ///< When it matters.
+  Term before;  ///< The match's.
+  Term after;
+};
+
+/// What a rule claims for one choice of its registers.
+class Claim {
+ public:
+  Claim(const Rule& rule, Registers registers) : rule_(rule), isa_(*rule.isa), registers_(std::move(registers)) {
+    term::Substitution chosen(
+        [&](const Term& part) { return part.is(term::Op::Apply) ? is_dead(static_cast<Reg>(part[0].value())) : part; });
+    for (size_t i = 0; i < registers_.size(); ++i) {
+      chosen.set(rule.variables[i].index(), term::constant(registers_[i], isa::kRegBits));
+      if (rule.variables[i].is_scratch) scratch_.set(registers_[i]);
+    }
+    premise = chosen(rule.condition());
+    if (premise.is_zero()) return;
+    premise = premise & numbers_fit(rule.match);
+    owe("the replacement can be encoded", term::truth(true), numbers_fit(rule.replace));
+    compare(trace_of(rule, rule.match, registers_), trace_of(rule, rule.replace, registers_));
+  }
+
+  std::vector<Term> failures() const {
+    std::vector<Term> all;
+    for (const Obligation& owed : obligations_) all.push_back(failure_of(owed));
+    return all;
+  }
+
+  Judgement refutation(const verify::Assignment& values) const {
+    const auto value_of = [&](const Term& root) {
+      const std::vector<Term> inputs = term::variables(root);
+      std::vector<Bits> given(inputs.size());
+      std::ranges::transform(inputs, given.begin(),
+                             [&](const Term& input) { return values.contains(input) ? values.at(input) : 0; });
+      return term::Evaluator(inputs, {&root, 1})(given)[0];
+    };
+    Judgement judgement{.verdict = Verdict::Refuted};
+    std::vector<std::string> names;
+    for (size_t i = 0; i < registers_.size(); ++i)
+      names.push_back(rule_.variables[i].name + " = " + isa::print_register(isa_, registers_[i]));
+    for (const Term& constant : rule_.constants) {
+      judgement.constants.push_back(value_of(constant));
+      names.push_back(fmt::format("{} = {}", constant.name(), term::as_signed(value_of(constant), isa_.word)));
+    }
+    if (!names.empty()) judgement.explanation.push_back(fmt::format("with {}", fmt::join(names, ", ")));
+    const Obligation& broken =
+        *std::ranges::find_if(obligations_, [&](const Obligation& owed) { return value_of(failure_of(owed)) != 0; });
+    if (&broken == obligations_.data() && !numbers_fit(rule_.replace).is_ones()) {
+      judgement.explanation.emplace_back("the replacement cannot be encoded");
+      return judgement;
+    }
+    names.clear();
+    for (const Term& input : term::variables(std::array{broken.before, broken.after})) {
+      if (!contains(rule_.constants, input)) names.push_back(fmt::format("{} = {:#x}", input.name(), value_of(input)));
+    }
+    if (!names.empty()) judgement.explanation.push_back(fmt::format("from {}", fmt::join(names, ", ")));
+    judgement.explanation.push_back(fmt::format("{}: {:#x} after the match, but {:#x} after the replacement",
+                                                broken.what, value_of(broken.before), value_of(broken.after)));
+    return judgement;
+  }
+
+  Term premise;
+
+ private:
+  Term is_dead(Reg reg) const {
+    return scratch_[reg] ? term::truth(true) : term::variable("@dead_" + isa_.registers[reg].name, 1);
+  }
+  Term failure_of(const Obligation& owed) const { return premise & owed.counts & ~term::eq(owed.before, owed.after); }
+
+  void owe(std::string what, const Term& before, const Term& after, const Term& counts = term::truth(true)) {
+    if (before != after)
+      obligations_.push_back({.what = std::move(what), .counts = counts, .before = before, .after = after});
+  }
+
+  void compare(const Trace& before, const Trace& after) {
+    const Term runs = ~before.fault;
+    owe("whether it faults", before.fault, after.fault, runs);
+    owe("whether it branches", before.jumps, after.jumps, runs);
+    owe("whether it skips the delay slot", before.skips_slot, after.skips_slot, runs);
+    const auto word = [&](size_t number) { return term::constant(number, isa_.word); };
+    owe("the number of accesses", word(before.accesses.size()), word(after.accesses.size()));
+    for (size_t i = 0; i < std::min(before.accesses.size(), after.accesses.size()); ++i)
+      compare(fmt::format("access {}", i + 1), before.accesses[i], after.accesses[i], runs);
+
+    for (size_t reg = 0; reg < isa_.registers.size(); ++reg) {
+      const auto value_in = [&](const Trace& trace) {
+        const auto found = trace.registers.find(static_cast<Reg>(reg));
+        return found == trace.registers.end() ? isa_.registers[reg].value : found->second;
+      };
+      const Term old = value_in(before);
+      if (old == value_in(after) || contains(before.undefined, old)) continue;
+      // A hazard may go, but not come.
+      owe(isa_.registers[reg].name, old, value_in(after),
+          runs & (isa_.hazards[reg] ? ~old : ~is_dead(static_cast<Reg>(reg))));
+    }
+  }
+
+  void compare(const std::string& name, const isa::Access& before, const isa::Access& after, const Term& runs) {
+    const auto word = [&](unsigned number) { return term::constant(number, isa_.word); };
+    owe("whether " + name + " stores", term::truth(before.is_store), term::truth(after.is_store));
+    owe("the bytes of " + name, word(before.bytes()), word(after.bytes()));
+    owe("whether " + name + " is made", before.guard, after.guard, runs);
+    owe("the address of " + name, before.address, after.address, runs & before.guard);
+    if (before.bytes() == after.bytes()) owe("the data of " + name, before.value, after.value, runs & before.guard);
+  }
+
+  const Rule& rule_;
+  const isa::Isa& isa_;
+  Registers registers_;
+  RegSet scratch_;
+  std::vector<Obligation> obligations_;
+};
+
+}  // namespace
+
+Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, const verify::Budget& budget,
+                std::span<const Reg> only) try {
+  Judgement judgement{.verdict = Verdict::Proved};
+  verify::Budget left = budget;
+  // A case that is too hard does not end the search for a counterexample in the others.
+  const auto visit = [&](const Registers& registers) {
+    const Claim claim(rule, registers);
+    if (claim.premise.is_zero()) return true;
+    const verify::Decision decision = prover.exclude(claim.failures(), left);
+    left.work -= std::min(left.work, decision.work);
+    if (decision.verdict == Verdict::Refuted) judgement = claim.refutation(decision.counterexample);
+    if (decision.verdict == Verdict::Unknown) judgement = {.explanation = {"the proof ran out of its budget"}};
+    return decision.verdict != Verdict::Refuted;
+  };
+  if (only.empty()) {
+    Aliasings(rule, abi).each(visit);
+  } else {
+    visit({only.begin(), only.end()});
+  }
+  return judgement;
+} catch (const Unsupported& limit) {
+  return {.explanation = {limit.what()}};
+}
+
+std::string seal_of(const Rule& rule) {
+  constexpr size_t kDigits = 16;
+  store::Digest digest;
+  digest.add_all(print(rule.match)).add("").add_all(print(rule.replace));
+  digest.add(std::to_string(rule.condition().hash()));
+  for (const Variable& variable : rule.variables) digest.add(variable.allowed.to_string());
+  for (const Lines* side : {&rule.match, &rule.replace}) {
+    for (const Line& line : *side) {
+      const isa::Meaning& meaning = line.form->meaning(isa::Hazards::Tracked);
+      std::string hashes = std::to_string(encoding_of(line).numbers_fit.hash());
+      isa::Actions::each_term(meaning.actions, [&](const Term& part) { hashes += fmt::format(" {}", part.hash()); });
+      for (const isa::Port& port : meaning.ports)
+        hashes += fmt::format(" {}", (port.after ? port.after : port.before).hash());
+      digest.add(hashes);
+    }
+  }
+  return digest.hex().substr(0, kDigits);
+}
+
+void require_proofs(const Book& book, bool trusts_seals) {
+  verify::Prover prover;
+  for (const Rule& rule : book.rules) {
+    if (trusts_seals && rule.seal == seal_of(rule)) continue;
+    const Judgement judgement = check(rule, book.target->abi, prover, {.work = kProofWork});
+    if (judgement.verdict == Verdict::Proved) continue;
+    fail_at(rule.where, "rule '{}' {}: {}", rule.name,
+            judgement.verdict == Verdict::Refuted ? "is wrong" : "cannot be proved",
+            fmt::join(judgement.explanation, "; "));
+  }
+}
+
+}  // namespace whittle::rules

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "rules/rule.hpp"
+#include "verify/prover.hpp"
+
+namespace whittle::rules {
+
+/// What a rule gets for its proof, unless the user says otherwise.
+inline constexpr uint64_t kProofWork = 20'000'000'000;
+
+struct Judgement {
+  verify::Verdict verdict = verify::Verdict::Unknown;
+  /// For a rule that is refuted, the lines of a counterexample. For one that is unknown, the reason.
+  std::vector<std::string> explanation{};
+  std::vector<Bits> constants{};  ///< Those of the counterexample.
+};
+
+/// Proves a rule for all constants that its match can hold, and for each way in which its registers may be the same.
+/// With `only`, the variables are just those registers.
+Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, const verify::Budget& budget,
+                std::span<const Reg> only = {});
+
+/// A digest of a rule's text and of what the spec says about its instructions.
+std::string seal_of(const Rule& rule);
+
+/// Throws `InputError` for the first rule that cannot be proved. With `trusts_seals`, a rule whose seal shows that it
+/// is unchanged since its proof is passed over.
+void require_proofs(const Book& book, bool trusts_seals);
+
+}  // namespace whittle::rules
