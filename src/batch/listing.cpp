@@ -61,9 +61,7 @@ class Explainer {
   void explain(size_t index, store::Line& line) {
     const code::Step& step = function_.steps[index];
     if (values_[index].before.registers.empty()) return;
-    std::vector<term::Term> operands;
-    for (const isa::Port& port : step.instruction.form->meaning().ports)
-      operands.push_back(values_[index].before.registers[step.instruction.register_at(port)]);
+    const std::vector<term::Term> operands = values_.operands(index);
     const sim::Estimate timing = sim::estimate(model_, step.instruction, operands, step.effect->jumps.is_ones());
     const sim::Usage usage = model_.usage(step.instruction);
     const sim::Pipeline::Stall stall = pipeline_.issue(usage, timing.slowest);

@@ -61,7 +61,7 @@ class Negotiation {
 
   std::map<std::string, Contract> settle() {
     for (size_t i = 0; i < bodies_.size(); ++i) introduce(i);
-    describe_inner_labels();
+    describe_outsiders();
     describe_all();
     for (const Body& body : bodies_) {
       contracts_[body.function->name] = own_contract(*body.function);
@@ -116,16 +116,34 @@ class Negotiation {
     }
   }
 
-  /// Code at a label of the file that starts no function follows no convention.
-  void describe_inner_labels() {
+  /// Code at a label of the file that starts no function follows no convention. A helper that the file does not define
+  /// has the arguments that compilers give it.
+  void describe_outsiders() {
     const Callee anything{.reads = RegSet(everything_).reset(abi_.link),
                           .clobbers = RegSet(everything_).reset(abi_.stack_pointer),
                           .passes = everything_};
     std::set<std::string> strangers;
     for (const Body& body : bodies_) strangers.merge(callees_of(body));
     for (const std::string& label : strangers) {
-      if (module_.labels.contains(label) && !callees_->contains(label)) widen(label, anything);
+      if (callees_->contains(label)) continue;
+      if (module_.labels.contains(label)) {
+        widen(label, anything);
+      } else {
+        describe_helper(label);
+      }
     }
+  }
+
+  void describe_helper(const std::string& name) {
+    const auto kind = std::ranges::find_if(abi_.helpers, [&](const auto& one) { return matches(name, one.second); });
+    if (kind == abi_.helpers.end()) return;
+    Callee helper = callees_->at(Contract::kStranger);
+    for (const Reg unused : std::span(abi_.arguments).subspan(kind->first)) {
+      helper.reads[unused] = always_[unused];
+      // Code by hand may know that the helper leaves it alone, even if others return a result there.
+      helper.passes.set(unused);
+    }
+    widen(name, helper);
   }
 
   /// The functions that an instruction or a literal names, if `counts` holds for its statement.
@@ -183,7 +201,9 @@ class Negotiation {
       const Node& node = (*body.flow)[index];
       const bool calls = node.transfer == Transfer::Call || (node.transfer == Transfer::Exit && node.names_function());
       const bool is_odd = abi_.odd_callees && matches(node.callee, *abi_.odd_callees);
-      if (calls && !is_odd && !callees_->contains(node.callee)) spoiled |= base_.callee(node).clobbers;
+      const bool is_foreign =
+          !node.callee.empty() && !module_.labels.contains(node.callee) && !owners_.contains(node.callee);
+      if (calls && !is_odd && is_foreign) spoiled |= base_.callee(node).clobbers;
     }
     return spoiled;
   }
@@ -308,6 +328,10 @@ Callee Contract::callee(const Node& node) const {
   return {.reads = isa.rotated(own.reads & ~stack, -node.window) | stack,
           .clobbers = isa.rotated(own.clobbers | stack, -node.window),
           .passes = isa.rotated(own.passes & ~stack, -node.window) | hidden};
+}
+
+RegSet Contract::unsafe_across(const Node& call) const {
+  return callee(call).clobbers | callee({.callee = kStranger, .window = call.window}).clobbers;
 }
 
 RegSet Contract::changed_in(const Loop& loop, const Function& function, const Flow& flow) const {

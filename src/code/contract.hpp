@@ -37,19 +37,17 @@ struct Contract {
   RegSet results;
   RegSet at_return;  ///< All that is live at a return.
   RegSet reserved;   ///< Live everywhere.
-  /// The functions of its file; "" for a call through a register; `kOdd` for one with a convention of its own; and
-  /// `kStranger` for any other.
+  /// The functions of its file, and the helpers that it calls; "" for a call through a register; `kOdd` for one with a
+  /// convention of its own; and `kStranger` for any other.
   std::shared_ptr<const std::map<std::string, Callee>> callees;
   static constexpr const char* kStranger = "*";
   static constexpr const char* kOdd = "**";
 
   /// What the callee of a call or an exit does, with the registers named as its caller names them.
   Callee callee(const Node& node) const;
-  /// What it might do if it were in another file. New code counts on no more, since the callee may change too.
-  Callee stranger(Node node) const {
-    node.callee = kStranger;
-    return callee(node);
-  }
+  /// The registers in which new code keeps nothing across a call. The callee may change too, so they include what it
+  /// might clobber if it were in another file.
+  RegSet unsafe_across(const Node& call) const;
   /// The registers that a loop, or what it calls, may change.
   RegSet changed_in(const Loop& loop, const Function& function, const Flow& flow) const;
 };

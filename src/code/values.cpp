@@ -88,10 +88,18 @@ Values::State Values::after(size_t node, State state, bool is_taken) const {
   return state;
 }
 
+std::vector<Term> Values::operands(size_t step) const {
+  const isa::Instruction& instruction = function_.steps[step].instruction;
+  std::vector<Term> found;
+  for (const isa::Port& port : instruction.form->meaning().ports)
+    found.push_back(steps_[step].before.registers[instruction.register_at(port)]);
+  return found;
+}
+
 void Values::finish(size_t node, const Term& jumps, bool is_taken, State& state) const {
   const Node& own = flow_[node];
   if (own.transfer == Transfer::Call || function_.steps[node].effect->event == isa::Event::System) {
-    forget(state, contract_.callee(own).clobbers | contract_.stranger(own).clobbers);
+    forget(state, contract_.unsafe_across(own));
     yield_to_callee(state);
   } else if (jumps) {
     learn(state, is_taken ? jumps : ~jumps);

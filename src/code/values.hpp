@@ -39,6 +39,8 @@ class Values {
 
   /// It is empty for a step that cannot be reached.
   const Known& operator[](size_t step) const { return steps_[step]; }
+  /// What a step that can be reached finds in each port of its form.
+  std::vector<Term> operands(size_t step) const;
   /// The state after a node that starts in `state`, and jumps or does not.
   State after(size_t node, State state, bool is_taken) const;
   /// Runs one step from `state`.

@@ -70,7 +70,7 @@ Abi read_abi(const Settings& table, const Isa& isa) {
                "indirect_arguments", "symbol_registers", "stack_grows",   "stack_alignment",
                "home_area",          "aligns_pairs",     "return",        "float_arguments",
                "float_results",      "float_bits",       "call_clobbers", "odd_callees",
-               "function_labels",    "stack_granule",    "save_area"});
+               "function_labels",    "stack_granule",    "save_area",     "helpers"});
   const auto one = [&](std::string_view key) { return isa.register_named(table.text(key), table.where(key)); };
   const auto several = [&](std::string_view key) { return registers(table, key, isa); };
   const int alignment = table.number("stack_alignment", 1, 4096);
@@ -99,6 +99,14 @@ Abi read_abi(const Settings& table, const Isa& isa) {
   const Settings pointers = table.table("symbol_registers");
   for (const std::string& name : pointers.keys())
     abi.symbol_registers[isa.register_named(name, pointers.where(name))] = pointers.text(name);
+  const Settings helpers = table.table("helpers");
+  for (const std::string& key : helpers.keys()) {
+    size_t count = 0;
+    if (!absl::SimpleAtoi(key, &count) || count > abi.arguments.size())
+      fail_at(helpers.where(key), "'{}' is not a number of argument registers, from 0 to {}", key,
+              abi.arguments.size());
+    if (std::optional<std::regex> names = pattern(helpers, key)) abi.helpers[count] = std::move(*names);
+  }
   if (!parse_one(isa, abi.return_text, table.where("return")).form->meaning().actions.target)
     fail_at(table.where("return"), "'return' does not jump");
   for (const auto& [key, reg] : {std::pair("stack_pointer", abi.stack_pointer), std::pair("link", abi.link)}) {

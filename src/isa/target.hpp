@@ -65,6 +65,8 @@ struct Abi {
   RegSet indirect_arguments;              ///< What a call through a register may pass as well, such as a static chain.
   RegSet call_clobbers;                   ///< What any call may change on its way, as a linker's veneer does.
   std::optional<std::regex> odd_callees;  ///< Functions with a convention of their own, which may read any register.
+  /// The compiler's run-time helpers, by how many of `arguments` they read.
+  std::map<size_t, std::regex> helpers;
   std::optional<std::regex> function_labels;    ///< Labels that start a function, whatever else is said of them.
   std::map<Reg, std::string> symbol_registers;  ///< Those that start-up code points at a symbol.
   bool stack_grows_up = false;

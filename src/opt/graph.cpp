@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "isa/syntax.hpp"
+#include "opt/phrasebook.hpp"
 #include "support/text.hpp"
 #include "term/demand.hpp"
 #include "term/walk.hpp"
@@ -198,12 +199,9 @@ std::optional<Graph::Node> Graph::make_copy(ValueId value, const RegSet& to) {
     sources.insert(sources.begin(), *source.was_in);
   const auto from = std::ranges::find_if(sources, [&](Reg reg) { return is_alike(reg) && reg != *into; });
   if (from == sources.end()) return std::nullopt;
-  for (const std::string& move : isa->dialect.moves) {
-    const isa::Parsed parsed = isa::parse(
-        *isa, fmt::format(fmt::runtime(move), isa::print_register(*isa, *into), isa::print_register(*isa, *from)));
-    if (parsed.instructions.size() != 1) continue;
+  for (const isa::Instruction& move : moves_between(*isa, *into, *from)) {
     const Term wanted = values[value].term;
-    Node copy = make_lines(parsed.instructions, *from, value)[0];
+    Node copy = make_lines({move}, *from, value)[0];
     if (values[written(copy, values[value].file)].term == wanted) return copy;
   }
   return std::nullopt;

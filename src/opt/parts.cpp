@@ -76,11 +76,7 @@ class PartImprover {
 
   uint64_t signature_of(const Part& part) const {
     uint64_t hash = std::hash<RegSet>()(survey_->live_after(part.last - 1));
-    for (size_t step = part.first; step < part.last; ++step) {
-      hash = term::mix(hash ^ (*survey_)[step].statement) ^ (*survey_)[step].instruction.form->fixed_bits;
-      for (const isa::Argument& argument : (*survey_)[step].instruction.arguments)
-        hash = term::mix(hash) ^ argument.value;
-    }
+    for (size_t step = part.first; step < part.last; ++step) hash = hash_with(hash, (*survey_)[step]);
     return hash;
   }
 

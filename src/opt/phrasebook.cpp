@@ -87,11 +87,8 @@ const code::Step& Phrasebook::nop() const {
 
 std::optional<isa::Instruction> Phrasebook::copy(Reg to, Reg from, const RegSet& live) const {
   const auto [ways, is_new] = copies_.try_emplace({to, from});
-  for (const std::string& move : is_new ? std::span(isa_.dialect.moves) : std::span<const std::string>()) {
-    const isa::Parsed parsed = isa::parse(
-        isa_, fmt::format(fmt::runtime(move), isa::print_register(isa_, to), isa::print_register(isa_, from)));
-    if (parsed.instructions.size() != 1) continue;
-    const code::Step step(isa::shortened(parsed.instructions[0]), 0);
+  for (const isa::Instruction& move : is_new ? moves_between(isa_, to, from) : std::vector<isa::Instruction>()) {
+    const code::Step step(isa::shortened(move), 0);
     if (copied_by(step) == std::pair(from, to)) ways->second.push_back(step);
   }
   for (const code::Step& step : ways->second) {
@@ -214,6 +211,16 @@ std::optional<code::Step> Phrasebook::conditional_copy(const code::Step& step, c
       return made;
   }
   return std::nullopt;
+}
+
+std::vector<isa::Instruction> moves_between(const isa::Isa& isa, Reg to, Reg from) {
+  std::vector<isa::Instruction> moves;
+  for (const std::string& move : isa.dialect.moves) {
+    isa::Parsed parsed =
+        isa::parse(isa, fmt::format(fmt::runtime(move), isa::print_register(isa, to), isa::print_register(isa, from)));
+    if (parsed.instructions.size() == 1) moves.push_back(std::move(parsed.instructions[0]));
+  }
+  return moves;
 }
 
 std::optional<std::pair<Reg, Reg>> copied_by(const code::Step& step) {

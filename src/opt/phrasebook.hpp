@@ -51,6 +51,9 @@ class Phrasebook {
   mutable std::optional<std::vector<const isa::Form*>> choosers_;
 };
 
+/// Those of the spec's ways to copy a register that take these two, as one instruction.
+std::vector<isa::Instruction> moves_between(const isa::Isa& isa, Reg to, Reg from);
+
 /// The register that a step copies and the one that it copies to, if it does no more than that and set flags.
 std::optional<std::pair<Reg, Reg>> copied_by(const code::Step& step);
 

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "support/text.hpp"
+#include "term/random.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::opt {
@@ -118,6 +119,11 @@ std::optional<size_t> Survey::falls_from(size_t node) const {
   return std::nullopt;
 }
 
+bool Survey::have_same_instructions(size_t a, size_t b) const {
+  const auto steps = [&](size_t node) { return std::span(function.steps).subspan(node, flow[node].size); };
+  return std::ranges::equal(steps(a), steps(b), {}, &code::Step::instruction, &code::Step::instruction);
+}
+
 size_t Survey::plain_end(size_t first) const {
   size_t last = first;
   while (is_plain(last) && (last == first || only_follows(last))) ++last;
@@ -199,6 +205,12 @@ std::vector<Reg> Survey::spare_like(Reg reg) const {
 const code::Demands& Survey::demands() const {
   if (!demands_) demands_.emplace(function, flow, site.contract, liveness);
   return *demands_;
+}
+
+uint64_t hash_with(uint64_t hash, const code::Step& step) {
+  hash = term::mix(hash ^ step.statement) ^ step.instruction.form->fixed_bits;
+  for (const isa::Argument& argument : step.instruction.arguments) hash = term::mix(hash) ^ argument.value;
+  return hash;
 }
 
 }  // namespace whittle::opt

@@ -53,6 +53,7 @@ class Survey {
   bool is_jump(size_t node) const { return is_branch(node) && !flow[node].next; }
   bool is_fork(size_t node) const { return is_branch(node) && flow[node].next; }
   bool has_empty_slot(size_t node) const { return flow[node].size == 2 && is_idle(function.steps[node + 1]); }
+  bool have_same_instructions(size_t a, size_t b) const;
   /// The plain nodes that control runs through from `first` on, and the same up to `last`. No way joins between them.
   size_t plain_end(size_t first) const;
   size_t plain_start(size_t last) const;
@@ -92,5 +93,8 @@ class Survey {
   std::vector<bool> is_editable_;
   mutable std::optional<code::Demands> demands_;
 };
+
+/// Adds a step to a hash by which code is known again in a later version of its function.
+uint64_t hash_with(uint64_t hash, const code::Step& step);
 
 }  // namespace whittle::opt

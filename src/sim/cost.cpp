@@ -66,14 +66,12 @@ class Estimator {
       return;
     }
     const isa::Instruction& instruction = own.instruction;
-    const std::vector<isa::Port>& ports = instruction.form->meaning().ports;
-    std::vector<Term> operands(ports.size());
+    std::vector<Term> operands(instruction.form->meaning().ports.size());
     const auto figures = [&](bool taken) { return estimate(model_, instruction, operands, taken, is_predicted(step)); };
     Estimate passing = figures(false);
     if (passing.varies) {
       if (!values_) values_.emplace(function_, flow_, contract_);
-      for (size_t i = 0; i < ports.size(); ++i)
-        operands[i] = (*values_)[step].before.registers[instruction.register_at(ports[i])];
+      operands = values_->operands(step);
       passing = figures(false);
     }
     Timed& timed = steps_[step];

@@ -65,6 +65,8 @@ TEST_CASE("a fault in a target or a core is named with its file and line") {
       {R"(core = "m4k")", "core m4k runs mips32, but target mine is rv32"},
       {R"(abi.saved = ["s12"])", "unknown register 's12'"},
       {R"(abi.stack_alignment = "16")", "'stack_alignment' must be a whole number"},
+      {R"(abi.helpers.9 = "f")", "'9' is not a number of argument registers, from 0 to 8"},
+      {R"(abi.helpers.1 = "[")", "not a regular expression"},
       {R"(abi.return = "nop")", "'return' does not jump"},
       {"description = ", "expected"},
   }));

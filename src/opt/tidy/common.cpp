@@ -23,17 +23,11 @@ std::optional<size_t> take_common(const Survey& survey, Indices& ours, Indices& 
              survey.commute(own, later, ~survey.live_after(std::max(own, later)));
     });
   };
-  const auto are_same = [&](size_t a, size_t b) {
-    const auto steps = [&](size_t node) {
-      return std::span(survey.function.steps).subspan(node, survey.flow[node].size);
-    };
-    return std::ranges::equal(steps(a), steps(b), {}, &code::Step::instruction, &code::Step::instruction);
-  };
   for (size_t i = 0; i < std::min(ours.size(), kFurthestSlide); ++i) {
     for (size_t k = 0; k < std::min(theirs.size(), kFurthestSlide); ++k) {
       const auto own = ours.end() - 1 - static_cast<ptrdiff_t>(i);
       const auto twin = theirs.end() - 1 - static_cast<ptrdiff_t>(k);
-      if (!are_same(*own, *twin) || !slides(ours, i) || !slides(theirs, k)) continue;
+      if (!survey.have_same_instructions(*own, *twin) || !slides(ours, i) || !slides(theirs, k)) continue;
       const size_t kept = *twin;
       ours.erase(own);
       theirs.erase(twin);

@@ -117,8 +117,7 @@ RegSet busy_during(const Survey& survey, const std::set<size_t>& live) {
   for (const size_t step : live) {
     busy |= survey.live_after(step) | survey[step].effect->written;
     const code::Node& node = survey.flow[survey.node_of(step).value_or(step)];
-    if (node.transfer == code::Transfer::Call)
-      busy |= survey.site.contract.callee(node).clobbers | survey.site.contract.stranger(node).clobbers;
+    if (node.transfer == code::Transfer::Call) busy |= survey.site.contract.unsafe_across(node);
   }
   return busy;
 }

@@ -54,12 +54,9 @@ class Threader {
     if (!survey_.can_edit(jump) || flow_[jump].next || flow_[jump].transfer == code::Transfer::Call) return;
     if (survey_.is_jump(jump)) turn_to(node, flow_[jump].target.value_or(0), work_of(survey_, jump));
     if (survey_.site.goal == sim::Goal::Speed) return;
-    const auto steps = [&](size_t any) { return std::span(survey_.function.steps).subspan(any, flow_[any].size); };
     for (size_t twin = jump - std::min(jump, kFurthestTwin); twin < std::min(jump + kFurthestTwin, survey_.size());
          ++twin) {
-      if (twin != jump && survey_.can_edit(twin) &&
-          std::ranges::equal(steps(twin), steps(jump), {}, &code::Step::instruction, &code::Step::instruction))
-        turn_to(node, twin, {});
+      if (twin != jump && survey_.can_edit(twin) && survey_.have_same_instructions(twin, jump)) turn_to(node, twin, {});
     }
   }
 

@@ -23,7 +23,7 @@ class Hoister {
     for (const size_t node : loop.body) {
       const code::Node& own = survey.flow[node];
       if (own.transfer == code::Transfer::Call) {
-        rewritten_ |= survey.site.contract.callee(own).clobbers | survey.site.contract.stranger(own).clobbers;
+        rewritten_ |= survey.site.contract.unsafe_across(own);
         busy_ |= rewritten_;
       }
       for (size_t step = node; step < survey.end_of(node); ++step) {

@@ -143,7 +143,7 @@ class RangeFinder {
          isa::members(calls ? survey_.site.contract.callee(node).reads : survey_.liveness.when_taken(index)))
       pin(after(last, reg));
     if (!calls) return;
-    const RegSet kept = ~(survey_.site.contract.callee(node).clobbers | survey_.site.contract.stranger(node).clobbers);
+    const RegSet kept = ~survey_.site.contract.unsafe_across(node);
     for (const Reg reg : isa::members(survey_.liveness.before(last + 1))) limit(before(last + 1, reg), kept);
   }
 

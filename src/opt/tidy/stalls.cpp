@@ -62,11 +62,8 @@ class Shuffler {
     const auto [entry, is_new] = timings_.try_emplace(step);
     if (is_new && survey_[step].bytes() > 0) {
       const isa::Instruction& instruction = survey_[step].instruction;
-      std::vector<Term> operands;
-      for (const isa::Port& port : instruction.form->meaning().ports)
-        operands.push_back(survey_.values[step].before.registers[instruction.register_at(port)]);
       entry->second = {survey_.site.model.usage(instruction),
-                       sim::estimate(survey_.site.model, instruction, operands, false).slowest};
+                       sim::estimate(survey_.site.model, instruction, survey_.values.operands(step), false).slowest};
     }
     return entry->second;
   }
