@@ -86,7 +86,13 @@ class Work {
       input_ = toolchain::read_input(unit_.path, target_, build_);
     }
     const Options& options = unit_.options;
-    input_.knowledge.reserved |= registers(options.reserve) | toolchain::likely_register_variables(*input_.module);
+    audit_ = std::make_unique<toolchain::Audit>(
+        assembler(), *input_.module,
+        toolchain::Audit::Rules{.forbids_growth = build_.for_size, .trusts_errors = unit_.specs.empty()});
+    const toolchain::Declarations declared = audit_->declarations();
+    input_.has_volatile = input_.has_volatile || declared.has_volatile;
+    input_.knowledge.reserved |=
+        registers(options.reserve) | declared.reserved | toolchain::likely_register_variables(*input_.module);
     if (!options.live_out.empty())
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
     contracts_ = code::contracts_of(*input_.module, input_.knowledge);
@@ -98,9 +104,7 @@ class Work {
   void optimize() {
     if (unit_.options.effort == 0 || result_.functions.empty()) return;
     opt::Settings settings = usual_settings();
-    toolchain::Audit audit(assembler(), *input_.module,
-                           {.forbids_growth = settings.goal == sim::Goal::Size, .trusts_errors = unit_.specs.empty()});
-    settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
+    settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, audit_.get());
     const opt::FileResult found = opt::optimize(*input_.module, input_.knowledge, settings);
     for (const opt::FunctionResult& one : found.functions) {
       const auto function = std::ranges::find(result_.functions, one.name, &store::Function::name);
@@ -246,6 +250,7 @@ class Work {
   store::Result& result_;
   code::elf::File object_;
   toolchain::Input input_;
+  std::unique_ptr<toolchain::Audit> audit_;
   std::map<std::string, code::Contract> contracts_;
   std::string new_assembly_;
   std::vector<code::elf::File> libraries_;

@@ -75,6 +75,12 @@ const Assembled& Audit::assembled(const std::string& text) {
 
 const Assembled& Audit::original() { return assembled(module_.source.text); }
 
+Declarations Audit::declarations() {
+  if (module_.source.text.find(".debug_info") == std::string::npos) return {};
+  const std::optional<code::elf::File>& file = original().file;
+  return file ? read_declarations(file->objects[0], module_.target, true) : Declarations();
+}
+
 std::map<std::string, std::string> Audit::vetoes(const std::string& text, const std::vector<std::string>& changed) {
   std::map<std::string, std::string> reasons;
   if (changed.empty() || !original().file) return reasons;

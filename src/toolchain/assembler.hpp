@@ -7,6 +7,7 @@
 #include "code/elf/file.hpp"
 #include "code/module.hpp"
 #include "support/process.hpp"
+#include "toolchain/signatures.hpp"
 
 namespace whittle::toolchain {
 
@@ -41,6 +42,9 @@ class Audit {
       : assembler_(std::move(assembler)), module_(module), rules_(rules) {}
 
   const Assembled& original();
+  /// What the debug information in the original says, if it has any. Only what that forbids may be heeded, so that -g
+  /// cannot make code bolder.
+  Declarations declarations();
   /// Those of the `changed` functions of a text that must be taken back, with the reasons.
   std::map<std::string, std::string> vetoes(const std::string& text, const std::vector<std::string>& changed);
   /// The bytes of code, if both the original and the text can be assembled.

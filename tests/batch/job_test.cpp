@@ -157,6 +157,29 @@ TEST_CASE("a job takes objects, archives and a compile_commands.json") {
   CHECK(!std::filesystem::exists(folder / "build/step.d"));
 }
 
+TEST_CASE("a job heeds the register variables and the volatile ones that debug information shows") {
+  const JobFolder folder(
+      "inputs = '*.s'\ntargets = 'rv32imac'\neffort = 40\nreserve = ['a6', 'a7', 't0', 't1', 't2', 't3', 't4', 't5', "
+      "'t6']");
+  const std::string source = folder.write("a.c", R"(
+register unsigned first __asm__("a2"), second __asm__("a3");
+unsigned f(unsigned x, unsigned y) { unsigned a = x + y, b = x ^ y; return (a << 3) - (b >> 1) + a * b; })");
+  const std::string other = folder.write("b.c", "int f(int x) { volatile int copy = x; return copy + 1; }");
+  for (const std::string level : {"0", "2"}) {
+    gcc(target("rv32imac"), {"-w", "-O0", "-g" + level, "-S", source, "-o", folder / ("homes" + level + ".s")});
+    gcc(target("rv32imac"), {"-O2", "-g" + level, "-S", other, "-o", folder / ("volatile" + level + ".s")});
+  }
+  folder.units_run();
+  const nlohmann::json functions = folder.report()["functions"];
+  const auto best = [&](const std::string& input) { return entry_in(functions, {{"input", input}})["best"].dump(); };
+  const std::regex homes(R"(\ba[23]\b)");
+  CHECK(std::regex_search(best("homes0.s"), homes));
+  CHECK(has(best("homes2.s"), "mul"));
+  CHECK_FALSE(std::regex_search(best("homes2.s"), homes));
+  CHECK((has(best("volatile0.s"), "addi") && !has(best("volatile0.s"), "lw ")));
+  CHECK((best("volatile2.s") == "null" || has(best("volatile2.s"), "lw ")));
+}
+
 TEST_CASE("the shipped jobs have no mistake") {
   const std::vector<std::filesystem::path> jobs = matching_files(source_path("bench/jobs"), "*.toml");
   CHECK(jobs.size() >= 4);
