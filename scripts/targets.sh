@@ -40,3 +40,13 @@ need_whittle() {
   build release build whittle
   whittle=${root:?}/build/whittle
 }
+
+# Sets newlib to a folder that holds its libc and libm.
+unpack_newlib() {
+  newlib=${root:?}/build/programs/newlib
+  [[ ! -d $newlib ]] || return 0
+  install_packages newlib-source
+  mkdir -p "$newlib.part"
+  tar -xf /usr/src/newlib/newlib-*.tar.xz -C "$newlib.part" --strip-components=2 --wildcards '*/newlib/lib[cm]'
+  mv "$newlib.part" "$newlib"
+}

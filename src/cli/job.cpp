@@ -119,7 +119,12 @@ void Job::read_binary(const code::elf::File& file, std::vector<const code::elf::
   }
 }
 
-void Job::check_output(const std::string& path) const {
+sim::Goal goal_of(const Arguments& arguments) {
+  if (arguments.goal == "speed") return sim::Goal::Speed;
+  return arguments.goal == "size" ? sim::Goal::Size : sim::Goal::Length;
+}
+
+void check_output(const Arguments& arguments, const std::string& path) {
   check_writable(path);
   for (const std::string& input : arguments.inputs) {
     if (std::error_code ignored; std::filesystem::equivalent(input, path, ignored))

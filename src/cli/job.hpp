@@ -3,6 +3,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "code/elf/file.hpp"
+#include "sim/cost.hpp"
 #include "toolchain/input.hpp"
 #include "verify/equivalence.hpp"
 
@@ -17,8 +18,6 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  /// Fails if a file cannot be written, or is one of the inputs.
-  void check_output(const std::string& path) const;
   /// The work that `--effort` allows; with neither that nor `--time`, `default_effort`'s.
   uint64_t work(uint64_t default_effort) const;
   verify::MemoryRule memory() const;
@@ -38,6 +37,11 @@ class Job {
   void read_inputs(const Binaries& binaries);
   void read_binary(const code::elf::File& file, std::vector<const code::elf::Object*>& library);
 };
+
+/// Fails if a file cannot be written, or is one of the inputs.
+void check_output(const Arguments& arguments, const std::string& path);
+
+sim::Goal goal_of(const Arguments& arguments);
 
 /// The target of -t, or else that of the first of some ELF files. All of them must be for it.
 isa::Target target_of(const Arguments& arguments, const std::vector<const code::elf::File*>& files);

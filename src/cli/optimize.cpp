@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ostream>
 
+#include "cli/rules.hpp"
 #include "opt/optimize.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -51,12 +52,13 @@ class ProgressLine {
 opt::Settings settings_of(const Job& job) {
   const Arguments& arguments = job.arguments;
   opt::Settings settings;
-  if (arguments.goal != "speed") settings.goal = arguments.goal == "size" ? sim::Goal::Size : sim::Goal::Length;
+  settings.goal = goal_of(arguments);
   settings.from_nothing = arguments.verb == Arguments::Verb::Search;
   settings.functions = arguments.functions;
   settings.skip = arguments.skip;
   for (const std::string& mnemonic : arguments.use) settings.mnemonics.push_back(lower(trim(mnemonic)));
   settings.memory = job.memory();
+  settings.has_only_rules = arguments.rules.are_alone;
   settings.constant_time = arguments.constant_time;
   search::Options& options = settings.search;
   options.max_length = arguments.max_length.value_or(options.max_length);
@@ -126,7 +128,11 @@ void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, s
 }  // namespace
 
 Optimization::Optimization(const Job& job, const Console& console)
-    : job_(job), settings_(settings_of(job)), run_{.target = &job.target, .settings = &settings_, .files = {}} {
+    : job_(job),
+      books_(books_to_apply(job.arguments, job.target)),
+      settings_(settings_of(job)),
+      run_{.target = &job.target, .settings = &settings_, .files = {}} {
+  settings_.books = books_;
   if (const std::string& path = job.arguments.profile; !path.empty())
     settings_.profile = &profile_.emplace(sim::Profile::parse(path, read_text(path)));
   for (const toolchain::Input& input : job.inputs) run_.files.push_back(optimize(input, console));

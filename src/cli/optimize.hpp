@@ -20,6 +20,7 @@ class Optimization {
 
   const Job& job_;
   std::optional<sim::Profile> profile_;
+  std::vector<rules::Book> books_;
   opt::Settings settings_;
   report::Run run_;
 };

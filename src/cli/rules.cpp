@@ -123,6 +123,4 @@ ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   return kDone;
 }
 
-ExitStatus mine_rules(const Arguments&, const Console&) { return kBadInput; }
-
 }  // namespace whittle::cli

@@ -132,7 +132,7 @@ void narrow(std::vector<Bits>& words, const code::Contract& contract) {
 
 ExitStatus simulate(const Job& job, const Console& console) {
   const std::string& profile = job.arguments.profile;
-  if (!profile.empty()) job.check_output(profile);
+  if (!profile.empty()) check_output(job.arguments, profile);
   const auto [input, symbol] = choose_start(job);
   const code::Function* const function = input->module->find(symbol);
   if (function != nullptr && !input->program && !function->unreadable.empty()) throw InputError(function->unreadable);

@@ -43,6 +43,7 @@ class Contest {
   bool gains_data_timing(const Version& version) const;
 
   uint64_t work = 0;
+  std::map<std::string, int> applied_rules;  ///< How often each has led to a better version.
 
  private:
   Workshop& workshop_;

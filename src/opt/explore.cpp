@@ -108,11 +108,7 @@ class RegionJudge : public search::Judge {
   }
 
   Ruling refuted_by(const verify::Assignment& counterexample) const {
-    std::vector<search::Word> inputs;
-    inputs.reserve(region_.inputs.size());
-    for (const Region::Value& input : region_.inputs)
-      inputs.push_back(static_cast<search::Word>(verify::value_of(input.term, counterexample)));
-    return {.kind = Ruling::Kind::Wrong, .counterexample = problem_.sample(inputs)};
+    return {.kind = Ruling::Kind::Wrong, .counterexample = problem_.sample(inputs_at(region_, counterexample))};
   }
 
   Ruling rule_on(const search::Candidate& candidate) {

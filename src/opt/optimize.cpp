@@ -29,30 +29,20 @@ class Optimizer {
         workshop_(module.target, settings),
         contracts_(code::contracts_of(module, knowledge)) {}
 
-  /// Tidying gains the most for its time, so all functions have that before any is searched. What the search gains may
-  /// let more be tidied, so some of the budget is left for that.
   FileResult run() {
     for (const code::Function& function : module_.functions) {
       if (settings_.functions.empty() || contains(settings_.functions, function.name)) enrol(function);
     }
-    const bool tidies = !settings_.from_nothing && settings_.mnemonics.empty();
-    const auto is_large = [&](const Task& task) {
-      return task.function->steps.size() > 2 * kFewSteps || code::Flow(*task.function, module_.target).has_loop();
-    };
     const Deadline end = settings_.search.deadline.share(tasks_.size() > 1 ? kShareBeforeCheck : 1);
-    each_task(end.share(0.6), 0.5, [&](Task& task, const verify::Budget& budget) {
-      begin(task);
-      if (tidies) tidy(*task.contest, *task.site, budget, false);
-    });
-    const double searched = tidies && std::ranges::any_of(tasks_, is_large) ? 0.8 : 1;
-    each_task(end.share(searched), searched, [&](Task& task, const verify::Budget& budget) {
-      result_of(task).search = improve(workshop_, *task.contest, *task.site, budget);
-    });
-    each_task(end, 0.2, [&](Task& task, verify::Budget budget) {
-      budget.work += std::min(task.contest->work, UINT64_MAX - budget.work);
-      if (tidies) tidy(*task.contest, *task.site, budget, true);
-      finish(task);
-    });
+    if (settings_.has_only_rules) {
+      each_task(end, 1, [&](Task& task, const verify::Budget& budget) {
+        begin(task);
+        tidy(*task.contest, *task.site, budget, Reach::Rules);
+        finish(task);
+      });
+    } else {
+      tidy_and_search(end);
+    }
     while (!write_and_check()) continue;
     return std::move(result_);
   }
@@ -62,12 +52,33 @@ class Optimizer {
   struct Task {
     const code::Function* function = nullptr;
     size_t result = 0;
+    bool has_loop = false;
     std::unique_ptr<Contest> contest{};
     std::unique_ptr<Site> site{};
 
     /// A short function may be searched whole, so it gets more than its length alone would give it.
     size_t weight() const { return function->steps.size() + kFewSteps; }
+    bool is_large() const { return has_loop || function->steps.size() > 2 * kFewSteps; }
   };
+
+  /// Tidying gains the most for its time, so all functions have that before any is searched. What the search gains may
+  /// let more be tidied, so some of the budget is left for that.
+  void tidy_and_search(const Deadline& end) {
+    const bool tidies = !settings_.from_nothing && settings_.mnemonics.empty();
+    each_task(end.share(0.6), 0.5, [&](Task& task, const verify::Budget& budget) {
+      begin(task);
+      if (tidies) tidy(*task.contest, *task.site, budget, Reach::Passes);
+    });
+    const double searched = tidies && std::ranges::any_of(tasks_, &Task::is_large) ? 0.8 : 1;
+    each_task(end.share(searched), searched, [&](Task& task, const verify::Budget& budget) {
+      result_of(task).search = improve(workshop_, *task.contest, *task.site, budget);
+    });
+    each_task(end, 0.2, [&](Task& task, verify::Budget budget) {
+      budget.work += std::min(task.contest->work, UINT64_MAX - budget.work);
+      if (tidies) tidy(*task.contest, *task.site, budget, Reach::Growth);
+      finish(task);
+    });
+  }
 
   FunctionResult& result_of(const Task& task) { return result_.functions[task.result]; }
 
@@ -75,8 +86,22 @@ class Optimizer {
     FunctionResult& result = result_.functions.emplace_back();
     result.name = function.name;
     result.where = function.where;
-    result.reason = reason_to_skip(function);
-    if (result.reason.empty()) tasks_.push_back({.function = &function, .result = result_.functions.size() - 1});
+    try {
+      check_allowed(function);
+      const code::Flow flow(function, module_.target);
+      if (settings_.has_only_rules && !has_match(function, flow)) throw Unsupported("no rule gains anything in it");
+      tasks_.push_back({.function = &function, .result = result_.functions.size() - 1, .has_loop = flow.has_loop()});
+    } catch (const Unsupported& limit) {
+      result.reason = limit.what();
+    }
+  }
+
+  /// A first look, which spares most functions their costs and their proofs.
+  bool has_match(const code::Function& function, const code::Flow& flow) const {
+    const code::Contract& contract = contracts_.at(function.name);
+    const code::Liveness liveness(function, flow, contract, code::Liveness::Mode::Likely);
+    return std::ranges::any_of(rules::blocks_of(function, flow, liveness, contract),
+                               [&](const rules::Block& block) { return !workshop_.matcher.matches(block).empty(); });
   }
 
   /// Each task may work until it has had `share` of its work, and gets its part of the time until `end`. One that turns
@@ -100,18 +125,12 @@ class Optimizer {
     std::erase_if(tasks_, [&](const Task& task) { return !result_of(task).reason.empty(); });
   }
 
-  std::string reason_to_skip(const code::Function& function) const {
+  void check_allowed(const code::Function& function) const {
     const auto matches = [&](const std::string& pattern) {
       return fnmatch(pattern.c_str(), function.name.c_str(), 0) == 0;
     };
-    if (std::ranges::any_of(settings_.skip, matches)) return "--skip names it";
-    if (!function.protection.empty()) return function.protection;
-    try {
-      const code::Flow flow(function, module_.target);
-      return "";
-    } catch (const Unsupported& limit) {
-      return limit.what();
-    }
+    if (std::ranges::any_of(settings_.skip, matches)) throw Unsupported("--skip names it");
+    if (!function.protection.empty()) throw Unsupported(function.protection);
   }
 
   void begin(Task& task) {
@@ -129,13 +148,15 @@ class Optimizer {
     const Contest& contest = *task.contest;
     FunctionResult& result = result_of(task);
     const auto measured = [&](Version version) {
-      version.simulated_cycles = sim::measure(workshop_.model, version.function, task.site->contract);
+      if (!settings_.has_only_rules)
+        version.simulated_cycles = sim::measure(workshop_.model, version.function, task.site->contract);
       return version;
     };
     result.original = measured(contest.original());
     result.status = contest.is_won() ? Status::Changed : Status::Unchanged;
     if (!contest.is_won()) return;
     std::ranges::transform(contest.finalists(), std::back_inserter(result.finalists), measured);
+    result.applied_rules = contest.applied_rules;
     result.gains_data_timing = contest.gains_data_timing(contest.leader());
   }
 

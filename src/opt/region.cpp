@@ -4,6 +4,7 @@
 #include "term/tape.hpp"
 #include "term/walk.hpp"
 #include "verify/behaviour.hpp"
+#include "verify/trial.hpp"
 
 namespace whittle::opt {
 namespace {
@@ -171,6 +172,14 @@ search::Problem problem_of(const Region& region, bool hints) {
     for (const isa::Instruction& old : region.old_code) problem.favourites.push_back(&old.form->always());
   }
   return problem;
+}
+
+std::vector<search::Word> inputs_at(const Region& region, const verify::Assignment& counterexample) {
+  std::vector<search::Word> inputs;
+  inputs.reserve(region.inputs.size());
+  for (const Region::Value& input : region.inputs)
+    inputs.push_back(static_cast<search::Word>(verify::value_of(input.term, counterexample)));
+  return inputs;
 }
 
 Term goes_wrong(const Region& region, const search::Candidate& candidate) {

@@ -2,6 +2,7 @@
 
 #include "opt/stretch.hpp"
 #include "search/problem.hpp"
+#include "verify/solver.hpp"
 
 namespace whittle::opt {
 
@@ -54,6 +55,9 @@ Term stand_in(const Term& known, size_t index);
 
 /// The region as the search takes it. Only with `hints` does the search learn anything of the old code.
 search::Problem problem_of(const Region& region, bool hints);
+
+/// The region's inputs in a counterexample.
+std::vector<search::Word> inputs_at(const Region& region, const verify::Assignment& counterexample);
 
 /// A truth that holds where a candidate is wrong.
 Term goes_wrong(const Region& region, const search::Candidate& candidate);

@@ -31,6 +31,7 @@ struct FunctionResult {
   std::optional<Version> original;
   std::vector<Version> finalists;  ///< All proved, best first. If it is changed, the first is written out.
   bool gains_data_timing = false;  ///< Whether the time of the new code depends on data in a way that the old did not.
+  std::map<std::string, int> applied_rules;  ///< How often each was applied on the way.
   /// What is known of the function as a whole. Slices add to the work, and to no claim.
   search::Summary search;
 

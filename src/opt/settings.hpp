@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "rules/rule.hpp"
 #include "search/search.hpp"
 #include "sim/profile.hpp"
 #include "verify/equivalence.hpp"
@@ -25,6 +26,8 @@ struct Settings {
   /// Its work is for each function, and its deadline for all of them.
   search::Options search;
   uint64_t work_per_step = 0;  ///< If it is not zero, each function has so much work for each of its steps instead.
+  std::span<const rules::Book> books;  ///< Their rules are applied before anything is searched for.
+  bool has_only_rules = false;
   const sim::Profile* profile = nullptr;
   /// Shown the new text, once it is proved, and the functions that it changes. Gives those to take back, with reasons.
   std::function<std::map<std::string, std::string>(const std::string& assembly,

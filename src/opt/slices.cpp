@@ -162,6 +162,16 @@ class Slicer {
     return std::move(regions_);
   }
 
+  std::optional<Region> run_all() const {
+    Slice slice;
+    for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+      if (!is_free(node) && !is_plain_access(node)) return std::nullopt;
+      slice.insert(node);
+    }
+    if (has_plain_branch()) slice.insert(graph_.nodes.size());
+    return RegionMaker(stretch_, demanded_, memory_).make(slice);
+  }
+
  private:
   /// Which nodes join a slice, nearest first.
   enum class Growth : uint8_t {
@@ -260,6 +270,12 @@ std::vector<Region> slices_of(const Stretch& stretch, verify::MemoryRule memory)
   Stretch live = stretch;
   live.graph.remove_dead_nodes();
   return Slicer(live, memory).run();
+}
+
+std::optional<Region> slice_of_all(const Stretch& stretch) {
+  Stretch live = stretch;
+  live.graph.remove_dead_nodes();
+  return Slicer(live, verify::MemoryRule::Strict).run_all();
 }
 
 std::vector<Region> wide_slices_of(const Stretch& stretch) {

@@ -4,6 +4,7 @@
 #include "code/module.hpp"
 #include "code/values.hpp"
 #include "opt/phrasebook.hpp"
+#include "rules/matcher.hpp"
 #include "sim/cost.hpp"
 #include "sim/odds.hpp"
 
@@ -15,6 +16,7 @@ struct Site {
   const code::Contract& contract;
   const Phrasebook& phrases;
   const sim::Model& model;
+  const rules::Matcher& matcher;
   sim::Goal goal;
   code::Values::Privacy is_private;
   code::Values::Privacy survives_calls;

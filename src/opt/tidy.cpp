@@ -62,10 +62,11 @@ uint64_t signature_of(const Survey& survey, const Change& change) {
 
 class Tidier {
  public:
-  Tidier(Contest& contest, const Site& site, const verify::Budget& budget, bool may_grow)
-      : contest_(contest), site_(site), budget_(budget), current_(contest.leader()), may_grow_(may_grow) {
+  Tidier(Contest& contest, const Site& site, const verify::Budget& budget, Reach reach)
+      : contest_(contest), site_(site), budget_(budget), current_(contest.leader()), reach_(reach) {
     const unsigned bytes = contest.original().cost.bytes;
-    most_bytes_ = may_grow ? bytes + std::max(bytes / 4, kFreeGrowth) : std::max(bytes, current_.cost.bytes);
+    most_bytes_ =
+        reach == Reach::Growth ? bytes + std::max(bytes / 4, kFreeGrowth) : std::max(bytes, current_.cost.bytes);
   }
 
   void run() {
@@ -88,6 +89,8 @@ class Tidier {
     const auto add = [&](std::function<Changes(const Survey&)> propose, Bar bar = Bar::Gain) {
       list.push_back({.propose = std::move(propose), .bar = bar});
     };
+    if (site_.matcher.has_rules()) add(apply_rules);
+    if (reach_ == Reach::Rules) return list;
     add(reuse_values, Bar::Tie);
     add(bypass_values);
     add(drop_idle_stores);
@@ -102,7 +105,7 @@ class Tidier {
     add(order_blocks, bet);
     add(for_speed ? hoist_invariants : merge_tails, bet);
     add(copy_tails, bet);
-    if (for_speed && may_grow_) add(unroll_loops);
+    if (for_speed && reach_ == Reach::Growth) add(unroll_loops);
     add(fill_slots, bet);
     if (for_speed) add(hide_stalls, bet);
     return list;
@@ -129,6 +132,9 @@ class Tidier {
 
     bar_ = pass.bar;
     prove(survey, choose(survey, changes));
+    for (const Change* change : kept_) {
+      if (const rules::Rule* rule = change->front().rule) ++contest_.applied_rules[rule->name];
+    }
     if (changed_ != before) survey_.reset();
   }
 
@@ -205,7 +211,7 @@ class Tidier {
   const Site& site_;
   const verify::Budget& budget_;
   Version current_;  ///< It is proved, and no worse than the leader was.
-  bool may_grow_;
+  Reach reach_;
   unsigned most_bytes_;
   std::optional<Survey> survey_;
   std::optional<Version> best_;  ///< What all the chosen changes make.
@@ -217,8 +223,8 @@ class Tidier {
 
 }  // namespace
 
-void tidy(Contest& contest, const Site& site, const verify::Budget& budget, bool may_grow) {
-  if (!contest.original().function.is_rigid) Tidier(contest, site, budget, may_grow).run();
+void tidy(Contest& contest, const Site& site, const verify::Budget& budget, Reach reach) {
+  if (!contest.original().function.is_rigid) Tidier(contest, site, budget, reach).run();
 }
 
 Site site_of(Workshop& workshop, const Contest& contest, const code::Module& module, const code::Contract& contract) {
@@ -228,6 +234,7 @@ Site site_of(Workshop& workshop, const Contest& contest, const code::Module& mod
             .contract = contract,
             .phrases = workshop.phrasebook(*original.isa),
             .model = workshop.model,
+            .matcher = workshop.matcher,
             .goal = settings.goal,
             .is_private = [&checker = contest.checker()](int64_t offset) { return checker.is_private(offset); },
             .survives_calls = [&checker = contest.checker()](int64_t offset) { return checker.survives_calls(offset); },

@@ -4,9 +4,16 @@
 
 namespace whittle::opt {
 
+/// Which changes are made.
+enum class Reach : uint8_t {
+  Rules,
+  Passes,  ///< All, as far as the code does not grow.
+  Growth,  ///< Also those that let it grow for speed.
+};
+
 /// Enters in the contest what the changes of `tidy/passes.hpp` make of its leader, until none gains or the budget is
-/// spent. Code grows for speed only with `may_grow`.
-void tidy(Contest& contest, const Site& site, const verify::Budget& budget, bool may_grow);
+/// spent.
+void tidy(Contest& contest, const Site& site, const verify::Budget& budget, Reach reach);
 
 /// The site of a contest's function. Throws `Unsupported` if that must not be changed.
 Site site_of(Workshop& workshop, const Contest& contest, const code::Module& module, const code::Contract& contract);

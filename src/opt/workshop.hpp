@@ -7,6 +7,7 @@
 #include "opt/phrasebook.hpp"
 #include "opt/region.hpp"
 #include "opt/settings.hpp"
+#include "rules/matcher.hpp"
 #include "search/derive/derive.hpp"
 #include "verify/prover.hpp"
 
@@ -16,7 +17,10 @@ namespace whittle::opt {
 class Workshop {
  public:
   Workshop(const isa::Target& target, const Settings& with)
-      : settings(with), model(target), prover(with.search.max_bytes) {
+      : settings(with), model(target), prover(with.search.max_bytes), matcher(model, with.goal) {
+    for (const rules::Book& book : with.books) {
+      for (const rules::Rule& rule : book.rules) matcher.add(rule);
+    }
     if (!with.mnemonics.empty()) vocabulary(*target.isa).require(with.mnemonics);
   }
 
@@ -33,6 +37,7 @@ class Workshop {
   const Settings& settings;
   sim::Model model;
   verify::Prover prover;
+  rules::Matcher matcher;
 
   /// What has been tried for a region that is not a whole function.
   struct Record {

@@ -46,6 +46,7 @@ Json json_of(const opt::FunctionResult& result) {
           {"runners_up", finalists},
           {"gains_data_timing", result.gains_data_timing},
           {"gain_unconfirmed", result.is_gain_unconfirmed()},
+          {"rules", result.applied_rules},
           {"search", json_of(result.search)}};
 }
 

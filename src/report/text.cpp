@@ -100,6 +100,8 @@ std::string function_text(const opt::FunctionResult& result, const Run::File& fi
                                  after.cost.bytes, before.cost.length, after.cost.length);
   text += side_by_side(before, after, file.baseline.empty() ? "original" : "compiler");
   text += fmt::format("\n  proved equivalent, by {}\n", verify::name_of(after.method));
+  for (const auto& [rule, count] : result.applied_rules)
+    text += fmt::format("  rule {} applied {}\n", rule, counted(count, "time"));
   if (result.gains_data_timing)
     text += "  not constant-time: it gains an instruction whose timing depends on data; --constant-time forbids that\n";
   if (result.is_gain_unconfirmed())

@@ -28,7 +28,8 @@ std::vector<Block> blocks_of(const code::Function& function, const code::Flow& f
   for (const auto& [first, last] : flow.blocks()) {
     for (size_t node = first; node < last; node += flow[node].size) {
       const isa::Effect& effect = *function.steps[node].effect;
-      if (!can_edit(node) || (effect.transfers() && flow[node].transfer != code::Transfer::Branch)) continue;
+      if (function.steps[node].is_pinned || function.steps[node].is_glued || (can_edit && !can_edit(node))) continue;
+      if (effect.transfers() && flow[node].transfer != code::Transfer::Branch) continue;
       if (blocks.empty() || node == first || blocks.back().first + blocks.back().steps.size() != node)
         blocks.push_back({.first = node, .steps = {}, .live_after = {}, .fixed = fixed});
       Block& block = blocks.back();

@@ -17,9 +17,9 @@ struct Block {
   RegSet fixed;                    ///< A step that writes one of these is never part of a window.
 };
 
-/// `can_edit` says it of a node.
+/// Steps that must keep their text or their place are in none, and nor are the nodes that `can_edit` refuses.
 std::vector<Block> blocks_of(const code::Function& function, const code::Flow& flow, const code::Liveness& liveness,
-                             const code::Contract& contract, const std::function<bool(size_t)>& can_edit);
+                             const code::Contract& contract, const std::function<bool(size_t)>& can_edit = {});
 
 /// How far apart the first and the last step of a window may be.
 inline constexpr size_t kWidestWindow = 10;

@@ -7,8 +7,8 @@
 #include "rules/trace.hpp"
 #include "store/digest.hpp"
 #include "support/text.hpp"
-#include "term/tape.hpp"
 #include "term/walk.hpp"
+#include "verify/trial.hpp"
 
 namespace whittle::rules {
 namespace {
@@ -93,6 +93,8 @@ class Aliasings {
   std::vector<size_t> group_of_;
 };
 
+Term deadness(const isa::Isa& isa, Reg reg) { return term::variable("@dead_" + isa.registers[reg].name, 1); }
+
 /// Something that must be the same after both sides.
 struct Obligation {
   std::string what;
@@ -125,13 +127,7 @@ class Claim {
   }
 
   Judgement refutation(const verify::Assignment& values) const {
-    const auto value_of = [&](const Term& root) {
-      const std::vector<Term> inputs = term::variables(root);
-      std::vector<Bits> given(inputs.size());
-      std::ranges::transform(inputs, given.begin(),
-                             [&](const Term& input) { return values.contains(input) ? values.at(input) : 0; });
-      return term::Evaluator(inputs, {&root, 1})(given)[0];
-    };
+    const auto value_of = [&](const Term& root) { return verify::value_of(root, values); };
     Judgement judgement{.verdict = Verdict::Refuted};
     std::vector<std::string> names;
     for (size_t i = 0; i < registers_.size(); ++i)
@@ -160,9 +156,7 @@ class Claim {
   Term premise;
 
  private:
-  Term is_dead(Reg reg) const {
-    return scratch_[reg] ? term::truth(true) : term::variable("@dead_" + isa_.registers[reg].name, 1);
-  }
+  Term is_dead(Reg reg) const { return scratch_[reg] ? term::truth(true) : deadness(isa_, reg); }
   Term failure_of(const Obligation& owed) const { return premise & owed.counts & ~term::eq(owed.before, owed.after); }
 
   void owe(std::string what, const Term& before, const Term& after, const Term& counts = term::truth(true)) {
@@ -233,6 +227,15 @@ Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, c
   return judgement;
 } catch (const Unsupported& limit) {
   return {.explanation = {limit.what()}};
+}
+
+Term goes_wrong(const Rule& rule, std::span<const Reg> registers, const RegSet& dead) {
+  Term any = term::truth(false);
+  for (const Term& failure : Claim(rule, {registers.begin(), registers.end()}).failures()) any = any | failure;
+  term::Substitution known;
+  for (size_t reg = 0; reg < rule.isa->registers.size(); ++reg)
+    known.set(deadness(*rule.isa, static_cast<Reg>(reg)), term::truth(dead[reg]));
+  return known(any);
 }
 
 std::string seal_of(const Rule& rule) {

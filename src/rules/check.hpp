@@ -20,6 +20,9 @@ struct Judgement {
 Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, const verify::Budget& budget,
                 std::span<const Reg> only = {});
 
+/// The truth that a rule is wrong, where its variables are `registers`. It is over its constants and the inputs.
+Term goes_wrong(const Rule& rule, std::span<const Reg> registers, const RegSet& dead);
+
 /// A digest of a rule's text and of what the spec says about its instructions.
 std::string seal_of(const Rule& rule);
 

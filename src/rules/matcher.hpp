@@ -33,6 +33,7 @@ class Matcher {
   /// The model and the rules must outlive it.
   Matcher(const sim::Model& model, sim::Goal goal) : model_(model), goal_(goal) {}
   void add(const Rule& rule);
+  bool has_rules() const { return nodes_.size() > 1; }
 
   /// Every match that gains, the best first.
   std::vector<Match> matches(const Block& block) const;

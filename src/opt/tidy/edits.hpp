@@ -19,6 +19,7 @@ struct Edit {
   size_t first = 0;
   size_t last = 0;
   Lines code{};
+  const rules::Rule* rule = nullptr;  ///< The one that asks for it, if any.
 };
 
 /// Edits that stand or fall together. What they leave unreachable goes, and so does a branch to the next line.

@@ -6,6 +6,11 @@
 /// costed like any other.
 namespace whittle::opt {
 
+// rules.cpp
+
+/// Puts the replacements of peephole rules in place of their matches.
+Changes apply_rules(const Survey& survey);
+
 // values.cpp
 
 /// Drops each instruction whose result is not needed, or is in its register already as far as it is needed. Turns into

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+
+#include "mine/rewrite.hpp"
+#include "rules/block.hpp"
+#include "store/records.hpp"
+
+namespace whittle::mine {
+
+/// The code that rules are found in and counted on. Its delay slots are empty, as a compiler's peepholes see them.
+class Corpus {
+ public:
+  explicit Corpus(const isa::Target& for_target) : target(for_target) {}
+
+  void add(const std::string& path, const code::Module& module, const code::Knowledge& knowledge);
+  /// The compiler's code for each function, and what the job made of the short ones.
+  void add(const store::Result& result);
+
+  struct Passage {
+    rules::Block block;
+    std::string place;
+  };
+
+  const isa::Target& target;
+  std::vector<Passage> passages;
+  std::vector<Rewrite> rewrites;  ///< Those that are known already.
+  size_t instructions = 0;
+
+ private:
+  void add(const std::string& path, const code::Function& function, const code::Contract& contract);
+
+  std::deque<code::Function> functions_;
+};
+
+}  // namespace whittle::mine

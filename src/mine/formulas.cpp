@@ -1,0 +1,150 @@
+#include "mine/formulas.hpp"
+
+#include "support/text.hpp"
+
+namespace whittle::mine {
+namespace {
+
+// In these, {0} and {1} are operands and {2} is the width of a word.
+
+constexpr auto kOfOne = std::to_array<std::string_view>({"{0}",
+                                                         "-{0}",
+                                                         "{0} + 1",
+                                                         "{0} - 1",
+                                                         "~{0}",
+                                                         "{2} - {0}",
+                                                         "{2} - 1 - {0}",
+                                                         "1 << {0}",
+                                                         "(1 << {0}) - 1",
+                                                         "-1 << {0}",
+                                                         "-1 >> {0}",
+                                                         "clz({0})",
+                                                         "ctz({0})",
+                                                         "clz(~{0})",
+                                                         "ctz(~{0})",
+                                                         "popcount({0})",
+                                                         "{2} - 1 - ctz({0})",
+                                                         "{2} - ctz({0})",
+                                                         "{0} & 255",
+                                                         "{0} & 0xffff"});
+
+constexpr auto kOfTwo =
+    std::to_array<std::string_view>({"{0} + {1}",       "{0} - {1}",      "{0} & {1}",       "{0} | {1}",
+                                     "{0} ^ {1}",       "{0} << {1}",     "{0} >> {1}",      "unsigned({0}) >> {1}",
+                                     "{0} * {1}",       "-{0} - {1}",     "{0} + {1} + 1",   "{0} + {1} - 1",
+                                     "{0} - {1} + 1",   "{0} - {1} - 1",  "{2} - {0} - {1}", "{0} + {1} - {2}",
+                                     "{0} + clz({1})",  "clz({1}) - {0}", "{0} + ctz({1})",  "ctz({1}) - {0}",
+                                     "-1 << {0} >> {1}"});
+
+constexpr auto kAboutOne = std::to_array<std::string_view>({"{0} >= 0",
+                                                            "{0} < 0",
+                                                            "{0} != 0",
+                                                            "{0} > 0",
+                                                            "{0} != -1",
+                                                            "{0} < {2}",
+                                                            "{0} >= 16",
+                                                            "{0} <= 16",
+                                                            "{0} >= 24",
+                                                            "{0} <= 24",
+                                                            "{0} >= 8",
+                                                            "{0} <= 8",
+                                                            "popcount({0}) == 1",
+                                                            "({0} & {0} + 1) == 0",
+                                                            "({0} | {0} - 1) == -1",
+                                                            "unsigned({0}) <= 255",
+                                                            "unsigned({0}) <= 0xffff",
+                                                            "({0} & 1) == 1",
+                                                            "({0} & 1) == 0",
+                                                            "({0} & 3) == 0",
+                                                            "({0} & 255) == 255",
+                                                            "({0} & 255) == 0",
+                                                            "({0} & 0xffff) == 0xffff",
+                                                            "({0} & 0xffff) == 0",
+                                                            "clz({0}) + popcount({0}) + ctz({0}) == {2}"});
+
+constexpr auto kAboutTwo = std::to_array<std::string_view>({"{0} == {1}",
+                                                            "{0} == -{1}",
+                                                            "{0} == ~{1}",
+                                                            "{0} <= {1}",
+                                                            "{0} < {1}",
+                                                            "{0} + {1} == {2}",
+                                                            "{0} + {1} < {2}",
+                                                            "{0} + {1} <= {2}",
+                                                            "{0} + {1} >= {2}",
+                                                            "({0} & {1}) == 0",
+                                                            "({0} & {1}) == {1}",
+                                                            "{0} == {1} + 1",
+                                                            "ctz({0}) >= {1}",
+                                                            "clz({0}) >= {1}",
+                                                            "ctz(~{0}) >= {1}",
+                                                            "{0} == 1 << {1}",
+                                                            "{0} == -1 << {1}",
+                                                            "{0} == -1 >> {1}",
+                                                            "({0} | ~(-1 >> {1})) == -1",
+                                                            "({0} | ~(-1 << {1})) == -1"});
+
+void add_formulas(std::vector<std::string>& all, std::span<const std::string_view> of_one,
+                  std::span<const std::string_view> of_two, std::span<const std::string> operands, unsigned word) {
+  for (const std::string_view pattern : of_one) {
+    for (const std::string& a : operands) all.push_back(fmt::format(fmt::runtime(pattern), a, "", word));
+  }
+  for (const std::string_view pattern : of_two) {
+    for (const std::string& a : operands) {
+      for (const std::string& b : operands) {
+        if (std::ranges::none_of(a, [&](char c) { return absl::ascii_isalpha(c) && contains(b, c); }))
+          all.push_back(fmt::format(fmt::runtime(pattern), a, b, word));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> operands_of(const Draft& draft, const rules::Rule& rule) {
+  std::vector<std::string> operands = keys_of(draft.numbers);
+  for (auto line = rule.match.begin(); line != rule.match.end(); ++line) {
+    // An instruction that only puts a number into the high bits of a register.
+    const isa::Meaning& meaning = line->form->meaning();
+    if (meaning.ports.size() != 1 || !meaning.ports[0].after) continue;
+    const int shift = std::countr_one(meaning.ports[0].after.facts().zeros);
+    const auto number = std::ranges::find(line->arguments, rules::Argument::Kind::Number, &rules::Argument::kind);
+    if (shift == 0 || number == line->arguments.end()) continue;
+    const std::string high = fmt::format("({} << {})", number->text, shift);
+    operands.push_back(high);
+    for (const rules::Line& later : std::span(line + 1, rule.match.end())) {
+      const bool reads_it = std::ranges::count(later.arguments, line->arguments[meaning.ports[0].operand].value,
+                                               &rules::Argument::value) > 0;
+      for (const rules::Argument& low : later.arguments) {
+        if (!reads_it || low.kind != rules::Argument::Kind::Number) continue;
+        for (const char symbol : {'+', '^'}) operands.push_back(fmt::format("({} {} {})", high, symbol, low.text));
+      }
+    }
+  }
+  return operands;
+}
+
+std::vector<std::string> number_formulas(std::span<const std::string> operands, unsigned word) {
+  std::vector<std::string> all;
+  add_formulas(all, kOfOne, kOfTwo, operands, word);
+  return all;
+}
+
+std::vector<std::string> truth_formulas(std::span<const std::string> operands, unsigned word) {
+  std::vector<std::string> all;
+  add_formulas(all, kAboutOne, kAboutTwo, operands, word);
+  return all;
+}
+
+std::string offset_formula(const std::string& operand, Bits offset, unsigned word) {
+  const bool is_negative = term::as_signed(offset & term::ones(word), word) < 0;
+  return fmt::format("{} {} {}", operand, is_negative ? '-' : '+', spell_number(is_negative ? -offset : offset, word));
+}
+
+std::string bare(const std::string& formula) {
+  int depth = 0;
+  const auto closes =
+      std::ranges::find_if(formula, [&](char c) { return (depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0)) == 0; });
+  return formula.starts_with('(') && closes + 1 == formula.end() ? formula.substr(1, formula.size() - 2) : formula;
+}
+
+}  // namespace whittle::mine

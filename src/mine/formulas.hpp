@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "mine/draft.hpp"
+
+/// What the miner may say about the constants of a rule. Each list has the simplest first.
+namespace whittle::mine {
+
+/// The constants of a draft, and the wider ones that its match may be building from them.
+std::vector<std::string> operands_of(const Draft& draft, const rules::Rule& rule);
+
+/// Numbers that are made from `operands`.
+std::vector<std::string> number_formulas(std::span<const std::string> operands, unsigned word);
+
+/// Truths about `operands`, and about pairs of them.
+std::vector<std::string> truth_formulas(std::span<const std::string> operands, unsigned word);
+
+/// `operand` plus a number.
+std::string offset_formula(const std::string& operand, Bits offset, unsigned word);
+
+/// Without the brackets around an operand that stands alone.
+std::string bare(const std::string& formula);
+
+}  // namespace whittle::mine

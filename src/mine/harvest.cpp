@@ -1,0 +1,184 @@
+#include "mine/harvest.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "rules/notation.hpp"
+#include "support/text.hpp"
+
+namespace whittle::mine {
+namespace {
+
+using Steps = std::vector<size_t>;
+using Key = std::vector<uint64_t>;
+
+/// Other code between a window's steps keeps a compiler's peepholes from seeing it, so the wide ones are of little use.
+constexpr size_t kMostBetween = 3;
+
+/// Which steps of a window have to do with one another.
+class Kinship {
+ public:
+  Kinship(const rules::Block& block, const Steps& steps, const RegSet& live) : group_(steps.size()) {
+    std::iota(group_.begin(), group_.end(), 0);
+    std::vector<const isa::Effect*> effects;
+    for (const size_t step : steps) effects.push_back(block.steps[step].effect.get());
+    const RegSet& flags = block.steps[0].instruction.form->isa->flags;
+    const auto computes = [](const isa::Effect& effect) { return !effect.touches_memory() && !effect.transfers(); };
+    for (size_t i = 0; i < effects.size(); ++i) {
+      const isa::Effect& early = *effects[i];
+      RegSet made = early.written;
+      RegSet shared = early.reads & ~early.written & ~flags & ~block.fixed;
+      bool is_needed = !computes(early);
+      for (size_t k = i + 1; k < effects.size(); ++k) {
+        const isa::Effect& late = *effects[k];
+        const bool feeds = (made & late.reads).any();
+        const bool both_make_constants = early.reads.none() && late.reads.none() && computes(early) && computes(late);
+        if (feeds || both_make_constants || ((shared & late.reads).any() && (computes(early) || computes(late))))
+          join(i, k);
+        is_needed = is_needed || feeds;
+        made &= ~late.written;
+        shared &= ~late.written;
+      }
+      all_are_needed_ = all_are_needed_ && (is_needed || (made & live).any());
+    }
+    any_computes_ = std::ranges::any_of(effects, [&](const isa::Effect* effect) { return computes(*effect); });
+  }
+
+  /// An instruction that seems to do nothing has a purpose that does not show.
+  bool is_worth_a_search() const {
+    return all_are_needed_ && any_computes_ && std::ranges::count(group_, group_[0]) == std::ssize(group_);
+  }
+
+ private:
+  void join(size_t a, size_t b) { std::ranges::replace(group_, size_t{group_[b]}, size_t{group_[a]}); }
+
+  std::vector<size_t> group_;
+  bool all_are_needed_ = true;
+  bool any_computes_ = false;
+};
+
+class Harvester {
+ public:
+  Harvester(const Corpus& corpus, size_t length)
+      : isa_(*corpus.target.isa), length_(length), classes_of_(isa_.registers.size()) {
+    for (unsigned bit = 0; const auto& [name, known] : isa_.classes) {
+      for (const Reg reg : isa::members(known.members)) classes_of_[reg] |= uint64_t{1} << (bit % 64);
+      ++bit;
+    }
+    for (const Corpus::Passage& passage : corpus.passages) {
+      Steps steps;
+      extend(passage.block, steps);
+    }
+  }
+
+  std::vector<Sample> choose(size_t most) {
+    std::vector<std::pair<double, Sample*>> ranked;
+    for (Shape& shape : shapes_) {
+      std::ranges::stable_sort(shape.instances, std::greater(), &Instance::count);
+      for (size_t i = 0; i < shape.instances.size(); ++i) {
+        // If the first few of a shape give nothing, the rest are less and less likely to.
+        const double promise = shape.instances[i].count + (shape.count / std::pow(static_cast<double>(i) + 1, 2));
+        ranked.emplace_back(promise, &shape.instances[i].sample);
+      }
+    }
+    std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, Sample*>::first);
+    std::vector<Sample> chosen(std::min(most, ranked.size()));
+    for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = std::move(*ranked[i].second);
+    return chosen;
+  }
+
+ private:
+  struct Instance {
+    Sample sample;
+    double count = 0;
+  };
+  struct Shape {
+    std::vector<Instance> instances;
+    absl::flat_hash_map<Key, size_t> by_numbers;
+    double count = 0;
+  };
+
+  bool may_take(const rules::Block& block, size_t index) {
+    const code::Step& step = block.steps[index];
+    const auto [known, is_new] = is_allowed_.try_emplace(step.instruction.form);
+    if (is_new) known->second = rules::objection_to(*step.instruction.form).empty();
+    return known->second && (step.effect->written & block.fixed).none() &&
+           (!step.instruction.has_symbol() || step.effect->target);
+  }
+
+  void extend(const rules::Block& block, Steps& steps) {
+    if (steps.size() == length_) {
+      const std::vector<rules::Window> windows = rules::windows_of(block, steps);
+      if (!windows.empty() && Kinship(block, steps, windows[0].live).is_worth_a_search()) note(block, windows[0]);
+      return;
+    }
+    const size_t end =
+        steps.empty() ? block.steps.size() : std::min(block.steps.size(), steps[0] + steps.size() + kMostBetween + 1);
+    for (size_t step = steps.empty() ? 0 : steps.back() + 1; step < end; ++step) {
+      if (!may_take(block, step)) continue;
+      steps.push_back(step);
+      extend(block, steps);
+      steps.pop_back();
+    }
+  }
+
+  /// The keys of a window's shape, and of its numbers. What an access adds to its base seldom decides anything.
+  std::pair<Key, Key> keys_of(const rules::Block& block, const rules::Window& window) const {
+    Key shape;
+    Key numbers;
+    std::vector<Bits> seen;
+    RegSet written;
+    for (const size_t index : window.steps) {
+      const code::Step& step = block.steps[index];
+      const isa::Form& form = *step.instruction.form;
+      shape.insert(shape.end(), {std::bit_cast<uintptr_t>(&form), step.instruction.bytes()});
+      written |= step.effect->written;
+      for (size_t i = 0; i < form.operands.size(); ++i) {
+        const Bits value = step.instruction.arguments[i].value;
+        if (!form.operands[i].is_register()) {
+          if (!step.effect->touches_memory()) numbers.push_back(value);
+          shape.push_back(value == 0 && !step.effect->touches_memory() ? 1 : 0);
+          continue;
+        }
+        if (!contains(seen, value)) seen.push_back(value);
+        shape.insert(shape.end(),
+                     {static_cast<uint64_t>(std::ranges::find(seen, value) - seen.begin()), classes_of_[value],
+                      isa_.registers[value].is_wired ? 2U : static_cast<unsigned>(window.live[value])});
+        written.reset(value);
+      }
+    }
+    shape.push_back((written & window.live).count());
+    return {std::move(shape), std::move(numbers)};
+  }
+
+  void note(const rules::Block& block, const rules::Window& window) {
+    auto [key, numbers] = keys_of(block, window);
+    const size_t number = by_key_.try_emplace(std::move(key), shapes_.size()).first->second;
+    Shape& shape = number == shapes_.size() ? shapes_.emplace_back() : shapes_[number];
+    const size_t instance = shape.by_numbers.try_emplace(std::move(numbers), shape.instances.size()).first->second;
+    if (instance == shape.instances.size()) {
+      Sample sample{
+          .code = {}, .dead = ~window.live & isa_.writable(), .shape = number, .block = &block, .steps = window.steps};
+      for (const size_t step : window.steps) sample.code.push_back(block.steps[step].instruction);
+      shape.instances.push_back({.sample = std::move(sample)});
+    }
+    const double weight = 1 / static_cast<double>(window.steps.back() - window.steps.front() + 2 - length_);
+    shape.count += weight;
+    shape.instances[instance].count += weight;
+  }
+
+  const isa::Isa& isa_;
+  size_t length_;
+  std::vector<uint64_t> classes_of_;  ///< For each register, a bit for each class that holds it.
+  absl::flat_hash_map<const isa::Form*, bool> is_allowed_;
+  absl::flat_hash_map<Key, size_t> by_key_;
+  std::vector<Shape> shapes_;
+};
+
+}  // namespace
+
+std::vector<Sample> harvest(const Corpus& corpus, size_t length, size_t most) {
+  return Harvester(corpus, length).choose(most);
+}
+
+}  // namespace whittle::mine

@@ -1,0 +1,134 @@
+#include "mine/mine.hpp"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include "isa/syntax.hpp"
+#include "mine/generalise.hpp"
+#include "mine/harvest.hpp"
+#include "mine/rank.hpp"
+#include "opt/peephole.hpp"
+#include "support/text.hpp"
+
+namespace whittle::mine {
+namespace {
+
+constexpr size_t kLongestWindow = 4;
+/// The work is shared out among so many, however many threads there are.
+constexpr size_t kLanes = 4;
+/// Between turns, each lane learns the rules of the others.
+constexpr size_t kSamplesPerTurn = 200;
+
+/// Whether an instruction, as people write it, has a number.
+bool spells_number(const isa::Instruction& instruction) {
+  const std::vector<std::string> words = split(isa::print(instruction), " ,#()[]-");
+  return std::ranges::any_of(words, [](const std::string& word) { return is_digit(word[0]); });
+}
+
+/// Searches and generalises, one thing at a time.
+class Lane {
+ public:
+  Lane(const isa::Target& target, const opt::Settings& settings)
+      : workshop_(target, settings), referee_(target.abi, workshop_.prover) {}
+
+  /// The rule must outlive the lane.
+  void learn(const rules::Rule& rule) { workshop_.matcher.add(rule); }
+
+  /// A window in which a rule gains already is passed over, so that rules hold no instruction that they do not need.
+  void search(const Sample& sample, uint64_t work) {
+    const auto is_inside = [&](const rules::Match& match) {
+      return std::ranges::includes(sample.steps, match.window.steps);
+    };
+    if (std::ranges::any_of(workshop_.matcher.matches(*sample.block), is_inside)) return;
+    ++tally.searched;
+    if (std::optional<Instructions> code = opt::improve_alone(workshop_, sample.code, sample.dead, work))
+      widen({.before = sample.code, .after = *std::move(code), .dead = sample.dead});
+  }
+
+  void widen(const Rewrite& rewrite) {
+    const bool has_constant = std::ranges::any_of(rewrite.before, spells_number);
+    ++tally.rewrites;
+    tally.with_constants += has_constant ? 1 : 0;
+    std::optional<rules::Rule> rule = generalise(rewrite, referee_);
+    if (!rule) return;
+    tally.beyond_constants += has_constant && !rule->constants.empty() ? 1 : 0;
+    learn(found.emplace_back(*std::move(rule)));
+  }
+
+  std::deque<rules::Rule> found;
+  size_t shared = 0;  ///< How many of them the other lanes know.
+  Tally tally;
+
+ private:
+  opt::Workshop workshop_;
+  Referee referee_;
+};
+
+class Miner {
+ public:
+  Miner(const Corpus& corpus, const Options& options) : corpus_(corpus), options_(options) {
+    settings_.goal = options.goal;
+    settings_.search.deadline = options.deadline;
+    for (size_t i = 0; i < kLanes; ++i) lanes_.emplace_back(corpus.target, settings_);
+  }
+
+  Mined run() {
+    const std::vector<Rewrite>& known = corpus_.rewrites;
+    each_lane([&](Lane& lane, size_t number) {
+      for (size_t i = number; i < known.size() && !options_.deadline.passed(); i += kLanes) lane.widen(known[i]);
+    });
+    for (size_t length = 2; length <= kLongestWindow; ++length)
+      search(harvest(corpus_, length, options_.most_windows),
+             options_.deadline.share(1.0 / static_cast<double>(kLongestWindow + 1 - length)));
+
+    Mined mined{.book = {.target = &corpus_.target}};
+    std::map<std::string, rules::Rule> by_name;
+    for (const Lane& lane : lanes_) {
+      for (const rules::Rule& rule : lane.found) by_name.emplace(rule.name, rule);
+      for (int Tally::* count : {&Tally::searched, &Tally::rewrites, &Tally::with_constants, &Tally::beyond_constants})
+        mined.tally.*count += lane.tally.*count;
+    }
+    for (auto& [name, rule] : by_name) mined.book.rules.push_back(std::move(rule));
+    mined.tally.rules = static_cast<int>(mined.book.rules.size());
+    rank(mined.book.rules, corpus_, options_.goal, options_.least_hits);
+    return mined;
+  }
+
+ private:
+  template <typename Work>
+  void each_lane(Work work) {
+    // A thread that waits within one lane's search must not take up another lane.
+    tbb::parallel_for(size_t{0}, kLanes,
+                      [&](size_t number) { tbb::task_arena(1).execute([&] { work(lanes_[number], number); }); });
+    for (Lane& from : lanes_) {
+      for (; from.shared < from.found.size(); ++from.shared) {
+        for (Lane& to : lanes_) {
+          if (&to != &from) to.learn(from.found[from.shared]);
+        }
+      }
+    }
+  }
+
+  void search(std::span<const Sample> samples, const Deadline& end) {
+    while (!samples.empty() && !end.passed()) {
+      const std::span<const Sample> turn = samples.first(std::min(samples.size(), kSamplesPerTurn));
+      samples = samples.subspan(turn.size());
+      each_lane([&](Lane& lane, size_t number) {
+        for (const Sample& sample : turn) {
+          if (sample.shape % kLanes == number && !end.passed()) lane.search(sample, options_.work);
+        }
+      });
+    }
+  }
+
+  const Corpus& corpus_;
+  const Options& options_;
+  opt::Settings settings_;
+  std::deque<Lane> lanes_;
+};
+
+}  // namespace
+
+Mined mine(const Corpus& corpus, const Options& options) { return Miner(corpus, options).run(); }
+
+}  // namespace whittle::mine

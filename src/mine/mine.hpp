@@ -1,0 +1,33 @@
+#pragma once
+
+#include "mine/corpus.hpp"
+#include "sim/cost.hpp"
+
+namespace whittle::mine {
+
+struct Options {
+  sim::Goal goal = sim::Goal::Speed;
+  size_t most_windows = 3000;  ///< Of each length.
+  uint64_t work = 5'000'000;   ///< For the search in each.
+  int least_hits = 1;
+  Deadline deadline{};
+};
+
+/// How the mining went.
+struct Tally {
+  int searched = 0;          ///< Windows.
+  int rewrites = 0;          ///< Those found, and those that were known, that no earlier rule made.
+  int with_constants = 0;    ///< The rewrites whose old code spells a number.
+  int beyond_constants = 0;  ///< Those of them that led to a rule with a symbolic constant.
+  int rules = 0;             ///< Before the subsumed and the rare ones went.
+};
+
+struct Mined {
+  rules::Book book;  ///< Those that save the most come first.
+  Tally tally{};
+};
+
+/// Without a deadline, the outcome does not depend on the number of threads.
+Mined mine(const Corpus& corpus, const Options& options);
+
+}  // namespace whittle::mine

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "rules/rule.hpp"
+
+/// From compiled code to rules, and from rules to compilers.
+namespace whittle::mine {
+
+using isa::Reg;
+using isa::RegSet;
+using term::Bits;
+using term::Term;
+
+using Instructions = std::vector<isa::Instruction>;
+
+/// Code that may take the place of other code, with these very registers and numbers.
+struct Rewrite {
+  Instructions before;
+  Instructions after{};
+  RegSet dead{};
+};
+
+}  // namespace whittle::mine

@@ -1,0 +1,119 @@
+#include "opt/peephole.hpp"
+
+#include "isa/syntax.hpp"
+#include "opt/schedule.hpp"
+#include "opt/slices.hpp"
+#include "opt/splice.hpp"
+#include "rules/matcher.hpp"
+
+namespace whittle::opt {
+namespace {
+
+using Instructions = std::vector<isa::Instruction>;
+
+constexpr uint64_t kPeepholeProofWork = 50'000'000;
+
+Graph graph_alone(const isa::Abi& abi, std::span<const isa::Instruction> code, const RegSet& dead) {
+  const isa::Isa& isa = *code[0].form->isa;
+  code::Function function;
+  function.isa = &isa;
+  function.literals = std::make_shared<code::Literals>();
+  RegSet named;
+  for (const isa::Instruction& instruction : code) {
+    const isa::Effect& effect = *function.steps.emplace_back(instruction, 0).effect;
+    named |= effect.reads | effect.written;
+  }
+  std::vector<Term> entry(isa.registers.size());
+  std::ranges::transform(isa.registers, entry.begin(), &isa::Register::value);
+  Graph graph(abi, function, entry, abi.reserved);
+  graph.append(function.steps);
+  graph.keep(~dead);
+  graph.usable = isa::members(named & ~abi.reserved & ~RegSet().set(abi.stack_pointer));
+  return graph;
+}
+
+class PeepholeJudge : public search::Judge {
+ public:
+  PeepholeJudge(Workshop& workshop, std::span<const isa::Instruction> code)
+      : workshop_(workshop), goal_(workshop.settings.goal) {
+    for (const isa::Instruction& instruction : code) old_.push_back(&instruction);
+    old_cost_ = rules::saving_of(workshop.model, old_, {}).rank(goal_)[0];
+  }
+
+  void improve(const Stretch& stretch, uint64_t work) {
+    uint64_t unused = 0;
+    if (std::optional<Instructions> code = gainful(stretch.graph, unused)) keep(*std::move(code));
+    const std::optional<Region> region = slice_of_all(stretch);
+    if (!region) return;
+    region_ = &*region;
+    problem_ = problem_of(*region, true);
+    const search::Options options{
+        .max_length = old_.size(), .may_branch = false, .work = work, .deadline = workshop_.settings.search.deadline};
+    search::derive(problem_, workshop_.handbook(*stretch.graph.isa), *this, options);
+    search::search(problem_, workshop_.vocabulary(*stretch.graph.isa), *this, options);
+  }
+
+  /// Only a gain by the goal itself is worth the search.
+  unsigned cost_limit() const override {
+    return static_cast<unsigned>(std::max(old_cost_ - saving_.rank(goal_)[0] - 1, 0));
+  }
+
+  Ruling consider(const search::Candidate& candidate) override {
+    Ruling ruling;
+    std::optional<Graph> graph = splice(*region_, candidate);
+    std::optional<Instructions> code = graph ? gainful(*std::move(graph), ruling.work) : std::nullopt;
+    if (!code) return ruling;
+    const verify::Decision decision =
+        workshop_.prover.exclude(std::array{goes_wrong(*region_, candidate)}, {.work = kPeepholeProofWork});
+    ruling.work += decision.work;
+    if (decision.verdict == verify::Verdict::Proved) {
+      ruling.kind = Ruling::Kind::Right;
+      keep(*std::move(code));
+    } else if (decision.verdict == verify::Verdict::Refuted) {
+      ruling.kind = Ruling::Kind::Wrong;
+      ruling.counterexample = problem_.sample(inputs_at(*region_, decision.counterexample));
+    }
+    return ruling;
+  }
+
+  std::optional<Instructions> best;
+
+ private:
+  void keep(Instructions code) {
+    saving_ = rules::saving_of(workshop_.model, old_, code);
+    best = std::move(code);
+  }
+
+  std::optional<Instructions> gainful(Graph graph, uint64_t& work) const {
+    const isa::Isa& isa = *graph.isa;
+    std::optional<code::Fragment> fragment = schedule(std::move(graph), workshop_.model, goal_, work);
+    if (!fragment) return std::nullopt;
+    Instructions code = std::move(fragment->instructions);
+    if (code.size() > 1 && code[code.size() - 2].form->meaning().actions.has_slot) {
+      std::swap(code.back(), code[code.size() - 2]);
+      std::erase(code, isa::parse_one(isa, isa.dialect.nop));
+    }
+    for (isa::Instruction& instruction : code) instruction.brief = isa::short_form_of(instruction);
+    const bool gains = rules::saving_of(workshop_.model, old_, code).rank(goal_) > saving_.rank(goal_);
+    return gains ? std::optional(std::move(code)) : std::nullopt;
+  }
+
+  Workshop& workshop_;
+  sim::Goal goal_;
+  std::vector<const isa::Instruction*> old_;
+  int old_cost_ = 0;
+  rules::Saving saving_;
+  const Region* region_ = nullptr;
+  search::Problem problem_;
+};
+
+}  // namespace
+
+std::optional<Instructions> improve_alone(Workshop& workshop, std::span<const isa::Instruction> code,
+                                          const RegSet& dead, uint64_t work) {
+  PeepholeJudge judge(workshop, code);
+  judge.improve({.first = 0, .last = code.size(), .graph = graph_alone(workshop.model.target().abi, code, dead)}, work);
+  return std::move(judge.best);
+}
+
+}  // namespace whittle::opt

@@ -1,0 +1,37 @@
+#include "opt/tidy/passes.hpp"
+
+namespace whittle::opt {
+namespace {
+
+Change change_for(const Survey& survey, const rules::Block& block, const rules::Match& match) {
+  Change change;
+  for (const size_t own : match.window.steps) {
+    const size_t step = block.first + own;
+    Edit& edit = change.emplace_back(Edit{.first = step, .last = survey.end_of(step), .rule = match.rule});
+    if (own != match.window.place) continue;
+    for (const isa::Instruction& instruction : match.code)
+      edit.code.push_back({.step = {instruction, survey[step].statement}});
+    if (!match.rule->has_branch()) continue;
+    edit.code.back().target = survey.flow[step].target;
+    edit.code.back().step.odds = survey[step].odds;
+    append(edit.code, copy_of(survey, step + 1, edit.last));
+  }
+  return change;
+}
+
+}  // namespace
+
+Changes apply_rules(const Survey& survey) {
+  const auto can_edit = [&](size_t node) {
+    return (survey.is_plain(node) || survey.is_fork(node)) && !survey.is_deliberate(node);
+  };
+  Changes changes;
+  for (const rules::Block& block :
+       rules::blocks_of(survey.function, survey.flow, survey.liveness, survey.site.contract, can_edit)) {
+    for (const rules::Match& match : survey.site.matcher.choose(block))
+      changes.push_back(change_for(survey, block, match));
+  }
+  return changes;
+}
+
+}  // namespace whittle::opt
