@@ -103,14 +103,8 @@ Command assembler_for(const Job& job, const toolchain::Input& input) {
   }
 }
 
-/// Heeds what the debug information of an assembly file forbids. What it would allow is not used, so that -g cannot
-/// make code bolder.
-void heed_debug_information(const code::Module& module, toolchain::Audit& audit, code::Knowledge& knowledge,
+void heed_debug_information(const toolchain::Declarations& declared, code::Knowledge& knowledge,
                             opt::Settings& settings) {
-  if (module.source.text.find(".debug_info") == std::string::npos) return;
-  const std::optional<code::elf::File>& file = audit.original().file;
-  if (!file) return;
-  const toolchain::Declarations declared = toolchain::read_declarations(file->objects[0], module.target, true);
   knowledge.reserved |= declared.reserved;
   if (!declared.has_volatile) return;
   settings.is_frame_volatile = true;
@@ -152,7 +146,7 @@ report::Run::File Optimization::optimize(const toolchain::Input& input, const Co
   settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
   code::Knowledge knowledge = input.knowledge;
   knowledge.reserved |= toolchain::likely_register_variables(*input.module);
-  heed_debug_information(*input.module, audit, knowledge, settings);
+  heed_debug_information(audit.declarations(), knowledge, settings);
   report::Run::File file{
       .path = input.path, .baseline = input.baseline, .result = opt::optimize(*input.module, knowledge, settings)};
   if (const auto sizes = audit.sizes(file.result.assembly))

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <set>
+#include <variant>
 
 #include "mine/formulas.hpp"
 #include "mine/generalise.hpp"

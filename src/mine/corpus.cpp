@@ -1,5 +1,7 @@
 #include "mine/corpus.hpp"
 
+#include <filesystem>
+
 #include "isa/syntax.hpp"
 #include "opt/phrasebook.hpp"
 

@@ -1,5 +1,6 @@
 #include "opt/peephole.hpp"
 
+#include "code/module.hpp"
 #include "isa/syntax.hpp"
 #include "opt/schedule.hpp"
 #include "opt/slices.hpp"
@@ -13,11 +14,12 @@ using Instructions = std::vector<isa::Instruction>;
 
 constexpr uint64_t kPeepholeProofWork = 50'000'000;
 
-Graph graph_alone(const isa::Abi& abi, std::span<const isa::Instruction> code, const RegSet& dead) {
+Graph graph_alone(const isa::Target& target, std::span<const isa::Instruction> code, const RegSet& dead) {
   const isa::Isa& isa = *code[0].form->isa;
+  const isa::Abi& abi = target.abi;
   code::Function function;
   function.isa = &isa;
-  function.literals = std::make_shared<code::Literals>();
+  function.literals = code::read_module(target, "", "")->literals;
   RegSet named;
   for (const isa::Instruction& instruction : code) {
     const isa::Effect& effect = *function.steps.emplace_back(instruction, 0).effect;
@@ -112,7 +114,7 @@ class PeepholeJudge : public search::Judge {
 std::optional<Instructions> improve_alone(Workshop& workshop, std::span<const isa::Instruction> code,
                                           const RegSet& dead, uint64_t work) {
   PeepholeJudge judge(workshop, code);
-  judge.improve({.first = 0, .last = code.size(), .graph = graph_alone(workshop.model.target().abi, code, dead)}, work);
+  judge.improve({.first = 0, .last = code.size(), .graph = graph_alone(workshop.model.target(), code, dead)}, work);
   return std::move(judge.best);
 }
 

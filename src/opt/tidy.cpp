@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "opt/tidy/passes.hpp"
-#include "term/random.hpp"
 
 namespace whittle::opt {
 
@@ -45,10 +44,7 @@ code::Function leaning(code::Function function, bool has_loop, bool to_likelier)
 /// It is the same for a change that a later round proposes again.
 uint64_t signature_of(const Survey& survey, const Change& change) {
   uint64_t hash = 0;
-  const auto add = [&](const code::Step& step) {
-    hash = term::mix(hash ^ step.statement) ^ static_cast<uint64_t>(step.instruction.form->fixed_bits);
-    for (const isa::Argument& argument : step.instruction.arguments) hash = term::mix(hash) ^ argument.value;
-  };
+  const auto add = [&](const code::Step& step) { hash = hash_with(hash, step); };
   for (const Edit& edit : change) {
     for (size_t step = std::max<size_t>(edit.first, 1) - 1; step < std::min(edit.last + 1, survey.size()); ++step)
       add(survey[step]);
