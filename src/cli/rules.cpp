@@ -105,7 +105,7 @@ ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   rules::require_proofs(file.book, false);
   const mine::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
   mine::Export made;
-  // PENDING gcc
+  if (arguments.rules.format == "gcc") made = mine::export_to_gcc(file.book, options);
 
   // PENDING llvm
 
