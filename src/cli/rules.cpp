@@ -107,7 +107,8 @@ ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   mine::Export made;
   if (arguments.rules.format == "gcc") made = mine::export_to_gcc(file.book, options);
 
-  // PENDING llvm
+  if (arguments.rules.format == "llvm") made = mine::export_to_llvm(file.book, options);
+  if (arguments.rules.format == "json") made = mine::export_to_json(file.book);
 
   for (const auto& [name, contents] : made.files) {
     create_directories((folder / name).parent_path());
