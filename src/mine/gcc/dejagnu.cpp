@@ -112,15 +112,15 @@ TestWriter::Lines TestWriter::rewritten_lines(const Plan& plan, const std::strin
   return {};
 }
 
-std::string TestWriter::test(const Plan& plan, const std::string& source, const Command& options, const Lines& gone,
-                             bool names_rule) const {
+std::string TestWriter::test(const std::string& source, const Command& options, const Lines& gone,
+                             const std::string& dumped) const {
   Command all{"-Os"};
   std::ranges::copy(target_.tools.flags, std::back_inserter(all));
   std::ranges::copy(options, std::back_inserter(all));
   std::string checks;
-  if (names_rule) {
+  if (!dumped.empty()) {
     all.emplace_back("-fdump-rtl-peephole2");
-    checks = fmt::format("/* {{ dg-final {{ scan-rtl-dump \"{}\" \"peephole2\" }} }} */\n", dump_line(plan));
+    checks = fmt::format("/* {{ dg-final {{ scan-rtl-dump \"{}\" \"peephole2\" }} }} */\n", dumped);
   }
   if (!gone.empty())
     checks += fmt::format("/* {{ dg-final {{ scan-assembler-not {{{}}} }} }} */\n", expression_for(gone));
@@ -137,7 +137,8 @@ std::string TestWriter::c_test(const Plan& plan, bool in_peephole) const {
     // The later passes may put the lines in another order, but must not mend them.
     Lines shown = instructions_in(assembly_of(source, {}), target_.isa->dialect);
     std::erase_if(shown, [&](const std::string& line) { return !contains(matched, line); });
-    if (std::ranges::is_permutation(shown, matched)) return test(plan, source, {}, shown, in_peephole);
+    // The code may also be another rule's match with its branch reversed, so any rule will do.
+    if (std::ranges::is_permutation(shown, matched)) return test(source, {}, shown, in_peephole ? kDumpMark : "");
   }
   return "";
 }
@@ -150,7 +151,7 @@ std::string TestWriter::rtl_test(const Plan& plan) const {
     if (shown.size() != plan.match.size() + (plan.rule->has_branch() ? 1 : 0)) return "";
     shown.resize(plan.match.size());
   }
-  return test(plan, source, without_later_passes(), shown, true);
+  return test(source, without_later_passes(), shown, dump_line(plan));
 }
 
 }  // namespace whittle::mine::gcc

@@ -29,8 +29,9 @@ class TestWriter {
   std::string assembly_of(const std::string& source, const Command& options) const;
   /// The text of the instructions that the rule would rewrite, if there are any.
   Lines rewritten_lines(const Plan& plan, const std::string& assembly, bool returns) const;
-  std::string test(const Plan& plan, const std::string& source, const Command& options, const Lines& gone,
-                   bool names_rule) const;
+  /// `dumped` is what peephole2's dump must hold, if anything.
+  std::string test(const std::string& source, const Command& options, const Lines& gone,
+                   const std::string& dumped) const;
 
   const isa::Target& target_;
   const Port& port_;

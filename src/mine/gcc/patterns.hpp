@@ -16,7 +16,8 @@ std::vector<std::string> peepholes_for(const Plan& plan, const Port& port, const
 std::string combined_form(const Plan& plan, const Port& port);
 
 /// What a pass writes to its dump when it applies the rule.
-inline std::string dump_line(const Plan& plan) { return fmt::format("whittle applies {};", plan.name); }
+inline constexpr const char* kDumpMark = "whittle applies";
+inline std::string dump_line(const Plan& plan) { return fmt::format("{} {};", kDumpMark, plan.name); }
 inline std::string dump_statement(const Plan& plan) {
   return fmt::format("if (dump_file)\n    fputs (\"{}\\n\", dump_file);", dump_line(plan));
 }

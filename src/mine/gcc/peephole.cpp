@@ -247,8 +247,7 @@ class PeepholeWriter {
   std::vector<std::string> statements_;
 };
 
-std::vector<Insns> spellings_of_match(const Plan& plan) {
-  constexpr size_t kMostSpellings = 16;
+std::vector<Insns> spellings_of_match(const Plan& plan, size_t most) {
   // With the number of lines that are not spelled as usual.
   std::vector<std::pair<int, Insns>> all{{}};
   for (const std::vector<Spelling>& line : plan.match) {
@@ -258,7 +257,7 @@ std::vector<Insns> spellings_of_match(const Plan& plan) {
         longer.emplace_back(unusual + (&spelling == line.data() ? 0 : 1), start).second.push_back(spelling);
     }
     std::ranges::stable_sort(longer, {}, &std::pair<int, Insns>::first);
-    longer.resize(std::min(longer.size(), kMostSpellings));
+    longer.resize(std::min(longer.size(), most));
     all = std::move(longer);
   }
   std::vector<Insns> spellings;
@@ -278,7 +277,9 @@ bool reverse_branch(Insns& insns) {
 
 std::vector<std::string> peepholes_for(const Plan& plan, const Port& port, const Gaps& gaps) {
   std::vector<std::string> all;
-  for (Insns& match : spellings_of_match(plan)) {
+  // Rare spellings with gaps as well would add much to the port's build, and seldom apply.
+  const size_t most = std::ranges::max(gaps) == 0 ? 32 : 6;
+  for (Insns& match : spellings_of_match(plan, most)) {
     Insns replace = plan.replace;
     const std::string text = PeepholeWriter(plan, port).write(match, replace, gaps);
     if (text.empty() && all.empty()) throw Unsupported("its constants cannot be worked out from its RTL");

@@ -12,6 +12,18 @@ struct Instance {
   bool is_certain = true;  ///< Whether it is one for all of the line's numbers.
 };
 
+bool has_offset(const Rtl& rtl) {
+  return rtl.is("mem") && rtl.parts[0].is("plus") && rtl.parts[0].parts[1].is_number();
+}
+
+Rtl without_offset(const Rtl& memory) { return operation("mem", memory.mode, {memory.parts[0].parts[0]}); }
+
+Rtl without_zero_offsets(Rtl rtl) {
+  if (has_offset(rtl) && rtl.parts[0].parts[1].value.is_zero()) return without_offset(rtl);
+  for (Rtl& part : rtl.parts) part = without_zero_offsets(part);
+  return rtl;
+}
+
 Rtl renamed(Rtl rtl, const isa::Isa& isa, term::Substitution& names) {
   if (rtl.is_register()) return operand_rtl(isa, names(rtl.value), rtl.mode);
   if (rtl.is_number()) return number_rtl(names(rtl.value));
@@ -38,7 +50,7 @@ std::optional<Instance> instance_of(const Port::Exception& exception, const rule
   for (const Term& condition : exception.spelling.conditions) {
     if (instance.spelling.conditions.emplace_back(names(condition)).is_zero()) return std::nullopt;
   }
-  instance.spelling.rtl = renamed(exception.spelling.rtl, *line.form->isa, names);
+  instance.spelling.rtl = without_zero_offsets(renamed(exception.spelling.rtl, *line.form->isa, names));
   return instance;
 }
 
@@ -54,10 +66,9 @@ const Port::Exception* replacing_exception(const rules::Line& line, const Port& 
 std::vector<Spelling> rewordings(const Rtl& rtl) {
   if (const std::optional<Rtl> other = swapped(rtl)) {
     if (*other != rtl && ordered(*other) == *other) return {{.rtl = *other}};
-  } else if (rtl.is("mem") && rtl.parts[0].is("plus") && rtl.parts[0].parts[1].is_number()) {
+  } else if (has_offset(rtl)) {
     const Term is_zero = term::eq(rtl.parts[0].parts[1].value, 0);
-    if (!is_zero.is_zero())
-      return {{.rtl = operation("mem", rtl.mode, {rtl.parts[0].parts[0]}), .conditions = {is_zero}}};
+    if (!is_zero.is_zero()) return {{.rtl = without_offset(rtl), .conditions = {is_zero}}};
   } else if (rtl.is("if_then_else") && !rtl.mode.empty()) {
     if (const std::optional<Rtl> test = reversed(rtl.parts[0]))
       return {{.rtl = operation(rtl.code, rtl.mode, {*test, rtl.parts[2], rtl.parts[1]})}};
@@ -98,7 +109,7 @@ Spelling usual_spelling(const rules::Line& line, const Port& port) {
   footprint_of(line, port);
   if (const Port::Exception* exception = replacing_exception(line, port))
     return instance_of(*exception, line).value_or(Instance()).spelling;
-  return {.rtl = derive_rtl(line, port)};
+  return {.rtl = without_zero_offsets(derive_rtl(line, port))};
 }
 
 std::vector<Spelling> all_spellings(const rules::Line& line, const Port& port) {
