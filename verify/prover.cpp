@@ -155,9 +155,10 @@ class Prover::Attempt {
     return method == Method::Floats ? ask_by_cases(goal, turn) : ask(goal, method, turn);
   }
 
-  /// This cannot fail, so it waits only until the solver has had a fair share of the work that it takes.
+  /// This cannot fail, so it waits only until the solver has had a fair share of the work that it takes. That
+  /// share is what the turns before this one gave it, and must leave room for a version of Z3 that counts differently.
   bool run_all(const Goal& goal, uint64_t turn) {
-    constexpr uint64_t kEagerness = 32;
+    constexpr uint64_t kEagerness = 16;
     const std::optional<uint64_t> work = work_to_try_all(goal.merged);
     if (!work || *work > budget_.work - decision_.work || *work > (turn == kFirstTurn ? turn / 8 : turn * kEagerness))
       return false;
