@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+
+#include "code/debug/variables.hpp"
 #include "code/outline.hpp"
 #include "code/pools.hpp"
 #include "code/reach.hpp"
@@ -63,13 +66,12 @@ std::string text_of(const Module& module, const Function& function, size_t step,
 
 class FunctionWriter {
  public:
-  FunctionWriter(const Module& module, const Function& changed, TextEdits& edits)
+  FunctionWriter(const Module& module, const Fitted& fitted, TextEdits& edits)
       : module_(module),
-        fitted_(module, changed),
-        function_(fitted_.pruned.function),
-        placement_(fitted_.placement),
+        function_(fitted.pruned.function),
+        placement_(fitted.placement),
         dialect_(function_.isa->dialect),
-        unwind_(mend_unwind_notes(module, fitted_.original, function_, placement_)),
+        unwind_(mend_unwind_notes(module, fitted.original, function_, placement_)),
         edits_(edits) {
     for (const size_t index : function_.statements) {
       if (module.source.statements[index].name == ".loc") locations_.push_back(index);
@@ -152,7 +154,6 @@ class FunctionWriter {
   }
 
   const Module& module_;
-  Fitted fitted_;
   const Function& function_;
   const Placement& placement_;
   const isa::Dialect& dialect_;
@@ -225,7 +226,15 @@ class TextWriter {
 
 std::string rewrite(const Module& module, std::span<const Function> changed) {
   TextEdits edits;
-  for (const Function& function : changed) FunctionWriter(module, function, edits).run();
+  std::deque<Fitted> all;
+  std::vector<debug::Rewritten> rewritten;
+  for (const Function& function : changed) {
+    const Fitted& fitted = all.emplace_back(module, function);
+    FunctionWriter(module, fitted, edits).run();
+    rewritten.push_back({.function = &fitted.pruned.function, .placement = &fitted.placement});
+  }
+  for (auto& [statement, lines] : debug::withdraw_locations(module, rewritten))
+    edits[statement] = {.goes = true, .lines = std::move(lines)};
   TextWriter writer(module.source);
   for (const auto& [index, edit] : edits) writer.apply(index, edit);
   return writer.finish();

@@ -1,0 +1,155 @@
+#include "code/debug/likeness.hpp"
+
+#include "code/liveness.hpp"
+
+namespace whittle::code::debug {
+namespace {
+
+/// The argument registers that a caller in the file may fail to set.
+RegSet unread_arguments(const Module& module, const Contract& contract, const Function& function) {
+  const auto is_in_code = [&](size_t use) { return module.lines[use].is_code; };
+  for (const auto& [label, step] : function.labels) {
+    const auto uses = module.references.find(label);
+    if (step == 0 && uses != module.references.end() && std::ranges::any_of(uses->second, is_in_code))
+      return module.target.abi.all_arguments() & ~contract.callee({.callee = label}).reads;
+  }
+  return {};
+}
+
+/// If a node is a call within the file: the registers that the old callee left alone, and that a new one need not.
+RegSet dead_across(const Module& module, const Contract& contract, const Node& node,
+                   const std::vector<size_t>& successors, const Liveness& liveness) {
+  if (node.transfer != Transfer::Call || (!node.callee.empty() && !module.labels.contains(node.callee))) return {};
+  RegSet safe = contract.callee(node).clobbers | module.target.abi.saved | contract.reserved;
+  for (const size_t successor : successors) safe |= liveness.before(successor);
+  return contract.unsafe_across(node) & ~safe;
+}
+
+std::optional<Flow> flow_if_understood(const Function& function, const isa::Target& target) try {
+  return Flow(function, target);
+} catch (const Unsupported&) {
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool Likeness::Doubt::add(const Doubt& other) {
+  const bool grows = (other.is_total && !is_total) || (other.registers & ~registers).any();
+  is_total = is_total || other.is_total;
+  registers |= other.registers;
+  return grows;
+}
+
+Likeness::Likeness(const Module& module, const Contract& contract, const Function& original, const Function& written,
+                   const Placement* placement)
+    : original_(original), written_(written), old_steps_(written.steps.size()), doubts_(written.steps.size()) {
+  for (const Step& step : original.steps) old_places_.push_back(2 * step.statement);
+  std::ranges::sort(old_places_);
+  if (placement != nullptr) {
+    match_steps(*placement);
+  } else {
+    places_ = old_places_;
+    for (size_t step = 0; step < old_steps_.size(); ++step) old_steps_[step] = step;
+  }
+  on_entry_.registers = unread_arguments(module, contract, original);
+  if (!written.steps.empty()) spread_doubt(module, contract);
+}
+
+void Likeness::match_steps(const Placement& placement) {
+  std::map<size_t, size_t> first_of_statement;
+  for (size_t step = 0; step < original_.steps.size(); ++step)
+    first_of_statement.emplace(original_.steps[step].statement, step);
+  for (const auto& [statement, run] : placement.kept) {
+    const size_t old_first = first_of_statement.at(written_.steps[run.first].statement);
+    for (size_t step = run.first; step < run.last; ++step) {
+      old_steps_[step] = old_first + (step - run.first);
+      places_.push_back(2 * written_.steps[step].statement);
+    }
+  }
+  for (const auto& [statement, pieces] : placement.after) {
+    for (const Placement::Piece& piece : pieces) {
+      if (piece.label.empty()) places_.push_back((2 * statement) + 1);
+    }
+  }
+  std::ranges::sort(places_);
+}
+
+void Likeness::spread_doubt(const Module& module, const Contract& contract) {
+  const std::optional<Flow> old_flow = flow_if_understood(original_, module.target);
+  const std::optional<Flow> flow = flow_if_understood(written_, module.target);
+  if (!old_flow || !flow) {
+    // Its neighbours must keep all registers for a function that is not understood, and it has not changed.
+    on_entry_ = {.is_total = &original_ != &written_};
+    std::ranges::fill(doubts_, on_entry_);
+    return;
+  }
+  // What is known of the results from outside the file can only have made less live.
+  Contract least = contract;
+  least.at_return = {};
+  const Liveness liveness(original_, *old_flow, least);
+  std::vector<Doubt> before(written_.steps.size());
+  before[0] = {.is_total = old_steps_[0] != 0, .registers = on_entry_.registers};
+
+  const auto pass = [&](size_t index) {
+    const Node& node = (*flow)[index];
+    const std::optional<size_t> old = before[index].is_total ? std::nullopt : old_steps_[index];
+    const std::vector<size_t> old_successors = old ? (*old_flow)[*old].successors() : std::vector<size_t>();
+    // A caller's variables are looked up at its call, so what that may spoil is in doubt there already.
+    const RegSet spoiled = dead_across(module, contract, node, old_successors, liveness);
+    RegSet registers = before[index].registers;
+    for (size_t step = index; step < index + node.size; ++step) {
+      doubts_[step].add({.is_total = !old, .registers = registers | spoiled});
+      registers &= ~written_.steps[step].effect->written;
+    }
+    return pass_on(node.successors(), old_successors, registers | spoiled, before);
+  };
+  while (std::ranges::count_if(flow->order(), pass) > 0) continue;
+}
+
+bool Likeness::pass_on(const std::vector<size_t>& successors, const std::vector<size_t>& old_successors,
+                       const RegSet& registers, std::vector<Doubt>& before) {
+  bool grows = false;
+  for (size_t i = 0; i < successors.size(); ++i) {
+    const size_t next = successors[i];
+    if (next >= before.size()) continue;
+    const bool is_same_way = successors.size() == old_successors.size() && old_steps_[next] == old_successors[i];
+    grows = before[next].add({.is_total = !is_same_way, .registers = registers}) || grows;
+    if (next == 0) on_entry_ = before[0];
+  }
+  return grows;
+}
+
+Likeness::Span Likeness::between(const Address& begin, const Address& end) const {
+  const auto steps_in = [&](const std::vector<size_t>& places) {
+    const auto steps_before = [&](size_t statement) {
+      return static_cast<size_t>(std::ranges::lower_bound(places, 2 * statement) - places.begin());
+    };
+    const size_t first = steps_before(begin.statement);
+    const size_t last = std::max(first, steps_before(end.statement));
+    return std::pair(begin.offset < 0 && first > 0 ? first - 1 : first,
+                     end.offset > 0 && last < places.size() ? last + 1 : last);
+  };
+  const auto [first, last] = steps_in(places_);
+  const auto [old_first, old_last] = steps_in(old_places_);
+  return {.first = first, .last = last, .old_first = old_first, .old_last = old_last};
+}
+
+size_t Likeness::first_in_doubt(const Span& span, const RegSet& registers) const {
+  for (size_t step = span.first; step < span.last; ++step) {
+    const size_t old = old_steps_[step].value_or(SIZE_MAX);
+    if (old < span.old_first || old >= span.old_last || doubts_[step].is_total ||
+        (doubts_[step].registers & registers).any())
+      return step;
+  }
+  return span.last;
+}
+
+bool Likeness::holds_throughout(const Span& span, const RegSet& registers) const {
+  return span.last - span.first == span.old_last - span.old_first && first_in_doubt(span, registers) == span.last;
+}
+
+bool Likeness::holds_on_entry(const Span& span, const RegSet& registers) const {
+  return span.first == 0 && span.old_first == 0 && !on_entry_.is_total && (on_entry_.registers & registers).none();
+}
+
+}  // namespace whittle::code::debug

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "code/debug/data.hpp"
+#include "code/placement.hpp"
+
+namespace whittle::code::debug {
+
+/// A changed function as it is written out.
+struct Rewritten {
+  const Function* function = nullptr;
+  const Placement* placement = nullptr;
+};
+
+/// What must change in the DWARF of a module so that it gives no place for a variable that may no longer be true. Such
+/// a place is taken away, and a debugger then says that the variable is optimized out.
+Replacements withdraw_locations(const Module& module, std::span<const Rewritten> changed);
+
+}  // namespace whittle::code::debug
