@@ -155,13 +155,16 @@ class Prover::Attempt {
     return method == Method::Floats ? ask_by_cases(goal, turn) : ask(goal, method, turn);
   }
 
-  /// This cannot fail, so it waits only until the solver has had a fair share of the work that it takes. That
-  /// share is what the turns before this one gave it, and must leave room for a version of Z3 that counts differently.
+  /// This cannot fail, so it waits only until the solver has had about as much time as it takes. Its work goes several
+  /// times as fast as the solver's. It waits less if another turn would leave too little of the budget for it.
   bool run_all(const Goal& goal, uint64_t turn) {
-    constexpr uint64_t kEagerness = 16;
+    constexpr uint64_t kEagerness = 8;
+    constexpr uint64_t kEagernessAtLast = 32;
     const std::optional<uint64_t> work = work_to_try_all(goal.merged);
-    if (!work || *work > budget_.work - decision_.work || *work > (turn == kFirstTurn ? turn / 8 : turn * kEagerness))
-      return false;
+    const uint64_t left = budget_.work - decision_.work;
+    if (!work || *work > left) return false;
+    const uint64_t eagerness = left - *work < turn * goal.methods.size() ? kEagernessAtLast : kEagerness;
+    if (*work > (turn == kFirstTurn ? turn / 8 : turn * eagerness)) return false;
     decision_.work += *work;
     const Sweep sweep = try_all(goal.merged, budget_.deadline);
     return sweep.found ? refute(goal.failure, sweep.found)
