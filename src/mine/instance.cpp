@@ -70,7 +70,8 @@ term::Term demands_on_constants(const rules::Rule& rule, const rules::Binding& b
   });
   for (size_t i = 0; i < rule.variables.size(); ++i)
     known.set(rule.variables[i].index(), term::constant(binding.registers[i], isa::kRegBits));
-  return known(rules::numbers_fit(rule.match) & rule.condition() & rules::numbers_fit(rule.replace));
+  const auto fits = [](const rules::Lines& lines) { return rules::numbers_fit(lines) & rules::registers_fit(lines); };
+  return known(fits(rule.match) & rule.condition() & fits(rule.replace));
 }
 
 term::Term with_constants(const rules::Rule& rule, const term::Term& term, const rules::Binding& binding) {

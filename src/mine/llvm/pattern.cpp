@@ -190,18 +190,12 @@ class PatternMaker {
       return typed((has_joint_ ? "imm" : name_ + '_' + name) + (is_needed(node, '$' + name) ? ":$" + name : ""));
     }
     if (node.kind == Node::Kind::Number) return typed(std::to_string(literal(node.value)));
-    std::vector<std::string> operands;
-    std::string head;
-    if (has_joint_ && &node == joint_) {
-      std::vector<const Node*> leaves;
-      define_fragment(leaves);
-      for (const Node* leaf : leaves) operands.push_back(written(*leaf));
-      head = name_ + (walks_ ? "_all:$all" : "_all");
-    } else {
-      for (const Node& operand : node.operands) operands.push_back(written(operand));
-      head = operator_of(node);
-    }
-    return applied(node, head, operands);
+    if (!has_joint_ || &node != joint_) return spelled(node, [&](const Node& operand) { return written(operand); });
+    std::vector<const Node*> leaves;
+    define_fragment(leaves);
+    std::vector<std::string> operands(leaves.size());
+    std::ranges::transform(leaves, operands.begin(), [&](const Node* leaf) { return written(*leaf); });
+    return applied(node, name_ + (walks_ ? "_all:$all" : "_all"), operands);
   }
 
   std::string applied(const Node& node, const std::string& head, const std::vector<std::string>& operands) const {
@@ -209,15 +203,25 @@ class PatternMaker {
     return node.kind == Node::Kind::Effect ? text : typed(text);
   }
 
-  /// A value that something else needs too would be computed twice.
-  std::string operator_of(const Node& node) {
-    if (&node == &root_ || node.kind != Node::Kind::Value || copies_of(node) > 1) return node.name;
+  /// An inner value must have one use, or it would be computed twice. A fragment cannot take a type as an operand.
+  std::string spelled(const Node& node, const std::function<std::string(const Node&)>& spell) {
+    const bool is_once = &node != &root_ && node.kind == Node::Kind::Value && copies_of(node) == 1;
+    std::string name = "whittle_once_" + node.name;
     std::vector<std::string> operands;
-    for (size_t i = 0; i < node.operands.size(); ++i) operands.push_back(fmt::format("node:$x{}", i));
-    pattern_.fragments.insert(
-        fmt::format("def whittle_once_{0} : PatFrag<(ops {1}), ({0} {1}), [{{ return N->hasOneUse(); }}]>;\n",
-                    node.name, fmt::join(operands, ", ")));
-    return "whittle_once_" + node.name;
+    std::vector<std::string> formal;
+    std::vector<std::string> inner;
+    for (const Node& operand : node.operands) {
+      if (is_once && operand.kind == Node::Kind::Word) {
+        name += '_' + inner.emplace_back(operand.name);
+        continue;
+      }
+      inner.push_back(formal.emplace_back(fmt::format("node:$x{}", operands.size())));
+      operands.push_back(spell(operand));
+    }
+    if (!is_once) return applied(node, node.name, operands);
+    pattern_.fragments.insert(fmt::format("def {} : PatFrag<(ops {}), ({} {}), [{{ return N->hasOneUse(); }}]>;\n",
+                                          name, fmt::join(formal, ", "), node.name, fmt::join(inner, ", ")));
+    return applied(node, name, operands);
   }
 
   std::string fragment_body(const Node& node, std::vector<const Node*>& leaves) {
@@ -228,9 +232,7 @@ class PatternMaker {
       if (at == std::ssize(leaves)) leaves.push_back(&node);
       return fmt::format("node:$x{}", at);
     }
-    std::vector<std::string> operands;
-    for (const Node& operand : node.operands) operands.push_back(fragment_body(operand, leaves));
-    return applied(node, operator_of(node), operands);
+    return spelled(node, [&](const Node& operand) { return fragment_body(operand, leaves); });
   }
 
   /// Checks all the immediates together.
