@@ -273,6 +273,7 @@ class PatternMaker {
   struct Made {
     std::string text;
     int accesses = 0;
+    bool is_instruction = false;
   };
 
   std::string selected() {
@@ -288,12 +289,12 @@ class PatternMaker {
       last = copied ? value_in(*copied) : instruction(line, step);
       const std::optional<Reg> target = target_of(line, step);
       for (const auto& [reg, value] : step.registers) values_.erase(reg);
-      if (target) values_[*target] = {.text = copied ? last.text : typed(last.text), .accesses = last.accesses};
+      if (target) values_[*target] = last;
     }
     if (flow_.result) last = value_in(*flow_.result);
     if (std::cmp_not_equal(last.accesses, flow_.accesses.size()))
       throw Unsupported("the replacement does not use what it loads just once");
-    if (!flow_.result || last.text.starts_with(fmt::format("({} (", port_.type))) return last.text;
+    if (!flow_.result || last.is_instruction) return last.text;
     return typed(fmt::format("(COPY_TO_REGCLASS {}, {})", last.text, port_.register_class));
   }
 
@@ -346,7 +347,7 @@ class PatternMaker {
       numbers.set(scope.constants.back(),
                   recovered_(as_signed_if_either(line.form->operands[piece.operand], argument.value)));
     }
-    Made made{.text = '(' + opcode->name, .accesses = static_cast<int>(step.accesses.size())};
+    Made made{.text = '(' + opcode->name, .accesses = static_cast<int>(step.accesses.size()), .is_instruction = true};
     for (const char* separator = " "; const std::string& operand : opcode->operands) {
       Made part{.text = operand};
       if (operand[0] == '%') part = value_in(register_at(*arguments.at(operand)));
@@ -358,6 +359,7 @@ class PatternMaker {
       made.accesses += part.accesses;
     }
     made.text += ')';
+    if (target_of(line, step) && !opcode->clobbers) made.text = typed(made.text);
     return made;
   }
 

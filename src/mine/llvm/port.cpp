@@ -47,14 +47,15 @@ void check_operands(const Opcode& opcode, const isa::Isa& isa) {
 /// Each mnemonic of a group's `names` may have each of its `forms`.
 void read_group(const isa::Settings& group, const isa::Isa& isa, std::map<std::string, Opcode>& opcodes) {
   static const std::regex operand(R"(([%@])\w+|(\{)\w+(\}))");
-  group.allow({"names", "forms", "predicates"});
+  group.allow({"names", "forms", "predicates", "clobbers"});
   const isa::Settings names = group.table("names");
   const isa::Settings forms = group.table("forms");
   for (const std::string& spelling : forms.keys()) {
     const std::string text = forms.text(spelling);
     const std::string_view head = leading(text, [](char c) { return !is_space(c); });
     if (head.empty()) fail_at(forms.where(spelling), "'{}' needs the name of an instruction", spelling);
-    Opcode opcode{.predicates = group.list("predicates"), .where = forms.where(spelling)};
+    Opcode opcode{
+        .predicates = group.list("predicates"), .clobbers = group.flag("clobbers"), .where = forms.where(spelling)};
     for (const std::string& part : split(text.substr(head.size()), ",")) opcode.operands.emplace_back(trim(part));
     for (std::sregex_iterator at(spelling.begin(), spelling.end(), operand); at != std::sregex_iterator(); ++at)
       opcode.names.push_back(at->str());

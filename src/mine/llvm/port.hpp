@@ -20,6 +20,7 @@ struct Opcode {
   std::vector<std::string> operands;  ///< Each is "%name", "{formula}", "@name", or a word that stands as it is.
   std::vector<std::string> names;     ///< What `operands` call those that the form's spelling shows, in its order.
   std::vector<std::string> predicates;
+  bool clobbers = false;  ///< Whether it changes fixed registers too, which TableGen counts among its results.
   Location where;
 };
 
