@@ -12,7 +12,7 @@
 namespace whittle::test {
 namespace {
 
-const std::vector<std::string> kLlvmTargets{"rv32im", "pic32", "arm9", "cortex-m0"};
+constexpr std::array kLlvmTargets{"rv32im", "pic32", "arm9", "cortex-m0"};
 
 const mine::Export& llvm_export(const std::string& name) {
   static std::map<std::string, mine::Export> done;
@@ -171,7 +171,7 @@ when = ["dead(%b) || %b == %c", "fits(i + j)"]
 }  // namespace
 
 TEST_CASE("the sides of each IR pair agree under lli") {
-  for (const std::string& name : kLlvmTargets) {
+  for (const char* name : kLlvmTargets) {
     const std::map<std::string, int> results = run_pairs(llvm_export(name));
     CHECK(results.size() == llvm_export(name).entries.size());
     for (const auto& [path, result] : results) {

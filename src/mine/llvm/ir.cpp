@@ -186,7 +186,8 @@ void add_side(Functions& functions, const char* name, const std::vector<Term>& i
   const std::string type = results.size() == 1 ? types[0] : fmt::format("{{ {} }}", fmt::join(types, ", "));
   std::string whole = results.size() == 1 ? body.typed(results[0]) : type + " zeroinitializer";
   for (size_t i = 0; i < results.size() && results.size() > 1; ++i)
-    whole = type + ' ' + body.define(fmt::format("insertvalue {}, {}, {}", whole, body.typed(results[i]), i));
+    whole = fmt::format("{} {}", type,
+                        body.define(fmt::format("insertvalue {}, {}, {}", whole, body.typed(results[i]), i)));
   functions.text +=
       fmt::format("\ndefine {} @{}({}) {{\n{}  ret {}\n}}\n", type, name, parameters_for(inputs), body.text, whole);
 }

@@ -1,7 +1,5 @@
 #include "mine/llvm/pattern.hpp"
 
-#include <numeric>
-
 #include "mine/c_expression.hpp"
 #include "mine/instance.hpp"
 #include "mine/llvm/dag.hpp"
@@ -100,7 +98,7 @@ class PatternMaker {
     const auto is_matched = [&](const Term& one) { return contains(immediates_in(root_), one); };
     if (contains(checks_, term::truth(false)) || !std::ranges::all_of(term::variables(recovery.constants), is_matched))
       throw Unsupported("its constants cannot be told from the DAG's");
-    joint_ = &common_ancestor(root_);
+    joint_ = common_ancestor(root_);
   }
 
   Pattern make() {
@@ -133,9 +131,9 @@ class PatternMaker {
     return found;
   }
 
-  static const Node& common_ancestor(const Node& node) {
+  static const Node* common_ancestor(const Node& node) {
     const auto holds_some = [](const Node& operand) { return !immediates_in(operand).empty(); };
-    if (std::ranges::count_if(node.operands, holds_some) != 1) return node;
+    if (std::ranges::count_if(node.operands, holds_some) != 1) return &node;
     return common_ancestor(*std::ranges::find_if(node.operands, holds_some));
   }
 
@@ -247,8 +245,8 @@ class PatternMaker {
       // TableGen also matches with operands swapped, and a transform would then walk to another node than this.
       if (walks_) places.push_back(fmt::format("Operands[{}].getNode() == {}", at, path_to(one, *joint_, "N")));
     }
-    std::vector<std::string> operands;
-    for (size_t i = 0; i < leaves.size(); ++i) operands.push_back(fmt::format("node:$x{}", i));
+    std::vector<std::string> operands(leaves.size());
+    for (size_t i = 0; i < leaves.size(); ++i) operands[i] = fmt::format("node:$x{}", i);
     fragment_ =
         fmt::format("let PredicateCodeUsesOperands = 1 in\ndef {}_all : PatFrag<(ops {}),\n  {}, [{{\n{}{}{}}}]>;\n",
                     name_, fmt::join(operands, ", "), body, walks_ ? kStep : "", code, all_of(checks_, places));
