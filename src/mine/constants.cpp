@@ -161,8 +161,9 @@ class ConstantWidener {
       if (std::ranges::find(found, formula.at, &Formula::at) == found.end()) found.push_back(std::move(formula));
     };
     for (const Formula& formula : known) consider(formula.text, formula.value);
-    for (const Formula& operand : operand_values_) {
-      const std::string text = offset_formula(operand.text, number.value.value() - operand.at[0], word_);
+    for (const std::string& base : base_formulas(operands_, word_)) {
+      const Bits offset = number.value.value() - in_instance(rules::parse_number(rule_, {.text = base}));
+      const std::string text = offset_formula(base, offset, word_);
       consider(text, rules::parse_number(rule_, {.text = text}));
     }
     return found;
@@ -224,7 +225,8 @@ class ConstantWidener {
     std::vector<std::string> texts;
     for (const rules::Line& line : rule_.replace) {
       for (const rules::Argument& argument : line.arguments) {
-        if (argument.kind == rules::Argument::Kind::Number) texts.push_back(fmt::format("fits({})", argument.text));
+        if (argument.kind == rules::Argument::Kind::Number && !argument.value.is_const())
+          texts.push_back(fmt::format("fits({})", argument.text));
       }
     }
     std::ranges::copy(truth_formulas(operands_, word_), std::back_inserter(texts));
@@ -301,8 +303,13 @@ class ConstantWidener {
       count += condition.text.starts_with("fits") ? 0 : 1;
     }
     std::vector<std::string> pinned;
-    for (const Term& constant : rule_.constants) {
-      if (referee_.excludes(allowed & ~term::eq(constant, draft_.numbers.at(constant.name()))))
+    for (size_t i = 0; i < rule_.constants.size(); ++i) {
+      const Term& constant = rule_.constants[i];
+      const auto shows_other = [&](const Point& point) {
+        return point[i] != points_[0][i] && rules::evaluate(rule_, allowed, {.registers = {}, .constants = point}) != 0;
+      };
+      if (std::ranges::none_of(points_, shows_other) &&
+          referee_.excludes(allowed & ~term::eq(constant, draft_.numbers.at(constant.name()))))
         pinned.push_back(constant.name());
     }
     return pinned.empty() && count > kMostConditions ? std::vector{most_constrained()} : pinned;

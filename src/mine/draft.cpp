@@ -39,11 +39,10 @@ class Drafter {
   }
 
   std::string read(Reg reg, bool is_new) {
-    if (!current_.contains(reg)) {
-      current_[reg] = is_new && draft.holders.contains(reg) ? draft.holders[reg] : fresh(reg);
-      if (!is_new) inputs_[reg] = current_[reg];
-    }
-    return current_[reg];
+    if (current_.contains(reg)) return current_[reg];
+    if (!is_new) return current_[reg] = inputs_[reg] = fresh(reg);
+    // The match may read it without an operand for it.
+    return draft.holders.contains(reg) ? draft.holders[reg] : isa::print_register(*draft.isa, reg);
   }
 
   /// The replacement puts a value where the match leaves its last one in that register.

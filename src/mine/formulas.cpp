@@ -1,5 +1,7 @@
 #include "mine/formulas.hpp"
 
+#include <absl/strings/str_replace.h>
+
 #include "support/text.hpp"
 
 namespace whittle::mine {
@@ -23,18 +25,30 @@ constexpr auto kOfOne = std::to_array<std::string_view>({"{0}",
                                                          "clz(~{0})",
                                                          "ctz(~{0})",
                                                          "popcount({0})",
+                                                         "popcount(~{0})",
                                                          "{2} - 1 - ctz({0})",
                                                          "{2} - ctz({0})",
+                                                         "unsigned({0}) >> ctz({0})",
+                                                         "{0} >> ctz({0})",
+                                                         "{0} >> 1",
+                                                         "{0} >> 2",
+                                                         "{0} >> 3",
+                                                         "{0} << 1",
+                                                         "{0} << 2",
+                                                         "{0} << 3",
                                                          "{0} & 255",
                                                          "{0} & 0xffff"});
 
 constexpr auto kOfTwo =
-    std::to_array<std::string_view>({"{0} + {1}",       "{0} - {1}",      "{0} & {1}",       "{0} | {1}",
-                                     "{0} ^ {1}",       "{0} << {1}",     "{0} >> {1}",      "unsigned({0}) >> {1}",
-                                     "{0} * {1}",       "-{0} - {1}",     "{0} + {1} + 1",   "{0} + {1} - 1",
-                                     "{0} - {1} + 1",   "{0} - {1} - 1",  "{2} - {0} - {1}", "{0} + {1} - {2}",
-                                     "{0} + clz({1})",  "clz({1}) - {0}", "{0} + ctz({1})",  "ctz({1}) - {0}",
-                                     "-1 << {0} >> {1}"});
+    std::to_array<std::string_view>({"{0} + {1}",      "{0} - {1}",       "{0} & {1}",       "{0} | {1}",
+                                     "{0} ^ {1}",      "{0} << {1}",      "{0} >> {1}",      "unsigned({0}) >> {1}",
+                                     "{0} * {1}",      "-{0} - {1}",      "{0} + {1} + 1",   "{0} + {1} - 1",
+                                     "{0} - {1} + 1",  "{0} - {1} - 1",   "{2} - {0} - {1}", "{0} + {1} - {2}",
+                                     "ctz({0}) - {1}", "{0} + clz({1})",  "clz({1}) - {0}",  "{0} + ctz({1})",
+                                     "ctz({1}) - {0}", "-1 << {0} >> {1}"});
+
+constexpr auto kBases =
+    std::to_array<std::string_view>({"{0}", "-{0}", "ctz({0})", "-ctz({0})", "clz({0})", "-clz({0})"});
 
 constexpr auto kAboutOne = std::to_array<std::string_view>({"{0} >= 0",
                                                             "{0} < 0",
@@ -56,11 +70,14 @@ constexpr auto kAboutOne = std::to_array<std::string_view>({"{0} >= 0",
                                                             "({0} & 1) == 1",
                                                             "({0} & 1) == 0",
                                                             "({0} & 3) == 0",
+                                                            "({0} & 7) == 0",
                                                             "({0} & 255) == 255",
                                                             "({0} & 255) == 0",
                                                             "({0} & 0xffff) == 0xffff",
                                                             "({0} & 0xffff) == 0",
-                                                            "clz({0}) + popcount({0}) + ctz({0}) == {2}"});
+                                                            "clz({0}) + popcount({0}) == {2}",
+                                                            "clz({0}) + popcount({0}) + ctz({0}) == {2}",
+                                                            "clz(~{0}) + popcount(~{0}) + ctz(~{0}) == {2}"});
 
 constexpr auto kAboutTwo = std::to_array<std::string_view>({"{0} == {1}",
                                                             "{0} == -{1}",
@@ -83,16 +100,21 @@ constexpr auto kAboutTwo = std::to_array<std::string_view>({"{0} == {1}",
                                                             "({0} | ~(-1 >> {1})) == -1",
                                                             "({0} | ~(-1 << {1})) == -1"});
 
+std::string filled(std::string_view pattern, const std::string& a, const std::string& b, unsigned word) {
+  const std::string plain = absl::StrReplaceAll(std::string(pattern), {{"({0})", "({3})"}, {"({1})", "({4})"}});
+  return fmt::format(fmt::runtime(plain), a, b, word, bare(a), bare(b));
+}
+
 void add_formulas(std::vector<std::string>& all, std::span<const std::string_view> of_one,
                   std::span<const std::string_view> of_two, std::span<const std::string> operands, unsigned word) {
   for (const std::string_view pattern : of_one) {
-    for (const std::string& a : operands) all.push_back(fmt::format(fmt::runtime(pattern), a, "", word));
+    for (const std::string& a : operands) all.push_back(filled(pattern, a, "", word));
   }
   for (const std::string_view pattern : of_two) {
     for (const std::string& a : operands) {
       for (const std::string& b : operands) {
         if (std::ranges::none_of(a, [&](char c) { return absl::ascii_isalpha(c) && contains(b, c); }))
-          all.push_back(fmt::format(fmt::runtime(pattern), a, b, word));
+          all.push_back(filled(pattern, a, b, word));
       }
     }
   }
@@ -110,13 +132,17 @@ std::vector<std::string> operands_of(const Draft& draft, const rules::Rule& rule
     const auto number = std::ranges::find(line->arguments, rules::Argument::Kind::Number, &rules::Argument::kind);
     if (shift == 0 || number == line->arguments.end()) continue;
     const std::string high = fmt::format("({} << {})", number->text, shift);
-    operands.push_back(high);
+    if (!number->value.is_const()) operands.push_back(high);
     for (const rules::Line& later : std::span(line + 1, rule.match.end())) {
       const bool reads_it = std::ranges::count(later.arguments, line->arguments[meaning.ports[0].operand].value,
                                                &rules::Argument::value) > 0;
       for (const rules::Argument& low : later.arguments) {
         if (!reads_it || low.kind != rules::Argument::Kind::Number) continue;
-        for (const char symbol : {'+', '^'}) operands.push_back(fmt::format("({} {} {})", high, symbol, low.text));
+        const bool is_known = low.value.is_const();
+        if (is_known && number->value.is_const()) continue;
+        operands.push_back(
+            '(' + (is_known ? offset_formula(high, low.value.value(), rule.isa->word) : high + " + " + low.text) + ')');
+        operands.push_back(low.value.is_ones() ? '~' + high : fmt::format("({} ^ {})", high, low.text));
       }
     }
   }
@@ -132,6 +158,12 @@ std::vector<std::string> number_formulas(std::span<const std::string> operands, 
 std::vector<std::string> truth_formulas(std::span<const std::string> operands, unsigned word) {
   std::vector<std::string> all;
   add_formulas(all, kAboutOne, kAboutTwo, operands, word);
+  return all;
+}
+
+std::vector<std::string> base_formulas(std::span<const std::string> operands, unsigned word) {
+  std::vector<std::string> all;
+  add_formulas(all, kBases, {}, operands, word);
   return all;
 }
 

@@ -13,6 +13,9 @@ std::vector<std::string> operands_of(const Draft& draft, const rules::Rule& rule
 /// Numbers that are made from `operands`.
 std::vector<std::string> number_formulas(std::span<const std::string> operands, unsigned word);
 
+/// Numbers to which any other may be added.
+std::vector<std::string> base_formulas(std::span<const std::string> operands, unsigned word);
+
 /// Truths about `operands`, and about pairs of them.
 std::vector<std::string> truth_formulas(std::span<const std::string> operands, unsigned word);
 

@@ -82,8 +82,10 @@ class Harvester {
       }
     }
     std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, Sample*>::first);
-    std::vector<Sample> chosen(std::min(most, ranked.size()));
-    for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = std::move(*ranked[i].second);
+    ranked.resize(std::min(most, ranked.size()));
+    std::vector<Sample> chosen;
+    chosen.reserve(ranked.size());
+    for (const auto& [promise, sample] : ranked) chosen.push_back(std::move(*sample));
     return chosen;
   }
 
@@ -157,10 +159,8 @@ class Harvester {
     Shape& shape = number == shapes_.size() ? shapes_.emplace_back() : shapes_[number];
     const size_t instance = shape.by_numbers.try_emplace(std::move(numbers), shape.instances.size()).first->second;
     if (instance == shape.instances.size()) {
-      Sample sample{
-          .code = {}, .dead = ~window.live & isa_.writable(), .shape = number, .block = &block, .steps = window.steps};
-      for (const size_t step : window.steps) sample.code.push_back(block.steps[step].instruction);
-      shape.instances.push_back({.sample = std::move(sample)});
+      shape.instances.push_back({.sample = {block, window}});
+      shape.instances.back().sample.shape = number;
     }
     const double weight = 1 / static_cast<double>(window.steps.back() - window.steps.front() + 2 - length_);
     shape.count += weight;
@@ -176,6 +176,12 @@ class Harvester {
 };
 
 }  // namespace
+
+Sample::Sample(const rules::Block& in, const rules::Window& window)
+    : block(&in), steps(window.steps), dead(~window.live & in.steps[0].instruction.form->isa->writable()) {
+  for (const size_t step : steps) code.push_back(in.steps[step].instruction);
+  if (code.back().has_symbol()) code.back().brief = isa::short_form_of(code.back());
+}
 
 std::vector<Sample> harvest(const Corpus& corpus, size_t length, size_t most) {
   return Harvester(corpus, length).choose(most);

@@ -6,11 +6,13 @@ namespace whittle::mine {
 
 /// A window of the corpus, as code by itself.
 struct Sample {
-  Instructions code;
+  Sample(const rules::Block& in, const rules::Window& window);
+
+  const rules::Block* block;
+  std::vector<size_t> steps;
+  Instructions code;  ///< Its branch has a short form if any label could give it one.
   RegSet dead;
   size_t shape = 0;  ///< The same for those that differ only in their numbers, and in registers of the same classes.
-  const rules::Block* block = nullptr;
-  std::vector<size_t> steps{};
 };
 
 /// At most so many windows of `length` instructions that have to do with one another, the most promising first. Common

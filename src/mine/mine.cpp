@@ -20,9 +20,8 @@ constexpr size_t kLanes = 4;
 constexpr size_t kSamplesPerTurn = 200;
 
 /// Whether an instruction, as people write it, has a number.
-bool spells_number(const isa::Instruction& instruction) {
-  const std::vector<std::string> words = split(isa::print(instruction), " ,#()[]-");
-  return std::ranges::any_of(words, [](const std::string& word) { return is_digit(word[0]); });
+bool spells_number(const std::string& instruction) {
+  return std::ranges::any_of(split(instruction, " ,#()[]-"), [](const std::string& word) { return is_digit(word[0]); });
 }
 
 /// Searches and generalises, one thing at a time.
@@ -41,12 +40,11 @@ class Lane {
     };
     if (std::ranges::any_of(workshop_.matcher.matches(*sample.block), is_inside)) return;
     ++tally.searched;
-    if (std::optional<Instructions> code = opt::improve_alone(workshop_, sample.code, sample.dead, work))
-      widen({.before = sample.code, .after = *std::move(code), .dead = sample.dead});
+    if (const std::optional<Rewrite> rewrite = smallest_rewrite(sample, work)) widen(*rewrite);
   }
 
   void widen(const Rewrite& rewrite) {
-    const bool has_constant = std::ranges::any_of(rewrite.before, spells_number);
+    const bool has_constant = std::ranges::any_of(rewrite.before, spells_number, isa::print);
     ++tally.rewrites;
     tally.with_constants += has_constant ? 1 : 0;
     std::optional<rules::Rule> rule = generalise(rewrite, referee_);
@@ -60,6 +58,20 @@ class Lane {
   Tally tally;
 
  private:
+  /// That of a part of the window, if a part gains by itself.
+  std::optional<Rewrite> smallest_rewrite(const Sample& sample, uint64_t work) {
+    std::optional<Instructions> code = opt::improve_alone(workshop_, sample.code, sample.dead, work);
+    if (!code) return std::nullopt;
+    for (size_t left_out = 0; left_out < sample.steps.size() && sample.steps.size() > 2; ++left_out) {
+      std::vector<size_t> steps = sample.steps;
+      std::erase(steps, sample.steps[left_out]);
+      for (const rules::Window& window : rules::windows_of(*sample.block, steps)) {
+        if (std::optional<Rewrite> smaller = smallest_rewrite({*sample.block, window}, work)) return smaller;
+      }
+    }
+    return Rewrite{.before = sample.code, .after = *std::move(code), .dead = sample.dead};
+  }
+
   opt::Workshop workshop_;
   Referee referee_;
 };

@@ -96,7 +96,9 @@ class PeepholeJudge : public search::Judge {
       std::erase(code, isa::parse_one(isa, isa.dialect.nop));
     }
     for (isa::Instruction& instruction : code) instruction.brief = isa::short_form_of(instruction);
-    const bool gains = rules::saving_of(workshop_.model, old_, code).rank(goal_) > saving_.rank(goal_);
+    const rules::Saving saving = rules::saving_of(workshop_.model, old_, code);
+    // Nobody wants a division in place of a mask, however short.
+    const bool gains = saving.rank(goal_) > saving_.rank(goal_) && saving.cycles + std::max(saving.bytes, 0) >= 0;
     return gains ? std::optional(std::move(code)) : std::nullopt;
   }
 

@@ -139,8 +139,7 @@ std::optional<std::vector<isa::Instruction>> instantiate(const Rule& rule, const
       if (!argument.value) continue;
       const Bits value = evaluate(rule, argument.value, binding);
       const Bits bits = operand.is_register() ? value : value & term::ones(operand.width);
-      const bool is_unsigned = operand.kind != isa::Operand::Kind::Signed && bits == value;
-      if (!is_unsigned && written_number(operand, bits, rule.isa->word) != value) return std::nullopt;
+      if (written_number(operand, bits, rule.isa->word) != value) return std::nullopt;
       made.arguments[i].value = bits;
     }
     if (!isa::solve_fields(made)) return std::nullopt;

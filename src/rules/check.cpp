@@ -101,7 +101,76 @@ struct Obligation {
   Term counts;  ///< When it matters.
   Term before;  ///< The match's.
   Term after;
+  Term is_live = term::truth(true);
 };
+
+/// A truth that must never hold, with its variables named by their order. Most ways in which the registers may be the
+/// same then ask what another has asked, and the prover remembers that.
+class Question {
+ public:
+  /// `narrow` gives each constant in terms of a variable that has only the bits of its operand.
+  Question(const Term& failure, term::Substitution& narrow) : truth(narrow(failure)) {
+    term::Substitution renamed;
+    for (const Term& input : term::variables(truth)) {
+      names_.emplace_back(input, term::variable(fmt::format("@{}", names_.size()), input.width()));
+      renamed.set(input, names_.back().second);
+    }
+    truth = renamed(truth);
+  }
+
+  /// A counterexample under the old names.
+  verify::Assignment restored(const verify::Assignment& values) const {
+    verify::Assignment old;
+    for (const auto& [name, numbered] : names_) old[name] = verify::value_of(numbered, values);
+    return old;
+  }
+
+  Term truth;
+
+ private:
+  std::vector<std::pair<Term, Term>> names_;
+};
+
+term::Substitution narrowed_constants(const Rule& rule) {
+  term::Substitution narrow;
+  for (const Line& line : rule.match) {
+    for (size_t i = 0; i < line.arguments.size(); ++i) {
+      const isa::Operand& operand = line.form->operands[i];
+      const Term& constant = line.arguments[i].value;
+      if (!contains(rule.constants, constant) || operand.width >= constant.width()) continue;
+      const Term bits = term::variable('@' + constant.name(), operand.width);
+      narrow.set(constant,
+                 (operand.kind == isa::Operand::Kind::Unsigned ? term::zext : term::sext)(bits, constant.width()));
+    }
+  }
+  return narrow;
+}
+
+/// Shifts by several unknown counts are hard, and shifts by known ones easy. So what a short try leaves open is split
+/// by the values of a narrow variable.
+verify::Decision exclude_by_cases(const Term& truth, verify::Prover& prover, verify::Budget& budget) {
+  constexpr unsigned kWidestSplit = 5;
+  constexpr uint64_t kShortTry = 300'000'000;
+  const std::vector<Term> inputs = term::variables(truth);
+  const auto narrow = std::ranges::find_if(
+      inputs, [](const Term& input) { return input.width() > 1 && input.width() <= kWidestSplit; });
+  const bool may_split = narrow != inputs.end() && budget.work > kShortTry;
+  verify::Decision decision =
+      prover.exclude(std::array{truth}, {.work = may_split ? kShortTry : budget.work, .deadline = budget.deadline});
+  budget.work -= std::min(budget.work, decision.work);
+  if (!may_split || decision.verdict != Verdict::Unknown) return decision;
+  for (Bits value = 0; value <= term::ones(narrow->width()); ++value) {
+    decision = exclude_by_cases(term::substitute(truth, *narrow, term::like(*narrow, value)), prover, budget);
+    decision.counterexample[*narrow] = value;
+    if (decision.verdict != Verdict::Proved) break;
+  }
+  return decision;
+}
+
+bool is_about_liveness(const Term& truth) {
+  return std::ranges::all_of(term::variables(truth),
+                             [](const Term& input) { return input.name().starts_with("@dead_"); });
+}
 
 /// What a rule claims for one choice of its registers.
 class Claim {
@@ -113,20 +182,54 @@ class Claim {
       chosen.set(rule.variables[i].index(), term::constant(registers_[i], isa::kRegBits));
       if (rule.variables[i].is_scratch) scratch_.set(registers_[i]);
     }
-    premise = chosen(rule.condition());
-    if (premise.is_zero()) return;
-    premise = premise & numbers_fit(rule.match);
-    owe("the replacement can be encoded", term::truth(true), numbers_fit(rule.replace));
+    for (const Condition& condition : rule.conditions) {
+      const Term holds = chosen(condition.holds);
+      if (holds.is_zero()) return;
+      Term& premise = is_about_liveness(holds) ? liveness_ : premise_;
+      premise = premise & holds;
+    }
+    is_mixed_ = std::ranges::any_of(term::variables(premise_), is_about_liveness);
+    if (is_mixed_) premise_ = premise_ & liveness_;
+    premise_ = premise_ & numbers_fit(rule.match);
+    owe(kEncodable, term::truth(true), numbers_fit(rule.replace));
     compare(trace_of(rule, rule.match, registers_), trace_of(rule, rule.replace, registers_));
   }
 
-  std::vector<Term> failures() const {
-    std::vector<Term> all;
-    for (const Obligation& owed : obligations_) all.push_back(failure_of(owed));
-    return all;
+  Term goes_wrong() const {
+    Term any = term::truth(false);
+    for (const Obligation& owed : obligations_) any = any | (liveness_ & owed.is_live & failure_of(owed));
+    return any;
   }
 
-  Judgement refutation(const verify::Assignment& values) const {
+  /// Liveness seldom has to do with values, so each is asked about alone.
+  Judgement judge(verify::Prover& prover, verify::Budget& budget) const {
+    Judgement judgement{.verdict = Verdict::Proved};
+    term::Substitution narrow = narrowed_constants(rule_);
+    for (const Obligation& owed : obligations_) {
+      if (never_holds(liveness_ & owed.is_live)) continue;
+      const Question question(failure_of(owed), narrow);
+      const verify::Decision decision = exclude_by_cases(question.truth, prover, budget);
+      if (decision.verdict == Verdict::Unknown) judgement = {.explanation = {"the proof ran out of its budget"}};
+      if (decision.verdict != Verdict::Refuted) continue;
+      verify::Assignment values = question.restored(decision.counterexample);
+      for (const Term& constant : rule_.constants) values[constant] = verify::value_of(narrow(constant), values);
+      return refutation(owed, values);
+    }
+    return judgement;
+  }
+
+ private:
+  static constexpr const char* kEncodable = "whether it can be encoded";
+
+  /// For a truth over a few other truths.
+  static bool never_holds(const Term& truth) {
+    if (truth.is_const()) return truth.is_zero();
+    const Term first = term::variables(truth)[0];
+    return never_holds(term::substitute(truth, first, term::truth(true))) &&
+           never_holds(term::substitute(truth, first, term::truth(false)));
+  }
+
+  Judgement refutation(const Obligation& broken, const verify::Assignment& values) const {
     const auto value_of = [&](const Term& root) { return verify::value_of(root, values); };
     Judgement judgement{.verdict = Verdict::Refuted};
     std::vector<std::string> names;
@@ -137,9 +240,7 @@ class Claim {
       names.push_back(fmt::format("{} = {}", constant.name(), term::as_signed(value_of(constant), isa_.word)));
     }
     if (!names.empty()) judgement.explanation.push_back(fmt::format("with {}", fmt::join(names, ", ")));
-    const Obligation& broken =
-        *std::ranges::find_if(obligations_, [&](const Obligation& owed) { return value_of(failure_of(owed)) != 0; });
-    if (&broken == obligations_.data() && !numbers_fit(rule_.replace).is_ones()) {
+    if (broken.what == kEncodable) {
       judgement.explanation.emplace_back("the replacement cannot be encoded");
       return judgement;
     }
@@ -153,11 +254,8 @@ class Claim {
     return judgement;
   }
 
-  Term premise;
-
- private:
   Term is_dead(Reg reg) const { return scratch_[reg] ? term::truth(true) : deadness(isa_, reg); }
-  Term failure_of(const Obligation& owed) const { return premise & owed.counts & ~term::eq(owed.before, owed.after); }
+  Term failure_of(const Obligation& owed) const { return premise_ & owed.counts & ~term::eq(owed.before, owed.after); }
 
   void owe(std::string what, const Term& before, const Term& after, const Term& counts = term::truth(true)) {
     if (before != after)
@@ -182,8 +280,11 @@ class Claim {
       const Term old = value_in(before);
       if (old == value_in(after) || contains(before.undefined, old)) continue;
       // A hazard may go, but not come.
-      owe(isa_.registers[reg].name, old, value_in(after),
-          runs & (isa_.hazards[reg] ? ~old : ~is_dead(static_cast<Reg>(reg))));
+      owe(isa_.registers[reg].name, old, value_in(after), isa_.hazards[reg] ? runs & ~old : runs);
+      if (isa_.hazards[reg]) continue;
+      const Term is_live = ~is_dead(static_cast<Reg>(reg));
+      obligations_.back().is_live = is_live;
+      if (is_mixed_) obligations_.back().counts = runs & is_live;
     }
   }
 
@@ -200,6 +301,9 @@ class Claim {
   const isa::Isa& isa_;
   Registers registers_;
   RegSet scratch_;
+  Term liveness_ = term::truth(true);  ///< The conditions that say only what is dead.
+  Term premise_ = term::truth(true);   ///< The others.
+  bool is_mixed_ = false;              ///< Whether one of those ties what is dead to the constants.
   std::vector<Obligation> obligations_;
 };
 
@@ -211,13 +315,9 @@ Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, c
   verify::Budget left = budget;
   // A case that is too hard does not end the search for a counterexample in the others.
   const auto visit = [&](const Registers& registers) {
-    const Claim claim(rule, registers);
-    if (claim.premise.is_zero()) return true;
-    const verify::Decision decision = prover.exclude(claim.failures(), left);
-    left.work -= std::min(left.work, decision.work);
-    if (decision.verdict == Verdict::Refuted) judgement = claim.refutation(decision.counterexample);
-    if (decision.verdict == Verdict::Unknown) judgement = {.explanation = {"the proof ran out of its budget"}};
-    return decision.verdict != Verdict::Refuted;
+    Judgement one = Claim(rule, registers).judge(prover, left);
+    if (one.verdict != Verdict::Proved) judgement = std::move(one);
+    return judgement.verdict != Verdict::Refuted;
   };
   if (only.empty()) {
     Aliasings(rule, abi).each(visit);
@@ -230,12 +330,10 @@ Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, c
 }
 
 Term goes_wrong(const Rule& rule, std::span<const Reg> registers, const RegSet& dead) {
-  Term any = term::truth(false);
-  for (const Term& failure : Claim(rule, {registers.begin(), registers.end()}).failures()) any = any | failure;
   term::Substitution known;
   for (size_t reg = 0; reg < rule.isa->registers.size(); ++reg)
     known.set(deadness(*rule.isa, static_cast<Reg>(reg)), term::truth(dead[reg]));
-  return known(any);
+  return known(Claim(rule, {registers.begin(), registers.end()}).goes_wrong());
 }
 
 std::string seal_of(const Rule& rule) {

@@ -19,11 +19,10 @@ constexpr const char* kTooHard = "the numbers that it takes are too hard to desc
 Term is_in_range(const isa::Form& form, size_t index, const Term& number) {
   const isa::Operand& operand = form.operands[index];
   const Term bits = term::resize(number, operand.width);
-  Term fits = term::truth(operand.width >= number.width());
+  Term fits = term::truth(true);
   if (operand.width < number.width()) {
-    if (operand.kind != OperandKind::Unsigned) fits = term::eq(term::sext(bits, number.width()), number);
-    if (operand.kind != OperandKind::Signed)
-      fits = fits | term::ult(number, term::like(number, Bits{1} << operand.width));
+    fits = operand.kind == OperandKind::Unsigned ? term::ult(number, term::like(number, Bits{1} << operand.width))
+                                                 : term::eq(term::sext(bits, number.width()), number);
   }
   if (operand.is_derived) return fits;
   return fits & term::eq(bits & term::like(bits, ~isa::encoded_bits(form, index) & term::ones(operand.width)), 0);
@@ -38,9 +37,10 @@ class FieldSolver {
     for (const Term& condition : rules_.conditions) {
       const std::vector<size_t> about = operands_in(condition);
       const auto is_register = [&](size_t i) { return form_.operands[i].is_register(); };
-      if (std::ranges::all_of(about, is_register)) {
+      if (!std::ranges::all_of(about, [&](size_t i) { return static_cast<bool>(result_.operands[i]); })) continue;
+      if (std::ranges::any_of(about, is_register)) {
         result_.registers_fit = result_.registers_fit & known(result_.operands)(condition);
-      } else if (std::ranges::all_of(about, [&](size_t i) { return static_cast<bool>(result_.operands[i]); })) {
+      } else {
         demands_.push_back(condition);
       }
     }

@@ -14,9 +14,7 @@ std::optional<isa::Number> read_plain_number(const isa::Isa& isa, std::string_vi
 }
 
 bool is_in_reach(const isa::Operand& operand, Bits number, unsigned word) {
-  const Bits bits = number & term::ones(operand.width);
-  return (operand.kind != isa::Operand::Kind::Signed && bits == number) ||
-         written_number(operand, bits, word) == number;
+  return written_number(operand, number & term::ones(operand.width), word) == number;
 }
 
 /// The length of the operand that `text` starts with, or zero if that is no such operand.
