@@ -52,6 +52,12 @@ class Grammar {
     return to.add_option(name, words, description)->allow_extra_args(false)->type_name(type);
   }
 
+  /// Newer versions of CLI11 would take an empty word for none.
+  static CLI::Option* optional_text(CLI::App& to, const std::string& name, std::optional<std::string>& text,
+                                    const std::string& description) {
+    return to.add_option_function<std::string>(name, [&text](const std::string& given) { text = given; }, description);
+  }
+
   static void list(CLI::App& to, const std::string& name, Arguments::Words& words, const std::string& description,
                    const std::string& type) {
     repeatable(to, name, words, description, type + ",...")->delimiter(',');
@@ -145,7 +151,7 @@ class Grammar {
   void add_search() {
     CLI::App& search = command(app, "search", "Find code for a function from nothing", Verb::Search);
     CLI::Option* input = search.add_option("INPUT", arguments_.inputs)->expected(0, 1);
-    search.add_option("-e,--expression", arguments_.expression, "A C expression in the unsigned x, y and z")
+    optional_text(search, "-e,--expression", arguments_.expression, "A C expression in the unsigned x, y and z")
         ->excludes(input)
         ->type_name("EXPR");
     search.add_flag("--all", arguments_.all, "List every sequence that ties with the best");
@@ -223,7 +229,7 @@ class Grammar {
     batch.add_option("--store", asked.store, "Where the results go (default: the job's name with .db)")
         ->type_name("FILE");
     CLI::Option* shard =
-        batch.add_option("--shard", asked.shard, "Run only part I of N, counted from 1")->type_name("I/N");
+        optional_text(batch, "--shard", asked.shard, "Run only part I of N, counted from 1")->type_name("I/N");
     batch.add_flag("--slurm", asked.uses_slurm, "Submit the shards and their merge to Slurm")->excludes(shard);
     batch.add_flag("--retry", asked.retries, "Try again the units that timed out or crashed");
     batch.add_flag("--dry-run", asked.is_dry_run, "Only check the job and list its units");
@@ -249,7 +255,7 @@ class Grammar {
     report.add_option("--format", asked.format, "The form of the report; without -o, it is printed")
         ->check(CLI::IsMember({"html", "json", "csv", "markdown", "md", "text"}));
     CLI::Option* against =
-        report.add_option("--against", asked.against, "Compare with an older store")->type_name("FILE");
+        optional_text(report, "--against", asked.against, "Compare with an older store")->type_name("FILE");
     report
         .add_option("--threshold", asked.threshold, "Exit with 1 if a compiler's mean cost grew by more (default: 0)")
         ->needs(against)

@@ -249,6 +249,27 @@ TEST_CASE("a rebuild takes its result from the cache, for as long as nothing tha
   CHECK_FALSE(is_hit());
 }
 
+TEST_CASE("a build may run on rules alone, and follows a change of them") {
+  const Project project;
+  const auto write_rule = [&](const std::string& replacement) {
+    project.folder.write("r.toml", fmt::format(R"rules(format = 1
+      target = "pic32"
+      [[rule]]
+      name = "times5"
+      match = ["sll %d, %s, 2", "addu %d, %d, %s", "sll %d, %d, 2", "addu %d, %d, %s"]
+      replace = ["li %d, {}", "mul %d, %s, %d"]
+      when = ["%d != %s", "dead(hi)", "dead(lo)"])rules",
+                                               replacement));
+  };
+  project.folder.write(".whittle", "--rules-only --rules r.toml --goal size --no-constant-time\n");
+  write_rule("21");
+  CHECK(project.compile().empty());
+  CHECK(has(project.code(), "v0,21"));
+  write_rule("22");
+  CHECK(has(project.compile(), "r.toml:3: rule 'times5' is wrong"));
+  CHECK_FALSE(has(project.code(), "mul"));
+}
+
 TEST_CASE("a full cache drops its oldest results, and a damaged one is done without") {
   const Project project;
   const wrapper::Cache cache(project.folder / "small", 100'000);

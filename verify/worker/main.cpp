@@ -3,6 +3,7 @@
 //   request:  RESOURCE-LIMIT LOGIC SMT-LIB-ASSERTIONS
 //   answer:   (sat | unsat | unknown) RESOURCES-USED [NAME VALUE]...
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <z3++.h>
 
@@ -64,6 +65,11 @@ std::string answer(const std::string& request) {
 
 int main(int argc, char** argv) try {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Each query has a context of its own. If its memory went back to the system, getting it again would take longer than
+  // most queries do.
+  constexpr int kKeptBytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+  mallopt(M_TRIM_THRESHOLD, 2 * kKeptBytes);
   if (argc > 1) z3::set_param("memory_max_size", argv[1]);
   // No query looks at the results that the theory leaves open, and with fixed ones it comes down to bit-vectors alone.
   z3::set_param("rewriter.hi_fp_unspecified", true);
