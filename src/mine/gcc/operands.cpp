@@ -89,6 +89,7 @@ void Operands::isolate(const Term& formula, const Term& value) {
   }
   if (formula.is(Op::Concat) && known(1)) isolate(formula[0], value >> term::like(value, formula[1].width()));
   if (formula.is(Op::Shl) && known(1)) isolate(formula[0], value >> word(formula[1]));
+  if (formula.is(Op::Shl) && formula[0].is_const(1)) isolate(formula[1], term::unary(Op::Ctz, value));
   if (formula.is(Op::Add) && known(1)) isolate(formula[0], value - word(formula[1]));
   if (formula.is(Op::Sub) && known(0)) isolate(formula[1], word(formula[0]) - value);
 }

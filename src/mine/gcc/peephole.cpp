@@ -248,13 +248,13 @@ class PeepholeWriter {
 };
 
 std::vector<Insns> spellings_of_match(const Plan& plan, size_t most) {
-  // With the number of lines that are not spelled as usual.
+  // With how far down their lines' lists the spellings stand, in all.
   std::vector<std::pair<int, Insns>> all{{}};
   for (const std::vector<Spelling>& line : plan.match) {
     std::vector<std::pair<int, Insns>> longer;
     for (const auto& [unusual, start] : all) {
       for (const Spelling& spelling : line)
-        longer.emplace_back(unusual + (&spelling == line.data() ? 0 : 1), start).second.push_back(spelling);
+        longer.emplace_back(unusual + static_cast<int>(&spelling - line.data()), start).second.push_back(spelling);
     }
     std::ranges::stable_sort(longer, {}, &std::pair<int, Insns>::first);
     longer.resize(std::min(longer.size(), most));
