@@ -88,6 +88,7 @@ TestWriter::Lines TestWriter::rewritten_lines(const Plan& plan, const std::strin
       code::contracts_of(*module, {.live_out = returns ? isa::set_of({target_.abi.results[0]}) : RegSet()});
   const code::Liveness liveness(*function, flow, contracts.at(kReproducerName));
   std::vector<isa::Instruction> code;
+  code.reserve(function->steps.size());
   for (const code::Step& step : function->steps) code.push_back(step.instruction);
   for (const auto& [first, end] : flow.blocks()) {
     for (size_t at = first; at < end; ++at) {

@@ -106,7 +106,7 @@ class Deriver {
     return word("not", {whole(term)});
   }
 
-  Rtl difference(const Rtl& a, const Rtl& b) const {
+  static Rtl difference(const Rtl& a, const Rtl& b) {
     if (b.is_number()) return word("plus", {a, number_rtl(-b.value)});
     return a == zero() ? word("neg", {b}) : word("minus", {a, b});
   }

@@ -77,16 +77,11 @@ std::string Operands::match_number(const Term& value) {
 void Operands::isolate(const Term& formula, const Term& value) {
   const auto known = [&](size_t side) { return formula.args().size() == 2 && is_known(formula[side]); };
   const auto word = [](const Term& part) { return term::resize(part, kWordBits); };
-  switch (formula.op()) {
-    case Op::Var:
-      if (!is_operand(formula) && formula.width() == kWordBits) constants_.try_emplace(formula, value);
-      return;
-    case Op::ZExt:
-    case Op::SExt: return isolate(formula[0], value);
-    case Op::Not: return isolate(formula[0], ~value);
-    case Op::Extract: return isolate(formula[0], value << term::like(value, formula.value()));
-    default: break;
-  }
+  if (formula.is(Op::Var) && !is_operand(formula) && formula.width() == kWordBits)
+    constants_.try_emplace(formula, value);
+  if (formula.is(Op::ZExt) || formula.is(Op::SExt)) isolate(formula[0], value);
+  if (formula.is(Op::Not)) isolate(formula[0], ~value);
+  if (formula.is(Op::Extract)) isolate(formula[0], value << term::like(value, formula.value()));
   if (formula.is(Op::Concat) && known(1)) isolate(formula[0], value >> term::like(value, formula[1].width()));
   if (formula.is(Op::Shl) && known(1)) isolate(formula[0], value >> word(formula[1]));
   if (formula.is(Op::Shl) && formula[0].is_const(1)) isolate(formula[1], term::unary(Op::Ctz, value));

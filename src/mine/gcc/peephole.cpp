@@ -130,7 +130,7 @@ class PeepholeWriter {
   }
 
   std::string gain() {
-    const std::string brief = c(operands_.solved(plan_.gains));
+    std::string brief = c(operands_.solved(plan_.gains));
     if (port_.short_forms.empty() || plan_.gains == plan_.gains_in_full) return brief;
     return fmt::format("({} ? {} : {})", port_.short_forms, brief, c(plan_.gains_in_full));
   }
