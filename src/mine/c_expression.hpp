@@ -11,8 +11,8 @@ namespace whittle::mine {
 /// application, as a primary expression.
 using Speller = std::function<std::string(const term::Term&)>;
 
-/// A term in C and C++, without undefined behaviour and without need of a header. A truth has the value 0 or 1. Any other
-/// value is an `unsigned`, or past 32 bits an `unsigned long long`, whose bits above the term's width are zero.
+/// A term in C and C++, without undefined behaviour and without need of a header. A truth has the value 0 or 1. Any
+/// other value is an `unsigned`, or past 32 bits an `unsigned long long`, whose bits above the term's width are zero.
 /// Throws `Unsupported` for floats.
 std::string c_expression(const term::Term& term, const Speller& spell);
 

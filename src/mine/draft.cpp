@@ -147,11 +147,11 @@ std::vector<Reg> Draft::registers_of(const rules::Rule& rule) const {
 }
 
 void Draft::rename(const std::string& from, const std::string& to) {
+  const std::string braced = '{' + from + '}';
   const bool is_literal = is_digit(to[0]) || to[0] == '-';
   for (std::vector<rules::Spelled>* side : {&match, &replace}) {
     for (rules::Spelled& line : *side) {
-      for (std::string& text : line.operands)
-        text = is_literal && text == '{' + from + '}' ? to : replace_name(text, from, to);
+      for (std::string& text : line.operands) text = is_literal && text == braced ? to : replace_name(text, from, to);
     }
   }
   for (std::string& text : when) text = replace_name(text, from, to);

@@ -120,6 +120,16 @@ void add_formulas(std::vector<std::string>& all, std::span<const std::string_vie
   }
 }
 
+/// What `high` may become with each number of a line.
+void add_wholes(std::vector<std::string>& all, const std::string& high, bool is_high_known, const rules::Line& line) {
+  for (const rules::Argument& low : line.arguments) {
+    if (low.kind != rules::Argument::Kind::Number || (is_high_known && low.value.is_const())) continue;
+    all.push_back(low.value.is_const() ? fmt::format("({})", offset_formula(high, low.value.value(), low.value.width()))
+                                       : fmt::format("({} + {})", high, low.text));
+    all.push_back(low.value.is_ones() ? '~' + high : fmt::format("({} ^ {})", high, low.text));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> operands_of(const Draft& draft, const rules::Rule& rule) {
@@ -133,17 +143,10 @@ std::vector<std::string> operands_of(const Draft& draft, const rules::Rule& rule
     if (shift == 0 || number == line->arguments.end()) continue;
     const std::string high = fmt::format("({} << {})", number->text, shift);
     if (!number->value.is_const()) operands.push_back(high);
+    const Term& made = line->arguments[meaning.ports[0].operand].value;
     for (const rules::Line& later : std::span(line + 1, rule.match.end())) {
-      const bool reads_it = std::ranges::count(later.arguments, line->arguments[meaning.ports[0].operand].value,
-                                               &rules::Argument::value) > 0;
-      for (const rules::Argument& low : later.arguments) {
-        if (!reads_it || low.kind != rules::Argument::Kind::Number) continue;
-        const bool is_known = low.value.is_const();
-        if (is_known && number->value.is_const()) continue;
-        operands.push_back(
-            '(' + (is_known ? offset_formula(high, low.value.value(), rule.isa->word) : high + " + " + low.text) + ')');
-        operands.push_back(low.value.is_ones() ? '~' + high : fmt::format("({} ^ {})", high, low.text));
-      }
+      if (std::ranges::find(later.arguments, made, &rules::Argument::value) != later.arguments.end())
+        add_wholes(operands, high, number->value.is_const(), later);
     }
   }
   return operands;

@@ -12,25 +12,8 @@ bool meets_conditions(const rules::Rule& rule, const rules::Binding& binding) {
   return rules::evaluate(rule, all, binding) != 0;
 }
 
-/// The registers that a rule names outright, or that its instructions use without naming them.
-isa::RegSet fixed_registers(const rules::Rule& rule) {
-  isa::RegSet fixed;
-  for (const rules::Lines* side : {&rule.match, &rule.replace}) {
-    for (const rules::Line& line : *side) {
-      for (const rules::Argument& argument : line.arguments) {
-        if (argument.kind == rules::Argument::Kind::Register && argument.value.is_const())
-          fixed.set(argument.value.value());
-      }
-      for (const isa::Port& port : line.form->meaning().ports) {
-        if (port.operand < 0) fixed.set(port.fixed);
-      }
-    }
-  }
-  return fixed;
-}
-
 void move_apart(const rules::Rule& rule, const isa::Abi& abi, rules::Binding& binding) {
-  const isa::RegSet fixed = fixed_registers(rule).set(abi.stack_pointer);
+  const isa::RegSet fixed = rules::fixed_registers(rule).set(abi.stack_pointer);
   std::vector<isa::Reg> spare = abi.scratch;
   std::ranges::copy(isa::members(abi.saved), std::back_inserter(spare));
   for (size_t i = binding.registers.size(); i-- > 0;) {

@@ -42,12 +42,8 @@ class Binder {
   }
 
   bool take_scratch(std::span<const Reg> spare) {
-    RegSet free = binding.dead & ~named_;
-    for (const Line& line : rule_.replace) {
-      for (const Argument& argument : line.arguments) {
-        if (argument.kind == Argument::Kind::Register && argument.value.is_const()) free.reset(argument.value.value());
-      }
-    }
+    if (rule_.variables.empty() || !rule_.variables.back().is_scratch) return true;
+    RegSet free = binding.dead & ~named_ & ~fixed_registers(rule_);
     for (size_t i = 0; i < rule_.variables.size(); ++i) {
       if (!rule_.variables[i].is_scratch) continue;
       const auto found =
@@ -119,6 +115,24 @@ std::optional<std::vector<isa::Instruction>> some_match(const Rule& rule, std::s
 }
 
 }  // namespace
+
+RegSet fixed_registers(const Rule& rule) {
+  RegSet fixed;
+  for (const Lines* side : {&rule.match, &rule.replace}) {
+    for (const Line& line : *side) {
+      for (const isa::Port& port : line.form->meaning().ports) {
+        const Term index =
+            port.operand < 0 ? term::constant(port.fixed, isa::kRegBits) : line.arguments[port.operand].value;
+        if (index.is_const()) fixed.set(index.value());
+      }
+    }
+  }
+  for (const Term& part : term::subterms(rule.condition())) {
+    if (part.is_const() && part.width() == isa::kRegBits && part.value() < rule.isa->registers.size())
+      fixed.set(part.value());
+  }
+  return fixed;
+}
 
 Bits evaluate(const Rule& rule, const Term& term, const Binding& binding) {
   return term::evaluate(term, [&](const Term& leaf) -> Bits {

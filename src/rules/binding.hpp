@@ -14,6 +14,9 @@ struct Binding {
   isa::Argument label{};
 };
 
+/// The registers that a rule names or implies, whatever its variables are.
+RegSet fixed_registers(const Rule& rule);
+
 /// The value of a term of the rule.
 Bits evaluate(const Rule& rule, const Term& term, const Binding& binding);
 

@@ -16,25 +16,6 @@ namespace {
 using verify::Verdict;
 using Registers = std::vector<Reg>;
 
-/// The registers that a rule names or implies, whatever its variables are.
-RegSet fixed_registers(const Rule& rule) {
-  RegSet fixed;
-  for (const Lines* side : {&rule.match, &rule.replace}) {
-    for (const Line& line : *side) {
-      for (const isa::Port& port : line.form->meaning().ports) {
-        const Term index =
-            port.operand < 0 ? term::constant(port.fixed, isa::kRegBits) : line.arguments[port.operand].value;
-        if (index.is_const()) fixed.set(index.value());
-      }
-    }
-  }
-  for (const Term& part : term::subterms(rule.condition())) {
-    if (part.is_const() && part.width() == isa::kRegBits && part.value() < rule.isa->registers.size())
-      fixed.set(part.value());
-  }
-  return fixed;
-}
-
 /// Goes through the ways in which the variables may be the same as one another, or as a fixed register. Registers that
 /// are not told apart so behave alike, and one stands for them all.
 class Aliasings {
@@ -138,7 +119,7 @@ term::Substitution narrowed_constants(const Rule& rule) {
       const isa::Operand& operand = line.form->operands[i];
       const Term& constant = line.arguments[i].value;
       if (!contains(rule.constants, constant) || operand.width >= constant.width()) continue;
-      const Term bits = term::variable('@' + constant.name(), operand.width);
+      const Term bits = term::variable("@bits_of_" + constant.name(), operand.width);
       narrow.set(constant,
                  (operand.kind == isa::Operand::Kind::Unsigned ? term::zext : term::sext)(bits, constant.width()));
     }
@@ -233,6 +214,7 @@ class Claim {
     const auto value_of = [&](const Term& root) { return verify::value_of(root, values); };
     Judgement judgement{.verdict = Verdict::Refuted};
     std::vector<std::string> names;
+    names.reserve(registers_.size() + rule_.constants.size());
     for (size_t i = 0; i < registers_.size(); ++i)
       names.push_back(rule_.variables[i].name + " = " + isa::print_register(isa_, registers_[i]));
     for (const Term& constant : rule_.constants) {

@@ -120,7 +120,7 @@ class RuleReader {
     if (wording.match.empty()) fail_at(rule_.where, "'match' needs an instruction");
     if (std::max(wording.match.size(), wording.replace.size()) > kMostLines)
       fail_at(rule_.where, "a side of a rule has more than the limit of {} instructions", kMostLines);
-    for (const Wording::Text& text : wording.match) declare_constants(spelled(text));
+    for (const Wording::Text& text : wording.match) declare_constants(spelled(text), text.where);
     for (const Wording::Text& text : wording.match) rule_.match.push_back(line_of(text, false));
     for (const Wording::Text& text : wording.replace) rule_.replace.push_back(line_of(text, true));
     check_branches();
@@ -134,10 +134,11 @@ class RuleReader {
     return read_spelling(isa_, text.text, text.where);
   }
 
-  void declare_constants(const Spelled& line) {
+  void declare_constants(const Spelled& line, const Location& where) {
     for (const std::string& operand : line.operands) {
       if (!operand.starts_with('{') || !is_name(inside_braces(operand))) continue;
       const Term constant = term::variable(std::string(inside_braces(operand)), isa_.word);
+      if (isa_.register_of(constant)) fail_at(where, "the constant '{}' has the name of a register", constant.name());
       if (!contains(rule_.constants, constant)) rule_.constants.push_back(constant);
     }
   }

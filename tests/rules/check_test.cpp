@@ -139,6 +139,7 @@ TEST_CASE("a malformed rule is refused with its line and the cause") {
       {one_rule("rv32im", "li %a, {i}", "", "fits(i)"), ":7: 'fits' takes a number that stands"},
       {one_rule("rv32im", "li %a, {i}", "", "i + 1"), ":7: a value of 32 bits"},
       {one_rule("rv32im", "mv %a, %b", "", "%a + 1 == %b"), ":7: a register may only be compared"},
+      {one_rule("rv32im", "addi %a, a0, {a0}", ""), ":5: the constant 'a0' has the name of a register"},
       {one_rule("rv32im", "auipc %a, 0", ""), ":5: a rule cannot hold 'auipc %a, 0': it depends on where"},
       {one_rule("rv32im", "ecall", ""), "it does more than compute"},
       {one_rule("rv32im", "jal %a, @to", ""), "it is no plain branch"},
