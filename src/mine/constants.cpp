@@ -207,6 +207,7 @@ class ConstantWidener {
     double best = -1;
     for (size_t combination = 0; combination < combinations; ++combination) {
       std::vector<const Formula*> formulas;
+      formulas.reserve(choices.size());
       for (size_t rest = combination; const std::vector<Formula>& choice : choices)
         formulas.push_back(&choice[std::exchange(rest, rest / choice.size()) % choice.size()]);
       std::vector<bool> verdicts = verdicts_on(formulas, tester);

@@ -163,6 +163,7 @@ void Draft::rename(const std::string& from, const std::string& to) {
 void Draft::reletter() {
   const rules::Rule old = rule();
   std::vector<std::pair<std::string, std::string>> names;
+  names.reserve(old.variables.size() + old.constants.size());
   for (size_t i = 0; i < old.variables.size(); ++i) names.emplace_back(old.variables[i].name, variable_name(i));
   for (size_t i = 0; i < old.constants.size(); ++i)
     names.emplace_back(old.constants[i].name(), kConstantNames.substr(i, 1));
