@@ -48,7 +48,7 @@ Rule read_rule(const isa::Settings& entry, const isa::Target& target) {
   refuse_stack_moves(rule, target.abi.stack_pointer);
   rule.name = entry.text("name");
   if (!is_fit_name(rule.name))
-    fail_at(entry.where("name"), "a name has at most {} letters, digits, '_' and '-'", kLongestName);
+    fail_at(entry.where("name"), "a name has 1 to {} ASCII letters, digits, '_' and '-'", kLongestName);
   const isa::Settings saves = entry.table("saves");
   saves.allow({"bytes", "cycles", "instructions"});
   const auto saved = [&](std::string_view key) { return saves.number(key, -kMostCounted, kMostCounted, 0); };
