@@ -45,8 +45,9 @@ void installed_rules(benchmark::State& state, const char* name) {
   const ScratchFolder scratch;
   std::vector<std::string> texts;
   Command command{program_folder() / "whittle", "opt", "-t", name, "--goal", "size", "--rules-only"};
+  // Those that start with "lib" need newlib.
   const double compiling = seconds_of([&] {
-    for (const std::filesystem::path& source : matching_files(programs, "*.c"))
+    for (const std::filesystem::path& source : matching_files(programs, "[!l]*.c"))
       texts.push_back(compiler.assembly(programs / source));
   });
   for (const std::string& text : texts) command.push_back(scratch.write(fmt::format("{}.s", command.size()), text));

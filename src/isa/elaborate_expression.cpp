@@ -164,8 +164,11 @@ Term Elaborator::joined(const Value& left, const Value& right, const Location& w
 Value Elaborator::operation(const Expr& expr, const Scope& scope) {
   const std::string& symbol = expr.text;
   if (symbol == "!") return {.term = ~sized(expr.args[0], scope, 1)};
-  if (symbol == "&&") return {.term = sized(expr.args[0], scope, 1) & sized(expr.args[1], scope, 1)};
-  if (symbol == "||") return {.term = sized(expr.args[0], scope, 1) | sized(expr.args[1], scope, 1)};
+  if (symbol == "&&" || symbol == "||") {
+    // Ports are numbered as they are met, so the order must not be left to the C++ compiler.
+    const Term first = sized(expr.args[0], scope, 1);
+    return {.term = term::binary(symbol == "&&" ? Op::And : Op::Or, first, sized(expr.args[1], scope, 1))};
+  }
   const Value left = value(expr.args[0], scope);
   const Value right = expr.args.size() == 2 ? value(expr.args[1], scope) : left;
   if (symbol == "++") return {.term = joined(left, right, expr.where)};
