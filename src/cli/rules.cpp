@@ -55,6 +55,12 @@ std::string describe(const rules::Rule& rule) {
   return text;
 }
 
+mine::Export export_of(const rules::Book& book, const Arguments& arguments) {
+  const mine::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
+  if (arguments.rules.format == "json") return mine::export_to_json(book);
+  return arguments.rules.format == "gcc" ? mine::export_to_gcc(book, options) : mine::export_to_llvm(book, options);
+}
+
 }  // namespace
 
 std::vector<rules::Book> books_to_apply(const Arguments& arguments, const isa::Target& target) {
@@ -103,13 +109,7 @@ ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   const std::filesystem::path folder = arguments.output;
   if (exists(folder) && !is_directory(folder)) fail("{}: this is not a folder", arguments.output);
   rules::require_proofs(file.book, false);
-  const mine::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
-  mine::Export made;
-  if (arguments.rules.format == "gcc") made = mine::export_to_gcc(file.book, options);
-
-  if (arguments.rules.format == "llvm") made = mine::export_to_llvm(file.book, options);
-  if (arguments.rules.format == "json") made = mine::export_to_json(file.book);
-
+  const mine::Export made = export_of(file.book, arguments);
   for (const auto& [name, contents] : made.files) {
     create_directories((folder / name).parent_path());
     write_atomically(folder / name, contents);
