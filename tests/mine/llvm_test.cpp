@@ -54,8 +54,8 @@ std::string comparing_function(const std::string& pair, const std::string& name)
   for (const std::string& parameter : split(text_between(pair, "@src(", ")"), ",")) {
     const std::string width = split(parameter, " ")[0];
     body += fmt::format(
-        "%p{0} = getelementptr i64, ptr %row, i32 {0}\n%w{0} = load i64, ptr %p{0}\n%a{0} = trunc i64 %w{0} to {1}\n",
-        arguments.size(), width);
+        "%p{0} = getelementptr i64, ptr %row, i32 {0}\n%w{0} = load i64, ptr %p{0}\n%a{0} = {2} i64 %w{0} to {1}\n",
+        arguments.size(), width, width == "i64" ? "bitcast" : "trunc");
     arguments.push_back(fmt::format("{} %a{}", width, arguments.size()));
   }
   body += "store i1 true, ptr @allowed\n";
