@@ -7,7 +7,7 @@
 #include <cmath>
 #include <ctime>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "code/rewrite.hpp"
 #include "isa/catalog.hpp"
 

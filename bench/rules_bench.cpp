@@ -26,7 +26,7 @@ size_t count_matches(const code::Module& module, const rules::Matcher& matcher) 
   for (const code::Function& function : module.functions) {
     const code::Contract& contract = contracts.at(function.name);
     const code::Flow flow(function, module.target);
-    const code::Liveness liveness(function, flow, contract, code::Liveness::Mode::Likely);
+    const code::Liveness liveness(function, flow, contract);
     for (const rules::Block& block : rules::blocks_of(function, flow, liveness, contract))
       count += matcher.choose(block).size();
   }

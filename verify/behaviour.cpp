@@ -31,9 +31,10 @@ class Executor {
         isa_(*function.isa),
         abi_(contract.target->abi),
         flow_(function, *contract.target),
+        stack_(function, flow_, contract),
         setting_(setting),
         loops_(setting.turns ? std::vector<code::Loop>() : flow_.loops()),
-        world_(contract, setting) {}
+        world_(contract, setting, stack_) {}
 
   Behaviour run() {
     if (function_.steps.size() * (setting_.turns.value_or(0) + 1) > kMaxSteps)
@@ -91,12 +92,13 @@ class Executor {
       const Term manner = state_after(jump, node) | term::like(jump.target, static_cast<Bits>(node.window) << 2);
       visit_outside(state, term::zext(term::concat(manner, jump.target), term::kMaxWidth), contract_.callee(node),
                     false);
+      if (contract_.callee(node).clobbers[abi_.stack_pointer]) throw Unsupported("a callee may move the stack pointer");
       if (node.landing) go_to(*node.landing, split_off(state, "an exception from call"), index);
       if (node.next) go_to(*node.next, std::move(state), index);
     } else if (node.transfer == Transfer::Table) {
       jump_by_table(index, std::move(state), jump);
     } else {
-      jump_out(std::move(state), jump, node);
+      jump_out(std::move(state), jump, index);
     }
   }
 
@@ -114,7 +116,7 @@ class Executor {
     world_.behaviour().has_table = true;
     const Term table = term::variable("@table " + node.table, isa_.word);
     visit_outside(state, term::zext(term::concat(table, jump.target), term::kMaxWidth), {}, false);
-    if (node.may_leave) jump_out(split_off(state, "an exit at call"), jump, node);
+    if (node.may_leave) jump_out(split_off(state, "an exit at call"), jump, index);
     for (const code::Case& way : node.cases) {
       State picked = split_off(state, way.label + " at call");
       if (way.step < function_.steps.size()) go_to(way.step, std::move(picked), index);
@@ -171,12 +173,11 @@ class Executor {
     const State& start = at_heads_.at(head);
     if (state.depth != start.depth) throw Unsupported("a loop moves the stack pointer");
     for (const auto& [offset, byte] : start.frame) {
-      if (!world_.holds_saved_register(byte)) continue;
+      if (!world_.holds_saved_register(offset, byte)) continue;
       if (state.frame.at(offset) != byte) throw Unsupported("a loop overwrites a saved register's slot");
       state.frame.erase(offset);
     }
     const size_t number = number_of_loop(head);
-    world_.note_next_turn(state);
     show_at_head(state, number, "repeating");
     std::vector<Term>& repeating = world_.behaviour().heads[number].repeating;
     if (repeating.empty()) repeating = state.registers;
@@ -248,7 +249,7 @@ class Executor {
       world_.follow_stack(state);
       return {.taken = term::truth(false), .target = {}, .state = {}, .skips_slot = term::truth(false)};
     }
-    run_accesses(effect, now, state);
+    run_accesses(effect, is_restartable(instruction), now, state);
     fault = fault | (state.guard & now(effect.fault));
     if (effect.event != isa::Event::None) {
       const bool is_trap = effect.event == isa::Event::Trap;
@@ -269,7 +270,7 @@ class Executor {
             .skips_slot = now(effect.skips_slot)};
   }
 
-  void run_accesses(const isa::Effect& effect, term::Substitution& now, State& state) {
+  void run_accesses(const isa::Effect& effect, bool may_restart, term::Substitution& now, State& state) {
     // No interrupt comes between the stores of a push and its move of the stack pointer.
     for (const auto& [reg, value] : effect.writes) {
       if (reg != abi_.stack_pointer || !std::ranges::all_of(effect.accesses, &isa::Access::is_store)) continue;
@@ -281,7 +282,7 @@ class Executor {
           .is_store = is_store, .guard = now(guard), .address = now(address), .value = is_store ? now(value) : value};
       const std::optional<Term> literal =
           is_store ? std::nullopt : function_.literals->load(access.address, access.bytes());
-      const Term loaded = literal ? *literal : world_.access(state, access);
+      const Term loaded = literal ? *literal : world_.access(state, access, may_restart);
       if (!is_store) now.set(value, loaded);
     }
   }
@@ -321,7 +322,8 @@ class Executor {
     for (const Reg reg : isa::members(callee.clobbers | isa_.hazards)) {
       Term& value = state.registers[reg];
       const std::string& name = isa_.registers[reg].name;
-      const Term changed = term::apply(name + " after call", state.calls, value.width());
+      const Term changed =
+          term::apply(name + (callee.diverges[reg] ? " after new call" : " after call"), state.calls, value.width());
       value = callee.passes[reg] && !callee.reads[reg]
                   ? term::ite(term::apply(name + " survives call", state.calls, 1), value, changed)
                   : changed;
@@ -334,35 +336,32 @@ class Executor {
     const bool is_system = instruction.form->meaning().actions.event == isa::Event::System;
     const Term identity = is_system ? ~code : term::variable("@" + barrier_identity(instruction), term::kMaxWidth);
     const RegSet all = isa_.writable();
-    const RegSet kept = RegSet(abi_.saved).set(abi_.stack_pointer).set(abi_.link);
-    const RegSet clobbers = (is_system ? all & ~kept : RegSet()) | effect_of(instruction).written;
+    const RegSet clobbers =
+        (is_system ? code::clobbered_by_system(*contract_.target) : RegSet()) | effect_of(instruction).written;
     visit_outside(state, identity, {.reads = all, .clobbers = clobbers, .passes = {}}, true);
   }
 
-  void jump_out(State state, const Jump& jump, const code::Node& node) {
-    const Term& target = jump.target;
-    // A profiler's hook does, and then every slot would be taken for another.
+  void jump_out(State state, const Jump& jump, size_t index) {
+    const code::Node& node = flow_[index];
+    // Some callees, such as a profiler's hook, pop the stack, which would make our offsets wrong.
     if (node.callee.empty() && state.depth > 0 && has_called_)
       throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
     if (!isa_.spec.states.empty())
       world_.observe("the state after the exit", state.guard, state_after(jump, node), state.guard);
     Behaviour& behaviour = world_.behaviour();
     RegSet live = isa_.writable();
-    if (world_.is_return_address(target)) {
+    if (stack_.exit_kind(index) == code::ExitKind::Return) {
       behaviour.returns = behaviour.returns | state.guard;
       live = contract_.at_return;
       world_.give_up_home_area(state);
     } else {
       behaviour.only_returns = false;
     }
-    // A jump to a named function, with the stack and the return address as they came, is a call that returns for us.
-    if (node.names_function() && state.registers[abi_.stack_pointer] == contract_.entry[abi_.stack_pointer] &&
-        world_.is_return_address(state.registers[abi_.link])) {
-      const code::Callee callee = contract_.callee(node);
-      live = RegSet(callee.reads | (contract_.at_return & callee.passes)).set(abi_.link);
+    if (stack_.exit_kind(index) == code::ExitKind::TailCall) {
+      live = contract_.at_tail_call(node);
       world_.give_up_home_area(state);
     }
-    leave(state, Exit::Jump, target, live);
+    leave(state, Exit::Jump, jump.target, live);
   }
 
   void leave(const State& state, Exit exit, const Term& target, const RegSet& live) {
@@ -374,7 +373,6 @@ class Executor {
     world_.observe("the number of calls", guard, state.calls, guard);
     if (isa_.window != nullptr) world_.observe("the move of the register window", guard, state.rotation, guard);
     show_registers(state, "", guard, live);
-    world_.note_exit(state);
     State visible = state;
     if (exit == Exit::Trap) visible.frame.clear();
     world_.show_memory(visible, "at the exit", guard, true);
@@ -385,6 +383,7 @@ class Executor {
   const isa::Isa& isa_;
   const isa::Abi& abi_;
   code::Flow flow_;
+  code::StackAnalysis stack_;
   const Setting& setting_;
   std::vector<code::Loop> loops_;
   std::map<size_t, State> at_heads_;
@@ -406,6 +405,11 @@ Term wavering(const Term& value, bool (*is_loose)(const Term& variable)) {
     bits = bits | (value ^ settle(value));
   }
   return bits;
+}
+
+bool is_restartable(const isa::Instruction& instruction) {
+  const std::optional<std::regex>& pattern = instruction.form->isa->dialect.restartable;
+  return pattern && code::matches(instruction.form->always().mnemonic, *pattern);
 }
 
 std::string barrier_identity(const isa::Instruction& barrier) {

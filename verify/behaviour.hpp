@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "code/contract.hpp"
+#include "code/analysis/privacy.hpp"
 #include "verify/solver.hpp"
 
 namespace whittle::verify {
@@ -12,6 +12,10 @@ enum class MemoryRule : uint8_t {
   Strict,  ///< Every access may be to a device: it keeps its address, width and order, and a load may give anything.
   Plain,
 };
+
+inline MemoryRule memory_rule_of(const code::Contract& contract) {
+  return contract.has_plain_memory ? MemoryRule::Plain : MemoryRule::Strict;
+}
 
 /// Something about a run that the outside can see.
 struct Observation {
@@ -73,9 +77,8 @@ struct Behaviour {
   bool has_misaligned_slot = false;
   bool indexes_relocation = false;  ///< Whether it adds part of a symbol to anything but the rest of it.
   bool has_frame_access = false;
-  bool has_unread_store = false;  ///< Whether it stores to its frame something that it does not load again.
-  bool is_presumed = false;       ///< Whether a value rests on a guess about what a callee does to the frame.
-  bool has_table = false;         ///< Whether it jumps through a table, which is taken to hold anything.
+  bool is_presumed = false;  ///< Whether a value rests on a guess about what a callee does to the frame.
+  bool has_table = false;    ///< Whether it jumps through a table, which is taken to hold anything.
 };
 
 struct Setting {
@@ -92,8 +95,9 @@ struct Setting {
   std::set<int64_t> slots{};
   /// If set, loops are unrolled instead: paths are followed until they have gone back this often.
   std::optional<size_t> turns{};
-  /// What is private of the home area, or of a shared frame. It needs `turns`.
-  std::set<int64_t> private_bytes{};
+  /// That of the original. Without it, a callee may read and write each slot. What it lists as private of a shared
+  /// frame or of the home area counts only with `turns`.
+  const code::FramePrivacy* privacy = nullptr;
 };
 
 /// Whether a variable stands for an unpredictable value.
@@ -105,6 +109,9 @@ inline bool is_undefined_result(const Term& variable) { return variable.name().s
 /// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
 /// excusing too few is safe.
 Term wavering(const Term& value, bool (*is_loose)(const Term& variable) = is_unpredictable);
+
+/// Whether an interrupt may abandon an instruction half way, so that its accesses are made again.
+bool is_restartable(const isa::Instruction& instruction);
 
 /// What tells a barrier from others.
 std::string barrier_identity(const isa::Instruction& barrier);

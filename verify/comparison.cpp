@@ -69,6 +69,10 @@ class Comparison {
       : contract_(original.contract), isa_(*contract_.target->isa), question_(question) {
     common.memory = question.memory;
     common.deadline = question.deadline;
+    const code::Flow flow(original.function, *contract_.target);
+    const code::FramePrivacy privacy(original.function, flow, contract_,
+                                     code::StackAnalysis(original.function, flow, contract_));
+    common.privacy = &privacy;
     const auto run = [&](bool is_frame_private) {
       Setting setting = common;
       setting.is_frame_private = is_frame_private;
@@ -80,13 +84,12 @@ class Comparison {
       setting.carried = relation.replacement;
       b_ = behaviour_of(replacement.function, replacement.contract, setting);
     };
-    run(!question.is_frame_volatile);
-    const bool really_shared = a_.escapes || question.is_frame_volatile;
-    is_shared_ = really_shared || a_.indexes_frame || b_.indexes_frame;
-    if (is_shared_) {
-      run(false);
-      if (!really_shared) doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
-    }
+    run(!privacy.is_shared());
+    const bool really_shared = a_.escapes || privacy.has_kept_slot();
+    is_shared_ = privacy.is_shared() || really_shared || a_.indexes_frame || b_.indexes_frame;
+    if (is_shared_ && !privacy.is_shared()) run(false);
+    if (is_shared_ && !really_shared)
+      doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
     if (a_.is_presumed) doubt_ = "it rests on whether a callee changes a slot of the frame";
     if (a_.has_table || b_.has_table) doubt_ = "they differ on a path that a jump table may not allow";
     if (!a_.heads.empty()) doubt_ = "their loops could not be shown to keep in step";
@@ -314,9 +317,8 @@ class Comparison {
 }  // namespace
 
 Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                          const Budget& budget, size_t turns, const std::set<int64_t>& private_bytes) try {
-  return Comparison(original, replacement, question, {.turns = turns, .private_bytes = private_bytes})
-      .decide(prover, budget);
+                          const Budget& budget, size_t turns) try {
+  return Comparison(original, replacement, question, {.turns = turns}).decide(prover, budget);
 } catch (const Unsupported& limit) {
   return {.answer = {.reason = limit.what()}};
 }

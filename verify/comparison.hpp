@@ -13,7 +13,7 @@ struct Unrolled {
 
 /// Follows each path until it has gone back `turns` times. A difference comes with its input.
 Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                          const Budget& budget, size_t turns, const std::set<int64_t>& private_bytes);
+                          const Budget& budget, size_t turns);
 
 /// Matches the loops in their order, and runs each for one turn from any state. It never refutes a function with one.
 Answer compare_by_induction(Prover& prover, const Subject& original, const Subject& replacement,

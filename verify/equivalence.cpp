@@ -18,11 +18,6 @@ constexpr uint64_t kAnalysisWorkPerStep = 1500;
 
 }  // namespace
 
-bool is_compiled(const code::Module& module) {
-  return std::ranges::any_of(module.source.statements,
-                             [](const code::Statement& line) { return line.is_one_of({".ident"}); });
-}
-
 struct Checker::Knowledge {
   Knowledge(Prover& prover, const isa::Abi& abi) : bench(prover, abi) {}
 
@@ -45,12 +40,15 @@ Checker::Checker(Prover& prover, const Subject& original, Question question)
 
 Checker::~Checker() = default;
 
+bool Checker::understands_original() const { return knowledge_->original.has_value(); }
+
 bool Checker::is_private(int64_t offset) const {
-  return knowledge_->original && knowledge_->original->frame.is_private(offset);
+  return knowledge_->original && knowledge_->original->frame.privacy()->is_private(offset);
 }
 
 bool Checker::survives_calls(int64_t offset) const {
-  return knowledge_->original && knowledge_->original->survives_calls(offset);
+  const std::optional<lockstep::Analysis>& original = knowledge_->original;
+  return original && original->frame.privacy()->is_hidden_from_callees(offset, original->program.stack);
 }
 
 bool Checker::shares_frame() const { return !knowledge_->original || knowledge_->original->frame.is_shared(); }
@@ -79,8 +77,10 @@ class Checker::Attempt {
  private:
   void decide(Depth depth) {
     const size_t length = std::max(checker_.original_.function.steps.size(), replacement_.function.steps.size());
+    // Only the walk in step knows of deliberate steps.
     const bool may_compare_whole =
-        depth == Depth::Full || length <= kSmallFunction || checker_.question_.memory == MemoryRule::Plain;
+        (depth == Depth::Full || length <= kSmallFunction || checker_.question_.memory == MemoryRule::Plain) &&
+        std::ranges::none_of(checker_.original_.function.steps, &code::Step::is_deliberate);
     const bool has_loop = loops(checker_.original_, known_.original) || loops(replacement_, analysis_);
     const uint64_t most_per_question =
         may_compare_whole && !has_loop ? std::min(kFirstTry, budget_.work / 8) : budget_.work / 2;
@@ -130,8 +130,7 @@ class Checker::Attempt {
   bool unroll(size_t turns, const Budget& budget) {
     if (answer_.verdict != Verdict::Unknown) return false;
     Unrolled result =
-        compare_unrolled(checker_.prover_, checker_.original_, replacement_, checker_.question_, budget, turns,
-                         known_.original ? known_.original->frame.other_private_bytes() : std::set<int64_t>());
+        compare_unrolled(checker_.prover_, checker_.original_, replacement_, checker_.question_, budget, turns);
     take(std::move(result.answer));
     return result.needs_more_turns;
   }

@@ -21,14 +21,9 @@ struct Question {
   /// Whether a state does not count if the original returns something unpredictable from it. Otherwise only the
   /// unpredictable bits are excused, which is safer where a register may be live only for want of a signature.
   bool excuses_states = true;
-  bool is_frame_volatile = false;  ///< Whether no slot of the frame is private, but those of saved registers.
-  bool is_compiled = false;  ///< Whether a compiler wrote the original, so that its calls take only their arguments.
   std::optional<Deadline>
       deadline{};  ///< For working out what the functions do. The budget has its own, for the proof.
 };
-
-/// Whether a file says that a compiler wrote it.
-bool is_compiled(const code::Module& module);
 
 /// An input on which two functions differ.
 struct Counterexample {
@@ -67,11 +62,13 @@ class Checker {
   /// It goes only as deep as it must. Below `Depth::Full`, only small functions are ever refuted.
   Answer check(const Subject& replacement, const Budget& budget, Depth depth = Depth::Deep);
 
+  /// Whether the original can be walked in step with another function at all.
+  bool understands_original() const;
   /// Whether the byte at this offset from the stack pointer on entry is private to the original.
   bool is_private(int64_t offset) const;
   /// Whether it is private, and no call may see or change it either. A barrier still may.
   bool survives_calls(int64_t offset) const;
-  /// Whether others may reach its frame, so that at most the slots of its saved registers are private.
+  /// Whether some of its frame is not private.
   bool shares_frame() const;
 
  private:

@@ -1,6 +1,6 @@
 #include "verify/relation.hpp"
 
-#include "code/liveness.hpp"
+#include "code/analysis/liveness.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 #include "verify/trial.hpp"
@@ -17,7 +17,7 @@ struct Side {
     const isa::Target& target = *subject.contract.target;
     const code::Flow flow(subject.function, target);
     if (!flow.has_loop()) return;
-    const code::Liveness liveness(subject.function, flow, subject.contract, code::Liveness::Mode::Likely);
+    const code::Liveness liveness(subject.function, flow, subject.contract);
     for (const code::Loop& loop : flow.loops()) {
       live.push_back((liveness.before(loop.head) & target.isa->writable()).reset(target.abi.stack_pointer));
       changed.push_back(subject.contract.changed_in(loop, subject.function, flow));

@@ -1,5 +1,6 @@
 #include "verify/world.hpp"
 
+#include <ranges>
 #include <utility>
 
 #include "support/text.hpp"
@@ -20,11 +21,12 @@ Term stack_junk(int64_t offset) { return term::variable(fmt::format("?stack[{}]"
 
 }  // namespace
 
-World::World(const code::Contract& contract, const Setting& setting)
+World::World(const code::Contract& contract, const Setting& setting, const code::StackAnalysis& stack)
     : contract_(contract),
       isa_(*contract.target->isa),
       abi_(contract.target->abi),
       setting_(setting),
+      analysis_(stack),
       stack_(contract.entry[abi_.stack_pointer]) {
   behaviour_.fault = behaviour_.returns = behaviour_.unfinished = term::truth(false);
   behaviour_.accesses_by_then = behaviour_.calls_by_then = term::constant(0, kCounterBits);
@@ -59,7 +61,6 @@ void World::merge(State& state, const State& other) {
   choose(state.calls, other.calls);
   choose(state.rotation, other.rotation);
   state.has_shrunk = state.has_shrunk || other.has_shrunk;
-  state.stores.insert(other.stores.begin(), other.stores.end());
   state.guard = state.guard | other.guard;
 }
 
@@ -70,14 +71,6 @@ std::optional<int64_t> World::offset_of(const Term& address) const {
 
 void World::check_deadline() const {
   if (setting_.deadline && setting_.deadline->passed()) throw Unsupported("the time ran out");
-}
-
-bool World::is_return_address(const Term& target) const {
-  const Term& link = contract_.entry[abi_.link];
-  term::Substitution restore;
-  for (const Term& reloaded : reloaded_links_) restore.set(reloaded, link);
-  const Term restored = restore(target);
-  return code::is_made_from_link(restored, abi_, isa_);
 }
 
 void World::follow_stack(State& state) {
@@ -113,11 +106,11 @@ Term World::join(const std::vector<Term>& bytes) const {
   return value;
 }
 
-Term World::access(State& state, const isa::Access& access) {
+Term World::access(State& state, const isa::Access& access, bool may_restart) {
   const std::optional<int64_t> offset = offset_of(access.address);
   if (!offset) {
     addresses_.push_back(access.address);
-    return access_memory(state, access);
+    return access_memory(state, access, may_restart);
   }
   const auto [shallowest, deepest] = std::minmax({depth_at(*offset), depth_at(*offset + access.bytes() - 1)});
   const bool is_beyond = deepest > state.depth;
@@ -125,17 +118,17 @@ Term World::access(State& state, const isa::Access& access) {
   behaviour_.has_frame_access = behaviour_.has_frame_access || deepest > 0;
   for (int64_t depth = std::max<int64_t>(shallowest, 1); depth <= std::min<int64_t>(deepest, abi_.save_area); ++depth)
     behaviour_.save_area.insert(depth);
-  const auto first = setting_.private_bytes.lower_bound(*offset);
-  const auto count = std::distance(first, setting_.private_bytes.lower_bound(*offset + access.bytes()));
+  const auto is_listed = [&](int64_t byte) {
+    return setting_.turns && setting_.privacy != nullptr && setting_.privacy->listed_bytes().contains(byte);
+  };
+  const auto count =
+      static_cast<int64_t>(std::ranges::count_if(std::views::iota(*offset, *offset + access.bytes()), is_listed));
   if (count != 0 && std::cmp_not_equal(count, access.bytes()))
     throw Unsupported("an access straddles the edge of its frame");
   if (count != 0 || (setting_.is_frame_private && shallowest > 0)) return access_frame(state, access, *offset);
   if (setting_.is_frame_private && deepest > 0) throw Unsupported("an access straddles the edge of its frame");
   if (is_beyond) throw Unsupported("it shares its frame and reaches beyond the stack pointer");
-  const Term value = access_memory(state, access);
-  if (!access.is_store && link_slots_.contains(*offset)) reloaded_links_.push_back(value);
-  if (access.is_store && access.value == contract_.entry[abi_.link]) link_slots_.insert(*offset);
-  return value;
+  return access_memory(state, access, false);
 }
 
 Term World::access_frame(State& state, const isa::Access& access, int64_t offset) {
@@ -146,15 +139,6 @@ Term World::access_frame(State& state, const isa::Access& access, int64_t offset
     (access.is_store ? behaviour_.slots : loaded_).insert(offset + i);
     if (access.is_store) state.frame[offset + i] = term::ite(access.guard, byte_of(access.value, i), old);
     bytes.push_back(old);
-  }
-  const auto first = state.stores.lower_bound({offset, 0});
-  const auto last = state.stores.lower_bound({offset + access.bytes(), 0});
-  if (access.is_store) {
-    state.stores.erase(first, last);
-    state.stores.emplace(offset, is_read_.size());
-    is_read_.push_back(false);
-  } else {
-    for (const auto& [place, number] : std::ranges::subrange(first, last)) is_read_[number] = true;
   }
   Term value = join(bytes);
   const auto is_guess = [](const Term& part) { return part.is(term::Op::Apply) && part.name().starts_with("stack"); };
@@ -173,7 +157,7 @@ Term World::read_byte(const Term& address) const {
   return byte;
 }
 
-Term World::access_memory(State& state, const isa::Access& access) {
+Term World::access_memory(State& state, const isa::Access& access, bool may_restart) {
   const Term guard = state.guard & access.guard;
   behaviour_.touches.push_back(
       {.access = {.is_store = access.is_store, .guard = guard, .address = access.address, .value = access.value},
@@ -192,6 +176,9 @@ Term World::access_memory(State& state, const isa::Access& access) {
     // A shared frame is safe from interrupts only while it is in use.
     if (!setting_.is_frame_private) show("stack depth", term::like(stack_, static_cast<Bits>(state.depth)));
     show("address", access.address);
+    if (isa_.dialect.restartable)
+      observe(fmt::format("whether an interrupt may repeat access {}", number), here, term::truth(may_restart),
+              here & term::truth(!may_restart));
     show("bytes loaded", term::constant(access.is_store ? 0 : access.bytes(), 8));
     show("bytes stored", term::constant(access.is_store ? access.bytes() : 0, 8));
     if (access.is_store) show(fmt::format("{}-bit value", access.value.width()), access.value);
@@ -218,7 +205,8 @@ void World::observe(const std::string& name, const Term& guard, const Term& valu
   observation.when = observation.when | when;
 }
 
-bool World::holds_saved_register(const Term& byte) const {
+bool World::holds_saved_register(int64_t offset, const Term& byte) const {
+  if (setting_.privacy == nullptr || !setting_.privacy->is_ordinary_save(offset, analysis_)) return false;
   const std::optional<isa::Reg> reg = isa_.register_of(byte.is(term::Op::Extract) ? byte[0] : byte);
   return reg && (abi_.saved[*reg] || *reg == abi_.link);
 }
@@ -236,7 +224,7 @@ void World::show_memory(const State& state, const std::string& place, const Term
     behaviour_.observations.emplace(name, Observation{.value = stack_junk(offset), .when = term::truth(false)});
     observe(name, guard, byte, guard);
     if (!whole_frame)
-      shown_.push_back({.name = name, .offset = offset, .is_saved_register = holds_saved_register(byte)});
+      shown_.push_back({.name = name, .offset = offset, .is_saved_register = holds_saved_register(offset, byte)});
     leak(byte);
   }
 }
@@ -262,17 +250,9 @@ void World::open_slots(State& state) const {
   }
 }
 
-void World::note_next_turn(const State& state) {
-  for (const auto& [offset, number] : state.stores) is_read_[number] = is_read_[number] || loaded_.contains(offset);
-}
-
-void World::note_exit(const State& state) {
-  for (const auto& [offset, number] : state.stores) last_stores_.insert(number);
-}
-
 State World::without_saves(State state) const {
   std::erase_if(state.frame, [&](const auto& slot) {
-    return holds_saved_register(slot.second) && depth_at(slot.first) <= state.depth - abi_.home_area;
+    return holds_saved_register(slot.first, slot.second) && depth_at(slot.first) <= state.depth - abi_.home_area;
   });
   return state;
 }
@@ -290,8 +270,6 @@ Behaviour World::finish() {
   const bool has_frame = *behaviour_.depths.rbegin() > 0 || behaviour_.has_frame_access;
   behaviour_.escapes = has_frame && (behaviour_.escapes || contains(term::variables(leaked_), pointer));
   behaviour_.indexes_frame = contains(term::variables(addresses_), pointer);
-  behaviour_.has_unread_store = !std::ranges::includes(loaded_, behaviour_.slots) ||
-                                std::ranges::any_of(last_stores_, [&](size_t store) { return !is_read_[store]; });
   return std::move(behaviour_);
 }
 

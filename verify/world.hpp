@@ -17,14 +17,12 @@ struct State {
   int64_t depth = 0;  ///< The bytes of stack in use.
   Term rotation;      ///< How far the register window has moved.
   bool has_shrunk = false;
-  /// The stores to the frame that nothing has overwritten, each by its offset and its number.
-  std::set<std::pair<int64_t, size_t>> stores{};
 };
 
 /// What a function meets besides its registers: its frame, the rest of memory, and an observer.
 class World {
  public:
-  World(const code::Contract& contract, const Setting& setting);
+  World(const code::Contract& contract, const Setting& setting, const code::StackAnalysis& stack);
 
   State initial_state() const;
   /// Joins `other`, which has the same depth and a guard that excludes that of `state`, into `state`.
@@ -32,7 +30,7 @@ class World {
   Term unpredictable(unsigned width);
 
   /// Carries out an access whose terms are over the initial state, and returns what a load reads.
-  Term access(State& state, const isa::Access& access);
+  Term access(State& state, const isa::Access& access, bool may_restart);
   /// To be called when the stack pointer may have moved.
   void follow_stack(State& state);
 
@@ -54,16 +52,11 @@ class World {
   void give_up_home_area(State& state) const;
   /// Puts the setting's slots into the frame, as they are.
   void open_slots(State& state) const;
-  /// Notes that control goes back to the head of a loop, so that the loads so far may run again.
-  void note_next_turn(const State& state);
-  void note_exit(const State& state);
 
-  /// Whether a byte of the frame is part of what a callee-saved register or the link held on entry.
-  bool holds_saved_register(const Term& byte) const;
+  /// Whether a byte of the frame is part of a save that nobody else reads or writes.
+  bool holds_saved_register(int64_t offset, const Term& byte) const;
   /// The state without those bytes of its frame that outlast a callee.
   State without_saves(State state) const;
-  /// Whether `target` is the return address, as it arrived or as loaded back from its slot in a shared frame.
-  bool is_return_address(const Term& target) const;
   /// Throws `Unsupported` if the time is up.
   void check_deadline() const;
 
@@ -85,11 +78,11 @@ class World {
 
   std::optional<int64_t> offset_of(const Term& address) const;
   /// How many bytes of stack must be in use for the byte at `offset` to be; less than one in the caller's frame.
-  int64_t depth_at(int64_t offset) const { return abi_.stack_grows_up ? offset + 1 : -offset; }
+  int64_t depth_at(int64_t offset) const { return analysis_.depth_at(offset); }
   Term frame_byte(const State& state, int64_t offset) const;
 
   Term access_frame(State& state, const isa::Access& access, int64_t offset);
-  Term access_memory(State& state, const isa::Access& access);
+  Term access_memory(State& state, const isa::Access& access, bool may_restart);
   Term read_byte(const Term& address) const;
   Term byte_of(const Term& value, unsigned index) const;
   Term join(const std::vector<Term>& bytes) const;
@@ -98,16 +91,13 @@ class World {
   const isa::Isa& isa_;
   const isa::Abi& abi_;
   const Setting& setting_;
+  const code::StackAnalysis& analysis_;
   Term stack_;  ///< The stack pointer on entry.
   Behaviour behaviour_;
   std::vector<Change> changes_;
   std::vector<Term> leaked_;
   std::vector<Term> addresses_;
   std::vector<ShownByte> shown_;
-  std::set<int64_t> link_slots_;
-  std::vector<Term> reloaded_links_;
-  std::vector<bool> is_read_;     ///< For each store to the frame.
-  std::set<size_t> last_stores_;  ///< Those that are still in it at some exit.
   std::set<int64_t> loaded_;
   int junk_ = 0;
 };

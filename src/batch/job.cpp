@@ -95,7 +95,7 @@ Group read_group(const Table& table, Mistakes& mistakes) {
                           .skip = table.texts("skip"),
                           .live_out = table.texts("live_out"),
                           .reserve = table.texts("reserve"),
-                          .plain_memory = table.choice("memory", {"strict", "plain"}) == "plain",
+                          .memory = table.find("memory") == nullptr ? "" : table.choice("memory", {"strict", "plain"}),
                           .constant_time = table.flag("constant_time")},
               .timeout = table.seconds("timeout").value_or(0)};
   if (group.options.live_out != Command{"none"})

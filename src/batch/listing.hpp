@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 #include "store/records.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "batch/unit.hpp"
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "code/image.hpp"
 #include "sim/pipeline.hpp"
 

@@ -8,7 +8,7 @@ namespace whittle::batch {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, bits, is_signed, is_float, count, has_range, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Benchmark, function, arguments, inputs, seeded, result, driver)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, effort, max_bytes, functions, skip, live_out, reserve, plain_memory,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, effort, max_bytes, functions, skip, live_out, reserve, memory,
                                    constant_time)
 // Of its name, only the goal bears on the work.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Unit, name.goal, kind, folder, path, specs, target, core, compiler, flags, options,

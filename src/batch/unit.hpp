@@ -41,7 +41,7 @@ struct Options {
   std::vector<std::string> skip;
   std::vector<std::string> live_out;
   std::vector<std::string> reserve;
-  bool plain_memory = false;
+  std::string memory{};  ///< "strict", "plain", or empty if the job does not say.
   bool constant_time = false;
 
   bool wants(const std::string& function) const;

@@ -17,7 +17,6 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
-#include "toolchain/variables.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;
@@ -89,10 +88,9 @@ class Work {
     audit_ = std::make_unique<toolchain::Audit>(
         assembler(), *input_.module,
         toolchain::Audit::Rules{.forbids_growth = build_.for_size, .trusts_errors = unit_.specs.empty()});
-    const toolchain::Declarations declared = audit_->declarations();
-    input_.has_volatile = input_.has_volatile || declared.has_volatile;
-    input_.knowledge.reserved |=
-        registers(options.reserve) | declared.reserved | toolchain::likely_register_variables(*input_.module);
+    audit_->heed_debug_information(input_.knowledge);
+    input_.knowledge.reserved |= registers(options.reserve);
+    input_.knowledge.memory = code::stated_memory(options.memory);
     if (!options.live_out.empty())
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
     contracts_ = code::contracts_of(*input_.module, input_.knowledge);
@@ -172,9 +170,6 @@ class Work {
       if (!options.functions.empty()) settings.functions.push_back(function.name);
     }
     settings.skip = options.skip;
-    settings.memory =
-        options.plain_memory && !input_.has_volatile ? verify::MemoryRule::Plain : verify::MemoryRule::Strict;
-    settings.is_frame_volatile = input_.has_volatile;
     settings.constant_time = options.constant_time;
     settings.search.work = static_cast<uint64_t>(options.effort) * kWorkPerEffort;
     settings.search.max_bytes = static_cast<size_t>(options.max_bytes);

@@ -102,9 +102,9 @@ class Grammar {
         ->option_text("SIZE");
     list(to, "--live-out", a.live_out, "The registers that hold results, or 'none'", "REG");
     list(to, "--reserve", a.reserve, "Registers that are always live and never scratch", "REG");
-    to.add_option("--memory", a.memory, "Whether every access must stay as it is")
-        ->check(CLI::IsMember({"strict", "plain"}))
-        ->capture_default_str();
+    to.add_option("--memory", a.memory,
+                  "Whether every access must stay as it is (default: unless the compiler says not)")
+        ->check(CLI::IsMember({"strict", "plain"}));
     to.add_flag("--constant-time,!--no-constant-time", a.constant_time,
                 "Whether to add nothing whose timing depends on data");
     repeatable(to, "--skip", a.skip, "Leave alone the functions that match", "GLOB");

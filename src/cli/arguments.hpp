@@ -48,7 +48,7 @@ struct Arguments {
   std::string json;
   std::string profile;
   std::string goal = "speed";
-  std::string memory = "strict";
+  std::string memory;
   Words live_out;
   Words reserve;
   Words skip;

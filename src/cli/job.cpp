@@ -69,8 +69,12 @@ Job::Job(const Arguments& given, const Deadline& end, const Binaries& binaries)
   }
   read_inputs(binaries);
   std::vector<std::string> known;
+  using Verb = Arguments::Verb;
+  const bool writes_code = given.verb == Verb::Opt || given.verb == Verb::Search || given.verb == Verb::Wrapped;
   for (toolchain::Input& input : inputs) {
     input.knowledge.live_out = live_out;
+    input.knowledge.memory = code::stated_memory(given.memory);
+    if (!writes_code) input.knowledge.unknowns = code::Unknowns::Abi;
     input.knowledge.reserved |= reserved;
     std::ranges::copy(input.module->function_names(), std::back_inserter(known));
   }
@@ -135,11 +139,6 @@ void check_output(const Arguments& arguments, const std::string& path) {
 uint64_t Job::work(uint64_t default_effort) const {
   if (!arguments.effort && (arguments.seconds || default_effort == 0)) return UINT64_MAX;
   return arguments.effort.value_or(default_effort) * kWorkPerEffort;
-}
-
-verify::MemoryRule Job::memory() const {
-  const bool has_volatile = std::ranges::any_of(inputs, &toolchain::Input::has_volatile);
-  return arguments.memory == "plain" && !has_volatile ? verify::MemoryRule::Plain : verify::MemoryRule::Strict;
 }
 
 std::vector<term::Bits> Job::words(const Arguments::Words& numbers, std::string_view option) const {

@@ -10,8 +10,6 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
-#include "toolchain/signatures.hpp"
-#include "toolchain/variables.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -57,7 +55,6 @@ opt::Settings settings_of(const Job& job) {
   settings.functions = arguments.functions;
   settings.skip = arguments.skip;
   for (const std::string& mnemonic : arguments.use) settings.mnemonics.push_back(lower(trim(mnemonic)));
-  settings.memory = job.memory();
   settings.has_only_rules = arguments.rules.are_alone;
   settings.constant_time = arguments.constant_time;
   search::Options& options = settings.search;
@@ -103,14 +100,6 @@ Command assembler_for(const Job& job, const toolchain::Input& input) {
   }
 }
 
-void heed_debug_information(const toolchain::Declarations& declared, code::Knowledge& knowledge,
-                            opt::Settings& settings) {
-  knowledge.reserved |= declared.reserved;
-  if (!declared.has_volatile) return;
-  settings.is_frame_volatile = true;
-  settings.memory = verify::MemoryRule::Strict;
-}
-
 void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, std::ostream& errors) {
   for (const code::Function& function : input.module->functions) {
     if (profile.has_run(function.name) && function.unreadable.empty() && !profile.counts_of(function))
@@ -135,7 +124,6 @@ Optimization::Optimization(const Job& job, const Console& console)
 report::Run::File Optimization::optimize(const toolchain::Input& input, const Console& console) const {
   opt::Settings settings = settings_;
   settings.search.deadline = job_.deadline.share(1.0 / static_cast<double>(job_.inputs.size() - run_.files.size()));
-  settings.is_frame_volatile = input.has_volatile;
   if (profile_) warn_if_stale(*profile_, input, console.errors);
   ProgressLine progress(console.errors);
   if (console.shows_progress) settings.on_progress = std::bind_front(&ProgressLine::show, &progress);
@@ -145,8 +133,7 @@ report::Run::File Optimization::optimize(const toolchain::Input& input, const Co
                           .trusts_errors = job_.arguments.specs.empty() || !job_.arguments.assembler.empty()});
   settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
   code::Knowledge knowledge = input.knowledge;
-  knowledge.reserved |= toolchain::likely_register_variables(*input.module);
-  heed_debug_information(audit.declarations(), knowledge, settings);
+  audit.heed_debug_information(knowledge);
   report::Run::File file{
       .path = input.path, .baseline = input.baseline, .result = opt::optimize(*input.module, knowledge, settings)};
   if (const auto sizes = audit.sizes(file.result.assembly))

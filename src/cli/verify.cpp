@@ -178,11 +178,17 @@ ExitStatus verify(const Job& job, const Console& console) {
     const toolchain::Input& a = *original.input;
     const code::Contract& contract = contract_of(original, a.knowledge);
     code::Contract theirs = contract;
-    theirs.callees = contract_of(replacement, a.knowledge).callees;
-    const verify::Question question{.memory = job.memory(),
+    // What a compiler says of A's calls holds of B's too. What it says of B's alone cannot be held against A.
+    code::Callees callees = *contract_of(replacement, a.knowledge).summaries;
+    for (auto& [name, callee] : callees) callee.reads |= contract.reserved;
+    for (const auto& [name, callee] : *contract.callees) {
+      const code::CompilerFacts* const facts = original.function->facts.get();
+      if (!callees.contains(name) || (facts != nullptr && facts->calls.contains(name))) callees[name] = callee;
+    }
+    theirs.callees = std::make_shared<code::Callees>(std::move(callees));
+    const bool is_plain = job.arguments.memory == "plain" && contract.has_plain_memory;
+    const verify::Question question{.memory = is_plain ? verify::MemoryRule::Plain : verify::MemoryRule::Strict,
                                     .assumption = assumption(job, contract),
-                                    .is_frame_volatile = a.has_volatile,
-                                    .is_compiled = verify::is_compiled(*a.module),
                                     .deadline = job.deadline};
     if (question.assumption && prover.exclude(std::array{question.assumption},
                                               {.work = job.work(kDefaultProofEffort), .deadline = job.deadline})
@@ -190,10 +196,11 @@ ExitStatus verify(const Job& job, const Console& console) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
     const code::Function ours = code::without_fences(*original.function);
+    code::Function others = code::without_fences(*replacement.function);
+    others.facts = ours.facts;
     verify::Answer answer =
-        verify::may_replace(prover, {.function = ours, .contract = contract},
-                            {.function = code::without_fences(*replacement.function), .contract = theirs}, question,
-                            {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
+        verify::may_replace(prover, {.function = ours, .contract = contract}, {.function = others, .contract = theirs},
+                            question, {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
     // What cannot be read is proved only against its own text.
     for (const code::Function* function : {original.function, replacement.function}) {
       if (answer.verdict != verify::Verdict::Proved && !function->unreadable.empty())
@@ -203,7 +210,8 @@ ExitStatus verify(const Job& job, const Console& console) {
       answer = {};
       answer.reason = std::move(doubt);
     }
-    console.out << report::verdict_text(original.function->name + member_of(job, original), answer) << std::flush;
+    console.out << report::verdict_text(original.function->name + member_of(job, original), answer)
+                << report::live_text(contract) << std::flush;
     if (answer.verdict == verify::Verdict::Refuted) status = kDiffers;
     if (answer.verdict == verify::Verdict::Unknown && status == kDone) status = kUndecided;
   }

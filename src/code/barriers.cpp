@@ -98,9 +98,8 @@ std::string identity_of(const Module& module, size_t statement) {
 
 Step fence_at(const Module& module, size_t statement) {
   const isa::Isa& isa = *module.lines[statement].isa;
-  return pinned_step(
-      isa::invent(isa, {.text = "(inline assembly)", .is_barrier = true, .spoils = unguarded(isa, module.target.abi)}),
-      statement);
+  const RegSet spoils = isa.writable().reset(module.target.abi.stack_pointer);
+  return pinned_step(isa::invent(isa, {.text = "(inline assembly)", .is_barrier = true, .spoils = spoils}), statement);
 }
 
 Step opaque_step(const Module& module, size_t statement) {
@@ -141,6 +140,11 @@ std::vector<Step> routine_steps(const Module& module, size_t statement) {
   const Statement& written = module.source.statements[statement];
   const std::string text = written.text();
   std::vector<Step> steps;
+  // The file's own code need not do what the run-time library's routine of that name does.
+  const auto callee = line.steps.empty() || !line.steps[0].effect->target
+                          ? std::nullopt
+                          : isa::symbol_name(line.steps[0].effect->target);
+  if (callee && module.labels.contains(*callee)) return steps;
   for (const auto& [pattern, replacement] : isa.dialect.routines) {
     if (!matches(text, pattern)) continue;
     for (const std::string& part : split(std::regex_replace(text, pattern, replacement), ";")) {

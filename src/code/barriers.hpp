@@ -5,7 +5,7 @@
 /// The steps that stand for statements which the spec does not describe.
 namespace whittle::code {
 
-/// The step on either side of inline assembly.
+/// The step on either side of inline assembly. It reads every register, and may change any but the stack pointer.
 Step fence_at(const Module& module, size_t statement);
 
 /// The opaque step for an instruction that cannot be read, or for a directive that may emit one. Throws `Unsupported`

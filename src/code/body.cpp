@@ -168,7 +168,8 @@ class BodyReader {
     const Step* const call = last_node();
     if (call == nullptr || !call->effect->jumps.is_ones()) return false;
     const std::string callee = isa::symbol_name(call->effect->target).value_or("");
-    if (dialect().table_callees && matches(callee, *dialect().table_callees) && !labels_.empty()) {
+    if (dialect().table_callees && matches(callee, *dialect().table_callees) && !labels_.empty() &&
+        !module_.labels.contains(callee)) {
       steps_.back() = dispatch_step(*call, labels_.back().first, module_.target.abi);
     } else if (is_pool) {
       entries_.dead_ends.insert(call->statement);

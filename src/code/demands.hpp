@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/liveness.hpp"
+#include "code/analysis/liveness.hpp"
 
 namespace whittle::code {
 

@@ -24,15 +24,11 @@ std::optional<size_t> step_at(const Function& function, const Term& address) {
   return step;
 }
 
-/// Whether the libraries of C and C++ keep a name for a function that never returns. A program that does without them
-/// may give a name such as `exit` to one that does.
-bool never_returns(const std::string& callee, const isa::Dialect& dialect) {
-  static const std::set<std::string> names{
-      "__assert_func",  "__assert_fail",    "__stack_chk_fail",      "__cxa_throw",    "__cxa_rethrow",
-      "__cxa_bad_cast", "__cxa_bad_typeid", "__cxa_call_unexpected", "_Unwind_Resume", "_ZSt9terminatev",
-      "_Exit"};
-  return names.contains(callee) || (callee.starts_with("_ZSt") && callee.find("__throw_") != std::string::npos) ||
-         (dialect.final_callees && matches(callee, *dialect.final_callees));
+/// Whether the compiler or the spec says that a function's calls to `callee` do not return.
+bool never_returns(const Function& function, const std::string& callee) {
+  const CallFacts* const stated = function.facts ? function.facts->call_to(callee) : nullptr;
+  const std::optional<std::regex>& listed = function.isa->dialect.final_callees;
+  return stated != nullptr ? stated->never_returns : listed && matches(callee, *listed);
 }
 
 /// The register that the step before has set to the address after this one, for a call that is made by hand.
@@ -60,8 +56,8 @@ void follow_call(const Function& function, const Step& step, Node& node) {
   node.transfer = Transfer::Call;
   if (const auto landing = entries.landings.find(step.statement); landing != entries.landings.end())
     node.landing = step_of(function, landing->second);
-  if (step.effect->jumps.is_ones() && ((step.is_pinned && entries.dead_ends.contains(step.statement)) ||
-                                       never_returns(node.callee, function.isa->dialect)))
+  if (step.effect->jumps.is_ones() &&
+      ((step.is_pinned && entries.dead_ends.contains(step.statement)) || never_returns(function, node.callee)))
     node.next.reset();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "code/entries.hpp"
+#include "code/facts.hpp"
 #include "code/literals.hpp"
 #include "isa/target.hpp"
 
@@ -32,6 +33,14 @@ struct Step {
   bool is_pinned = false;          ///< Whether it must keep its text, and its order among such steps.
   bool is_glued = false;           ///< Whether nothing may come between it and the step before.
   std::optional<uint8_t> share{};  ///< If its statement only stands for it: the bytes that it accounts for.
+
+  bool is_spill = false;     ///< Whether the compiler says that it touches only spill slots.
+  bool is_volatile = false;  ///< Whether the compiler says that it may touch something volatile.
+  bool is_fixed =
+      false;  ///< Whether the compiler says that it does more than it seems to, as the stack protector does.
+  /// Whether running it is a purpose in itself, as with a nop that waits. A replacement must run it at the same points,
+  /// on the same operands.
+  bool is_deliberate = false;
 
   bool is_far = false;           ///< Whether it is a branch so far from its target that the tools add a jump.
   std::optional<double> odds{};  ///< How likely it is to jump, if it may go either way and that has been settled.
@@ -73,7 +82,8 @@ struct Function {
   unsigned spare_label = 1;                    ///< No numbered label of its file, or of its new code, is as high.
   std::map<std::string, unsigned> new_labels;  ///< Those of its new code, with their numbers.
 
-  std::shared_ptr<const Literals> literals;  ///< Those of its file.
+  std::shared_ptr<const CompilerFacts> facts;  ///< Null if there are none.
+  std::shared_ptr<const Literals> literals;    ///< Those of its file.
   std::shared_ptr<const Entries> entries = std::make_shared<Entries>();
   std::set<std::string> own_literals;  ///< Those that nothing else names, and that go if it stops naming them.
 

@@ -263,7 +263,11 @@ std::unique_ptr<Module> read_module(const isa::Target& target, std::string file,
 }
 
 std::unique_ptr<Module> read_again(const Module& module, std::string text) {
-  return read_module(module.target, module.source.file, std::move(text), module.reading);
+  std::unique_ptr<Module> again = read_module(module.target, module.source.file, std::move(text), module.reading);
+  for (Function& function : again->functions) {
+    if (const Function* const original = module.find(function.name)) function.facts = original->facts;
+  }
+  return again;
 }
 
 bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {

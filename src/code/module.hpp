@@ -64,7 +64,7 @@ std::unique_ptr<Module> read_module(const isa::Target& target, std::string file,
 
 std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
                                     const Reading& reading);
-/// Another text for the same file, read as that was.
+/// Another text for the same file, read as that was. Its functions keep the compiler's facts.
 std::unique_ptr<Module> read_again(const Module& module, std::string text);
 
 /// Whether a directive neither emits anything nor changes how instructions are read.

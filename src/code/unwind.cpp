@@ -5,8 +5,8 @@
 
 #include <ranges>
 
-#include "code/frames.hpp"
 #include "code/outline.hpp"
+#include "code/saved_registers.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
@@ -28,7 +28,7 @@ struct Rule {
 /// A function in its text, with what it does to its frame.
 struct Framed {
   Framed(const Module& module, const Function& of, const Placement& placed)
-      : function(of), placement(placed), flow(of, module.target), frames(frames_of(of, flow, module.target.abi)) {}
+      : function(of), placement(placed), flow(of, module.target), frames(frames_of(of, flow, module.target)) {}
 
   const Function& function;
   const Placement& placement;

@@ -119,7 +119,7 @@ void Values::forget(State& state, const RegSet& registers) const {
 }
 
 void Values::yield_to_callee(State& state) const {
-  std::erase_if(state.slots, [&](const auto& slot) { return !is_save(slot.second) && !survives_calls_(slot.first); });
+  std::erase_if(state.slots, [&](const auto& slot) { return !survives_calls_(slot.first); });
 }
 
 /// Forgets what the turns of a loop may change.

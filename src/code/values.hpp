@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::code {

@@ -59,7 +59,10 @@ struct Dialect {
   std::optional<std::regex> unknown_jumps;  ///< Statements that the spec cannot read, and that are no mere barriers.
   std::optional<std::regex>
       table_callees;  ///< Routines that jump by their first argument and the table after the call.
-  std::optional<std::regex> final_callees;  ///< Routines that never return.
+  std::optional<std::regex> final_callees;      ///< Routines that never return.
+  std::optional<std::regex> restartable;        ///< Mnemonics whose accesses an interrupt may cause to be made twice.
+  std::optional<std::regex> load_reserved;      ///< Mnemonics that start an atomic sequence...
+  std::optional<std::regex> store_conditional;  ///< ...and those that end one.
   /// A statement that matches one of these does what the lines of its replacement do.
   std::vector<std::pair<std::regex, std::string>> routines;
   /// From a directive that matches `on` until one that matches `off`, the assembler does not take what the spec says.

@@ -70,12 +70,14 @@ Abi read_abi(const Settings& table, const Isa& isa) {
                "indirect_arguments", "symbol_registers", "stack_grows",   "stack_alignment",
                "home_area",          "aligns_pairs",     "return",        "float_arguments",
                "float_results",      "float_bits",       "call_clobbers", "odd_callees",
-               "function_labels",    "stack_granule",    "save_area",     "helpers"});
+               "function_labels",    "stack_granule",    "save_area",     "helpers",
+               "wide_results"});
   const auto one = [&](std::string_view key) { return isa.register_named(table.text(key), table.where(key)); };
   const auto several = [&](std::string_view key) { return registers(table, key, isa); };
   const int alignment = table.number("stack_alignment", 1, 4096);
   Abi abi{.arguments = several("arguments"),
           .results = several("results"),
+          .wide_results = set_of(several("wide_results")),
           .float_arguments = several("float_arguments"),
           .float_results = several("float_results"),
           .float_bits = static_cast<unsigned>(table.number("float_bits", 0, 64, 0)),

@@ -42,6 +42,12 @@ FormTiming timing_of(const Core& core, const Form& form) {
           .busy = figure(&Timing::busy)};
 }
 
+bool Abi::is_custom(const std::string& callee) const {
+  // Matching recurses on the text, and C++ has very long names.
+  constexpr size_t kLongest = 400;
+  return odd_callees && callee.size() < kLongest && std::regex_match(callee, *odd_callees);
+}
+
 const Isa* States::find(unsigned number) {
   const std::scoped_lock lock(mutex_);
   if (auto spec = specs_.extract(number)) isas_.try_emplace(number, std::move(spec.mapped()), big_endian_, number);

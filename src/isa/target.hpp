@@ -53,6 +53,7 @@ inline Term executes() { return term::variable("@executes", 1); }
 struct Abi {
   std::vector<Reg> arguments;
   std::vector<Reg> results;
+  RegSet wide_results;  ///< Where a result goes on that `results` cannot hold, such as a complex number or a vector.
   std::vector<Reg> float_arguments;  ///< If floats are passed in registers of their own...
   std::vector<Reg> float_results;
   unsigned float_bits = 0;   ///< ...the widest that are.
@@ -77,6 +78,7 @@ struct Abi {
   bool aligns_pairs = false;   ///< Whether a two-word argument starts at an even argument register.
   std::string return_text;
 
+  bool is_custom(const std::string& callee) const;  ///< Whether it is one of `odd_callees`.
   RegSet all_arguments() const { return set_of(arguments) | set_of(float_arguments); }
   RegSet all_results() const { return set_of(results) | set_of(float_results); }
 };

@@ -64,7 +64,7 @@ void Corpus::add(const std::string& path, const code::Function& function, const 
   if (function.isa != target.isa) return;
   const code::Function& own = functions_.emplace_back(with_empty_slots(function));
   const code::Flow flow(own, target);
-  const code::Liveness liveness(own, flow, contract, code::Liveness::Mode::Likely);
+  const code::Liveness liveness(own, flow, contract);
   const std::string place = fmt::format("{}: {}", std::filesystem::path(path).filename().string(), function.name);
   const auto has_effect = [&](size_t node) { return !opt::is_idle(own.steps[node]); };
   for (rules::Block& block : rules::blocks_of(own, flow, liveness, contract, has_effect))
@@ -82,7 +82,7 @@ void Corpus::add(const std::string& path, const code::Module& module, const code
 void Corpus::add(const store::Result& result) {
   for (const store::Function& stored : result.functions) {
     if (stored.status == store::Function::Status::Skipped || stored.state != target.isa->state) continue;
-    code::Knowledge knowledge{.live_out = RegSet()};
+    code::Knowledge knowledge{.unknowns = code::Unknowns::Abi, .live_out = RegSet()};
     for (const std::string& name : stored.live_out) knowledge.live_out->set(target.isa->register_named(name, {}));
     const std::unique_ptr<code::Module> before = module_of(target, stored.original, stored.name);
     add(result.name.input, *before, knowledge);

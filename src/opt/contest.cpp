@@ -29,10 +29,7 @@ Contest::Contest(Workshop& workshop, const code::Module& module, const code::Fun
       contract_(contract),
       original_{.function = original, .cost = sim::cost_of(workshop.model, original, contract)},
       checker_(workshop.prover, {.function = original_.function, .contract = contract},
-               {.memory = settings_.memory,
-                .excuses_states = false,
-                .is_frame_volatile = settings_.is_frame_volatile,
-                .is_compiled = verify::is_compiled(module)}) {}
+               {.memory = verify::memory_rule_of(contract), .excuses_states = false}) {}
 
 bool Contest::is_won() const {
   if (finalists_.empty() || disregards_original_) return !finalists_.empty();

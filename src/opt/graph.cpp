@@ -133,17 +133,6 @@ void Graph::keep(const RegSet& live) {
   for (const Reg reg : isa::members(live & isa->writable())) exits.emplace_back(reg, contents_[reg]);
 }
 
-RegSet Graph::unread() const {
-  RegSet found;
-  for (size_t reg = 0; reg < contents_.size(); ++reg) {
-    const auto reads_it = [&](const Node& node) { return contains(node.reads, contents_[reg]); };
-    const bool is_copy = values[contents_[reg]].was_in != reg;
-    const bool is_junk = values[contents_[reg]].term.name().starts_with('?');
-    found[reg] = contents_[reg] != reg && !is_junk && (is_copy || std::ranges::none_of(nodes, reads_it));
-  }
-  return found;
-}
-
 std::vector<Bits> Graph::demanded() const {
   std::vector<Bits> bits(values.size());
   for (const auto& [reg, value] : exits)

@@ -52,8 +52,6 @@ class Graph {
   void append(std::span<const code::Step> steps);
   /// Makes the registers in `live` hold, at the end, what the code so far has left in them.
   void keep(const RegSet& live);
-  /// The registers whose last value no code so far has read.
-  RegSet unread() const;
 
   /// For each value of code that was appended, the bits that anything depends on.
   std::vector<Bits> demanded() const;

@@ -17,13 +17,6 @@ constexpr size_t kShortEnough = 4;
 /// ...and code that is longer than this only with a narrow vocabulary, or not at all.
 constexpr size_t kHorizon = 5;
 
-/// Whether the function holds something that has no effect and so can only be deliberate: a nop outside a delay
-/// slot, or a store to its frame that it never reads.
-bool has_deliberate_waste(const code::Function& function, const code::Flow& flow, const verify::Behaviour& behaviour) {
-  return behaviour.has_unread_store ||
-         std::ranges::any_of(flow.order(), [&](size_t node) { return is_idle(function.steps[node]); });
-}
-
 class Improver {
  public:
   Improver(Workshop& workshop, Contest& contest, const Site& site)
@@ -55,9 +48,8 @@ class Improver {
       return std::nullopt;
     const verify::Behaviour behaviour =
         verify::behaviour_of(original, site_.contract, {.memory = verify::MemoryRule::Strict});
-    const bool must_keep_shape =
-        has_deliberate_waste(original, flow, behaviour) || (settings_.is_frame_volatile && behaviour.has_frame_access);
-    return must_keep_shape ? std::nullopt : whole_region(original, site_.contract, behaviour, settings_.memory);
+    if (contest_.checker().shares_frame() && behaviour.has_frame_access) return std::nullopt;
+    return whole_region(original, site_.contract, behaviour, verify::memory_rule_of(site_.contract));
   }
 
   /// A fraction of what is left of a budget.

@@ -4,6 +4,8 @@
 
 #include "code/image.hpp"
 #include "code/rewrite.hpp"
+#include "opt/callers.hpp"
+#include "opt/deliberate.hpp"
 #include "opt/improve.hpp"
 #include "opt/tidy.hpp"
 #include "sim/measure.hpp"
@@ -99,7 +101,7 @@ class Optimizer {
   /// A first look, which spares most functions their costs and their proofs.
   bool has_match(const code::Function& function, const code::Flow& flow) const {
     const code::Contract& contract = contracts_.at(function.name);
-    const code::Liveness liveness(function, flow, contract, code::Liveness::Mode::Likely);
+    const code::Liveness liveness(function, flow, contract);
     return std::ranges::any_of(rules::blocks_of(function, flow, liveness, contract),
                                [&](const rules::Block& block) { return !workshop_.matcher.matches(block).empty(); });
   }
@@ -138,9 +140,10 @@ class Optimizer {
     const code::Function& function = *task.function;
     const code::Contract& contract = contracts_.at(function.name);
     const auto counts = settings_.profile == nullptr ? std::nullopt : settings_.profile->counts_of(function);
+    code::Function weighed =
+        sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>()));
     task.contest = std::make_unique<Contest>(
-        workshop_, module_, sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>())),
-        contract);
+        workshop_, module_, with_deliberate_steps(std::move(weighed), contract, workshop_.prover), contract);
     task.site = std::make_unique<Site>(site_of(workshop_, *task.contest, module_, contract));
   }
 
@@ -160,45 +163,70 @@ class Optimizer {
     result.gains_data_timing = contest.gains_data_timing(contest.leader());
   }
 
-  /// A new caller must do with a callee that changes whatever its old or its new code does.
-  std::shared_ptr<const std::map<std::string, code::Callee>> callees_of(const code::Module& written) const {
-    std::map<std::string, code::Callee> callees = *contracts_.begin()->second.callees;
-    const std::map<std::string, code::Contract> contracts = code::contracts_of(written, knowledge_);
-    for (const auto& [name, callee] : contracts.empty() ? callees : *contracts.begin()->second.callees) {
-      if (const auto old = callees.find(name); old != callees.end()) old->second.clobbers |= callee.clobbers;
-    }
-    return std::make_shared<std::map<std::string, code::Callee>>(std::move(callees));
-  }
-
   /// Reads the new text back, and takes back each change that is not proved there. Says whether all were.
   bool write_and_check() {
     std::vector<code::Function> changed;
+    std::set<std::string> names;
     for (const FunctionResult& result : result_.functions) {
-      if (result.status == Status::Changed) changed.push_back(result.finalists[0].function);
+      if (result.status != Status::Changed) continue;
+      changed.push_back(result.finalists[0].function);
+      if (settings_.unproved_pass) settings_.unproved_pass(changed.back());
+      names.insert(result.name);
     }
     result_.assembly = code::rewrite(module_, changed);
     if (changed.empty()) return true;
     const auto written = code::read_again(module_, result_.assembly);
-    const auto callees = callees_of(*written);
+    const NewCallees callees(contracts_, *written, knowledge_, names);
+    // Lemmas are remembered, so this needs little time unless the text says something new.
+    const verify::Budget budget{
+        .work = kLastCheckWork,
+        .deadline = settings_.search.deadline.is_set() ? Deadline::in(kSecondsToCheck) : Deadline()};
+    return check_changed(*written, callees, budget) && check_callers(names, callees, budget) && check_reach(*written) &&
+           check_vetoes(changed);
+  }
+
+  bool check_changed(const code::Module& written, const NewCallees& callees, const verify::Budget& budget) {
     bool all_proved = true;
-    const Deadline grace = settings_.search.deadline.is_set() ? Deadline::in(kSecondsToCheck) : Deadline();
     for (const Task& task : tasks_) {
       FunctionResult& result = result_of(task);
       if (result.status != Status::Changed) continue;
-      const code::Function* again = written->find(result.name);
-      Contest& contest = *task.contest;
-      code::Contract theirs = contracts_.at(result.name);
-      theirs.callees = callees;
-      // Lemmas are remembered, so this needs little time unless the text says something new.
-      const verify::Answer answer = again == nullptr
-                                        ? verify::Answer{.reason = "it is gone"}
-                                        : contest.prove(*again, {.work = kLastCheckWork, .deadline = grace}, &theirs);
+      verify::Answer answer{.reason = "it is gone"};
+      if (const code::Function* const found = written.find(result.name)) {
+        // The text does not show which steps are deliberate. If this marks the wrong ones, the proof fails.
+        code::Function again = *found;
+        const std::vector<code::Step>& steps = result.finalists[0].function.steps;
+        for (size_t i = 0; i < std::min(steps.size(), again.steps.size()); ++i)
+          again.steps[i].is_deliberate = steps[i].is_deliberate;
+        const code::Contract theirs = callees.contract_of(result.name);
+        answer = task.contest->prove(again, budget, &theirs);
+      }
       if (answer.verdict == verify::Verdict::Proved) continue;
       take_back(result,
                 "its new text, read back, could not be proved" + (answer.reason.empty() ? "" : ": " + answer.reason));
       all_proved = false;
     }
-    return all_proved && check_reach(*written) && check_vetoes(changed);
+    return all_proved;
+  }
+
+  /// Proves that each function which has not changed does the same with its new callees.
+  bool check_callers(const std::set<std::string>& changed, const NewCallees& callees, const verify::Budget& budget) {
+    for (const code::Function& caller : module_.functions) {
+      const std::set<std::string>& suspects = callees.changed_callees(caller.name);
+      if (changed.contains(caller.name) || suspects.empty()) continue;
+      const verify::Subject old{.function = caller, .contract = contracts_.at(caller.name)};
+      verify::Checker checker(workshop_.prover, old, {.excuses_states = false});
+      // For a function that is beyond the prover, the analysis of liveness has the last word.
+      if (!checker.understands_original() ||
+          checker.check({.function = caller, .contract = callees.contract_of(caller.name)}, budget).verdict ==
+              verify::Verdict::Proved)
+        continue;
+      for (FunctionResult& result : result_.functions) {
+        if (suspects.contains(result.name))
+          take_back(result, fmt::format("its caller {} could not be proved with its new code", caller.name));
+      }
+      return false;
+    }
+    return true;
   }
 
   bool check_vetoes(const std::vector<code::Function>& changed) {
@@ -236,7 +264,7 @@ class Optimizer {
   const code::Knowledge& knowledge_;
   const Settings& settings_;
   Workshop workshop_;
-  std::map<std::string, code::Contract> contracts_;
+  code::Contracts contracts_;
   std::vector<Task> tasks_;
   FileResult result_;
 };

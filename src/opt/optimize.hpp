@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "opt/result.hpp"
 #include "opt/settings.hpp"
 

@@ -96,7 +96,7 @@ class PartImprover {
                                std::ranges::none_of(stretch.graph.nodes, &Graph::Node::is_pinned);
     const bool may_walk = settings_.may_wander && !has_own_walks && turn_ >= kFirstTurnWithWalks;
     if (is_overtaken() || (may_walk && std::ranges::any_of(wide_slices_of(stretch), gains_by_walks)) ||
-        std::ranges::any_of(slices_of(stretch, settings_.memory), gains) ||
+        std::ranges::any_of(slices_of(stretch, verify::memory_rule_of(site_.contract)), gains) ||
         (!is_roamed_whole_ &&
          std::ranges::any_of(diamonds_at(*survey_, survey_->node_of(part.last - 1).value_or(0)), gains)))
       return true;

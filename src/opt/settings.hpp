@@ -18,8 +18,6 @@ struct Settings {
   std::vector<std::string> functions;  ///< If any are named, only those.
   std::vector<std::string> skip;       ///< Shell patterns.
   std::vector<std::string> mnemonics;  ///< If any are named, new code uses only those.
-  verify::MemoryRule memory = verify::MemoryRule::Strict;
-  bool is_frame_volatile = false;
   bool constant_time = false;
   bool may_wander = true;       ///< Whether the stochastic search takes part.
   size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
@@ -33,6 +31,8 @@ struct Settings {
   std::function<std::map<std::string, std::string>(const std::string& assembly,
                                                    const std::vector<std::string>& changed)>
       vetoes;
+  /// Changes each function after its own proofs, and before it is written. With this, tests check the last proof.
+  std::function<void(code::Function&)> unproved_pass;
   std::function<void(const std::string& function, const search::Progress&)> on_progress;
 };
 

@@ -26,11 +26,7 @@ Stretch stretch_of(const Survey& survey, size_t first, size_t last) {
   Graph graph(survey.site.module.target.abi, survey.function, survey.values[first].before.registers,
               survey.site.contract.reserved);
   graph.append(std::span(survey.function.steps).subspan(first, last - first));
-  RegSet live = survey.live_after(last - 1);
-  for (size_t step = first; step < last; ++step) {
-    if (survey.is_deliberate(step)) live |= survey[step].effect->written & graph.unread();
-  }
-  graph.keep(live);
+  graph.keep(survey.live_after(last - 1));
   graph.exit_demands = survey.demands().after(last - 1);
   return {.first = first, .last = last, .graph = std::move(graph)};
 }

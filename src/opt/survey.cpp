@@ -2,47 +2,17 @@
 
 #include <ranges>
 
-#include "support/text.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::opt {
-
-namespace {
-
-using Steps = std::vector<const code::Step*>;
-
-/// `wanted`, and the registers from which the steps make those.
-RegSet sources_of(const Steps& steps, RegSet wanted) {
-  for (RegSet before; std::exchange(before, wanted) != wanted;) {
-    for (const code::Step* step : steps)
-      wanted |= (step->effect->written & wanted).any() ? step->effect->reads : RegSet();
-  }
-  return wanted;
-}
-
-/// Whether an address depends on what `moves` from turn to turn, or on what is loaded.
-bool walks_memory(const Steps& steps, RegSet moves) {
-  RegSet bases;
-  for (const code::Step* step : steps) {
-    if (step->effect->touches_memory() && !step->instruction.has_symbol()) moves |= step->effect->written;
-    for (const isa::Access& access : step->effect->accesses) {
-      for (const Term& variable : term::variables(access.address)) {
-        if (const std::optional<Reg> reg = step->instruction.form->isa->register_of(variable)) bases.set(*reg);
-      }
-    }
-  }
-  return (sources_of(steps, bases) & moves).any();
-}
-
-}  // namespace
 
 Survey::Survey(const Site& at, code::Function of)
     : site(at),
       function(std::move(of)),
       flow(function, site.module.target),
       loops(flow.loops()),
-      liveness(function, flow, site.contract, code::Liveness::Mode::Likely),
+      liveness(function, flow, site.contract),
       values(function, flow, site.contract, site.is_private, site.survives_calls),
       odds(function, flow),
       node_of_(size()),
@@ -65,30 +35,6 @@ Survey::Survey(const Site& at, code::Function of)
     if (!is_also_slot) node_of_[node] = node;
     is_editable_[node] = !is_also_slot && is_free(node, symbols_in);
   }
-  for (const code::Loop& loop : loops) {
-    if (!only_takes_time(loop)) continue;
-    for (const size_t node : loop.body) is_editable_[node] = false;
-  }
-}
-
-/// A loop may be there to wait if it calls nothing, touches only fixed addresses, and leaves nothing behind but what it
-/// counts with.
-bool Survey::only_takes_time(const code::Loop& loop) const {
-  const RegSet changed = site.contract.changed_in(loop, function, flow);
-
-  RegSet counts;
-  RegSet left;
-  std::vector<const code::Step*> steps;
-  for (const size_t node : loop.body) {
-    if (flow[node].transfer == code::Transfer::Call) return false;
-    for (const size_t next : flow[node].successors())
-      left |= loop.body.contains(next) ? RegSet() : liveness.before(next);
-    if (flow[node].transfer == code::Transfer::Return) left |= site.contract.at_return;
-    if (flow[node].transfer != code::Transfer::None) counts |= function.steps[node].effect->reads;
-    for (size_t i = node; i < node + flow[node].size; ++i) steps.push_back(&function.steps[i]);
-  }
-  return !walks_memory(steps, changed & liveness.before(loop.head)) &&
-         (changed & left & ~sources_of(steps, counts)).none();
 }
 
 bool Survey::is_free(size_t node, const std::map<size_t, size_t>& symbols_in) const {
@@ -100,8 +46,7 @@ bool Survey::is_free(size_t node, const std::map<size_t, size_t>& symbols_in) co
     if (const auto symbols = symbols_in.find(step.statement); symbols != symbols_in.end() && symbols->second > 1)
       return false;
   }
-  // A nop outside a slot can only be deliberate.
-  if (is_idle(function.steps[node]) || flow[node].transfer == code::Transfer::Table) return false;
+  if (flow[node].transfer == code::Transfer::Table) return false;
   return flow[node].size == 1 || predecessors_[node + 1].empty();
 }
 

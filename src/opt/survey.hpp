@@ -21,7 +21,6 @@ struct Site {
   code::Values::Privacy is_private;
   code::Values::Privacy survives_calls;
   bool has_profile = false;
-  std::set<size_t> deliberate{};  ///< The statements that must not go, though they seem to do nothing.
 };
 
 /// What is known of one version of a function, and which of its steps may be changed.
@@ -42,7 +41,6 @@ class Survey {
   bool can_edit(size_t node) const { return node < size() && is_editable_[node]; }
   /// Whether its steps may also change places with others, its slot included.
   bool can_reorder(size_t node) const;
-  bool is_deliberate(size_t step) const { return site.deliberate.contains(function.steps[step].statement); }
 
   /// The nodes that lead to a node, once for each way. The entry counts as `kEntry`.
   const std::vector<size_t>& predecessors(size_t node) const { return predecessors_[node]; }
@@ -86,7 +84,6 @@ class Survey {
   bool is_branch(size_t node) const {
     return can_edit(node) && flow[node].transfer == code::Transfer::Branch && !function.steps[node].link();
   }
-  bool only_takes_time(const code::Loop& loop) const;
   bool is_free(size_t node, const std::map<size_t, size_t>& symbols_in) const;
   bool loads_literal(size_t step) const;
 

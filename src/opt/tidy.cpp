@@ -238,7 +238,6 @@ Site site_of(Workshop& workshop, const Contest& contest, const code::Module& mod
   const Survey survey(site, original);
   if (uses_red_zone(survey))
     throw Unsupported("it keeps data beyond the stack pointer, where an interrupt could overwrite it");
-  site.deliberate = deliberate_statements(survey);
   return site;
 }
 

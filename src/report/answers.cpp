@@ -64,6 +64,13 @@ std::string verdict_text(const std::string& function, const verify::Answer& answ
   return text;
 }
 
+std::string live_text(const code::Contract& contract) {
+  const isa::RegSet usual = code::Contract::of_abi(*contract.target).at_return;
+  const isa::RegSet others = contract.at_return & ~usual;
+  return fmt::format("  live at a return: {}{}what the ABI preserves\n", contract.target->isa->names(others),
+                     others.any() ? ", and " : "only ");
+}
+
 std::string trace_heading() { return fmt::format("{:>7}  {:8}  {}\n", "cycle", "address", "instruction"); }
 
 std::string trace_line(const sim::Model& model, const sim::Passage& passage) {

@@ -9,6 +9,8 @@
 namespace whittle::report {
 
 std::string verdict_text(const std::string& function, const verify::Answer& answer);
+/// The line that says which registers a verdict took to be live.
+std::string live_text(const code::Contract& contract);
 
 std::string trace_heading();
 std::string trace_line(const sim::Model& model, const sim::Passage& passage);

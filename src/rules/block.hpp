@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "code/liveness.hpp"
+#include "code/analysis/liveness.hpp"
 
 namespace whittle::rules {
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 #include "term/walk.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 
 namespace whittle::sim {

@@ -75,10 +75,15 @@ const Assembled& Audit::assembled(const std::string& text) {
 
 const Assembled& Audit::original() { return assembled(module_.source.text); }
 
-Declarations Audit::declarations() {
-  if (module_.source.text.find(".debug_info") == std::string::npos) return {};
+void Audit::heed_debug_information(code::Knowledge& knowledge) {
+  const auto has_facts = [](const code::Function& function) { return function.facts != nullptr; };
+  if (std::ranges::all_of(module_.functions, has_facts) || module_.source.text.find(".debug_info") == std::string::npos)
+    return;
   const std::optional<code::elf::File>& file = original().file;
-  return file ? read_declarations(file->objects[0], module_.target, true) : Declarations();
+  if (!file) return;
+  const Declarations declared = read_declarations(file->objects[0], module_.target, true);
+  knowledge.reserved |= declared.reserved;
+  if (declared.has_volatile) knowledge.has_volatile = true;
 }
 
 std::map<std::string, std::string> Audit::vetoes(const std::string& text, const std::vector<std::string>& changed) {

@@ -42,9 +42,9 @@ class Audit {
       : assembler_(std::move(assembler)), module_(module), rules_(rules) {}
 
   const Assembled& original();
-  /// What the debug information in the original says, if it has any. Only what that forbids may be heeded, so that -g
-  /// cannot make code bolder.
-  Declarations declarations();
+  /// Adds what the debug information in the original forbids, if it has any. What that allows is passed over, so that
+  /// -g cannot make code bolder.
+  void heed_debug_information(code::Knowledge& knowledge);
   /// Those of the `changed` functions of a text that must be taken back, with the reasons.
   std::map<std::string, std::string> vetoes(const std::string& text, const std::vector<std::string>& changed);
   /// The bytes of code, if both the original and the text can be assembled.

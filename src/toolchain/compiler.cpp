@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 
 #include "support/text.hpp"
 
@@ -75,6 +77,24 @@ Compiler::Compiler(const isa::Target& target, const Build& build)
 std::string Compiler::preprocess(const std::string& path, Command more) const {
   more.emplace_back("-E");
   return run(command_, more, path, path);
+}
+
+rtl::Annotated Compiler::annotated_assembly(const std::string& path) const {
+  if (!is_clang_ && tools_.back_end.empty()) {
+    const ScratchFolder scratch;
+    const std::string dump = scratch.write("dump", "");
+    try {
+      const std::string text =
+          run(joined(command_, rtl::dump_options(dump)), {"-fno-lto", "-S", "-o", "-"}, path, path);
+      std::ostringstream dumped;
+      dumped << std::ifstream(dump).rdbuf();
+      return rtl::annotate(text, dumped.view());
+    } catch (const InputError&) {
+      // The compiler may be no GCC. If the fault is in the source, it will show again.
+      return {.assembly = assembly(path)};
+    }
+  }
+  return {.assembly = assembly(path)};
 }
 
 void Compiler::make_debug_object(const std::string& path, const std::filesystem::path& object) const {

@@ -4,6 +4,7 @@
 
 #include "isa/target.hpp"
 #include "support/files.hpp"
+#include "toolchain/rtl/notes.hpp"
 
 namespace whittle::toolchain {
 
@@ -21,6 +22,8 @@ class Compiler {
 
   std::string preprocess(const std::string& path, Command more = {}) const;
   std::string assembly(const std::string& path) const { return translate(path, false); }
+  /// With GCC's notes, if the compiler gives them.
+  rtl::Annotated annotated_assembly(const std::string& path) const;
 
   void make_debug_object(const std::string& path, const std::filesystem::path& object) const;
 

@@ -5,24 +5,23 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/compiler.hpp"
+#include "toolchain/facts.hpp"
 #include "toolchain/signatures.hpp"
 
 namespace whittle::toolchain {
 namespace {
 
-/// Notes what only the C source shows: volatile data, and variables that live in a named register.
-void study_source(const std::string& preprocessed, const isa::Isa& isa, Input& input) {
-  std::string_view previous;
-  for (std::string_view rest = preprocessed; !rest.empty();) {
+/// Whether preprocessed C has a volatile or atomic type anywhere.
+bool mentions_volatile(std::string_view rest) {
+  for (std::string_view previous; !rest.empty();) {
     const std::string_view word = leading(rest, is_word);
     rest.remove_prefix(std::max<size_t>(1, word.size()));
-    const auto is_asm = [](std::string_view name) { return name == "asm" || name == "__asm" || name == "__asm__"; };
-    if (word.empty()) continue;
-    if ((word == "volatile" || word.starts_with("__volatile")) && !is_asm(previous)) input.has_volatile = true;
-    if (const auto reg = isa.find_register(word); reg && is_asm(previous) && rest.starts_with('"'))
-      input.knowledge.reserved.set(*reg);
-    previous = word;
+    const bool follows_asm = previous == "asm" || previous == "__asm" || previous == "__asm__";
+    if ((word == "volatile" || word.starts_with("__volatile")) && !follows_asm) return true;
+    if (word == "_Atomic" || word.starts_with("__atomic_") || word.starts_with("__sync_")) return true;
+    if (!word.empty()) previous = word;
   }
+  return false;
 }
 
 /// What the options of a build tell the assembler: where included files lie, and which symbols are defined.
@@ -48,12 +47,13 @@ code::Reading reading_of(const Build& build) {
 
 void compile(const std::string& path, const isa::Target& target, const Build& build, Input& input) {
   const Compiler compiler(target, build);
-  input.module = code::read_module(target, input.path + " (as assembly)", compiler.assembly(path), reading_of(build));
+  input.module =
+      read_annotated(target, input.path + " (as assembly)", compiler.annotated_assembly(path), reading_of(build));
   const ScratchFolder scratch;
   compiler.make_debug_object(path, scratch / "debug.o");
   const code::elf::File debug = code::elf::read_file(scratch / "debug.o");
   input.knowledge.signatures = read_declarations(debug.objects[0], target, compiler.may_change_abi()).signatures;
-  study_source(compiler.preprocess(path, {"-P"}), *target.isa, input);
+  input.knowledge.has_volatile = mentions_volatile(compiler.preprocess(path, {"-P"}));
   input.baseline = compiler.description();
 }
 
@@ -85,7 +85,7 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
     reading.is_preprocessed = true;
     input.module = code::read_module(target, path, Compiler(target, build).preprocess(path), reading);
   } else {
-    input.module = code::read_module(target, path, std::move(text), reading_of(build));
+    input.module = read_annotated(target, path, rtl::unpack(std::move(text)), reading_of(build));
   }
   return input;
 }

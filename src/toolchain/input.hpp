@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "code/image.hpp"
 #include "toolchain/compiler.hpp"
 
@@ -20,8 +20,7 @@ struct Input {
   std::optional<code::Image> program{};              ///< If it is a linked program that is to be run.
   std::multimap<term::Bits, std::string> entries{};  ///< The pointers to the functions of that program.
   code::Knowledge knowledge{};
-  std::string baseline{};     ///< The compiler and flags that made the assembly, if it came from C.
-  bool has_volatile = false;  ///< Whether the C source or debug information says that something is volatile.
+  std::string baseline{};  ///< The compiler and flags that made the assembly, if it came from C.
 };
 
 /// The registers that -ffixed- and -fcall-saved- options withdraw from use as scratch.

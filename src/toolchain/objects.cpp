@@ -47,7 +47,7 @@ Input read_object(const Object& object, const isa::Target& target, std::span<con
   Declarations declared = read_declarations(object, target, true);
   std::erase_if(declared.signatures, [&](const auto& named) { return !input.module->globals.contains(named.first); });
   input.knowledge.signatures = std::move(declared.signatures);
-  input.has_volatile = declared.has_volatile;
+  if (declared.has_volatile) input.knowledge.has_volatile = true;
   input.knowledge.reserved = declared.reserved;
   return input;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "code/elf/file.hpp"
 
 namespace whittle::toolchain {

@@ -3,6 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -81,17 +83,21 @@ Invocation::Invocation(Command given) : arguments(std::move(given)) {
   }
 }
 
+std::string Invocation::ask_driver_for(const std::string& program) const {
+  // At link time, the driver has added its -B folders to this.
+  std::vector<std::string> folders = split(variable("COMPILER_PATH"), ":");
+  if (std::erase_if(folders, leads_to_wrapper) > 0) set_variable("COMPILER_PATH", absl::StrJoin(folders, ":"));
+  Command question{compiler, "-print-prog-name=" + program};
+  std::ranges::copy_if(compiler_options, std::back_inserter(question), locates_assembler);
+  return std::string(trim(run_program(question).output));
+}
+
 std::string Invocation::find_assembler() const {
   std::string name = variable("WHITTLE_AS");
   if (name.empty()) {
     if (compiler.empty())
       fail("this is for GCC or Clang to call; for any other caller, name the real assembler in WHITTLE_AS");
-    // At link time, the driver has added its -B folders to this.
-    std::vector<std::string> folders = split(variable("COMPILER_PATH"), ":");
-    if (std::erase_if(folders, leads_to_wrapper) > 0) set_variable("COMPILER_PATH", absl::StrJoin(folders, ":"));
-    Command question{compiler, "-print-prog-name=as"};
-    std::ranges::copy_if(compiler_options, std::back_inserter(question), locates_assembler);
-    name = trim(run_program(question).output);
+    name = ask_driver_for("as");
   }
   const std::optional<std::string> path = find_program(name);
   if (!path || is_wrapper(*path)) fail("cannot find the real assembler '{}'; name it in WHITTLE_AS", name);
@@ -109,6 +115,22 @@ Command Invocation::without_input() const {
 
 Command Invocation::assembler_options() const {
   return with_response_files_opened({arguments.begin(), arguments.begin() + static_cast<ptrdiff_t>(output_at_)});
+}
+
+std::string Invocation::find_compiler_proper(const std::string& name) const {
+  if (compiler.empty()) fail("this is for GCC to call");
+  const std::optional<std::string> path = find_program(ask_driver_for(name));
+  if (!path || is_wrapper(*path)) fail("cannot find the real {} of {}", name, compiler);
+  return *path;
+}
+
+void become(const std::string& program, Command arguments) {
+  arguments.insert(arguments.begin(), program);
+  std::vector<char*> words;
+  for (std::string& word : arguments) words.push_back(word.data());
+  words.push_back(nullptr);
+  execv(words[0], words.data());
+  fail("cannot run '{}': {}", program, std::strerror(errno));
 }
 
 }  // namespace whittle::wrapper

@@ -13,6 +13,8 @@ class Invocation {
   /// Reads the environment too.
   explicit Invocation(Command given);
 
+  /// The path of GCC's real cc1, cc1plus or lto1.
+  std::string find_compiler_proper(const std::string& name) const;
   /// The path of the real assembler. It may take a run of the driver to find out.
   std::string find_assembler() const;
   /// All that `find_assembler` goes by, but for the options.
@@ -32,7 +34,13 @@ class Invocation {
   Command compiler_options;
 
  private:
+  /// The program that the driver would run under this name if there were no wrapper.
+  std::string ask_driver_for(const std::string& program) const;
+
   size_t output_at_ = 0;  ///< The position of `-o`.
 };
+
+/// Runs a program in place of this one.
+[[noreturn]] void become(const std::string& program, Command arguments);
 
 }  // namespace whittle::wrapper

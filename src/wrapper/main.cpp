@@ -46,15 +46,6 @@ void replace_standard_input(std::string_view text) {
     fail("cannot pass the text on: {}", std::strerror(errno));
 }
 
-[[noreturn]] void become(const std::string& program, Command arguments) {
-  arguments.insert(arguments.begin(), program);
-  std::vector<char*> words;
-  for (std::string& word : arguments) words.push_back(word.data());
-  words.push_back(nullptr);
-  execv(words[0], words.data());
-  fail("cannot run '{}': {}", program, std::strerror(errno));
-}
-
 /// Code that a person wrote may keep to a convention that nothing here knows of. The first pass of link-time
 /// optimization makes no code at all.
 bool is_compiled_code(const Invocation& invocation, std::string_view text) {

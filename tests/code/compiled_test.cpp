@@ -1,6 +1,6 @@
 // What compilers write is understood, survives being shuffled, and breaks nothing when it is mangled.
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "code/image.hpp"
 #include "code/rewrite.hpp"
 #include "code/trail.hpp"

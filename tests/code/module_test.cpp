@@ -1,6 +1,6 @@
 #include <absl/strings/str_replace.h>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "code/rewrite.hpp"
 #include "common/test.hpp"
 #include "isa/syntax.hpp"

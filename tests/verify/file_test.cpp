@@ -1,6 +1,6 @@
 // What the rest of a file means for a function.
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "common/optimized.hpp"
 
 namespace whittle::test {

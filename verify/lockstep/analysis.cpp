@@ -29,14 +29,16 @@ void through_assignments(const Op& op, std::span<Bits> live) {
 }  // namespace
 
 Analysis::Analysis(const Subject& original, Formulary& formulary, const Question& question)
-    : program(original, formulary), trace(program), frame(program, trace, question.is_frame_volatile) {
+    : program(original, formulary),
+      frame(program,
+            std::make_shared<code::FramePrivacy>(original.function, program.flow, original.contract, program.stack)) {
+  memory = question.memory;
   may_reorder_loads = question.memory == MemoryRule::Plain && !frame.is_shared();
-  if (question.is_compiled && !frame.is_shared() && !program.may_resume) find_locals();
   find_demands();
 }
 
 Analysis::Analysis(const Subject& replacement, Formulary& formulary, const Analysis& original)
-    : program(replacement, formulary), trace(program), frame(program, trace, original.frame) {
+    : program(replacement, formulary), frame(program, original.frame.privacy(), &original.frame) {
   find_demands();
 }
 
@@ -46,53 +48,17 @@ isa::RegSet Analysis::shown(Position at) const {
   const code::Contract& contract = *program.contract;
   if (op.kind != Op::Kind::Exit) return meeting.callee.reads & program.writable;
   if (meeting.exit == Exit::Trap) return contract.reserved & program.writable;
-  switch (trace.notes[at].way) {
-    case StackTrace::Way::Return: return contract.at_return & program.writable;
-    case StackTrace::Way::TailCall:
-      return isa::RegSet(meeting.callee.reads | (contract.at_return & meeting.callee.passes))
-                 .set(contract.target->abi.link) &
-             program.writable;
-    case StackTrace::Way::Other: break;
+  switch (op.exit_kind) {
+    case code::ExitKind::Return: return contract.at_return & program.writable;
+    case code::ExitKind::TailCall: return contract.at_tail_call(program.flow[op.step]) & program.writable;
+    case code::ExitKind::Other: break;
   }
   return program.writable;
-}
-
-/// A compiler keeps the arguments of calls at one end of the frame, and counts on none of them after a call. So they
-/// end before the first slot that is needed after one.
-void Analysis::find_locals() {
-  std::vector<Position> calls;
-  std::ranges::copy_if(program.order, std::back_inserter(calls),
-                       [&](Position at) { return program.ops[at].kind == Op::Kind::Call; });
-  if (calls.empty()) return;
-  Frame::Locals locals;
-  for (const Position at : calls) locals[trace.notes[at].depth.value_or(0)] = INT64_MAX;
-  frame.set_locals(locals);
-  sees_only_loads_ = true;
-  find_demands();
-  sees_only_loads_ = false;
-  for (auto& [in_use, depth] : locals) depth = frame.first_loaded_past_gap(in_use);
-  for (const Position at : calls) {
-    const int64_t in_use = trace.notes[at].depth.value_or(0);
-    for (size_t i = 0; i < frame.cells().size(); ++i) {
-      if (demanded(program.ops[at].next[0])[place_of_cell(i)] != 0)
-        locals[in_use] = std::max(locals[in_use], frame.cells()[i].depth);
-    }
-  }
-  frame.set_locals(std::move(locals));
-}
-
-bool Analysis::survives_calls(int64_t offset) const {
-  return frame.is_private(offset) && std::ranges::none_of(call_depths_, [&](std::optional<int64_t> in_use) {
-           return frame.is_outgoing(frame.depth_at(offset), in_use);
-         });
 }
 
 void Analysis::find_demands() {
   if (program.ops.size() * places() > kMostDemands) throw Unsupported("it has too many instructions and stack slots");
   demands_.assign(program.ops.size() * places(), 0);
-  for (const Position at : program.order) {
-    if (program.ops[at].kind == Op::Kind::Call) call_depths_.insert(trace.notes[at].depth);
-  }
   std::vector<Bits> live(places());
   // An op is looked at again only if one of its successors has changed since.
   std::vector<uint32_t> changed(program.ops.size());
@@ -134,7 +100,7 @@ void Analysis::through(Position at, std::span<Bits> live) const {
 void Analysis::through_access(Position at, std::span<Bits> live) const {
   const Compiled::Access& access = *program.ops[at].access;
   const Bits loaded = std::exchange(live[access.loaded], 0);
-  if (trace.notes[at].is_idle) return;
+  if (program.ops[at].is_idle) return;
   demand(access.guard, kEveryBit, live);
   const auto [first, last] = frame.span_of(at);
   Bits stored = first == last ? kEveryBit : 0;
@@ -165,8 +131,8 @@ void Analysis::through_meeting(Position at, std::span<Bits> live) const {
   }
   for (size_t i = 0; i < frame.cells().size(); ++i) {
     const Frame::Cell& cell = frame.cells()[i];
-    if (op.kind == Op::Kind::Call && frame.yields(cell, meeting, trace.notes[at])) live[place_of_cell(i)] = 0;
-    if (!sees_only_loads_ && frame.shows(cell, op, meeting, trace.notes[at])) live[place_of_cell(i)] = kEveryBit;
+    if (op.kind == Op::Kind::Call && frame.yields(cell, op, meeting)) live[place_of_cell(i)] = 0;
+    if (Frame::shows(cell, op, meeting)) live[place_of_cell(i)] = kEveryBit;
   }
 }
 

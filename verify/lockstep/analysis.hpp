@@ -19,11 +19,8 @@ class Analysis {
   isa::RegSet shown(Position at) const;
   /// Whether the op leaves the cell beyond the stack pointer, where an interrupt may overwrite it.
   bool exposes(Position at, const Frame::Cell& cell) const {
-    return cell.depth > trace.notes[at].depth.value_or(cell.depth);
+    return cell.depth > program.ops[at].depth.value_or(cell.depth);
   }
-
-  /// Whether no call sees or changes the byte of the frame at this offset.
-  bool survives_calls(int64_t offset) const;
 
   /// Where a cell lies in the value of `bytes` bytes at `offset`.
   unsigned shift_of(const Frame::Cell& cell, int64_t offset, unsigned bytes) const {
@@ -32,20 +29,17 @@ class Analysis {
   }
 
   const Program program;
-  const StackTrace trace;
-  Frame frame;
+  const Frame frame;
+  MemoryRule memory = MemoryRule::Strict;
   bool may_reorder_loads = false;  ///< Whether a replacement may, or drop them.
 
  private:
-  void find_locals();
   void find_demands();
   void through(Position at, std::span<Bits> live) const;
   void through_access(Position at, std::span<Bits> live) const;
   void through_meeting(Position at, std::span<Bits> live) const;
 
   std::vector<Bits> demands_;
-  std::set<std::optional<int64_t>> call_depths_;
-  bool sees_only_loads_ = false;  ///< Whether what calls and exits may see of the frame is left out of the demands.
 };
 
 }  // namespace whittle::verify::lockstep

@@ -7,6 +7,7 @@
 #include "term/demand.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
+#include "verify/behaviour.hpp"
 
 namespace whittle::verify::lockstep {
 namespace {
@@ -59,15 +60,6 @@ Term result_of(const Formula& formula, std::span<const Term* const> inputs) {
     return node_values(formula, settled)[root.operands[holds ? 1 : 2]];
   };
   return term::ite(condition, arm(true), arm(false));
-}
-
-/// Whether `target` is the address in its one input, as a return takes it from the link register.
-bool passes_address(const Term& target, const isa::Abi& abi, const isa::Isa& isa) {
-  const Term& link = isa.registers[abi.link].value;
-  term::Substitution as_link([&](const Term& part) {
-    return part.is(term::Op::Var) && part != isa.nearby && part.width() == link.width() ? link : part;
-  });
-  return !has_symbol(target) && code::is_made_from_link(as_link(target), abi, isa);
 }
 
 }  // namespace
@@ -174,18 +166,13 @@ Compiled Formulary::translate(const isa::Instruction& instruction, const code::F
                              .guard = of(access.guard),
                              .address = of(access.address),
                              .stored = access.is_store ? std::optional(of(access.value)) : std::nullopt,
-                             .loaded = place_of(isa, Temporary::Loaded) + static_cast<Place>(made.accesses.size())});
+                             .loaded = place_of(isa, Temporary::Loaded) + static_cast<Place>(made.accesses.size()),
+                             .is_restartable = is_restartable(instruction)});
   }
   for (const auto& [reg, value] : effect.writes) made.results.writes.emplace_back(reg, of(value));
   if (effect.target) {
     set(made.results, Temporary::Jumps, effect.jumps);
     set(made.results, Temporary::Target, effect.target);
-    // A load may rotate its word by the low bits of its address.
-    const Term& pointer = isa.registers[abi_.stack_pointer].value;
-    const Term target = term::substitute(effect.target, pointer, pointer & term::like(pointer, -Bits{isa.word / 8}));
-    const auto inputs = of(target).inputs;
-    if (inputs.size() == 1 && inputs[0] < Expression::kUndefined && passes_address(target, abi_, isa))
-      made.jumps_through = inputs[0];
     set(made.results, Temporary::State, effect.state ? effect.state : term::like(effect.target, isa.state));
   }
   if (effect.rotation) add_rotation(made, isa);

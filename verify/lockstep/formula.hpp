@@ -71,14 +71,13 @@ struct Compiled {
     Expression address;
     std::optional<Expression> stored;
     Place loaded = 0;
+    bool is_restartable = false;  ///< Whether an interrupt may cause it to be made twice.
   };
   isa::Effect effect;
   Assignments test;   ///< Of its predicate.
   Assignments event;  ///< Of the condition and the code of its event.
   std::vector<Access> accesses;
   Assignments results;
-  /// The input of its target, if it jumps to just the address in that when the stack pointer is aligned.
-  std::optional<Place> jumps_through;
   /// Its result or its address, if that adds part of a symbol to a register, and the linker relies on how.
   std::optional<Expression> relocated;
 };

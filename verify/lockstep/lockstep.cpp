@@ -258,7 +258,7 @@ class Walk {
       pair.sides[side] = {
           .at = point.at[side], .values = std::vector<Term>(analyses_[side]->places()), .era = point.name};
       // Only a fall below the present depth counts from here on.
-      pair.sides[side].least_depth = analyses_[side]->trace.notes[point.at[side]].depth.value_or(INT64_MAX);
+      pair.sides[side].least_depth = analyses_[side]->program.ops[point.at[side]].depth.value_or(INT64_MAX);
     }
     for (size_t i = 0; i < point.slots.size(); ++i) {
       const Slot& slot = point.slots[i];

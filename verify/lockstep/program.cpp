@@ -11,13 +11,6 @@ using isa::RegSet;
 
 constexpr Position kNowhere = ~Position{0};
 
-/// Compilers know these by their names too.
-bool returns_twice(std::string_view callee) {
-  constexpr std::array kParts{"setjmp", "vfork", "getcontext", "swapcontext", "savectx"};
-  return std::ranges::any_of(kParts,
-                             [&](std::string_view part) { return callee.find(part) != std::string_view::npos; });
-}
-
 class Builder {
  public:
   Builder(Program& program, const Subject& subject, Formulary& formulary)
@@ -26,7 +19,7 @@ class Builder {
         contract_(subject.contract),
         isa_(*function_.isa),
         abi_(contract_.target->abi),
-        flow_(function_, *contract_.target),
+        flow_(program.flow),
         formulary_(formulary),
         starts_(function_.steps.size(), kNowhere) {}
 
@@ -58,6 +51,7 @@ class Builder {
     Op& op = program_.ops.emplace_back();
     op.kind = kind;
     op.step = step_;
+    op.depth = depth_;
     op.next.resize(ways);
     return op;
   }
@@ -76,11 +70,17 @@ class Builder {
     return static_cast<Position>(program_.ops.size() - 1);
   }
 
+  void move_stack(std::optional<int64_t> depth) {
+    const std::optional<int64_t> former = std::exchange(depth_, depth);
+    add(Op::Kind::Stack).former_depth = former;
+  }
+
   void leave(Exit exit, Meeting meeting) {
     meeting.exit = exit;
     meeting.identity = term::constant((2 * static_cast<Bits>(exit)) + (meeting.names_function ? 1 : 0), isa_.word);
     if (isa_.window != nullptr) meeting.operands.push_back(program_.place(Temporary::Rotation));
-    meet(Op::Kind::Exit, std::move(meeting), 0);
+    const Position at = meet(Op::Kind::Exit, std::move(meeting), 0);
+    if (exit == Exit::Jump) program_.ops[at].exit_kind = program_.stack.exit_kind(node_);
   }
 
   void go_to(std::optional<size_t> step, size_t from) {
@@ -117,12 +117,35 @@ class Builder {
     if (step.effect->event == isa::Event::System) {
       assign(compiled->event);
       meeting.operands = {program_.place(Temporary::Code)};
-      meeting.callee.clobbers |= isa_.writable() & ~RegSet(abi_.saved).set(abi_.stack_pointer).set(abi_.link);
+      meeting.callee.clobbers |= code::clobbered_by_system(*contract_.target);
     } else {
       meeting.identity = term::variable("@" + barrier_identity(step.unconditional()), 1);
     }
     meet(Op::Kind::Call, std::move(meeting), 1);
-    if (step.effect->written[abi_.stack_pointer]) add(Op::Kind::Stack);
+    if (step.effect->written[abi_.stack_pointer]) move_stack(std::nullopt);
+  }
+
+  /// Both functions must run a deliberate step on the same operands. If it follows another, it must in both.
+  void mark_deliberate(size_t index) {
+    const code::Step& step = function_.steps[index];
+    const bool follows_another = index > 0 && function_.steps[index - 1].is_deliberate;
+    Meeting meeting{
+        .identity = term::variable(fmt::format("@deliberate {} {}", isa::print(step.instruction), follows_another), 1)};
+    for (const isa::Reg reg : isa::members(step.effect->reads)) meeting.operands.push_back(reg);
+    meet(Op::Kind::Choice, std::move(meeting), 1);
+  }
+
+  void add_accesses(const Compiled& compiled, const code::StackAnalysis::Note& note) {
+    const bool is_matched = compiled.accesses.size() == note.accesses.size();
+    if (!is_matched && std::ranges::any_of(note.accesses, [](const auto& access) { return access.offset.has_value(); }))
+      throw Unsupported("an access to its frame is beyond the analysis");
+    for (size_t i = 0; i < compiled.accesses.size(); ++i) {
+      Op& op = add(Op::Kind::Access);
+      op.access = &compiled.accesses[i];
+      if (!is_matched) continue;
+      op.offset = note.accesses[i].offset;
+      op.is_idle = note.accesses[i].is_idle;
+    }
   }
 
   void raise(const Compiled& compiled) {
@@ -139,7 +162,6 @@ class Builder {
     const code::Step& step = function_.steps[index];
     program_.written |= step.effect->written;
     if (step.is_opaque()) {
-      program_.has_unknown_instruction = program_.has_unknown_instruction || !step.is_fence();
       hand_over(step, nullptr);
       return nullptr;
     }
@@ -152,12 +174,13 @@ class Builder {
       hand_over(step, &compiled);
       return &compiled;
     }
-    for (const Compiled::Access& access : compiled.accesses) add(Op::Kind::Access).access = &access;
+    const code::StackAnalysis::Note& note = program_.stack.note(node_, index);
+    add_accesses(compiled, note);
     if (effect.event != isa::Event::None) raise(compiled);
     if (!end_ && effect.event != isa::Event::None) return &compiled;
     assign(compiled.results);
     program_.ops.back().compiled = &compiled;
-    if (effect.written[abi_.stack_pointer] || effect.rotation) add(Op::Kind::Stack);
+    if (effect.written[abi_.stack_pointer] || effect.rotation) move_stack(note.depth_after);
     return &compiled;
   }
 
@@ -166,12 +189,15 @@ class Builder {
     if (const Term& predicate = function_.steps[index].effect->predicate;
         predicate && (function_.steps[index].effect->transfers() || function_.steps[index].effect->touches_memory()))
       throw Unsupported("a predicated access stands in a delay slot");
+    if (function_.steps[index].is_deliberate) mark_deliberate(index);
     add_step(index, false);
   }
 
   void add_node(size_t index) {
     const code::Node& node = flow_[index];
-    step_ = index;
+    node_ = step_ = index;
+    depth_ = program_.stack.note(index, index).depth;
+    if (function_.steps[index].is_deliberate) mark_deliberate(index);
     const std::optional<End> skipped = test_predicate(function_.steps[index]);
     const Compiled* compiled = add_step(index, skipped.has_value());
     if (end_ && compiled != nullptr && (compiled->effect.target || node.size == 2)) add_jump(index, compiled->effect);
@@ -190,10 +216,12 @@ class Builder {
     if (!end_ || effect.jumps.is_zero()) return;
     step_ = index;
     const std::optional<End> passed = effect.jumps.is_ones() ? std::nullopt : std::optional(branch(Temporary::Jumps));
+    const std::optional<int64_t> passing_depth = depth_;
     if (node.size == 2 && is_annulled) add_slot(index + 1);
     step_ = index;
     if (end_) add_transfer(index);
     end_ = passed;
+    depth_ = passing_depth;
   }
 
   /// The linker settles the state in which a named function is entered.
@@ -224,8 +252,9 @@ class Builder {
     }
     meeting.identity =
         term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
+    const bool moves_stack = meeting.callee.clobbers[abi_.stack_pointer];
     meet(Op::Kind::Call, std::move(meeting), 1);
-    program_.may_resume = program_.may_resume || returns_twice(node.callee);
+    if (moves_stack) move_stack(std::nullopt);
     if (node.landing) {
       const Position choice = meet(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
       jumps_.emplace_back(End{.op = choice, .way = 0}, *node.landing);
@@ -253,12 +282,14 @@ class Builder {
   const code::Contract& contract_;
   const isa::Isa& isa_;
   const isa::Abi& abi_;
-  code::Flow flow_;
+  const code::Flow& flow_;
   Formulary& formulary_;
   std::vector<Position> starts_;  ///< The first op of each node.
   std::vector<std::pair<End, size_t>> jumps_;
   std::optional<End> end_;
+  size_t node_ = 0;
   size_t step_ = 0;
+  std::optional<int64_t> depth_;  ///< The stack in use at the open end.
 };
 
 /// Ranks the ops in reverse post-order. Of an op's successors, the one in the fewest loops comes last.
@@ -331,6 +362,8 @@ void mark_joins(Program& program) {
 Program::Program(const Subject& subject, Formulary& formulary)
     : isa(subject.function.isa),
       contract(&subject.contract),
+      flow(subject.function, *contract->target),
+      stack(subject.function, flow, *contract),
       literals(subject.function.literals),
       writable(isa->writable()) {
   Bits address = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "code/analysis/stack.hpp"
 #include "verify/equivalence.hpp"
 #include "verify/lockstep/formula.hpp"
 
@@ -7,8 +8,8 @@ namespace whittle::verify::lockstep {
 
 using Position = uint32_t;
 
-/// A call, a barrier, an exit or a jump through a table. Two of them match if they have one identity, and equal values
-/// in their operands and in what they show.
+/// A call, a barrier, a deliberate step, an exit or a jump through a table. Two of them match if they have one
+/// identity, and equal values in their operands and in what they show.
 struct Meeting {
   Term identity;
   absl::InlinedVector<Place, 4> operands;
@@ -42,6 +43,12 @@ struct Op {
   Place test = 0;
   size_t meeting = 0;
 
+  std::optional<int64_t> depth{};         ///< The bytes of stack in use before it, if that is constant.
+  std::optional<int64_t> former_depth{};  ///< For `Kind::Stack`: the same before the write.
+  std::optional<int64_t> offset{};        ///< Of an access to the stack, from the stack pointer on entry.
+  bool is_idle = false;                   ///< Whether it is an access whose guard never holds.
+  code::ExitKind exit_kind = code::ExitKind::Other;
+
   /// An order in which only the edges that close loops go back, and in which a loop comes before its exits.
   uint32_t rank = 0;
   bool is_join = false;
@@ -58,6 +65,8 @@ struct Program {
 
   const isa::Isa* isa;
   const code::Contract* contract;
+  code::Flow flow;
+  code::StackAnalysis stack;
   std::shared_ptr<const code::Literals> literals;
   std::vector<Op> ops;
   std::vector<Meeting> meetings;
@@ -66,9 +75,7 @@ struct Program {
   Place first_cell = 0;
   isa::RegSet writable;
   isa::RegSet written;
-  bool has_unknown_instruction = false;
   bool has_loop = false;
-  bool may_resume = false;  ///< Whether it calls a function that may return a second time, from within a later call.
 };
 
 }  // namespace whittle::verify::lockstep

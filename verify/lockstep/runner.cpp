@@ -134,7 +134,7 @@ void Runner::advance(Side& side, const Facts& facts) {
       way = *holds ? 1 : 0;
     } else if (here.kind == Op::Kind::Access) {
       if (!access(side)) return;
-    } else if (here.kind != Op::Kind::Stack || !note(side).depth || !note(side).former_depth) {
+    } else if (here.kind != Op::Kind::Stack || !here.depth || !here.former_depth) {
       return;
     }
     pass(side, way);
@@ -178,7 +178,7 @@ void Runner::assign(Side& side) {
 /// Says whether the access was the function's own affair, and so is done.
 bool Runner::access(Side& side) {
   const Compiled::Access& access = *op(side).access;
-  const Term guard = note(side).is_idle ? term::truth(false) : evaluate(side, access.guard);
+  const Term guard = op(side).is_idle ? term::truth(false) : evaluate(side, access.guard);
   const auto [first, last] = analysis_.frame.span_of(side.at);
   side.values[access.loaded] = guard.is_zero() ? term::constant(0, 8 * access.bytes) : Term();
   if (guard.is_zero()) return true;
@@ -229,8 +229,8 @@ Term Runner::read(const Side& side, int64_t offset, unsigned bytes) const {
 }
 
 void Runner::move_stack(Side& side) {
-  const StackTrace::Note& here = note(side);
-  const std::span<const Bits> demanded = analysis_.demanded(op(side).next[0]);
+  const Op& here = op(side);
+  const std::span<const Bits> demanded = analysis_.demanded(here.next[0]);
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
     const Frame::Cell& cell = analysis_.frame.cells()[i];
     const Place place = analysis_.place_of_cell(i);
@@ -249,7 +249,9 @@ void Runner::return_from_call(Side& side, uint64_t group) {
     Term& value = side.values[reg];
     if (demanded[reg] == 0) value = {};
     if (!changed[reg] || demanded[reg] == 0) continue;
-    const Term& left = variables_.get(Variables::Kind::Given, group, reg, program_.isa->registers[reg].value.width());
+    const size_t number = reg + (call.callee.diverges[reg] ? 2 * isa::kMaxRegisters : 0);
+    const Term& left =
+        variables_.get(Variables::Kind::Given, group, number, program_.isa->registers[reg].value.width());
     value = survivors[reg]
                 ? term::ite(variables_.get(Variables::Kind::Given, group, isa::kMaxRegisters + reg, 1), value, left)
                 : left;
@@ -257,7 +259,7 @@ void Runner::return_from_call(Side& side, uint64_t group) {
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
     const Frame::Cell& cell = analysis_.frame.cells()[i];
     const Place place = analysis_.place_of_cell(i);
-    if (analysis_.frame.yields(cell, call, note(side)))
+    if (analysis_.frame.yields(cell, op(side), call))
       side.values[place] = demanded[place] == 0 ? Term() : part_of_word(Variables::Kind::Given, group, cell);
   }
 }

@@ -51,7 +51,6 @@ class Runner {
   const Analysis& analysis() const { return analysis_; }
   const Op& op(const Side& side) const { return program_.ops[side.at]; }
   const Meeting& meeting(const Side& side) const { return program_.meetings[op(side).meeting]; }
-  const StackTrace::Note& note(const Side& side) const { return analysis_.trace.notes[side.at]; }
 
   Side start();
   /// Runs on to an op that the outside sees, or to a branch that the facts do not settle or that a loop turns on.

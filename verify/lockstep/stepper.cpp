@@ -216,8 +216,8 @@ bool Stepper::agree(Pair& pair, Premises& premises, const Term& a, const Term& b
 bool Stepper::keeps_stack(Pair& pair, Premises& premises) {
   auto& [a, b] = pair.sides;
   if (!runners_[0].analysis().frame.is_shared()) return true;
-  const std::optional<int64_t>& ours = runners_[0].note(a).depth;
-  const std::optional<int64_t>& theirs = runners_[1].note(b).depth;
+  const std::optional<int64_t>& ours = runners_[0].op(a).depth;
+  const std::optional<int64_t>& theirs = runners_[1].op(b).depth;
   const isa::Reg pointer = runners_[0].analysis().program.contract->target->abi.stack_pointer;
   const bool is_kept =
       b.least_depth >= a.least_depth &&
@@ -253,6 +253,9 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
   };
   if (ours.is_store != theirs.is_store || ours.bytes != theirs.bytes || !same(ours.guard, theirs.guard))
     return fail(pair, "they make different accesses");
+  if (theirs.is_restartable && !ours.is_restartable && !runners_[1].op(b).offset &&
+      runners_[0].analysis().memory == MemoryRule::Strict)
+    return fail(pair, "an interrupt may make it repeat an access");
   if (ours.is_store && !pair.loads.empty() && !settle(pair)) return false;
   if (!same(ours.address, theirs.address)) return fail(pair, "the address may differ");
   if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
@@ -268,7 +271,7 @@ bool Stepper::match_meeting(Pair& pair, Premises& premises) {
   const Meeting& theirs = runners_[1].meeting(b);
   const auto same = [&](Place place) { return agree(pair, premises, a.values[place], b.values[place]); };
   if (ours.identity != theirs.identity || ours.operands != theirs.operands ||
-      runners_[0].note(a).way != runners_[1].note(b).way || !std::ranges::all_of(ours.operands, same))
+      runners_[0].op(a).exit_kind != runners_[1].op(b).exit_kind || !std::ranges::all_of(ours.operands, same))
     return fail(pair, "they may go to different places");
   if (!settle(pair)) return false;
   const Op& op = runners_[0].op(a);
@@ -282,8 +285,8 @@ bool Stepper::match_meeting(Pair& pair, Premises& premises) {
   }
   for (size_t i = 0; i < original.frame.cells().size(); ++i) {
     const Frame::Cell& cell = original.frame.cells()[i];
-    if (!original.frame.shows(cell, op, ours, runners_[0].note(a))) continue;
-    if (runners_[0].note(a).depth != runners_[1].note(b).depth ||
+    if (!Frame::shows(cell, op, ours)) continue;
+    if (runners_[0].op(a).depth != runners_[1].op(b).depth ||
         !agree(pair, premises, a.values[original.place_of_cell(i)], runners_[1].read(b, cell.offset, cell.bytes)))
       return fail(pair, fmt::format("the stack at offset {} may differ", cell.offset));
   }

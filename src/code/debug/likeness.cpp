@@ -1,6 +1,6 @@
 #include "code/debug/likeness.hpp"
 
-#include "code/liveness.hpp"
+#include "code/analysis/liveness.hpp"
 
 namespace whittle::code::debug {
 namespace {
@@ -11,7 +11,7 @@ RegSet unread_arguments(const Module& module, const Contract& contract, const Fu
   for (const auto& [label, step] : function.labels) {
     const auto uses = module.references.find(label);
     if (step == 0 && uses != module.references.end() && std::ranges::any_of(uses->second, is_in_code))
-      return module.target.abi.all_arguments() & ~contract.callee({.callee = label}).reads;
+      return module.target.abi.all_arguments() & ~contract.summary({.callee = label}).reads;
   }
   return {};
 }
@@ -20,7 +20,7 @@ RegSet unread_arguments(const Module& module, const Contract& contract, const Fu
 RegSet dead_across(const Module& module, const Contract& contract, const Node& node,
                    const std::vector<size_t>& successors, const Liveness& liveness) {
   if (node.transfer != Transfer::Call || (!node.callee.empty() && !module.labels.contains(node.callee))) return {};
-  RegSet safe = contract.callee(node).clobbers | module.target.abi.saved | contract.reserved;
+  RegSet safe = contract.summary(node).clobbers | module.target.abi.saved | contract.reserved;
   for (const size_t successor : successors) safe |= liveness.before(successor);
   return contract.unsafe_across(node) & ~safe;
 }

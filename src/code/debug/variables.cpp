@@ -39,7 +39,7 @@ class Likenesses {
   };
 
   Likenesses(const Module& module, std::span<const Rewritten> changed)
-      : module_(module), contracts_(contracts_of(module, {})), owners_(module.lines.size()) {
+      : module_(module), contracts_(contracts_of(module, {.unknowns = Unknowns::Abi})), owners_(module.lines.size()) {
     for (const Rewritten& one : changed) changed_[one.function->name] = one;
     for (const Function& function : module.functions) {
       for (const size_t statement : function.statements) owners_[statement] = &function;

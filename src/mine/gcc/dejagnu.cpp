@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "code/liveness.hpp"
+#include "code/analysis/liveness.hpp"
 #include "mine/gcc/patterns.hpp"
 #include "mine/gcc/reproducer.hpp"
 #include "support/text.hpp"
@@ -84,8 +84,9 @@ TestWriter::Lines TestWriter::rewritten_lines(const Plan& plan, const std::strin
   const code::Function* function = module->find(kReproducerName);
   if (function == nullptr) return {};
   const code::Flow flow(*function, target_);
-  const auto contracts =
-      code::contracts_of(*module, {.live_out = returns ? isa::set_of({target_.abi.results[0]}) : RegSet()});
+  const auto contracts = code::contracts_of(
+      *module,
+      {.unknowns = code::Unknowns::Abi, .live_out = returns ? isa::set_of({target_.abi.results[0]}) : RegSet()});
   const code::Liveness liveness(*function, flow, contracts.at(kReproducerName));
   std::vector<isa::Instruction> code;
   code.reserve(function->steps.size());

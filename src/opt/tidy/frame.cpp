@@ -78,12 +78,6 @@ std::set<size_t> live_steps(const Survey& survey, const Slot& slot, bool counts_
   return live;
 }
 
-bool holds_save(const Survey& survey, const Slot& slot) {
-  const code::Values::State& state = survey.values[slot.stores[0]].before;
-  const std::optional<Reg> reg = survey.function.isa->register_of(survey[slot.stores[0]].effect->accesses[0].value);
-  return reg && survey.values.is_save(state.registers[*reg]);
-}
-
 bool has_opaque_step(const Survey& survey) {
   return std::ranges::any_of(survey.function.steps, &code::Step::is_opaque);
 }
@@ -91,8 +85,8 @@ bool has_opaque_step(const Survey& survey) {
 /// Whether a step makes one access, does nothing else, and may go.
 bool is_lone_access(const Survey& survey, size_t step) {
   const isa::Effect& effect = *survey[step].effect;
-  return survey.can_edit(survey.node_of(step).value_or(step)) && !survey.is_deliberate(step) && !effect.transfers() &&
-         effect.accesses.size() == 1 && effect.writes.size() == (effect.accesses[0].is_store ? 0U : 1U);
+  return survey.can_edit(survey.node_of(step).value_or(step)) && !effect.transfers() && effect.accesses.size() == 1 &&
+         effect.writes.size() == (effect.accesses[0].is_store ? 0U : 1U);
 }
 
 /// The moves of the stack pointer, if they are all that a function does with it.
@@ -166,29 +160,11 @@ bool uses_red_zone(const Survey& survey) {
   return false;
 }
 
-std::set<size_t> deliberate_statements(const Survey& survey) {
-  std::set<size_t> statements;
-  for (const Slot& slot : slots_in(survey)) {
-    const std::set<size_t> live = live_steps(survey, slot, false);
-    for (const size_t store : slot.stores) {
-      if (!live.contains(store)) statements.insert(survey[store].statement);
-    }
-  }
-  for (const size_t node : survey.flow.order()) {
-    if (survey.flow[node].transfer != code::Transfer::Call) continue;
-    for (size_t step = survey.plain_start(node); step < survey.end_of(node); ++step) {
-      if ((survey[step].effect->written & survey.live_after(step)).none() && survey.is_pure(step))
-        statements.insert(survey[step].statement);
-    }
-  }
-  return statements;
-}
-
 Changes drop_idle_stores(const Survey& survey) {
   Changes changes;
   if (has_opaque_step(survey)) return changes;
   for (const Slot& slot : slots_in(survey)) {
-    const std::set<size_t> live = live_steps(survey, slot, !holds_save(survey, slot));
+    const std::set<size_t> live = live_steps(survey, slot, true);
     for (const size_t store : slot.stores) {
       if (!live.contains(store) && is_lone_access(survey, store))
         changes.push_back({edit_of(survey, store, std::nullopt)});
@@ -212,7 +188,7 @@ Changes promote_slots(const Survey& survey) {
   for (const Slot& slot : slots) {
     if (slot.is_tangled || slot.bytes * 8 != survey.function.isa->word) continue;
     const std::set<size_t> live = live_steps(survey, slot, false);
-    if (!holds_save(survey, slot) && live != live_steps(survey, slot, true)) continue;
+    if (live != live_steps(survey, slot, true)) continue;
     const RegSet busy = taken | busy_during(survey, live);
     for (const Reg home : survey.spare_like(abi.stack_pointer)) {
       Change change = busy[home] ? Change() : promoted(survey, slot, home);

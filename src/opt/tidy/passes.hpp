@@ -23,9 +23,6 @@ Changes bypass_values(const Survey& survey);
 
 /// Whether a function touches the stack beyond the stack pointer.
 bool uses_red_zone(const Survey& survey);
-/// The statements of the original that seem to do nothing, and so must have a purpose that does not show: a store to
-/// the frame that nothing loads is an argument or wipes a key, and a callee may have a convention of its own.
-std::set<size_t> deliberate_statements(const Survey& survey);
 /// Drops the stores that nothing loads any more, and the frame of a function that has no more use for one.
 Changes drop_idle_stores(const Survey& survey);
 /// Keeps in a register what a private slot holds.

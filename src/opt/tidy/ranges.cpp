@@ -100,7 +100,7 @@ class RangeFinder {
     const isa::Form& form = *instruction.form;
     const isa::Effect& effect = *steps_[step].effect;
     const std::optional<std::pair<Reg, Reg>> copy = copied_by(steps_[step]);
-    const bool is_fixed = !survey_.can_edit(node) || form.has_derived_register() || survey_.is_deliberate(step);
+    const bool is_fixed = !survey_.can_edit(node) || form.has_derived_register();
     for (const isa::Port& port : form.meaning().ports) {
       const Reg reg = instruction.register_at(port);
       size_t& range = result_->at_ports[step].emplace_back(Ranges::kNone);

@@ -22,9 +22,7 @@ Change change_for(const Survey& survey, const rules::Block& block, const rules::
 }  // namespace
 
 Changes apply_rules(const Survey& survey) {
-  const auto can_edit = [&](size_t node) {
-    return (survey.is_plain(node) || survey.is_fork(node)) && !survey.is_deliberate(node);
-  };
+  const auto can_edit = [&](size_t node) { return survey.is_plain(node) || survey.is_fork(node); };
   Changes changes;
   for (const rules::Block& block :
        rules::blocks_of(survey.function, survey.flow, survey.liveness, survey.site.contract, can_edit)) {

@@ -13,7 +13,7 @@ std::vector<size_t> pure_steps(const Survey& survey) {
   std::vector<size_t> steps;
   for (const size_t node : survey.flow.order()) {
     const size_t step = survey.end_of(node) - 1;
-    if (survey.can_edit(node) && survey.is_pure(step) && !survey.is_deliberate(step)) steps.push_back(step);
+    if (survey.can_edit(node) && survey.is_pure(step)) steps.push_back(step);
   }
   return steps;
 }

@@ -18,7 +18,7 @@ struct Frame {
   std::map<Reg, int64_t> saves() const;
 };
 
-/// The frame before each node. It takes stores through other pointers, callees and opaque steps to leave slots alone.
-std::vector<Frame> frames_of(const Function& function, const Flow& flow, const isa::Abi& abi);
+/// The frame before each node.
+std::vector<Frame> frames_of(const Function& function, const Flow& flow, const isa::Target& target);
 
 }  // namespace whittle::code

@@ -1,0 +1,248 @@
+#include "opt/deliberate.hpp"
+
+#include "code/analysis/liveness.hpp"
+#include "code/values.hpp"
+#include "opt/phrasebook.hpp"
+#include "support/text.hpp"
+
+namespace whittle::opt {
+namespace {
+
+/// For showing that a branch can go one way.
+constexpr uint64_t kBranchProofWork = 20'000'000;
+
+using StepList = std::vector<const code::Step*>;
+
+/// `wanted`, and the registers from which the steps make those.
+RegSet sources_of(const StepList& steps, RegSet wanted) {
+  for (RegSet before; std::exchange(before, wanted) != wanted;) {
+    for (const code::Step* step : steps)
+      wanted |= (step->effect->written & wanted).any() ? step->effect->reads : RegSet();
+  }
+  return wanted;
+}
+
+/// Whether an address depends on what `moves` from one iteration to the next, or on what is loaded.
+bool walks_memory(const StepList& steps, RegSet moves) {
+  RegSet bases;
+  for (const code::Step* step : steps) {
+    if (step->effect->touches_memory() && !step->instruction.has_symbol()) moves |= step->effect->written;
+    for (const isa::Access& access : step->effect->accesses) {
+      for (const Term& variable : term::variables(access.address)) {
+        if (const std::optional<Reg> reg = step->instruction.form->isa->register_of(variable)) bases.set(*reg);
+      }
+    }
+  }
+  return (sources_of(steps, bases) & moves).any();
+}
+
+class DeliberateFinder {
+ public:
+  DeliberateFinder(const code::Function& function, const code::Contract& contract, verify::Prover& prover)
+      : function_(function),
+        steps_(function.steps),
+        contract_(contract),
+        prover_(prover),
+        flow_(function, *contract.target),
+        loops_(flow_.loops()),
+        successors_(steps_.size()),
+        predecessors_(steps_.size()) {
+    for (const size_t node : flow_.order()) {
+      for (const size_t next : flow_[node].successors()) {
+        if (next == steps_.size()) continue;
+        successors_[node].push_back(next);
+        predecessors_[next].push_back(node);
+      }
+    }
+  }
+
+  std::set<size_t> run() {
+    for (const size_t node : flow_.order()) {
+      // A nop that only follows another is in the same run.
+      const bool is_repeat = predecessors_[node] == std::vector{node - 1} && is_idle(steps_[node - 1]);
+      if (is_idle(steps_[node])) keep(node);
+      if (!function_.facts && !is_repeat && (is_idle(steps_[node]) || goes_to_next_line(node))) keep_timed_run(node);
+      if (is_one_of(node, function_.isa->dialect.load_reserved)) keep_atomic_sequence(node);
+    }
+    const RegSet frame_pointer =
+        function_.facts ? function_.facts->always_live & contract_.target->abi.saved : RegSet();
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      const isa::Effect& effect = *steps_[index].effect;
+      const bool sets_pointer =
+          (effect.written & frame_pointer).any() && !effect.touches_memory() && !effect.transfers();
+      if (sets_pointer || steps_[index].is_fixed) found_.insert(index);
+    }
+    keep_delay_loops();
+    if (!function_.facts) keep_repeated_checks();
+    return std::move(found_);
+  }
+
+ private:
+  using Edges = std::vector<std::vector<size_t>>;
+
+  void keep(size_t node) {
+    for (size_t step = node; step < node + flow_[node].size; ++step) found_.insert(step);
+  }
+
+  template <typename Test>
+  bool any_step(size_t node, Test test) const {
+    return std::ranges::any_of(std::span(steps_).subspan(node, flow_[node].size), test);
+  }
+
+  /// The nodes that can be reached from `start` without passing one at which to stop. Those are included.
+  template <typename Stops>
+  static std::set<size_t> reach(size_t start, const Edges& edges, Stops stops) {
+    std::set<size_t> seen{start};
+    for (std::vector<size_t> pending{start}; !pending.empty();) {
+      const size_t node = pending.back();
+      pending.pop_back();
+      for (const size_t next : edges[node]) {
+        if (seen.insert(next).second && !stops(next)) pending.push_back(next);
+      }
+    }
+    return seen;
+  }
+
+  /// A branch around data is not one.
+  bool goes_to_next_line(size_t node) const {
+    const size_t next = node + flow_[node].size;
+    if (flow_[node].target != next || next == steps_.size() || !steps_[node].effect->skips_slot.is_zero()) return false;
+    const std::set<size_t>& data = function_.entries->islands;
+    return data.upper_bound(steps_[node].statement) == data.upper_bound(steps_[next].statement);
+  }
+
+  /// A wait lies between two accesses to a device, and every instruction on the way counts towards it.
+  void keep_timed_run(size_t wait) {
+    const Reg stack = contract_.target->abi.stack_pointer;
+    const auto leaves = [&](size_t node) {
+      const code::Transfer transfer = flow_[node].transfer;
+      return (transfer != code::Transfer::None && transfer != code::Transfer::Branch) || steps_[node].is_fence();
+    };
+    const auto ends_run = [&](size_t node) {
+      return leaves(node) || any_step(node, [&](const code::Step& step) {
+               const isa::Effect& effect = *step.effect;
+               const bool loads_literal = effect.reads.none() && step.instruction.has_symbol();
+               return effect.event == isa::Event::Barrier ||
+                      (effect.touches_memory() && !effect.reads[stack] && !loads_literal);
+             });
+    };
+    for (const Edges* edges : {&successors_, &predecessors_}) {
+      for (const size_t node : reach(wait, *edges, ends_run)) {
+        if (!leaves(node)) keep(node);
+      }
+    }
+  }
+
+  bool is_one_of(size_t node, const std::optional<std::regex>& mnemonics) const {
+    return mnemonics && any_step(node, [&](const code::Step& step) {
+             const bool may_be = step.effect->event == isa::Event::Barrier && !step.is_fence();
+             return may_be && code::matches(step.instruction.form->mnemonic, *mnemonics);
+           });
+  }
+
+  /// Architectures promise progress only if such a sequence is short, and has only basic instructions and no accesses.
+  void keep_atomic_sequence(size_t load) {
+    const auto is_store = [&](size_t node) { return is_one_of(node, function_.isa->dialect.store_conditional); };
+    const std::set<size_t> later = reach(load, successors_, is_store);
+    bool has_store = false;
+    for (const size_t store : later) {
+      if (!is_store(store)) continue;
+      has_store = true;
+      for (const size_t node : reach(store, predecessors_, [&](size_t other) { return other == load; })) {
+        if (later.contains(node)) keep(node);
+      }
+    }
+    // The store may be in the caller, or in a callee.
+    for (const size_t node : has_store ? std::set<size_t>() : later) keep(node);
+    const auto retry =
+        std::find_if(loops_.rbegin(), loops_.rend(), [&](const code::Loop& loop) { return loop.body.contains(load); });
+    if (retry == loops_.rend() || calls(*retry)) return;
+    for (const size_t node : retry->body) keep(node);
+  }
+
+  bool calls(const code::Loop& loop) const {
+    return std::ranges::any_of(loop.body, [&](size_t node) { return flow_[node].transfer == code::Transfer::Call; });
+  }
+
+  void keep_delay_loops() {
+    if (loops_.empty()) return;
+    // A register that is live only because nothing is known of it is no sign that a loop does work.
+    code::Contract modest = contract_;
+    modest.at_return = code::Contract::of_abi(*contract_.target).at_return | contract_.results;
+    const code::Liveness liveness(function_, flow_, modest);
+    for (const code::Loop& loop : loops_) {
+      if (calls(loop) || !only_takes_time(loop, liveness, modest)) continue;
+      for (const size_t node : loop.body) keep(node);
+    }
+  }
+
+  /// A loop may be there to wait if it touches only fixed addresses, and leaves nothing behind but what it counts with.
+  bool only_takes_time(const code::Loop& loop, const code::Liveness& liveness, const code::Contract& contract) const {
+    RegSet changed = loop.has_side_entry ? function_.isa->writable() : RegSet();
+    RegSet counts;
+    RegSet left;
+    StepList steps;
+    for (const size_t node : loop.body) {
+      for (const size_t next : flow_[node].successors())
+        left |= loop.body.contains(next) ? RegSet() : liveness.before(next);
+      if (flow_[node].transfer == code::Transfer::Return) left |= contract.at_return;
+      if (flow_[node].transfer != code::Transfer::None) counts |= steps_[node].effect->reads;
+      for (const code::Step& step : std::span(steps_).subspan(node, flow_[node].size)) {
+        // An empty piece of inline assembly is the usual way to keep a compiler from removing such a loop.
+        if (step.is_fence()) continue;
+        steps.push_back(&step);
+        changed |= step.effect->written;
+      }
+    }
+    return !walks_memory(steps, changed & liveness.before(loop.head)) &&
+           (changed & left & ~sources_of(steps, counts)).none();
+  }
+
+  void keep_repeated_checks() {
+    const auto is_conditional = [&](size_t node) { return !steps_[node].effect->jumps.is_const(); };
+    if (std::ranges::none_of(flow_.order(), is_conditional)) return;
+    const code::Values values(function_, flow_, contract_);
+    for (const auto& [first, last] : flow_.blocks()) {
+      const size_t branch = last - first > 1 && steps_[last - 2].effect->has_slot ? last - 2 : last - 1;
+      if (!is_conditional(branch) || !is_decided(values[branch])) continue;
+      for (size_t step = first; step < last; ++step) found_.insert(step);
+    }
+  }
+
+  /// Whether a branch may be one that goes the same way on every run.
+  bool is_decided(const code::Values::Known& branch) {
+    if (!branch.jumps) return false;
+    const std::vector<Term> inputs = term::variables(branch.jumps);
+    Term known = term::truth(true);
+    for (const Term& fact : branch.before.facts) {
+      if (std::ranges::any_of(term::variables(fact), [&](const Term& input) { return contains(inputs, input); }))
+        known = known & fact;
+    }
+    return std::ranges::any_of(std::array{branch.jumps, ~branch.jumps}, [&](const Term& way) {
+      const verify::Verdict verdict = prover_.exclude(std::array{known & way}, {.work = kBranchProofWork}).verdict;
+      return verdict == verify::Verdict::Proved || (verdict == verify::Verdict::Unknown && !known.is_const());
+    });
+  }
+
+  const code::Function& function_;
+  const std::vector<code::Step>& steps_;
+  const code::Contract& contract_;
+  verify::Prover& prover_;
+  code::Flow flow_;
+  std::vector<code::Loop> loops_;
+  Edges successors_;
+  Edges predecessors_;
+  std::set<size_t> found_;
+};
+
+}  // namespace
+
+code::Function with_deliberate_steps(code::Function function, const code::Contract& contract, verify::Prover& prover) {
+  for (const size_t index : DeliberateFinder(function, contract, prover).run()) {
+    code::Step& step = function.steps[index];
+    step.is_pinned = step.is_deliberate = true;
+  }
+  return function;
+}
+
+}  // namespace whittle::opt
