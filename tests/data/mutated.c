@@ -91,4 +91,18 @@ u32 f(u32 a, u32 b, u32 *p) {
   p[0] = a;
   return count;
 }
+#elif WHICH == 8
+/* The compiler sees these callees, so it keeps values in scratch registers across the calls. */
+__attribute__((noinline)) static u32 leaf(u32 x, u32 y) { return (x ^ y >> 3) + 77; }
+__attribute__((noinline)) static u32 middle(u32 x, u32 y, u32 *p) { return leaf(x, p[1]) + (p[2] = y); }
+u32 f(u32 a, u32 b, u32 *p) {
+  u32 c = a - b;
+  if (a & 1) c += middle(a, c, p);
+  return (leaf(b, c) ^ a) + p[3] - c;
+}
+#elif WHICH == 9
+__attribute__((noinline)) static u32 heavy(u32 *p, u32 x) { return stir(p, 2) + stir(p + 4, 3) * x; }
+__attribute__((noinline)) static u32 forward(u32 *p, u32 x) { return heavy(p + 1, x ^ 9); }
+__attribute__((noinline)) static u32 count(u32 x) { return x > 1 ? count(x >> 3) * 3 + (x & 7) : 1; }
+u32 f(u32 a, u32 b, u32 *p) { return forward(p, a) + count(b) * a + b; }
 #endif

@@ -5,7 +5,6 @@
 #include "common/tools.hpp"
 #include "sim/machine.hpp"
 #include "support/text.hpp"
-#include "toolchain/variables.hpp"
 
 namespace whittle::test {
 namespace {
@@ -21,7 +20,7 @@ std::string compiled(const isa::Target& machine, const std::string& source, Comm
   return read_text(scratch / "a.s");
 }
 
-/// A file before and after `opt`, which sees only the assembly, as it does in a build.
+/// A file before and after `opt`, which sees only the assembly.
 struct Change {
   Change(const isa::Target& machine, const std::string& text, Command options = {}) : before(module_of(machine, text)) {
     options.insert(options.begin(), {"--effort", "40"});
@@ -158,12 +157,20 @@ TEST_CASE("accesses to a device keep their number, width and order") {
   CHECK(accesses(*change.after) == accesses(*change.before));
 }
 
-TEST_CASE("a volatile variable on the stack keeps its accesses if debug information shows it") {
+TEST_CASE("a variable on the stack keeps its accesses, unless it is known not to be volatile") {
   const isa::Target& machine = target("rv32imac");
   const std::string source = "int f(int x) { volatile int copy = x; return copy + 1; }";
-  CHECK(Change(machine, compiled(machine, source, {"-O2"})).result.code() != "unchanged");
-  const Change change(machine, compiled(machine, source, {"-O2", "-g"}));
-  CHECK(has(change.result.assembly, "\tlw\t"));
+  const auto is_loaded = [&](const Command& flags, const Command& options) {
+    return has(Change(machine, compiled(machine, source, flags), options).result.assembly, "\tlw\t");
+  };
+  CHECK(is_loaded({"-O2"}, {}));
+  CHECK_FALSE(is_loaded({"-O2"}, {"--memory", "plain"}));
+  CHECK(is_loaded({"-O2", "-g"}, {"--memory", "plain"}));
+  CHECK(has(optimize("rv32imac", "a.c", source, {"--memory", "plain"}).assembly, "\tlw\t"));
+  // Only the other variable is volatile.
+  const std::string both = "int f(int x) { volatile int kept = x; int copy = x; return kept + copy; }";
+  const std::string code = optimize("rv32imac", "a.c", both, {"--", "-O0", "-fomit-frame-pointer"}).code();
+  CHECK(split(code, "w").size() == 3);
 }
 
 TEST_CASE("a global register variable has its value at each call") {
@@ -178,13 +185,6 @@ TEST_CASE("a global register variable has its value at each call") {
   const Change change(machine, compiled(machine, variable + caller, {GENERATE("-O0", "-O2")}));
   INFO(change.result.assembly);
   CHECK(Call({change.after.get(), callee.get()}, {7}).result() == 43);
-}
-
-TEST_CASE("ordinary code is not taken for code with global register variables") {
-  const isa::Target& machine = target(GENERATE(from_range(kFamilies)));
-  const std::string text = compiled(machine, read_text(source_path("bench/programs/printing.c")),
-                                    {GENERATE("-O0", "-O2", "-Os"), "-I", source_path("bench/programs/runtime")});
-  CHECK(toolchain::likely_register_variables(*module_of(machine, text)).none());
 }
 
 TEST_CASE("a global register variable in a scratch register is never borrowed") {

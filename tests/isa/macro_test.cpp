@@ -85,7 +85,7 @@ TEST_CASE("every macro does what GNU as makes of it") {
   const ScratchFolder scratch;
   const std::string bytes = assemble(machine, text, kFirstAlias, scratch / "aliases");
 
-  code::Knowledge knowledge;
+  code::Knowledge knowledge{.unknowns = code::Unknowns::Abi};
   knowledge.live_out = isa.writable();
   if (!isa.dialect.temporary.empty()) knowledge.live_out->reset(isa.register_named(isa.dialect.temporary, {}));
   verify::Prover prover;

@@ -225,7 +225,7 @@ TEST_CASE("seeds compute what compiled code does, with or without branches and a
     INFO(name << " " << level << " " << function.name);
     const code::Contract& contract = contracts.at(function.name);
     const auto region =
-        opt::whole_region(function, contract, verify::behaviour_of(function, contract, {}), settings.memory);
+        opt::whole_region(function, contract, verify::behaviour_of(function, contract, {}), verify::MemoryRule::Strict);
     REQUIRE(region);
     if (!region) continue;
     const opt::Contest contest(workshop, *module, function, contract);

@@ -96,16 +96,15 @@ TEST_CASE("a target's fallback compiles when its own compiler is not installed, 
   CHECK(toolchain::read_input(file, machine, {}).baseline.starts_with("xtensa-lx106-elf-gcc "));
 }
 
-TEST_CASE("the C source shows volatile data and register variables") {
+TEST_CASE("the C source shows volatile data") {
   const isa::Target& machine = target("rv32im");
   const ScratchFolder scratch;
   const auto read = [&](const std::string& source) {
     return toolchain::read_input(scratch.write("a.c", source), machine, {});
   };
-  CHECK(read("#define PORT (*(volatile int *)64)\nint f(void) { return PORT; }").has_volatile);
-  CHECK_FALSE(read("/* volatile */ void f(void) { __asm__ volatile(\"\"); }").has_volatile);
-  CHECK(machine.isa->names(read("register int g __asm__(\"t5\"); int f(void) { return g; }").knowledge.reserved) ==
-        "t5");
+  CHECK(read("#define PORT (*(volatile int *)64)\nint f(void) { return PORT; }").knowledge.has_volatile == true);
+  CHECK(read("_Atomic int n; int f(void) { return n; }").knowledge.has_volatile == true);
+  CHECK(read("/* volatile */ void f(void) { __asm__ volatile(\"\"); }").knowledge.has_volatile == false);
 }
 
 TEST_CASE("a .S file is preprocessed, and its errors name its own lines") {

@@ -3,9 +3,12 @@
 #include <regex>
 
 #include "common/tools.hpp"
+#include "opt/callers.hpp"
 #include "sim/machine.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
+#include "toolchain/compiler.hpp"
+#include "toolchain/facts.hpp"
 #include "verify/equivalence.hpp"
 
 namespace whittle::test {
@@ -117,11 +120,12 @@ void try_mutants(const code::Module& callees, const std::string& text, uint64_t 
   static verify::Prover prover;
   const isa::Target& machine = callees.target;
   const auto original = module_of(machine, text);
-  const code::Contract contract =
-      code::contracts_of(*original, {.live_out = isa::RegSet().set(machine.abi.results[0])}).at("f");
+  const code::Knowledge knowledge{.unknowns = seed % 2 == 0 ? code::Unknowns::Abi : code::Unknowns::Worst,
+                                  .live_out = isa::RegSet().set(machine.abi.results[0])};
+  const code::Contract contract = code::contracts_of(*original, knowledge).at("f");
   const auto expected = runs_of(*original, callees, contract.at_return);
-  verify::Checker checker(prover, {.function = *original->find("f"), .contract = contract},
-                          {.excuses_states = false, .is_compiled = true});
+  REQUIRE(std::ranges::count(expected, std::vector<term::Bits>()) == 0);
+  verify::Checker checker(prover, {.function = *original->find("f"), .contract = contract}, {.excuses_states = false});
   REQUIRE(checker.check({.function = *original->find("f"), .contract = contract}, {}).verdict ==
           verify::Verdict::Proved);
   Mutator mutator(*machine.isa, text, seed);
@@ -135,9 +139,26 @@ void try_mutants(const code::Module& callees, const std::string& text, uint64_t 
     ++(is_proved ? tally.proved : tally.others);
     if (!is_proved || !code::is_all_in_reach(*mutant)) continue;
     INFO(text << "\nagainst\n" << changed);
-    const auto actual = runs_of(*mutant, callees, contract.at_return);
-    for (size_t run = 0; run < expected.size(); ++run) REQUIRE((expected[run].empty() || expected[run] == actual[run]));
+    REQUIRE(runs_of(*mutant, callees, contract.at_return) == expected);
   }
+}
+
+/// Whether each function of a new text is proved, with the callees that it has there.
+bool is_proved_whole(const code::Module& original, const code::Contracts& contracts, const code::Module& mutant) {
+  static verify::Prover prover;
+  std::set<std::string> changed;
+  for (const code::Function& function : original.functions) {
+    if (code::listing(function) != code::listing(*mutant.find(function.name))) changed.insert(function.name);
+  }
+  const opt::NewCallees callees(contracts, mutant, {}, changed);
+  return !changed.empty() && std::ranges::all_of(original.functions, [&](const code::Function& function) {
+    verify::Checker checker(prover, {.function = function, .contract = contracts.at(function.name)},
+                            {.excuses_states = false});
+    const code::Function& other = *mutant.find(function.name);
+    return other.unreadable.empty() &&
+           checker.check({.function = other, .contract = callees.contract_of(function.name)}, {.work = 100'000'000})
+                   .verdict == verify::Verdict::Proved;
+  });
 }
 
 }  // namespace
@@ -155,6 +176,37 @@ TEST_CASE("a mutant that is proved does what its original does") {
   }
   INFO(name << ": " << tally.proved << " proved, " << tally.others << " not");
   CHECK(tally.proved > 10 * scale());
+  CHECK(tally.others > 100 * scale());
+}
+
+TEST_CASE("a file does what it did if its mutated functions are proved, with all that call them") {
+  const std::string name = GENERATE("pic32", "rv32imac", "arm9", "arm9-thumb", "esp8266");
+  const isa::Target& machine = target(name);
+  const auto callees = module_of(machine, compiled_text(machine, 0, "-O2"));
+  const isa::RegSet live = isa::RegSet(machine.abi.saved).set(machine.abi.stack_pointer).set(machine.abi.results[0]);
+  Tally tally;
+  for (const int which : {8, 9}) {
+    const toolchain::Compiler compiler(machine, {.flags = {fmt::format("-DWHICH={}", which)}});
+    const toolchain::rtl::Annotated compiled = compiler.annotated_assembly(source_path("tests/data/mutated.c"));
+    for (const bool has_facts : {false, true}) {
+      const auto original =
+          has_facts ? toolchain::read_annotated(machine, "f.s", compiled) : module_of(machine, compiled.assembly);
+      REQUIRE((original->find("f")->facts != nullptr) == has_facts);
+      const code::Contracts contracts = code::contracts_of(*original, {});
+      const auto expected = runs_of(*original, *callees, live);
+      REQUIRE(std::ranges::count(expected, std::vector<term::Bits>()) == 0);
+      Mutator mutator(*machine.isa, compiled.assembly, which + (has_facts ? 100 : 0));
+      for (int i = 0; i < 60 * scale(); ++i) {
+        const auto mutant = code::read_again(*original, mutator.mutant());
+        const bool is_proved = is_proved_whole(*original, contracts, *mutant);
+        ++(is_proved ? tally.proved : tally.others);
+        INFO(compiled.assembly << "\nagainst\n" << mutant->source.text);
+        if (is_proved && code::is_all_in_reach(*mutant)) REQUIRE(runs_of(*mutant, *callees, live) == expected);
+      }
+    }
+  }
+  INFO(name << ": " << tally.proved << " proved, " << tally.others << " not");
+  CHECK(tally.proved > 5 * scale());
   CHECK(tally.others > 100 * scale());
 }
 

@@ -47,8 +47,8 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
     const isa::Isa& isa = *machine.isa;
     const auto a = module_of(machine, function_text(machine, body_a));
     const auto b = module_of(machine, function_text(machine, body_b));
-    const code::Contract of_a = code::contracts_of(*a, {}).at("f");
-    const code::Contract of_b = code::contracts_of(*b, {}).at("f");
+    const code::Contract of_a = code::contracts_of(*a, {.unknowns = code::Unknowns::Abi}).at("f");
+    const code::Contract of_b = code::contracts_of(*b, {.unknowns = code::Unknowns::Abi}).at("f");
     const verify::Answer answer =
         verify::may_replace(prover, {.function = *a->find("f"), .contract = of_a},
                             {.function = *b->find("f"), .contract = of_b}, {}, {.work = 200'000'000});
