@@ -44,6 +44,9 @@ build() {
   ninja -C "$folder" -n "$@" 2>&1 | grep -q 'no work to do' || ninja -C "$folder" -j "$(($(nproc) + 1))" "$@" >&2
 }
 
+# digest PATH...: of the names and the contents of these files, and of those in these folders.
+digest() { find -L "$@" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c 1-12; }
+
 # Moves to a new folder, which goes when the script ends well.
 enter_scratch() {
   scratch=$(mktemp -d)
