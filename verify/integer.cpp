@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "term/audit.hpp"
 #include "term/walk.hpp"
 #include "verify/polynomial.hpp"
 
@@ -283,7 +284,7 @@ Query integer_query(const Term& truth) { return Encoder().query(truth); }
 Term merge_equal_subterms(const Term& root) {
   Encoder encoder;
   std::map<std::pair<unsigned, Polynomial>, Term> first;
-  term::Substitution merge([&](const Term& t) {
+  const auto representative = [&](const Term& t) {
     const Polynomial sum = residue(encoder.congruent(t).sum, power_of_two(t.width()));
     if (sum.empty()) return term::like(t, 0);
     if (sum.size() == 1 && sum.begin()->first.empty()) {
@@ -291,6 +292,11 @@ Term merge_equal_subterms(const Term& root) {
       return term::like(t, value < 0 ? -Big(-value).get_ui() : value.get_ui());
     }
     return first.emplace(std::pair(t.width(), sum), t).first->second;
+  };
+  term::Substitution merge([&](const Term& t) {
+    Term merged = representative(t);
+    if (term::Audit::is_on()) term::Audit::record({.by = "equal polynomials", .before = t, .after = merged});
+    return merged;
   });
   return merge(root);
 }

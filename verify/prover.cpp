@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "term/audit.hpp"
 #include "term/walk.hpp"
 #include "verify/bitvector.hpp"
 #include "verify/integer.hpp"
@@ -39,7 +40,10 @@ Term without_easy_cases(const Term& failure, int depth) {
       known = term::substitute(known, condition[0], condition[1]);
     cases[holds ? 1 : 0] = without_easy_cases(merge_equal_subterms(known), depth - 1);
   }
-  return cases[0].is_zero() || cases[1].is_zero() ? term::ite(condition, cases[1], cases[0]) : failure;
+  if (!cases[0].is_zero() && !cases[1].is_zero()) return failure;
+  Term rest = term::ite(condition, cases[1], cases[0]);
+  if (term::Audit::is_on()) term::Audit::record({.by = "easy cases", .before = failure, .after = rest});
+  return rest;
 }
 
 }  // namespace
@@ -167,8 +171,10 @@ class Prover::Attempt {
     if (*work > (turn == kFirstTurn ? turn / 8 : turn * eagerness)) return false;
     decision_.work += *work;
     const Sweep sweep = try_all(goal.merged, budget_.deadline);
-    return sweep.found ? refute(goal.failure, sweep.found)
-                       : sweep.is_complete && prove(goal.failure, Method::AllInputs);
+    if (sweep.found) return refute(goal.failure, sweep.found);
+    if (sweep.is_complete && term::Audit::is_on())
+      term::Audit::record({.by = name_of(Method::AllInputs), .before = goal.merged, .after = term::truth(false)});
+    return sweep.is_complete && prove(goal.failure, Method::AllInputs);
   }
 
   Reply check(const Query& query, uint64_t turn) {

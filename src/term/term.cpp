@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "term/audit.hpp"
 #include "term/facts.hpp"
 #include "term/floats.hpp"
 #include "term/random.hpp"
@@ -88,15 +89,24 @@ Term intern(Shape shape) {
 }
 
 Term make(Shape shape) {
+  const Term written = Audit::is_on() ? intern(shape) : Term();
   auto& [a, b, c] = shape.args;
   if (commutes(shape) && std::pair(a.is_const(), a.hash()) > std::pair(b.is_const(), b.hash())) {
     std::swap(a, b);
   }
   for (const Rule& rule : rules()) {
     if (rule.op && *rule.op != shape.op) continue;
-    if (Term simpler = rule.rewrite(shape)) return simpler;
+    if (Term simpler = rule.rewrite(shape)) {
+      if (written) Audit::record({.by = rule.identity, .before = written, .after = simpler});
+      return simpler;
+    }
   }
-  return intern(std::move(shape));
+  Term made = intern(std::move(shape));
+  if (written) {
+    Audit::record({.by = "the order of operands", .before = written, .after = made});
+    Audit::record({.by = "known bits and bounds", .before = made});
+  }
+  return made;
 }
 
 Term constant(Bits value, unsigned width) {

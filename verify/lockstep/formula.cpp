@@ -4,6 +4,7 @@
 
 #include "code/flow.hpp"
 #include "support/text.hpp"
+#include "term/audit.hpp"
 #include "term/demand.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
@@ -58,7 +59,9 @@ Term result_of(const Formula& formula, std::span<const Term* const> inputs) {
       settled.push_back(is_choice(input) ? &(*input)[holds == is_denial ? 2 : 1] : input);
     return node_values(formula, settled)[root.operands[holds ? 1 : 2]];
   };
-  return term::ite(condition, arm(true), arm(false));
+  Term result = term::ite(condition, arm(true), arm(false));
+  if (term::Audit::is_on()) term::Audit::record({.by = "a shared predicate", .before = values.back(), .after = result});
+  return result;
 }
 
 /// Whether `target` is the address in its one input, as a return takes it from the link register.

@@ -5,6 +5,7 @@
 #include <queue>
 #include <ranges>
 
+#include "term/audit.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::verify::lockstep {
@@ -145,7 +146,14 @@ void Premises::assume(const Term& fact) {
 Term Premises::simplified(const Term& term) {
   if (facts_.empty()) return term;
   prepare();
-  return rewrite(term, kRewriteDepth);
+  Term simpler = rewrite(term, kRewriteDepth);
+  audit("rewriting by premises", term, simpler);
+  return simpler;
+}
+
+void Premises::audit(std::string_view by, const Term& a, const Term& b, Bits mask) const {
+  if (term::Audit::is_on())
+    term::Audit::record({.by = by, .before = a, .after = b, .mask = mask, .premises = {facts_.begin(), facts_.end()}});
 }
 
 std::span<const Term> Premises::recent() {
@@ -198,7 +206,13 @@ bool Oracle::may_be_equal(Premises& premises, const Term& a, const Term& b, Bits
 bool Oracle::equal(Premises& premises, const Term& a, const Term& b, Bits mask, Stake stake) {
   if (a == b) return true;
   mask &= term::ones(a.width());
-  if (a.width() != b.width() || !may_be_equal(premises, a, b, mask, stake)) return false;
+  if (a.width() != b.width() || !may_be_equal(premises, a, b, mask, stake) || !proves_equal(premises, a, b, mask))
+    return false;
+  premises.audit("an excerpt of an equation", a, b, mask);
+  return true;
+}
+
+bool Oracle::proves_equal(Premises& premises, const Term& a, const Term& b, Bits mask) {
   const Term x = premises.simplified(a);
   const Term y = premises.simplified(b);
   if (x == y) return true;
@@ -214,8 +228,11 @@ bool Oracle::is_contradictory(Premises& premises) {
   const std::span<const Term> facts = premises.recent();
   Samples::Mask possible = ~Samples::Mask{0};
   for (const Term& fact : facts) possible &= samples_.where(fact);
-  return possible == 0 &&
-         proves(term::truth(true), term::truth(false), 1, facts.last(std::min(facts.size(), kMostRelevantFacts)));
+  if (possible != 0 ||
+      !proves(term::truth(true), term::truth(false), 1, facts.last(std::min(facts.size(), kMostRelevantFacts))))
+    return false;
+  premises.audit("an excerpt of a contradiction", term::truth(true), term::truth(false));
+  return true;
 }
 
 bool Oracle::proves(const Term& a, const Term& b, Bits mask, std::span<const Term> facts) {

@@ -14,6 +14,8 @@ class Premises {
   Term simplified(const Term& term);
   /// The newest facts, simplified by the equations among them, and those equations.
   std::span<const Term> recent();
+  /// Tells a `term::Audit`, if there is one, that the bits `mask` of two terms are held to agree under the facts.
+  void audit(std::string_view by, const Term& a, const Term& b, Bits mask = ~Bits{0}) const;
 
  private:
   void prepare();
@@ -51,6 +53,7 @@ class Oracle {
   bool is_contradictory(Premises& premises);
 
  private:
+  bool proves_equal(Premises& premises, const Term& a, const Term& b, Bits mask);
   std::vector<Term> relevant(Premises& premises, const Term& a, const Term& b);
   bool proves(const Term& a, const Term& b, Bits mask, std::span<const Term> facts);
   Verdict exclude(const Term& failure);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "term/audit.hpp"
+
 namespace whittle::verify::lockstep {
 
 std::pair<Term, Bits> split_offset(const Term& value) {
@@ -37,6 +39,7 @@ Term difference(const Term& a, const Term& b) {
   gather(gather, b, ~Bits{0}, kDepth);
   Term sum = term::like(a, 0);
   for (const auto& [value, factor] : addends) sum = sum + (value * term::like(value, factor));
+  if (term::Audit::is_on()) term::Audit::record({.by = "cancelled addends", .before = a - b, .after = sum});
   return sum;
 }
 
