@@ -6,6 +6,7 @@
 #include "code/source.hpp"
 #include "code/trail.hpp"
 #include "isa/syntax.hpp"
+#include "term/bdd.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::code {
@@ -105,13 +106,24 @@ Node node_at(const Function& function, size_t index, const isa::Target& target) 
 }  // namespace
 
 bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa) {
+  const Term& link = isa.registers[abi.link].value;
   std::vector<Term> variables = term::variables(address);
   std::erase(variables, isa.nearby);
-  if (variables != std::vector{isa.registers[abi.link].value}) return false;
-  // Bits at either end may be masked off, but a jump past the return address follows a convention of its own.
-  const Bits place = Bits{1} << (isa.word / 2);
-  term::Substitution settle([&](const Term& part) { return part.is(term::Op::Var) ? term::like(part, place) : part; });
-  return settle(address) == term::like(address, place);
+  if (variables != std::vector{link}) return false;
+  // A return may clear the low bits that no instruction's address has, as in `lr & ~1`.
+  std::vector<Term> returns{link};
+  for (Bits alignment = 2; alignment <= isa.granule && returns.back() != address; alignment *= 2)
+    returns.push_back(link & term::like(link, -alignment));
+  if (std::ranges::find(returns, address) != returns.end()) return true;
+  // It may take the top bits from where the code lies, since its caller lies there too.
+  if (term::substitute(address, isa.nearby, link) == link) return true;
+  // It may do whatever the ABI's own return instruction does.
+  for (const isa::Instruction& instruction : isa::parse(isa, abi.return_text).instructions) {
+    if (const Term target = effect_of(instruction).target) returns.push_back(target);
+  }
+  return std::ranges::any_of(returns, [&](const Term& target) {
+    return target.width() == address.width() && term::are_always_equal(target, address);
+  });
 }
 
 bool Node::names_function() const { return !callee.empty() && !is_local_label(callee); }

@@ -1,11 +1,13 @@
 #include "code/literals.hpp"
 
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
 #include <bit>
 
 #include "code/module.hpp"
 #include "support/text.hpp"
-#include "term/random.hpp"
+#include "term/bdd.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::code {
@@ -14,66 +16,114 @@ namespace {
 using Kind = Statement::Kind;
 using Literal = Literals::Literal;
 
-/// How far `address` lies past its only variable, wherever that is. The parts of a relocated address only add up when
-/// they are evaluated, so this tries the places at which one part could carry into another.
-std::optional<Bits> offset_in(const Term& address, Bits alignment) {
-  const auto offset_at = [&](Bits place) {
-    place &= -alignment;
-    return (term::evaluate(address, [&](const Term&) { return place; }) - place) & term::ones(address.width());
-  };
-  const Bits offset = offset_at(0);
-  for (unsigned bit = 0; bit < address.width(); ++bit) {
-    for (const Bits place : {Bits{1} << bit, term::ones(bit), term::mix(bit)}) {
-      if (offset_at(place) != offset) return std::nullopt;
-    }
-  }
-  return offset;
+/// How far `address` lies past `label`, if that is the same wherever the linker may put the label. An address that is
+/// made of parts, as by %hi and %lo, may need the label's alignment for that.
+std::optional<Bits> offset_in(const Term& address, const Term& label, Bits alignment) {
+  if (label.width() != address.width()) return std::nullopt;
+  const Term aligned = label & term::like(label, -alignment);
+  return term::constant_value(term::substitute(address, label, aligned) - aligned);
 }
 
 class Collector {
  public:
   Collector(const Module& module, Literals& literals)
-      : module_(module), isa_(*module.target.isa), literals_(literals), alignment_(isa_.word / 8) {}
+      : module_(module), isa_(*module.target.isa), literals_(literals) {}
 
   void run() {
-    for (size_t index = 0; index < module_.lines.size(); ++index) {
-      if (module_.source.statements[index].kind == Kind::Assignment && module_.symbols.label_at(index))
-        anchored_.insert(module_.lines[index].section);
-    }
+    for (size_t index = 0; index < module_.lines.size(); ++index) survey(index);
     for (size_t index = 0; index < module_.lines.size(); ++index) read(index);
     end_run();
   }
 
  private:
+  struct Section {
+    Bits alignment = 1;  ///< Of what comes next in it.
+    /// Whether its data is reached from a common base.
+    bool is_anchored = false;
+    /// Whether the data that comes next may change: the program may write to it, or `.reloc` has the linker do so.
+    bool is_exposed = false;
+    /// If the linker may merge its entries with those of other files, and so reorder them: the size of one.
+    std::optional<size_t> entry_bytes{};
+  };
+
+  Section& section_of(size_t index) {
+    const Line& line = module_.lines[index];
+    return sections_.try_emplace(line.section, Section{.alignment = line.is_code ? isa_.word / 8 : 1}).first->second;
+  }
+
+  void survey(size_t index) {
+    const Statement& statement = module_.source.statements[index];
+    if (statement.kind == Kind::Assignment && module_.symbols.label_at(index)) section_of(index).is_anchored = true;
+    if (statement.kind != Kind::Directive) return;
+    if (statement.name == ".reloc" && !module_.lines[index].is_code) section_of(index).is_exposed = true;
+    if (statement.name != ".section" && statement.name != ".pushsection") return;
+    // As in: .section .rodata.cst8, "aM", @progbits, 8
+    const std::vector<std::string> arguments = statement.arguments();
+    if (arguments.size() < 2 || !contains(arguments[1], 'M')) return;
+    size_t bytes = 0;
+    section_of(index).entry_bytes = arguments.size() > 3 && absl::SimpleAtoi(arguments[3], &bytes) ? bytes : 0;
+  }
+
   void read(size_t index) {
     const Statement& statement = module_.source.statements[index];
     const Line& line = module_.lines[index];
     if (!line.obstacle.empty() || !(line.is_code || line.is_read_only)) {
       end_run();
-      alignment_ = 1;
-    } else if (statement.is_one_of(isa_.dialect.literal)) {
+      if (!line.obstacle.empty()) section_of(index).alignment = 1;
+      return;
+    }
+    Section& section = section_of(index);
+    // A section may have two names, such as .rdata and .rodata, and so have grown under the other one.
+    if (!line.is_code && index > 0 && module_.lines[index - 1].section != line.section) section.alignment = 1;
+    if (statement.is_one_of(isa_.dialect.literal)) {
       read_named(index);
     } else if (const auto label = module_.symbols.label_at(index)) {
       if (is_second_name(*label)) return;
       run_.emplace_back(
-          *label, Literal{.bytes = {}, .alignment = alignment_, .statements = {index}, .is_removable = !is_open_});
+          *label,
+          Literal{.bytes = {}, .alignment = section.alignment, .statements = {index}, .is_removable = !is_open_});
       is_open_ = true;
     } else if (const unsigned size = datum_size(statement, isa_.dialect); size != 0) {
       is_open_ = is_open_ && append(run_.back().first, run_.back().second, index, statement.arguments(), size);
       is_whole_ = is_whole_ && is_open_;
-      alignment_ = std::min<Bits>(alignment_, size);
+      section.alignment = std::min<Bits>(section.alignment, size);
     } else if (const std::optional<Bits> wanted = alignment_of(statement, isa_.dialect)) {
       // A label before padding may be the end of the code.
       while (!run_.empty() && run_.back().second.bytes.empty() && !is_named_by_code(run_.back().first)) run_.pop_back();
-      alignment_ = std::max(alignment_, *wanted);
+      section.alignment = std::max(section.alignment, *wanted);
       is_open_ = false;
     } else {
-      // Other data may belong with what came before, as the rest of a table does.
-      const bool is_data = statement.kind == Kind::Directive && !line.is_harmless;
-      is_whole_ = is_whole_ && (!is_data || statement.is_one_of(isa_.dialect.pool));
-      end_run();
-      alignment_ = is_data ? 1 : isa_.word / 8;
+      read_other(statement, line, section);
     }
+  }
+
+  /// Anything but a label, a number or an alignment ends a run of literals.
+  void read_other(const Statement& statement, const Line& line, Section& section) {
+    // Other data may belong with what came before, as the rest of a table does.
+    const bool is_data = statement.kind == Kind::Directive && !line.is_harmless;
+    is_whole_ = is_whole_ && (!is_data || statement.is_one_of(isa_.dialect.pool));
+    // A directive that emits nothing, such as `.type`, does not part a variable's label from the data that follows.
+    const std::optional<size_t> variable =
+        statement.kind == Kind::Instruction || is_data ? std::nullopt : variable_in_run();
+    end_run();
+    if (variable) section_of(*variable).is_exposed = true;
+    if (statement.kind == Kind::Instruction && line.is_code) {
+      section.alignment = isa_.word / 8;
+      section.is_exposed = false;
+    } else if (is_data || statement.kind == Kind::Instruction) {
+      section.alignment = 1;
+      section.is_exposed = section.is_exposed || statement.name == ".reloc";
+    }
+  }
+
+  /// The statement of a label of the run that stands among code, and through which the program may store.
+  std::optional<size_t> variable_in_run() const {
+    for (const auto& [label, literal] : run_) {
+      if (module_.lines[literal.statements[0]].is_code && is_named_by_code(label) && !is_table(label, literal) &&
+          !is_only_loaded(label, literal))
+        return literal.statements[0];
+    }
+    return std::nullopt;
   }
 
   /// Whether an instruction may take a label for that of data.
@@ -108,8 +158,9 @@ class Collector {
   void read_named(size_t index) {
     const std::vector<std::string> arguments = module_.source.statements[index].arguments();
     Literal literal{.bytes = {}, .alignment = isa_.word / 8, .statements = {}, .is_removable = true};
-    if (arguments.size() > 1 && !module_.globals.contains(arguments[0]) &&
-        append(arguments[0], literal, index, {arguments.begin() + 1, arguments.end()}, isa_.word / 8))
+    if (arguments.size() > 1 &&
+        append(arguments[0], literal, index, {arguments.begin() + 1, arguments.end()}, isa_.word / 8) &&
+        is_only_loaded(arguments[0], literal))
       literals_.by_label[arguments[0]] = std::move(literal);
   }
 
@@ -138,8 +189,9 @@ class Collector {
 
   bool is_only_loaded(const std::string& label, const Literal& literal) const {
     const auto is_within = [&](const isa::Access& access) {
-      const std::optional<Bits> offset = term::variables(access.address) == std::vector{isa::symbol(label, isa_.word)}
-                                             ? offset_in(access.address, literal.alignment)
+      const Term symbol = isa::symbol(label, isa_.word);
+      const std::optional<Bits> offset = term::variables(access.address) == std::vector{symbol}
+                                             ? offset_in(access.address, symbol, literal.alignment)
                                              : std::nullopt;
       return !access.is_store && offset && *offset + access.bytes() <= literal.bytes.size();
     };
@@ -153,6 +205,20 @@ class Collector {
            (uses == module_.references.end() ? is_local_label(label) : std::ranges::all_of(uses->second, loads));
   }
 
+  /// Whether data in a read-only section will be as it is written. The program must not store to it by name, which
+  /// works where such sections lie in RAM, and the linker must neither patch it nor take it apart.
+  bool stays_as_written(const std::string& label, const Literal& literal, const Section& section) const {
+    const auto stores = [](const Step& step) {
+      return std::ranges::any_of(step.effect->accesses, &isa::Access::is_store);
+    };
+    const auto changes = [&](size_t use) {
+      return module_.source.statements[use].name == ".reloc" || std::ranges::any_of(module_.lines[use].steps, stores);
+    };
+    const auto uses = module_.references.find(label);
+    return literal.bytes.size() <= section.entry_bytes.value_or(SIZE_MAX) &&
+           (uses == module_.references.end() || std::ranges::none_of(uses->second, changes));
+  }
+
   /// Data among code may be written to through the address of any part of it, so all of a pool must be only loaded.
   void end_run() {
     while (!run_.empty() && run_.back().second.bytes.empty()) run_.pop_back();
@@ -163,11 +229,12 @@ class Collector {
     for (auto& [label, literal] : run_) {
       const Line& line = module_.lines[literal.statements[0]];
       const bool is_local = is_local_label(label) && !module_.globals.contains(label);
-      if (!(line.is_code ? is_pool : is_local)) continue;
+      const Section& section = section_of(literal.statements[0]);
+      if (section.is_exposed || !(line.is_code ? is_pool : is_local && stays_as_written(label, literal, section)))
+        continue;
       if (line.is_code) literals_.pooled.insert(literal.statements.begin(), literal.statements.end());
       // A label with no alignment before it may lie within a table.
-      literal.is_removable =
-          (literal.is_removable || is_pool) && is_local && is_whole_ && !anchored_.contains(line.section);
+      literal.is_removable = (literal.is_removable || is_pool) && is_local && is_whole_ && !section.is_anchored;
       if (!literal.bytes.empty()) literals_.by_label[label] = std::move(literal);
     }
     run_.clear();
@@ -178,11 +245,10 @@ class Collector {
   const Module& module_;
   const isa::Isa& isa_;
   Literals& literals_;
-  std::set<std::string> anchored_;                    ///< The sections whose data is reached from a common base.
+  std::map<std::string, Section> sections_;
   std::vector<std::pair<std::string, Literal>> run_;  ///< The labels since the last thing that was no data.
   bool is_open_ = false;                              ///< Whether more data would belong to the last of them.
   bool is_whole_ = true;                              ///< Whether all data of the run has been understood.
-  Bits alignment_;
 };
 
 }  // namespace
@@ -198,7 +264,7 @@ std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
   const auto found =
       variables.size() == 1 ? by_label.find(isa::symbol_name(variables[0]).value_or("")) : by_label.end();
   if (found == by_label.end()) return std::nullopt;
-  const std::optional<Bits> offset = offset_in(address, found->second.alignment);
+  const std::optional<Bits> offset = offset_in(address, variables[0], found->second.alignment);
   if (!offset || *offset + bytes > found->second.bytes.size()) return std::nullopt;
   Term value;
   for (const Term& byte : std::span(found->second.bytes).subspan(*offset, bytes)) {

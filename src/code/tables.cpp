@@ -2,6 +2,7 @@
 
 #include "code/outline.hpp"
 #include "support/text.hpp"
+#include "term/bdd.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::code {
@@ -35,6 +36,7 @@ class EntryFinder {
       for (const size_t use : uses->second) classify(label, step, use);
     }
     for (const size_t start : table_starts_) read_table(start);
+    share_targets();
     read_call_sites();
     const auto calls = [](const Step& step) { return step.link().has_value(); };
     if (takes_address_ && std::ranges::any_of(function_.steps, calls) && !entries_.tables.empty())
@@ -48,6 +50,13 @@ class EntryFinder {
   }
 
  private:
+  /// Where the data of a table lies.
+  struct Extent {
+    size_t end = 0;  ///< The statement after it.
+    size_t row = 0;  ///< The label's statement of the first table that it may be a part of.
+    bool is_writable = false;
+  };
+
   void refuse(const std::string& label) {
     if (function_.obstacle.empty())
       function_.obstacle = fmt::format("its label {} can be reached from elsewhere", label.substr(0, label.find('^')));
@@ -124,12 +133,38 @@ class EntryFinder {
     table.is_among_code = is_own(start);
     table.is_private = is_local_label(table.label) && !module_.globals.contains(table.label);
     if (start > 0) table.alignment = alignment_of(statements_[start - 1], isa.dialect).value_or(1);
-    for (size_t index = start + 1; index < statements_.size() && is_datum(index); ++index) {
-      table.text += statements_[index].text() + ';';
-      for (const std::string& entry : statements_[index].arguments()) read_entry(table, index, entry);
+    size_t end = start + 1;
+    for (; end < statements_.size() && is_datum(end); ++end) {
+      table.text += statements_[end].text() + ';';
+      for (const std::string& entry : statements_[end].arguments()) read_entry(table, end, entry);
     }
-    // The program can change a table that is not constant.
-    if (!module_.lines[start].is_read_only && !module_.lines[start].is_code) table.is_closed = table.is_private = false;
+    const bool is_writable = !module_.lines[start].is_read_only && !module_.lines[start].is_code;
+    if (is_writable || module_.symbols.is_weak(table.label)) table.is_closed = table.is_private = false;
+    // An index may run on into other data that follows with only a label between.
+    if (end + 1 < statements_.size() && module_.symbols.label_at(end) && is_datum(end + 1) &&
+        !table_starts_.contains(end) && !module_.literals->pooled.contains(end))
+      table.is_closed = false;
+    const auto names_table = [&](const Table::Datum& datum) {
+      return datum.value && term::mentions(datum.value, isa::symbol(table.label, isa.word));
+    };
+    // Distances from a label of its own are of no use to a jump that starts from the label of the table before.
+    const bool goes_on =
+        !extents_.empty() && extents_.back().end == start && std::ranges::none_of(table.data, names_table);
+    extents_.push_back({.end = end, .row = goes_on ? extents_.back().row : start, .is_writable = is_writable});
+  }
+
+  /// Tables with only a label between them may be indexed as one. And the program may store, in a table that is not
+  /// constant, any label whose address it has.
+  void share_targets() {
+    std::set<std::string> all = entries_.loose;
+    std::map<size_t, std::set<std::string>> by_row;
+    const std::span<Table> tables = std::span(entries_.tables).last(extents_.size());
+    for (size_t i = 0; i < tables.size(); ++i) {
+      all.insert(tables[i].targets.begin(), tables[i].targets.end());
+      by_row[extents_[i].row].insert(tables[i].targets.begin(), tables[i].targets.end());
+    }
+    for (size_t i = 0; i < tables.size(); ++i)
+      tables[i].targets = extents_[i].is_writable ? all : by_row[extents_[i].row];
   }
 
   void read_entry(Table& table, size_t index, std::string_view text) {
@@ -194,6 +229,7 @@ class EntryFinder {
   Entries& entries_;
   std::set<std::string> kept_;
   std::set<size_t> table_starts_;
+  std::vector<Extent> extents_;  ///< One for each of `table_starts_`.
   std::map<size_t, size_t> row_starts_;
   std::set<size_t> site_statements_;
   bool takes_address_ = false;
@@ -222,22 +258,25 @@ std::vector<size_t> row_of_branches(const Function& function, size_t jump) {
   for (const auto& [flag, value] : compare.writes) compared.set(isa.registers[flag].value, value);
   const Term jumps = compared(step.effect->jumps);
   const Term index = isa.registers[isa::members(always.reads)[0]].value;
-  if (term::variables(jumps) != std::vector{index}) return {};
+  // The target must lie at a distance from the jump that depends on the index alone.
+  const Term here = isa.pc & term::like(isa.pc, -std::bit_floor(Bits{isa.granule}));
+  const Term distance = term::substitute(always.target, isa.pc, term::like(here, 0));
+  if (term::variables(std::array{jumps, distance}) != std::vector{index} ||
+      !term::are_always_equal(term::substitute(always.target, isa.pc, here), here + distance))
+    return {};
   const auto at = [&](const Term& value, Bits number) {
-    return term::evaluate(value, [&](const Term& variable) { return variable == index ? number : 0; });
+    return term::evaluate(value, [&](const Term&) { return number; });
   };
-  // One comparison with a number passes one range, which must start at zero.
-  for (const Bits far : {kMostCases, term::sign_bit(isa.word), term::ones(isa.word)}) {
-    if (at(jumps, far) != 0) return {};
-  }
   std::vector<size_t> row;
   size_t next = jump;
   Bits offset = 0;
-  for (Bits number = 0; at(jumps, number) != 0; ++number) {
-    while (next < function.steps.size() && offset < at(always.target, number)) offset += function.steps[next++].bytes();
-    if (next == function.steps.size() || offset != at(always.target, number)) return {};
+  for (Bits number = 0; number < kMostCases && at(jumps, number) != 0; ++number) {
+    while (next < function.steps.size() && offset < at(distance, number)) offset += function.steps[next++].bytes();
+    if (next == function.steps.size() || offset != at(distance, number)) return {};
     row.push_back(next);
   }
+  // No index but those may pass the comparison.
+  if (!term::are_always_equal(jumps, term::ult(index, term::like(index, row.size())))) return {};
   return row;
 }
 
