@@ -101,7 +101,7 @@ TEST_CASE("a released store gives the report that it gave, and takes its job aga
   const auto contents = [&] { return store::Store(files / "job.db", store::Database::Open::Existing).contents(); };
   const store::Contents before = contents();
   REQUIRE(before.results.size() == 4);
-  output_of_whittle({"batch", files / "job.toml", "--effort", "1"});
+  output_of_whittle({"batch", files / "job.toml", "--store", files / "job.db", "--effort", "1"});
   const store::Contents after = contents();
   REQUIRE(after.results.size() == 4);
   const store::Store opened(files / "job.db", store::Database::Open::Existing);
@@ -109,6 +109,7 @@ TEST_CASE("a released store gives the report that it gave, and takes its job aga
     const store::Result& old = before.results[i];
     CHECK(old.source.starts_with(read_text(files / "kernels.c")));
     CHECK(after.results[i].name == old.name);
+    CHECK(after.results[i].effort == 1);
     CHECK(store::encode(opened.result(old.stamp.key)) == store::encode(old));
   }
 }
