@@ -131,6 +131,9 @@ class SourceExpander {
     if (statement.kind == Kind::Instruction) return name_register(passage, index);
     if (statement.kind != Kind::Directive) return false;
     const std::string& name = statement.name;
+    // Only the assembler reads this file. But its size moves the code after it, so a `ReadLog` must learn of it.
+    if (const std::string& rest = statement.rest; name == ".incbin")
+      find_included(unquoted(rest.substr(0, rest.find('"', 1) + 1)), statement);
     if (name == ".include") {
       include(placed(passage, index));
     } else if (name == ".purgem") {
@@ -299,19 +302,22 @@ class SourceExpander {
   }
 
   /// The assembler looks in the working folder and in those of `-I`. That of the file comes last.
-  void include(const Statement& statement) {
-    const std::string name = unquoted(statement.rest);
+  std::optional<std::filesystem::path> find_included(const std::string& name, const Statement& statement) const {
     std::vector<std::filesystem::path> folders{""};
     folders.insert(folders.end(), reading_.include_folders.begin(), reading_.include_folders.end());
     folders.push_back(std::filesystem::path(statement.where.file).parent_path());
     for (const std::filesystem::path& folder : folders) {
-      const std::filesystem::path path = folder / name;
-      if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
-      if (!contains(source_.included, path.string())) source_.included.push_back(path);
-      insert(read_text(path), statement, path);
-      return;
+      if (probe_file(folder / name)) return folder / name;
     }
-    throw Unsupported(fmt::format("the included file '{}' is not found; name its folder with -I", name));
+    return std::nullopt;
+  }
+
+  void include(const Statement& statement) {
+    const std::string name = unquoted(statement.rest);
+    const std::optional<std::filesystem::path> path = find_included(name, statement);
+    if (!path) throw Unsupported(fmt::format("the included file '{}' is not found; name its folder with -I", name));
+    if (!contains(source_.included, path->string())) source_.included.push_back(*path);
+    insert(read_text(*path), statement, *path);
   }
 
   [[noreturn]] static void refuse_growth(const Statement& origin) {

@@ -10,12 +10,10 @@ namespace fs = std::filesystem;
 namespace {
 
 Catalog::Files files_in(const fs::path& folder, std::string_view extension) {
-  std::error_code error;
   Catalog::Files files;
-  for (const fs::path& file : fs::directory_iterator(folder, error)) {
+  for (const fs::path& file : list_folder(folder)) {
     if (file.extension() == extension) files[file.stem()].push_back(file);
   }
-  if (error) fail("{}: cannot read the built-in specs: {}", folder.string(), error.message());
   return files;
 }
 

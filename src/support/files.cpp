@@ -35,6 +35,10 @@ bool is_stream(const fs::path& path) {
 
 thread_local std::vector<fs::path>* files_read = nullptr;
 
+void log_read(const fs::path& path) {
+  if (files_read != nullptr && !contains(*files_read, path)) files_read->push_back(path);
+}
+
 /// Adds the files below `folder / start` that the parts of a pattern, from `part` to `end`, match.
 void add_matches(const fs::path& folder, const fs::path& start, fs::path::iterator part, const fs::path::iterator& end,
                  std::set<fs::path>& found) {
@@ -70,11 +74,26 @@ std::vector<fs::path> matching_files(const fs::path& folder, const std::string& 
   return {found.begin(), found.end()};
 }
 
+bool probe_file(const fs::path& path) {
+  log_read(path);
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder) {
+  log_read(folder);
+  std::error_code error;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, error), {});
+  if (error) fail_on(folder, "read", error.value());
+  std::ranges::sort(entries);
+  return entries;
+}
+
 std::string read_bytes(const fs::path& path) {
   constexpr size_t kLimit = size_t{64} << 20;
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) fail_on(path, "read", errno);
-  if (files_read != nullptr && !contains(*files_read, path)) files_read->push_back(path);
+  log_read(path);
   std::string text;
   std::array<char, 1 << 16> buffer{};
   std::error_code unknown;

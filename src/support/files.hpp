@@ -12,7 +12,13 @@ std::string read_bytes(const std::filesystem::path& path);
 /// Likewise, for one that holds no NUL byte.
 std::string read_text(const std::filesystem::path& path);
 
-/// While one of these lives, it notes each file that its thread reads with the functions above.
+/// Whether a regular file is there. Use it to search for a file: a result depends on the places where none was found
+/// too.
+bool probe_file(const std::filesystem::path& path);
+/// The entries of a folder, sorted.
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
+
+/// While one of these lives, it notes each path that its thread gives to the functions above.
 class ReadLog {
  public:
   ReadLog();
