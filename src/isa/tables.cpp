@@ -141,8 +141,8 @@ SystemCalls read_system_calls(const Settings& table, const Isa& isa) {
 }
 
 Tools read_tools(const Settings& table) {
-  table.allow(
-      {"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler", "lacks", "refused"});
+  table.allow({"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler", "lacks", "refused",
+               "harmless"});
   return {.compiler = table.list("command"),
           .flags = table.list("flags"),
           .clang_flags = table.list("clang_flags"),
@@ -151,7 +151,8 @@ Tools read_tools(const Settings& table) {
           .front_flags = table.list("front_flags"),
           .assembler = table.list("assembler"),
           .lacks = table.list("lacks"),
-          .refused = pattern(table, "refused")};
+          .refused = pattern(table, "refused"),
+          .harmless = table.list("harmless")};
 }
 
 ElfMatch read_elf_match(const Settings& table) {

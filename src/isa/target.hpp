@@ -128,6 +128,7 @@ struct Tools {
   Command assembler;                  ///< If set, it assembles what the compiler cannot.
   std::vector<std::string> lacks;     ///< Instructions that its assembler does not know, so that new code avoids them.
   std::optional<std::regex> refused;  ///< Options under which the code is not what the target describes.
+  std::vector<std::string> harmless;  ///< Shell patterns for options that demand nothing of new code.
 };
 
 /// An instruction set in each of its states. Each is worked out when it is first needed.

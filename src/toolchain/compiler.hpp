@@ -12,6 +12,8 @@ struct Build {
   Command flags;
   bool for_size = false;
   Command assembler{};  ///< With its options, if they are known.
+  /// After link-time optimization: the options with which the objects were compiled.
+  std::vector<Command> lto_objects{};
 };
 
 /// The C compiler for a target: the user's, or else the target's own if that is installed, or else its fallback.
