@@ -19,12 +19,12 @@ bool is_lacking(const isa::Target& target, const isa::Form& form) {
 }  // namespace
 
 Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
-                       const std::vector<std::string>& mnemonics)
-    : model_(model), isa_(isa), goal_(goal) {
+                       const std::vector<std::string>& mnemonics, std::vector<std::string> withheld)
+    : model_(model), isa_(isa), goal_(goal), withheld_(std::move(withheld)) {
   const auto is_named = [&](const isa::Form* form) { return mnemonics.empty() || contains(mnemonics, form->mnemonic); };
   std::vector<bool> has_predicate;
   for (const isa::Form& form : isa.forms) {
-    if (form.is_alias() || form.unpredicated != nullptr) continue;
+    if (form.is_alias() || form.unpredicated != nullptr || contains(withheld_, form.mnemonic)) continue;
     if (!is_named(&form) && std::ranges::none_of(form.predicated, is_named)) continue;
     if (mnemonics.empty() && (is_lacking(model.target(), form) || !form.meaning().actions.fault.is_zero())) continue;
     for (const Role role : {Role::Compute, Role::SetFlags, Role::Branch}) add(operation_of(form, role, model, goal));
@@ -58,6 +58,7 @@ const std::vector<Operation>& Vocabulary::operations(const Access& access) const
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = accesses_.try_emplace(access);
   for (size_t i = 0; is_new && i < isa_.forms.size(); ++i) {
+    if (contains(withheld_, isa_.forms[i].mnemonic)) continue;
     if (auto operation = operation_of(isa_.forms[i], Role::Compute, model_, goal_, access))
       entry->second.push_back(std::move(*operation));
   }
@@ -75,6 +76,7 @@ void Vocabulary::require(const std::vector<std::string>& mnemonics) const {
     };
     if (std::ranges::any_of(operations_, serves)) continue;
     if (forms.empty()) fail("{}", unknown_name("instruction", mnemonic, isa_.mnemonics()));
+    if (contains(withheld_, mnemonic)) fail("--use names {}, which the compiler's options rule out", mnemonic);
     if (std::ranges::all_of(forms, &isa::Form::is_alias))
       fail("'{}' is another way to write an instruction; name the instruction itself", mnemonic);
     fail(

@@ -13,9 +13,9 @@ namespace whittle::search {
 class Vocabulary {
  public:
   /// With `mnemonics`, only those instructions. Otherwise all that only compute or test, and cannot fault. Any load or
-  /// store may serve for an access.
+  /// store may serve for an access. The `withheld` mnemonics are left out in any case.
   Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
-             const std::vector<std::string>& mnemonics = {});
+             const std::vector<std::string>& mnemonics = {}, std::vector<std::string> withheld = {});
 
   /// Fails unless each of `mnemonics` gave an operation.
   void require(const std::vector<std::string>& mnemonics) const;
@@ -33,6 +33,7 @@ class Vocabulary {
   const sim::Model& model_;
   const isa::Isa& isa_;
   sim::Goal goal_;
+  std::vector<std::string> withheld_;
   std::vector<Operation> operations_;
   mutable std::mutex mutex_;
   mutable std::map<Access, std::vector<Operation>> accesses_;

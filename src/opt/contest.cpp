@@ -3,7 +3,6 @@
 #include "code/rewrite.hpp"
 #include "opt/schedule.hpp"
 #include "support/text.hpp"
-#include "term/walk.hpp"
 
 namespace whittle::opt {
 namespace {
@@ -19,6 +18,11 @@ std::multiset<const isa::Form*> makeup(const Version& version) {
   return forms;
 }
 
+ptrdiff_t count_of(const std::string& mnemonic, const Version& version) {
+  return std::ranges::count_if(version.function.steps,
+                               [&](const code::Step& step) { return step.instruction.form->mnemonic == mnemonic; });
+}
+
 }  // namespace
 
 Contest::Contest(Workshop& workshop, const code::Module& module, const code::Function& original,
@@ -32,7 +36,8 @@ Contest::Contest(Workshop& workshop, const code::Module& module, const code::Fun
                {.memory = settings_.memory,
                 .excuses_states = false,
                 .is_frame_volatile = settings_.is_frame_volatile,
-                .is_compiled = verify::is_compiled(module)}) {}
+                .is_compiled = verify::is_compiled(module)}),
+      leaks_(workshop.model, workshop.prover, original_.function, contract) {}
 
 bool Contest::is_won() const {
   if (finalists_.empty() || disregards_original_) return !finalists_.empty();
@@ -53,15 +58,16 @@ std::optional<Version> Contest::costed(code::Function function) try {
   return std::nullopt;
 }
 
-bool Contest::gains_data_timing(const Version& version) const {
-  const auto& old = original_.cost.data_timed;
-  // Values that are loaded or made in a loop have no names that outlast a change, so such timings are counted.
-  const auto is_old = [&](const auto& timed) {
-    const auto is_unknown = [](const Term& variable) { return variable.name().starts_with("@unknown"); };
-    return contains(old, timed) || (version.cost.data_timed.count(timed.first) <= old.count(timed.first) &&
-                                    std::ranges::any_of(term::variables(timed.second), is_unknown));
+bool Contest::allows(const Version& version) const {
+  const auto is_added = [&](const std::string& mnemonic) {
+    return count_of(mnemonic, version) > count_of(mnemonic, original_);
   };
-  return version.cost.branches > original_.cost.branches || !std::ranges::all_of(version.cost.data_timed, is_old);
+  return std::ranges::none_of(settings_.withheld, is_added) &&
+         !(settings_.constant_time && has_more_leaks(version.cost, original_.cost));
+}
+
+bool Contest::gains_data_timing(const Version& version) const {
+  return has_more_leaks(version.cost, original_.cost) || leaks_.finds_new_leak(version.function);
 }
 
 bool Contest::would_place(const Version& version, bool as_runner_up) const {
@@ -99,7 +105,8 @@ bool Contest::is_writable(const code::Function& function) const try {
 }
 
 bool Contest::admit(Version version, const verify::Budget& budget) {
-  if (!is_writable(version.function)) return false;
+  if (!allows(version) || !is_writable(version.function)) return false;
+  if (settings_.constant_time && gains_data_timing(version)) return false;
   const verify::Answer answer = prove(version.function, budget);
   if (answer.verdict != verify::Verdict::Proved) return false;
   version.method = answer.method;

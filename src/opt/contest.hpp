@@ -1,5 +1,6 @@
 #pragma once
 
+#include "opt/leaks.hpp"
 #include "opt/region.hpp"
 #include "opt/result.hpp"
 #include "opt/settings.hpp"
@@ -29,8 +30,8 @@ class Contest {
   std::optional<Version> draft(const code::Function& base, const Stretch& stretch, Graph graph);
   /// There is none if the function is beyond the cost model.
   std::optional<Version> costed(code::Function function);
-  /// Whether the settings allow a version at all.
-  bool allows(const Version& version) const { return !settings_.constant_time || !gains_data_timing(version); }
+  /// Whether the settings allow a version, as far as a quick look shows. `admit` makes sure.
+  bool allows(const Version& version) const;
   bool is_writable(const code::Function& function) const;
   /// Whether a version would be the best so far; or, with `as_runner_up`, would be worth showing.
   bool would_place(const Version& version, bool as_runner_up) const;
@@ -52,6 +53,7 @@ class Contest {
   const code::Contract& contract_;
   Version original_;
   verify::Checker checker_;
+  mutable LeakCheck leaks_;
   std::vector<Version> finalists_;
   bool disregards_original_ = false;
 };

@@ -1,10 +1,9 @@
 #include "opt/optimize.hpp"
 
-#include <fnmatch.h>
-
 #include "code/image.hpp"
 #include "code/rewrite.hpp"
 #include "opt/improve.hpp"
+#include "opt/skip.hpp"
 #include "opt/tidy.hpp"
 #include "sim/measure.hpp"
 #include "support/text.hpp"
@@ -27,9 +26,11 @@ class Optimizer {
         knowledge_(knowledge),
         settings_(settings),
         workshop_(module.target, settings),
-        contracts_(code::contracts_of(module, knowledge)) {}
+        contracts_(code::contracts_of(module, knowledge)),
+        skipped_(find_skipped(module, settings.skip)) {}
 
   FileResult run() {
+    result_.matched_skips = skipped_.patterns;
     for (const code::Function& function : module_.functions) {
       if (settings_.functions.empty() || contains(settings_.functions, function.name)) enrol(function);
     }
@@ -126,10 +127,8 @@ class Optimizer {
   }
 
   void check_allowed(const code::Function& function) const {
-    const auto matches = [&](const std::string& pattern) {
-      return fnmatch(pattern.c_str(), function.name.c_str(), 0) == 0;
-    };
-    if (std::ranges::any_of(settings_.skip, matches)) throw Unsupported("--skip names it");
+    if (!settings_.refusal.empty()) throw Unsupported(settings_.refusal);
+    if (skipped_.functions.contains(function.name)) throw Unsupported("--skip names it");
     if (!function.protection.empty()) throw Unsupported(function.protection);
   }
 
@@ -237,6 +236,7 @@ class Optimizer {
   const Settings& settings_;
   Workshop workshop_;
   std::map<std::string, code::Contract> contracts_;
+  Skipped skipped_;
   std::vector<Task> tasks_;
   FileResult result_;
 };

@@ -75,9 +75,9 @@ std::optional<code::Step> derived_from(const code::Step& origin, isa::Instructio
   return step;
 }
 
-Phrasebook::Phrasebook(const isa::Isa& isa)
+Phrasebook::Phrasebook(const isa::Isa& isa, std::vector<std::string> withheld)
     : isa_(isa),
-
+      withheld_(std::move(withheld)),
       jump_(find_jump(isa)),
       has_predicates_(std::ranges::any_of(isa.forms, [](const isa::Form& form) { return !form.predicated.empty(); })) {}
 
@@ -118,6 +118,7 @@ std::optional<code::Step> Phrasebook::twin_of(const code::Step& branch, bool inv
   };
   const auto fits = [&](const isa::Form& form) {
     if (!is_own_instruction(form) || !has_like_operands(form, own) || form.timing != own.timing) return false;
+    if (contains(withheld_, form.mnemonic)) return false;
     const std::optional<code::Step> twin = with_form(form);
     if (!twin) return false;
     const isa::Effect& effect = *twin->effect;
@@ -193,7 +194,7 @@ std::optional<code::Step> Phrasebook::conditional_copy(const code::Step& step, c
     choosers_.emplace();
     for (const isa::Form& form : isa_.forms) {
       if (is_own_instruction(form) && std::ranges::count_if(form.operands, &isa::Operand::is_register) == 3 &&
-          form.operands.size() == 3 && form.works_in_place())
+          form.operands.size() == 3 && form.works_in_place() && !contains(withheld_, form.mnemonic))
         choosers_->push_back(&form);
     }
   }

@@ -14,7 +14,8 @@ using term::Term;
 /// How an instruction set says the few things that moving code about needs. All is found from what its forms do.
 class Phrasebook {
  public:
-  explicit Phrasebook(const isa::Isa& isa);
+  /// It offers no branch or conditional copy whose mnemonic is `withheld`.
+  Phrasebook(const isa::Isa& isa, std::vector<std::string> withheld);
 
   /// Only a machine with delay slots needs to have one.
   const code::Step& nop() const;
@@ -41,6 +42,7 @@ class Phrasebook {
   std::optional<code::Step> conditional_copy(const code::Step& step, const Term& condition) const;
 
   const isa::Isa& isa_;
+  std::vector<std::string> withheld_;
   mutable std::optional<code::Step> nop_;
   std::optional<code::Step> jump_;
   bool has_predicates_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ struct FunctionResult {
 struct FileResult {
   std::vector<FunctionResult> functions;
   std::string assembly;
+  std::set<std::string> matched_skips;  ///< The patterns of `Settings::skip` that match a function.
 };
 
 }  // namespace whittle::opt

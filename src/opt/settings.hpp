@@ -16,8 +16,10 @@ struct Settings {
   /// Whether to find code from nothing, with the original only as a black box, rather than to improve it.
   bool from_nothing = false;
   std::vector<std::string> functions;  ///< If any are named, only those.
-  std::vector<std::string> skip;       ///< Shell patterns.
+  std::vector<std::string> skip;       ///< Lists of shell patterns.
   std::vector<std::string> mnemonics;  ///< If any are named, new code uses only those.
+  std::vector<std::string> withheld;   ///< The mnemonics of instructions that must not be added.
+  std::string refusal;                 ///< If it is set, every function is skipped for this reason.
   verify::MemoryRule memory = verify::MemoryRule::Strict;
   bool is_frame_volatile = false;
   bool constant_time = false;

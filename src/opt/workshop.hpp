@@ -9,6 +9,7 @@
 #include "opt/settings.hpp"
 #include "rules/matcher.hpp"
 #include "search/derive/derive.hpp"
+#include "support/text.hpp"
 #include "verify/prover.hpp"
 
 namespace whittle::opt {
@@ -18,21 +19,27 @@ class Workshop {
  public:
   Workshop(const isa::Target& target, const Settings& with)
       : settings(with), model(target), prover(with.search.max_bytes), matcher(model, with.goal) {
+    const auto is_withheld = [&](const rules::Line& line) { return contains(with.withheld, line.form->mnemonic); };
     for (const rules::Book& book : with.books) {
-      for (const rules::Rule& rule : book.rules) matcher.add(rule);
+      for (const rules::Rule& rule : book.rules) {
+        if (std::ranges::none_of(rule.replace, is_withheld)) matcher.add(rule);
+      }
     }
     if (!with.mnemonics.empty()) vocabulary(*target.isa).require(with.mnemonics);
   }
 
   const search::Vocabulary& vocabulary(const isa::Isa& isa) {
-    return vocabularies_.try_emplace(&isa, model, isa, settings.goal, settings.mnemonics).first->second;
+    return vocabularies_.try_emplace(&isa, model, isa, settings.goal, settings.mnemonics, settings.withheld)
+        .first->second;
   }
 
   const search::Handbook& handbook(const isa::Isa& isa) {
     return handbooks_.try_emplace(&isa, vocabulary(isa), model, settings.goal).first->second;
   }
 
-  const Phrasebook& phrasebook(const isa::Isa& isa) { return phrasebooks_.try_emplace(&isa, isa).first->second; }
+  const Phrasebook& phrasebook(const isa::Isa& isa) {
+    return phrasebooks_.try_emplace(&isa, isa, settings.withheld).first->second;
+  }
 
   const Settings& settings;
   sim::Model model;
