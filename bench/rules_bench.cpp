@@ -44,7 +44,8 @@ void installed_rules(benchmark::State& state, const char* name) {
   const toolchain::Compiler compiler(target, {.compiler = {}, .flags = {"-I", programs / "runtime"}, .for_size = true});
   const ScratchFolder scratch;
   std::vector<std::string> texts;
-  Command command{program_folder() / "whittle", "opt", "-t", name, "--goal", "size", "--rules-only"};
+  Command command{program_folder() / "whittle", "opt", "-t", name, "--goal", "size", "--rules-only",
+                  "--no-constant-time"};
   // Those that start with "lib" need newlib.
   const double compiling = seconds_of([&] {
     for (const std::filesystem::path& source : matching_files(programs, "[!l]*.c"))

@@ -17,6 +17,7 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
+#include "toolchain/options.hpp"
 #include "toolchain/variables.hpp"
 
 namespace whittle::batch {
@@ -67,6 +68,7 @@ class Work {
         target_(load_target(unit, job_folder)),
         model_(target_),
         build_{.compiler = unit.compiler, .flags = unit.flags, .for_size = unit.name.goal == "size"},
+        restrictions_(toolchain::restrictions_of(target_, build_)),
         result_(result) {
     result.core = target_.core.name;
   }
@@ -93,6 +95,7 @@ class Work {
     input_.has_volatile = input_.has_volatile || declared.has_volatile;
     input_.knowledge.reserved |=
         registers(options.reserve) | declared.reserved | toolchain::likely_register_variables(*input_.module);
+    input_.knowledge.reserved |= restrictions_.reserved;
     if (!options.live_out.empty())
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
     contracts_ = code::contracts_of(*input_.module, input_.knowledge);
@@ -172,6 +175,8 @@ class Work {
       if (!options.functions.empty()) settings.functions.push_back(function.name);
     }
     settings.skip = options.skip;
+    settings.withheld = restrictions_.withheld;
+    settings.refusal = restrictions_.refusal;
     settings.memory =
         options.plain_memory && !input_.has_volatile ? verify::MemoryRule::Plain : verify::MemoryRule::Strict;
     settings.is_frame_volatile = input_.has_volatile;
@@ -247,6 +252,7 @@ class Work {
   const isa::Target target_;
   const sim::Model model_;
   const toolchain::Build build_;
+  const toolchain::Restrictions restrictions_;
   store::Result& result_;
   code::elf::File object_;
   toolchain::Input input_;

@@ -106,8 +106,8 @@ class Grammar {
         ->check(CLI::IsMember({"strict", "plain"}))
         ->capture_default_str();
     to.add_flag("--constant-time,!--no-constant-time", a.constant_time,
-                "Whether to add nothing whose timing depends on data");
-    repeatable(to, "--skip", a.skip, "Leave alone the functions that match", "GLOB");
+                "Whether to add nothing whose timing depends on data (default: only for opt)");
+    repeatable(to, "--skip", a.skip, "Leave alone the functions that match", "GLOB,...");
     add_compiler(to);
   }
 
@@ -138,6 +138,11 @@ class Grammar {
         ->type_name("FILE");
   }
 
+  /// For the commands that write code that ships.
+  void default_to_constant_time(CLI::App& command) {
+    command.preparse_callback([this](size_t /*words*/) { arguments_.constant_time = true; });
+  }
+
   void add_opt() {
     CLI::App& opt = command(app, "opt", "Improve the functions of C, assembly and ELF files", Verb::Opt);
     opt.add_option("INPUT", arguments_.inputs)->required();
@@ -146,6 +151,7 @@ class Grammar {
         ->type_name("FILE");
     add_rule_files(opt);
     add_shared(opt);
+    default_to_constant_time(opt);
   }
 
   void add_search() {
@@ -216,6 +222,10 @@ class Grammar {
     wrapped.add_option("--profile", arguments_.profile);
     add_rule_files(wrapped);
     add_shared(wrapped);
+    default_to_constant_time(wrapped);
+    wrapped.add_option("--level", arguments_.level)->required();
+    repeatable(wrapped, "--lto-object", arguments_.lto_objects, "", "OPTIONS");
+    wrapped.add_flag("--optimize-debug-builds,!--no-optimize-debug-builds", arguments_.optimizes_debug_builds);
     // The user's options follow the wrapper's.
     for (CLI::Option* option : wrapped.get_options()) {
       if (option->nonpositional() && option->get_expected_max() == 1) option->take_last();

@@ -42,7 +42,10 @@ struct Arguments {
   Words functions;
   Words compiler;
   Words compiler_flags;
-  Words assembler;  ///< That of a build, with its options.
+  Words assembler;    ///< That of a build, with its options.
+  Words lto_objects;  ///< For each kind of object in a build's link, the options with which it was compiled.
+  std::string level;  ///< The -O option under which a build has compiled the code.
+  bool optimizes_debug_builds = false;
 
   std::string output;
   std::string json;
@@ -52,7 +55,7 @@ struct Arguments {
   Words live_out;
   Words reserve;
   Words skip;
-  bool constant_time = false;
+  bool constant_time = false;  ///< The default of `opt` and of a build is true.
 
   std::optional<double> seconds;
   std::optional<uint64_t> effort;

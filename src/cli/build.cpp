@@ -8,6 +8,7 @@
 #include "code/elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "report/marks.hpp"
+#include "support/compiler_options.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
@@ -20,7 +21,9 @@ std::string core_named_in(const Command& options, const isa::Catalog& catalog, c
   std::string core;
   for (const std::string key : {"-march=", "-mcpu=", "-mtune="}) {
     for (const std::string& option : options) {
-      const std::string name = option.starts_with(key) ? lower(option.substr(key.size())) : "";
+      // A variant such as "cortex-m0plus.small-multiply" has the pipeline of its core.
+      const std::string value = option.starts_with(key) ? lower(option.substr(key.size())) : "";
+      const std::string name = contains(catalog.cores(), value) ? value : value.substr(0, value.find_first_of(".+"));
       if (contains(catalog.cores(), name) && catalog.isa_of_core(name) == isa) core = name;
     }
   }
@@ -41,17 +44,15 @@ Arguments with_machine(Arguments arguments) {
   return arguments;
 }
 
-/// What the first `.file` directive names.
-std::string source_of(const code::Module& module) {
-  for (const code::Statement& statement : module.source.statements) {
-    if (statement.name != ".file") continue;
-    const std::string& text = statement.rest;
-    const size_t end = text.rfind('"');
-    const size_t start = text.rfind('"', end - 1) + 1;
-    std::string name;
-    if (end != std::string::npos && absl::CUnescape(text.substr(start, end - start), &name)) return name;
-  }
-  return "?";
+/// What the first `.file` directive in a compiler's output names.
+std::string source_of(std::string_view assembly) {
+  const size_t at = assembly.find("\t.file");
+  if (at == std::string_view::npos) return "?";
+  const std::string line(assembly.substr(at, assembly.find('\n', at) - at));
+  const size_t end = line.rfind('"');
+  const size_t start = line.rfind('"', end - 1) + 1;
+  std::string name;
+  return end != std::string::npos && absl::CUnescape(line.substr(start, end - start), &name) ? name : "?";
 }
 
 /// The ELF files in a folder and below it, without those of CMake's probes.
@@ -82,23 +83,22 @@ ExitStatus show_wrapper(const Console& console) {
 
 ExitStatus run_wrapped(const Arguments& given, const Console& console) {
   if (given.seconds) fail("--time would make the build differ from run to run; give --effort");
+  const std::string text = read_text(given.inputs[0]);
+  if (is_debug_level(given.level) && !given.optimizes_debug_builds) {
+    write_atomically(given.output, text + report::mark_of_debug_build(given.level, source_of(text)));
+    return kDone;
+  }
   const CatchInterruption catch_interruption;
   const ReadLog reads;
   const Arguments arguments = with_machine(given);
   const Job job(arguments);
-  for (const std::string& option : arguments.compiler_flags) {
-    const std::optional<std::regex>& refused = job.target.tools.refused;
-    if (option.starts_with("-fcall-used-") || option.starts_with("-mfix-") ||
-        (refused && std::regex_match(option, *refused)))
-      fail("target {} does not describe code that is compiled with {}", job.target.name, option);
-  }
   const Optimization optimization(job, console);
   const report::Run& run = optimization.run();
+  if (!run.settings->refusal.empty()) throw InputError(run.settings->refusal);
   if (job.deadline.passed()) fail("interrupted");
   if (Worker::deaths() > 0) fail("the solver crashed");
   if (!run.files[0].assembled) fail("the assembler rejects the new code");
-  write_atomically(arguments.output,
-                   run.files[0].result.assembly + report::mark_of(run, source_of(*job.inputs[0].module)));
+  write_atomically(arguments.output, run.files[0].result.assembly + report::mark_of(run, source_of(text)));
   for (const std::filesystem::path& file : reads.files) console.out << file.string() << '\n';
   return kDone;
 }

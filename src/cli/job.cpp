@@ -82,11 +82,17 @@ Job::Job(const Arguments& given, const Deadline& end, const Binaries& binaries)
   if (inputs.empty()) fail("give an input file, or an expression with -e");
 }
 
+toolchain::Build Job::build() const {
+  toolchain::Build build{.compiler = arguments.compiler,
+                         .flags = arguments.compiler_flags,
+                         .for_size = arguments.goal == "size",
+                         .assembler = arguments.assembler};
+  std::ranges::transform(arguments.lto_objects, std::back_inserter(build.lto_objects), split_words);
+  return build;
+}
+
 void Job::read_inputs(const Binaries& binaries) {
-  const toolchain::Build build{.compiler = arguments.compiler,
-                               .flags = arguments.compiler_flags,
-                               .for_size = arguments.goal == "size",
-                               .assembler = arguments.assembler};
+  const toolchain::Build build = this->build();
   if (arguments.expression) inputs.push_back(toolchain::read_expression(*arguments.expression, target, build));
   std::vector<const code::elf::Object*> library;
   for (size_t position = 0; position < arguments.inputs.size(); ++position) {

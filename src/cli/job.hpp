@@ -21,6 +21,7 @@ class Job {
   /// The work that `--effort` allows; with neither that nor `--time`, `default_effort`'s.
   uint64_t work(uint64_t default_effort) const;
   verify::MemoryRule memory() const;
+  toolchain::Build build() const;
   /// Numbers in C's notation, which may be negative, as words of the target.
   std::vector<term::Bits> words(const Arguments::Words& numbers, std::string_view option) const;
 

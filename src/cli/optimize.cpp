@@ -7,6 +7,7 @@
 
 #include "cli/rules.hpp"
 #include "opt/optimize.hpp"
+#include "opt/skip.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
@@ -119,14 +120,25 @@ void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, s
   }
 }
 
+void warn_of_unmatched_skips(const report::Run& run, std::ostream& errors) {
+  for (const std::string& pattern : opt::skip_patterns(run.settings->skip)) {
+    const auto has_match = [&](const report::Run::File& file) { return file.result.matched_skips.contains(pattern); };
+    if (std::ranges::none_of(run.files, has_match))
+      errors << fmt::format("whittle: warning: --skip '{}' matches no function; was it inlined?\n", pattern);
+  }
+}
+
 }  // namespace
 
 Optimization::Optimization(const Job& job, const Console& console)
     : job_(job),
       books_(books_to_apply(job.arguments, job.target)),
+      restrictions_(toolchain::restrictions_of(job.target, job.build())),
       settings_(settings_of(job)),
       run_{.target = &job.target, .settings = &settings_, .files = {}} {
   settings_.books = books_;
+  settings_.withheld = restrictions_.withheld;
+  settings_.refusal = restrictions_.refusal;
   if (const std::string& path = job.arguments.profile; !path.empty())
     settings_.profile = &profile_.emplace(sim::Profile::parse(path, read_text(path)));
   for (const toolchain::Input& input : job.inputs) run_.files.push_back(optimize(input, console));
@@ -145,6 +157,7 @@ report::Run::File Optimization::optimize(const toolchain::Input& input, const Co
                           .trusts_errors = job_.arguments.specs.empty() || !job_.arguments.assembler.empty()});
   settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
   code::Knowledge knowledge = input.knowledge;
+  knowledge.reserved |= restrictions_.reserved;
   knowledge.reserved |= toolchain::likely_register_variables(*input.module);
   heed_debug_information(audit.declarations(), knowledge, settings);
   report::Run::File file{
@@ -160,6 +173,9 @@ ExitStatus optimize(const Job& job, const Console& console) {
   const CatchInterruption catch_interruption;
   const Optimization optimization(job, console);
   const report::Run& run = optimization.run();
+  if (const std::string& refusal = run.settings->refusal; !refusal.empty())
+    console.errors << "whittle: warning: the code is left as it is: " << refusal << '\n';
+  warn_of_unmatched_skips(run, console.errors);
   const auto is_slowed = [](const report::Run::File& file) {
     return std::ranges::any_of(file.result.functions,
                                [](const opt::FunctionResult& result) { return result.search.is_slowed; });

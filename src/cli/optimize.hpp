@@ -3,6 +3,7 @@
 #include "cli/job.hpp"
 #include "report/report.hpp"
 #include "sim/profile.hpp"
+#include "toolchain/options.hpp"
 
 namespace whittle::cli {
 
@@ -21,6 +22,7 @@ class Optimization {
   const Job& job_;
   std::optional<sim::Profile> profile_;
   std::vector<rules::Book> books_;
+  toolchain::Restrictions restrictions_;
   opt::Settings settings_;
   report::Run run_;
 };

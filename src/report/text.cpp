@@ -103,7 +103,9 @@ std::string function_text(const opt::FunctionResult& result, const Run::File& fi
   for (const auto& [rule, count] : result.applied_rules)
     text += fmt::format("  rule {} applied {}\n", rule, counted(count, "time"));
   if (result.gains_data_timing)
-    text += "  not constant-time: it gains an instruction whose timing depends on data; --constant-time forbids that\n";
+    text +=
+        "  not constant-time: it gains a branch, an address or a timing that depends on data; --constant-time forbids "
+        "that\n";
   if (result.is_gain_unconfirmed())
     text += "  the gain in cycles rests on an unconfirmed timing; see 'whittle isa show'\n";
   return text + runners_up(result, run.settings->search.wants_ties) + search_notes(result, run) + '\n';

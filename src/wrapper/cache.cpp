@@ -4,6 +4,8 @@
 
 #include "store/digest.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 #include "wrapper/environment.hpp"
 
@@ -28,10 +30,14 @@ std::string seal_of(const Cache::Entry& entry) {
   std::error_code missing;
   for (const std::string& file : entry.files) {
     if (std::filesystem::is_regular_file(file, missing)) digest.add_file(file);
+    if (std::filesystem::is_directory(file, missing)) {
+      for (const std::filesystem::path& member : list_folder(file)) digest.add(member.string());
+    }
     digest.add(file);
   }
-  for (const std::string& program : entry.programs) {
-    digest.add(fmt::format("{} {}", std::filesystem::file_size(program, missing),
+  for (const std::string& name : entry.programs) {
+    const std::string program = contains(name, '/') ? name : find_program(name).value_or("");
+    digest.add(fmt::format("{} {} {}", program, std::filesystem::file_size(program, missing),
                            std::filesystem::last_write_time(program, missing).time_since_epoch().count()));
   }
   return digest.hex();

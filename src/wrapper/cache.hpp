@@ -13,8 +13,9 @@ class Cache {
   struct Entry {
     std::string assembly;
     std::string assembler;
-    /// What else went into it. It counts only while the files keep their contents, and the programs their size and
-    /// time.
+    /// What else went into it. It counts only while the files keep their contents, folders their entries, and the
+    /// programs their size and time. Paths at which nothing was found are listed too, and must stay so. A program
+    /// without a folder is sought on the PATH.
     std::vector<std::string> files;
     std::vector<std::string> programs;
   };

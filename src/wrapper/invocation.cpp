@@ -3,6 +3,9 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
+#include <set>
+
+#include "support/compiler_options.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -24,15 +27,6 @@ bool is_wrapper(const fs::path& program) {
 /// Whether the driver finds a wrapper under a folder, or under the start of a name.
 bool leads_to_wrapper(const std::string& prefix) { return is_wrapper(prefix + "as") || is_wrapper(prefix + "/as"); }
 
-Command with_response_files_opened(const Command& words) {
-  Command opened;
-  for (const std::string& word : words) {
-    const bool names_file = word.starts_with('@') && fs::is_regular_file(word.substr(1));
-    std::ranges::copy(names_file ? split_words(read_text(word.substr(1))) : Command{word}, std::back_inserter(opened));
-  }
-  return opened;
-}
-
 /// The driver and its options. GCC exports them, and Clang's can only be read off its process.
 Command driver_command() {
   if (const std::string gcc = variable("COLLECT_GCC"); !gcc.empty()) {
@@ -40,22 +34,22 @@ Command driver_command() {
     words.insert(words.begin(), gcc);
     return words;
   }
-  const fs::path parent = fmt::format("/proc/{}", getppid());
   std::error_code hidden;
-  if (fs::read_symlink(parent / "exe", hidden).filename().string().find("clang") == std::string::npos) return {};
-  return with_response_files_opened(absl::StrSplit(read_bytes(parent / "cmdline"), '\0', absl::SkipEmpty()));
+  if (fs::read_symlink(fmt::format("/proc/{}/exe", getppid()), hidden).filename().string().find("clang") ==
+      std::string::npos)
+    return {};
+  return with_response_files_opened(command_of(getppid()));
 }
 
 bool locates_assembler(const std::string& option) {
   return option.starts_with("-B") || option.starts_with("--target=");
 }
 
-bool bears_on_code(const std::string& option) {
-  return std::ranges::any_of(std::array{"-m", "-O", "-ffixed-", "-fcall-", "-fno-ident"},
-                             [&](const char* start) { return option.starts_with(start); });
-}
-
 }  // namespace
+
+Command command_of(pid_t process) {
+  return absl::StrSplit(read_bytes(fmt::format("/proc/{}/cmdline", process)), '\0', absl::SkipEmpty());
+}
 
 Invocation::Invocation(Command given) : arguments(std::move(given)) {
   // A driver ends the line with "-o OUTPUT INPUT", and leaves the input out if it comes through a pipe.
@@ -77,8 +71,11 @@ Invocation::Invocation(Command given) : arguments(std::move(given)) {
     if ((option == "-B" || option == "-target") && i + 1 < driver.size())
       option = (option == "-B" ? option : "--target=") + driver[++i];
     if (option.starts_with("-B") && leads_to_wrapper(option.substr(2))) continue;
-    if (locates_assembler(option) || bears_on_code(option)) compiler_options.push_back(option);
+    if (locates_assembler(option)) search_options_.push_back(option);
   }
+  compiler_options = code_options(driver);
+  // What reaches the assembler is among its own arguments.
+  std::erase_if(compiler_options, [](const std::string& option) { return option.starts_with("-Wa,"); });
 }
 
 std::string Invocation::find_assembler() const {
@@ -89,9 +86,7 @@ std::string Invocation::find_assembler() const {
     // At link time, the driver has added its -B folders to this.
     std::vector<std::string> folders = split(variable("COMPILER_PATH"), ":");
     if (std::erase_if(folders, leads_to_wrapper) > 0) set_variable("COMPILER_PATH", absl::StrJoin(folders, ":"));
-    Command question{compiler, "-print-prog-name=as"};
-    std::ranges::copy_if(compiler_options, std::back_inserter(question), locates_assembler);
-    name = trim(run_program(question).output);
+    name = trim(ask_compiler("-print-prog-name=as"));
   }
   const std::optional<std::string> path = find_program(name);
   if (!path || is_wrapper(*path)) fail("cannot find the real assembler '{}'; name it in WHITTLE_AS", name);
@@ -99,8 +94,32 @@ std::string Invocation::find_assembler() const {
 }
 
 Command Invocation::surroundings() const {
-  return {variable("WHITTLE_AS"), find_program(variable("WHITTLE_AS")).value_or(""), variable("COMPILER_PATH"),
-          variable("GCC_EXEC_PREFIX"), find_program(compiler).value_or("")};
+  Command all{variable("WHITTLE_AS"), find_program(variable("WHITTLE_AS")).value_or(""), variable("COMPILER_PATH"),
+              variable("GCC_EXEC_PREFIX"), find_program(compiler).value_or("")};
+  all.insert(all.end(), search_options_.begin(), search_options_.end());
+  return all;
+}
+
+Command Invocation::assembler_candidates(const fs::path& assembler) const {
+  if (!variable("WHITTLE_AS").empty()) return {};
+  Command candidates{compiler, assembler.filename()};
+  // The first line with a list reads "programs: =FOLDER:FOLDER:...", with the first word in the user's language.
+  const std::vector<std::string> lines = split(ask_compiler("-print-search-dirs"), "\n");
+  const auto programs = std::ranges::find_if(lines, [](const std::string& line) { return contains(line, '='); });
+  if (programs == lines.end()) return candidates;
+  for (const std::string& prefix : split(programs->substr(programs->find('=') + 1), ":")) {
+    for (const std::string& name : std::set<std::string>{"as", assembler.filename()}) {
+      // A prefix is a folder, or the start of a name.
+      candidates.insert(candidates.end(), {prefix + name, fmt::format("{}/{}", prefix, name)});
+    }
+  }
+  return candidates;
+}
+
+std::string Invocation::ask_compiler(const std::string& question) const {
+  Command command{compiler, question};
+  command.insert(command.end(), search_options_.begin(), search_options_.end());
+  return run_program(command).output;
 }
 
 Command Invocation::without_input() const {

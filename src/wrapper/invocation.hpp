@@ -1,11 +1,15 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 
 #include "support/process.hpp"
 
 namespace whittle::wrapper {
+
+/// The command line of a running process.
+Command command_of(pid_t process);
 
 /// How a compiler's driver has called its assembler.
 class Invocation {
@@ -15,8 +19,10 @@ class Invocation {
 
   /// The path of the real assembler. It may take a run of the driver to find out.
   std::string find_assembler() const;
-  /// All that `find_assembler` goes by, but for the options.
+  /// The options and variables that `find_assembler` goes by.
   Command surroundings() const;
+  /// The paths, and names on the PATH, at which a new program could take the place of the `assembler` that was found.
+  Command assembler_candidates(const std::filesystem::path& assembler) const;
 
   /// The assembler's arguments, without the input.
   Command without_input() const;
@@ -28,11 +34,15 @@ class Invocation {
   std::optional<std::string> input;
   std::string output;
   std::string compiler;
-  /// Those of its options that may bear on the choice of registers, instructions or assembler.
+  /// Those of its options that may bear on the code.
   Command compiler_options;
 
  private:
-  size_t output_at_ = 0;  ///< The position of `-o`.
+  /// What the driver prints for an option such as `-print-search-dirs`.
+  std::string ask_compiler(const std::string& question) const;
+
+  Command search_options_;  ///< Those that tell the driver where to look for the assembler.
+  size_t output_at_ = 0;    ///< The position of `-o`.
 };
 
 }  // namespace whittle::wrapper

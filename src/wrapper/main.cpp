@@ -59,7 +59,7 @@ void replace_standard_input(std::string_view text) {
 /// optimization makes no code at all.
 bool is_compiled_code(const Invocation& invocation, std::string_view text) {
   const auto has = [&](std::string_view part) { return text.rfind(part) != std::string_view::npos; };
-  return has(contains(invocation.compiler_options, "-fno-ident") ? "\t.file\t" : "\n\t.ident\t\"") &&
+  return has(contains(invocation.compiler_options, "-fno-ident") ? "\t.file" : "\n\t.ident\t\"") &&
          !has("\t__gnu_lto_slim,");
 }
 
@@ -75,6 +75,7 @@ Cache::Entry run_whittle(const Invocation& invocation, const Command& options, s
   const std::filesystem::path home = program_folder().parent_path();
   Cache::Entry entry{.assembler = invocation.find_assembler()};
   entry.programs = {home / "whittle", home / "whittle-solver", WHITTLE_SOLVER_LIBRARY, entry.assembler};
+  std::ranges::copy(invocation.assembler_candidates(entry.assembler), std::back_inserter(entry.programs));
   const CatchInterruption catch_interruption;
   const ScratchFolder scratch;
   // What a crash leaves behind then goes with this folder.
@@ -94,6 +95,16 @@ Cache::Entry run_whittle(const Invocation& invocation, const Command& options, s
   return entry;
 }
 
+/// Whether something that went into a result has changed since `start`, so that whittle may have seen its old state.
+bool has_changed_since(std::filesystem::file_time_type start, const Cache::Entry& entry) {
+  const auto has_changed = [&](const std::string& path) {
+    std::error_code missing;
+    const std::filesystem::file_time_type time = std::filesystem::last_write_time(path, missing);
+    return !missing && start <= time && time <= std::filesystem::file_time_type::clock::now();
+  };
+  return std::ranges::any_of(entry.files, has_changed) || std::ranges::any_of(entry.programs, has_changed);
+}
+
 Cache::Entry improved(const Invocation& invocation, std::string_view text) {
   const Command options = options_for(invocation);
   store::Digest key;
@@ -111,8 +122,9 @@ Cache::Entry improved(const Invocation& invocation, std::string_view text) {
   std::optional<Cache::Entry> known;
   with_cache([&] { known = cache.emplace(Cache::open()).find(key.hex()); });
   if (known) return *std::move(known);
+  const auto start = std::filesystem::file_time_type::clock::now();
   Cache::Entry entry = run_whittle(invocation, options, text);
-  if (cache) with_cache([&] { cache->keep(key.hex(), entry); });
+  if (cache && !has_changed_since(start, entry)) with_cache([&] { cache->keep(key.hex(), entry); });
   return entry;
 }
 

@@ -1,9 +1,13 @@
 #include "wrapper/options.hpp"
 
+#include <absl/strings/str_replace.h>
+
+#include "support/compiler_options.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "wrapper/environment.hpp"
+#include "wrapper/lto.hpp"
 
 namespace whittle::wrapper {
 namespace {
@@ -34,14 +38,30 @@ Command read_options(const std::filesystem::path& file) {
   return words;
 }
 
+/// The level at which the code was compiled. In a link, that is the level of the objects; where they differ, any that
+/// is optimized makes the whole so, and the link's own level is preferred.
+std::string level_of(const Invocation& invocation, const std::vector<Command>& lto_objects) {
+  const std::string own = optimization_level(invocation.compiler_options);
+  Command levels;
+  std::ranges::transform(lto_objects, std::back_inserter(levels), optimization_level);
+  if (!std::ranges::all_of(levels, is_debug_level)) std::erase_if(levels, is_debug_level);
+  return levels.empty() || contains(levels, own) ? own : levels[0];
+}
+
+/// One word that `split_words` takes apart again.
+std::string as_one_word(const Command& words) {
+  std::string text;
+  for (const std::string& word : words) text += fmt::format(" '{}'", absl::StrReplaceAll(word, {{"'", "'\\''"}}));
+  return text;
+}
+
 }  // namespace
 
 Command options_for(const Invocation& invocation) {
-  bool is_for_size = false;
-  for (const std::string& option : invocation.compiler_options) {
-    if (option.starts_with("-O")) is_for_size = option == "-Os" || option == "-Oz";
-  }
-  Command options{"--goal", is_for_size ? "size" : "speed", "--constant-time", "-j", "1"};
+  const std::vector<Command> lto_objects = lto_object_options(invocation);
+  const std::string level = level_of(invocation, lto_objects);
+  Command options{"--level=" + level, "--goal", level == "-Os" || level == "-Oz" ? "size" : "speed", "-j", "1"};
+  for (const Command& object : lto_objects) options.insert(options.end(), {"--lto-object", as_one_word(object)});
   if (const auto file = options_file()) std::ranges::copy(read_options(*file), std::back_inserter(options));
   std::ranges::copy(split_words(variable("WHITTLE_FLAGS")), std::back_inserter(options));
   return options;

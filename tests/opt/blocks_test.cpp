@@ -75,9 +75,11 @@ TEST_CASE("arms run under predicates, with a call last") {
 }
 
 TEST_CASE("a branch tests the compares themselves, and not their truth in a register") {
-  const std::string code = smallest("arm9",
+  const std::string code = reshaped("arm9",
                                     "cmp r0, #36; movls ip, #0; movhi ip, #1; cmp r1, #1; orreq ip, ip, #1;"
-                                    "cmp ip, #0; beq 1f; str r2, [r3]; ldr r0, [r3]; cmp r0, #9; blt g; 1: b h");
+                                    "cmp ip, #0; beq 1f; str r2, [r3]; ldr r0, [r3]; cmp r0, #9; blt g; 1: b h",
+                                    "size", {"--no-constant-time"})
+                               .code();
   CHECK_FALSE(has(code, "ip"));
 }
 
@@ -111,16 +113,16 @@ TEST_CASE("what each turn of a loop makes alike is made before it") {
 
 TEST_CASE("a short loop is unrolled for speed only, and not if timing must not depend on data") {
   const std::string fill = "ldr r1, [r1]; ldr r2, [r2]; ldr r3, [r3]; 1: str r2, [r0], #4; cmp r0, r1; bne 1b; b g";
-  CHECK(occurrences(reshaped("arm9", fill, "speed").code(), "str") == 2);
-  CHECK(reshaped("arm9", fill, "size").code() == "unchanged");
-  CHECK(reshaped("arm9", fill, "speed", {"--constant-time"}).code() == "unchanged");
+  CHECK(occurrences(reshaped("arm9", fill, "speed", {"--no-constant-time"}).code(), "str") == 2);
+  CHECK(reshaped("arm9", fill, "size", {"--no-constant-time"}).code() == "unchanged");
+  CHECK(reshaped("arm9", fill, "speed").code() == "unchanged");
 }
 
 TEST_CASE("a step from after a branch waits in a load's shadow") {
   const Optimized result = reshaped("rv32im",
                                     "j 2f; 1: sb t0, 0(a1); addi a1, a1, 1; 2: lbu t0, 0(a0); addi a0, a0, 1;"
                                     "bnez t0, 1b; tail g",
-                                    "speed");
+                                    "speed", {"--no-constant-time"});
   CHECK(result.functions[0]["best"]["cycles"] < result.functions[0]["original"]["cycles"]);
 }
 
@@ -135,7 +137,7 @@ TEST_CASE("a sum that a loop carries moves into the accumulator") {
   const std::string source =
       "long long f(int n, const int* a, const short* b) {"
       "  long long sum = 0; for (; n > 0; n--) sum += (long long)*a++ * *b++; return sum; }";
-  const Optimized result = optimize("pic32", "f.c", source, {"--effort", "1000", "--", "-Os"});
+  const Optimized result = optimize("pic32", "f.c", source, {"--effort", "1000", "--no-constant-time", "--", "-Os"});
   CHECK(last_loop_length(result.functions[0]["best"]["code"], 1) == 7);
 }
 

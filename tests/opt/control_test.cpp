@@ -42,12 +42,13 @@ TEST_CASE("branches go, and come unless timing must not depend on data") {
   CHECK(shortest("pic32", "beqz $a2, 1f; move $v0, $a0; move $v0, $a1; 1: jr $ra; nop", {"--constant-time"}) ==
         "move $v0, $a0; jr $ra; movn $v0, $a1, $a2");
   const std::string select = "sltu a2, a0, a1; neg a2, a2; xor a0, a0, a1; and a0, a0, a2; xor a0, a0, a1; ret";
-  const Optimized branchy = optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select,
-                                     {"--goal", "length", "--live-out", "a0", "--effort", "1000"});
+  const Optimized branchy =
+      optimize("rv32im", "f.s", "1: nop\n.globl f\nf: " + select,
+               {"--goal", "length", "--live-out", "a0", "--effort", "1000", "--no-constant-time"});
   CHECK(branchy.functions[0]["best"]["instructions"] == 3);
   CHECK(branchy.functions[0]["gains_data_timing"] == true);
   CHECK(has(branchy.assembly, "\n2:"));
-  CHECK_FALSE(has(shortest("rv32im", select, {"--constant-time", "--live-out", "a0"}), "1f"));
+  CHECK_FALSE(has(shortest("rv32im", select, {"--live-out", "a0"}), "1f"));
 }
 
 TEST_CASE("a loop is improved, unless it may be there to take time") {

@@ -98,7 +98,15 @@ TEST_CASE("optimized programs give the same results under QEMU") {
         Writer((size_t{100} * round) + (10 * name.size()) + compiler.size() + flags.size(), is_wide).file(12);
     INFO(name << ' ' << compiler << '\n' << source);
     const auto results = [&](const Command& options) {
-      Command words{"opt", scratch.write("random.c", source), "-t", name, "-o", scratch / "out.s", "--effort", "60"};
+      Command words{"opt",
+                    scratch.write("random.c", source),
+                    "-t",
+                    name,
+                    "-o",
+                    scratch / "out.s",
+                    "--effort",
+                    "60",
+                    "--no-constant-time"};
       if (!compiler.empty()) words.insert(words.end(), {"--cc", compiler});
       for (const Command& more : {options, Command{"--"}, flags}) words.insert(words.end(), more.begin(), more.end());
       const Outcome outcome = whittle(words);

@@ -42,7 +42,7 @@ TEST_CASE("short code is found, with its constants, registers and delay slot") {
   }));
   INFO(verb << " for " << name << ": " << source);
   const Optimized result = optimize(name, "f.c", "typedef unsigned u32; typedef unsigned long long u64;\n" + source,
-                                    {"--goal", "length", "--effort", "1500"}, verb);
+                                    {"--goal", "length", "--effort", "1500", "--no-constant-time"}, verb);
   const nlohmann::json& function = result.functions[0];
   CHECK((verb == "opt" || function["status"] == "changed"));
   CHECK(function[function["status"] == "changed" ? "best" : "original"]["instructions"] <= length);
@@ -116,10 +116,10 @@ TEST_CASE("reserved registers are never scratch") {
         "li a3, 10; mul a0, a0, a3; ret");
 }
 
-TEST_CASE("timing that depends on data is flagged, or with --constant-time not added") {
+TEST_CASE("timing that depends on data is not added, or with --no-constant-time is flagged") {
   const std::string halves = "f: mul $t0, $a0, $a1; mul $t1, $a0, $a2; addu $v0, $t0, $t1; jr $ra";
-  CHECK(optimize("pic32", "f.s", halves).functions[0]["gains_data_timing"] == true);
-  CHECK(optimize("pic32", "f.s", halves, {"--constant-time"}).functions[0]["gains_data_timing"] == false);
+  CHECK(optimize("pic32", "f.s", halves, {"--no-constant-time"}).functions[0]["gains_data_timing"] == true);
+  CHECK(optimize("pic32", "f.s", halves).functions[0]["gains_data_timing"] == false);
 }
 
 TEST_CASE("a function that cannot be handled is passed through, with the reason") {

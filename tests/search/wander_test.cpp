@@ -119,8 +119,15 @@ constexpr std::string_view kTypes = "typedef unsigned u32; typedef unsigned long
 
 nlohmann::json optimized(const std::string& name, const std::string& source, const std::vector<std::string>& options) {
   const ScratchFolder scratch;
-  std::vector<std::string> words{
-      "opt", scratch.write("f.c", std::string(kTypes) + source), "-t", name, "--goal", "length", "--json", "-"};
+  std::vector<std::string> words{"opt",
+                                 scratch.write("f.c", std::string(kTypes) + source),
+                                 "-t",
+                                 name,
+                                 "--goal",
+                                 "length",
+                                 "--json",
+                                 "-",
+                                 "--no-constant-time"};
   words.insert(words.end(), options.begin(), options.end());
   const Outcome outcome = whittle(words);
   INFO(outcome.errors);

@@ -179,14 +179,61 @@ TEST_CASE("the wrapper's options come from the compiler, then a file, then the e
     const std::vector<std::string> row = row_of(project.summary(), "a.c");
     return row.at(2) + ' ' + row.at(4);
   };
-  CHECK(goal_and_changes({"-O0"}) == "speed 1");
+  CHECK(goal_and_changes() == "speed 1");
   CHECK(goal_and_changes({"-Os"}).starts_with("size"));
   project.folder.write(".whittle", "--goal length --skip 'times*'\n");
-  CHECK(goal_and_changes({"-O0"}) == "length 0");
+  CHECK(goal_and_changes() == "length 0");
   project.environment = {"WHITTLE_FLAGS=--goal size"};
-  CHECK(goal_and_changes({"-O0"}) == "size 0");
+  CHECK(goal_and_changes() == "size 0");
   project.environment = {"WHITTLE_CONFIG=/dev/null", "WHITTLE_FLAGS=--effort 30"};
-  CHECK(goal_and_changes({"-O0"}) == "speed 1");
+  CHECK(goal_and_changes() == "speed 1");
+}
+
+TEST_CASE("a debug build is left alone without a warning, and the summary says so") {
+  Project project;
+  const Command level = GENERATE(Command{}, Command{"-O2", "-O0"}, Command{"-Og", "-pipe"});
+  const auto code_with = [&](Command flags) {
+    flags.insert(flags.end(), level.begin(), level.end());
+    flags.insert(flags.end(), {"-g", "-c", "a.c"});
+    project.must(Project::compiler("pic32", flags));
+    return project.code();
+  };
+  const std::string original = code_with({});
+  CHECK(code_with({project.flag()}) == original);
+  const Outcome summary = project.summary();
+  CHECK(summary.status == 0);
+  CHECK(has(summary.out, "a.c: a debug build (-O"));
+  CHECK_FALSE(has(summary.out, "BYPASSED"));
+  project.environment = {"WHITTLE_FLAGS=--optimize-debug-builds"};
+  CHECK(code_with({project.flag()}) != original);
+}
+
+TEST_CASE("link-time optimization goes by the options of the objects") {
+  const Project project;
+  const auto link = [&](Command compiling, Command linking) {
+    compiling.insert(compiling.end(), {"-flto", "-c", "a.c"});
+    project.must(Project::compiler("pic32", compiling));
+    project.must({"mipsel-linux-gnu-gcc-ar", "rc", "lib.a", "a.o"});
+    linking.insert(linking.begin(),
+                   {project.flag(), "-flto", "-nostdlib", "-static", "-Wl,-e,times42", "lib.a", "-o", "program"});
+    const Finished finished = project.run(Project::compiler("pic32", linking));
+    return finished.errors + project.summary("program").out;
+  };
+  CHECK(link({"-O2"}, {}).starts_with("source "));
+  CHECK(link({"-O2"}, {"-O0", "-flto-partition=none"}).starts_with("source "));
+  CHECK(has(link({"-Os"}, {"-flto=2"}), " size "));
+  CHECK(link({}, {"-O2"}).starts_with("<artificial>: a debug build (-O0)"));
+  CHECK(has(link({"-O2", "-fnon-call-exceptions"}, {"-O2"}), "left as the compiler made it: -fnon-call-exceptions"));
+}
+
+TEST_CASE("a summary names the skip patterns that match nothing in the whole build") {
+  const Project project;
+  project.folder.write(".whittle", "--effort 5 --skip times42,twice,thrice");
+  project.must(Project::compiler("pic32", {project.flag(), "-O2", "-c", "a.c", "main.c"}));
+  const Outcome summary = project.summary();
+  CHECK(row_of(summary, "a.c").at(5) == "1");
+  CHECK(has(summary.out, "--skip 'thrice' matches no function"));
+  CHECK_FALSE(has(summary.out, "--skip 'twice'"));
 }
 
 TEST_CASE("in a build, code stays constant-time unless the user says otherwise") {
@@ -209,6 +256,7 @@ TEST_CASE("the wrapper keeps off the registers that the compiler keeps off") {
   const Project project;
   project.folder.write("a.c",
                        "int f(int x, int y) { int a = x + y, b = x ^ y; return (a << 3) - (b >> 1) + (a & b); }");
+  project.folder.write(".whittle", "--effort 30 --optimize-debug-builds");
   Command fixed{"-O0"};
   for (int number = 6; number < 16; ++number) fixed.push_back(fmt::format("-ffixed-{}", number));
   fixed.insert(fixed.end(), {"-ffixed-t8", "-ffixed-$25"});
@@ -247,6 +295,54 @@ TEST_CASE("a rebuild takes its result from the cache, for as long as nothing tha
   CHECK_FALSE(is_hit());
   project.script("as", fmt::format("echo >>calls\n\nexec {} \"$@\"", binutil(target("pic32"), "as")));
   CHECK_FALSE(is_hit());
+}
+
+TEST_CASE("a cached result goes when a file appears where none was found before") {
+  Project project;
+  for (const char* name : {"one", "two"}) fs::create_directory(project.folder / name);
+  const auto builds_anew = [&](const Command& flags) {
+    const std::string before = fs::exists(project.folder / "a.o") ? project.object() : "";
+    CHECK(project.compile(flags).empty());
+    return project.object() != before;
+  };
+  SECTION("an included file") {
+    project.folder.write("a.c",
+                         R"(__asm__(".include \"k.inc\""); extern char K[]; int f(void) { return (int)K * 3 + 1; })");
+    project.folder.write("two/k.inc", ".equ K, 6\n");
+    CHECK(builds_anew({"-Wa,-Ione,-Itwo"}));
+    project.folder.write("one/k.inc", ".equ K, 7\n");
+    CHECK(builds_anew({"-Wa,-Ione,-Itwo"}));
+    CHECK(has(project.code(), "v0,22"));
+  }
+  SECTION("included bytes") {
+    project.folder.write("a.c", R"(__asm__(".text; .incbin \"k.bin\", 0"); int f(int x) { return x * 42; })");
+    const auto bytes = [&] {
+      CHECK(project.compile({"-Wa,-Ione,-Itwo"}).empty());
+      return std::stoi(row_of(project.summary("a.o"), "a.c").at(6));
+    };
+    project.folder.write("two/k.bin", std::string(16, 'x'));
+    const int first = bytes();
+    project.folder.write("one/k.bin", std::string(48, 'x'));
+    CHECK(bytes() == first + 32);
+  }
+  SECTION("an assembler") {
+    CHECK(builds_anew({"-Bone"}));
+    project.script("one/as", fmt::format("exec {} --defsym other=1 \"$@\"", binutil(target("pic32"), "as")));
+    CHECK(builds_anew({"-Bone"}));
+  }
+}
+
+TEST_CASE("a result is not cached if a file changes while whittle works on it") {
+  Project project;
+  project.copy_whittle();
+  project.script("home/whittle",
+                 fmt::format("'{}' \"$@\" && echo '.equ K, 7' >k.inc", (program_folder() / "whittle").string()));
+  project.folder.write("a.c",
+                       R"(__asm__(".include \"k.inc\""); extern char K[]; int f(void) { return (int)K * 3 + 1; })");
+  project.folder.write("k.inc", ".equ K, 6\n");
+  CHECK(project.compile().empty());
+  CHECK(project.compile().empty());
+  CHECK(has(project.code(), "v0,22"));
 }
 
 TEST_CASE("a build may run on rules alone, and follows a change of them") {
@@ -306,6 +402,7 @@ TEST_CASE("if whittle fails, the build gets the original code and a warning") {
   }
   project.environment.clear();
   falls_back("-fcall-used-s0", {"-fcall-used-s0"});
+  falls_back("does not know what -Wa,--reduce-memory-overheads", {"-Wa,--reduce-memory-overheads"});
   project.copy_whittle();
   project.script("home/whittle", "mktemp -d >/dev/null; kill -KILL $$");
   falls_back("whittle crashed", {"-pipe"});
@@ -315,11 +412,11 @@ TEST_CASE("if whittle fails, the build gets the original code and a warning") {
 
 TEST_CASE("the assembler's own errors reach the user, and a machine without a target is passed by") {
   const Project project;
-  const Finished other = project.run({"arm-none-eabi-gcc", project.flag(), "-mcpu=cortex-m4", "-c", "a.c"});
+  const Finished other = project.run({"arm-none-eabi-gcc", project.flag(), "-mcpu=cortex-m4", "-O2", "-c", "a.c"});
   CHECK(other.status == 0);
   CHECK(has(other.errors, "no target is for"));
   project.folder.write("a.c", "void f(void) { __asm__(\"frobnicate\"); }");
-  const Finished wrong = project.run(Project::compiler("pic32", {project.flag(), "-c", "a.c"}));
+  const Finished wrong = project.run(Project::compiler("pic32", {project.flag(), "-O2", "-c", "a.c"}));
   CHECK(wrong.status == 1);
   CHECK(has(wrong.errors, "Error: unrecognized opcode `frobnicate'"));
 }
@@ -334,10 +431,17 @@ TEST_CASE("new code keeps to the instructions that the build's flags allow") {
   };
   CHECK(multiplies("-march=rv32im"));
   CHECK_FALSE(multiplies("-march=rv32i"));
+
+  project.folder.write("a.c", "int f(int x) { return x * 42; } int g(int x, int y) { return (x ^ y) + (x & y) * 2; }");
+  project.must({"arm-none-eabi-gcc", project.flag(), "-mcpu=cortex-m0plus.small-multiply", "-O2", "-c", "a.c"});
+  const std::string code = must_run({"arm-none-eabi-objdump", "-d", project.folder / "a.o"});
+  CHECK_FALSE(has(code, "mul"));
+  CHECK_FALSE(has(code, "eor"));
 }
 
 TEST_CASE("Clang can use the wrapper in place of its own assembler") {
   const Project project;
+  project.folder.write(".whittle", "--effort 30 --optimize-debug-builds");
   project.must({"clang-22", "--target=mipsel-linux-gnu", "-fno-integrated-as", project.flag(), "-O0", "-c", "a.c"});
   CHECK(row_of(project.summary(), "a.c").at(4) == "1");
 }
