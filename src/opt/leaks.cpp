@@ -1,9 +1,13 @@
 #include "opt/leaks.hpp"
 
+#include <utility>
+
 #include "opt/taint.hpp"
 #include "verify/trial.hpp"
 
 namespace whittle::opt {
+
+using term::Term;
 
 bool has_more_leaks(const sim::Cost& version, const sim::Cost& original) {
   return version.branches > original.branches || std::ranges::any_of(version.data_timed, [&](const auto& timed) {
@@ -18,13 +22,13 @@ class LeakCheck::Comparison {
       : model_(model), prover_(prover), original_(original), contract_(contract) {}
 
   bool finds_new_leak(const code::Function& version) {
-    if (!old_) old_ = leaks_of(model_, original_, contract_, sources_, Taint::DataAndControl);
+    if (!std::exchange(has_old_, true)) old_ = leaks_of(model_, original_, contract_, sources_, Taint::DataAndControl);
     const std::vector<Leak> leaks = leaks_of(model_, version, contract_, sources_, Taint::Data);
-    std::vector<const Leak*> partners(old_->size());
+    std::vector<const Leak*> partners(old_.size());
     return !std::ranges::all_of(leaks, [&](const Leak& leak) {
       if (leak.kind == Leak::Kind::Address)
-        return std::ranges::any_of(*old_, [&](const Leak& old) { return covers(old, leak); });
-      std::vector<bool> is_tried(old_->size());
+        return std::ranges::any_of(old_, [&](const Leak& old) { return covers(old, leak); });
+      std::vector<bool> is_tried(old_.size());
       return pair_off(leak, partners, is_tried);
     });
   }
@@ -34,8 +38,8 @@ class LeakCheck::Comparison {
   bool pair_off(const Leak& leak, std::vector<const Leak*>& partners, std::vector<bool>& is_tried) {
     // Most leaks keep their order, so the first free partner mostly fits.
     for (const bool may_displace : {false, true}) {
-      for (size_t i = 0; i < old_->size(); ++i) {
-        if (is_tried[i] || (partners[i] != nullptr) != may_displace || !covers((*old_)[i], leak)) continue;
+      for (size_t i = 0; i < old_.size(); ++i) {
+        if (is_tried[i] || (partners[i] != nullptr) != may_displace || !covers(old_[i], leak)) continue;
         is_tried[i] = true;
         if (may_displace && !pair_off(*partners[i], partners, is_tried)) continue;
         partners[i] = &leak;
@@ -70,7 +74,8 @@ class LeakCheck::Comparison {
   const code::Function& original_;
   const code::Contract& contract_;
   SourceTable sources_;
-  std::optional<std::vector<Leak>> old_;
+  std::vector<Leak> old_;  ///< Those of the original, found when the first version is checked.
+  bool has_old_ = false;
   term::TermMap<bool> are_equal_;
 };
 

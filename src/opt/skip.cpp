@@ -23,7 +23,8 @@ std::string qualified_name(const std::string& demangled) {
       return name + text.substr(i, text.find('(', i + 1) - i);
     if (c == '<' || c == '[') ++depth;
     if (depth == 0 && c == '(') break;
-    if (depth == 0) name = c == ' ' ? "" : name + c;
+    if (depth == 0) name += c;
+    if (depth == 0 && c == ' ') name.clear();
     if (c == '>' || c == ']') --depth;
   }
   return name;

@@ -100,7 +100,9 @@ TEST_CASE("the options of ordinary firmware builds are accepted") {
        "--target=arm-none-eabi -Oz -fno-integrated-as -fno-addrsig -fcolor-diagnostics -fshort-enums -mno-outline "
        "-mno-unaligned-access -fno-c++-static-destructors -fno-sanitize=all -flto=thin"},
   }));
-  CHECK(restrictions_for(name, flags).refusal == "");
+  const std::string refusal = restrictions_for(name, flags).refusal;
+  INFO(refusal);
+  CHECK(refusal.empty());
 }
 
 TEST_CASE("an option that is unknown or harmful is refused by name, however it is given") {
