@@ -17,6 +17,7 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
+#include "toolchain/options.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;
@@ -66,6 +67,7 @@ class Work {
         target_(load_target(unit, job_folder)),
         model_(target_),
         build_{.compiler = unit.compiler, .flags = unit.flags, .for_size = unit.name.goal == "size"},
+        restrictions_(toolchain::restrictions_of(target_, build_)),
         result_(result) {
     result.core = target_.core.name;
   }
@@ -89,7 +91,7 @@ class Work {
         assembler(), *input_.module,
         toolchain::Audit::Rules{.forbids_growth = build_.for_size, .trusts_errors = unit_.specs.empty()});
     audit_->heed_debug_information(input_.knowledge);
-    input_.knowledge.reserved |= registers(options.reserve);
+    input_.knowledge.reserved |= registers(options.reserve) | restrictions_.reserved;
     input_.knowledge.memory = code::stated_memory(options.memory);
     if (!options.live_out.empty())
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
@@ -170,6 +172,8 @@ class Work {
       if (!options.functions.empty()) settings.functions.push_back(function.name);
     }
     settings.skip = options.skip;
+    settings.withheld = restrictions_.withheld;
+    settings.refusal = restrictions_.refusal;
     settings.constant_time = options.constant_time;
     settings.search.work = static_cast<uint64_t>(options.effort) * kWorkPerEffort;
     settings.search.max_bytes = static_cast<size_t>(options.max_bytes);
@@ -242,6 +246,7 @@ class Work {
   const isa::Target target_;
   const sim::Model model_;
   const toolchain::Build build_;
+  const toolchain::Restrictions restrictions_;
   store::Result& result_;
   code::elf::File object_;
   toolchain::Input input_;
