@@ -121,7 +121,7 @@ store::Code describe(const sim::Model& model, const code::Function& function, co
     const sim::Cost cost = sim::cost_of(model, function, contract);
     code.has_loop = flow.has_loop();
     code.cycles = cost.cycles;
-    code.worst_cycles = cost.worst;
+    code.worst_cycles = cost.bound.value_or(0);
     Explainer explainer(model, function, contract, flow);
     for (size_t index = 0; index < line_of.size(); ++index) explainer.explain(index, code.lines[line_of[index]]);
   } catch (const Unsupported&) {

@@ -10,7 +10,7 @@ using Json = nlohmann::ordered_json;
 Json json_of(const opt::Version& version) {
   return {{"code", code::listing(version.function)},
           {"cycles", version.cost.cycles},
-          {"worst_cycles", version.cost.worst},
+          {"worst_cycles", version.cost.bound ? Json(*version.cost.bound) : Json()},
           {"cycles_until_used", version.cost.until_used},
           {"simulated_cycles", version.simulated_cycles ? Json(*version.simulated_cycles) : Json()},
           {"bytes", version.cost.bytes},

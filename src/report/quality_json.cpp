@@ -88,7 +88,7 @@ Tree tree_of(const store::Code& code) {
   return {{"code", lines},
           {"notes", stalls},
           {"cycles", code.cycles > 0 ? Tree(code.cycles) : Tree()},
-          {"worst_cycles", code.cycles > 0 ? Tree(code.worst_cycles) : Tree()},
+          {"worst_cycles", code.worst_cycles > 0 ? Tree(code.worst_cycles) : Tree()},
           {"bytes", code.bytes},
           {"instructions", code.instructions},
           {"empty_slots", code.empty_slots},

@@ -30,8 +30,9 @@ std::string side_by_side(const opt::Version& before, const opt::Version& after, 
     table.push_back({label, figure(get(before)), figure(get(after))});
   };
   add("cycles, modelled", [](const opt::Version& version) { return version.cost.cycles; });
-  if (before.cost.worst != before.cost.cycles || after.cost.worst != after.cost.cycles) {
-    add("  on the worst path", [](const opt::Version& version) { return version.cost.worst; });
+  if (before.cost.bound && after.cost.bound &&
+      (before.cost.bound != before.cost.cycles || after.cost.bound != after.cost.cycles)) {
+    add("  on the worst path", [](const opt::Version& version) { return version.cost.bound.value_or(0); });
   }
   if (before.cost.until_used != before.cost.cycles || after.cost.until_used != after.cost.cycles) {
     add("  if used at once", [](const opt::Version& version) { return version.cost.until_used; });

@@ -5,6 +5,7 @@
 
 #include "code/values.hpp"
 #include "sim/odds.hpp"
+#include "support/text.hpp"
 
 namespace whittle::sim {
 namespace {
@@ -30,11 +31,13 @@ class Estimator {
     for (const size_t node : flow_.order()) {
       for (size_t step = node; step < node + flow_[node].size; ++step) time(step);
       cost_.branches += function_.steps[node].effect->jumps.is_const() ? 0 : 1;
+      is_bounded_ = is_bounded_ && has_bound(node);
     }
     arrivals_[0].push_back({.share = 1});
     for (const size_t node : flow_.order()) run(node);
     cost_.until_used = rounded(cost_.until_used + cost_.cycles);
     cost_.cycles = rounded(cost_.cycles);
+    if (is_bounded_ && !flow_.has_loop()) cost_.bound = cost_.worst;
     cost_.bytes = function_.bytes();
     cost_.length = function_.length();
     return cost_;
@@ -56,6 +59,22 @@ class Estimator {
   bool is_predicted(size_t step) const {
     return model_.target().core.remembers_loop && flow_[step].next && flow_[step].target.value_or(SIZE_MAX) <= step &&
            odds_.taken(step) > 0.5;
+  }
+
+  /// Whether the model knows the most time that a node can take, and all that may run after it.
+  bool has_bound(size_t index) const {
+    const code::Node& node = flow_[index];
+    if (node.transfer == code::Transfer::Call || node.transfer == code::Transfer::Exit || node.may_leave ||
+        contains(node.successors(), steps_.size()))
+      return false;
+    // What the core predicts depends on earlier runs.
+    if (model_.target().core.remembers_loop && node.next && node.target.value_or(SIZE_MAX) <= index) return false;
+    // A barrier may wait, as for an interrupt. Invented and shared steps stand for code that is not in the function.
+    return std::ranges::all_of(std::span(function_.steps).subspan(index, node.size), [](const code::Step& step) {
+      return step.is_fence() ||
+             (step.effect->event != isa::Event::Barrier && step.effect->event != isa::Event::System &&
+              !step.instruction.form->is_invented && !step.share);
+    });
   }
 
   /// Few timings depend on operands, so what the registers hold is worked out only for those.
@@ -143,7 +162,7 @@ class Estimator {
     return cycles;
   }
 
-  static void add(std::vector<Arrival>& arrivals, const Arrival& arrival) {
+  void add(std::vector<Arrival>& arrivals, const Arrival& arrival) {
     constexpr size_t kMostStates = 16;
     auto twin = arrivals.begin();
     while (twin != arrivals.end() && twin->pipeline.pending() != arrival.pipeline.pending()) ++twin;
@@ -151,6 +170,8 @@ class Estimator {
       arrivals.push_back(arrival);
       return;
     }
+    // Joining pipelines that differ may lose a stall.
+    is_bounded_ = is_bounded_ && twin != arrivals.end();
     Arrival& joined = twin == arrivals.end() ? arrivals.back() : *twin;
     joined.share += arrival.share;
     joined.worst = std::max(joined.worst, arrival.worst);
@@ -168,6 +189,7 @@ class Estimator {
   std::vector<Timed> steps_;
   std::map<size_t, std::vector<Arrival>> arrivals_;  ///< At the nodes that are yet to run.
   Cost cost_;
+  bool is_bounded_ = true;
 };
 
 }  // namespace

@@ -14,7 +14,9 @@ enum class Goal : uint8_t { Speed, Size, Length };
 struct Cost {
   double cycles = 0;      ///< The mean over all paths, weighed by their `Odds`.
   double until_used = 0;  ///< The same, if the caller's first instruction reads the results.
-  int worst = 0;          ///< The slowest path.
+  int worst = 0;          ///< The slowest path, with each loop as likely as its `Odds` say. It only breaks ties.
+  /// No run takes more cycles than this. There is none for a function with a loop, a call or a barrier.
+  std::optional<int> bound{};
   unsigned bytes = 0;
   unsigned length = 0;
   unsigned branches = 0;                            ///< Those that may go either way.

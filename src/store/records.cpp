@@ -64,7 +64,14 @@ std::string encode(const Result& result) {
 }
 
 Result decode(std::string_view text) try {
-  return nlohmann::json::parse(text).get<Result>();
+  Result result = nlohmann::json::parse(text).get<Result>();
+  // Early stores hold an estimate where there is no bound.
+  for (Function& function : result.functions) {
+    for (Code* code : {&function.original, &function.best}) {
+      if (code->has_loop || !code->callees.empty()) code->worst_cycles = 0;
+    }
+  }
+  return result;
 } catch (const nlohmann::json::exception& error) {
   fail("a record is damaged: {}", error.what());
 }

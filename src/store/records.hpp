@@ -36,8 +36,8 @@ struct Measurement {
 /// One way to write a function.
 struct Code {
   std::vector<Line> lines;
-  double cycles = 0;  ///< As modelled, or zero if its control flow is not understood.
-  int worst_cycles = 0;
+  double cycles = 0;     ///< As modelled, or zero if its control flow is not understood.
+  int worst_cycles = 0;  ///< No run takes more. Zero if no such bound is known.
   int bytes = 0;
   int instructions = 0;
   int slots = 0;  ///< Delay slots.

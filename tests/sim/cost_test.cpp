@@ -152,7 +152,7 @@ TEST_CASE("the model takes the mean of the paths, and the slowest timing that kn
   const sim::Cost branchy =
       time_on(target("rv32im"), "beqz a0, 1f; addi a0, a0, 1; addi a0, a0, 1; addi a0, a0, 1; 1: ret").modelled;
   CHECK(branchy.cycles == 5);
-  CHECK(branchy.worst == 6);
+  CHECK(branchy.bound == 6);
   CHECK(time_on(target("pic32"), "andi $a1, $a1, 255; jr $ra; mul $v0, $a0, $a1").modelled.cycles == 4);
   CHECK(time_on(target("pic32"), "div $zero, $a0, $a1; jr $ra; mflo $v0").modelled.cycles == 35);
   CHECK(time_on(target("pic32"), "andi $a0, $a0, 0xffff; divu $zero, $a0, $a1; jr $ra; mflo $v0").modelled.cycles ==
