@@ -17,6 +17,7 @@
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
+#include "toolchain/preprocessor.hpp"
 #include "toolchain/variables.hpp"
 
 namespace whittle::batch {
@@ -72,7 +73,8 @@ class Work {
   }
 
   void find_headers() {
-    if (unit_.kind == Unit::Kind::Compiled || unit_.kind == Unit::Kind::Preprocessed) add_headers_of(unit_.path);
+    if (unit_.kind == Unit::Kind::Compiled || toolchain::is_preprocessed(unit_.path, build_))
+      add_headers_of(unit_.path);
     if (unit_.kind == Unit::Kind::Compiled) result_.source = source_with_headers(unit_.path, result_.stamp.files);
   }
 

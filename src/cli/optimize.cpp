@@ -84,8 +84,9 @@ void check_outputs(const Job& job) {
   for (const std::string& input : arguments.inputs) {
     std::error_code ignored;
     // Plain assembly may be improved in place. Anything else would lose its source.
+    const bool is_plain = input.ends_with(".s") && !job.inputs[0].module->reading.is_preprocessed;
     const bool is_lost = std::filesystem::equivalent(input, arguments.json, ignored) ||
-                         (!input.ends_with(".s") && std::filesystem::equivalent(input, arguments.output, ignored));
+                         (!is_plain && std::filesystem::equivalent(input, arguments.output, ignored));
     if (is_lost) fail("{}: the output would overwrite this input", input);
   }
 }

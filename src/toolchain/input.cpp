@@ -5,6 +5,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/compiler.hpp"
+#include "toolchain/preprocessor.hpp"
 #include "toolchain/signatures.hpp"
 
 namespace whittle::toolchain {
@@ -80,12 +81,13 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
   Input input = {.path = path, .module = {}, .knowledge = {.reserved = fixed_registers(target, build)}};
   if (extension == ".c") {
     compile(path, target, build, input);
-  } else if (extension == ".S") {
+  } else if (is_preprocessed(path, build)) {
     code::Reading reading = reading_of(build);
     reading.is_preprocessed = true;
     input.module = code::read_module(target, path, Compiler(target, build).preprocess(path), reading);
   } else {
     input.module = code::read_module(target, path, std::move(text), reading_of(build));
+    check_needs_no_preprocessor(*input.module, build);
   }
   return input;
 }
