@@ -176,7 +176,14 @@ class Optimizer {
     for (const FunctionResult& result : result_.functions) {
       if (result.status == Status::Changed) changed.push_back(result.finalists[0].function);
     }
-    result_.assembly = code::rewrite(module_, changed);
+    try {
+      result_.assembly = code::rewrite(module_, changed);
+    } catch (const Unsupported& limit) {
+      for (FunctionResult& result : result_.functions) {
+        if (result.status == Status::Changed) take_back(result, limit.what());
+      }
+      return false;
+    }
     if (changed.empty()) return true;
     const auto written = code::read_again(module_, result_.assembly);
     const auto callees = callees_of(*written);

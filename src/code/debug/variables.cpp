@@ -181,6 +181,27 @@ class Withdrawal {
   Replacements& replacements_;
 };
 
+/// Takes away the stabs of variables in registers and in frames. Each may define a type that later stabs use, so it
+/// becomes a type without a name: `"x:r(0,1)",64,0,0,4` becomes `":t(0,1)",128,0,0,0`.
+void withdraw_stabs(const Module& module, Replacements& replacements) {
+  static const std::regex place("64|0x40|128|0x80|160|0xa0", std::regex::icase);
+  for (size_t index = 0; index < module.lines.size(); ++index) {
+    const Statement& statement = module.source.statements[index];
+    if (!statement.is_one_of({".stabs"})) continue;
+    const std::vector<std::string> arguments = statement.arguments();
+    if (arguments.size() < 2 || !matches(arguments[1], place)) continue;
+    const std::string_view text = arguments[0];
+    size_t colon = text.find(':');
+    while (colon != std::string_view::npos && text.substr(colon).starts_with("::")) colon = text.find(':', colon + 2);
+    if (colon == std::string_view::npos) continue;
+    const std::string_view kind = leading(text.substr(colon + 1), absl::ascii_isalpha);
+    if (lower(kind).starts_with('t') || kind == "c") continue;
+    if (statement.is_expanded)
+      throw Unsupported("its stabs come from a macro, and would mislead a debugger after a change");
+    replacements[index] = {fmt::format(".stabs\t\":t{},128,0,0,0", text.substr(colon + 1 + kind.size()))};
+  }
+}
+
 }  // namespace
 
 Replacements withdraw_locations(const Module& module, std::span<const Rewritten> changed) {
@@ -188,13 +209,15 @@ Replacements withdraw_locations(const Module& module, std::span<const Rewritten>
     return std::ranges::any_of(module.lines, [&](const Line& line) { return line.is_debug && line.section == name; });
   };
   Replacements replacements;
-  if (changed.empty() || !has_section(".debug_info")) return replacements;
+  if (changed.empty()) return replacements;
+  withdraw_stabs(module, replacements);
+  if (!has_section(".debug_info")) return replacements;
   Likenesses likenesses(module, changed);
   try {
     Withdrawal(module, likenesses, has_section(".debug_info.dwo"), replacements).run();
-  } catch (const Unsupported&) {
-    // It is not as a compiler writes it. Debug information must not change the code, so the rest of it stays as it is.
-    return replacements;
+  } catch (const Unsupported& limit) {
+    throw Unsupported(
+        fmt::format("its DWARF cannot be read, and would mislead a debugger after a change: {}", limit.what()));
   }
   return replacements;
 }

@@ -13,8 +13,9 @@ struct Rewritten {
   const Placement* placement = nullptr;
 };
 
-/// What must change in the DWARF of a module so that it gives no place for a variable that may no longer be true. Such
-/// a place is taken away, and a debugger then says that the variable is optimized out.
+/// What must change in the DWARF or the stabs of a module so that they give no place for a variable that may no longer
+/// be true. Such a place is taken away, and a debugger then says that the variable is optimized out. Throws
+/// `Unsupported` if they cannot be read.
 Replacements withdraw_locations(const Module& module, std::span<const Rewritten> changed);
 
 }  // namespace whittle::code::debug
