@@ -142,6 +142,8 @@ class LineReader {
     for (const auto& [mode, directive] : modes_.special) {
       if (mode->is_foreign) {
         line.obstacle = fmt::format("under '{}' the spec does not describe it", directive);
+      } else if (mode->refused) {
+        line.refused.push_back(&*mode->refused);
       } else {
         line.protection =
             fmt::format("'{}' allows fewer instructions than target {} has", directive, module_.target.name);
@@ -157,8 +159,8 @@ class LineReader {
     if (statement.is_one_of(dialect_.manual_slots)) modes_.automatic_slots = false;
     if (statement.is_one_of(dialect_.automatic_slots)) modes_.automatic_slots = true;
     for (const isa::Dialect::Mode& mode : dialect_.modes) {
-      if (statement.matches(mode.on)) modes_.special[&mode] = statement.text();
       if (statement.matches(mode.off)) modes_.special.erase(&mode);
+      if (statement.matches(mode.on)) modes_.special[&mode] = statement.text();
     }
     if (statement.is_one_of(dialect_.save_modes)) saved_.push_back(modes_);
     if (statement.is_one_of(dialect_.restore_modes) && !saved_.empty()) {

@@ -24,9 +24,10 @@ struct Line {
   bool automatic_slots = false;   ///< Whether the assembler fills delay slots here.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Step> steps;
-  std::string unreadable;  ///< Why an instruction has no steps.
-  std::string obstacle;    ///< Why what it emits cannot be known.
-  std::string protection;  ///< Why no other instruction may be put here.
+  std::string unreadable;                  ///< Why an instruction has no steps.
+  std::string obstacle;                    ///< Why what it emits cannot be known.
+  std::string protection;                  ///< Why no other instruction may be put here.
+  std::vector<const std::regex*> refused;  ///< Patterns for the mnemonics that the assembler refuses here.
 };
 
 /// An assembly file, read for a target.

@@ -222,6 +222,22 @@ class TextWriter {
   size_t copied_ = 0;
 };
 
+/// A file may be for a processor that has only a part of the target's instructions.
+void check_mnemonics(const Module& module, const Function& original, const Function& changed) {
+  std::set<const std::regex*> refused;
+  for (const size_t index : original.statements)
+    refused.insert(module.lines[index].refused.begin(), module.lines[index].refused.end());
+  if (refused.empty()) return;
+  std::set<std::string_view> seen;
+  for (const Step& step : original.steps) seen.insert(step.instruction.form->always().mnemonic);
+  for (const Step& step : changed.steps) {
+    const std::string& mnemonic = step.instruction.form->always().mnemonic;
+    const auto refuses = [&](const std::regex* pattern) { return matches(mnemonic, *pattern); };
+    if (seen.insert(mnemonic).second && std::ranges::any_of(refused, refuses))
+      throw Unsupported(fmt::format("its file does not allow '{}'", mnemonic));
+  }
+}
+
 }  // namespace
 
 std::string rewrite(const Module& module, std::span<const Function> changed) {
@@ -243,6 +259,7 @@ std::string rewrite(const Module& module, std::span<const Function> changed) {
 void check_writable(const Module& module, const Function& changed) {
   const Fitted fitted(module, changed);
   const Function& function = fitted.pruned.function;
+  check_mnemonics(module, fitted.original, function);
   check_reach(module, fitted.original, function, fitted.placement);
   for (const auto& [statement, pieces] : fitted.placement.after) {
     for (const Placement::Piece& piece : pieces) {

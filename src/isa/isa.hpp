@@ -52,6 +52,7 @@ struct Dialect {
       handler_data;  ///< The directive that enters the section of a function's exception table, and one that leaves it.
   Words raw_instructions;  ///< These emit an instruction that is given in another way, as by its bits.
   Words register_alias;    ///< The directive that gives a register another name, and the one that takes that back.
+  Words symbol_alias;      ///< These make their first argument another name for their second, as `.weakref` does.
   Words call_suffixes;     ///< These may follow the name of a function that another file may define instead.
   /// Statements that stay where they are: an instruction right after what precedes it, a directive right before its
   /// instruction.
@@ -67,6 +68,7 @@ struct Dialect {
     std::regex on;
     std::regex off;
     bool is_foreign = false;  ///< Whether it reads instructions differently, or merely refuses some of them.
+    std::optional<std::regex> refused{};  ///< The mnemonics that it refuses, if they are known.
   };
   std::vector<Mode> modes;
   Words half_words;  ///< Data directives of two bytes.

@@ -91,8 +91,11 @@ Reader on_and_off(Dialect::Words& into) {
 
 Reader mode(Dialect& dialect, bool is_foreign) {
   return [&dialect, is_foreign](const spec::Setting& setting) {
-    need_values(setting, 1, 2, "the pattern that starts it, and one that ends it");
+    need_values(setting, 1, is_foreign ? 2 : 3,
+                is_foreign ? "the pattern that starts it, and one that ends it"
+                           : "the pattern that starts it, one that ends it, and one for the mnemonics that it refuses");
     dialect.modes.push_back({.on = pattern(setting, 0), .off = pattern(setting, 1), .is_foreign = is_foreign});
+    if (setting.values.size() == 3) dialect.modes.back().refused = pattern(setting, 2);
   };
 }
 
@@ -116,6 +119,7 @@ void Isa::read_settings() {
       {"handler_data", on_and_off(dialect.handler_data)},
       {"register_alias", on_and_off(dialect.register_alias)},
       {"raw_instructions", list(dialect.raw_instructions)},
+      {"symbol_alias", list(dialect.symbol_alias)},
       {"call_suffixes", list(dialect.call_suffixes)},
       {"fixed", expression(dialect.fixed)},
       {"unknown_jumps", expression(dialect.unknown_jumps)},
