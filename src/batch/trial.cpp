@@ -14,6 +14,7 @@ namespace {
 using term::Bits;
 
 constexpr uint64_t kLongestTrial = 200'000'000;  ///< Instructions, for all calls together.
+constexpr std::string_view kResult = "its result";
 
 Bits seeded_value(const Type& type, term::Random& random) {
   if (type.is_float) {
@@ -107,6 +108,7 @@ class Trial {
         machine_(model, image),
         services_(model.target(), image, machine_, {.in = input_, .out = output_, .errors = output_}),
         stopwatch_(isa_, image, benchmark.function) {
+    machine_.construct(image, {.instructions = kLongestTrial});
     machine_.observer = [this](const sim::Passage& passage) { stopwatch_.count(passage); };
   }
 
@@ -116,7 +118,7 @@ class Trial {
     for (int i = 0; benchmark_.driver.empty() && i < benchmark_.seeded; ++i) make(seeded_call(benchmark_, random));
     if (!benchmark_.driver.empty()) {
       const sim::Outcome outcome = go("main", {});
-      note(outcome.stop == sim::Stop::Exited ? outcome.code : machine_.get(abi_.results.at(0)));
+      note(outcome.stop == sim::Stop::Exited ? outcome.code : machine_.get_defined(abi_.results.at(0), kResult));
     }
     if (stopwatch_.calls == 0) fail("its driver never calls it");
     return {.calls = stopwatch_.calls,
@@ -172,7 +174,7 @@ class Trial {
     }
     go(benchmark_.function, words);
     note_result();
-    for (const auto& [address, bytes] : elements) note(machine_.memory().load(address, bytes));
+    for (const auto& [address, bytes] : elements) note(machine_.memory().load_defined(address, bytes, kResult));
   }
 
   bool takes_float_register(const Type& type) const { return type.is_float && type.bits <= abi_.float_bits; }
@@ -190,17 +192,20 @@ class Trial {
 
   void note_result() {
     if (benchmark_.result.empty()) {
-      for (const isa::Reg reg : isa::members(contract_.results)) note(machine_.get(reg));
+      // Not each of these need hold a result.
+      for (const isa::Reg reg : isa::members(contract_.results))
+        note(machine_.get(reg) & ~machine_.undefined(reg).bits);
       return;
     }
     if (const Type& type = benchmark_.result[0]; type.bits > 0) note(result_as(type) & term::ones(type.bits));
   }
 
   Bits result_as(const Type& type) const {
-    if (takes_float_register(type)) return machine_.get(abi_.float_results.at(0));
+    if (takes_float_register(type)) return machine_.get_defined(abi_.float_results.at(0), kResult);
     if (words_in(type) > abi_.results.size()) fail("its result does not fit in the target's registers");
     Bits value = 0;
-    for (unsigned i = 0; i < words_in(type); ++i) value |= machine_.get(abi_.results[i]) << shift_of(type, i);
+    for (unsigned i = 0; i < words_in(type); ++i)
+      value |= machine_.get_defined(abi_.results[i], kResult) << shift_of(type, i);
     return value;
   }
 

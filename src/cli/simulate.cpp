@@ -128,6 +128,14 @@ void narrow(std::vector<Bits>& words, const code::Contract& contract) {
   }
 }
 
+/// Unless something says which registers hold the result, all but the first may well be scratch.
+void check_results(const sim::Machine& machine, const isa::Target& target, isa::RegSet results) {
+  if (results == target.abi.all_results() && !target.abi.results.empty())
+    results = isa::set_of({target.abi.results[0]});
+  for (const isa::Reg reg : isa::members(results))
+    machine.get_defined(reg, "the result in " + target.isa->registers[reg].name);
+}
+
 }  // namespace
 
 ExitStatus simulate(const Job& job, const Console& console) {
@@ -142,6 +150,11 @@ ExitStatus simulate(const Job& job, const Console& console) {
 
   const sim::Model model(job.target);
   sim::Machine machine(model, image);
+  sim::Services services(job.target, image, machine, {.in = std::cin, .out = console.out, .errors = console.errors});
+  const sim::Machine::Limits limits{.instructions = job.work(kDefaultRunEffort) / kWorkPerInstruction,
+                                    .deadline = job.deadline};
+  // Start-up code sees to the constructors itself.
+  if (symbol != "_start" && symbol != "__start") machine.construct(image, limits);
   std::vector<Bits> words = pass_arguments(job, machine);
   isa::RegSet results = input->knowledge.live_out.value_or(job.target.abi.all_results());
   if (function != nullptr) {
@@ -150,7 +163,6 @@ ExitStatus simulate(const Job& job, const Console& console) {
     results = contract.results;
   }
 
-  sim::Services services(job.target, image, machine, {.in = std::cin, .out = console.out, .errors = console.errors});
   sim::VeneerTally veneers(*job.target.isa, image);
   if (job.arguments.trace) console.out << report::trace_heading();
   sim::Profiler profiler;
@@ -164,9 +176,9 @@ ExitStatus simulate(const Job& job, const Console& console) {
     };
   }
   const sim::Outcome outcome =
-      machine.call(symbol.empty() ? image.entry.value_or(0) : image.symbols.at(symbol), words,
-                   {.instructions = job.work(kDefaultRunEffort) / kWorkPerInstruction, .deadline = job.deadline});
+      machine.call(symbol.empty() ? image.entry.value_or(0) : image.symbols.at(symbol), words, limits);
   services.end_line();
+  if (outcome.stop == sim::Stop::Returned) check_results(machine, job.target, results);
   console.out << report::outcome_text(model, machine, image, outcome, results) << report::veneers_text(veneers);
   if (outcome.stop == sim::Stop::Limit) console.out << "For a longer run, give --time SECONDS or a larger --effort.\n";
   if (!profile.empty()) write_atomically(profile, profiler.profile(job.target, image, entries_of(job, image)).text());

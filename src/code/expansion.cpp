@@ -30,6 +30,14 @@ bool closes_repetition(const Statement& statement) { return is_directive(stateme
 bool opens_macro(const Statement& statement) { return is_directive(statement, {".macro"}); }
 bool closes_macro(const Statement& statement) { return is_directive(statement, {".endm"}); }
 
+bool names_subsection(const Statement& statement) {
+  const auto is_other = [](const std::string& number) { return !number.empty() && number != "0" && number[0] != '"'; };
+  if (is_directive(statement, {".text", ".data", ".bss"}))
+    return is_other(statement.rest) && !contains(statement.rest, ',');
+  return is_directive(statement, {".pushsection"}) && statement.arguments().size() > 1 &&
+         is_other(statement.arguments()[1]);
+}
+
 std::string unquoted(std::string_view text) {
   text = trim(text);
   const bool is_quoted = text.size() > 1 && (text[0] == '"' || text[0] == '\'') && text.back() == text[0];
@@ -142,7 +150,7 @@ class SourceExpander {
     } else if (is_directive(statement, {".else", ".elseif", ".endif", ".endr", ".endm"})) {
       fail_at(passage.place_of(index), "'{}' closes nothing", name);
     } else if (is_directive(statement, {".altmacro", ".mri", ".struct", ".offset", ".subsection"}) ||
-               (name == ".text" && !statement.rest.empty() && statement.rest != "0")) {
+               names_subsection(statement)) {
       throw Unsupported(fmt::format("whittle does not follow '{}'", statement.text()));
     } else {
       return is_directive(statement, {".noaltmacro", ".print", ".warning"});
@@ -298,20 +306,12 @@ class SourceExpander {
     return last;
   }
 
-  /// The assembler looks in the working folder and in those of `-I`. That of the file comes last.
   void include(const Statement& statement) {
     const std::string name = unquoted(statement.rest);
-    std::vector<std::filesystem::path> folders{""};
-    folders.insert(folders.end(), reading_.include_folders.begin(), reading_.include_folders.end());
-    folders.push_back(std::filesystem::path(statement.where.file).parent_path());
-    for (const std::filesystem::path& folder : folders) {
-      const std::filesystem::path path = folder / name;
-      if (std::error_code error; !std::filesystem::is_regular_file(path, error)) continue;
-      if (!contains(source_.included, path.string())) source_.included.push_back(path);
-      insert(read_text(path), statement, path);
-      return;
-    }
-    throw Unsupported(fmt::format("the included file '{}' is not found; name its folder with -I", name));
+    const std::optional<std::string> path = find_included(name, statement.where, reading_);
+    if (!path) throw Unsupported(fmt::format("the included file '{}' is not found; name its folder with -I", name));
+    if (!contains(source_.included, *path)) source_.included.push_back(*path);
+    insert(read_text(*path), statement, *path);
   }
 
   [[noreturn]] static void refuse_growth(const Statement& origin) {
@@ -354,6 +354,16 @@ class SourceExpander {
 };
 
 }  // namespace
+
+std::optional<std::string> find_included(const std::string& name, const Location& where, const Reading& reading) {
+  std::vector<std::filesystem::path> folders{""};
+  folders.insert(folders.end(), reading.include_folders.begin(), reading.include_folders.end());
+  folders.push_back(std::filesystem::path(where.file).parent_path());
+  for (const std::filesystem::path& folder : folders) {
+    if (std::error_code error; std::filesystem::is_regular_file(folder / name, error)) return folder / name;
+  }
+  return std::nullopt;
+}
 
 Source expand_source(std::string file, std::string text, const isa::Isa& isa, const Reading& reading) {
   if (text.size() > kMaxSourceBytes) fail("{} is larger than the limit of {} MiB", file, kMaxSourceBytes >> 20);

@@ -1,11 +1,10 @@
 #include "code/image.hpp"
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 
 #include <ranges>
 
+#include "code/data/directives.hpp"
 #include "code/layout.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
@@ -16,11 +15,8 @@ namespace {
 using Binding = Layout::Binding;
 using Words = std::vector<std::string>;
 
-unsigned float_size(const Statement& statement) {
-  if (statement.kind != Statement::Kind::Directive) return 0;
-  if (statement.name == ".float" || statement.name == ".single") return 4;
-  return statement.name == ".double" ? 8 : 0;
-}
+/// The size of each common symbol that is not local: the largest that any file asks for.
+using Commons = std::map<std::string, Bits>;
 
 bool needs_real_linker(const Step& step) {
   return std::ranges::any_of(step.instruction.arguments, [](const isa::Argument& argument) {
@@ -35,7 +31,7 @@ class Assembler {
  public:
   /// A draft has only the code and what lies among it, with zero for each number that cannot be read.
   Assembler(const Module& module, Layout& layout, bool is_draft = false)
-      : module_(module), isa_(*module.target.isa), layout_(layout), is_draft_(is_draft) {
+      : module_(module), isa_(*module.target.isa), layout_(layout), reader_(module, is_draft), is_draft_(is_draft) {
     for (const Statement& statement : module.source.statements) survey(statement);
     for (const Function& function : module.functions) {
       for (const Step& step : function.steps) {
@@ -44,9 +40,21 @@ class Assembler {
     }
   }
 
-  void run() {
+  void note_commons(Commons& commons) const {
+    for (size_t index = 0; index < module_.lines.size(); ++index) {
+      const Statement& directive = module_.source.statements[index];
+      if (!directive.is_one_of({".comm"}) || directive.rest.empty()) continue;
+      const std::string name = directive.arguments()[0];
+      if (!local_.contains(name)) commons[name] = std::max(commons[name], reader_.constant(index, 1));
+    }
+  }
+
+  void run(const Commons& commons = {}) {
+    commons_ = &commons;
+    if (!is_draft_ && !module_.source.doubt.empty()) throw InputError(module_.source.doubt);
     for (index_ = 0; index_ < module_.lines.size(); ++index_) {
-      if (line().is_debug || (is_draft_ && kind_of(line()) == Layout::Kind::Data)) continue;
+      // Only an unwinder reads exception tables, and a run has none.
+      if (line().is_debug || line().is_handler_data || (is_draft_ && kind_of(line()) == Layout::Kind::Data)) continue;
       layout_.note(statement().where);
       layout_.enter(kind_of(line()), line().section);
       assemble();
@@ -66,6 +74,7 @@ class Assembler {
   void survey(const Statement& statement) {
     if (statement.kind == Statement::Kind::Label && std::exchange(is_marked_, false)) functions_.insert(statement.name);
     if (statement.is_one_of(isa_.dialect.function_mark)) is_marked_ = true;
+    if (statement.kind == Statement::Kind::Assignment) assigned_.insert(statement.name);
     if (!statement.is_one_of({".type", ".local"})) return;
     const Words names = statement.arguments();
 
@@ -100,10 +109,7 @@ class Assembler {
   }
 
   void define(const std::string& label) {
-    const std::vector<Statement>& statements = module_.source.statements;
-    size_t next = index_;
-    while (next + 1 < statements.size() && module_.symbols.label_at(next)) ++next;
-    layout_.align(natural_alignment(statements[next]));
+    layout_.align(reader_.natural_alignment(index_));
     Binding binding = module_.globals.contains(label) ? Binding::Global : Binding::Local;
     // A label within a macro or a condition may never be assembled.
     if (module_.symbols.is_weak(label) || (binding == Binding::Global && !line().obstacle.empty()))
@@ -112,6 +118,7 @@ class Assembler {
   }
 
   void assign() {
+    if (statement().name == "." && !is_draft_) fail_at(where(), "cannot run a file that assigns to '.'");
     name_this_place();
     if (!module_.globals.contains(statement().name) || module_.symbols.label_at(index_)) return;
     const Term value = module_.symbols.default_of(statement().name, index_ + 1);
@@ -119,112 +126,63 @@ class Assembler {
       layout_.define_alias(statement().name, *original);
   }
 
-  void refuse(std::string message) {
-    layout_.add_hole(std::move(message));
-    layout_.fill(isa_.word / 8, 0);
+  /// The size of what cannot be assembled is not known either, so data after it would be misplaced.
+  void refuse(const std::string& message) {
+    if (!is_draft_ && !line().is_code) throw InputError(message);
+    layout_.add_hole(message);
+    layout_.add_unknown(isa_.word / 8, fmt::format("bytes that are not assembled ({})", message));
   }
 
-  Term expression(std::string_view text) const {
-    std::string_view rest = text;
-    const auto number = isa::read_expression(isa_, rest, module_.symbols.resolver(index_), true);
-    if (number && trim(rest).empty()) return number->value;
-    if (!is_draft_) fail_at(where(), "cannot read the value '{}'", text);
-    return term::constant(0, term::kMaxWidth);
-  }
-
-  Bits constant(const Words& arguments, size_t position, Bits otherwise = 0) const {
-    if (position >= arguments.size() || arguments[position].empty()) return otherwise;
-    const Term value = expression(arguments[position]);
-    if (!value.is_const()) fail_at(where(), "'{}' is not a constant", arguments[position]);
-    return value.value();
-  }
-
-  Term floating(const std::string& text, unsigned size) const {
-    float single = 0;
-    double twice = 0;
-    if (!absl::SimpleAtof(text, &single) || !absl::SimpleAtod(text, &twice))
-      fail_at(where(), "cannot read the number '{}'", text);
-    return term::constant(size == sizeof(float) ? std::bit_cast<uint32_t>(single) : std::bit_cast<Bits>(twice),
-                          8 * size);
-  }
-
-  /// What the assembler aligns a directive's numbers to without being asked.
-  unsigned natural_alignment(const Statement& data) const {
-    if (!isa_.dialect.aligns_data || is_packed_ || data.name.ends_with("byte")) return 0;
-    return std::max(datum_size(data, isa_.dialect), float_size(data));
-  }
-
-  void numbers(const Words& arguments, unsigned size) {
-    layout_.align(natural_alignment(statement()));
+  void emit(const std::vector<data::Chunk>& chunks) {
+    if (line().section.starts_with(".ctors"))
+      fail_at(where(), "cannot run the constructors of section {}; run the linked program", line().section);
+    layout_.align(reader_.natural_alignment(index_));
     name_this_place();
-    if (line().is_code) layout_.add_hole(located(where(), "control runs into data"));
-    for (const std::string& argument : arguments) {
-      // VALUE:COUNT repeats a value.
-      const size_t colon =
-          argument.ends_with(':') || argument.ends_with('\'') ? std::string::npos : argument.rfind(':');
-      const std::string text = argument.substr(0, colon);
-      const Term value = float_size(statement()) == 0 ? expression(text) : floating(text, size);
-      for (Bits left = colon == std::string::npos ? 1 : constant({argument.substr(colon + 1)}, 0); left > 0; --left)
-        layout_.add(value, size);
+    if (line().is_code && datum_size(statement(), isa_.dialect) != 0)
+      layout_.add_hole(located(where(), "control runs into data"));
+    for (const data::Chunk& chunk : chunks) {
+      if (!chunk.value) {
+        layout_.add(chunk.bytes);
+      } else if (chunk.size == 1 && chunk.value.is_const()) {
+        layout_.fill(chunk.count, chunk.value.value());
+      } else {
+        for (Bits left = chunk.count; left > 0; --left) layout_.add(chunk.value, chunk.size);
+      }
     }
   }
 
-  void strings(const Words& arguments, bool is_terminated) {
-    for (const std::string& quoted : arguments) {
-      std::string bytes;
-      if (quoted.size() < 2 || quoted[0] != '"' || !absl::CUnescape(quoted.substr(1, quoted.size() - 2), &bytes))
-        fail_at(where(), "cannot read the string {}", quoted);
-      layout_.add(bytes);
-      if (is_terminated) layout_.fill(1, 0);
-    }
-  }
-
-  void repeat(const Words& arguments) {
-    const Bits size = std::min<Bits>(constant(arguments, 1, 1), sizeof(Bits));
-    const Term value = term::constant(constant(arguments, 2) & term::ones(32), term::kMaxWidth);
-    for (Bits left = size == 0 ? 0 : constant(arguments, 0); left > 0; --left)
-      layout_.add(value, static_cast<unsigned>(size));
-  }
-
-  void align(const std::string& name, const Words& arguments) {
-    const bool counts_bytes = name == ".balign" || (name == ".align" && isa_.dialect.aligns_by_bytes);
-    const Bits amount = constant(arguments, 0);
-    if (name == ".align") is_packed_ = amount == 0;
-    const Bits alignment = counts_bytes ? amount : Bits{1} << std::min<Bits>(amount, 32);
-    layout_.align(arguments.empty() ? isa_.word / 8 : alignment, line().is_code ? line().isa : nullptr,
-                  constant(arguments, 2, ~Bits{0}));
-  }
-
-  void common(const Words& arguments, bool is_local) {
+  void common(const std::string& name, bool is_local) {
+    const Bits size = is_local || !commons_->contains(name) ? reader_.constant(index_, 1) : commons_->at(name);
     // Small data comes last, next to the symbols that no input defines, such as a global pointer's.
-    layout_.enter(Layout::Kind::Data, constant(arguments, 1) <= sizeof(Bits) ? ".sbss" : ".bss");
-    layout_.align(std::max<Bits>(constant(arguments, 2), sizeof(Bits)));
-    layout_.define(arguments[0], is_local || local_.contains(arguments[0]) ? Binding::Local : Binding::Weak);
-    layout_.fill(constant(arguments, 1), 0);
+    layout_.enter(Layout::Kind::Data, size <= sizeof(Bits) ? ".sbss" : ".bss");
+    layout_.align(std::max<Bits>(reader_.constant(index_, 2), sizeof(Bits)));
+    layout_.define(name, is_local ? Binding::Local : Binding::Weak);
+    layout_.fill(size, 0);
   }
 
   void literal(const Words& arguments) {
     layout_.enter(Layout::Kind::Literals, "");
     layout_.align(isa_.word / 8);
     layout_.define(arguments[0]);
-    for (const std::string& value : std::span(arguments).subspan(1)) layout_.add(expression(value), isa_.word / 8);
+    for (const std::string& value : std::span(arguments).subspan(1))
+      layout_.add(reader_.expression(index_, value), isa_.word / 8);
   }
 
   void directive(const std::string& name, const Words& arguments) {
-    if (const unsigned size = std::max(datum_size(statement(), isa_.dialect), float_size(statement())); size != 0) {
-      numbers(arguments, size);
-    } else if (name == ".ascii" || name == ".asciz" || name == ".asciiz" || name == ".string") {
-      strings(arguments, name != ".ascii");
-    } else if (name == ".space" || name == ".skip" || name == ".zero") {
-      layout_.fill(constant(arguments, 0), constant(arguments, 1));
-    } else if (name == ".fill") {
-      repeat(arguments);
-    } else if (name == ".align" || name == ".p2align" || name == ".balign") {
-      align(name, arguments);
+    if (const auto chunks = reader_.chunks(index_)) {
+      emit(*chunks);
+    } else if (const std::optional<data::Alignment> wanted = reader_.alignment(index_)) {
+      const bool has_nops = line().is_code && wanted->fill.value_or(0) == 0;
+      layout_.align(wanted->bytes, has_nops ? line().isa : nullptr, wanted->most, wanted->fill.value_or(0));
     } else if ((name == ".comm" || name == ".lcomm") && arguments.size() >= 2) {
-      common(arguments, name == ".lcomm");
+      common(arguments[0], name == ".lcomm" || local_.contains(arguments[0]));
     } else if (name == ".weak") {
-      for (const std::string& symbol : arguments) layout_.allow_absent(symbol);
+      for (const std::string& symbol : arguments) {
+        if (!assigned_.contains(symbol)) layout_.allow_absent(symbol);
+      }
+    } else if ((name == ".weakref" || statement().is_one_of(isa_.dialect.symbol_alias)) && arguments.size() == 2) {
+      layout_.define_alias(arguments[0], arguments[1]);
+      if (name == ".weakref") layout_.allow_absent(arguments[0]);
     } else if (statement().is_one_of(isa_.dialect.literal) && !arguments.empty()) {
       literal(arguments);
     } else if (statement().is_one_of(isa_.dialect.pool)) {
@@ -233,21 +191,37 @@ class Assembler {
       layout_.align(std::bit_floor(line().isa->granule), line().isa);
     } else if ((name.starts_with(".inst") || name == ".insn") && !arguments.empty()) {
       refuse(located(where(), fmt::format("cannot run an instruction that is written with '{}'", name)));
-    } else if (name == ".incbin" || name == ".org" || (name == ".reloc" && !line().is_code)) {
-      fail_at(where(), "cannot run a file with the directive '{}'", name);
+    } else if (!reader_.emits_nothing(index_)) {
+      other_directive(name);
+    }
+  }
+
+  /// One that stands for instructions, or changes the next, matters only if control gets there.
+  void other_directive(const std::string& name) {
+    const std::string text = statement().text();
+    const std::string message = located(where(), fmt::format("cannot run a file with the directive '{}'", name));
+    const bool is_routine =
+        std::ranges::any_of(isa_.dialect.routines, [&](const auto& routine) { return matches(text, routine.first); });
+    if (line().is_code && (is_routine || name == ".reloc")) {
+      const bool is_hint = !is_routine && isa_.dialect.fixed && matches(text, *isa_.dialect.fixed);
+      if (!is_hint) layout_.add_hole(message);
+    } else if (!is_draft_ || name == ".org") {
+      throw InputError(message);
     }
   }
 
   const Module& module_;
   const isa::Isa& isa_;
   Layout& layout_;
+  data::DirectiveReader reader_;
   bool is_draft_;
+  const Commons* commons_ = nullptr;
+  std::set<std::string> assigned_;
   std::set<std::string> functions_;  ///< The symbols that the file says are functions.
 
   std::set<std::string> local_;
   std::map<size_t, const isa::Instruction*> brief_jumps_;  ///< By statement, those near enough for a short form.
   bool is_marked_ = false;
-  bool is_packed_ = false;  ///< Whether `.align 0` has stopped the assembler from aligning data.
   size_t index_ = 0;
 };
 
@@ -333,9 +307,13 @@ const isa::spec::State& state_of(const isa::Isa& isa) {
 Image link(std::span<const Module* const> modules) {
   const isa::Target& target = modules[0]->target;
   Layout layout(*target.isa, Layout::Reach::AsTools);
-  for (const Module* module : modules) {
+  for (const auto& [reg, symbol] : target.abi.symbol_registers) layout.allow_anywhere(symbol);
+  std::deque<Assembler> files;
+  Commons commons;
+  for (const Module* module : modules) files.emplace_back(*module, layout).note_commons(commons);
+  for (Assembler& file : files) {
     layout.start_file();
-    Assembler(*module, layout).run();
+    file.run(commons);
   }
   layout.add_veneers(*target.states,
                      [&](const isa::Isa& isa, const std::string& callee) { add_veneer(target, isa, callee, layout); });

@@ -15,15 +15,23 @@ struct Image {
     isa::Instruction instruction;  ///< What runs: it has numbers for symbols, and loads its literal from a pool.
     isa::Instruction written;
     Location where;
+    std::string undefined_symbol{};  ///< One that it computes with, and that no input defines.
+  };
+  /// Bytes whose value is not known.
+  struct Unknown {
+    Bits size = 0;
+    std::string cause;  ///< A phrase for what they stand for.
   };
 
   std::map<Bits, std::string> segments;  ///< The bytes that start at each address.
+  std::map<Bits, Unknown> unknown;
   std::map<Bits, Placed> instructions;
   std::map<std::string, Bits> symbols;    ///< That of a function has its state in the low bits.
   std::map<Bits, std::string> undefined;  ///< The symbols that nothing defines, by the address that each was given.
   std::map<Bits, std::string> holes;      ///< The error to give if control reaches an address.
   std::map<Bits, Bits> gaps;              ///< Padding that no instruction fits, and where control goes on.
   std::set<std::string> veneers;          ///< The symbols of the stubs that were put into jumps between states.
+  std::vector<Bits> constructors;         ///< The addresses of the pointers to what must run before `main`, in order.
   /// Where a program that was linked elsewhere starts. It has no `instructions`: they are decoded from `segments`.
   std::optional<Bits> entry;
 };
@@ -31,7 +39,8 @@ struct Image {
 /// The declaration of the state that an instruction set is in. Its spec must have states.
 const isa::spec::State& state_of(const isa::Isa& isa);
 
-/// Assembles and links files. Each global symbol is seen by all of them.
+/// Assembles and links files. Each global symbol is seen by all of them. Throws `InputError` for what it cannot lay
+/// out.
 Image link(std::span<const Module* const> modules);
 
 /// Whether the code of a file can be laid out so that each instruction reaches its target or its literal.

@@ -128,7 +128,12 @@ void Layout::fill(Bits count, Bits value) {
 
 void Layout::add_hole(std::string message) { holes_.emplace_back(here(), std::move(message)); }
 
-void Layout::align(Bits alignment, const isa::Isa* code, Bits most) {
+void Layout::add_unknown(Bits count, std::string cause) {
+  unknown_.emplace_back(here(), Image::Unknown{.size = count, .cause = std::move(cause)});
+  fill(count, 0);
+}
+
+void Layout::align(Bits alignment, const isa::Isa* code, Bits most, Bits byte) {
   if (alignment == 0) return;
   if (!std::has_single_bit(alignment) || alignment > 0x10000)
     fail_at(origin_.where, "cannot align to {} bytes", alignment);
@@ -136,7 +141,7 @@ void Layout::align(Bits alignment, const isa::Isa* code, Bits most) {
   const auto gap = [&] { return -section_->bytes.size() & (alignment - 1); };
   if (gap() == 0 || gap() > most) return;
   if (code == nullptr || code->dialect.nop.empty()) {
-    fill(gap(), 0);
+    fill(gap(), byte);
     return;
   }
   const isa::Instruction nop = isa::parse_one(*code, code->dialect.nop);
@@ -216,6 +221,7 @@ void Layout::give_addresses() {
     if (const Place* const place = find(kEveryFile, name)) image_.symbols.emplace(name, place->pointer());
   }
   for (auto& [place, message] : holes_) image_.holes.emplace(place.address(), std::move(message));
+  for (auto& [place, unknown] : unknown_) image_.unknown.emplace(place.address(), std::move(unknown));
   for (const auto& [place, bytes] : gaps_) image_.gaps.emplace(place.address(), place.address() + bytes);
 }
 
@@ -232,7 +238,12 @@ Bits Layout::address_of_undefined(const std::string& name, const std::function<b
 void Layout::settle(const Datum& datum) {
   const Bits value = term::evaluate(datum.value, [&](const Term& symbol) {
     const Place* const place = find(datum.origin.file, name_of(symbol));
-    return place != nullptr ? place->pointer() : address_of_undefined(name_of(symbol), [](Bits) { return true; });
+    if (place != nullptr) return place->pointer();
+    if (is_made_up(name_of(symbol))) {
+      image_.unknown[datum.section->start + datum.offset] = {
+          .size = datum.bytes, .cause = fmt::format("'{}', which is not defined in any input", name_of(symbol))};
+    }
+    return address_of_undefined(name_of(symbol), [](Bits) { return true; });
   });
   put(datum.section->bytes, datum.offset, value, datum.bytes, isa_.big_endian);
 }
@@ -248,9 +259,11 @@ void Layout::settle(Code& code) {
     return instruction;
   };
   bool names_undefined = false;
+  std::string made_up;
   isa::Instruction instruction = with_symbols([&](const Term& symbol) {
     if (const Place* const place = find(code.origin.file, name_of(symbol))) return place->address();
     names_undefined = true;
+    if (is_made_up(name_of(symbol)) && !code.instruction.form->meaning().actions.target) made_up = name_of(symbol);
     return address_of_undefined(name_of(symbol), [&](Bits tried) {
       isa::Instruction trial = with_symbols([&](const Term&) { return tried; });
       return isa::solve_fields(trial, address);
@@ -262,8 +275,10 @@ void Layout::settle(Code& code) {
     fail_at(code.origin.where, "'{}' cannot reach its {}", isa::print(code.written),
             code.written.form == instruction.form ? "target" : "literal");
   put(code.section->bytes, code.offset, isa::encode(instruction, address).value_or(0), instruction.bytes(), false);
-  image_.instructions[address] = {
-      .instruction = std::move(instruction), .written = std::move(code.written), .where = std::move(code.origin.where)};
+  image_.instructions[address] = {.instruction = std::move(instruction),
+                                  .written = std::move(code.written),
+                                  .where = std::move(code.origin.where),
+                                  .undefined_symbol = std::move(made_up)};
 }
 
 Image Layout::finish() {
@@ -271,6 +286,14 @@ Image Layout::finish() {
   give_addresses();
   for (Code& code : code_) settle(code);
   for (const Datum& datum : data_) settle(datum);
+  // A priority follows the name as five digits, and a section without one comes last.
+  for (const std::string_view start : {".preinit_array", ".init_array.", ".init_array"}) {
+    for (const auto& [key, section] : sections_) {
+      if (start.ends_with('.') ? !key.second.starts_with(start) : key.second != start) continue;
+      for (Bits at = 0; at < section.bytes.size(); at += isa_.word / 8)
+        image_.constructors.push_back(section.start + at);
+    }
+  }
   for (auto& [name, section] : sections_) image_.segments[section.start] = std::move(section.bytes);
   return std::move(image_);
 }

@@ -30,6 +30,8 @@ class Layout {
   void define_alias(const std::string& name, const std::string& original);
   /// Makes a symbol zero if nothing defines it.
   void allow_absent(const std::string& name) { optional_.insert(name); }
+  /// Lets a symbol that nothing defines have any address, as that of a global pointer may.
+  void allow_anywhere(const std::string& name) { arbitrary_.insert(name); }
 
   void add(const isa::Instruction& instruction);
   void add(const Term& value, unsigned bytes);
@@ -37,8 +39,11 @@ class Layout {
   void fill(Bits count, Bits value);
   /// Marks this place as one that control must not reach.
   void add_hole(std::string message);
-  /// Pads with the nops of `code` if it is given, and not at all if that would take more than `most` bytes.
-  void align(Bits alignment, const isa::Isa* code = nullptr, Bits most = ~Bits{0});
+  /// Adds bytes whose value is not known. `cause` is a phrase for what they stand for.
+  void add_unknown(Bits count, std::string cause);
+  /// Pads with the nops of `code` if it is given, or else with `byte`, and not at all if that would take more than
+  /// `most` bytes.
+  void align(Bits alignment, const isa::Isa* code = nullptr, Bits most = ~Bits{0}, Bits byte = 0);
   /// Puts down the literals that this section's instructions have asked for since its last pool.
   void add_pool();
 
@@ -92,6 +97,10 @@ class Layout {
   void add_pools();
   void give_addresses();
   Bits address_of_undefined(const std::string& name, const std::function<bool(Bits)>& is_in_reach);
+  /// Whether the address that `address_of_undefined` gives for a name is made up, so that a run must not depend on it.
+  bool is_made_up(const std::string& name) const {
+    return reach_ == Reach::AsTools && !optional_.contains(name) && !arbitrary_.contains(name);
+  }
   void settle(const Datum& datum);
   void settle(Code& code);
 
@@ -103,10 +112,12 @@ class Layout {
   std::map<std::pair<size_t, std::string>, Place> places_;
   std::map<std::string, std::pair<size_t, std::string>> aliases_;
   std::set<std::string> optional_;
+  std::set<std::string> arbitrary_;
   std::map<std::string, Bits> undefined_;
   std::deque<Code> code_;
   std::vector<Datum> data_;
   std::vector<std::pair<Place, std::string>> holes_;
+  std::vector<std::pair<Place, Image::Unknown>> unknown_;
   std::vector<std::pair<Place, Bits>> gaps_;
   Image image_;
   Bits below_ = 0;  ///< Undefined symbols get addresses from here down...

@@ -89,8 +89,12 @@ std::string outcome_text(const sim::Model& model, const sim::Machine& machine, c
   isa::RegSet shown = outcome.stop == sim::Stop::Exited ? isa::RegSet() : results;
   if (outcome.stop == sim::Stop::Undefined) shown = arguments_of(outcome.last->instruction, target);
   for (const isa::Reg reg : isa::members(shown)) {
-    if (outcome.stop != sim::Stop::Undefined || machine.get(reg) != 0)
+    if (const sim::Undefined undefined = machine.undefined(reg); undefined.bits != 0) {
+      if (outcome.stop != sim::Stop::Undefined)
+        text += fmt::format("{} is not known: it depends on {}\n", target.isa->registers[reg].name, *undefined.cause);
+    } else if (outcome.stop != sim::Stop::Undefined || machine.get(reg) != 0) {
       text += register_line(target, reg, machine.get(reg));
+    }
   }
   text += fmt::format("{} instructions, {} cycles as modelled for {}", outcome.instructions, outcome.cycles,
                       model.target().core.name);

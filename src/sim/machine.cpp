@@ -45,22 +45,23 @@ Machine::Machine(const Model& model, const code::Image& image)
       program_(model.target(), image, memory_),
       symbols_(image.symbols),
       predicted_(tape_.add(isa::predicted())),
-      loop_count_(tape_.add(loop_count_of(isa_))) {
+      loop_count_(tape_.add(loop_count_of(isa_))),
+      undefined_(isa_.registers.size()) {
   for (const isa::Register& reg : isa_.registers) slots_.push_back(tape_.add(reg.value));
 }
 
 void Machine::set(Reg reg, Bits value) {
   const isa::Register& known = isa_.registers[reg];
   if (!known.is_wired) tape_[slots_[reg]] = value & term::ones(known.value.width());
+  undefined_registers_.reset(reg);
 }
 
 Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& placed) {
   const isa::Instruction& instruction = placed.instruction;
   const isa::Isa& isa = *instruction.form->isa;
-  const isa::Effect effect = effect_of(instruction);
+  const isa::Effect effect = effect_of(instruction, isa::Hazards::Tracked);
   term::Substitution settle;
   for (const Term& place : {isa.pc, isa.nearby}) settle.set(place, term::like(place, pointer & ~state_mask_));
-  for (const Term& undefined : effect.undefined) settle.set(undefined, term::like(undefined, kJunk));
   settle.set(isa::taken(), settle(effect.jumps));
   settle.set(isa::executes(), effect.predicate ? settle(effect.predicate) : term::truth(true));
   const auto slot = [&](const Term& value) { return tape_.add(settle(value)); };
@@ -87,8 +88,13 @@ Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& plac
   }
   step.middle = tape_.size();
   for (size_t i = 0; i < effect.accesses.size(); ++i) step.transfers[i].value = slot(effect.accesses[i].value);
-  for (const auto& [reg, value] : effect.writes)
-    step.writes.emplace_back(slots_[reg], effect.writes.size() > 1 || effect.rotation ? own_slot(value) : slot(value));
+  for (const auto& [reg, value] : effect.writes) {
+    const Slot result = effect.writes.size() > 1 || effect.rotation ? own_slot(value) : slot(value);
+    const auto is_in_result = [&whole = value](const Term& part) { return term::mentions(whole, part); };
+    step.writes.emplace_back(slots_[reg], result);
+    step.results.push_back(
+        {.reg = reg, .value = result, .is_own_cause = std::ranges::any_of(effect.undefined, is_in_result)});
+  }
   const Term never = term::truth(false);
   step.event = effect.event;
   const Term fault = effect.fault | enters_no_state(effect, isa);
@@ -108,6 +114,22 @@ Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& plac
                   slot(instantiate(instruction, timing.busy))};
   step.last = tape_.size();
   step.usage = model_.usage(instruction);
+  step.reads = effect.reads;
+  for (const Usage::Need& need : step.usage.needs) {
+    if (need.resource < isa::kMaxRegisters) step.reads.set(need.resource);
+  }
+  step.read_list = isa::members(step.reads);
+  step.written = effect.written;
+  for (const Term& undefined : effect.undefined) {
+    step.undefined.emplace_back(tape_.add(undefined), term::ones(undefined.width()));
+    tape_[step.undefined.back().first] = kJunk & step.undefined.back().second;
+  }
+  step.lacks_symbol = !placed.undefined_symbol.empty();
+  if (step.lacks_symbol) {
+    step.cause = fmt::format("'{}', which is not defined in any input", placed.undefined_symbol);
+  } else if (!step.undefined.empty()) {
+    step.cause = "a value that is undefined, or not modelled, after " + place_of(step);
+  }
   return step;
 }
 
@@ -156,27 +178,39 @@ void Machine::rotate(int64_t count) {
   const auto reg = [&](size_t code) { return window[code].value_or(0); };
   const auto move = [&](size_t from, size_t to) {
     tape_[slots_[reg(to)]] = get(reg(from));
+    set_undefined(reg(to), undefined(reg(from)));
     pipeline_.rename(reg(from), reg(to));
   };
   if (count > 0) {
-    for (size_t i = 0; i < distance; ++i) outer_windows_.push_back(get(reg(i)));
+    for (size_t i = 0; i < distance; ++i) outer_windows_.emplace_back(get(reg(i)), undefined(reg(i)));
     for (size_t i = distance; i < window.size(); ++i) move(i, i - distance);
-    for (size_t i = window.size() - distance; i < window.size(); ++i) set(reg(i), kJunk);
+    for (size_t i = window.size() - distance; i < window.size(); ++i) {
+      static const std::string cause = "a register that has come into the window and has not been written";
+      set(reg(i), kJunk);
+      set_undefined(reg(i), {.bits = term::ones(isa_.word), .cause = &cause});
+    }
     return;
   }
   for (size_t i = window.size(); i-- > distance;) move(i - distance, i);
-  for (size_t i = distance; i-- > 0; outer_windows_.pop_back()) set(reg(i), outer_windows_.back());
+  for (size_t i = distance; i-- > 0; outer_windows_.pop_back()) {
+    set(reg(i), outer_windows_.back().first);
+    set_undefined(reg(i), outer_windows_.back().second);
+  }
 }
 
 bool Machine::execute(const Compiled& step, Outcome& outcome) {
   tape_[predicted_] = static_cast<Bits>(&step == remembered_);
+  bool meets_undefined = !step.cause.empty() || (step.reads & undefined_registers_).any();
   if (!step.transfers.empty()) {
     tape_.run(step.first, step.middle);
     for (const Transfer& load : step.transfers) {
-      if (!load.is_store && tape_[load.guard] != 0) tape_[load.value] = memory_.load(tape_[load.address], load.bytes);
+      if (load.is_store || tape_[load.guard] == 0) continue;
+      tape_[load.value] = memory_.load(tape_[load.address], load.bytes);
+      meets_undefined = meets_undefined || memory_.may_be_undefined(tape_[load.address], load.bytes);
     }
   }
   tape_.run(step.middle, step.last);
+  const std::string* const cause = meets_undefined ? follow_undefined(step) : nullptr;
   const auto figure = [&](size_t i) { return static_cast<int>(tape_[step.figures[i]]); };
   const Figures figures{.issue = figure(0), .latency = figure(1), .busy = figure(2)};
   const Pipeline::Stall stall = pipeline_.issue(step.usage, figures);
@@ -187,9 +221,13 @@ bool Machine::execute(const Compiled& step, Outcome& outcome) {
     if (!store.is_store || tape_[store.guard] == 0) continue;
     program_.check_store(tape_[store.address], store.bytes);
     memory_.store(tape_[store.address], store.bytes, tape_[store.value]);
+    if (meets_undefined)
+      memory_.set_undefined(tape_[store.address], store.bytes, {.bits = shadow_[store.value], .cause = cause});
   }
   if (step.rotates) rotate(term::as_signed(tape_[step.rotation], isa_.word));
   for (const auto& [reg, value] : step.writes) tape_[reg] = tape_[value];
+  undefined_registers_ &= ~step.written;
+  if (meets_undefined) keep_undefined(step, cause);
   return true;
 }
 
@@ -292,6 +330,8 @@ Outcome Machine::call(Bits pointer, std::span<const Bits> arguments, const Limit
   const unsigned word = isa_.word;
   const Bits stack = stack_start();
   pointer = program_.in_own_state(pointer);
+  // What an earlier run has left undefined is as good an input as any.
+  undefined_registers_.reset();
   if (isa_.window != nullptr) {
     // An earlier run may have left word of how far the next function is to move the window.
     for (const Reg reg : isa::members(isa_.writable() & ~isa_.window->members & ~abi.all_arguments())) set(reg, 0);
@@ -315,6 +355,15 @@ Outcome Machine::call(Bits pointer, std::span<const Bits> arguments, const Limit
   if (outcome.stop == Stop::Returned && ((outcome.next ^ pointer) & state_mask_) != 0)
     fail("the function returns to its caller in the wrong state");
   return outcome;
+}
+
+void Machine::construct(const code::Image& image, const Limits& limits) {
+  for (const Bits address : image.constructors) {
+    const Outcome outcome = call(memory_.load_defined(address, isa_.word / 8, "a constructor"), {}, limits);
+    if (outcome.stop == Stop::Returned) continue;
+    fail_at(outcome.last->where, "a constructor does not return: it {} at '{}'", describe(outcome.stop),
+            isa::print(outcome.last->written));
+  }
 }
 
 Bits Machine::stack_start() const {

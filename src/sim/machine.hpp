@@ -12,7 +12,7 @@
 
 namespace whittle::sim {
 
-/// What the simulator gives for an unpredictable value: something that no code gets right by luck.
+/// What the simulator holds in place of an undefined value.
 inline constexpr Bits kJunk = 0xbad0'5eed'bad0'5eed;
 
 /// One instruction's passage through the pipeline.
@@ -60,6 +60,9 @@ class Machine {
   Machine(const Model& model, const code::Image& image);
 
   Bits get(Reg reg) const { return tape_[slots_[reg]]; }
+  /// As `get`, but it throws `UndefinedValue` if a bit is undefined. `use` says what the value is for.
+  Bits get_defined(Reg reg, std::string_view use) const;
+  Undefined undefined(Reg reg) const { return undefined_registers_[reg] ? undefined_[reg] : Undefined(); }
   void set(Reg reg, Bits value);
   Memory& memory() { return memory_; }
   /// Where `call` puts the stack pointer.
@@ -71,7 +74,10 @@ class Machine {
   };
   /// Calls a function from code in the same state, passing words as the ABI does. Other registers keep what they hold.
   Outcome call(Bits pointer, std::span<const Bits> arguments, const Limits& limits);
-  /// Runs until control reaches the address `end`, in any state, or something else stops it.
+  /// Calls the constructors of the image, as start-up code would. Throws `InputError` if one does not return.
+  void construct(const code::Image& image, const Limits& limits);
+  /// Runs until control reaches the address `end`, in any state, or something else stops it. Throws `UndefinedValue` if
+  /// its path, an address or its timing depends on undefined bits.
   Outcome run(Bits pointer, Bits end, const Limits& limits);
 
   /// If set, told of each instruction.
@@ -90,6 +96,11 @@ class Machine {
   };
   /// An instruction as steps of the tape. Those before `middle` give the addresses; the rest may use what was loaded.
   struct Compiled {
+    struct Result {
+      Reg reg;
+      Slot value;
+      bool is_own_cause;  ///< Whether the instruction itself may leave bits of it undefined.
+    };
     const code::Image::Placed* placed = nullptr;
     Bits pointer = 0;
     Bits end = 0;  ///< The pointer to what follows.
@@ -112,8 +123,15 @@ class Machine {
     bool rotates = false;
     isa::Event event = isa::Event::None;
     Usage usage;
-    Compiled* next = nullptr;   ///< The instruction at `end`, once it is known.
-    Compiled* taken = nullptr;  ///< Where it last jumped to.
+    RegSet reads;
+    RegSet written;
+    std::vector<Reg> read_list;  ///< The members of `reads`.
+    std::vector<Result> results;
+    std::vector<std::pair<Slot, Bits>> undefined;  ///< The slots of the spec's undefined values, with their bits.
+    bool lacks_symbol = false;                     ///< Whether it computes with a symbol that nothing defines.
+    std::string cause;                             ///< Of what it leaves undefined, if it may.
+    Compiled* next = nullptr;                      ///< The instruction at `end`, once it is known.
+    Compiled* taken = nullptr;                     ///< Where it last jumped to.
   };
 
   /// Null at the address of an undefined symbol.
@@ -134,6 +152,16 @@ class Machine {
   bool run_slot(Compiled& jump, Outcome& outcome);
   void predict(const Compiled& branch, bool was_taken);
 
+  void set_undefined(Reg reg, const Undefined& value);
+  /// For an instruction that has been computed and meets undefined bits: works out `shadow_`, checks that nothing but
+  /// its results depends on them, and gives their cause.
+  const std::string* follow_undefined(const Compiled& step);
+  void spread_undefined(size_t first, size_t last);
+  /// Notes which bits of its results are undefined.
+  void keep_undefined(const Compiled& step, const std::string* cause);
+  /// Its line or address, and its text.
+  std::string place_of(const Compiled& step) const;
+
   const Model& model_;
   const isa::Isa& isa_;
   const Bits state_mask_;
@@ -143,8 +171,11 @@ class Machine {
   term::Tape tape_;
   std::vector<Slot> slots_;
   Slot predicted_;
-  Slot loop_count_;                  ///< That of zero, if there is no hardware loop.
-  std::vector<Bits> outer_windows_;  ///< The registers that have left the window, however many.
+  Slot loop_count_;  ///< That of zero, if there is no hardware loop.
+  RegSet undefined_registers_;
+  std::vector<Undefined> undefined_;  ///< By register. It counts only for those of `undefined_registers_`.
+  std::vector<Bits> shadow_;          ///< The undefined bits of each slot, for the instruction in hand.
+  std::vector<std::pair<Bits, Undefined>> outer_windows_;  ///< The registers that have left the window, however many.
   absl::flat_hash_map<Bits, std::unique_ptr<Compiled>> compiled_;
   Pipeline pipeline_;
   const Compiled* remembered_ = nullptr;  ///< The branch that the predictor expects to be taken.

@@ -9,7 +9,9 @@ namespace whittle::sim {
 std::optional<double> measure(const Model& model, const code::Function& function, const code::Contract& contract) {
   constexpr int kRuns = 64;
   const code::Flow flow(function, model.target());
-  if (flow.has_loop()) return std::nullopt;
+  // The simulator cannot run an instruction that is not known, and the paths without it are no fair sample.
+  const auto is_unknown = [](const code::Step& step) { return step.instruction.form->is_invented && step.bytes() > 0; };
+  if (flow.has_loop() || std::ranges::any_of(function.steps, is_unknown)) return std::nullopt;
   for (const size_t index : flow.order()) {
     const code::Transfer transfer = flow[index].transfer;
     if (transfer == code::Transfer::Call || transfer == code::Transfer::Exit ||
@@ -39,9 +41,12 @@ std::optional<double> measure(const Model& model, const code::Function& function
     try {
       const Outcome outcome =
           machine.call(image.symbols.at(function.name), arguments, {.instructions = function.steps.size() + 1});
+      if (outcome.stop == Stop::System || outcome.stop == Stop::Undefined) return std::nullopt;
       if (outcome.stop != Stop::Returned) continue;
       ++returns;
       cycles += outcome.cycles;
+    } catch (const UndefinedValue&) {
+      return std::nullopt;
     } catch (const InputError&) {
       continue;  // A stray pointer overwrote the return address, or the code.
     }

@@ -8,7 +8,8 @@
 namespace whittle::sim {
 
 /// The mean cycles of a function in the simulator, over seeded arguments that are the same for every version of it.
-/// There is no figure if the function calls out, or if none of its runs returns.
+/// There is no figure if the function calls out, if its path or timing depends on what the simulator cannot compute, or
+/// if none of its runs returns.
 std::optional<double> measure(const Model& model, const code::Function& function, const code::Contract& contract);
 
 }  // namespace whittle::sim

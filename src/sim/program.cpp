@@ -13,6 +13,10 @@ Program::Program(const isa::Target& target, const code::Image& image, Memory& me
       if (bytes[i] != 0) memory.store(start + i, 1, static_cast<uint8_t>(bytes[i]));
     }
   }
+  for (const auto& [address, unknown] : image.unknown) {
+    for (Bits i = 0; i < unknown.size; ++i)
+      memory.set_undefined(address + i, 1, {.bits = 0xff, .cause = &unknown.cause});
+  }
   for (const auto& [address, placed] : image.instructions) cover(address, placed);
 }
 
@@ -34,7 +38,7 @@ term::Bits Program::past_gaps(Bits pointer) const {
 
 const Program::Placed* Program::at(Bits pointer) {
   const Bits address = pointer & ~state_mask_;
-  if (image_.undefined.contains(address)) return nullptr;
+  if (is_undefined(pointer)) return nullptr;
   if (const auto hole = image_.holes.find(address); hole != image_.holes.end()) throw InputError(hole->second);
   const isa::Isa* const isa =
       state_mask_ == 0 ? target_.isa : target_.states->find(static_cast<unsigned>(pointer & state_mask_));

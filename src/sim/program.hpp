@@ -18,6 +18,8 @@ class Program {
   Bits in_own_state(Bits pointer) const;
   /// Where control goes on, which is past any padding.
   Bits past_gaps(Bits pointer) const;
+  /// Whether it is the address of a symbol that nothing defines.
+  bool is_undefined(Bits pointer) const { return image_.undefined.contains(pointer & ~state_mask_); }
   /// Null at the address of an undefined symbol. Throws `InputError` if there is no instruction in the pointer's state.
   const Placed* at(Bits pointer);
 

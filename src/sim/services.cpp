@@ -13,6 +13,7 @@ namespace {
 using isa::Service;
 
 constexpr Bits kMostBytes = Bits{64} << 20;
+constexpr std::string_view kOutput = "the program's output";
 constexpr Bits kHeapAlignment = 8;
 
 Bits aligned(Bits value) { return (value + kHeapAlignment - 1) & -kHeapAlignment; }
@@ -34,7 +35,7 @@ void Services::end_line() {
 Bits Services::argument(size_t index) const {
   if (index >= calls_.arguments.size())
     fail("the target names only {} arguments of system calls", calls_.arguments.size());
-  return machine_.get(calls_.arguments[index]);
+  return machine_.get_defined(calls_.arguments[index], "an argument of a system call");
 }
 
 void Services::print(std::string_view text) {
@@ -45,12 +46,12 @@ void Services::print(std::string_view text) {
 std::string Services::bytes_at(Bits address, Bits count) const {
   if (count > kMostBytes) fail("the program writes {} bytes at once, which is more than the limit of 64 MiB", count);
   std::string bytes;
-  for (Bits i = 0; i < count; ++i) bytes += static_cast<char>(machine_.memory().load(address + i, 1));
+  for (Bits i = 0; i < count; ++i) bytes += static_cast<char>(machine_.memory().load_defined(address + i, 1, kOutput));
   return bytes;
 }
 
 bool Services::serve(Outcome& outcome) {
-  const auto call = calls_.services.find(machine_.get(calls_.number));
+  const auto call = calls_.services.find(machine_.get_defined(calls_.number, "the number of a system call"));
   if (call == calls_.services.end()) return false;
   if (call->second == Service::Exit || call->second == Service::Halt) {
     outcome.stop = Stop::Exited;
@@ -71,7 +72,7 @@ void Services::serve(Service service) {
     case Service::PrintCharacter: print(std::string(1, static_cast<char>(argument(0)))); break;
     case Service::PrintString: {
       Bits length = 0;
-      while (machine_.memory().load(argument(0) + length, 1) != 0) ++length;
+      while (machine_.memory().load_defined(argument(0) + length, 1, kOutput) != 0) ++length;
       print(bytes_at(argument(0), length));
       break;
     }

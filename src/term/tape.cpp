@@ -18,7 +18,7 @@ Tape::Slot Tape::add(const Term& term) {
         table(part).emplace(part, slot);
         slots_.push_back(part.is_const() ? part.value() : 0);
         if (is_leaf(part)) return;
-        Step step{.how = part.how(), .result = slot, .args = {}};
+        Step step{.how = part.how(), .arity = static_cast<uint8_t>(part.args().size()), .result = slot, .args = {}};
         for (size_t i = 0; i < part.args().size(); ++i) step.args[i] = table(part[i]).at(part[i]);
         steps_.push_back(step);
       });

@@ -11,6 +11,12 @@ namespace whittle::term {
 class Tape {
  public:
   using Slot = uint32_t;
+  struct Step {
+    Operator how;
+    uint8_t arity;
+    Slot result;
+    std::array<Slot, 3> args;
+  };
 
   /// The slot of `term`. Steps that compute it are appended as needed; a variable or an Apply gets a bare slot.
   Slot add(const Term& term);
@@ -18,24 +24,22 @@ class Tape {
   void forget();
 
   size_t size() const { return steps_.size(); }
+  size_t slot_count() const { return slots_.size(); }
+  std::span<const Step> steps(size_t first, size_t last) const {
+    return std::span(steps_).subspan(first, last - first);
+  }
   Bits& operator[](Slot slot) { return slots_[slot]; }
   Bits operator[](Slot slot) const { return slots_[slot]; }
 
   void run() { run(0, size()); }
   void run(size_t first, size_t last) {
     Bits* const slots = slots_.data();
-    for (const Step& step : std::span(steps_).subspan(first, last - first)) {
+    for (const Step& step : steps(first, last)) {
       slots[step.result] = compute(step.how, slots[step.args[0]], slots[step.args[1]], slots[step.args[2]]);
     }
   }
 
  private:
-  struct Step {
-    Operator how;
-    Slot result;
-    std::array<Slot, 3> args;
-  };
-
   std::vector<Step> steps_;
   std::vector<Bits> slots_;
   TermMap<Slot> leaves_;

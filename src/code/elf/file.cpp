@@ -10,6 +10,7 @@
 #include "code/elf/attributes.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace whittle::code::elf {
 namespace {
@@ -105,8 +106,10 @@ class ObjectReader {
     require(section.end() >= section.address, "a section runs past the last address");
     if (header.sh_type != SHT_NOBITS) section.bytes = stretch(header.sh_offset, header.sh_size, "one of its sections");
     section.is_compressed = (header.sh_flags & SHF_COMPRESSED) != 0;
-    section.is_program = (header.sh_flags & SHF_ALLOC) != 0 && !section.is_compressed && section.name != ".eh_frame" &&
-                         (header.sh_type == SHT_PROGBITS || header.sh_type == SHT_NOBITS);
+    section.is_program =
+        (header.sh_flags & SHF_ALLOC) != 0 && !section.is_compressed && section.name != ".eh_frame" &&
+        contains(std::array<GElf_Word, 5>{SHT_PROGBITS, SHT_NOBITS, SHT_INIT_ARRAY, SHT_PREINIT_ARRAY, SHT_FINI_ARRAY},
+                 header.sh_type);
     section.is_code = section.is_program && (header.sh_flags & SHF_EXECINSTR) != 0 && !section.bytes.empty();
     section.is_writable = (header.sh_flags & SHF_WRITE) != 0;
     if (header.sh_type >= SHT_LOPROC && section.name.ends_with(".attributes"))
@@ -205,6 +208,7 @@ class ObjectReader {
       if (header.p_type != PT_LOAD || header.p_memsz == 0) continue;
       require(header.p_filesz <= header.p_memsz, "a segment is smaller than its contents");
       object_.segments.push_back({.address = header.p_vaddr,
+                                  .load_address = header.p_paddr,
                                   .size = header.p_memsz,
                                   .bytes = stretch(header.p_offset, header.p_filesz, "one of its segments")});
     }

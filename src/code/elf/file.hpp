@@ -54,6 +54,7 @@ struct Section {
 
 struct Segment {
   Bits address = 0;
+  Bits load_address = 0;  ///< Where its bytes lie before start-up code copies them, as in flash memory.
   Bits size = 0;
   std::string_view bytes;  ///< Zeros follow them.
 };

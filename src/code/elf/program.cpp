@@ -18,6 +18,14 @@ Image load_program(const Object& object, const isa::Isa& isa) {
     total += segment.size;
     (image.segments[segment.address] = segment.bytes).resize(segment.size);
   }
+  for (const Segment& segment : object.segments) {
+    const auto overlaps = [&](const Segment& other) {
+      return segment.load_address < other.address + other.size &&
+             other.address < segment.load_address + segment.bytes.size();
+    };
+    if (!segment.bytes.empty() && std::ranges::none_of(object.segments, overlaps))
+      image.segments[segment.load_address] = segment.bytes;
+  }
   // Global symbols come last in the table, and hide local ones of their name.
   for (const Symbol& symbol : object.symbols | std::views::reverse) {
     const bool is_place = symbol.home == Symbol::Home::Section
