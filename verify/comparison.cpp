@@ -87,7 +87,6 @@ class Comparison {
       run(false);
       if (!really_shared) doubt_ = "a frame is indexed by a variable, so whittle cannot tell its private slots";
     }
-    if (a_.is_presumed) doubt_ = "it rests on whether a callee changes a slot of the frame";
     if (a_.has_table || b_.has_table) doubt_ = "they differ on a path that a jump table may not allow";
     if (!a_.heads.empty()) doubt_ = "their loops could not be shown to keep in step";
     const Term assumed = close_(~a_.fault & (question.assumption ? question.assumption : term::truth(true)));
@@ -229,9 +228,15 @@ class Comparison {
     if (holds) obligations_.push_back({.what = std::move(what), .failure = term::truth(true), .is_certain = false});
   }
 
+  static bool reads_frame_after_call(const Obligation& obligation) {
+    return std::ranges::any_of(term::variables(obligation.failure),
+                               [](const Term& variable) { return variable.name().starts_with("@stack byte"); });
+  }
+
   void explain(const Assignment& input, Answer& answer) const {
     std::vector<Term> relevant;
     bool is_certain = false;
+    bool is_presumed = a_.is_presumed;
     constexpr size_t kMostShown = 8;
     std::vector<Term> failures(obligations_.size());
     std::ranges::transform(obligations_, failures.begin(), &Obligation::failure);
@@ -239,6 +244,7 @@ class Comparison {
     for (size_t i = 0; i < fails.size(); ++i) {
       const Obligation& obligation = obligations_[i];
       is_certain = is_certain || (fails[i] != 0 && obligation.is_certain);
+      is_presumed = is_presumed && (fails[i] == 0 || !obligation.is_certain || reads_frame_after_call(obligation));
       if (fails[i] == 0 || relevant.size() == kMostShown) continue;
       relevant.push_back(obligation.failure);
       const std::string address = fmt::format("{:#x}", value_of(term::variable("@address", isa_.word), input));
@@ -250,6 +256,9 @@ class Comparison {
     if (!is_certain || !doubt_.empty()) {
       answer.verdict = Verdict::Unknown;
       answer.reason = doubt_.empty() ? "they differ only in parts of the frame that others may or may not use" : doubt_;
+    } else if (is_presumed) {
+      answer.verdict = Verdict::Unknown;
+      answer.reason = "it rests on whether a callee changes a slot of the frame";
     }
     relevant.push_back(counts_);
     list_inputs(term::variables(relevant), input, answer);

@@ -92,7 +92,7 @@ void Job::read_inputs(const Binaries& binaries) {
   for (size_t position = 0; position < arguments.inputs.size(); ++position) {
     const size_t before = inputs.size();
     if (binaries.contains(position)) {
-      read_binary(binaries.at(position), library);
+      read_binary(binaries, position, library);
     } else {
       inputs.push_back(toolchain::read_input(arguments.inputs[position], target, build));
     }
@@ -103,7 +103,8 @@ void Job::read_inputs(const Binaries& binaries) {
 }
 
 /// The members of an archive that a run may or may not need go to `library`.
-void Job::read_binary(const code::elf::File& file, std::vector<const code::elf::Object*>& library) {
+void Job::read_binary(const Binaries& binaries, size_t position, std::vector<const code::elf::Object*>& library) {
+  const code::elf::File& file = binaries.at(position);
   const bool runs = arguments.verb == Arguments::Verb::Run;
   const Arguments::Words& wanted = arguments.functions;
   for (const code::elf::Object& object : file.objects) {
@@ -111,6 +112,10 @@ void Job::read_binary(const code::elf::File& file, std::vector<const code::elf::
       if (arguments.inputs.size() > 1 || file.is_archive)
         fail("{}: a linked program must be the only input of run", object.name);
       inputs.push_back(toolchain::read_program(object, target, wanted));
+    } else if (arguments.verb == Arguments::Verb::Verify && object.is_linked) {
+      const auto other = binaries.find(1 - position);
+      const code::elf::Object* const peer = other == binaries.end() ? nullptr : other->second.objects.data();
+      inputs.push_back(toolchain::read_object(object, target, wanted, code::elf::find_addresses(object, target, peer)));
     } else if (!file.is_archive || (wanted.empty() ? !runs : toolchain::defines(object, wanted))) {
       inputs.push_back(toolchain::read_object(object, target, wanted));
     } else if (runs) {

@@ -35,7 +35,7 @@ class Job {
 
   Job(const Arguments& given, const Deadline& end, const Binaries& binaries);
   void read_inputs(const Binaries& binaries);
-  void read_binary(const code::elf::File& file, std::vector<const code::elf::Object*>& library);
+  void read_binary(const Binaries& binaries, size_t position, std::vector<const code::elf::Object*>& library);
 };
 
 /// Fails if a file cannot be written, or is one of the inputs.

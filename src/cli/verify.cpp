@@ -4,12 +4,11 @@
 
 #include "cli/job.hpp"
 #include "code/barriers.hpp"
-#include "code/outline.hpp"
+#include "code/data/match.hpp"
 #include "isa/elaborate.hpp"
 #include "isa/spec/parser.hpp"
 #include "report/answers.hpp"
 #include "support/text.hpp"
-#include "term/walk.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -20,6 +19,8 @@ constexpr uint64_t kDefaultProofEffort = 20'000;
 struct Found {
   const toolchain::Input* input;
   const code::Function* function;
+  /// Set once it has been paired. `function` is then one of these two, which name the same data by the same symbols.
+  std::shared_ptr<const code::data::Match> match{};
 };
 
 std::vector<Found> functions_of(const Job& job, size_t position) {
@@ -52,6 +53,27 @@ Found find(const Job& job, size_t position, const std::vector<Found>& all, const
   fail("{}: {}", job.arguments.inputs[position], unknown_name("function", name, names));
 }
 
+/// Makes each pair name its data alike.
+void match_data(std::vector<std::pair<Found, Found>>& pairs) {
+  std::map<const toolchain::Input*, std::shared_ptr<const code::data::Map>> maps;
+  const auto map_of = [&](const toolchain::Input* input) -> const code::data::Map& {
+    std::shared_ptr<const code::data::Map>& map = maps.try_emplace(input, input->data).first->second;
+    if (!map)
+      map = std::make_shared<code::data::Map>(
+          code::data::map_of(*input->module, input->kind != toolchain::Input::Kind::Source));
+    return *map;
+  };
+  std::map<std::pair<const toolchain::Input*, const toolchain::Input*>, code::data::Comparison> comparisons;
+  for (auto& [a, b] : pairs) {
+    code::data::Comparison& files =
+        comparisons.try_emplace({a.input, b.input}, a.input->module->target, map_of(a.input), map_of(b.input))
+            .first->second;
+    a.match = b.match = std::make_shared<code::data::Match>(code::data::match(files, *a.function, *b.function));
+    a.function = &a.match->a;
+    b.function = &b.match->b;
+  }
+}
+
 /// Functions are matched by name, unless each file has only one.
 std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
   const std::vector<Found> a = functions_of(job, 0);
@@ -67,86 +89,38 @@ std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
         pairs.emplace_back(original, find(job, 1, b, original.function->name, member_of(job, original)));
     }
   }
+  match_data(pairs);
   return pairs;
 }
 
-/// The symbols that a function names, itself or by its literals, other than its own labels.
-std::set<std::string> outside_names(const code::Function& function) {
-  std::set<std::string> names;
-  for (const std::string& name : function.symbols()) {
-    const auto literal = function.literals->by_label.find(name);
-    if (literal == function.literals->by_label.end()) {
-      if (!function.labels.contains(name)) names.insert(name);
-      continue;
-    }
-    for (const term::Term& symbol : term::variables(literal->second.bytes))
-      names.insert(isa::symbol_name(symbol).value_or(""));
-  }
-  return names;
-}
-
-/// Assembling loses local labels, and linking turns symbols into numbers. So one file may lack a name for a place that
-/// it does refer to, and a difference may be no more than that. This gives such a name.
-std::optional<std::string> lost_name(const Found& a, const Found& b) {
-  using enum toolchain::Input::Kind;
-  if (a.input->kind == Source && b.input->kind == Source) return std::nullopt;
-  std::vector<std::string> unshared;
-  std::ranges::set_symmetric_difference(outside_names(*a.function), outside_names(*b.function),
-                                        std::back_inserter(unshared));
-  for (const std::string& name : unshared) {
-    if (code::is_local_label(name) || (a.input->kind == Program) != (b.input->kind == Program)) return name;
-  }
-  return std::nullopt;
-}
-
-/// The read-only data under a label that is private to a file, a line for each directive. A label that is assigned is a
-/// base for all the rest of its section.
-std::vector<std::string> constants_at(const code::Module& module, const std::string& label) {
-  std::vector<std::string> lines;
-  size_t start = 0;
-  while (start < module.lines.size() && module.symbols.label_at(start) != label) ++start;
-  if (start == module.lines.size() || module.globals.contains(label) || !module.lines[start].is_read_only) return lines;
-  using enum code::Statement::Kind;
-  const isa::Dialect& dialect = module.target.isa->dialect;
-  for (size_t index = start; index < module.lines.size(); ++index) {
-    const code::Statement& statement = module.source.statements[index];
-    if (module.lines[index].section != module.lines[start].section) continue;
-    if (statement.kind == Label && !lines.empty() && module.source.statements[start].kind == Label) break;
-    if (statement.kind != Directive || code::is_harmless(statement, dialect)) continue;
-    const unsigned size = code::datum_size(statement, dialect);
-    for (const std::string& value : statement.arguments())
-      lines.push_back(fmt::format("{} {}", size == 0 ? statement.name : std::to_string(size), value));
-  }
-  return lines;
-}
-
-/// A proof takes a name for the same place in both files. This gives one under which they hold other constants.
-std::optional<std::string> unlike_constants(const Found& a, const Found& b) {
-  std::set<std::string> seen = outside_names(*b.function);
-  std::vector<std::string> pending(seen.begin(), seen.end());
-  while (!pending.empty()) {
-    std::string name = std::move(pending.back());
-    pending.pop_back();
-    const std::vector<std::string> ours = constants_at(*a.input->module, name);
-    const std::vector<std::string> theirs = constants_at(*b.input->module, name);
-    if (!ours.empty() && !theirs.empty() && ours != theirs) return name;
-    for (const std::string& line : theirs) {
-      for (const std::string_view word : code::names_in(line)) {
-        if (b.input->module->references.contains(std::string(word)) && seen.emplace(word).second)
-          pending.emplace_back(word);
-      }
-    }
-  }
-  return std::nullopt;
-}
-
 /// Why an answer may be no more than an effect of how the files name places, if it may.
-std::string doubt_about(const verify::Answer& answer, const Found& a, const Found& b) {
-  if (const auto name = answer.verdict == verify::Verdict::Refuted ? lost_name(a, b) : std::nullopt)
-    return fmt::format("only one of the files has the name '{}', and the other may mean the same place", *name);
-  if (const auto name = answer.verdict == verify::Verdict::Proved ? unlike_constants(a, b) : std::nullopt)
-    return fmt::format("the code agrees, but the files hold different constants at '{}'", *name);
-  return "";
+std::string doubt_about(const verify::Answer& answer, const Found& original) {
+  if (answer.verdict == verify::Verdict::Unknown) return "";
+  return answer.verdict == verify::Verdict::Proved ? original.match->against_proof : original.match->against_refutation;
+}
+
+/// The barriers of a function, of which an instruction that is not known is one.
+std::vector<std::string> barriers_of(const code::Function& function, bool only_unknown) {
+  std::vector<std::string> all;
+  for (const code::Step& step : function.steps) {
+    if (step.effect->event == isa::Event::Barrier && !step.is_fence() && (step.is_opaque() || !only_unknown))
+      all.push_back(verify::barrier_identity(step.instruction));
+  }
+  return all;
+}
+
+/// An instruction that cannot be read agrees only with its own text. So dropping or moving it is a difference, but any
+/// other verdict than a proof may come from a slip of the pen.
+void check_readable(const verify::Answer& answer, const code::Function& a, const code::Function& b) {
+  if (answer.verdict == verify::Verdict::Proved) return;
+  const std::vector<std::string> in_a = barriers_of(a, true);
+  const auto is_in_a = [&](const std::string& unknown) { return contains(in_a, unknown); };
+  const bool adds_unknown = !std::ranges::all_of(barriers_of(b, true), is_in_a);
+  if (adds_unknown && !b.unreadable.empty()) throw InputError(b.unreadable);
+  if (a.obstacle.empty() && b.obstacle.empty() && barriers_of(a, false) != barriers_of(b, false)) return;
+  for (const code::Function* function : {&a, &b}) {
+    if (!function->unreadable.empty()) throw InputError(function->unreadable);
+  }
 }
 
 /// The expression of `--assume`, in which each register is a signed number.
@@ -194,16 +168,13 @@ ExitStatus verify(const Job& job, const Console& console) {
         verify::may_replace(prover, {.function = ours, .contract = contract},
                             {.function = code::without_fences(*replacement.function), .contract = theirs}, question,
                             {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
-    // What cannot be read is proved only against its own text.
-    for (const code::Function* function : {original.function, replacement.function}) {
-      if (answer.verdict != verify::Verdict::Proved && !function->unreadable.empty())
-        throw InputError(function->unreadable);
-    }
-    if (std::string doubt = doubt_about(answer, original, replacement); !doubt.empty()) {
+    check_readable(answer, *original.function, *replacement.function);
+    if (std::string doubt = doubt_about(answer, original); !doubt.empty()) {
       answer = {};
       answer.reason = std::move(doubt);
     }
     console.out << report::verdict_text(original.function->name + member_of(job, original), answer) << std::flush;
+    if (answer.verdict == verify::Verdict::Proved) console.out << original.match->assumptions;
     if (answer.verdict == verify::Verdict::Refuted) status = kDiffers;
     if (answer.verdict == verify::Verdict::Unknown && status == kDone) status = kUndecided;
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "code/contract.hpp"
+#include "code/data/map.hpp"
 #include "code/image.hpp"
 #include "toolchain/compiler.hpp"
 
@@ -19,6 +20,7 @@ struct Input {
   std::unique_ptr<code::Module> module;
   std::optional<code::Image> program{};              ///< If it is a linked program that is to be run.
   std::multimap<term::Bits, std::string> entries{};  ///< The pointers to the functions of that program.
+  std::shared_ptr<const code::data::Map> data{};     ///< If it is a linked program that is to be verified.
   code::Knowledge knowledge{};
   std::string baseline{};     ///< The compiler and flags that made the assembly, if it came from C.
   bool has_volatile = false;  ///< Whether the C source or debug information says that something is volatile.

@@ -37,11 +37,13 @@ struct Linkage {
 
 }  // namespace
 
-Input read_object(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
+Input read_object(const Object& object, const isa::Target& target, std::span<const std::string> wanted,
+                  const code::elf::Addresses& addresses) {
   Input input;
   input.path = object.name;
   input.kind = object.is_linked ? Input::Kind::Program : Input::Kind::Object;
-  input.module = code::elf::lift(object, target, wanted);
+  input.module = code::elf::lift(object, target, wanted, addresses);
+  input.data = addresses.data;
 
   // Nothing says that the file was compiled for the target's ABI.
   Declarations declared = read_declarations(object, target, true);

@@ -2,14 +2,15 @@
 
 #include <span>
 
-#include "code/elf/file.hpp"
+#include "code/elf/addresses.hpp"
 #include "toolchain/input.hpp"
 
 namespace whittle::toolchain {
 
 /// An object file or a linked program, with what its debug information says. A function with several names takes one
 /// that is `wanted`.
-Input read_object(const code::elf::Object& object, const isa::Target& target, std::span<const std::string> wanted = {});
+Input read_object(const code::elf::Object& object, const isa::Target& target, std::span<const std::string> wanted = {},
+                  const code::elf::Addresses& addresses = {});
 
 /// A linked program, to be run. Its functions are only read if one of them is `wanted`.
 Input read_program(const code::elf::Object& object, const isa::Target& target, std::span<const std::string> wanted);

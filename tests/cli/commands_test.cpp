@@ -43,7 +43,7 @@ TEST_CASE("bad input gets one message that names the cause, and the output file 
       {{"search", "-e", "x", "-t", "rv32im", "--use", "add,sbu", "-o", out}, "unknown instruction 'sbu'; did you mean"},
       {{"search", "-e", "x", "-t", "rv32im", "--use", "lw", "-o", out}, "cannot use 'lw'"},
       {{"search", "-e", "x", "-t", "rv32im", "--constants", "1,two", "-o", out}, "--constants: 'two' is not a number"},
-      {{"verify", odd, scratch.write("plain.s", "f: ret"), "-t", "rv32im"}, "odd.s:3: unknown instruction 'frob'"},
+      {{"verify", scratch.write("plain.s", "f: ret"), odd, "-t", "rv32im"}, "odd.s:3: unknown instruction 'frob'"},
       {{"run", odd, "-t", "rv32im"}, "odd.s:3: unknown instruction 'frob'"},
       {{"run", scratch.write("data.s", "f: nop\n.word 0"), "-t", "rv32im"}, "data.s:2: control runs into data"},
   };

@@ -6,8 +6,8 @@
 
 namespace whittle::code::elf {
 
-/// The attributes that a build attributes section gives for its whole file, each as "TAG=VALUE". They only guide the
-/// choice of a target, so what is malformed is left out.
+/// The attributes that a build attributes section gives for its whole file, each as "TAG=VALUE". What is malformed is
+/// left out.
 std::vector<std::string> read_attributes(std::string_view section, bool big_endian);
 
 /// The lines of the form "NAME=VALUE" in a section of notes.

@@ -10,7 +10,7 @@
 namespace whittle::code::elf {
 namespace {
 
-/// Tells the nameless constants of one file from those of another, which `verify` would take to be the same.
+/// Tells the nameless constants of one file from those of another, where `verify` goes by their names.
 uint32_t digest(const Object& object, const Section& section) {
   uint64_t state = 0;
   const auto add = [&](std::string_view bytes) {
@@ -47,7 +47,8 @@ Labels::Labels(const Layout& layout, std::span<const std::string> preferred)
 
 std::string Labels::unique(const std::string& name) {
   std::string free = name;
-  while (!taken_.insert(free).second) free += fmt::format("${}", taken_.size());
+  // The second `count` of one program is to have the name of the second `count` of another.
+  while (!taken_.insert(free).second) free = fmt::format("{}${}", name, ++twins_[name] + 1);
   return free;
 }
 
@@ -74,6 +75,10 @@ std::string Labels::invent(const Section& section, Bits address) {
   if (std::vector<std::string>& labels = places_[section.index][address]; !contains(labels, name))
     labels.push_back(name);
   return name;
+}
+
+void Labels::add(const Section& section, Bits address, const std::string& name) {
+  places_[section.index][address].push_back(name);
 }
 
 std::string Labels::sum(const std::string& label, Bits addend) const {

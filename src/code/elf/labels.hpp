@@ -20,6 +20,9 @@ class Labels {
   /// An expression for a place in a section, which gets a label if it needs one.
   std::string expression(const Section& section, Bits address, bool is_pointer);
 
+  /// Gives a place one more label.
+  void add(const Section& section, Bits address, const std::string& name);
+
   /// The labels that a section must define: those of its symbols, and those that expressions have used.
   const std::map<Bits, std::vector<std::string>>& in(const Section& section) const { return places_[section.index]; }
 
@@ -32,6 +35,7 @@ class Labels {
   const Layout& layout_;
   std::vector<std::string> names_;
   std::set<std::string> taken_;
+  std::map<std::string, size_t> twins_;  ///< How many symbols have had to give way to each name.
   std::vector<std::map<Bits, std::vector<std::string>>> places_;
   std::map<size_t, std::string> prefixes_;  ///< Of the labels that are invented in each section.
 };

@@ -7,7 +7,8 @@ namespace whittle::code::elf {
 namespace {
 
 /// Assembly shows by its labels which places are reached from elsewhere. An object need not.
-std::string doubt_about_flow(const Function& function, const Module& module, bool hides_labels, bool has_data) {
+std::string doubt_about_flow(const Function& function, const Module& module,
+                             const std::function<bool(size_t)>& hides_labels, bool has_data) {
   try {
     const Flow flow(function, module.target);
     for (const size_t index : flow.order()) {
@@ -16,7 +17,7 @@ std::string doubt_about_flow(const Function& function, const Module& module, boo
       if (leaves && !node.callee.empty() && is_local_label(node.callee))
         return "it jumps to a place where no function starts";
       if (((node.transfer == Transfer::Exit && node.callee.empty()) || node.transfer == Transfer::Table) &&
-          hides_labels)
+          hides_labels(function.steps[index].statement))
         return "it jumps through a register, perhaps by a table that the file does not show";
       if (has_data && node.next == function.steps.size() && node.transfer != Transfer::Call)
         return "it runs into its data";
@@ -28,7 +29,7 @@ std::string doubt_about_flow(const Function& function, const Module& module, boo
 }
 
 std::string doubt_about(const Function& function, const Module& module, const Transcript& transcript,
-                        const std::vector<const Transcript::Note*>& notes) {
+                        const Addresses& addresses, const std::vector<const Transcript::Note*>& notes) {
   for (const size_t index : function.statements) {
     if (!notes[index]->obstacle.empty()) return notes[index]->obstacle;
   }
@@ -41,14 +42,37 @@ std::string doubt_about(const Function& function, const Module& module, const Tr
     if (!module.literals->pooled.contains(index)) return "it holds data that is no literal pool";
     has_data = true;
   }
-  return doubt_about_flow(function, module,
-                          transcript.with_hidden_labels.contains(notes[function.statements[0]]->section), has_data);
+  const auto hides_labels = [&](size_t jump) {
+    return transcript.with_hidden_labels.contains(notes[jump]->section) &&
+           !addresses.known_jumps.contains(notes[jump]->address);
+  };
+  return doubt_about_flow(function, module, hides_labels, has_data);
+}
+
+/// An object's attributes limit its instructions, as the directives that they came from did.
+void heed_attributes(const Object& object, Module& module) {
+  std::vector<std::string> attributes = object.attributes;
+  attributes.push_back(fmt::format("e_flags={:08x}", object.flags));
+  for (const isa::Dialect::Mode& mode : module.target.isa->dialect.modes) {
+    const auto attribute =
+        std::ranges::find_if(attributes, [&](const std::string& one) { return matches(one, mode.on); });
+    if (attribute == attributes.end()) continue;
+    if (mode.refused) {
+      for (Line& line : module.lines) line.refused.push_back(&*mode.refused);
+      continue;
+    }
+    for (Function& function : module.functions) {
+      function.protection =
+          fmt::format("its attribute {} allows fewer instructions than target {} has", *attribute, module.target.name);
+    }
+  }
 }
 
 }  // namespace
 
-std::unique_ptr<Module> lift(const Object& object, const isa::Target& target, std::span<const std::string> preferred) {
-  Transcript transcript = transcribe(object, target, preferred);
+std::unique_ptr<Module> lift(const Object& object, const isa::Target& target, std::span<const std::string> preferred,
+                             const Addresses& addresses) {
+  Transcript transcript = transcribe(object, target, preferred, addresses);
   Source source = split_source(object.name, std::move(transcript.text), target.isa->dialect);
   std::vector<const Transcript::Note*> notes;
   for (Statement& statement : source.statements) {
@@ -65,9 +89,10 @@ std::unique_ptr<Module> lift(const Object& object, const isa::Target& target, st
   }
   for (Function& function : module->functions) {
     // Bytes that the spec cannot decode might be a jump.
-    function.obstacle =
-        function.unreadable.empty() ? doubt_about(function, *module, transcript, notes) : function.unreadable;
+    function.obstacle = function.unreadable.empty() ? doubt_about(function, *module, transcript, addresses, notes)
+                                                    : function.unreadable;
   }
+  heed_attributes(object, *module);
   return module;
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "code/elf/file.hpp"
+#include "code/elf/addresses.hpp"
 #include "code/module.hpp"
 
 namespace whittle::code::elf {
 
 /// An object as the assembly that it could have come from: relocations are symbolic operands, the targets of jumps have
-/// labels, and pools are data. Of a linked program, only the code is taken.
+/// labels, and pools are data. Of a linked program, only the code is taken, and only its `addresses` become symbols.
 ///
 /// A function with several names takes one of the `preferred` if it can.
 /// A function has an obstacle wherever that assembly might not say all that the bytes do.
 std::unique_ptr<Module> lift(const Object& object, const isa::Target& target,
-                             std::span<const std::string> preferred = {});
+                             std::span<const std::string> preferred = {}, const Addresses& addresses = {});
 
 }  // namespace whittle::code::elf

@@ -13,12 +13,15 @@ using Kind = Relocations::Kind;
 
 class Cutter {
  public:
-  Cutter(const Layout& layout, Labels& labels, Cut& cut)
+  Cutter(const Layout& layout, Labels& labels, const Addresses& addresses, Cut& cut)
       : layout_(layout),
         relocations_(layout.relocations),
         labels_(labels),
+        addresses_(addresses),
         cut_(cut),
-        word_(layout.target.isa->word / 8) {}
+        word_(layout.target.isa->word / 8) {
+    for (const auto& [address, table] : addresses.tables) label_table(address, table);
+  }
 
   Pieces cut_section(const Section& section) {
     section_ = &section;
@@ -45,6 +48,38 @@ class Cutter {
   }
 
  private:
+  /// Each entry gets a label of its own, so that two builds have the same even if cases share their code in one of
+  /// them.
+  void label_table(Bits address, const Addresses::Table& table) {
+    const Section& code = *table.section;
+    if (table.is_within_function) {
+      labels_.add(code, address, table.label);
+    } else {
+      cut_.tables.insert(cut_.tables.end(), {fmt::format(".balign {}", word_), table.label + ':'});
+    }
+    for (size_t i = 0; i < table.targets.size(); ++i) {
+      const Bits state = table.targets[i] & layout_.target.isa->state_mask();
+      const std::string label = fmt::format("{}.{}", table.label, i);
+      labels_.add(code, table.targets[i] - state, label);
+      std::string entry =
+          fmt::format("{} {}{}{}", data_directive(word_), label, state == 0 ? "" : fmt::format("+{}", state),
+                      table.is_relative ? '-' + table.label : "");
+      (table.is_within_function ? cases_[address + (i * word_)] : cut_.tables.emplace_back()) = std::move(entry);
+    }
+  }
+
+  /// An expression for a number that has been taken for an address.
+  std::string name_address(Bits address) {
+    if (const auto table = addresses_.tables.find(address); table != addresses_.tables.end())
+      return table->second.label;
+    const data::Map& map = *addresses_.data;
+    if (const auto marker = map.markers.find(address); marker != map.markers.end()) return marker->second;
+    const data::Object* const object = map.object_at(address);
+    const Section* const home = layout_.section_at(address, *section_);
+    if (object != nullptr && object->is_code && home != nullptr) return labels_.expression(*home, address, true);
+    return data::label_of_address(address);
+  }
+
   std::vector<const Relocation*> relocations_of(Bits address, Bits size) const {
     std::vector<const Relocation*> found;
     for (const Relocation& relocation : relocations_in(*section_, address, size)) {
@@ -84,6 +119,12 @@ class Cutter {
   }
 
   void cut_data(Bits address, Bits size) {
+    const auto fits = [&](Bits start) { return start + word_ <= address + size; };
+    for (auto word = addresses_.words.lower_bound(address); word != addresses_.words.end() && fits(word->first); ++word)
+      pieces_[word->first] = {
+          .kind = Piece::Kind::Word, .size = word_, .text = data_directive(word_) + ' ' + name_address(word->second)};
+    for (auto entry = cases_.lower_bound(address); entry != cases_.end() && fits(entry->first); ++entry)
+      pieces_[entry->first] = {.kind = Piece::Kind::Case, .size = word_, .text = entry->second};
     const std::vector<const Relocation*> all = relocations_of(address, size);
     for (size_t i = 0; i < all.size();) {
       const Bits start = all[i]->address;
@@ -113,9 +154,11 @@ class Cutter {
         continue;
       std::optional<isa::Instruction> pseudo = decode_as(*form, *section_, first.address, first.address);
       if (!pseudo) continue;
-      // In a linked program, nothing shows whether later code uses what a pseudo calls undefined.
+      // In a linked program, later code may use what a pseudo calls undefined.
       const isa::Actions& actions = form->meaning().actions;
-      if (!layout_.object.is_linked || actions.target || actions.undefined.empty()) return pseudo;
+      if (!layout_.object.is_linked || actions.target || actions.undefined.empty() ||
+          addresses_.read_once.contains(first.address))
+        return pseudo;
     }
     return std::nullopt;
   }
@@ -146,7 +189,7 @@ class Cutter {
                                ? relocations_.in_instruction(*section_, *found[0], instruction)
                                : std::nullopt;
     if (!found.empty() && !reference) return not_understood(found, size);
-    std::string obstacle = name_operands(instruction, reference);
+    std::string obstacle = name_operands(instruction, item.address, reference);
     return {.kind = Piece::Kind::Instruction,
             .size = size,
             .isa = item.isa,
@@ -155,8 +198,9 @@ class Cutter {
   }
 
   /// Gives an obstacle, if there is one.
-  std::string name_operands(isa::Instruction& instruction, const std::optional<Reference>& reference) {
+  std::string name_operands(isa::Instruction& instruction, Bits address, const std::optional<Reference>& reference) {
     const isa::Form& form = *instruction.form;
+    const auto part = addresses_.operands.find(address);
     std::string obstacle;
     const auto is_pointer = [&] { return !form.meaning().actions.target && form.meaning().actions.accesses.empty(); };
     for (size_t i = 0; i < form.operands.size(); ++i) {
@@ -165,8 +209,15 @@ class Cutter {
       if (reference && reference->operand == i) {
         text = labels_.expression(*reference, is_pointer());
         if (!reference->applied.empty()) text = fmt::format("{}({})", reference->applied, text);
+      } else if (part != addresses_.operands.end() && part->second.operand == i) {
+        const Addresses::Part& known = part->second;
+        text = fmt::format("{}({}{})", known.applied, name_address(known.address),
+                           known.base.empty() ? "" : '-' + known.base);
       } else if (form.operands[i].kind != isa::Operand::Kind::Label) {
         continue;
+      } else if (addresses_.data && is_pointer() &&
+                 (addresses_.tables.contains(argument.value) || addresses_.data->markers.contains(argument.value))) {
+        text = name_address(argument.value);
       } else if (const Section* home = layout_.section_at(argument.value, *section_)) {
         text = labels_.expression(*home, argument.value, is_pointer());
         if (layout_.object.is_linked && home->is_code && home->is_writable && !form.meaning().actions.accesses.empty())
@@ -183,6 +234,8 @@ class Cutter {
   const Layout& layout_;
   const Relocations& relocations_;
   Labels& labels_;
+  const Addresses& addresses_;
+  std::map<Bits, std::string> cases_;  ///< The entries of the tables within functions, by their addresses.
   Cut& cut_;
   unsigned word_;
   std::map<const isa::Isa*, std::vector<const isa::Form*>> pseudos_;
@@ -193,9 +246,9 @@ class Cutter {
 
 }  // namespace
 
-Cut cut_into_pieces(const Layout& layout, Labels& labels) {
+Cut cut_into_pieces(const Layout& layout, Labels& labels, const Addresses& addresses) {
   Cut cut;
-  Cutter cutter(layout, labels, cut);
+  Cutter cutter(layout, labels, addresses, cut);
   for (const Section& section : layout.object.sections) {
     if (layout.object.is_linked ? section.is_code : section.is_program)
       cut.sections.emplace_back(&section, cutter.cut_section(section));

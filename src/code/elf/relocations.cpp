@@ -142,6 +142,17 @@ std::optional<std::string> Relocations::with_debug_information() const {
   return has_words && size == 4 ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
+std::vector<Field> fields_of(const isa::Instruction& instruction, const term::Term& address) {
+  const isa::Isa& isa = *instruction.form->isa;
+  std::vector<Field> fields;
+  for (const auto& [number, type] : isa.spec.elf_relocations) {
+    if (type.kind != Relocations::Kind::Operator) continue;
+    if (const std::optional<size_t> operand = field_for(instruction, type))
+      fields.push_back({.operand = *operand, .applied = type.symbol, .value = apply(isa, type, address)});
+  }
+  return fields;
+}
+
 std::span<const Relocation> relocations_in(const Section& section, Bits address, Bits size) {
   const auto first = std::ranges::lower_bound(section.relocations, address, {}, &Relocation::address);
   return {first, std::find_if(first, section.relocations.end(),

@@ -44,6 +44,14 @@ class Relocations {
   bool are_known_;  ///< Whether the object numbers its relocations as the spec does.
 };
 
+/// An operand that a relocation operator could fill.
+struct Field {
+  size_t operand = 0;
+  std::string applied;  ///< The operator.
+  term::Term value;     ///< What it makes of the address that it was asked about.
+};
+std::vector<Field> fields_of(const isa::Instruction& instruction, const term::Term& address);
+
 /// Those that apply to `size` bytes of a section.
 std::span<const Relocation> relocations_in(const Section& section, Bits address, Bits size);
 

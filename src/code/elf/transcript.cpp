@@ -28,7 +28,15 @@ class Writer {
       if (symbol.home == Symbol::Home::Section && layout_.object.sections[symbol.section].is_code &&
           (symbol.kind == Symbol::Kind::Function || symbol.kind == Symbol::Kind::Object))
         line(fmt::format(".type {}, %{}", name, symbol.kind == Symbol::Kind::Function ? "function" : "object"));
+      if (symbol.home == Symbol::Home::Section && symbol.kind == Symbol::Kind::Object && !layout_.object.is_linked)
+        line(fmt::format(".size {}, {}", name, symbol.size));
     }
+  }
+
+  void write_tables(const std::vector<std::string>& lines) {
+    section_ = nullptr;
+    if (!lines.empty()) line(".section .rodata.^tables, \"a\"");
+    for (const std::string& text : lines) line(text);
   }
 
   void write_section(const Section& section, const Pieces& pieces) {
@@ -141,15 +149,17 @@ class Writer {
 
 }  // namespace
 
-Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred) {
+Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred,
+                      const Addresses& addresses) {
   const Layout layout(object, target);
   Labels labels(layout, preferred);
-  Cut cut = cut_into_pieces(layout, labels);
+  Cut cut = cut_into_pieces(layout, labels, addresses);
   Transcript transcript;
   transcript.with_hidden_labels = std::move(cut.with_hidden_labels);
   Writer writer(layout, labels, transcript);
   writer.write_heading();
   for (const auto& [section, pieces] : cut.sections) writer.write_section(*section, pieces);
+  writer.write_tables(cut.tables);
   return transcript;
 }
 

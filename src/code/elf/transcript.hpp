@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "code/elf/file.hpp"
+#include "code/elf/addresses.hpp"
 #include "isa/target.hpp"
 
 namespace whittle::code::elf {
@@ -23,6 +23,7 @@ struct Transcript {
 };
 
 /// A relocation that is not understood becomes a `.reloc` directive, and its bytes a `.space`.
-Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred);
+Transcript transcribe(const Object& object, const isa::Target& target, std::span<const std::string> preferred,
+                      const Addresses& addresses);
 
 }  // namespace whittle::code::elf
