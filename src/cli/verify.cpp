@@ -95,8 +95,10 @@ std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
 
 /// Why an answer may be no more than an effect of how the files name places, if it may.
 std::string doubt_about(const verify::Answer& answer, const Found& original) {
-  if (answer.verdict == verify::Verdict::Unknown) return "";
-  return answer.verdict == verify::Verdict::Proved ? original.match->against_proof : original.match->against_refutation;
+  const code::data::Match& match = *original.match;
+  if (answer.verdict == verify::Verdict::Proved) return match.against_proof;
+  if (answer.verdict == verify::Verdict::Refuted || match.against_refutation.empty()) return match.against_refutation;
+  return fmt::format("{}; {}", answer.reason, match.against_refutation);
 }
 
 /// The barriers of a function, of which an instruction that is not known is one.

@@ -84,11 +84,11 @@ TEST_CASE("a comment may start with the name of a directive") {
 
 TEST_CASE("debug information that could mislead is withdrawn, or keeps the code as it is") {
   const std::string code = ".text; f: mv t0, a0; addi a0, t0, 1; ret\n";
-  const std::string stabs = R"(.stabs "x:r(0,1)=r(0,1);0;127;",64,0,0,5; .stabs "f:F(0,1)",36,0,0,f)";
+  const std::string stabs = R"(.stabs "x:r(0,1)=r(0,1);0;127;",64,0,0,5; .stabs "f:F1",36,0,0,f)";
   const std::string written = optimize_text("rv32im", code + stabs, {"-o", "-"}).out;
   CHECK_FALSE(has(written, "t0"));
   CHECK(has(written, R"(":t(0,1)=r(0,1);0;127;",128,0,0,0)"));
-  CHECK(has(written, "f:F(0,1)"));
+  CHECK(has(written, "f:F1"));
   CHECK(has(optimize_text("rv32im", code + ".section .debug_info; .4byte 7; .2byte 9; .4byte 0; .byte 4").out,
             "its DWARF cannot be read"));
 }

@@ -29,7 +29,7 @@ TEST_CASE("data directives are laid out as GNU as lays them out") {
   const std::string name = GENERATE("rv32im", "m4k-be");
   const ScratchFolder scratch;
   const std::string text = fmt::format(R"(.globl _start; _start:
-    .ascii "a\x41\101\8\q\"\\" "b"; .asciz "c", "d"; .uleb128 300, 0; .sleb128 -129, 64; .fill 2, 6, 0x01020304
+    .ascii "a\x41\101\8\q\"\\" "b"; .asciz "c", "d"; .uleb128 300; .sleb128 -129; .sleb128 64; .fill 2, 6, 0x01020304
     .byte 1; .balign 4, 0x55; .incbin "{0}"; .incbin "{0}", 1, 1; .space 4, 9
   )",
                                        scratch.write("three.bin", "abc").string());

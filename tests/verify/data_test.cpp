@@ -83,6 +83,7 @@ TEST_CASE("linked programs are compared by their symbols") {
                                                                    {"pic32", {"-G8"}},
                                                                    {"arm7", {}},
                                                                    {"cortex-m0", {}},
+                                                                   {"cortex-m0", {"-Os", "-lgcc"}},
                                                                    {"esp8266", {}}}));
   const auto program = [](bool is_moved, const std::string& text, int weight) {
     return fmt::format(R"(
@@ -105,7 +106,7 @@ TEST_CASE("linked programs are compared by their symbols") {
           default: return -1;
         }}
       }})",
-                       is_moved ? "(x >> 3 ^ x << 5) - (x >> 9 | x << 2)" : "x",
+                       is_moved ? "(x >> 3 ^ x << 5) - (x >> 9 | x << 2)" : "x + 1",
                        is_moved ? "int more[5] = {1}, zeros[9];" : "", weight, text);
   };
   const auto verify = [&, &name = name, &flags = flags](const std::string& text, int weight) {
@@ -123,16 +124,14 @@ TEST_CASE("a number that only looks like an address stays a number") {
   const ScratchFolder scratch;
   // In B, `x` has moved from 0x1020 to 0x1024.
   const auto status = [&](const std::string& a, const std::string& b) {
-    const auto link = [&](const std::string& stem, const std::string& body, int filler) {
-      const std::string text = fmt::format(
-          ".globl f; .type f, %function; f: {}; ret; .org {}; .size f, .-f; .type x, %object; x: .word 1, 2, 3, 4; "
-          ".size x, 16\n",
-          body, filler);
-      gcc(target("rv32im"),
-          {"-Wl,-e,f,-Ttext=0x1000,--no-relax", scratch.write(stem + ".s", text), "-o", scratch / stem});
+    const auto link = [&](const std::string& stem, const std::string& body, int address) {
+      const std::string text =
+          ".globl f; f: " + body + "; ret; .section .rodata; .type x, %object; x: .word 1, 2, 3, 4; .size x, 16\n";
+      gcc(target("rv32im"), {fmt::format("-Wl,-e,f,-Ttext=0x1000,--section-start=.rodata={:#x}", address),
+                             scratch.write(stem + ".s", text), "-o", scratch / stem});
       return scratch / stem;
     };
-    return whittle({"verify", link("a", a, 0x20), link("b", b, 0x24), "-t", "rv32im", "-f", "f"}).status;
+    return whittle({"verify", link("a", a, 0x1020), link("b", b, 0x1024), "-t", "rv32im", "-f", "f"}).status;
   };
   CHECK(status("li a0, 0x1028", "li a0, 0x1028") == 0);
   CHECK(status("li t0, 0x1028; mul a0, a0, t0", "li t0, 0x1028; mul a0, a0, t0") == 0);

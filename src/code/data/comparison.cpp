@@ -119,7 +119,7 @@ bool Comparison::are_alike(const Object& of_a, const Object& of_b) {
   const bool has_sections = (a.kind == Map::Kind::Program) == (b.kind == Map::Kind::Program);
   const bool has_sizes = (a.kind == Map::Kind::Source && b.kind == Map::Kind::Source)
                              ? has_name(of_a) || has_name(of_b)
-                             : !of_a.is_nameless && !of_b.is_nameless && of_a.is_bounded == of_b.is_bounded;
+                             : !of_a.is_nameless && !of_b.is_nameless && of_a.is_bounded && of_b.is_bounded;
   return of_a.is_writable == of_b.is_writable && (!has_sections || of_a.section == of_b.section) &&
          (!has_sizes || of_a.size == of_b.size) && have_same_contents(of_a, of_b);
 }

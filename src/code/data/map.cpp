@@ -72,6 +72,8 @@ class BlockCutter {
     const Block::Symbol& best = symbols[0];
     Object object = cut(best.offset, end);
     for (const Block::Symbol& symbol : symbols) {
+      // A symbol such as `__bss_start` only happens to lie at the start of an object.
+      if (!best.is_code && best.size.value_or(0) != symbol.size.value_or(0)) continue;
       object.names.push_back(symbol.name);
       object.is_global = object.is_global || symbol.is_global;
     }

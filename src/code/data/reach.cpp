@@ -119,7 +119,8 @@ class ReachFinder {
       if (is_exact && !is_whole && use.kind == Escape) continue;
       const Bits address = named_.at(name).address + (is_whole ? term::as_signed(value_at(0), symbol.width()) : 0);
       if (!is_exact || !is_whole) {
-        add_all(name, address);
+        add_all(name, address,
+                use.kind == Spill || !is_whole || symbols.size() > 1 ? std::nullopt : std::optional(kLargestBias));
       } else if (use.kind == Access) {
         add_range(name, address, use.bytes);
       } else {
@@ -165,24 +166,33 @@ class ReachFinder {
       add(name, before);
   }
 
-  /// An index may be added to an address outside its object: `table[i - 1]` has the base `table - 4`.
-  void add_all(const std::string& name, Bits address) {
-    constexpr Bits kLargestBias = 256;
+  /// An index may be added to an address outside its object: `table[i - 1]` has the base `table - 4`. So all of the
+  /// block must hold the same in both files, and what lies within `bias` of the address must lie there in both.
+  void add_all(const std::string& name, Bits address, std::optional<Bits> bias = std::nullopt) {
     const Map::Label& label = named_.at(name);
     const Object& home = *map_.object_at(label.address);
-    add_extent(name, home);
+    const Object* const indexed = label.is_anchor && bias ? map_.object_at(address) : nullptr;
+    add_extent(name, indexed != nullptr && indexed->block == home.block ? *indexed : home);
+    const auto is_near = [&](const Object* object) {
+      return !bias || !label.is_anchor || (object->end() >= address && object->address <= address + *bias);
+    };
     const auto is_padding = [](const Object* object) {
       return object->is_nameless && object->bytes.empty() && object->pointers.empty() && !object->is_opaque;
     };
     if (label.is_anchor || !home.is_bounded) {
       for (const Object* object : map_.block_of(home)) {
-        if (!is_padding(object) && (label.is_anchor || !object->is_bounded)) add(name, object);
+        if (is_padding(object) || (!label.is_anchor && object->is_bounded)) continue;
+        if (is_near(object)) {
+          add(name, object);
+        } else if (neighbours_.emplace(name, object).second) {
+          reach_.bases[name].neighbours.push_back(object);
+        }
       }
     }
     if (map_.kind != Map::Kind::Program) return;
     for (auto next = map_.objects.upper_bound(address);
          next != map_.objects.end() && next->first <= address + kLargestBias; ++next) {
-      if (next->second.block != home.block && !next->second.is_code)
+      if (next->second.block != home.block && !next->second.is_code && neighbours_.emplace(name, &next->second).second)
         reach_.bases[name].neighbours.push_back(&next->second);
     }
   }
@@ -195,6 +205,7 @@ class ReachFinder {
   std::map<std::string, Map::Label> named_;  ///< The labels of data.
   std::set<std::string> hidden_;
   std::set<std::pair<std::string, const Object*>> added_;
+  std::set<std::pair<std::string, const Object*>> neighbours_;
 };
 
 }  // namespace

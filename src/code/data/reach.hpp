@@ -8,7 +8,7 @@ namespace whittle::code::data {
 struct Base {
   Bits address = 0;
   std::vector<const Object*> objects{};     ///< The function counts on their distances from the symbol.
-  std::vector<const Object*> neighbours{};  ///< Those of another section, which an index may reach as well.
+  std::vector<const Object*> neighbours{};  ///< Those further off, which an index might reach as well.
   bool is_accessed = false;                 ///< Whether the function itself loads or stores through it.
   bool is_hidden =
       false;  ///< Whether it is also named where whittle does not see its use, as by an unknown instruction.

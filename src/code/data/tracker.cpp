@@ -42,11 +42,13 @@ void Tracker::Held::join(const Held& other) {
 Tracker::Tracker(const isa::Target& target, std::span<const Step> steps, const std::map<isa::Reg, Term>& entry,
                  Literals literals)
     : isa_(*target.isa), abi_(target.abi), steps_(steps), literals_(std::move(literals)), before_(steps.size()) {
-  State start{{abi_.stack_pointer, {.is_in_frame = true}}};
-  for (const auto& [reg, value] : entry) start[reg] = {.known = value, .tracks = {{kEntry, {.value = value}}}};
+  State start(isa_.registers.size());
+  start[abi_.stack_pointer] = std::make_shared<Held>(Held{.is_in_frame = true});
+  for (const auto& [reg, value] : entry)
+    start[reg] = std::make_shared<Held>(Held{.known = value, .tracks = {{kEntry, {.value = value}}}});
   // A step that no known path reaches starts as the function does.
   for (size_t index = 0; index < steps.size(); ++index) {
-    if (!before_[index]) arrive(index, start);
+    if (before_[index].empty()) arrive(index, start);
     while (!pending_.empty()) visit(pending_.extract(pending_.begin()).value());
   }
   is_settled_ = true;
@@ -54,31 +56,35 @@ Tracker::Tracker(const isa::Target& target, std::span<const Step> steps, const s
 }
 
 Tracks Tracker::tracks(size_t step, isa::Reg reg) const {
-  const std::optional<State>& state = before_[step];
-  return state && state->contains(reg) ? state->at(reg).tracks : Tracks();
+  return before_[step][reg] ? before_[step][reg]->tracks : Tracks();
 }
 
-Term Tracker::known(size_t step, isa::Reg reg) const {
-  const std::optional<State>& state = before_[step];
-  return state && state->contains(reg) ? state->at(reg).known : Term();
-}
+Term Tracker::known(size_t step, isa::Reg reg) const { return before_[step][reg] ? before_[step][reg]->known : Term(); }
 
 void Tracker::arrive(size_t index, const State& state) {
   if (index >= steps_.size() || is_settled_) return;
-  std::optional<State>& known = before_[index];
-  State joined = known.value_or(state);
-  for (auto& [reg, held] : joined) held.join(state.contains(reg) ? state.at(reg) : Held());
-  for (const auto& [reg, held] : state) {
-    if (!joined.contains(reg)) joined[reg].join(held);
+  State& known = before_[index];
+  if (known.empty()) {
+    known = state;
+    pending_.insert(index);
   }
-  if (known == joined) return;
-  known = std::move(joined);
-  pending_.insert(index);
+  for (size_t reg = 0; reg < state.size(); ++reg) {
+    if (known[reg] == state[reg]) continue;
+    Held joined = known[reg] ? *known[reg] : Held();
+    joined.join(state[reg] ? *state[reg] : Held());
+    if (known[reg] ? joined == *known[reg] : joined == Held()) {
+      // Sharing it spares the next comparison.
+      if (state[reg] && joined == *state[reg]) known[reg] = state[reg];
+      continue;
+    }
+    known[reg] = state[reg] && joined == *state[reg] ? state[reg] : std::make_shared<Held>(std::move(joined));
+    pending_.insert(index);
+  }
 }
 
 void Tracker::visit(size_t index) {
   const Step& step = steps_[index];
-  const State before = before_[index].value_or(State());
+  const State before = before_[index];
   const State after = run(index, before);
   if (step.effect.has_slot) {
     arrive(index + 1, after);
@@ -103,8 +109,11 @@ void Tracker::transfer(size_t jump, size_t next, State state) {
   if (!step.effect.jumps.is_ones() && !is_event) arrive(next, state);
   if (step.is_call || is_event) {
     // A callee may leave any register alone, and a compiler that knows it may count on that.
-    for (auto& [reg, held] : state) {
-      if (!abi_.saved[reg] && !abi_.reserved[reg]) held.known = {};
+    for (size_t reg = 0; reg < state.size(); ++reg) {
+      if (!state[reg] || !state[reg]->known || abi_.saved[reg] || abi_.reserved[reg]) continue;
+      Held held = *state[reg];
+      held.known = {};
+      state[reg] = std::make_shared<Held>(std::move(held));
     }
     arrive(next, state);
   }
@@ -112,8 +121,8 @@ void Tracker::transfer(size_t jump, size_t next, State state) {
 }
 
 void Tracker::hand_over(size_t index, const State& state, const isa::RegSet& registers) {
-  for (const auto& [reg, held] : state) {
-    if (registers[reg] && !abi_.reserved[reg]) note(Use::Kind::Escape, index, held.tracks);
+  for (size_t reg = 0; reg < state.size(); ++reg) {
+    if (state[reg] && registers[reg] && !abi_.reserved[reg]) note(Use::Kind::Escape, index, state[reg]->tracks);
   }
 }
 
@@ -128,17 +137,17 @@ Tracker::State Tracker::run(size_t index, const State& before) {
   }
   State after = before;
   const bool only_compares = (effect.written & ~isa_.flags).none();
-  Held jump = effect.target && !effect.reads.none() ? follow(index, effect.target, before) : Held();
   for (const auto& [reg, value] : effect.writes) {
-    after.erase(reg);
+    after[reg] = nullptr;
     if (isa_.flags[reg] && !only_compares) continue;
     Held held = follow(index, value, before);
-    if (value.is_const()) held.tracks[index] = {.value = value};
+    if (value.is_const() && steps_[index].is_origin) held.tracks[index] = {.value = value};
     if (value.width() == isa_.word && held != Held() && !(effect.target && reg == abi_.link))
-      after[reg] = std::move(held);
+      after[reg] = std::make_shared<Held>(std::move(held));
   }
   if (effect.target) {
-    if (effect.touches_memory()) jump = follow(index, effect.target, before);
+    const bool is_direct = effect.reads.none() && !effect.touches_memory();
+    const Held jump = is_direct ? Held() : follow(index, effect.target, before);
     follow(index, effect.jumps, before);
     note(Use::Kind::Jump, index, jump.tracks);
     note(Use::Kind::Table, index, jump.tables);
@@ -149,9 +158,9 @@ Tracker::State Tracker::run(size_t index, const State& before) {
 
 Tracker::Held Tracker::follow(size_t index, const Term& value, const State& state) {
   if (value.is_const()) return {.known = value};
-  if (const std::optional<isa::Reg> reg = isa_.register_of(value))
-    return state.contains(*reg) ? state.at(*reg) : Held();
-  if (has_only_symbols(value)) return {.known = value, .tracks = {{index, {.value = value}}}};
+  if (const std::optional<isa::Reg> reg = isa_.register_of(value)) return state[*reg] ? *state[*reg] : Held();
+  if (has_only_symbols(value))
+    return {.known = value, .tracks = steps_[index].is_origin ? Tracks{{index, {.value = value}}} : Tracks()};
   for (const isa::Access& access : steps_[index].effect.accesses) {
     if (!access.is_store && term::mentions(value, access.value)) return follow_load(index, access, state);
   }

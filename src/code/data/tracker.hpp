@@ -2,11 +2,15 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "isa/target.hpp"
 
 namespace whittle::code::data {
+
+/// How far before an object the base of an index is expected to lie: `table[c - 'a']` has the base `table - 97`.
+inline constexpr term::Bits kLargestBias = 256;
 
 /// Follows the constants and the symbols of a function through its registers, to find what each is used for.
 ///
@@ -17,6 +21,7 @@ class Tracker {
     isa::Effect effect;  ///< When its predicate holds.
     bool is_predicated = false;
     bool is_call = false;
+    bool is_origin = true;          ///< Whether the constants and the symbols in it are to be followed.
     bool may_leave = false;         ///< Whether it may jump out of the function.
     std::vector<size_t> targets{};  ///< The steps that it may jump to.
   };
@@ -77,7 +82,9 @@ class Tracker {
     bool operator==(const Held&) const = default;
     void join(const Held& other);
   };
-  using State = std::map<isa::Reg, Held>;
+  /// By register. Most stay as they are from step to step, and are shared. Null stands for one of which nothing is
+  /// known.
+  using State = std::vector<std::shared_ptr<const Held>>;
 
   void arrive(size_t index, const State& state);
   void visit(size_t index);
@@ -93,7 +100,7 @@ class Tracker {
   const isa::Abi& abi_;
   std::span<const Step> steps_;
   Literals literals_;
-  std::vector<std::optional<State>> before_;
+  std::vector<State> before_;  ///< Empty for a step that has not been reached.
   std::set<size_t> pending_;
   bool is_settled_ = false;  ///< Uses are noted only once the states have stopped changing.
   std::vector<Use> uses_;

@@ -9,11 +9,9 @@
 namespace whittle::code::elf {
 namespace {
 
+using data::kLargestBias;
 using data::Tracker;
 using Use = Tracker::Use;
-
-/// How far before an object the base of an index may lie: `table[c - 'a']` has the base `table - 97`.
-constexpr Bits kLargestBias = 256;
 
 /// A number that a function makes as it would make an address.
 struct Suspect {
@@ -78,6 +76,7 @@ class FunctionScanner {
 
   void run() {
     for (size_t index = 0; index < items_.size(); ++index) add_step(index);
+    for (size_t index = 0; index < items_.size(); ++index) find_table_after(index);
     std::map<isa::Reg, Term> entry;
     for (const auto& [reg, symbol] : program_.pointers) entry[reg] = term::constant(symbol->value, isa_.word);
     const auto literal = [&](const Term& address, unsigned bytes) { return literal_at(address, bytes); };
@@ -100,6 +99,10 @@ class FunctionScanner {
     return term::evaluate(value, [&](const Term& symbol) { return marks_.contains(symbol) ? marks_.at(symbol) : 0; });
   }
 
+  static bool makes_constant(const isa::Effect& effect) {
+    return std::ranges::any_of(effect.writes, [](const auto& write) { return write.second.is_const(); });
+  }
+
   void add_step(size_t index) {
     const Item& item = *items_[index];
     const Step plain(*item.instruction, 0);
@@ -112,7 +115,13 @@ class FunctionScanner {
         steps_.emplace_back(Tracker::Step{.effect = effect_of(instruction),
                                           .is_predicated = bool{plain.effect->predicate},
                                           .is_call = plain.link() || (follows_link && plain.effect->target)});
-    if (!step.effect.target) return;
+    if (!step.effect.target) {
+      const auto lower = lower_parts_.find(index);
+      step.is_origin = lower == lower_parts_.end()
+                           ? !makes_constant(step.effect) || upper_value(index)
+                           : !lower->second.base || program_.pointers.contains(*lower->second.base);
+      return;
+    }
     const bool is_direct = label_operand(*instruction.form) && !step.effect.touches_memory();
     const auto target = is_direct
                             ? step_at_.find(instruction.arguments[label_operand(*instruction.form).value_or(0)].value)
@@ -154,8 +163,46 @@ class FunctionScanner {
     return term::constant(program_.layout.object.number_at(*home, address.value(), bytes), 8 * bytes);
   }
 
-  /// A table ends at the first word that leads to none of the function's instructions, or where another starts. Says
-  /// whether there are new ones.
+  /// A table ends at the first entry that leads to none of the function's instructions, or at `end`.
+  void read_table(Addresses::Table table, const Section& home, Bits address, Bits end, bool is_signed,
+                  const std::set<size_t>& jumps) {
+    table.section = &section_;
+    table.is_within_function = address >= start_ && address < end_;
+    std::vector<size_t> cases;
+    for (Bits at = address; at + table.entry_bytes <= end; at += table.entry_bytes) {
+      Bits entry = program_.layout.object.number_at(home, at, table.entry_bytes);
+      if (is_signed) entry = static_cast<Bits>(term::as_signed(entry, 8 * table.entry_bytes));
+      const Bits target = ((entry * table.scale) + (table.is_relative ? address : 0)) & term::ones(isa_.word);
+      const auto step = step_at_.find(target & ~isa_.state_mask());
+      if (step == step_at_.end() || step->second == 0) break;
+      table.targets.push_back(target);
+      cases.push_back(step->second);
+    }
+    if (cases.empty()) return;
+    for (const size_t jump : jumps) steps_[jump].targets = cases;
+    table_jumps_.insert(jumps.begin(), jumps.end());
+    tables_[address] = std::move(table);
+  }
+
+  /// For a call to a routine that jumps by the table after the call. The group of the spec's pattern that matches says
+  /// whether the entries are unsigned bytes, signed bytes, unsigned halfwords or signed halfwords.
+  void find_table_after(size_t index) {
+    const Item& call = *items_[index];
+    const std::optional<size_t> operand = label_operand(*call.instruction->form);
+    if (!isa_.dialect.table_callees || !steps_[index].is_call || !operand || index + 1 == items_.size()) return;
+    const data::Object* const callee = program_.map.object_at(call.instruction->arguments[*operand].value);
+    std::smatch groups;
+    if (callee == nullptr || !matches(callee->names[0], *isa_.dialect.table_callees) ||
+        !std::regex_match(callee->names[0], groups, *isa_.dialect.table_callees))
+      return;
+    for (unsigned group = 1; group < std::min<size_t>(groups.size(), 5); ++group) {
+      if (!groups[group].matched) continue;
+      read_table({.entry_bytes = (group + 1) / 2, .scale = call.isa->granule, .is_relative = true}, section_,
+                 call.end(), items_[index + 1]->address, group % 2 == 0, {index});
+    }
+  }
+
+  /// Says whether there are new ones.
   bool find_tables(const Tracker& tracker) {
     std::map<Bits, std::set<size_t>> jumps;
     std::set<std::pair<size_t, Bits>> added;
@@ -167,24 +214,11 @@ class FunctionScanner {
     for (const auto& [address, steps] : jumps) {
       const Section* const home = program_.layout.section_at(address, section_);
       if (home == nullptr || home->is_writable || home->bytes.empty()) continue;
-      Addresses::Table table{.section = &section_,
-                             .is_relative = added.contains({*steps.begin(), address}),
-                             .is_within_function = address >= start_ && address < end_};
-      std::vector<size_t> cases;
-      for (Bits at = address; at + (isa_.word / 8) <= home->end() && (at == address || !jumps.contains(at));
-           at += isa_.word / 8) {
-        const Bits target =
-            (program_.layout.object.number_at(*home, at, isa_.word / 8) + (table.is_relative ? address : 0)) &
-            term::ones(isa_.word);
-        const auto step = step_at_.find(target & ~isa_.state_mask());
-        if (step == step_at_.end() || step->second == 0) break;
-        table.targets.push_back(target);
-        cases.push_back(step->second);
-      }
-      if (cases.empty()) continue;
-      for (const size_t jump : steps) steps_[jump].targets = cases;
-      table_jumps_.insert(steps.begin(), steps.end());
-      tables_[address] = std::move(table);
+      const Addresses::Table table{.entry_bytes = isa_.word / 8,
+                                   .is_relative = added.contains({*steps.begin(), address})};
+      const auto next = jumps.upper_bound(address);
+      read_table(table, *home, address, next == jumps.end() ? home->end() : std::min(next->first, home->end()), true,
+                 steps);
     }
     return tables_.size() > before;
   }
@@ -198,9 +232,11 @@ class FunctionScanner {
       }
     }
     Findings& found = program_.functions[name_];
-    for (const Use& use : tracker.uses()) {
-      if (!use.track.is_indexed) found.constants.insert(value_of(use.track.value));
-      note_use(use);
+    for (const Use& use : tracker.uses()) note_use(use);
+    for (size_t index = 0; index + 1 < steps_.size(); ++index) {
+      for (const auto& [reg, value] : steps_[index].effect.writes) {
+        if (const Term known = tracker.known(index + 1, reg)) found.constants.insert(value_of(known));
+      }
     }
     for (auto& [origin, suspect] : suspects_) {
       found.constants.insert(suspect.value);
@@ -297,7 +333,8 @@ class FunctionScanner {
     suspect->second.is_accessed = suspect->second.is_accessed || (is_base && use.kind == Use::Kind::Access);
     suspect->second.is_indexed =
         suspect->second.is_indexed || (use.track.is_indexed && !use.track.is_computed) || use.kind == Use::Kind::Spill;
-    suspect->second.is_operand = suspect->second.is_operand || use.kind == Use::Kind::Operand;
+    suspect->second.is_operand =
+        suspect->second.is_operand || (use.kind == Use::Kind::Operand && !use.track.is_indexed);
   }
 
   void find_known_jumps(const Tracker& tracker) {
@@ -305,7 +342,7 @@ class FunctionScanner {
     std::set<Bits> entries;
     for (size_t number = 0; auto& [address, table] : tables_) {
       table.label = fmt::format(".L{}.table{}", name_, number++);
-      for (size_t i = 0; i < table.targets.size(); ++i) entries.insert(address + (i * (isa_.word / 8)));
+      for (size_t i = 0; i < table.targets.size(); ++i) entries.insert(address + (i * table.entry_bytes));
       program_.addresses.tables[address] = table;
     }
     const Bits first = start_ + isa_.state_mask() + 1;
@@ -315,7 +352,9 @@ class FunctionScanner {
     const bool has_other_entries =
         first >= end_ || std::ranges::any_of(program_.functions[name_].suspects, is_within) ||
         std::any_of(program_.data_words.lower_bound(first), program_.data_words.lower_bound(end_),
-                    [&](const auto& word) { return !entries.contains(word.second); });
+                    [&](const auto& word) {
+                      return !entries.contains(word.second) && step_at_.contains(word.first & ~isa_.state_mask());
+                    });
     for (size_t index = 0; index < steps_.size(); ++index) {
       if (steps_[index].effect.target &&
           (table_jumps_.contains(index) || (!has_other_entries && !tracker.computed_jumps().contains(index))))
@@ -418,10 +457,12 @@ Addresses find_addresses(const Object& program, const isa::Target& target, const
       const auto is_place = [&](Bits number) { return own->is_place(number) || addresses.tables.contains(number); };
       const bool may_be_number =
           suspect.is_small || suspect.is_operand || (peer && is_in_both(suspect.value, name, *own, *peer));
+      // A small number that is added to a pointer is most likely an offset, even if the program lies at address zero.
+      const bool is_offset = suspect.is_small && suspect.is_indexed && suspect.value < kLargestBias &&
+                             !addresses.tables.contains(suspect.value);
       const bool is_address = (suspect.word || !suspect.operands.empty()) &&
                               std::ranges::all_of(suspect.values(), is_place) &&
-                              (suspect.is_accessed || !may_be_number) &&
-                              !(suspect.is_small && suspect.is_indexed && suspect.value < kLargestBias);
+                              (suspect.is_accessed || !may_be_number) && !is_offset;
       if (is_address) {
         addresses.operands.insert(suspect.operands.begin(), suspect.operands.end());
         if (suspect.word) addresses.words[*suspect.word] = suspect.value;

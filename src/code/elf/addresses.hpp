@@ -15,11 +15,13 @@ struct Addresses {
     Bits address = 0;
     std::string base{};  ///< The symbol that it counts from, such as that of the global pointer.
   };
-  /// A jump table, of words.
+  /// A jump table.
   struct Table {
     std::string label;
     const Section* section = nullptr;  ///< That of its function.
     std::vector<Bits> targets{};
+    unsigned entry_bytes = 0;
+    unsigned scale = 1;        ///< The bytes of code that one unit of an entry stands for.
     bool is_relative = false;  ///< Whether its entries are distances from its start.
     bool is_within_function = false;
   };

@@ -52,7 +52,7 @@ data::Map map_of_program(const Layout& layout, const Labels& labels, const std::
     for (const auto& [address, table] : tables) {
       if (!section.holds(address) || table.is_within_function) continue;
       // The proof of its function compares it, so here it is only so many zeros.
-      const Bits size = table.targets.size() * (layout.target.isa->word / 8);
+      const Bits size = table.targets.size() * table.entry_bytes;
       block.bytes.replace(address - section.address, size, size, '\0');
     }
     for (const Relocation& relocation : section.relocations) block.opaque.insert(relocation.address - section.address);

@@ -61,11 +61,21 @@ class Cutter {
       const Bits state = table.targets[i] & layout_.target.isa->state_mask();
       const std::string label = fmt::format("{}.{}", table.label, i);
       labels_.add(code, table.targets[i] - state, label);
-      std::string entry =
-          fmt::format("{} {}{}{}", data_directive(word_), label, state == 0 ? "" : fmt::format("+{}", state),
-                      table.is_relative ? '-' + table.label : "");
-      (table.is_within_function ? cases_[address + (i * word_)] : cut_.tables.emplace_back()) = std::move(entry);
+      std::string value = state == 0 ? label : fmt::format("{}+{}", label, state);
+      if (table.is_relative) value += '-' + table.label;
+      if (table.scale != 1) value = fmt::format("({})/{}", value, table.scale);
+      const std::string entry = data_directive(table.entry_bytes) + ' ' + value;
+      if (table.is_within_function) {
+        cases_[address + (i * table.entry_bytes)] = {
+            .kind = Piece::Kind::Case, .size = table.entry_bytes, .text = entry};
+      } else {
+        cut_.tables.push_back(entry);
+      }
     }
+    const Bits end = address + (table.targets.size() * table.entry_bytes);
+    if (table.is_within_function && end % table.scale != 0)
+      cases_[end] = {
+          .kind = Piece::Kind::Case, .size = -end % table.scale, .text = fmt::format(".balign {}", table.scale)};
   }
 
   /// An expression for a number that has been taken for an address.
@@ -123,8 +133,7 @@ class Cutter {
     for (auto word = addresses_.words.lower_bound(address); word != addresses_.words.end() && fits(word->first); ++word)
       pieces_[word->first] = {
           .kind = Piece::Kind::Word, .size = word_, .text = data_directive(word_) + ' ' + name_address(word->second)};
-    for (auto entry = cases_.lower_bound(address); entry != cases_.end() && fits(entry->first); ++entry)
-      pieces_[entry->first] = {.kind = Piece::Kind::Case, .size = word_, .text = entry->second};
+    pieces_.insert(cases_.lower_bound(address), cases_.lower_bound(address + size));
     const std::vector<const Relocation*> all = relocations_of(address, size);
     for (size_t i = 0; i < all.size();) {
       const Bits start = all[i]->address;
@@ -235,7 +244,7 @@ class Cutter {
   const Relocations& relocations_;
   Labels& labels_;
   const Addresses& addresses_;
-  std::map<Bits, std::string> cases_;  ///< The entries of the tables within functions, by their addresses.
+  Pieces cases_;  ///< The entries of the tables within functions, by their addresses.
   Cut& cut_;
   unsigned word_;
   std::map<const isa::Isa*, std::vector<const isa::Form*>> pseudos_;
