@@ -101,7 +101,7 @@ TEST_CASE("linked programs are compared by their symbols") {
           case 2: text = "{}"; return 0;
           case 3: hook = twice; return large[x];
           case 4: return ++count;
-          case 5: return first(x) + 0x12345;
+          case 5: return first(x) + 0x7654321;
           case 6: return x >> 3;
           default: return -1;
         }}
@@ -134,6 +134,7 @@ TEST_CASE("a number that only looks like an address stays a number") {
     return whittle({"verify", link("a", a, 0x1020), link("b", b, 0x1024), "-t", "rv32im", "-f", "f"}).status;
   };
   CHECK(status("li a0, 0x1028", "li a0, 0x1028") == 0);
+  CHECK(status("li t0, 0x1028; add a0, a0, t0", "li t0, 0x1028; add a0, a0, t0") == 0);
   CHECK(status("li t0, 0x1028; mul a0, a0, t0", "li t0, 0x1028; mul a0, a0, t0") == 0);
   CHECK(status("li t0, 0x1028; mul a0, a0, t0", "li t0, 0x102c; mul a0, a0, t0") == 3);
   CHECK(status("lui t0, 1; lw a0, 0x28(t0)", "lui t0, 1; lw a0, 0x2c(t0)") == 0);

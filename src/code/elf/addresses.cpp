@@ -452,6 +452,11 @@ Addresses find_addresses(const Object& program, const isa::Target& target, const
   Addresses addresses = std::move(own->addresses);
   data::Map map = map_of_program(own->layout, own->labels, addresses.tables);
   std::map<std::string, std::vector<data::Number>> numbers;
+  const auto has_stayed = [&](Bits number) {
+    const data::Object* const ours = own->map.object_at(number);
+    const data::Object* const theirs = peer ? peer->map.object_at(number) : nullptr;
+    return ours != nullptr && theirs != nullptr && !ours->is_code && ours->address == theirs->address;
+  };
   for (const auto& [name, function] : own->functions) {
     for (const Suspect& suspect : function.suspects) {
       const auto is_place = [&](Bits number) { return own->is_place(number) || addresses.tables.contains(number); };
@@ -469,8 +474,8 @@ Addresses find_addresses(const Object& program, const isa::Target& target, const
         continue;
       }
       const bool is_base =
-          !suspect.is_small && (suspect.is_accessed || (suspect.is_indexed && own->is_place(suspect.value)) ||
-                                suspect.reach != kLargestBias);
+          !suspect.is_small &&
+          (suspect.is_accessed || (suspect.is_indexed && has_stayed(suspect.value)) || suspect.reach != kLargestBias);
       for (const Bits value : suspect.values())
         numbers[name].push_back({.value = value, .reach = is_base ? std::optional(suspect.reach) : std::nullopt});
     }
