@@ -18,6 +18,7 @@
 #include "toolchain/assembler.hpp"
 #include "toolchain/objects.hpp"
 #include "toolchain/options.hpp"
+#include "toolchain/preprocessor.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;
@@ -73,7 +74,8 @@ class Work {
   }
 
   void find_headers() {
-    if (unit_.kind == Unit::Kind::Compiled || unit_.kind == Unit::Kind::Preprocessed) add_headers_of(unit_.path);
+    if (unit_.kind == Unit::Kind::Compiled || toolchain::is_preprocessed(unit_.path, build_))
+      add_headers_of(unit_.path);
     if (unit_.kind == Unit::Kind::Compiled) result_.source = source_with_headers(unit_.path, result_.stamp.files);
   }
 

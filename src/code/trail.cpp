@@ -80,7 +80,14 @@ class Trail {
 };
 
 /// For each register that is made, on all paths, from the address of one table or from an entry of it: that table.
-using Sources = std::map<Reg, const Table*>;
+struct Origin {
+  const Table* table = nullptr;
+  bool is_entry = false;   ///< Whether it may be made from an entry, and not only from the table's address.
+  bool is_offset = false;  ///< Whether something may have been added to the entry that is no part of the table.
+
+  bool operator==(const Origin&) const = default;
+};
+using Sources = std::map<Reg, Origin>;
 
 class SourceTracker {
  public:
@@ -100,17 +107,27 @@ class SourceTracker {
     for (const auto& [reg, value] : step.effect->writes) {
       sources.erase(reg);
       const Table* const source = function_.isa->flags[reg] || reg == abi_.stack_pointer ? nullptr : of(value);
-      if (source != nullptr) sources[reg] = source;
+      if (source != nullptr) sources[reg] = origin_of(value, source, effect, before);
     }
-    return effect.target ? of(effect.target) : nullptr;
+    const Table* const table = effect.target ? of(effect.target) : nullptr;
+    // A compiler jumps only to labels.
+    if (table != nullptr && !function_.facts && origin_of(effect.target, table, effect, before).is_offset)
+      throw Unsupported("it jumps to an offset from an entry of a table");
+    return table;
   }
 
-  /// Says whether `sources` lost any.
+  /// Says whether that changed `sources`.
   static bool merge(Sources& sources, const Sources& other) {
-    return std::erase_if(sources, [&](const auto& known) {
-             const auto twin = other.find(known.first);
-             return twin == other.end() || twin->second != known.second;
-           }) > 0;
+    const Sources before = sources;
+    std::erase_if(sources, [&](const auto& known) {
+      const auto twin = other.find(known.first);
+      return twin == other.end() || twin->second.table != known.second.table;
+    });
+    for (auto& [reg, origin] : sources) {
+      origin.is_entry = origin.is_entry || other.at(reg).is_entry;
+      origin.is_offset = origin.is_offset || other.at(reg).is_offset;
+    }
+    return sources != before;
   }
 
   bool has_leak = false;  ///< Whether something that is made from a table is stored.
@@ -127,7 +144,7 @@ class SourceTracker {
   const Table* source_of_variable(const Term& variable, const isa::Effect& effect, const Sources& sources) const {
     if (const std::optional<std::string> symbol = isa::symbol_name(variable)) return named_by(*symbol);
     if (const std::optional<Reg> reg = function_.isa->register_of(variable))
-      return sources.contains(*reg) ? sources.at(*reg) : nullptr;
+      return sources.contains(*reg) ? sources.at(*reg).table : nullptr;
     for (const isa::Access& load : effect.accesses) {
       if (load.is_store || load.value != variable) continue;
       const std::optional<Term> literal = function_.literals->load(load.address, load.bytes());
@@ -135,6 +152,32 @@ class SourceTracker {
       return source == nullptr && literal ? source_of(*literal, effect, sources) : source;
     }
     return nullptr;
+  }
+
+  /// An entry may be scaled, and added to the address of a label or to a global pointer.
+  Origin origin_of(const Term& value, const Table* table, const isa::Effect& effect, const Sources& sources) const {
+    Origin origin{.table = table};
+    if (effect.touches_memory()) {
+      origin.is_entry = effect.reads.any();
+      return origin;
+    }
+    bool adds_register = false;
+    bool has_symbol = false;
+    for (const Term& variable : term::variables(value)) {
+      const std::optional<Reg> reg = function_.isa->register_of(variable);
+      has_symbol = has_symbol || !reg;
+      const auto known = reg ? sources.find(*reg) : sources.end();
+      if (known == sources.end()) {
+        adds_register = adds_register || (reg && !abi_.reserved[*reg] && !function_.isa->flags[*reg]);
+      } else {
+        origin.is_entry = origin.is_entry || known->second.is_entry;
+        origin.is_offset = origin.is_offset || known->second.is_offset;
+      }
+    }
+    const auto adds_number = [](const Term& part) { return part.is(term::Op::Add) && part[1].is_const() && part[1].value() > 1; };
+    const bool is_moved = adds_register || (!has_symbol && std::ranges::any_of(term::subterms(value), adds_number));
+    origin.is_offset = origin.is_offset || (origin.is_entry && is_moved);
+    return origin;
   }
 
   const Table* source_of(const Term& value, const isa::Effect& effect, const Sources& sources) const {

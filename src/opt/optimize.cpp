@@ -172,7 +172,14 @@ class Optimizer {
       if (settings_.unproved_pass) settings_.unproved_pass(changed.back());
       names.insert(result.name);
     }
-    result_.assembly = code::rewrite(module_, changed);
+    try {
+      result_.assembly = code::rewrite(module_, changed);
+    } catch (const Unsupported& limit) {
+      for (FunctionResult& result : result_.functions) {
+        if (result.status == Status::Changed) take_back(result, limit.what());
+      }
+      return false;
+    }
     if (changed.empty()) return true;
     const auto written = code::read_again(module_, result_.assembly);
     const NewCallees callees(contracts_, *written, knowledge_, names);

@@ -97,6 +97,7 @@ std::map<std::string, code::CallFacts> call_facts(const rtl::FunctionNotes& note
 void attach(const rtl::FunctionNotes& notes, const code::Module& module, code::Function& function) {
   if (notes.has_unmarked_asm || (notes.has_asm && std::ranges::none_of(function.steps, &code::Step::is_fence)))
     function.protection = "it has inline assembly whose place the compiler does not show";
+  if (notes.has_throwing_insn) function.obstacle = "an instruction that is no call may throw an exception";
   const isa::Isa& isa = *function.isa;
   const isa::Abi& abi = module.target.abi;
   const std::optional<RegSet> at_exit = registers_of(notes.at_exit, isa);

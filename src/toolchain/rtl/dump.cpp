@@ -114,6 +114,7 @@ void read_insn(std::string_view text, DumpedFunction& function) {
     return;
   }
   note_memory(pattern, insn);
+  insn.may_throw = code != "call_insn" && number_in(after(text, ":REG_EH_REGION (const_int ", " ")) > 0;
   if (code == "call_insn") {
     insn.kind = Insn::Kind::Call;
     function.calls.push_back(call_in(text, pattern));

@@ -32,6 +32,7 @@ struct Insn {
   bool is_spill = false;     ///< Whether it touches memory, and only spill slots.
   bool is_volatile = false;  ///< Whether it touches volatile memory.
   bool is_vague = false;     ///< Whether it touches memory without saying what that is.
+  bool may_throw = false;    ///< Whether it is no call, and an exception from it has a handler in the function.
   bool has_unspec = false;   ///< Whether it does something that RTL cannot express.
 };
 

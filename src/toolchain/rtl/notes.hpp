@@ -10,7 +10,7 @@ namespace whittle::toolchain::rtl {
 /// What the dump says of one function, tied to the lines of the assembly.
 struct FunctionNotes {
   std::string name{};
-  /// Whether the dump was understood, and agrees with the assembly. If not, only the last two members count.
+  /// Whether the dump was understood, and agrees with the assembly. If not, only the last three members count.
   bool is_lined_up = false;
   Registers at_exit{};
   Registers globals{};
@@ -24,6 +24,7 @@ struct FunctionNotes {
   bool has_vague_access = false;
   bool has_asm = false;
   bool has_unmarked_asm = false;  ///< Whether the place of an empty `asm` could not be found.
+  bool has_throwing_insn = false;  ///< Whether an exception from an insn that is no call may be caught.
 };
 
 /// A compiler's assembly, with what is known of it.

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Register, name, mode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Call, callee, is_tail, reads, results, never_returns, returns_twice)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FunctionNotes, name, is_lined_up, at_exit, globals, always_live, calls, spill_lines,
                                    volatile_lines, fixed_lines, has_volatile, has_vague_access, has_asm,
-                                   has_unmarked_asm)
+                                   has_unmarked_asm, has_throwing_insn)
 
 namespace {
 
