@@ -3,7 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "code/values.hpp"
+#include "code/heuristic/values.hpp"
 #include "sim/cost.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"

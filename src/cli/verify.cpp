@@ -183,7 +183,7 @@ ExitStatus verify(const Job& job, const Console& console) {
       answer.reason = std::move(doubt);
     }
     console.out << report::verdict_text(original.function->name + member_of(job, original), answer)
- << report::live_text(contract) << std::flush;
+                << report::live_text(contract) << std::flush;
     if (answer.verdict == verify::Verdict::Proved) console.out << original.match->assumptions;
     if (answer.verdict == verify::Verdict::Refuted) status = kDiffers;
     if (answer.verdict == verify::Verdict::Unknown && status == kDone) status = kUndecided;

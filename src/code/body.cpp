@@ -1,9 +1,9 @@
 #include "code/body.hpp"
 
+#include "code/analysis/tables.hpp"
+#include "code/analysis/trail.hpp"
 #include "code/barriers.hpp"
 #include "code/outline.hpp"
-#include "code/tables.hpp"
-#include "code/trail.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 

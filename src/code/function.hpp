@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "code/analysis/literals.hpp"
 #include "code/entries.hpp"
 #include "code/facts.hpp"
-#include "code/literals.hpp"
 #include "isa/target.hpp"
 
 namespace whittle::code {

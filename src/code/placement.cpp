@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-#include "code/trail.hpp"
+#include "code/analysis/trail.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 

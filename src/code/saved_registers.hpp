@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 
 namespace whittle::code {
 

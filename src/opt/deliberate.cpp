@@ -1,7 +1,7 @@
 #include "opt/deliberate.hpp"
 
 #include "code/analysis/liveness.hpp"
-#include "code/values.hpp"
+#include "code/heuristic/values.hpp"
 #include "opt/phrasebook.hpp"
 #include "support/text.hpp"
 

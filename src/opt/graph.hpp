@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "code/analysis/literals.hpp"
 #include "code/function.hpp"
-#include "code/literals.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::opt {

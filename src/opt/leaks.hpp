@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "sim/cost.hpp"
 #include "verify/prover.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "code/demands.hpp"
+#include "code/heuristic/demands.hpp"
+#include "code/heuristic/values.hpp"
 #include "code/module.hpp"
-#include "code/values.hpp"
 #include "opt/phrasebook.hpp"
 #include "rules/matcher.hpp"
 #include "sim/cost.hpp"

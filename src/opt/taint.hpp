@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
-#include "code/contract.hpp"
+#include "code/analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 
 /// Taint analysis: which of a function's inputs each branch, address and variable timing depends on.

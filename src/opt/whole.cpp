@@ -1,6 +1,6 @@
 #include "opt/whole.hpp"
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"

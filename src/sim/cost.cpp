@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "code/values.hpp"
+#include "code/heuristic/values.hpp"
 #include "sim/odds.hpp"
 #include "support/text.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 #include "sim/profile.hpp"
 
 namespace whittle::sim {

@@ -2,7 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "code/trail.hpp"
+#include "code/analysis/trail.hpp"
 #include "support/text.hpp"
 
 namespace whittle::toolchain {

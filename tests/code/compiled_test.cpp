@@ -1,9 +1,9 @@
 // What compilers write is understood, survives being shuffled, and breaks nothing when it is mangled.
 
 #include "code/analysis/contract.hpp"
+#include "code/analysis/trail.hpp"
 #include "code/image.hpp"
 #include "code/rewrite.hpp"
-#include "code/trail.hpp"
 #include "common/mangle.hpp"
 #include "common/test.hpp"
 #include "support/text.hpp"

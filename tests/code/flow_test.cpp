@@ -1,4 +1,4 @@
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 
 #include "code/barriers.hpp"
 #include "common/test.hpp"

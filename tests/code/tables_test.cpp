@@ -1,6 +1,6 @@
-#include "code/tables.hpp"
+#include "code/analysis/tables.hpp"
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 #include "common/test.hpp"
 
 namespace whittle::test {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 #include "support/text.hpp"
 #include "term/audit.hpp"
 #include "term/demand.hpp"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 #include "code/module.hpp"
 
 namespace whittle::code {

@@ -1,7 +1,7 @@
 #include "code/elf/lift.hpp"
 
+#include "code/analysis/flow.hpp"
 #include "code/elf/transcript.hpp"
-#include "code/flow.hpp"
 
 namespace whittle::code::elf {
 namespace {

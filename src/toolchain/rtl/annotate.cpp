@@ -205,7 +205,7 @@ Annotated annotate(std::string_view assembly, std::string_view dump) {
                                    .has_vague_access = std::ranges::any_of(dumped.insns, &Insn::is_vague),
                                    .has_asm = has(Insn::Kind::Asm) || has(Insn::Kind::EmptyAsm),
                                    .has_unmarked_asm = !is_lined_up && has(Insn::Kind::EmptyAsm),
- .has_throwing_insn = std::ranges::any_of(dumped.insns, &Insn::may_throw)});
+                                   .has_throwing_insn = std::ranges::any_of(dumped.insns, &Insn::may_throw)});
   }
   annotated.assembly = text_of(lines);
   for (size_t i = 0; i < functions.size(); ++i) {

@@ -23,7 +23,7 @@ struct FunctionNotes {
   bool has_volatile = false;
   bool has_vague_access = false;
   bool has_asm = false;
-  bool has_unmarked_asm = false;  ///< Whether the place of an empty `asm` could not be found.
+  bool has_unmarked_asm = false;   ///< Whether the place of an empty `asm` could not be found.
   bool has_throwing_insn = false;  ///< Whether an exception from an insn that is no call may be caught.
 };
 

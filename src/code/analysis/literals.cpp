@@ -1,4 +1,4 @@
-#include "code/literals.hpp"
+#include "code/analysis/literals.hpp"
 
 #include <absl/strings/numbers.h>
 

@@ -1,10 +1,10 @@
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 
 #include <algorithm>
 #include <map>
 
+#include "code/analysis/trail.hpp"
 #include "code/source.hpp"
-#include "code/trail.hpp"
 #include "isa/syntax.hpp"
 #include "term/bdd.hpp"
 #include "term/walk.hpp"

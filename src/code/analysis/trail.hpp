@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "code/flow.hpp"
+#include "code/analysis/flow.hpp"
 
 namespace whittle::code {
 

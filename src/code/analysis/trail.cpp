@@ -1,4 +1,4 @@
-#include "code/trail.hpp"
+#include "code/analysis/trail.hpp"
 
 #include "code/source.hpp"
 #include "support/text.hpp"
@@ -174,7 +174,9 @@ class SourceTracker {
         origin.is_offset = origin.is_offset || known->second.is_offset;
       }
     }
-    const auto adds_number = [](const Term& part) { return part.is(term::Op::Add) && part[1].is_const() && part[1].value() > 1; };
+    const auto adds_number = [](const Term& part) {
+      return part.is(term::Op::Add) && part[1].is_const() && part[1].value() > 1;
+    };
     const bool is_moved = adds_register || (!has_symbol && std::ranges::any_of(term::subterms(value), adds_number));
     origin.is_offset = origin.is_offset || (origin.is_entry && is_moved);
     return origin;

@@ -1,4 +1,4 @@
-#include "code/values.hpp"
+#include "code/heuristic/values.hpp"
 
 #include <fmt/format.h>
 

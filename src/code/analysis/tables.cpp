@@ -1,4 +1,4 @@
-#include "code/tables.hpp"
+#include "code/analysis/tables.hpp"
 
 #include "code/outline.hpp"
 #include "support/text.hpp"
@@ -39,8 +39,8 @@ class EntryFinder {
     share_targets();
     read_call_sites();
     const auto calls = [](const Step& step) { return step.link().has_value(); };
-    if (takes_address_ && std::ranges::any_of(function_.steps, calls) && !entries_.tables.empty())
-      refuse(*entries_.loose.begin());
+    // A callee may jump to a label whose address it can get, as `__builtin_longjmp` does.
+    if (takes_address_ && std::ranges::any_of(function_.steps, calls)) refuse(*entries_.loose.begin());
     for (const Table& table : entries_.tables) entries_.named.insert(table.targets.begin(), table.targets.end());
     entries_.named.insert(entries_.loose.begin(), entries_.loose.end());
     std::erase_if(function_.labels, [&](const auto& label) {

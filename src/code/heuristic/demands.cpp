@@ -1,4 +1,4 @@
-#include "code/demands.hpp"
+#include "code/heuristic/demands.hpp"
 
 #include <ranges>
 
