@@ -8,7 +8,7 @@ install(TARGETS whittle whittle-solver DESTINATION ${home})
 install(TARGETS whittle-as whittle-cc1 DESTINATION ${home}/wrapper)
 install(FILES ${PROJECT_BINARY_DIR}/wrapper/cc1plus ${PROJECT_BINARY_DIR}/wrapper/lto1 DESTINATION ${home}/wrapper)
 install(DIRECTORY isa-specs results/rules DESTINATION ${CMAKE_INSTALL_DATADIR}/whittle)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 # Installs in `folder` a relative link to `path`.

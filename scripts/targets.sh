@@ -41,6 +41,12 @@ need_whittle() {
   whittle=${root:?}/build/whittle
 }
 
+# compile_with_facts OUTPUT.s ARGUMENT...: as -S, but the assembly ends with the facts that the wrapper collects from GCC.
+compile_with_facts() {
+  WHITTLE_CACHE=${1%.s}.cache WHITTLE_CONFIG=/dev/null WHITTLE_FLAGS="--skip '*'" \
+    "${cc[@]}" -B"$("$whittle" wrapper)" -save-temps=obj -c -o "${1%.s}.o" "${@:2}" && rm -rf "${1%.s}".{cache,i,o}
+}
+
 # Sets newlib to a folder that holds its libc and libm.
 unpack_newlib() {
   newlib=${root:?}/build/programs/newlib

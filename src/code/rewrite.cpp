@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "code/debug/variables.hpp"
+#include "code/guards.hpp"
 #include "code/outline.hpp"
 #include "code/pools.hpp"
 #include "code/reach.hpp"
@@ -190,6 +191,8 @@ class TextWriter {
     }
   }
 
+  const std::string& newline() const { return newline_; }
+
   std::string finish() {
     copy_to(text_.size());
     return std::move(result_);
@@ -253,7 +256,10 @@ std::string rewrite(const Module& module, std::span<const Function> changed) {
     edits[statement] = {.goes = true, .lines = std::move(lines)};
   TextWriter writer(module.source);
   for (const auto& [index, edit] : edits) writer.apply(index, edit);
-  return writer.finish();
+  std::string guards;
+  for (const std::string& line : changed.empty() ? std::vector<std::string>() : symbol_guards(module))
+    guards += '\t' + line + writer.newline();
+  return guards + writer.finish();
 }
 
 void check_writable(const Module& module, const Function& changed) {

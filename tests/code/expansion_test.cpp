@@ -58,6 +58,24 @@ TEST_CASE("expansions give what the assembler gives") {
   CHECK(ours == assemble(target(name), text + '\n', 0x10000, scratch / "program"));
 }
 
+TEST_CASE("new code is assembled only with the symbols that it was made for") {
+  const isa::Target& machine = target("rv32im");
+  const ScratchFolder scratch;
+  const std::string input = scratch.write(
+      "a.s",
+      function_text(machine, ".ifdef FAST; li t0, FAST; .else; li t0, 1; .endif; mv t1, t0; add a0, a0, t1; ret"));
+  const std::vector<std::string> choices{"-w", "-Wa,--defsym,FAST=3", "-Wa,--defsym,FAST=4"};
+  for (const std::string& given : choices) {
+    REQUIRE(whittle({"opt", input, "-t", "rv32im", "--effort", "20", "-o", scratch / "b.s", "--", given}).status == 0);
+    for (const std::string& later : choices) {
+      INFO(given << " and then " << later);
+      const Finished run =
+          run_program({machine.tools.compiler[0], later, "-c", scratch / "b.s", "-o", scratch / "b.o"});
+      CHECK((run.status == 0) == (later == given));
+    }
+  }
+}
+
 TEST_CASE("included files are found, and their code keeps its text") {
   const ScratchFolder scratch;
   const std::filesystem::path included = scratch.write("body.inc", ".ifdef FAST\nli a0, FAST\n.endif\n");
@@ -71,7 +89,7 @@ TEST_CASE("included files are found, and their code keeps its text") {
   CHECK(code::read_again(*module, text)->find("f")->steps.size() == 3);
 
   function.steps.insert(function.steps.begin() + 2, function.steps[0]);
-  CHECK(code::rewrite(*module, {&function, 1}) == "f: nop\n.include \"body.inc\"\n\tnop\nret\n");
+  CHECK(code::rewrite(*module, {&function, 1}).ends_with(".endif\nf: nop\n.include \"body.inc\"\n\tnop\nret\n"));
   function.steps.erase(function.steps.begin() + 1);
   CHECK_THROWS_AS(code::check_writable(*module, function), Unsupported);
 }
