@@ -20,6 +20,7 @@ void join_tracks(Tracks& tracks, const Tracks& others) {
     Tracker::Track& track = tracks.emplace(origin, other).first->second;
     track.is_indexed = track.is_indexed || other.is_indexed || track.value != other.value;
     track.is_computed = track.is_computed && other.is_computed;
+    track.is_stale = track.is_stale && other.is_stale;
   }
 }
 
@@ -110,10 +111,11 @@ void Tracker::transfer(size_t jump, size_t next, State state) {
   if (step.is_call || is_event) {
     // A callee may leave any register alone, and a compiler that knows it may count on that.
     for (size_t reg = 0; reg < state.size(); ++reg) {
-      if (!state[reg] || !state[reg]->known || abi_.saved[reg] || abi_.reserved[reg]) continue;
+      if (!state[reg] || abi_.saved[reg] || abi_.reserved[reg]) continue;
       Held held = *state[reg];
       held.known = {};
-      state[reg] = std::make_shared<Held>(std::move(held));
+      for (auto& [origin, track] : held.tracks) track.is_stale = true;
+      if (held != *state[reg]) state[reg] = std::make_shared<Held>(std::move(held));
     }
     arrive(next, state);
   }

@@ -31,6 +31,7 @@ class Tracker {
     term::Term value;          ///< With the constants that have been added to it.
     bool is_indexed = false;   ///< Whether more has been added to it, by an amount that is not known.
     bool is_computed = false;  ///< Whether it has gone through an operation other than a sum, such as a product.
+    bool is_stale = false;     ///< Whether a callee has most likely overwritten it.
 
     bool operator==(const Track&) const = default;
   };

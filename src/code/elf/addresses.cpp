@@ -334,7 +334,7 @@ class FunctionScanner {
     suspect->second.is_indexed =
         suspect->second.is_indexed || (use.track.is_indexed && !use.track.is_computed) || use.kind == Use::Kind::Spill;
     suspect->second.is_operand =
-        suspect->second.is_operand || (use.kind == Use::Kind::Operand && !use.track.is_indexed);
+        suspect->second.is_operand || (use.kind == Use::Kind::Operand && !use.track.is_indexed && !use.track.is_stale);
   }
 
   void find_known_jumps(const Tracker& tracker) {
