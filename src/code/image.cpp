@@ -168,6 +168,14 @@ class Assembler {
       layout_.add(reader_.expression(index_, value), isa_.word / 8);
   }
 
+  void bind(const std::string& directive, const Words& names) {
+    if (directive != ".weak" && names.size() == 2) layout_.define_alias(names[0], names[1]);
+    for (const std::string& name : names) {
+      const bool is_weak = directive == ".weak" || (directive == ".weakref" && name == names[0]);
+      if (is_weak && !assigned_.contains(name)) layout_.allow_absent(name);
+    }
+  }
+
   void directive(const std::string& name, const Words& arguments) {
     if (const auto chunks = reader_.chunks(index_)) {
       emit(*chunks);
@@ -176,13 +184,8 @@ class Assembler {
       layout_.align(wanted->bytes, has_nops ? line().isa : nullptr, wanted->most, wanted->fill.value_or(0));
     } else if ((name == ".comm" || name == ".lcomm") && arguments.size() >= 2) {
       common(arguments[0], name == ".lcomm" || local_.contains(arguments[0]));
-    } else if (name == ".weak") {
-      for (const std::string& symbol : arguments) {
-        if (!assigned_.contains(symbol)) layout_.allow_absent(symbol);
-      }
-    } else if ((name == ".weakref" || statement().is_one_of(isa_.dialect.symbol_alias)) && arguments.size() == 2) {
-      layout_.define_alias(arguments[0], arguments[1]);
-      if (name == ".weakref") layout_.allow_absent(arguments[0]);
+    } else if (name == ".weak" || name == ".weakref" || statement().is_one_of(isa_.dialect.symbol_alias)) {
+      bind(name, arguments);
     } else if (statement().is_one_of(isa_.dialect.literal) && !arguments.empty()) {
       literal(arguments);
     } else if (statement().is_one_of(isa_.dialect.pool)) {

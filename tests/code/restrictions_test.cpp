@@ -12,7 +12,8 @@ Outcome optimize_text(const std::string& name, const std::string& text, const st
   return whittle(words);
 }
 
-const std::string kTimes42 = "f: slli t0, a0, 2; add t0, t0, a0; slli t0, t0, 2; add a0, t0, a0; slli a0, a0, 1; ret";
+constexpr const char* kTimes42 =
+    "f: slli t0, a0, 2; add t0, t0, a0; slli t0, t0, 2; add a0, t0, a0; slli a0, a0, 1; ret";
 
 }  // namespace
 
@@ -35,11 +36,11 @@ TEST_CASE("new code has only the instructions that its file allows") {
   const ScratchFolder scratch;
   for (const std::string& directive : {allows, refuses}) {
     // No assembler checks the result.
-    const Outcome outcome = optimize_text(name, directive + '\n' + code, {"--cc", "no-such-compiler"});
+    const Outcome outcome = optimize_text(name, fmt::format("{}\n{}", directive, code), {"--cc", "no-such-compiler"});
     INFO(directive << ": " << outcome.out << outcome.errors);
     CHECK(has(outcome.out, mnemonic) == (directive == allows));
-    gcc(target(name),
-        {"-c", "-Wa,-W", scratch.write("f.s", directive + "\n.globl f; " + code + '\n'), "-o", scratch / "f.o"});
+    gcc(target(name), {"-c", "-Wa,-W", scratch.write("f.s", fmt::format("{}\n.globl f; {}\n", directive, code)), "-o",
+                       scratch / "f.o"});
     if (name != "pic32")
       CHECK(has(whittle({"opt", scratch / "f.o", "-t", name, "--effort", "60"}).out, mnemonic) ==
             (directive == allows));

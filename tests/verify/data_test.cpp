@@ -13,7 +13,7 @@ Outcome verify_c(const std::string& name, Stage stage, const std::string& a, con
                  const Command& flags = {}) {
   const ScratchFolder scratch;
   const auto make = [&](const std::string& stem, const std::string& text) -> std::string {
-    const std::string source = scratch.write(stem + ".c", text);
+    std::string source = scratch.write(stem + ".c", text);
     if (stage == Stage::Source) return source;
     Command command{"-O2", "-g", stage == Stage::Object ? "-c" : "-Wl,-e,f", source, "-o", scratch / stem};
     command.insert(command.end(), flags.begin(), flags.end());

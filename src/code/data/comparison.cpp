@@ -58,30 +58,31 @@ std::string Comparison::difference(const Object& of_a, const Object& of_b) {
 }
 
 std::string Comparison::difference(const Number& number) {
-  const auto give_up = [&] {
-    assumed_.clear();
-    pending_.clear();
-    return fmt::format("{:#x} may be an address, and the files hold different things there", number.value);
+  if (number.reach ? has_stayed(a, number.value, *number.reach) && has_stayed(b, number.value, *number.reach)
+                   : are_same_words(number.value, number.value))
+    return settle();
+  assumed_.clear();
+  pending_.clear();
+  return fmt::format("{:#x} may be an address, and the files hold different things there", number.value);
+}
+
+bool Comparison::has_stayed(const Map& map, Bits address, Bits reach) {
+  const auto is_in_place = [&](const Object* object) {
+    if (object->is_nameless && object->bytes.empty()) return true;
+    const Object* const twin = (&map == &a ? b : a).object_at(object->address);
+    if (twin == nullptr || twin->address != object->address || (has_name(*object) && namesake(*object) != twin))
+      return false;
+    require(&map == &a ? *object : *twin, &map == &a ? *twin : *object);
+    return true;
   };
-  if (!number.reach) return are_same_words(number.value, number.value) ? settle() : give_up();
-  // Whatever it may reach must lie at the same address in both.
-  for (const auto& [own, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-    std::set<size_t> blocks;
-    auto near = own->objects.upper_bound(number.value);
-    if (near != own->objects.begin() && std::prev(near)->second.end() + *number.reach >= number.value) --near;
-    for (; near != own->objects.end() && near->first <= number.value + *number.reach; ++near) {
-      if (near->second.is_code || !blocks.insert(near->second.block).second) continue;
-      for (const Object* object : own->block_of(near->second)) {
-        const Object* const twin = other->object_at(object->address);
-        if (object->is_nameless && object->bytes.empty()) continue;
-        if (twin == nullptr || twin->address != object->address ||
-            namesake(*object) != (has_name(*object) ? twin : nullptr))
-          return give_up();
-        require(own == &a ? *object : *twin, own == &a ? *twin : *object);
-      }
-    }
+  std::set<size_t> blocks;
+  auto near = map.objects.upper_bound(address);
+  if (near != map.objects.begin() && std::prev(near)->second.end() + reach >= address) --near;
+  for (; near != map.objects.end() && near->first <= address + reach; ++near) {
+    const bool is_new = !near->second.is_code && blocks.insert(near->second.block).second;
+    if (is_new && !std::ranges::all_of(map.block_of(near->second), is_in_place)) return false;
   }
-  return settle();
+  return true;
 }
 
 bool Comparison::may_have_moved(Bits in_a, Bits in_b) const {
@@ -222,7 +223,7 @@ Comparison::Place Comparison::place_of(const Map& map, const Term& pointer) cons
   if (map.code_labels.contains(name)) return {.symbol = "within " + map.code_labels.at(name)};
   const std::optional<Map::Label> label = map.find(name);
   const Object* const object = label ? map.object_at(label->address + (label->is_anchor ? addend : 0)) : nullptr;
-  if (object == nullptr) return {.symbol = name, .offset = addend};
+  if (!label || object == nullptr) return {.symbol = name, .offset = addend};
   return {.object = object, .offset = label->address + addend - object->address};
 }
 

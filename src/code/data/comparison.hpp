@@ -44,6 +44,8 @@ class Comparison {
   bool are_same_pointers(const Term& in_a, const Term& in_b);
   bool are_same_words(Bits in_a, Bits in_b);
   bool are_same_places(const Place& in_a, const Place& in_b);
+  /// Whether the data of one file within `reach` of an address lies at the same addresses in the other.
+  bool has_stayed(const Map& map, Bits address, Bits reach);
   bool is_plain_number(Bits number) const;
   Place place_of(const Map& map, const Term& pointer) const;
   Place place_of(const Map& map, Bits address) const;

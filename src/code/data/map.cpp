@@ -81,12 +81,13 @@ class BlockCutter {
     object.is_bounded = best.size.value_or(0) != 0 || block_.is_compiled;
     object.is_code = best.is_code;
     last_name_ = best.name;
-    if (!best.is_code) return add(best.offset, std::move(object));
-    // Code ends a block.
-    object.bytes.clear();
-    object.block = map_.objects.size();
+    // Code is a block by itself.
+    if (best.is_code) {
+      object.bytes.clear();
+      object.block = map_.objects.size();
+      number_ = object.block + 1;
+    }
     add(best.offset, std::move(object));
-    number_ = map_.objects.size();
   }
 
   void add_gap(Bits start, Bits end) {
@@ -222,7 +223,10 @@ class BlockReader {
   }
 
   void append(Block& block, const Chunk& chunk) const {
-    if (!chunk.value) return append_bytes(block, chunk.bytes);
+    if (!chunk.value) {
+      append_bytes(block, chunk.bytes);
+      return;
+    }
     if (chunk.count > term::ones(32) ||
         block.size + (chunk.count * chunk.size) > (chunk.value.is_zero() ? term::ones(32) : kMaxSourceBytes))
       fail("the section is too large");

@@ -48,14 +48,17 @@ class Matcher {
   Match run() {
     borrow(a_, b_);
     borrow(b_, a_);
-    pair_objects();
+    pair_by_name();
+    pair_by_contents();
+    check_nameless_neighbours();
     for (const Side* side : {&a_, &b_}) {
       for (const auto& [name, base] : side->reach.bases) tie(base);
     }
     check_overlaps();
     check_hidden();
     check_numbers();
-    check_unshared();
+    check_unshared(a_, b_);
+    check_unshared(b_, a_);
     return {.a = renamed(a_.function, symbols_of(a_)),
             .b = renamed(b_.function, symbols_of(b_)),
             .against_proof = against_proof_.empty() ? "" : "the code agrees, but " + against_proof_,
@@ -109,12 +112,12 @@ class Matcher {
   /// The object that stands for both of a pair, which is A's.
   const Object* node_of(const Object* object) const { return twins_.contains(object) ? twins_.at(object) : object; }
 
-  void pair_objects() {
-    std::set<const Object*> paired;
-    const auto pair = [&](const Object* ours, const Object* theirs) {
-      twins_[theirs] = ours;
-      paired.insert({ours, theirs});
-    };
+  void pair(const Object* ours, const Object* theirs) {
+    twins_[theirs] = ours;
+    paired_.insert({ours, theirs});
+  }
+
+  void pair_by_name() {
     for (const Side* side : {&a_, &b_}) {
       std::vector<const Object*> all = side->objects;
       for (const auto& [name, base] : side->reach.bases)
@@ -122,14 +125,17 @@ class Matcher {
       for (const Object* object : all) {
         if (object->is_code) doubt_both(fmt::format("it uses an address within the function {}", quoted_name(*object)));
         const Object* const twin = files_.namesake(*object);
-        if (twin == nullptr || paired.contains(object)) continue;
+        if (twin == nullptr || paired_.contains(object)) continue;
         const auto [ours, theirs] = side == &a_ ? std::pair(object, twin) : std::pair(twin, object);
         pair(ours, theirs);
         set_once(against_proof_, files_.difference(*ours, *theirs));
       }
     }
+  }
+
+  void pair_by_contents() {
     const auto is_free = [&](const Object* object) {
-      return !paired.contains(object) && Comparison::is_known_by_contents(*object);
+      return !paired_.contains(object) && Comparison::is_known_by_contents(*object);
     };
     for (const bool needs_same_label : {true, false}) {
       for (const Object* ours : a_.objects) {
@@ -140,7 +146,6 @@ class Matcher {
         }
       }
     }
-    check_nameless_neighbours();
   }
 
   void check_nameless_neighbours() {
@@ -187,17 +192,17 @@ class Matcher {
       const Link link = link_of(node);
       places[{symbol_name_of(link.root), static_cast<int64_t>(link.distance)}].push_back(node);
     }
+    // The zeros at the end of a nameless constant in an ELF file may be padding.
+    const auto size_of = [&](const Object& object) {
+      return object.is_nameless && a_.map.kind != Map::Kind::Source ? std::max<Bits>(object.bytes.size(), 1)
+                                                                    : object.size;
+    };
     const Object* last = nullptr;
     for (auto& [place, objects] : places) {
       std::ranges::sort(objects, {}, &Object::names);
       for (const Object* object : objects) {
-        // The zeros at the end of a nameless constant may be padding.
-        const Bits size = last == nullptr ? 0
-                                          : (last->is_nameless && a_.map.kind != Map::Kind::Source
-                                                 ? std::max<Bits>(last->bytes.size(), 1)
-                                                 : last->size);
         if (last != nullptr && link_of(last).root == link_of(object).root &&
-            link_of(object).distance - link_of(last).distance < size)
+            link_of(object).distance - link_of(last).distance < size_of(*last))
           doubt_both(fmt::format("the files hold different data at {}", quoted_name(*last)));
         last = object;
       }
@@ -234,35 +239,33 @@ class Matcher {
 
   /// Assembling loses local labels, and linking turns symbols into numbers. So one file may lack a name for a place
   /// that it does refer to, and a difference may be no more than that.
-  void check_unshared() {
+  void check_unshared(const Side& side, const Side& other) {
     const bool has_program = a_.map.kind == Map::Kind::Program || b_.map.kind == Map::Kind::Program;
     const bool is_mixed = has_program && a_.map.kind != b_.map.kind;
-    for (const auto& [side, other] : {std::pair(&a_, &b_), std::pair(&b_, &a_)}) {
-      std::set<const Object*> shared;
-      for (const auto& [name, base] : other->reach.bases) shared.insert(link_of(base.objects[0]).root);
-      for (const Object* object : side->objects) {
-        if (shared.contains(link_of(object).root)) continue;
-        // A compiler numbers the static variables of functions, as in `count.0`.
-        if (object->is_nameless || contains(object->names[0], '.') ||
-            (Comparison::is_known_by_contents(*object) && files_.namesake(*object) == nullptr)) {
-          set_once(against_refutation_,
-                   fmt::format("they use different data, but only one of the files has the name of {}",
-                               quoted_name(*object)));
-        } else if (is_mixed || (has_program && !side->accessed.contains(object))) {
-          set_once(against_refutation_,
-                   fmt::format("only one of them uses the address of {}, which may be a plain number",
-                               quoted_name(*object)));
-        }
+    std::set<const Object*> shared;
+    for (const auto& [name, base] : other.reach.bases) shared.insert(link_of(base.objects[0]).root);
+    for (const Object* object : side.objects) {
+      if (shared.contains(link_of(object).root)) continue;
+      // A compiler numbers the static variables of functions, as in `count.0`.
+      if (object->is_nameless || contains(object->names[0], '.') ||
+          (Comparison::is_known_by_contents(*object) && files_.namesake(*object) == nullptr)) {
+        set_once(
+            against_refutation_,
+            fmt::format("they use different data, but only one of the files has the name of {}", quoted_name(*object)));
+      } else if (is_mixed || (has_program && !side.accessed.contains(object))) {
+        set_once(
+            against_refutation_,
+            fmt::format("only one of them uses the address of {}, which may be a plain number", quoted_name(*object)));
       }
-      for (const std::string& name : side->reach.others) {
-        const auto is_pointer = [&](const auto& known) { return known.second == name; };
-        const bool may_be_lost = is_local_label(name) || (has_program && (is_mixed || !is_called(*side, name))) ||
-                                 std::ranges::any_of(files_.target.abi.symbol_registers, is_pointer);
-        if (may_be_lost && !other->reach.others.contains(name) &&
-            (a_.map.kind != Map::Kind::Source || b_.map.kind != Map::Kind::Source))
-          set_once(against_refutation_,
-                   fmt::format("only one of the files has the name '{}', and the other may mean the same place", name));
-      }
+    }
+    for (const std::string& name : side.reach.others) {
+      const auto is_pointer = [&](const auto& known) { return known.second == name; };
+      const bool may_be_lost = is_local_label(name) || (has_program && (is_mixed || !is_called(side, name))) ||
+                               std::ranges::any_of(files_.target.abi.symbol_registers, is_pointer);
+      if (may_be_lost && !other.reach.others.contains(name) &&
+          (a_.map.kind != Map::Kind::Source || b_.map.kind != Map::Kind::Source))
+        set_once(against_refutation_,
+                 fmt::format("only one of the files has the name '{}', and the other may mean the same place", name));
     }
   }
 
@@ -313,6 +316,7 @@ class Matcher {
   Side a_;
   Side b_;
   std::map<const Object*, const Object*> twins_;  ///< For objects of B, that of A.
+  std::set<const Object*> paired_;
   std::set<const Object*> nodes_;
   std::map<const Object*, Link> links_;
   std::string against_proof_;

@@ -101,33 +101,40 @@ class ReachFinder {
   }
 
   void note(const Tracker::Use& use) {
-    using enum Tracker::Use::Kind;
-    if (use.kind == Table) return;
+    if (use.kind == Tracker::Use::Kind::Table) return;
     std::vector<Term> symbols = term::variables(use.track.value);
     std::erase_if(symbols, [&](const Term& symbol) { return !named_.contains(isa::symbol_name(symbol).value_or("")); });
-    for (const Term& symbol : symbols) {
-      const std::string name = isa::symbol_name(symbol).value_or("");
-      const bool is_exact = !use.track.is_indexed && use.kind != Spill && symbols.size() == 1;
-      if (is_exact && use.kind == Access && function_.literals->load(use.track.value, use.bytes)) continue;
-      // The value is a sum of the symbol, or of its parts, and of constants.
-      constexpr Bits kStep = 8;
-      const auto value_at = [&](Bits place) {
-        return term::evaluate(use.track.value, [&](const Term& other) { return other == symbol ? place : 0; });
-      };
-      const bool is_whole = ((value_at(kStep) - value_at(0)) & term::ones(symbol.width())) == kStep;
-      // What is left in a register may be only the upper part of an address.
-      if (is_exact && !is_whole && use.kind == Escape) continue;
-      const Bits address = named_.at(name).address + (is_whole ? term::as_signed(value_at(0), symbol.width()) : 0);
-      if (!is_exact || !is_whole) {
-        add_all(name, address,
-                use.kind == Spill || !is_whole || symbols.size() > 1 ? std::nullopt : std::optional(kLargestBias));
-      } else if (use.kind == Access) {
-        add_range(name, address, use.bytes);
-      } else {
-        add_pointed_to(name, address);
-      }
-      if (use.kind == Access) reach_.bases[name].is_accessed = true;
+    for (const Term& symbol : symbols) note(use, symbol, symbols.size() == 1);
+  }
+
+  /// The value of the use is a sum of symbols, or of their parts, and of constants.
+  void note(const Tracker::Use& use, const Term& symbol, bool is_only_symbol) {
+    using enum Tracker::Use::Kind;
+    constexpr Bits kStep = 8;
+    const std::string name = isa::symbol_name(symbol).value_or("");
+    const bool is_exact = !use.track.is_indexed && use.kind != Spill && is_only_symbol;
+    if (is_exact && use.kind == Access && function_.literals->load(use.track.value, use.bytes)) return;
+    const auto value_at = [&](Bits place) {
+      return term::evaluate(use.track.value, [&](const Term& other) { return other == symbol ? place : 0; });
+    };
+    const bool is_whole = ((value_at(kStep) - value_at(0)) & term::ones(symbol.width())) == kStep;
+    // What is left in a register may be only the upper part of an address.
+    if (is_exact && !is_whole && use.kind == Escape) return;
+    const Bits address = named_.at(name).address + (is_whole ? term::as_signed(value_at(0), symbol.width()) : 0);
+    if (use.kind == Spill || !is_whole || !is_only_symbol) {
+      add_all(name, address);
+    } else if (!is_exact) {
+      add_all(name, address, kLargestBias);
+    } else if (use.kind == Access) {
+      add_range(name, address, use.bytes);
+    } else {
+      add_pointed_to(name, address);
     }
+    if (use.kind == Access) reach_.bases[name].is_accessed = true;
+  }
+
+  void add_neighbour(const std::string& name, const Object* object) {
+    if (neighbours_.emplace(name, object).second) reach_.bases[name].neighbours.push_back(object);
   }
 
   void add(const std::string& name, const Object* object) {
@@ -139,7 +146,7 @@ class ReachFinder {
   void add_range(const std::string& name, Bits address, unsigned bytes) {
     for (Bits at = address; at < address + bytes; ++at) {
       const Object* const object = map_.object_at(at);
-      if (object == nullptr) return add_all(name, address);
+      if (object == nullptr) add_all(name, address);
       add(name, object);
     }
   }
@@ -158,8 +165,10 @@ class ReachFinder {
   void add_pointed_to(const std::string& name, Bits address) {
     const Map::Label& label = named_.at(name);
     const Object* const object = map_.object_at(address);
-    if (object == nullptr || (!label.is_anchor && object != map_.object_at(label.address)))
-      return add_all(name, address);
+    if (object == nullptr || (!label.is_anchor && object != map_.object_at(label.address))) {
+      add_all(name, address);
+      return;
+    }
     add_extent(name, *object);
     const Object* const before = label.is_anchor ? map_.object_at(address - 1) : nullptr;
     if (before != nullptr && before->block == object->block && before->end() == address && !before->is_nameless)
@@ -184,16 +193,19 @@ class ReachFinder {
         if (is_padding(object) || (!label.is_anchor && object->is_bounded)) continue;
         if (is_near(object)) {
           add(name, object);
-        } else if (neighbours_.emplace(name, object).second) {
-          reach_.bases[name].neighbours.push_back(object);
+        } else {
+          add_neighbour(name, object);
         }
       }
     }
-    if (map_.kind != Map::Kind::Program) return;
+    if (map_.kind == Map::Kind::Program) add_next_section(name, home, address);
+  }
+
+  /// The base of an index into the first object of a section may lie in the section before.
+  void add_next_section(const std::string& name, const Object& home, Bits address) {
     for (auto next = map_.objects.upper_bound(address);
          next != map_.objects.end() && next->first <= address + kLargestBias; ++next) {
-      if (next->second.block != home.block && !next->second.is_code && neighbours_.emplace(name, &next->second).second)
-        reach_.bases[name].neighbours.push_back(&next->second);
+      if (next->second.block != home.block && !next->second.is_code) add_neighbour(name, &next->second);
     }
   }
 

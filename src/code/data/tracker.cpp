@@ -78,7 +78,7 @@ void Tracker::arrive(size_t index, const State& state) {
       if (state[reg] && joined == *state[reg]) known[reg] = state[reg];
       continue;
     }
-    known[reg] = state[reg] && joined == *state[reg] ? state[reg] : std::make_shared<Held>(std::move(joined));
+    known[reg] = state[reg] && joined == *state[reg] ? state[reg] : std::make_shared<Held>(joined);
     pending_.insert(index);
   }
 }
@@ -144,7 +144,7 @@ Tracker::State Tracker::run(size_t index, const State& before) {
     if (isa_.flags[reg] && !only_compares) continue;
     Held held = follow(index, value, before);
     if (value.is_const() && steps_[index].is_origin) held.tracks[index] = {.value = value};
-    if (value.width() == isa_.word && held != Held() && !(effect.target && reg == abi_.link))
+    if (value.width() == isa_.word && held != Held() && (!effect.target || reg != abi_.link))
       after[reg] = std::make_shared<Held>(std::move(held));
   }
   if (effect.target) {
@@ -173,6 +173,10 @@ Tracker::Held Tracker::follow(size_t index, const Term& value, const State& stat
     held.join(follow(index, value[2], state));
     return held;
   }
+  return follow_operation(index, value, state);
+}
+
+Tracker::Held Tracker::follow_operation(size_t index, const Term& value, const State& state) {
   Held held{.is_arithmetic = true};
   term::Substitution known;
   bool is_known = true;

@@ -94,6 +94,7 @@ class Tracker {
   void hand_over(size_t index, const State& state, const isa::RegSet& registers);
   Held follow(size_t index, const term::Term& value, const State& state);
   Held follow_sum(size_t index, const term::Term& value, const State& state);
+  Held follow_operation(size_t index, const term::Term& value, const State& state);
   Held follow_load(size_t index, const isa::Access& load, const State& state);
   void note(Use::Kind kind, size_t index, const std::map<size_t, Track>& tracks, unsigned bytes = 0);
 

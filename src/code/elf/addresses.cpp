@@ -444,40 +444,45 @@ bool is_in_both(Bits number, const std::string& name, const Scanned& program, co
          std::ranges::find(in_own, number) - in_own.begin() == std::ranges::find(in_other, number) - in_other.begin();
 }
 
+/// `other` is the program to compare with, if there is one.
+bool is_address(const Suspect& suspect, const std::string& function, const Scanned& program, const Scanned* other) {
+  const std::map<Bits, Addresses::Table>& tables = program.addresses.tables;
+  const auto is_place = [&](Bits number) { return program.is_place(number) || tables.contains(number); };
+  if ((!suspect.word && suspect.operands.empty()) || !std::ranges::all_of(suspect.values(), is_place)) return false;
+  // A small number that is added to a pointer is most likely an offset, even if the program lies at address zero.
+  if (suspect.is_small && suspect.is_indexed && suspect.value < kLargestBias && !tables.contains(suspect.value))
+    return false;
+  return suspect.is_accessed || (!suspect.is_small && !suspect.is_operand &&
+                                 (other == nullptr || !is_in_both(suspect.value, function, program, *other)));
+}
+
+/// For a suspect that stays a number: as `data::Number::reach`.
+std::optional<Bits> reach_of(const Suspect& suspect, const Scanned& program, const Scanned* other) {
+  const data::Object* const ours = program.map.object_at(suspect.value);
+  const data::Object* const theirs = other == nullptr ? nullptr : other->map.object_at(suspect.value);
+  const bool has_stayed = ours != nullptr && theirs != nullptr && !ours->is_code && ours->address == theirs->address;
+  const bool is_upper_part = !suspect.word && suspect.operands.empty();
+  const bool is_base = suspect.is_accessed || (suspect.is_indexed && has_stayed) || is_upper_part;
+  return is_base && !suspect.is_small ? std::optional(suspect.reach) : std::nullopt;
+}
+
 }  // namespace
 
 Addresses find_addresses(const Object& program, const isa::Target& target, const Object* other) {
   const std::unique_ptr<Scanned> own = scan(program, target);
   const std::unique_ptr<Scanned> peer = other != nullptr && other->is_linked ? scan(*other, target) : nullptr;
-  Addresses addresses = std::move(own->addresses);
+  Addresses addresses = own->addresses;
   data::Map map = map_of_program(own->layout, own->labels, addresses.tables);
   std::map<std::string, std::vector<data::Number>> numbers;
-  const auto has_stayed = [&](Bits number) {
-    const data::Object* const ours = own->map.object_at(number);
-    const data::Object* const theirs = peer ? peer->map.object_at(number) : nullptr;
-    return ours != nullptr && theirs != nullptr && !ours->is_code && ours->address == theirs->address;
-  };
   for (const auto& [name, function] : own->functions) {
     for (const Suspect& suspect : function.suspects) {
-      const auto is_place = [&](Bits number) { return own->is_place(number) || addresses.tables.contains(number); };
-      const bool may_be_number =
-          suspect.is_small || suspect.is_operand || (peer && is_in_both(suspect.value, name, *own, *peer));
-      // A small number that is added to a pointer is most likely an offset, even if the program lies at address zero.
-      const bool is_offset = suspect.is_small && suspect.is_indexed && suspect.value < kLargestBias &&
-                             !addresses.tables.contains(suspect.value);
-      const bool is_address = (suspect.word || !suspect.operands.empty()) &&
-                              std::ranges::all_of(suspect.values(), is_place) &&
-                              (suspect.is_accessed || !may_be_number) && !is_offset;
-      if (is_address) {
+      if (is_address(suspect, name, *own, peer.get())) {
         addresses.operands.insert(suspect.operands.begin(), suspect.operands.end());
         if (suspect.word) addresses.words[*suspect.word] = suspect.value;
         continue;
       }
-      const bool is_base =
-          !suspect.is_small &&
-          (suspect.is_accessed || (suspect.is_indexed && has_stayed(suspect.value)) || suspect.reach != kLargestBias);
       for (const Bits value : suspect.values())
-        numbers[name].push_back({.value = value, .reach = is_base ? std::optional(suspect.reach) : std::nullopt});
+        numbers[name].push_back({.value = value, .reach = reach_of(suspect, *own, peer.get())});
     }
   }
   // A function may be known by any of its names.

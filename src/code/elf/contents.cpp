@@ -27,6 +27,15 @@ bool is_marker(const Symbol& symbol, const Object& program, const data::Map& map
          });
 }
 
+void add_markers(const Layout& layout, const Labels& labels, data::Map& map) {
+  for (const Symbol& symbol : layout.object.symbols) {
+    if (!is_pointer_symbol(symbol, layout.target.abi) && !is_marker(symbol, layout.object, map)) continue;
+    if (is_pointer_symbol(symbol, layout.target.abi) && map.object_at(symbol.value) != nullptr) continue;
+    std::string& name = map.markers[symbol.value];
+    if (name.empty() || labels.name_of(symbol) < name) name = labels.name_of(symbol);
+  }
+}
+
 }  // namespace
 
 data::Map map_of_program(const Layout& layout, const Labels& labels, const std::map<Bits, Addresses::Table>& tables) {
@@ -58,12 +67,7 @@ data::Map map_of_program(const Layout& layout, const Labels& labels, const std::
     for (const Relocation& relocation : section.relocations) block.opaque.insert(relocation.address - section.address);
     add_block(std::move(block), map);
   }
-  for (const Symbol& symbol : layout.object.symbols) {
-    if (!is_pointer_symbol(symbol, layout.target.abi) && !is_marker(symbol, layout.object, map)) continue;
-    if (is_pointer_symbol(symbol, layout.target.abi) && map.object_at(symbol.value) != nullptr) continue;
-    std::string& name = map.markers[symbol.value];
-    if (name.empty() || labels.name_of(symbol) < name) name = labels.name_of(symbol);
-  }
+  add_markers(layout, labels, map);
   return map;
 }
 

@@ -58,7 +58,8 @@ void heed_attributes(const Object& object, Module& module) {
         std::ranges::find_if(attributes, [&](const std::string& one) { return matches(one, mode.on); });
     if (attribute == attributes.end()) continue;
     if (mode.refused) {
-      for (Line& line : module.lines) line.refused.push_back(&*mode.refused);
+      const std::regex* const refused = &*mode.refused;
+      for (Line& line : module.lines) line.refused.push_back(refused);
       continue;
     }
     for (Function& function : module.functions) {

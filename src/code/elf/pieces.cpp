@@ -90,6 +90,15 @@ class Cutter {
     return data::label_of_address(address);
   }
 
+  std::string name_part(const Addresses::Part& part) {
+    return fmt::format("{}({}{})", part.applied, name_address(part.address), part.base.empty() ? "" : '-' + part.base);
+  }
+
+  /// Whether `name_address` has a better name for an address than the labels have.
+  bool has_own_name(Bits address) const {
+    return addresses_.tables.contains(address) || (addresses_.data && addresses_.data->markers.contains(address));
+  }
+
   std::vector<const Relocation*> relocations_of(Bits address, Bits size) const {
     std::vector<const Relocation*> found;
     for (const Relocation& relocation : relocations_in(*section_, address, size)) {
@@ -219,13 +228,10 @@ class Cutter {
         text = labels_.expression(*reference, is_pointer());
         if (!reference->applied.empty()) text = fmt::format("{}({})", reference->applied, text);
       } else if (part != addresses_.operands.end() && part->second.operand == i) {
-        const Addresses::Part& known = part->second;
-        text = fmt::format("{}({}{})", known.applied, name_address(known.address),
-                           known.base.empty() ? "" : '-' + known.base);
+        text = name_part(part->second);
       } else if (form.operands[i].kind != isa::Operand::Kind::Label) {
         continue;
-      } else if (addresses_.data && is_pointer() &&
-                 (addresses_.tables.contains(argument.value) || addresses_.data->markers.contains(argument.value))) {
+      } else if (is_pointer() && has_own_name(argument.value)) {
         text = name_address(argument.value);
       } else if (const Section* home = layout_.section_at(argument.value, *section_)) {
         text = labels_.expression(*home, argument.value, is_pointer());
