@@ -20,6 +20,7 @@ void join_tracks(Tracks& tracks, const Tracks& others) {
     Tracker::Track& track = tracks.emplace(origin, other).first->second;
     track.is_indexed = track.is_indexed || other.is_indexed || track.value != other.value;
     track.is_computed = track.is_computed && other.is_computed;
+    track.is_stale = track.is_stale && other.is_stale;
   }
 }
 
@@ -77,7 +78,7 @@ void Tracker::arrive(size_t index, const State& state) {
       if (state[reg] && joined == *state[reg]) known[reg] = state[reg];
       continue;
     }
-    known[reg] = state[reg] && joined == *state[reg] ? state[reg] : std::make_shared<Held>(std::move(joined));
+    known[reg] = state[reg] && joined == *state[reg] ? state[reg] : std::make_shared<Held>(joined);
     pending_.insert(index);
   }
 }
@@ -110,10 +111,11 @@ void Tracker::transfer(size_t jump, size_t next, State state) {
   if (step.is_call || is_event) {
     // A callee may leave any register alone, and a compiler that knows it may count on that.
     for (size_t reg = 0; reg < state.size(); ++reg) {
-      if (!state[reg] || !state[reg]->known || abi_.saved[reg] || abi_.reserved[reg]) continue;
+      if (!state[reg] || abi_.saved[reg] || abi_.reserved[reg]) continue;
       Held held = *state[reg];
       held.known = {};
-      state[reg] = std::make_shared<Held>(std::move(held));
+      for (auto& [origin, track] : held.tracks) track.is_stale = true;
+      if (held != *state[reg]) state[reg] = std::make_shared<Held>(std::move(held));
     }
     arrive(next, state);
   }
@@ -142,7 +144,7 @@ Tracker::State Tracker::run(size_t index, const State& before) {
     if (isa_.flags[reg] && !only_compares) continue;
     Held held = follow(index, value, before);
     if (value.is_const() && steps_[index].is_origin) held.tracks[index] = {.value = value};
-    if (value.width() == isa_.word && held != Held() && !(effect.target && reg == abi_.link))
+    if (value.width() == isa_.word && held != Held() && (!effect.target || reg != abi_.link))
       after[reg] = std::make_shared<Held>(std::move(held));
   }
   if (effect.target) {
@@ -171,6 +173,10 @@ Tracker::Held Tracker::follow(size_t index, const Term& value, const State& stat
     held.join(follow(index, value[2], state));
     return held;
   }
+  return follow_operation(index, value, state);
+}
+
+Tracker::Held Tracker::follow_operation(size_t index, const Term& value, const State& state) {
   Held held{.is_arithmetic = true};
   term::Substitution known;
   bool is_known = true;

@@ -31,6 +31,7 @@ class Tracker {
     term::Term value;          ///< With the constants that have been added to it.
     bool is_indexed = false;   ///< Whether more has been added to it, by an amount that is not known.
     bool is_computed = false;  ///< Whether it has gone through an operation other than a sum, such as a product.
+    bool is_stale = false;     ///< Whether a callee has most likely overwritten it.
 
     bool operator==(const Track&) const = default;
   };
@@ -93,6 +94,7 @@ class Tracker {
   void hand_over(size_t index, const State& state, const isa::RegSet& registers);
   Held follow(size_t index, const term::Term& value, const State& state);
   Held follow_sum(size_t index, const term::Term& value, const State& state);
+  Held follow_operation(size_t index, const term::Term& value, const State& state);
   Held follow_load(size_t index, const isa::Access& load, const State& state);
   void note(Use::Kind kind, size_t index, const std::map<size_t, Track>& tracks, unsigned bytes = 0);
 
