@@ -134,17 +134,21 @@ Step opaque_step(const Module& module, size_t statement) {
                      statement);
 }
 
+bool defines_own(const Module& module, const std::string& name) {
+  const auto label = module.labels.find(name);
+  return label != module.labels.end() && module.source.statements[label->second].where.line != 0;
+}
+
 std::vector<Step> routine_steps(const Module& module, size_t statement) {
   const Line& line = module.lines[statement];
   const isa::Isa& isa = *line.isa;
   const Statement& written = module.source.statements[statement];
   const std::string text = written.text();
   std::vector<Step> steps;
-  // The file's own code need not do what the run-time library's routine of that name does.
   const auto callee = line.steps.empty() || !line.steps[0].effect->target
                           ? std::nullopt
                           : isa::symbol_name(line.steps[0].effect->target);
-  if (callee && module.labels.contains(*callee)) return steps;
+  if (callee && defines_own(module, *callee)) return steps;
   for (const auto& [pattern, replacement] : isa.dialect.routines) {
     if (!matches(text, pattern)) continue;
     for (const std::string& part : split(std::regex_replace(text, pattern, replacement), ";")) {

@@ -12,6 +12,10 @@ Step fence_at(const Module& module, size_t statement);
 /// if it might jump.
 Step opaque_step(const Module& module, size_t statement);
 
+/// Whether a source file has code of its own under a name. That need not do what a library's routine of the name does.
+/// A linked program holds the library's, and its statements have no lines.
+bool defines_own(const Module& module, const std::string& name);
+
 /// What a statement does, if the spec lists it among its routines.
 std::vector<Step> routine_steps(const Module& module, size_t statement);
 

@@ -169,7 +169,7 @@ class BodyReader {
     if (call == nullptr || !call->effect->jumps.is_ones()) return false;
     const std::string callee = isa::symbol_name(call->effect->target).value_or("");
     if (dialect().table_callees && matches(callee, *dialect().table_callees) && !labels_.empty() &&
-        !module_.labels.contains(callee)) {
+        !defines_own(module_, callee)) {
       steps_.back() = dispatch_step(*call, labels_.back().first, module_.target.abi);
     } else if (is_pool) {
       entries_.dead_ends.insert(call->statement);

@@ -159,7 +159,8 @@ TEST_CASE("a job takes objects, archives and a compile_commands.json") {
 
 TEST_CASE("a job heeds the register variables and the volatile ones that debug information shows") {
   const JobFolder folder(
-      "inputs = '*.s'\ntargets = 'rv32imac'\neffort = 40\nreserve = ['a6', 'a7', 't0', 't1', 't2', 't3', 't4', 't5', "
+      "inputs = '*.s'\ntargets = 'rv32imac'\neffort = 40\nmemory = 'plain'\nreserve = ['a6', 'a7', 't0', 't1', 't2', "
+      "'t3', 't4', 't5', "
       "'t6']");
   const std::string source = folder.write("a.c", R"(
 register unsigned first __asm__("a2"), second __asm__("a3");

@@ -19,7 +19,8 @@ class Watched {
 
   std::string optimized() const {
     const Outcome outcome =
-        whittle({"opt", scratch_.write("old.s", before), "-t", machine_.name, "--effort", "10", "-o", "-"});
+        whittle({"opt", scratch_.write("old.s", before), "-t", machine_.name, "--effort", "10", "--memory", "plain",
+                 "--live-out", machine_.isa->registers[machine_.abi.results[0]].name, "-o", "-"});
     REQUIRE(outcome.status == 0);
     REQUIRE(outcome.out != before);
     return outcome.out;

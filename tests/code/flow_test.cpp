@@ -90,17 +90,26 @@ TEST_CASE("calls are told from jumps that link") {
   CHECK(has(jumps_of("arm9-thumb", "f: push {lr}; bl .L7; pop {pc}; .L7: bx lr"), "calls into its own code"));
   CHECK(jumps_of("arm7", "f: push {lr}; mov lr, pc; bx r0; pop {pc}") == "2 call 3; 3 return");
   CHECK(jumps_of("rv32im", "f: beqz a0, 1f; call __stack_chk_fail; 1: call exit; ret") ==
-        "0 branch 2 1; 1 call; 2 call 3; 3 return");
+        "0 branch 2 1; 1 call 2; 2 call 3; 3 return");
   CHECK(jumps_of("arm9", "f: ldr r0, .L9; cmp r1, #0; beq .L1; bl g; .L9: .word 1; .L1: bx lr") ==
         "2 branch 4 3; 3 call; 4 return");
   CHECK(has(jumps_of("arm9", "f: push {lr}; bl print; .asciz \"abc\"; pop {pc}"), "stands among its instructions"));
+}
+
+TEST_CASE("a jump that may go to no label, or a label that a callee may jump to, is not followed") {
+  const std::string load = "f: la t0, .L1; add t0, t0, a0; lw t0, 0(t0); ";
+  const std::string rest = "jr t0; .L2: li a0, 1; ret; .L3: ret; .section .rodata; .L1: .word .L2, .L3";
+  CHECK(has(jumps_of("rv32im", load + rest), "table"));
+  for (const char* const offset : {"addi t0, t0, 4; ", "add t0, t0, a1; "})
+    CHECK(has(jumps_of("rv32im", load + offset + rest), "an offset from an entry"));
+  CHECK(has(jumps_of("rv32im", "f: la a0, .L2; call g; jr a0; .L2: ret"), "reached from elsewhere"));
 }
 
 TEST_CASE("a call within a try block may arrive at its landing pad") {
   const std::string code =
       "f: .LFB: call g; .LB: call g; .LE: ret; .LP: call _Unwind_Resume; .section .gcc_except_table\n";
   CHECK(jumps_of("rv32im", code + ".uleb128 .LB-.LFB; .uleb128 .LE-.LB; .uleb128 .LP-.LFB; .uleb128 0") ==
-        "0 call 1; 1 call 3 2; 2 return; 3 call");
+        "0 call 1; 1 call 3 2; 2 return; 3 call 4");
   CHECK(has(jumps_of("rv32im", code + ".word .LP"), "reached from elsewhere"));
 }
 

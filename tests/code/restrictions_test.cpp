@@ -5,9 +5,14 @@
 namespace whittle::test {
 namespace {
 
+std::string first_result(const std::string& name) {
+  return target(name).isa->registers[target(name).abi.results[0]].name;
+}
+
 Outcome optimize_text(const std::string& name, const std::string& text, const std::vector<std::string>& more = {}) {
   const ScratchFolder scratch;
-  std::vector<std::string> words{"opt", scratch.write("f.s", text + '\n'), "-t", name, "--effort", "60"};
+  std::vector<std::string> words{
+      "opt", scratch.write("f.s", text + '\n'), "-t", name, "--effort", "60", "--live-out", first_result(name)};
   words.insert(words.end(), more.begin(), more.end());
   return whittle(words);
 }
@@ -42,8 +47,8 @@ TEST_CASE("new code has only the instructions that its file allows") {
     gcc(target(name), {"-c", "-Wa,-W", scratch.write("f.s", fmt::format("{}\n.globl f; {}\n", directive, code)), "-o",
                        scratch / "f.o"});
     if (name != "pic32")
-      CHECK(has(whittle({"opt", scratch / "f.o", "-t", name, "--effort", "60"}).out, mnemonic) ==
-            (directive == allows));
+      CHECK(has(whittle({"opt", scratch / "f.o", "-t", name, "--effort", "60", "--live-out", first_result(name)}).out,
+                mnemonic) == (directive == allows));
   }
 }
 

@@ -201,7 +201,7 @@ TEST_CASE("a global register variable in a scratch register is never borrowed") 
     homes.set(machine.isa->register_named(home, {}));
   }
   const auto borrows = [&](const Command& flags, Command options) {
-    options.insert(options.begin(), {"--reserve", "a6,a7,t0,t1,t2,t3,t4,t5,t6"});
+    options.insert(options.begin(), {"--memory", "plain", "--reserve", "a6,a7,t0,t1,t2,t3,t4,t5,t6"});
     return (written_by(*Change(machine, compiled(machine, variables + body, flags), options).after, "f") & homes).any();
   };
   fixed.insert(fixed.begin(), "--");

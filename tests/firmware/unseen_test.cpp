@@ -50,7 +50,7 @@ class UnseenProgram {
   }
 
   void optimize(const std::string& input, const Command& flags) const {
-    Command words{"opt", input, "-t", case_.target, "--effort", "20", "-j", "1", "-o", path("new.s"), "--"};
+    Command words{"opt", input, "-t", case_.target, "--effort", "60", "-j", "1", "-o", path("new.s"), "--"};
     words.insert(words.end(), flags.begin(), flags.end());
     const Outcome outcome = whittle(words);
     INFO(outcome.errors);
@@ -107,6 +107,20 @@ TEST_CASE("code that depends on what its assembly does not show still works") {
     program.check({program.path("new.s")});
   }
   unsetenv("WHITTLE_CACHE");
+}
+
+TEST_CASE("a function that the linker replaces gets all of its arguments") {
+  const UnseenProgram program(
+      {.path = source_path("tests/data/unseen/linked/replaced.c"), .target = "rv32imac", .flags = {}});
+  for (const bool has_facts : {true, false}) {
+    if (!has_facts) program.compile({"-S", program.source, "-o", program.path("old.s")});
+    program.optimize(has_facts ? program.source : program.path("old.s"), {});
+    program.compile({"-c", program.path("new.s"), "-o", program.path("new.o")});
+    must_run({binutil(target("rv32imac"), "objcopy"), "--weaken-symbol=send", program.path("new.o")});
+    program.compile(
+        {"-DREPLACEMENT", "-c", source_path("tests/data/unseen/linked/replaced.c"), "-o", program.path("send.o")});
+    program.check({program.path("new.o"), program.path("send.o")});
+  }
 }
 
 }  // namespace whittle::test

@@ -75,11 +75,12 @@ TEST_CASE("arms run under predicates, with a call last") {
 }
 
 TEST_CASE("a branch tests the compares themselves, and not their truth in a register") {
-  const std::string code = reshaped("arm9",
-                                    "cmp r0, #36; movls ip, #0; movhi ip, #1; cmp r1, #1; orreq ip, ip, #1;"
-                                    "cmp ip, #0; beq 1f; str r2, [r3]; ldr r0, [r3]; cmp r0, #9; blt g; 1: b h",
-                                    "size", {"--no-constant-time"})
-                               .code();
+  const std::string code =
+      reshaped("arm9",
+               "cmp r0, #36; movls ip, #0; movhi ip, #1; cmp r1, #1; orreq ip, ip, #1;"
+               "cmp ip, #0; beq 1f; str r2, [r3]; ldr r0, [r3]; cmp r0, #9; movlt r0, #0; 1: bx lr",
+               "size", {"--no-constant-time"})
+          .code();
   CHECK_FALSE(has(code, "ip"));
 }
 

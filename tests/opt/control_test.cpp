@@ -34,7 +34,7 @@ TEST_CASE("only the bits that are stored are computed") {
 
 TEST_CASE("a comparison goes into the branch that reads it") {
   CHECK(shortest("rv32im", "sltu t0, a0, a1; beqz t0, 1f; tail g; 1: tail h").starts_with("bgeu a0, a1, 1f; "));
-  CHECK(shortest("esp8266", "movi a8, 64; and a8, a2, a8; bnez a8, 1f; j g; 1: j h").starts_with("bbsi a2, 6, 1f; "));
+  CHECK(shortest("esp8266", "movi a9, 64; and a9, a2, a9; bnez a9, 1f; j g; 1: j h").starts_with("bbsi a2, 6, 1f; "));
   CHECK(shortest("arm9", "and r0, r0, r1; cmp r0, #0; bne 1f; b g; 1: b h").starts_with("ands r0, "));
 }
 

@@ -43,7 +43,9 @@ size_t lines_with(const std::string& text, const std::string& pattern) {
 /// The assembly of some C for the RV32, as GCC makes it and as `opt` does. `opt` sees the C, or only the assembly.
 std::pair<std::string, std::string> before_and_after(const std::string& source, const std::string& flag, bool sees_c) {
   const ScratchFolder scratch;
-  const std::string text = source + "\nunsigned waste(unsigned x, unsigned y) { return (x ^ y) + ((x & y) << 1); }";
+  const std::string text = source +
+                           "\n__attribute__((zero_call_used_regs(\"skip\"))) unsigned waste(unsigned x, unsigned y) { "
+                           "return (x ^ y) + ((x & y) << 1); }";
   gcc(target("rv32imac"), {"-O2", flag, "-S", scratch.write("a.c", text), "-o", scratch / "a.s"});
   const std::string before = read_text(scratch / "a.s");
   const Optimized after = sees_c ? optimize("rv32imac", "a.c", text, {"--effort", "40", "--", flag})

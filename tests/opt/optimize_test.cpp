@@ -66,16 +66,18 @@ TEST_CASE("code with memory accesses is improved in place") {
 }
 
 TEST_CASE("a private frame goes") {
-  const Optimized result =
-      optimize("pic32", "f.c", "int f(int a, int b) { int c = a + b; return c - a; }", {"--", "-O0", "-g"});
+  const Optimized result = optimize("pic32", "f.c", "int f(int a, int b) { int c = a + b; return c - a; }",
+                                    {"--", "-O0", "-g", "-fomit-frame-pointer"});
   CHECK(result.code() == "jr $ra; move $v0, $a1");
-  CHECK(optimize("rv32im", "f.c", "int f(int a, int b) { int c = a + b; return c - a; }", {"--", "-O0", "-g"}).code() ==
-        "mv a0, a1; ret");
+  CHECK(optimize("rv32im", "f.c", "int f(int a, int b) { int c = a + b; return c - a; }",
+                 {"--", "-O0", "-g", "-fomit-frame-pointer"})
+            .code() == "mv a0, a1; ret");
 }
 
 TEST_CASE("what can only be deliberate stays") {
   const std::string waste = "addi a0, a0, 1; addi a0, a0, 1; ";
-  CHECK(optimize("rv32im", "f.s", "f: nop; " + waste + "ret").code() == "nop; addi a0, a0, 2; ret");
+  CHECK(optimize("rv32im", "f.s", "f: nop; sw a1, 0(a1); " + waste + "ret").code() ==
+        "nop; sw a1, 0(a1); addi a0, a0, 2; ret");
   CHECK(has(optimize("rv32im", "f.s", "f: addi sp, sp, -16; sw zero, 4(sp); " + waste + "addi sp, sp, 16; ret").code(),
             "sw zero, 4(sp)"));
   CHECK(has(optimize("rv32im", "f.s", "f: lw t0, 0(a1); " + waste + "ret").code(), "lw t0, 0(a1)"));
@@ -102,10 +104,11 @@ TEST_CASE("a function that its own file calls clobbers nothing that is live ther
       "g: sll $v0, $a0, 2; addu $v0, $v0, $a0; sll $v0, $v0, 2; addu $v0, $v0, $a0; sll $v0, $v0, 1; jr $ra\n";
   const auto code = [&](const std::string& after) {
     return optimize("pic32", "f.s",
-                    callee + ".globl f\nf: move $t9, $ra; mult $a0, $a1; jal g; " + after + "; move $ra, $t9; jr $ra")
+                    callee + ".globl f\nf: move $t9, $ra; mult $a0, $a1; mflo $a2; jal g; " + after +
+                        "; move $ra, $t9; jr $ra")
         .code();
   };
-  CHECK(has(code("li $v1, 0"), "mul"));
+  CHECK(has(code("mult $a0, $a2; mflo $v1"), "mul"));
   CHECK(code("mflo $v1") == "unchanged");
 }
 
@@ -147,7 +150,7 @@ TEST_CASE("a function that cannot be handled is passed through, with the reason"
 TEST_CASE("no instruction is added that the file's own architecture lacks") {
   const Optimized result =
       optimize("rv32imb", "f.c", "int f(int a, int b) { return a & ~b; }", {"--", "-march=rv32im"});
-  CHECK(result.functions[0]["status"] == "skipped");
+  CHECK_FALSE(has(result.assembly, "andn"));
 }
 
 }  // namespace whittle::test

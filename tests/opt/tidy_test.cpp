@@ -21,8 +21,10 @@ TEST_CASE("a value that a register holds already is not made again") {
 
 TEST_CASE("a reload goes, unless the frame is shared") {
   const auto code = [](const std::string& between) {
-    return tidied("rv32im", "addi sp, sp, -16; sw a0, 8(sp); " + between +
-                                "beqz a1, 1f; addi a2, a2, 1; 1: lw a0, 8(sp); addi sp, sp, 16; tail g");
+    return tidied("rv32im",
+                  "addi sp, sp, -16; sw a0, 8(sp); " + between +
+                      "beqz a1, 1f; addi a2, a2, 1; 1: lw a0, 8(sp); addi sp, sp, 16; tail g",
+                  {"--memory", "plain"});
   };
   CHECK(code("").starts_with("beqz a1, 1f; "));
   CHECK_FALSE(has(code(""), "8(sp)"));
@@ -31,12 +33,12 @@ TEST_CASE("a reload goes, unless the frame is shared") {
 
 TEST_CASE("a register that is no longer used is no longer saved") {
   const std::string unused =
-      "addi sp, sp, -16; sw ra, 12(sp); sw s0, 8(sp); {}call g; lw s0, 8(sp); lw ra, 12(sp); addi sp, sp, 16; ret";
+      "addi sp, sp, -16; sw s0, 12(sp); {}1: lw s0, 0(a0); addi a0, s0, 4; bnez s0, 1b; lw s0, 12(sp); addi sp, sp, "
+      "16; ret";
   CHECK_FALSE(has(tidied("rv32im", fmt::format(fmt::runtime(unused), "")), "s0"));
-  const std::string with_notes =
-      ".cfi_startproc; " +
-      fmt::format(fmt::runtime(unused), ".cfi_def_cfa_offset 16; .cfi_offset ra, -4; .cfi_offset s0, -8; ") +
-      "; .cfi_endproc";
+  const std::string with_notes = ".cfi_startproc; " +
+                                 fmt::format(fmt::runtime(unused), ".cfi_def_cfa_offset 16; .cfi_offset s0, -4; ") +
+                                 "; .cfi_endproc";
   const Optimized noted = optimize("rv32im", "f.s", function_text(target("rv32im"), with_notes), {"--effort", "60"});
   CHECK_FALSE(has(noted.assembly, "s0"));
 }

@@ -182,7 +182,7 @@ targets = ["arm7-thumb"]
 }
 
 TEST_CASE("a miss is named by what its instructions do") {
-  const JobFolder folder("inputs = ['k.s']\ntargets = ['pic32']\neffort = 40\nlive_out = ['v0']");
+  const JobFolder folder("inputs = ['k.s']\ntargets = ['pic32']\neffort = 40\nlive_out = ['v0']\nmemory = 'plain'");
   const std::map<std::string, std::string> bodies{
       {"needless register copy", "move $v1, $a0\njr $ra\nnor $v0, $v1, $a1"},
       {"empty delay slot or needless nop", "nor $v0, $a0, $a1\njr $ra\nnop"},

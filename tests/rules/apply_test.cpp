@@ -46,9 +46,8 @@ Optimized by_rules(const std::string& name, const std::string& body, const std::
 }  // namespace
 
 TEST_CASE("a rule applies where its conditions hold, and nothing else is done") {
-  const Optimized once =
-      by_rules("rv32im", "addi a2, a0, 8; lw a0, 4(a2); mv a1, a1; xori a0, a0, 1; xori a0, a0, 2; ret");
-  CHECK(once.code() == "lw a0, 12(a0); mv a1, a1; xori a0, a0, 1; xori a0, a0, 2; ret");
+  const Optimized once = by_rules("rv32im", "addi a2, a0, 8; lw a0, 4(a2); xori a0, a0, 1; xori a0, a0, 2; ret");
+  CHECK(once.code() == "lw a0, 12(a0); xori a0, a0, 1; xori a0, a0, 2; ret");
   CHECK(once.functions[0].at("rules") == nlohmann::json{{"fold", 1}});
   CHECK(by_rules("rv32im", "addi a2, a0, 8; addi a2, a2, 8; lw a0, 4(a2); ret").code() == "lw a0, 20(a0); ret");
   CHECK(by_rules("rv32im", "addi a1, a0, 8; lw a0, 4(a1); ret").code() == "unchanged");

@@ -269,7 +269,8 @@ TEST_CASE("opt finds code that is too long to enumerate") {
        8},
   }));
   INFO(name << ": " << source);
-  CHECK(optimized(name, source, {"--effort", "1000", "--", level}).at("instructions") <= length);
+  CHECK(optimized(name, source, {"--effort", "1000", "--", level, "-fomit-frame-pointer"}).at("instructions") <=
+        length);
 }
 
 TEST_CASE("opt settles for a smaller gain where the greatest is hard to prove") {

@@ -46,7 +46,7 @@ TEST_CASE("GCC says which registers hold results") {
       {"rv32gc", "_Complex float", "fa0, fa1"},
       {"rv32gc", "struct { float x; int n; }", "a0, fa0"},
       {"cortex-m0", "int __attribute__((vector_size(16)))", "r0, r1, r2, r3"},
-      {"esp8266", "struct { int a[3]; }", "a2, a3, a4"},
+      {"esp8266", "struct { int a[4]; }", "a2, a3, a4, a5"},
   }));
   const std::string source = "typedef " + type + " T; extern T kept; static T f(void) { return kept; } void *p = f;";
   CHECK(named(name, facts_of(name, source).at_return) == results);

@@ -20,6 +20,25 @@ std::string framed(const std::string& body) {
 
 }  // namespace
 
+TEST_CASE("a function of the file may return, whatever its name") {
+  const std::string name = GENERATE("_Exit", "__cxa_throw", "__stack_chk_fail");
+  CHECK(status_of(framed("call " + name + "; li a0, 1"), framed("call " + name + "; li a0, 2"), name + ": ret") == 1);
+}
+
+TEST_CASE("a file's own code need not do what the library's routine of that name does") {
+  const std::string a = "call t0, __riscv_save_0; tail __riscv_restore_0";
+  CHECK(status_of(a, "ret", "") == 0);
+  CHECK(status_of(a, "ret", "__riscv_save_0: li a0, 1; jr t0; __riscv_restore_0: ret") != 0);
+}
+
+TEST_CASE("two accesses do not become one instruction that an interrupt may restart") {
+  const std::string two = ".syntax unified; ldr r1, [r0]; ldr r2, [r0, #4]; adds r0, r1, r2; bx lr";
+  const std::string one = ".syntax unified; ldm r0!, {r1, r2}; adds r0, r1, r2; bx lr";
+  CHECK(status_of(two, one, "", "cortex-m0") == 1);
+  CHECK(status_of(one, two, "", "cortex-m0") == 0);
+  CHECK(status_of("str r1, [r0]; str r2, [r0, #4]; bx lr", "stm r0, {r1, r2}; bx lr", "", "arm9") == 0);
+}
+
 TEST_CASE("a weak name may come to mean something else") {
   const auto drops_argument = [](const std::string& rest) {
     return status_of(framed("li a0, 1; call hook"), framed("call hook"), rest);
@@ -70,7 +89,7 @@ TEST_CASE("a function keeps what its caller holds, however little is known of it
   };
   CHECK(keeps(framed("call table")));
   CHECK(keeps("bnez a0, 2f; ret; 2: ebreak"));
-  CHECK_FALSE(keeps("li a1, 1; ret"));
+  CHECK_FALSE(keeps("li a1, 1; add a0, a0, a1; ret"));
   CHECK_FALSE(keeps(framed("call elsewhere")));
 }
 

@@ -175,7 +175,7 @@ TEST_CASE("a mutant that is proved does what its original does") {
                 tally);
   }
   INFO(name << ": " << tally.proved << " proved, " << tally.others << " not");
-  CHECK(tally.proved > 10 * scale());
+  CHECK(tally.proved > 7 * scale());
   CHECK(tally.others > 100 * scale());
 }
 

@@ -36,7 +36,9 @@ TEST_CASE("a refutation gives the input and both results") {
       verify_bodies("rv32im", "li a1, 145249; divu a0, a0, a1; ret",
                     "li a1, 0xe7035f25; mulhu a0, a0, a1; srli a0, a0, 17; ret", {"--live-out", "a0"});
   CHECK(outcome.status == 1);
-  CHECK(outcome.out == "f: refuted\n  input: a0 = 0xfffe7ae0\n  a0: A gives 0x7380, B gives 0x7381\n");
+  CHECK(outcome.out ==
+        "f: refuted\n  input: a0 = 0xfffe7ae0\n  a0: A gives 0x7380, B gives 0x7381\n  live at a return: a0, and what "
+        "the ABI preserves\n");
 }
 
 TEST_CASE("running out of budget is no proof") {

@@ -36,7 +36,7 @@ class FramePrivacy::Finder {
       if (use.is_stored()) result_.stored_[offset] = use.is_save();
     }
     // After a second return from `setjmp`, control comes back to slots that looked dead.
-    if (stack_.has_variable_depth || (facts_ != nullptr && facts_->calls_returns_twice)) {
+    if ((stack_.has_variable_depth && assumes_worst()) || (facts_ != nullptr && facts_->calls_returns_twice)) {
       result_.is_shared_ = true;
       return;
     }

@@ -50,7 +50,7 @@ AssemblyLine line_of(std::string_view text) {
   if (start == std::string_view::npos) return line;
   const std::vector<std::string> words = split(text.substr(start + 1, cost - start - 1), " ");
   if (int number = 0; words.size() == 2 && absl::SimpleAtoi(words[1], &number)) {
-    line.text = text.substr(0, start);
+    line.text = text.substr(0, start == 0 ? 0 : text.find_last_not_of('\t', start) + 1);
     line.insn = number;
   }
   return line;
