@@ -138,6 +138,18 @@ term::Term assumption(const Job& job, const code::Contract& contract) {
       isa::Elaborator(isa).pure(isa::spec::parse_expression(lower(text), {.file = "--assume"}), scope));
 }
 
+/// A's contract, with the callees of B's file. What a compiler says of A's calls holds of B's too; what it says of B's
+/// alone cannot be held against A.
+code::Contract contract_for_b(const code::Function& a, code::Contract of_a, const code::Contract& of_b) {
+  code::Callees callees = *of_b.summaries;
+  for (auto& [name, callee] : callees) callee.reads |= of_a.reserved;
+  for (const auto& [name, callee] : *of_a.callees) {
+    if (!callees.contains(name) || (a.facts && a.facts->calls.contains(name))) callees[name] = callee;
+  }
+  of_a.callees = std::make_shared<code::Callees>(std::move(callees));
+  return of_a;
+}
+
 }  // namespace
 
 ExitStatus verify(const Job& job, const Console& console) {
@@ -153,15 +165,7 @@ ExitStatus verify(const Job& job, const Console& console) {
   for (const auto& [original, replacement] : pairs) {
     const toolchain::Input& a = *original.input;
     const code::Contract& contract = contract_of(original, a.knowledge);
-    code::Contract theirs = contract;
-    // What a compiler says of A's calls holds of B's too. What it says of B's alone cannot be held against A.
-    code::Callees callees = *contract_of(replacement, a.knowledge).summaries;
-    for (auto& [name, callee] : callees) callee.reads |= contract.reserved;
-    for (const auto& [name, callee] : *contract.callees) {
-      const code::CompilerFacts* const facts = original.function->facts.get();
-      if (!callees.contains(name) || (facts != nullptr && facts->calls.contains(name))) callees[name] = callee;
-    }
-    theirs.callees = std::make_shared<code::Callees>(std::move(callees));
+    const code::Contract theirs = contract_for_b(*original.function, contract, contract_of(replacement, a.knowledge));
     const bool is_plain = job.arguments.memory == "plain" && contract.has_plain_memory;
     const verify::Question question{.memory = is_plain ? verify::MemoryRule::Plain : verify::MemoryRule::Strict,
                                     .assumption = assumption(job, contract),

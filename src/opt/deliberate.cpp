@@ -1,5 +1,7 @@
 #include "opt/deliberate.hpp"
 
+#include <ranges>
+
 #include "code/analysis/liveness.hpp"
 #include "code/heuristic/values.hpp"
 #include "opt/phrasebook.hpp"
@@ -154,9 +156,10 @@ class DeliberateFinder {
     }
     // The store may be in the caller, or in a callee.
     for (const size_t node : has_store ? std::set<size_t>() : later) keep(node);
+    const auto inner_first = std::views::reverse(loops_);
     const auto retry =
-        std::find_if(loops_.rbegin(), loops_.rend(), [&](const code::Loop& loop) { return loop.body.contains(load); });
-    if (retry == loops_.rend() || calls(*retry)) return;
+        std::ranges::find_if(inner_first, [&](const code::Loop& loop) { return loop.body.contains(load); });
+    if (retry == inner_first.end() || calls(*retry)) return;
     for (const size_t node : retry->body) keep(node);
   }
 

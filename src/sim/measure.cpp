@@ -5,19 +5,27 @@
 #include "term/walk.hpp"
 
 namespace whittle::sim {
+namespace {
+
+/// Whether a function has no loop, and needs no code but its own.
+bool runs_alone(const code::Function& function, const isa::Target& target) {
+  const code::Flow flow(function, target);
+  // The simulator cannot run an instruction that is not known, and the paths without it are no fair sample.
+  const auto is_unknown = [](const code::Step& step) { return step.instruction.form->is_invented && step.bytes() > 0; };
+  const auto leaves = [&](size_t index) {
+    const code::Node& node = flow[index];
+    return node.transfer == code::Transfer::Call || node.transfer == code::Transfer::Exit ||
+           node.next == function.steps.size();
+  };
+  return !flow.has_loop() && std::ranges::none_of(function.steps, is_unknown) &&
+         std::ranges::none_of(flow.order(), leaves);
+}
+
+}  // namespace
 
 std::optional<double> measure(const Model& model, const code::Function& function, const code::Contract& contract) {
   constexpr int kRuns = 64;
-  const code::Flow flow(function, model.target());
-  // The simulator cannot run an instruction that is not known, and the paths without it are no fair sample.
-  const auto is_unknown = [](const code::Step& step) { return step.instruction.form->is_invented && step.bytes() > 0; };
-  if (flow.has_loop() || std::ranges::any_of(function.steps, is_unknown)) return std::nullopt;
-  for (const size_t index : flow.order()) {
-    const code::Transfer transfer = flow[index].transfer;
-    if (transfer == code::Transfer::Call || transfer == code::Transfer::Exit ||
-        flow[index].next == function.steps.size())
-      return std::nullopt;
-  }
+  if (!runs_alone(function, model.target())) return std::nullopt;
   code::Image image;
   try {
     image = code::link(function);

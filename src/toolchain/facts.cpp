@@ -10,7 +10,7 @@ namespace {
 
 using isa::RegSet;
 
-/// The parts of a value of one of GCC's machine modes. Each part starts in a register of its own.
+/// The parts of a value of one of GCC's machine modes.
 struct ModeShape {
   unsigned parts = 1;
   unsigned bits = 0;  ///< Of each part.
@@ -37,9 +37,13 @@ std::optional<ModeShape> shape_of(std::string_view mode) {
   return ModeShape{.parts = mode[1] == 'C' ? 2 : shape.parts, .bits = lanes * sizes.at(mode[0])};
 }
 
+/// The parts of a small complex number may share a register, or have one each. So its registers are known only to lie
+/// between these bounds.
+enum class Extent : uint8_t { Least, Most };
+
 /// A register that the spec does not have is passed over, since no instruction that whittle changes can use it. There
 /// is no answer if the extent of a register is not known.
-std::optional<RegSet> registers_of(const rtl::Registers& list, const isa::Isa& isa) {
+std::optional<RegSet> registers_of(const rtl::Registers& list, const isa::Isa& isa, Extent extent = Extent::Most) {
   RegSet set;
   for (const auto& [name, mode] : list) {
     const std::string& prefix = isa.dialect.register_prefix;
@@ -49,7 +53,9 @@ std::optional<RegSet> registers_of(const rtl::Registers& list, const isa::Isa& i
     const unsigned width = isa.registers[*first].value.width();
     const std::optional<ModeShape> shape = mode.empty() ? ModeShape{.bits = width} : shape_of(mode);
     if (!shape) return std::nullopt;
-    const size_t end = *first + (size_t{shape->parts} * ((shape->bits + width - 1) / width));
+    const auto count = [&](size_t bits) { return (bits + width - 1) / width; };
+    const size_t end = *first + (extent == Extent::Most ? shape->parts * count(shape->bits)
+                                                        : count(size_t{shape->parts} * shape->bits));
     if (end > isa.registers.size()) return std::nullopt;
     for (size_t reg = *first; reg < end; ++reg) set.set(reg);
   }
@@ -81,14 +87,18 @@ std::map<std::string, code::CallFacts> call_facts(const rtl::FunctionNotes& note
   std::map<std::string, int> unexplained = count_calls(module, function);
   std::map<std::string, code::CallFacts> calls;
   for (const rtl::Call& call : notes.calls) {
+    // The code names the function behind an alias.
+    const term::Term meant =
+        call.callee.empty() ? term::Term() : module.symbols.resolve(call.callee, function.statements[0]);
+    const std::string callee = meant ? isa::symbol_name(meant).value_or(call.callee) : call.callee;
     const std::optional<RegSet> reads = registers_of(call.reads, *function.isa);
-    const RegSet results = registers_of(call.results, *function.isa).value_or(RegSet());
+    const RegSet results = registers_of(call.results, *function.isa, Extent::Least).value_or(RegSet());
     code::CallFacts& facts =
-        calls.try_emplace(call.callee, code::CallFacts{.results = results, .never_returns = true}).first->second;
+        calls.try_emplace(callee, code::CallFacts{.results = results, .never_returns = true}).first->second;
     facts = {.reads = facts.reads | reads.value_or(function.isa->writable().reset(module.target.abi.link)),
              .results = facts.results & results,
              .never_returns = facts.never_returns && call.never_returns};
-    if (!call.is_tail || !call.callee.empty()) --unexplained[call.callee];
+    if (!call.is_tail || !callee.empty()) --unexplained[callee];
   }
   std::erase_if(calls, [&](const auto& named) { return unexplained[named.first] != 0; });
   return calls;
@@ -96,7 +106,7 @@ std::map<std::string, code::CallFacts> call_facts(const rtl::FunctionNotes& note
 
 void attach(const rtl::FunctionNotes& notes, const code::Module& module, code::Function& function) {
   if (notes.has_unmarked_asm || (notes.has_asm && std::ranges::none_of(function.steps, &code::Step::is_fence)))
-    function.protection = "it has inline assembly whose place the compiler does not show";
+    function.protection = "it may have inline assembly whose place the compiler does not show";
   if (notes.has_throwing_insn) function.obstacle = "an instruction that is no call may throw an exception";
   const isa::Isa& isa = *function.isa;
   const isa::Abi& abi = module.target.abi;
@@ -135,8 +145,12 @@ std::unique_ptr<code::Module> read_annotated(const isa::Target& target, std::str
   std::map<std::string, const rtl::FunctionNotes*> by_name;
   for (const rtl::FunctionNotes& notes : annotated.functions) by_name[notes.name] = &notes;
   for (code::Function& function : module->functions) {
-    if (const auto notes = by_name.find(function.name); notes != by_name.end())
+    if (const auto notes = by_name.find(function.name); notes != by_name.end()) {
       attach(*notes->second, *module, function);
+    } else if (annotated.lists_all_functions) {
+      // Not every port marks the text of an `asm` at the top level.
+      function.protection = "it is written in inline assembly";
+    }
   }
   return module;
 }

@@ -101,7 +101,7 @@ TEST_CASE("a jump that may go to no label, or a label that a callee may jump to,
   const std::string rest = "jr t0; .L2: li a0, 1; ret; .L3: ret; .section .rodata; .L1: .word .L2, .L3";
   CHECK(has(jumps_of("rv32im", load + rest), "table"));
   for (const char* const offset : {"addi t0, t0, 4; ", "add t0, t0, a1; "})
-    CHECK(has(jumps_of("rv32im", load + offset + rest), "an offset from an entry"));
+    CHECK(has(jumps_of("rv32im", fmt::format("{}{}{}", load, offset, rest)), "an offset from an entry"));
   CHECK(has(jumps_of("rv32im", "f: la a0, .L2; call g; jr a0; .L2: ret"), "reached from elsewhere"));
 }
 

@@ -110,8 +110,9 @@ TEST_CASE("code that depends on what its assembly does not show still works") {
 }
 
 TEST_CASE("a function that the linker replaces gets all of its arguments") {
-  const UnseenProgram program(
-      {.path = source_path("tests/data/unseen/linked/replaced.c"), .target = "rv32imac", .flags = {}});
+  const UnseenProgram program({.path = source_path("tests/data/unseen/linked/replaced.c"),
+                               .target = "rv32imac",
+                               .flags = {GENERATE("-DALIAS", "-UALIAS")}});
   for (const bool has_facts : {true, false}) {
     if (!has_facts) program.compile({"-S", program.source, "-o", program.path("old.s")});
     program.optimize(has_facts ? program.source : program.path("old.s"), {});

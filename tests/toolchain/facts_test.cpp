@@ -11,7 +11,7 @@
 namespace whittle::test {
 namespace {
 
-const std::vector<std::string> kWithGcc{"pic32", "rv32imac", "rv32gc", "arm9", "arm7-thumb", "cortex-m0", "esp8266"};
+constexpr std::array kWithGcc{"pic32", "rv32imac", "rv32gc", "arm9", "arm7-thumb", "cortex-m0", "esp8266"};
 
 toolchain::rtl::Annotated annotated(const std::string& name, const std::string& source, Command flags = {}) {
   const ScratchFolder scratch;
@@ -140,11 +140,18 @@ TEST_CASE("each function of real code has facts, and asking for them changes no 
   }
 }
 
+TEST_CASE("code that the compiler did not write is left alone") {
+  const std::string by_hand =
+      R"(__asm__(".text; .type h, %function\nh: add r0, r0, #1; add r0, r0, #1; bx lr\n.size h, .-h");)";
+  for (const char* const more : {"", "int f(void) { return 1; }"})
+    CHECK(has(with_facts("arm9", by_hand + more)->find("h")->protection, "inline assembly"));
+}
+
 TEST_CASE("notes that do not agree with the code give no facts") {
   using toolchain::rtl::annotate;
   const ScratchFolder scratch;
   const std::string source =
-      scratch.write("a.c", "int g(int); int f(int x) { __asm__(\"\" : \"+r\"(x)); return g(x) + 1; }");
+      scratch.write("a.c", R"(int g(int); int f(int x) { __asm__("" : "+r"(x)); return g(x) + 1; })");
   Command arguments = toolchain::rtl::dump_options(scratch / "dump");
   arguments.insert(arguments.end(), {"-O2", "-S", source, "-o", scratch / "a.s"});
   gcc(target("rv32im"), arguments);
@@ -155,13 +162,15 @@ TEST_CASE("notes that do not agree with the code give no facts") {
   };
   CHECK(read(annotate(assembly, dump)).facts->calls.contains("g"));
   CHECK(read(annotate(assembly, "")).facts == nullptr);
+  CHECK(read(annotate(assembly, "")).protection.empty());
+  CHECK(has(read(annotate(assembly, dump.substr(0, dump.find("\n(")))).protection, "inline assembly"));
   CHECK(read(annotate(assembly, dump.substr(0, dump.find("(call_insn")))).facts == nullptr);
   for (const auto& [from, to] : {std::pair("exit block uses", "exit uses"), std::pair("(call_insn ", "(call_insn 9")}) {
     const code::Function function = read(annotate(assembly, absl::StrReplaceAll(dump, {{from, to}})));
     CHECK(function.facts == nullptr);
     CHECK(has(function.protection, "inline assembly"));
   }
-  CHECK(read(annotate(assembly, absl::StrReplaceAll(dump, {{"(\"g\")", "(\"h\")"}}))).facts->calls.empty());
+  CHECK(read(annotate(assembly, absl::StrReplaceAll(dump, {{R"(("g"))", R"(("h"))"}}))).facts->calls.empty());
 
   const std::string packed = pack(annotate(assembly, dump));
   CHECK(read(toolchain::rtl::unpack(packed)).facts != nullptr);

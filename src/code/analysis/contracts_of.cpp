@@ -7,10 +7,15 @@
 namespace whittle::code {
 namespace {
 
-RegSet written_by(const Function& function) {
+/// A compiler knows of inline assembly only what that declares, and it may restore what it writes.
+bool is_inline(const Module& module, const Step& step) { return module.source.statements[step.statement].is_inline; }
+
+/// The registers that a function's own instructions write.
+RegSet written_by(const Module& module, const Function& function) {
   RegSet written;
-  for (const Step& step : function.steps)
-    written |= step.instruction.form->is_invented ? RegSet() : step.effect->written;
+  for (const Step& step : function.steps) {
+    if (!step.instruction.form->is_invented && !is_inline(module, step)) written |= step.effect->written;
+  }
   return written;
 }
 
@@ -159,13 +164,10 @@ class ContractMaker {
     const Function& function = *body.function;
     Callees callees;
     for (const char* const name : {"", Contract::kExternal, Contract::kCustom}) callees[name] = base_.callees->at(name);
-    for (const size_t node : body.calls()) {
-      const std::string& name = body.flow.value()[node].callee;
-      callees[name] = base_.callee({.callee = name});
-    }
+    for (const auto& [index, node] : body.calls()) callees[node.callee] = base_.callee({.callee = node.callee});
     const RegSet always = RegSet(contract.reserved | abi_.always_live).set(abi_.stack_pointer);
     // An exception may pass through the function, and then its caller finds in these what they held at the call.
-    const RegSet unsaved = assumes_worst() ? abi_.saved & ~written_by(function) : RegSet();
+    const RegSet unsaved = assumes_worst() ? abi_.saved & ~written_by(module_, function) : RegSet();
     for (auto& [name, callee] : callees) {
       if (const CallFacts* const stated = stated_call(function, name)) {
         // The compiler may have kept a value in a register that it knew the callee to leave alone.
@@ -203,14 +205,14 @@ class ContractMaker {
     if (knowledge_.live_out) return;
     contract.at_return |= results.registers;
     // A function that clears the registers which it has used must not use any more.
-    if (results.clears) contract.at_return |= all & ~written_by(*body.function);
+    if (results.clears) contract.at_return |= all & ~written_by(module_, *body.function);
   }
 
   /// What no compiler can have kept across a call to a function.
   RegSet surely_spoiled(const Body& body) const {
-    RegSet spoiled = abi_.call_clobbers | written_by(*body.function);
-    for (const size_t index : body.calls()) {
-      const Node& node = body.flow.value()[index];
+    RegSet spoiled = abi_.call_clobbers | written_by(module_, *body.function);
+    for (const auto& [index, node] : body.calls()) {
+      if (is_inline(module_, body.function->steps[index])) continue;
       const bool calls = node.transfer == Transfer::Call || node.names_function();
       const bool is_external =
           !node.callee.empty() && !module_.labels.contains(node.callee) && !owners_.contains(node.callee);
@@ -245,8 +247,7 @@ class ContractMaker {
     const Function& function = *body.function;
     const Contract contract = contracts_[index];
     const Liveness liveness(function, *body.flow, contract, *stack);
-    for (const size_t call : body.calls()) {
-      const Node& node = (*body.flow)[call];
+    for (const auto& [call, node] : body.calls()) {
       RegSet live = stack->exit_kind(call) == ExitKind::TailCall ? contract.at_return : everything_;
       if (node.transfer == Transfer::Call) {
         live.reset();
@@ -281,8 +282,8 @@ class ContractMaker {
 
   void note_unpromised(size_t index) {
     const Body& body = bodies_[index];
-    for (const size_t call : body.calls()) {
-      const std::string& label = body.flow.value()[call].callee;
+    for (const auto& [call, node] : body.calls()) {
+      const std::string& label = node.callee;
       const auto owner = owners_.find(label);
       if (owner == owners_.end()) continue;
       const RegSet promised = contracts_[owner->second].at_return | excused(body.function, label, owner->second);

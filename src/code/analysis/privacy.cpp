@@ -1,6 +1,7 @@
 #include "code/analysis/privacy.hpp"
 
 #include <ranges>
+#include <utility>
 
 namespace whittle::code {
 namespace {
@@ -124,8 +125,9 @@ class FramePrivacy::Finder {
       wiped.clear();
       for (const size_t node : std::views::reverse(flow_.order())) {
         std::vector<bool> now(numbers.size());
-        for (const size_t next : flow_[node].successors())
-          std::transform(now.begin(), now.end(), live[next].begin(), now.begin(), std::logical_or());
+        for (const size_t next : flow_[node].successors()) {
+          for (size_t byte = 0; byte < now.size(); ++byte) now[byte] = now[byte] || live[next][byte];
+        }
         for (size_t step = node + flow_[node].size; step-- > node;) step_back(node, step, numbers, now, wiped);
         changed = changed || now != live[node];
         live[node] = std::move(now);
@@ -172,7 +174,9 @@ class FramePrivacy::Finder {
     stack_.each_access(flow_, [&](size_t, size_t, const StackAccess& access) {
       const int64_t offset = access.offset.value_or(0);
       const int64_t height = -stack_.depth_at(offset);
-      if (!access.stored || height < 0 || height >= abi_.home_area || !stack_.use_of(offset).is_loaded) return;
+      if (!access.stored || height < 0 || std::cmp_greater_equal(height, abi_.home_area) ||
+          !stack_.use_of(offset).is_loaded)
+        return;
       const auto number = static_cast<size_t>(height / word);
       if (number >= abi_.arguments.size() || abi_.arguments[number] != *access.stored) return;
       for (int64_t i = 0; i < word; ++i) result_.listed_.insert((offset & -word) + i);

@@ -47,6 +47,11 @@ class Summariser {
   }
 
   Callees run() {
+    // A call to a global alias is read as one to the function behind it.
+    for (const std::string& name : module_.globals) {
+      const Term meant = module_.symbols.resolve(name, module_.source.statements.size() - 1);
+      exported_.insert({name, meant ? isa::symbol_name(meant).value_or(name) : name});
+    }
     for (const Body& body : bodies_) {
       for (const std::string& name : names_of(body)) widen(name, may_be_replaced(body, name) ? external() : Callee{});
     }
@@ -67,7 +72,7 @@ class Summariser {
   }
 
   bool may_be_replaced(const Body& body, const std::string& name) const {
-    return body.function->is_weak || (assumes_worst_ && module_.globals.contains(name));
+    return body.function->is_weak || (assumes_worst_ && exported_.contains(name));
   }
 
   /// Says whether that changed the summary.
@@ -85,8 +90,8 @@ class Summariser {
                           .clobbers = RegSet(everything_).reset(abi_.stack_pointer),
                           .passes = everything_};
     for (const Body& body : bodies_) {
-      for (const size_t node : body.calls()) {
-        const std::string& name = body.flow.value()[node].callee;
+      for (const auto& [index, node] : body.calls()) {
+        const std::string& name = node.callee;
         if (callees_->contains(name)) continue;
         if (module_.labels.contains(name)) {
           widen(name, anything);
@@ -116,7 +121,7 @@ class Summariser {
     std::set<size_t> pending;
     for (size_t i = 0; i < bodies_.size(); ++i) {
       pending.insert(i);
-      for (const size_t node : bodies_[i].calls()) callers[bodies_[i].flow.value()[node].callee].insert(i);
+      for (const auto& [index, node] : bodies_[i].calls()) callers[node.callee].insert(i);
     }
     const std::set<std::string> addressed = addressed_functions(module_);
     const auto grow = [&](const std::string& name, const Callee& more) {
@@ -175,19 +180,21 @@ class Summariser {
   const isa::Abi& abi_;
   bool assumes_worst_;
   RegSet everything_ = module_.target.isa->writable();
+  std::set<std::string> exported_;  ///< The labels that other files can name.
   Contract base_;
   std::shared_ptr<Callees> callees_;
 };
 
 }  // namespace
 
-std::vector<size_t> Body::calls() const {
-  std::vector<size_t> nodes;
+std::vector<std::pair<size_t, Node>> Body::calls() const {
+  std::vector<std::pair<size_t, Node>> nodes;
   if (!flow) return nodes;
-  std::ranges::copy_if(flow->order(), std::back_inserter(nodes), [&](size_t index) {
-    const Node& node = flow.value()[index];
-    return node.transfer == Transfer::Call || node.transfer == Transfer::Exit || node.may_leave;
-  });
+  for (const size_t index : flow->order()) {
+    const Node& node = (*flow)[index];
+    if (node.transfer == Transfer::Call || node.transfer == Transfer::Exit || node.may_leave)
+      nodes.emplace_back(index, node);
+  }
   return nodes;
 }
 

@@ -9,8 +9,8 @@ struct Body {
   const Function* function = nullptr;
   std::optional<Flow> flow{};
 
-  /// The nodes that call, or leave the function by other means than a return.
-  std::vector<size_t> calls() const;
+  /// The nodes that call, or leave the function by other means than a return, each with its number.
+  std::vector<std::pair<size_t, Node>> calls() const;
   /// Whether control may pass into whatever follows the function. A call or a system call at the very end is one that
   /// does not come back.
   bool runs_off() const;

@@ -25,9 +25,8 @@ struct AssemblyLine {
   /// The label that it defines, as "NAME:" or as "NAME = .".
   std::string_view label() const {
     if (text.empty() || is_space(text[0])) return {};
-    return text.substr(0, text.ends_with(" = .")                     ? text.size() - 4
-                          : text.find(':') == std::string_view::npos ? 0
-                                                                     : text.find(':'));
+    const size_t end = text.ends_with(" = .") ? text.size() - 4 : text.find(':');
+    return end == std::string_view::npos ? std::string_view() : text.substr(0, end);
   }
   /// The number of a label such as ".L12" or "$L12".
   std::optional<int> code_label() const {
@@ -38,6 +37,8 @@ struct AssemblyLine {
                : std::nullopt;
   }
 };
+
+bool is_numbered(const AssemblyLine& line) { return line.insn.has_value(); }
 
 /// The comment reads like "\t# 17\t[c=4 l=4]  addsi3/1".
 AssemblyLine line_of(std::string_view text) {
@@ -77,9 +78,7 @@ class Aligner {
       if (*line < std::exchange(last, *line)) return false;
       found += insn.kind == Insn::Kind::Label ? 0 : 1;
     }
-    return dumped_.has_dataflow && !lines_.empty() &&
-           std::cmp_equal(
-               found, std::ranges::count_if(lines_, [](const AssemblyLine& line) { return line.insn.has_value(); }));
+    return dumped_.has_dataflow && !lines_.empty() && std::cmp_equal(found, std::ranges::count_if(lines_, is_numbered));
   }
 
   /// Marks the line before which each empty `asm` stands. One that follows another `asm` needs no mark.
@@ -108,16 +107,18 @@ class Aligner {
     for (size_t i = 0; i < lines_.size(); ++i) {
       previous = owners[i] == nullptr ? previous : owners[i];
       if (owners[i] == nullptr && !lines_[i].is_instruction()) continue;
-      const Insn& a = *previous;
-      const Insn& b = next[i] == nullptr ? nothing : *next[i];
-      if (a.is_spill && b.is_spill) notes.spill_lines.insert(lines_[i].number);
-      if (a.is_volatile || b.is_volatile) notes.volatile_lines.insert(lines_[i].number);
-      if ((a.is_volatile && a.has_unspec) || (b.is_volatile && b.has_unspec))
-        notes.fixed_lines.insert(lines_[i].number);
+      note_line(lines_[i].number, *previous, next[i] == nullptr ? nothing : *next[i], notes);
     }
   }
 
  private:
+  /// The line is from one of two insns, which may be the same.
+  static void note_line(int line, const Insn& a, const Insn& b, FunctionNotes& notes) {
+    if (a.is_spill && b.is_spill) notes.spill_lines.insert(line);
+    if (a.is_volatile || b.is_volatile) notes.volatile_lines.insert(line);
+    if ((a.is_volatile && a.has_unspec) || (b.is_volatile && b.has_unspec)) notes.fixed_lines.insert(line);
+  }
+
   std::optional<size_t> line_for(const Insn& insn) const {
     const auto& known = insn.kind == Insn::Kind::Label ? label_lines_ : insn_lines_;
     const auto found = known.find(insn.number);
@@ -186,26 +187,29 @@ Annotated annotate(std::string_view assembly, std::string_view dump) {
   }
   const std::vector<DumpedFunction> functions = read_dump(dump);
   auto ranges = lines_by_function(lines);
-  Annotated annotated;
+  Annotated annotated{
+      .assembly = {},
+      .lists_all_functions = !functions.empty() || (dump.empty() && std::ranges::none_of(lines, is_numbered))};
   std::vector<Aligner> aligners;
   for (const DumpedFunction& dumped : functions) {
     Aligner& aligner = aligners.emplace_back(dumped, ranges[dumped.name]);
     const auto has = [&](Insn::Kind kind) {
       return std::ranges::find(dumped.insns, kind, &Insn::kind) != dumped.insns.end();
     };
-    const bool is_lined_up = aligner.is_lined_up();
+    const bool is_lined_up = !dumped.insns.empty() && aligner.is_lined_up();
     if (is_lined_up) aligner.mark_empty_asms();
-    annotated.functions.push_back({.name = dumped.name,
-                                   .is_lined_up = is_lined_up,
-                                   .at_exit = dumped.at_exit,
-                                   .globals = dumped.globals,
-                                   .always_live = dumped.always_live,
-                                   .calls = dumped.calls,
-                                   .has_volatile = std::ranges::any_of(dumped.insns, &Insn::is_volatile),
-                                   .has_vague_access = std::ranges::any_of(dumped.insns, &Insn::is_vague),
-                                   .has_asm = has(Insn::Kind::Asm) || has(Insn::Kind::EmptyAsm),
-                                   .has_unmarked_asm = !is_lined_up && has(Insn::Kind::EmptyAsm),
-                                   .has_throwing_insn = std::ranges::any_of(dumped.insns, &Insn::may_throw)});
+    annotated.functions.push_back(
+        {.name = dumped.name,
+         .is_lined_up = is_lined_up,
+         .at_exit = dumped.at_exit,
+         .globals = dumped.globals,
+         .always_live = dumped.always_live,
+         .calls = dumped.calls,
+         .has_volatile = std::ranges::any_of(dumped.insns, &Insn::is_volatile),
+         .has_vague_access = std::ranges::any_of(dumped.insns, &Insn::is_vague),
+         .has_asm = has(Insn::Kind::Asm) || has(Insn::Kind::EmptyAsm),
+         .has_unmarked_asm = dumped.insns.empty() || (!is_lined_up && has(Insn::Kind::EmptyAsm)),
+         .has_throwing_insn = std::ranges::any_of(dumped.insns, &Insn::may_throw)});
   }
   annotated.assembly = text_of(lines);
   for (size_t i = 0; i < functions.size(); ++i) {

@@ -31,6 +31,7 @@ struct FunctionNotes {
 struct Annotated {
   std::string assembly;
   std::vector<FunctionNotes> functions{};
+  bool lists_all_functions = false;  ///< Whether any other function is known not to be the compiler's own.
 };
 
 /// The options that make GCC number the insns in its assembly, and write its dump to `file`. The code stays the same.

@@ -28,7 +28,9 @@ std::string heading_for(std::string_view assembly) {
 
 std::string pack(const Annotated& annotated) {
   return annotated.assembly + heading_for(annotated.assembly) +
-         nlohmann::json(annotated.functions).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+         nlohmann::json::array({annotated.lists_all_functions, annotated.functions})
+             .dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) +
+         '\n';
 }
 
 Annotated unpack(std::string text) {
@@ -39,7 +41,9 @@ Annotated unpack(std::string text) {
   Annotated annotated{.assembly = std::move(text)};
   if (const std::string heading = heading_for(annotated.assembly); line.starts_with(heading)) {
     try {
-      nlohmann::json::parse(line.substr(heading.size())).get_to(annotated.functions);
+      const nlohmann::json notes = nlohmann::json::parse(line.substr(heading.size()));
+      notes.at(1).get_to(annotated.functions);
+      notes.at(0).get_to(annotated.lists_all_functions);
     } catch (const nlohmann::json::exception&) {
       annotated.functions.clear();
     }

@@ -31,10 +31,12 @@ std::optional<std::string> assembly_output(const Command& arguments) {
     });
   };
   const auto is_on = [&](const std::string& name) {
-    const auto last = std::find_if(arguments.rbegin(), arguments.rend(), [&](const std::string& word) {
-      return word == "-f" + name || word.starts_with("-f" + name + '=') || word == "-fno-" + name;
-    });
-    return last != arguments.rend() && !last->starts_with("-fno-");
+    bool is_set = false;
+    for (const std::string& word : arguments) {
+      if (word == "-f" + name || word.starts_with("-f" + name + '=')) is_set = true;
+      if (word == "-fno-" + name) is_set = false;
+    }
+    return is_set;
   };
   const auto output = std::ranges::find(arguments, "-o");
   if (arguments.end() - output < 2 || contains(arguments, "-E") ||
@@ -44,11 +46,17 @@ std::optional<std::string> assembly_output(const Command& arguments) {
   return output[1] == "-" || !std::filesystem::is_other(output[1]) ? std::optional(output[1]) : std::nullopt;
 }
 
-/// A file in memory, which a child process can open by name. Nothing is left behind if the build is stopped.
-struct MemoryFile {
-  int descriptor = memfd_create("whittle", 0);
-  std::string path = fmt::format("/proc/self/fd/{}", descriptor);
-};
+/// The compiler writes its dump to a file in memory, so that nothing is left behind if the build is stopped. It finds
+/// that under a fixed number, since an LTO object records its options.
+constexpr int kDumpDescriptor = 200;
+
+std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+int memory_file() {
+  const int descriptor = memfd_create("whittle", MFD_CLOEXEC);
+  if (descriptor < 0) fail("cannot make a file in memory: {}", std::strerror(errno));
+  return descriptor;
+}
 
 std::string contents_of(const std::string& path) {
   std::ostringstream text;
@@ -58,12 +66,13 @@ std::string contents_of(const std::string& path) {
 
 /// Runs a program with this one's streams, but for `output` as its standard output. If it fails, so does this one, in
 /// the same way.
-void run_in_place(const std::string& program, const Command& arguments, int output) {
+void run_in_place(const std::string& program, const Command& arguments, int output, int dump) {
   const pid_t child = fork();
   if (child < 0) fail("cannot run '{}': {}", program, std::strerror(errno));
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(output, STDOUT_FILENO);
+    if (dup2(output, STDOUT_FILENO) < 0 || dup2(dump, kDumpDescriptor) < 0)
+      fail("cannot pass a file on: {}", std::strerror(errno));
     become(program, arguments);
   }
   int status = 0;
@@ -76,14 +85,13 @@ void compile(const std::string& name, Command arguments) {
   const std::string program = Invocation({}).find_compiler_proper(name);
   const std::optional<std::string> output = assembly_output(arguments);
   if (!output) become(program, arguments);
-  const MemoryFile dump;
-  const MemoryFile piped;
-  if (dump.descriptor < 0 || piped.descriptor < 0) fail("cannot make a file in memory: {}", std::strerror(errno));
-  std::ranges::copy(toolchain::rtl::dump_options(dump.path), std::back_inserter(arguments));
+  const int dump = memory_file();
+  std::ranges::copy(toolchain::rtl::dump_options(path_of(kDumpDescriptor)), std::back_inserter(arguments));
   const bool is_piped = *output == "-";
-  run_in_place(program, arguments, is_piped ? piped.descriptor : STDOUT_FILENO);
-  const std::string text =
-      pack(toolchain::rtl::annotate(contents_of(is_piped ? piped.path : *output), contents_of(dump.path)));
+  const int stream = is_piped ? memory_file() : STDOUT_FILENO;
+  run_in_place(program, arguments, stream, dump);
+  const std::string assembly = contents_of(is_piped ? path_of(stream) : *output);
+  const std::string text = pack(toolchain::rtl::annotate(assembly, contents_of(path_of(dump))));
   if (!is_piped) {
     write_atomically(*output, text);
   } else if (!(std::cout << text << std::flush)) {
