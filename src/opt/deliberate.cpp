@@ -75,7 +75,9 @@ class DeliberateFinder {
       if (sets_pointer || steps_[index].is_fixed) found_.insert(index);
     }
     keep_delay_loops();
-    if (!function_.facts) keep_repeated_checks();
+    if (function_.facts) return std::move(found_);
+    keep_repeated_checks();
+    keep_clearings();
     return std::move(found_);
   }
 
@@ -201,27 +203,56 @@ class DeliberateFinder {
            (changed & left & ~sources_of(steps, counts)).none();
   }
 
-  void keep_repeated_checks() {
-    const auto is_conditional = [&](size_t node) { return !steps_[node].effect->jumps.is_const(); };
-    if (std::ranges::none_of(flow_.order(), is_conditional)) return;
-    const code::Values values(function_, flow_, contract_);
-    for (const auto& [first, last] : flow_.blocks()) {
-      const size_t branch = last - first > 1 && steps_[last - 2].effect->has_slot ? last - 2 : last - 1;
-      if (!is_conditional(branch) || !is_decided(values[branch])) continue;
-      for (size_t step = first; step < last; ++step) found_.insert(step);
+  /// A zero that is overwritten unread is there to clear a register, as the stack protector clears its canary. One that
+  /// lasts until a return or a call is live by the function's contract.
+  void keep_clearings() {
+    code::Contract demanding = contract_;
+    demanding.at_return = function_.isa->writable();
+    const code::Liveness liveness(function_, flow_, demanding);
+    for (const size_t node : flow_.order()) {
+      const isa::Effect& effect = *steps_[node].effect;
+      const auto clears = [&](const auto& write) {
+        return write.second.is_zero() && !function_.isa->flags[write.first];
+      };
+      if (!effect.transfers() && std::ranges::any_of(effect.writes, clears) &&
+          (effect.written & ~function_.isa->flags & liveness.after(node)).none())
+        keep(node);
     }
   }
 
-  /// Whether a branch may be one that goes the same way on every run.
-  bool is_decided(const code::Values::Known& branch) {
-    if (!branch.jumps) return false;
-    const std::vector<Term> inputs = term::variables(branch.jumps);
+  /// The condition of a conditional branch or trap, in terms of the registers.
+  Term condition_of(size_t step) const {
+    const isa::Effect& effect = *steps_[step].effect;
+    const Term& condition = effect.event == isa::Event::Trap ? effect.raises : effect.jumps;
+    return condition.is_const() ? Term() : condition;
+  }
+
+  void keep_repeated_checks() {
+    if (std::ranges::none_of(std::views::iota(size_t{0}, steps_.size()),
+                             [&](size_t step) { return bool{condition_of(step)}; }))
+      return;
+    const code::Values values(function_, flow_, contract_);
+    for (const auto& [first, last] : flow_.blocks()) {
+      for (size_t check = first; check < last; ++check) {
+        if (!condition_of(check) || !is_decided(check, values[check].before)) continue;
+        for (size_t step = first; step <= check; ++step) found_.insert(step);
+      }
+    }
+  }
+
+  /// Whether a check may be one that comes out the same on every run.
+  bool is_decided(size_t check, const code::Values::State& state) {
+    term::Substitution now;
+    for (const Reg reg : isa::members(steps_[check].effect->reads))
+      now.set(function_.isa->registers[reg].value, state.registers[reg]);
+    const Term condition = now(condition_of(check));
+    const std::vector<Term> inputs = term::variables(condition);
     Term known = term::truth(true);
-    for (const Term& fact : branch.before.facts) {
+    for (const Term& fact : state.facts) {
       if (std::ranges::any_of(term::variables(fact), [&](const Term& input) { return contains(inputs, input); }))
         known = known & fact;
     }
-    return std::ranges::any_of(std::array{branch.jumps, ~branch.jumps}, [&](const Term& way) {
+    return std::ranges::any_of(std::array{condition, ~condition}, [&](const Term& way) {
       const verify::Verdict verdict = prover_.exclude(std::array{known & way}, {.work = kBranchProofWork}).verdict;
       return verdict == verify::Verdict::Proved || (verdict == verify::Verdict::Unknown && !known.is_const());
     });

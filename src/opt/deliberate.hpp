@@ -14,7 +14,8 @@ namespace whittle::opt {
 /// Without a compiler's facts, also:
 ///
 /// - all steps from the access before a nop, or before a branch to the next line, up to the access after it;
-/// - a block that ends in a branch which earlier ones have decided, as a check against glitches does.
+/// - a step that clears a register, if the zero is overwritten unread;
+/// - a branch or a trap whose outcome is decided already, as with a check against glitches, and its block up to there.
 ///
 /// The prover then accepts only replacements that run the same steps on the same operands, so no pass need know of
 /// this.

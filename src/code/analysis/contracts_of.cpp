@@ -200,7 +200,10 @@ class ContractMaker {
     at_calls.callees = reading(all);
     Contract at_returns = contract;
     at_returns.at_return = all;
-    const UnreadWrites results = unread_writes(body, *body.flow, contract, *stack, at_returns);
+    // A zero in a register that only seldom holds a result is more likely to clear it.
+    Contract usual = contract;
+    usual.at_return &= ~abi_.wide_results | contract.results;
+    const UnreadWrites results = unread_writes(body, *body.flow, usual, *stack, at_returns);
     contract.callees = reading(unread_writes(body, *body.flow, contract, *stack, at_calls).registers);
     if (knowledge_.live_out) return;
     contract.at_return |= results.registers;

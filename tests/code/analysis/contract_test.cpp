@@ -91,6 +91,7 @@ TEST_CASE("without facts, each register that may hold a result is live at a retu
   CHECK(live("arm9", "bx lr", {"r3", "ip", "Z"}) == "r3");
   CHECK(live("arm9", "cmp r0, r1; bx lr", {"ip", "Z"}) == "Z");
   CHECK(live("arm9", "adds ip, r0, r1; bx lr", {"ip", "Z"}) == "ip");
+  CHECK(live("arm9", "mov r3, #0; bx lr", {"r3", "ip"}) == "r3 ip");
   const std::vector<std::string> watched{"t0", "t1", "t2"};
   CHECK(live("rv32im", "li t0, 5; add a0, a0, t0; ret", watched).empty());
   CHECK(live("rv32im", "li t0, 5; li t1, 6; li t0, 7; add a0, a0, t0; ret", watched) == "t1");
