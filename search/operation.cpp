@@ -106,14 +106,14 @@ class OperationBuilder {
     const Term address = term::variable("@address", isa_.word);
     const Term data = term::variable("@data", 8 * access.bytes);
     if (access.is_store) {
-      const Term receipt = (own.address ^ address) | term::resize(own.value ^ data, isa_.word);
+      const Term receipt = (own.requested ^ address) | term::resize(own.value ^ data, isa_.word);
       operation_.outputs.push_back({.kind = access.receipt(), .term = receipt});
     } else {
       const Bits spare = access.bytes - own.bytes();
-      const Term offset = own.address - address;
-      Term fits = term::eq(own.address, address);
+      Term fits = term::eq(own.requested, address);
       Term loaded = data;
       if (spare > 0) {
+        const Term offset = own.requested - isa_.first_byte(address, access.bytes);
         fits =
             ~term::ult(term::like(offset, spare), offset) & term::eq(offset & term::like(offset, own.bytes() - 1), 0);
         const Term below = isa_.big_endian ? term::like(offset, spare) - offset : offset;

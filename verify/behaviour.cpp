@@ -277,13 +277,12 @@ class Executor {
       state.registers[reg] = now(value);
       world_.follow_stack(state);
     }
-    for (const auto& [is_store, guard, address, value] : effect.accesses) {
-      const isa::Access access{
-          .is_store = is_store, .guard = now(guard), .address = now(address), .value = is_store ? now(value) : value};
+    for (const isa::Access& generic : effect.accesses) {
+      const isa::Access access = generic.with(now);
       const std::optional<Term> literal =
-          is_store ? std::nullopt : function_.literals->load(access.address, access.bytes());
+          access.is_store ? std::nullopt : function_.literals->load(access.requested, access.bytes());
       const Term loaded = literal ? *literal : world_.access(state, access, may_restart);
-      if (!is_store) now.set(value, loaded);
+      if (!access.is_store) now.set(generic.value, loaded);
     }
   }
 

@@ -194,7 +194,7 @@ class Comparison {
       const isa::Access& access = touch.access;
       if (std::ranges::any_of(a_.touches, [&](const Touch& own) {
             return own.calls == touch.calls && own.depth <= touch.depth && own.access.guard == access.guard &&
-                   own.access.address == access.address && own.access.bytes() == access.bytes() &&
+                   own.access.requested == access.requested && own.access.bytes() == access.bytes() &&
                    own.access.is_store == access.is_store;
           })) {
         continue;

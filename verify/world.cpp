@@ -132,7 +132,8 @@ Term World::access(State& state, const isa::Access& access, bool may_restart) {
 }
 
 Term World::access_frame(State& state, const isa::Access& access, int64_t offset) {
-  behaviour_.has_misaligned_slot = behaviour_.has_misaligned_slot || is_misaligned(access, isa_.word).is_ones();
+  if (access.requested != access.address || is_misaligned(access, isa_.word).is_ones())
+    behaviour_.has_misaligned_slot = true;
   std::vector<Term> bytes;
   for (unsigned i = 0; i < access.bytes(); ++i) {
     const Term old = frame_byte(state, offset + i);
@@ -159,11 +160,11 @@ Term World::read_byte(const Term& address) const {
 
 Term World::access_memory(State& state, const isa::Access& access, bool may_restart) {
   const Term guard = state.guard & access.guard;
-  behaviour_.touches.push_back(
-      {.access = {.is_store = access.is_store, .guard = guard, .address = access.address, .value = access.value},
-       .calls = state.calls,
-       .number = state.accesses,
-       .depth = setting_.is_frame_private ? 0 : state.depth});
+  behaviour_.touches.push_back({.access = access,
+                                .calls = state.calls,
+                                .number = state.accesses,
+                                .depth = setting_.is_frame_private ? 0 : state.depth});
+  behaviour_.touches.back().access.guard = guard;
   if (access.is_store) leak(access.value);
   const Term before = std::exchange(state.accesses, state.accesses + term::zext(access.guard, kCounterBits));
   const bool is_traced = setting_.memory == MemoryRule::Strict;
@@ -175,7 +176,7 @@ Term World::access_memory(State& state, const isa::Access& access, bool may_rest
     if (!is_traced) return;
     // A shared frame is safe from interrupts only while it is in use.
     if (!setting_.is_frame_private) show("stack depth", term::like(stack_, static_cast<Bits>(state.depth)));
-    show("address", access.address);
+    show("address", access.requested);
     if (isa_.dialect.restartable)
       observe(fmt::format("whether an interrupt may repeat access {}", number), here, term::truth(may_restart),
               here & term::truth(!may_restart));

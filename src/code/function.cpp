@@ -141,6 +141,14 @@ void Function::relax() {
   }
 }
 
+std::vector<std::string> Function::entry_labels() const {
+  std::vector<std::string> names;
+  for (const auto& [label, step] : labels) {
+    if (step == 0) names.push_back(label);
+  }
+  return names;
+}
+
 std::set<std::string> Function::symbols() const {
   std::set<std::string> names;
   for (const Step& step : steps) {

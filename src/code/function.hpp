@@ -97,6 +97,8 @@ struct Function {
   void retarget(size_t from, size_t to);
   /// Gives each branch within it the short form that an assembler would.
   void relax();
+  /// The labels of its first step.
+  std::vector<std::string> entry_labels() const;
   /// The symbols that its instructions name.
   std::set<std::string> symbols() const;
   /// With those of its own literals.

@@ -252,16 +252,28 @@ Term Elaborator::access(bool is_store, const Term& address, const Term& data, co
       fail_at(where, "an access cannot depend on what the same instruction loads");
     }
   }
-  const Access& added = actions.accesses.emplace_back(
-      Access{.is_store = is_store, .guard = guard_ & member_, .address = address, .value = data});
-  if (isa_.misaligned_faults) actions.fault = actions.fault | (added.guard & is_misaligned(added, isa_.word));
+  const Access& added = actions.accesses.emplace_back(Access{.is_store = is_store,
+                                                             .guard = guard_ & member_,
+                                                             .address = isa_.first_byte(address, data.width() / 8),
+                                                             .requested = address,
+                                                             .value = data});
+  if (isa_.misaligned == Misaligned::Faults)
+    actions.fault = actions.fault | (added.guard & is_misaligned(added, isa_.word));
   return data;
 }
 
+unsigned alignment_of(unsigned bytes, unsigned word) {
+  const unsigned least = std::min(bytes, word / 8);
+  return std::has_single_bit(least) ? least : 1;
+}
+
 Term is_misaligned(const Access& access, unsigned word) {
-  const unsigned bytes = std::min(access.bytes(), word / 8);
-  if (!std::has_single_bit(bytes)) return term::truth(false);
-  return term::nonzero(access.address & term::like(access.address, bytes - 1));
+  return term::nonzero(access.requested & term::like(access.requested, alignment_of(access.bytes(), word) - 1));
+}
+
+Term Isa::first_byte(const Term& requested, unsigned bytes) const {
+  if (misaligned != Misaligned::Rounds) return requested;
+  return requested & term::like(requested, -Bits{alignment_of(bytes, word)});
 }
 
 }  // namespace whittle::isa

@@ -74,13 +74,24 @@ struct Port {
 struct Access {
   bool is_store = false;
   Term guard;
-  Term address;
+  Term address;  ///< Of the first byte that it touches.
+  /// The address that the instruction computes. It differs from `address` only where the machine rounds it down: a
+  /// word that is requested at 6 is then at 4. New code must not rely on that, since the rounding is often switched
+  /// off, or missing from the machine's successors.
+  Term requested;
   Term value;  ///< What a store writes, or the variable for what a load reads.
 
   unsigned bytes() const { return value.width() / 8; }
+  /// The same access with `change` applied to each term.
+  template <typename Change>
+  Access with(Change&& change) const {
+    return {is_store, change(guard), change(address), change(requested), change(value)};
+  }
 };
 
-/// An access must be aligned to its size, or to a word if that is less. Odd sizes need no alignment.
+/// What an access of so many bytes must be aligned to: its size, or a word if that is less. Odd sizes need nothing.
+unsigned alignment_of(unsigned bytes, unsigned word);
+/// When the requested address lacks that alignment.
 Term is_misaligned(const Access& access, unsigned word);
 
 /// Something deliberate that involves the world outside the program.
@@ -112,7 +123,7 @@ struct Actions {
   template <typename Self, typename Visit>
   static void each_term(Self& self, Visit visit) {
     for (auto& access : self.accesses) {
-      for (auto* term : {&access.guard, &access.address, &access.value}) visit(*term);
+      for (auto* term : {&access.guard, &access.address, &access.requested, &access.value}) visit(*term);
     }
     for (auto* term : {&self.fault, &self.jumps, &self.target, &self.state, &self.skips_slot, &self.raises, &self.code,
                        &self.rotation, &self.predicate}) {

@@ -91,6 +91,13 @@ struct ElfDialect {
   bool adds_in_place = false;  ///< Whether what a word holds counts as well as its relocation's explicit addend.
 };
 
+/// What a machine does with a misaligned access.
+enum class Misaligned : uint8_t {
+  Faults,
+  Works,
+  Rounds,  ///< It ignores the low bits of the address.
+};
+
 /// An instruction set, in one of its states: everything that is derived from a spec.
 class Isa {
  public:
@@ -103,7 +110,7 @@ class Isa {
   unsigned state;
   unsigned word = 0;
   unsigned fetch_ahead = 0;  ///< How far past an instruction the program counter reads.
-  bool misaligned_faults = true;
+  Misaligned misaligned = Misaligned::Faults;
   /// Whether the tools lengthen a branch that cannot reach; and may replace the base register of a relocated operand,
   /// trusting that it holds the rest of the symbol's address and nothing else.
   bool linker_relaxes = false;
@@ -145,6 +152,8 @@ class Isa {
   std::string names(const RegSet& set) const;
   /// The same registers, as they are called once the window has moved by `count`. Those that leave it are dropped.
   RegSet rotated(const RegSet& set, int count) const;
+  /// Where an access of so many bytes starts, if an instruction requests it at this address.
+  Term first_byte(const Term& requested, unsigned bytes) const;
   /// The bits of a pointer to code that hold its state.
   Bits state_mask() const;
 

@@ -89,6 +89,17 @@ Reader on_and_off(Dialect::Words& into) {
   };
 }
 
+Reader misalignment(Misaligned& into) {
+  return [&into](const spec::Setting& setting) {
+    static const std::map<std::string, Misaligned> kWords{
+        {"faults", Misaligned::Faults}, {"works", Misaligned::Works}, {"rounds", Misaligned::Rounds}};
+    const auto found = kWords.find(setting.values[0]);
+    if (setting.values.size() != 1 || found == kWords.end())
+      fail_at(setting.where, R"('{}' is "faults", "works" or "rounds")", setting.name);
+    into = found->second;
+  };
+}
+
 Reader mode(Dialect& dialect, bool is_foreign) {
   return [&dialect, is_foreign](const spec::Setting& setting) {
     need_values(setting, 1, is_foreign ? 2 : 3,
@@ -106,7 +117,7 @@ void Isa::read_settings() {
   const std::map<std::string, Reader> readers{
       {"word", number(word, 8, 32)},
       {"fetch_ahead", number(fetch_ahead, 0, 64)},
-      {"misaligned", either(misaligned_faults, "works", "faults")},
+      {"misaligned", misalignment(misaligned)},
       {"linker", either(linker_relaxes, "literal", "relaxes")},
       {"window", later},
       {"hardware_loop", later},

@@ -6,9 +6,7 @@ NewCallees::NewCallees(const code::Contracts& contracts, const code::Module& wri
                        const std::set<std::string>& changed)
     : old_(contracts), new_(code::contracts_of(written, knowledge)), changed_(changed) {
   for (const code::Function& function : written.functions) {
-    for (const auto& [label, step] : function.labels) {
-      if (step == 0) owners_[label] = function.name;
-    }
+    for (const std::string& label : function.entry_labels()) owners_[label] = function.name;
   }
   std::map<std::string, std::set<std::string>> callers;
   for (const auto& [name, contract] : contracts) {

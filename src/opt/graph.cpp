@@ -70,6 +70,7 @@ void Graph::add_accesses(Node& node, term::Substitution& with_immediates, term::
     access.guard = known(with_immediates(access.guard));
     if (access.guard.is_zero() && !meaning.actions.predicate) continue;
     access.address = known(with_immediates(access.address));
+    access.requested = known(with_immediates(access.requested));
     const auto literal = access.is_store ? std::nullopt : literals_->load(access.address, access.bytes());
     if (access.is_store) {
       access.value = known(with_immediates(access.value));

@@ -5,6 +5,7 @@
 #include "search/search.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "term/bdd.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 
@@ -255,6 +256,19 @@ Lowerer::Operand Lowerer::lower_variable(const Term& variable) {
   return number(0);
 }
 
+bool Lowerer::is_rotated_load(const Term& rotation) const {
+  return std::ranges::any_of(region_.touches, [&](const Region::Touch& touch) {
+    const Term& address = region_.inputs[input_of(touch.access.address())].term;
+    const Term low_bits = address & term::like(address, touch.access.bytes - 1);
+    return !touch.access.is_store && rotation[0] == region_.inputs[input_of(touch.access.data())].term &&
+           term::are_always_equal(term::resize(rotation[1], word_), low_bits * term::like(address, 8));
+  });
+}
+
+size_t Lowerer::input_of(search::Kind kind) const {
+  return static_cast<size_t>(std::ranges::find(region_.inputs, kind, &Region::Value::kind) - region_.inputs.begin());
+}
+
 Lowerer::Operand Lowerer::lower_slice(const Term& term) {
   const Term& whole = term[0];
   const auto low = static_cast<unsigned>(term.value());
@@ -284,6 +298,10 @@ Lowerer::Operand Lowerer::lower_operator(const Term& term) {
     case Op::SExt: return cut(sign_extended(term[0]), term.width());
     case Op::Extract: return lower_slice(term);
     case Op::Ite: return lower_choice(term[0], term[1], term[2]);
+    case Op::Rotr:
+      // A load that rotates its word by the low bits of the address has done so already.
+      if (is_rotated_load(term)) return operand(term[0]);
+      break;
     case Op::Not: return apply(Op::Xor, operand(term[0]), number(term::ones(term.width())));
     case Op::Concat: {
       const Operand high = apply(Op::Shl, operand(term[0]), number(term[1].width()));
@@ -327,9 +345,6 @@ Lowerer::Operand Lowerer::lower_choice(const Term& condition, const Term& then, 
 }
 
 size_t Lowerer::make(const search::Access& access) {
-  const auto input_of = [&](search::Kind kind) {
-    return static_cast<size_t>(std::ranges::find(region_.inputs, kind, &Region::Value::kind) - region_.inputs.begin());
-  };
   const std::array compared{input_of(access.address()), input_of(access.data())};
   std::vector<size_t> operands{lower(region_.inputs[compared[0]].term)};
   if (access.is_store) operands.push_back(lower(region_.inputs[compared[1]].term));

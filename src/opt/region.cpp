@@ -42,7 +42,7 @@ std::vector<search::Word> constants_in(const Region& region) {
 std::vector<search::Word> offsets_in(const Region& region) {
   std::vector<Bits> places{0};
   const auto note = [&](const Region::Value& value) {
-    const Term& sum = value.term.is(Op::And) && value.term[1].is_const() ? value.term[0] : value.term;
+    const Term& sum = value.term;
     if (sum.is(Op::Add) && sum[1].is_const() && !contains(places, sum[1].value())) places.push_back(sum[1].value());
   };
   for (const Region::Touch& touch : region.touches)
@@ -77,7 +77,7 @@ void Region::add_touch(const isa::Access& access, size_t node, bool may_narrow) 
                             .bytes = access.bytes(),
                             .may_narrow = may_narrow && !access.is_store};
   touches.push_back({.access = made, .is_conditional = !access.guard.is_ones(), .node = node});
-  inputs.push_back({.term = access.address, .kind = made.address(), .is_derived = true});
+  inputs.push_back({.term = access.requested, .kind = made.address(), .is_derived = true});
   inputs.push_back({.term = access.value, .kind = made.data(), .is_derived = access.is_store});
   if (!access.is_store) return;
   // A store that is not made leaves a receipt of one.

@@ -89,8 +89,8 @@ Skipped find_skipped(const code::Module& module, std::span<const std::string> li
   const std::multimap<std::string, std::string> aliases = aliases_in(module);
   for (const code::Function& function : module.functions) {
     std::set<std::string> labels{function.name};
-    for (const auto& [label, step] : function.labels) {
-      if (step == 0 && !label.starts_with('.')) labels.insert(label);
+    for (const std::string& label : function.entry_labels()) {
+      if (!label.starts_with('.')) labels.insert(label);
     }
     std::vector<std::string> names;
     for (const std::string& label : labels) {

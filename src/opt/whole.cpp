@@ -35,6 +35,7 @@ std::vector<isa::Access> accesses_of(const verify::Behaviour& behaviour) {
       turns.push_back(touch);
     } else {
       twin->access.address = term::ite(access.guard, access.address, twin->access.address);
+      twin->access.requested = term::ite(access.guard, access.requested, twin->access.requested);
       twin->access.value = term::ite(access.guard, access.value, twin->access.value);
       twin->access.guard = twin->access.guard | access.guard;
     }
@@ -83,13 +84,10 @@ std::optional<Region> whole_region(const code::Function& function, const code::C
     value = graph.add_value(result, target.isa->registers[reg].file);
     region.outputs.push_back(region.value_at(value, result));
   }
-  for (const auto& [is_store, guard, address, value] : accesses) {
-    const bool is_conditional = verify::try_samples(~named(guard), kSamples).has_value();
-    region.add_touch({.is_store = is_store,
-                      .guard = is_conditional ? named(guard) : term::truth(true),
-                      .address = named(address),
-                      .value = named(value)},
-                     region.touches.size(), memory == verify::MemoryRule::Plain);
+  for (const isa::Access& unnamed : accesses) {
+    isa::Access access = unnamed.with(named);
+    if (!verify::try_samples(~access.guard, kSamples)) access.guard = term::truth(true);
+    region.add_touch(access, region.touches.size(), memory == verify::MemoryRule::Plain);
   }
 
   // What decides whether a load is made matters even if no result depends on it.

@@ -275,7 +275,7 @@ class Claim {
     owe("whether " + name + " stores", term::truth(before.is_store), term::truth(after.is_store));
     owe("the bytes of " + name, word(before.bytes()), word(after.bytes()));
     owe("whether " + name + " is made", before.guard, after.guard, runs);
-    owe("the address of " + name, before.address, after.address, runs & before.guard);
+    owe("the address of " + name, before.requested, after.requested, runs & before.guard);
     if (before.bytes() == after.bytes()) owe("the data of " + name, before.value, after.value, runs & before.guard);
   }
 

@@ -34,10 +34,7 @@ class Tracer {
       const std::string name = fmt::format("@data{}", trace.accesses.size() + i++);
       if (!access.is_store) now.set(access.value, term::variable(name, access.value.width()));
     }
-    for (isa::Access access : actions.accesses) {
-      for (Term* part : {&access.guard, &access.address, &access.value}) *part = now(*part);
-      trace.accesses.push_back(std::move(access));
-    }
+    for (const isa::Access& access : actions.accesses) trace.accesses.push_back(access.with(now));
     trace.fault = trace.fault | now(actions.fault);
     trace.jumps = now(actions.jumps);
     trace.skips_slot = now(actions.skips_slot);

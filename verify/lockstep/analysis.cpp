@@ -104,7 +104,7 @@ void Analysis::through_access(Position at, std::span<Bits> live) const {
   demand(access.guard, kEveryBit, live);
   const auto [first, last] = frame.span_of(at);
   Bits stored = first == last ? kEveryBit : 0;
-  if (first == last) demand(access.address, kEveryBit, live);
+  if (first == last) demand(access.requested, kEveryBit, live);
   for (size_t i = first; i < last; ++i) {
     const Frame::Cell& cell = frame.cells()[i];
     const unsigned shift = shift_of(cell, frame.cells()[first].offset, access.bytes);

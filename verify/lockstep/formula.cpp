@@ -167,7 +167,7 @@ Compiled Formulary::translate(const isa::Instruction& instruction, const code::F
     made.accesses.push_back({.is_store = access.is_store,
                              .bytes = access.bytes(),
                              .guard = of(access.guard),
-                             .address = of(access.address),
+                             .requested = of(access.requested),
                              .stored = access.is_store ? std::optional(of(access.value)) : std::nullopt,
                              .loaded = place_of(isa, Temporary::Loaded) + static_cast<Place>(made.accesses.size()),
                              .is_restartable = is_restartable(instruction)});

@@ -68,7 +68,7 @@ struct Compiled {
     bool is_store = false;
     unsigned bytes = 0;
     Expression guard;
-    Expression address;
+    Expression requested;  ///< Its address, before the machine rounds that.
     std::optional<Expression> stored;
     Place loaded = 0;
     bool is_restartable = false;  ///< Whether an interrupt may cause it to be made twice.

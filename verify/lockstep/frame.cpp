@@ -40,8 +40,7 @@ void Frame::note_access(const Program& program, Position at) {
       throw Unsupported("it reaches beyond the stack pointer");
     if (depth > 0 && std::cmp_less_equal(depth, abi_->save_area)) save_area_.insert(depth);
   }
-  has_misaligned_slot_ = has_misaligned_slot_ ||
-                         (std::has_single_bit(access.bytes) && first % std::min<int64_t>(access.bytes, word_) != 0);
+  has_misaligned_slot_ = has_misaligned_slot_ || op.is_misaligned;
 }
 
 void Frame::cut(const Program& program, const Frame* original) {

@@ -144,6 +144,7 @@ class Builder {
       op.access = &compiled.accesses[i];
       if (!is_matched) continue;
       op.offset = note.accesses[i].offset;
+      op.is_misaligned = note.accesses[i].is_misaligned;
       op.is_idle = note.accesses[i].is_idle;
     }
   }

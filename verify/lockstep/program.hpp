@@ -46,6 +46,7 @@ struct Op {
   std::optional<int64_t> depth{};         ///< The bytes of stack in use before it, if that is constant.
   std::optional<int64_t> former_depth{};  ///< For `Kind::Stack`: the same before the write.
   std::optional<int64_t> offset{};        ///< Of an access to the stack, from the stack pointer on entry.
+  bool is_misaligned = false;             ///< Whether it is such an access, and misaligned.
   bool is_idle = false;                   ///< Whether it is an access whose guard never holds.
   code::ExitKind exit_kind = code::ExitKind::Other;
 

@@ -187,7 +187,7 @@ bool Runner::access(Side& side) {
     return true;
   }
   if (access.is_store || program_.literals->by_label.empty()) return false;
-  const Term address = evaluate(side, access.address);
+  const Term address = evaluate(side, access.requested);
   if (!is_link_time(address)) return false;
   const auto [known, is_new] = literals_.try_emplace(term::concat(term::constant(access.bytes, 8), address));
   if (is_new) known->second = program_.literals->load(address, access.bytes);

@@ -172,7 +172,7 @@ bool Stepper::load_alone(Pair& pair, uint64_t group) {
     const Compiled::Access* access = side.is_spinning ? nullptr : runners_[index].op(side).access;
     if (access == nullptr || access->is_store || !runners_[index].evaluate(side, access->guard).is_ones()) continue;
     loads[index] = {.side = index,
-                    .address = runners_[index].evaluate(side, access->address),
+                    .address = runners_[index].evaluate(side, access->requested),
                     .value = bench_.variables.get(Variables::Kind::Given, group, 0, 8 * access->bytes)};
   }
   const auto are_twins = [&](const LoneLoad& x, const LoneLoad& y) {
@@ -257,7 +257,7 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
       runners_[0].analysis().memory == MemoryRule::Strict)
     return fail(pair, "an interrupt may make it repeat an access");
   if (ours.is_store && !pair.loads.empty() && !settle(pair)) return false;
-  if (!same(ours.address, theirs.address)) return fail(pair, "the address may differ");
+  if (!same(ours.requested, theirs.requested)) return fail(pair, "the address may differ");
   if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
   a.values[ours.loaded] = b.values[theirs.loaded] =
       bench_.variables.get(Variables::Kind::Given, group, 0, 8 * ours.bytes);

@@ -56,9 +56,7 @@ class ContractMaker {
     base_.unknowns = knowledge_.unknowns;
     base_.callees = base_.summaries = std::make_shared<Callees>(summaries_of(module, bodies_, knowledge_));
     for (size_t i = 0; i < bodies_.size(); ++i) {
-      for (const auto& [label, step] : bodies_[i].function->labels) {
-        if (step == 0) owners_[label] = i;
-      }
+      for (const std::string& label : bodies_[i].function->entry_labels()) owners_[label] = i;
     }
   }
 
@@ -105,8 +103,7 @@ class ContractMaker {
     contract.results = results.value_or(abi_.all_results());
     contract.at_return |=
         (contract.results | (results || !assumes_worst() ? RegSet() : abi_.wide_results)) & everything_;
-    if (!knowledge_.live_out && abi_.is_custom(function.name))
-      contract.at_return = RegSet(everything_).reset(abi_.link);
+    if (!knowledge_.live_out && abi_.is_custom(function.name)) contract.at_return = all_but_link_;
     contract.callees = std::make_shared<Callees>(callees_of(body, contract));
     describe_memory(facts, contract);
 
@@ -124,13 +121,13 @@ class ContractMaker {
 
   void describe_memory(const CompilerFacts* facts, Contract& contract) const {
     const bool is_said_plain = knowledge_.memory == StatedMemory::Plain;
-    if (facts != nullptr) {
-      contract.has_plain_memory = is_said_plain
-                                      ? !facts->has_volatile
-                                      : knowledge_.memory == StatedMemory::Nothing && facts->has_only_plain_accesses;
-    } else {
+    if (facts == nullptr) {
       contract.has_plain_memory = is_said_plain && !knowledge_.has_volatile.value_or(false);
       contract.may_have_volatile_slots = knowledge_.has_volatile.value_or(assumes_worst() && !is_said_plain);
+    } else if (is_said_plain) {
+      contract.has_plain_memory = !facts->has_volatile;
+    } else if (knowledge_.memory == StatedMemory::Nothing) {
+      contract.has_plain_memory = facts->has_only_plain_accesses;
     }
   }
 
@@ -173,7 +170,7 @@ class ContractMaker {
         // The compiler may have kept a value in a register that it knew the callee to leave alone.
         callee = {.reads = stated->reads | (stated->never_returns && assumes_worst() ? abi_.saved : RegSet()),
                   .clobbers = base_.callees->at(Contract::kExternal).clobbers,
-                  .passes = RegSet(everything_ & ~stated->results).reset(abi_.link)};
+                  .passes = all_but_link_ & ~stated->results};
       } else if (!function.facts && assumes_worst()) {
         callee.globals = abi_.saved & ~callee.clobbers;
         callee.reads |= abi_.saved;
@@ -190,16 +187,15 @@ class ContractMaker {
     const std::optional<StackAnalysis>& stack = stacks_[index];
     if (!body.flow || !stack) return;
     Contract& contract = contracts_[index];
-    const RegSet all = RegSet(everything_).reset(abi_.link);
     const auto reading = [&](const RegSet& more) {
       Callees callees = *contract.callees;
       for (auto& [name, callee] : callees) callee.reads |= more;
       return std::make_shared<Callees>(std::move(callees));
     };
     Contract at_calls = contract;
-    at_calls.callees = reading(all);
+    at_calls.callees = reading(all_but_link_);
     Contract at_returns = contract;
-    at_returns.at_return = all;
+    at_returns.at_return = all_but_link_;
     // A zero in a register that only seldom holds a result is more likely to clear it.
     Contract usual = contract;
     usual.at_return &= ~abi_.wide_results | contract.results;
@@ -208,7 +204,7 @@ class ContractMaker {
     if (knowledge_.live_out) return;
     contract.at_return |= results.registers;
     // A function that clears the registers which it has used must not use any more.
-    if (results.clears) contract.at_return |= all & ~written_by(module_, *body.function);
+    if (results.clears) contract.at_return |= all_but_link_ & ~written_by(module_, *body.function);
   }
 
   /// What no compiler can have kept across a call to a function.
@@ -290,7 +286,7 @@ class ContractMaker {
       const auto owner = owners_.find(label);
       if (owner == owners_.end()) continue;
       const RegSet promised = contracts_[owner->second].at_return | excused(body.function, label, owner->second);
-      contracts_[index].unpromised[label] = RegSet(everything_ & ~promised).reset(abi_.link);
+      contracts_[index].unpromised[label] = all_but_link_ & ~promised;
     }
   }
 
@@ -298,6 +294,7 @@ class ContractMaker {
   Knowledge knowledge_;
   const isa::Abi& abi_;
   RegSet everything_ = module_.target.isa->writable();
+  RegSet all_but_link_ = RegSet(everything_).reset(abi_.link);
   /// Whether `.cfi_` notes are for more than a debugger, whose presence must not change the code.
   bool unwinds_ = std::ranges::none_of(module_.source.statements, [](const Statement& statement) {
     return statement.name == ".cfi_sections" && statement.rest == ".debug_frame";

@@ -16,12 +16,14 @@ namespace {
 using Kind = Statement::Kind;
 using Literal = Literals::Literal;
 
-/// How far `address` lies past `label`, if that is the same wherever the linker may put the label. An address that is
-/// made of parts, as by %hi and %lo, may need the label's alignment for that.
-std::optional<Bits> offset_in(const Term& address, const Term& label, Bits alignment) {
+/// How far an access lies past `label`, if that is the same wherever the linker may put the label, and the machine does
+/// not round its address. An address that is made of parts, as by %hi and %lo, may need the label's alignment for that.
+std::optional<Bits> offset_in(const isa::Isa& isa, const Term& address, unsigned bytes, const Term& label,
+                              Bits alignment) {
   if (label.width() != address.width()) return std::nullopt;
   const Term aligned = label & term::like(label, -alignment);
-  return term::constant_value(term::substitute(address, label, aligned) - aligned);
+  const Term placed = term::substitute(address, label, aligned);
+  return isa.first_byte(placed, bytes) == placed ? term::constant_value(placed - aligned) : std::nullopt;
 }
 
 class Collector {
@@ -190,9 +192,8 @@ class Collector {
   bool is_only_loaded(const std::string& label, const Literal& literal) const {
     const auto is_within = [&](const isa::Access& access) {
       const Term symbol = isa::symbol(label, isa_.word);
-      const std::optional<Bits> offset = term::variables(access.address) == std::vector{symbol}
-                                             ? offset_in(access.address, symbol, literal.alignment)
-                                             : std::nullopt;
+      if (term::variables(access.requested) != std::vector{symbol}) return false;
+      const std::optional<Bits> offset = offset_in(isa_, access.requested, access.bytes(), symbol, literal.alignment);
       return !access.is_store && offset && *offset + access.bytes() <= literal.bytes.size();
     };
     const auto loads = [&](size_t use) {
@@ -253,9 +254,7 @@ class Collector {
 
 }  // namespace
 
-Literals::Literals(const Module& module) : big_endian_(module.target.isa->big_endian) {
-  Collector(module, *this).run();
-}
+Literals::Literals(const Module& module) : isa_(module.target.isa) { Collector(module, *this).run(); }
 
 std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
   constexpr size_t kLargestAddress = 32;
@@ -264,14 +263,14 @@ std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
   const auto found =
       variables.size() == 1 ? by_label.find(isa::symbol_name(variables[0]).value_or("")) : by_label.end();
   if (found == by_label.end()) return std::nullopt;
-  const std::optional<Bits> offset = offset_in(address, variables[0], found->second.alignment);
+  const std::optional<Bits> offset = offset_in(*isa_, address, bytes, variables[0], found->second.alignment);
   if (!offset || *offset + bytes > found->second.bytes.size()) return std::nullopt;
   Term value;
   for (const Term& byte : std::span(found->second.bytes).subspan(*offset, bytes)) {
     if (!value) {
       value = byte;
     } else {
-      value = big_endian_ ? term::concat(value, byte) : term::concat(byte, value);
+      value = isa_->big_endian ? term::concat(value, byte) : term::concat(byte, value);
     }
   }
   return value;

@@ -35,7 +35,7 @@ class Literals {
   std::set<size_t> pooled;  ///< The statements of the pools among the code.
 
  private:
-  bool big_endian_;
+  const isa::Isa* isa_;
 };
 
 }  // namespace whittle::code

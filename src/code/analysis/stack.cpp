@@ -279,6 +279,8 @@ class StackAnalysis::Solver {
       return made;
     }
     const int64_t offset = made.offset.emplace(offset_of(address));
+    made.is_misaligned =
+        evaluate(access.requested) != address || offset % isa::alignment_of(made.bytes, isa_.word) != 0;
     if (!access.is_store) {
       for (const Save& save : state.saves) {
         if (is_made && save.offset == offset && save.bytes == made.bytes)

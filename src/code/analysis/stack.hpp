@@ -58,8 +58,9 @@ class StackAnalysis {
     std::optional<int64_t> offset{};  ///< If it is to the stack, at a known place.
     std::optional<Reg> stored{};      ///< The register whose value on entry it stores, or the low part of that.
     bool stores_all = false;
-    bool is_certain = false;  ///< Whether it is made whenever its step is reached.
-    bool is_idle = false;     ///< Whether it is never made.
+    bool is_misaligned = false;  ///< Whether it has an offset, and requests an address that is not aligned.
+    bool is_certain = false;     ///< Whether it is made whenever its step is reached.
+    bool is_idle = false;        ///< Whether it is never made.
   };
   /// What holds at one step. Depths are bytes of stack in use, if that is constant.
   struct Note {

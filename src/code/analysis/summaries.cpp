@@ -53,7 +53,8 @@ class Summariser {
       exported_.insert({name, meant ? isa::symbol_name(meant).value_or(name) : name});
     }
     for (const Body& body : bodies_) {
-      for (const std::string& name : names_of(body)) widen(name, may_be_replaced(body, name) ? external() : Callee{});
+      for (const std::string& name : body.function->entry_labels())
+        widen(name, may_be_replaced(body, name) ? external() : Callee{});
     }
     describe_others();
     describe_functions();
@@ -62,14 +63,6 @@ class Summariser {
 
  private:
   const Callee& external() const { return callees_->at(Contract::kExternal); }
-
-  static std::vector<std::string> names_of(const Body& body) {
-    std::vector<std::string> names;
-    for (const auto& [label, step] : body.function->labels) {
-      if (step == 0) names.push_back(label);
-    }
-    return names;
-  }
 
   bool may_be_replaced(const Body& body, const std::string& name) const {
     return body.function->is_weak || (assumes_worst_ && exported_.contains(name));
@@ -130,7 +123,7 @@ class Summariser {
     for (size_t next = 0; !pending.empty(); ++next) {
       const auto turn = pending.lower_bound(next);
       next = pending.extract(turn == pending.end() ? pending.begin() : turn).value();
-      const std::vector<std::string> names = names_of(bodies_[next]);
+      const std::vector<std::string> names = bodies_[next].function->entry_labels();
       const auto is_called = [&](const std::string& name) {
         return callers.contains(name) || addressed.contains(name);
       };
@@ -143,7 +136,7 @@ class Summariser {
     }
     // No call has asked for these, so they have no summary.
     for (const Body& body : bodies_) {
-      for (const std::string& name : names_of(body)) {
+      for (const std::string& name : body.function->entry_labels()) {
         if (!callers.contains(name)) callees_->erase(name);
       }
     }
@@ -230,8 +223,8 @@ std::set<std::string> addressed_functions(const Module& module) {
   };
   std::set<std::string> names;
   for (const Function& function : module.functions) {
-    for (const auto& [label, step] : function.labels) {
-      const auto uses = step == 0 ? module.references.find(label) : module.references.end();
+    for (const std::string& label : function.entry_labels()) {
+      const auto uses = module.references.find(label);
       if (uses != module.references.end() && std::ranges::any_of(uses->second, takes_address)) names.insert(label);
     }
   }

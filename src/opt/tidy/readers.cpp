@@ -43,7 +43,7 @@ bool does_the_same(const isa::Effect& effect, const isa::Effect& old, term::Subs
   const auto are_alike = [&](const Term& mine, const Term& theirs) { return look_alike(mine, now(theirs)); };
   const auto writes_alike = [&](const auto& mine, const auto& theirs) { return are_alike(mine.second, theirs.second); };
   const auto accesses_alike = [&](const isa::Access& mine, const isa::Access& theirs) {
-    return are_alike(mine.address, theirs.address) && are_alike(mine.value, theirs.value);
+    return are_alike(mine.requested, theirs.requested) && are_alike(mine.value, theirs.value);
   };
   return effect.written == old.written && !old.target && std::ranges::equal(effect.writes, old.writes, writes_alike) &&
          std::ranges::equal(effect.accesses, old.accesses, accesses_alike);

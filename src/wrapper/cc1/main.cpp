@@ -58,6 +58,7 @@ int memory_file() {
   return descriptor;
 }
 
+/// A dump may be larger than `read_bytes` allows.
 std::string contents_of(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();
