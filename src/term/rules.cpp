@@ -1,5 +1,7 @@
 #include "term/rules.hpp"
 
+#include <absl/container/flat_hash_map.h>
+
 #include "term/facts.hpp"
 
 namespace whittle::term {
@@ -179,10 +181,23 @@ Term rejoin_slices(const Shape& s) {
                                                    : Term();
 }
 
+bool choose_alike(const Term& a, const Term& b) { return a.is(Op::Ite) && b.is(Op::Ite) && a[0] == b[0]; }
+
+using JoinedPairs = absl::flat_hash_map<std::pair<Term, Term>, Term>;
+
+/// Nested choices share their arms, so without `joined` the work would double with each level.
+Term join_choices(const Term& high, const Term& low, JoinedPairs& joined) {
+  if (!choose_alike(high, low)) return concat(high, low);
+  if (const auto known = joined.find(std::pair(high, low)); known != joined.end()) return known->second;
+  const Term then = join_choices(high[1], low[1], joined);
+  const Term whole = ite(high[0], then, join_choices(high[2], low[2], joined));
+  return joined[std::pair(high, low)] = whole;
+}
+
 Term rejoin_choices(const Shape& s) {
   const auto& [high, low, unused] = s.args;
-  if (!high.is(Op::Ite) || !low.is(Op::Ite) || high[0] != low[0]) return {};
-  return ite(high[0], concat(high[1], low[1]), concat(high[2], low[2]));
+  JoinedPairs joined;
+  return choose_alike(high, low) ? join_choices(high, low, joined) : Term();
 }
 
 Term leading_zeros(const Shape& s) { return s.args[0].is_zero() ? zext(s.args[1], s.width) : Term(); }

@@ -76,4 +76,20 @@ TEST_CASE("a one-to-one operation is inverted exactly") {
   CHECK(term::invert(x << term::like(x, 2), x, term::exactly(term::like(x, 6))).impossible.is_ones());
 }
 
+TEST_CASE("two bytes that went through the same choices are joined, however many paths lead through those") {
+  // Each level has the one below in both arms, so there are 2 to the 100 paths.
+  const auto chosen = [](const Term& first, const Term& stored) {
+    Term value = first;
+    for (int level = 0; level < 100; ++level) {
+      const auto condition = [&](const std::string& name) { return term::variable(name + std::to_string(level), 1); };
+      value = term::ite(condition("branches"), term::ite(condition("stores"), stored, value), value);
+    }
+    return value;
+  };
+  const Term first = term::variable("first", 16);
+  const Term stored = term::variable("stored", 16);
+  const auto byte = [&](unsigned low) { return chosen(term::extract(first, low, 8), term::extract(stored, low, 8)); };
+  CHECK(term::concat(byte(8), byte(0)) == chosen(first, stored));
+}
+
 }  // namespace whittle::test
