@@ -132,6 +132,7 @@ Term World::access(State& state, const isa::Access& access, bool may_restart) {
 }
 
 Term World::access_frame(State& state, const isa::Access& access, int64_t offset) {
+  // The two differ where the machine rounds a misaligned address down.
   if (access.requested != access.address || is_misaligned(access, isa_.word).is_ones())
     behaviour_.has_misaligned_slot = true;
   std::vector<Term> bytes;

@@ -271,9 +271,4 @@ Term is_misaligned(const Access& access, unsigned word) {
   return term::nonzero(access.requested & term::like(access.requested, alignment_of(access.bytes(), word) - 1));
 }
 
-Term Isa::first_byte(const Term& requested, unsigned bytes) const {
-  if (misaligned != Misaligned::Rounds) return requested;
-  return requested & term::like(requested, -Bits{alignment_of(bytes, word)});
-}
-
 }  // namespace whittle::isa

@@ -126,6 +126,11 @@ RegSet Isa::rotated(const RegSet& set, int count) const {
   return result;
 }
 
+Term Isa::first_byte(const Term& requested, unsigned bytes) const {
+  if (misaligned != Misaligned::Rounds) return requested;
+  return requested & term::like(requested, -Bits{alignment_of(bytes, word)});
+}
+
 Bits Isa::state_mask() const {
   unsigned all = 0;
   for (const spec::State& known : spec.states) all |= known.number;

@@ -258,15 +258,11 @@ Lowerer::Operand Lowerer::lower_variable(const Term& variable) {
 
 bool Lowerer::is_rotated_load(const Term& rotation) const {
   return std::ranges::any_of(region_.touches, [&](const Region::Touch& touch) {
-    const Term& address = region_.inputs[input_of(touch.access.address())].term;
+    const Term& address = region_.inputs[region_.input_of(touch.access.address())].term;
     const Term low_bits = address & term::like(address, touch.access.bytes - 1);
-    return !touch.access.is_store && rotation[0] == region_.inputs[input_of(touch.access.data())].term &&
+    return !touch.access.is_store && rotation[0] == region_.inputs[region_.input_of(touch.access.data())].term &&
            term::are_always_equal(term::resize(rotation[1], word_), low_bits * term::like(address, 8));
   });
-}
-
-size_t Lowerer::input_of(search::Kind kind) const {
-  return static_cast<size_t>(std::ranges::find(region_.inputs, kind, &Region::Value::kind) - region_.inputs.begin());
 }
 
 Lowerer::Operand Lowerer::lower_slice(const Term& term) {
@@ -345,7 +341,7 @@ Lowerer::Operand Lowerer::lower_choice(const Term& condition, const Term& then, 
 }
 
 size_t Lowerer::make(const search::Access& access) {
-  const std::array compared{input_of(access.address()), input_of(access.data())};
+  const std::array compared{region_.input_of(access.address()), region_.input_of(access.data())};
   std::vector<size_t> operands{lower(region_.inputs[compared[0]].term)};
   if (access.is_store) operands.push_back(lower(region_.inputs[compared[1]].term));
   const auto data = static_cast<Word>(0x8c9daebf & term::ones(8 * access.bytes));

@@ -40,7 +40,6 @@ class Lowerer {
   Operand lower_operator(const Term& term);
   Operand lower_variable(const Term& variable);
   bool is_rotated_load(const Term& rotation) const;
-  size_t input_of(search::Kind kind) const;
   Operand lower_slice(const Term& term);
   Operand lower_choice(const Term& condition, const Term& then, const Term& otherwise);
   std::optional<size_t> lower_test(const Term& condition);

@@ -41,13 +41,11 @@ std::vector<search::Word> constants_in(const Region& region) {
 /// What is added to a base in the region's addresses and results, the distances between those, and an index's scales.
 std::vector<search::Word> offsets_in(const Region& region) {
   std::vector<Bits> places{0};
-  const auto note = [&](const Region::Value& value) {
-    const Term& sum = value.term;
+  const auto note = [&](const Term& sum) {
     if (sum.is(Op::Add) && sum[1].is_const() && !contains(places, sum[1].value())) places.push_back(sum[1].value());
   };
-  for (const Region::Touch& touch : region.touches)
-    note(*std::ranges::find(region.inputs, touch.access.address(), &Region::Value::kind));
-  std::ranges::for_each(region.outputs, note);
+  for (const Region::Touch& touch : region.touches) note(region.inputs[region.input_of(touch.access.address())].term);
+  std::ranges::for_each(region.outputs, note, &Region::Value::term);
   std::vector<search::Word> offsets;
   const auto add = [&](Bits offset) {
     const auto word = static_cast<search::Word>(offset & term::ones(region.stretch.graph.isa->word));
@@ -85,6 +83,10 @@ void Region::add_touch(const isa::Access& access, size_t node, bool may_narrow) 
   if (touches.back().is_conditional) inputs.push_back({.term = term::like(access.address, 1), .kind = made.receipt()});
 }
 
+size_t Region::input_of(search::Kind kind) const {
+  return static_cast<size_t>(std::ranges::find(inputs, kind, &Value::kind) - inputs.begin());
+}
+
 std::vector<Term> Region::variables() const {
   std::vector<Term> roots = terms_of(outputs);
   for (const Value& input : inputs) {
@@ -100,7 +102,7 @@ bool Region::complete() {
   }
   const std::vector<Term> needed = variables();
   const auto is_idle_load = [&](const Touch& touch) {
-    const Value& data = *std::ranges::find(inputs, touch.access.data(), &Value::kind);
+    const Value& data = inputs[input_of(touch.access.data())];
     return !touch.access.is_store && !touch.access.may_narrow && !contains(needed, data.term);
   };
   const auto is_foreign = [&](const Value& value) {

@@ -28,6 +28,8 @@ struct Region {
   Value value_at(Graph::ValueId id, Term term) const;
   /// Adds the values that an access is compared with. The value of a load must be a variable.
   void add_touch(const isa::Access& access, size_t node, bool may_narrow);
+  /// The place among `inputs` of an access's address or data, each of which has a kind of its own.
+  size_t input_of(search::Kind kind) const;
   /// What the outputs and the accesses are made from.
   std::vector<Term> variables() const;
   /// Adds the inputs that are there for free, and says whether the search can take the region. It has no floats, no

@@ -83,6 +83,20 @@ TEST_CASE("released specs and targets give what they gave") {
             "a0 = 15 (0xf)\n7 instructions, 9 cycles"));
 }
 
+TEST_CASE("a file that extends a built-in spec may call what a release defined there") {
+  const ScratchFolder folder;
+  const std::string spec = folder.write("pair.isa", R"isa(format 1
+extend arm
+in arm {
+  insn "stpair {t:r}, [{n:r}]" [1110 01111111 n t 00001111 0001] store {
+    store_word(n, t); store_half(n + 4, t); t := aligned(t, 4)
+  }
+})isa");
+  const std::string code = folder.write(
+      "pair.s", "f: sub sp, sp, #8; stpair r0, [sp]; ldrh r1, [sp, #4]; add r0, r0, r1; add sp, sp, #8; bx lr\n");
+  CHECK(has(output_of_whittle({"run", code, "--spec", spec, "-t", "arm9", "--args", "0x10007"}), "(0x1000b)"));
+}
+
 TEST_CASE("a released store gives the report that it gave, and takes its job again") {
   const Released files;
   const auto report = [&] {

@@ -8,9 +8,9 @@ namespace {
 /// The argument registers that a caller in the file may fail to set.
 RegSet unread_arguments(const Module& module, const Contract& contract, const Function& function) {
   const auto is_in_code = [&](size_t use) { return module.lines[use].is_code; };
-  for (const auto& [label, step] : function.labels) {
+  for (const std::string& label : function.entry_labels()) {
     const auto uses = module.references.find(label);
-    if (step == 0 && uses != module.references.end() && std::ranges::any_of(uses->second, is_in_code))
+    if (uses != module.references.end() && std::ranges::any_of(uses->second, is_in_code))
       return module.target.abi.all_arguments() & ~contract.summary({.callee = label}).reads;
   }
   return {};
