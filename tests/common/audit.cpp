@@ -37,16 +37,16 @@ bool only_reorders(const Claim& claim) {
 
 /// The truth that a claim is false, with a variable for each subterm that lies `depth` operators down. Such a variable
 /// obeys the facts of its subterm, which are a claim of their own. If this cannot hold, the claim is true; but only at
-/// `kWholeDepth` does a model refute it.
+/// `kWholeDepth` does a model refute it. The subterm `hidden` is a variable too, wherever it lies.
 class Denial {
  public:
-  Denial(const Claim& claim, int depth) {
+  Denial(const Claim& claim, int depth, const Term& hidden = {}) {
     std::vector<Term> level = claim.premises;
     level.push_back(claim.before);
     if (claim.after) level.push_back(claim.after);
     for (; depth > 0 && !level.empty(); --depth) {
       for (const Term& part : std::exchange(level, {})) {
-        if (!part.is(Op::Apply) && inner_.insert(part).second)
+        if (!part.is(Op::Apply) && part != hidden && inner_.insert(part).second)
           level.insert(level.end(), part.args().begin(), part.args().end());
       }
     }
@@ -132,6 +132,10 @@ class Auditor {
       answer = ask(denial);
       if (answer != Kind::Satisfiable) break;
     }
+    // `x[63:32] ++ x[31:0] = x` holds whatever x is, but Z3 may time out if it sees that x is a sum of products.
+    if (answer == Kind::Unknown && claim.after &&
+        ask(Denial(claim, first_depth(claim), claim.after).truth) == Kind::Unsatisfiable)
+      return;
     if (answer == Kind::Unknown) {
       // A claim that is too hard for Z3 may still be refuted by running it.
       denial = Denial(claim, kWholeDepth).truth;
