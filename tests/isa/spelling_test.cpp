@@ -137,7 +137,8 @@ TEST_CASE("respelled lines are what the assembler makes of them") {
        "csrci mstatus, 8; csrs mstatus, 8; csrrw a0, mie, 5; rdcycle a0; rdcycleh a0; rdtime a0; rdinstreth a0;"
        "lr.w a0, 0(a1); sc.w.rl a0, a2, 0(a1); amoadd.w.aq a0, a2, 0(a1); fadd.s fa0, fa1, fa2, dyn;"
        "fcvt.w.d a0, fa0, dyn; frflags a0; frcsr a0; frrm a0; fsflags a0, a1; fsflags a1; fscsr a0, a1; fscsr a1;"
-       "fsrm a0, a1; fsrm a1; fsrmi a0, 1; fsrmi 1; fsflagsi a0, 3; fsflagsi 0; csrr a0, fcsr; csrw frm, a0"},
+       "fsrm a0, a1; fsrm a1; fsrmi a0, 1; fsrmi 1; fsflagsi a0, 3; fsflagsi 0; csrr a0, fcsr; csrw frm, a0;"
+       "li a0, 0x5000; li zero, 0x5000"},
       {"esp8266", false,
        "_add a2, a3, a4; _addi.n a2, a3, 1; _movi a2, 5; movi.n a2, 1000; addi.n a2, a3, 100; l32i.n a2, a3, 256;"
        "rsr a2, sar; wsr a2, sar; rsr a2, ccount; xsr a2, excsave1; wsr a2, PS; mov sp, a2;"
