@@ -17,16 +17,36 @@ std::string spelling_of(const Candidate& candidate, size_t inputs) {
   std::vector<std::string> values;
   while (values.size() < inputs) values.push_back(fmt::format("x{}", values.size()));
   for (const auto& [variant, reads, guard] : candidate.steps) {
+    const Candidate::Step::Guard choice = guard.value_or(Candidate::Step::Guard());
     std::vector<std::string> operands(reads.size());
     std::ranges::transform(reads, operands.begin(), [&](size_t value) { return values[value]; });
     if (variant.operation->is_commutative) std::sort(operands.begin(), operands.begin() + 2);
-    for (size_t output = 0; output < variant.operation->outputs.size(); ++output)
+    for (size_t output = 0; output < variant.operation->outputs.size(); ++output) {
       values.push_back(fmt::format("{}.{}({}; {})", variant.operation->form->mnemonic, output,
                                    fmt::join(operands, ", "), fmt::join(variant.parameters, ", ")));
+      if (guard)
+        values.back() = fmt::format("({} ? {} : {})", values[choice.test], values.back(), values[choice.otherwise]);
+    }
   }
   std::string text;
   for (const size_t result : candidate.results) text += values[result];
   return text;
+}
+
+/// Whether the last step runs under a test that holds on each example of the screen. The search tries no such test.
+bool holds_on_whole_screen(Candidate program, const Problem& problem) {
+  const std::optional<Candidate::Step::Guard> guard = program.steps.back().guard;
+  if (!guard) return false;
+  program.results = {guard->test};
+  const std::vector<Example> examples = search::make_examples(problem);
+  return std::ranges::all_of(
+      std::span(examples).first(std::min(examples.size(), lanes::kLanes)),
+      [&](const Example& example) { return search::outputs_of(program, example.inputs)[0] != 0; });
+}
+
+void demand_some_bits(Problem::Value& output, term::Random& random) {
+  output.demanded = static_cast<search::Word>(random.edgy(output.width) & term::ones(output.width));
+  output.demanded |= 1U << random.below(output.width);
 }
 
 /// A random program as it grows.
@@ -168,17 +188,14 @@ std::optional<Garden::Plant> Garden::sow(term::Random& random, size_t length, Cr
   if (wants_flags || crop == Crop::Truth) program.results.push_back(seedling.values.size() - 1);
   if (seedling.has_idle_step() || seedling.has_dull_value(inputs, kind_)) return std::nullopt;
   for (const size_t result : program.results) problem.outputs.push_back(seedling.values[result]);
-  if (crop == Crop::SomeBits || wants_flags) {
-    Problem::Value& last = problem.outputs.back();
-    last.demanded = static_cast<search::Word>(random.edgy(last.width) & term::ones(last.width));
-    last.demanded |= 1U << random.below(last.width);
-  }
+  if (crop == Crop::SomeBits || wants_flags) demand_some_bits(problem.outputs.back(), random);
   problem.sample = [program, outputs = problem.outputs](const std::vector<search::Word>& given) {
     Example example{.inputs = given, .outputs = search::outputs_of(program, given)};
     for (size_t i = 0; i < outputs.size(); ++i) example.outputs[i] &= outputs[i].demanded;
     return std::optional(example);
   };
-  return Plant{.problem = std::move(problem), .cost = cost_of(program)};
+  if (holds_on_whole_screen(program, problem)) return std::nullopt;
+  return Plant{.problem = std::move(problem), .cost = cost_of(program), .spelling = spelling_of(program, inputs)};
 }
 
 search::Summary Garden::search(const Problem& problem, search::Judge& judge, size_t length) {

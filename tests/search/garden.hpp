@@ -41,6 +41,7 @@ class Garden {
   struct Plant {
     search::Problem problem;
     unsigned cost = 0;  ///< Of the program that it came from.
+    std::string spelling;
   };
 
   Garden(const isa::Target& target, const Mnemonics& mnemonics, std::vector<search::Word> constants,

@@ -14,9 +14,9 @@ unsigned harvest(Garden& garden, int count, size_t length, const std::vector<Cro
   term::Random random(12 + length);
   unsigned dearest = 0;
   for (int i = 0; i < count * scale(); ++i) {
-    INFO("length " << length << ", goal " << i);
     const Crop crop = crops[static_cast<size_t>(i) % crops.size()];
-    const auto [problem, cost] = garden.plant(random, length, crop, inputs);
+    const auto [problem, cost, spelling] = garden.plant(random, length, crop, inputs);
+    INFO("length " << length << ", goal " << i << ": " << spelling);
     ExampleJudge judge(problem);
     const search::Summary summary = garden.search(problem, judge, crop == Crop::GuardedWord ? length + 1 : length);
     REQUIRE(judge.cheapest <= cost);
