@@ -237,12 +237,24 @@ HWY_INLINE Vector hash_terms([[maybe_unused]] AnyTag tag, const Row* rows) {
   }
 }
 
+/// The sum wraps around. The two halves are added first because, on a whole AVX-512 vector, Highway's SumOfLanes uses
+/// signed additions from GCC's headers, whose overflow is undefined.
+template <typename AnyTag>
+HWY_INLINE Word sum_of_lanes([[maybe_unused]] AnyTag tag, Vector v) {
+  if constexpr (hn::MaxLanes(AnyTag()) == 1) {
+    return hn::GetLane(v);
+  } else {
+    const hn::Half<AnyTag> half;
+    return hn::GetLane(hn::SumOfLanes(half, hn::Add(LowerHalf(half, v), UpperHalf(half, v))));
+  }
+}
+
 void hash_rows(const Row* rows, size_t count, Word* hashes) {
   constexpr size_t kMost = hn::MaxLanes(kTag);
   size_t row = 0;
   for (; hn::Lanes(kTag) == kMost && row + kMost <= count; row += kMost)
     hn::StoreU(hash_terms<kMost>(kTag, rows + row), kTag, hashes + row);
-  for (; row < count; ++row) hashes[row] = hn::GetLane(hn::SumOfLanes(kTag, hash_terms(rows[row])));
+  for (; row < count; ++row) hashes[row] = sum_of_lanes(kTag, hash_terms(rows[row]));
 }
 
 }  // namespace

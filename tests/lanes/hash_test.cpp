@@ -1,0 +1,27 @@
+#include "common/simd.hpp"
+#include "common/test.hpp"
+#include "lanes/kernels.hpp"
+#include "term/random.hpp"
+
+namespace whittle::test {
+
+TEST_CASE("a row has one hash, alone or among others, and under every instruction set") {
+  // Rows are hashed a vector's worth at a time, and those left over one by one.
+  std::vector<lanes::Row> rows((2 * lanes::kLanes) + 3);
+  term::Random random(1);
+  for (lanes::Row& row : rows)
+    for (lanes::Word& word : row.lane) word = static_cast<lanes::Word>(random.edgy(lanes::kLaneBits));
+  std::vector<lanes::Word> expected(rows.size());
+  lanes::hash_rows(rows, expected.data());
+
+  with_each_kernel_set([&] {
+    std::vector<lanes::Word> together(rows.size());
+    lanes::hash_rows(rows, together.data());
+    CHECK(together == expected);
+    std::vector<lanes::Word> alone(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) lanes::hash_rows({&rows[i], 1}, &alone[i]);
+    CHECK(alone == expected);
+  });
+}
+
+}  // namespace whittle::test
