@@ -7,8 +7,9 @@
 #include <cmath>
 #include <ctime>
 
-#include "code/analysis/contract.hpp"
-#include "code/rewrite.hpp"
+#include "analysis/contract.hpp"
+#include "asm/write/rewrite.hpp"
+#include "ipa/contracts.hpp"
 #include "isa/catalog.hpp"
 
 namespace whittle::bench {
@@ -58,14 +59,14 @@ void process(const isa::Target& target, const std::string& text, Spent& best) {
   malloc_trim(0);
   const double bytes = bytes_in_use();
   const std::clock_t start = std::clock();
-  const auto module = code::read_module(target, "bench.s", text);
-  const auto contracts = code::contracts_of(*module, {});
-  std::vector<code::Function> changed = module->functions;
-  for (code::Function& function : changed) {
-    std::swap(function.steps[0].statement, function.steps[1].statement);
-    code::check_writable(*module, function);
+  const auto module = assembly::read_module(target, "bench.s", text);
+  const auto contracts = ipa::contracts_of(*module, {});
+  std::vector<ir::Function> changed = module->functions;
+  for (ir::Function& function : changed) {
+    std::swap(function.insns[0].statement, function.insns[1].statement);
+    assembly::check_writable(*module, function);
   }
-  std::string written = code::rewrite(*module, changed);
+  std::string written = assembly::rewrite(*module, changed);
   benchmark::DoNotOptimize(written);
   best = {.seconds = std::min(best.seconds, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC),
           .bytes = bytes_in_use() - bytes};

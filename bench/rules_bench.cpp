@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "ipa/contracts.hpp"
 #include "isa/catalog.hpp"
 #include "rules/file.hpp"
 #include "rules/matcher.hpp"
@@ -20,14 +21,14 @@ double seconds_of(Work work) {
 }
 
 /// Control flow, liveness, and the matches with their new code.
-size_t count_matches(const code::Module& module, const rules::Matcher& matcher) {
+size_t count_matches(const assembly::Module& module, const rules::Matcher& matcher) {
   size_t count = 0;
-  const std::map<std::string, code::Contract> contracts = code::contracts_of(module, {});
-  for (const code::Function& function : module.functions) {
-    const code::Contract& contract = contracts.at(function.name);
-    const code::Flow flow(function, module.target);
-    const code::Liveness liveness(function, flow, contract);
-    for (const rules::Block& block : rules::blocks_of(function, flow, liveness, contract))
+  const std::map<std::string, analysis::Contract> contracts = ipa::contracts_of(module, {});
+  for (const ir::Function& function : module.functions) {
+    const analysis::Contract& contract = contracts.at(function.name);
+    const analysis::Cfg cfg(function, module.target);
+    const analysis::Liveness liveness(function, cfg, contract);
+    for (const rules::Block& block : rules::blocks_of(function, cfg, liveness, contract))
       count += matcher.choose(block).size();
   }
   return count;
@@ -60,10 +61,10 @@ void installed_rules(benchmark::State& state, const char* name) {
   double whole = 0;
   while (state.KeepRunning()) {
     for (const std::string& text : texts) {
-      std::unique_ptr<code::Module> module;
-      reading += seconds_of([&] { module = code::read_module(target, "bench.s", text); });
+      std::unique_ptr<assembly::Module> module;
+      reading += seconds_of([&] { module = assembly::read_module(target, "bench.s", text); });
       matching += seconds_of([&] { hits += static_cast<double>(count_matches(*module, matcher)); });
-      for (const code::Function& function : module->functions) instructions += function.length();
+      for (const ir::Function& function : module->functions) instructions += function.length();
     }
     whole += seconds_of([&] {
       if (run_program(command).status != 0) state.SkipWithError("opt failed");

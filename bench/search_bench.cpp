@@ -9,7 +9,7 @@
 
 #include "isa/catalog.hpp"
 #include "plain_enumerator.hpp"
-#include "search/search.hpp"
+#include "search/enumerate/search.hpp"
 
 namespace whittle::bench {
 namespace {

@@ -12,7 +12,7 @@ namespace {
 void simulate(benchmark::State& state, const std::string& target_name) {
   const isa::Target target = isa::Catalog().target(target_name);
   const toolchain::Input input = toolchain::read_input(std::string(WHITTLE_KERNELS) + "/checksum.c", target, {});
-  const code::Image image = code::link(std::array{static_cast<const code::Module*>(input.module.get())});
+  const linker::Image image = linker::link(std::array{static_cast<const assembly::Module*>(input.module.get())});
   const sim::Model model(target);
   sim::Machine machine(model, image);
   uint64_t instructions = 0;

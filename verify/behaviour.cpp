@@ -10,11 +10,11 @@
 namespace whittle::verify {
 namespace {
 
-using code::Transfer;
+using analysis::Transfer;
 using isa::Reg;
 using isa::RegSet;
 
-constexpr size_t kMaxSteps = 2000;
+constexpr size_t kMaxInsns = 2000;
 
 /// Whether `truth` is plainly one of the conjuncts of `guard`.
 bool implies(const Term& guard, const Term& truth, int depth = 4) {
@@ -25,30 +25,31 @@ bool implies(const Term& guard, const Term& truth, int depth = 4) {
 /// Runs a function on terms. Paths are merged where they meet, so the work does not grow with their number.
 class Executor {
  public:
-  Executor(const code::Function& function, const code::Contract& contract, const Setting& setting)
+  Executor(const ir::Function& function, const analysis::Contract& contract, const Setting& setting)
       : function_(function),
         contract_(contract),
         isa_(*function.isa),
         abi_(contract.target->abi),
-        flow_(function, *contract.target),
-        stack_(function, flow_, contract),
+        cfg_(function, *contract.target),
+        stack_(function, cfg_, contract),
         setting_(setting),
-        loops_(setting.turns ? std::vector<code::Loop>() : flow_.loops()),
+        loops_(setting.turns ? std::vector<analysis::Loop>() : cfg_.loops()),
         world_(contract, setting, stack_) {}
 
   Behaviour run() {
-    if (function_.steps.size() * (setting_.turns.value_or(0) + 1) > kMaxSteps)
-      throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxSteps));
-    if (std::ranges::any_of(loops_, &code::Loop::has_side_entry))
+    if (function_.insns.size() * (setting_.turns.value_or(0) + 1) > kMaxInsns)
+      throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxInsns));
+    if (std::ranges::any_of(loops_, &analysis::Loop::has_side_entry))
       throw Unsupported("it has a loop with more than one way in");
     Bits offset = 0;
-    for (const code::Step& step : function_.steps) offsets_.push_back(std::exchange(offset, offset + step.bytes()));
+    for (const ir::Instruction& insn : function_.insns)
+      offsets_.push_back(std::exchange(offset, offset + insn.bytes()));
     for (next_turn_[0].emplace(0, world_.initial_state()); !next_turn_.empty(); ++turn_) {
       waiting_ = std::exchange(next_turn_, {});
-      for (const size_t index : flow_.order()) {
+      for (const size_t index : cfg_.order()) {
         world_.check_deadline();
         for (auto& [depth, state] : std::exchange(waiting_[index], {})) {
-          if (contains(loops_ | std::views::transform(&code::Loop::head), index)) enter_loop(index, state);
+          if (contains(loops_ | std::views::transform(&analysis::Loop::head), index)) enter_loop(index, state);
           run_node(index, std::move(state));
         }
       }
@@ -70,13 +71,13 @@ class Executor {
   }
 
   void run_node(size_t index, State state) {
-    const code::Node& node = flow_[index];
+    const analysis::Node& node = cfg_[index];
     const isa::Instruction instruction = branch_on_predicate(index, state);
     if (state.guard.is_zero()) return;
-    const Jump jump = run_step(index, instruction, state);
+    const Jump jump = run_insn(index, instruction, state);
     State passed = state;
     state.guard = state.guard & ~jump.skips_slot;
-    if (node.size == 2) run_step(index + 1, function_.steps[index + 1].instruction, state);
+    if (node.size == 2) run_insn(index + 1, function_.insns[index + 1].instruction, state);
     if (jump.skips_slot.is_zero()) {
       passed = state;
     } else if (jump.skips_slot != ~jump.taken) {
@@ -112,14 +113,14 @@ class Executor {
 
   /// It is taken for a call that picks the way on.
   void jump_by_table(size_t index, State state, const Jump& jump) {
-    const code::Node& node = flow_[index];
+    const analysis::Node& node = cfg_[index];
     world_.behaviour().has_table = true;
     const Term table = term::variable("@table " + node.table, isa_.word);
     visit_outside(state, term::zext(term::concat(table, jump.target), term::kMaxWidth), {}, false);
     if (node.may_leave) jump_out(split_off(state, "an exit at call"), jump, index);
-    for (const code::Case& way : node.cases) {
+    for (const analysis::Case& way : node.cases) {
       State picked = split_off(state, way.label + " at call");
-      if (way.step < function_.steps.size()) go_to(way.step, std::move(picked), index);
+      if (way.insn < function_.insns.size()) go_to(way.insn, std::move(picked), index);
     }
   }
 
@@ -131,7 +132,7 @@ class Executor {
   }
 
   size_t number_of_loop(size_t head) const {
-    return static_cast<size_t>(std::ranges::find(loops_, head, &code::Loop::head) - loops_.begin());
+    return static_cast<size_t>(std::ranges::find(loops_, head, &analysis::Loop::head) - loops_.begin());
   }
   std::span<const Carried> carried_by(size_t number) const {
     return number < setting_.carried.size() ? setting_.carried[number] : std::span<const Carried>();
@@ -162,7 +163,7 @@ class Executor {
       state.registers[reg] =
           term::variable(fmt::format("@{} in loop {}", name, number + 1), state.registers[reg].width());
     };
-    for (const Reg reg : isa::members(contract_.changed_in(loops_[number], function_, flow_).reset(abi_.stack_pointer)))
+    for (const Reg reg : isa::members(contract_.changed_in(loops_[number], function_, cfg_).reset(abi_.stack_pointer)))
       rename(reg, (setting_.is_interrupted ? "new " : "old ") + isa_.registers[reg].name);
     for (const Carried& carried : carried_by(number)) rename(carried.reg, carried.value);
     world_.yield_to_callee(state, true);
@@ -186,7 +187,7 @@ class Executor {
   }
 
   /// The linker settles the state in which a named function is entered.
-  Term state_after(const Jump& jump, const code::Node& node) const {
+  Term state_after(const Jump& jump, const analysis::Node& node) const {
     if (node.names_function()) return term::like(jump.target, 0);
     return jump.state ? jump.state : term::like(jump.target, isa_.state);
   }
@@ -194,16 +195,16 @@ class Executor {
   /// A predicated instruction that does more than compute and touch memory is taken as a branch around itself. Sends
   /// on the paths that skip it, leaves the others in `state`, and gives the instruction that those run.
   isa::Instruction branch_on_predicate(size_t index, State& state) {
-    const code::Step& step = function_.steps[index];
-    const isa::Effect& effect = *step.effect;
+    const ir::Instruction& insn = function_.insns[index];
+    const isa::Effect& effect = *insn.effect;
     if (!effect.predicate || effect.has_slot || !(effect.transfers() || effect.written[abi_.stack_pointer]))
-      return step.instruction;
+      return insn.instruction;
     const Term runs = values_in(state, effect)(effect.predicate);
-    if (implies(state.guard, runs)) return step.unconditional();
+    if (implies(state.guard, runs)) return insn.unconditional();
     const bool never_runs = implies(state.guard, ~runs);
     go_to(index + 1, never_runs ? state : restricted(state, ~runs), index);
     state.guard = never_runs ? term::truth(false) : state.guard & runs;
-    return step.unconditional();
+    return insn.unconditional();
   }
 
   term::Substitution values_in(const State& state, const isa::Effect& effect) const {
@@ -214,24 +215,24 @@ class Executor {
 
   void go_to(size_t index, State state, size_t from) {
     if (state.guard.is_zero()) return;
-    if (index == function_.steps.size()) {
+    if (index == function_.insns.size()) {
       // A compiler ends a function with a call or a break that does not come back.
-      if (flow_[from].transfer != Transfer::Call && function_.steps[from].effect->event != isa::Event::System) {
+      if (cfg_[from].transfer != Transfer::Call && function_.insns[from].effect->event != isa::Event::System) {
         throw Unsupported("control runs off its end");
       }
       leave(state, Exit::OffTheEnd, term::constant(0, isa_.word), isa_.writable());
-    } else if (flow_.goes_back(from, index) && !setting_.turns) {
+    } else if (cfg_.goes_back(from, index) && !setting_.turns) {
       repeat_loop(index, std::move(state));
-    } else if (flow_.goes_back(from, index) && turn_ == setting_.turns) {
+    } else if (cfg_.goes_back(from, index) && turn_ == setting_.turns) {
       run_out_of_turns(state);
     } else {
-      std::map<int64_t, State>& states = (flow_.goes_back(from, index) ? next_turn_ : waiting_)[index];
+      std::map<int64_t, State>& states = (cfg_.goes_back(from, index) ? next_turn_ : waiting_)[index];
       if (const auto [waiting, is_first] = states.try_emplace(state.depth, state); !is_first)
         world_.merge(waiting->second, state);
     }
   }
 
-  Jump run_step(size_t index, const isa::Instruction& instruction, State& state) {
+  Jump run_insn(size_t index, const isa::Instruction& instruction, State& state) {
     const isa::Effect effect = effect_of(function_.literals->aligned(instruction), isa::Hazards::Tracked);
     term::Substitution now = values_in(state, effect);
     for (const Term& undefined : effect.undefined) now.set(undefined, world_.unpredictable(undefined.width()));
@@ -239,7 +240,7 @@ class Executor {
 
     world_.behaviour().written |= effect.written;
     world_.behaviour().escapes =
-        world_.behaviour().escapes || (function_.steps[index].is_opaque() && !function_.steps[index].is_fence());
+        world_.behaviour().escapes || (function_.insns[index].is_opaque() && !function_.insns[index].is_fence());
     if (isa_.linker_relaxes && !effect.target) check_relocation(effect, now);
     Term& fault = world_.behaviour().fault;
     if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
@@ -308,7 +309,7 @@ class Executor {
   }
 
   /// Shows the outside a call or the like, and takes back what it may have changed.
-  void visit_outside(State& state, const Term& identity, const code::Callee& callee, bool sees_whole_frame) {
+  void visit_outside(State& state, const Term& identity, const analysis::Callee& callee, bool sees_whole_frame) {
     world_.behaviour().only_returns = false;
     World::each_count(state, state.calls, [&](Bits number, const Term& guard) {
       const std::string place = fmt::format("at call {}", number);
@@ -336,12 +337,12 @@ class Executor {
     const Term identity = is_system ? ~code : term::variable("@" + barrier_identity(instruction), term::kMaxWidth);
     const RegSet all = isa_.writable();
     const RegSet clobbers =
-        (is_system ? code::clobbered_by_system(*contract_.target) : RegSet()) | effect_of(instruction).written;
+        (is_system ? analysis::clobbered_by_system(*contract_.target) : RegSet()) | effect_of(instruction).written;
     visit_outside(state, identity, {.reads = all, .clobbers = clobbers, .passes = {}}, true);
   }
 
   void jump_out(State state, const Jump& jump, size_t index) {
-    const code::Node& node = flow_[index];
+    const analysis::Node& node = cfg_[index];
     // Some callees, such as a profiler's hook, pop the stack, which would make our offsets wrong.
     if (node.callee.empty() && state.depth > 0 && has_called_)
       throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
@@ -349,14 +350,14 @@ class Executor {
       world_.observe("the state after the exit", state.guard, state_after(jump, node), state.guard);
     Behaviour& behaviour = world_.behaviour();
     RegSet live = isa_.writable();
-    if (stack_.exit_kind(index) == code::ExitKind::Return) {
+    if (stack_.exit_kind(index) == analysis::ExitKind::Return) {
       behaviour.returns = behaviour.returns | state.guard;
       live = contract_.at_return;
       world_.give_up_home_area(state);
     } else {
       behaviour.only_returns = false;
     }
-    if (stack_.exit_kind(index) == code::ExitKind::TailCall) {
+    if (stack_.exit_kind(index) == analysis::ExitKind::TailCall) {
       live = contract_.at_tail_call(node);
       world_.give_up_home_area(state);
     }
@@ -377,14 +378,14 @@ class Executor {
     world_.show_memory(visible, "at the exit", guard, true);
   }
 
-  const code::Function& function_;
-  const code::Contract& contract_;
+  const ir::Function& function_;
+  const analysis::Contract& contract_;
   const isa::Isa& isa_;
   const isa::Abi& abi_;
-  code::Flow flow_;
-  code::StackAnalysis stack_;
+  analysis::Cfg cfg_;
+  analysis::StackAnalysis stack_;
   const Setting& setting_;
-  std::vector<code::Loop> loops_;
+  std::vector<analysis::Loop> loops_;
   std::map<size_t, State> at_heads_;
   World world_;
   std::vector<Bits> offsets_;
@@ -396,7 +397,7 @@ class Executor {
 
 }  // namespace
 
-Term wavering(const Term& value, bool (*is_loose)(const Term& variable)) {
+Term undefined_bits(const Term& value, bool (*is_loose)(const Term& variable)) {
   Term bits = term::like(value, 0);
   for (const Bits fill : {Bits{0}, ~Bits{0}}) {
     term::Substitution settle(
@@ -408,14 +409,14 @@ Term wavering(const Term& value, bool (*is_loose)(const Term& variable)) {
 
 bool is_restartable(const isa::Instruction& instruction) {
   const std::optional<std::regex>& pattern = instruction.form->isa->dialect.restartable;
-  return pattern && code::matches(instruction.form->always().mnemonic, *pattern);
+  return pattern && matches(instruction.form->always().mnemonic, *pattern);
 }
 
 std::string barrier_identity(const isa::Instruction& barrier) {
   return barrier.form->is_invented ? isa::print(barrier) : isa::print_exact(barrier);
 }
 
-Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting) {
+Behaviour behaviour_of(const ir::Function& function, const analysis::Contract& contract, const Setting& setting) {
   return Executor(function, contract, setting).run();
 }
 

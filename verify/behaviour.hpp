@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "code/analysis/privacy.hpp"
+#include "analysis/privacy.hpp"
 #include "verify/solver.hpp"
 
 namespace whittle::verify {
@@ -13,7 +13,7 @@ enum class MemoryRule : uint8_t {
   Plain,
 };
 
-inline MemoryRule memory_rule_of(const code::Contract& contract) {
+inline MemoryRule memory_rule_of(const analysis::Contract& contract) {
   return contract.has_plain_memory ? MemoryRule::Plain : MemoryRule::Strict;
 }
 
@@ -97,7 +97,7 @@ struct Setting {
   std::optional<size_t> turns{};
   /// That of the original. Without it, a callee may read and write each slot. What it lists as private of a shared
   /// frame or of the home area counts only with `turns`.
-  const code::FramePrivacy* privacy = nullptr;
+  const analysis::FramePrivacy* privacy = nullptr;
 };
 
 /// Whether a variable stands for an unpredictable value.
@@ -108,7 +108,7 @@ inline bool is_undefined_result(const Term& variable) { return variable.name().s
 
 /// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
 /// excusing too few is safe.
-Term wavering(const Term& value, bool (*is_loose)(const Term& variable) = is_unpredictable);
+Term undefined_bits(const Term& value, bool (*is_loose)(const Term& variable) = is_unpredictable);
 
 /// Whether an interrupt may abandon an instruction half way, so that its accesses are made again.
 bool is_restartable(const isa::Instruction& instruction);
@@ -117,6 +117,6 @@ bool is_restartable(const isa::Instruction& instruction);
 std::string barrier_identity(const isa::Instruction& barrier);
 
 /// Throws `Unsupported` if the function is beyond the analysis.
-Behaviour behaviour_of(const code::Function& function, const code::Contract& contract, const Setting& setting);
+Behaviour behaviour_of(const ir::Function& function, const analysis::Contract& contract, const Setting& setting);
 
 }  // namespace whittle::verify

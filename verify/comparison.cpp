@@ -69,9 +69,9 @@ class Comparison {
       : contract_(original.contract), isa_(*contract_.target->isa), question_(question) {
     common.memory = question.memory;
     common.deadline = question.deadline;
-    const code::Flow flow(original.function, *contract_.target);
-    const code::FramePrivacy privacy(original.function, flow, contract_,
-                                     code::StackAnalysis(original.function, flow, contract_));
+    const analysis::Cfg cfg(original.function, *contract_.target);
+    const analysis::FramePrivacy privacy(original.function, cfg, contract_,
+                                         analysis::StackAnalysis(original.function, cfg, contract_));
     common.privacy = &privacy;
     const auto run = [&](bool is_frame_private) {
       Setting setting = common;
@@ -162,10 +162,10 @@ class Comparison {
     const Term theirs = is_missing ? term::variable("?missing " + name, seen.value.width()) : other->second.value;
     const bool is_result = seen.is_result && contract_.at_return[isa_.register_named(name, {})];
     if (theirs == seen.value && !is_result) return;
-    const Term unsure = close_(wavering(seen.value));
+    const Term unsure = close_(undefined_bits(seen.value));
     if (is_result)
       predictable_ =
-          predictable_ & ~(close_(a_.returns) & term::nonzero(close_(wavering(seen.value, is_undefined_result))));
+          predictable_ & ~(close_(a_.returns) & term::nonzero(close_(undefined_bits(seen.value, is_undefined_result))));
     const Term a = close_(seen.value);
     const Term b = close_(theirs);
     obligations_.push_back({.what = name,
@@ -301,7 +301,7 @@ class Comparison {
 
   static std::string show(const Obligation& obligation, const Term& value, const Assignment& input) {
     if (!value) return obligation.original ? "none" : "";
-    if (value_of(wavering(value), input) != 0) return "unpredictable";
+    if (value_of(undefined_bits(value), input) != 0) return "unpredictable";
     const Bits bits = value_of(value, input);
     if (obligation.what == "the kind of exit")
       return std::array{"a return or jump", "a trap", "an exception return", "off the end"}.at(bits);
@@ -309,7 +309,7 @@ class Comparison {
     return fmt::format("{:#x}", bits);
   }
 
-  const code::Contract& contract_;
+  const analysis::Contract& contract_;
   const isa::Isa& isa_;
   const Question& question_;
   Behaviour a_;

@@ -32,7 +32,7 @@ Checker::Checker(Prover& prover, const Subject& original, Question question)
       question_(std::move(question)),
       knowledge_(std::make_unique<Knowledge>(prover, original.contract.target->abi)) {
   try {
-    knowledge_->original.emplace(original, knowledge_->bench.formulary, question_);
+    knowledge_->original.emplace(original, knowledge_->bench.semantics, question_);
   } catch (const Unsupported& limit) {
     knowledge_->obstacle = limit.what();
   }
@@ -58,11 +58,11 @@ class Checker::Attempt {
  public:
   Attempt(Checker& checker, const Subject& replacement, const Budget& budget)
       : checker_(checker), known_(*checker.knowledge_), replacement_(replacement), budget_(budget) {
-    answer_ = {.reason = known_.obstacle, .work = kAnalysisWorkPerStep * replacement.function.steps.size()};
+    answer_ = {.reason = known_.obstacle, .work = kAnalysisWorkPerStep * replacement.function.insns.size()};
     try {
       if (replacement.function.isa != checker.original_.function.isa)
         throw Unsupported("they are in different states of the processor");
-      if (known_.original) analysis_.emplace(replacement, known_.bench.formulary, *known_.original);
+      if (known_.original) analysis_.emplace(replacement, known_.bench.semantics, *known_.original);
     } catch (const Unsupported& limit) {
       answer_.reason = limit.what();
     }
@@ -76,11 +76,11 @@ class Checker::Attempt {
 
  private:
   void decide(Depth depth) {
-    const size_t length = std::max(checker_.original_.function.steps.size(), replacement_.function.steps.size());
+    const size_t length = std::max(checker_.original_.function.insns.size(), replacement_.function.insns.size());
     // Only the walk in step knows of deliberate steps.
     const bool may_compare_whole =
         (depth == Depth::Full || length <= kSmallFunction || checker_.question_.memory == MemoryRule::Plain) &&
-        std::ranges::none_of(checker_.original_.function.steps, &code::Step::is_deliberate);
+        std::ranges::none_of(checker_.original_.function.insns, &ir::Instruction::is_deliberate);
     const bool has_loop = loops(checker_.original_, known_.original) || loops(replacement_, analysis_);
     const uint64_t most_per_question =
         may_compare_whole && !has_loop ? std::min(kFirstTry, budget_.work / 8) : budget_.work / 2;
@@ -104,7 +104,7 @@ class Checker::Attempt {
   }
 
   static bool loops(const Subject& subject, const std::optional<lockstep::Analysis>& analysis) try {
-    return analysis ? analysis->program.has_loop : code::Flow(subject.function, *subject.contract.target).has_loop();
+    return analysis ? analysis->program.has_loop : analysis::Cfg(subject.function, *subject.contract.target).has_loop();
   } catch (const Unsupported&) {
     return false;
   }
@@ -122,7 +122,7 @@ class Checker::Attempt {
 
   void walk_in_step(Depth depth, uint64_t most_per_question, uint64_t shares = 1) {
     if (answer_.verdict != Verdict::Unknown || !analysis_ || !known_.original) return;
-    known_.bench.oracle.begin(rest(shares), most_per_question);
+    known_.bench.queries.begin(rest(shares), most_per_question);
     take(lockstep::prove(known_.bench, *known_.original, *analysis_, checker_.question_.assumption, depth));
   }
 

@@ -46,8 +46,8 @@ struct Answer {
 
 /// A function with its contract, which says what its calls do.
 struct Subject {
-  const code::Function& function;
-  const code::Contract& contract;
+  const ir::Function& function;
+  const analysis::Contract& contract;
 };
 
 /// Tells which functions may stand in for one original, as docs/equivalence.md defines it. It keeps what it has learnt

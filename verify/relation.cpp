@@ -1,6 +1,6 @@
 #include "verify/relation.hpp"
 
-#include "code/analysis/liveness.hpp"
+#include "analysis/liveness.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 #include "verify/trial.hpp"
@@ -15,12 +15,12 @@ using isa::RegSet;
 struct Side {
   explicit Side(const Subject& subject) {
     const isa::Target& target = *subject.contract.target;
-    const code::Flow flow(subject.function, target);
-    if (!flow.has_loop()) return;
-    const code::Liveness liveness(subject.function, flow, subject.contract);
-    for (const code::Loop& loop : flow.loops()) {
+    const analysis::Cfg cfg(subject.function, target);
+    if (!cfg.has_loop()) return;
+    const analysis::Liveness liveness(subject.function, cfg, subject.contract);
+    for (const analysis::Loop& loop : cfg.loops()) {
       live.push_back((liveness.before(loop.head) & target.isa->writable()).reset(target.abi.stack_pointer));
-      changed.push_back(subject.contract.changed_in(loop, subject.function, flow));
+      changed.push_back(subject.contract.changed_in(loop, subject.function, cfg));
     }
   }
 

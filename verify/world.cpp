@@ -21,7 +21,7 @@ Term stack_junk(int64_t offset) { return term::variable(fmt::format("?stack[{}]"
 
 }  // namespace
 
-World::World(const code::Contract& contract, const Setting& setting, const code::StackAnalysis& stack)
+World::World(const analysis::Contract& contract, const Setting& setting, const analysis::StackAnalysis& stack)
     : contract_(contract),
       isa_(*contract.target->isa),
       abi_(contract.target->abi),

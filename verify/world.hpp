@@ -22,7 +22,7 @@ struct State {
 /// What a function meets besides its registers: its frame, the rest of memory, and an observer.
 class World {
  public:
-  World(const code::Contract& contract, const Setting& setting, const code::StackAnalysis& stack);
+  World(const analysis::Contract& contract, const Setting& setting, const analysis::StackAnalysis& stack);
 
   State initial_state() const;
   /// Joins `other`, which has the same depth and a guard that excludes that of `state`, into `state`.
@@ -87,11 +87,11 @@ class World {
   Term byte_of(const Term& value, unsigned index) const;
   Term join(const std::vector<Term>& bytes) const;
 
-  const code::Contract& contract_;
+  const analysis::Contract& contract_;
   const isa::Isa& isa_;
   const isa::Abi& abi_;
   const Setting& setting_;
-  const code::StackAnalysis& analysis_;
+  const analysis::StackAnalysis& analysis_;
   Term stack_;  ///< The stack pointer on entry.
   Behaviour behaviour_;
   std::vector<Change> changes_;

@@ -75,7 +75,7 @@ class Finder {
       add({.name = file, .where = where_, .kind = *kind, .path = file});
     } else if (file.extension() == ".json") {
       add_commands(file);
-    } else if (contains(std::array{".o", ".a", ".elf"}, file.extension()) || code::elf::has_signature(folder_ / file)) {
+    } else if (contains(std::array{".o", ".a", ".elf"}, file.extension()) || elf::has_signature(folder_ / file)) {
       add_elf(file);
     } else {
       return false;
@@ -85,15 +85,15 @@ class Finder {
   }
 
   void add_elf(const fs::path& file) {
-    const auto elf = std::make_shared<const code::elf::File>(code::elf::read_file(folder_ / file));
+    const auto elf = std::make_shared<const elf::File>(elf::read_file(folder_ / file));
     if (!elf->is_archive) {
       add({.name = file, .where = where_, .kind = Unit::Kind::Elf, .path = file, .elf = elf});
       return;
     }
-    for (const code::elf::Object& object : elf->objects) {
-      const auto has_code = [](const code::elf::Section& section) { return section.is_code && section.size > 0; };
-      const auto is_wanted = [&](const code::elf::Symbol& symbol) {
-        return symbol.home == code::elf::Symbol::Home::Section && group_.options.wants(symbol.name);
+    for (const elf::Object& object : elf->objects) {
+      const auto has_code = [](const elf::Section& section) { return section.is_code && section.size > 0; };
+      const auto is_wanted = [&](const elf::Symbol& symbol) {
+        return symbol.home == elf::Symbol::Home::Section && group_.options.wants(symbol.name);
       };
       if (std::ranges::none_of(object.sections, has_code) || std::ranges::none_of(object.symbols, is_wanted)) continue;
       add({.name = file.string() + object.name.substr(elf->path.size()),

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "batch/job.hpp"
-#include "code/elf/file.hpp"
+#include "elf/file.hpp"
 
 namespace whittle::batch {
 
@@ -16,7 +16,7 @@ struct Input {
   std::string path;
   Command compiler{};  ///< The one that its build runs...
   Command flags{};     ///< ...and those of its flags that bear on the code.
-  std::shared_ptr<const code::elf::File> elf{};
+  std::shared_ptr<const elf::File> elf{};
   std::string_view member{};  ///< Its bytes, within `elf`.
 };
 

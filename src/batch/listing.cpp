@@ -3,7 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "code/heuristic/values.hpp"
+#include "heuristic/values.hpp"
 #include "sim/cost.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
@@ -11,14 +11,14 @@
 namespace whittle::batch {
 namespace {
 
-bool is_in_slot(const code::Function& function, size_t index) {
-  return index > 0 && function.steps[index - 1].effect->has_slot;
+bool is_in_slot(const ir::Function& function, size_t index) {
+  return index > 0 && function.insns[index - 1].effect->has_slot;
 }
 
-store::Role role_of(const code::Step& step, const isa::Abi& abi) {
+store::Role role_of(const ir::Instruction& insn, const isa::Abi& abi) {
   using enum store::Role;
-  const isa::Isa& isa = *step.instruction.form->isa;
-  const isa::Effect& effect = *step.effect;
+  const isa::Isa& isa = *insn.instruction.form->isa;
+  const isa::Effect& effect = *insn.effect;
   if (effect.written[abi.stack_pointer] || (effect.touches_memory() && effect.reads[abi.stack_pointer])) return Stack;
   if (effect.transfers()) return Jump;
   std::vector<term::Term> values;
@@ -36,34 +36,34 @@ store::Role role_of(const code::Step& step, const isa::Abi& abi) {
   return Compute;
 }
 
-bool is_empty_slot(const code::Function& function, size_t index, const store::Line& line) {
+bool is_empty_slot(const ir::Function& function, size_t index, const store::Line& line) {
   return is_in_slot(function, index) && line.role == store::Role::Nothing;
 }
 
-void note_calls(const code::Function& function, store::Code& code) {
-  for (const code::Step& step : function.steps) {
-    if (!step.effect->target) continue;
-    const std::optional<std::string> name = isa::symbol_name(step.effect->target);
-    if (name ? function.labels.contains(*name) : !step.link()) continue;
+void note_calls(const ir::Function& function, store::Code& code) {
+  for (const ir::Instruction& insn : function.insns) {
+    if (!insn.effect->target) continue;
+    const std::optional<std::string> name = isa::symbol_name(insn.effect->target);
+    if (name ? function.labels.contains(*name) : !insn.link()) continue;
     if (!contains(code.callees, name.value_or(""))) code.callees.push_back(name.value_or(""));
-    if (name && !step.effect->state) code.plain_calls.push_back(*name);
+    if (name && !insn.effect->state) code.plain_calls.push_back(*name);
   }
   std::ranges::sort(code.callees);
 }
 
 class Explainer {
  public:
-  Explainer(const sim::Model& model, const code::Function& function, const code::Contract& contract,
-            const code::Flow& flow)
-      : model_(model), function_(function), values_(function, flow, contract) {}
+  Explainer(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract,
+            const analysis::Cfg& cfg)
+      : model_(model), function_(function), values_(function, cfg, contract) {}
 
-  /// The steps must come in their order.
+  /// The instructions must come in their order.
   void explain(size_t index, store::Line& line) {
-    const code::Step& step = function_.steps[index];
+    const ir::Instruction& insn = function_.insns[index];
     if (values_[index].before.registers.empty()) return;
     const std::vector<term::Term> operands = values_.operands(index);
-    const sim::Estimate timing = sim::estimate(model_, step.instruction, operands, step.effect->jumps.is_ones());
-    const sim::Usage usage = model_.usage(step.instruction);
+    const sim::Estimate timing = sim::estimate(model_, insn.instruction, operands, insn.effect->jumps.is_ones());
+    const sim::Usage usage = model_.usage(insn.instruction);
     const sim::Pipeline::Stall stall = pipeline_.issue(usage, timing.slowest);
     line.cycles = usage.wait_states + stall.cycles + timing.slowest.issue;
 
@@ -73,56 +73,56 @@ class Explainer {
       notes.push_back(
           fmt::format("waits {} for {} after {}", stall.cycles, model_.name_of(stall.cause), users_[stall.cause]));
     if (timing.slowest.issue > 1) {
-      notes.push_back(fmt::format("{} takes {}{}", absl::StrReplaceAll(step.instruction.form->timing, {{"_", " "}}),
+      notes.push_back(fmt::format("{} takes {}{}", absl::StrReplaceAll(insn.instruction.form->timing, {{"_", " "}}),
                                   timing.varies ? "up to " : "", timing.slowest.issue));
     }
-    if (!step.effect->jumps.is_const()) {
-      const int taken = sim::estimate(model_, step.instruction, operands, true).slowest.issue;
+    if (!insn.effect->jumps.is_const()) {
+      const int taken = sim::estimate(model_, insn.instruction, operands, true).slowest.issue;
       if (taken != timing.slowest.issue) notes.push_back(fmt::format("{} if taken", taken));
     }
     if (is_empty_slot(function_, index, line)) notes.emplace_back("empty delay slot");
-    if (is_in_slot(function_, index) && !function_.steps[index - 1].effect->skips_slot.is_zero())
+    if (is_in_slot(function_, index) && !function_.insns[index - 1].effect->skips_slot.is_zero())
       notes.emplace_back("annulled if not taken");
     line.note = fmt::to_string(fmt::join(notes, "; "));
 
     const std::string mnemonic = line.text.substr(0, line.text.find(' '));
     for (const auto& [reg, by] : usage.results) users_[reg] = mnemonic;
     if (usage.unit != 0) users_[usage.unit] = mnemonic;
-    const code::Step& leader = function_.steps[is_in_slot(function_, index) ? index - 1 : index];
-    if (leader.effect->jumps.is_ones() && !step.effect->has_slot) pipeline_ = {};
+    const ir::Instruction& leader = function_.insns[is_in_slot(function_, index) ? index - 1 : index];
+    if (leader.effect->jumps.is_ones() && !insn.effect->has_slot) pipeline_ = {};
   }
 
  private:
   const sim::Model& model_;
-  const code::Function& function_;
-  const code::Values values_;
+  const ir::Function& function_;
+  const heuristic::Values values_;
   sim::Pipeline pipeline_;
   std::map<sim::Resource, std::string> users_;  ///< The instruction that last wrote each register or used each unit.
 };
 
 }  // namespace
 
-store::Code describe(const sim::Model& model, const code::Function& function, const code::Contract& contract) {
+store::Code describe(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract) {
   store::Code code{.bytes = static_cast<int>(function.bytes()), .instructions = static_cast<int>(function.length())};
   note_calls(function, code);
   std::vector<size_t> line_of;
-  for (std::string& text : code::listing(function)) {
+  for (std::string& text : ir::listing(function)) {
     store::Line& line = code.lines.emplace_back(store::Line{.text = std::move(text)});
     if (line.text.ends_with(':')) continue;
     const size_t index = line_of.size();
     line_of.push_back(code.lines.size() - 1);
-    line.bytes = static_cast<int>(function.steps.at(index).bytes());
-    line.role = role_of(function.steps[index], model.target().abi);
+    line.bytes = static_cast<int>(function.insns.at(index).bytes());
+    line.role = role_of(function.insns[index], model.target().abi);
     code.slots += is_in_slot(function, index) ? 1 : 0;
     code.empty_slots += is_empty_slot(function, index, line) ? 1 : 0;
   }
   try {
-    const code::Flow flow(function, model.target());
+    const analysis::Cfg cfg(function, model.target());
     const sim::Cost cost = sim::cost_of(model, function, contract);
-    code.has_loop = flow.has_loop();
+    code.has_loop = cfg.has_loop();
     code.cycles = cost.cycles;
     code.worst_cycles = cost.bound.value_or(0);
-    Explainer explainer(model, function, contract, flow);
+    Explainer explainer(model, function, contract, cfg);
     for (size_t index = 0; index < line_of.size(); ++index) explainer.explain(index, code.lines[line_of[index]]);
   } catch (const Unsupported&) {
     code.cycles = 0;  // Its size is still known.

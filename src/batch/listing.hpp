@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/analysis/contract.hpp"
+#include "analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 #include "store/records.hpp"
 
@@ -8,6 +8,6 @@ namespace whittle::batch {
 
 /// A function's listing and costs, with the cycles of each instruction and their causes. Those are for control that
 /// comes from the line above.
-store::Code describe(const sim::Model& model, const code::Function& function, const code::Contract& contract);
+store::Code describe(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract);
 
 }  // namespace whittle::batch

@@ -5,7 +5,7 @@
 #include "batch/benchmark_file.hpp"
 #include "batch/inputs.hpp"
 #include "batch/tools.hpp"
-#include "code/elf/machine.hpp"
+#include "elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "store/digest.hpp"
 #include "support/files.hpp"
@@ -61,7 +61,7 @@ class Planner {
     std::vector<const Machine*> machines;
     for (const Item& name : group.targets) mistakes_.attempt(name.where, [&] { add_machines(name.text, machines); });
     for (const Item& library : group.libraries)
-      mistakes_.attempt(library.where, [&] { code::elf::read_file(job_.folder / library.text); });
+      mistakes_.attempt(library.where, [&] { elf::read_file(job_.folder / library.text); });
     std::vector<Choice> compilers;
     for (const Choice& compiler : group.compilers) {
       mistakes_.attempt(compiler.where, [&] { compilers.push_back(located_compiler(compiler, ".")); });
@@ -305,7 +305,7 @@ class Planner {
   isa::Catalog catalog_;
   const Group* group_ = nullptr;
   std::map<std::string, Machine> machines_;
-  std::shared_ptr<const code::elf::File> last_elf_;
+  std::shared_ptr<const elf::File> last_elf_;
   std::vector<const Machine*> last_fitting_;
   std::map<fs::path, std::vector<Benchmark>> benchmarks_;
   std::map<std::tuple<std::string, int, std::string>, bool> is_benchmark_used_;

@@ -40,7 +40,7 @@ Benchmark::Call seeded_call(const Benchmark& benchmark, term::Random& random) {
 /// Counts the cycles from each call of one function to its return, with those of a veneer on the way in.
 class Stopwatch {
  public:
-  Stopwatch(const isa::Isa& isa, const code::Image& image, const std::string& function)
+  Stopwatch(const isa::Isa& isa, const linker::Image& image, const std::string& function)
       : entry_(image.symbols.at(function) & ~isa.state_mask()), veneers_(isa, image) {}
 
   void count(const sim::Passage& passage) {
@@ -79,10 +79,10 @@ class Stopwatch {
   }
 
   /// How far past a call its callee returns, or zero for any other jump.
-  unsigned return_offset(const code::Image::Placed& placed) {
+  unsigned return_offset(const linker::Image::Placed& placed) {
     const auto [known, is_new] = offsets_.try_emplace(&placed, 0);
     if (is_new) {
-      const code::Step step(placed.instruction, 0);
+      const ir::Instruction step(placed.instruction, 0);
       if (step.link()) known->second = step.bytes() * (step.effect->has_slot ? 2 : 1);
     }
     return known->second;
@@ -90,7 +90,7 @@ class Stopwatch {
 
   const Bits entry_;
   const sim::VeneerTally veneers_;
-  absl::flat_hash_map<const code::Image::Placed*, unsigned> offsets_;
+  absl::flat_hash_map<const linker::Image::Placed*, unsigned> offsets_;
   std::vector<Bits> returns_;
   Bits way_back_ = 0;
   bool is_running_ = false;
@@ -99,7 +99,8 @@ class Stopwatch {
 
 class Trial {
  public:
-  Trial(const sim::Model& model, const code::Image& image, const Benchmark& benchmark, const code::Contract& contract)
+  Trial(const sim::Model& model, const linker::Image& image, const Benchmark& benchmark,
+        const analysis::Contract& contract)
       : isa_(*model.target().isa),
         abi_(model.target().abi),
         image_(image),
@@ -211,9 +212,9 @@ class Trial {
 
   const isa::Isa& isa_;
   const isa::Abi& abi_;
-  const code::Image& image_;
+  const linker::Image& image_;
   const Benchmark& benchmark_;
-  const code::Contract& contract_;
+  const analysis::Contract& contract_;
   std::istringstream input_;
   std::ostringstream output_;
   sim::Machine machine_;
@@ -225,8 +226,8 @@ class Trial {
 
 }  // namespace
 
-store::Measurement run_trial(const sim::Model& model, const code::Image& image, const Benchmark& benchmark,
-                             const code::Contract& contract) {
+store::Measurement run_trial(const sim::Model& model, const linker::Image& image, const Benchmark& benchmark,
+                             const analysis::Contract& contract) {
   if (!image.symbols.contains(benchmark.function)) fail("it has no symbol once it is linked");
   return Trial(model, image, benchmark, contract).run();
 }

@@ -10,6 +10,7 @@
 #include "batch/listing.hpp"
 #include "batch/source.hpp"
 #include "batch/trial.hpp"
+#include "ipa/contracts.hpp"
 #include "isa/catalog.hpp"
 #include "opt/optimize.hpp"
 #include "store/digest.hpp"
@@ -81,8 +82,8 @@ class Work {
 
   void read() {
     if (unit_.kind == Unit::Kind::Elf || unit_.kind == Unit::Kind::Member) {
-      object_ = code::elf::read_file(unit_.kind == Unit::Kind::Elf ? fs::path(unit_.path)
-                                                                   : fs::temp_directory_path() / kMemberFile);
+      object_ = elf::read_file(unit_.kind == Unit::Kind::Elf ? fs::path(unit_.path)
+                                                             : fs::temp_directory_path() / kMemberFile);
       input_ = toolchain::read_object(object_.objects.at(0), target_);
       input_.knowledge.reserved |= toolchain::fixed_registers(target_, build_);
     } else {
@@ -94,11 +95,11 @@ class Work {
         toolchain::Audit::Rules{.forbids_growth = build_.for_size, .trusts_errors = unit_.specs.empty()});
     audit_->heed_debug_information(input_.knowledge);
     input_.knowledge.reserved |= registers(options.reserve) | restrictions_.reserved;
-    input_.knowledge.memory = code::stated_memory(options.memory);
+    input_.knowledge.memory = ipa::stated_memory(options.memory);
     if (!options.live_out.empty())
       input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
-    contracts_ = code::contracts_of(*input_.module, input_.knowledge);
-    for (const code::Function& function : input_.module->functions) {
+    contracts_ = ipa::contracts_of(*input_.module, input_.knowledge);
+    for (const ir::Function& function : input_.module->functions) {
       if (options.wants(function.name)) add_function(function);
     }
   }
@@ -122,13 +123,13 @@ class Work {
   }
 
   void run_benchmarks() {
-    std::unique_ptr<code::Module> improved;
+    std::unique_ptr<assembly::Module> improved;
     for (const Benchmark& benchmark : unit_.benchmarks) {
       const auto function = std::ranges::find(result_.functions, benchmark.function, &store::Function::name);
       if (function == result_.functions.end()) continue;
       function->original.measured = measure(*input_.module, benchmark);
       if (!function->is_changed()) continue;
-      if (!improved) improved = code::read_module(target_, input_.module->source.file, new_assembly_);
+      if (!improved) improved = assembly::read_module(target_, input_.module->source.file, new_assembly_);
       function->best.measured = measure(*improved, benchmark);
     }
   }
@@ -145,14 +146,14 @@ class Work {
     return set;
   }
 
-  void add_function(const code::Function& function) {
-    const code::Contract& contract = contracts_.at(function.name);
+  void add_function(const ir::Function& function) {
+    const analysis::Contract& contract = contracts_.at(function.name);
     const std::optional<std::regex>& veneers = target_.isa->elf.veneers;
     store::Function& added = result_.functions.emplace_back(
         store::Function{.name = function.name,
                         .reason = function.obstacle,
                         .state = (function.isa == nullptr ? target_.isa : function.isa)->state,
-                        .is_veneer = veneers && code::matches(function.name, *veneers),
+                        .is_veneer = veneers && matches(function.name, *veneers),
                         .original = describe(model_, function, contract)});
     for (const isa::Reg reg : isa::members(contract.results))
       added.live_out.push_back(target_.isa->registers[reg].name);
@@ -182,7 +183,7 @@ class Work {
     return settings;
   }
 
-  store::Measurement measure(const code::Module& module, const Benchmark& benchmark) try {
+  store::Measurement measure(const assembly::Module& module, const Benchmark& benchmark) try {
     store::Digest data;
     Benchmark anywhere = benchmark;
     anywhere.driver.clear();
@@ -197,7 +198,7 @@ class Work {
   }
 
   /// A module linked with a driver, if there is one, and with what they need of the libraries.
-  const code::Image& image_of(const code::Module& module, const std::string& driver) {
+  const linker::Image& image_of(const assembly::Module& module, const std::string& driver) {
     if (const auto known = images_.find({&module, driver}); known != images_.end()) return known->second;
     std::vector<toolchain::Input> inputs(1);
     if (!driver.empty()) {
@@ -206,13 +207,13 @@ class Work {
       inputs.push_back(toolchain::read_input(path, target_, build_));
     }
     const auto link = [&] {
-      std::vector<const code::Module*> modules{&module};
+      std::vector<const assembly::Module*> modules{&module};
       for (const toolchain::Input& input : std::span(inputs).subspan(1)) modules.push_back(input.module.get());
-      return code::link(modules);
+      return linker::link(modules);
     };
-    code::Image image = link();
+    linker::Image image = link();
     if (!image.undefined.empty()) {
-      inputs[0].module = code::read_module(target_, module.source.file, module.source.text);
+      inputs[0].module = assembly::read_module(target_, module.source.file, module.source.text);
       toolchain::add_needed(library_members(), target_, inputs);
       image = link();
     }
@@ -220,21 +221,21 @@ class Work {
   }
 
   /// Those of the job's libraries, and then of the helpers that come with the target's compiler.
-  std::vector<const code::elf::Object*> library_members() {
+  std::vector<const elf::Object*> library_members() {
     if (libraries_.empty()) {
       for (const std::string& library : unit_.libraries)
-        libraries_.push_back(code::elf::read_file(fs::proximate(job_folder_ / library)));
+        libraries_.push_back(elf::read_file(fs::proximate(job_folder_ / library)));
       Command question = target_.tools.compiler;
       if (!question.empty() && find_program(question[0])) {
         question.insert(question.end(), target_.tools.flags.begin(), target_.tools.flags.end());
         question.emplace_back("-print-libgcc-file-name");
         const std::string helpers(trim(run_program(question).output));
-        if (fs::is_regular_file(helpers)) libraries_.push_back(code::elf::read_file(helpers));
+        if (fs::is_regular_file(helpers)) libraries_.push_back(elf::read_file(helpers));
       }
     }
-    std::vector<const code::elf::Object*> members;
-    for (const code::elf::File& library : libraries_) {
-      for (const code::elf::Object& object : library.objects) {
+    std::vector<const elf::Object*> members;
+    for (const elf::File& library : libraries_) {
+      for (const elf::Object& object : library.objects) {
         const bool fits = object.address_bits == target_.isa->word && object.big_endian == target_.isa->big_endian &&
                           object.machine == target_.isa->elf.machine;
         if (fits) members.push_back(&object);
@@ -250,13 +251,13 @@ class Work {
   const toolchain::Build build_;
   const toolchain::Restrictions restrictions_;
   store::Result& result_;
-  code::elf::File object_;
+  elf::File object_;
   toolchain::Input input_;
   std::unique_ptr<toolchain::Audit> audit_;
-  std::map<std::string, code::Contract> contracts_;
+  std::map<std::string, analysis::Contract> contracts_;
   std::string new_assembly_;
-  std::vector<code::elf::File> libraries_;
-  std::map<std::pair<const code::Module*, std::string>, code::Image> images_;
+  std::vector<elf::File> libraries_;
+  std::map<std::pair<const assembly::Module*, std::string>, linker::Image> images_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "cli/optimize.hpp"
-#include "code/elf/machine.hpp"
+#include "elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "report/marks.hpp"
 #include "support/compiler_options.hpp"
@@ -35,7 +35,7 @@ std::string core_named_in(const Command& options, const isa::Catalog& catalog, c
 Arguments with_machine(Arguments arguments) {
   toolchain::Assembled original = toolchain::assemble(arguments.assembler, read_text(arguments.inputs[0]));
   if (!original.file) fail("the assembler rejects it: {}", original.complaint);
-  code::elf::File& file = *original.file;
+  elf::File& file = *original.file;
   file.path = file.objects[0].name = "its object";
   const isa::Catalog catalog(arguments.specs);
   if (arguments.target.empty()) arguments.target = choose_target(file, catalog);
@@ -64,7 +64,7 @@ std::vector<std::filesystem::path> products_in(const std::filesystem::path& fold
     const std::string name = entry->path().filename();
     if (name.starts_with("CompilerId") || name.starts_with("CMakeDetermineCompilerABI") || name.starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() && code::elf::has_signature(entry->path())) {
+    } else if (entry->is_regular_file() && elf::has_signature(entry->path())) {
       files.push_back(entry->path().lexically_normal());
     }
   }
@@ -107,19 +107,18 @@ ExitStatus summarize(const Arguments& arguments, const Console& console) {
   report::BuildSummary summary;
   for (const std::string& path : arguments.inputs.empty() ? Arguments::Words{"."} : arguments.inputs) {
     if (!std::filesystem::is_directory(path)) {
-      for (const code::elf::File file = code::elf::read_file(path); const code::elf::Object& object : file.objects)
-        summary.add(object);
+      for (const elf::File file = elf::read_file(path); const elf::Object& object : file.objects) summary.add(object);
       continue;
     }
     for (const std::filesystem::path& product : products_in(path)) {
-      code::elf::File file;
+      elf::File file;
       try {
-        file = code::elf::read_file(product);
+        file = elf::read_file(product);
       } catch (const InputError& error) {
         console.errors << "whittle: left out: " << error.what() << '\n';
       }
       // A build may make tools for its host too.
-      for (const code::elf::Object& object : file.objects) {
+      for (const elf::Object& object : file.objects) {
         if (object.address_bits <= 32) summary.add(object);
       }
     }

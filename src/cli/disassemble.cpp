@@ -11,7 +11,7 @@
 namespace whittle::cli {
 
 ExitStatus disassemble(const Arguments& arguments, const Console& console) {
-  const code::elf::File file = code::elf::read_file(arguments.inputs[0]);
+  const elf::File file = elf::read_file(arguments.inputs[0]);
   const isa::Target target = target_of(arguments, {&file});
 
   tbb::enumerable_thread_specific<report::Disassembler> disassemblers{report::Disassembler(target)};

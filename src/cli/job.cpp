@@ -1,6 +1,6 @@
 #include "cli/job.hpp"
 
-#include "code/elf/machine.hpp"
+#include "elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "isa/expression.hpp"
 #include "support/files.hpp"
@@ -16,18 +16,18 @@ isa::RegSet registers_named(const Arguments::Words& names, const isa::Isa& isa, 
   return set;
 }
 
-std::map<size_t, code::elf::File> read_binaries(const Arguments& arguments) {
-  std::map<size_t, code::elf::File> files;
+std::map<size_t, elf::File> read_binaries(const Arguments& arguments) {
+  std::map<size_t, elf::File> files;
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
     const std::string& path = arguments.inputs[i];
     const bool should_be = contains(std::array{".o", ".a", ".elf"}, std::filesystem::path(path).extension());
-    if (should_be || code::elf::has_signature(path)) files.emplace(i, code::elf::read_file(path));
+    if (should_be || elf::has_signature(path)) files.emplace(i, elf::read_file(path));
   }
   return files;
 }
 
-std::vector<const code::elf::File*> all_of(const std::map<size_t, code::elf::File>& files) {
-  std::vector<const code::elf::File*> all;
+std::vector<const elf::File*> all_of(const std::map<size_t, elf::File>& files) {
+  std::vector<const elf::File*> all;
   all.reserve(files.size());
   for (const auto& [position, file] : files) all.push_back(&file);
   return all;
@@ -35,13 +35,13 @@ std::vector<const code::elf::File*> all_of(const std::map<size_t, code::elf::Fil
 
 }  // namespace
 
-isa::Target target_of(const Arguments& arguments, const std::vector<const code::elf::File*>& files) {
+isa::Target target_of(const Arguments& arguments, const std::vector<const elf::File*>& files) {
   if (arguments.target.empty() && files.empty())
     fail("--target is required, unless an input is an ELF file; 'whittle isa list' shows the targets");
   const isa::Catalog catalog(arguments.specs);
   isa::Target target =
       catalog.target(arguments.target.empty() ? choose_target(*files[0], catalog) : arguments.target, arguments.core);
-  for (const code::elf::File* file : files) check_target(*file, target, catalog);
+  for (const elf::File* file : files) check_target(*file, target, catalog);
   return target;
 }
 
@@ -73,8 +73,8 @@ Job::Job(const Arguments& given, const Deadline& end, const Binaries& binaries)
   const bool writes_code = given.verb == Verb::Opt || given.verb == Verb::Search || given.verb == Verb::Wrapped;
   for (toolchain::Input& input : inputs) {
     input.knowledge.live_out = live_out;
-    input.knowledge.memory = code::stated_memory(given.memory);
-    if (!writes_code) input.knowledge.unknowns = code::Unknowns::Abi;
+    input.knowledge.memory = ipa::stated_memory(given.memory);
+    if (!writes_code) input.knowledge.unknowns = analysis::Unknowns::Abi;
     input.knowledge.reserved |= reserved;
     std::ranges::copy(input.module->function_names(), std::back_inserter(known));
   }
@@ -98,7 +98,7 @@ toolchain::Build Job::build() const {
 void Job::read_inputs(const Binaries& binaries) {
   const toolchain::Build build = this->build();
   if (arguments.expression) inputs.push_back(toolchain::read_expression(*arguments.expression, target, build));
-  std::vector<const code::elf::Object*> library;
+  std::vector<const elf::Object*> library;
   for (size_t position = 0; position < arguments.inputs.size(); ++position) {
     const size_t before = inputs.size();
     if (binaries.contains(position)) {
@@ -113,19 +113,19 @@ void Job::read_inputs(const Binaries& binaries) {
 }
 
 /// The members of an archive that a run may or may not need go to `library`.
-void Job::read_binary(const Binaries& binaries, size_t position, std::vector<const code::elf::Object*>& library) {
-  const code::elf::File& file = binaries.at(position);
+void Job::read_binary(const Binaries& binaries, size_t position, std::vector<const elf::Object*>& library) {
+  const elf::File& file = binaries.at(position);
   const bool runs = arguments.verb == Arguments::Verb::Run;
   const Arguments::Words& wanted = arguments.functions;
-  for (const code::elf::Object& object : file.objects) {
+  for (const elf::Object& object : file.objects) {
     if (runs && object.is_linked) {
       if (arguments.inputs.size() > 1 || file.is_archive)
         fail("{}: a linked program must be the only input of run", object.name);
       inputs.push_back(toolchain::read_program(object, target, wanted));
     } else if (arguments.verb == Arguments::Verb::Verify && object.is_linked) {
       const auto other = binaries.find(1 - position);
-      const code::elf::Object* const peer = other == binaries.end() ? nullptr : other->second.objects.data();
-      inputs.push_back(toolchain::read_object(object, target, wanted, code::elf::find_addresses(object, target, peer)));
+      const elf::Object* const peer = other == binaries.end() ? nullptr : other->second.objects.data();
+      inputs.push_back(toolchain::read_object(object, target, wanted, elf::find_addresses(object, target, peer)));
     } else if (!file.is_archive || (wanted.empty() ? !runs : toolchain::defines(object, wanted))) {
       inputs.push_back(toolchain::read_object(object, target, wanted));
     } else if (runs) {

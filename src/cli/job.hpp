@@ -2,7 +2,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
-#include "code/elf/file.hpp"
+#include "elf/file.hpp"
 #include "sim/cost.hpp"
 #include "toolchain/input.hpp"
 #include "verify/equivalence.hpp"
@@ -31,11 +31,11 @@ class Job {
 
  private:
   /// The ELF files among the arguments, by their position.
-  using Binaries = std::map<size_t, code::elf::File>;
+  using Binaries = std::map<size_t, elf::File>;
 
   Job(const Arguments& given, const Deadline& end, const Binaries& binaries);
   void read_inputs(const Binaries& binaries);
-  void read_binary(const Binaries& binaries, size_t position, std::vector<const code::elf::Object*>& library);
+  void read_binary(const Binaries& binaries, size_t position, std::vector<const elf::Object*>& library);
 };
 
 /// Fails if a file cannot be written, or is one of the inputs.
@@ -44,7 +44,7 @@ void check_output(const Arguments& arguments, const std::string& path);
 sim::Goal goal_of(const Arguments& arguments);
 
 /// The target of -t, or else that of the first of some ELF files. All of them must be for it.
-isa::Target target_of(const Arguments& arguments, const std::vector<const code::elf::File*>& files);
+isa::Target target_of(const Arguments& arguments, const std::vector<const elf::File*>& files);
 
 ExitStatus optimize(const Job& job, const Console& console);
 ExitStatus verify(const Job& job, const Console& console);

@@ -64,7 +64,7 @@ opt::Settings settings_of(const Job& job) {
   options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
   options.work = job.work(options.is_bounded ? 0 : kDefaultSearchEffort);
   if (arguments.verb == Arguments::Verb::Wrapped && !arguments.effort)
-    settings.work_per_step = kBuildWorkPerInstruction;
+    settings.work_per_insn = kBuildWorkPerInstruction;
   options.wants_ties = arguments.all;
   options.max_bytes = arguments.max_bytes;
   if (!arguments.constants.empty()) {
@@ -103,7 +103,7 @@ Command assembler_for(const Job& job, const toolchain::Input& input) {
 }
 
 void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, std::ostream& errors) {
-  for (const code::Function& function : input.module->functions) {
+  for (const ir::Function& function : input.module->functions) {
     if (profile.has_run(function.name) && function.unreadable.empty() && !profile.counts_of(function))
       errors << fmt::format("whittle: {}: the profile of {} is of other code, and is not used\n", input.path,
                             function.name);
@@ -145,7 +145,7 @@ report::Run::File Optimization::optimize(const toolchain::Input& input, const Co
                          {.forbids_growth = settings.goal == sim::Goal::Size,
                           .trusts_errors = job_.arguments.specs.empty() || !job_.arguments.assembler.empty()});
   settings.vetoes = std::bind_front(&toolchain::Audit::vetoes, &audit);
-  code::Knowledge knowledge = input.knowledge;
+  ipa::Knowledge knowledge = input.knowledge;
   knowledge.reserved |= restrictions_.reserved;
   audit.heed_debug_information(knowledge);
   report::Run::File file{

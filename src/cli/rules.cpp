@@ -5,8 +5,8 @@
 #include <ostream>
 
 #include "cli/job.hpp"
+#include "export/export.hpp"
 #include "isa/catalog.hpp"
-#include "mine/export.hpp"
 #include "report/table.hpp"
 #include "rules/binding.hpp"
 #include "rules/check.hpp"
@@ -55,10 +55,11 @@ std::string describe(const rules::Rule& rule) {
   return text;
 }
 
-mine::Export export_of(const rules::Book& book, const Arguments& arguments) {
-  const mine::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
-  if (arguments.rules.format == "json") return mine::export_to_json(book);
-  return arguments.rules.format == "gcc" ? mine::export_to_gcc(book, options) : mine::export_to_llvm(book, options);
+exporter::Export export_of(const rules::Book& book, const Arguments& arguments) {
+  const exporter::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
+  if (arguments.rules.format == "json") return exporter::export_to_json(book);
+  return arguments.rules.format == "gcc" ? exporter::export_to_gcc(book, options)
+                                         : exporter::export_to_llvm(book, options);
 }
 
 }  // namespace
@@ -109,17 +110,17 @@ ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   const std::filesystem::path folder = arguments.output;
   if (exists(folder) && !is_directory(folder)) fail("{}: this is not a folder", arguments.output);
   rules::require_proofs(file.book, false);
-  const mine::Export made = export_of(file.book, arguments);
+  const exporter::Export made = export_of(file.book, arguments);
   for (const auto& [name, contents] : made.files) {
     create_directories((folder / name).parent_path());
     write_atomically(folder / name, contents);
   }
   report::Table rows;
-  for (const mine::Export::Entry& entry : made.entries)
+  for (const exporter::Export::Entry& entry : made.entries)
     rows.push_back({entry.rule, entry.is_exported ? "exported" : "left out", entry.note});
   console.out << report::tabulate(rows, 0)
               << fmt::format("{} of {} rules are in {}\n",
-                             std::ranges::count_if(made.entries, &mine::Export::Entry::is_exported),
+                             std::ranges::count_if(made.entries, &exporter::Export::Entry::is_exported),
                              made.entries.size(), arguments.output);
   return kDone;
 }

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/job.hpp"
+#include "ipa/contracts.hpp"
 #include "report/answers.hpp"
 #include "sim/profiler.hpp"
 #include "sim/services.hpp"
@@ -28,9 +29,9 @@ struct Start {
 };
 
 /// The first statement of a module that is an instruction, if it lies before every function.
-std::optional<size_t> unlabelled_start(const code::Module& module) {
-  const std::vector<code::Statement>& statements = module.source.statements;
-  const auto first = std::ranges::find(statements, code::Statement::Kind::Instruction, &code::Statement::kind);
+std::optional<size_t> unlabelled_start(const assembly::Module& module) {
+  const std::vector<assembly::Statement>& statements = module.source.statements;
+  const auto first = std::ranges::find(statements, assembly::Statement::Kind::Instruction, &assembly::Statement::kind);
   const auto index = static_cast<size_t>(first - statements.begin());
   if (first == statements.end() || !module.lines[index].is_code) return std::nullopt;
   return module.functions.empty() || module.functions[0].statements[0] > index ? std::optional(index) : std::nullopt;
@@ -41,8 +42,8 @@ Start choose_start(const Job& job) {
   if (asked.size() > 1) fail("run takes one -f");
   const toolchain::Input& first = job.inputs[0];
   if (first.program) return {.input = &first, .symbol = asked.empty() ? "" : asked[0]};
-  const auto has_label = [](const code::Module& module, const std::string& name) {
-    return std::ranges::any_of(module.functions, [&](const code::Function& f) { return f.labels.contains(name); });
+  const auto has_label = [](const assembly::Module& module, const std::string& name) {
+    return std::ranges::any_of(module.functions, [&](const ir::Function& f) { return f.labels.contains(name); });
   };
   for (const std::string& name : asked.empty() ? Arguments::Words{"_start", "__start", "main", "start"} : asked) {
     for (const toolchain::Input& input : job.inputs) {
@@ -50,28 +51,28 @@ Start choose_start(const Job& job) {
     }
   }
   if (const std::optional<size_t> statement = unlabelled_start(*first.module))
-    return {.input = &first, .symbol = code::Symbols::place_of(*statement)};
+    return {.input = &first, .symbol = assembly::Symbols::place_of(*statement)};
   const std::vector<std::string> names = first.module->function_names();
   if (names.empty()) fail("{}: holds no function; one starts at a label in a code section", first.path);
   if (names.size() > 1) fail("{}: say with -f which function to run: {}", first.path, fmt::join(names, ", "));
   return {.input = &first, .symbol = names[0]};
 }
 
-code::Image link(const Job& job, const toolchain::Input& first) {
-  std::vector<const code::Module*> modules{first.module.get()};
+linker::Image link(const Job& job, const toolchain::Input& first) {
+  std::vector<const assembly::Module*> modules{first.module.get()};
   for (const toolchain::Input& other : job.inputs) {
     if (&other != &first) modules.push_back(other.module.get());
   }
-  return code::link(modules);
+  return linker::link(modules);
 }
 
 /// The pointers to the functions of all inputs.
-std::multimap<Bits, std::string> entries_of(const Job& job, const code::Image& image) {
+std::multimap<Bits, std::string> entries_of(const Job& job, const linker::Image& image) {
   std::multimap<Bits, std::string> entries;
   std::set<std::string> names = image.veneers;
   for (const toolchain::Input& input : job.inputs) {
     if (input.program) return input.entries;
-    for (const code::Function& function : input.module->functions) names.insert(function.name);
+    for (const ir::Function& function : input.module->functions) names.insert(function.name);
   }
   for (const std::string& name : names) {
     if (image.symbols.contains(name)) entries.emplace(image.symbols.at(name), name);
@@ -119,7 +120,7 @@ std::vector<Bits> pass_arguments(const Job& job, sim::Machine& machine) {
 }
 
 /// Converts narrow arguments as a C caller would.
-void narrow(std::vector<Bits>& words, const code::Contract& contract) {
+void narrow(std::vector<Bits>& words, const analysis::Contract& contract) {
   const std::vector<isa::Reg>& registers = contract.target->abi.arguments;
   for (size_t i = 0; i < std::min(words.size(), registers.size()); ++i) {
     words[i] = term::evaluate(contract.entry[registers[i]], [&](const term::Term& part) {
@@ -142,9 +143,9 @@ ExitStatus simulate(const Job& job, const Console& console) {
   const std::string& profile = job.arguments.profile;
   if (!profile.empty()) check_output(job.arguments, profile);
   const auto [input, symbol] = choose_start(job);
-  const code::Function* const function = input->module->find(symbol);
+  const ir::Function* const function = input->module->find(symbol);
   if (function != nullptr && !input->program && !function->unreadable.empty()) throw InputError(function->unreadable);
-  const code::Image image = input->program ? *input->program : link(job, *input);
+  const linker::Image image = input->program ? *input->program : link(job, *input);
   if (!symbol.empty() && !image.symbols.contains(symbol))
     fail("{}: {}", input->path, unknown_name("function", symbol, keys_of(image.symbols)));
 
@@ -158,7 +159,7 @@ ExitStatus simulate(const Job& job, const Console& console) {
   std::vector<Bits> words = pass_arguments(job, machine);
   isa::RegSet results = input->knowledge.live_out.value_or(job.target.abi.all_results());
   if (function != nullptr) {
-    const code::Contract contract = code::contracts_of(*input->module, input->knowledge).at(symbol);
+    const analysis::Contract contract = ipa::contracts_of(*input->module, input->knowledge).at(symbol);
     narrow(words, contract);
     results = contract.results;
   }

@@ -2,9 +2,10 @@
 
 #include <ostream>
 
+#include "asm/read/barriers.hpp"
 #include "cli/job.hpp"
-#include "code/barriers.hpp"
-#include "code/data/match.hpp"
+#include "data/match.hpp"
+#include "ipa/contracts.hpp"
 #include "isa/elaborate.hpp"
 #include "isa/spec/parser.hpp"
 #include "report/answers.hpp"
@@ -18,16 +19,16 @@ constexpr uint64_t kDefaultProofEffort = 20'000;
 /// A function, and the input that holds it.
 struct Found {
   const toolchain::Input* input;
-  const code::Function* function;
+  const ir::Function* function;
   /// Set once it has been paired. `function` is then one of these two, which name the same data by the same symbols.
-  std::shared_ptr<const code::data::Match> match{};
+  std::shared_ptr<const data::Match> match{};
 };
 
 std::vector<Found> functions_of(const Job& job, size_t position) {
   std::vector<Found> all;
   for (const toolchain::Input& input : job.inputs) {
     if (input.position != position) continue;
-    for (const code::Function& function : input.module->functions)
+    for (const ir::Function& function : input.module->functions)
       all.push_back({.input = &input, .function = &function});
   }
   if (all.empty() && job.arguments.functions.empty())
@@ -55,20 +56,19 @@ Found find(const Job& job, size_t position, const std::vector<Found>& all, const
 
 /// Makes each pair name its data alike.
 void match_data(std::vector<std::pair<Found, Found>>& pairs) {
-  std::map<const toolchain::Input*, std::shared_ptr<const code::data::Map>> maps;
-  const auto map_of = [&](const toolchain::Input* input) -> const code::data::Map& {
-    std::shared_ptr<const code::data::Map>& map = maps.try_emplace(input, input->data).first->second;
+  std::map<const toolchain::Input*, std::shared_ptr<const data::Map>> maps;
+  const auto map_of = [&](const toolchain::Input* input) -> const data::Map& {
+    std::shared_ptr<const data::Map>& map = maps.try_emplace(input, input->data).first->second;
     if (!map)
-      map = std::make_shared<code::data::Map>(
-          code::data::map_of(*input->module, input->kind != toolchain::Input::Kind::Source));
+      map = std::make_shared<data::Map>(data::map_of(*input->module, input->kind != toolchain::Input::Kind::Source));
     return *map;
   };
-  std::map<std::pair<const toolchain::Input*, const toolchain::Input*>, code::data::Comparison> comparisons;
+  std::map<std::pair<const toolchain::Input*, const toolchain::Input*>, data::Comparison> comparisons;
   for (auto& [a, b] : pairs) {
-    code::data::Comparison& files =
+    data::Comparison& files =
         comparisons.try_emplace({a.input, b.input}, a.input->module->target, map_of(a.input), map_of(b.input))
             .first->second;
-    a.match = b.match = std::make_shared<code::data::Match>(code::data::match(files, *a.function, *b.function));
+    a.match = b.match = std::make_shared<data::Match>(data::match(files, *a.function, *b.function));
     a.function = &a.match->a;
     b.function = &b.match->b;
   }
@@ -95,38 +95,38 @@ std::vector<std::pair<Found, Found>> pair_functions(const Job& job) {
 
 /// Why an answer may be no more than an effect of how the files name places, if it may.
 std::string doubt_about(const verify::Answer& answer, const Found& original) {
-  const code::data::Match& match = *original.match;
+  const data::Match& match = *original.match;
   if (answer.verdict == verify::Verdict::Proved) return match.against_proof;
   if (answer.verdict == verify::Verdict::Refuted || match.against_refutation.empty()) return match.against_refutation;
   return fmt::format("{}; {}", answer.reason, match.against_refutation);
 }
 
 /// The barriers of a function, of which an instruction that is not known is one.
-std::vector<std::string> barriers_of(const code::Function& function, bool only_unknown) {
+std::vector<std::string> barriers_of(const ir::Function& function, bool only_unknown) {
   std::vector<std::string> all;
-  for (const code::Step& step : function.steps) {
-    if (step.effect->event == isa::Event::Barrier && !step.is_fence() && (step.is_opaque() || !only_unknown))
-      all.push_back(verify::barrier_identity(step.instruction));
+  for (const ir::Instruction& insn : function.insns) {
+    if (insn.effect->event == isa::Event::Barrier && !insn.is_fence() && (insn.is_opaque() || !only_unknown))
+      all.push_back(verify::barrier_identity(insn.instruction));
   }
   return all;
 }
 
 /// An instruction that cannot be read agrees only with its own text. So dropping or moving it is a difference, but any
 /// other verdict than a proof may come from a slip of the pen.
-void check_readable(const verify::Answer& answer, const code::Function& a, const code::Function& b) {
+void check_readable(const verify::Answer& answer, const ir::Function& a, const ir::Function& b) {
   if (answer.verdict == verify::Verdict::Proved) return;
   const std::vector<std::string> in_a = barriers_of(a, true);
   const auto is_in_a = [&](const std::string& unknown) { return contains(in_a, unknown); };
   const bool adds_unknown = !std::ranges::all_of(barriers_of(b, true), is_in_a);
   if (adds_unknown && !b.unreadable.empty()) throw InputError(b.unreadable);
   if (a.obstacle.empty() && b.obstacle.empty() && barriers_of(a, false) != barriers_of(b, false)) return;
-  for (const code::Function* function : {&a, &b}) {
+  for (const ir::Function* function : {&a, &b}) {
     if (!function->unreadable.empty()) throw InputError(function->unreadable);
   }
 }
 
 /// The expression of `--assume`, in which each register is a signed number.
-term::Term assumption(const Job& job, const code::Contract& contract) {
+term::Term assumption(const Job& job, const analysis::Contract& contract) {
   const isa::Isa& isa = *job.target.isa;
   std::string text = job.arguments.assume;
   if (text.empty()) return {};
@@ -140,13 +140,13 @@ term::Term assumption(const Job& job, const code::Contract& contract) {
 
 /// A's contract, with the callees of B's file. What a compiler says of A's calls holds of B's too; what it says of B's
 /// alone cannot be held against A.
-code::Contract contract_for_b(const code::Function& a, code::Contract of_a, const code::Contract& of_b) {
-  code::Callees callees = *of_b.summaries;
+analysis::Contract contract_for_b(const ir::Function& a, analysis::Contract of_a, const analysis::Contract& of_b) {
+  analysis::Callees callees = *of_b.summaries;
   for (auto& [name, callee] : callees) callee.reads |= of_a.reserved;
   for (const auto& [name, callee] : *of_a.callees) {
     if (!callees.contains(name) || (a.facts && a.facts->calls.contains(name))) callees[name] = callee;
   }
-  of_a.callees = std::make_shared<code::Callees>(std::move(callees));
+  of_a.callees = std::make_shared<analysis::Callees>(std::move(callees));
   return of_a;
 }
 
@@ -154,9 +154,9 @@ code::Contract contract_for_b(const code::Function& a, code::Contract of_a, cons
 
 ExitStatus verify(const Job& job, const Console& console) {
   const std::vector<std::pair<Found, Found>> pairs = pair_functions(job);
-  std::map<const toolchain::Input*, std::map<std::string, code::Contract>> contracts;
-  const auto contract_of = [&](const Found& found, const code::Knowledge& knowledge) -> const code::Contract& {
-    if (!contracts.contains(found.input)) contracts[found.input] = code::contracts_of(*found.input->module, knowledge);
+  std::map<const toolchain::Input*, std::map<std::string, analysis::Contract>> contracts;
+  const auto contract_of = [&](const Found& found, const ipa::Knowledge& knowledge) -> const analysis::Contract& {
+    if (!contracts.contains(found.input)) contracts[found.input] = ipa::contracts_of(*found.input->module, knowledge);
     return contracts[found.input].at(found.function->name);
   };
   verify::Prover prover(job.arguments.max_bytes);
@@ -164,8 +164,9 @@ ExitStatus verify(const Job& job, const Console& console) {
   ExitStatus status = kDone;
   for (const auto& [original, replacement] : pairs) {
     const toolchain::Input& a = *original.input;
-    const code::Contract& contract = contract_of(original, a.knowledge);
-    const code::Contract theirs = contract_for_b(*original.function, contract, contract_of(replacement, a.knowledge));
+    const analysis::Contract& contract = contract_of(original, a.knowledge);
+    const analysis::Contract theirs =
+        contract_for_b(*original.function, contract, contract_of(replacement, a.knowledge));
     const bool is_plain = job.arguments.memory == "plain" && contract.has_plain_memory;
     const verify::Question question{.memory = is_plain ? verify::MemoryRule::Plain : verify::MemoryRule::Strict,
                                     .assumption = assumption(job, contract),
@@ -175,8 +176,8 @@ ExitStatus verify(const Job& job, const Console& console) {
                                        .verdict == verify::Verdict::Proved) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
-    const code::Function ours = code::without_fences(*original.function);
-    code::Function others = code::without_fences(*replacement.function);
+    const ir::Function ours = assembly::without_fences(*original.function);
+    ir::Function others = assembly::without_fences(*replacement.function);
     others.facts = ours.facts;
     verify::Answer answer =
         verify::may_replace(prover, {.function = ours, .contract = contract}, {.function = others, .contract = theirs},

@@ -8,6 +8,7 @@
 
 #include "isa/form_index.hpp"
 #include "isa/shorthand.hpp"
+#include "support/patterns.hpp"
 
 namespace whittle::isa {
 

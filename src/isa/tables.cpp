@@ -89,7 +89,7 @@ Abi read_abi(const Settings& table, const Isa& isa) {
           .link = one("link"),
           .indirect_arguments = set_of(several("indirect_arguments")),
           .call_clobbers = set_of(several("call_clobbers")),
-          .odd_callees = pattern(table, "odd_callees"),
+          .custom_callees = pattern(table, "odd_callees"),
           .function_labels = pattern(table, "function_labels"),
           .stack_grows_up = table.one_of("stack_grows", {"down", "up"}) == 1,
           .stack_alignment = static_cast<unsigned>(alignment),

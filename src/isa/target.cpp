@@ -45,7 +45,7 @@ FormTiming timing_of(const Core& core, const Form& form) {
 bool Abi::is_custom(const std::string& callee) const {
   // Matching recurses on the text, and C++ has very long names.
   constexpr size_t kLongest = 400;
-  return odd_callees && callee.size() < kLongest && std::regex_match(callee, *odd_callees);
+  return custom_callees && callee.size() < kLongest && std::regex_match(callee, *custom_callees);
 }
 
 const Isa* States::find(unsigned number) {

@@ -63,9 +63,9 @@ struct Abi {
   RegSet always_live;  ///< Live at every call and exit, such as a heap pointer.
   Reg stack_pointer = 0;
   Reg link = 0;
-  RegSet indirect_arguments;              ///< What a call through a register may pass as well, such as a static chain.
-  RegSet call_clobbers;                   ///< What any call may change on its way, as a linker's veneer does.
-  std::optional<std::regex> odd_callees;  ///< Functions with a convention of their own, which may read any register.
+  RegSet indirect_arguments;  ///< What a call through a register may pass as well, such as a static chain.
+  RegSet call_clobbers;       ///< What any call may change on its way, as a linker's veneer does.
+  std::optional<std::regex> custom_callees;  ///< Functions with a convention of their own, which may read any register.
   /// The compiler's run-time helpers, by how many of `arguments` they read.
   std::map<size_t, std::regex> helpers;
   std::optional<std::regex> function_labels;    ///< Labels that start a function, whatever else is said of them.
@@ -78,7 +78,7 @@ struct Abi {
   bool aligns_pairs = false;   ///< Whether a two-word argument starts at an even argument register.
   std::string return_text;
 
-  bool is_custom(const std::string& callee) const;  ///< Whether it is one of `odd_callees`.
+  bool is_custom(const std::string& callee) const;  ///< Whether it is one of `custom_callees`.
   RegSet all_arguments() const { return set_of(arguments) | set_of(float_arguments); }
   RegSet all_results() const { return set_of(results) | set_of(float_results); }
 };

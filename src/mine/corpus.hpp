@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "ipa/contracts.hpp"
 #include "mine/rewrite.hpp"
 #include "rules/block.hpp"
 #include "store/records.hpp"
@@ -13,7 +14,7 @@ class Corpus {
  public:
   explicit Corpus(const isa::Target& for_target) : target(for_target) {}
 
-  void add(const std::string& path, const code::Module& module, const code::Knowledge& knowledge);
+  void add(const std::string& path, const assembly::Module& module, const ipa::Knowledge& knowledge);
   /// The compiler's code for each function, and what the job made of the short ones.
   void add(const store::Result& result);
 
@@ -28,9 +29,9 @@ class Corpus {
   size_t instructions = 0;
 
  private:
-  void add(const std::string& path, const code::Function& function, const code::Contract& contract);
+  void add(const std::string& path, const ir::Function& function, const analysis::Contract& contract);
 
-  std::deque<code::Function> functions_;
+  std::deque<ir::Function> functions_;
 };
 
 }  // namespace whittle::mine

@@ -9,20 +9,21 @@
 namespace whittle::mine {
 namespace {
 
-using Steps = std::vector<size_t>;
+using Insns = std::vector<size_t>;
 using Key = std::vector<uint64_t>;
 
-/// Other code between a window's steps keeps a compiler's peepholes from seeing it, so the wide ones are of little use.
+/// Other code between a window's instructions keeps a compiler's peepholes from seeing it, so the wide ones are of
+/// little use.
 constexpr size_t kMostBetween = 3;
 
-/// Which steps of a window have to do with one another.
+/// Which instructions of a window have to do with one another.
 class Kinship {
  public:
-  Kinship(const rules::Block& block, const Steps& steps, const RegSet& live) : group_(steps.size()) {
+  Kinship(const rules::Block& block, const Insns& insns, const RegSet& live) : group_(insns.size()) {
     std::iota(group_.begin(), group_.end(), 0);
     std::vector<const isa::Effect*> effects;
-    for (const size_t step : steps) effects.push_back(block.steps[step].effect.get());
-    const RegSet& flags = block.steps[0].instruction.form->isa->flags;
+    for (const size_t insn : insns) effects.push_back(block.insns[insn].effect.get());
+    const RegSet& flags = block.insns[0].instruction.form->isa->flags;
     const auto computes = [](const isa::Effect& effect) { return !effect.touches_memory() && !effect.transfers(); };
     for (size_t i = 0; i < effects.size(); ++i) {
       const isa::Effect& early = *effects[i];
@@ -66,8 +67,8 @@ class Harvester {
       ++bit;
     }
     for (const Corpus::Passage& passage : corpus.passages) {
-      Steps steps;
-      extend(passage.block, steps);
+      Insns insns;
+      extend(passage.block, insns);
     }
   }
 
@@ -101,26 +102,26 @@ class Harvester {
   };
 
   bool may_take(const rules::Block& block, size_t index) {
-    const code::Step& step = block.steps[index];
-    const auto [known, is_new] = is_allowed_.try_emplace(step.instruction.form);
-    if (is_new) known->second = rules::objection_to(*step.instruction.form).empty();
-    return known->second && (step.effect->written & block.fixed).none() &&
-           (!step.instruction.has_symbol() || step.effect->target);
+    const ir::Instruction& insn = block.insns[index];
+    const auto [known, is_new] = is_allowed_.try_emplace(insn.instruction.form);
+    if (is_new) known->second = rules::objection_to(*insn.instruction.form).empty();
+    return known->second && (insn.effect->written & block.fixed).none() &&
+           (!insn.instruction.has_symbol() || insn.effect->target);
   }
 
-  void extend(const rules::Block& block, Steps& steps) {
-    if (steps.size() == length_) {
-      const std::vector<rules::Window> windows = rules::windows_of(block, steps);
-      if (!windows.empty() && Kinship(block, steps, windows[0].live).is_worth_a_search()) note(block, windows[0]);
+  void extend(const rules::Block& block, Insns& insns) {
+    if (insns.size() == length_) {
+      const std::vector<rules::Window> windows = rules::windows_of(block, insns);
+      if (!windows.empty() && Kinship(block, insns, windows[0].live).is_worth_a_search()) note(block, windows[0]);
       return;
     }
     const size_t end =
-        steps.empty() ? block.steps.size() : std::min(block.steps.size(), steps[0] + steps.size() + kMostBetween + 1);
-    for (size_t step = steps.empty() ? 0 : steps.back() + 1; step < end; ++step) {
-      if (!may_take(block, step)) continue;
-      steps.push_back(step);
-      extend(block, steps);
-      steps.pop_back();
+        insns.empty() ? block.insns.size() : std::min(block.insns.size(), insns[0] + insns.size() + kMostBetween + 1);
+    for (size_t insn = insns.empty() ? 0 : insns.back() + 1; insn < end; ++insn) {
+      if (!may_take(block, insn)) continue;
+      insns.push_back(insn);
+      extend(block, insns);
+      insns.pop_back();
     }
   }
 
@@ -130,16 +131,16 @@ class Harvester {
     Key numbers;
     std::vector<Bits> seen;
     RegSet written;
-    for (const size_t index : window.steps) {
-      const code::Step& step = block.steps[index];
-      const isa::Form& form = *step.instruction.form;
-      shape.insert(shape.end(), {std::bit_cast<uintptr_t>(&form), step.instruction.bytes()});
-      written |= step.effect->written;
+    for (const size_t index : window.insns) {
+      const ir::Instruction& insn = block.insns[index];
+      const isa::Form& form = *insn.instruction.form;
+      shape.insert(shape.end(), {std::bit_cast<uintptr_t>(&form), insn.instruction.bytes()});
+      written |= insn.effect->written;
       for (size_t i = 0; i < form.operands.size(); ++i) {
-        const Bits value = step.instruction.arguments[i].value;
+        const Bits value = insn.instruction.arguments[i].value;
         if (!form.operands[i].is_register()) {
-          if (!step.effect->touches_memory()) numbers.push_back(value);
-          shape.push_back(value == 0 && !step.effect->touches_memory() ? 1 : 0);
+          if (!insn.effect->touches_memory()) numbers.push_back(value);
+          shape.push_back(value == 0 && !insn.effect->touches_memory() ? 1 : 0);
           continue;
         }
         if (!contains(seen, value)) seen.push_back(value);
@@ -162,7 +163,7 @@ class Harvester {
       shape.instances.push_back({.sample = {block, window}});
       shape.instances.back().sample.shape = number;
     }
-    const double weight = 1 / static_cast<double>(window.steps.back() - window.steps.front() + 2 - length_);
+    const double weight = 1 / static_cast<double>(window.insns.back() - window.insns.front() + 2 - length_);
     shape.count += weight;
     shape.instances[instance].count += weight;
   }
@@ -178,8 +179,8 @@ class Harvester {
 }  // namespace
 
 Sample::Sample(const rules::Block& in, const rules::Window& window)
-    : block(&in), steps(window.steps), dead(~window.live & in.steps[0].instruction.form->isa->writable()) {
-  for (const size_t step : steps) code.push_back(in.steps[step].instruction);
+    : block(&in), insns(window.insns), dead(~window.live & in.insns[0].instruction.form->isa->writable()) {
+  for (const size_t insn : insns) code.push_back(in.insns[insn].instruction);
   if (code.back().has_symbol()) code.back().brief = isa::short_form_of(code.back());
 }
 

@@ -9,7 +9,7 @@ struct Sample {
   Sample(const rules::Block& in, const rules::Window& window);
 
   const rules::Block* block;
-  std::vector<size_t> steps;
+  std::vector<size_t> insns;
   Instructions code;  ///< Its branch has a short form if any label could give it one.
   RegSet dead;
   size_t shape = 0;  ///< The same for those that differ only in their numbers, and in registers of the same classes.

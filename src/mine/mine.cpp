@@ -36,7 +36,7 @@ class Lane {
   /// A window in which a rule gains already is passed over, so that rules hold no instruction that they do not need.
   void search(const Sample& sample, uint64_t work) {
     const auto is_inside = [&](const rules::Match& match) {
-      return std::ranges::includes(sample.steps, match.window.steps);
+      return std::ranges::includes(sample.insns, match.window.insns);
     };
     if (std::ranges::any_of(workshop_.matcher.matches(*sample.block), is_inside)) return;
     ++tally.searched;
@@ -62,9 +62,9 @@ class Lane {
   std::optional<Rewrite> smallest_rewrite(const Sample& sample, uint64_t work) {
     std::optional<Instructions> code = opt::improve_alone(workshop_, sample.code, sample.dead, work);
     if (!code) return std::nullopt;
-    for (size_t left_out = 0; left_out < sample.steps.size() && sample.steps.size() > 2; ++left_out) {
-      std::vector<size_t> steps = sample.steps;
-      std::erase(steps, sample.steps[left_out]);
+    for (size_t left_out = 0; left_out < sample.insns.size() && sample.insns.size() > 2; ++left_out) {
+      std::vector<size_t> steps = sample.insns;
+      std::erase(steps, sample.insns[left_out]);
       for (const rules::Window& window : rules::windows_of(*sample.block, steps)) {
         if (std::optional<Rewrite> smaller = smallest_rewrite({*sample.block, window}, work)) return smaller;
       }
@@ -72,7 +72,7 @@ class Lane {
     return Rewrite{.before = sample.code, .after = *std::move(code), .dead = sample.dead};
   }
 
-  opt::Workshop workshop_;
+  opt::OptimizerContext workshop_;
   Referee referee_;
 };
 

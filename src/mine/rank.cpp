@@ -21,7 +21,7 @@ void count_hits(std::vector<rules::Rule>& all, const Corpus& corpus, sim::Goal g
       seen.cycles += match.saving.cycles;
       seen.instructions += match.saving.instructions;
       if (seen.hits++ > 0) continue;
-      for (const size_t step : match.window.steps) seen.example.push_back(isa::print(block.steps[step].instruction));
+      for (const size_t insn : match.window.insns) seen.example.push_back(isa::print(block.insns[insn].instruction));
       seen.place = place;
     }
   }

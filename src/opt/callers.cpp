@@ -1,11 +1,13 @@
 #include "opt/callers.hpp"
 
+#include "ipa/contracts.hpp"
+
 namespace whittle::opt {
 
-NewCallees::NewCallees(const code::Contracts& contracts, const code::Module& written, const code::Knowledge& knowledge,
-                       const std::set<std::string>& changed)
-    : old_(contracts), new_(code::contracts_of(written, knowledge)), changed_(changed) {
-  for (const code::Function& function : written.functions) {
+NewCallees::NewCallees(const ipa::Contracts& contracts, const assembly::Module& written,
+                       const ipa::Knowledge& knowledge, const std::set<std::string>& changed)
+    : old_(contracts), new_(ipa::contracts_of(written, knowledge)), changed_(changed) {
+  for (const ir::Function& function : written.functions) {
     for (const std::string& label : function.entry_labels()) owners_[label] = function.name;
   }
   std::map<std::string, std::set<std::string>> callers;
@@ -24,9 +26,9 @@ NewCallees::NewCallees(const code::Contracts& contracts, const code::Module& wri
   }
 }
 
-code::Contract NewCallees::contract_of(const std::string& caller) const {
-  code::Contract contract = old_.at(caller);
-  code::Callees callees = *contract.callees;
+analysis::Contract NewCallees::contract_of(const std::string& caller) const {
+  analysis::Contract contract = old_.at(caller);
+  analysis::Callees callees = *contract.callees;
   const auto renewed = new_.find(caller);
   for (auto& [name, callee] : callees) {
     if (renewed == new_.end() || !renewed->second.callees->contains(name)) continue;
@@ -39,7 +41,7 @@ code::Contract NewCallees::contract_of(const std::string& caller) const {
     const bool is_new = changed_.contains(owner) || further == changed_callees_.end() || !further->second.empty();
     if (is_new) callees.at(label).diverges = callees.at(label).clobbers & registers;
   }
-  contract.callees = std::make_shared<code::Callees>(std::move(callees));
+  contract.callees = std::make_shared<analysis::Callees>(std::move(callees));
   return contract;
 }
 

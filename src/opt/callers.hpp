@@ -1,6 +1,7 @@
 #pragma once
 
-#include "code/analysis/contract.hpp"
+#include "analysis/contract.hpp"
+#include "ipa/contracts.hpp"
 
 namespace whittle::opt {
 
@@ -8,18 +9,18 @@ namespace whittle::opt {
 class NewCallees {
  public:
   /// `contracts` are those of the old file, and `written` is the new one.
-  NewCallees(const code::Contracts& contracts, const code::Module& written, const code::Knowledge& knowledge,
+  NewCallees(const ipa::Contracts& contracts, const assembly::Module& written, const ipa::Knowledge& knowledge,
              const std::set<std::string>& changed);
 
   /// The replaced functions that a function calls, itself or through others.
   const std::set<std::string>& changed_callees(const std::string& caller) const { return changed_callees_.at(caller); }
   /// The contract of a function, but each callee may clobber what its old or its new code does. One that has changed
   /// leaves other values than before in all registers but those that it was proved to keep.
-  code::Contract contract_of(const std::string& caller) const;
+  analysis::Contract contract_of(const std::string& caller) const;
 
  private:
-  const code::Contracts& old_;
-  code::Contracts new_;
+  const ipa::Contracts& old_;
+  ipa::Contracts new_;
   std::map<std::string, std::string> owners_;  ///< The function that each label is the start of.
   std::set<std::string> changed_;
   std::map<std::string, std::set<std::string>> changed_callees_;

@@ -2,9 +2,9 @@
 
 #include <ranges>
 
-#include "code/analysis/liveness.hpp"
-#include "code/heuristic/values.hpp"
-#include "opt/phrasebook.hpp"
+#include "analysis/liveness.hpp"
+#include "heuristic/values.hpp"
+#include "opt/instr_info.hpp"
 #include "support/text.hpp"
 
 namespace whittle::opt {
@@ -13,45 +13,45 @@ namespace {
 /// For showing that a branch can go one way.
 constexpr uint64_t kBranchProofWork = 20'000'000;
 
-using StepList = std::vector<const code::Step*>;
+using InsnList = std::vector<const ir::Instruction*>;
 
-/// `wanted`, and the registers from which the steps make those.
-RegSet sources_of(const StepList& steps, RegSet wanted) {
+/// `wanted`, and the registers from which the instructions make those.
+RegSet sources_of(const InsnList& insns, RegSet wanted) {
   for (RegSet before; std::exchange(before, wanted) != wanted;) {
-    for (const code::Step* step : steps)
-      wanted |= (step->effect->written & wanted).any() ? step->effect->reads : RegSet();
+    for (const ir::Instruction* insn : insns)
+      wanted |= (insn->effect->written & wanted).any() ? insn->effect->reads : RegSet();
   }
   return wanted;
 }
 
 /// Whether an address depends on what `moves` from one iteration to the next, or on what is loaded.
-bool walks_memory(const StepList& steps, RegSet moves) {
+bool walks_memory(const InsnList& insns, RegSet moves) {
   RegSet bases;
-  for (const code::Step* step : steps) {
-    if (step->effect->touches_memory() && !step->instruction.has_symbol()) moves |= step->effect->written;
-    for (const isa::Access& access : step->effect->accesses) {
+  for (const ir::Instruction* insn : insns) {
+    if (insn->effect->touches_memory() && !insn->instruction.has_symbol()) moves |= insn->effect->written;
+    for (const isa::Access& access : insn->effect->accesses) {
       for (const Term& variable : term::variables(access.address)) {
-        if (const std::optional<Reg> reg = step->instruction.form->isa->register_of(variable)) bases.set(*reg);
+        if (const std::optional<Reg> reg = insn->instruction.form->isa->register_of(variable)) bases.set(*reg);
       }
     }
   }
-  return (sources_of(steps, bases) & moves).any();
+  return (sources_of(insns, bases) & moves).any();
 }
 
 class DeliberateFinder {
  public:
-  DeliberateFinder(const code::Function& function, const code::Contract& contract, verify::Prover& prover)
+  DeliberateFinder(const ir::Function& function, const analysis::Contract& contract, verify::Prover& prover)
       : function_(function),
-        steps_(function.steps),
+        insns_(function.insns),
         contract_(contract),
         prover_(prover),
-        flow_(function, *contract.target),
-        loops_(flow_.loops()),
-        successors_(steps_.size()),
-        predecessors_(steps_.size()) {
-    for (const size_t node : flow_.order()) {
-      for (const size_t next : flow_[node].successors()) {
-        if (next == steps_.size()) continue;
+        cfg_(function, *contract.target),
+        loops_(cfg_.loops()),
+        successors_(insns_.size()),
+        predecessors_(insns_.size()) {
+    for (const size_t node : cfg_.order()) {
+      for (const size_t next : cfg_[node].successors()) {
+        if (next == insns_.size()) continue;
         successors_[node].push_back(next);
         predecessors_[next].push_back(node);
       }
@@ -59,20 +59,20 @@ class DeliberateFinder {
   }
 
   std::set<size_t> run() {
-    for (const size_t node : flow_.order()) {
+    for (const size_t node : cfg_.order()) {
       // A nop that only follows another is in the same run.
-      const bool is_repeat = predecessors_[node] == std::vector{node - 1} && is_idle(steps_[node - 1]);
-      if (is_idle(steps_[node])) keep(node);
-      if (!function_.facts && !is_repeat && (is_idle(steps_[node]) || goes_to_next_line(node))) keep_timed_run(node);
+      const bool is_repeat = predecessors_[node] == std::vector{node - 1} && is_idle(insns_[node - 1]);
+      if (is_idle(insns_[node])) keep(node);
+      if (!function_.facts && !is_repeat && (is_idle(insns_[node]) || goes_to_next_line(node))) keep_timed_run(node);
       if (is_one_of(node, function_.isa->dialect.load_reserved)) keep_atomic_sequence(node);
     }
     const RegSet frame_pointer =
         function_.facts ? function_.facts->always_live & contract_.target->abi.saved : RegSet();
-    for (size_t index = 0; index < steps_.size(); ++index) {
-      const isa::Effect& effect = *steps_[index].effect;
+    for (size_t index = 0; index < insns_.size(); ++index) {
+      const isa::Effect& effect = *insns_[index].effect;
       const bool sets_pointer =
           (effect.written & frame_pointer).any() && !effect.touches_memory() && !effect.transfers();
-      if (sets_pointer || steps_[index].is_fixed) found_.insert(index);
+      if (sets_pointer || insns_[index].is_fixed) found_.insert(index);
     }
     keep_delay_loops();
     if (function_.facts) return std::move(found_);
@@ -85,12 +85,12 @@ class DeliberateFinder {
   using Edges = std::vector<std::vector<size_t>>;
 
   void keep(size_t node) {
-    for (size_t step = node; step < node + flow_[node].size; ++step) found_.insert(step);
+    for (size_t insn = node; insn < node + cfg_[node].size; ++insn) found_.insert(insn);
   }
 
   template <typename Test>
-  bool any_step(size_t node, Test test) const {
-    return std::ranges::any_of(std::span(steps_).subspan(node, flow_[node].size), test);
+  bool any_insn(size_t node, Test test) const {
+    return std::ranges::any_of(std::span(insns_).subspan(node, cfg_[node].size), test);
   }
 
   /// The nodes that can be reached from `start` without passing one at which to stop. Those are included.
@@ -109,23 +109,24 @@ class DeliberateFinder {
 
   /// A branch around data is not one.
   bool goes_to_next_line(size_t node) const {
-    const size_t next = node + flow_[node].size;
-    if (flow_[node].target != next || next == steps_.size() || !steps_[node].effect->skips_slot.is_zero()) return false;
+    const size_t next = node + cfg_[node].size;
+    if (cfg_[node].target != next || next == insns_.size() || !insns_[node].effect->skips_slot.is_zero()) return false;
     const std::set<size_t>& data = function_.entries->islands;
-    return data.upper_bound(steps_[node].statement) == data.upper_bound(steps_[next].statement);
+    return data.upper_bound(insns_[node].statement) == data.upper_bound(insns_[next].statement);
   }
 
   /// A wait lies between two accesses to a device, and every instruction on the way counts towards it.
   void keep_timed_run(size_t wait) {
     const Reg stack = contract_.target->abi.stack_pointer;
     const auto leaves = [&](size_t node) {
-      const code::Transfer transfer = flow_[node].transfer;
-      return (transfer != code::Transfer::None && transfer != code::Transfer::Branch) || steps_[node].is_fence();
+      const analysis::Transfer transfer = cfg_[node].transfer;
+      return (transfer != analysis::Transfer::None && transfer != analysis::Transfer::Branch) ||
+             insns_[node].is_fence();
     };
     const auto ends_run = [&](size_t node) {
-      return leaves(node) || any_step(node, [&](const code::Step& step) {
-               const isa::Effect& effect = *step.effect;
-               const bool loads_literal = effect.reads.none() && step.instruction.has_symbol();
+      return leaves(node) || any_insn(node, [&](const ir::Instruction& insn) {
+               const isa::Effect& effect = *insn.effect;
+               const bool loads_literal = effect.reads.none() && insn.instruction.has_symbol();
                return effect.event == isa::Event::Barrier ||
                       (effect.touches_memory() && !effect.reads[stack] && !loads_literal);
              });
@@ -138,9 +139,9 @@ class DeliberateFinder {
   }
 
   bool is_one_of(size_t node, const std::optional<std::regex>& mnemonics) const {
-    return mnemonics && any_step(node, [&](const code::Step& step) {
-             const bool may_be = step.effect->event == isa::Event::Barrier && !step.is_fence();
-             return may_be && code::matches(step.instruction.form->mnemonic, *mnemonics);
+    return mnemonics && any_insn(node, [&](const ir::Instruction& insn) {
+             const bool may_be = insn.effect->event == isa::Event::Barrier && !insn.is_fence();
+             return may_be && matches(insn.instruction.form->mnemonic, *mnemonics);
            });
   }
 
@@ -160,57 +161,58 @@ class DeliberateFinder {
     for (const size_t node : has_store ? std::set<size_t>() : later) keep(node);
     const auto inner_first = std::views::reverse(loops_);
     const auto retry =
-        std::ranges::find_if(inner_first, [&](const code::Loop& loop) { return loop.body.contains(load); });
+        std::ranges::find_if(inner_first, [&](const analysis::Loop& loop) { return loop.body.contains(load); });
     if (retry == inner_first.end() || calls(*retry)) return;
     for (const size_t node : retry->body) keep(node);
   }
 
-  bool calls(const code::Loop& loop) const {
-    return std::ranges::any_of(loop.body, [&](size_t node) { return flow_[node].transfer == code::Transfer::Call; });
+  bool calls(const analysis::Loop& loop) const {
+    return std::ranges::any_of(loop.body, [&](size_t node) { return cfg_[node].transfer == analysis::Transfer::Call; });
   }
 
   void keep_delay_loops() {
     if (loops_.empty()) return;
     // A register that is live only because nothing is known of it is no sign that a loop does work.
-    code::Contract modest = contract_;
-    modest.at_return = code::Contract::of_abi(*contract_.target).at_return | contract_.results;
-    const code::Liveness liveness(function_, flow_, modest);
-    for (const code::Loop& loop : loops_) {
+    analysis::Contract modest = contract_;
+    modest.at_return = analysis::Contract::of_abi(*contract_.target).at_return | contract_.results;
+    const analysis::Liveness liveness(function_, cfg_, modest);
+    for (const analysis::Loop& loop : loops_) {
       if (calls(loop) || !only_takes_time(loop, liveness, modest)) continue;
       for (const size_t node : loop.body) keep(node);
     }
   }
 
   /// A loop may be there to wait if it touches only fixed addresses, and leaves nothing behind but what it counts with.
-  bool only_takes_time(const code::Loop& loop, const code::Liveness& liveness, const code::Contract& contract) const {
+  bool only_takes_time(const analysis::Loop& loop, const analysis::Liveness& liveness,
+                       const analysis::Contract& contract) const {
     RegSet changed = loop.has_side_entry ? function_.isa->writable() : RegSet();
     RegSet counts;
     RegSet left;
-    StepList steps;
+    InsnList insns;
     for (const size_t node : loop.body) {
-      for (const size_t next : flow_[node].successors())
+      for (const size_t next : cfg_[node].successors())
         left |= loop.body.contains(next) ? RegSet() : liveness.before(next);
-      if (flow_[node].transfer == code::Transfer::Return) left |= contract.at_return;
-      if (flow_[node].transfer != code::Transfer::None) counts |= steps_[node].effect->reads;
-      for (const code::Step& step : std::span(steps_).subspan(node, flow_[node].size)) {
+      if (cfg_[node].transfer == analysis::Transfer::Return) left |= contract.at_return;
+      if (cfg_[node].transfer != analysis::Transfer::None) counts |= insns_[node].effect->reads;
+      for (const ir::Instruction& insn : std::span(insns_).subspan(node, cfg_[node].size)) {
         // An empty piece of inline assembly is the usual way to keep a compiler from removing such a loop.
-        if (step.is_fence()) continue;
-        steps.push_back(&step);
-        changed |= step.effect->written;
+        if (insn.is_fence()) continue;
+        insns.push_back(&insn);
+        changed |= insn.effect->written;
       }
     }
-    return !walks_memory(steps, changed & liveness.before(loop.head)) &&
-           (changed & left & ~sources_of(steps, counts)).none();
+    return !walks_memory(insns, changed & liveness.before(loop.head)) &&
+           (changed & left & ~sources_of(insns, counts)).none();
   }
 
   /// A zero that is overwritten unread is there to clear a register, as the stack protector clears its canary. One that
   /// lasts until a return or a call is live by the function's contract.
   void keep_clearings() {
-    code::Contract demanding = contract_;
+    analysis::Contract demanding = contract_;
     demanding.at_return = function_.isa->writable();
-    const code::Liveness liveness(function_, flow_, demanding);
-    for (const size_t node : flow_.order()) {
-      const isa::Effect& effect = *steps_[node].effect;
+    const analysis::Liveness liveness(function_, cfg_, demanding);
+    for (const size_t node : cfg_.order()) {
+      const isa::Effect& effect = *insns_[node].effect;
       const auto clears = [&](const auto& write) {
         return write.second.is_zero() && !function_.isa->flags[write.first];
       };
@@ -221,29 +223,29 @@ class DeliberateFinder {
   }
 
   /// The condition of a conditional branch or trap, in terms of the registers.
-  Term condition_of(size_t step) const {
-    const isa::Effect& effect = *steps_[step].effect;
+  Term condition_of(size_t insn) const {
+    const isa::Effect& effect = *insns_[insn].effect;
     const Term& condition = effect.event == isa::Event::Trap ? effect.raises : effect.jumps;
     return condition.is_const() ? Term() : condition;
   }
 
   void keep_repeated_checks() {
-    if (std::ranges::none_of(std::views::iota(size_t{0}, steps_.size()),
-                             [&](size_t step) { return bool{condition_of(step)}; }))
+    if (std::ranges::none_of(std::views::iota(size_t{0}, insns_.size()),
+                             [&](size_t insn) { return bool{condition_of(insn)}; }))
       return;
-    const code::Values values(function_, flow_, contract_);
-    for (const auto& [first, last] : flow_.blocks()) {
+    const heuristic::Values values(function_, cfg_, contract_);
+    for (const auto& [first, last] : cfg_.blocks()) {
       for (size_t check = first; check < last; ++check) {
         if (!condition_of(check) || !is_decided(check, values[check].before)) continue;
-        for (size_t step = first; step <= check; ++step) found_.insert(step);
+        for (size_t insn = first; insn <= check; ++insn) found_.insert(insn);
       }
     }
   }
 
   /// Whether a check may be one that comes out the same on every run.
-  bool is_decided(size_t check, const code::Values::State& state) {
+  bool is_decided(size_t check, const heuristic::Values::State& state) {
     term::Substitution now;
-    for (const Reg reg : isa::members(steps_[check].effect->reads))
+    for (const Reg reg : isa::members(insns_[check].effect->reads))
       now.set(function_.isa->registers[reg].value, state.registers[reg]);
     const Term condition = now(condition_of(check));
     const std::vector<Term> inputs = term::variables(condition);
@@ -258,12 +260,12 @@ class DeliberateFinder {
     });
   }
 
-  const code::Function& function_;
-  const std::vector<code::Step>& steps_;
-  const code::Contract& contract_;
+  const ir::Function& function_;
+  const std::vector<ir::Instruction>& insns_;
+  const analysis::Contract& contract_;
   verify::Prover& prover_;
-  code::Flow flow_;
-  std::vector<code::Loop> loops_;
+  analysis::Cfg cfg_;
+  std::vector<analysis::Loop> loops_;
   Edges successors_;
   Edges predecessors_;
   std::set<size_t> found_;
@@ -271,10 +273,10 @@ class DeliberateFinder {
 
 }  // namespace
 
-code::Function with_deliberate_steps(code::Function function, const code::Contract& contract, verify::Prover& prover) {
+ir::Function with_deliberate_insns(ir::Function function, const analysis::Contract& contract, verify::Prover& prover) {
   for (const size_t index : DeliberateFinder(function, contract, prover).run()) {
-    code::Step& step = function.steps[index];
-    step.is_pinned = step.is_deliberate = true;
+    ir::Instruction& insn = function.insns[index];
+    insn.is_pinned = insn.is_deliberate = true;
   }
   return function;
 }

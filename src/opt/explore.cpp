@@ -4,7 +4,7 @@
 #include "opt/seed.hpp"
 #include "opt/splice.hpp"
 #include "opt/unknowns.hpp"
-#include "search/wander.hpp"
+#include "search/stochastic/stochastic.hpp"
 #include "verify/trial.hpp"
 
 namespace whittle::opt {
@@ -20,7 +20,7 @@ constexpr uint64_t kWorkPerTestedStep = 20;
 
 class RegionJudge : public search::Judge {
  public:
-  RegionJudge(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+  RegionJudge(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
               const search::Options& options)
       : workshop_(workshop),
         contest_(contest),
@@ -136,9 +136,9 @@ class RegionJudge : public search::Judge {
     return {.kind = Ruling::Kind::Right};
   }
 
-  Workshop& workshop_;
-  Contest& contest_;
-  const code::Function& base_;
+  OptimizerContext& workshop_;
+  BestVersions& contest_;
+  const ir::Function& base_;
   const Region& region_;
   const search::Options& options_;
   bool is_whole_;
@@ -151,8 +151,8 @@ class RegionJudge : public search::Judge {
 
 }  // namespace
 
-search::Summary explore(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
-                        search::Options options) {
+search::Summary explore(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base,
+                        const Region& region, search::Options options) {
   if (workshop.settings.on_progress) {
     options.on_progress = [&](const search::Progress& progress) { workshop.settings.on_progress(base.name, progress); };
   }
@@ -168,24 +168,24 @@ search::Summary explore(Workshop& workshop, Contest& contest, const code::Functi
   return summary;
 }
 
-void retry(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+void retry(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
            const search::Candidate& candidate, const search::Options& options) {
   const uint64_t work = RegionJudge(workshop, contest, base, region, options).consider(candidate).work;
   contest.work += work;
 }
 
-void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+void derive(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
             search::Options options) {
   if (region.outputs.empty()) return;
   options.max_length = workshop.settings.longest_derived;
   RegionJudge judge(workshop, contest, base, region, options);
-  const uint64_t work = search::derive(judge.problem(), workshop.handbook(*base.isa), judge, options,
+  const uint64_t work = search::derive(judge.problem(), workshop.constant_tables(*base.isa), judge, options,
                                        solver_with(workshop.prover, options.deadline));
   contest.work += work;
 }
 
-void roam(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, const Graph* best,
-          const search::Options& options) {
+void roam(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
+          const Graph* best, const search::Options& options) {
   if (region.outputs.empty()) return;
 
   RegionJudge judge(workshop, contest, base, region, options);
@@ -193,7 +193,8 @@ void roam(Workshop& workshop, Contest& contest, const code::Function& base, cons
   const search::Start start{.seeds = seeds_for(workshop, region, best, contest.work),
                             .registers = isa::set_of(region.stretch.graph.usable)};
   if (start.seeds.empty() && !workshop.settings.from_nothing) return;
-  const uint64_t work = search::wander(judge.problem(), workshop.vocabulary(*base.isa), start, judge, options);
+  const uint64_t work =
+      search::search_stochastically(judge.problem(), workshop.vocabulary(*base.isa), start, judge, options);
   contest.work += work;
 }
 

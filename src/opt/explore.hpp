@@ -6,19 +6,19 @@ namespace whittle::opt {
 
 /// Searches for new code for a region of `base`, and enters what is found in the contest. For the whole function,
 /// runners-up count too. Its work is added to the contest's.
-search::Summary explore(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
-                        search::Options options);
+search::Summary explore(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base,
+                        const Region& region, search::Options options);
 
 /// The same for code that was found for a like region.
-void retry(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+void retry(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
            const search::Candidate& candidate, const search::Options& options);
 
 /// The same by working code out, where the region is all about constants.
-void derive(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region,
+void derive(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
             search::Options options);
 
 /// The same by a stochastic search, which starts from the code that there is: for a whole function `best`, if given.
-void roam(Workshop& workshop, Contest& contest, const code::Function& base, const Region& region, const Graph* best,
-          const search::Options& options);
+void roam(OptimizerContext& workshop, BestVersions& contest, const ir::Function& base, const Region& region,
+          const Graph* best, const search::Options& options);
 
 }  // namespace whittle::opt

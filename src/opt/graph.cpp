@@ -4,15 +4,14 @@
 #include <ranges>
 
 #include "isa/syntax.hpp"
-#include "opt/phrasebook.hpp"
+#include "opt/instr_info.hpp"
 #include "support/text.hpp"
 #include "term/demand.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::opt {
 
-Graph::Graph(const isa::Abi& abi, const code::Function& function, const std::vector<Term>& entry,
-             const RegSet& reserved)
+Graph::Graph(const isa::Abi& abi, const ir::Function& function, const std::vector<Term>& entry, const RegSet& reserved)
     : isa(function.isa), literals_(function.literals), special_(RegSet(reserved).set(abi.stack_pointer)) {
   for (size_t reg = 0; reg < entry.size(); ++reg) {
     values.push_back({.term = entry[reg], .file = isa->registers[reg].file, .was_in = reg, .must_stay = true});
@@ -83,17 +82,17 @@ void Graph::add_accesses(Node& node, term::Substitution& with_immediates, term::
   }
 }
 
-Graph::Node Graph::node_for(const code::Step& step) {
-  const std::vector<isa::Port>& ports = step.instruction.form->meaning().ports;
+Graph::Node Graph::node_for(const ir::Instruction& insn) {
+  const std::vector<isa::Port>& ports = insn.instruction.form->meaning().ports;
   std::vector<ValueId> reads;
   reads.reserve(ports.size());
   for (const isa::Port& port : ports)
-    reads.push_back(port.is_read ? contents_[step.instruction.register_at(port)] : kNone);
-  Node node = make_node(step.instruction, std::move(reads));
-  const isa::Effect& effect = *step.effect;
+    reads.push_back(port.is_read ? contents_[insn.instruction.register_at(port)] : kNone);
+  Node node = make_node(insn.instruction, std::move(reads));
+  const isa::Effect& effect = *insn.effect;
   node.is_pinned = node.is_pinned || effect.transfers() || effect.written.none() || (effect.written & special_).any();
   for (size_t i = 0; i < ports.size(); ++i) {
-    const Reg reg = step.instruction.register_at(ports[i]);
+    const Reg reg = insn.instruction.register_at(ports[i]);
     if (isa->registers[reg].is_wired) node.writes[i] = kNone;
     if (node.writes[i] == kNone) continue;
     contents_[reg] = node.writes[i];
@@ -116,13 +115,13 @@ void Graph::note_copy(const isa::Effect& effect, const std::vector<ValueId>& bef
   }
 }
 
-void Graph::append(std::span<const code::Step> steps) {
-  for (const code::Step& step : steps) {
-    if (jump && step.instruction == isa::parse_one(*isa, isa->dialect.nop)) continue;
+void Graph::append(std::span<const ir::Instruction> insns) {
+  for (const ir::Instruction& insn : insns) {
+    if (jump && insn.instruction == isa::parse_one(*isa, isa->dialect.nop)) continue;
     const std::vector<ValueId> before = contents_;
-    Node node = node_for(step);
-    note_copy(*step.effect, before);
-    if (step.effect->target) {
+    Node node = node_for(insn);
+    note_copy(*insn.effect, before);
+    if (insn.effect->target) {
       jump = std::move(node);
     } else {
       nodes.push_back(std::move(node));

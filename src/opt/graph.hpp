@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "code/analysis/literals.hpp"
-#include "code/function.hpp"
+#include "ir/function.hpp"
+#include "ir/literals.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::opt {
@@ -46,10 +46,10 @@ class Graph {
   };
 
   /// No code of `function` yet, with `entry` in the registers. `reserved` ones may hold nothing but their own values.
-  Graph(const isa::Abi& abi, const code::Function& function, const std::vector<Term>& entry, const RegSet& reserved);
+  Graph(const isa::Abi& abi, const ir::Function& function, const std::vector<Term>& entry, const RegSet& reserved);
 
   /// Appends code, of which the last may be a jump and its delay slot. Copies between registers leave no node.
-  void append(std::span<const code::Step> steps);
+  void append(std::span<const ir::Instruction> insns);
   /// Makes the registers in `live` hold, at the end, what the code so far has left in them.
   void keep(const RegSet& live);
 
@@ -85,11 +85,11 @@ class Graph {
  private:
   /// Tells `known` what the loads give.
   void add_accesses(Node& node, term::Substitution& with_immediates, term::Substitution& known) const;
-  Node node_for(const code::Step& step);
+  Node node_for(const ir::Instruction& insn);
 
   void note_copy(const isa::Effect& effect, const std::vector<ValueId>& before);
 
-  std::shared_ptr<const code::Literals> literals_;
+  std::shared_ptr<const ir::Literals> literals_;
   RegSet special_;  ///< The stack pointer and the reserved registers.
   std::vector<ValueId> contents_;
 };

@@ -14,21 +14,21 @@ using Homes = std::vector<std::pair<Reg, Reg>>;
 class Mover {
  public:
   /// For the plain steps from `first` to `last - 1`, which lie in the loop, and the slot of a branch after them.
-  Mover(const Survey& survey, const code::Loop& loop, size_t first, size_t last)
+  Mover(const Survey& survey, const analysis::Loop& loop, size_t first, size_t last)
       : survey_(survey),
         loop_(loop),
         first_(first),
         last_(last),
-        has_slot_((survey.is_jump(last) || survey.is_fork(last)) && survey.flow[last].size == 2 &&
+        has_slot_((survey.is_jump(last) || survey.is_fork(last)) && survey.cfg[last].size == 2 &&
                   survey.can_reorder(last) && survey.commute(last, last + 1)) {
     for (const size_t node : loop.body) {
-      for (size_t step = node; step < survey.end_of(node); ++step) {
-        const isa::Effect& effect = *survey[step].effect;
-        const bool is_within = (first <= step && step < last) || (has_slot_ && step == last + 1);
+      for (size_t insn = node; insn < survey.end_of(node); ++insn) {
+        const isa::Effect& effect = *survey[insn].effect;
+        const bool is_within = (first <= insn && insn < last) || (has_slot_ && insn == last + 1);
         (is_within ? written_ : elsewhere_) |= is_within ? effect.written : effect.written | effect.reads;
         if (effect.touches_memory()) elsewhere_ |= effect.reads;
       }
-      if (survey.flow[node].transfer == code::Transfer::Call) elsewhere_.set();
+      if (survey.cfg[node].transfer == analysis::Transfer::Call) elsewhere_.set();
     }
   }
 
@@ -63,11 +63,11 @@ class Mover {
            survey_.site.phrases.transfer(other, reg);
   }
 
-  Lines moves(const Homes& homes, bool goes_in, size_t step) const {
+  Lines moves(const Homes& homes, bool goes_in, size_t insn) const {
     Lines lines;
     for (const auto& [reg, home] : homes) {
       const auto move = goes_in ? survey_.site.phrases.transfer(home, reg) : survey_.site.phrases.transfer(reg, home);
-      if (move) lines.push_back({.step = {*move, survey_[step].statement}});
+      if (move) lines.push_back({.insn = {*move, survey_[insn].statement}});
     }
     return lines;
   }
@@ -89,7 +89,7 @@ class Mover {
             change.emplace_back(Edit{.first = from, .last = survey_.end_of(from), .code = moves(homes, true, from)});
         append(edit.code, copy_of(survey_, from, edit.last));
       }
-      for (const size_t to : survey_.flow[node].successors()) {
+      for (const size_t to : survey_.cfg[node].successors()) {
         if (!loop_.body.contains(to) && !put_on_way(survey_, node, to, moves(homes, false, node), change)) return {};
       }
     }
@@ -97,7 +97,7 @@ class Mover {
   }
 
   const Survey& survey_;
-  const code::Loop& loop_;
+  const analysis::Loop& loop_;
   size_t first_;
   size_t last_;
   bool has_slot_;
@@ -109,7 +109,7 @@ class Mover {
 
 std::vector<Rehoused> with_other_homes(const Survey& survey) {
   std::vector<Rehoused> found;
-  for (const code::Loop& loop : survey.loops) {
+  for (const analysis::Loop& loop : survey.loops) {
     for (const size_t node : loop.body) {
       if (survey.is_plain(node) && survey.plain_start(node) == node)
         Mover(survey, loop, node, survey.plain_end(node)).run(found);

@@ -8,8 +8,8 @@ namespace whittle::opt {
 /// puts them back at its end. It is dearer than the one that it came from, until a search finds that the block can
 /// work on them where they are.
 struct Rehoused {
-  code::Function function;
-  size_t statement = 0;  ///< Of a step of the block.
+  ir::Function function;
+  size_t statement = 0;  ///< Of an instruction of the block.
 };
 
 std::vector<Rehoused> with_other_homes(const Survey& survey);

@@ -10,7 +10,7 @@ namespace whittle::opt {
 namespace {
 
 constexpr size_t kLongestWhole = 400;
-constexpr uint64_t kFirstWalkWorkPerStep = 30'000'000;
+constexpr uint64_t kFirstWalkWorkPerInsn = 30'000'000;
 constexpr uint64_t kLeastWorkToClimb = 2'000'000'000;
 /// The enumerator beats code of this length in a moment, if that can be done...
 constexpr size_t kShortEnough = 4;
@@ -19,11 +19,11 @@ constexpr size_t kHorizon = 5;
 
 class Improver {
  public:
-  Improver(Workshop& workshop, Contest& contest, const Site& site)
+  Improver(OptimizerContext& workshop, BestVersions& contest, const Site& site)
       : workshop_(workshop), settings_(workshop.settings), contest_(contest), site_(site) {}
 
   search::Summary run(const verify::Budget& budget) {
-    const code::Function& original = contest_.original().function;
+    const ir::Function& original = contest_.original().function;
     const bool is_late = budget.deadline.passed();
     const std::optional<Region> whole = is_late ? std::nullopt : this->whole();
     search::Summary summary;
@@ -40,11 +40,11 @@ class Improver {
 
  private:
   std::optional<Region> whole() const {
-    const code::Function& original = contest_.original().function;
-    const code::Flow flow(original, site_.module.target);
-    const auto calls = [&](size_t node) { return flow[node].transfer == code::Transfer::Call; };
-    if (original.steps.size() > kLongestWhole || flow.has_loop() || std::ranges::any_of(flow.order(), calls) ||
-        std::ranges::any_of(original.steps, &code::Step::is_pinned))
+    const ir::Function& original = contest_.original().function;
+    const analysis::Cfg cfg(original, site_.module.target);
+    const auto calls = [&](size_t node) { return cfg[node].transfer == analysis::Transfer::Call; };
+    if (original.insns.size() > kLongestWhole || cfg.has_loop() || std::ranges::any_of(cfg.order(), calls) ||
+        std::ranges::any_of(original.insns, &ir::Instruction::is_pinned))
       return std::nullopt;
     const verify::Behaviour behaviour =
         verify::behaviour_of(original, site_.contract, {.memory = verify::MemoryRule::Strict});
@@ -63,8 +63,8 @@ class Improver {
   search::Summary improve_whole(const Region& whole, const verify::Budget& budget) {
     if (is_beyond(kShortEnough)) {
       verify::Budget first = share_of(budget, 1, 2);
-      first.work = std::min(first.work, contest_.work + (kFirstWalkWorkPerStep *
-                                                         (contest_.leader().function.steps.size() - kShortEnough)));
+      first.work = std::min(first.work, contest_.work + (kFirstWalkWorkPerInsn *
+                                                         (contest_.leader().function.insns.size() - kShortEnough)));
       roam_whole(whole, first);
     }
     improve_parts(workshop_, contest_, site_, share_of(budget, 1, 4), true);
@@ -76,7 +76,7 @@ class Improver {
   /// out if one was set, and they cannot list all ties.
   search::Summary find_whole(const Region& whole, const verify::Budget& budget) {
     const search::Options& options = settings_.search;
-    if (settings_.may_wander && settings_.longest_derived > options.max_length && !options.wants_ties &&
+    if (settings_.is_stochastic && settings_.longest_derived > options.max_length && !options.wants_ties &&
         budget.work > kLeastWorkToClimb) {
       search::Summary first = explore_whole(whole, share_of(budget, 1, 8));
       if (!first.is_cut_short) return first;
@@ -91,7 +91,7 @@ class Improver {
 
   /// Whether the best code has more instructions than these, besides its return.
   bool is_beyond(size_t length) const {
-    return settings_.may_wander && contest_.leader().function.steps.size() > length + 1;
+    return settings_.is_stochastic && contest_.leader().function.insns.size() > length + 1;
   }
 
   void roam_whole(const Region& whole, const verify::Budget& budget) {
@@ -105,15 +105,16 @@ class Improver {
          options_for(settings_, contest_, budget));
   }
 
-  Workshop& workshop_;
+  OptimizerContext& workshop_;
   const Settings& settings_;
-  Contest& contest_;
+  BestVersions& contest_;
   const Site& site_;
 };
 
 }  // namespace
 
-search::Summary improve(Workshop& workshop, Contest& contest, const Site& site, const verify::Budget& budget) {
+search::Summary improve(OptimizerContext& workshop, BestVersions& contest, const Site& site,
+                        const verify::Budget& budget) {
   return Improver(workshop, contest, site).run(budget);
 }
 

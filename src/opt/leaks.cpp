@@ -17,11 +17,11 @@ bool has_more_leaks(const sim::Cost& version, const sim::Cost& original) {
 
 class LeakCheck::Comparison {
  public:
-  Comparison(const sim::Model& model, verify::Prover& prover, const code::Function& original,
-             const code::Contract& contract)
+  Comparison(const sim::Model& model, verify::Prover& prover, const ir::Function& original,
+             const analysis::Contract& contract)
       : model_(model), prover_(prover), original_(original), contract_(contract) {}
 
-  bool finds_new_leak(const code::Function& version) {
+  bool finds_new_leak(const ir::Function& version) {
     if (!std::exchange(has_old_, true)) old_ = leaks_of(model_, original_, contract_, sources_, Taint::DataAndControl);
     const std::vector<Leak> leaks = leaks_of(model_, version, contract_, sources_, Taint::Data);
     std::vector<const Leak*> partners(old_.size());
@@ -71,20 +71,20 @@ class LeakCheck::Comparison {
 
   const sim::Model& model_;
   verify::Prover& prover_;
-  const code::Function& original_;
-  const code::Contract& contract_;
+  const ir::Function& original_;
+  const analysis::Contract& contract_;
   SourceTable sources_;
   std::vector<Leak> old_;  ///< Those of the original, found when the first version is checked.
   bool has_old_ = false;
   term::TermMap<bool> are_equal_;
 };
 
-LeakCheck::LeakCheck(const sim::Model& model, verify::Prover& prover, const code::Function& original,
-                     const code::Contract& contract)
+LeakCheck::LeakCheck(const sim::Model& model, verify::Prover& prover, const ir::Function& original,
+                     const analysis::Contract& contract)
     : comparison_(std::make_unique<Comparison>(model, prover, original, contract)) {}
 
 LeakCheck::~LeakCheck() = default;
 
-bool LeakCheck::finds_new_leak(const code::Function& version) { return comparison_->finds_new_leak(version); }
+bool LeakCheck::finds_new_leak(const ir::Function& version) { return comparison_->finds_new_leak(version); }
 
 }  // namespace whittle::opt

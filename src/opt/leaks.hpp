@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "code/analysis/contract.hpp"
+#include "analysis/contract.hpp"
 #include "sim/cost.hpp"
 #include "verify/prover.hpp"
 
@@ -20,13 +20,13 @@ bool has_more_leaks(const sim::Cost& version, const sim::Cost& original);
 class LeakCheck {
  public:
   /// All of the arguments must outlive this.
-  LeakCheck(const sim::Model& model, verify::Prover& prover, const code::Function& original,
-            const code::Contract& contract);
+  LeakCheck(const sim::Model& model, verify::Prover& prover, const ir::Function& original,
+            const analysis::Contract& contract);
   ~LeakCheck();
   LeakCheck(const LeakCheck&) = delete;
   LeakCheck& operator=(const LeakCheck&) = delete;
 
-  bool finds_new_leak(const code::Function& version);
+  bool finds_new_leak(const ir::Function& version);
 
  private:
   class Comparison;

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "search/search.hpp"
+#include "search/enumerate/search.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "term/bdd.hpp"

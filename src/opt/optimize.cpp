@@ -1,7 +1,8 @@
 #include "opt/optimize.hpp"
 
-#include "code/image.hpp"
-#include "code/rewrite.hpp"
+#include "asm/write/rewrite.hpp"
+#include "ipa/contracts.hpp"
+#include "link/image.hpp"
 #include "opt/callers.hpp"
 #include "opt/deliberate.hpp"
 #include "opt/improve.hpp"
@@ -19,21 +20,21 @@ constexpr uint64_t kLastCheckWork = 20'000'000'000;
 
 constexpr double kSecondsToCheck = 2;
 constexpr double kShareBeforeCheck = 0.97;
-constexpr size_t kFewSteps = 6;
+constexpr size_t kFewInsns = 6;
 
 class Optimizer {
  public:
-  Optimizer(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings)
+  Optimizer(const assembly::Module& module, const ipa::Knowledge& knowledge, const Settings& settings)
       : module_(module),
         knowledge_(knowledge),
         settings_(settings),
         workshop_(module.target, settings),
-        contracts_(code::contracts_of(module, knowledge)),
+        contracts_(ipa::contracts_of(module, knowledge)),
         skipped_(find_skipped(module, settings.skip)) {}
 
   FileResult run() {
     result_.matched_skips = skipped_.patterns;
-    for (const code::Function& function : module_.functions) {
+    for (const ir::Function& function : module_.functions) {
       if (settings_.functions.empty() || contains(settings_.functions, function.name)) enrol(function);
     }
     const Deadline end = settings_.search.deadline.share(tasks_.size() > 1 ? kShareBeforeCheck : 1);
@@ -53,15 +54,15 @@ class Optimizer {
  private:
   /// A function that is being worked on.
   struct Task {
-    const code::Function* function = nullptr;
+    const ir::Function* function = nullptr;
     size_t result = 0;
     bool has_loop = false;
-    std::unique_ptr<Contest> contest{};
+    std::unique_ptr<BestVersions> contest{};
     std::unique_ptr<Site> site{};
 
     /// A short function may be searched whole, so it gets more than its length alone would give it.
-    size_t weight() const { return function->steps.size() + kFewSteps; }
-    bool is_large() const { return has_loop || function->steps.size() > 2 * kFewSteps; }
+    size_t weight() const { return function->insns.size() + kFewInsns; }
+    bool is_large() const { return has_loop || function->insns.size() > 2 * kFewInsns; }
   };
 
   /// Tidying gains the most for its time, so all functions have that before any is searched. What the search gains may
@@ -85,25 +86,25 @@ class Optimizer {
 
   FunctionResult& result_of(const Task& task) { return result_.functions[task.result]; }
 
-  void enrol(const code::Function& function) {
+  void enrol(const ir::Function& function) {
     FunctionResult& result = result_.functions.emplace_back();
     result.name = function.name;
     result.where = function.where;
     try {
       check_allowed(function);
-      const code::Flow flow(function, module_.target);
-      if (settings_.has_only_rules && !has_match(function, flow)) throw Unsupported("no rule gains anything in it");
-      tasks_.push_back({.function = &function, .result = result_.functions.size() - 1, .has_loop = flow.has_loop()});
+      const analysis::Cfg cfg(function, module_.target);
+      if (settings_.has_only_rules && !has_match(function, cfg)) throw Unsupported("no rule gains anything in it");
+      tasks_.push_back({.function = &function, .result = result_.functions.size() - 1, .has_loop = cfg.has_loop()});
     } catch (const Unsupported& limit) {
       result.reason = limit.what();
     }
   }
 
   /// A first look, which spares most functions their costs and their proofs.
-  bool has_match(const code::Function& function, const code::Flow& flow) const {
-    const code::Contract& contract = contracts_.at(function.name);
-    const code::Liveness liveness(function, flow, contract);
-    return std::ranges::any_of(rules::blocks_of(function, flow, liveness, contract),
+  bool has_match(const ir::Function& function, const analysis::Cfg& cfg) const {
+    const analysis::Contract& contract = contracts_.at(function.name);
+    const analysis::Liveness liveness(function, cfg, contract);
+    return std::ranges::any_of(rules::blocks_of(function, cfg, liveness, contract),
                                [&](const rules::Block& block) { return !workshop_.matcher.matches(block).empty(); });
   }
 
@@ -115,7 +116,7 @@ class Optimizer {
     for (const Task& task : tasks_) left += task.weight();
     for (Task& task : tasks_) {
       const uint64_t all =
-          settings_.work_per_step == 0 ? settings_.search.work : settings_.work_per_step * task.weight();
+          settings_.work_per_insn == 0 ? settings_.search.work : settings_.work_per_insn * task.weight();
       const Deadline deadline = end.share(static_cast<double>(task.weight()) / static_cast<double>(left));
       left -= task.weight();
       try {
@@ -128,7 +129,7 @@ class Optimizer {
     std::erase_if(tasks_, [&](const Task& task) { return !result_of(task).reason.empty(); });
   }
 
-  void check_allowed(const code::Function& function) const {
+  void check_allowed(const ir::Function& function) const {
     if (!settings_.refusal.empty()) throw Unsupported(settings_.refusal);
     if (skipped_.functions.contains(function.name)) throw Unsupported("--skip names it");
     if (!function.protection.empty()) throw Unsupported(function.protection);
@@ -136,18 +137,17 @@ class Optimizer {
 
   void begin(Task& task) {
     if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
-    const code::Function& function = *task.function;
-    const code::Contract& contract = contracts_.at(function.name);
+    const ir::Function& function = *task.function;
+    const analysis::Contract& contract = contracts_.at(function.name);
     const auto counts = settings_.profile == nullptr ? std::nullopt : settings_.profile->counts_of(function);
-    code::Function weighed =
-        sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>()));
-    task.contest = std::make_unique<Contest>(
-        workshop_, module_, with_deliberate_steps(std::move(weighed), contract, workshop_.prover), contract);
+    ir::Function weighed = sim::weighed(function, module_.target, counts.value_or(std::vector<sim::Profile::Count>()));
+    task.contest = std::make_unique<BestVersions>(
+        workshop_, module_, with_deliberate_insns(std::move(weighed), contract, workshop_.prover), contract);
     task.site = std::make_unique<Site>(site_of(workshop_, *task.contest, module_, contract));
   }
 
   void finish(const Task& task) {
-    const Contest& contest = *task.contest;
+    const BestVersions& contest = *task.contest;
     FunctionResult& result = result_of(task);
     const auto measured = [&](Version version) {
       if (!settings_.has_only_rules)
@@ -164,7 +164,7 @@ class Optimizer {
 
   /// Reads the new text back, and takes back each change that is not proved there. Says whether all were.
   bool write_and_check() {
-    std::vector<code::Function> changed;
+    std::vector<ir::Function> changed;
     std::set<std::string> names;
     for (const FunctionResult& result : result_.functions) {
       if (result.status != Status::Changed) continue;
@@ -173,7 +173,7 @@ class Optimizer {
       names.insert(result.name);
     }
     try {
-      result_.assembly = code::rewrite(module_, changed);
+      result_.assembly = assembly::rewrite(module_, changed);
     } catch (const Unsupported& limit) {
       for (FunctionResult& result : result_.functions) {
         if (result.status == Status::Changed) take_back(result, limit.what());
@@ -181,7 +181,7 @@ class Optimizer {
       return false;
     }
     if (changed.empty()) return true;
-    const auto written = code::read_again(module_, result_.assembly);
+    const auto written = assembly::read_again(module_, result_.assembly);
     const NewCallees callees(contracts_, *written, knowledge_, names);
     // Lemmas are remembered, so this needs little time unless the text says something new.
     const verify::Budget budget{
@@ -191,19 +191,19 @@ class Optimizer {
            check_vetoes(changed);
   }
 
-  bool check_changed(const code::Module& written, const NewCallees& callees, const verify::Budget& budget) {
+  bool check_changed(const assembly::Module& written, const NewCallees& callees, const verify::Budget& budget) {
     bool all_proved = true;
     for (const Task& task : tasks_) {
       FunctionResult& result = result_of(task);
       if (result.status != Status::Changed) continue;
       verify::Answer answer{.reason = "it is gone"};
-      if (const code::Function* const found = written.find(result.name)) {
-        // The text does not show which steps are deliberate. If this marks the wrong ones, the proof fails.
-        code::Function again = *found;
-        const std::vector<code::Step>& steps = result.finalists[0].function.steps;
-        for (size_t i = 0; i < std::min(steps.size(), again.steps.size()); ++i)
-          again.steps[i].is_deliberate = steps[i].is_deliberate;
-        const code::Contract theirs = callees.contract_of(result.name);
+      if (const ir::Function* const found = written.find(result.name)) {
+        // The text does not show which instructions are deliberate. If this marks the wrong ones, the proof fails.
+        ir::Function again = *found;
+        const std::vector<ir::Instruction>& insns = result.finalists[0].function.insns;
+        for (size_t i = 0; i < std::min(insns.size(), again.insns.size()); ++i)
+          again.insns[i].is_deliberate = insns[i].is_deliberate;
+        const analysis::Contract theirs = callees.contract_of(result.name);
         answer = task.contest->prove(again, budget, &theirs);
       }
       if (answer.verdict == verify::Verdict::Proved) continue;
@@ -216,7 +216,7 @@ class Optimizer {
 
   /// Proves that each function which has not changed does the same with its new callees.
   bool check_callers(const std::set<std::string>& changed, const NewCallees& callees, const verify::Budget& budget) {
-    for (const code::Function& caller : module_.functions) {
+    for (const ir::Function& caller : module_.functions) {
       const std::set<std::string>& suspects = callees.changed_callees(caller.name);
       if (changed.contains(caller.name) || suspects.empty()) continue;
       const verify::Subject old{.function = caller, .contract = contracts_.at(caller.name)};
@@ -235,10 +235,10 @@ class Optimizer {
     return true;
   }
 
-  bool check_vetoes(const std::vector<code::Function>& changed) {
+  bool check_vetoes(const std::vector<ir::Function>& changed) {
     if (!settings_.vetoes) return true;
     std::vector<std::string> names(changed.size());
-    std::ranges::transform(changed, names.begin(), &code::Function::name);
+    std::ranges::transform(changed, names.begin(), &ir::Function::name);
     const std::map<std::string, std::string> reasons = settings_.vetoes(result_.assembly, names);
     for (FunctionResult& result : result_.functions) {
       if (reasons.contains(result.name)) take_back(result, reasons.at(result.name));
@@ -254,23 +254,23 @@ class Optimizer {
 
   /// Code that grows can put a label or a literal out of reach. If it may have, the change that grew most is taken
   /// back.
-  bool check_reach(const code::Module& written) {
+  bool check_reach(const assembly::Module& written) {
     const auto growth = [](const FunctionResult& result) {
       if (result.status != Status::Changed || !result.original) return INT64_MIN;
       return int64_t{result.finalists[0].cost.bytes} - result.original->cost.bytes;
     };
     FunctionResult& most = *std::ranges::max_element(result_.functions, {}, growth);
-    if (module_.target.isa->linker_relaxes || code::is_all_in_reach(written)) return true;
-    if (!code::is_all_in_reach(module_) && (growth(most) <= 0 || module_.literals->pooled.empty())) return true;
+    if (module_.target.isa->linker_relaxes || linker::is_all_in_reach(written)) return true;
+    if (!linker::is_all_in_reach(module_) && (growth(most) <= 0 || module_.literals->pooled.empty())) return true;
     take_back(most, "its new code could put a branch or a literal out of reach");
     return false;
   }
 
-  const code::Module& module_;
-  const code::Knowledge& knowledge_;
+  const assembly::Module& module_;
+  const ipa::Knowledge& knowledge_;
   const Settings& settings_;
-  Workshop workshop_;
-  code::Contracts contracts_;
+  OptimizerContext workshop_;
+  ipa::Contracts contracts_;
   Skipped skipped_;
   std::vector<Task> tasks_;
   FileResult result_;
@@ -278,7 +278,7 @@ class Optimizer {
 
 }  // namespace
 
-FileResult optimize(const code::Module& module, const code::Knowledge& knowledge, const Settings& settings) {
+FileResult optimize(const assembly::Module& module, const ipa::Knowledge& knowledge, const Settings& settings) {
   return Optimizer(module, knowledge, settings).run();
 }
 

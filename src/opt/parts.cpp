@@ -15,12 +15,12 @@ constexpr uint64_t kFirstTurn = 2'000'000;
 constexpr uint64_t kFirstTurnWithWalks = 8'000'000;
 constexpr uint64_t kRescheduleProofWork = 200'000'000;
 constexpr uint64_t kHomeWork = 40'000'000;
-constexpr uint64_t kSlicingWorkPerStep = 150'000;
-constexpr uint64_t kResurveyWorkPerStep = 15'000;
+constexpr uint64_t kSlicingWorkPerInsn = 150'000;
+constexpr uint64_t kResurveyWorkPerInsn = 15'000;
 
 class PartImprover {
  public:
-  PartImprover(Workshop& workshop, Contest& contest, const Site& site, const verify::Budget& budget,
+  PartImprover(OptimizerContext& workshop, BestVersions& contest, const Site& site, const verify::Budget& budget,
                bool is_roamed_whole)
       : workshop_(workshop),
         settings_(workshop.settings),
@@ -54,7 +54,7 @@ class PartImprover {
   void follow_leader() {
     rank_ = contest_.leader().cost.rank(settings_.goal);
     survey_ = std::make_unique<Survey>(site_, contest_.leader().function);
-    contest_.work += kResurveyWorkPerStep * survey_->size();
+    contest_.work += kResurveyWorkPerInsn * survey_->size();
   }
 
   /// For speed, a part that runs less often waits for later rounds.
@@ -62,7 +62,7 @@ class PartImprover {
     std::vector<Part> parts;
     double most = 0;
     for (const auto& [first, last] : parts_of(*survey_)) {
-      const double runs = settings_.goal == sim::Goal::Speed ? survey_->odds.runs(first) : 1;
+      const double runs = settings_.goal == sim::Goal::Speed ? survey_->frequencies.runs(first) : 1;
       parts.push_back({.first = first, .last = last, .share = runs});
       most = std::max(most, runs);
     }
@@ -76,7 +76,7 @@ class PartImprover {
 
   uint64_t signature_of(const Part& part) const {
     uint64_t hash = std::hash<RegSet>()(survey_->live_after(part.last - 1));
-    for (size_t step = part.first; step < part.last; ++step) hash = hash_with(hash, (*survey_)[step]);
+    for (size_t insn = part.first; insn < part.last; ++insn) hash = hash_with(hash, (*survey_)[insn]);
     return hash;
   }
 
@@ -88,13 +88,13 @@ class PartImprover {
     uint64_t& had = turns_[signature_of(part)];
     if (had >= turn_) return false;
     const Stretch stretch = stretch_of(*survey_, part.first, part.last);
-    contest_.work += kSlicingWorkPerStep * (part.last - part.first);
+    contest_.work += kSlicingWorkPerInsn * (part.last - part.first);
     if (had == 0) reschedule(stretch);
     const auto gains = [&](const Region& region) { return search_for(region); };
     const auto gains_by_walks = [&](const Region& slice) { return walk(slice); };
     const bool has_own_walks = is_roamed_whole_ && is_all_of(survey_->function, part.first, part.last) &&
                                std::ranges::none_of(stretch.graph.nodes, &Graph::Node::is_pinned);
-    const bool may_walk = settings_.may_wander && !has_own_walks && turn_ >= kFirstTurnWithWalks;
+    const bool may_walk = settings_.is_stochastic && !has_own_walks && turn_ >= kFirstTurnWithWalks;
     if (is_overtaken() || (may_walk && std::ranges::any_of(wide_slices_of(stretch), gains_by_walks)) ||
         std::ranges::any_of(slices_of(stretch, verify::memory_rule_of(site_.contract)), gains) ||
         (!is_roamed_whole_ &&
@@ -124,8 +124,8 @@ class PartImprover {
 
   bool search_for(const Region& region) {
     if (is_spent()) return false;
-    const code::Function& base = survey_->function;
-    Workshop::Record& record = workshop_.records[key_of(region)];
+    const ir::Function& base = survey_->function;
+    OptimizerContext::Record& record = workshop_.records[key_of(region)];
     if (const std::optional<search::Candidate> known = record.winner)
       retry(workshop_, contest_, base, region, *known, slice_options(turn_));
     if (!is_overtaken() && record.searched == 0) derive(workshop_, contest_, base, region, slice_options(UINT64_MAX));
@@ -153,7 +153,7 @@ class PartImprover {
     for (Rehoused& other : with_other_homes(*survey_)) {
       if (is_spent()) return;
       const Survey survey(site_, std::move(other.function));
-      contest_.work += kResurveyWorkPerStep * survey.size();
+      contest_.work += kResurveyWorkPerInsn * survey.size();
       for (const auto& [first, last] : parts_of(survey)) {
         if (survey[first].statement == other.statement) explore_in_place(survey, first, last);
       }
@@ -168,9 +168,9 @@ class PartImprover {
       explore(workshop_, contest_, survey.function, slice, options);
   }
 
-  Workshop& workshop_;
+  OptimizerContext& workshop_;
   const Settings& settings_;
-  Contest& contest_;
+  BestVersions& contest_;
   const Site& site_;
   const verify::Budget& budget_;
   bool is_roamed_whole_;
@@ -184,7 +184,7 @@ class PartImprover {
 
 }  // namespace
 
-search::Options options_for(const Settings& settings, const Contest& contest, const verify::Budget& budget,
+search::Options options_for(const Settings& settings, const BestVersions& contest, const verify::Budget& budget,
                             uint64_t most) {
   search::Options options = settings.search;
   options.work = std::min(most, budget.work - std::min(budget.work, contest.work));
@@ -193,7 +193,7 @@ search::Options options_for(const Settings& settings, const Contest& contest, co
   return options;
 }
 
-bool improve_parts(Workshop& workshop, Contest& contest, const Site& site, const verify::Budget& budget,
+bool improve_parts(OptimizerContext& workshop, BestVersions& contest, const Site& site, const verify::Budget& budget,
                    bool is_roamed_whole) {
   return PartImprover(workshop, contest, site, budget, is_roamed_whole).run();
 }

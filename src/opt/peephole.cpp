@@ -1,6 +1,6 @@
 #include "opt/peephole.hpp"
 
-#include "code/module.hpp"
+#include "asm/read/module.hpp"
 #include "isa/syntax.hpp"
 #include "opt/schedule.hpp"
 #include "opt/slices.hpp"
@@ -17,18 +17,18 @@ constexpr uint64_t kPeepholeProofWork = 50'000'000;
 Graph graph_alone(const isa::Target& target, std::span<const isa::Instruction> code, const RegSet& dead) {
   const isa::Isa& isa = *code[0].form->isa;
   const isa::Abi& abi = target.abi;
-  code::Function function;
+  ir::Function function;
   function.isa = &isa;
-  function.literals = code::read_module(target, "", "")->literals;
+  function.literals = assembly::read_module(target, "", "")->literals;
   RegSet named;
   for (const isa::Instruction& instruction : code) {
-    const isa::Effect& effect = *function.steps.emplace_back(instruction, 0).effect;
+    const isa::Effect& effect = *function.insns.emplace_back(instruction, 0).effect;
     named |= effect.reads | effect.written;
   }
   std::vector<Term> entry(isa.registers.size());
   std::ranges::transform(isa.registers, entry.begin(), &isa::Register::value);
   Graph graph(abi, function, entry, abi.reserved);
-  graph.append(function.steps);
+  graph.append(function.insns);
   graph.keep(~dead);
   graph.usable = isa::members(named & ~abi.reserved & ~RegSet().set(abi.stack_pointer));
   return graph;
@@ -36,7 +36,7 @@ Graph graph_alone(const isa::Target& target, std::span<const isa::Instruction> c
 
 class PeepholeJudge : public search::Judge {
  public:
-  PeepholeJudge(Workshop& workshop, std::span<const isa::Instruction> code)
+  PeepholeJudge(OptimizerContext& workshop, std::span<const isa::Instruction> code)
       : workshop_(workshop), goal_(workshop.settings.goal) {
     for (const isa::Instruction& instruction : code) old_.push_back(&instruction);
     old_cost_ = rules::saving_of(workshop.model, old_, {}).rank(goal_)[0];
@@ -51,7 +51,7 @@ class PeepholeJudge : public search::Judge {
     problem_ = problem_of(*region, true);
     const search::Options options{
         .max_length = old_.size(), .may_branch = false, .work = work, .deadline = workshop_.settings.search.deadline};
-    search::derive(problem_, workshop_.handbook(*stretch.graph.isa), *this, options);
+    search::derive(problem_, workshop_.constant_tables(*stretch.graph.isa), *this, options);
     search::search(problem_, workshop_.vocabulary(*stretch.graph.isa), *this, options);
   }
 
@@ -88,7 +88,7 @@ class PeepholeJudge : public search::Judge {
 
   std::optional<Instructions> gainful(Graph graph, uint64_t& work) const {
     const isa::Isa& isa = *graph.isa;
-    std::optional<code::Fragment> fragment = schedule(std::move(graph), workshop_.model, goal_, work);
+    std::optional<ir::Fragment> fragment = schedule(std::move(graph), workshop_.model, goal_, work);
     if (!fragment) return std::nullopt;
     Instructions code = std::move(fragment->instructions);
     if (code.size() > 1 && code[code.size() - 2].form->meaning().actions.has_slot) {
@@ -102,7 +102,7 @@ class PeepholeJudge : public search::Judge {
     return gains ? std::optional(std::move(code)) : std::nullopt;
   }
 
-  Workshop& workshop_;
+  OptimizerContext& workshop_;
   sim::Goal goal_;
   std::vector<const isa::Instruction*> old_;
   int old_cost_ = 0;
@@ -113,7 +113,7 @@ class PeepholeJudge : public search::Judge {
 
 }  // namespace
 
-std::optional<Instructions> improve_alone(Workshop& workshop, std::span<const isa::Instruction> code,
+std::optional<Instructions> improve_alone(OptimizerContext& workshop, std::span<const isa::Instruction> code,
                                           const RegSet& dead, uint64_t work) {
   PeepholeJudge judge(workshop, code);
   judge.improve({.first = 0, .last = code.size(), .graph = graph_alone(workshop.model.target(), code, dead)}, work);

@@ -146,7 +146,7 @@ search::Problem problem_of(const Region& region, bool hints) {
     problem.outputs.push_back(
         {.kind = output.kind, .width = value.width(), .demanded = static_cast<search::Word>(output.demanded)});
     wanted.push_back(value & term::like(value, output.demanded));
-    counts = counts & term::eq(verify::wavering(value), 0);
+    counts = counts & term::eq(verify::undefined_bits(value), 0);
   }
   wanted.push_back(counts);
   problem.sample = [variables,
@@ -190,7 +190,7 @@ Term goes_wrong(const Region& region, const search::Candidate& candidate) {
   for (size_t i = 0; i < made.size(); ++i) {
     const Term& wanted = region.outputs[i].term;
     const Term mask = term::like(wanted, region.outputs[i].demanded);
-    differs = differs | (term::eq(verify::wavering(wanted), 0) & ~term::eq(wanted & mask, made[i] & mask));
+    differs = differs | (term::eq(verify::undefined_bits(wanted), 0) & ~term::eq(wanted & mask, made[i] & mask));
   }
   return region.counts & differs;
 }

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "search/search.hpp"
+#include "search/enumerate/search.hpp"
 #include "verify/prover.hpp"
 
 namespace whittle::opt {
 
 /// One way to write a function.
 struct Version {
-  code::Function function;
+  ir::Function function;
   sim::Cost cost;
   verify::Method method = verify::Method::Simplifier;  ///< How it was proved.
   std::optional<double> simulated_cycles{};

@@ -95,7 +95,7 @@ class Scheduler {
     for (const auto& [reg, value] : graph_.exits) live_.push_back(reg);
   }
 
-  std::optional<code::Fragment> run() {
+  std::optional<ir::Fragment> run() {
     for (size_t copies = 0; copies <= kMostCopies; ++copies) {
       figures_.clear();
       fewest_.clear();
@@ -154,7 +154,7 @@ class Scheduler {
       if (fewest_.empty() || assignment->conflicts.size() < fewest_.size()) fewest_ = assignment->conflicts;
       return;
     }
-    code::Fragment code{.instructions = std::move(assignment->code)};
+    ir::Fragment code{.instructions = std::move(assignment->code)};
     sim::Pipeline pipeline;
     sim::Cost cost{.length = static_cast<unsigned>(sequence.size())};
     for (size_t i = 0, test = 0; i < sequence.size(); ++i) {
@@ -211,7 +211,7 @@ class Scheduler {
   std::vector<Reg> live_;
   std::optional<Graph::Node> nop_;
   bool has_filled_ = false;  ///< Whether the last sequence has a node in a slot.
-  std::optional<code::Fragment> best_;
+  std::optional<ir::Fragment> best_;
   Sequence best_sequence_;
   sim::Cost best_cost_;
 };
@@ -226,7 +226,7 @@ sim::Figures figures_of(const Graph& graph, const Graph::Node& node, const sim::
   return sim::estimate(model, node.instruction, operands, true).slowest;
 }
 
-std::optional<code::Fragment> schedule(Graph graph, const sim::Model& model, sim::Goal goal, uint64_t& work) {
+std::optional<ir::Fragment> schedule(Graph graph, const sim::Model& model, sim::Goal goal, uint64_t& work) {
   graph.remove_dead_nodes();
   return Scheduler(graph, model, goal, work).run();
 }

@@ -19,7 +19,7 @@ using ValueId = Graph::ValueId;
 /// Turns the nodes of a graph into the steps of a candidate. It is the reverse of `splice`.
 class Transcriber {
  public:
-  Transcriber(const Region& region, const Graph& graph, Workshop& workshop, uint64_t& work)
+  Transcriber(const Region& region, const Graph& graph, OptimizerContext& workshop, uint64_t& work)
       : region_(region),
         graph_(graph),
         model_(workshop.model),
@@ -210,7 +210,7 @@ std::optional<Candidate> if_possible(Make make) try {
 
 }  // namespace
 
-std::vector<Candidate> seeds_for(Workshop& workshop, const Region& region, const Graph* best, uint64_t& work) {
+std::vector<Candidate> seeds_for(OptimizerContext& workshop, const Region& region, const Graph* best, uint64_t& work) {
   const search::Vocabulary& vocabulary = workshop.vocabulary(*region.stretch.graph.isa);
 
   std::vector<Candidate> seeds;

@@ -10,6 +10,7 @@ namespace whittle::opt {
 /// The first is the code that there is: a slice's own nodes, or for a whole function `best`, if that is given. The
 /// others, for a whole function, are lowered from what it computes, unless it is a black box.
 /// That serves where the code has branches or a frame.
-std::vector<search::Candidate> seeds_for(Workshop& workshop, const Region& region, const Graph* best, uint64_t& work);
+std::vector<search::Candidate> seeds_for(OptimizerContext& workshop, const Region& region, const Graph* best,
+                                         uint64_t& work);
 
 }  // namespace whittle::opt

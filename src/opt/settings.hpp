@@ -5,7 +5,7 @@
 #include <string>
 
 #include "rules/rule.hpp"
-#include "search/search.hpp"
+#include "search/enumerate/search.hpp"
 #include "sim/profile.hpp"
 #include "verify/equivalence.hpp"
 
@@ -21,11 +21,12 @@ struct Settings {
   std::vector<std::string> withheld;   ///< The mnemonics of instructions that must not be added.
   std::string refusal;                 ///< If it is set, every function is skipped for this reason.
   bool constant_time = false;
-  bool may_wander = true;       ///< Whether the stochastic search takes part.
+  bool is_stochastic = true;    ///< Whether the stochastic search takes part.
   size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
   /// Its work is for each function, and its deadline for all of them.
   search::Options search;
-  uint64_t work_per_step = 0;  ///< If it is not zero, each function has so much work for each of its steps instead.
+  uint64_t work_per_insn =
+      0;  ///< If it is not zero, each function has so much work for each of its instructions instead.
   std::span<const rules::Book> books;  ///< Their rules are applied before anything is searched for.
   bool has_only_rules = false;
   const sim::Profile* profile = nullptr;
@@ -34,7 +35,7 @@ struct Settings {
                                                    const std::vector<std::string>& changed)>
       vetoes;
   /// Changes each function after its own proofs, and before it is written. With this, tests check the last proof.
-  std::function<void(code::Function&)> unproved_pass;
+  std::function<void(ir::Function&)> unproved_pass;
   std::function<void(const std::string& function, const search::Progress&)> on_progress;
 };
 

@@ -46,16 +46,16 @@ void add_source_names(const std::string& symbol, std::vector<std::string>& names
 }
 
 /// For each label, the symbols that are set to it, as when the compiler has found two functions to be the same.
-std::multimap<std::string, std::string> aliases_in(const code::Module& module) {
+std::multimap<std::string, std::string> aliases_in(const assembly::Module& module) {
   std::multimap<std::string, std::string> aliases;
   for (size_t i = 0; i < module.source.statements.size(); ++i) {
-    const code::Statement& statement = module.source.statements[i];
+    const assembly::Statement& statement = module.source.statements[i];
     // Some machines have a variant of .set for functions, whose name ends in "_set".
-    if (statement.kind == code::Statement::Kind::Directive && statement.name.ends_with("_set")) {
+    if (statement.kind == assembly::Statement::Kind::Directive && statement.name.ends_with("_set")) {
       if (const std::vector<std::string> names = split(statement.rest, ", \t"); names.size() == 2)
         aliases.emplace(names[1], names[0]);
     }
-    if (statement.kind != code::Statement::Kind::Assignment) continue;
+    if (statement.kind != assembly::Statement::Kind::Assignment) continue;
     const term::Term value = module.symbols.default_of(statement.name, i + 1);
     if (const auto label = value ? isa::symbol_name(value) : std::nullopt) aliases.emplace(*label, statement.name);
   }
@@ -82,12 +82,12 @@ std::vector<std::string> skip_patterns(std::span<const std::string> lists) {
   return patterns;
 }
 
-Skipped find_skipped(const code::Module& module, std::span<const std::string> lists) {
+Skipped find_skipped(const assembly::Module& module, std::span<const std::string> lists) {
   Skipped skipped;
   const std::vector<std::string> patterns = skip_patterns(lists);
   if (patterns.empty()) return skipped;
   const std::multimap<std::string, std::string> aliases = aliases_in(module);
-  for (const code::Function& function : module.functions) {
+  for (const ir::Function& function : module.functions) {
     std::set<std::string> labels{function.name};
     for (const std::string& label : function.entry_labels()) {
       if (!label.starts_with('.')) labels.insert(label);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "code/module.hpp"
+#include "asm/read/module.hpp"
 
 namespace whittle::opt {
 
@@ -19,6 +19,6 @@ struct Skipped {
 
 /// A function goes by its symbol, by its aliases, and by the name in the source that each of those comes from: `f` for
 /// the clone `f.constprop.0`, and `hal::wait(int)`, `hal::wait` or `wait` for `_ZN3hal4waitEi`.
-Skipped find_skipped(const code::Module& module, std::span<const std::string> lists);
+Skipped find_skipped(const assembly::Module& module, std::span<const std::string> lists);
 
 }  // namespace whittle::opt

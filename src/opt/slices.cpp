@@ -51,7 +51,7 @@ class RegionMaker {
       return search::is_held(input.kind) && !input.term.is_const() && !contains(needed, term::variables(input.term)[0]);
     });
     const auto is_held = [](const Region::Value& value) { return search::is_held(value.kind); };
-    const auto is_unsure = [](const Region::Value& output) { return !verify::wavering(output.term).is_zero(); };
+    const auto is_unsure = [](const Region::Value& output) { return !verify::undefined_bits(output.term).is_zero(); };
     const bool fits = std::cmp_less_equal(std::ranges::count_if(region_.inputs, is_held), kMostInputs) &&
                       region_.outputs.size() <= kMostOutputs - (region_.touches.empty() ? 1 : 0);
     if ((!fits && !is_wide) || region_.outputs.empty() || std::ranges::any_of(region_.outputs, is_unsure) ||

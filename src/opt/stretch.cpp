@@ -9,7 +9,7 @@ std::vector<std::pair<size_t, size_t>> parts_of(const Survey& survey) {
   const auto add = [&](size_t first, size_t last) {
     if (first < last) parts.emplace_back(first, last);
   };
-  for (const auto& [first, last] : survey.flow.blocks()) {
+  for (const auto& [first, last] : survey.cfg.blocks()) {
     size_t start = first;
     for (size_t node = first; node < last; node = survey.end_of(node)) {
       const bool is_movable = survey.can_reorder(node);
@@ -25,7 +25,7 @@ std::vector<std::pair<size_t, size_t>> parts_of(const Survey& survey) {
 Stretch stretch_of(const Survey& survey, size_t first, size_t last) {
   Graph graph(survey.site.module.target.abi, survey.function, survey.values[first].before.registers,
               survey.site.contract.reserved);
-  graph.append(std::span(survey.function.steps).subspan(first, last - first));
+  graph.append(std::span(survey.function.insns).subspan(first, last - first));
   graph.keep(survey.live_after(last - 1));
   graph.exit_demands = survey.demands().after(last - 1);
   return {.first = first, .last = last, .graph = std::move(graph)};

@@ -7,30 +7,30 @@
 
 namespace whittle::opt {
 
-Survey::Survey(const Site& at, code::Function of)
+Survey::Survey(const Site& at, ir::Function of)
     : site(at),
       function(std::move(of)),
-      flow(function, site.module.target),
-      loops(flow.loops()),
-      liveness(function, flow, site.contract),
-      values(function, flow, site.contract, site.is_private, site.survives_calls),
-      odds(function, flow),
+      cfg(function, site.module.target),
+      loops(cfg.loops()),
+      liveness(function, cfg, site.contract),
+      values(function, cfg, site.contract, site.is_private, site.survives_calls),
+      frequencies(function, cfg),
       node_of_(size()),
       predecessors_(size() + 1),
       is_editable_(size()) {
   predecessors_[0].push_back(kEntry);
-  for (const size_t node : flow.order()) {
-    for (const size_t successor : flow[node].successors()) predecessors_[successor].push_back(node);
-    if (flow[node].size == 2) node_of_[node + 1] = node;
+  for (const size_t node : cfg.order()) {
+    for (const size_t successor : cfg[node].successors()) predecessors_[successor].push_back(node);
+    if (cfg[node].size == 2) node_of_[node + 1] = node;
   }
   std::map<size_t, size_t> symbols_in;
-  for (const code::Line& line : function.statements | std::views::transform([&](size_t i) -> const code::Line& {
-                                  return site.module.lines[i];
-                                })) {
-    for (const code::Step& step : line.steps)
-      symbols_in[step.statement] += !step.effect->target && step.instruction.has_symbol() ? 1 : 0;
+  for (const assembly::Line& line : function.statements | std::views::transform([&](size_t i) -> const assembly::Line& {
+                                      return site.module.lines[i];
+                                    })) {
+    for (const ir::Instruction& insn : line.insns)
+      symbols_in[insn.statement] += !insn.effect->target && insn.instruction.has_symbol() ? 1 : 0;
   }
-  for (const size_t node : flow.order()) {
+  for (const size_t node : cfg.order()) {
     const bool is_also_slot = node_of_[node].has_value();
     if (!is_also_slot) node_of_[node] = node;
     is_editable_[node] = !is_also_slot && is_free(node, symbols_in);
@@ -38,35 +38,35 @@ Survey::Survey(const Site& at, code::Function of)
 }
 
 bool Survey::is_free(size_t node, const std::map<size_t, size_t>& symbols_in) const {
-  for (const code::Step& step : std::span(function.steps).subspan(node, flow[node].size)) {
-    const isa::Effect& effect = *step.effect;
-    if (step.is_pinned || step.is_glued || (effect.rotation && !effect.target)) return false;
+  for (const ir::Instruction& insn : std::span(function.insns).subspan(node, cfg[node].size)) {
+    const isa::Effect& effect = *insn.effect;
+    if (insn.is_pinned || insn.is_glued || (effect.rotation && !effect.target)) return false;
     if (effect.event != isa::Event::None && effect.event != isa::Event::Trap) return false;
     // How the assembler reaches a symbol depends on its options, so a macro that does must stay a macro.
-    if (const auto symbols = symbols_in.find(step.statement); symbols != symbols_in.end() && symbols->second > 1)
+    if (const auto symbols = symbols_in.find(insn.statement); symbols != symbols_in.end() && symbols->second > 1)
       return false;
   }
-  if (flow[node].transfer == code::Transfer::Table) return false;
-  return flow[node].size == 1 || predecessors_[node + 1].empty();
+  if (cfg[node].transfer == analysis::Transfer::Table) return false;
+  return cfg[node].size == 1 || predecessors_[node + 1].empty();
 }
 
 bool Survey::can_reorder(size_t node) const {
-  const isa::Effect& effect = *function.steps[node].effect;
+  const isa::Effect& effect = *function.insns[node].effect;
   if (!can_edit(node) || !effect.skips_slot.is_zero()) return false;
-  const isa::Effect& slot = *function.steps[end_of(node) - 1].effect;
-  return flow[node].size == 1 || ((slot.reads | slot.written) & effect.written).none();
+  const isa::Effect& slot = *function.insns[end_of(node) - 1].effect;
+  return cfg[node].size == 1 || ((slot.reads | slot.written) & effect.written).none();
 }
 
 std::optional<size_t> Survey::falls_from(size_t node) const {
   for (const size_t from : predecessors(node)) {
-    if (from != kEntry && flow[from].next == node) return from;
+    if (from != kEntry && cfg[from].next == node) return from;
   }
   return std::nullopt;
 }
 
 bool Survey::have_same_instructions(size_t a, size_t b) const {
-  const auto steps = [&](size_t node) { return std::span(function.steps).subspan(node, flow[node].size); };
-  return std::ranges::equal(steps(a), steps(b), {}, &code::Step::instruction, &code::Step::instruction);
+  const auto insns = [&](size_t node) { return std::span(function.insns).subspan(node, cfg[node].size); };
+  return std::ranges::equal(insns(a), insns(b), {}, &ir::Instruction::instruction, &ir::Instruction::instruction);
 }
 
 size_t Survey::plain_end(size_t first) const {
@@ -81,13 +81,13 @@ size_t Survey::plain_start(size_t last) const {
   return first;
 }
 
-std::optional<int64_t> Survey::slot_of(size_t step, size_t access) const {
-  const std::optional<int64_t> offset = values[step].offsets[access];
+std::optional<int64_t> Survey::slot_of(size_t insn, size_t access) const {
+  const std::optional<int64_t> offset = values[insn].offsets[access];
   return offset && site.is_private(*offset) ? offset : std::nullopt;
 }
 
-bool Survey::loads_literal(size_t step) const {
-  const code::Step& own = function.steps[step];
+bool Survey::loads_literal(size_t insn) const {
+  const ir::Instruction& own = function.insns[insn];
   const auto is_literal = [&](const Term& symbol) {
     return function.literals->by_label.contains(isa::symbol_name(symbol).value_or(""));
   };
@@ -98,19 +98,19 @@ bool Survey::loads_literal(size_t step) const {
          std::ranges::any_of(own.instruction.arguments, names_literal);
 }
 
-bool Survey::is_pure(size_t step) const {
-  const isa::Effect& effect = *function.steps[step].effect;
+bool Survey::is_pure(size_t insn) const {
+  const isa::Effect& effect = *function.insns[insn].effect;
   const RegSet special = RegSet(site.contract.reserved).set(site.module.target.abi.stack_pointer);
   if (effect.transfers() || (effect.written & special).any()) return false;
   if (!effect.touches_memory()) return effect.fault.is_zero() && effect.written.any();
-  if (loads_literal(step)) return true;
+  if (loads_literal(insn)) return true;
   return std::ranges::all_of(std::views::iota(size_t{0}, effect.accesses.size()),
-                             [&](size_t i) { return !effect.accesses[i].is_store && slot_of(step, i); });
+                             [&](size_t i) { return !effect.accesses[i].is_store && slot_of(insn, i); });
 }
 
 bool Survey::commute(size_t a, size_t b, const RegSet& ignored) const {
-  const isa::Effect& x = *function.steps[a].effect;
-  const isa::Effect& y = *function.steps[b].effect;
+  const isa::Effect& x = *function.insns[a].effect;
+  const isa::Effect& y = *function.insns[b].effect;
   if (((x.written & y.reads) | (y.written & x.reads) | (x.written & y.written & ~ignored)).any()) return false;
   if (x.event != isa::Event::None || y.event != isa::Event::None) return false;
   const bool x_touches = x.touches_memory() && !loads_literal(a);
@@ -130,10 +130,10 @@ bool Survey::commute(size_t a, size_t b, const RegSet& ignored) const {
   return true;
 }
 
-RegSet Survey::live_after(size_t step) const {
-  const size_t node = node_of(step).value_or(step);
+RegSet Survey::live_after(size_t insn) const {
+  const size_t node = node_of(insn).value_or(insn);
   const RegSet live = liveness.after(node);
-  return step + 1 == end_of(node) ? live : live | function.steps[step + 1].effect->reads;
+  return insn + 1 == end_of(node) ? live : live | function.insns[insn + 1].effect->reads;
 }
 
 std::vector<Reg> Survey::spare_like(Reg reg) const {
@@ -147,14 +147,14 @@ std::vector<Reg> Survey::spare_like(Reg reg) const {
   return spare;
 }
 
-const code::Demands& Survey::demands() const {
-  if (!demands_) demands_.emplace(function, flow, site.contract, liveness);
+const heuristic::Demands& Survey::demands() const {
+  if (!demands_) demands_.emplace(function, cfg, site.contract, liveness);
   return *demands_;
 }
 
-uint64_t hash_with(uint64_t hash, const code::Step& step) {
-  hash = term::mix(hash ^ step.statement) ^ step.instruction.form->fixed_bits;
-  for (const isa::Argument& argument : step.instruction.arguments) hash = term::mix(hash) ^ argument.value;
+uint64_t hash_with(uint64_t hash, const ir::Instruction& insn) {
+  hash = term::mix(hash ^ insn.statement) ^ insn.instruction.form->fixed_bits;
+  for (const isa::Argument& argument : insn.instruction.arguments) hash = term::mix(hash) ^ argument.value;
   return hash;
 }
 

@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
-#include "code/heuristic/values.hpp"
+#include "heuristic/values.hpp"
 #include "sim/cost.hpp"
 #include "support/text.hpp"
 
@@ -21,22 +21,23 @@ bool add_sources(Sources& to, const Sources& more) {
   return true;
 }
 
-/// Rewrites the terms of `code::Values` into terms that mean the same in every version of a function. It numbers the
-/// values that it does not know, and those numbers change with the code. A loaded value is named after its address
+/// Rewrites the terms of `heuristic::Values` into terms that mean the same in every version of a function. It numbers
+/// the values that it does not know, and those numbers change with the code. A loaded value is named after its address
 /// instead. A term with any other unknown has no exact form.
 class ExactTerms {
  public:
-  ExactTerms(const code::Function& function, const code::Flow& flow, const code::Contract& contract, SourceTable& table)
+  ExactTerms(const ir::Function& function, const analysis::Cfg& cfg, const analysis::Contract& contract,
+             SourceTable& table)
       : function_(function),
-        values_(function, flow, contract, code::Values::always, [](int64_t) { return false; }),
+        values_(function, cfg, contract, heuristic::Values::always, [](int64_t) { return false; }),
         table_(table) {
     for (const Term& input : term::variables(contract.entry)) inputs_.insert(input);
-    for (const size_t node : flow.order()) {
-      for (size_t step = node; step < node + flow[node].size; ++step) name_loads(step);
+    for (const size_t node : cfg.order()) {
+      for (size_t insn = node; insn < node + cfg[node].size; ++insn) name_loads(insn);
     }
   }
 
-  const code::Values& values() const { return values_; }
+  const heuristic::Values& values() const { return values_; }
 
   /// Null if the term has no exact form.
   Term of(const Term& value) {
@@ -46,25 +47,25 @@ class ExactTerms {
     return renaming_(value);
   }
 
-  /// A term of a step's effect, with the values that the registers have before the step.
-  Term before(size_t step, const Term& value) const {
+  /// A term of an instruction's effect, with the values that the registers have before the instruction.
+  Term before(size_t insn, const Term& value) const {
     term::Substitution now;
-    for (const isa::Reg reg : isa::members(function_.steps[step].effect->reads))
-      now.set(function_.isa->registers[reg].value, values_[step].before.registers[reg]);
+    for (const isa::Reg reg : isa::members(function_.insns[insn].effect->reads))
+      now.set(function_.isa->registers[reg].value, values_[insn].before.registers[reg]);
     return now(value);
   }
 
  private:
-  void name_loads(size_t step) {
-    const isa::Effect& effect = *function_.steps[step].effect;
-    const code::Values::Known& known = values_[step];
+  void name_loads(size_t insn) {
+    const isa::Effect& effect = *function_.insns[insn].effect;
+    const heuristic::Values::Known& known = values_[insn];
     if (known.writes.size() != effect.writes.size()) return;
     for (const isa::Access& access : effect.accesses) {
-      const Term address = access.is_store ? Term() : of(before(step, access.address));
+      const Term address = access.is_store ? Term() : of(before(insn, access.address));
       for (size_t i = 0; address && i < effect.writes.size(); ++i) {
         if (term::variables(effect.writes[i].second) != std::vector{access.value}) continue;
         const std::vector<Term> loaded = term::variables(known.writes[i].second);
-        // A reload from the frame may give a value that is older than this step.
+        // A reload from the frame may give a value that is older than this instruction.
         if (loaded.size() != 1 || known.offsets[&access - effect.accesses.data()] || !inputs_.insert(loaded[0]).second)
           continue;
         renaming_.set(loaded[0], term::variable(fmt::format("load{}", table_.loaded_from(address)), loaded[0].width()));
@@ -72,8 +73,8 @@ class ExactTerms {
     }
   }
 
-  const code::Function& function_;
-  code::Values values_;
+  const ir::Function& function_;
+  heuristic::Values values_;
   SourceTable& table_;
   absl::flat_hash_set<Term> inputs_;  ///< The variables that have a lasting name, or that `renaming_` gives one.
   term::Substitution renaming_;
@@ -81,18 +82,18 @@ class ExactTerms {
 
 class TaintAnalysis {
  public:
-  TaintAnalysis(const sim::Model& model, const code::Function& function, const code::Contract& contract,
+  TaintAnalysis(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract,
                 SourceTable& table, Taint taint)
       : model_(model),
         function_(function),
         isa_(*function.isa),
         contract_(contract),
-        flow_(function, model.target()),
+        cfg_(function, model.target()),
         table_(table),
         taint_(taint),
-        exact_(function, flow_, contract, table),
-        states_(function.steps.size()),
-        conditions_(function.steps.size()) {}
+        exact_(function, cfg_, contract, table),
+        states_(function.insns.size()),
+        conditions_(function.insns.size()) {}
 
   std::vector<Leak> leaks() {
     State& entry = states_[0].emplace();
@@ -102,8 +103,8 @@ class TaintAnalysis {
     do {
       has_grown_ = false;
       leaks_.clear();
-      for (const size_t node : flow_.order()) visit(node);
-    } while (has_grown_ && flow_.has_loop());
+      for (const size_t node : cfg_.order()) visit(node);
+    } while (has_grown_ && cfg_.has_loop());
     return std::move(leaks_);
   }
 
@@ -117,24 +118,24 @@ class TaintAnalysis {
   };
 
   void visit(size_t index) {
-    const code::Node& node = flow_[index];
-    const isa::Effect& effect = *function_.steps[index].effect;
+    const analysis::Node& node = cfg_[index];
+    const isa::Effect& effect = *function_.insns[index].effect;
     State state = states_[index].value_or(State());
     if (!effect.jumps.is_const()) {
       has_grown_ |= add_sources(conditions_[index], sources_of(effect.jumps, state));
       leaks_.push_back({.sources = conditions_[index], .exact = exact_.of(exact_.before(index, effect.jumps))});
     }
-    if (node.transfer == code::Transfer::Table)
+    if (node.transfer == analysis::Transfer::Table)
       leaks_.push_back({.kind = Leak::Kind::Table, .sources = sources_of(effect.target, state)});
     run(index, state);
     State passing = state;
-    const bool skips_slot = !effect.skips_slot.is_zero() && node.transfer != code::Transfer::Call;
+    const bool skips_slot = !effect.skips_slot.is_zero() && node.transfer != analysis::Transfer::Call;
     // Only a slot that may be skipped is guarded by its branch.
     if (skips_slot) state.decisions.emplace(index, true);
     if (node.size == 2) run(index + 1, state);
-    if (node.transfer == code::Transfer::Call || effect.event == isa::Event::System) call(node, state);
+    if (node.transfer == analysis::Transfer::Call || effect.event == isa::Event::System) call(node, state);
     if (!skips_slot) passing = state;
-    if (effect.predicate && node.transfer != code::Transfer::Call && node.size == 1)
+    if (effect.predicate && node.transfer != analysis::Transfer::Call && node.size == 1)
       passing = states_[start_of_predicated_run(index)].value_or(passing);
     if (!effect.jumps.is_const()) {
       state.decisions.emplace(index, true);
@@ -143,19 +144,19 @@ class TaintAnalysis {
     arrive(node.next, passing);
     arrive(node.target, state);
     arrive(node.landing, state);
-    for (const code::Case& one : node.cases) arrive(one.step, state);
+    for (const analysis::Case& one : node.cases) arrive(one.insn, state);
   }
 
-  /// The first of the steps up to a jump that all have its predicate. Where the jump is not taken, none of them has
-  /// run.
+  /// The first of the instructions up to a jump that all have its predicate. Where the jump is not taken, none of them
+  /// has run.
   size_t start_of_predicated_run(size_t jump) const {
-    const Term& predicate = function_.steps[jump].effect->predicate;
-    const auto is_labelled = [&](size_t step) {
-      return std::ranges::any_of(function_.labels, [&](const auto& label) { return label.second == step; });
+    const Term& predicate = function_.insns[jump].effect->predicate;
+    const auto is_labelled = [&](size_t insn) {
+      return std::ranges::any_of(function_.labels, [&](const auto& label) { return label.second == insn; });
     };
     size_t first = jump;
     for (; first > 0 && !is_labelled(first); --first) {
-      const isa::Effect& before = *function_.steps[first - 1].effect;
+      const isa::Effect& before = *function_.insns[first - 1].effect;
       if (before.predicate != predicate || before.transfers() || (before.written & isa_.flags).any()) break;
     }
     return first;
@@ -175,7 +176,7 @@ class TaintAnalysis {
       has_grown_ |= known->decisions.erase(decision) > 0;
       if (taint_ == Taint::DataAndControl) add_sources(choice, conditions_[decision.first]);
     }
-    const code::Values::State& joined = exact_.values()[*node].before;
+    const heuristic::Values::State& joined = exact_.values()[*node].before;
     const auto join = [&](Sources& mine, const Sources& theirs, bool is_same_on_all_paths) {
       has_grown_ |= add_sources(mine, theirs);
       if (!is_same_on_all_paths) has_grown_ |= add_sources(mine, choice);
@@ -188,7 +189,7 @@ class TaintAnalysis {
     }
   }
 
-  /// `loaded` has the sources of the values that the step has loaded.
+  /// `loaded` has the sources of the values that the instruction has loaded.
   Sources sources_of(const Term& value, const State& state, const term::TermMap<Sources>& loaded = {}) const {
     Sources sources;
     for (const Term& variable : term::variables(value)) {
@@ -199,8 +200,8 @@ class TaintAnalysis {
   }
 
   void run(size_t index, State& state) {
-    const code::Step& step = function_.steps[index];
-    const isa::Effect& effect = *step.effect;
+    const ir::Instruction& insn = function_.insns[index];
+    const isa::Effect& effect = *insn.effect;
     note_cycles(index, state);
     term::TermMap<Sources> loaded;
     for (size_t i = 0; i < effect.accesses.size(); ++i) {
@@ -215,19 +216,19 @@ class TaintAnalysis {
     written.reserve(effect.writes.size());
     for (const auto& [reg, value] : effect.writes) {
       // Inline assembly, or a read of a system register, gives a value that no term describes.
-      const bool is_unknown = step.is_opaque() || effect.event == isa::Event::Barrier;
+      const bool is_unknown = insn.is_opaque() || effect.event == isa::Event::Barrier;
       Sources& sources =
-          written.emplace_back(step.is_opaque() ? state.registers[reg] : sources_of(value, state, loaded));
+          written.emplace_back(insn.is_opaque() ? state.registers[reg] : sources_of(value, state, loaded));
       if (is_unknown) add_sources(sources, {table_.named("barrier " + isa_.registers[reg].name)});
     }
     for (size_t i = 0; i < written.size(); ++i) state.registers[effect.writes[i].first] = std::move(written[i]);
-    if (step.is_opaque()) add_to_frame({table_.named("frame")}, state);
+    if (insn.is_opaque()) add_to_frame({table_.named("frame")}, state);
   }
 
   void note_cycles(size_t index, const State& state) {
-    const code::Step& step = function_.steps[index];
-    if (step.bytes() == 0) return;
-    const isa::Instruction& instruction = step.instruction;
+    const ir::Instruction& insn = function_.insns[index];
+    if (insn.bytes() == 0) return;
+    const isa::Instruction& instruction = insn.instruction;
     const Term cycles = sim::estimate(model_, instruction, exact_.values().operands(index), false).varies;
     if (!cycles) return;
     std::vector<Term> registers;
@@ -286,8 +287,8 @@ class TaintAnalysis {
     for (const uint32_t source : pointer) add_sources(value, {table_.loaded_through(source)});
   }
 
-  void call(const code::Node& node, State& state) {
-    const code::Callee callee = contract_.callee(node);
+  void call(const analysis::Node& node, State& state) {
+    const analysis::Callee callee = contract_.callee(node);
     for (const isa::Reg reg : isa::members(callee.clobbers)) {
       if (reg == contract_.target->abi.stack_pointer) continue;
       if (!callee.passes[reg]) state.registers[reg].clear();
@@ -304,10 +305,10 @@ class TaintAnalysis {
   uint32_t stack_source() { return table_.named(isa_.registers[contract_.target->abi.stack_pointer].name); }
 
   const sim::Model& model_;
-  const code::Function& function_;
+  const ir::Function& function_;
   const isa::Isa& isa_;
-  const code::Contract& contract_;
-  code::Flow flow_;
+  const analysis::Contract& contract_;
+  analysis::Cfg cfg_;
   SourceTable& table_;
   Taint taint_;
   ExactTerms exact_;
@@ -338,7 +339,7 @@ uint32_t SourceTable::loaded_from(const Term& address) {
   return named(fmt::format("load from {}", addresses_.try_emplace(address, addresses_.size()).first->second));
 }
 
-std::vector<Leak> leaks_of(const sim::Model& model, const code::Function& function, const code::Contract& contract,
+std::vector<Leak> leaks_of(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract,
                            SourceTable& table, Taint taint) {
   return TaintAnalysis(model, function, contract, table, taint).leaks();
 }

@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
-#include "code/analysis/contract.hpp"
+#include "analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 
 /// Taint analysis: which of a function's inputs each branch, address and variable timing depends on.
@@ -43,7 +43,7 @@ struct Leak {
 /// With `DataAndControl`, a value that differs by path also depends on the branches that choose the path.
 enum class Taint : uint8_t { Data, DataAndControl };
 
-std::vector<Leak> leaks_of(const sim::Model& model, const code::Function& function, const code::Contract& contract,
+std::vector<Leak> leaks_of(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract,
                            SourceTable& table, Taint taint);
 
 }  // namespace whittle::opt

@@ -9,11 +9,11 @@ namespace whittle::opt {
 namespace {
 
 constexpr uint64_t kProofWork = 200'000'000;
-constexpr uint64_t kSurveyWorkPerStep = 8'000;
-constexpr uint64_t kPassWorkPerStep = 2'000;
+constexpr uint64_t kSurveyWorkPerInsn = 8'000;
+constexpr uint64_t kPassWorkPerInsn = 2'000;
 constexpr int kMostRounds = 12;
 /// In a longer function, changes are costed in groups, so that the work grows only with its length.
-constexpr size_t kStepsPerGroup = 600;
+constexpr size_t kInsnsPerGroup = 600;
 
 /// For speed, a function may grow by a quarter, or by this much.
 constexpr unsigned kFreeGrowth = 96;
@@ -32,11 +32,11 @@ struct Pass {
 };
 
 /// The function if its branches, but for those that leave loops, mostly go the likelier way; or the other.
-code::Function leaning(code::Function function, bool has_loop, bool to_likelier) {
+ir::Function leaning(ir::Function function, bool has_loop, bool to_likelier) {
   constexpr double kSeldom = 0.125;
-  for (code::Step& step : function.steps) {
-    if (!step.odds || (has_loop && std::min(*step.odds, 1 - *step.odds) < kSeldom)) continue;
-    step.odds = (*step.odds > 0.5) == to_likelier ? 1 - kSeldom : kSeldom;
+  for (ir::Instruction& insn : function.insns) {
+    if (!insn.probability || (has_loop && std::min(*insn.probability, 1 - *insn.probability) < kSeldom)) continue;
+    insn.probability = (*insn.probability > 0.5) == to_likelier ? 1 - kSeldom : kSeldom;
   }
   return function;
 }
@@ -44,12 +44,12 @@ code::Function leaning(code::Function function, bool has_loop, bool to_likelier)
 /// It is the same for a change that a later round proposes again.
 uint64_t signature_of(const Survey& survey, const Change& change) {
   uint64_t hash = 0;
-  const auto add = [&](const code::Step& step) { hash = hash_with(hash, step); };
+  const auto add = [&](const ir::Instruction& insn) { hash = hash_with(hash, insn); };
   for (const Edit& edit : change) {
-    for (size_t step = std::max<size_t>(edit.first, 1) - 1; step < std::min(edit.last + 1, survey.size()); ++step)
-      add(survey[step]);
+    for (size_t insn = std::max<size_t>(edit.first, 1) - 1; insn < std::min(edit.last + 1, survey.size()); ++insn)
+      add(survey[insn]);
     for (const Line& line : edit.code) {
-      add(line.step);
+      add(line.insn);
       if (line.target.value_or(SIZE_MAX) < survey.size()) add(survey[line.target.value_or(0)]);
     }
   }
@@ -58,7 +58,7 @@ uint64_t signature_of(const Survey& survey, const Change& change) {
 
 class Tidier {
  public:
-  Tidier(Contest& contest, const Site& site, const verify::Budget& budget, Reach reach)
+  Tidier(BestVersions& contest, const Site& site, const verify::Budget& budget, Reach reach)
       : contest_(contest), site_(site), budget_(budget), current_(contest.leader()), reach_(reach) {
     const unsigned bytes = contest.original().cost.bytes;
     most_bytes_ =
@@ -110,16 +110,16 @@ class Tidier {
   bool is_spent() const { return contest_.work >= budget_.work || budget_.deadline.passed(); }
 
   void apply(const Pass& pass) {
-    const size_t steps = current_.function.steps.size();
+    const size_t insns = current_.function.insns.size();
 
-    if (!survey_) contest_.work += kSurveyWorkPerStep * steps;
+    if (!survey_) contest_.work += kSurveyWorkPerInsn * insns;
     const Survey& survey = survey_ ? *survey_ : survey_.emplace(site_, current_.function);
-    contest_.work += kPassWorkPerStep * steps;
+    contest_.work += kPassWorkPerInsn * insns;
     Changes changes = pass.propose(survey);
     std::erase_if(changes, [&](const Change& change) { return refused_.contains(signature_of(survey, change)); });
     if (site_.goal == sim::Goal::Speed) {
       std::ranges::stable_sort(changes, std::greater(), [&](const Change& change) {
-        return survey.odds.runs(survey.node_of(change[0].first).value_or(0));
+        return survey.frequencies.runs(survey.node_of(change[0].first).value_or(0));
       });
     }
     const size_t before = changed_;
@@ -136,7 +136,7 @@ class Tidier {
 
   std::optional<Version> version_with(const Survey& survey, std::span<const Change* const> changes,
                                       const Version& rival) {
-    code::Function function = revised(survey, changes);
+    ir::Function function = revised(survey, changes);
     if (function.bytes() > (site_.goal == sim::Goal::Size ? rival.cost.bytes : most_bytes_)) return std::nullopt;
     std::optional<Version> version = contest_.costed(std::move(function));
     if (!version || !contest_.allows(*version)) return std::nullopt;
@@ -158,7 +158,7 @@ class Tidier {
 
   /// The changes that gain on top of those before them.
   std::vector<const Change*> choose(const Survey& survey, const Changes& changes) {
-    const size_t group = 1 + (survey.size() / kStepsPerGroup);
+    const size_t group = 1 + (survey.size() / kInsnsPerGroup);
     std::vector<const Change*> chosen;
     Claims claims(survey);
     best_.reset();
@@ -203,7 +203,7 @@ class Tidier {
     prove(survey, changes.subspan(changes.size() / 2));
   }
 
-  Contest& contest_;
+  BestVersions& contest_;
   const Site& site_;
   const verify::Budget& budget_;
   Version current_;  ///< It is proved, and no worse than the leader was.
@@ -219,12 +219,13 @@ class Tidier {
 
 }  // namespace
 
-void tidy(Contest& contest, const Site& site, const verify::Budget& budget, Reach reach) {
+void tidy(BestVersions& contest, const Site& site, const verify::Budget& budget, Reach reach) {
   if (!contest.original().function.is_rigid) Tidier(contest, site, budget, reach).run();
 }
 
-Site site_of(Workshop& workshop, const Contest& contest, const code::Module& module, const code::Contract& contract) {
-  const code::Function& original = contest.original().function;
+Site site_of(OptimizerContext& workshop, const BestVersions& contest, const assembly::Module& module,
+             const analysis::Contract& contract) {
+  const ir::Function& original = contest.original().function;
   const Settings& settings = workshop.settings;
   Site site{.module = module,
             .contract = contract,

@@ -13,9 +13,10 @@ enum class Reach : uint8_t {
 
 /// Enters in the contest what the changes of `tidy/passes.hpp` make of its leader, until none gains or the budget is
 /// spent.
-void tidy(Contest& contest, const Site& site, const verify::Budget& budget, Reach reach);
+void tidy(BestVersions& contest, const Site& site, const verify::Budget& budget, Reach reach);
 
 /// The site of a contest's function. Throws `Unsupported` if that must not be changed.
-Site site_of(Workshop& workshop, const Contest& contest, const code::Module& module, const code::Contract& contract);
+Site site_of(OptimizerContext& workshop, const BestVersions& contest, const assembly::Module& module,
+             const analysis::Contract& contract);
 
 }  // namespace whittle::opt

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/derive/derive.hpp"
+#include "search/constants/derive.hpp"
 #include "verify/prover.hpp"
 
 namespace whittle::opt {

@@ -1,6 +1,6 @@
 #include "opt/whole.hpp"
 
-#include "code/analysis/flow.hpp"
+#include "analysis/cfg.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
@@ -13,11 +13,11 @@ constexpr size_t kMostArguments = 6;
 constexpr size_t kMostResults = 4;
 
 /// Machines may have several ways to return that differ in the state that they enter, so a function's own is best.
-code::Step return_of(const code::Function& function, const isa::Abi& abi) {
-  for (const code::Step& step : function.steps) {
-    const isa::Effect& effect = *step.effect;
-    if (step.never_passes() && effect.writes.empty() && code::is_made_from_link(effect.target, abi, *function.isa))
-      return step;
+ir::Instruction return_of(const ir::Function& function, const isa::Abi& abi) {
+  for (const ir::Instruction& insn : function.insns) {
+    const isa::Effect& effect = *insn.effect;
+    if (insn.never_passes() && effect.writes.empty() && analysis::is_made_from_link(effect.target, abi, *function.isa))
+      return insn;
   }
   return {isa::parse_one(*function.isa, abi.return_text), 0};
 }
@@ -47,7 +47,7 @@ std::vector<isa::Access> accesses_of(const verify::Behaviour& behaviour) {
 
 }  // namespace
 
-std::optional<Region> whole_region(const code::Function& function, const code::Contract& contract,
+std::optional<Region> whole_region(const ir::Function& function, const analysis::Contract& contract,
                                    const verify::Behaviour& behaviour, verify::MemoryRule memory) {
   constexpr size_t kSamples = 512;
   const isa::Target& target = *contract.target;
@@ -58,12 +58,12 @@ std::optional<Region> whole_region(const code::Function& function, const code::C
   if (accesses.size() > search::Access::kMost) return std::nullopt;
 
   // What opens a register window stays.
-  const size_t first = function.steps[0].effect->rotation && !function.steps[0].effect->target ? 1 : 0;
+  const size_t first = function.insns[0].effect->rotation && !function.insns[0].effect->target ? 1 : 0;
   Region region({.first = first,
-                 .last = function.steps.size(),
+                 .last = function.insns.size(),
                  .graph = Graph(target.abi, function, contract.entry, contract.reserved)});
   region.is_whole = true;
-  for (const code::Step& step : function.steps) region.old_code.push_back(step.instruction);
+  for (const ir::Instruction& insn : function.insns) region.old_code.push_back(insn.instruction);
   Graph& graph = region.stretch.graph;
   graph.append(std::array{return_of(function, target.abi)});
   graph.keep(contract.at_return);

@@ -4,20 +4,20 @@
 
 #include <map>
 
-#include "opt/phrasebook.hpp"
+#include "opt/instr_info.hpp"
 #include "opt/region.hpp"
 #include "opt/settings.hpp"
 #include "rules/matcher.hpp"
-#include "search/derive/derive.hpp"
+#include "search/constants/derive.hpp"
 #include "support/text.hpp"
 #include "verify/prover.hpp"
 
 namespace whittle::opt {
 
 /// What the functions of a file share.
-class Workshop {
+class OptimizerContext {
  public:
-  Workshop(const isa::Target& target, const Settings& with)
+  OptimizerContext(const isa::Target& target, const Settings& with)
       : settings(with), model(target), prover(with.search.max_bytes), matcher(model, with.goal) {
     const auto is_withheld = [&](const rules::Line& line) { return contains(with.withheld, line.form->mnemonic); };
     for (const rules::Book& book : with.books) {
@@ -33,11 +33,11 @@ class Workshop {
         .first->second;
   }
 
-  const search::Handbook& handbook(const isa::Isa& isa) {
-    return handbooks_.try_emplace(&isa, vocabulary(isa), model, settings.goal).first->second;
+  const search::ConstantTables& constant_tables(const isa::Isa& isa) {
+    return constant_tables_.try_emplace(&isa, vocabulary(isa), model, settings.goal).first->second;
   }
 
-  const Phrasebook& phrasebook(const isa::Isa& isa) {
+  const InstrInfo& phrasebook(const isa::Isa& isa) {
     return phrasebooks_.try_emplace(&isa, isa, settings.withheld).first->second;
   }
 
@@ -56,8 +56,8 @@ class Workshop {
 
  private:
   std::map<const isa::Isa*, search::Vocabulary> vocabularies_;
-  std::map<const isa::Isa*, search::Handbook> handbooks_;
-  std::map<const isa::Isa*, Phrasebook> phrasebooks_;
+  std::map<const isa::Isa*, search::ConstantTables> constant_tables_;
+  std::map<const isa::Isa*, InstrInfo> phrasebooks_;
 };
 
 }  // namespace whittle::opt

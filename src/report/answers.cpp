@@ -25,13 +25,13 @@ std::string register_line(const isa::Target& target, isa::Reg reg, term::Bits va
 /// The registers that may hold the arguments of a call, as its caller names them.
 isa::RegSet arguments_of(const isa::Instruction& call, const isa::Target& target) {
   const isa::RegisterClass* const window = target.isa->window;
-  const std::optional<isa::Reg> link = code::Step(call, 0).link();
+  const std::optional<isa::Reg> link = ir::Instruction(call, 0).link();
   if (window == nullptr || !link || !window->members[*link]) return target.abi.all_arguments();
   const auto distance = std::ranges::find(window->by_code, target.abi.link) - std::ranges::find(window->by_code, *link);
   return target.isa->rotated(target.abi.all_arguments(), static_cast<int>(distance));
 }
 
-std::string stop_text(const isa::Target& target, const sim::Machine& machine, const code::Image& image,
+std::string stop_text(const isa::Target& target, const sim::Machine& machine, const linker::Image& image,
                       const sim::Outcome& outcome) {
   if (outcome.stop == sim::Stop::Returned) return "";
   if (outcome.stop == sim::Stop::Exited)
@@ -64,8 +64,8 @@ std::string verdict_text(const std::string& function, const verify::Answer& answ
   return text;
 }
 
-std::string live_text(const code::Contract& contract) {
-  const isa::RegSet usual = code::Contract::of_abi(*contract.target).at_return;
+std::string live_text(const analysis::Contract& contract) {
+  const isa::RegSet usual = analysis::Contract::of_abi(*contract.target).at_return;
   const isa::RegSet others = contract.at_return & ~usual;
   return fmt::format("  live at a return: {}{}what the ABI preserves\n", contract.target->isa->names(others),
                      others.any() ? ", and " : "only ");
@@ -89,7 +89,7 @@ std::string trace_line(const sim::Model& model, const sim::Passage& passage) {
   return line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
 }
 
-std::string outcome_text(const sim::Model& model, const sim::Machine& machine, const code::Image& image,
+std::string outcome_text(const sim::Model& model, const sim::Machine& machine, const linker::Image& image,
                          const sim::Outcome& outcome, const isa::RegSet& results) {
   const isa::Target& target = model.target();
   std::string text = stop_text(target, machine, image, outcome);

@@ -5,16 +5,16 @@
 #include <bit>
 #include <charconv>
 
-#include "code/elf/layout.hpp"
-#include "code/elf/spelling.hpp"
-#include "code/source.hpp"
+#include "asm/read/source.hpp"
+#include "elf/layout.hpp"
+#include "elf/spelling.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
 namespace whittle::report {
 namespace {
 
-namespace elf = code::elf;
+namespace elf = elf;
 using term::Bits;
 
 /// A file's names may hold anything, and must not break a line or steer a terminal.
@@ -65,7 +65,7 @@ class Listing {
     for (const elf::Item& item : layout_.items(section, decoder_)) {
       for (bool is_first = true; !symbols.empty() && layout_.address_of(*symbols[0]) <= item.address;
            symbols = symbols.subspan(1)) {
-        if (symbols[0]->kind == elf::Symbol::Kind::Plain && code::is_local_label(symbols[0]->name)) continue;
+        if (symbols[0]->kind == elf::Symbol::Kind::Plain && ir::is_local_label(symbols[0]->name)) continue;
         fmt::format_to(out(), "{}{:08x} <{}>:\n", std::exchange(is_first, false) ? "\n" : "", item.address,
                        shown_name(symbols[0]->name));
       }

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "code/elf/decoder.hpp"
-#include "code/elf/file.hpp"
+#include "elf/decoder.hpp"
+#include "elf/file.hpp"
 #include "isa/target.hpp"
 
 namespace whittle::report {
@@ -14,13 +14,13 @@ class Disassembler {
   explicit Disassembler(const isa::Target& target) : target_(&target) {}
 
   /// The code sections of an object, an instruction to a line, with symbols and relocations.
-  std::string listing(const code::elf::Object& object);
+  std::string listing(const elf::Object& object);
 
   using Spellings = absl::flat_hash_map<std::shared_ptr<const isa::Instruction>, std::string>;
 
  private:
   const isa::Target* target_;
-  code::elf::Decoder decoder_;
+  elf::Decoder decoder_;
   Spellings spellings_;
 };
 

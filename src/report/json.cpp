@@ -8,7 +8,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json json_of(const opt::Version& version) {
-  return {{"code", code::listing(version.function)},
+  return {{"code", ir::listing(version.function)},
           {"cycles", version.cost.cycles},
           {"worst_cycles", version.cost.bound ? Json(*version.cost.bound) : Json()},
           {"cycles_until_used", version.cost.until_used},

@@ -16,8 +16,8 @@ constexpr std::string_view kMarkStart = "whittle: format=";
 constexpr std::string_view kMarkFormat = "1";
 
 /// The strings of an object's `.comment` section.
-std::vector<std::string> comments_of(const code::elf::Object& object) {
-  const auto section = std::ranges::find(object.sections, ".comment", &code::elf::Section::name);
+std::vector<std::string> comments_of(const elf::Object& object) {
+  const auto section = std::ranges::find(object.sections, ".comment", &elf::Section::name);
   if (section == object.sections.end()) return {};
   return absl::StrSplit(std::string(section->bytes), '\0', absl::SkipEmpty());
 }
@@ -110,7 +110,7 @@ std::string mark_of_debug_build(std::string_view level, std::string_view source)
   return directive_for(fmt::format("debug={}", level), source);
 }
 
-void BuildSummary::add(const code::elf::Object& object) {
+void BuildSummary::add(const elf::Object& object) {
   const std::vector<std::string> comments = comments_of(object);
   size_t count = 0;
   bool is_marked = false;
@@ -127,7 +127,7 @@ void BuildSummary::add(const code::elf::Object& object) {
     ++count;
   }
   if (count > 0 && object.is_linked) programs_.emplace_back(object.name, count);
-  if (!is_marked && std::ranges::any_of(object.sections, &code::elf::Section::is_code))
+  if (!is_marked && std::ranges::any_of(object.sections, &elf::Section::is_code))
     (comments.empty() ? written_by_hand_ : bypassed_).push_back(object.name);
 }
 

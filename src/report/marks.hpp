@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "code/elf/file.hpp"
+#include "elf/file.hpp"
 #include "report/report.hpp"
 
 /// In a build, whittle says what it did to a file in a line of the object's `.comment` section. That takes no memory on
@@ -18,7 +18,7 @@ std::string mark_of_debug_build(std::string_view level, std::string_view source)
 /// What the objects, archives and programs of a build say.
 class BuildSummary {
  public:
-  void add(const code::elf::Object& object);
+  void add(const elf::Object& object);
 
   /// Whether some compiled code came through whittle, and none went past it.
   bool is_complete() const { return !(marks_.empty() && debug_builds_.empty()) && bypassed_.empty(); }

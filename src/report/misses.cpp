@@ -43,17 +43,17 @@ std::vector<Edit> edits_between(const Lines& old_lines, const Lines& new_lines) 
   size_t old_at = 0;
   size_t new_at = 0;
   size_t place = 0;
-  for (const char step : align(old_lines, new_lines)) {
-    const store::Line& line = step == '+' ? new_lines[new_at] : old_lines[old_at];
-    old_at += step == '+' ? 0 : 1;
-    new_at += step == '-' ? 0 : 1;
-    place += step == '=' ? 1 : 0;
-    if (step == '=' || line.bytes == 0) continue;
+  for (const char insn : align(old_lines, new_lines)) {
+    const store::Line& line = insn == '+' ? new_lines[new_at] : old_lines[old_at];
+    old_at += insn == '+' ? 0 : 1;
+    new_at += insn == '-' ? 0 : 1;
+    place += insn == '=' ? 1 : 0;
+    if (insn == '=' || line.bytes == 0) continue;
     const auto twin = std::ranges::find_if(edits.rbegin(), edits.rend(), [&](const Edit& edit) {
-      return edit.is_added != (step == '+') && mnemonic_in(*edit.line) == mnemonic_in(line);
+      return edit.is_added != (insn == '+') && mnemonic_in(*edit.line) == mnemonic_in(line);
     });
     if (twin == edits.rend()) {
-      edits.push_back({.line = &line, .is_added = step == '+', .place = place});
+      edits.push_back({.line = &line, .is_added = insn == '+', .place = place});
     } else {
       edits.erase(std::next(twin).base());
     }
@@ -156,18 +156,18 @@ std::string align(const Lines& old_lines, const Lines& new_lines) {
     for (size_t j = new_lines.size(); j-- > 0;)
       best(i, j) = std::max({best(i + 1, j), best(i, j + 1), best(i + 1, j + 1) + likeness(i, j)});
   }
-  std::string steps;
+  std::string insns;
   for (size_t i = 0, j = 0; i < old_lines.size() || j < new_lines.size();) {
     const bool has_old = i < old_lines.size();
     if (has_old && j < new_lines.size() && likeness(i, j) > 0 && best(i, j) == best(i + 1, j + 1) + likeness(i, j)) {
-      steps += '=';
+      insns += '=';
     } else {
-      steps += has_old && best(i, j) == best(i + 1, j) ? '-' : '+';
+      insns += has_old && best(i, j) == best(i + 1, j) ? '-' : '+';
     }
-    i += steps.back() == '+' ? 0 : 1;
-    j += steps.back() == '-' ? 0 : 1;
+    i += insns.back() == '+' ? 0 : 1;
+    j += insns.back() == '-' ? 0 : 1;
   }
-  return steps;
+  return insns;
 }
 
 std::vector<Miss> find_misses(const Study& study) {

@@ -22,8 +22,8 @@ std::string summary_of(const opt::Version& version) {
 
 std::string side_by_side(const opt::Version& before, const opt::Version& after, const std::string& heading) {
   Table table{{"", heading, "whittle"}};
-  const std::vector<std::string> left = code::listing(before.function);
-  const std::vector<std::string> right = code::listing(after.function);
+  const std::vector<std::string> left = ir::listing(before.function);
+  const std::vector<std::string> right = ir::listing(after.function);
   for (size_t i = 0; i < std::max(left.size(), right.size()); ++i)
     table.push_back({"", i < left.size() ? left[i] : "", i < right.size() ? right[i] : ""});
   const auto add = [&](const std::string& label, auto get) {
@@ -52,7 +52,7 @@ std::string runners_up(const opt::FunctionResult& result, bool are_ties) {
     const std::string simulated =
         version.simulated_cycles ? fmt::format(" ({} simulated)", figure(*version.simulated_cycles)) : "";
     table.push_back({fmt::format("{} cycles{}, {} bytes", figure(version.cost.cycles), simulated, version.cost.bytes),
-                     fmt::to_string(fmt::join(code::listing(version.function), "; "))});
+                     fmt::to_string(fmt::join(ir::listing(version.function), "; "))});
   }
   return fmt::format("  {}, all proved:\n{}", are_ties ? "ties" : "runners-up", tabulate(table, 4));
 }

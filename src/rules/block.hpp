@@ -2,36 +2,37 @@
 
 #include <functional>
 
-#include "code/analysis/liveness.hpp"
+#include "analysis/liveness.hpp"
 
 namespace whittle::rules {
 
 using isa::RegSet;
 
-/// Steps of a function that run one after the other, and that may be rewritten and moved. A branch is the last, without
-/// its delay slot.
+/// Instructions of a function that run one after the other, and that may be rewritten and moved. A branch is the last,
+/// without its delay slot.
 struct Block {
   size_t first = 0;
-  std::span<const code::Step> steps;
-  std::vector<RegSet> live_after;  ///< For each step.
-  RegSet fixed;                    ///< A step that writes one of these is never part of a window.
+  std::span<const ir::Instruction> insns;
+  std::vector<RegSet> live_after;  ///< For each instruction.
+  RegSet fixed;                    ///< An instruction that writes one of these is never part of a window.
 };
 
-/// Steps that must keep their text or their place are in none, and nor are the nodes that `can_edit` refuses.
-std::vector<Block> blocks_of(const code::Function& function, const code::Flow& flow, const code::Liveness& liveness,
-                             const code::Contract& contract, const std::function<bool(size_t)>& can_edit = {});
+/// Instructions that must keep their text or their place are in none, and nor are the nodes that `can_edit` refuses.
+std::vector<Block> blocks_of(const ir::Function& function, const analysis::Cfg& cfg, const analysis::Liveness& liveness,
+                             const analysis::Contract& contract, const std::function<bool(size_t)>& can_edit = {});
 
-/// How far apart the first and the last step of a window may be.
+/// How far apart the first and the last instruction of a window may be.
 inline constexpr size_t kWidestWindow = 10;
 
-/// Steps of a block that can be brought together, since the others between them can all go before them, or all after.
+/// Instructions of a block that can be brought together, since the others between them can all go before them, or all
+/// after.
 struct Window {
-  std::vector<size_t> steps;  ///< Counted from the block's first.
+  std::vector<size_t> insns;  ///< Counted from the block's first.
   size_t place = 0;           ///< The one at which they meet.
   RegSet live{};              ///< After them, once they have met.
 };
 
 /// There are none, one or two ways.
-std::vector<Window> windows_of(const Block& block, const std::vector<size_t>& steps);
+std::vector<Window> windows_of(const Block& block, const std::vector<size_t>& insns);
 
 }  // namespace whittle::rules

@@ -31,26 +31,26 @@ void Matcher::add(const Rule& rule) {
   nodes_[node].rules.push_back(&rule);
 }
 
-void Matcher::extend(const Block& block, size_t node, std::vector<size_t>& steps, std::vector<Match>& found) const {
-  const size_t end = steps.empty() ? block.steps.size() : std::min(block.steps.size(), steps[0] + kWidestWindow);
-  for (size_t step = steps.empty() ? 0 : steps.back() + 1; step < end; ++step) {
-    const auto next = nodes_[node].next.find(block.steps[step].instruction.form);
-    if (next == nodes_[node].next.end() || (block.steps[step].effect->written & block.fixed).any()) continue;
-    steps.push_back(step);
-    if (!nodes_[next->second].rules.empty()) try_rules(block, nodes_[next->second], steps, found);
-    extend(block, next->second, steps, found);
-    steps.pop_back();
+void Matcher::extend(const Block& block, size_t node, std::vector<size_t>& insns, std::vector<Match>& found) const {
+  const size_t end = insns.empty() ? block.insns.size() : std::min(block.insns.size(), insns[0] + kWidestWindow);
+  for (size_t insn = insns.empty() ? 0 : insns.back() + 1; insn < end; ++insn) {
+    const auto next = nodes_[node].next.find(block.insns[insn].instruction.form);
+    if (next == nodes_[node].next.end() || (block.insns[insn].effect->written & block.fixed).any()) continue;
+    insns.push_back(insn);
+    if (!nodes_[next->second].rules.empty()) try_rules(block, nodes_[next->second], insns, found);
+    extend(block, next->second, insns, found);
+    insns.pop_back();
   }
 }
 
-void Matcher::try_rules(const Block& block, const Node& node, const std::vector<size_t>& steps,
+void Matcher::try_rules(const Block& block, const Node& node, const std::vector<size_t>& insns,
                         std::vector<Match>& found) const {
   absl::InlinedVector<const isa::Instruction*, kMostLines> old;
-  for (const size_t step : steps) old.push_back(&block.steps[step].instruction);
+  for (const size_t insn : insns) old.push_back(&block.insns[insn].instruction);
   std::optional<std::vector<Window>> windows;
   for (const Rule* rule : node.rules) {
     if (!is_instance(*rule, old)) continue;
-    if (!windows) windows = windows_of(block, steps);
+    if (!windows) windows = windows_of(block, insns);
     for (const Window& window : *windows) {
       const std::optional<Binding> binding = rules::bind(*rule, old, ~window.live, model_.target().abi.scratch);
       std::optional<std::vector<isa::Instruction>> code =
@@ -69,8 +69,8 @@ void Matcher::try_rules(const Block& block, const Node& node, const std::vector<
 
 std::vector<Match> Matcher::matches(const Block& block) const {
   std::vector<Match> found;
-  std::vector<size_t> steps;
-  extend(block, 0, steps, found);
+  std::vector<size_t> insns;
+  extend(block, 0, insns, found);
   std::ranges::stable_sort(found, std::greater(), [&](const Match& match) { return match.saving.rank(goal_); });
   return found;
 }
@@ -79,8 +79,8 @@ std::vector<Match> Matcher::choose(const Block& block) const {
   std::vector<Match> chosen;
   for (Match& match : matches(block)) {
     const auto overlaps = [&](const Match& other) {
-      return other.window.steps.front() <= match.window.steps.back() &&
-             match.window.steps.front() <= other.window.steps.back();
+      return other.window.insns.front() <= match.window.insns.back() &&
+             match.window.insns.front() <= other.window.insns.back();
     };
     if (std::ranges::none_of(chosen, overlaps)) chosen.push_back(std::move(match));
   }

@@ -23,7 +23,7 @@ Saving saving_of(const sim::Model& model, std::span<const isa::Instruction* cons
 struct Match {
   const Rule* rule = nullptr;
   Window window;
-  std::vector<isa::Instruction> code;  ///< What takes the place of the window's steps.
+  std::vector<isa::Instruction> code;  ///< What takes the place of the window's instructions.
   Saving saving;
 };
 
@@ -47,8 +47,8 @@ class Matcher {
     std::vector<const Rule*> rules;
   };
 
-  void extend(const Block& block, size_t node, std::vector<size_t>& steps, std::vector<Match>& found) const;
-  void try_rules(const Block& block, const Node& node, const std::vector<size_t>& steps,
+  void extend(const Block& block, size_t node, std::vector<size_t>& insns, std::vector<Match>& found) const;
+  void try_rules(const Block& block, const Node& node, const std::vector<size_t>& insns,
                  std::vector<Match>& found) const;
 
   const sim::Model& model_;

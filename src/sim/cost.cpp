@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "code/heuristic/values.hpp"
-#include "sim/odds.hpp"
+#include "heuristic/values.hpp"
+#include "sim/frequencies.hpp"
 #include "support/text.hpp"
 
 namespace whittle::sim {
@@ -18,26 +18,26 @@ double rounded(double cycles) {
 
 class Estimator {
  public:
-  Estimator(const Model& model, const code::Function& function, const code::Contract& contract)
+  Estimator(const Model& model, const ir::Function& function, const analysis::Contract& contract)
       : model_(model),
         function_(function),
         contract_(contract),
-        flow_(function, model.target()),
-        odds_(function, flow_),
+        cfg_(function, model.target()),
+        frequencies_(function, cfg_),
         results_(isa::members(contract.results)),
-        steps_(function.steps.size()) {}
+        insns_(function.insns.size()) {}
 
   Cost cost() {
-    for (const size_t node : flow_.order()) {
-      for (size_t step = node; step < node + flow_[node].size; ++step) time(step);
-      cost_.branches += function_.steps[node].effect->jumps.is_const() ? 0 : 1;
+    for (const size_t node : cfg_.order()) {
+      for (size_t insn = node; insn < node + cfg_[node].size; ++insn) time(insn);
+      cost_.branches += function_.insns[node].effect->jumps.is_const() ? 0 : 1;
       is_bounded_ = is_bounded_ && has_bound(node);
     }
     arrivals_[0].push_back({.share = 1});
-    for (const size_t node : flow_.order()) run(node);
+    for (const size_t node : cfg_.order()) run(node);
     cost_.until_used = rounded(cost_.until_used + cost_.cycles);
     cost_.cycles = rounded(cost_.cycles);
-    if (is_bounded_ && !flow_.has_loop()) cost_.bound = cost_.worst;
+    if (is_bounded_ && !cfg_.has_loop()) cost_.bound = cost_.worst;
     cost_.bytes = function_.bytes();
     cost_.length = function_.length();
     return cost_;
@@ -56,44 +56,45 @@ class Estimator {
   };
 
   /// Whether the core expects a branch to be taken.
-  bool is_predicted(size_t step) const {
-    return model_.target().core.remembers_loop && flow_[step].next && flow_[step].target.value_or(SIZE_MAX) <= step &&
-           odds_.taken(step) > 0.5;
+  bool is_predicted(size_t insn) const {
+    return model_.target().core.remembers_loop && cfg_[insn].next && cfg_[insn].target.value_or(SIZE_MAX) <= insn &&
+           frequencies_.taken(insn) > 0.5;
   }
 
   /// Whether the model knows the most time that a node can take, and all that may run after it.
   bool has_bound(size_t index) const {
-    const code::Node& node = flow_[index];
-    if (node.transfer == code::Transfer::Call || node.transfer == code::Transfer::Exit || node.may_leave ||
-        contains(node.successors(), steps_.size()))
+    const analysis::Node& node = cfg_[index];
+    if (node.transfer == analysis::Transfer::Call || node.transfer == analysis::Transfer::Exit || node.may_leave ||
+        contains(node.successors(), insns_.size()))
       return false;
     // What the core predicts depends on earlier runs.
     if (model_.target().core.remembers_loop && node.next && node.target.value_or(SIZE_MAX) <= index) return false;
-    // A barrier may wait, as for an interrupt. Invented and shared steps stand for code that is not in the function.
-    return std::ranges::all_of(std::span(function_.steps).subspan(index, node.size), [](const code::Step& step) {
-      return step.is_fence() ||
-             (step.effect->event != isa::Event::Barrier && step.effect->event != isa::Event::System &&
-              !step.instruction.form->is_invented && !step.share);
+    // A barrier may wait, as for an interrupt. Invented and shared instructions stand for code that is not in the
+    // function.
+    return std::ranges::all_of(std::span(function_.insns).subspan(index, node.size), [](const ir::Instruction& insn) {
+      return insn.is_fence() ||
+             (insn.effect->event != isa::Event::Barrier && insn.effect->event != isa::Event::System &&
+              !insn.instruction.form->is_invented && !insn.share);
     });
   }
 
   /// Few timings depend on operands, so what the registers hold is worked out only for those.
-  void time(size_t step) {
-    const code::Step& own = function_.steps[step];
+  void time(size_t insn) {
+    const ir::Instruction& own = function_.insns[insn];
     if (own.bytes() == 0) {
-      steps_[step].figures.fill({.issue = 0, .latency = 0, .busy = 0});
+      insns_[insn].figures.fill({.issue = 0, .latency = 0, .busy = 0});
       return;
     }
     const isa::Instruction& instruction = own.instruction;
     std::vector<Term> operands(instruction.form->meaning().ports.size());
-    const auto figures = [&](bool taken) { return estimate(model_, instruction, operands, taken, is_predicted(step)); };
+    const auto figures = [&](bool taken) { return estimate(model_, instruction, operands, taken, is_predicted(insn)); };
     Estimate passing = figures(false);
     if (passing.varies) {
-      if (!values_) values_.emplace(function_, flow_, contract_);
-      operands = values_->operands(step);
+      if (!values_) values_.emplace(function_, cfg_, contract_);
+      operands = values_->operands(insn);
       passing = figures(false);
     }
-    Timed& timed = steps_[step];
+    Timed& timed = insns_[insn];
     timed = {.usage = model_.usage(instruction),
              .figures = {passing.slowest, own.effect->target ? figures(true).slowest : passing.slowest}};
     if (own.is_far) {
@@ -110,17 +111,17 @@ class Estimator {
     std::vector<Arrival> arrivals = std::move(arrivals_[node]);
     arrivals_.erase(node);
     // What is missing comes by a way back, which pays for its own stalls.
-    double missing = odds_.runs(node);
+    double missing = frequencies_.runs(node);
     for (const Arrival& arrival : arrivals) missing -= arrival.share;
     if (missing > kNegligible) add(arrivals, {.share = missing});
 
-    for (const Odds::Way& way : odds_.ways(node)) {
+    for (const Frequencies::Way& way : frequencies_.ways(node)) {
       for (Arrival arrival : arrivals) {
         arrival.share *= way.chance;
         const auto cycles = static_cast<double>(issue(node, way.is_taken, arrival.pipeline));
         cost_.cycles += arrival.share * cycles;
-        arrival.worst += cycles * std::max(1.0, odds_.runs(node));
-        if (way.is_taken && flow_[node].transfer == code::Transfer::Call) arrival.pipeline = {};
+        arrival.worst += cycles * std::max(1.0, frequencies_.runs(node));
+        if (way.is_taken && cfg_[node].transfer == analysis::Transfer::Call) arrival.pipeline = {};
         go_on(node, way.to, arrival);
       }
     }
@@ -128,18 +129,18 @@ class Estimator {
 
   int64_t issue(size_t node, bool taken, Pipeline& pipeline) const {
     const int64_t start = pipeline.now();
-    pipeline.issue(steps_[node].usage, steps_[node].figures.at(taken ? 1 : 0));
-    if (flow_[node].size == 2 && !taken && !function_.steps[node].effect->skips_slot.is_zero()) {
+    pipeline.issue(insns_[node].usage, insns_[node].figures.at(taken ? 1 : 0));
+    if (cfg_[node].size == 2 && !taken && !function_.insns[node].effect->skips_slot.is_zero()) {
       pipeline.idle(model_.annulled());
-    } else if (flow_[node].size == 2) {
-      pipeline.issue(steps_[node + 1].usage, steps_[node + 1].figures[0]);
+    } else if (cfg_[node].size == 2) {
+      pipeline.issue(insns_[node + 1].usage, insns_[node + 1].figures[0]);
     }
     return pipeline.now() - start;
   }
 
   void go_on(size_t from, std::optional<size_t> to, const Arrival& arrival) {
-    const bool leaves = !to || *to == steps_.size();
-    if (!leaves && !flow_.goes_back(from, *to)) {
+    const bool leaves = !to || *to == insns_.size();
+    if (!leaves && !cfg_.goes_back(from, *to)) {
       add(arrivals_[*to], arrival);
       return;
     }
@@ -155,9 +156,9 @@ class Estimator {
   int64_t cycles_from(size_t node, Pipeline pipeline) const {
     constexpr size_t kAhead = 4;
     int64_t cycles = 0;
-    for (size_t at = node; at < std::min(node + kAhead, steps_.size()); ++at) {
+    for (size_t at = node; at < std::min(node + kAhead, insns_.size()); ++at) {
       cycles += issue(at, false, pipeline);
-      if (function_.steps[at].effect->transfers()) break;
+      if (function_.insns[at].effect->transfers()) break;
     }
     return cycles;
   }
@@ -180,13 +181,13 @@ class Estimator {
   static constexpr double kNegligible = 1e-12;
 
   const Model& model_;
-  const code::Function& function_;
-  const code::Contract& contract_;
-  code::Flow flow_;
-  Odds odds_;
-  std::optional<code::Values> values_;
+  const ir::Function& function_;
+  const analysis::Contract& contract_;
+  analysis::Cfg cfg_;
+  Frequencies frequencies_;
+  std::optional<heuristic::Values> values_;
   std::vector<Reg> results_;
-  std::vector<Timed> steps_;
+  std::vector<Timed> insns_;
   std::map<size_t, std::vector<Arrival>> arrivals_;  ///< At the nodes that are yet to run.
   Cost cost_;
   bool is_bounded_ = true;
@@ -233,7 +234,7 @@ Estimate estimate(const Model& model, const isa::Instruction& instruction, const
   return result;
 }
 
-Cost cost_of(const Model& model, const code::Function& function, const code::Contract& contract) {
+Cost cost_of(const Model& model, const ir::Function& function, const analysis::Contract& contract) {
   return Estimator(model, function, contract).cost();
 }
 

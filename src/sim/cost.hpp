@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "code/analysis/contract.hpp"
+#include "analysis/contract.hpp"
 #include "sim/pipeline.hpp"
 #include "term/walk.hpp"
 
@@ -12,9 +12,9 @@ namespace whittle::sim {
 enum class Goal : uint8_t { Speed, Size, Length };
 
 struct Cost {
-  double cycles = 0;      ///< The mean over all paths, weighed by their `Odds`.
+  double cycles = 0;      ///< The mean over all paths, weighed by their `Frequencies`.
   double until_used = 0;  ///< The same, if the caller's first instruction reads the results.
-  int worst = 0;          ///< The slowest path, with each loop as likely as its `Odds` say. It only breaks ties.
+  int worst = 0;          ///< The slowest path, with each loop as likely as its `Frequencies` say. It only breaks ties.
   /// No run takes more cycles than this. There is none for a function with a loop, a call or a barrier.
   std::optional<int> bound{};
   unsigned bytes = 0;
@@ -50,6 +50,6 @@ Estimate estimate(const Model& model, const isa::Instruction& instruction, const
 
 /// The modelled cost of a function, from its first instruction through the delay slot of its last. Each
 /// instruction is as slow as the known bits of its operands allow. Callees are not counted.
-Cost cost_of(const Model& model, const code::Function& function, const code::Contract& contract);
+Cost cost_of(const Model& model, const ir::Function& function, const analysis::Contract& contract);
 
 }  // namespace whittle::sim

@@ -37,7 +37,7 @@ std::string_view describe(Stop stop) {
       .at(static_cast<size_t>(stop));
 }
 
-Machine::Machine(const Model& model, const code::Image& image)
+Machine::Machine(const Model& model, const linker::Image& image)
     : model_(model),
       isa_(*model.target().isa),
       state_mask_(isa_.state_mask()),
@@ -56,7 +56,7 @@ void Machine::set(Reg reg, Bits value) {
   undefined_registers_.reset(reg);
 }
 
-Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& placed) {
+Machine::Compiled Machine::compile(Bits pointer, const linker::Image::Placed& placed) {
   const isa::Instruction& instruction = placed.instruction;
   const isa::Isa& isa = *instruction.form->isa;
   const isa::Effect effect = effect_of(instruction, isa::Hazards::Tracked);
@@ -136,7 +136,7 @@ Machine::Compiled Machine::compile(Bits pointer, const code::Image::Placed& plac
 Machine::Compiled* Machine::fetch(Bits pointer) {
   if (const auto known = compiled_.find(pointer); known != compiled_.end()) return known->second.get();
   if (const Bits later = program_.past_gaps(pointer); later != pointer) return fetch(later);
-  const code::Image::Placed* const placed = program_.at(pointer);
+  const linker::Image::Placed* const placed = program_.at(pointer);
   if (placed == nullptr) return nullptr;
   return compiled_.emplace(pointer, std::make_unique<Compiled>(compile(pointer, *placed))).first->second.get();
 }
@@ -357,7 +357,7 @@ Outcome Machine::call(Bits pointer, std::span<const Bits> arguments, const Limit
   return outcome;
 }
 
-void Machine::construct(const code::Image& image, const Limits& limits) {
+void Machine::construct(const linker::Image& image, const Limits& limits) {
   for (const Bits address : image.constructors) {
     const Outcome outcome = call(memory_.load_defined(address, isa_.word / 8, "a constructor"), {}, limits);
     if (outcome.stop == Stop::Returned) continue;

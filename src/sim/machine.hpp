@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "code/image.hpp"
+#include "link/image.hpp"
 #include "sim/memory.hpp"
 #include "sim/pipeline.hpp"
 #include "sim/program.hpp"
@@ -17,7 +17,7 @@ inline constexpr Bits kJunk = 0xbad0'5eed'bad0'5eed;
 
 /// One instruction's passage through the pipeline.
 struct Passage {
-  const code::Image::Placed* placed = nullptr;
+  const linker::Image::Placed* placed = nullptr;
   Bits address = 0;
   int64_t start = 0;
   Pipeline::Stall stall;
@@ -41,7 +41,7 @@ std::string_view describe(Stop stop);
 
 struct Outcome {
   Stop stop = Stop::Returned;
-  const code::Image::Placed* last =
+  const linker::Image::Placed* last =
       nullptr;       ///< The instruction that stopped the run. It lives as long as the machine.
   Bits address = 0;  ///< Of that instruction.
   Bits next = 0;     ///< After a return or a jump to an undefined symbol: where control went, with its state.
@@ -57,7 +57,7 @@ struct Outcome {
 /// A *pointer* to code is its address with the state of its instruction set in the low bits.
 class Machine {
  public:
-  Machine(const Model& model, const code::Image& image);
+  Machine(const Model& model, const linker::Image& image);
 
   Bits get(Reg reg) const { return tape_[slots_[reg]]; }
   /// As `get`, but it throws `UndefinedValue` if a bit is undefined. `use` says what the value is for.
@@ -75,7 +75,7 @@ class Machine {
   /// Calls a function from code in the same state, passing words as the ABI does. Other registers keep what they hold.
   Outcome call(Bits pointer, std::span<const Bits> arguments, const Limits& limits);
   /// Calls the constructors of the image, as start-up code would. Throws `InputError` if one does not return.
-  void construct(const code::Image& image, const Limits& limits);
+  void construct(const linker::Image& image, const Limits& limits);
   /// Runs until control reaches the address `end`, in any state, or something else stops it. Throws `UndefinedValue` if
   /// its path, an address or its timing depends on undefined bits.
   Outcome run(Bits pointer, Bits end, const Limits& limits);
@@ -101,7 +101,7 @@ class Machine {
       Slot value;
       bool is_own_cause;  ///< Whether the instruction itself may leave bits of it undefined.
     };
-    const code::Image::Placed* placed = nullptr;
+    const linker::Image::Placed* placed = nullptr;
     Bits pointer = 0;
     Bits end = 0;  ///< The pointer to what follows.
     size_t first = 0;
@@ -136,7 +136,7 @@ class Machine {
 
   /// Null at the address of an undefined symbol.
   Compiled* fetch(Bits pointer);
-  Compiled compile(Bits pointer, const code::Image::Placed& placed);
+  Compiled compile(Bits pointer, const linker::Image::Placed& placed);
   /// Runs one instruction, and says whether the run goes on.
   bool execute(const Compiled& step, Outcome& outcome);
   /// For an instruction that raises an event or a fault: says whether the run goes on all the same.

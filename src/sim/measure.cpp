@@ -8,27 +8,29 @@ namespace whittle::sim {
 namespace {
 
 /// Whether a function has no loop, and needs no code but its own.
-bool runs_alone(const code::Function& function, const isa::Target& target) {
-  const code::Flow flow(function, target);
+bool runs_alone(const ir::Function& function, const isa::Target& target) {
+  const analysis::Cfg cfg(function, target);
   // The simulator cannot run an instruction that is not known, and the paths without it are no fair sample.
-  const auto is_unknown = [](const code::Step& step) { return step.instruction.form->is_invented && step.bytes() > 0; };
-  const auto leaves = [&](size_t index) {
-    const code::Node& node = flow[index];
-    return node.transfer == code::Transfer::Call || node.transfer == code::Transfer::Exit ||
-           node.next == function.steps.size();
+  const auto is_unknown = [](const ir::Instruction& insn) {
+    return insn.instruction.form->is_invented && insn.bytes() > 0;
   };
-  return !flow.has_loop() && std::ranges::none_of(function.steps, is_unknown) &&
-         std::ranges::none_of(flow.order(), leaves);
+  const auto leaves = [&](size_t index) {
+    const analysis::Node& node = cfg[index];
+    return node.transfer == analysis::Transfer::Call || node.transfer == analysis::Transfer::Exit ||
+           node.next == function.insns.size();
+  };
+  return !cfg.has_loop() && std::ranges::none_of(function.insns, is_unknown) &&
+         std::ranges::none_of(cfg.order(), leaves);
 }
 
 }  // namespace
 
-std::optional<double> measure(const Model& model, const code::Function& function, const code::Contract& contract) {
+std::optional<double> measure(const Model& model, const ir::Function& function, const analysis::Contract& contract) {
   constexpr int kRuns = 64;
   if (!runs_alone(function, model.target())) return std::nullopt;
-  code::Image image;
+  linker::Image image;
   try {
-    image = code::link(function);
+    image = linker::link(function);
   } catch (const InputError&) {
     return std::nullopt;  // By itself, it is not laid out as the assembler will lay it out.
   }
@@ -48,7 +50,7 @@ std::optional<double> measure(const Model& model, const code::Function& function
       machine.set(reg, floats.next() | (run % 2 == 0 ? 0 : ~term::ones(32)));
     try {
       const Outcome outcome =
-          machine.call(image.symbols.at(function.name), arguments, {.instructions = function.steps.size() + 1});
+          machine.call(image.symbols.at(function.name), arguments, {.instructions = function.insns.size() + 1});
       if (outcome.stop == Stop::System || outcome.stop == Stop::Undefined) return std::nullopt;
       if (outcome.stop != Stop::Returned) continue;
       ++returns;

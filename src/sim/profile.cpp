@@ -11,49 +11,49 @@ namespace {
 constexpr int kProfileFormat = 1;
 constexpr std::string_view kProfileHeading = "whittle profile ";
 
-/// A function's steps against the lines of a profile.
+/// A function's instructions against the lines of a profile.
 struct Pairing {
-  std::vector<const Profile::Line*> lines;  ///< For each step, if it has one.
+  std::vector<const Profile::Line*> lines;  ///< For each instruction, if it has one.
   size_t alike = 0;                         ///< How many have the same mnemonic.
 };
 
-bool is_like(const code::Step& step, const Profile::Line& line) {
-  return step.instruction.form->mnemonic == line.mnemonic;
+bool is_like(const ir::Instruction& insn, const Profile::Line& line) {
+  return insn.instruction.form->mnemonic == line.mnemonic;
 }
 
-/// What it is worth to pair a step with a line. Counts change only at jumps, so those matter most.
-int likeness(const code::Step& step, const Profile::Line& line) {
+/// What it is worth to pair an instruction with a line. Counts change only at jumps, so those matter most.
+int likeness(const ir::Instruction& insn, const Profile::Line& line) {
   constexpr int kImpossible = -1;
-  const bool may_jump = bool{step.effect->target};
+  const bool may_jump = bool{insn.effect->target};
   if (line.count.taken > 0 && !may_jump) return kImpossible;
-  return (is_like(step, line) ? 2 : 1) * (may_jump ? 3 : 1);
+  return (is_like(insn, line) ? 2 : 1) * (may_jump ? 3 : 1);
 }
 
 /// The pairing in order that is worth most. It looks only so far off the diagonal, which keeps it linear.
-Pairing pair_up(const std::vector<code::Step>& steps, const std::vector<Profile::Line>& lines) {
+Pairing pair_up(const std::vector<ir::Instruction>& insns, const std::vector<Profile::Line>& lines) {
   constexpr size_t kMostDrift = 512;
-  const auto first = [&](size_t step) { return step - std::min(step, kMostDrift); };
-  // The worth of the steps from one on, with the lines from one on.
-  std::vector<std::vector<int>> table(steps.size() + 1);
-  const auto worth = [&](size_t step, size_t line) {
-    return line >= first(step) && line - first(step) < table[step].size() ? table[step][line - first(step)] : 0;
+  const auto first = [&](size_t insn) { return insn - std::min(insn, kMostDrift); };
+  // The worth of the instructions from one on, with the lines from one on.
+  std::vector<std::vector<int>> table(insns.size() + 1);
+  const auto worth = [&](size_t insn, size_t line) {
+    return line >= first(insn) && line - first(insn) < table[insn].size() ? table[insn][line - first(insn)] : 0;
   };
-  const auto paired = [&](size_t step, size_t line) {
-    return likeness(steps[step], lines[line]) + worth(step + 1, line + 1);
+  const auto paired = [&](size_t insn, size_t line) {
+    return likeness(insns[insn], lines[line]) + worth(insn + 1, line + 1);
   };
-  for (size_t step = steps.size(); step-- > 0;) {
-    const size_t end = std::max(first(step), std::min(lines.size(), step + kMostDrift));
-    table[step].resize(end - first(step));
-    for (size_t line = end; line-- > first(step);)
-      table[step][line - first(step)] = std::max({paired(step, line), worth(step + 1, line), worth(step, line + 1)});
+  for (size_t insn = insns.size(); insn-- > 0;) {
+    const size_t end = std::max(first(insn), std::min(lines.size(), insn + kMostDrift));
+    table[insn].resize(end - first(insn));
+    for (size_t line = end; line-- > first(insn);)
+      table[insn][line - first(insn)] = std::max({paired(insn, line), worth(insn + 1, line), worth(insn, line + 1)});
   }
-  Pairing pairing{.lines = std::vector<const Profile::Line*>(steps.size())};
-  for (size_t step = 0, line = 0; step < steps.size() && line < lines.size();) {
-    if (worth(step, line) == paired(step, line)) {
-      pairing.alike += is_like(steps[step], lines[line]) ? 1 : 0;
-      pairing.lines[step++] = &lines[line++];
+  Pairing pairing{.lines = std::vector<const Profile::Line*>(insns.size())};
+  for (size_t insn = 0, line = 0; insn < insns.size() && line < lines.size();) {
+    if (worth(insn, line) == paired(insn, line)) {
+      pairing.alike += is_like(insns[insn], lines[line]) ? 1 : 0;
+      pairing.lines[insn++] = &lines[line++];
     } else {
-      ++(worth(step, line) == worth(step + 1, line) ? step : line);
+      ++(worth(insn, line) == worth(insn + 1, line) ? insn : line);
     }
   }
   return pairing;
@@ -97,14 +97,14 @@ std::string Profile::text() const {
   return text;
 }
 
-std::optional<std::vector<Profile::Count>> Profile::counts_of(const code::Function& function) const {
+std::optional<std::vector<Profile::Count>> Profile::counts_of(const ir::Function& function) const {
   Pairing best;
   // Several files may have a static function of one name.
   for (auto [named, end] = functions.equal_range(function.name); named != end; ++named) {
-    if (Pairing pairing = pair_up(function.steps, named->second.lines); pairing.alike > best.alike)
+    if (Pairing pairing = pair_up(function.insns, named->second.lines); pairing.alike > best.alike)
       best = std::move(pairing);
   }
-  if (3 * best.alike <= 2 * function.steps.size()) return std::nullopt;
+  if (3 * best.alike <= 2 * function.insns.size()) return std::nullopt;
   std::vector<Count> counts;
   Count previous;
   for (const Line* line : best.lines) {

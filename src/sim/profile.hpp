@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "code/function.hpp"
+#include "ir/function.hpp"
 
 namespace whittle::sim {
 
@@ -30,9 +30,10 @@ class Profile {
   std::string text() const;
 
   bool has_run(const std::string& name) const { return functions.contains(name); }
-  /// A count for each step of a function. There are none if it never ran, or if what ran under its name was other
-  /// code. The profile may be of a linked program, in which the tools have expanded, shortened and padded the steps.
-  std::optional<std::vector<Count>> counts_of(const code::Function& function) const;
+  /// A count for each instruction of a function. There are none if it never ran, or if what ran under its name was
+  /// other code. The profile may be of a linked program, in which the tools have expanded, shortened and padded the
+  /// instructions.
+  std::optional<std::vector<Count>> counts_of(const ir::Function& function) const;
 
   std::multimap<std::string, Function> functions;  ///< Those that ran.
 };

@@ -6,7 +6,7 @@ namespace whittle::sim {
 namespace {
 
 /// The instruction at an address that control never reached, if there is one.
-std::optional<isa::Instruction> unreached_at(Bits address, const isa::Isa& isa, const code::Image& image) {
+std::optional<isa::Instruction> unreached_at(Bits address, const isa::Isa& isa, const linker::Image& image) {
   if (!image.entry) {
     const auto placed = image.instructions.find(address);
     return placed == image.instructions.end() ? std::nullopt : std::optional(placed->second.written);
@@ -28,7 +28,7 @@ void Profiler::count(const Passage& passage) {
   tally.cycles += passage.wait_states + passage.stall.cycles + passage.issue;
 }
 
-Profile::Function Profiler::between(Bits start, Bits end, const code::Image& image) const {
+Profile::Function Profiler::between(Bits start, Bits end, const linker::Image& image) const {
   Profile::Function function;
   auto next = tallies_.lower_bound(start);
   const isa::Isa& isa = *next->second.form->isa;
@@ -49,7 +49,7 @@ Profile::Function Profiler::between(Bits start, Bits end, const code::Image& ima
   return function;
 }
 
-Profile Profiler::profile(const isa::Target& target, const code::Image& image,
+Profile Profiler::profile(const isa::Target& target, const linker::Image& image,
                           const std::multimap<Bits, std::string>& entries) const {
   // Data may follow the last function of a segment, and takes long to decode.
   constexpr Bits kMostUnreachedTail = 1 << 14;

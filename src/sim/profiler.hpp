@@ -11,7 +11,7 @@ class Profiler {
   void count(const Passage& passage);
 
   /// `entries` are the pointers to the functions of the image. Each goes on until the next, or the end of its segment.
-  Profile profile(const isa::Target& target, const code::Image& image,
+  Profile profile(const isa::Target& target, const linker::Image& image,
                   const std::multimap<Bits, std::string>& entries) const;
 
  private:
@@ -22,7 +22,7 @@ class Profiler {
     int64_t cycles = 0;
   };
 
-  Profile::Function between(Bits start, Bits end, const code::Image& image) const;
+  Profile::Function between(Bits start, Bits end, const linker::Image& image) const;
 
   std::map<Bits, Tally> tallies_;  ///< By address.
 };

@@ -6,7 +6,7 @@
 
 namespace whittle::sim {
 
-Program::Program(const isa::Target& target, const code::Image& image, Memory& memory)
+Program::Program(const isa::Target& target, const linker::Image& image, Memory& memory)
     : target_(target), image_(image), memory_(memory), state_mask_(target.isa->state_mask()) {
   for (const auto& [start, bytes] : image.segments) {
     for (size_t i = 0; i < bytes.size(); ++i) {
@@ -47,8 +47,8 @@ const Program::Placed* Program::at(Bits pointer) {
   const auto placed = image_.instructions.find(address);
   if (placed == image_.instructions.end()) fail("control reaches {:#x}, where there is no instruction", address);
   if (const isa::Isa& own = *placed->second.instruction.form->isa; own.state != isa->state) {
-    fail_at(placed->second.where, "control reaches this {} code in {} state", code::state_of(own).name,
-            code::state_of(*isa).name);
+    fail_at(placed->second.where, "control reaches this {} code in {} state", linker::state_of(own).name,
+            linker::state_of(*isa).name);
   }
   return &placed->second;
 }

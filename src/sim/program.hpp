@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/image.hpp"
+#include "link/image.hpp"
 #include "sim/memory.hpp"
 
 namespace whittle::sim {
@@ -9,10 +9,10 @@ namespace whittle::sim {
 class Program {
  public:
   using Bits = term::Bits;
-  using Placed = code::Image::Placed;
+  using Placed = linker::Image::Placed;
 
   /// Loads the image into `memory`.
-  Program(const isa::Target& target, const code::Image& image, Memory& memory);
+  Program(const isa::Target& target, const linker::Image& image, Memory& memory);
 
   /// The pointer with the state of the instruction that was assembled there, if any.
   Bits in_own_state(Bits pointer) const;
@@ -34,7 +34,7 @@ class Program {
   void check_overlap(Bits address, unsigned bytes) const;
 
   const isa::Target& target_;
-  const code::Image& image_;
+  const linker::Image& image_;
   const Memory& memory_;
   const Bits state_mask_;
   std::map<Bits, Placed> decoded_;  ///< By pointer.

@@ -20,7 +20,7 @@ Bits aligned(Bits value) { return (value + kHeapAlignment - 1) & -kHeapAlignment
 
 }  // namespace
 
-Services::Services(const isa::Target& target, const code::Image& image, Machine& machine, Streams streams)
+Services::Services(const isa::Target& target, const linker::Image& image, Machine& machine, Streams streams)
     : calls_(target.system), word_(target.isa->word), machine_(machine), streams_(streams) {
   const auto pass = [&](Bits end) { heap_ = end < machine.stack_start() ? std::max(heap_, aligned(end)) : heap_; };
   for (const auto& [start, bytes] : image.segments) pass(start + bytes.size());

@@ -16,7 +16,7 @@ class Services {
   };
 
   /// Makes itself the machine's system.
-  Services(const isa::Target& target, const code::Image& image, Machine& machine, Streams streams);
+  Services(const isa::Target& target, const linker::Image& image, Machine& machine, Streams streams);
   Services(const Services&) = delete;
   Services& operator=(const Services&) = delete;
 

@@ -14,7 +14,7 @@ class VeneerTally {
     int64_t cycles = 0;
   };
 
-  VeneerTally(const isa::Isa& isa, const code::Image& image);
+  VeneerTally(const isa::Isa& isa, const linker::Image& image);
 
   void count(const Passage& passage);
   /// By address.

@@ -22,7 +22,8 @@ void note_errors(const std::string& messages, const std::string& path, Assembled
 }
 
 /// The functions of a module in which some lines of a new text of it lie.
-std::set<std::string> functions_at(const std::set<int>& lines, const std::string& text, const code::Module& module) {
+std::set<std::string> functions_at(const std::set<int>& lines, const std::string& text,
+                                   const assembly::Module& module) {
   const std::vector<std::string> all = module.function_names();
   const std::set<std::string> names(all.begin(), all.end());
   std::set<std::string> found;
@@ -40,14 +41,14 @@ std::set<std::string> functions_at(const std::set<int>& lines, const std::string
 term::Bits Assembled::code_bytes() const {
   term::Bits bytes = 0;
   if (!file) return bytes;
-  for (const code::elf::Section& section : file->objects[0].sections) bytes += section.is_code ? section.size : 0;
+  for (const elf::Section& section : file->objects[0].sections) bytes += section.is_code ? section.size : 0;
   return bytes;
 }
 
 std::map<std::string, term::Bits> Assembled::function_bytes() const {
   std::map<std::string, term::Bits> bytes;
   if (!file) return bytes;
-  for (const code::elf::Symbol& symbol : file->objects[0].symbols) bytes[symbol.name] = symbol.size;
+  for (const elf::Symbol& symbol : file->objects[0].symbols) bytes[symbol.name] = symbol.size;
   return bytes;
 }
 
@@ -59,7 +60,7 @@ Assembled assemble(const Command& assembler, std::string_view text) {
     Command command = assembler;
     command.insert(command.end(), {"-o", scratch / "text.o", path});
     const Finished run = run_program(command);
-    if (run.status == 0) return {.file = code::elf::read_file(scratch / "text.o")};
+    if (run.status == 0) return {.file = elf::read_file(scratch / "text.o")};
     note_errors(run.errors, path, assembled);
     if (assembled.complaint.empty()) assembled.complaint = fmt::format("it exits with status {}", run.status);
   } catch (const InputError& error) {
@@ -75,11 +76,11 @@ const Assembled& Audit::assembled(const std::string& text) {
 
 const Assembled& Audit::original() { return assembled(module_.source.text); }
 
-void Audit::heed_debug_information(code::Knowledge& knowledge) {
-  const auto has_facts = [](const code::Function& function) { return function.facts != nullptr; };
+void Audit::heed_debug_information(ipa::Knowledge& knowledge) {
+  const auto has_facts = [](const ir::Function& function) { return function.facts != nullptr; };
   if (std::ranges::all_of(module_.functions, has_facts) || module_.source.text.find(".debug_info") == std::string::npos)
     return;
-  const std::optional<code::elf::File>& file = original().file;
+  const std::optional<elf::File>& file = original().file;
   if (!file) return;
   const Declarations declared = read_declarations(file->objects[0], module_.target, true);
   knowledge.reserved |= declared.reserved;

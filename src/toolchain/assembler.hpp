@@ -4,8 +4,9 @@
 #include <optional>
 #include <set>
 
-#include "code/elf/file.hpp"
-#include "code/module.hpp"
+#include "asm/read/module.hpp"
+#include "elf/file.hpp"
+#include "ipa/contracts.hpp"
 #include "support/process.hpp"
 #include "toolchain/signatures.hpp"
 
@@ -13,7 +14,7 @@ namespace whittle::toolchain {
 
 /// What a real assembler makes of a text.
 struct Assembled {
-  std::optional<code::elf::File> file;
+  std::optional<elf::File> file;
   std::string complaint;       ///< Its first error, if there is no file.
   std::set<int> faulty_lines;  ///< Those that its errors name.
 
@@ -38,13 +39,13 @@ class Audit {
     term::Bits after = 0;
   };
 
-  Audit(Command assembler, const code::Module& module, Rules rules)
+  Audit(Command assembler, const assembly::Module& module, Rules rules)
       : assembler_(std::move(assembler)), module_(module), rules_(rules) {}
 
   const Assembled& original();
   /// Adds what the debug information in the original forbids, if it has any. What that allows is passed over, so that
   /// -g cannot make code bolder.
-  void heed_debug_information(code::Knowledge& knowledge);
+  void heed_debug_information(ipa::Knowledge& knowledge);
   /// Those of the `changed` functions of a text that must be taken back, with the reasons.
   std::map<std::string, std::string> vetoes(const std::string& text, const std::vector<std::string>& changed);
   /// The bytes of code, if both the original and the text can be assembled.
@@ -54,7 +55,7 @@ class Audit {
   const Assembled& assembled(const std::string& text);
 
   Command assembler_;
-  const code::Module& module_;
+  const assembly::Module& module_;
   Rules rules_;
   std::map<std::string, Assembled> by_text_;
 };

@@ -2,7 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "code/analysis/trail.hpp"
+#include "analysis/indirect_jumps.hpp"
 #include "support/text.hpp"
 
 namespace whittle::toolchain {
@@ -62,30 +62,30 @@ std::optional<RegSet> registers_of(const rtl::Registers& list, const isa::Isa& i
   return set & isa.writable();
 }
 
-/// How many steps call or jump to each name, with "" for the calls through a register. Calls in inline assembly and
-/// calls that move a register window are not what the notes describe, so they spoil the count.
-std::map<std::string, int> count_calls(const code::Module& module, const code::Function& function) {
+/// How many instructions call or jump to each name, with "" for the calls through a register. Calls in inline assembly
+/// and calls that move a register window are not what the notes describe, so they spoil the count.
+std::map<std::string, int> count_calls(const assembly::Module& module, const ir::Function& function) {
   constexpr int kSpoilt = 1 << 20;
   std::map<std::string, int> counts;
-  for (size_t i = 0; i < function.steps.size(); ++i) {
-    const code::Step& step = function.steps[i];
-    if (!step.effect->target) continue;
-    const std::string callee = isa::symbol_name(step.effect->target).value_or("");
-    std::optional<isa::Reg> link = step.link();
-    if (!link && i > 0 && step.is_glued) link = code::hand_made_link(function.steps[i - 1], step);
+  for (size_t i = 0; i < function.insns.size(); ++i) {
+    const ir::Instruction& insn = function.insns[i];
+    if (!insn.effect->target) continue;
+    const std::string callee = isa::symbol_name(insn.effect->target).value_or("");
+    std::optional<isa::Reg> link = insn.link();
+    if (!link && i > 0 && insn.is_glued) link = analysis::hand_made_link(function.insns[i - 1], insn);
     if (!link && callee.empty()) continue;
     const bool is_usual =
-        !module.source.statements[step.statement].is_inline && (!link || link == module.target.abi.link);
+        !module.source.statements[insn.statement].is_inline && (!link || link == module.target.abi.link);
     counts[callee] = std::min(kSpoilt, counts[callee] + (is_usual ? 1 : kSpoilt));
   }
   return counts;
 }
 
 /// A callee has facts only if the notes have just as many calls to it as the code has.
-std::map<std::string, code::CallFacts> call_facts(const rtl::FunctionNotes& notes, const code::Module& module,
-                                                  const code::Function& function) {
+std::map<std::string, ir::CallFacts> call_facts(const rtl::FunctionNotes& notes, const assembly::Module& module,
+                                                const ir::Function& function) {
   std::map<std::string, int> unexplained = count_calls(module, function);
-  std::map<std::string, code::CallFacts> calls;
+  std::map<std::string, ir::CallFacts> calls;
   for (const rtl::Call& call : notes.calls) {
     // The code names the function behind an alias.
     const term::Term meant =
@@ -93,8 +93,8 @@ std::map<std::string, code::CallFacts> call_facts(const rtl::FunctionNotes& note
     const std::string callee = meant ? isa::symbol_name(meant).value_or(call.callee) : call.callee;
     const std::optional<RegSet> reads = registers_of(call.reads, *function.isa);
     const RegSet results = registers_of(call.results, *function.isa, Extent::Least).value_or(RegSet());
-    code::CallFacts& facts =
-        calls.try_emplace(callee, code::CallFacts{.results = results, .never_returns = true}).first->second;
+    ir::CallFacts& facts =
+        calls.try_emplace(callee, ir::CallFacts{.results = results, .never_returns = true}).first->second;
     facts = {.reads = facts.reads | reads.value_or(function.isa->writable().reset(module.target.abi.link)),
              .results = facts.results & results,
              .never_returns = facts.never_returns && call.never_returns};
@@ -104,8 +104,8 @@ std::map<std::string, code::CallFacts> call_facts(const rtl::FunctionNotes& note
   return calls;
 }
 
-void attach(const rtl::FunctionNotes& notes, const code::Module& module, code::Function& function) {
-  if (notes.has_unmarked_asm || (notes.has_asm && std::ranges::none_of(function.steps, &code::Step::is_fence)))
+void attach(const rtl::FunctionNotes& notes, const assembly::Module& module, ir::Function& function) {
+  if (notes.has_unmarked_asm || (notes.has_asm && std::ranges::none_of(function.insns, &ir::Instruction::is_fence)))
     function.protection = "it may have inline assembly whose place the compiler does not show";
   if (notes.has_throwing_insn) function.obstacle = "an instruction that is no call may throw an exception";
   const isa::Isa& isa = *function.isa;
@@ -115,36 +115,36 @@ void attach(const rtl::FunctionNotes& notes, const code::Module& module, code::F
   const RegSet always_live = registers_of(notes.always_live, isa).value_or(RegSet()) & ~globals;
   // If the stack pointer is not there, the compiler has other names for the registers.
   if (!notes.is_lined_up || !at_exit || !globals[abi.stack_pointer]) return;
-  function.facts = std::make_shared<code::CompilerFacts>(
-      code::CompilerFacts{.at_return = *at_exit,
-                          .globals = RegSet(globals).reset(abi.stack_pointer),
-                          .always_live = always_live,
-                          .has_frame_pointer = (always_live & abi.saved).any(),
-                          .calls = call_facts(notes, module, function),
-                          .calls_returns_twice = std::ranges::any_of(notes.calls, &rtl::Call::returns_twice),
-                          .has_volatile = notes.has_volatile,
-                          .has_only_plain_accesses = !notes.has_volatile && !notes.has_vague_access && !notes.has_asm});
-  for (code::Step& step : function.steps) {
-    const code::Statement& statement = module.source.statements[step.statement];
+  function.facts = std::make_shared<ir::CompilerFacts>(
+      ir::CompilerFacts{.at_return = *at_exit,
+                        .globals = RegSet(globals).reset(abi.stack_pointer),
+                        .always_live = always_live,
+                        .has_frame_pointer = (always_live & abi.saved).any(),
+                        .calls = call_facts(notes, module, function),
+                        .calls_returns_twice = std::ranges::any_of(notes.calls, &rtl::Call::returns_twice),
+                        .has_volatile = notes.has_volatile,
+                        .has_only_plain_accesses = !notes.has_volatile && !notes.has_vague_access && !notes.has_asm});
+  for (ir::Instruction& insn : function.insns) {
+    const assembly::Statement& statement = module.source.statements[insn.statement];
     if (statement.is_inline || statement.is_expanded) {
-      step.is_volatile = true;
+      insn.is_volatile = true;
       continue;
     }
-    step.is_spill = notes.spill_lines.contains(statement.where.line);
-    step.is_volatile = notes.volatile_lines.contains(statement.where.line);
-    if (notes.fixed_lines.contains(statement.where.line)) step.is_fixed = true;
+    insn.is_spill = notes.spill_lines.contains(statement.where.line);
+    insn.is_volatile = notes.volatile_lines.contains(statement.where.line);
+    if (notes.fixed_lines.contains(statement.where.line)) insn.is_fixed = true;
   }
 }
 
 }  // namespace
 
-std::unique_ptr<code::Module> read_annotated(const isa::Target& target, std::string file, rtl::Annotated annotated,
-                                             const code::Reading& reading) {
-  std::unique_ptr<code::Module> module =
-      code::read_module(target, std::move(file), std::move(annotated.assembly), reading);
+std::unique_ptr<assembly::Module> read_annotated(const isa::Target& target, std::string file, rtl::Annotated annotated,
+                                                 const assembly::Reading& reading) {
+  std::unique_ptr<assembly::Module> module =
+      assembly::read_module(target, std::move(file), std::move(annotated.assembly), reading);
   std::map<std::string, const rtl::FunctionNotes*> by_name;
   for (const rtl::FunctionNotes& notes : annotated.functions) by_name[notes.name] = &notes;
-  for (code::Function& function : module->functions) {
+  for (ir::Function& function : module->functions) {
     if (const auto notes = by_name.find(function.name); notes != by_name.end()) {
       attach(*notes->second, *module, function);
     } else if (annotated.lists_all_functions) {

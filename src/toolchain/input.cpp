@@ -26,14 +26,14 @@ bool mentions_volatile(std::string_view rest) {
 }
 
 /// What the options of a build tell the assembler: where included files lie, and which symbols are defined.
-code::Reading reading_of(const Build& build) {
+assembly::Reading reading_of(const Build& build) {
   Command words = build.assembler;
   for (const Command& options : {build.compiler, build.flags}) {
     for (const std::string& option : options)
       std::ranges::copy(option.starts_with("-Wa,") ? split(option, ",") : Command{option}, std::back_inserter(words));
   }
   std::erase_if(words, [](const std::string& word) { return word == "-Wa" || word == "-Xassembler"; });
-  code::Reading reading;
+  assembly::Reading reading;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     const bool has_next = i + 1 < words.size();
@@ -52,7 +52,7 @@ void compile(const std::string& path, const isa::Target& target, const Build& bu
       read_annotated(target, input.path + " (as assembly)", compiler.annotated_assembly(path), reading_of(build));
   const ScratchFolder scratch;
   compiler.make_debug_object(path, scratch / "debug.o");
-  const code::elf::File debug = code::elf::read_file(scratch / "debug.o");
+  const elf::File debug = elf::read_file(scratch / "debug.o");
   input.knowledge.signatures = read_declarations(debug.objects[0], target, compiler.may_change_abi()).signatures;
   input.knowledge.has_volatile = mentions_volatile(compiler.preprocess(path, {"-P"}));
   input.baseline = compiler.description();
@@ -82,9 +82,9 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
   if (extension == ".c") {
     compile(path, target, build, input);
   } else if (is_preprocessed(path, build)) {
-    code::Reading reading = reading_of(build);
+    assembly::Reading reading = reading_of(build);
     reading.is_preprocessed = true;
-    input.module = code::read_module(target, path, Compiler(target, build).preprocess(path), reading);
+    input.module = assembly::read_module(target, path, Compiler(target, build).preprocess(path), reading);
   } else {
     input.module = read_annotated(target, path, rtl::unpack(std::move(text)), reading_of(build));
     check_needs_no_preprocessor(*input.module, build);

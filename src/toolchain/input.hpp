@@ -3,9 +3,10 @@
 #include <memory>
 #include <string>
 
-#include "code/analysis/contract.hpp"
-#include "code/data/map.hpp"
-#include "code/image.hpp"
+#include "analysis/contract.hpp"
+#include "data/map.hpp"
+#include "ipa/contracts.hpp"
+#include "link/image.hpp"
 #include "toolchain/compiler.hpp"
 
 namespace whittle::toolchain {
@@ -17,11 +18,11 @@ struct Input {
   std::string path;
   Kind kind = Kind::Source;
   size_t position = 0;  ///< Of its file on the command line.
-  std::unique_ptr<code::Module> module;
-  std::optional<code::Image> program{};              ///< If it is a linked program that is to be run.
+  std::unique_ptr<assembly::Module> module;
+  std::optional<linker::Image> program{};            ///< If it is a linked program that is to be run.
   std::multimap<term::Bits, std::string> entries{};  ///< The pointers to the functions of that program.
-  std::shared_ptr<const code::data::Map> data{};     ///< If it is a linked program that is to be verified.
-  code::Knowledge knowledge{};
+  std::shared_ptr<const data::Map> data{};           ///< If it is a linked program that is to be verified.
+  ipa::Knowledge knowledge{};
   std::string baseline{};  ///< The compiler and flags that made the assembly, if it came from C.
 };
 

@@ -1,25 +1,25 @@
 #include "toolchain/objects.hpp"
 
-#include "code/elf/lift.hpp"
-#include "code/elf/program.hpp"
+#include "elf/lift.hpp"
+#include "elf/program.hpp"
 #include "support/text.hpp"
 #include "toolchain/signatures.hpp"
 
 namespace whittle::toolchain {
 namespace {
 
-using code::elf::Object;
-using code::elf::Symbol;
+using elf::Object;
+using elf::Symbol;
 
 /// The global symbols that the inputs so far define, and those that they need.
 struct Linkage {
   std::set<std::string> defined;
   std::set<std::string> used;
 
-  void add(const code::Module& module) {
+  void add(const assembly::Module& module) {
     std::set<std::string> own;
-    for (const code::Statement& statement : module.source.statements) {
-      if (statement.kind != code::Statement::Kind::Label) continue;
+    for (const assembly::Statement& statement : module.source.statements) {
+      if (statement.kind != assembly::Statement::Kind::Label) continue;
       (module.globals.contains(statement.name) ? defined : own).insert(statement.name);
     }
     for (const auto& [name, uses] : module.references) {
@@ -38,11 +38,11 @@ struct Linkage {
 }  // namespace
 
 Input read_object(const Object& object, const isa::Target& target, std::span<const std::string> wanted,
-                  const code::elf::Addresses& addresses) {
+                  const elf::Addresses& addresses) {
   Input input;
   input.path = object.name;
   input.kind = object.is_linked ? Input::Kind::Program : Input::Kind::Object;
-  input.module = code::elf::lift(object, target, wanted, addresses);
+  input.module = elf::lift(object, target, wanted, addresses);
   input.data = addresses.data;
 
   // Nothing says that the file was compiled for the target's ABI.
@@ -55,10 +55,10 @@ Input read_object(const Object& object, const isa::Target& target, std::span<con
 }
 
 Input read_program(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
-  code::Image image = code::elf::load_program(object, *target.isa);
+  linker::Image image = elf::load_program(object, *target.isa);
   Input input = wanted.empty() ? Input{.path = object.name,
                                        .kind = Input::Kind::Program,
-                                       .module = code::read_module(target, object.name, "")}
+                                       .module = assembly::read_module(target, object.name, "")}
                                : read_object(object, target, wanted);
   input.program = std::move(image);
   for (const Symbol& symbol : object.symbols) {

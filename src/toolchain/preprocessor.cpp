@@ -1,6 +1,6 @@
 #include "toolchain/preprocessor.hpp"
 
-#include "code/outline.hpp"
+#include "asm/read/split_functions.hpp"
 #include "support/text.hpp"
 
 namespace whittle::toolchain {
@@ -61,13 +61,13 @@ std::vector<HashLine> hash_lines(const std::string& text) {
 /// Whether two names or numbers follow each other, as they do in "x is zero" and in no expression.
 bool is_prose(const std::string& text) {
   static const std::regex prose(R"(.*\b(?!defined\b)\w+\s+\w.*)");
-  return code::matches(text, prose);
+  return matches(text, prose);
 }
 
 /// Tells directives from comments that start with the same word, such as "# if x is zero".
 class DirectiveFinder {
  public:
-  explicit DirectiveFinder(const code::Module& module) : module_(module), lines_(hash_lines(module.source.text)) {}
+  explicit DirectiveFinder(const assembly::Module& module) : module_(module), lines_(hash_lines(module.source.text)) {}
 
   const HashLine* first() const {
     for (const HashLine& line : lines_) {
@@ -79,7 +79,7 @@ class DirectiveFinder {
  private:
   static bool is_inclusion(const HashLine& line) {
     static const std::regex file(R"("[^"]+"|<[^>]+>)");
-    return line.keyword == "include" && code::matches(line.rest, file);
+    return line.keyword == "include" && matches(line.rest, file);
   }
 
   bool is_definition(const HashLine& line) const {
@@ -102,7 +102,8 @@ class DirectiveFinder {
     const auto is_for_preprocessor = [&](std::string_view name) {
       return is_digit(name[0]) || name == "defined" || (looks_like_macro(name) && !is_register(name));
     };
-    return line.is_tight || line.keyword != "if" || std::ranges::all_of(code::names_in(line.rest), is_for_preprocessor);
+    return line.is_tight || line.keyword != "if" ||
+           std::ranges::all_of(assembly::names_in(line.rest), is_for_preprocessor);
   }
 
   static bool looks_like_macro(std::string_view name) {
@@ -114,19 +115,19 @@ class DirectiveFinder {
   }
 
   bool is_used(const std::string& name) const {
-    return std::ranges::any_of(module_.source.statements, [&](const code::Statement& statement) {
-      return statement.name == lower(name) || contains(code::names_in(statement.rest), name);
+    return std::ranges::any_of(module_.source.statements, [&](const assembly::Statement& statement) {
+      return statement.name == lower(name) || contains(assembly::names_in(statement.rest), name);
     });
   }
 
   bool is_defined(const std::string& name) const {
-    using enum code::Statement::Kind;
-    return std::ranges::any_of(module_.source.statements, [&](const code::Statement& statement) {
+    using enum assembly::Statement::Kind;
+    return std::ranges::any_of(module_.source.statements, [&](const assembly::Statement& statement) {
       return (statement.kind == Label || statement.kind == Assignment) && statement.name == name;
     });
   }
 
-  const code::Module& module_;
+  const assembly::Module& module_;
   std::vector<HashLine> lines_;
 };
 
@@ -137,7 +138,7 @@ bool is_preprocessed(const std::string& path, const Build& build) {
          (path.ends_with(".s") && build.assembler.empty() && language_of(build) == "assembler-with-cpp");
 }
 
-void check_needs_no_preprocessor(const code::Module& module, const Build& build) {
+void check_needs_no_preprocessor(const assembly::Module& module, const Build& build) {
   if (!build.assembler.empty() || language_of(build) == "assembler") return;
   const DirectiveFinder finder(module);
   if (const HashLine* const line = finder.first()) {

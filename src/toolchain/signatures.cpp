@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "code/elf/relocations.hpp"
+#include "elf/relocations.hpp"
 
 namespace whittle::toolchain {
 namespace {
@@ -66,9 +66,9 @@ bool takes_float_register(const Type& type, const isa::Abi& abi) {
 }
 
 /// The narrow arguments, up to the first whose place is not certain.
-std::vector<code::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const isa::Abi& abi, unsigned word,
-                                                      bool knows_floats) {
-  std::vector<code::Signature::Narrow> narrow;
+std::vector<ipa::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const isa::Abi& abi, unsigned word,
+                                                     bool knows_floats) {
+  std::vector<ipa::Signature::Narrow> narrow;
   size_t next = 0;
   size_t floats = 0;
   for (Dwarf_Die& parameter : children(function, DW_TAG_formal_parameter)) {
@@ -87,7 +87,7 @@ std::vector<code::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const
   return narrow;
 }
 
-code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, bool may_differ) {
+ipa::Signature signature_of(Dwarf_Die& function, const isa::Target& target, bool may_differ) {
   const isa::Abi& abi = target.abi;
   const unsigned word = target.isa->word;
   // Some ABIs pass every float of a variadic function as an integer.
@@ -99,7 +99,7 @@ code::Signature signature_of(Dwarf_Die& function, const isa::Target& target, boo
   // Anything else may be returned through a hidden first argument.
   if (result.kind == Type::Kind::Other || words > abi.results.size()) return {};
   const isa::RegSet as_words = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
-  code::Signature signature{.results = as_words, .narrow = {}};
+  ipa::Signature signature{.results = as_words, .narrow = {}};
   if (result.kind == Type::Kind::Float && !abi.float_results.empty()) {
     if (knows_floats && takes_float_register(result, abi)) signature.results = isa::set_of({abi.float_results[0]});
     if (!knows_floats) signature.results = as_words | isa::set_of({abi.float_results[0]});
@@ -145,8 +145,8 @@ isa::RegSet register_variables(Dwarf_Die& unit, const isa::Target& target) {
 
 }  // namespace
 
-Declarations read_declarations(const code::elf::Object& object, const isa::Target& target, bool may_differ) {
-  std::optional<std::string> bytes = code::elf::Relocations(object, *target.isa).with_debug_information();
+Declarations read_declarations(const elf::Object& object, const isa::Target& target, bool may_differ) {
+  std::optional<std::string> bytes = elf::Relocations(object, *target.isa).with_debug_information();
   if (!bytes) return {};
   Elf* const elf = elf_memory(bytes->data(), bytes->size());
   Dwarf* const dwarf = dwarf_begin_elf(elf, DWARF_C_READ, nullptr);

@@ -31,8 +31,8 @@ std::string function_text(const isa::Target& target, std::string_view body) {
                      fmt::join(target.isa->dialect.verbatim, "\n"), body);
 }
 
-std::unique_ptr<code::Module> module_of(const isa::Target& target, std::string text) {
-  return code::read_module(target, "test.s", std::move(text));
+std::unique_ptr<assembly::Module> module_of(const isa::Target& target, std::string text) {
+  return assembly::read_module(target, "test.s", std::move(text));
 }
 
 Outcome whittle(const std::vector<std::string>& words) {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "code/module.hpp"
+#include "asm/read/module.hpp"
 #include "support/files.hpp"
 
 namespace whittle::test {
@@ -28,7 +28,7 @@ int scale();
 
 /// A file that defines the function `f` with this body, in which delay slots are explicit.
 std::string function_text(const isa::Target& target, std::string_view body);
-std::unique_ptr<code::Module> module_of(const isa::Target& target, std::string text);
+std::unique_ptr<assembly::Module> module_of(const isa::Target& target, std::string text);
 
 struct Outcome {
   int status = 0;

@@ -1,8 +1,8 @@
 // What firmware counts on, beyond the values that it computes.
 
-#include "code/image.hpp"
 #include "common/optimized.hpp"
 #include "common/tools.hpp"
+#include "link/image.hpp"
 #include "sim/machine.hpp"
 #include "support/text.hpp"
 
@@ -28,28 +28,28 @@ struct Change {
     after = module_of(machine, result.assembly);
   }
 
-  std::unique_ptr<code::Module> before;
-  std::unique_ptr<code::Module> after;
+  std::unique_ptr<assembly::Module> before;
+  std::unique_ptr<assembly::Module> after;
   Optimized result;
 };
 
-isa::RegSet written_by(const code::Module& module, const std::string& function) {
+isa::RegSet written_by(const assembly::Module& module, const std::string& function) {
   isa::RegSet written;
-  for (const code::Step& step : module.find(function)->steps) written |= step.effect->written;
+  for (const ir::Instruction& step : module.find(function)->insns) written |= step.effect->written;
   return written;
 }
 
 /// A call of the function `f` in the simulator.
 struct Call {
-  Call(const std::vector<const code::Module*>& modules, const std::vector<Bits>& arguments)
-      : image(code::link(modules)), model(modules[0]->target), machine(model, image) {
+  Call(const std::vector<const assembly::Module*>& modules, const std::vector<Bits>& arguments)
+      : image(linker::link(modules)), model(modules[0]->target), machine(model, image) {
     outcome = machine.call(image.symbols.at("f"), arguments, {.instructions = 100'000});
     REQUIRE(outcome.stop == sim::Stop::Returned);
   }
 
   Bits result() const { return machine.get(model.target().abi.results[0]); }
 
-  code::Image image;
+  linker::Image image;
   sim::Model model;
   sim::Machine machine;
   sim::Outcome outcome;
@@ -101,7 +101,7 @@ TEST_CASE("a delay loop takes as long for each turn as it did") {
       {"for (int i = 0; i < n; ++i) {}", "-O0"},
   }));
   const Change change(machine, compiled(machine, "void f(int n) {" + loop + "}", {level}));
-  const auto hundred_turns = [](const code::Module& module) {
+  const auto hundred_turns = [](const assembly::Module& module) {
     return Call({&module}, {110}).outcome.cycles - Call({&module}, {10}).outcome.cycles;
   };
   INFO(machine.name << '\n' << change.result.assembly);
@@ -119,7 +119,7 @@ TEST_CASE("a key that is wiped from the stack stays wiped") {
                                               wipe + "return x; } unsigned secret = 0x5ec2e7a1;",
                                           {level}));
     UNSCOPED_INFO(change.result.assembly);
-    const auto count = [](const code::Module& module) {
+    const auto count = [](const assembly::Module& module) {
       Call call({&module}, {Call({&module}, {0, 0}).image.symbols.at("secret"), 5});
       int found = 0;
       for (Bits below = 4; below <= 128; below += 4)
@@ -144,9 +144,9 @@ TEST_CASE("accesses to a device keep their number, width and order") {
       return u->status - u->status + (u->control & 0xff);
     })";
   const Change change(machine, compiled(machine, source, {"-O2"}), {"--goal", GENERATE("size", "speed")});
-  const auto accesses = [](const code::Module& module) {
+  const auto accesses = [](const assembly::Module& module) {
     std::string text;
-    for (const code::Step& step : module.find("f")->steps) {
+    for (const ir::Instruction& step : module.find("f")->insns) {
       for (const isa::Access& access : step.effect->accesses)
         text += fmt::format("{}{} ", access.is_store ? 'w' : 'r', access.bytes());
     }
@@ -219,7 +219,7 @@ TEST_CASE("code that saves its registers through the library's routines still ru
                       {"--goal", "size"});
   REQUIRE(has(change.before->source.text, "__riscv_save_"));
   CHECK(change.result.assembly != change.before->source.text);
-  const auto output = [&](const code::Module& module) {
+  const auto output = [&](const assembly::Module& module) {
     const ScratchFolder scratch;
     gcc(machine, {scratch.write("a.s", module.source.text), runtime + "/start.S", runtime + "/check.c", "-lgcc", "-o",
                   scratch / "a"});
@@ -237,7 +237,7 @@ TEST_CASE("constant-time code takes the same time for all data") {
   const Change change(machine,
                       compiled(machine, "unsigned f(unsigned x, unsigned y, unsigned z) {" + body + "}", {"-O1"}),
                       {"--constant-time", "--goal", "size"});
-  const auto timings = [](const code::Module& module) {
+  const auto timings = [](const assembly::Module& module) {
     std::set<int64_t> cycles;
     for (const Bits x : {0U, 5U, 0x12345U, 0x87654321U}) cycles.insert(Call({&module}, {x, 5, x + 1}).outcome.cycles);
     return cycles.size();

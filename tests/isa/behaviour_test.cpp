@@ -50,7 +50,7 @@ std::string difference(const Trial& trial, const State& theirs) {
 
 /// Runs all the trials in one simulator.
 std::vector<State> simulate(const isa::Target& machine, const std::vector<Trial>& trials) {
-  code::Image image{.entry = kFirstSlot};
+  linker::Image image{.entry = kFirstSlot};
   for (const Trial& trial : trials) image.segments[kFirstSlot] += trial.start.memory;
   const sim::Model model(machine);
   sim::Machine simulator(model, image);

@@ -1,6 +1,7 @@
 // A macro need not expand exactly as GNU as expands it, but the prover must find that it does the same.
 
 #include "common/tools.hpp"
+#include "ipa/contracts.hpp"
 #include "isa/check.hpp"
 #include "isa/encoding.hpp"
 #include "isa/syntax.hpp"
@@ -36,7 +37,7 @@ std::optional<std::string> sample_of(const isa::Form& alias, isa::Reg stack_poin
   return isa::print_exact(*instruction);
 }
 
-isa::Instruction without_label(const code::Step& step) {
+isa::Instruction without_label(const ir::Instruction& step) {
   isa::Instruction instruction = step.instruction;
   std::erase_if(instruction.arguments, [](const isa::Argument& argument) { return argument.symbolic != nullptr; });
   return instruction;
@@ -85,7 +86,7 @@ TEST_CASE("every macro does what GNU as makes of it") {
   const ScratchFolder scratch;
   const std::string bytes = assemble(machine, text, kFirstAlias, scratch / "aliases");
 
-  code::Knowledge knowledge{.unknowns = code::Unknowns::Abi};
+  ipa::Knowledge knowledge{.unknowns = analysis::Unknowns::Abi};
   knowledge.live_out = isa.writable();
   if (!isa.dialect.temporary.empty()) knowledge.live_out->reset(isa.register_named(isa.dialect.temporary, {}));
   verify::Prover prover;
@@ -95,14 +96,14 @@ TEST_CASE("every macro does what GNU as makes of it") {
     const auto a = module_of(machine, function_text(machine, theirs));
     const auto b = module_of(machine, function_text(machine, bodies[i]));
     INFO(machine.name << ":\n" << bodies[i] << "GNU as makes:\n" << theirs);
-    const code::Contract contract = code::contracts_of(*a, knowledge).at("f");
+    const analysis::Contract contract = ipa::contracts_of(*a, knowledge).at("f");
     const verify::Answer answer = verify::may_replace(prover, {.function = a->functions[0], .contract = contract},
                                                       {.function = b->functions[0], .contract = contract}, {}, {});
     INFO(answer.reason);
     // Some instructions are beyond the prover, such as a call into the function itself.
     CHECK((answer.verdict == verify::Verdict::Proved ||
            (answer.verdict == verify::Verdict::Unknown &&
-            std::ranges::equal(a->functions[0].steps, b->functions[0].steps, {}, without_label, without_label))));
+            std::ranges::equal(a->functions[0].insns, b->functions[0].insns, {}, without_label, without_label))));
   }
 }
 

@@ -91,7 +91,7 @@ TEST_CASE("register windows and hardware loops behave as they do in QEMU") {
   REQUIRE(theirs.output.size() == bytes);
 
   const Bits start = address_of(machine, scratch / "program", "start");
-  const code::Image image{.segments = {{kText, must_run({"cat", scratch / "program.bin"})}}, .entry = start};
+  const linker::Image image{.segments = {{kText, must_run({"cat", scratch / "program.bin"})}}, .entry = start};
   const sim::Model model(machine);
   sim::Machine simulator(model, image);
   simulator.set(machine.abi.stack_pointer, simulator.stack_start());

@@ -6,6 +6,7 @@
 
 #include "common/optimized.hpp"
 #include "common/tools.hpp"
+#include "ipa/contracts.hpp"
 #include "isa/syntax.hpp"
 #include "opt/callers.hpp"
 #include "opt/optimize.hpp"
@@ -18,20 +19,20 @@ namespace {
 struct Marked {
   Marked(const std::string& name, const std::string& body)
       : module(module_of(target(name), function_text(target(name), body))),
-        contract(code::contracts_of(*module, {}).at("f")),
-        function(opt::with_deliberate_steps(*module->find("f"), contract, prover)) {}
+        contract(ipa::contracts_of(*module, {}).at("f")),
+        function(opt::with_deliberate_insns(*module->find("f"), contract, prover)) {}
 
   /// A letter for each step: D if it is deliberate.
   std::string marks() const {
     std::string letters;
-    for (const code::Step& step : function.steps) letters += step.is_deliberate ? 'D' : '.';
+    for (const ir::Instruction& step : function.insns) letters += step.is_deliberate ? 'D' : '.';
     return letters;
   }
 
   verify::Prover prover;
-  std::unique_ptr<code::Module> module;
-  code::Contract contract;
-  code::Function function;
+  std::unique_ptr<assembly::Module> module;
+  analysis::Contract contract;
+  ir::Function function;
 };
 
 size_t lines_with(const std::string& text, const std::string& pattern) {
@@ -83,9 +84,9 @@ TEST_CASE("no version is proved that drops, moves or parts deliberate steps") {
   REQUIRE(wait.marks() == "..DDDD..");
   verify::Checker checker(wait.prover, {.function = wait.function, .contract = wait.contract}, {});
   const auto is_proved = [&](const std::vector<size_t>& order) {
-    code::Function version = wait.function;
-    version.steps.clear();
-    for (const size_t step : order) version.steps.push_back(wait.function.steps[step]);
+    ir::Function version = wait.function;
+    version.insns.clear();
+    for (const size_t step : order) version.insns.push_back(wait.function.insns[step]);
     return checker.check({.function = version, .contract = wait.contract}, {}).verdict == verify::Verdict::Proved;
   };
   CHECK(is_proved({0, 0, 1, 2, 3, 4, 5, 6, 7}));
@@ -145,9 +146,9 @@ TEST_CASE("the last proof catches a faulty pass") {
   const auto with_extra = [&](const std::string& line) {
     opt::Settings settings{.functions = {"g"}};
     settings.search.work = 40'000'000;
-    settings.unproved_pass = [&](code::Function& function) {
-      function.steps.emplace(function.steps.end() - 1, isa::parse_one(*machine.isa, line),
-                             function.steps.back().statement);
+    settings.unproved_pass = [&](ir::Function& function) {
+      function.insns.emplace(function.insns.end() - 1, isa::parse_one(*machine.isa, line),
+                             function.insns.back().statement);
     };
     return opt::optimize(*module, {}, settings);
   };
@@ -170,11 +171,11 @@ TEST_CASE("a caller is not proved with a new callee that need not keep what the 
     .type f, @function
     f: mv t3, ra; call g; jr t3
     .size f, .-f)");
-  const auto renewed = code::read_again(
+  const auto renewed = assembly::read_again(
       *module, absl::StrReplaceAll(module->source.text, {{"addi a0, a0, 1", "li t4, 1; add a0, a0, t4"}}));
-  code::Contracts contracts = code::contracts_of(*module, {});
+  ipa::Contracts contracts = ipa::contracts_of(*module, {});
   verify::Prover prover;
-  const code::Function& caller = *module->find("f");
+  const ir::Function& caller = *module->find("f");
   verify::Checker checker(prover, {.function = caller, .contract = contracts.at("f")}, {});
   const auto verdict = [&] {
     const opt::NewCallees callees(contracts, *renewed, {}, {"g"});

@@ -4,6 +4,7 @@
 
 #include "cli/arguments.hpp"
 #include "common/test.hpp"
+#include "ipa/contracts.hpp"
 
 namespace whittle::test {
 namespace {
@@ -13,7 +14,7 @@ bool leaks_more(const std::string& name, const std::string& before, const std::s
   const isa::Target& machine = target(name);
   const auto original = module_of(machine, function_text(machine, before));
   const auto version = module_of(machine, function_text(machine, after));
-  const code::Contract contract = code::contracts_of(*original, {}).at("f");
+  const analysis::Contract contract = ipa::contracts_of(*original, {}).at("f");
   const sim::Model model(machine);
   verify::Prover prover;
   return opt::LeakCheck(model, prover, *original->find("f"), contract).finds_new_leak(*version->find("f"));

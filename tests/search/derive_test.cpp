@@ -1,4 +1,4 @@
-#include "search/derive/derive.hpp"
+#include "search/constants/derive.hpp"
 
 #include <set>
 
@@ -85,7 +85,7 @@ class Machine {
       : target_(target(name)),
         model_(target_),
         vocabulary_(model_, *target_.isa, sim::Goal::Length, mnemonics),
-        handbook_(vocabulary_, model_, sim::Goal::Length) {}
+        constant_tables_(vocabulary_, model_, sim::Goal::Length) {}
 
   std::unique_ptr<ProvingJudge> judge_of(std::vector<Term> results, std::vector<Term> inputs = {}) {
     if (inputs.empty()) inputs = term::variables(results);
@@ -95,7 +95,7 @@ class Machine {
   }
 
   uint64_t run(ProvingJudge& judge, const search::Options& options = {}) {
-    return search::derive(judge.problem, handbook_, judge, options, opt::solver_with(prover_, options.deadline));
+    return search::derive(judge.problem, constant_tables_, judge, options, opt::solver_with(prover_, options.deadline));
   }
 
   /// The length of the shortest code that is derived and proved.
@@ -111,7 +111,7 @@ class Machine {
   const isa::Target& target_;
   sim::Model model_;
   search::Vocabulary vocabulary_;
-  search::Handbook handbook_;
+  search::ConstantTables constant_tables_;
   verify::Prover prover_;
 };
 

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "lanes/batch.hpp"
+#include "search/enumerate/search.hpp"
 #include "search/examples.hpp"
-#include "search/search.hpp"
 #include "term/random.hpp"
 
 namespace whittle::test {

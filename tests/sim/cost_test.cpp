@@ -3,6 +3,7 @@
 #include "sim/cost.hpp"
 
 #include "common/test.hpp"
+#include "ipa/contracts.hpp"
 #include "isa/catalog.hpp"
 #include "sim/machine.hpp"
 
@@ -19,13 +20,13 @@ struct Timed {
 Timed time_on(const isa::Target& machine, std::string_view body, const std::vector<Bits>& arguments = {}) {
   const auto module = module_of(machine, function_text(machine, body));
   const sim::Model model(machine);
-  const code::Function& function = module->functions.at(0);
-  const code::Image image = code::link(function);
+  const ir::Function& function = module->functions.at(0);
+  const linker::Image image = linker::link(function);
   Timed timed;
   timed.simulated = sim::Machine(model, image).call(image.symbols.at("f"), arguments, {});
   REQUIRE(timed.simulated.stop == sim::Stop::Returned);
-  if (!code::Flow(function, machine).has_loop())
-    timed.modelled = sim::cost_of(model, function, code::contracts_of(*module, {}).at("f"));
+  if (!analysis::Cfg(function, machine).has_loop())
+    timed.modelled = sim::cost_of(model, function, ipa::contracts_of(*module, {}).at("f"));
   return timed;
 }
 

@@ -11,12 +11,12 @@ using term::Bits;
 std::string result_of(const std::string& target_name, const std::vector<std::string>& files,
                       const std::vector<Bits>& arguments = {}) {
   const isa::Target& machine = target(target_name);
-  std::vector<std::unique_ptr<code::Module>> owned;
-  std::vector<const code::Module*> modules;
+  std::vector<std::unique_ptr<assembly::Module>> owned;
+  std::vector<const assembly::Module*> modules;
   modules.reserve(files.size());
   for (const std::string& text : files) modules.push_back(owned.emplace_back(module_of(machine, text)).get());
   try {
-    const code::Image image = code::link(modules);
+    const linker::Image image = linker::link(modules);
     const sim::Model model(machine);
     sim::Machine simulator(model, image);
     const sim::Outcome outcome = simulator.call(image.symbols.at("f"), arguments, {.instructions = 1'000'000});
@@ -34,7 +34,7 @@ std::string repeated(const std::string& line, int count) {
 }
 
 void link_alone(const std::string& target_name, const std::string& text) {
-  code::link(module_of(target(target_name), text)->functions.at(0));
+  linker::link(module_of(target(target_name), text)->functions.at(0));
 }
 
 }  // namespace

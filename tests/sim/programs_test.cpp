@@ -12,7 +12,7 @@ namespace {
 std::string console_output(const std::string& target_name, const std::string& text, const std::string& input) {
   const isa::Target& machine = target(target_name);
   const auto module = module_of(machine, text);
-  const code::Image image = code::link(std::array{static_cast<const code::Module*>(module.get())});
+  const linker::Image image = linker::link(std::array{static_cast<const assembly::Module*>(module.get())});
   const sim::Model model(machine);
   sim::Machine simulator(model, image);
   std::istringstream in(input);

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "code/image.hpp"
 #include "common/tools.hpp"
+#include "link/image.hpp"
 #include "store/records.hpp"
 
 namespace whittle::test {
@@ -35,7 +35,7 @@ TEST_CASE("data directives are laid out as GNU as lays them out") {
                                        scratch.write("three.bin", "abc").string());
   const std::string expected = assemble(target(name), text, 0x10000, scratch / "program");
   const auto module = module_of(target(name), text);
-  const code::Image image = code::link(std::array<const code::Module*, 1>{module.get()});
+  const linker::Image image = linker::link(std::array<const assembly::Module*, 1>{module.get()});
   const std::string& bytes = image.segments.begin()->second;
   CHECK(bytes.size() > 36);
   CHECK(bytes == expected.substr(0, bytes.size()));

@@ -19,13 +19,13 @@ toolchain::rtl::Annotated annotated(const std::string& name, const std::string& 
   return toolchain::Compiler(target(name), {.flags = flags}).annotated_assembly(scratch.write("a.c", source));
 }
 
-std::unique_ptr<code::Module> with_facts(const std::string& name, const std::string& source,
-                                         const Command& flags = {}) {
+std::unique_ptr<assembly::Module> with_facts(const std::string& name, const std::string& source,
+                                             const Command& flags = {}) {
   return toolchain::read_annotated(target(name), "a.s", annotated(name, source, flags));
 }
 
-code::CompilerFacts facts_of(const std::string& name, const std::string& source, const Command& flags = {}) {
-  const std::shared_ptr<const code::CompilerFacts> facts = with_facts(name, source, flags)->find("f")->facts;
+ir::CompilerFacts facts_of(const std::string& name, const std::string& source, const Command& flags = {}) {
+  const std::shared_ptr<const ir::CompilerFacts> facts = with_facts(name, source, flags)->find("f")->facts;
   REQUIRE(facts != nullptr);
   return *facts;
 }
@@ -54,7 +54,7 @@ TEST_CASE("GCC says which registers hold results") {
 }
 
 TEST_CASE("GCC says what each call reads, and whether it returns") {
-  const code::CompilerFacts facts = facts_of("rv32imac", R"(
+  const ir::CompilerFacts facts = facts_of("rv32imac", R"(
     int one(int), pair(int, long long), varied(int, ...), renamed(int) __asm__("other");
     void die(void) __attribute__((noreturn)), by_hand(void);
     int f(int x, int (*p)(int, int, int)) {
@@ -93,13 +93,14 @@ TEST_CASE("GCC says which accesses are spills, and which are volatile") {
   source += "g();";
   for (int i = 0; i < 20; ++i) source += fmt::format("sum = sum * x{} + g();", i);
   const auto module = with_facts(name, source + "return sum + v; }");
-  const auto count = [&](bool code::Step::* flag) {
-    return std::ranges::count_if(module->find("f")->steps,
-                                 [&](const code::Step& step) { return step.*flag && step.effect->touches_memory(); });
+  const auto count = [&](bool ir::Instruction::* flag) {
+    return std::ranges::count_if(module->find("f")->insns, [&](const ir::Instruction& step) {
+      return step.*flag && step.effect->touches_memory();
+    });
   };
   INFO(module->source.text);
-  CHECK(count(&code::Step::is_volatile) == 2);
-  CHECK(count(&code::Step::is_spill) >= 12);
+  CHECK(count(&ir::Instruction::is_volatile) == 2);
+  CHECK(count(&ir::Instruction::is_spill) >= 12);
   CHECK_FALSE(module->find("f")->facts->has_only_plain_accesses);
   CHECK(facts_of(name, "int f(int *p) { return p[0] + p[1]; }").has_only_plain_accesses);
   CHECK(facts_of(name, "int f(int *p) { return __atomic_load_n(p, __ATOMIC_RELAXED); }").has_volatile);
@@ -113,7 +114,7 @@ TEST_CASE("an empty asm is a barrier where it stands") {
     void f(volatile int *p, int x) { __asm__ volatile(""); STEP(1) if (x) { STEP(2) g(); __asm__ volatile(""); } STEP(3) })",
                                  {"-Os", GENERATE("-g", "-g0")});
   std::string order;
-  for (const code::Step& step : module->find("f")->steps) {
+  for (const ir::Instruction& step : module->find("f")->insns) {
     if (step.is_fence() && !order.ends_with('|')) order += '|';
     if (step.is_volatile && step.effect->touches_memory()) order += 's';
     if (step.link()) order += 'c';
@@ -130,12 +131,12 @@ TEST_CASE("each function of real code has facts, and asking for them changes no 
   const std::string path = source_path("bench/programs/printing.c");
   const auto module = toolchain::read_annotated(target(name), "a.s", compiler.annotated_assembly(path));
   CHECK(split(module->source.text, " \t\n") == split(compiler.assembly(path), " \t\n"));
-  for (const code::Function& function : module->functions) {
+  for (const ir::Function& function : module->functions) {
     INFO(name << ' ' << function.name);
     REQUIRE(function.facts != nullptr);
-    CHECK(function.facts->calls.empty() == std::ranges::none_of(function.steps, [&](const code::Step& step) {
+    CHECK(function.facts->calls.empty() == std::ranges::none_of(function.insns, [&](const ir::Instruction& step) {
             const std::string callee = step.effect->target ? isa::symbol_name(step.effect->target).value_or("") : "";
-            return !callee.empty() && !code::is_local_label(callee) && !step.instruction.form->is_invented;
+            return !callee.empty() && !ir::is_local_label(callee) && !step.instruction.form->is_invented;
           }));
   }
 }
@@ -166,7 +167,7 @@ TEST_CASE("notes that do not agree with the code give no facts") {
   CHECK(has(read(annotate(assembly, dump.substr(0, dump.find("\n(")))).protection, "inline assembly"));
   CHECK(read(annotate(assembly, dump.substr(0, dump.find("(call_insn")))).facts == nullptr);
   for (const auto& [from, to] : {std::pair("exit block uses", "exit uses"), std::pair("(call_insn ", "(call_insn 9")}) {
-    const code::Function function = read(annotate(assembly, absl::StrReplaceAll(dump, {{from, to}})));
+    const ir::Function function = read(annotate(assembly, absl::StrReplaceAll(dump, {{from, to}})));
     CHECK(function.facts == nullptr);
     CHECK(has(function.protection, "inline assembly"));
   }

@@ -43,7 +43,7 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
   CHECK(narrow("narrow") == "a0:s8 a1:u16 a2:u1 ");
   CHECK(narrow("after_pair") == "a2:u8 ");
   CHECK(narrow("both").empty());
-  for (const code::Function& function : input.module->functions)
+  for (const ir::Function& function : input.module->functions)
     CHECK((function.unreadable + function.obstacle + function.protection).empty());
 }
 
@@ -56,7 +56,7 @@ TEST_CASE("the assembler's options say where included files lie and which symbol
   for (const toolchain::Build& build : {toolchain::Build{.flags = {"-I", folder, "-Wa,--defsym,COUNT=3"}},
                                         toolchain::Build{.flags = {"-Wa,-I" + folder + ",--defsym=COUNT=3"}},
                                         toolchain::Build{.assembler = {"as", "-I", folder, "--defsym", "COUNT=3"}}})
-    CHECK(toolchain::read_input(file, target("rv32im"), build).module->functions.at(0).steps.size() == 4);
+    CHECK(toolchain::read_input(file, target("rv32im"), build).module->functions.at(0).insns.size() == 4);
 }
 
 TEST_CASE("floats take the registers that the ABI gives them") {

@@ -1,7 +1,8 @@
 // What the rest of a file means for a function.
 
-#include "code/analysis/contract.hpp"
+#include "analysis/contract.hpp"
 #include "common/optimized.hpp"
+#include "ipa/contracts.hpp"
 
 namespace whittle::test {
 namespace {
@@ -84,8 +85,8 @@ TEST_CASE("a function keeps what its caller holds, however little is known of it
   const auto keeps = [&](const std::string& body) {
     const auto module = module_of(machine, "f: " + framed("call g; add a0, a0, a1") + "\ng: " + body +
                                                "\n.globl table; table: jr a5; 1: ret; .word 1b");
-    const code::Knowledge knowledge{.signatures = {{"g", {.results = isa::set_of({machine.abi.results[0]})}}}};
-    return code::contracts_of(*module, knowledge).at("g").at_return.test(machine.abi.results[1]);
+    const ipa::Knowledge knowledge{.signatures = {{"g", {.results = isa::set_of({machine.abi.results[0]})}}}};
+    return ipa::contracts_of(*module, knowledge).at("g").at_return.test(machine.abi.results[1]);
   };
   CHECK(keeps(framed("call table")));
   CHECK(keeps("bnez a0, 2f; ret; 2: ebreak"));

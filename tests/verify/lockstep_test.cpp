@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include "common/test.hpp"
+#include "ipa/contracts.hpp"
 
 namespace whittle::test {
 namespace {
@@ -17,16 +18,16 @@ verify::Answer walk(const std::string& name, const std::string& a, const std::st
   const auto ours = module_of(machine, function_text(machine, a));
   const auto theirs = module_of(machine, function_text(machine, b));
   REQUIRE(ours->find("f")->unreadable == theirs->find("f")->unreadable);
-  const code::Contract contract = code::contracts_of(*ours, {.unknowns = code::Unknowns::Abi,
-                                                             .live_out = isa::RegSet().set(machine.abi.results[0])})
-                                      .at("f");
+  const analysis::Contract contract = ipa::contracts_of(*ours, {.unknowns = analysis::Unknowns::Abi,
+                                                                .live_out = isa::RegSet().set(machine.abi.results[0])})
+                                          .at("f");
   verify::lockstep::Workbench bench(prover, machine.abi);
-  bench.oracle.begin({.work = 10'000'000'000}, 1'000'000'000);
-  const verify::lockstep::Analysis original({.function = *ours->find("f"), .contract = contract}, bench.formulary,
+  bench.queries.begin({.work = 10'000'000'000}, 1'000'000'000);
+  const verify::lockstep::Analysis original({.function = *ours->find("f"), .contract = contract}, bench.semantics,
                                             verify::Question());
   try {
     const verify::lockstep::Analysis replacement({.function = *theirs->find("f"), .contract = contract},
-                                                 bench.formulary, original);
+                                                 bench.semantics, original);
     return verify::lockstep::prove(bench, original, replacement, {}, depth);
   } catch (const Unsupported& limit) {
     // These say that the replacement is wrong. Any other limit would say nothing about it.

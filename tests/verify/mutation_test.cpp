@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "common/tools.hpp"
+#include "ipa/contracts.hpp"
 #include "opt/callers.hpp"
 #include "sim/machine.hpp"
 #include "support/text.hpp"
@@ -88,11 +89,11 @@ class Mutator {
 };
 
 /// What each run leaves in the live registers and in its array. Empty for a run that does not return.
-std::vector<std::vector<term::Bits>> runs_of(const code::Module& module, const code::Module& callees,
+std::vector<std::vector<term::Bits>> runs_of(const assembly::Module& module, const assembly::Module& callees,
                                              const isa::RegSet& live) {
   constexpr term::Bits kArray = 0x2000'0000;
   constexpr term::Bits kWords = 32;
-  const code::Image image = code::link(std::array{&module, &callees});
+  const linker::Image image = linker::link(std::array{&module, &callees});
   const sim::Model model(module.target);
   sim::Machine machine(model, image);
   term::Random random(1);
@@ -116,13 +117,13 @@ struct Tally {
   int others = 0;
 };
 
-void try_mutants(const code::Module& callees, const std::string& text, uint64_t seed, Tally& tally) {
+void try_mutants(const assembly::Module& callees, const std::string& text, uint64_t seed, Tally& tally) {
   static verify::Prover prover;
   const isa::Target& machine = callees.target;
   const auto original = module_of(machine, text);
-  const code::Knowledge knowledge{.unknowns = seed % 2 == 0 ? code::Unknowns::Abi : code::Unknowns::Worst,
-                                  .live_out = isa::RegSet().set(machine.abi.results[0])};
-  const code::Contract contract = code::contracts_of(*original, knowledge).at("f");
+  const ipa::Knowledge knowledge{.unknowns = seed % 2 == 0 ? analysis::Unknowns::Abi : analysis::Unknowns::Worst,
+                                 .live_out = isa::RegSet().set(machine.abi.results[0])};
+  const analysis::Contract contract = ipa::contracts_of(*original, knowledge).at("f");
   const auto expected = runs_of(*original, callees, contract.at_return);
   REQUIRE(std::ranges::count(expected, std::vector<term::Bits>()) == 0);
   verify::Checker checker(prover, {.function = *original->find("f"), .contract = contract}, {.excuses_states = false});
@@ -132,29 +133,30 @@ void try_mutants(const code::Module& callees, const std::string& text, uint64_t 
   for (int i = 0; i < 40; ++i) {
     const std::string changed = mutator.mutant();
     const auto mutant = module_of(machine, changed);
-    const code::Function& function = *mutant->find("f");
-    if (!function.unreadable.empty() || code::listing(function) == code::listing(*original->find("f"))) continue;
+    const ir::Function& function = *mutant->find("f");
+    if (!function.unreadable.empty() || ir::listing(function) == ir::listing(*original->find("f"))) continue;
     const bool is_proved = checker.check({.function = function, .contract = contract}, {.work = 100'000'000}).verdict ==
                            verify::Verdict::Proved;
     ++(is_proved ? tally.proved : tally.others);
-    if (!is_proved || !code::is_all_in_reach(*mutant)) continue;
+    if (!is_proved || !linker::is_all_in_reach(*mutant)) continue;
     INFO(text << "\nagainst\n" << changed);
     REQUIRE(runs_of(*mutant, callees, contract.at_return) == expected);
   }
 }
 
 /// Whether each function of a new text is proved, with the callees that it has there.
-bool is_proved_whole(const code::Module& original, const code::Contracts& contracts, const code::Module& mutant) {
+bool is_proved_whole(const assembly::Module& original, const ipa::Contracts& contracts,
+                     const assembly::Module& mutant) {
   static verify::Prover prover;
   std::set<std::string> changed;
-  for (const code::Function& function : original.functions) {
-    if (code::listing(function) != code::listing(*mutant.find(function.name))) changed.insert(function.name);
+  for (const ir::Function& function : original.functions) {
+    if (ir::listing(function) != ir::listing(*mutant.find(function.name))) changed.insert(function.name);
   }
   const opt::NewCallees callees(contracts, mutant, {}, changed);
-  return !changed.empty() && std::ranges::all_of(original.functions, [&](const code::Function& function) {
+  return !changed.empty() && std::ranges::all_of(original.functions, [&](const ir::Function& function) {
     verify::Checker checker(prover, {.function = function, .contract = contracts.at(function.name)},
                             {.excuses_states = false});
-    const code::Function& other = *mutant.find(function.name);
+    const ir::Function& other = *mutant.find(function.name);
     return other.unreadable.empty() &&
            checker.check({.function = other, .contract = callees.contract_of(function.name)}, {.work = 100'000'000})
                    .verdict == verify::Verdict::Proved;
@@ -192,16 +194,16 @@ TEST_CASE("a file does what it did if its mutated functions are proved, with all
       const auto original =
           has_facts ? toolchain::read_annotated(machine, "f.s", compiled) : module_of(machine, compiled.assembly);
       REQUIRE((original->find("f")->facts != nullptr) == has_facts);
-      const code::Contracts contracts = code::contracts_of(*original, {});
+      const ipa::Contracts contracts = ipa::contracts_of(*original, {});
       const auto expected = runs_of(*original, *callees, live);
       REQUIRE(std::ranges::count(expected, std::vector<term::Bits>()) == 0);
       Mutator mutator(*machine.isa, compiled.assembly, which + (has_facts ? 100 : 0));
       for (int i = 0; i < 60 * scale(); ++i) {
-        const auto mutant = code::read_again(*original, mutator.mutant());
+        const auto mutant = assembly::read_again(*original, mutator.mutant());
         const bool is_proved = is_proved_whole(*original, contracts, *mutant);
         ++(is_proved ? tally.proved : tally.others);
         INFO(compiled.assembly << "\nagainst\n" << mutant->source.text);
-        if (is_proved && code::is_all_in_reach(*mutant)) REQUIRE(runs_of(*mutant, *callees, live) == expected);
+        if (is_proved && linker::is_all_in_reach(*mutant)) REQUIRE(runs_of(*mutant, *callees, live) == expected);
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include "common/test.hpp"
+#include "ipa/contracts.hpp"
 #include "sim/machine.hpp"
 #include "verify/equivalence.hpp"
 
@@ -27,8 +28,8 @@ std::vector<std::array<std::string, 3>> differing_pairs() {
   return pairs;
 }
 
-std::string simulated(const code::Module& module, const Inputs& inputs, isa::Reg result) {
-  const code::Image image = code::link(std::array{&module});
+std::string simulated(const assembly::Module& module, const Inputs& inputs, isa::Reg result) {
+  const linker::Image image = linker::link(std::array{&module});
   const sim::Model model(module.target);
   sim::Machine machine(model, image);
   for (const auto& [name, value] : inputs) machine.set(module.target.isa->register_named(name, {}), value);
@@ -47,8 +48,8 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
     const isa::Isa& isa = *machine.isa;
     const auto a = module_of(machine, function_text(machine, body_a));
     const auto b = module_of(machine, function_text(machine, body_b));
-    const code::Contract of_a = code::contracts_of(*a, {.unknowns = code::Unknowns::Abi}).at("f");
-    const code::Contract of_b = code::contracts_of(*b, {.unknowns = code::Unknowns::Abi}).at("f");
+    const analysis::Contract of_a = ipa::contracts_of(*a, {.unknowns = analysis::Unknowns::Abi}).at("f");
+    const analysis::Contract of_b = ipa::contracts_of(*b, {.unknowns = analysis::Unknowns::Abi}).at("f");
     const verify::Answer answer =
         verify::may_replace(prover, {.function = *a->find("f"), .contract = of_a},
                             {.function = *b->find("f"), .contract = of_b}, {}, {.work = 200'000'000});
@@ -59,10 +60,10 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
       return reg && *reg != machine.abi.link && *reg != machine.abi.stack_pointer &&
              (isa.window == nullptr || isa.window->members[*reg]);
     };
-    const auto is_closed = [](const code::Function& function) {
+    const auto is_closed = [](const ir::Function& function) {
       // A barrier may do what no spec says, and the simulator does not.
-      const auto is_barrier = [](const code::Step& step) { return step.effect->event == isa::Event::Barrier; };
-      return std::ranges::none_of(function.steps, is_barrier) &&
+      const auto is_barrier = [](const ir::Instruction& step) { return step.effect->event == isa::Event::Barrier; };
+      return std::ranges::none_of(function.insns, is_barrier) &&
              std::ranges::all_of(function.symbols(),
                                  [&](const std::string& name) { return function.labels.contains(name); });
     };

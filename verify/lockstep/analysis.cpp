@@ -28,30 +28,30 @@ void through_assignments(const Op& op, std::span<Bits> live) {
 
 }  // namespace
 
-Analysis::Analysis(const Subject& original, Formulary& formulary, const Question& question)
-    : program(original, formulary),
-      frame(program,
-            std::make_shared<code::FramePrivacy>(original.function, program.flow, original.contract, program.stack)) {
+Analysis::Analysis(const Subject& original, SemanticsCache& semantics, const Question& question)
+    : program(original, semantics),
+      frame(program, std::make_shared<analysis::FramePrivacy>(original.function, program.cfg, original.contract,
+                                                              program.stack)) {
   memory = question.memory;
   may_reorder_loads = question.memory == MemoryRule::Plain && !frame.is_shared();
   find_demands();
 }
 
-Analysis::Analysis(const Subject& replacement, Formulary& formulary, const Analysis& original)
-    : program(replacement, formulary), frame(program, original.frame.privacy(), &original.frame) {
+Analysis::Analysis(const Subject& replacement, SemanticsCache& semantics, const Analysis& original)
+    : program(replacement, semantics), frame(program, original.frame.privacy(), &original.frame) {
   find_demands();
 }
 
 isa::RegSet Analysis::shown(Position at) const {
   const Op& op = program.ops[at];
-  const Meeting& meeting = program.meetings[op.meeting];
-  const code::Contract& contract = *program.contract;
-  if (op.kind != Op::Kind::Exit) return meeting.callee.reads & program.writable;
-  if (meeting.exit == Exit::Trap) return contract.reserved & program.writable;
+  const ObservableEvent& event = program.events[op.event];
+  const analysis::Contract& contract = *program.contract;
+  if (op.kind != Op::Kind::Exit) return event.callee.reads & program.writable;
+  if (event.exit == Exit::Trap) return contract.reserved & program.writable;
   switch (op.exit_kind) {
-    case code::ExitKind::Return: return contract.at_return & program.writable;
-    case code::ExitKind::TailCall: return contract.at_tail_call(program.flow[op.step]) & program.writable;
-    case code::ExitKind::Other: break;
+    case analysis::ExitKind::Return: return contract.at_return & program.writable;
+    case analysis::ExitKind::TailCall: return contract.at_tail_call(program.cfg[op.insn]) & program.writable;
+    case analysis::ExitKind::Other: break;
   }
   return program.writable;
 }
@@ -92,7 +92,7 @@ void Analysis::through(Position at, std::span<Bits> live) const {
         if (exposes(at, frame.cells()[i])) live[place_of_cell(i)] = 0;
       }
       break;
-    default: through_meeting(at, live);
+    default: through_event(at, live);
   }
   live[program.contract->target->abi.stack_pointer] = kEveryBit;
 }
@@ -117,22 +117,21 @@ void Analysis::through_access(Position at, std::span<Bits> live) const {
   if (access.stored) demand(*access.stored, stored, live);
 }
 
-void Analysis::through_meeting(Position at, std::span<Bits> live) const {
+void Analysis::through_event(Position at, std::span<Bits> live) const {
   const Op& op = program.ops[at];
-  const Meeting& meeting = program.meetings[op.meeting];
-  for (const Place operand : meeting.operands) live[operand] = kEveryBit;
+  const ObservableEvent& event = program.events[op.event];
+  for (const Place operand : event.operands) live[operand] = kEveryBit;
   if (op.kind == Op::Kind::Choice) return;
   const isa::RegSet seen = shown(at);
-  const isa::RegSet lost = op.kind == Op::Kind::Call
-                               ? (meeting.callee.clobbers | program.isa->hazards) & ~meeting.survivors()
-                               : isa::RegSet();
+  const isa::RegSet lost =
+      op.kind == Op::Kind::Call ? (event.callee.clobbers | program.isa->hazards) & ~event.survivors() : isa::RegSet();
   for (size_t reg = 0; reg < program.isa->registers.size(); ++reg) {
     if (seen[reg] || lost[reg]) live[reg] = seen[reg] ? kEveryBit : 0;
   }
   for (size_t i = 0; i < frame.cells().size(); ++i) {
     const Frame::Cell& cell = frame.cells()[i];
-    if (op.kind == Op::Kind::Call && frame.yields(cell, op, meeting)) live[place_of_cell(i)] = 0;
-    if (Frame::shows(cell, op, meeting)) live[place_of_cell(i)] = kEveryBit;
+    if (op.kind == Op::Kind::Call && frame.yields(cell, op, event)) live[place_of_cell(i)] = 0;
+    if (Frame::shows(cell, op, event)) live[place_of_cell(i)] = kEveryBit;
   }
 }
 

@@ -7,8 +7,8 @@ namespace whittle::verify::lockstep {
 /// All that a proof needs to know of one function by itself. Making one may throw `Unsupported`.
 class Analysis {
  public:
-  Analysis(const Subject& original, Formulary& formulary, const Question& question);
-  Analysis(const Subject& replacement, Formulary& formulary, const Analysis& original);
+  Analysis(const Subject& original, SemanticsCache& semantics, const Question& question);
+  Analysis(const Subject& replacement, SemanticsCache& semantics, const Analysis& original);
 
   size_t places() const { return program.first_cell + frame.cells().size(); }
   Place place_of_cell(size_t index) const { return program.first_cell + static_cast<Place>(index); }
@@ -37,7 +37,7 @@ class Analysis {
   void find_demands();
   void through(Position at, std::span<Bits> live) const;
   void through_access(Position at, std::span<Bits> live) const;
-  void through_meeting(Position at, std::span<Bits> live) const;
+  void through_event(Position at, std::span<Bits> live) const;
 
   std::vector<Bits> demands_;
 };

@@ -70,9 +70,10 @@ void add_bounds(Invariant& invariant, const Occasion& occasion, std::span<const 
   }
   const auto holds = [&](const Term& fact) {
     const auto looks_true = [&](size_t i) {
-      return occasion.oracle.may_be_equal(premises[i], bindings[i](fact), term::truth(true), 1, Oracle::Stake::Need);
+      return occasion.queries.may_be_equal(premises[i], bindings[i](fact), term::truth(true), 1,
+                                           QueryCache::Stake::Need);
     };
-    const auto is_true = [&](size_t i) { return occasion.oracle.holds(premises[i], bindings[i](fact)); };
+    const auto is_true = [&](size_t i) { return occasion.queries.holds(premises[i], bindings[i](fact)); };
     const auto numbers = std::views::iota(size_t{0}, arrivals.size());
     return !fact.is_const() && std::ranges::all_of(numbers, looks_true) && std::ranges::all_of(numbers, is_true);
   };

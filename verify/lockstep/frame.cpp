@@ -5,7 +5,7 @@
 
 namespace whittle::verify::lockstep {
 
-Frame::Frame(const Program& program, std::shared_ptr<const code::FramePrivacy> privacy, const Frame* original)
+Frame::Frame(const Program& program, std::shared_ptr<const analysis::FramePrivacy> privacy, const Frame* original)
     : abi_(&program.contract->target->abi), word_(program.isa->word / 8), privacy_(std::move(privacy)) {
   survey(program);
   cut(program, original);
@@ -20,7 +20,7 @@ void Frame::survey(const Program& program) {
     if (op.kind == Op::Kind::Stack && op.depth) depths_.insert(*op.depth);
     if (op.offset) note_access(program, at);
     // Some callees, such as a profiler's hook, pop the stack, which would make our offsets wrong.
-    if (op.kind == Op::Kind::Exit && program.meetings[op.meeting].is_indirect && op.depth.value_or(0) > 0 && calls)
+    if (op.kind == Op::Kind::Exit && program.events[op.event].is_indirect && op.depth.value_or(0) > 0 && calls)
       throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
   }
 }
@@ -89,14 +89,14 @@ Frame::Span Frame::span(int64_t offset, unsigned bytes) const {
   return {index_of(offset), index_of(offset + bytes)};
 }
 
-bool Frame::shows(const Cell& cell, const Op& op, const Meeting& meeting) {
+bool Frame::shows(const Cell& cell, const Op& op, const ObservableEvent& event) {
   if (!cell.is_stored || cell.depth > op.depth.value_or(cell.depth)) return false;
-  if (op.kind == Op::Kind::Call) return meeting.sees_whole_frame || (cell.depth > 0 && !cell.is_hidden);
-  return meeting.exit != Exit::Trap && (cell.depth > 0 || op.exit_kind == code::ExitKind::Other);
+  if (op.kind == Op::Kind::Call) return event.sees_whole_frame || (cell.depth > 0 && !cell.is_hidden);
+  return event.exit != Exit::Trap && (cell.depth > 0 || op.exit_kind == analysis::ExitKind::Other);
 }
 
-bool Frame::yields(const Cell& cell, const Op& op, const Meeting& meeting) const {
-  if (meeting.sees_whole_frame) return !cell.is_save;
+bool Frame::yields(const Cell& cell, const Op& op, const ObservableEvent& event) const {
+  if (event.sees_whole_frame) return !cell.is_save;
   return (op.depth && cell.depth > *op.depth - abi_->home_area) || (cell.depth > 0 && !cell.is_hidden);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "code/analysis/privacy.hpp"
+#include "analysis/privacy.hpp"
 #include "verify/lockstep/program.hpp"
 
 namespace whittle::verify::lockstep {
@@ -21,9 +21,9 @@ class Frame {
   using Span = std::pair<size_t, size_t>;
 
   /// `privacy` is that of the original. A replacement also has the cells of the `original`.
-  Frame(const Program& program, std::shared_ptr<const code::FramePrivacy> privacy, const Frame* original = nullptr);
+  Frame(const Program& program, std::shared_ptr<const analysis::FramePrivacy> privacy, const Frame* original = nullptr);
 
-  const std::shared_ptr<const code::FramePrivacy>& privacy() const { return privacy_; }
+  const std::shared_ptr<const analysis::FramePrivacy>& privacy() const { return privacy_; }
   bool is_shared() const { return privacy_->is_shared(); }
   const std::vector<Cell>& cells() const { return cells_; }
   Span span(int64_t offset, unsigned bytes) const;
@@ -31,9 +31,9 @@ class Frame {
   const Span& span_of(Position op) const { return spans_[op]; }
 
   /// Whether a call or an exit lets the outside see the cell.
-  static bool shows(const Cell& cell, const Op& op, const Meeting& meeting);
+  static bool shows(const Cell& cell, const Op& op, const ObservableEvent& event);
   /// Whether a call may change it.
-  bool yields(const Cell& cell, const Op& op, const Meeting& meeting) const;
+  bool yields(const Cell& cell, const Op& op, const ObservableEvent& event) const;
 
   /// Why a function with this frame may not replace the original, if it may not.
   std::string objection(const Frame& original) const;
@@ -45,7 +45,7 @@ class Frame {
 
   const isa::Abi* abi_;
   int64_t word_;  ///< In bytes.
-  std::shared_ptr<const code::FramePrivacy> privacy_;
+  std::shared_ptr<const analysis::FramePrivacy> privacy_;
   std::vector<Cell> cells_;
   std::vector<Span> spans_;
   std::set<int64_t> depths_;

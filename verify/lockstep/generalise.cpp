@@ -11,7 +11,7 @@
 namespace whittle::verify::lockstep {
 namespace {
 
-using Stake = Oracle::Stake;
+using Stake = QueryCache::Stake;
 
 constexpr int kAbstractionDepth = 8;
 constexpr size_t kMostAbstractions = 5;
@@ -20,7 +20,11 @@ constexpr size_t kMostAbstractions = 5;
 class Generaliser {
  public:
   Generaliser(const Occasion& occasion, std::span<const Arrival> arrivals, bool is_loop)
-      : occasion_(occasion), slots_(occasion.slots), arrivals_(arrivals), oracle_(occasion.oracle), is_loop_(is_loop) {
+      : occasion_(occasion),
+        slots_(occasion.slots),
+        arrivals_(arrivals),
+        queries_(occasion.queries),
+        is_loop_(is_loop) {
     for (const Arrival& arrival : arrivals) premises_.emplace_back(arrival.facts);
     classify();
   }
@@ -153,9 +157,11 @@ class Generaliser {
   bool fits(const Family& family, Stake stake, ValueIn value_in) {
     const Bits mask = family.is_used ? ~Bits{0} : family.demanded;
     const auto looks_right = [&](size_t i) {
-      return oracle_.may_be_equal(premises_[i], value_in(i), value_of(family, i), mask, stake);
+      return queries_.may_be_equal(premises_[i], value_in(i), value_of(family, i), mask, stake);
     };
-    const auto is_right = [&](size_t i) { return oracle_.equal(premises_[i], value_in(i), value_of(family, i), mask); };
+    const auto is_right = [&](size_t i) {
+      return queries_.equal(premises_[i], value_in(i), value_of(family, i), mask);
+    };
     return std::ranges::all_of(columns(), looks_right) && std::ranges::all_of(columns(), is_right);
   }
 
@@ -242,7 +248,7 @@ class Generaliser {
         const Term& value = owner_.arrivals_[column_].values[slot];
         if (&other == &family_ || !other.is_open() ||
             owner_.slots_[slot].side != 1 - owner_.slots_[family_.leader].side || value.width() != variable.width() ||
-            !owner_.oracle_.may_be_equal(premises, value, variable, ~Bits{0}, Stake::Guess))
+            !owner_.queries_.may_be_equal(premises, value, variable, ~Bits{0}, Stake::Guess))
           continue;
         if (count++ == pick_) found = use(other, owner_.members_[slot].second);
       }
@@ -384,7 +390,7 @@ class Generaliser {
   const Occasion& occasion_;
   std::span<const Slot> slots_;
   std::span<const Arrival> arrivals_;
-  Oracle& oracle_;
+  QueryCache& queries_;
   bool is_loop_;
   std::deque<Premises> premises_;
   std::vector<Family> families_;                  ///< It never grows past its reserve.
@@ -428,7 +434,7 @@ std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival>
       (occasion.depth != Depth::Quick || generaliser.has_stranger()) && arrivals.size() <= kMostSpelledOut;
   Invariant invariant = generaliser.invariant(!is_exact);
   const auto is_admitted = [&](const Arrival& arrival) {
-    return invariant.admits(occasion.slots, arrival, occasion.oracle);
+    return invariant.admits(occasion.slots, arrival, occasion.queries);
   };
   if (!std::ranges::all_of(arrivals, is_admitted)) return std::nullopt;
   if (is_exact) spell_out(invariant, occasion, arrivals);

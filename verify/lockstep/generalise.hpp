@@ -7,7 +7,7 @@ namespace whittle::verify::lockstep {
 
 struct Occasion {
   std::span<const Slot> slots;
-  Oracle& oracle;
+  QueryCache& queries;
   Variables& variables;
   uint64_t group;  ///< For new variables.
   Depth depth;

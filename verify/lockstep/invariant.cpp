@@ -19,7 +19,7 @@ term::Substitution Invariant::binding(const Arrival& arrival) const {
   return bind;
 }
 
-bool Invariant::admits(std::span<const Slot> slots, const Arrival& arrival, Oracle& oracle) const {
+bool Invariant::admits(std::span<const Slot> slots, const Arrival& arrival, QueryCache& queries) const {
   if (!arrival.lost.empty()) return false;
   term::Substitution bind = binding(arrival);
   Premises premises(arrival.facts);
@@ -27,14 +27,14 @@ bool Invariant::admits(std::span<const Slot> slots, const Arrival& arrival, Orac
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     const Term expected = is_kept[slot] ? values[slot] : bind(values[slot]);
     if (expected == arrival.values[slot]) continue;
-    if (!oracle.may_be_equal(premises, expected, arrival.values[slot], slots[slot].demanded, Oracle::Stake::Need))
+    if (!queries.may_be_equal(premises, expected, arrival.values[slot], slots[slot].demanded, QueryCache::Stake::Need))
       return false;
     doubts.emplace_back(expected, slot);
   }
   const auto agrees = [&](const std::pair<Term, size_t>& doubt) {
-    return oracle.equal(premises, doubt.first, arrival.values[doubt.second], slots[doubt.second].demanded);
+    return queries.equal(premises, doubt.first, arrival.values[doubt.second], slots[doubt.second].demanded);
   };
-  const auto holds = [&](const Term& fact) { return oracle.holds(premises, bind(fact)); };
+  const auto holds = [&](const Term& fact) { return queries.holds(premises, bind(fact)); };
   return std::ranges::all_of(doubts, agrees) && std::ranges::all_of(std::span(facts).subspan(inherited), holds);
 }
 

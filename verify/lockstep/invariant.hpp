@@ -1,7 +1,7 @@
 #pragma once
 
 #include "term/walk.hpp"
-#include "verify/lockstep/oracle.hpp"
+#include "verify/lockstep/query_cache.hpp"
 #include "verify/lockstep/runner.hpp"
 
 namespace whittle::verify::lockstep {
@@ -39,7 +39,7 @@ struct Invariant {
 
   /// Whether the arrival is among the states, but for bits that are not demanded. A proof rests on this alone, and not
   /// on how the invariant was found.
-  bool admits(std::span<const Slot> slots, const Arrival& arrival, Oracle& oracle) const;
+  bool admits(std::span<const Slot> slots, const Arrival& arrival, QueryCache& queries) const;
   /// Puts the arrival's values for its own variables.
   term::Substitution binding(const Arrival& arrival) const;
 };

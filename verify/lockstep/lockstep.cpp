@@ -116,7 +116,7 @@ class Walk {
     std::vector<Pair> paths;
     paths.push_back(std::move(first));
     while (!paths.empty()) {
-      if (bench_.oracle.has_run_out()) return give_up("the budget ran out");
+      if (bench_.queries.has_run_out()) return give_up("the budget ran out");
       if (ops_run() > most_ops || group - (from == nullptr ? 0 : from->name) >= kGroupsPerPoint)
         return give_up("their paths could not be matched");
       Pair pair = std::move(paths.back());
@@ -187,7 +187,7 @@ class Walk {
          std::ranges::subrange(std::ranges::mismatch(inherited, arrival.facts).in1, inherited.end())) {
       if (std::ranges::find(arrival.facts, fact) == arrival.facts.end()) arrival.lost.push_back(fact);
     }
-    if (invariant.admits(point.slots, arrival, bench_.oracle)) return;
+    if (invariant.admits(point.slots, arrival, bench_.queries)) return;
     arrival.before = invariant.values;
     misfits_.emplace(pair.sides[0].latch.value_or(0),
                      Misfit{.point = &point, .arrival = std::move(arrival), .source = visited_.size()});
@@ -223,7 +223,7 @@ class Walk {
   std::optional<Invariant> invariant_of(Point& point) {
     const auto occasion = [&](uint64_t stage) {
       return Occasion{.slots = point.slots,
-                      .oracle = bench_.oracle,
+                      .queries = bench_.queries,
                       .variables = bench_.variables,
                       .group = point.name + stage,
                       .depth = depth_};
@@ -246,7 +246,7 @@ class Walk {
                        .is_kept = std::vector(first.values.size(), true)};
     }
     Invariant widened = widen(occasion(1), point.turns);
-    return widened.admits(point.slots, first, bench_.oracle) ? std::optional(std::move(widened)) : std::nullopt;
+    return widened.admits(point.slots, first, bench_.queries) ? std::optional(std::move(widened)) : std::nullopt;
   }
 
   bool visit(Point& point) {
@@ -317,11 +317,11 @@ Answer prove(Workbench& bench, const Analysis& original, const Analysis& replace
   } catch (const Unsupported& limit) {
     answer.reason = limit.what();
   }
-  if (!answer.reason.empty() && bench.oracle.has_run_out())
+  if (!answer.reason.empty() && bench.queries.has_run_out())
     answer.reason = "the budget ran out before a proof or a counterexample was found";
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
-  answer.method = bench.oracle.method();
-  answer.work = bench.oracle.work() + (kWorkPerOp * walk.ops_run());
+  answer.method = bench.queries.method();
+  answer.work = bench.queries.work() + (kWorkPerOp * walk.ops_run());
   return answer;
 }
 

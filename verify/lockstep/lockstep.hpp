@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verify/lockstep/oracle.hpp"
+#include "verify/lockstep/query_cache.hpp"
 #include "verify/lockstep/runner.hpp"
 
 /// A proof by simulation, in time that grows with the length of the functions and not with the number of their paths.
@@ -13,11 +13,11 @@ namespace whittle::verify::lockstep {
 
 /// What is kept from one proof to the next about the same original.
 struct Workbench {
-  Workbench(Prover& prover, const isa::Abi& abi) : formulary(abi), oracle(prover) {}
+  Workbench(Prover& prover, const isa::Abi& abi) : semantics(abi), queries(prover) {}
 
-  Formulary formulary;
+  SemanticsCache semantics;
   Variables variables;
-  Oracle oracle;
+  QueryCache queries;
 };
 
 /// The answer is never a refutation. The oracle must have been given its budget.

@@ -6,33 +6,33 @@
 namespace whittle::verify::lockstep {
 namespace {
 
-using code::Transfer;
+using analysis::Transfer;
 using isa::RegSet;
 
 constexpr Position kNowhere = ~Position{0};
 
 class Builder {
  public:
-  Builder(Program& program, const Subject& subject, Formulary& formulary)
+  Builder(Program& program, const Subject& subject, SemanticsCache& semantics)
       : program_(program),
         function_(subject.function),
         contract_(subject.contract),
         isa_(*function_.isa),
         abi_(contract_.target->abi),
-        flow_(program.flow),
-        formulary_(formulary),
-        starts_(function_.steps.size(), kNowhere) {}
+        cfg_(program.cfg),
+        semantics_(semantics),
+        starts_(function_.insns.size(), kNowhere) {}
 
   void run() {
-    if (flow_.order().empty()) throw Unsupported("it has no instructions");
-    program_.ops.reserve(2 * function_.steps.size());
-    for (const size_t index : flow_.order()) {
+    if (cfg_.order().empty()) throw Unsupported("it has no instructions");
+    program_.ops.reserve(2 * function_.insns.size());
+    for (const size_t index : cfg_.order()) {
       starts_[index] = static_cast<Position>(program_.ops.size());
       add_node(index);
     }
-    for (const auto& [end, step] : jumps_) {
-      if (starts_[step] == kNowhere) throw Unsupported("it may pass a jump that was taken to be certain");
-      program_.ops[end.op].next[end.way] = starts_[step];
+    for (const auto& [end, insn] : jumps_) {
+      if (starts_[insn] == kNowhere) throw Unsupported("it may pass a jump that was taken to be certain");
+      program_.ops[end.op].next[end.way] = starts_[insn];
     }
   }
 
@@ -50,7 +50,7 @@ class Builder {
     end_ = ways == 0 ? std::nullopt : std::optional(End{.op = position, .way = ways - 1});
     Op& op = program_.ops.emplace_back();
     op.kind = kind;
-    op.step = step_;
+    op.insn = insn_;
     op.depth = depth_;
     op.next.resize(ways);
     return op;
@@ -64,9 +64,9 @@ class Builder {
     return {.op = static_cast<Position>(program_.ops.size() - 1), .way = 0};
   }
 
-  Position meet(Op::Kind kind, Meeting meeting, size_t ways) {
-    add(kind, ways).meeting = program_.meetings.size();
-    program_.meetings.push_back(std::move(meeting));
+  Position add_event(Op::Kind kind, ObservableEvent event, size_t ways) {
+    add(kind, ways).event = program_.events.size();
+    program_.events.push_back(std::move(event));
     return static_cast<Position>(program_.ops.size() - 1);
   }
 
@@ -75,67 +75,67 @@ class Builder {
     add(Op::Kind::Stack).former_depth = former;
   }
 
-  void leave(Exit exit, Meeting meeting) {
-    meeting.exit = exit;
-    meeting.identity = term::constant((2 * static_cast<Bits>(exit)) + (meeting.names_function ? 1 : 0), isa_.word);
-    if (isa_.window != nullptr) meeting.operands.push_back(program_.place(Temporary::Rotation));
-    const Position at = meet(Op::Kind::Exit, std::move(meeting), 0);
+  void leave(Exit exit, ObservableEvent event) {
+    event.exit = exit;
+    event.identity = term::constant((2 * static_cast<Bits>(exit)) + (event.names_function ? 1 : 0), isa_.word);
+    if (isa_.window != nullptr) event.operands.push_back(program_.place(Temporary::Rotation));
+    const Position at = add_event(Op::Kind::Exit, std::move(event), 0);
     if (exit == Exit::Jump) program_.ops[at].exit_kind = program_.stack.exit_kind(node_);
   }
 
-  void go_to(std::optional<size_t> step, size_t from) {
+  void go_to(std::optional<size_t> insn, size_t from) {
     if (!end_) return;
-    if (step && *step < function_.steps.size()) {
-      jumps_.emplace_back(*end_, *step);
+    if (insn && *insn < function_.insns.size()) {
+      jumps_.emplace_back(*end_, *insn);
       end_.reset();
       return;
     }
     // A compiler ends a function with a call or a break that does not come back.
-    if (step && flow_[from].transfer != Transfer::Call && function_.steps[from].effect->event != isa::Event::System)
+    if (insn && cfg_[from].transfer != Transfer::Call && function_.insns[from].effect->event != isa::Event::System)
       throw Unsupported("control runs off its end");
-    if (step) {
+    if (insn) {
       leave(Exit::OffTheEnd, {});
     } else {
-      meet(Op::Kind::Choice, {.identity = term::variable("@no return", 1)}, 0);
+      add_event(Op::Kind::Choice, {.identity = term::variable("@no return", 1)}, 0);
     }
   }
 
   /// A predicated instruction that does more than compute is taken as a branch around itself. Gives the way around.
-  std::optional<End> test_predicate(const code::Step& step) {
-    const isa::Effect& effect = *step.effect;
+  std::optional<End> test_predicate(const ir::Instruction& insn) {
+    const isa::Effect& effect = *insn.effect;
     if (!effect.predicate || effect.has_slot ||
         !(effect.transfers() || effect.touches_memory() || effect.written[abi_.stack_pointer]))
       return std::nullopt;
-    assign(formulary_.compile(step.instruction, function_).test);
+    assign(semantics_.compile(insn.instruction, function_).test);
     return branch(Temporary::Test);
   }
 
   /// A system call or a barrier sees every register, and is told from others by its form, code and arguments.
-  void hand_over(const code::Step& step, const Compiled* compiled) {
-    Meeting meeting{.identity = term::variable("@system", 1), .sees_whole_frame = true};
-    meeting.callee = {.reads = isa_.writable(), .clobbers = step.effect->written, .passes = {}};
-    if (step.effect->event == isa::Event::System) {
+  void hand_over(const ir::Instruction& insn, const Compiled* compiled) {
+    ObservableEvent event{.identity = term::variable("@system", 1), .sees_whole_frame = true};
+    event.callee = {.reads = isa_.writable(), .clobbers = insn.effect->written, .passes = {}};
+    if (insn.effect->event == isa::Event::System) {
       assign(compiled->event);
-      meeting.operands = {program_.place(Temporary::Code)};
-      meeting.callee.clobbers |= code::clobbered_by_system(*contract_.target);
+      event.operands = {program_.place(Temporary::Code)};
+      event.callee.clobbers |= analysis::clobbered_by_system(*contract_.target);
     } else {
-      meeting.identity = term::variable("@" + barrier_identity(step.unconditional()), 1);
+      event.identity = term::variable("@" + barrier_identity(insn.unconditional()), 1);
     }
-    meet(Op::Kind::Call, std::move(meeting), 1);
-    if (step.effect->written[abi_.stack_pointer]) move_stack(std::nullopt);
+    add_event(Op::Kind::Call, std::move(event), 1);
+    if (insn.effect->written[abi_.stack_pointer]) move_stack(std::nullopt);
   }
 
-  /// Both functions must run a deliberate step on the same operands. If it follows another, it must in both.
+  /// Both functions must run a deliberate instruction on the same operands. If it follows another, it must in both.
   void mark_deliberate(size_t index) {
-    const code::Step& step = function_.steps[index];
-    const bool follows_another = index > 0 && function_.steps[index - 1].is_deliberate;
-    Meeting meeting{
-        .identity = term::variable(fmt::format("@deliberate {} {}", isa::print(step.instruction), follows_another), 1)};
-    for (const isa::Reg reg : isa::members(step.effect->reads)) meeting.operands.push_back(reg);
-    meet(Op::Kind::Choice, std::move(meeting), 1);
+    const ir::Instruction& insn = function_.insns[index];
+    const bool follows_another = index > 0 && function_.insns[index - 1].is_deliberate;
+    ObservableEvent event{
+        .identity = term::variable(fmt::format("@deliberate {} {}", isa::print(insn.instruction), follows_another), 1)};
+    for (const isa::Reg reg : isa::members(insn.effect->reads)) event.operands.push_back(reg);
+    add_event(Op::Kind::Choice, std::move(event), 1);
   }
 
-  void add_accesses(const Compiled& compiled, const code::StackAnalysis::Note& note) {
+  void add_accesses(const Compiled& compiled, const analysis::StackAnalysis::Note& note) {
     const bool is_matched = compiled.accesses.size() == note.accesses.size();
     if (!is_matched && std::ranges::any_of(note.accesses, [](const auto& access) { return access.offset.has_value(); }))
       throw Unsupported("an access to its frame is beyond the analysis");
@@ -159,23 +159,23 @@ class Builder {
   }
 
   /// Null for an instruction that nothing is known of.
-  const Compiled* add_step(size_t index, bool is_predicate_tested) {
-    const code::Step& step = function_.steps[index];
-    program_.written |= step.effect->written;
-    if (step.is_opaque()) {
-      hand_over(step, nullptr);
+  const Compiled* add_insn(size_t index, bool is_predicate_tested) {
+    const ir::Instruction& insn = function_.insns[index];
+    program_.written |= insn.effect->written;
+    if (insn.is_opaque()) {
+      hand_over(insn, nullptr);
       return nullptr;
     }
-    const Compiled& compiled = is_predicate_tested ? formulary_.compile(step.unconditional(), function_)
-                                                   : formulary_.compile(step.instruction, function_);
+    const Compiled& compiled = is_predicate_tested ? semantics_.compile(insn.unconditional(), function_)
+                                                   : semantics_.compile(insn.instruction, function_);
     const isa::Effect& effect = compiled.effect;
     if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
       if (!effect.raises.is_ones() || effect.target)
-        throw Unsupported(fmt::format("'{}' is beyond the analysis", isa::print(step.instruction)));
-      hand_over(step, &compiled);
+        throw Unsupported(fmt::format("'{}' is beyond the analysis", isa::print(insn.instruction)));
+      hand_over(insn, &compiled);
       return &compiled;
     }
-    const code::StackAnalysis::Note& note = program_.stack.note(node_, index);
+    const analysis::StackAnalysis::Note& note = program_.stack.note(node_, index);
     add_accesses(compiled, note);
     if (effect.event != isa::Event::None) raise(compiled);
     if (!end_ && effect.event != isa::Event::None) return &compiled;
@@ -186,21 +186,21 @@ class Builder {
   }
 
   void add_slot(size_t index) {
-    step_ = index;
-    if (const Term& predicate = function_.steps[index].effect->predicate;
-        predicate && (function_.steps[index].effect->transfers() || function_.steps[index].effect->touches_memory()))
+    insn_ = index;
+    if (const Term& predicate = function_.insns[index].effect->predicate;
+        predicate && (function_.insns[index].effect->transfers() || function_.insns[index].effect->touches_memory()))
       throw Unsupported("a predicated access stands in a delay slot");
-    if (function_.steps[index].is_deliberate) mark_deliberate(index);
-    add_step(index, false);
+    if (function_.insns[index].is_deliberate) mark_deliberate(index);
+    add_insn(index, false);
   }
 
   void add_node(size_t index) {
-    const code::Node& node = flow_[index];
-    node_ = step_ = index;
+    const analysis::Node& node = cfg_[index];
+    node_ = insn_ = index;
     depth_ = program_.stack.note(index, index).depth;
-    if (function_.steps[index].is_deliberate) mark_deliberate(index);
-    const std::optional<End> skipped = test_predicate(function_.steps[index]);
-    const Compiled* compiled = add_step(index, skipped.has_value());
+    if (function_.insns[index].is_deliberate) mark_deliberate(index);
+    const std::optional<End> skipped = test_predicate(function_.insns[index]);
+    const Compiled* compiled = add_insn(index, skipped.has_value());
     if (end_ && compiled != nullptr && (compiled->effect.target || node.size == 2)) add_jump(index, compiled->effect);
     go_to(node.transfer == Transfer::None ? node.next : index + node.size, index);
     end_ = skipped;
@@ -209,87 +209,85 @@ class Builder {
 
   /// Leaves open the way on which it does not jump.
   void add_jump(size_t index, const isa::Effect& effect) {
-    const code::Node& node = flow_[index];
+    const analysis::Node& node = cfg_[index];
     const bool is_annulled = !effect.skips_slot.is_zero();
     if (is_annulled && effect.skips_slot != ~effect.jumps)
       throw Unsupported("it skips a delay slot on some condition other than not branching");
     if (node.size == 2 && !is_annulled) add_slot(index + 1);
     if (!end_ || effect.jumps.is_zero()) return;
-    step_ = index;
+    insn_ = index;
     const std::optional<End> passed = effect.jumps.is_ones() ? std::nullopt : std::optional(branch(Temporary::Jumps));
     const std::optional<int64_t> passing_depth = depth_;
     if (node.size == 2 && is_annulled) add_slot(index + 1);
-    step_ = index;
+    insn_ = index;
     if (end_) add_transfer(index);
     end_ = passed;
     depth_ = passing_depth;
   }
 
   /// The linker settles the state in which a named function is entered.
-  Meeting meeting_at(const code::Node& node) const {
-    Meeting meeting{.operands = {program_.place(Temporary::Target)},
-                    .names_function = node.names_function(),
-                    .is_indirect = node.callee.empty()};
-    if (!node.names_function() && !isa_.spec.states.empty())
-      meeting.operands.push_back(program_.place(Temporary::State));
-    return meeting;
+  ObservableEvent event_at(const analysis::Node& node) const {
+    ObservableEvent event{.operands = {program_.place(Temporary::Target)},
+                          .names_function = node.names_function(),
+                          .is_indirect = node.callee.empty()};
+    if (!node.names_function() && !isa_.spec.states.empty()) event.operands.push_back(program_.place(Temporary::State));
+    return event;
   }
 
   void add_transfer(size_t index) {
-    const code::Node& node = flow_[index];
+    const analysis::Node& node = cfg_[index];
     if (node.transfer == Transfer::Branch) {
       go_to(node.target, index);
       return;
     }
-    Meeting meeting = meeting_at(node);
+    ObservableEvent event = event_at(node);
     if (node.transfer == Transfer::Table) {
-      add_table(index, std::move(meeting));
+      add_table(index, std::move(event));
       return;
     }
-    meeting.callee = contract_.callee(node);
+    event.callee = contract_.callee(node);
     if (node.transfer != Transfer::Call) {
-      leave(Exit::Jump, std::move(meeting));
+      leave(Exit::Jump, std::move(event));
       return;
     }
-    meeting.identity =
-        term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
-    const bool moves_stack = meeting.callee.clobbers[abi_.stack_pointer];
-    meet(Op::Kind::Call, std::move(meeting), 1);
+    event.identity = term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
+    const bool moves_stack = event.callee.clobbers[abi_.stack_pointer];
+    add_event(Op::Kind::Call, std::move(event), 1);
     if (moves_stack) move_stack(std::nullopt);
     if (node.landing) {
-      const Position choice = meet(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
+      const Position choice = add_event(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
       jumps_.emplace_back(End{.op = choice, .way = 0}, *node.landing);
     }
     go_to(node.next, index);
   }
 
-  void add_table(size_t index, Meeting meeting) {
-    const code::Node& node = flow_[index];
+  void add_table(size_t index, ObservableEvent event) {
+    const analysis::Node& node = cfg_[index];
     std::string identity = "@table " + node.table;
-    for (const auto& [label, step] : node.cases) identity += ' ' + label;
-    meeting.identity = term::variable(identity, 1);
-    const Position choice = meet(Op::Kind::Choice, meeting, node.cases.size() + (node.may_leave ? 1 : 0));
-    if (node.may_leave) leave(Exit::Jump, std::move(meeting));
+    for (const auto& [label, insn] : node.cases) identity += ' ' + label;
+    event.identity = term::variable(identity, 1);
+    const Position choice = add_event(Op::Kind::Choice, event, node.cases.size() + (node.may_leave ? 1 : 0));
+    if (node.may_leave) leave(Exit::Jump, std::move(event));
     for (size_t way = 0; way < node.cases.size(); ++way) {
       end_ = End{.op = choice, .way = way};
       // A compiler may put the label of a case that cannot happen at the very end.
-      const bool is_past_end = node.cases[way].step == function_.steps.size();
-      go_to(is_past_end ? std::nullopt : std::optional(node.cases[way].step), index);
+      const bool is_past_end = node.cases[way].insn == function_.insns.size();
+      go_to(is_past_end ? std::nullopt : std::optional(node.cases[way].insn), index);
     }
   }
 
   Program& program_;
-  const code::Function& function_;
-  const code::Contract& contract_;
+  const ir::Function& function_;
+  const analysis::Contract& contract_;
   const isa::Isa& isa_;
   const isa::Abi& abi_;
-  const code::Flow& flow_;
-  Formulary& formulary_;
+  const analysis::Cfg& cfg_;
+  SemanticsCache& semantics_;
   std::vector<Position> starts_;  ///< The first op of each node.
   std::vector<std::pair<End, size_t>> jumps_;
   std::optional<End> end_;
   size_t node_ = 0;
-  size_t step_ = 0;
+  size_t insn_ = 0;
   std::optional<int64_t> depth_;  ///< The stack in use at the open end.
 };
 
@@ -351,7 +349,7 @@ void mark_joins(Program& program) {
       if (op.kind != Op::Kind::Branch) continue;
       // An annulled slot, or what a predicate guards, may stand between a branch and its target.
       Position last = from;
-      while (!program.goes_back(last, to) && program.ops[to].step - op.step <= 1 && program.ops[to].next.size() == 1)
+      while (!program.goes_back(last, to) && program.ops[to].insn - op.insn <= 1 && program.ops[to].next.size() == 1)
         to = program.ops[last = to].next[0];
       op.closes_loop = op.closes_loop || program.goes_back(last, to);
     }
@@ -360,17 +358,17 @@ void mark_joins(Program& program) {
 
 }  // namespace
 
-Program::Program(const Subject& subject, Formulary& formulary)
+Program::Program(const Subject& subject, SemanticsCache& semantics)
     : isa(subject.function.isa),
       contract(&subject.contract),
-      flow(subject.function, *contract->target),
-      stack(subject.function, flow, *contract),
+      cfg(subject.function, *contract->target),
+      stack(subject.function, cfg, *contract),
       literals(subject.function.literals),
       writable(isa->writable()) {
   Bits address = 0;
-  for (const code::Step& step : subject.function.steps)
-    addresses.push_back(std::exchange(address, address + step.bytes()));
-  Builder(*this, subject, formulary).run();
+  for (const ir::Instruction& insn : subject.function.insns)
+    addresses.push_back(std::exchange(address, address + insn.bytes()));
+  Builder(*this, subject, semantics).run();
   first_cell = place(Temporary::Loaded);
   for (const Op& op : ops) first_cell = op.access == nullptr ? first_cell : std::max(first_cell, op.access->loaded + 1);
   rank(*this, std::vector<uint32_t>(ops.size()));

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "code/analysis/stack.hpp"
+#include "analysis/stack.hpp"
 #include "verify/equivalence.hpp"
-#include "verify/lockstep/formula.hpp"
+#include "verify/lockstep/semantics.hpp"
 
 namespace whittle::verify::lockstep {
 
 using Position = uint32_t;
 
-/// A call, a barrier, a deliberate step, an exit or a jump through a table. Two of them match if they have one
+/// A call, a barrier, a deliberate instruction, an exit or a jump through a table. Two of them match if they have one
 /// identity, and equal values in their operands and in what they show.
-struct Meeting {
+struct ObservableEvent {
   Term identity;
   absl::InlinedVector<Place, 4> operands;
-  code::Callee callee{};
+  analysis::Callee callee{};
   bool sees_whole_frame = false;  ///< Or else only what may be arguments.
   Exit exit = Exit::Jump;
   bool names_function = false;
@@ -36,19 +36,19 @@ struct Op {
   };
   Kind kind = Kind::Assign;
   absl::InlinedVector<Position, 2> next{};
-  size_t step = 0;
+  size_t insn = 0;
   const Assignments* assignments = nullptr;
   const Compiled* compiled = nullptr;  ///< Set if it assigns the results of an instruction.
   const Compiled::Access* access = nullptr;
   Place test = 0;
-  size_t meeting = 0;
+  size_t event = 0;
 
   std::optional<int64_t> depth{};         ///< The bytes of stack in use before it, if that is constant.
   std::optional<int64_t> former_depth{};  ///< For `Kind::Stack`: the same before the write.
   std::optional<int64_t> offset{};        ///< Of an access to the stack, from the stack pointer on entry.
   bool is_misaligned = false;             ///< Whether it is such an access, and misaligned.
   bool is_idle = false;                   ///< Whether it is an access whose guard never holds.
-  code::ExitKind exit_kind = code::ExitKind::Other;
+  analysis::ExitKind exit_kind = analysis::ExitKind::Other;
 
   /// An order in which only the edges that close loops go back, and in which a loop comes before its exits.
   uint32_t rank = 0;
@@ -59,20 +59,20 @@ struct Op {
 
 /// A function as a graph of ops, which starts at the first. Building one may throw `Unsupported`.
 struct Program {
-  Program(const Subject& subject, Formulary& formulary);
+  Program(const Subject& subject, SemanticsCache& semantics);
 
   Place place(Temporary temporary) const { return place_of(*isa, temporary); }
   bool goes_back(Position from, Position to) const { return ops[to].rank <= ops[from].rank; }
 
   const isa::Isa* isa;
-  const code::Contract* contract;
-  code::Flow flow;
-  code::StackAnalysis stack;
-  std::shared_ptr<const code::Literals> literals;
+  const analysis::Contract* contract;
+  analysis::Cfg cfg;
+  analysis::StackAnalysis stack;
+  std::shared_ptr<const ir::Literals> literals;
   std::vector<Op> ops;
-  std::vector<Meeting> meetings;
+  std::vector<ObservableEvent> events;
   std::vector<Position> order;  ///< Those that can be reached, by rank.
-  std::vector<Bits> addresses;  ///< Of each step, from the function's start.
+  std::vector<Bits> addresses;  ///< Of each instruction, from the function's start.
   Place first_cell = 0;
   isa::RegSet writable;
   isa::RegSet written;

@@ -50,7 +50,7 @@ std::optional<bool> settled(const Facts& facts, const Term& truth) {
 }
 
 Side Runner::start() {
-  const code::Contract& contract = *program_.contract;
+  const analysis::Contract& contract = *program_.contract;
   Side side{.values = contract.entry};
   side.values.resize(analysis_.places());
   side.values[program_.place(Temporary::Rotation)] = term::constant(0, program_.isa->word);
@@ -96,13 +96,13 @@ Term Runner::evaluate(Side& side, const Expression& expression) {
       others.push_back(junk(side, origin, formula.widths[i]));
     } else if (expression.inputs[i] == Expression::kAddress) {
       others.push_back(isa::symbol(".", formula.widths[i]) +
-                       term::like(program_.isa->pc, program_.addresses[op(side).step]));
+                       term::like(program_.isa->pc, program_.addresses[op(side).insn]));
     } else {
       others.push_back(term::constant(0, formula.widths[i]));
     }
     inputs[i] = &others.back();
   }
-  return formulary_.evaluate(formula, inputs);
+  return semantics_.evaluate(formula, inputs);
 }
 
 void Runner::pass(Side& side, size_t way) {
@@ -241,7 +241,7 @@ void Runner::move_stack(Side& side) {
 }
 
 void Runner::return_from_call(Side& side, uint64_t group) {
-  const Meeting& call = meeting(side);
+  const ObservableEvent& call = event(side);
   const std::span<const Bits> demanded = analysis_.demanded(op(side).next[0]);
   const isa::RegSet changed = call.callee.clobbers | program_.isa->hazards;
   const isa::RegSet survivors = call.survivors();

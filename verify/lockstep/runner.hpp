@@ -45,12 +45,12 @@ struct Side {
 /// Runs one function on terms, for as long as that does not concern the other.
 class Runner {
  public:
-  Runner(const Analysis& analysis, Formulary& formulary, Variables& variables)
-      : analysis_(analysis), program_(analysis.program), formulary_(formulary), variables_(variables) {}
+  Runner(const Analysis& analysis, SemanticsCache& semantics, Variables& variables)
+      : analysis_(analysis), program_(analysis.program), semantics_(semantics), variables_(variables) {}
 
   const Analysis& analysis() const { return analysis_; }
   const Op& op(const Side& side) const { return program_.ops[side.at]; }
-  const Meeting& meeting(const Side& side) const { return program_.meetings[op(side).meeting]; }
+  const ObservableEvent& event(const Side& side) const { return program_.events[op(side).event]; }
 
   Side start();
   /// Runs on to an op that the outside sees, or to a branch that the facts do not settle or that a loop turns on.
@@ -78,7 +78,7 @@ class Runner {
 
   const Analysis& analysis_;
   const Program& program_;
-  Formulary& formulary_;
+  SemanticsCache& semantics_;
   Variables& variables_;
   term::TermMap<std::optional<Term>> literals_;  ///< By address.
   uint64_t ops_run_ = 0;

@@ -16,7 +16,7 @@ void Stepper::advance(Pair& pair) {
 }
 
 bool Stepper::fail(const Pair& pair, std::string what) {
-  failure_ = {std::move(what), runners_[0].op(pair.sides[0]).step};
+  failure_ = {std::move(what), runners_[0].op(pair.sides[0]).insn};
   return false;
 }
 
@@ -64,8 +64,8 @@ bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
                 fail(pair, "they do different things next");
   agrees = agrees && keeps_stack(pair, premises);
   if (agrees && op.kind == Op::Kind::Access) agrees = match_access(pair, premises, group);
-  if (agrees && op.kind != Op::Kind::Access && op.kind != Op::Kind::Stack) agrees = match_meeting(pair, premises);
-  if (!agrees) return oracle_.is_contradictory(premises);
+  if (agrees && op.kind != Op::Kind::Access && op.kind != Op::Kind::Stack) agrees = match_event(pair, premises);
+  if (!agrees) return queries_.is_contradictory(premises);
 
   pair.lone_branches = pair.sides[0].laps = pair.sides[1].laps = 0;
   for (size_t side = 0; side < 2 && op.kind == Op::Kind::Call; ++side)
@@ -83,8 +83,8 @@ std::optional<bool> Stepper::relate(Premises& premises, const Term& a, const Ter
   if (a == b) return false;
   const Term opposite = ~b;
   if (a == opposite) return true;
-  if (oracle_.equal(premises, a, b, 1, stake_)) return false;
-  return oracle_.equal(premises, a, opposite, 1, stake_) ? std::optional(true) : std::nullopt;
+  if (queries_.equal(premises, a, b, 1, stake_)) return false;
+  return queries_.equal(premises, a, opposite, 1, stake_) ? std::optional(true) : std::nullopt;
 }
 
 /// Whether one function, by taking a few branches alone, comes to one on the other's test.
@@ -150,7 +150,7 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   Premises premises(pair.facts);
   // If this misses that a way cannot be taken, that shows when the functions disagree on it.
   for (const bool holds : {false, true}) {
-    if (!known && oracle_.equal(premises, test, term::truth(holds), 1, Oracle::Stake::Guess)) known = holds;
+    if (!known && queries_.equal(premises, test, term::truth(holds), 1, QueryCache::Stake::Guess)) known = holds;
   }
   const auto go = [&](Pair way_on, bool holds) {
     add_fact(way_on.facts, holds ? test : ~test);
@@ -176,7 +176,7 @@ bool Stepper::load_alone(Pair& pair, uint64_t group) {
                     .value = bench_.variables.get(Variables::Kind::Given, group, 0, 8 * access->bytes)};
   }
   const auto are_twins = [&](const LoneLoad& x, const LoneLoad& y) {
-    return x.side != y.side && x.value.width() == y.value.width() && oracle_.equal(premises, x.address, y.address);
+    return x.side != y.side && x.value.width() == y.value.width() && queries_.equal(premises, x.address, y.address);
   };
   const auto make = [&](size_t index, const Term& value) {
     Side& side = pair.sides[index];
@@ -203,13 +203,13 @@ bool Stepper::load_alone(Pair& pair, uint64_t group) {
 bool Stepper::agree(Pair& pair, Premises& premises, const Term& a, const Term& b) {
   if (!a || !b || a.width() != b.width()) return false;
   if (a == b) return true;
-  if (oracle_.equal(premises, a, b)) {
+  if (queries_.equal(premises, a, b)) {
     // What is made from the two from here on is then plainly equal.
     if (!b.is_const()) std::ranges::replace(pair.sides[1].values, Term(b), Term(a));
     return true;
   }
-  const Term unsure = wavering(a);
-  return !unsure.is_zero() && oracle_.holds(premises, term::eq((a ^ b) & ~unsure, 0));
+  const Term unsure = undefined_bits(a);
+  return !unsure.is_zero() && queries_.holds(premises, term::eq((a ^ b) & ~unsure, 0));
 }
 
 /// What others may reach of a frame is safe from interrupts only while it is in use.
@@ -221,7 +221,7 @@ bool Stepper::keeps_stack(Pair& pair, Premises& premises) {
   const isa::Reg pointer = runners_[0].analysis().program.contract->target->abi.stack_pointer;
   const bool is_kept =
       b.least_depth >= a.least_depth &&
-      (ours && theirs ? *theirs >= *ours : oracle_.equal(premises, a.values[pointer], b.values[pointer]));
+      (ours && theirs ? *theirs >= *ours : queries_.equal(premises, a.values[pointer], b.values[pointer]));
   a.least_depth = ours.value_or(INT64_MAX);
   b.least_depth = ours && theirs ? *theirs : a.least_depth;
   return is_kept || fail(pair, "it gives back stack that others may point into");
@@ -238,7 +238,7 @@ bool Stepper::settle(Pair& pair) {
     Facts facts = pair.facts;
     for (const Term& survived : a.faults) add_fact(facts, ~survived);
     Premises premises(facts);
-    if (!oracle_.holds(premises, ~fault)) return fail(pair, "it may take a fault");
+    if (!queries_.holds(premises, ~fault)) return fail(pair, "it may take a fault");
   }
   return true;
 }
@@ -264,11 +264,11 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
   return true;
 }
 
-bool Stepper::match_meeting(Pair& pair, Premises& premises) {
+bool Stepper::match_event(Pair& pair, Premises& premises) {
   auto& [a, b] = pair.sides;
   const Analysis& original = runners_[0].analysis();
-  const Meeting& ours = runners_[0].meeting(a);
-  const Meeting& theirs = runners_[1].meeting(b);
+  const ObservableEvent& ours = runners_[0].event(a);
+  const ObservableEvent& theirs = runners_[1].event(b);
   const auto same = [&](Place place) { return agree(pair, premises, a.values[place], b.values[place]); };
   if (ours.identity != theirs.identity || ours.operands != theirs.operands ||
       runners_[0].op(a).exit_kind != runners_[1].op(b).exit_kind || !std::ranges::all_of(ours.operands, same))

@@ -24,10 +24,10 @@ class Stepper {
  public:
   Stepper(Workbench& bench, const Analysis& original, const Analysis& replacement, Depth depth)
       : bench_(bench),
-        oracle_(bench.oracle),
-        stake_(depth == Depth::Full ? Oracle::Stake::Need : Oracle::Stake::Guess),
-        runners_{Runner(original, bench.formulary, bench.variables),
-                 Runner(replacement, bench.formulary, bench.variables)} {}
+        queries_(bench.queries),
+        stake_(depth == Depth::Full ? QueryCache::Stake::Need : QueryCache::Stake::Guess),
+        runners_{Runner(original, bench.semantics, bench.variables),
+                 Runner(replacement, bench.semantics, bench.variables)} {}
 
   Runner& runner(size_t side) { return runners_[side]; }
   /// Why the last step failed, and at which of the original's instructions.
@@ -59,11 +59,11 @@ class Stepper {
   bool agree(Pair& pair, Premises& premises, const Term& a, const Term& b);
   bool keeps_stack(Pair& pair, Premises& premises);
   bool match_access(Pair& pair, Premises& premises, uint64_t group);
-  bool match_meeting(Pair& pair, Premises& premises);
+  bool match_event(Pair& pair, Premises& premises);
 
   Workbench& bench_;
-  Oracle& oracle_;
-  Oracle::Stake stake_;  ///< In whether two tests are related. If that is missed, each takes its branch alone.
+  QueryCache& queries_;
+  QueryCache::Stake stake_;  ///< In whether two tests are related. If that is missed, each takes its branch alone.
   std::array<Runner, 2> runners_;
   std::pair<std::string, size_t> failure_;
 };

@@ -11,7 +11,7 @@ constexpr size_t kLongestArm = 12;
 /// The code that control runs through after one way of a branch, until another way joins or it must leave.
 struct Arm {
   size_t first = 0;
-  size_t last = 0;               ///< One past its last step, but for a jump that ends it.
+  size_t last = 0;               ///< One past its last instruction, but for a jump that ends it.
   std::optional<size_t> join{};  ///< Where control goes on.
   bool has_jump = false;
 };
@@ -21,12 +21,12 @@ Arm arm_at(const Survey& survey, size_t first, bool takes_transfers) {
   Arm arm{.first = first, .last = first, .join = first};
   const bool is_shared = survey.predecessors(first).size() > 1;
   while (survey.can_edit(arm.last) && arm.last - first < kLongestArm &&
-         (arm.last == first ? !is_shared || !survey.flow[first].next : survey.only_follows(arm.last))) {
+         (arm.last == first ? !is_shared || !survey.cfg[first].next : survey.only_follows(arm.last))) {
     const size_t node = arm.last;
-    if (survey.is_jump(node)) return {.first = first, .last = node, .join = survey.flow[node].target, .has_jump = true};
-    if (!survey.is_plain(node) && (!takes_transfers || survey.flow[node].size > 1)) break;
+    if (survey.is_jump(node)) return {.first = first, .last = node, .join = survey.cfg[node].target, .has_jump = true};
+    if (!survey.is_plain(node) && (!takes_transfers || survey.cfg[node].size > 1)) break;
     arm.last = node + 1;
-    arm.join = survey.flow[node].next;
+    arm.join = survey.cfg[node].next;
     if (!arm.join) break;
   }
   return arm;
@@ -36,16 +36,16 @@ Arm arm_at(const Survey& survey, size_t first, bool takes_transfers) {
 class Guarded {
  public:
   Guarded(const Survey& survey, size_t fork) : survey_(survey), fork_(fork), code_(work_of(survey, fork)) {
-    for (const Line& line : code_) is_spoilt_ = (line.step.effect->written & survey[fork].effect->reads).any();
+    for (const Line& line : code_) is_spoilt_ = (line.insn.effect->written & survey[fork].effect->reads).any();
   }
 
   bool add(const Arm& arm, bool is_taken) {
     for (const Line& line : copy_of(survey_, arm.first, arm.last)) {
       if (!add(line, is_taken)) return false;
       const size_t node = arm.first + (added_++);
-      const bool calls = survey_.flow[node].transfer == code::Transfer::Call;
-      const bool leaves = line.step.never_passes();
-      is_spoilt_ = calls || (!leaves && (line.step.effect->written & survey_[fork_].effect->reads).any());
+      const bool calls = survey_.cfg[node].transfer == analysis::Transfer::Call;
+      const bool leaves = line.insn.never_passes();
+      is_spoilt_ = calls || (!leaves && (line.insn.effect->written & survey_[fork_].effect->reads).any());
     }
     added_ = 0;
     const Lines work = arm.has_jump ? work_of(survey_, arm.last) : Lines();
@@ -55,7 +55,7 @@ class Guarded {
   /// Goes to `to` one way.
   bool branch(size_t to, bool is_taken) {
     std::optional<Lines> lines = is_taken ? redirect(survey_, fork_, to).code : inverse_of(survey_, fork_, to);
-    if (is_spoilt_ || !lines || survey_.flow[fork_].size > 1) return false;
+    if (is_spoilt_ || !lines || survey_.cfg[fork_].size > 1) return false;
     append(code_, *lines);
     return true;
   }
@@ -68,13 +68,13 @@ class Guarded {
 
  private:
   bool add(const Line& line, bool is_taken) {
-    const code::Step& fork = survey_[fork_];
+    const ir::Instruction& fork = survey_[fork_];
     const Term& jumps = fork.effect->jumps;
-    std::optional<code::Step> step = survey_.site.phrases.predicated(line.step, is_taken ? jumps : ~jumps);
-    if (is_spoilt_ || !step) return false;
-    const double share = is_taken ? survey_.odds.taken(fork_) : 1 - survey_.odds.taken(fork_);
-    if (step->effect->target) step->odds = share * line.step.odds.value_or(1);
-    code_.push_back({.step = std::move(*step), .target = line.target});
+    std::optional<ir::Instruction> insn = survey_.site.phrases.predicated(line.insn, is_taken ? jumps : ~jumps);
+    if (is_spoilt_ || !insn) return false;
+    const double share = is_taken ? survey_.frequencies.taken(fork_) : 1 - survey_.frequencies.taken(fork_);
+    if (insn->effect->target) insn->probability = share * line.insn.probability.value_or(1);
+    code_.push_back({.insn = std::move(*insn), .target = line.target});
     return true;
   }
 
@@ -88,7 +88,7 @@ class Guarded {
 void predicate_fork(const Survey& survey, size_t fork, Changes& changes) {
   const bool takes_transfers = survey.site.phrases.has_predicates();
   const std::array arms{arm_at(survey, survey.end_of(fork), takes_transfers),
-                        arm_at(survey, survey.flow[fork].target.value_or(0), takes_transfers)};
+                        arm_at(survey, survey.cfg[fork].target.value_or(0), takes_transfers)};
   const auto is_empty = [](const Arm& arm) { return arm.first == arm.last && !arm.has_jump; };
   for (const bool is_taken : {false, true}) {
     const Arm& arm = arms.at(is_taken ? 1 : 0);
@@ -104,19 +104,19 @@ void predicate_fork(const Survey& survey, size_t fork, Changes& changes) {
   }
 }
 
-/// Where before a branch the steps of an arm can stand without harm to the other way, if anywhere.
-std::optional<size_t> place_before(const Survey& survey, size_t fork, const std::vector<size_t>& steps, size_t join) {
+/// Where before a branch the instructions of an arm can stand without harm to the other way, if anywhere.
+std::optional<size_t> place_before(const Survey& survey, size_t fork, const std::vector<size_t>& insns, size_t join) {
   RegSet written;
-  for (const size_t step : steps) written |= survey[step].effect->written;
+  for (const size_t insn : insns) written |= survey[insn].effect->written;
   const RegSet idle = ~survey.liveness.before(join);
   const auto crosses = [&](size_t other) {
     const isa::Effect& effect = *survey[other].effect;
-    return std::ranges::all_of(steps, [&](size_t step) {
-      return (survey[step].effect->reads & effect.written).none() && (effect.written & written & ~idle).none() &&
-             (!effect.touches_memory() || !survey[step].effect->touches_memory());
+    return std::ranges::all_of(insns, [&](size_t insn) {
+      return (survey[insn].effect->reads & effect.written).none() && (effect.written & written & ~idle).none() &&
+             (!effect.touches_memory() || !survey[insn].effect->touches_memory());
     });
   };
-  if (survey.flow[fork].size == 2 && !crosses(fork + 1)) return std::nullopt;
+  if (survey.cfg[fork].size == 2 && !crosses(fork + 1)) return std::nullopt;
   for (size_t place = fork; place == fork || (place >= survey.plain_start(fork) && crosses(place)); --place) {
     if ((written & survey.liveness.before(place)).none()) return place;
     if (place == 0) break;
@@ -125,19 +125,19 @@ std::optional<size_t> place_before(const Survey& survey, size_t fork, const std:
 }
 
 void speculate_arm(const Survey& survey, size_t fork, bool is_taken, Changes& changes) {
-  const size_t target = survey.flow[fork].target.value_or(0);
+  const size_t target = survey.cfg[fork].target.value_or(0);
   const size_t other = is_taken ? survey.end_of(fork) : target;
   const Arm arm = arm_at(survey, is_taken ? target : survey.end_of(fork), false);
   if (!arm.join || arm.join == other || survey.predecessors(arm.first).size() > 1) return;
-  std::vector<size_t> steps;
-  for (size_t step = arm.first; step < arm.last; ++step) steps.push_back(step);
-  if (arm.has_jump && !work_of(survey, arm.last).empty()) steps.push_back(arm.last + 1);
-  if (steps.empty() || !std::ranges::all_of(steps, [&](size_t step) { return survey.is_pure(step); })) return;
-  const std::optional<size_t> place = place_before(survey, fork, steps, *arm.join);
+  std::vector<size_t> insns;
+  for (size_t insn = arm.first; insn < arm.last; ++insn) insns.push_back(insn);
+  if (arm.has_jump && !work_of(survey, arm.last).empty()) insns.push_back(arm.last + 1);
+  if (insns.empty() || !std::ranges::all_of(insns, [&](size_t insn) { return survey.is_pure(insn); })) return;
+  const std::optional<size_t> place = place_before(survey, fork, insns, *arm.join);
   std::optional<Lines> branch = is_taken ? redirect(survey, fork, *arm.join).code : inverse_of(survey, fork, *arm.join);
   if (!place || !branch) return;
   Edit edit{.first = *place, .last = survey.end_of(fork)};
-  for (const size_t step : steps) edit.code.push_back({.step = survey[step]});
+  for (const size_t insn : insns) edit.code.push_back({.insn = survey[insn]});
   append(edit.code, copy_of(survey, *place, fork));
   append(edit.code, *branch);
   append_jump(survey, edit.code, other, survey[fork].statement);
@@ -148,7 +148,7 @@ void speculate_arm(const Survey& survey, size_t fork, bool is_taken, Changes& ch
 
 Changes predicate_arms(const Survey& survey) {
   Changes changes;
-  for (const size_t node : survey.flow.order()) {
+  for (const size_t node : survey.cfg.order()) {
     if (survey.is_fork(node) && survey.can_reorder(node)) predicate_fork(survey, node, changes);
   }
   return changes;
@@ -156,7 +156,7 @@ Changes predicate_arms(const Survey& survey) {
 
 Changes speculate_arms(const Survey& survey) {
   Changes changes;
-  for (const size_t node : survey.flow.order()) {
+  for (const size_t node : survey.cfg.order()) {
     if (!survey.is_fork(node) || !survey.can_reorder(node)) continue;
     for (const bool is_taken : {false, true}) speculate_arm(survey, node, is_taken, changes);
   }

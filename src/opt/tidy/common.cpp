@@ -39,17 +39,17 @@ std::optional<size_t> take_common(const Survey& survey, Indices& ours, Indices& 
 
 class TailMerger {
  public:
-  explicit TailMerger(const Survey& survey) : survey_(survey), flow_(survey.flow) {}
+  explicit TailMerger(const Survey& survey) : survey_(survey), cfg_(survey.cfg) {}
 
   Changes run() {
-    // By where they go: the last nodes of the ways to one step, and of those that leave by one form.
+    // By where they go: the last nodes of the ways to one instruction, and of those that leave by one form.
     std::map<size_t, Indices> joining;
     std::vector<Indices> leaving;
-    for (const size_t node : flow_.order()) {
-      const std::optional<size_t> next = flow_[node].next;
+    for (const size_t node : cfg_.order()) {
+      const std::optional<size_t> next = cfg_[node].next;
       if (!survey_.can_edit(node)) continue;
       if (survey_.is_jump(node)) {
-        joining[flow_[node].target.value_or(0)].push_back(node);
+        joining[cfg_[node].target.value_or(0)].push_back(node);
       } else if (next && survey_.predecessors(*next).size() > 1) {
         joining[*next].push_back(node);
       } else if (!next) {
@@ -72,7 +72,7 @@ class TailMerger {
   void pair_up(const Indices& ends) {
     for (size_t i = 0; i < ends.size(); ++i) {
       for (size_t k = i - std::min(i, kMostPartners); k < std::min(ends.size(), i + kMostPartners); ++k) {
-        if (k != i && !flow_[ends[i]].next) merge(ends[i], ends[k]);
+        if (k != i && !cfg_[ends[i]].next) merge(ends[i], ends[k]);
       }
     }
   }
@@ -95,7 +95,7 @@ class TailMerger {
     Lines lines;
     for (const size_t node : nodes) {
       const bool is_slot = survey_.node_of(node) != node;
-      append(lines, is_slot ? Lines{{.step = survey_[node]}} : copy_of(survey_, node, survey_.end_of(node)));
+      append(lines, is_slot ? Lines{{.insn = survey_[node]}} : copy_of(survey_, node, survey_.end_of(node)));
     }
     return lines;
   }
@@ -111,20 +111,20 @@ class TailMerger {
     if (common.empty() || (ours.first < theirs.last && theirs.first < ours.last)) return;
     Lines shared = lines_of(common);
     unsigned bytes = 0;
-    for (const Line& line : shared) bytes += line.step.bytes();
-    if (!survey_.is_jump(end) && shared.size() == flow_[end].size && !own.empty()) return;
+    for (const Line& line : shared) bytes += line.insn.bytes();
+    if (!survey_.is_jump(end) && shared.size() == cfg_[end].size && !own.empty()) return;
     shared[0].place = fresh_place(survey_);
     theirs.code = lines_of(other);
     append(theirs.code, shared);
     if (survey_.is_jump(host))
-      append_jump(survey_, theirs.code, flow_[host].target.value_or(0), survey_[host].statement);
+      append_jump(survey_, theirs.code, cfg_[host].target.value_or(0), survey_[host].statement);
     ours.code = lines_of(own);
     append_jump(survey_, ours.code, fresh_place(survey_), survey_[end].statement);
     Change change{std::move(ours), std::move(theirs)};
     // If nothing is left of the way, those that branch to it need not come by.
     for (const size_t from : own.empty() ? survey_.predecessors(change[0].first) : Indices()) {
       const auto holds = [&](const Edit& edit) { return edit.first <= from && from < edit.last; };
-      if ((survey_.is_fork(from) || survey_.is_jump(from)) && flow_[from].target == change[0].first &&
+      if ((survey_.is_fork(from) || survey_.is_jump(from)) && cfg_[from].target == change[0].first &&
           std::ranges::none_of(change, holds))
         change.push_back(redirect(survey_, from, fresh_place(survey_)));
     }
@@ -132,29 +132,29 @@ class TailMerger {
   }
 
   const Survey& survey_;
-  const code::Flow& flow_;
+  const analysis::Cfg& cfg_;
   std::vector<std::pair<unsigned, Change>> found_;  ///< With the bytes that each has in common.
 };
 
 /// The plain steps at the start of an arm, last first.
 Indices head_of(const Survey& survey, size_t first) {
-  Indices steps(survey.predecessors(first).size() == 1 ? survey.plain_end(first) - first : 0);
-  std::iota(steps.rbegin(), steps.rend(), first);
-  return steps;
+  Indices insns(survey.predecessors(first).size() == 1 ? survey.plain_end(first) - first : 0);
+  std::iota(insns.rbegin(), insns.rend(), first);
+  return insns;
 }
 
-/// The last place before a branch that a step of one of its arms can move to.
-std::optional<size_t> place_above(const Survey& survey, size_t fork, size_t step) {
-  const isa::Effect& effect = *survey[step].effect;
-  const RegSet idle = ~survey.live_after(step);
+/// The last place before a branch that an instruction of one of its arms can move to.
+std::optional<size_t> place_above(const Survey& survey, size_t fork, size_t insn) {
+  const isa::Effect& effect = *survey[insn].effect;
+  const RegSet idle = ~survey.live_after(insn);
   const auto passes = [&](size_t other) {
     const RegSet both = effect.written & idle;
     const isa::Effect& theirs = *survey[other].effect;
-    return survey.commute(step, other, idle) ||
+    return survey.commute(insn, other, idle) ||
            (!theirs.touches_memory() &&
             ((effect.reads & theirs.written) | (effect.written & ~both & (theirs.reads | theirs.written))).none());
   };
-  if (survey.flow[fork].size == 2 && !passes(fork + 1)) return std::nullopt;
+  if (survey.cfg[fork].size == 2 && !passes(fork + 1)) return std::nullopt;
   const size_t start = survey.plain_start(fork);
   for (size_t place = fork + 1; place-- > start;) {
     if (!passes(place)) break;
@@ -169,23 +169,23 @@ Changes merge_tails(const Survey& survey) { return TailMerger(survey).run(); }
 
 Changes merge_heads(const Survey& survey) {
   Changes changes;
-  for (const size_t fork : survey.flow.order()) {
+  for (const size_t fork : survey.cfg.order()) {
     if (!survey.is_fork(fork) || !survey.can_reorder(fork)) continue;
     const size_t next = survey.end_of(fork);
-    const size_t target = survey.flow[fork].target.value_or(0);
+    const size_t target = survey.cfg[fork].target.value_or(0);
     const Indices ours = head_of(survey, next);
     const Indices theirs = head_of(survey, target);
     Indices own = ours;
     Indices other = theirs;
-    const std::optional<size_t> step = take_common(survey, own, other);
-    const std::optional<size_t> place = step ? place_above(survey, fork, *step) : std::nullopt;
-    if (!step || !place) continue;
+    const std::optional<size_t> insn = take_common(survey, own, other);
+    const std::optional<size_t> place = insn ? place_above(survey, fork, *insn) : std::nullopt;
+    if (!insn || !place) continue;
     const size_t twin = *std::ranges::mismatch(ours, own).in1;
-    Lines code = copy_of(survey, *step, *step + 1);
+    Lines code = copy_of(survey, *insn, *insn + 1);
     append(code, copy_of(survey, *place, next));
     changes.push_back({{.first = *place, .last = next, .code = std::move(code)},
                        edit_of(survey, twin, std::nullopt),
-                       edit_of(survey, *step, std::nullopt)});
+                       edit_of(survey, *insn, std::nullopt)});
   }
   return changes;
 }

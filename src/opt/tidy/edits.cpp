@@ -6,36 +6,37 @@ namespace whittle::opt {
 
 namespace {
 
-/// The steps that a change replaces or moves. One that moves control also counts on the step before staying as it is.
-std::vector<size_t> steps_claimed(const Change& change, size_t count) {
-  std::vector<size_t> steps;
+/// The instructions that a change replaces or moves. One that moves control also counts on the instruction before
+/// staying as it is.
+std::vector<size_t> insns_claimed(const Change& change, size_t count) {
+  std::vector<size_t> insns;
   for (const Edit& edit : change) {
-    for (size_t step = edit.first; step < std::max(edit.last, edit.first + 1); ++step) steps.push_back(step);
+    for (size_t insn = edit.first; insn < std::max(edit.last, edit.first + 1); ++insn) insns.push_back(insn);
     if (edit.first > 0 && (edit.first == edit.last || std::ranges::any_of(edit.code, &Line::ends)))
-      steps.push_back(edit.first - 1);
+      insns.push_back(edit.first - 1);
     for (const Line& line : edit.code) {
-      if (line.place.value_or(count) < count) steps.push_back(line.place.value_or(0));
+      if (line.place.value_or(count) < count) insns.push_back(line.place.value_or(0));
     }
   }
-  return steps;
+  return insns;
 }
 
 class Reviser {
  public:
   explicit Reviser(const Survey& survey) : survey_(survey), positions_(survey.size() + 1) {}
 
-  code::Function run(std::span<const Change* const> changes) {
+  ir::Function run(std::span<const Change* const> changes) {
     lay_out(changes);
     std::vector<bool> is_kept = reachable();
     drop_needless_branches(is_kept);
-    code::Function function = survey_.function;
-    function.steps.clear();
+    ir::Function function = survey_.function;
+    function.insns.clear();
     std::vector<size_t> index(lines_.size() + 1);
     for (size_t i = 0; i < lines_.size(); ++i) {
-      if (is_kept[i]) function.steps.push_back(std::move(lines_[i].step));
-      index[i + 1] = function.steps.size();
+      if (is_kept[i]) function.insns.push_back(std::move(lines_[i].insn));
+      index[i + 1] = function.insns.size();
     }
-    for (auto& [label, step] : function.labels) step = index[label == function.name ? 0 : positions_[step]];
+    for (auto& [label, insn] : function.labels) insn = index[label == function.name ? 0 : positions_[insn]];
     for (size_t i = 0; i < lines_.size(); ++i) {
       if (const std::optional<size_t> target = lines_[i].target; target && is_kept[i])
         function.retarget(index[i], index[positions_[*target]]);
@@ -62,14 +63,14 @@ class Reviser {
         }
       }
     }
-    size_t step = 0;
+    size_t insn = 0;
     const auto keep_until = [&](size_t end) {
-      append(lines_, moved(survey_, step, end));
+      append(lines_, moved(survey_, insn, end));
       is_new_.resize(lines_.size(), false);
     };
     for (const auto& [range, code] : edits) {
       keep_until(range.first);
-      for (step = range.first; step < range.second; ++step) positions_[step] = lines_.size();
+      for (insn = range.first; insn < range.second; ++insn) positions_[insn] = lines_.size();
       append(lines_, code);
       is_new_.resize(lines_.size(), true);
     }
@@ -83,11 +84,11 @@ class Reviser {
   /// What could not be reached before stays, as something unknown may lead there.
   std::vector<bool> reachable() const {
     std::vector<size_t> pending{0};
-    for (size_t step = 0; step < survey_.size(); ++step) {
-      if (!survey_.node_of(step) || survey_[step].is_pinned) pending.push_back(positions_[step]);
+    for (size_t insn = 0; insn < survey_.size(); ++insn) {
+      if (!survey_.node_of(insn) || survey_[insn].is_pinned) pending.push_back(positions_[insn]);
     }
-    for (const auto& [label, step] : survey_.function.labels) {
-      if (survey_.function.entries->names(label)) pending.push_back(positions_[step]);
+    for (const auto& [label, insn] : survey_.function.labels) {
+      if (survey_.function.entries->names(label)) pending.push_back(positions_[insn]);
     }
     std::vector<bool> is_reached(lines_.size());
     while (!pending.empty()) {
@@ -105,7 +106,7 @@ class Reviser {
   void drop_needless_branches(std::vector<bool>& is_kept) const {
     for (size_t i = lines_.size(); i-- > 0;) {
       const Line& line = lines_[i];
-      const isa::Effect& effect = *line.step.effect;
+      const isa::Effect& effect = *line.insn.effect;
       if (!is_kept[i] || !line.target || !effect.skips_slot.is_zero() || effect.written.any()) continue;
       const size_t old = line.place.value_or(0);
       if (!is_new_[i] && (!survey_.can_edit(old) || line.target == survey_.end_of(old))) continue;
@@ -114,7 +115,7 @@ class Reviser {
       while (next < wanted && !is_kept[next]) ++next;
       if (next != wanted) continue;
       is_kept[i] = false;
-      if (effect.has_slot && is_idle(lines_[i + 1].step)) is_kept[i + 1] = false;
+      if (effect.has_slot && is_idle(lines_[i + 1].insn)) is_kept[i + 1] = false;
     }
   }
 
@@ -129,67 +130,67 @@ class Reviser {
 Lines copy_of(const Survey& survey, size_t first, size_t last) {
   Lines lines;
   lines.reserve(last - first);
-  for (size_t step = first; step < last; ++step) {
-    Line& line = lines.emplace_back(Line{.step = survey[step]});
-    const std::optional<size_t> node = survey.node_of(step);
+  for (size_t insn = first; insn < last; ++insn) {
+    Line& line = lines.emplace_back(Line{.insn = survey[insn]});
+    const std::optional<size_t> node = survey.node_of(insn);
     if (!node) line.ends = true;
-    if (node == step) line.target = survey.flow[step].target;
-    if (node && step + 1 == survey.end_of(*node))
-      line.ends = !survey.flow[*node].next && (node == step || survey.predecessors(step).empty());
+    if (node == insn) line.target = survey.cfg[insn].target;
+    if (node && insn + 1 == survey.end_of(*node))
+      line.ends = !survey.cfg[*node].next && (node == insn || survey.predecessors(insn).empty());
   }
   return lines;
 }
 
 Lines moved(const Survey& survey, size_t first, size_t last) {
   Lines lines = copy_of(survey, first, last);
-  for (size_t step = first; step < last; ++step) lines[step - first].place = step;
+  for (size_t insn = first; insn < last; ++insn) lines[insn - first].place = insn;
   return lines;
 }
 
 std::optional<Lines> inverse_of(const Survey& survey, size_t node, size_t target) {
-  std::optional<code::Step> inverse = survey.site.phrases.inverse(survey[node]);
+  std::optional<ir::Instruction> inverse = survey.site.phrases.inverse(survey[node]);
   if (!inverse) return std::nullopt;
   Lines lines = copy_of(survey, node, survey.end_of(node));
-  lines[0] = {.step = std::move(*inverse), .target = target};
+  lines[0] = {.insn = std::move(*inverse), .target = target};
   return lines;
 }
 
 Lines work_of(const Survey& survey, size_t node) {
-  return survey.flow[node].size == 1 || survey.has_empty_slot(node) ? Lines() : Lines{{.step = survey[node + 1]}};
+  return survey.cfg[node].size == 1 || survey.has_empty_slot(node) ? Lines() : Lines{{.insn = survey[node + 1]}};
 }
 
 void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
 
-bool fits_slot(const code::Step& step) {
-  return !step.effect->transfers() && !is_idle(step) && step.length() == 1 && !step.instruction.form->is_pseudo();
+bool fits_slot(const ir::Instruction& insn) {
+  return !insn.effect->transfers() && !is_idle(insn) && insn.length() == 1 && !insn.instruction.form->is_pseudo();
 }
 
 void append_jump(const Survey& survey, Lines& lines, size_t target, size_t statement) {
-  const Phrasebook& phrases = survey.site.phrases;
-  const std::optional<code::Step>& plain = phrases.jump();
+  const InstrInfo& phrases = survey.site.phrases;
+  const std::optional<ir::Instruction>& plain = phrases.jump();
   if (!plain) throw Unsupported("its machine has no plain jump");
-  Line jump{.step = *plain, .target = target};
-  jump.step.statement = statement;
+  Line jump{.insn = *plain, .target = target};
+  jump.insn.statement = statement;
   const size_t count = lines.size();
-  if (!jump.step.effect->has_slot) {
+  if (!jump.insn.effect->has_slot) {
     lines.push_back(std::move(jump));
-  } else if (count > 0 && fits_slot(lines.back().step) && (count == 1 || !lines[count - 2].step.effect->has_slot)) {
+  } else if (count > 0 && fits_slot(lines.back().insn) && (count == 1 || !lines[count - 2].insn.effect->has_slot)) {
     jump.place = std::exchange(lines.back().place, std::nullopt);
     lines.insert(lines.end() - 1, std::move(jump));
   } else {
-    lines.insert(lines.end(), {std::move(jump), {.step = phrases.nop()}});
-    lines.back().step.statement = statement;
+    lines.insert(lines.end(), {std::move(jump), {.insn = phrases.nop()}});
+    lines.back().insn.statement = statement;
   }
   lines.back().ends = true;
 }
 
-Edit edit_of(const Survey& survey, size_t index, std::optional<code::Step> step) {
+Edit edit_of(const Survey& survey, size_t index, std::optional<ir::Instruction> insn) {
   Edit edit{.first = index, .last = index + 1};
-  if (step && is_idle(*step)) step.reset();
-  if (!step && survey.node_of(index) == index) return edit;
+  if (insn && is_idle(*insn)) insn.reset();
+  if (!insn && survey.node_of(index) == index) return edit;
   edit.code = copy_of(survey, index, index + 1);
-  edit.code[0].step = step ? *step : survey.site.phrases.nop();
-  edit.code[0].step.statement = survey[index].statement;
+  edit.code[0].insn = insn ? *insn : survey.site.phrases.nop();
+  edit.code[0].insn.statement = survey[index].statement;
   return edit;
 }
 
@@ -200,7 +201,7 @@ Edit redirect(const Survey& survey, size_t node, size_t target) {
 }
 
 bool put_on_way(const Survey& survey, size_t from, size_t to, Lines code, Change& change) {
-  if (from == Survey::kEntry || survey.flow[from].next == to) {
+  if (from == Survey::kEntry || survey.cfg[from].next == to) {
     if (!survey.can_edit(to)) return false;
     change.push_back({.first = to, .last = to, .code = std::move(code)});
     return true;
@@ -218,14 +219,14 @@ bool put_on_way(const Survey& survey, size_t from, size_t to, Lines code, Change
 }
 
 bool Claims::are_free(const Change& change) const {
-  return std::ranges::none_of(steps_claimed(change, is_taken_.size()), [&](size_t step) { return is_taken_[step]; });
+  return std::ranges::none_of(insns_claimed(change, is_taken_.size()), [&](size_t insn) { return is_taken_[insn]; });
 }
 
 void Claims::take(const Change& change) {
-  for (const size_t step : steps_claimed(change, is_taken_.size())) is_taken_[step] = true;
+  for (const size_t insn : insns_claimed(change, is_taken_.size())) is_taken_[insn] = true;
 }
 
-code::Function revised(const Survey& survey, std::span<const Change* const> changes) {
+ir::Function revised(const Survey& survey, std::span<const Change* const> changes) {
   return Reviser(survey).run(changes);
 }
 

@@ -4,17 +4,18 @@
 
 namespace whittle::opt {
 
-/// A step of new code. Places are named by number: a step of the function by its index, and a place that a change makes
-/// by `fresh_place`.
+/// An instruction of new code. Places are named by number: an instruction of the function by its index, and a place
+/// that a change makes by `fresh_place`.
 struct Line {
-  code::Step step;
+  ir::Instruction insn;
   std::optional<size_t> target{};
   std::optional<size_t> place{};  ///< If set, whatever goes to that place now comes here.
   bool ends = false;              ///< Whether control never runs on from it to the next line.
 };
 using Lines = std::vector<Line>;
 
-/// New code for steps `first` to `last - 1`. If there are none, it is run only by control that runs on into `first`.
+/// New code for instructions `first` to `last - 1`. If there are none, it is run only by control that runs on into
+/// `first`.
 struct Edit {
   size_t first = 0;
   size_t last = 0;
@@ -28,7 +29,7 @@ using Changes = std::vector<Change>;
 
 inline size_t fresh_place(const Survey& survey, size_t number = 0) { return survey.size() + 1 + number; }
 
-/// Copies of steps, which go where those do.
+/// Copies of instructions, which go where those do.
 Lines copy_of(const Survey& survey, size_t first, size_t last);
 /// The same, to stand in their stead.
 Lines moved(const Survey& survey, size_t first, size_t last);
@@ -39,10 +40,10 @@ Lines work_of(const Survey& survey, size_t node);
 void append(Lines& lines, const Lines& more);
 /// Appends a jump, with the last line in its slot if that fits. The target must have a jump.
 void append_jump(const Survey& survey, Lines& lines, size_t target, size_t statement);
-bool fits_slot(const code::Step& step);
+bool fits_slot(const ir::Instruction& insn);
 
-/// The edit that puts `step`, or nothing, in place of one that does not jump. A slot is left with a nop.
-Edit edit_of(const Survey& survey, size_t index, std::optional<code::Step> step);
+/// The edit that puts `insn`, or nothing, in place of one that does not jump. A slot is left with a nop.
+Edit edit_of(const Survey& survey, size_t index, std::optional<ir::Instruction> insn);
 /// The edit that makes a branch go elsewhere.
 Edit redirect(const Survey& survey, size_t node, size_t target);
 
@@ -60,6 +61,6 @@ class Claims {
   std::vector<bool> is_taken_;
 };
 
-code::Function revised(const Survey& survey, std::span<const Change* const> changes);
+ir::Function revised(const Survey& survey, std::span<const Change* const> changes);
 
 }  // namespace whittle::opt

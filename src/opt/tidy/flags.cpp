@@ -8,14 +8,14 @@ namespace {
 
 constexpr size_t kLongestCondition = 12;
 
-bool sets_flags(const Survey& survey, size_t step) {
-  return (survey[step].effect->written & survey.function.isa->flags).any();
+bool sets_flags(const Survey& survey, size_t insn) {
+  return (survey[insn].effect->written & survey.function.isa->flags).any();
 }
 
-/// The last step from `first` on that sets flags before `end`.
+/// The last instruction from `first` on that sets flags before `end`.
 std::optional<size_t> last_setter(const Survey& survey, size_t first, size_t end) {
-  for (size_t step = end; step-- > first;) {
-    if (sets_flags(survey, step)) return step;
+  for (size_t insn = end; insn-- > first;) {
+    if (sets_flags(survey, insn)) return insn;
   }
   return std::nullopt;
 }
@@ -48,12 +48,12 @@ class ShortCircuit {
  private:
   /// When the branch jumps, by the flags before the second compare and by those after it, which have their own names.
   Term in_terms_of_compares() {
-    code::Values::State state = survey_.values[first_].before;
+    heuristic::Values::State state = survey_.values[first_].before;
     for (const Reg flag : flags_)
       early_.push_back(state.registers[flag] = term::variable("@early " + isa_.registers[flag].name, 1));
-    for (size_t step = first_; step < fork_; ++step) {
-      survey_.values.run(step, state);
-      for (const Reg flag : isa::members(step == second_ ? isa_.flags : RegSet()))
+    for (size_t insn = first_; insn < fork_; ++insn) {
+      survey_.values.run(insn, state);
+      for (const Reg flag : isa::members(insn == second_ ? isa_.flags : RegSet()))
         state.registers[flag] = isa_.registers[flag].value;
     }
     return survey_.values.run(fork_, state).jumps;
@@ -77,37 +77,37 @@ class ShortCircuit {
   }
 
   std::optional<Edit> edit_for(const Term& test, bool is_taken, const Term& rest) const {
-    const Phrasebook& phrases = survey_.site.phrases;
-    const code::Step always(survey_[fork_].unconditional(), survey_[fork_].statement);
-    code::Step jump = phrases.jump().value_or(always);
+    const InstrInfo& phrases = survey_.site.phrases;
+    const ir::Instruction always(survey_[fork_].unconditional(), survey_[fork_].statement);
+    ir::Instruction jump = phrases.jump().value_or(always);
     jump.statement = always.statement;
-    std::optional<code::Step> early = phrases.predicated(is_taken ? always : jump, test);
-    std::optional<code::Step> late = phrases.predicated(always, rest);
+    std::optional<ir::Instruction> early = phrases.predicated(is_taken ? always : jump, test);
+    std::optional<ir::Instruction> late = phrases.predicated(always, rest);
     std::optional<Lines> code = work_besides_compare();
     if (!early || !late || !code) return std::nullopt;
     // The two share the chance of the way that both may go.
-    const double chance = is_taken ? survey_.odds.taken(fork_) : 1 - survey_.odds.taken(fork_);
-    early->odds = chance / 2;
-    late->odds = is_taken ? chance / (2 - chance) : 1 - (chance / (2 - chance));
-    const std::optional<size_t> target = survey_.flow[fork_].target;
-    append(*code, {{.step = *early, .target = is_taken ? target : fork_ + 1},
-                   {.step = survey_[second_]},
-                   {.step = *late, .target = target}});
+    const double chance = is_taken ? survey_.frequencies.taken(fork_) : 1 - survey_.frequencies.taken(fork_);
+    early->probability = chance / 2;
+    late->probability = is_taken ? chance / (2 - chance) : 1 - (chance / (2 - chance));
+    const std::optional<size_t> target = survey_.cfg[fork_].target;
+    append(*code, {{.insn = *early, .target = is_taken ? target : fork_ + 1},
+                   {.insn = survey_[second_]},
+                   {.insn = *late, .target = target}});
     return Edit{.first = first_, .last = fork_ + 1, .code = std::move(*code)};
   }
 
-  /// The steps that matter to others, if they can all run before the second compare.
+  /// The instructions that matter to others, if they can all run before the second compare.
   std::optional<Lines> work_besides_compare() const {
     Lines code;
     RegSet live = survey_.liveness.after(fork_) | (survey_[fork_].effect->reads & ~isa_.flags);
-    for (size_t step = fork_; step-- > first_;) {
-      const isa::Effect& effect = *survey_[step].effect;
-      const bool is_needed = !survey_.is_pure(step) || (effect.written & live & ~isa_.flags).any();
-      if (is_needed && step >= second_ && (sets_flags(survey_, step) || !survey_.commute(second_, step)))
+    for (size_t insn = fork_; insn-- > first_;) {
+      const isa::Effect& effect = *survey_[insn].effect;
+      const bool is_needed = !survey_.is_pure(insn) || (effect.written & live & ~isa_.flags).any();
+      if (is_needed && insn >= second_ && (sets_flags(survey_, insn) || !survey_.commute(second_, insn)))
         return std::nullopt;
-      if (!is_needed && step != second_) continue;
-      live = (step == second_ ? live : live & ~effect.written) | effect.reads;
-      if (step != second_) code.insert(code.begin(), {.step = survey_[step]});
+      if (!is_needed && insn != second_) continue;
+      live = (insn == second_ ? live : live & ~effect.written) | effect.reads;
+      if (insn != second_) code.insert(code.begin(), {.insn = survey_[insn]});
     }
     return code;
   }
@@ -122,15 +122,15 @@ class ShortCircuit {
 };
 
 /// An instruction under one predicate, and the same under the opposite one, as one that always runs.
-std::optional<Change> join_opposites(const Survey& survey, size_t step) {
-  const code::Step& own = survey[step];
-  for (size_t other = step + 1; other < std::min(survey.plain_end(step), step + kLongestCondition); ++other) {
+std::optional<Change> join_opposites(const Survey& survey, size_t insn) {
+  const ir::Instruction& own = survey[insn];
+  for (size_t other = insn + 1; other < std::min(survey.plain_end(insn), insn + kLongestCondition); ++other) {
     const Term& predicate = survey[other].effect->predicate;
     const bool is_opposite = predicate && look_alike(predicate, ~own.effect->predicate);
     if (is_opposite && survey[other].unconditional() == own.unconditional())
-      return Change{edit_of(survey, step, std::nullopt),
+      return Change{edit_of(survey, insn, std::nullopt),
                     edit_of(survey, other, derived_from(own, own.unconditional()))};
-    if (sets_flags(survey, other) || (!is_opposite && !survey.commute(step, other))) break;
+    if (sets_flags(survey, other) || (!is_opposite && !survey.commute(insn, other))) break;
   }
   return std::nullopt;
 }
@@ -140,13 +140,13 @@ std::optional<Change> fuse_compare(const Survey& survey, size_t compare) {
   const isa::Isa& isa = *survey.function.isa;
   const isa::Effect& effect = *survey[compare].effect;
   const RegSet needed = survey.live_after(compare) & isa.flags;
-  for (size_t step = compare; step-- > survey.plain_start(compare);) {
-    const isa::Effect& maker = *survey[step].effect;
+  for (size_t insn = compare; insn-- > survey.plain_start(compare);) {
+    const isa::Effect& maker = *survey[insn].effect;
     if ((maker.written & effect.reads & ~isa.flags).none()) {
       if (((maker.reads | maker.written) & isa.flags).any()) break;
       continue;
     }
-    const std::optional<code::Step> setter = survey.site.phrases.setting_flags(survey[step]);
+    const std::optional<ir::Instruction> setter = survey.site.phrases.setting_flags(survey[insn]);
     term::Substitution after;
     for (const auto& [reg, value] : maker.writes) after.set(isa.registers[reg].value, value);
     const auto is_given = [&](const std::pair<Reg, Term>& write) {
@@ -155,7 +155,7 @@ std::optional<Change> fuse_compare(const Survey& survey, size_t compare) {
              (theirs != setter->effect->writes.end() && look_alike(theirs->second, after(write.second)));
     };
     if (!setter || !std::ranges::all_of(effect.writes, is_given)) break;
-    return Change{edit_of(survey, step, setter), edit_of(survey, compare, std::nullopt)};
+    return Change{edit_of(survey, insn, setter), edit_of(survey, compare, std::nullopt)};
   }
   return std::nullopt;
 }
@@ -164,14 +164,14 @@ std::optional<Change> fuse_compare(const Survey& survey, size_t compare) {
 
 Changes shorten_conditions(const Survey& survey) {
   Changes changes;
-  for (const size_t node : survey.flow.order()) {
+  for (const size_t node : survey.cfg.order()) {
     const isa::Effect& effect = *survey[node].effect;
     std::optional<Change> change;
     if (survey.is_plain(node) && effect.predicate) {
       change = join_opposites(survey, node);
     } else if (survey.is_plain(node) && survey.is_pure(node) && (effect.written & ~survey.function.isa->flags).none()) {
       change = fuse_compare(survey, node);
-    } else if (survey.can_edit(node) && effect.predicate && effect.target && survey.flow[node].size == 1 &&
+    } else if (survey.can_edit(node) && effect.predicate && effect.target && survey.cfg[node].size == 1 &&
                !survey[node].link()) {
       if (std::optional<Edit> edit = ShortCircuit(survey, node).run()) change = Change{std::move(*edit)};
     }

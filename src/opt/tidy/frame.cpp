@@ -8,7 +8,7 @@ namespace whittle::opt {
 
 namespace {
 
-/// Some bytes of the frame, and the steps that touch them.
+/// Some bytes of the frame, and the instructions that touch them.
 struct Slot {
   int64_t offset = 0;
   unsigned bytes = 0;
@@ -19,10 +19,10 @@ struct Slot {
 
 template <typename Visit>
 void each_frame_access(const Survey& survey, Visit visit) {
-  for (size_t step = 0; step < survey.size(); ++step) {
-    for (size_t i = 0; i < survey.values[step].offsets.size(); ++i) {
-      if (const std::optional<int64_t> offset = survey.slot_of(step, i))
-        visit(step, survey[step].effect->accesses[i], *offset);
+  for (size_t insn = 0; insn < survey.size(); ++insn) {
+    for (size_t i = 0; i < survey.values[insn].offsets.size(); ++i) {
+      if (const std::optional<int64_t> offset = survey.slot_of(insn, i))
+        visit(insn, survey[insn].effect->accesses[i], *offset);
     }
   }
 }
@@ -31,16 +31,16 @@ void each_frame_access(const Survey& survey, Visit visit) {
 std::vector<Slot> slots_in(const Survey& survey) {
   constexpr int64_t kWidest = term::kMaxWidth / 8;
   std::map<std::pair<int64_t, unsigned>, Slot> slots;
-  each_frame_access(survey, [&](size_t step, const isa::Access& access, int64_t offset) {
+  each_frame_access(survey, [&](size_t insn, const isa::Access& access, int64_t offset) {
     if (!access.is_store) return;
     slots.try_emplace({offset, access.bytes()}, Slot{.offset = offset, .bytes = access.bytes()})
-        .first->second.stores.push_back(step);
+        .first->second.stores.push_back(insn);
   });
-  each_frame_access(survey, [&](size_t step, const isa::Access& access, int64_t offset) {
+  each_frame_access(survey, [&](size_t insn, const isa::Access& access, int64_t offset) {
     for (auto& [key, slot] : std::ranges::subrange(slots.lower_bound({offset - kWidest, 0}),
                                                    slots.lower_bound({offset + access.bytes(), 0}))) {
       if (slot.offset + slot.bytes <= offset) continue;
-      if (!access.is_store) slot.loads.push_back(step);
+      if (!access.is_store) slot.loads.push_back(insn);
       slot.is_tangled =
           slot.is_tangled || slot.offset != offset || slot.bytes != access.bytes() || !access.guard.is_ones();
     }
@@ -51,18 +51,18 @@ std::vector<Slot> slots_in(const Survey& survey) {
   return list;
 }
 
-/// The steps after which the slot may yet be loaded; with `counts_calls`, also by a callee.
-std::set<size_t> live_steps(const Survey& survey, const Slot& slot, bool counts_calls) {
+/// The instructions after which the slot may yet be loaded; with `counts_calls`, also by a callee.
+std::set<size_t> live_insns(const Survey& survey, const Slot& slot, bool counts_calls) {
   std::set<size_t> live;
   std::vector<size_t> pending = slot.loads;
   if (counts_calls && !survey.site.survives_calls(slot.offset)) {
-    for (const size_t node : survey.flow.order()) {
-      if (survey.flow[node].transfer == code::Transfer::Call)
+    for (const size_t node : survey.cfg.order()) {
+      if (survey.cfg[node].transfer == analysis::Transfer::Call)
         pending.insert(pending.end(), {node, survey.end_of(node) - 1});
     }
   }
   while (!pending.empty()) {
-    const size_t step = pending.back();
+    const size_t insn = pending.back();
     pending.pop_back();
     const auto reach = [&](size_t earlier) {
       const size_t node = survey.node_of(earlier).value_or(earlier);
@@ -70,22 +70,22 @@ std::set<size_t> live_steps(const Survey& survey, const Slot& slot, bool counts_
                               survey[node].effect->skips_slot.is_zero();
       if (live.insert(earlier).second && !overwrites) pending.push_back(earlier);
     };
-    if (survey.node_of(step) != step) reach(step - 1);
-    for (const size_t from : survey.predecessors(step)) {
+    if (survey.node_of(insn) != insn) reach(insn - 1);
+    for (const size_t from : survey.predecessors(insn)) {
       if (from != Survey::kEntry) reach(survey.end_of(from) - 1);
     }
   }
   return live;
 }
 
-bool has_opaque_step(const Survey& survey) {
-  return std::ranges::any_of(survey.function.steps, &code::Step::is_opaque);
+bool has_opaque_insn(const Survey& survey) {
+  return std::ranges::any_of(survey.function.insns, &ir::Instruction::is_opaque);
 }
 
-/// Whether a step makes one access, does nothing else, and may go.
-bool is_lone_access(const Survey& survey, size_t step) {
-  const isa::Effect& effect = *survey[step].effect;
-  return survey.can_edit(survey.node_of(step).value_or(step)) && !effect.transfers() && effect.accesses.size() == 1 &&
+/// Whether an instruction makes one access, does nothing else, and may go.
+bool is_lone_access(const Survey& survey, size_t insn) {
+  const isa::Effect& effect = *survey[insn].effect;
+  return survey.can_edit(survey.node_of(insn).value_or(insn)) && !effect.transfers() && effect.accesses.size() == 1 &&
          effect.writes.size() == (effect.accesses[0].is_store ? 0U : 1U);
 }
 
@@ -93,13 +93,13 @@ bool is_lone_access(const Survey& survey, size_t step) {
 Change drop_frame(const Survey& survey) {
   const Reg stack = survey.site.module.target.abi.stack_pointer;
   Change change;
-  for (const size_t node : survey.flow.order()) {
-    if (survey.flow[node].transfer == code::Transfer::Call) return {};
-    for (size_t step = node; step < survey.end_of(node); ++step) {
-      const isa::Effect& effect = *survey[step].effect;
+  for (const size_t node : survey.cfg.order()) {
+    if (survey.cfg[node].transfer == analysis::Transfer::Call) return {};
+    for (size_t insn = node; insn < survey.end_of(node); ++insn) {
+      const isa::Effect& effect = *survey[insn].effect;
       if (!effect.reads[stack] && !effect.written[stack]) continue;
       if (!survey.can_edit(node) || effect.touches_memory() || effect.written != RegSet().set(stack)) return {};
-      change.push_back(edit_of(survey, step, std::nullopt));
+      change.push_back(edit_of(survey, insn, std::nullopt));
     }
   }
   return change;
@@ -108,32 +108,32 @@ Change drop_frame(const Survey& survey) {
 /// The registers that hold something else, or may be changed, while a slot is live.
 RegSet busy_during(const Survey& survey, const std::set<size_t>& live) {
   RegSet busy;
-  for (const size_t step : live) {
-    busy |= survey.live_after(step) | survey[step].effect->written;
-    const code::Node& node = survey.flow[survey.node_of(step).value_or(step)];
-    if (node.transfer == code::Transfer::Call) busy |= survey.site.contract.unsafe_across(node);
+  for (const size_t insn : live) {
+    busy |= survey.live_after(insn) | survey[insn].effect->written;
+    const analysis::Node& node = survey.cfg[survey.node_of(insn).value_or(insn)];
+    if (node.transfer == analysis::Transfer::Call) busy |= survey.site.contract.unsafe_across(node);
   }
   return busy;
 }
 
 /// A copy to or from `home` in place of an access.
-std::optional<Edit> as_copy(const Survey& survey, size_t step, Reg home) {
-  const isa::Effect& effect = *survey[step].effect;
-  if (!is_lone_access(survey, step)) return std::nullopt;
+std::optional<Edit> as_copy(const Survey& survey, size_t insn, Reg home) {
+  const isa::Effect& effect = *survey[insn].effect;
+  if (!is_lone_access(survey, insn)) return std::nullopt;
   const bool stores = effect.accesses[0].is_store;
   const std::optional<Reg> reg =
       stores ? survey.function.isa->register_of(effect.accesses[0].value) : effect.writes[0].first;
   if (!reg) return std::nullopt;
-  if (*reg == home) return edit_of(survey, step, std::nullopt);
-  const auto copy = survey.site.phrases.copy(stores ? home : *reg, stores ? *reg : home, survey.live_after(step));
-  return copy ? std::optional(edit_of(survey, step, code::Step(*copy, 0))) : std::nullopt;
+  if (*reg == home) return edit_of(survey, insn, std::nullopt);
+  const auto copy = survey.site.phrases.copy(stores ? home : *reg, stores ? *reg : home, survey.live_after(insn));
+  return copy ? std::optional(edit_of(survey, insn, ir::Instruction(*copy, 0))) : std::nullopt;
 }
 
 Change promoted(const Survey& survey, const Slot& slot, Reg home) {
   Change change;
-  for (const auto* steps : {&slot.stores, &slot.loads}) {
-    for (const size_t step : *steps) {
-      std::optional<Edit> edit = as_copy(survey, step, home);
+  for (const auto* insns : {&slot.stores, &slot.loads}) {
+    for (const size_t insn : *insns) {
+      std::optional<Edit> edit = as_copy(survey, insn, home);
       if (!edit) return {};
       change.push_back(std::move(*edit));
     }
@@ -150,9 +150,9 @@ bool uses_red_zone(const Survey& survey) {
     const int64_t top = term::as_signed(moved.value(), moved.width());
     return moved.is_const() && (abi.stack_grows_up ? offset >= top : offset < top);
   };
-  for (size_t step = 0; step < survey.size(); ++step) {
-    const code::Values::Known& known = survey.values[step];
-    if (survey[step].effect->written[abi.stack_pointer]) continue;
+  for (size_t insn = 0; insn < survey.size(); ++insn) {
+    const heuristic::Values::Known& known = survey.values[insn];
+    if (survey[insn].effect->written[abi.stack_pointer]) continue;
     for (const std::optional<int64_t>& offset : known.offsets) {
       if (offset && is_beyond(*offset, known.before.registers[abi.stack_pointer])) return true;
     }
@@ -162,9 +162,9 @@ bool uses_red_zone(const Survey& survey) {
 
 Changes drop_idle_stores(const Survey& survey) {
   Changes changes;
-  if (has_opaque_step(survey)) return changes;
+  if (has_opaque_insn(survey)) return changes;
   for (const Slot& slot : slots_in(survey)) {
-    const std::set<size_t> live = live_steps(survey, slot, true);
+    const std::set<size_t> live = live_insns(survey, slot, true);
     for (const size_t store : slot.stores) {
       if (!live.contains(store) && is_lone_access(survey, store))
         changes.push_back({edit_of(survey, store, std::nullopt)});
@@ -176,19 +176,19 @@ Changes drop_idle_stores(const Survey& survey) {
 
 Changes promote_slots(const Survey& survey) {
   Changes changes;
-  if (has_opaque_step(survey)) return changes;
+  if (has_opaque_insn(survey)) return changes;
   const isa::Abi& abi = survey.site.module.target.abi;
   std::vector<Slot> slots = slots_in(survey);
   std::ranges::stable_sort(slots, std::greater(), [&](const Slot& slot) {
     double runs = 0;
-    for (const size_t load : slot.loads) runs += survey.odds.runs(survey.node_of(load).value_or(load));
+    for (const size_t load : slot.loads) runs += survey.frequencies.runs(survey.node_of(load).value_or(load));
     return runs;
   });
   RegSet taken = RegSet().set(abi.link);
   for (const Slot& slot : slots) {
     if (slot.is_tangled || slot.bytes * 8 != survey.function.isa->word) continue;
-    const std::set<size_t> live = live_steps(survey, slot, false);
-    if (live != live_steps(survey, slot, true)) continue;
+    const std::set<size_t> live = live_insns(survey, slot, false);
+    if (live != live_insns(survey, slot, true)) continue;
     const RegSet busy = taken | busy_during(survey, live);
     for (const Reg home : survey.spare_like(abi.stack_pointer)) {
       Change change = busy[home] ? Change() : promoted(survey, slot, home);

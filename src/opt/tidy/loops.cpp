@@ -9,26 +9,26 @@ namespace whittle::opt {
 
 namespace {
 
-/// A loop is unrolled if its branch back loses one cycle for at most so many of its steps.
-constexpr size_t kStepsPerLostCycle = 12;
+/// A loop is unrolled if its branch back loses one cycle for at most so many of its instructions.
+constexpr size_t kInsnsPerLostCycle = 12;
 
 class Hoister {
  public:
-  Hoister(const Survey& survey, const code::Loop& loop)
+  Hoister(const Survey& survey, const analysis::Loop& loop)
       : survey_(survey),
         loop_(loop),
-        changed_(survey.site.contract.changed_in(loop, survey.function, survey.flow)),
+        changed_(survey.site.contract.changed_in(loop, survey.function, survey.cfg)),
         busy_(changed_ | survey.liveness.before(loop.head)) {
     RegSet once;
     for (const size_t node : loop.body) {
-      const code::Node& own = survey.flow[node];
-      if (own.transfer == code::Transfer::Call) {
+      const analysis::Node& own = survey.cfg[node];
+      if (own.transfer == analysis::Transfer::Call) {
         rewritten_ |= survey.site.contract.unsafe_across(own);
         busy_ |= rewritten_;
       }
-      for (size_t step = node; step < survey.end_of(node); ++step) {
-        rewritten_ |= once & survey[step].effect->written;
-        once |= survey[step].effect->written;
+      for (size_t insn = node; insn < survey.end_of(node); ++insn) {
+        rewritten_ |= once & survey[insn].effect->written;
+        once |= survey[insn].effect->written;
       }
     }
   }
@@ -42,7 +42,7 @@ class Hoister {
       entered += from == Survey::kEntry ? 1 : chance_to_head(from);
     }
     for (const size_t node : loop_.body) {
-      if (survey_.can_edit(node) && survey_.odds.runs(node) > 2 * entered) hoist(survey_.end_of(node) - 1);
+      if (survey_.can_edit(node) && survey_.frequencies.runs(node) > 2 * entered) hoist(survey_.end_of(node) - 1);
     }
     return !code_.empty() && lead_in(entries) ? std::move(change_) : Change();
   }
@@ -50,51 +50,52 @@ class Hoister {
  private:
   double chance_to_head(size_t from) const {
     double chance = 0;
-    for (const sim::Odds::Way& way : survey_.odds.ways(from)) chance += way.to == loop_.head ? way.chance : 0;
-    return chance * survey_.odds.runs(from);
+    for (const sim::Frequencies::Way& way : survey_.frequencies.ways(from))
+      chance += way.to == loop_.head ? way.chance : 0;
+    return chance * survey_.frequencies.runs(from);
   }
 
-  bool is_invariant(size_t step) const {
-    const isa::Effect& effect = *survey_[step].effect;
+  bool is_invariant(size_t insn) const {
+    const isa::Effect& effect = *survey_[insn].effect;
     if ((effect.reads & changed_).any() ||
         (effect.written & survey_.function.isa->flags & survey_.liveness.before(loop_.head)).any())
       return false;
     const auto keeps_slot = [&](size_t node) {
       const size_t other = survey_.end_of(node) - 1;
-      const std::optional<int64_t> slot = survey_.slot_of(step, 0);
+      const std::optional<int64_t> slot = survey_.slot_of(insn, 0);
       for (size_t i = 0; i < survey_[other].effect->accesses.size(); ++i) {
         if (survey_[other].effect->accesses[i].is_store && survey_.slot_of(other, i) == slot) return false;
       }
       return true;
     };
-    return !effect.touches_memory() || !survey_.slot_of(step, 0) || std::ranges::all_of(loop_.body, keeps_slot);
+    return !effect.touches_memory() || !survey_.slot_of(insn, 0) || std::ranges::all_of(loop_.body, keeps_slot);
   }
 
-  void hoist(size_t step) {
-    const std::optional<std::pair<Reg, Term>> result = sole_result(survey_, step);
-    if (!result || edited_.contains(step) || !is_invariant(step)) return;
+  void hoist(size_t insn) {
+    const std::optional<std::pair<Reg, Term>> result = sole_result(survey_, insn);
+    if (!result || edited_.contains(insn) || !is_invariant(insn)) return;
     const Reg reg = result->first;
     if (!rewritten_[reg] && !survey_.liveness.before(loop_.head)[reg]) {
-      take(step, survey_[step], {});
+      take(insn, survey_[insn], {});
       return;
     }
     for (const Reg home : survey_.spare_like(reg)) {
-      const std::optional<code::Step> early = busy_[home] ? std::nullopt : writing(survey_[step], reg, home);
-      const std::optional<Change> readers = early ? reading_from(step, *result, home) : std::nullopt;
+      const std::optional<ir::Instruction> early = busy_[home] ? std::nullopt : writing(survey_[insn], reg, home);
+      const std::optional<Change> readers = early ? reading_from(insn, *result, home) : std::nullopt;
       if (!early || !readers) continue;
       busy_.set(home);
-      take(step, *early, *readers);
+      take(insn, *early, *readers);
       return;
     }
   }
 
-  /// Edits with which the readers of a step's result take it from `home`.
-  std::optional<Change> reading_from(size_t step, const std::pair<Reg, Term>& result, Reg home) const {
-    const std::optional<Readers> readers = readers_of(survey_, step, result.first);
+  /// Edits with which the readers of an instruction's result take it from `home`.
+  std::optional<Change> reading_from(size_t insn, const std::pair<Reg, Term>& result, Reg home) const {
+    const std::optional<Readers> readers = readers_of(survey_, insn, result.first);
     if (!readers) return std::nullopt;
     Change change;
-    for (const size_t reader : readers->steps) {
-      std::optional<code::Step> other = reading(survey_[reader], result.first, home);
+    for (const size_t reader : readers->insns) {
+      std::optional<ir::Instruction> other = reading(survey_[reader], result.first, home);
       if (!other || edited_.contains(reader) || !loop_.body.contains(survey_.node_of(reader).value_or(reader)) ||
           survey_.values[reader].before.registers[result.first] != result.second)
         return std::nullopt;
@@ -103,9 +104,9 @@ class Hoister {
     return change;
   }
 
-  void take(size_t step, code::Step early, Change edits) {
-    code_.push_back({.step = std::move(early)});
-    edits.push_back(edit_of(survey_, step, std::nullopt));
+  void take(size_t insn, ir::Instruction early, Change edits) {
+    code_.push_back({.insn = std::move(early)});
+    edits.push_back(edit_of(survey_, insn, std::nullopt));
     for (Edit& edit : edits) {
       edited_.insert(edit.first);
       change_.push_back(std::move(edit));
@@ -128,28 +129,28 @@ class Hoister {
   }
 
   const Survey& survey_;
-  const code::Loop& loop_;
+  const analysis::Loop& loop_;
   RegSet changed_;
   RegSet busy_;
-  RegSet rewritten_;  ///< Those that more than one step of the loop may change.
+  RegSet rewritten_;  ///< Those that more than one instruction of the loop may change.
   Lines code_;
   Change change_;
   std::set<size_t> edited_;
 };
 
-/// Whether the steps from `first` to a branch back are a loop with no call and no other loop in it, and all are there
-/// once.
+/// Whether the instructions from `first` to a branch back are a loop with no call and no other loop in it, and all are
+/// there once.
 bool is_simple_turn(const Survey& survey, size_t first, size_t branch) {
   std::set<std::pair<size_t, const isa::Form*>> seen;
   for (size_t node = first; node < branch; node = survey.end_of(node)) {
-    const size_t target = survey.flow[node].target.value_or(SIZE_MAX);
-    if (!survey.can_edit(node) || survey.flow[node].transfer == code::Transfer::Call ||
+    const size_t target = survey.cfg[node].target.value_or(SIZE_MAX);
+    if (!survey.can_edit(node) || survey.cfg[node].transfer == analysis::Transfer::Call ||
         (first < target && target <= node) ||
         !seen.emplace(survey[node].statement, survey[node].instruction.form).second)
       return false;
   }
-  return first < branch && survey.odds.runs(branch) > 0 &&
-         std::ranges::any_of(survey.loops, [&](const code::Loop& loop) {
+  return first < branch && survey.frequencies.runs(branch) > 0 &&
+         std::ranges::any_of(survey.loops, [&](const analysis::Loop& loop) {
            return loop.body.contains(first) && loop.body.contains(branch);
          });
 }
@@ -158,7 +159,7 @@ bool is_simple_turn(const Survey& survey, size_t first, size_t branch) {
 
 Changes hoist_invariants(const Survey& survey) {
   Changes changes;
-  for (const code::Loop& loop : std::views::reverse(survey.loops)) {
+  for (const analysis::Loop& loop : std::views::reverse(survey.loops)) {
     Change change = loop.has_side_entry ? Change() : Hoister(survey, loop).run();
     if (!change.empty()) changes.push_back(std::move(change));
   }
@@ -167,10 +168,10 @@ Changes hoist_invariants(const Survey& survey) {
 
 Changes unroll_loops(const Survey& survey) {
   Changes changes;
-  for (const size_t branch : survey.flow.order()) {
-    const size_t first = survey.flow[branch].target.value_or(SIZE_MAX);
+  for (const size_t branch : survey.cfg.order()) {
+    const size_t first = survey.cfg[branch].target.value_or(SIZE_MAX);
     if (first > branch || !survey.is_fork(branch)) continue;
-    if (branch - first > kStepsPerLostCycle * cycles_lost_by(survey, branch) || !is_simple_turn(survey, first, branch))
+    if (branch - first > kInsnsPerLostCycle * cycles_lost_by(survey, branch) || !is_simple_turn(survey, first, branch))
       continue;
     const size_t end = survey.end_of(branch);
     const std::optional<Lines> exit = inverse_of(survey, branch, end);

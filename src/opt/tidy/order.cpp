@@ -7,21 +7,21 @@ namespace whittle::opt {
 
 namespace {
 
-/// One past the last step that control can run on to from `first`, if all of them may be moved.
+/// One past the last instruction that control can run on to from `first`, if all of them may be moved.
 std::optional<size_t> chain_end(const Survey& survey, size_t first) {
   size_t node = first;
-  while (survey.can_edit(node) && survey.flow[node].next) node = survey.end_of(node);
+  while (survey.can_edit(node) && survey.cfg[node].next) node = survey.end_of(node);
   return survey.can_edit(node) ? std::optional(survey.end_of(node)) : std::nullopt;
 }
 
 class Orderer {
  public:
-  explicit Orderer(const Survey& survey) : survey_(survey), flow_(survey.flow) {}
+  explicit Orderer(const Survey& survey) : survey_(survey), cfg_(survey.cfg) {}
 
   Changes run() {
-    for (const size_t node : flow_.order()) {
-      if (survey_.is_jump(node)) close_up(node, flow_[node].target.value_or(0));
-      if (survey_.is_fork(node) && survey_.site.has_profile && survey_.odds.taken(node) > 0.5) turn_around(node);
+    for (const size_t node : cfg_.order()) {
+      if (survey_.is_jump(node)) close_up(node, cfg_[node].target.value_or(0));
+      if (survey_.is_fork(node) && survey_.site.has_profile && survey_.frequencies.taken(node) > 0.5) turn_around(node);
       if (survey_.is_fork(node) && survey_.site.goal != sim::Goal::Speed) bring_near(node);
     }
     return std::move(changes_);
@@ -45,7 +45,7 @@ class Orderer {
     const std::optional<size_t> fork = survey_.falls_from(to);
     if (!fork || !survey_.is_fork(*fork)) return;
     // The branch that runs on into the target may as well run on into its own.
-    const size_t other = flow_[*fork].target.value_or(0);
+    const size_t other = cfg_[*fork].target.value_or(0);
     const std::optional<size_t> other_end = chain_end(survey_, other);
     std::optional<Lines> code = inverse_of(survey_, *fork, to);
     if (!code || !other_end || !starts_chain(other) || (other <= *fork && *fork < *other_end)) return;
@@ -70,7 +70,7 @@ class Orderer {
     for (size_t fork = first; fork < jump; fork = survey_.end_of(fork)) {
       const size_t rest = survey_.end_of(fork);
       const std::optional<Lines> inverse = survey_.is_fork(fork) ? inverse_of(survey_, fork, rest) : std::nullopt;
-      const size_t exit = flow_[fork].target.value_or(0);
+      const size_t exit = cfg_[fork].target.value_or(0);
       if (!inverse || exit == first || !starts_chain(exit)) continue;
       Lines code = work_of(survey_, jump);
       append(code, moved(survey_, first, fork));
@@ -91,8 +91,8 @@ class Orderer {
   /// Moves the target of a branch that is long, or that goes around a jump, to a gap beside it.
   void bring_near(size_t fork) {
     const size_t next = survey_.end_of(fork);
-    const bool goes_around = survey_.is_jump(next) && flow_[fork].target == survey_.end_of(next);
-    const size_t to = flow_[goes_around ? next : fork].target.value_or(0);
+    const bool goes_around = survey_.is_jump(next) && cfg_[fork].target == survey_.end_of(next);
+    const size_t to = cfg_[goes_around ? next : fork].target.value_or(0);
     const isa::Instruction& own = survey_[fork].instruction;
     const auto can_say_it = [&](const isa::Shorthand& brief) {
       return brief.brief->bytes < own.bytes() && isa::abbreviate(brief, own);
@@ -116,7 +116,7 @@ class Orderer {
   /// Makes a branch run on into the way that it mostly goes.
   void turn_around(size_t fork) {
     const size_t next = survey_.end_of(fork);
-    const size_t to = flow_[fork].target.value_or(0);
+    const size_t to = cfg_[fork].target.value_or(0);
     const std::optional<size_t> end = chain_end(survey_, to);
     std::optional<Lines> code = inverse_of(survey_, fork, next);
     if (!code || !end || to <= next) return;
@@ -127,7 +127,7 @@ class Orderer {
   }
 
   const Survey& survey_;
-  const code::Flow& flow_;
+  const analysis::Cfg& cfg_;
   Changes changes_;
 };
 

@@ -39,7 +39,7 @@ Changes rename_registers(const Survey& survey, uint64_t& work);
 size_t cycles_lost_by(const Survey& survey, size_t branch);
 /// Sends branches past jumps, and past branches that their values decide.
 Changes thread_jumps(const Survey& survey);
-/// Puts in place of a jump a copy of the few steps that it goes to.
+/// Puts in place of a jump a copy of the few instructions that it goes to.
 Changes copy_tails(const Survey& survey);
 
 // order.cpp

@@ -7,28 +7,28 @@
 namespace whittle::opt {
 namespace {
 
-/// Works on places: a register before a step or after it. Those that a value flows between are joined.
+/// Works on places: a register before an instruction or after it. Those that a value flows between are joined.
 class RangeFinder {
  public:
   explicit RangeFinder(const Survey& survey)
       : survey_(survey),
         isa_(*survey.function.isa),
-        steps_(survey.function.steps),
+        insns_(survey.function.insns),
         count_(isa_.registers.size()),
-        parent_(2 * (steps_.size() + 1) * count_),
-        live_after_(steps_.size()) {
+        parent_(2 * (insns_.size() + 1) * count_),
+        live_after_(insns_.size()) {
     std::iota(parent_.begin(), parent_.end(), 0);
   }
 
   void fill(Ranges& result) {
-    const std::vector<size_t>& order = survey_.flow.order();
+    const std::vector<size_t>& order = survey_.cfg.order();
     for (const size_t node : order) join_node(node);
     result_ = &result;
-    result.at_ports.resize(steps_.size());
+    result.at_ports.resize(insns_.size());
     for (const Reg reg : isa::members(survey_.liveness.before(0))) pin(before(0, reg));
-    for (const Reg reg : isa::members(isa_.writable())) pin(before(steps_.size(), reg));
+    for (const Reg reg : isa::members(isa_.writable())) pin(before(insns_.size(), reg));
     for (const size_t node : order) {
-      for (size_t step = node; step < node + survey_.flow[node].size; ++step) add_step(node, step);
+      for (size_t insn = node; insn < node + survey_.cfg[node].size; ++insn) add_insn(node, insn);
       restrict_at(node);
     }
     for (Ranges::Range& range : result.ranges) {
@@ -39,8 +39,8 @@ class RangeFinder {
   }
 
  private:
-  size_t before(size_t step, Reg reg) const { return (2 * step * count_) + reg; }
-  size_t after(size_t step, Reg reg) const { return before(step, reg) + count_; }
+  size_t before(size_t insn, Reg reg) const { return (2 * insn * count_) + reg; }
+  size_t after(size_t insn, Reg reg) const { return before(insn, reg) + count_; }
 
   size_t root(size_t place) {
     while (parent_[place] != place) place = parent_[place] = parent_[parent_[place]];
@@ -52,24 +52,24 @@ class RangeFinder {
   }
 
   void join_node(size_t index) {
-    const code::Node& node = survey_.flow[index];
+    const analysis::Node& node = survey_.cfg[index];
     const size_t last = index + node.size - 1;
     RegSet live = survey_.liveness.after(index);
     for (const size_t successor : node.successors()) {
-      const bool skips_slot = successor == node.next && !steps_[index].effect->skips_slot.is_zero();
-      const RegSet survives = node.transfer == code::Transfer::Call ? live : ~RegSet();
+      const bool skips_slot = successor == node.next && !insns_[index].effect->skips_slot.is_zero();
+      const RegSet survives = node.transfer == analysis::Transfer::Call ? live : ~RegSet();
       join(survey_.liveness.before(successor) & survives, after(skips_slot ? index : last, 0), before(successor, 0));
     }
-    for (size_t step = last + 1; step-- > index;) {
-      const isa::Effect& effect = *steps_[step].effect;
-      if (step < last) join(live, after(step, 0), before(step + 1, 0));
-      if (step < last && node.next && !effect.skips_slot.is_zero()) live |= survey_.liveness.before(*node.next);
-      live_after_[step] |= live;
+    for (size_t insn = last + 1; insn-- > index;) {
+      const isa::Effect& effect = *insns_[insn].effect;
+      if (insn < last) join(live, after(insn, 0), before(insn + 1, 0));
+      if (insn < last && node.next && !effect.skips_slot.is_zero()) live |= survey_.liveness.before(*node.next);
+      live_after_[insn] |= live;
       RegSet tied;
-      for (const isa::Port& port : steps_[step].instruction.form->meaning().ports) {
-        if (port.is_read && port.after) tied.set(steps_[step].instruction.register_at(port));
+      for (const isa::Port& port : insns_[insn].instruction.form->meaning().ports) {
+        if (port.is_read && port.after) tied.set(insns_[insn].instruction.register_at(port));
       }
-      join((live & ~effect.written) | tied, before(step, 0), after(step, 0));
+      join((live & ~effect.written) | tied, before(insn, 0), after(insn, 0));
       live = (live & ~effect.written) | effect.reads;
     }
   }
@@ -84,7 +84,7 @@ class RangeFinder {
       const RegSet special = RegSet(survey_.site.contract.reserved).set(survey_.site.module.target.abi.stack_pointer);
       const isa::Abi& abi = survey_.site.module.target.abi;
       allowed &= RegSet(isa::set_of(abi.scratch) | abi.saved).set(reg) & ~special & isa_.writable();
-      result_->ranges.push_back({.reg = reg, .allowed = allowed, .rivals = {}, .steps = {}});
+      result_->ranges.push_back({.reg = reg, .allowed = allowed, .rivals = {}, .insns = {}});
     }
     return entry->second;
   }
@@ -95,19 +95,19 @@ class RangeFinder {
   }
   void pin(size_t place) { limit(place, RegSet()); }
 
-  void add_step(size_t node, size_t step) {
-    const isa::Instruction& instruction = steps_[step].instruction;
+  void add_insn(size_t node, size_t insn) {
+    const isa::Instruction& instruction = insns_[insn].instruction;
     const isa::Form& form = *instruction.form;
-    const isa::Effect& effect = *steps_[step].effect;
-    const std::optional<std::pair<Reg, Reg>> copy = copied_by(steps_[step]);
+    const isa::Effect& effect = *insns_[insn].effect;
+    const std::optional<std::pair<Reg, Reg>> copy = copied_by(insns_[insn]);
     const bool is_fixed = !survey_.can_edit(node) || form.has_derived_register();
     for (const isa::Port& port : form.meaning().ports) {
       const Reg reg = instruction.register_at(port);
-      size_t& range = result_->at_ports[step].emplace_back(Ranges::kNone);
+      size_t& range = result_->at_ports[insn].emplace_back(Ranges::kNone);
       if (!instruction.uses(port) || isa_.registers[reg].is_wired) continue;
-      const size_t place = port.after ? after(step, reg) : before(step, reg);
+      const size_t place = port.after ? after(insn, reg) : before(insn, reg);
       range = number(place);
-      result_->ranges[range].steps.push_back(step);
+      result_->ranges[range].insns.push_back(insn);
       const bool is_target =
           effect.target && (port.after || term::mentions(form.meaning().actions.target, port.before));
       if (is_fixed || port.operand < 0 || is_target) {
@@ -116,10 +116,10 @@ class RangeFinder {
         limit(place, form.operands[port.operand].registers->members);
       }
       if (!port.after) continue;
-      for (const Reg other : isa::members(live_after_[step] | effect.written)) {
+      for (const Reg other : isa::members(live_after_[insn] | effect.written)) {
         if (other == reg || isa_.registers[other].file != isa_.registers[reg].file || (copy && other == copy->first))
           continue;
-        const size_t rival = number(after(step, other));
+        const size_t rival = number(after(insn, other));
         result_->ranges[range].rivals.push_back(rival);
         result_->ranges[rival].rivals.push_back(range);
       }
@@ -128,17 +128,17 @@ class RangeFinder {
 
   /// What the world outside reads or writes stays where it is.
   void restrict_at(size_t index) {
-    const code::Node& node = survey_.flow[index];
+    const analysis::Node& node = survey_.cfg[index];
     const size_t last = index + node.size - 1;
-    const isa::Event event = steps_[index].effect->event;
+    const isa::Event event = insns_[index].effect->event;
     if (event != isa::Event::None && event != isa::Event::Trap) {
       for (const Reg reg : isa::members(isa_.writable())) {
         pin(before(index, reg));
         pin(after(last, reg));
       }
     }
-    if (node.transfer == code::Transfer::None || node.transfer == code::Transfer::Branch) return;
-    const bool calls = node.transfer == code::Transfer::Call;
+    if (node.transfer == analysis::Transfer::None || node.transfer == analysis::Transfer::Branch) return;
+    const bool calls = node.transfer == analysis::Transfer::Call;
     for (const Reg reg :
          isa::members(calls ? survey_.site.contract.callee(node).reads : survey_.liveness.when_taken(index)))
       pin(after(last, reg));
@@ -149,7 +149,7 @@ class RangeFinder {
 
   const Survey& survey_;
   const isa::Isa& isa_;
-  const std::vector<code::Step>& steps_;
+  const std::vector<ir::Instruction>& insns_;
   size_t count_;
   std::vector<size_t> parent_;
   std::vector<RegSet> live_after_;

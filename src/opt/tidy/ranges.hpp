@@ -13,13 +13,13 @@ class Ranges {
     Reg reg = 0;
     RegSet allowed;              ///< It holds `reg`.
     std::vector<size_t> rivals;  ///< The ranges that it cannot share a register with.
-    std::vector<size_t> steps;   ///< Those that name it.
+    std::vector<size_t> insns;   ///< Those that name it.
   };
 
   explicit Ranges(const Survey& survey);
 
   std::vector<Range> ranges;
-  /// For each step, the range at each of its ports.
+  /// For each instruction, the range at each of its ports.
   std::vector<std::vector<size_t>> at_ports;
 };
 

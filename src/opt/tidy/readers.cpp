@@ -49,17 +49,17 @@ bool does_the_same(const isa::Effect& effect, const isa::Effect& old, term::Subs
          std::ranges::equal(effect.accesses, old.accesses, accesses_alike);
 }
 
-/// The step that takes back what one adds to a register.
-std::optional<code::Step> undoing(const code::Step& step, Reg reg) {
-  const Term& own = step.instruction.form->isa->registers[reg].value;
-  const auto added_by = [&](const code::Step& any) {
+/// The instruction that takes back what one adds to a register.
+std::optional<ir::Instruction> undoing(const ir::Instruction& insn, Reg reg) {
+  const Term& own = insn.instruction.form->isa->registers[reg].value;
+  const auto added_by = [&](const ir::Instruction& any) {
     const auto write = std::ranges::find(any.effect->writes, reg, &std::pair<Reg, Term>::first);
     return write == any.effect->writes.end() ? own : write->second - own;
   };
-  const Term added = added_by(step);
+  const Term added = added_by(insn);
   if (!added.is_const()) return std::nullopt;
-  for (isa::Instruction& instruction : adjusted(step.instruction, 2 * term::as_signed(added.value(), added.width()))) {
-    std::optional<code::Step> undo = derived_from(step, std::move(instruction));
+  for (isa::Instruction& instruction : adjusted(insn.instruction, 2 * term::as_signed(added.value(), added.width()))) {
+    std::optional<ir::Instruction> undo = derived_from(insn, std::move(instruction));
     if (undo && added_by(*undo) == -added) return undo;
   }
   return std::nullopt;
@@ -70,12 +70,12 @@ class ReaderFinder {
  public:
   ReaderFinder(const Survey& survey, Reg reg) : survey_(survey), reg_(reg) {}
 
-  std::optional<Readers> run(size_t step) {
-    if (!leave(survey_.node_of(step).value_or(step))) return std::nullopt;
+  std::optional<Readers> run(size_t insn) {
+    if (!leave(survey_.node_of(insn).value_or(insn))) return std::nullopt;
     while (!pending_.empty()) {
       const size_t node = pending_.back();
       pending_.pop_back();
-      if (!enter(node) || readers_.steps.size() > kMostReaders || seen_.size() > kFurthestReader) return std::nullopt;
+      if (!enter(node) || readers_.insns.size() > kMostReaders || seen_.size() > kFurthestReader) return std::nullopt;
     }
     return std::move(readers_);
   }
@@ -87,16 +87,16 @@ class ReaderFinder {
     for (size_t at = node; at < survey_.end_of(node); ++at) {
       const isa::Effect& effect = *survey_[at].effect;
       if (effect.reads[reg_] && !survey_.can_edit(node)) return false;
-      if (effect.reads[reg_]) readers_.steps.push_back(at);
+      if (effect.reads[reg_]) readers_.insns.push_back(at);
       if (effect.written[reg_] && (at == node || survey_[node].effect->skips_slot.is_zero())) return true;
     }
     return leave(node);
   }
 
   bool leave(size_t node) {
-    const code::Node& own = survey_.flow[node];
-    const bool calls = own.transfer == code::Transfer::Call;
-    if (own.transfer != code::Transfer::Branch && survey_.liveness.when_taken(node)[reg_] &&
+    const analysis::Node& own = survey_.cfg[node];
+    const bool calls = own.transfer == analysis::Transfer::Call;
+    if (own.transfer != analysis::Transfer::Branch && survey_.liveness.when_taken(node)[reg_] &&
         (!calls || survey_.site.contract.callee(own).reads[reg_]))
       return false;
     if (calls && !survey_.liveness.after(node)[reg_]) return true;
@@ -113,21 +113,21 @@ class ReaderFinder {
   std::vector<size_t> pending_;
 };
 
-void add_early_steps(const Survey& survey, size_t fork, bool is_taken, std::vector<Early>& found) {
-  const size_t target = survey.flow[fork].target.value_or(0);
+void add_early_insns(const Survey& survey, size_t fork, bool is_taken, std::vector<Early>& found) {
+  const size_t target = survey.cfg[fork].target.value_or(0);
   const size_t first = is_taken ? target : survey.end_of(fork);
   const size_t other = is_taken ? survey.end_of(fork) : target;
   if (survey.predecessors(first).size() != 1) return;
-  const double chance = is_taken ? survey.odds.taken(fork) : 1 - survey.odds.taken(fork);
-  for (size_t step = first; step < std::min(survey.plain_end(first), first + kLatestEarly); ++step) {
-    bool slides = survey.is_pure(step);
-    for (size_t earlier = first; earlier < step && slides; ++earlier) slides = survey.commute(earlier, step);
+  const double chance = is_taken ? survey.frequencies.taken(fork) : 1 - survey.frequencies.taken(fork);
+  for (size_t insn = first; insn < std::min(survey.plain_end(first), first + kLatestEarly); ++insn) {
+    bool slides = survey.is_pure(insn);
+    for (size_t earlier = first; earlier < insn && slides; ++earlier) slides = survey.commute(earlier, insn);
     if (!slides) continue;
-    Early early{.step = step, .chance = chance, .edits = {edit_of(survey, step, std::nullopt)}};
-    const std::vector<Reg> spoilt = isa::members(survey[step].effect->written & survey.liveness.before(other));
+    Early early{.insn = insn, .chance = chance, .edits = {edit_of(survey, insn, std::nullopt)}};
+    const std::vector<Reg> spoilt = isa::members(survey[insn].effect->written & survey.liveness.before(other));
     if (!spoilt.empty()) {
-      const std::optional<code::Step> undo = spoilt.size() == 1 ? undoing(survey[step], spoilt[0]) : std::nullopt;
-      if (!undo || !put_on_way(survey, fork, other, {{.step = *undo}}, early.edits)) continue;
+      const std::optional<ir::Instruction> undo = spoilt.size() == 1 ? undoing(survey[insn], spoilt[0]) : std::nullopt;
+      if (!undo || !put_on_way(survey, fork, other, {{.insn = *undo}}, early.edits)) continue;
       early.chance -= 1 - chance;
     }
     if (early.chance > 0) found.push_back(std::move(early));
@@ -136,44 +136,44 @@ void add_early_steps(const Survey& survey, size_t fork, bool is_taken, std::vect
 
 }  // namespace
 
-std::optional<std::pair<Reg, Term>> sole_result(const Survey& survey, size_t step) {
-  const RegSet live = survey.live_after(step) & survey[step].effect->written;
-  if (live.count() != 1 || !survey.is_pure(step)) return std::nullopt;
-  for (const auto& write : survey.values[step].writes) {
+std::optional<std::pair<Reg, Term>> sole_result(const Survey& survey, size_t insn) {
+  const RegSet live = survey.live_after(insn) & survey[insn].effect->written;
+  if (live.count() != 1 || !survey.is_pure(insn)) return std::nullopt;
+  for (const auto& write : survey.values[insn].writes) {
     if (live[write.first]) return write;
   }
   return std::nullopt;
 }
 
-std::optional<Readers> readers_of(const Survey& survey, size_t step, Reg reg) {
-  return ReaderFinder(survey, reg).run(step);
+std::optional<Readers> readers_of(const Survey& survey, size_t insn, Reg reg) {
+  return ReaderFinder(survey, reg).run(insn);
 }
 
-std::optional<code::Step> reading(const code::Step& step, Reg reg, Reg other, Bits distance) {
-  std::optional<isa::Instruction> instruction = with_register(step.instruction, reg, other, false);
+std::optional<ir::Instruction> reading(const ir::Instruction& insn, Reg reg, Reg other, Bits distance) {
+  std::optional<isa::Instruction> instruction = with_register(insn.instruction, reg, other, false);
   if (!instruction ||
-      (step.effect->target && term::mentions(step.effect->target, instruction->form->isa->registers[reg].value)))
+      (insn.effect->target && term::mentions(insn.effect->target, instruction->form->isa->registers[reg].value)))
     return std::nullopt;
-  if (distance == 0) return derived_from(step, std::move(*instruction));
+  if (distance == 0) return derived_from(insn, std::move(*instruction));
   const isa::Isa& isa = *instruction->form->isa;
   const Term& source = isa.registers[other].value;
   term::Substitution now;
   now.set(isa.registers[reg].value, source + term::like(source, distance));
   for (isa::Instruction& candidate : adjusted(*instruction, term::as_signed(distance, source.width()))) {
-    std::optional<code::Step> made = derived_from(step, std::move(candidate));
-    if (made && does_the_same(*made->effect, *step.effect, now)) return made;
+    std::optional<ir::Instruction> made = derived_from(insn, std::move(candidate));
+    if (made && does_the_same(*made->effect, *insn.effect, now)) return made;
   }
   return std::nullopt;
 }
 
-std::optional<code::Step> writing(const code::Step& step, Reg reg, Reg other) {
-  std::optional<isa::Instruction> instruction = with_register(step.instruction, reg, other, true);
-  return instruction ? derived_from(step, std::move(*instruction)) : std::nullopt;
+std::optional<ir::Instruction> writing(const ir::Instruction& insn, Reg reg, Reg other) {
+  std::optional<isa::Instruction> instruction = with_register(insn.instruction, reg, other, true);
+  return instruction ? derived_from(insn, std::move(*instruction)) : std::nullopt;
 }
 
-std::vector<Early> early_steps(const Survey& survey, size_t fork) {
+std::vector<Early> early_insns(const Survey& survey, size_t fork) {
   std::vector<Early> found;
-  for (const bool is_taken : {false, true}) add_early_steps(survey, fork, is_taken, found);
+  for (const bool is_taken : {false, true}) add_early_insns(survey, fork, is_taken, found);
   std::ranges::stable_sort(found, std::greater(), &Early::chance);
   return found;
 }

@@ -27,8 +27,8 @@ class Renamer {
         goal_(survey.site.goal),
         found_(survey),
         ranges_(found_.ranges),
-        node_of_(survey.function.steps.size()) {
-    for (const size_t node : survey.flow.order()) std::fill_n(&node_of_[node], survey.flow[node].size, node);
+        node_of_(survey.function.insns.size()) {
+    for (const size_t node : survey.cfg.order()) std::fill_n(&node_of_[node], survey.cfg[node].size, node);
     for (const Ranges::Range& range : ranges_) homes_.push_back(range.reg);
   }
 
@@ -36,7 +36,7 @@ class Renamer {
     constexpr uint64_t kWorkPerMove = 700;
     std::vector<size_t> movable;
     for (size_t index = 0; index < ranges_.size(); ++index) {
-      if (ranges_[index].allowed.count() > 1 && !ranges_[index].steps.empty()) movable.push_back(index);
+      if (ranges_[index].allowed.count() > 1 && !ranges_[index].insns.empty()) movable.push_back(index);
     }
     const std::vector<Reg> original = homes_;
     std::vector<Reg> best = homes_;
@@ -60,7 +60,7 @@ class Renamer {
  private:
   /// Mostly the register of a range that one of its instructions names too.
   Reg choose_home(size_t index) {
-    const size_t neighbour = random_.pick(found_.at_ports[random_.pick(ranges_[index].steps)]);
+    const size_t neighbour = random_.pick(found_.at_ports[random_.pick(ranges_[index].insns)]);
     if (neighbour != Ranges::kNone && neighbour != index) return homes_[neighbour];
     return random_.pick(isa::members(ranges_[index].allowed));
   }
@@ -71,7 +71,7 @@ class Renamer {
     const Reg from = homes_[start];
     if (from == to) return 0;
     std::vector<size_t> chain{start};
-    std::vector<size_t> steps;
+    std::vector<size_t> insns;
     for (size_t i = 0; i < chain.size(); ++i) {
       const Ranges::Range& range = ranges_[chain[i]];
       const Reg other = homes_[chain[i]] == from ? to : from;
@@ -79,38 +79,38 @@ class Renamer {
       for (const size_t rival : range.rivals) {
         if (homes_[rival] == other && !contains(chain, rival)) chain.push_back(rival);
       }
-      steps.insert(steps.end(), range.steps.begin(), range.steps.end());
+      insns.insert(insns.end(), range.insns.begin(), range.insns.end());
     }
-    std::ranges::sort(steps);
-    steps.erase(std::ranges::unique(steps).begin(), steps.end());
+    std::ranges::sort(insns);
+    insns.erase(std::ranges::unique(insns).begin(), insns.end());
     const auto trade = [&] {
       for (const size_t index : chain) homes_[index] = homes_[index] == from ? to : from;
     };
     int64_t change = 0;
-    for (const size_t step : steps) change -= price_of(step);
+    for (const size_t insn : insns) change -= price_of(insn);
     trade();
-    for (const size_t step : steps) change += price_of(step);
+    for (const size_t insn : insns) change += price_of(insn);
     if (change <= slack) return change;
     trade();
     return 0;
   }
 
-  /// A step with its new registers: no instruction, or one. There is nothing if it cannot have them.
-  std::optional<std::vector<isa::Instruction>> renamed(size_t step) const {
-    const code::Step& own = survey_.function.steps[step];
+  /// An instruction with its new registers: no instruction, or one. There is nothing if it cannot have them.
+  std::optional<std::vector<isa::Instruction>> renamed(size_t insn) const {
+    const ir::Instruction& own = survey_.function.insns[insn];
     const std::vector<isa::Port>& ports = own.instruction.form->meaning().ports;
     isa::Instruction instruction = own.instruction;
     std::pair<Reg, Reg> ends;
     const std::optional<std::pair<Reg, Reg>> copy = copied_by(own);
     for (size_t i = 0; i < ports.size(); ++i) {
-      const size_t range = found_.at_ports[step][i];
+      const size_t range = found_.at_ports[insn][i];
       if (range == Ranges::kNone) continue;
       if (copy && ranges_[range].reg == copy->first) ends.first = homes_[range];
       if (copy && ranges_[range].reg == copy->second) ends.second = homes_[range];
       if (ports[i].operand >= 0) instruction.arguments[ports[i].operand].value = homes_[range];
     }
     if (instruction == own.instruction) return std::vector{own.instruction};
-    const RegSet live = survey_.liveness.after(node_of_[step]) & survey_.function.isa->flags;
+    const RegSet live = survey_.liveness.after(node_of_[insn]) & survey_.function.isa->flags;
     const bool only_copies = copy && (own.effect->written & live).none();
     if (only_copies && ends.first == ends.second) return std::vector<isa::Instruction>();
     if (isa::solve_fields(instruction)) return std::vector{isa::shortened(std::move(instruction))};
@@ -119,33 +119,33 @@ class Renamer {
     return other ? std::optional(std::vector{*other}) : std::nullopt;
   }
 
-  int64_t price_of(size_t step) {
-    uint64_t key = step;
-    for (const size_t range : found_.at_ports[step])
+  int64_t price_of(size_t insn) {
+    uint64_t key = insn;
+    for (const size_t range : found_.at_ports[insn])
       key = term::mix(key) ^ (range == Ranges::kNone ? 0 : homes_[range]);
     const auto [entry, is_new] = prices_.try_emplace(key, 0);
     if (!is_new) return entry->second;
-    const std::optional<std::vector<isa::Instruction>> code = renamed(step);
+    const std::optional<std::vector<isa::Instruction>> code = renamed(insn);
     if (!code) return entry->second = kForbidden;
-    const code::Step& own = survey_.function.steps[step];
+    const ir::Instruction& own = survey_.function.insns[insn];
     // A slot that empties is no gain, until something else fills it.
-    if (code->empty()) return entry->second = node_of_[step] == step ? -saving(step) : -kByte;
+    if (code->empty()) return entry->second = node_of_[insn] == insn ? -saving(insn) : -kByte;
     const int64_t growth = int64_t{(*code)[0].bytes()} - own.bytes();
     return entry->second =
                (growth * (goal_ == sim::Goal::Size ? kByte : kByte / 2)) + ((*code)[0] == own.instruction ? 0 : 1);
   }
 
-  int64_t saving(size_t step) const {
-    const double runs = goal_ == sim::Goal::Speed ? std::clamp(survey_.odds.runs(step), 0.25, 4096.0) : 1;
-    return kByte * (goal_ == sim::Goal::Size ? survey_[step].bytes() : static_cast<int64_t>(4 * runs));
+  int64_t saving(size_t insn) const {
+    const double runs = goal_ == sim::Goal::Speed ? std::clamp(survey_.frequencies.runs(insn), 0.25, 4096.0) : 1;
+    return kByte * (goal_ == sim::Goal::Size ? survey_[insn].bytes() : static_cast<int64_t>(4 * runs));
   }
 
   Change edits() const {
     Change change;
-    for (size_t step = 0; step < survey_.size(); ++step) {
-      const std::optional<std::vector<isa::Instruction>> code = survey_.node_of(step) ? renamed(step) : std::nullopt;
-      if (!code || (!code->empty() && (*code)[0] == survey_[step].instruction)) continue;
-      change.push_back(edit_of(survey_, step, code->empty() ? std::nullopt : derived_from(survey_[step], (*code)[0])));
+    for (size_t insn = 0; insn < survey_.size(); ++insn) {
+      const std::optional<std::vector<isa::Instruction>> code = survey_.node_of(insn) ? renamed(insn) : std::nullopt;
+      if (!code || (!code->empty() && (*code)[0] == survey_[insn].instruction)) continue;
+      change.push_back(edit_of(survey_, insn, code->empty() ? std::nullopt : derived_from(survey_[insn], (*code)[0])));
     }
     return change;
   }
@@ -156,7 +156,7 @@ class Renamer {
   const std::vector<Ranges::Range>& ranges_;
   std::vector<size_t> node_of_;
   std::vector<Reg> homes_;
-  absl::flat_hash_map<uint64_t, int64_t> prices_;  ///< By a hash of a step and its registers.
+  absl::flat_hash_map<uint64_t, int64_t> prices_;  ///< By a hash of an instruction and its registers.
   term::Random random_{0};
 };
 

@@ -10,9 +10,9 @@ namespace whittle::opt {
 namespace {
 
 constexpr size_t kFurthestMove = 10;
-constexpr size_t kStepsOfContext = 2;
+constexpr size_t kInsnsOfContext = 2;
 
-/// Slides one step at a time, for as long as that saves a cycle.
+/// Slides one instruction at a time, for as long as that saves a cycle.
 class Shuffler {
  public:
   /// For the plain steps from `first` to `last - 1`.
@@ -21,11 +21,11 @@ class Shuffler {
     std::iota(own_.begin(), own_.end(), first);
     if (const std::optional<size_t> from = survey.falls_from(first); from && survey.is_plain(*from))
       lead_.push_back(*from);
-    for (size_t node = last; node < survey.size() && trail_.size() < kStepsOfContext;) {
-      const code::Node& own = survey.flow[node];
-      for (size_t step = node; step < survey.end_of(node); ++step) trail_.push_back(step);
-      if (own.transfer == code::Transfer::Call) break;
-      node = (survey.odds.taken(node) > 0.5 ? own.target : own.next).value_or(survey.size());
+    for (size_t node = last; node < survey.size() && trail_.size() < kInsnsOfContext;) {
+      const analysis::Node& own = survey.cfg[node];
+      for (size_t insn = node; insn < survey.end_of(node); ++insn) trail_.push_back(insn);
+      if (own.transfer == analysis::Transfer::Call) break;
+      node = (survey.frequencies.taken(node) > 0.5 ? own.target : own.next).value_or(survey.size());
     }
   }
 
@@ -34,13 +34,13 @@ class Shuffler {
     if (before == 0) return;
     const Order best = improved(own_);
     const int64_t least = stalls(best);
-    for (Early& early : least > 0 && survey_.is_fork(last_) ? early_steps(survey_, last_) : std::vector<Early>()) {
+    for (Early& early : least > 0 && survey_.is_fork(last_) ? early_insns(survey_, last_) : std::vector<Early>()) {
       bool crosses = true;
-      for (size_t step = last_; step < survey_.end_of(last_); ++step)
-        crosses = crosses && survey_.commute(early.step, step);
+      for (size_t insn = last_; insn < survey_.end_of(last_); ++insn)
+        crosses = crosses && survey_.commute(early.insn, insn);
       if (!crosses) continue;
       Order longer = best;
-      longer.push_back(early.step);
+      longer.push_back(early.insn);
       longer = improved(std::move(longer));
       if (stalls(longer) >= least) continue;
       early.edits.push_back(edit_for(longer));
@@ -54,16 +54,16 @@ class Shuffler {
 
   Edit edit_for(const Order& order) const {
     Edit edit{.first = first_, .last = last_};
-    for (const size_t step : order) edit.code.push_back({.step = survey_[step]});
+    for (const size_t insn : order) edit.code.push_back({.insn = survey_[insn]});
     return edit;
   }
 
-  const std::pair<sim::Usage, sim::Figures>& timing_of(size_t step) {
-    const auto [entry, is_new] = timings_.try_emplace(step);
-    if (is_new && survey_[step].bytes() > 0) {
-      const isa::Instruction& instruction = survey_[step].instruction;
+  const std::pair<sim::Usage, sim::Figures>& timing_of(size_t insn) {
+    const auto [entry, is_new] = timings_.try_emplace(insn);
+    if (is_new && survey_[insn].bytes() > 0) {
+      const isa::Instruction& instruction = survey_[insn].instruction;
       entry->second = {survey_.site.model.usage(instruction),
-                       sim::estimate(survey_.site.model, instruction, survey_.values.operands(step), false).slowest};
+                       sim::estimate(survey_.site.model, instruction, survey_.values.operands(insn), false).slowest};
     }
     return entry->second;
   }
@@ -72,8 +72,8 @@ class Shuffler {
     sim::Pipeline pipeline;
     int64_t sum = 0;
     for (const Order* part : {&std::as_const(lead_), &order, &std::as_const(trail_)}) {
-      for (const size_t step : *part) {
-        const auto& [usage, figures] = timing_of(step);
+      for (const size_t insn : *part) {
+        const auto& [usage, figures] = timing_of(insn);
         sum += pipeline.issue(usage, figures).cycles;
       }
     }

@@ -8,27 +8,27 @@ namespace whittle::opt {
 
 namespace {
 
-/// The steps that only compute, and that may go.
-std::vector<size_t> pure_steps(const Survey& survey) {
-  std::vector<size_t> steps;
-  for (const size_t node : survey.flow.order()) {
-    const size_t step = survey.end_of(node) - 1;
-    if (survey.can_edit(node) && survey.is_pure(step)) steps.push_back(step);
+/// The instructions that only compute, and that may go.
+std::vector<size_t> pure_insns(const Survey& survey) {
+  std::vector<size_t> insns;
+  for (const size_t node : survey.cfg.order()) {
+    const size_t insn = survey.end_of(node) - 1;
+    if (survey.can_edit(node) && survey.is_pure(insn)) insns.push_back(insn);
   }
-  return steps;
+  return insns;
 }
 
 class Reuser {
  public:
-  Reuser(const Survey& survey, size_t step)
-      : survey_(survey), isa_(*survey.function.isa), step_(step), known_(survey.values[step]) {}
+  Reuser(const Survey& survey, size_t insn)
+      : survey_(survey), isa_(*survey.function.isa), insn_(insn), known_(survey.values[insn]) {}
 
   std::optional<Edit> run() const {
     std::vector<std::pair<Reg, Term>> needed = known_.writes;
     std::erase_if(needed, [&](const auto& write) { return has(write.first, write.first, write.second); });
     if (needed.empty())
-      return known_.writes.empty() ? std::nullopt : std::optional(edit_of(survey_, step_, std::nullopt));
-    const code::Step& own = survey_[step_];
+      return known_.writes.empty() ? std::nullopt : std::optional(edit_of(survey_, insn_, std::nullopt));
+    const ir::Instruction& own = survey_[insn_];
     if (needed.size() != 1 || copied_by(own)) return std::nullopt;
     const auto& [to, value] = needed[0];
     for (size_t index = 0; index < isa_.registers.size(); ++index) {
@@ -36,27 +36,27 @@ class Reuser {
       if (isa_.registers[from].file != isa_.registers[to].file || isa_.registers[from].is_wired ||
           !has(from, to, value))
         continue;
-      const std::optional<isa::Instruction> copy = survey_.site.phrases.copy(to, from, survey_.live_after(step_));
+      const std::optional<isa::Instruction> copy = survey_.site.phrases.copy(to, from, survey_.live_after(insn_));
       const bool is_cheap = value.is_const() && !own.effect->touches_memory();
       if (copy && copy->bytes() + (is_cheap ? 1 : 0) <= own.bytes())
-        return edit_of(survey_, step_, code::Step(*copy, 0));
+        return edit_of(survey_, insn_, ir::Instruction(*copy, 0));
     }
     return std::nullopt;
   }
 
  private:
-  /// Whether `from` has the bits that are needed of what the step writes to `to`.
+  /// Whether `from` has the bits that are needed of what the instruction writes to `to`.
   bool has(Reg from, Reg to, const Term& value) const {
-    const Bits mask = survey_.demands().after(step_)[to] & term::ones(value.width());
+    const Bits mask = survey_.demands().after(insn_)[to] & term::ones(value.width());
     if (mask == 0 || known_.before.are_equal(known_.before.registers[from], value)) return true;
-    const isa::Effect& effect = *survey_[step_].effect;
+    const isa::Effect& effect = *survey_[insn_].effect;
     return effect.reads[from] && !effect.touches_memory() && value.width() > 1 && passes_on(from, to, mask);
   }
 
   /// Tries the instruction alone, on inputs that have the known bits.
   bool passes_on(Reg from, Reg to, Bits mask) const {
     constexpr int kTrials = 64;
-    const Term& result = std::ranges::find(survey_[step_].effect->writes, to, &std::pair<Reg, Term>::first)->second;
+    const Term& result = std::ranges::find(survey_[insn_].effect->writes, to, &std::pair<Reg, Term>::first)->second;
     term::Random random(0);
     for (int trial = 0; trial < kTrials; ++trial) {
       term::TermMap<Bits> inputs;
@@ -73,8 +73,8 @@ class Reuser {
 
   const Survey& survey_;
   const isa::Isa& isa_;
-  size_t step_;
-  const code::Values::Known& known_;
+  size_t insn_;
+  const heuristic::Values::Known& known_;
 };
 
 /// A value as something and a constant.
@@ -85,20 +85,20 @@ std::pair<Term, Bits> split_sum(const Term& value) {
 }
 
 /// The cheapest way for a reader to do without `reg`, which is left with `stale` if that is given.
-std::optional<code::Step> without(const Survey& survey, size_t reader, Reg reg, const Term& stale) {
+std::optional<ir::Instruction> without(const Survey& survey, size_t reader, Reg reg, const Term& stale) {
   const isa::Isa& isa = *survey.function.isa;
-  const code::Values::State& state = survey.values[reader].before;
+  const heuristic::Values::State& state = survey.values[reader].before;
   const auto [base, offset] = split_sum(state.registers[reg]);
-  std::optional<code::Step> best;
+  std::optional<ir::Instruction> best;
   for (size_t other = 0; other < state.registers.size(); ++other) {
     const Term& value = other == reg ? stale : state.registers[other];
     if (!value || isa.registers[other].file != isa.registers[reg].file) continue;
     const auto [their_base, their_offset] = split_sum(base ? value : state.settled(value));
     if (their_base != base) continue;
     const Bits distance = (offset - their_offset) & term::ones(value.width());
-    std::optional<code::Step> step = reading(survey[reader], reg, static_cast<Reg>(other), distance);
-    if (step && (!best || std::pair(step->bytes(), distance != 0) <= std::pair(best->bytes(), false)))
-      best = std::move(step);
+    std::optional<ir::Instruction> insn = reading(survey[reader], reg, static_cast<Reg>(other), distance);
+    if (insn && (!best || std::pair(insn->bytes(), distance != 0) <= std::pair(best->bytes(), false)))
+      best = std::move(insn);
   }
   return best;
 }
@@ -107,28 +107,28 @@ std::optional<code::Step> without(const Survey& survey, size_t reader, Reg reg, 
 
 Changes reuse_values(const Survey& survey) {
   Changes changes;
-  for (const size_t step : pure_steps(survey)) {
-    if (std::optional<Edit> edit = Reuser(survey, step).run()) changes.push_back({std::move(*edit)});
+  for (const size_t insn : pure_insns(survey)) {
+    if (std::optional<Edit> edit = Reuser(survey, insn).run()) changes.push_back({std::move(*edit)});
   }
   return changes;
 }
 
 Changes bypass_values(const Survey& survey) {
   Changes changes;
-  for (const size_t step : pure_steps(survey)) {
-    const std::optional<std::pair<Reg, Term>> result = sole_result(survey, step);
+  for (const size_t insn : pure_insns(survey)) {
+    const std::optional<std::pair<Reg, Term>> result = sole_result(survey, insn);
     if (!result || survey.function.isa->flags[result->first]) continue;
-    const std::optional<Readers> readers = readers_of(survey, step, result->first);
+    const std::optional<Readers> readers = readers_of(survey, insn, result->first);
     if (!readers) continue;
-    const Term stale = readers->has_other_source ? Term() : survey.values[step].before.registers[result->first];
-    Change change{edit_of(survey, step, std::nullopt)};
-    for (const size_t reader : readers->steps) {
-      std::optional<code::Step> repaired =
-          reader == step ? std::nullopt : without(survey, reader, result->first, stale);
+    const Term stale = readers->has_other_source ? Term() : survey.values[insn].before.registers[result->first];
+    Change change{edit_of(survey, insn, std::nullopt)};
+    for (const size_t reader : readers->insns) {
+      std::optional<ir::Instruction> repaired =
+          reader == insn ? std::nullopt : without(survey, reader, result->first, stale);
       if (!repaired) break;
       change.push_back(edit_of(survey, reader, std::move(repaired)));
     }
-    if (change.size() > readers->steps.size()) changes.push_back(std::move(change));
+    if (change.size() > readers->insns.size()) changes.push_back(std::move(change));
   }
   return changes;
 }

@@ -1,0 +1,196 @@
+#include "search/constants/derive.hpp"
+
+#include "isa/isa.hpp"
+#include "search/constants/subject.hpp"
+#include "support/text.hpp"
+#include "term/random.hpp"
+
+namespace whittle::search {
+namespace derivation {
+namespace {
+
+constexpr size_t kExamples = 40;
+constexpr size_t kMostCandidates = 10;
+/// Each counterexample starts a new round, since it may show another shape.
+constexpr int kMostRounds = 10;
+
+std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
+  constexpr uint64_t kWorkPerExample = 300;
+  term::Random random(0);
+  const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
+  std::vector<Example> examples;
+  std::vector<Word> inputs(problem.inputs.size());
+  for (size_t i = 0; i < kExamples; ++i) {
+    std::ranges::transform(problem.inputs, inputs.begin(), [&](const Problem::Value& input) {
+      return static_cast<Word>(i % 2 == 0 ? random.next() & term::ones(input.width) : random.edgy(input.width, known));
+    });
+    if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
+  }
+  meter.work += kExamples * kWorkPerExample;
+  return examples;
+}
+
+std::vector<Plan> plans_for(const Subject& subject, Meter& meter, const Solver& solver) {
+  if (Plan plan = as_constant(subject)) return {plan};
+  std::vector<Plan> plans{as_affine(subject)};
+  if (subject.variables.size() == 1)
+    plans.insert(plans.end(), {as_interval(subject), as_pattern(subject), as_division(subject)});
+  const bool has_shape = std::ranges::any_of(plans, [](const Plan& plan) { return plan != nullptr; });
+  if (subject.variables.size() == 1 || subject.variables.size() == 2)
+    plans.push_back(as_series(subject, meter, has_shape ? nullptr : solver));
+  std::erase_if(plans, std::logical_not());
+  return plans;
+}
+
+class Deriver {
+ public:
+  Deriver(const Problem& problem, const ConstantTables& constant_tables, Judge& judge, const Options& options,
+          const Solver& solver)
+      : problem_(problem),
+        constant_tables_(constant_tables),
+        judge_(judge),
+        options_(options),
+        solver_(solver),
+        kind_(problem.outputs[0].kind),
+        meter_(options) {}
+
+  uint64_t run() {
+    if (!std::ranges::all_of(problem_.outputs, [&](const auto& output) { return is_word(output); })) return 0;
+    examples_ = first_examples(problem_, meter_);
+    for (int round = 0; round < kMostRounds && !examples_.empty() && !meter_.is_spent(); ++round) {
+      if (!try_shapes()) break;
+    }
+    return meter_.work;
+  }
+
+ private:
+  bool is_word(const Problem::Value& value) const {
+    return value.kind == kind_ && kind_ < isa::kMaxRegisters && value.width == constant_tables_.vocabulary.isa().word;
+  }
+
+  bool is_constant(size_t input) const { return problem_.inputs[input].is_constant && is_word(problem_.inputs[input]); }
+
+  /// Says whether there is a new example.
+  bool try_shapes() {
+    std::deque<Subject> subjects;
+    std::vector<std::vector<Plan>> plans;
+    for (size_t output = 0; output < problem_.outputs.size(); ++output) {
+      const Subject& subject = subjects.emplace_back(problem_, output, examples_, meter_);
+      if (!std::ranges::all_of(subject.variables, [&](size_t input) { return is_word(problem_.inputs[input]); }))
+        return false;
+      if (plans.emplace_back(plans_for(subject, meter_, solver_)).empty()) return false;
+    }
+    bool has_zero = false;
+    for (size_t i = 0; i < problem_.inputs.size(); ++i)
+      has_zero = has_zero || (is_constant(i) && examples_[0].inputs[i] == 0);
+    Maker maker(constant_tables_.kit(kind_, has_zero), meter_, bound());
+    Values inputs;
+    for (size_t i = 0; i < problem_.inputs.size(); ++i) {
+      inputs.push_back(maker.input(i));
+      if (is_constant(i)) maker.know(examples_[0].inputs[i], inputs.back());
+    }
+    const Value zero = maker.known(0);
+    std::vector<Values> drafts(1);
+    for (size_t output = 0; output < subjects.size(); ++output)
+      drafts = extended(drafts, ways_to(subjects[output], plans[output], maker, inputs));
+    const size_t before = examples_.size();
+    for (const Values& draft : drafts) {
+      // The first is what the work was done for.
+      const bool is_over = &draft == drafts.data() ? options_.deadline.passed() : meter_.is_spent();
+      if (is_over || examples_.size() > before || price_of(draft) >= bound()) break;
+      if (const std::optional<Candidate> candidate = candidate_of(draft, inputs.size(), zero)) present(*candidate);
+    }
+    return examples_.size() > before;
+  }
+
+  Price bound() const { return (std::min(judge_.cost_limit(), kPriceless / kUnit / 4) + 1) * kUnit; }
+
+  static Values ways_to(const Subject& subject, const std::vector<Plan>& plans, Maker& maker, const Values& inputs) {
+    Values variables;
+    for (const size_t input : subject.variables) variables.push_back(inputs[input]);
+    Values ways;
+    for (const Plan& plan : plans) {
+      for (const Value way : plan(maker, variables)) {
+        if (way != nullptr && !contains(ways, way)) ways.push_back(way);
+      }
+    }
+    // A later result may be made from a constant one.
+    const Word some = subject.result(subject.examples[0]);
+    if (!ways.empty() && subject.demanded == maker.words.all && subject.is([&](const auto&) { return some; }))
+      maker.know(some, ways[0]);
+    return ways;
+  }
+
+  /// The cheapest ways to give one result more. Steps that results share count once.
+  static std::vector<Values> extended(const std::vector<Values>& drafts, const Values& ways) {
+    std::vector<Values> longer;
+    for (const Values& draft : drafts) {
+      for (const Value way : ways) longer.emplace_back(draft).push_back(way);
+    }
+    std::ranges::stable_sort(longer, {}, [](const Values& draft) { return price_of(draft); });
+    longer.resize(std::min(longer.size(), kMostCandidates));
+    return longer;
+  }
+
+  void present(const Candidate& candidate) {
+    constexpr uint64_t kWorkPerStep = 4000;
+    meter_.work += kWorkPerStep * candidate.steps.size();
+    const auto is_passed = [&](const Example& example) { return passes(problem_, candidate, example); };
+    if (candidate.steps.size() > options_.max_length || !std::ranges::all_of(examples_, is_passed)) return;
+    Judge::Ruling ruling = judge_.consider(candidate);
+    meter_.work += ruling.work;
+    if (!ruling.counterexample) return;
+    for (size_t input = 0; input < problem_.inputs.size(); ++input) {
+      for (const Word direction : {Word{1}, ~Word{0}}) add_edge(candidate, *ruling.counterexample, input, direction);
+    }
+    examples_.push_back(std::move(*ruling.counterexample));
+  }
+
+  /// Walks from a counterexample to where the candidate starts to be right, and keeps the examples on both sides. An
+  /// edge gives a constant away, which an example from the middle only narrows down.
+  void add_edge(const Candidate& candidate, const Example& wrong, size_t input, Word direction) {
+    constexpr uint64_t kWorkPerProbe = 1000;
+    const Bits mask = problem_.inputs[input].is_constant ? 0 : term::ones(problem_.inputs[input].width);
+    const auto at = [&](Bits distance) {
+      meter_.work += kWorkPerProbe;
+      std::vector<Word> inputs = wrong.inputs;
+      inputs[input] = static_cast<Word>((inputs[input] + (direction * distance)) & mask);
+      return problem_.sample(inputs).value_or(wrong);
+    };
+    Bits far = 1;
+    while (far <= mask && !passes(problem_, candidate, at(far))) far *= 2;
+    if (far > mask) return;
+    for (Bits near = far / 2; near + 1 < far;) {
+      const Bits middle = (near + far) / 2;
+      (passes(problem_, candidate, at(middle)) ? far : near) = middle;
+    }
+    examples_.insert(examples_.end(), {at(far), at(far - 1)});
+  }
+
+  const Problem& problem_;
+  const ConstantTables& constant_tables_;
+  Judge& judge_;
+  const Options& options_;
+  const Solver& solver_;
+  Kind kind_;
+  Meter meter_;
+  std::vector<Example> examples_;
+};
+
+}  // namespace
+}  // namespace derivation
+
+const derivation::Kit& ConstantTables::kit(Kind kind, bool has_zero) const {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const derivation::Kit>& kit = kits_[{kind, has_zero}];
+  if (!kit) kit = std::make_shared<derivation::Kit>(vocabulary, model_, goal_, kind, has_zero);
+  return *kit;
+}
+
+uint64_t derive(const Problem& problem, const ConstantTables& constant_tables, Judge& judge, const Options& options,
+                const Solver& solver) {
+  if (options.constants || problem.outputs.empty() || !problem.accesses.empty()) return 0;
+  return derivation::Deriver(problem, constant_tables, judge, options, solver).run();
+}
+
+}  // namespace whittle::search

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <deque>
+
+#include "search/constants/chains.hpp"
+#include "search/constants/value.hpp"
+
+namespace whittle::search::derivation {
+
+/// A repertoire, with the chains that only some problems need.
+class Kit {
+ public:
+  Kit(const Vocabulary& vocabulary, const sim::Model& model, sim::Goal goal, Kind kind, bool has_zero)
+      : repertoire(vocabulary, model, goal, kind, has_zero) {}
+
+  const Chains& chains() const {
+    std::call_once(once_, [&] { chains_ = std::make_unique<Chains>(repertoire); });
+    return *chains_;
+  }
+
+  const Repertoire repertoire;
+
+ private:
+  mutable std::once_flag once_;
+  mutable std::unique_ptr<Chains> chains_;
+};
+
+/// A value times a constant.
+struct Multiple {
+  Value value;
+  Word factor;
+};
+inline constexpr size_t kMostMultiples = 4;
+
+/// Turns verbs into the cheapest moves. It looks no further than `bound`, but what it gives may cost more.
+///
+/// Where it gives several values, the cheapest is not certain, since a multiplier's time can depend on its operands
+/// and its result can come late.
+class Maker {
+ public:
+  Maker(const Kit& kit, Meter& meter, Price bound)
+      : words(kit.repertoire.words), kit_(kit), repertoire_(kit.repertoire), meter_(meter), bound_(bound) {}
+
+  Value input(size_t index);
+  /// Says that a constant is at hand.
+  void know(Word constant, Value value) { known_.emplace(constant, value); }
+  Value known(Word constant) const {
+    const auto found = known_.find(constant);
+    return found == known_.end() ? nullptr : found->second;
+  }
+
+  // maker.cpp: one move, which takes in the last step of an argument if it can.
+  Value with_immediate(Verb verb, Value a, Word immediate);
+  Value combine(Verb verb, Value a, Value b);
+  Value subtract(Value a, Value b) { return combine(Verb::SubtractFrom, b, a); }
+
+  // build.cpp
+  Value constant(Word value) { return constant(value, bound_); }
+  /// A verb with any constant.
+  Value apply(Verb verb, Value a, Word constant);
+
+  // multiply.cpp
+  Values sum_of(std::vector<Multiple> multiples);
+  Values times(Value value, Word factor) { return sum_of({{.value = value, .factor = factor}}); }
+
+  Term is_immediate(Verb verb, const Term& value) const { return repertoire_.is_immediate(verb, value); }
+
+  const Words& words;
+
+ private:
+  using Meaning = Node::Meaning;
+  using Sources = std::array<Value, kMostArguments>;
+
+  Value node(const Choice& choice, Sources arguments, std::optional<Meaning> meaning = std::nullopt);
+  Value fused(const Meaning& outer, Value inner);
+  /// What steps on top of `base` must cost less than, to beat `best`.
+  Price bound_for(Value best, Value base) const {
+    const Price price = price_of(best);
+    return std::min(bound_, price - std::min(price, price_of(base)));
+  }
+
+  Value constant(Word value, Price bound);
+  template <typename Visit>
+  void each_piece(Verb verb, Word whole, Visit visit);
+  template <typename Visit>
+  void each_earlier_constant(Word value, Visit visit);
+  Value in_pieces(Verb verb, Value a, Word whole, Price bound);
+  Value through_register(Verb verb, Value a, Word operand, Price bound);
+  Value by_shifts(Value a, Word mask);
+
+  Value follow(const Chain& chain, Value value);
+  Value chained(const std::vector<Multiple>& multiples, Price bound);
+  Value multiplied(Value value, Word factor);
+  Value one_by_one(const std::vector<Multiple>& multiples, bool may_chain);
+
+  const Kit& kit_;
+  const Repertoire& repertoire_;
+  Meter& meter_;
+  Price bound_;
+  std::deque<Node> nodes_;
+  absl::flat_hash_map<std::tuple<const Move*, Immediates, Sources>, Value> made_;
+  std::map<Word, Value> known_;
+  /// What each search for a constant gave, and its bound.
+  absl::flat_hash_map<Word, std::pair<Value, Price>> constants_;
+  std::vector<Word> pieces_;
+};
+
+}  // namespace whittle::search::derivation

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "search/constants/cost_table.hpp"
+
+namespace whittle::search::derivation {
+
+/// A move with its immediates.
+struct Choice {
+  const Move* move = nullptr;
+  Immediates immediates{};
+  Price price = kPriceless;
+
+  explicit operator bool() const { return move != nullptr; }
+};
+
+/// A function's results on fixed arguments, which tell it from others.
+using Print = std::array<Word, 16>;
+using Arguments = std::array<Word, kMostArguments>;
+
+/// What one move can do on a machine, found by running each on probes, and filed by meaning.
+class Repertoire {
+ public:
+  /// A verb with an immediate.
+  struct Action {
+    Verb verb;
+    Word immediate;
+    Choice choice;
+  };
+  /// first * a + second * b
+  struct Sum {
+    Word first;
+    Word second;
+    Choice choice;
+  };
+
+  Repertoire(const Vocabulary& vocabulary, const sim::Model& model, sim::Goal goal, Kind kind, bool has_zero);
+
+  /// The cheapest move that does `verb` with an immediate.
+  Choice find(Verb verb, Word immediate) const;
+  /// The cheapest move that computes a function of `Arguments`, and has no wide immediate.
+  template <typename Function>
+  Choice find(Function function) const {
+    const auto found = by_print_.find(print_of(function));
+    return found == by_print_.end() ? Choice() : found->second;
+  }
+  /// The cheapest move that does `verb` with two words.
+  Choice find(Verb verb) const {
+    return find([&](const Arguments& at) { return words.compute(verb, at[0], at[1]); });
+  }
+  /// A truth that holds only of immediates of `verb`, and of nearly all of them.
+  Term is_immediate(Verb verb, const Term& value) const;
+  bool can_set() const { return !shelf(Verb::Set).listed.empty() || !shelf(Verb::Set).ranges.empty(); }
+  /// Immediates of `verb` that each account for some of the bits of `whole`. Not all need be encodable.
+  void pieces(Verb verb, Word whole, std::vector<Word>& found) const;
+
+  const Words words;
+  const CostTable cost_table;
+  std::vector<Action> scalings;  ///< The multiplications, shifts and rotations.
+  std::vector<Sum> sums;
+  std::vector<Word> listed_constants;  ///< Those of one move that lie in no range.
+  std::vector<Choice> others;          ///< Those with one argument and no immediates that are no verb.
+  Price least_price = kPriceless;
+
+ private:
+  /// The immediates of a move that are too many to list, where they make a verb's go up in equal steps.
+  struct Range {
+    Choice first;  ///< Its immediate gives `lowest`.
+    Word lowest;
+    unsigned scale;  ///< The steps are this power of two.
+    Word count;
+    Word step;  ///< Of the move's immediate.
+  };
+  /// Masks within which any bits make an immediate, once it is negated or inverted as `sense` says.
+  struct Window {
+    enum class Sense : uint8_t { Plain, Negated, Inverted };
+    Sense sense;
+    Word mask;
+  };
+  struct Shelf {
+    absl::flat_hash_map<Word, Choice> listed;
+    std::vector<Range> ranges;
+    std::vector<Window> windows;
+  };
+  class Prober;
+
+  template <typename Function>
+  Print print_of(Function function) const {
+    Print print{};
+    for (size_t i = 0; i < print.size(); ++i) print[i] = function(probes_[i]);
+    return print;
+  }
+  Shelf& shelf(Verb verb) { return rows_by_kind_[static_cast<size_t>(verb)]; }
+  const Shelf& shelf(Verb verb) const { return rows_by_kind_[static_cast<size_t>(verb)]; }
+  Word turned(Window::Sense sense, Word value) const;
+
+  void keep_cheaper(Choice& kept, const Choice& choice);
+  void file(const Move& move);
+  bool file_range(const Move& move, Prober& prober);
+  void file_choice(Prober& prober, const Choice& choice);
+
+  void find_windows(Verb verb);
+
+  std::vector<Move> moves_;
+  std::array<Arguments, Print().size()> probes_{};
+  std::array<Shelf, kVerbsWithImmediates> rows_by_kind_;
+  absl::flat_hash_map<Print, Choice> by_print_;
+  std::map<std::pair<Word, Word>, Choice> by_factors_;
+};
+
+}  // namespace whittle::search::derivation

@@ -1,0 +1,138 @@
+#include "search/enumerate/enumerator.hpp"
+
+namespace whittle::search {
+
+Enumerator::Enumerator(const Problem& problem, const Space& space, const Bank& bank)
+    : space_(space),
+      prefix_(problem, space, bank),
+      finisher_(problem, space, bank, prefix_),
+      chooser_(problem, bank, prefix_),
+      sieve_(space, bank, prefix_) {
+  for (const Family& family : space.families) most_inputs_ = std::max(most_inputs_, family.operation->inputs.size());
+}
+
+void Enumerator::start(const RoundOptions& round_options, const std::vector<uint32_t>& path) {
+  constexpr size_t kMostCandidates = 48;
+  constexpr size_t kMostTies = 4096;
+  round_options_ = round_options;
+  findings_ = {.room = round_options.wants_ties ? kMostTies : kMostCandidates};
+  prefix_.work = 0;
+  finisher_.reset(round_options.cost_limit, findings_);
+  chooser_.reset(round_options.cost_limit, findings_);
+  sieve_.reset(round_options.cost_limit);
+  prefix_.reset();
+  for (const uint32_t move : path) {
+    prefix_.explore();
+    prefix_.index();
+    const Reach reach = prefix_.reach(move);
+    prefix_.push(reach.move(), &reach);
+  }
+}
+
+bool Enumerator::is_allowed(const Layer::Forward& move) const {
+  const Shape& shape = round_options_.shape;
+  const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.guards);
+  return prefix_.top().cost + move.cost() + floor <= round_options_.cost_limit &&
+         (!move.is_odd || prefix_.top().oddities < shape.oddities);
+}
+
+bool Enumerator::enter(size_t move) {
+  prefix_.explore();
+  prefix_.index();
+  const Shape& shape = round_options_.shape;
+  const Reach reach = prefix_.reach(move);
+  const size_t left = shape.steps - prefix_.depth() - 1;
+  const bool must_give_target = reach.move().operation().must_give_target();
+  if (!is_allowed(reach.move()) || prefix_.is_at_hand(reach) ||
+      (!round_options_.wants_ties && prefix_.is_made_earlier(reach)))
+    return false;
+  const unsigned missing = prefix_.top().missing;
+  prefix_.push(reach.move(), &reach);
+  const bool is_wasted = must_give_target && prefix_.top().missing == missing;
+  // Each step that is left reads at most `most_inputs_` idle ones, and all but the last are idle themselves or targets.
+  const size_t targets = std::min(left, static_cast<size_t>(std::popcount(prefix_.top().missing)));
+  // A guard also reads what it tests, and a value to fall back on.
+  const size_t reads = (left * most_inputs_) + ((most_inputs_ + 2) * shape.guards);
+  if (!is_wasted && targets > 0 && prefix_.idle_steps() + left <= reads + targets) return true;
+  prefix_.pop();
+  return false;
+}
+
+void Enumerator::leave() {
+  prefix_.pop();
+  finisher_.forget_above(prefix_.depth());
+  chooser_.forget_above(prefix_.depth());
+}
+
+void Enumerator::finish() {
+  const Shape& shape = round_options_.shape;
+  if (shape.guards > 0) {
+    chooser_.finish(shape.guards);
+  } else if (shape.steps == 0) {
+    finisher_.collect();
+  } else {
+    shape.steps == 1 ? finisher_.finish_in_one() : finisher_.finish_in_two();
+  }
+}
+
+void Enumerator::walk(size_t first, size_t last) {
+  const bool ends_prefix = prefix_.depth() + 1 == round_options_.shape.prefix();
+  const auto visit = [&](size_t move) {
+    if (findings_.must_stop(prefix_.work) || !enter(move)) return;
+    ends_prefix ? finish() : walk(first_after(move), prefix_.move_count());
+    leave();
+  };
+  // A short prefix would not pay for laying the sieve out.
+  if (ends_prefix && prefix_.depth() > 0 && round_options_.shape.guards == 0 && sieve_.is_of_use()) {
+    prefix_.explore();
+    prefix_.index();
+    moves_.clear();
+    for (auto move = static_cast<uint32_t>(first); move < last; ++move) {
+      if (is_allowed(prefix_.reach(move).move())) moves_.push_back(move);
+    }
+    if (!moves_.empty()) std::ranges::for_each(sieve_.sift(finisher_.needs_of(prefix_.key_target()), moves_), visit);
+  } else {
+    for (size_t move = first; move < last && !findings_.is_truncated; ++move) visit(move);
+  }
+}
+
+Findings Enumerator::run(const Task& task, const RoundOptions& round_options, const Deadline& deadline) {
+  if (deadline.passed()) return {.is_truncated = true};
+  start(round_options, task.path);
+  findings_.deadline = deadline;
+  round_options.shape.prefix() == 0 ? finish() : walk(task.first, task.last);
+  findings_.work = prefix_.work;
+  return std::move(findings_);
+}
+
+std::vector<Task> Enumerator::Cursor::take(Enumerator& enumerator, const RoundOptions& round_options, size_t count) {
+  if (round_options.shape.prefix() == 0) {
+    is_done_ = true;
+    return {Task{}};
+  }
+  Prefix& prefix = enumerator.prefix_;
+  enumerator.start(round_options, path_);
+  std::vector<Task> tasks;
+  while (tasks.size() < count && !is_done_) {
+    const auto moves = static_cast<uint32_t>(prefix.move_count());
+    if (path_.empty()) progress_ = static_cast<double>(next_) / std::max(moves, 1U);
+    if (next_ >= moves) {
+      is_done_ = path_.empty();
+      if (is_done_) break;
+      next_ = path_.back() + 1;
+      path_.pop_back();
+      prefix.pop();
+    } else if (path_.size() == depth_) {
+      const auto last = static_cast<uint32_t>(std::min<size_t>(moves, next_ + moves_per_task_));
+      tasks.push_back({.path = path_, .first = std::exchange(next_, last), .last = last});
+    } else if (enumerator.enter(next_)) {
+      path_.push_back(next_);
+      next_ = static_cast<uint32_t>(enumerator.first_after(next_));
+    } else {
+      ++next_;
+    }
+  }
+  return tasks;
+}
+
+}  // namespace whittle::search

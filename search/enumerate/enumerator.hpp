@@ -1,0 +1,95 @@
+#pragma once
+
+#include "search/enumerate/chooser.hpp"
+#include "search/enumerate/finisher.hpp"
+#include "search/enumerate/sieve.hpp"
+#include "support/deadline.hpp"
+
+namespace whittle::search {
+
+/// What the candidates of one pass look like.
+struct Shape {
+  size_t steps = 0;       ///< Tests aside.
+  size_t guards = 0;      ///< How many of the last run under a test.
+  bool is_chain = false;  ///< Whether each step of the prefix reads the one before it.
+  size_t oddities = 0;    ///< How many steps of the prefix may be of odd families.
+
+  /// The steps that are enumerated. The others are worked out from the goal.
+  size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
+};
+
+/// What a round of tasks looks for.
+struct RoundOptions {
+  Shape shape;
+  unsigned cost_limit = 0;
+  bool wants_ties = false;  ///< Whether to take every way to make a value, and not just the first.
+};
+
+/// A piece of the candidates of one shape: those that start with `path` and then one move from `first` to `last - 1`.
+/// Candidates that have no prefix are one task.
+struct Task {
+  std::vector<uint32_t> path;
+  uint32_t first = 0;
+  uint32_t last = 0;
+};
+
+/// One thread's walk through a space.
+///
+/// A set of steps is met in one order only: the one in which the numbers of its moves rise. A step is passed over if
+/// it adds no value, or if an earlier move that costs no more gives the same. Both are judged on the bank, which loses
+/// nothing once every candidate that passes the bank is right: had a solution used such a step, the candidate with the
+/// other value in its place would have passed and been refuted, and its counterexample would tell the two apart.
+class Enumerator {
+ public:
+  Enumerator(const Problem& problem, const Space& space, const Bank& bank);
+
+  /// What it finds, and the work that it counts, depend on nothing but the arguments and the bank.
+  Findings run(const Task& task, const RoundOptions& round_options, const Deadline& deadline);
+
+  size_t bytes() const { return prefix_.bytes() + sieve_.bytes(); }
+
+  /// Hands out the tasks of one shape, in order.
+  class Cursor {
+   public:
+    /// The paths of the tasks have `depth` steps, which is fewer than the prefixes have.
+    Cursor(size_t depth, size_t moves_per_task) : depth_(depth), moves_per_task_(moves_per_task) {}
+
+    /// The next `count` tasks, or all that are left.
+    std::vector<Task> take(Enumerator& enumerator, const RoundOptions& round_options, size_t count);
+    bool is_done() const { return is_done_; }
+    /// A rough share of the tasks that have been handed out.
+    double progress() const { return progress_; }
+
+   private:
+    size_t depth_;
+    size_t moves_per_task_;
+    std::vector<uint32_t> path_;
+    uint32_t next_ = 0;  ///< The next move to try after `path_`.
+    bool is_done_ = false;
+    double progress_ = 0;
+  };
+
+ private:
+  void start(const RoundOptions& round_options, const std::vector<uint32_t>& path);
+  /// Goes through all candidates that go on with one of these moves.
+  void walk(size_t first, size_t last);
+  bool is_allowed(const Layer::Forward& move) const;
+  /// Takes a move as the next step of a candidate, unless it can be passed over.
+  bool enter(size_t move);
+  /// The first move that may follow the one that was just entered.
+  size_t first_after(size_t move) const { return round_options_.shape.is_chain ? prefix_.top().first_move : move + 1; }
+  void finish();
+  void leave();
+
+  const Space& space_;
+  Prefix prefix_;
+  Finisher finisher_;
+  Chooser chooser_;
+  Sieve sieve_;
+  size_t most_inputs_ = 0;
+  RoundOptions round_options_;
+  Findings findings_;
+  std::vector<uint32_t> moves_;  ///< Those that go to the sieve.
+};
+
+}  // namespace whittle::search

@@ -1,0 +1,376 @@
+#include "search/enumerate/finisher.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+#include <ranges>
+
+#include "support/text.hpp"
+
+namespace whittle::search {
+namespace {
+
+constexpr size_t kAlarmsStudied = 32;
+constexpr size_t kChunk = 64;
+
+}  // namespace
+
+Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix)
+    : problem_(problem), space_(space), bank_(bank), prefix_(prefix), needs_(problem.outputs.size()) {}
+
+void Finisher::reset(unsigned cost_limit, Findings& findings) {
+  cost_limit_ = cost_limit;
+  findings_ = &findings;
+  alike_.assign(needs_.size(), 0);
+  for (size_t target = 0; target < needs_.size(); ++target) {
+    for (size_t other = 0; other < target; ++other) {
+      const Row common = Row::filled(problem_.outputs[target].demanded & problem_.outputs[other].demanded);
+      const auto fit = [&](const Row& a, const Row& b) { return a.matches(b, common); };
+      if (problem_.outputs[other].kind == problem_.outputs[target].kind &&
+          std::equal(bank_.output(other), bank_.output(other) + bank_.rows(), bank_.output(target), fit))
+        alike_[target] |= 1U << other;
+    }
+  }
+  for (Needs& needs : needs_) needs.keep(0);
+}
+
+void Finisher::forget_above(size_t depth) {
+  for (Needs& needs : needs_) needs.keep(depth + 1);
+}
+
+const Needs& Finisher::needs_of(const Target& target) {
+  needs_[target.number].gather(prefix_, target, cost_limit_);
+  return needs_[target.number];
+}
+
+size_t Finisher::values_missing() const {
+  const unsigned missing = prefix_.top().missing;
+  size_t count = 0;
+  for (size_t target = 0; target < alike_.size(); ++target) {
+    if ((missing >> target & 1) != 0 && (missing & alike_[target]) == 0) ++count;
+  }
+  return count;
+}
+
+void Finisher::finish_in_two() {
+  const unsigned missing = prefix_.top().missing;
+  const size_t count = values_missing();
+  if (count == 0 || count > 2 * space_.most_targets || !is_affordable(space_.floor_of(2, 0))) return;
+  prefix_.explore();
+  if (count <= space_.most_targets) {
+    // Unless the top step gave a target, one of the last two must read it.
+    const bool only_new = prefix_.depth() > 0 && prefix_.levels()[prefix_.depth() - 1].missing == missing;
+    join(prefix_.key_target(), only_new);
+    if (!space_.twins.empty()) finish_with_both_outputs();
+  }
+  if (!std::has_single_bit(missing)) take_targets_in_turn();
+}
+
+void Finisher::join(const Target& target, bool only_new) {
+  const Needs& needs = needs_of(target);
+  const auto first_of = [&](const Needs::List& list) { return only_new ? list.starts.back() : 0; };
+  shortcuts_.clear();
+  const Layer& top = *prefix_.top().layer;
+  const auto match = [&](const Reach& reach, size_t need) {
+    if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
+      try_pair(reach.move(), &reach, reach.output(), *needs.exact.steps[need]);
+  };
+  const std::span<const Word> hashes = top.hashes;
+  for (size_t row = needs.table.next_known(hashes, 0); row < hashes.size();
+       row = needs.table.next_known(hashes, row + 1))
+    needs.table.find(hashes[row],
+                     [&](size_t need) { match({.layer = &top, .row = static_cast<uint32_t>(row)}, need); });
+  for (size_t i = first_of(needs.exact); i < needs.exact.size(); ++i)
+    prefix_.find(needs.table.hash(i), [&](const Reach& reach) { match(reach, i); });
+  prefix_.work += top.rows.size();
+
+  // The levels may move as steps are tried, but their layers do not.
+  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+    const Layer& layer = *prefix_.levels()[depth].layer;
+    const bool is_top = &layer == &top;
+    for (const Needs::List* list : {&needs.telling, &needs.vague}) {
+      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, depth, target);
+    }
+    if (is_top || !only_new) solve_last(layer, target);
+  }
+  solve_first(needs.exact, only_new);
+  solve_first(needs.telling, only_new);
+}
+
+template <typename Found>
+void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found) {
+  const size_t count = layer.rows.size();
+  const auto next = [&](size_t from) {
+    return lanes::find_match(lanes::each(layer.rows.data()), from, count, value, mask);
+  };
+  for (size_t row = next(0); row < count; row = next(row + 1)) {
+    if (const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(row)}; reach.kind() == kind) found(reach);
+  }
+  prefix_.work += count;
+}
+
+lanes::Source Finisher::run_last(const Layer::Backward::Entry& last, const Row* rows, size_t count,
+                                 std::optional<size_t> lane) {
+  const Operation& operation = last.operation();
+  operands_.resize(kMaxInputs + operation.parameters.size());
+  absl::InlinedVector<lanes::Source, 8> sources;
+  const auto add_word = [&](Word word) {
+    sources.push_back(lanes::same(operands_[sources.size()] = Row::filled(word)));
+  };
+  for (const ValueId input : std::span(last.inputs).first(operation.inputs.size())) {
+    if (input == kUnknown) {
+      sources.push_back(lanes::each(rows));
+    } else if (lane) {
+      add_word(prefix_.top().layer->row_of(input).lane[*lane]);
+    } else {
+      sources.push_back(lanes::same(prefix_.top().layer->row_of(input)));
+    }
+  }
+  std::ranges::for_each(last.variant->parameters, add_word);
+  const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
+  prefix_.work += (2 * kCallWork) + batch_.work() + count;
+  return results;
+}
+
+/// Whether any row of a layer meets a need, and gives the target, on one example. That rules out most, for a sixteenth
+/// of the work of the screen.
+bool Finisher::passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
+  const std::span<const Row> column = prefix_.column(depth);
+  const size_t probe = bank_.probes()[0];
+  const auto any_has = [&](lanes::Source rows, const Row& value, const Row& mask) {
+    return lanes::narrow_lanes(rows, value.lane[probe], mask.lane[probe], alive_) != 0;
+  };
+  alive_.assign(column.size(), lanes::kAllLanes);
+  prefix_.work += kCallWork + column.size();
+  return any_has(lanes::each(column.data()), needs.values[need], needs.masks[need]) &&
+         any_has(run_last(*needs.steps[need], column.data(), column.size(), probe), target.value, target.mask);
+}
+
+void Finisher::scan(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
+  const Layer::Backward::Entry& last = *needs.steps[need];
+  if (!is_affordable(last.cost() + space_.least_cost) || findings_->must_stop(prefix_.work) ||
+      !passes_probe(needs, need, depth, target))
+    return;
+  const Layer& layer = *prefix_.levels()[depth].layer;
+  const size_t size = layer.rows.size();
+  for (size_t start = 0; start < size;) {
+    const unsigned alive = alive_[start / lanes::kLanes] >> (start % lanes::kLanes);
+    const size_t end = std::min(size, start + lanes::kLanes - (start % lanes::kLanes));
+    const size_t first = std::min(end, start + static_cast<size_t>(std::countr_zero(alive)));
+    start = first == end
+                ? end
+                : lanes::find_match(lanes::each(layer.rows.data()), first, end, needs.values[need], needs.masks[need]);
+    prefix_.work += 1 + end - first;
+    if (start == end) continue;
+    // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
+    const size_t count = std::min(kChunk, size - start);
+    const lanes::Source results = run_last(last, &layer.rows[start], count);
+    const auto next = [&](size_t from) { return lanes::find_match(results, from, count, target.value, target.mask); };
+    for (size_t i = next(0); i < count; i = next(i + 1)) {
+      const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
+      if (reach.kind() == last.pattern->kind) try_pair(reach.move(), &reach, reach.output(), last);
+    }
+    start += count;
+  }
+}
+
+template <typename Found>
+void Finisher::solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
+                     Found found) {
+  const std::optional<ImmediateSolver>& known = operation.solver();
+  if (!known) return;
+  const ImmediateSolver& solver = *known;
+  const std::span<const lanes::Source> inverse = batch_.run(is_exact ? solver.exact : solver.program, sources, count);
+  const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
+  prefix_.work += kCallWork + batch_.work() + count;
+  for (size_t i = next(0); i < count && !findings_->is_truncated; i = next(i + 1)) {
+    Word set = 0;
+    Word clear = 0;
+    for (size_t lane = 0; lane < lanes::kLanes; ++lane) {
+      set |= inverse[1][i].lane[lane];
+      clear |= ~inverse[1][i].lane[lane] & inverse[2][i].lane[lane];
+    }
+    prefix_.work += kCallWork;
+    if ((set & clear) != 0) continue;
+    const Bits immediate = term::evaluate(
+        solver.immediate, [&](const Term& part) { return part == solver.demand[0] ? set : set | clear; });
+    const std::optional<Variant> variant = variant_of(operation, {&immediate, 1});
+    prefix_.work += 20 * kCallWork;
+    if (variant && (variant->parameters[0] & (set | clear)) == set) found(*variant, i);
+  }
+}
+
+template <typename Found>
+void Finisher::solve_for(const Target& target, Found found) {
+  Layer& layer = *prefix_.top().layer;
+  for (const Operation* operation : space_.solved) {
+    if (operation->outputs[0].kind != target.kind || !is_affordable(operation->least_cost)) continue;
+    absl::InlinedVector<lanes::Source, 3> sources{lanes::same(target.value), lanes::same(target.mask)};
+    std::span<const ValueId> inputs(&kUnknown, 1);
+    if (!operation->inputs.empty()) {
+      inputs = layer.values_of(operation->inputs[0].kind);
+      if (inputs.empty()) continue;
+      sources.insert(sources.begin(), lanes::each(&layer.row_of(inputs[0])));
+    }
+    solve(*operation, sources, inputs.size(), target.is_all_demanded,
+          [&](const Variant& variant, size_t i) { found(Move{.variant = &variant, .inputs = {inputs[i]}}); });
+  }
+}
+
+void Finisher::solve_with(const Operation& operation, ValueId input, const Needs::List& needs, size_t first) {
+  const bool is_exact = needs.masks.empty();
+  for (size_t start = first; start < needs.size(); start += kChunk) {
+    absl::InlinedVector<lanes::Source, 3> sources{lanes::each(&needs.values[start]),
+                                                  lanes::each(&(is_exact ? needs.values : needs.masks)[start])};
+    if (input != kUnknown) sources.insert(sources.begin(), lanes::same(prefix_.top().layer->row_of(input)));
+    solve(operation, sources, std::min(kChunk, needs.size() - start), is_exact, [&](const Variant& variant, size_t i) {
+      if (needs.kind(start + i) == operation.outputs[0].kind)
+        try_pair({.variant = &variant, .inputs = {input}}, nullptr, 0, *needs.steps[start + i]);
+    });
+  }
+}
+
+/// Tries the second-last steps whose solved immediates meet a need.
+void Finisher::solve_first(const Needs::List& needs, bool only_new) {
+  Layer& layer = *prefix_.top().layer;
+  const size_t first_new = only_new ? needs.starts.back() : 0;
+  for (const Operation* operation : space_.solved) {
+    if (!is_affordable(operation->least_cost + space_.least_last_cost)) continue;
+    if (operation->inputs.empty()) {
+      solve_with(*operation, kUnknown, needs, first_new);
+    } else {
+      for (const ValueId input : layer.values_of(operation->inputs[0].kind))
+        solve_with(*operation, input, needs, input >= prefix_.top().first_value ? 0 : first_new);
+    }
+  }
+}
+
+void Finisher::solve_last(const Layer& layer, const Target& target) {
+  for (const Operation* operation : space_.solved) {
+    if (operation->inputs.empty() || operation->outputs[0].kind != target.kind) continue;
+    for (size_t start = 0; start < layer.rows.size(); start += kChunk) {
+      const std::array sources{lanes::each(&layer.rows[start]), lanes::same(target.value), lanes::same(target.mask)};
+      solve(*operation, sources, std::min(kChunk, layer.rows.size() - start), target.is_all_demanded,
+            [&](const Variant& variant, size_t i) {
+              const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
+              if (reach.kind() == operation->inputs[0].kind)
+                try_pair(reach.move(), &reach, reach.output(), {.variant = &variant, .inputs = {kUnknown}});
+            });
+    }
+  }
+}
+
+void Finisher::finish_in_one() {
+  if (prefix_.top().missing == 0) return;
+  const Target& target = prefix_.key_target();
+  const Kind kind = target.kind;
+  prefix_.explore();
+  for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+    each_match(*prefix_.levels()[depth].layer, target.value, target.mask, kind,
+               [&](const Reach& reach) { try_last(reach.move()); });
+  }
+  solve_for(target, [&](const Move& last) { try_last(last); });
+}
+
+/// With several targets left, the second-last step may give one of them.
+void Finisher::take_targets_in_turn() {
+  const unsigned missing = prefix_.top().missing;
+  const auto try_first = [&](const Move& first, const Reach* made) {
+    if (!is_affordable(first.cost() + space_.least_last_cost) || findings_->must_stop(prefix_.work)) return;
+    prefix_.push(first, made);
+    if (prefix_.top().missing != missing) finish_in_one();
+    prefix_.pop();
+  };
+  for (size_t number = 0; number < problem_.outputs.size(); ++number) {
+    if ((missing >> number & 1) == 0) continue;
+    const Target& target = prefix_.target(number);
+    const Kind kind = target.kind;
+    for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
+      each_match(*prefix_.levels()[depth].layer, target.value, target.mask, kind,
+                 [&](const Reach& reach) { try_first(reach.move(), &reach); });
+    }
+    // Finishing uses the solver's rows again, so the moves are set aside first.
+    std::vector<std::pair<Variant, Move>> solved;
+    solve_for(target, [&](const Move& first) { solved.emplace_back(*first.variant, first); });
+    for (const auto& [variant, first] : solved) try_first({.variant = &variant, .inputs = first.inputs}, nullptr);
+  }
+}
+
+/// A need has one unknown, so a last step that reads two outputs of the step before is found forwards.
+void Finisher::finish_with_both_outputs() {
+  const Target& target = prefix_.key_target();
+  for (size_t number = 0; number < prefix_.move_count(); ++number) {
+    const Reach reach = prefix_.reach(number);
+    const Operation& operation = reach.move().operation();
+    if (findings_->must_stop(prefix_.work)) return;
+    if (operation.outputs.size() == 1 || !space_.twins.contains(&operation) ||
+        !is_affordable(reach.move().cost() + space_.least_last_cost))
+      continue;
+    prefix_.push(reach.move(), &reach);
+    Layer& joint = prefix_.top().layer->beside(Layer::Part::Joint);
+    joint.batch.run();
+    prefix_.work += joint.batch.work();
+    if ((prefix_.top().missing >> target.number & 1) != 0) {
+      each_match(joint, target.value, target.mask, target.kind, [&](const Reach& last) { try_last(last.move()); });
+    }
+    prefix_.pop();
+  }
+}
+
+void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Move last) {
+  if (findings_->is_truncated || !is_affordable(first.cost() + last.cost())) return;
+  // The same value comes from the step that sets no flags.
+  const std::vector<Operation::Place>& outputs = first.operation().outputs;
+  if (first.operation().role == Operation::Role::SetFlags && outputs[output].kind != kFlags) return;
+  if (made != nullptr && is_needless(*made, last)) return;
+  std::ranges::replace(last.inputs, kUnknown, static_cast<ValueId>(prefix_.value_count() + output));
+  prefix_.push(first, made);
+  if (prefix_.top().missing != 0 && !prefix_.top_is_redundant()) try_last(last);
+  prefix_.pop();
+}
+
+/// If the last step would finish the prefix with a value at hand, every move that makes that value again is a hit.
+/// Such a last step is remembered, so that the bank is asked only once.
+bool Finisher::is_needless(const Reach& first, const Move& last) {
+  Layer& layer = *prefix_.top().layer;
+  const std::vector<ValueId>& values = layer.values_of(first.kind());
+  const auto same = std::ranges::find_if(values, [&](ValueId value) { return layer.row_of(value) == first.values(); });
+  prefix_.work += kCallWork / 2;
+  if (same == values.end() || last.operation().outputs.size() > 1) return false;
+  Move shortcut = last;
+  std::ranges::replace(shortcut.inputs, kUnknown, *same);
+  const auto is_known = [&](const auto& known) {
+    return known.first.operation == last.variant->operation && known.first.parameters == last.variant->parameters &&
+           known.second == shortcut.inputs;
+  };
+  if (std::ranges::any_of(shortcuts_, is_known)) return true;
+  if (!prefix_.gives(prefix_.on_bank(shortcut), prefix_.key_target())) return false;
+  shortcuts_.emplace_back(*last.variant, shortcut.inputs);
+  return true;
+}
+
+void Finisher::try_last(const Move& last) {
+  if (!is_affordable(last.cost())) return;
+  const Target& target = prefix_.key_target();
+  prefix_.push(last);
+  Layer& layer = *prefix_.top().layer;
+  const auto value = static_cast<ValueId>(prefix_.top().first_value);
+  if (!collect() && (prefix_.top().missing >> target.number & 1) != 0 && target.is_met_by(layer.row_of(value))) {
+    if (++findings_->false_alarms <= kAlarmsStudied) {
+      const Row* got = prefix_.on_bank(value);
+      findings_->kills.resize(bank_.examples().size());
+      for (size_t i = 0; i < findings_->kills.size(); ++i) {
+        const auto word = [&](const Row* rows) { return rows[i / lanes::kLanes].lane[i % lanes::kLanes]; };
+        if ((word(got) & target.mask.lane[0]) != word(bank_.output(target.number))) ++findings_->kills[i];
+      }
+    }
+  }
+  prefix_.pop();
+}
+
+bool Finisher::collect() {
+  if (prefix_.top().missing != 0 || prefix_.idle_steps() > 0) return false;
+  findings_->add(prefix_.candidate());
+  return true;
+}
+
+}  // namespace whittle::search

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "search/enumerate/findings.hpp"
+#include "search/enumerate/needs.hpp"
+
+namespace whittle::search {
+
+/// Completes a prefix with its last one or two steps, without trying all pairs of them.
+///
+/// Working backwards from the target through each possible last step gives a *need*: bits that the step before must
+/// produce. An exact need is joined by hash with the values that one step can reach. A partial one is scanned
+/// for, and the last step is then run forwards on what meets it. Most last steps prove impossible and cost nothing.
+class Finisher {
+ public:
+  Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix);
+
+  void reset(unsigned cost_limit, Findings& findings);
+  /// To be called when the prefix has lost steps.
+  void forget_above(size_t depth);
+
+  void finish_in_one();
+  /// The layers below the top one must be explored and indexed.
+  void finish_in_two();
+  /// Keeps the prefix if it is a whole candidate.
+  bool collect();
+
+  /// The needs of the prefix as it stands.
+  const Needs& needs_of(const Target& target);
+
+ private:
+  /// How many values it takes at least to give the missing targets.
+  size_t values_missing() const;
+  void join(const Target& target, bool only_new);
+  template <typename Found>
+  void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
+  bool passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target);
+  void scan(const Needs::List& needs, size_t need, size_t depth, const Target& target);
+  /// Runs a last step with each of `count` rows as its unknown: on the screen, or with one lane of it in all lanes.
+  lanes::Source run_last(const Layer::Backward::Entry& last, const Row* rows, size_t count,
+                         std::optional<size_t> lane = std::nullopt);
+  void solve_last(const Layer& layer, const Target& target);
+  void solve_first(const Needs::List& needs, bool only_new);
+  /// Solves an operation on `input`, if it takes one, for each need from `first` on.
+  void solve_with(const Operation& operation, ValueId input, const Needs::List& needs, size_t first);
+  /// Calls `found` with each move whose solved immediate gives a target.
+  template <typename Found>
+  void solve_for(const Target& target, Found found);
+  template <typename Found>
+  void solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
+             Found found);
+  void take_targets_in_turn();
+  void finish_with_both_outputs();
+
+  /// Tries `first`, and then `last` with output `output` of `first` as its unknown.
+  void try_pair(const Move& first, const Reach* made, size_t output, Move last);
+  bool is_needless(const Reach& first, const Move& last);
+  void try_last(const Move& last);
+  bool is_affordable(size_t cost) const { return prefix_.top().cost + cost <= cost_limit_; }
+
+  const Problem& problem_;
+  const Space& space_;
+  const Bank& bank_;
+  Prefix& prefix_;
+  unsigned cost_limit_ = 0;
+  std::vector<unsigned> alike_;  ///< For each target, a bit for each earlier one that the same value could give.
+  Findings* findings_ = nullptr;
+  std::vector<Needs> needs_;
+  std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;
+  lanes::Batch batch_;
+  std::vector<Row> operands_;
+  std::vector<lanes::LaneSet> alive_;  ///< The rows of a layer that passed the probe, as its column holds them.
+};
+
+}  // namespace whittle::search

@@ -1,0 +1,103 @@
+#include "search/enumerate/forecast.hpp"
+
+#include <numeric>
+
+namespace whittle::search {
+namespace {
+
+/// Counts moves as if all values were of the problem's usual kind, with a few of other kinds among them.
+class Census {
+ public:
+  explicit Census(const Problem& problem) {
+    const auto is_shelved = [](const Problem::Value& value) { return is_held(value.kind) && value.kind != kFlags; };
+    const auto first = std::ranges::find_if(problem.outputs, is_shelved);
+    usual_ = first == problem.outputs.end() ? Kind{0} : first->kind;
+    inputs_ = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_shelved)));
+  }
+
+  /// The moves that are possible after some steps, each with the weight of its family.
+  template <typename Weigh>
+  double all(const std::vector<Family>& families, size_t steps, Weigh weigh) const {
+    double total = 0;
+    for (const Family& family : families) {
+      auto count = static_cast<double>(family.variants.size()) * (family.operation->is_commutative ? 0.5 : 1);
+      for (const Operation::Place& input : family.operation->inputs) count *= values_of(input.kind, steps);
+      total += count * weigh(family);
+    }
+    return total;
+  }
+
+  /// Those that the last of the steps made possible.
+  template <typename Weigh>
+  double newest(const std::vector<Family>& families, size_t steps, Weigh weigh) const {
+    return all(families, steps, weigh) - (steps > 0 ? all(families, steps - 1, weigh) : 0);
+  }
+
+ private:
+  double values_of(Kind kind, size_t steps) const {
+    if (kind == usual_) return inputs_ + static_cast<double>(steps);
+    return is_held(kind) ? 0.3 : 1;
+  }
+
+  Kind usual_ = 0;
+  double inputs_ = 0;
+};
+
+/// For each step of the prefix, how many moves the walk takes there on average.
+std::vector<double> branching_of(const Census& census, const Space& space, Shape shape) {
+  // The share of moves that are neither redundant nor out of order.
+  constexpr double kSurvivors = 0.45;
+  constexpr double kSurvivorsInChain = 0.65;
+  const auto moves = [&](size_t step, bool is_odd) {
+    const auto weigh = [&](const Family& family) { return family.is_odd == is_odd ? 1 : 0; };
+    return shape.is_chain && step > 0 ? kSurvivorsInChain * census.newest(space.families, step, weigh)
+                                      : kSurvivors * census.all(space.families, step, weigh);
+  };
+  std::vector<double> branching;
+  std::vector<double> prefixes{1};  // By how many odd steps they have.
+  prefixes.resize(shape.oddities + 1);
+  for (size_t step = 0; step < shape.prefix(); ++step) {
+    const double before = std::accumulate(prefixes.begin(), prefixes.end(), 0.0);
+    for (size_t odd = prefixes.size(); odd-- > 0;) {
+      prefixes[odd] *= std::max(1.0, moves(step, false));
+      if (odd > 0) prefixes[odd] += prefixes[odd - 1] * moves(step, true);
+    }
+    branching.push_back(std::accumulate(prefixes.begin(), prefixes.end(), 0.0) / before);
+  }
+  return branching;
+}
+
+double work_per_prefix(const Census& census, const Space& space, Shape shape) {
+  constexpr double kWorkPerTwin = 150;
+  const double overhead = space.solved.empty() ? 8 : 16;
+  const auto per_row = [&](const Family& family) { return overhead + family.operation->forward.weight(); };
+  const auto per_twin = [&](const Family& family) { return space.twins.contains(family.operation) ? kWorkPerTwin : 0; };
+  const size_t steps = shape.prefix();
+  double work = 200 + census.newest(space.tests, steps, per_row) +
+                (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1));
+  if (shape.guards == 0 && shape.steps > 1) work += census.all(space.families, steps, per_twin);
+  return work;
+}
+
+}  // namespace
+
+Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
+  // Forward and backward rows, for each of the few shapes that a prefix can have.
+  constexpr double kBytesPerMove = 2500;
+  constexpr double kWorkPerMove = 150;
+  const Census census(problem);
+  const auto moves_after = [&](size_t steps) {
+    return census.all(space.families, steps, [](const Family&) { return 1; });
+  };
+  Forecast result{.work = work_per_prefix(census, space, shape),
+                  .work_per_move = branching_of(census, space, shape),
+                  .work_to_lay_out = shape.steps == 0 ? 0 : kWorkPerMove * moves_after(shape.prefix()),
+                  .bytes_per_thread = kBytesPerMove * moves_after(shape.prefix() + 1)};
+  for (size_t step = shape.prefix(); step-- > 0;) {
+    const double moves = std::exchange(result.work_per_move[step], result.work);
+    result.work *= moves;
+  }
+  return result;
+}
+
+}  // namespace whittle::search

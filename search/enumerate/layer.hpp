@@ -1,0 +1,152 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "lanes/batch.hpp"
+#include "search/problem.hpp"
+#include "search/space.hpp"
+
+namespace whittle::search {
+
+using ValueId = uint8_t;
+inline constexpr size_t kMaxValues = 64;
+inline constexpr ValueId kUnknown = 0xff;
+
+/// A step that could be taken: a variant, and the values that it reads.
+struct Move {
+  const Variant* variant = nullptr;
+  std::array<ValueId, kMaxInputs> inputs{};
+
+  const Operation& operation() const { return *variant->operation; }
+  unsigned cost() const { return variant->least_cost; }
+  /// A bit for each value that it reads.
+  uint64_t reads() const {
+    uint64_t values = 0;
+    for (size_t i = 0; i < operation().inputs.size(); ++i) values |= uint64_t{1} << inputs[i];
+    return values;
+  }
+  Candidate::Step as_step() const {
+    return {.variant = *variant, .inputs = {inputs.data(), inputs.data() + operation().inputs.size()}};
+  }
+};
+
+/// An output of the problem, on the screen.
+struct Target {
+  Row value;
+  Row mask;  ///< The bits that are demanded.
+  size_t number = 0;
+  Kind kind = 0;
+  bool is_all_demanded = true;
+
+  bool is_met_by(const Row& row) const { return row.matches(value, mask); }
+};
+
+/// The screen rows of the values at hand. Those of one kind lie together, so that one sweep can run over them.
+class RowsByKind {
+ public:
+  Row& row(Kind kind, size_t index) { return rows_[kind][index]; }
+
+ private:
+  std::map<Kind, std::array<Row, kMaxValues>> rows_;
+};
+
+/// What becomes possible when new values join those at hand: the moves that read a new value, forwards and backwards.
+///
+/// Which moves those are depends only on the kinds of the values. So a layer is laid out once, as batches, and each
+/// prefix of that shape merely runs them.
+class Layer {
+ public:
+  struct Forward : Move {
+    uint32_t row = 0;     ///< Of its first output.
+    uint32_t stride = 0;  ///< From the row of one output to that of the next.
+    bool is_odd = false;  ///< As its family is.
+  };
+
+  /// Last steps, each with an unknown among its inputs, and what that must be for the step to give one target.
+  struct Backward {
+    struct Entry : Move {
+      const Pattern* pattern = nullptr;
+    };
+    std::vector<Entry> entries;  ///< Those of one-to-one patterns come first.
+    size_t one_to_one = 0;
+    std::vector<Row> impossible;
+    std::vector<Row> values;
+    std::vector<Row> masks;
+    std::vector<Word> hashes;  ///< Of the first `one_to_one` values.
+    lanes::Batch batch;
+  };
+
+  /// Which moves a layer holds.
+  enum class Part : uint8_t {
+    Steps,
+    Joint,  ///< The steps that read two of the new values.
+    Tests,
+  };
+
+  /// `kinds` are those of all values, of which the first `old` belong to earlier layers.
+  Layer(const Space& space, RowsByKind& rows_by_kind, std::vector<Kind> kinds, size_t old, bool is_root,
+        Part part = Part::Steps);
+
+  /// Makes the moves and their rows, unless that has been done. The layers of a candidate's last steps never need them.
+  void lay_out();
+  /// The memory that it holds, with the layers that come of it and with what tables of their rows take.
+  size_t bytes() const;
+
+  /// The layer with other moves for the same values.
+  Layer& beside(Part part);
+
+  /// The layer for the outputs of one more step.
+  Layer& after(const Operation& operation);
+  Backward& backward(const Target& target);
+
+  const std::vector<Kind>& kinds() const { return kinds_; }
+  /// The values of one kind, in order.
+  const std::vector<ValueId>& values_of(Kind kind) { return by_kind_[kind]; }
+  Row& row_of(ValueId value) { return *value_rows_[value]; }
+
+  std::vector<Forward> moves;
+  std::vector<Row> rows;
+  std::vector<Word> hashes;
+  /// One lane of every row, packed into rows. `Prefix::column` fills it.
+  std::vector<Row> column;
+  /// For each row, the move that makes it and which of its outputs it is.
+  std::vector<std::pair<uint32_t, uint8_t>> makers;
+  lanes::Batch batch;
+
+ private:
+  /// Moves that differ in one input, or in their variant, and so are one sweep.
+  struct Run {
+    const Family* family;
+    const Pattern* pattern;
+    Move first;
+    size_t varying;  ///< The input that varies, or `kMaxInputs` for the variant.
+    size_t count;
+  };
+
+  /// The choices for each input, as a range of the values of its kind, and last those for the variant.
+  using Ranges = std::array<std::pair<size_t, size_t>, kMaxInputs + 1>;
+
+  Ranges all_choices(const Family& family, unsigned unknown);
+  size_t old_of(Kind kind);
+  void plan(const Family& family, const Pattern* pattern, std::vector<Run>& runs);
+  void plan_joint(const Family& family, std::vector<Run>& runs);
+  void plan_product(const Family& family, const Pattern* pattern, Ranges ranges, std::vector<Run>& runs);
+  Move move_of(const Run& run, size_t index);
+  std::vector<lanes::Source> sources_of(const Run& run);
+
+  const Space& space_;
+  RowsByKind& rows_by_kind_;
+  std::vector<Kind> kinds_;
+  size_t old_;
+  bool is_root_;
+  Part part_;
+  bool is_laid_out_ = false;
+  std::map<Kind, std::vector<ValueId>> by_kind_;
+  std::vector<Row*> value_rows_;
+  std::vector<std::unique_ptr<Layer>> children_;
+  std::array<std::unique_ptr<Layer>, 3> parts_;
+  std::vector<std::unique_ptr<Backward>> backwards_;
+};
+
+}  // namespace whittle::search

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "search/enumerate/prefix.hpp"
+
+namespace whittle::search {
+
+/// The work of calling a kernel, besides that on its rows.
+inline constexpr uint64_t kCallWork = 20;
+
+/// What the second-last step must produce for a last step to give one target, for each last step that a prefix allows.
+/// They are kept level by level, so that prefixes share the needs of the steps that they share.
+class Needs {
+ public:
+  struct List {
+    std::vector<const Layer::Backward::Entry*> steps;
+    std::vector<Row> values;
+    std::vector<Row> masks;      ///< Exact needs have none.
+    std::vector<size_t> starts;  ///< Of each level's needs.
+
+    size_t size() const { return steps.size(); }
+    Kind kind(size_t need) const { return steps[need]->pattern->kind; }
+  };
+
+  /// Adds the needs of the levels that are new since the last call.
+  void gather(Prefix& prefix, const Target& target, unsigned cost_limit);
+  /// Keeps only the needs of the first `count` levels.
+  void keep(size_t count);
+
+  List exact;
+  List telling;  ///< Partial needs with enough bits to solve an immediate from.
+  List vague;
+  StackTable<uint32_t> table;  ///< The exact ones, by hash.
+
+ private:
+  void add_exact(const Layer::Backward::Entry& step, const Row& value, Word hash);
+};
+
+}  // namespace whittle::search

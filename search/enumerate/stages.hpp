@@ -1,0 +1,29 @@
+#pragma once
+
+#include "search/enumerate/enumerator.hpp"
+#include "search/enumerate/search.hpp"
+
+namespace whittle::search {
+
+/// A space to search, and how.
+struct Plan {
+  Recipe recipe;
+  size_t tier = 0;  ///< Flags aside, each tier holds those before it.
+  bool has_flags = false;
+  bool is_wide = false;  ///< Whether it has every operation.
+  Shape first;           ///< The shortest shape to search. A scout starts late, and so exhausts nothing.
+  uint64_t toll = 0;     ///< The work of making the space.
+
+  bool is_scout() const { return first.steps > first.guards; }
+  /// What its work counts for when stages compete. The narrower a space, the likelier each of its candidates.
+  double reluctance() const { return static_cast<double>(tier + 1) / (is_scout() ? 2 : 1); }
+  bool holds(const Plan& other) const {
+    return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;
+  }
+};
+
+/// The spaces to search for a problem, narrowest first.
+std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> examples, const Vocabulary& vocabulary,
+                              const Options& options);
+
+}  // namespace whittle::search

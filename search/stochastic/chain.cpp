@@ -1,0 +1,137 @@
+#include "search/stochastic/chain.hpp"
+
+#include "support/text.hpp"
+
+namespace whittle::search::stochastic {
+namespace {
+
+constexpr size_t kKeptTies = 3;
+/// How many of the cheapest instructions a chain may stray above its best.
+constexpr unsigned kLeash = 3;
+constexpr uint64_t kWorkPerStepCopied = 45;
+
+}  // namespace
+
+Chain::Chain(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed)
+    : kit_(problem, repertoire, bank, seed),
+      rewriter_(kit_),
+      planner_(problem, repertoire),
+      may_branch_(seed % 2 == 1),
+      restlessness_(size_t{4} << ((seed + (seed / 4)) % 4)) {}
+
+void Chain::start_from(const Candidate& candidate) {
+  start_ = candidate;
+  best = energy_of(Draft(kit_.problem, candidate));
+  fruitless = 0;
+}
+
+bool Chain::is_sound() { return start_ && kit_.runner.confirm(Draft(kit_.problem, *start_)); }
+
+uint64_t Chain::walk(uint64_t work, const Deadline& deadline) {
+  finds.clear();
+  if (!start_) return 0;
+  kit_.variants.trim();
+  uint64_t& spent = kit_.runner.work = 0;
+  draft_ = Draft(kit_.problem, *start_);
+  energy_ = energy_of(draft_);
+  is_shown_ = false;
+  kept_.clear();
+  while (spent < work && !draft_.steps.empty() && !deadline.passed()) {
+    const uint64_t before = spent;
+    move();
+    fruitless += spent - before;
+  }
+  for (const Draft& draft : kept_) finds.push_back(planner_.describe(draft));
+  start_ = planner_.describe(draft_).candidate;
+  return spent;
+}
+
+void Chain::move() {
+  term::Random& random = kit_.random;
+  const Repertoire& repertoire = kit_.repertoire;
+  if (!std::exchange(is_shown_, true)) kit_.runner.show(draft_);
+  const Step& step = random.pick(draft_.steps);
+  const auto target = static_cast<ValueId>(step.first_output + random.below(step.operation().outputs.size()));
+  Rewriter::Goal goal{.kind = draft_.values[target].kind,
+                      .value = kit_.runner.row(target),
+                      .mask = kit_.runner.observed_bits(draft_, target),
+                      .kept = draft_.needed_without(target)};
+  const bool is_idle = goal.mask == Row{} && (goal.kept >> draft_.values[target].step & 1) != 0;
+  if (is_idle && !random.one_in(8)) return;
+  // Flipping single bits misses what several bits do together, as in a test for zero.
+  if (random.one_in(4)) goal.mask = Row::filled(draft_.values[target].every_bit);
+
+  unsigned slack = 0;
+  for (size_t probability = restlessness_;
+       random.one_in(probability) && energy_ + slack < best + (kLeash * repertoire.unit); probability = 4)
+    slack += repertoire.unit;
+  // A dearer step may save a copy.
+  goal.most_cost = (random.one_in(2) ? energy_ : draft_.cost()) + slack;
+  const bool has_tests =
+      !repertoire.predicates.empty() || (!repertoire.branches.empty() && (may_branch_ || step.is_guarded()));
+  goal.may_guard = has_tests && !kit_.problem.takes_test && is_held(goal.kind) && goal.kind != kFlags &&
+                   random.one_in(step.is_guarded() ? 2 : 6);
+
+  Draft trial = draft_;
+  Window window(kit_, trial, target);
+  if (goal.most_cost >= draft_.cost(goal.kept) + (2 * repertoire.unit)) {
+    for (size_t left = random.below(4); left > 0; --left) window.speculate();
+    for (size_t left = goal.may_guard || random.one_in(4) ? 2 : 0; left > 0 && !repertoire.flag_setters.empty(); --left)
+      window.speculate(*random.pick(repertoire.flag_setters));
+  }
+  choose(trial, target, rewriter_.find(trial, window, goal), energy_ + slack);
+}
+
+void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rewrites, unsigned most) {
+  constexpr size_t kMostTries = 8;
+  Runner& runner = kit_.runner;
+  const unsigned cost = draft_.cost();
+  for (size_t tries = 0; tries < kMostTries && !rewrites.empty(); ++tries) {
+    // A gain comes first. Otherwise all are alike.
+    std::swap(rewrites[kit_.random.below(rewrites.size())], rewrites[0]);
+    const auto chosen = std::ranges::min_element(
+        rewrites, {}, [&](const Rewrite& any) { return std::min(any.cost, tries < kMostTries / 2 ? cost : 0); });
+    Draft grown = trial;
+    const ValueId made = chosen->apply(grown);
+    *chosen = rewrites.back();
+    rewrites.pop_back();
+    runner.work += 100 + (2 * rewrites.size());
+    // The new steps may turn out to be the old ones.
+    if (grown.comes_from(made, target)) continue;
+    runner.show(grown, trial.steps.size());
+    if (!runner.allows(draft_, target, runner.row(made))) continue;
+    Draft next = grown.with(target, made);
+    runner.work += kWorkPerStepCopied * next.steps.size();
+    const uint64_t hash = next.hash();
+    if (contains(recent_, hash) || !next.has_room(4) || !next.is_well_formed()) continue;
+    runner.work += kWorkPerStepCopied * next.steps.size();
+    const unsigned energy = energy_of(next);
+    if (energy > most) continue;
+    is_shown_ = false;
+    if (!runner.confirm(next)) return;
+    recent_[moves_++ % recent_.size()] = hash;
+    draft_ = std::move(next);
+    energy_ = energy;
+    note();
+    return;
+  }
+}
+
+/// Keeps the first of the drafts of least energy, and a fair sample of the others.
+void Chain::note() {
+  if (energy_ > best) return;
+  if (energy_ < best) fruitless = 0;
+  if (energy_ < best || kept_.empty()) {
+    kept_.clear();
+    ties_ = 0;
+  }
+  best = energy_;
+  const size_t place = kit_.random.below(++ties_);
+  if (kept_.size() < kKeptTies) {
+    kept_.push_back(draft_);
+  } else if (place > 0 && place < kKeptTies) {
+    kept_[place] = draft_;
+  }
+}
+
+}  // namespace whittle::search::stochastic

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "search/stochastic/planner.hpp"
+#include "search/stochastic/rewriter.hpp"
+
+namespace whittle::search::stochastic {
+
+/// A random walk over candidates that are right on the bank. Each move makes one value in another way, which is
+/// cheaper, as dear, or now and then a little dearer.
+class Chain {
+ public:
+  Chain(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed);
+
+  void start_from(const Candidate& candidate);
+  /// Whether it stands on a candidate that the bank, which may have grown, still allows.
+  bool is_sound();
+  /// Walks on, and gives the work spent.
+  uint64_t walk(uint64_t work, const Deadline& deadline);
+
+  std::vector<Find> finds;  ///< Some of the best of the last walk.
+  unsigned best = 0;        ///< The least energy since the start.
+  uint64_t fruitless = 0;   ///< The work since that was first reached.
+
+ private:
+  unsigned energy_of(const Draft& draft) { return draft.cost() + planner_.plan(draft).strain; }
+  void move();
+  /// Takes one of the rewrites of a value of `trial`, if any is right and its energy is at most `most`.
+  void choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rewrites, unsigned most);
+  void note();
+
+  Kit kit_;
+  Rewriter rewriter_;
+  Planner planner_;
+  bool may_branch_;                 ///< Whether it makes new branches. They are a dead end as often as not.
+  size_t restlessness_;             ///< One move in so many may go uphill.
+  std::optional<Candidate> start_;  ///< Between walks, where it stands. During one, the owner of the first variants.
+  Draft draft_;
+  unsigned energy_ = 0;
+  bool is_shown_ = false;
+  std::array<uint64_t, 8> recent_{};  ///< The hashes of the last drafts, which it does not go back to.
+  size_t moves_ = 0;
+  std::vector<Draft> kept_;
+  size_t ties_ = 0;
+};
+
+}  // namespace whittle::search::stochastic

@@ -1,0 +1,137 @@
+#include "search/stochastic/climber.hpp"
+
+#include <ranges>
+
+#include "support/text.hpp"
+
+namespace whittle::search::stochastic {
+namespace {
+
+/// Energies are whole numbers, so that every machine takes the same path. This one has all bits wrong.
+constexpr int64_t kAllWrong = 100'000;
+constexpr int64_t kEnergyPerStep = 400;
+constexpr int64_t kLeastTemperature = 100;
+constexpr size_t kPatience = 4000;
+constexpr size_t kLongest = 14;
+
+}  // namespace
+
+Climber::Climber(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed)
+    : kit_(problem, repertoire, bank, seed), rewriter_(kit_), reach_(kit_), planner_(problem, repertoire) {}
+
+bool Climber::suits(const Problem& problem, const Repertoire& repertoire) {
+  return problem.outputs.size() == 1 && problem.outputs[0].kind == repertoire.kind && problem.accesses.empty() &&
+         contains(problem.inputs | std::views::transform(&Problem::Value::kind), repertoire.kind);
+}
+
+uint64_t Climber::walk(uint64_t work, const Deadline& deadline) {
+  uint64_t& spent = kit_.runner.work = 0;
+  find.reset();
+  while (spent < work && !find && !deadline.passed()) {
+    if (patience_ == 0 || draft_.steps.empty()) {
+      restart();
+    } else {
+      --patience_;
+      kit_.random.one_in(3) ? try_to_finish() : move();
+    }
+  }
+  return spent;
+}
+
+void Climber::restart() {
+  kit_.variants.trim();
+  draft_ = Draft(kit_.problem, {});
+  Window window(kit_, draft_, kNone);
+  const std::optional<Step> step = window.draw_step(kit_.repertoire.draw(kit_.random));
+  if (!step || step->operation().outputs[0].kind != kit_.repertoire.kind) return;
+  draft_.results = {draft_.add(*step)};
+  kit_.runner.show(draft_);
+  best_ = energy_ = energy_of(draft_);
+  temperature_ = kLeastTemperature << kit_.random.below(4);
+  patience_ = kPatience;
+}
+
+int64_t Climber::energy_of(const Draft& draft) {
+  return kit_.runner.wrong_bits(draft, kAllWrong) + (kEnergyPerStep * std::ssize(draft.steps));
+}
+
+std::optional<size_t> Climber::best_step(ValueId target) {
+  constexpr size_t kChunk = 64;
+  std::optional<size_t> best;
+  size_t least = SIZE_MAX;
+  const Row old = kit_.runner.row(target);
+  for (size_t start = 0; start < reach_.made.size(); start += kChunk) {
+    const size_t count = std::min(kChunk, reach_.made.size() - start);
+    const std::span<const Row> errors =
+        kit_.runner.errors(draft_, target, std::span(reach_.values).subspan(start, count));
+    for (size_t i = 0; i < count; ++i) {
+      const size_t wrong = bits_in(errors[i]);
+      if (wrong >= least || reach_.made.kind(start + i) != draft_.values[target].kind ||
+          reach_.values[start + i] == old)
+        continue;
+      least = wrong;
+      best = start + i;
+    }
+    kit_.runner.work += 12 * count;
+  }
+  return best;
+}
+
+void Climber::move() {
+  term::Random& random = kit_.random;
+  const ValueId target = random.pick(draft_.steps).first_output;
+  Draft trial = draft_;
+  Window window(kit_, trial, target);
+  for (size_t left = random.below(4); left > 0; --left) window.speculate();
+  // A step that reads the value goes in after it.
+  if (random.one_in(2)) window.values.push_back(target);
+  reach_.reset(trial, window);
+  for (size_t draws = 1 + random.below(8); draws > 0; --draws) {
+    if (const Variant* variant = window.draw_variant(kit_.repertoire.draw(random))) reach_.add_forward(*variant);
+  }
+  const std::optional<size_t> row = best_step(target);
+  if (!row) return;
+  const auto made = static_cast<ValueId>(trial.add(reach_.made.step(*row)) + reach_.made.output(*row));
+  const Step& step = trial.steps[trial.values[made].step];
+
+  const auto is_late = [&](ValueId read) { return read != target && trial.comes_from(read, target); };
+  if (std::ranges::any_of(std::span(step.inputs).first(step.operation().inputs.size()), is_late)) return;
+  Draft next = trial.with(target, made);
+  kit_.runner.work += 45 * next.steps.size();
+  if (next.steps.size() > kLongest) return;
+  const int64_t energy = energy_of(next);
+  // Each further rise by the temperature halves the odds.
+  if (energy >
+      energy_ + (temperature_ * std::countr_zero(random.next())) + static_cast<int64_t>(random.below(temperature_)))
+    return;
+  draft_ = std::move(next);
+  energy_ = energy;
+  kit_.runner.show(draft_);
+  if (energy < best_) patience_ = kPatience;
+  best_ = std::min(best_, energy);
+}
+
+void Climber::try_to_finish() {
+  constexpr size_t kMostTries = 3;
+  Draft trial = draft_;
+  Window window(kit_, trial, kNone);
+  if (!contains(window.values, draft_.results[0])) window.values.push_back(draft_.results[0]);
+  for (size_t left = kit_.random.below(3); left > 0; --left) window.speculate();
+  const Word demanded = kit_.problem.outputs[0].demanded & draft_.values[draft_.results[0]].every_bit;
+  const Rewriter::Goal goal{.kind = kit_.repertoire.kind,
+                            .value = kit_.runner.wanted(0),
+                            .mask = Row::filled(demanded),
+                            .most_cost = UINT32_MAX};
+  const std::vector<Rewrite>& rewrites = rewriter_.find(trial, window, goal);
+  for (size_t i = 0; i < std::min(kMostTries, rewrites.size()) && !find; ++i) {
+    Draft whole = trial;
+    whole.results = {rewrites[i].apply(whole)};
+    whole = whole.tidied();
+    if (kit_.runner.confirm(whole)) find = planner_.describe(whole);
+  }
+  // The screen may have changed.
+  if (!rewrites.empty()) kit_.runner.show(draft_);
+  if (find) patience_ = 0;
+}
+
+}  // namespace whittle::search::stochastic

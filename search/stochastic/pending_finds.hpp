@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "search/stochastic/chain.hpp"
+
+namespace whittle::search::stochastic {
+
+/// The finds that wait for the judge. A ruling can take as long as thousands of moves, so it hears only a few.
+class PendingFinds {
+ public:
+  PendingFinds(const Problem& problem, const Repertoire& repertoire, Bank& bank, Judge& judge, const Options& options);
+
+  /// The find for a candidate, if it is right on the bank and not too long.
+  std::optional<Find> examine(const Candidate& candidate);
+  void add(Find find);
+  /// Hears as many as the work of the walks so far has earned.
+  void hear(uint64_t walked);
+  /// Hears the likely gains that are left. That may go a little past the budget, or the last rounds would be lost.
+  void close(uint64_t walked);
+
+  /// The best find that was proved, or that waits and is likely to gain.
+  const Find* best() const;
+
+  uint64_t work = 0;
+
+ private:
+  bool is_gain(const Find& find) const;
+  void sort();
+  void judge(const Find& find);
+  void learn(const Candidate& refuted, const Example& counterexample);
+
+  const Problem& problem_;
+  const Repertoire& repertoire_;
+  Bank& bank_;
+  Judge& judge_;
+  const Options& options_;
+  Runner runner_;
+  Planner planner_;
+  term::Random random_{0};
+  std::vector<Find> waiting_;
+  std::optional<Find> proved_;
+  std::set<uint64_t> judged_;
+  std::map<unsigned, unsigned> setbacks_;  ///< By energy, the likely gains that came to nothing.
+  /// After a proof has run out, finds of at least this energy come first: a modest gain is better than none.
+  unsigned retreat_ = 0;
+  unsigned record_ = UINT32_MAX;  ///< The least energy of any find.
+  std::optional<uint64_t> walked_at_record_;
+  uint64_t proof_work_ = 40'000'000;  ///< That of the last proof.
+  uint64_t lost_work_ = 0;            ///< On rulings that brought no gain.
+};
+
+}  // namespace whittle::search::stochastic

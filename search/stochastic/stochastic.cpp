@@ -1,0 +1,158 @@
+#include "search/stochastic/stochastic.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include "search/stochastic/climber.hpp"
+#include "search/stochastic/pending_finds.hpp"
+
+namespace whittle::search {
+namespace {
+
+using stochastic::Chain;
+
+using stochastic::Find;
+
+constexpr uint64_t kSetUpWork = 6'000'000;
+constexpr size_t kWalkExamples = 768;
+/// Chains are added as the work mounts up, so that a short search is deep enough and a long one keeps many threads
+/// busy.
+constexpr size_t kFewestChains = 4;
+constexpr size_t kMostChains = 128;
+constexpr uint64_t kWorkPerNewChains = 1'000'000'000;
+constexpr uint64_t kShortestWalk = 1'000'000;
+constexpr uint64_t kLongestWalk = 40'000'000;
+constexpr uint64_t kLeastPatience = 20'000'000;
+constexpr uint64_t kWorkBeforeClimbing = 500'000'000;
+constexpr size_t kMostSeeds = 12;
+
+/// The enumerator settles code of this length in a moment.
+constexpr size_t kShortEnough = 3;
+
+/// A chain is held to nothing but the bank for many moves, so it gets a larger one than the enumerator.
+std::vector<Example> with_more_examples(const Problem& problem, std::vector<Example> examples) {
+  const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
+  term::Random random(1);
+  for (size_t tries = 0; tries < 2 * kWalkExamples && examples.size() < kWalkExamples; ++tries) {
+    std::vector<Word> inputs = random.pick(examples).inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!random.one_in(3)) inputs[i] = static_cast<Word>(random.edgy(problem.inputs[i].width, known));
+    }
+    if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
+  }
+  return examples;
+}
+
+class StochasticSearch {
+ public:
+  StochasticSearch(const Problem& problem, const stochastic::Repertoire& repertoire, std::vector<Example> examples,
+                   Judge& judge, const Options& options)
+      : problem_(problem),
+        options_(options),
+        repertoire_(repertoire),
+        bank_(std::move(examples)),
+        pending_finds_(problem, repertoire, bank_, judge, options) {}
+
+  uint64_t run(std::span<const Candidate> seeds) {
+    for (const Candidate& seed : seeds) {
+      if (std::optional<Find> find = pending_finds_.examine(seed)) seeds_.push_back(std::move(*find));
+    }
+    std::ranges::stable_sort(seeds_, {}, &Find::energy);
+    for (const Find& seed : seeds_) pending_finds_.add(seed);
+    const bool may_climb = stochastic::Climber::suits(problem_, repertoire_);
+    for (size_t round = 1; work() < options_.work && !options_.deadline.passed(); ++round) {
+      if (tend_chains()) {
+        // Code that starts from nothing may have a shape that no walk from the seeds would reach.
+        may_climb&& walked_ > kWorkBeforeClimbing&& round % 4 == 0 ? climb() : walk();
+      } else if (may_climb && seeds.empty() && seeds_.empty() && pending_finds_.best() == nullptr) {
+        climb();
+      } else {
+        break;
+      }
+      pending_finds_.hear(walked_);
+    }
+    pending_finds_.close(walked_);
+    return work();
+  }
+
+ private:
+  uint64_t work() const { return walked_ + pending_finds_.work; }
+
+  /// Starts new chains, and starts again those that have gone wrong or got nowhere: mostly from the best so far, or
+  /// else from a seed. Says whether there is any point in walking on.
+  bool tend_chains() {
+    std::erase_if(seeds_, [&](const Find& seed) { return !pending_finds_.examine(seed.candidate); });
+    const Find* best = pending_finds_.best() != nullptr || seeds_.empty() ? pending_finds_.best() : seeds_.data();
+    if (best == nullptr || best->candidate.steps.size() <= kShortEnough) return false;
+    const auto seed = [&](size_t turn) { return seeds_.empty() ? best : &seeds_[turn % seeds_.size()]; };
+    const uint64_t patience = std::max(kLeastPatience, walked_ / std::max<uint64_t>(chains_.size(), 1) / 4);
+    for (Chain& chain : chains_) {
+      if (chain.fruitless > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
+        chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
+    }
+    while (chains_.size() < walkers_wanted()) {
+      // Another budget or a better start takes other paths, so that asking again is of use.
+      const size_t number = chains_.size();
+      chains_.emplace_back(problem_, repertoire_, bank_, (term::mix(options_.work + best->hash) << 8) + number)
+          .start_from(seed(number / 2)->candidate);
+    }
+    return true;
+  }
+
+  /// Lets each walker walk for a round.
+  template <typename Enumerator>
+  void run_round(std::deque<Enumerator>& enumerators) {
+    const uint64_t round = std::min(walked_ / 4, options_.work - work());
+    const uint64_t each = std::clamp<uint64_t>(round / enumerators.size(), kShortestWalk, kLongestWalk);
+    std::vector<uint64_t> spent(enumerators.size());
+    const auto walk_one = [&](size_t i) { spent[i] = enumerators[i].walk(each, options_.deadline); };
+    tbb::parallel_for(size_t{0}, enumerators.size(), walk_one, tbb::simple_partitioner());
+    for (const uint64_t work : spent) walked_ += std::max(work, kShortestWalk);
+  }
+
+  size_t walkers_wanted() const {
+    return std::min<uint64_t>(kFewestChains * (1 + (walked_ / kWorkPerNewChains)), kMostChains);
+  }
+
+  void walk() {
+    run_round(chains_);
+    for (Chain& chain : chains_) {
+      for (Find& find : chain.finds) pending_finds_.add(std::move(find));
+    }
+  }
+
+  void climb() {
+    while (climbers_.size() < walkers_wanted())
+      climbers_.emplace_back(problem_, repertoire_, bank_, term::mix(options_.work) + climbers_.size());
+    run_round(climbers_);
+    for (const stochastic::Climber& climber : climbers_) {
+      if (!climber.find) continue;
+      if (seeds_.size() == kMostSeeds) seeds_.pop_back();
+      seeds_.push_back(*climber.find);
+      pending_finds_.add(*climber.find);
+    }
+  }
+
+  const Problem& problem_;
+  const Options& options_;
+  const stochastic::Repertoire& repertoire_;
+  Bank bank_;
+  stochastic::PendingFinds pending_finds_;
+  std::deque<Chain> chains_;
+  std::deque<stochastic::Climber> climbers_;
+  std::vector<Find> seeds_;  ///< Of those that were given, the best first.
+  size_t restarts_ = 0;
+  uint64_t walked_ = kSetUpWork;
+};
+
+}  // namespace
+
+uint64_t search_stochastically(const Problem& problem, const Vocabulary& vocabulary, const Start& start, Judge& judge,
+                               const Options& options) {
+  const std::vector<Example> examples = make_examples(problem);
+  if (examples.empty()) return 0;
+  const stochastic::Repertoire repertoire(problem, vocabulary, examples, start.registers, options);
+  if (repertoire.is_empty()) return 0;
+  return StochasticSearch(problem, repertoire, with_more_examples(problem, examples), judge, options).run(start.seeds);
+}
+
+}  // namespace whittle::search

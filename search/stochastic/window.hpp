@@ -1,0 +1,59 @@
+#pragma once
+
+#include "search/stochastic/repertoire.hpp"
+#include "search/stochastic/runner.hpp"
+
+namespace whittle::search::stochastic {
+
+/// What one chain works with.
+struct Kit {
+  Kit(const Problem& of, const Repertoire& from, const Bank& bank, uint64_t seed)
+      : problem(of), repertoire(from), runner(of, bank), random(seed) {}
+
+  const Problem& problem;
+  const Repertoire& repertoire;
+  Runner runner;
+  Variants variants;
+  term::Random random;
+};
+
+/// The few values, constants and operations from which one move builds a value anew. Most are from its neighbourhood.
+class Window {
+ public:
+  /// The draft must be shown. With `kNone` for a target, no value is barred.
+  Window(Kit& kit, Draft& draft, ValueId target);
+
+  /// Appends a step to the draft, which a rewrite may then use as its third. It is a mutant of one nearby, or random.
+  void speculate();
+  /// Such a step of a given operation.
+  void speculate(const Operation& operation);
+
+  /// Whether a rewrite may read a value.
+  bool is_available(ValueId value) const;
+  const Variant* draw_variant(const Operation& operation);
+  /// A step of an operation on random values, if there are any of the right kinds.
+  std::optional<Step> draw_step(const Operation& operation);
+  /// A step with another operation, immediate or input.
+  std::optional<Step> mutate(Step step);
+
+  absl::InlinedVector<ValueId, 16> values;
+  absl::InlinedVector<const Variant*, 16> variants;  ///< Those of the steps nearby.
+
+ private:
+  void open(ValueId value);
+  void admit(ValueId value);
+  void admit_a_reader();
+  void choose_constants();
+  ValueId draw_value(Kind kind);
+  /// Gives its first output, unless that is nothing new.
+  ValueId append(const Step& step);
+
+  Kit& kit_;
+  term::Random& random_;
+  Draft& draft_;
+  ValueId target_;
+  absl::InlinedVector<uint8_t, 16> opened_;  ///< The steps whose inputs were admitted.
+  absl::InlinedVector<Word, 16> constants_;
+};
+
+}  // namespace whittle::search::stochastic

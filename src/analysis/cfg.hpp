@@ -1,0 +1,91 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace whittle::analysis {
+
+using ir::Function;
+using ir::Instruction;
+using isa::Reg;
+using isa::RegSet;
+using term::Bits;
+using term::Term;
+
+/// Where an instruction sends control when it jumps.
+enum class Transfer : uint8_t {
+  None,
+  Branch,  ///< To a label of the function.
+  Table,   ///< To one of several labels of the function, by an address that it computes.
+  Call,
+  Return,
+  Exit,  ///< Elsewhere: a tail call, or a jump through a register.
+};
+
+/// One of the places that a jump through a table may go to.
+struct Case {
+  std::string label;
+  size_t insn = 0;
+};
+
+/// An instruction together with its delay slot, if it has one. Nodes are numbered by their first instruction.
+struct Node {
+  Transfer transfer = Transfer::None;
+  size_t size = 1;               ///< Its instructions.
+  std::optional<size_t> target;  ///< For a branch.
+  /// Where control goes if it does not jump, or when a call returns, if it does. One past the last instruction is off
+  /// the function's end.
+  std::optional<size_t> next;
+  std::string callee;  ///< The symbol that a call or an exit names, if it names one.
+  int window = 0;      ///< For a call, how many registers further up the callee's window starts.
+
+  std::vector<Case> cases;        ///< For a table, in the order of their labels.
+  std::string table;              ///< What tells tables with other entries apart.
+  bool may_leave = false;         ///< Whether a jump with cases might be an exit instead.
+  std::optional<size_t> landing;  ///< For a call, where an exception from it arrives.
+
+  std::vector<size_t> successors() const;
+  bool names_function() const;
+};
+
+/// Whether `address` is the one in the link register. It may also depend on roughly where the code lies.
+bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa);
+
+/// A node that control can come back to, and the nodes on the ways back.
+struct Loop {
+  size_t head = 0;
+  std::set<size_t> body;        ///< The head is among them.
+  bool has_side_entry = false;  ///< Whether control can come into it past its head.
+};
+
+/// The control-flow graph of the instructions that can be reached. Building one throws `Unsupported` for a function
+/// with an obstacle, or whose control flow is not understood.
+class Cfg {
+ public:
+  Cfg(const Function& function, const isa::Target& target);
+
+  const Node& operator[](size_t insn) const { return nodes_[insn]; }
+  /// The nodes that can be reached, each before its successors but for the heads of loops that it is in.
+  const std::vector<size_t>& order() const { return order_; }
+  bool goes_back(size_t from, size_t to) const { return back_edges_.contains({from, to}); }
+  bool has_loop() const { return !back_edges_.empty(); }
+  /// In the order of their heads, so outer ones first.
+  std::vector<Loop> loops() const;
+  /// The ranges of instructions, first and one past the last, that are entered only at the top and jump only at the
+  /// bottom.
+  std::vector<std::pair<size_t, size_t>> blocks() const;
+
+ private:
+  void find_order();
+  void check_far_jumps(const Function& function, isa::Reg link) const;
+
+  std::vector<Node> nodes_;
+  std::vector<size_t> order_;
+  std::set<std::pair<size_t, size_t>> back_edges_;
+  /// For each node, how many the depth-first search had met when it came to it, and when it left it.
+  std::vector<std::pair<size_t, size_t>> spans_;
+};
+
+}  // namespace whittle::analysis

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "analysis/cfg.hpp"
+#include "isa/target.hpp"
+
+namespace whittle::analysis {
+
+/// What a call does to the registers.
+struct Callee {
+  RegSet reads;
+  RegSet clobbers;  ///< Those that it may change.
+  RegSet passes;    ///< Those whose old value may survive it.
+  /// The callee-saved registers that are among `reads` and `clobbers` only because they may be global variables.
+  RegSet globals{};
+  /// Those in which the callee's replacement may leave another value than the callee did.
+  RegSet diverges{};
+
+  bool operator==(const Callee&) const = default;
+};
+/// By the callee's name; "" for a call through a register; `Contract::kCustom` for a callee with a convention of its
+/// own; and `Contract::kExternal` for any other.
+using Callees = std::map<std::string, Callee>;
+
+/// How a question is answered that neither the compiler nor the user has answered. docs/equivalence.md has the table.
+enum class Unknowns : uint8_t {
+  Worst,  ///< With the most demanding answer. This binds all code that whittle writes.
+  Abi,    ///< By the ABI's ordinary rules, as when a person's rewrite is judged.
+};
+
+/// What a function may count on, and what it owes to the code around it.
+struct Contract {
+  /// The contract that the ABI alone gives a function: it calls only external functions, and returns nothing.
+  static Contract of_abi(const isa::Target& target, const RegSet& reserved = {});
+
+  const isa::Target* target = nullptr;
+  Unknowns unknowns = Unknowns::Worst;
+  std::vector<Term> entry;  ///< The value of each register on entry.
+  RegSet results;           ///< Those that are stated, or else the ABI's usual ones.
+  RegSet at_return;         ///< All that is live at a return.
+  RegSet reserved;          ///< Live everywhere.
+  /// Whether any slot of the frame may be volatile, and not only those of the instructions that the compiler has
+  /// marked.
+  bool may_have_volatile_slots = false;
+  bool has_plain_memory = false;  ///< Whether no access is to a device, or to anything else that is volatile.
+
+  std::shared_ptr<const Callees> callees;  ///< What the calls of this function do.
+  /// The same for all callees in its file, from their code alone. `callees` may be more exact, or more demanding.
+  std::shared_ptr<const Callees> summaries{};
+  /// For each function of the file that it calls: the registers that a replacement of that function need not keep.
+  std::map<std::string, RegSet> unpromised;
+  static constexpr const char* kExternal = "*";
+  static constexpr const char* kCustom = "**";
+
+  /// What the callee of a call or an exit does, with the registers named as its caller names them.
+  Callee callee(const Node& node) const;
+  /// The same by `summaries`.
+  Callee summary(const Node& node) const;
+  /// The registers that are live at a jump to a named function which returns to this function's caller.
+  RegSet at_tail_call(const Node& node) const;
+  /// The registers in which new code keeps nothing across a call. The callee may change too, so they include what it
+  /// might clobber if it were in another file.
+  RegSet unsafe_across(const Node& call) const;
+  /// The registers that a loop, or what it calls, may change.
+  RegSet changed_in(const Loop& loop, const Function& function, const Cfg& cfg) const;
+};
+
+/// The registers that the handler of a system call may change.
+RegSet clobbered_by_system(const isa::Target& target);
+
+}  // namespace whittle::analysis

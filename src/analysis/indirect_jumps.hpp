@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "analysis/cfg.hpp"
+
+namespace whittle::analysis {
+
+/// The nodes that can be reached from the start of a function, given what each instruction says of itself. A jump to a
+/// computed address is told to be a return, a jump through a table or an exit by following where the address came from.
+std::vector<Node> explore(const Function& function, const isa::Abi& abi, const std::function<Node(size_t)>& node_at);
+
+/// The instruction of a label that a table or a handler names. Throws `Unsupported` if the function has lost it.
+size_t insn_of(const Function& function, const std::string& label);
+
+/// The register that `first` sets to the address after `jump`, if it does and `jump` follows it at once.
+std::optional<Reg> hand_made_link(const Instruction& first, const Instruction& jump);
+
+/// Whether control cannot run into an instruction, or off the function's end, from the one before.
+bool ends_path(const Function& function, size_t insn);
+
+}  // namespace whittle::analysis

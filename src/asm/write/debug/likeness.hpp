@@ -1,0 +1,62 @@
+#pragma once
+
+#include "analysis/contract.hpp"
+#include "asm/write/debug/data.hpp"
+#include "asm/write/placement.hpp"
+
+namespace whittle::assembly::debug {
+
+/// Where a function, as it is written out, surely finds the machine as its original did: at the instructions that
+/// control can reach only through code that has not changed.
+///
+/// Even there a dead register may differ. A caller in the same file need not pass an argument that is never read, and a
+/// callee there may clobber what no caller needs.
+class Likeness {
+ public:
+  /// The instructions that a range of addresses touches, in the new code and in the old.
+  struct Span {
+    size_t first = 0;
+    size_t last = 0;
+    size_t old_first = 0;
+    size_t old_last = 0;
+  };
+
+  /// There is no `placement` if the function has not changed.
+  Likeness(const Module& module, const analysis::Contract& contract, const Function& original, const Function& written,
+           const Placement* placement);
+
+  Span between(const Address& begin, const Address& end) const;
+  /// The first instruction of a span before which the frame or one of `registers` may differ, or else the span's end.
+  size_t first_in_doubt(const Span& span, const RegSet& registers) const;
+  /// Whether a span has all its old instructions, and none of them is in doubt.
+  bool holds_throughout(const Span& span, const RegSet& registers) const;
+  /// Whether a span starts the function, and that place is reached only by a call, with the registers as they were.
+  bool holds_on_entry(const Span& span, const RegSet& registers) const;
+
+ private:
+  struct Doubt {
+    bool is_total = false;
+    RegSet registers{};
+
+    /// Says whether that changed it.
+    bool add(const Doubt& other);
+  };
+
+  void match_insns(const Placement& placement);
+  void spread_doubt(const Module& module, const analysis::Contract& contract);
+  /// Adds to the doubt `before` the nodes that follow one. Says whether any grew.
+  bool pass_on(const std::vector<size_t>& successors, const std::vector<size_t>& old_successors,
+               const RegSet& registers, std::vector<Doubt>& before);
+
+  const Function& original_;
+  const Function& written_;
+  /// Where the instructions stand in the text, in its order: twice their statement, and one more if they only follow
+  /// it.
+  std::vector<size_t> old_places_;
+  std::vector<size_t> places_;
+  std::vector<std::optional<size_t>> old_insns_;  ///< For each instruction that keeps its text.
+  std::vector<Doubt> doubts_;
+  Doubt on_entry_;
+};
+
+}  // namespace whittle::assembly::debug

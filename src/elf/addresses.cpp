@@ -1,0 +1,499 @@
+#include "elf/addresses.hpp"
+
+#include "data/tracker.hpp"
+#include "elf/contents.hpp"
+#include "ir/function.hpp"
+#include "support/text.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::elf {
+namespace {
+
+using data::kLargestBias;
+using data::Tracker;
+using Use = Tracker::Use;
+
+/// A number that a function makes as it would make an address.
+struct Suspect {
+  Bits value = 0;                              ///< If it has several lower parts, the least.
+  std::map<Bits, Addresses::Part> operands{};  ///< By the address of the instruction.
+  std::optional<Bits> word{};                  ///< The address of its literal.
+  bool is_small = false;                       ///< Whether one instruction makes it, as it would any small number.
+  bool is_accessed = false;
+  bool is_indexed = false;
+  bool is_operand = false;  ///< Of a product or the like.
+  Bits reach = kLargestBias;
+
+  std::vector<Bits> values() const {
+    std::vector<Bits> all{value};
+    for (const auto& [place, part] : operands) all.push_back(part.address);
+    return all;
+  }
+};
+
+/// What the instructions of one function show.
+struct Findings {
+  std::vector<Suspect> suspects;
+  std::set<Bits> constants;  ///< All that its registers are known to hold.
+};
+
+/// What the scans of a program's functions share.
+struct Scanned {
+  Scanned(const Object& program, const isa::Target& target)
+      : layout(program, target), labels(layout, {}), map(map_of_program(layout, labels, {})) {}
+
+  const Layout layout;
+  const Labels labels;
+  const data::Map map;
+  std::map<isa::Reg, const Symbol*> pointers{};  ///< The registers that start-up code points at a symbol.
+  std::multimap<Bits, Bits> data_words{};        ///< The words of data that point into functions, with their addresses.
+  std::map<std::string, Findings> functions{};
+  Addresses addresses{};  ///< All but the operands and the words.
+
+  /// Whether a symbol of the program could stand for a number.
+  bool is_place(Bits number) const {
+    const data::Object* const object = map.object_at(number);
+    if (object == nullptr || !object->is_code) return object != nullptr || map.markers.contains(number);
+    return (number & ~layout.target.isa->state_mask()) == object->address;
+  }
+};
+
+class FunctionScanner {
+ public:
+  FunctionScanner(Scanned& program, const Section& section, std::string name, std::span<const Item> items)
+      : program_(program),
+        section_(section),
+        name_(std::move(name)),
+        isa_(*program.layout.target.isa),
+        start_(items.front().address),
+        end_(items.back().end()) {
+    for (const Item& item : items) {
+      if (!item.instruction) continue;
+      insn_at_[item.address] = items_.size();
+      items_.push_back(&item);
+    }
+  }
+
+  void run() {
+    for (size_t index = 0; index < items_.size(); ++index) add_insn(index);
+    for (size_t index = 0; index < items_.size(); ++index) find_table_after(index);
+    std::map<isa::Reg, Term> entry;
+    for (const auto& [reg, symbol] : program_.pointers) entry[reg] = term::constant(symbol->value, isa_.word);
+    const auto literal = [&](const Term& address, unsigned bytes) { return literal_at(address, bytes); };
+    // The cases of one table may lead to another.
+    std::optional<Tracker> tracker;
+    do tracker.emplace(program_.layout.target, insns_, entry, literal);
+    while (find_tables(*tracker));
+    find_suspects(*tracker);
+    find_known_jumps(*tracker);
+  }
+
+ private:
+  /// A symbol that stands for a number, so that the terms of the tracker show where each number has gone.
+  Term marked(std::string_view what, size_t index, Bits value) {
+    const Term symbol = isa::symbol(fmt::format("{} {}", what, index), isa_.word);
+    marks_[symbol] = value;
+    return symbol;
+  }
+  Bits value_of(const Term& value) const {
+    return term::evaluate(value, [&](const Term& symbol) { return marks_.contains(symbol) ? marks_.at(symbol) : 0; });
+  }
+
+  static bool makes_constant(const isa::Effect& effect) {
+    return std::ranges::any_of(effect.writes, [](const auto& write) { return write.second.is_const(); });
+  }
+
+  void add_insn(size_t index) {
+    const Item& item = *items_[index];
+    const ir::Instruction plain(*item.instruction, 0);
+    isa::Instruction instruction = plain.unconditional();
+    if (!plain.effect->target) mark_lower_part(index, instruction);
+    instruction.place = marked("place", index, item.address);
+    const bool follows_link = index > 0 && insns_.back().effect.written[program_.layout.target.abi.link] &&
+                              insns_.back().effect.reads.none() && !insns_.back().effect.target;
+    Tracker::Step& insn =
+        insns_.emplace_back(Tracker::Step{.effect = effect_of(instruction),
+                                          .is_predicated = bool{plain.effect->predicate},
+                                          .is_call = plain.link() || (follows_link && plain.effect->target)});
+    if (!insn.effect.target) {
+      const auto lower = lower_parts_.find(index);
+      insn.is_origin = lower == lower_parts_.end()
+                           ? !makes_constant(insn.effect) || upper_value(index)
+                           : !lower->second.base || program_.pointers.contains(*lower->second.base);
+      return;
+    }
+    const bool is_direct = label_operand(*instruction.form) && !insn.effect.touches_memory();
+    const auto target = is_direct
+                            ? insn_at_.find(instruction.arguments[label_operand(*instruction.form).value_or(0)].value)
+                            : insn_at_.end();
+    if (target != insn_at_.end()) insn.targets.push_back(target->second);
+    insn.may_leave = insn.is_call || target == insn_at_.end();
+  }
+
+  /// An instruction that adds an operand to a register, or to nothing, may hold the lower part of an address there.
+  void mark_lower_part(size_t index, isa::Instruction& instruction) {
+    const Term address = marked("lower", index, 0);
+    for (const Field& field : fields_of(instruction, address)) {
+      if (field.value != term::extract(address, 0, field.value.width())) continue;
+      isa::Instruction symbolic = instruction;
+      symbolic.arguments[field.operand] = {
+          .symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = field.value, .text = ""})};
+      const isa::Effect effect = effect_of(symbolic);
+      if (!effect.touches_memory() && effect.writes.size() != 1) return;
+      const Term offset = term::sext(field.value, isa_.word);
+      const Term base = (effect.touches_memory() ? effect.accesses[0].address : effect.writes[0].second) - offset;
+      const std::optional<isa::Reg> reg = isa_.register_of(base);
+      if (!reg && !base.is_zero()) return;
+      marks_[address] = instruction.arguments[field.operand].value;
+      const bool is_copy = reg && marks_[address] == 0 && !effect.touches_memory() && effect.writes[0].first != *reg;
+      lower_parts_[index] = {.operand = field.operand,
+                             .applied = field.applied,
+                             .base = reg,
+                             .offset = value_of(offset),
+                             .is_copy = is_copy};
+      if (!is_copy) instruction = std::move(symbolic);
+      return;
+    }
+  }
+
+  std::optional<Term> literal_at(const Term& address, unsigned bytes) const {
+    const Section* const home = address.is_const() ? program_.layout.section_at(address.value(), section_) : nullptr;
+    if (home == nullptr || !home->is_code || home->is_writable || address.value() + bytes > home->end())
+      return std::nullopt;
+    return term::constant(program_.layout.object.number_at(*home, address.value(), bytes), 8 * bytes);
+  }
+
+  /// A table ends at the first entry that leads to none of the function's instructions, or at `end`.
+  void read_table(Addresses::Table table, const Section& home, Bits address, Bits end, bool is_signed,
+                  const std::set<size_t>& jumps) {
+    table.section = &section_;
+    table.is_within_function = address >= start_ && address < end_;
+    std::vector<size_t> cases;
+    for (Bits at = address; at + table.entry_bytes <= end; at += table.entry_bytes) {
+      Bits entry = program_.layout.object.number_at(home, at, table.entry_bytes);
+      if (is_signed) entry = static_cast<Bits>(term::as_signed(entry, 8 * table.entry_bytes));
+      const Bits target = ((entry * table.scale) + (table.is_relative ? address : 0)) & term::ones(isa_.word);
+      const auto insn = insn_at_.find(target & ~isa_.state_mask());
+      if (insn == insn_at_.end() || insn->second == 0) break;
+      table.targets.push_back(target);
+      cases.push_back(insn->second);
+    }
+    if (cases.empty()) return;
+    for (const size_t jump : jumps) insns_[jump].targets = cases;
+    table_jumps_.insert(jumps.begin(), jumps.end());
+    tables_[address] = std::move(table);
+  }
+
+  /// For a call to a routine that jumps by the table after the call. The group of the spec's pattern that matches says
+  /// whether the entries are unsigned bytes, signed bytes, unsigned halfwords or signed halfwords.
+  void find_table_after(size_t index) {
+    const Item& call = *items_[index];
+    const std::optional<size_t> operand = label_operand(*call.instruction->form);
+    if (!isa_.dialect.table_callees || !insns_[index].is_call || !operand || index + 1 == items_.size()) return;
+    const data::Object* const callee = program_.map.object_at(call.instruction->arguments[*operand].value);
+    std::smatch groups;
+    if (callee == nullptr || !matches(callee->names[0], *isa_.dialect.table_callees) ||
+        !std::regex_match(callee->names[0], groups, *isa_.dialect.table_callees))
+      return;
+    for (unsigned group = 1; group < std::min<size_t>(groups.size(), 5); ++group) {
+      if (!groups[group].matched) continue;
+      read_table({.entry_bytes = (group + 1) / 2, .scale = call.isa->granule, .is_relative = true}, section_,
+                 call.end(), items_[index + 1]->address, group % 2 == 0, {index});
+    }
+  }
+
+  /// Says whether there are new ones.
+  bool find_tables(const Tracker& tracker) {
+    std::map<Bits, std::set<size_t>> jumps;
+    std::set<std::pair<size_t, Bits>> added;
+    for (const Use& use : tracker.uses()) {
+      if (use.kind == Use::Kind::Table && !insns_[use.step].is_call) jumps[value_of(use.track.value)].insert(use.step);
+      if (use.kind == Use::Kind::Jump) added.emplace(use.step, value_of(use.track.value));
+    }
+    const size_t before = tables_.size();
+    for (const auto& [address, insns] : jumps) {
+      const Section* const home = program_.layout.section_at(address, section_);
+      if (home == nullptr || home->is_writable || home->bytes.empty()) continue;
+      const Addresses::Table table{.entry_bytes = isa_.word / 8,
+                                   .is_relative = added.contains({*insns.begin(), address})};
+      const auto next = jumps.upper_bound(address);
+      read_table(table, *home, address, next == jumps.end() ? home->end() : std::min(next->first, home->end()), true,
+                 insns);
+    }
+    return tables_.size() > before;
+  }
+
+  void find_suspects(const Tracker& tracker) {
+    for (const auto& [index, literal] : tracker.literals())
+      suspects_[index] = {.value = literal.first.value(), .word = literal.second.value()};
+    for (const bool are_copies : {false, true}) {
+      for (const auto& [index, lower] : lower_parts_) {
+        if (lower.is_copy == are_copies) find_upper_part(tracker, index, lower);
+      }
+    }
+    Findings& found = program_.functions[name_];
+    for (const Use& use : tracker.uses()) note_use(use);
+    for (size_t index = 0; index + 1 < insns_.size(); ++index) {
+      for (const auto& [reg, value] : insns_[index].effect.writes) {
+        if (const Term known = tracker.known(index + 1, reg)) found.constants.insert(value_of(known));
+      }
+    }
+    for (auto& [origin, suspect] : suspects_) {
+      found.constants.insert(suspect.value);
+      found.suspects.push_back(std::move(suspect));
+    }
+    for (size_t index = 0; index + 1 < insns_.size(); ++index) {
+      if (is_read_once(tracker, index)) program_.addresses.read_once.insert(items_[index]->address);
+    }
+  }
+
+  /// Whether an instruction computes with its own address, and only the next reads the result.
+  bool is_read_once(const Tracker& tracker, size_t origin) const {
+    const isa::Effect& effect = insns_[origin].effect;
+    if (effect.writes.size() != 1 || effect.reads.any() || effect.writes[0].second.is_const() ||
+        effect.touches_memory() || effect.target || lower_parts_.contains(origin))
+      return false;
+    const isa::Reg reg = effect.writes[0].first;
+    for (size_t index = 0; index < insns_.size(); ++index) {
+      if (index != origin + 1 && insns_[index].effect.reads[reg] && tracker.tracks(index, reg).contains(origin))
+        return false;
+    }
+    return true;
+  }
+
+  /// An operand that may be the lower part of an address.
+  struct LowerPart {
+    size_t operand = 0;
+    std::string applied;
+    std::optional<isa::Reg> base;
+    Bits offset = 0;
+    bool is_copy = false;  ///< Whether it adds zero into another register, and so may only copy an upper part.
+  };
+
+  /// The operand of an instruction that makes a constant, if a relocation operator would put the same there for an
+  /// address.
+  std::optional<Addresses::Part> upper_part(size_t origin, Bits address) const {
+    isa::Instruction instruction = *items_[origin]->instruction;
+    instruction.brief = nullptr;
+    for (const Field& field : fields_of(instruction, term::constant(address, isa_.word))) {
+      if (field.value.is_const(instruction.arguments[field.operand].value) && !lower_parts_.contains(origin))
+        return Addresses::Part{.operand = field.operand, .applied = field.applied, .address = address};
+    }
+    return std::nullopt;
+  }
+
+  /// The constant that an instruction makes from no register, if it may be the upper part of an address.
+  Term upper_value(size_t origin) const {
+    const isa::Effect& effect = insns_[origin].effect;
+    const bool is_constant = effect.writes.size() == 1 && effect.writes[0].second.is_const() &&
+                             !items_[origin]->instruction->form->is_pseudo();
+    return is_constant && upper_part(origin, effect.writes[0].second.value()) ? effect.writes[0].second : Term();
+  }
+
+  void find_upper_part(const Tracker& tracker, size_t index, const LowerPart& lower) {
+    const Bits place = items_[index]->address;
+    const auto part = [&](Bits base) {
+      return Addresses::Part{
+          .operand = lower.operand, .applied = lower.applied, .address = (base + lower.offset) & term::ones(isa_.word)};
+    };
+    if (!lower.base) {
+      suspects_[index] = {.value = part(0).address, .operands = {{place, part(0)}}, .is_small = true};
+      return;
+    }
+    for (const auto& [origin, track] : tracker.tracks(index, *lower.base)) {
+      if (origin == Tracker::kEntry) {
+        if (!program_.pointers.contains(*lower.base) || track.is_indexed) continue;
+        const Symbol& pointer = *program_.pointers.at(*lower.base);
+        Suspect& suspect = suspects_[index] = {
+            .value = part(pointer.value).address, .operands = {{place, part(pointer.value)}}, .is_accessed = true};
+        suspect.operands[place].base = program_.labels.name_of(pointer);
+      } else if (track.value == upper_value(origin) && !track.is_computed &&
+                 !(lower.is_copy && suspects_.contains(origin))) {
+        const Addresses::Part own = part(track.value.value());
+        const std::optional<Addresses::Part> upper = upper_part(origin, own.address);
+        if (!upper) continue;
+        Suspect& suspect = suspects_.try_emplace(origin, Suspect{.value = own.address}).first->second;
+        suspect.value = std::min(suspect.value, own.address);
+        if (suspect.value == own.address) suspect.operands[items_[origin]->address] = *upper;
+        suspect.operands[place] = own;
+      }
+    }
+  }
+
+  void note_use(const Use& use) {
+    if (use.origin == Tracker::kEntry || use.kind == Use::Kind::Table) return;
+    const bool is_base = use.kind == Use::Kind::Spill || (use.kind == Use::Kind::Access && !use.track.is_computed);
+    // The lower part may be added where that is not seen, as after a spill.
+    if (const Term upper = upper_value(use.origin); upper && is_base && !suspects_.contains(use.origin))
+      suspects_[use.origin] = {.value = upper.value(),
+                               .reach = (upper.value() & -upper.value()) == 0
+                                            ? 0
+                                            : std::min<Bits>(upper.value() & -upper.value(), 1 << 16) / 2};
+    const auto suspect = suspects_.find(use.origin);
+    if (suspect == suspects_.end()) return;
+    suspect->second.is_accessed = suspect->second.is_accessed || (is_base && use.kind == Use::Kind::Access);
+    suspect->second.is_indexed =
+        suspect->second.is_indexed || (use.track.is_indexed && !use.track.is_computed) || use.kind == Use::Kind::Spill;
+    suspect->second.is_operand =
+        suspect->second.is_operand || (use.kind == Use::Kind::Operand && !use.track.is_indexed && !use.track.is_stale);
+  }
+
+  void find_known_jumps(const Tracker& tracker) {
+    // The tables are numbered in the order of their addresses, which a linker keeps.
+    std::set<Bits> entries;
+    for (size_t number = 0; auto& [address, table] : tables_) {
+      table.label = fmt::format(".L{}.table{}", name_, number++);
+      for (size_t i = 0; i < table.targets.size(); ++i) entries.insert(address + (i * table.entry_bytes));
+      program_.addresses.tables[address] = table;
+    }
+    const Bits first = start_ + isa_.state_mask() + 1;
+    const auto is_within = [&](const Suspect& suspect) {
+      return suspect.value >= first && suspect.value < end_ && !suspect.is_small && !tables_.contains(suspect.value);
+    };
+    const bool has_other_entries =
+        first >= end_ || std::ranges::any_of(program_.functions[name_].suspects, is_within) ||
+        std::any_of(program_.data_words.lower_bound(first), program_.data_words.lower_bound(end_),
+                    [&](const auto& word) {
+                      return !entries.contains(word.second) && insn_at_.contains(word.first & ~isa_.state_mask());
+                    });
+    for (size_t index = 0; index < insns_.size(); ++index) {
+      if (insns_[index].effect.target &&
+          (table_jumps_.contains(index) || (!has_other_entries && !tracker.computed_jumps().contains(index))))
+        program_.addresses.known_jumps.insert(items_[index]->address);
+    }
+  }
+
+  Scanned& program_;
+  const Section& section_;
+  std::string name_;
+  const isa::Isa& isa_;
+  Bits start_;
+  Bits end_;
+  std::vector<const Item*> items_;  ///< One for each instruction.
+  std::map<Bits, size_t> insn_at_;
+  std::vector<Tracker::Step> insns_;
+  term::TermMap<Bits> marks_;
+  std::map<size_t, LowerPart> lower_parts_;
+  std::map<size_t, Suspect> suspects_;  ///< By origin.
+  std::map<Bits, Addresses::Table> tables_;
+  std::set<size_t> table_jumps_;
+};
+
+void find_data_words(Scanned& program) {
+  const unsigned word = program.layout.target.isa->word / 8;
+  for (const Section& section : program.layout.object.sections) {
+    if (!section.is_program || section.bytes.empty()) continue;
+    for (Bits at = section.address + (-section.address % word); at + word <= section.end(); at += word) {
+      const data::Object* const home = program.map.object_at(at);
+      const Bits value = program.layout.object.number_at(section, at, word);
+      const data::Object* const target = program.map.object_at(value);
+      if (target != nullptr && target->is_code && (home == nullptr || !home->is_code))
+        program.data_words.emplace(value, at);
+    }
+  }
+}
+
+/// A function starts at each symbol of a code section that is no object and lies within no other function.
+void scan_section(Scanned& program, const Section& section) {
+  Decoder decoder;
+  const std::vector<Item> items = program.layout.items(section, decoder);
+  const auto item_at = [&](Bits address) { return std::ranges::lower_bound(items, address, {}, &Item::address); };
+  for (auto at = program.map.objects.lower_bound(section.address);
+       at != program.map.objects.end() && section.holds(at->first); ++at) {
+    const data::Object& object = at->second;
+    if (object.is_nameless || (object.is_bounded && !object.is_code)) continue;
+    Bits end = object.end();
+    // Code without sizes may have labels of its own between its start and the next global symbol.
+    while (!object.is_bounded && std::next(at) != program.map.objects.end() && section.holds(std::next(at)->first) &&
+           !std::next(at)->second.is_bounded && !std::next(at)->second.is_global && !std::next(at)->second.is_code)
+      end = (++at)->second.end();
+    if (item_at(object.address) == item_at(end)) continue;
+    FunctionScanner(program, section, object.names[0], {item_at(object.address), item_at(end)}).run();
+  }
+}
+
+std::unique_ptr<Scanned> scan(const Object& object, const isa::Target& target) {
+  auto program = std::make_unique<Scanned>(object, target);
+  for (const auto& [reg, name] : target.abi.symbol_registers) {
+    const auto symbol = std::ranges::find(object.symbols, name, &Symbol::name);
+    if (symbol != object.symbols.end() && symbol->home != Symbol::Home::Undefined) program->pointers[reg] = &*symbol;
+  }
+  find_data_words(*program);
+  for (const Section& section : object.sections) {
+    if (section.is_code) scan_section(*program, section);
+  }
+  return program;
+}
+
+/// The suspects that could be addresses, though the function does not load or store through them, in order.
+std::vector<Bits> passed_on(const Scanned& program, const Findings& function) {
+  std::set<Bits> values;
+  for (const Suspect& suspect : function.suspects) {
+    if (!suspect.is_accessed && !suspect.is_small && program.is_place(suspect.value)) values.insert(suspect.value);
+  }
+  return {values.begin(), values.end()};
+}
+
+/// Whether a function has a number in both programs. If it has a row of addresses that have all moved, one of them may
+/// have come to where another was, and that does not count.
+bool is_in_both(Bits number, const std::string& name, const Scanned& program, const Scanned& other) {
+  const auto theirs = other.functions.find(name);
+  if (theirs == other.functions.end() || !theirs->second.constants.contains(number)) return false;
+  const std::vector<Bits> in_own = passed_on(program, program.functions.at(name));
+  const std::vector<Bits> in_other = passed_on(other, theirs->second);
+  return !contains(in_other, number) ||
+         std::ranges::find(in_own, number) - in_own.begin() == std::ranges::find(in_other, number) - in_other.begin();
+}
+
+/// `other` is the program to compare with, if there is one.
+bool is_address(const Suspect& suspect, const std::string& function, const Scanned& program, const Scanned* other) {
+  const std::map<Bits, Addresses::Table>& tables = program.addresses.tables;
+  const auto is_place = [&](Bits number) { return program.is_place(number) || tables.contains(number); };
+  if ((!suspect.word && suspect.operands.empty()) || !std::ranges::all_of(suspect.values(), is_place)) return false;
+  // A small number that is added to a pointer is most likely an offset, even if the program lies at address zero.
+  if (suspect.is_small && suspect.is_indexed && suspect.value < kLargestBias && !tables.contains(suspect.value))
+    return false;
+  return suspect.is_accessed || (!suspect.is_small && !suspect.is_operand &&
+                                 (other == nullptr || !is_in_both(suspect.value, function, program, *other)));
+}
+
+/// For a suspect that stays a number: as `data::Number::reach`.
+std::optional<Bits> reach_of(const Suspect& suspect, const Scanned& program, const Scanned* other) {
+  const data::Object* const ours = program.map.object_at(suspect.value);
+  const data::Object* const theirs = other == nullptr ? nullptr : other->map.object_at(suspect.value);
+  const bool has_stayed = ours != nullptr && theirs != nullptr && !ours->is_code && ours->address == theirs->address;
+  const bool is_upper_part = !suspect.word && suspect.operands.empty();
+  const bool is_base = suspect.is_accessed || (suspect.is_indexed && has_stayed) || is_upper_part;
+  return is_base && !suspect.is_small ? std::optional(suspect.reach) : std::nullopt;
+}
+
+}  // namespace
+
+Addresses find_addresses(const Object& program, const isa::Target& target, const Object* other) {
+  const std::unique_ptr<Scanned> own = scan(program, target);
+  const std::unique_ptr<Scanned> peer = other != nullptr && other->is_linked ? scan(*other, target) : nullptr;
+  Addresses addresses = own->addresses;
+  data::Map map = map_of_program(own->layout, own->labels, addresses.tables);
+  std::map<std::string, std::vector<data::Number>> numbers;
+  for (const auto& [name, function] : own->functions) {
+    for (const Suspect& suspect : function.suspects) {
+      if (is_address(suspect, name, *own, peer.get())) {
+        addresses.operands.insert(suspect.operands.begin(), suspect.operands.end());
+        if (suspect.word) addresses.words[*suspect.word] = suspect.value;
+        continue;
+      }
+      for (const Bits value : suspect.values())
+        numbers[name].push_back({.value = value, .reach = reach_of(suspect, *own, peer.get())});
+    }
+  }
+  // A function may be known by any of its names.
+  for (const auto& [start, object] : map.objects) {
+    const auto found = numbers.find(object.names[0]);
+    for (size_t i = 0; found != numbers.end() && i < object.names.size(); ++i)
+      map.numbers[object.names[i]] = found->second;
+  }
+  addresses.data = std::make_shared<data::Map>(std::move(map));
+  return addresses;
+}
+
+}  // namespace whittle::elf

@@ -1,0 +1,59 @@
+#include "elf/decoder.hpp"
+
+#include "isa/encoding.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::elf {
+namespace {
+
+using term::Bits;
+
+bool rests_on_address(const isa::Form& form) {
+  const auto is_label = [](const isa::Operand& operand) { return operand.kind == isa::Operand::Kind::Label; };
+  const auto mentions_address = [&](const term::Term& rule) { return rule && term::mentions(rule, form.isa->pc); };
+  return std::ranges::any_of(form.operands, is_label) ||
+         std::ranges::any_of(form.rules().definitions, mentions_address) ||
+         std::ranges::any_of(form.rules().conditions, mentions_address);
+}
+
+}  // namespace
+
+std::shared_ptr<const isa::Instruction> Decoder::decode(const isa::Isa& isa, std::span<const uint8_t> bytes,
+                                                        Bits address) {
+  const Bits loaded = load(bytes);
+  std::map<unsigned, Known>& by_size = known_[isa.state];
+  for (const auto& [size, known] : by_size) {
+    const auto found = known.find(loaded & term::ones(8 * size));
+    if (found != known.end() && size <= bytes.size()) return found->second;
+  }
+  std::optional<isa::Instruction> decoded = isa::decode(isa, bytes, address);
+  if (!decoded) return nullptr;
+  auto shared = std::make_shared<const isa::Instruction>(std::move(*decoded));
+  if (!rests_on_address(*shared->form) && (shared->brief == nullptr || !rests_on_address(*shared->brief)))
+    by_size[shared->bytes()].emplace(loaded & term::ones(8 * shared->bytes()), shared);
+  return shared;
+}
+
+unsigned size_of_unknown(const isa::Isa& isa, std::span<const uint8_t> bytes) {
+  const Bits loaded = load(bytes);
+  std::vector<const isa::Form*> kin;
+  for (const isa::Form& form : isa.forms) {
+    if (form.is_decodable() && form.unpredicated == nullptr) kin.push_back(&form);
+  }
+  unsigned size = std::max(isa.granule, 1U);
+  for (size_t before = 0; !kin.empty() && std::exchange(before, kin.size()) != kin.size();) {
+    size = std::ranges::max(kin, {}, &isa::Form::bytes)->bytes;
+    Bits opcode = ~Bits{0};
+    for (const isa::Form* form : kin) opcode &= form->fixed_mask;
+    std::erase_if(kin, [&](const isa::Form* form) { return ((form->fixed_bits ^ loaded) & opcode) != 0; });
+  }
+  return size;
+}
+
+Bits load(std::span<const uint8_t> bytes) {
+  Bits loaded = 0;
+  for (size_t i = 0; i < std::min(bytes.size(), sizeof(Bits)); ++i) loaded |= Bits{bytes[i]} << (8 * i);
+  return loaded;
+}
+
+}  // namespace whittle::elf

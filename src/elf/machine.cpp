@@ -1,0 +1,111 @@
+#include "elf/machine.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <tuple>
+
+#include "asm/read/source.hpp"
+#include "support/text.hpp"
+
+namespace whittle::elf {
+namespace {
+
+using Summary = isa::Catalog::Summary;
+
+std::string_view byte_order(bool big_endian) { return big_endian ? "big-endian" : "little-endian"; }
+
+struct Candidate {
+  std::string name;
+  Summary summary;
+  std::vector<isa::spec::State> states;
+};
+
+/// The targets whose instruction set has a machine number, a user's own first.
+std::vector<Candidate> targets_for(unsigned machine, const isa::Catalog& catalog) {
+  std::vector<std::string> names = catalog.targets();
+  std::ranges::stable_partition(names, [&](const std::string& name) { return contains(catalog.user_targets(), name); });
+  std::map<std::string, isa::Catalog::Identity> identities;
+  std::vector<Candidate> found;
+  for (const std::string& name : names) {
+    Summary summary = catalog.summary(name);
+    if (!identities.contains(summary.isa)) identities[summary.isa] = catalog.identity(summary.isa);
+    const isa::Catalog::Identity& identity = identities[summary.isa];
+    if (machine != 0 && identity.elf_machine == machine)
+      found.push_back({.name = name, .summary = std::move(summary), .states = identity.states});
+  }
+  return found;
+}
+
+/// Whether most of a file's functions are in the state that a target starts in.
+bool shares_state(const File& file, const Candidate& target) {
+  if (target.states.empty()) return true;
+  const auto own = std::ranges::find(target.states, target.summary.state, &isa::spec::State::name);
+  const unsigned state = (own == target.states.end() ? target.states[0] : *own).number;
+  const Bits mask = std::bit_ceil(std::ranges::max(target.states, {}, &isa::spec::State::number).number + 1) - 1;
+  ptrdiff_t lead = 0;
+  for (const Object& object : file.objects) {
+    for (const Symbol& symbol : object.symbols) {
+      if (symbol.kind == Symbol::Kind::Function && symbol.home == Symbol::Home::Section)
+        lead += (symbol.value & mask) == state ? 1 : -1;
+    }
+  }
+  return lead > 0;
+}
+
+bool fits(const Object& object, const Summary& target) {
+  const isa::ElfMatch& wanted = target.elf;
+  const auto is_wanted = [&](const std::string& attribute) { return matches(attribute, *wanted.attributes); };
+  return object.big_endian == target.is_big_endian && (object.flags & wanted.flags_mask) == wanted.flags &&
+         (!wanted.attributes ||
+          (object.attributes.empty() ? is_wanted("none") : std::ranges::any_of(object.attributes, is_wanted)));
+}
+
+}  // namespace
+
+std::string choose_target(const File& file, const isa::Catalog& catalog) {
+  const Object& first = file.objects[0];
+  const auto candidates = targets_for(first.machine, catalog);
+  if (candidates.empty()) {
+    fail("{}: no target is for this {}-bit ELF file of machine {:#x}; if you have a spec for it, give --spec and -t",
+         file.path, first.address_bits, first.machine);
+  }
+  std::string best;
+  std::tuple<bool, ptrdiff_t, bool> highest;
+  std::vector<std::string> names;
+  for (const Candidate& candidate : candidates) {
+    names.push_back(candidate.name);
+    const auto count =
+        std::ranges::count_if(file.objects, [&](const Object& object) { return fits(object, candidate.summary); });
+    const std::tuple score(contains(catalog.user_targets(), candidate.name), count, shares_state(file, candidate));
+    if (count == 0 || score <= highest) continue;
+    best = candidate.name;
+    highest = score;
+  }
+  if (best.empty()) {
+    fail("{}: no target is for the variant of {} that this {}-bit {} file is built for; -t reads it as one of {}",
+         file.path, candidates[0].summary.isa, first.address_bits, byte_order(first.big_endian),
+         fmt::join(names, ", "));
+  }
+  return best;
+}
+
+void check_target(const File& file, const isa::Target& target, const isa::Catalog& catalog) {
+  const isa::Isa& isa = *target.isa;
+  for (const Object& object : file.objects) {
+    if (object.machine != file.objects[0].machine)
+      fail("{}: for machine {:#x}, unlike the first member of its archive", object.name, object.machine);
+    if (object.address_bits > std::max(isa.word, 32U))
+      fail("{}: a {}-bit ELF file, but target {} has {} bits", object.name, object.address_bits, target.name, isa.word);
+    if (object.big_endian != isa.big_endian) {
+      fail("{}: a {} file, but target {} is {}", object.name, byte_order(object.big_endian), target.name,
+           byte_order(isa.big_endian));
+    }
+  }
+  // A back end for a user's own instruction set may well have borrowed its number.
+  if (file.objects[0].machine == isa.elf.machine || contains(catalog.user_isas(), isa.spec.name)) return;
+  if (const auto others = targets_for(file.objects[0].machine, catalog); !others.empty())
+    fail("{}: holds code for {}, but target {} is {}", file.path, others[0].summary.isa, target.name, isa.spec.name);
+}
+
+}  // namespace whittle::elf

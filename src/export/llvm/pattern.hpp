@@ -1,0 +1,18 @@
+#pragma once
+
+#include <set>
+
+#include "export/llvm/flow.hpp"
+
+namespace whittle::exporter::llvm {
+
+struct Pattern {
+  std::string text;                 ///< Its TableGen records. The `Pat` has the name that was asked for.
+  std::set<std::string> fragments;  ///< Records that it shares with other patterns, and that must come before it.
+  std::string fixed;                ///< The constants that it takes only at their example's values, as "i = 3".
+};
+
+/// Throws `Unsupported`, with the reason, if the rule has none.
+Pattern pattern_of(const Flow& flow, const Port& port, const std::string& name);
+
+}  // namespace whittle::exporter::llvm

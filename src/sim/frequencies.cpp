@@ -1,0 +1,166 @@
+#include "sim/frequencies.hpp"
+
+#include <absl/container/btree_map.h>
+
+#include <ranges>
+
+namespace whittle::sim {
+
+namespace {
+
+constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
+
+/// How likely a value is to equal another, other than zero.
+constexpr double kAreEqual = 0.25;
+
+/// The chances of going from one place to another, in a graph that is entered once, at its first place.
+class Chances {
+ public:
+  explicit Chances(size_t count) : from_earlier_(count), back_(count) {}
+
+  void add(size_t from, size_t to, double chance) {
+    if (to > from) from_earlier_[to].emplace_back(from, chance);
+    if (to <= from) back_[from][to] += chance;
+  }
+
+  /// Solves for how often each place is visited by taking them out of the graph, last first, and putting them back.
+  std::vector<double> visits() {
+    std::vector<double> visits(back_.size());
+    for (size_t place = visits.size(); place-- > 0;) visits[place] = take_out(place);
+    for (size_t place = 1; place < visits.size(); ++place) {
+      double arrivals = 0;
+      for (const auto& [from, chance] : from_earlier_[place]) arrivals += visits[from] * chance;
+      visits[place] *= arrivals;
+    }
+    return visits;
+  }
+
+ private:
+  /// Gives the visits for each arrival from an earlier place.
+  double take_out(size_t place) {
+    constexpr double kNeverLeaves = 1 - 1e-9;
+    double repeats = 1;
+    if (const auto own = back_[place].find(place); own != back_[place].end()) {
+      repeats = 1 / (1 - (own->second > kNeverLeaves ? kStaysInLoop : own->second));
+      back_[place].erase(own);
+    }
+    for (const auto& [from, chance] : from_earlier_[place]) {
+      for (const auto& [to, onward] : back_[place]) add(from, to, chance * repeats * onward);
+    }
+    return repeats;
+  }
+
+  std::vector<std::vector<std::pair<size_t, double>>> from_earlier_;
+  std::vector<absl::btree_map<size_t, double>> back_;  ///< To places that are no later.
+};
+
+bool goes_either_way(const ir::Instruction& insn) { return !insn.effect->jumps.is_const(); }
+
+}  // namespace
+
+Frequencies::Frequencies(const ir::Function& function, const analysis::Cfg& cfg)
+    : function_(function), cfg_(cfg), taken_(function.insns.size()), runs_(function.insns.size() + 1) {
+  bool must_guess = false;
+  for (const size_t node : cfg.order()) {
+    const ir::Instruction& insn = function.insns[node];
+    taken_[node] = goes_either_way(insn) ? 0.5 : static_cast<double>(insn.effect->jumps.value());
+    must_guess = must_guess || (goes_either_way(insn) && !insn.probability);
+  }
+  if (must_guess) cfg.has_loop() ? guess_by_loops() : guess_by_paths();
+  for (const size_t node : cfg.order()) {
+    if (const ir::Instruction& insn = function.insns[node]; goes_either_way(insn))
+      taken_[node] = insn.probability.value_or(taken_[node]);
+  }
+  count_runs();
+}
+
+std::vector<Frequencies::Way> Frequencies::ways(size_t node) const {
+  const analysis::Node& from = cfg_[node];
+  const term::Term& jumps = function_.insns[node].effect->jumps;
+  std::vector<Way> list;
+  if (!jumps.is_ones()) list.push_back({.is_taken = false, .to = from.next, .chance = 1 - taken_[node]});
+  if (jumps.is_zero()) return list;
+  for (const analysis::Case& one : from.cases)
+    list.push_back({.is_taken = true, .to = one.insn, .chance = taken_[node] / static_cast<double>(from.cases.size())});
+  if (from.cases.empty()) {
+    const bool calls = from.transfer == analysis::Transfer::Call;
+    list.push_back({.is_taken = true, .to = calls ? from.next : from.target, .chance = taken_[node]});
+  }
+  return list;
+}
+
+/// Whether a branch only goes around straight code. Its two ways then share one path's weight, so that such a branch
+/// can come or go without shifting the weight of other paths.
+bool Frequencies::is_detour(size_t node) const {
+  std::optional<size_t> at = cfg_[node].next;
+  const std::optional<size_t> target = cfg_[node].target;
+  while (at && target && *at < *target && cfg_[*at].transfer == analysis::Transfer::None) at = cfg_[*at].next;
+  return target && at == target;
+}
+
+void Frequencies::guess_by_paths() {
+  constexpr double kMostPaths = 1e100;
+  std::vector<double> paths(runs_.size(), 1);
+  for (const size_t node : std::views::reverse(cfg_.order())) {
+    std::array<double, 2> by_way{};
+    for (const Way& way : ways(node)) by_way.at(way.is_taken ? 1 : 0) += way.to ? paths[*way.to] : 1;
+    taken_[node] = by_way[1] / (by_way[0] + by_way[1]);
+    paths[node] = std::min((by_way[0] + by_way[1]) / (is_detour(node) ? 2 : 1), kMostPaths);
+  }
+}
+
+/// Inner loops come last, and so have the last word.
+void Frequencies::guess_by_loops() {
+  for (const size_t node : cfg_.order()) {
+    const term::Term& jumps = function_.insns[node].effect->jumps;
+    const bool is_negated = jumps.is(term::Op::Not);
+    const term::Term& test = is_negated ? jumps[0] : jumps;
+    if (test.is(term::Op::Eq) && !test[1].is_zero()) taken_[node] = is_negated ? 1 - kAreEqual : kAreEqual;
+  }
+  for (const analysis::Loop& loop : cfg_.loops()) guess_exits(loop);
+}
+
+/// The ways out of a loop share the chance of leaving it.
+void Frequencies::guess_exits(const analysis::Loop& loop) {
+  std::vector<std::pair<size_t, bool>> exits;
+  for (const size_t node : loop.body) {
+    if (!goes_either_way(function_.insns[node]) || !cfg_[node].cases.empty()) continue;
+    for (const Way& way : ways(node)) {
+      if (!way.to || !loop.body.contains(*way.to)) exits.emplace_back(node, way.is_taken);
+    }
+  }
+  const double leaves = (1 - kStaysInLoop) / static_cast<double>(std::max<size_t>(exits.size(), 1));
+  for (const auto& [node, is_taken] : exits) taken_[node] = is_taken ? leaves : 1 - leaves;
+}
+
+void Frequencies::count_runs() {
+  const std::vector<size_t>& order = cfg_.order();
+  std::vector<size_t> place(runs_.size(), SIZE_MAX);
+  for (size_t i = 0; i < order.size(); ++i) place[order[i]] = i;
+  Chances chances(order.size());
+  for (size_t i = 0; i < order.size(); ++i) {
+    for (const Way& way : ways(order[i])) {
+      if (way.to && place[*way.to] != SIZE_MAX) chances.add(i, place[*way.to], way.chance);
+    }
+  }
+  const std::vector<double> visits = chances.visits();
+  for (size_t i = 0; i < order.size(); ++i) runs_[order[i]] = visits[i];
+}
+
+ir::Function weighed(ir::Function function, const isa::Target& target, std::span<const Profile::Count> counts) {
+  // The guess counts as a part of one run, so that no way is impossible.
+  constexpr double kGuessed = 0.125;
+  const analysis::Cfg cfg(function, target);
+  const Frequencies frequencies(function, cfg);
+  for (const size_t node : cfg.order()) {
+    if (!goes_either_way(function.insns[node])) continue;
+    const Profile::Count count = counts.empty() ? Profile::Count{} : counts[node];
+    // Even odds lean a trace to one side, which tells the two ways apart when the branch is inverted.
+    const double guess = frequencies.taken(node) * (1 - 1e-9);
+    function.insns[node].probability =
+        (static_cast<double>(count.taken) + (kGuessed * guess)) / (static_cast<double>(count.runs) + kGuessed);
+  }
+  return function;
+}
+
+}  // namespace whittle::sim

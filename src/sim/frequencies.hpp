@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/cfg.hpp"
+#include "sim/profile.hpp"
+
+namespace whittle::sim {
+
+/// How often control is taken to go back to the head of a loop, each time that it enters.
+inline constexpr double kTurnsOfLoop = 8;
+
+/// How likely each jump of a function is, and so how often each node runs in one call.
+///
+/// An instruction's own odds count first. Without them, all paths of a function that has no loop are equally likely. In
+/// one that has, each loop turns `kTurnsOfLoop` times, two values are seldom equal, and other branches go either way.
+class Frequencies {
+ public:
+  /// Where control may go from a node, and how likely that is. There is no place for a way out of the function.
+  struct Way {
+    bool is_taken = false;
+    std::optional<size_t> to;
+    double chance = 0;
+  };
+
+  Frequencies(const ir::Function& function, const analysis::Cfg& cfg);
+
+  double taken(size_t node) const { return taken_[node]; }
+  double runs(size_t node) const { return runs_[node]; }
+  std::vector<Way> ways(size_t node) const;
+
+ private:
+  bool is_detour(size_t node) const;
+  void guess_by_paths();
+  void guess_by_loops();
+  void guess_exits(const analysis::Loop& loop);
+  void count_runs();
+
+  const ir::Function& function_;
+  const analysis::Cfg& cfg_;
+  std::vector<double> taken_;
+  std::vector<double> runs_;
+};
+
+/// The function with odds on each branch, which its later versions inherit so that their costs can be compared. They
+/// come from `counts`, one for each instruction, if there are any.
+ir::Function weighed(ir::Function function, const isa::Target& target, std::span<const Profile::Count> counts);
+
+}  // namespace whittle::sim

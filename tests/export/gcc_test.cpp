@@ -1,0 +1,339 @@
+#include "common/test.hpp"
+#include "export/export.hpp"
+#include "export/gcc/spelling.hpp"
+#include "isa/syntax.hpp"
+#include "rules/binding.hpp"
+#include "rules/notation.hpp"
+#include "support/text.hpp"
+#include "term/random.hpp"
+#include "term/walk.hpp"
+
+namespace whittle::test {
+namespace {
+
+using exporter::gcc::Rtl;
+using term::Bits;
+using term::Op;
+using term::Term;
+
+/// Runs RTL as GCC's manual defines it, and holds it to what the instruction does.
+class RtlTrial {
+ public:
+  RtlTrial(const rules::Rule& rule, const rules::Binding& binding, term::Random& random)
+      : rule_(rule), binding_(binding), data_(random.next()) {
+    for (size_t i = 0; i < rule.isa->registers.size(); ++i) registers_.push_back(random.edgy(32, registers_));
+  }
+
+  /// Nothing if the RTL leaves the result open.
+  std::optional<bool> agrees(const Rtl& set, const isa::Effect& effect) {
+    const Rtl& to = set.parts[0];
+    const Bits from = run(set.parts[1]);
+    Bits got = from;
+    Term wanted = effect.jumps;
+    if (to.is("mem")) {
+      run(to);
+      wanted = effect.accesses[0].value;
+    } else if (!to.is("pc")) {
+      const Rtl& reg = to.is_register() ? to : to.parts[0];
+      wanted = rule_.isa->registers[value(reg)].value;
+      if (const auto write = std::ranges::find(effect.writes, value(reg), &std::pair<isa::Reg, Term>::first);
+          write != effect.writes.end())
+        wanted = write->second;
+      if (to.is("zero_extract")) {
+        const Bits field = term::ones(run(to.parts[1])) << run(to.parts[2]);
+        got = (run(reg) & ~field) | ((from << run(to.parts[2])) & field);
+      }
+    }
+    if (is_open_ || (address_ && *address_ % effect.accesses[0].bytes() != 0)) return std::nullopt;
+    if (effect.touches_memory() && address_ != actual(effect.accesses[0].address)) return false;
+    return ((got ^ actual(wanted)) & term::ones(bits_of(to))) == 0;
+  }
+
+ private:
+  static unsigned bits_of(const Rtl& rtl) {
+    static const std::map<std::string, unsigned> bits{{"QI", 8}, {"HI", 16}, {"SI", 32}, {"", 32}, {"DI", 64}};
+    return bits.at(rtl.mode);
+  }
+
+  Bits value(const Rtl& leaf) const { return rules::evaluate(rule_, leaf.value, binding_); }
+
+  Bits actual(const Term& term) const {
+    return term::evaluate(term, [&](const Term& leaf) {
+      const std::optional<isa::Reg> reg = rule_.isa->register_of(leaf);
+      return reg ? registers_[*reg] : data_;
+    });
+  }
+
+  Bits run(const Rtl& rtl) {
+    if (rtl.is_leaf()) return (rtl.is_number() ? value(rtl) : registers_[value(rtl)]) & term::ones(bits_of(rtl));
+    std::array<Bits, 3> parts{};
+    std::ranges::transform(rtl.parts, parts.begin(), [&](const Rtl& part) { return run(part); });
+    return apply(rtl, parts[0], parts[1], parts[2]) & term::ones(bits_of(rtl));
+  }
+
+  Bits apply(const Rtl& rtl, Bits a, Bits b, Bits c) {
+    static const std::map<std::string, Op> operators{
+        {"plus", Op::Add},      {"minus", Op::Sub},         {"mult", Op::Mul},   {"div", Op::SDiv},
+        {"udiv", Op::UDiv},     {"mod", Op::SRem},          {"umod", Op::URem},  {"and", Op::And},
+        {"ior", Op::Or},        {"xor", Op::Xor},           {"not", Op::Not},    {"clz", Op::Clz},
+        {"ctz", Op::Ctz},       {"popcount", Op::Popcount}, {"ashift", Op::Shl}, {"lshiftrt", Op::LShr},
+        {"ashiftrt", Op::AShr}, {"rotatert", Op::Rotr}};
+    if (rtl.code.find("shift") != std::string::npos && b >= bits_of(rtl)) is_open_ = true;
+    if (rtl.is("mem")) address_ = a;
+    if (operators.contains(rtl.code))
+      return term::compute({.op = operators.at(rtl.code), .width = static_cast<uint8_t>(bits_of(rtl))}, a, b, 0);
+    const int64_t x = term::as_signed(a, rtl.parts.empty() ? 32 : bits_of(rtl.parts[0]));
+    const int64_t y = term::as_signed(b, 32);
+    const std::map<std::string, bool> tests{{"eq", a == b}, {"ne", a != b},  {"ltu", a < b}, {"leu", a <= b},
+                                            {"gtu", a > b}, {"geu", a >= b}, {"lt", x < y},  {"le", x <= y},
+                                            {"gt", x > y},  {"ge", x >= y}};
+    if (tests.contains(rtl.code)) return tests.at(rtl.code) ? 1 : 0;
+    const std::map<std::string, Bits> others{{"pc", 0},
+                                             {"label_ref", 1},
+                                             {"mem", data_},
+                                             {"neg", -a},
+                                             {"abs", x < 0 ? -a : a},
+                                             {"zero_extend", a},
+                                             {"truncate", a},
+                                             {"sign_extend", x},
+                                             {"if_then_else", a != 0 ? b : c},
+                                             {"zero_extract", (a >> (c % 32)) & term::ones(b % 64)},
+                                             {"smin", std::min(x, y)},
+                                             {"smax", std::max(x, y)},
+                                             {"umin", std::min(a, b)},
+                                             {"umax", std::max(a, b)}};
+    return others.at(rtl.code);
+  }
+
+  const rules::Rule& rule_;
+  const rules::Binding& binding_;
+  std::vector<Bits> registers_;
+  Bits data_;
+  std::optional<Bits> address_;
+  bool is_open_ = false;
+};
+
+rules::Rule rule_around(const rules::Line& line) {
+  rules::Rule rule{.name = "", .isa = line.form->isa, .match = {line}};
+  for (size_t i = 0; i < line.arguments.size(); ++i) {
+    const Term& value = line.arguments[i].value;
+    if (!value || value.is_const()) continue;
+    if (line.form->operands[i].is_register()) {
+      rule.variables.push_back(
+          {.name = value.name(), .allowed = line.form->operands[i].registers->members & rule.isa->writable()});
+    } else {
+      rule.constants.push_back(value);
+    }
+  }
+  return rule;
+}
+
+rules::Line general_line(const isa::Form& form) {
+  using Kind = rules::Argument::Kind;
+  rules::Line line{.form = &form};
+  for (const isa::Operand& operand : form.operands) {
+    rules::Argument& argument = line.arguments.emplace_back();
+    if (operand.kind == isa::Operand::Kind::Label) {
+      argument.kind = Kind::Label;
+    } else if (operand.is_register()) {
+      argument = {.kind = Kind::Register, .value = term::variable('%' + operand.name, isa::kRegBits)};
+    } else if (operand.kind != isa::Operand::Kind::Field) {
+      argument = {.kind = Kind::Number, .value = term::variable(operand.name, 32)};
+    }
+  }
+  return line;
+}
+
+/// The number of cases in which some spelling of the line was compared with it.
+int try_spellings(const rules::Line& line, const exporter::gcc::Port& port, int trials) try {
+  const std::vector<exporter::gcc::Spelling> spellings = all_spellings(line, port);
+  const rules::Rule rule = rule_around(line);
+  term::Random random(1);
+  int compared = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    rules::Binding binding{.label = {.symbolic = isa::symbolic(".L1", 32)}};
+    for (const rules::Variable& variable : rule.variables)
+      binding.registers.push_back(random.pick(isa::members(variable.allowed)));
+    for (size_t i = 0; i < rule.constants.size(); ++i)
+      binding.constants.push_back(random.edgy(random.one_in(3) ? 32 : 1 + random.below(8)));
+    const auto code = rules::instantiate(rule, rule.match, binding);
+    for (const exporter::gcc::Spelling& spelling : spellings) {
+      const auto holds = [&](const Term& condition) { return rules::evaluate(rule, condition, binding) != 0; };
+      if (!code || !std::ranges::all_of(spelling.conditions, holds)) continue;
+      const std::optional<bool> agrees =
+          RtlTrial(rule, binding, random).agrees(spelling.rtl, isa::effect_of(code->front()));
+      if (agrees == false) FAIL_CHECK(isa::print(code->front()) << " is no " << spelling.rtl.parts[1].code);
+      compared += agrees ? 1 : 0;
+    }
+  }
+  return compared;
+} catch (const Unsupported&) {
+  return 0;
+}
+
+struct WrittenRule {
+  std::string match;
+  std::string replace;
+  std::string when{};
+  std::string name = "rule";
+};
+
+exporter::Export gcc_export(const std::string& name, const std::vector<WrittenRule>& written,
+                            const exporter::ExportOptions& options = {}) {
+  const auto texts = [](const std::string& joined) {
+    std::vector<rules::Wording::Text> all;
+    for (const std::string& part : split(joined, ";")) all.push_back({.text = std::string(trim(part))});
+    return all;
+  };
+  rules::Book book{.target = &target(name)};
+  for (const WrittenRule& rule : written) {
+    const rules::Wording wording{.match = texts(rule.match), .replace = texts(rule.replace), .when = texts(rule.when)};
+    book.rules.emplace_back(rules::parse_rule(*book.target->isa, wording)).name = rule.name;
+  }
+  return exporter::export_to_gcc(book, options);
+}
+
+WrittenRule offset_rule() {
+  return {.match = "addi %b, %a, {i}; lw %c, {j}(%b)",
+          .replace = "lw %c, {i + j}(%a)",
+          .when = "dead(%b) || %b == %c; fits(i + j)"};
+}
+
+}  // namespace
+
+TEST_CASE("the RTL of an instruction does what the instruction does") {
+  const std::string name = GENERATE("rv32imb", "pic32", "arm9", "arm9-thumb", "esp8266");
+  CAPTURE(name);
+  const isa::Isa& isa = *target(name).isa;
+  const exporter::gcc::Port port = exporter::gcc::read_port(isa, "");
+  int forms = 0;
+  for (const isa::Form& form : isa.forms) {
+    if (form.is_alias() || form.unpredicated != nullptr || !rules::objection_to(form).empty()) continue;
+    forms += try_spellings(general_line(form), port, 20 * scale()) > 0 ? 1 : 0;
+  }
+  CHECK(forms >= 30);
+  for (const exporter::gcc::Port::Exception& exception : port.exceptions) {
+    CAPTURE(rules::print(exception.line));
+    CHECK(try_spellings(exception.line, port, 100 * scale()) > 0);
+  }
+}
+
+TEST_CASE("a peephole for GCC tests liveness and keeps what is known of memory") {
+  const exporter::Export made = gcc_export("rv32imac", {offset_rule()});
+  REQUIRE(made.entries[0].is_exported);
+  const std::string& md = made.files.at("whittle.md");
+  CHECK(has(md,
+            R"((match_operator 4 "memory_operand" [(plus:SI (match_dup 0) (match_operand 5 "const_int_operand"))]))"));
+  CHECK(has(md, "peep2_regno_dead_p (2, REGNO (operands[0]))"));
+  CHECK(has(md, "!fixed_regs[REGNO (operands[0])]"));
+  CHECK(has(md, "replace_equiv_address_nv (operands[4], "));
+  CHECK(!has(md, "optimize_insn_for_size_p"));
+  // What stands between must neither see the sum nor change the base.
+  const std::string& apart = made.files.at("whittle-apart.md");
+  CHECK(has(apart, "!reg_overlap_mentioned_p (operands[0], PATTERN (peep2_next_insn (1)))"));
+  CHECK(has(apart, "!reg_set_p (operands[1], peep2_next_insn (2))"));
+  CHECK(has(apart, "peep2_regno_dead_p (4, REGNO (operands[0]))"));
+}
+
+TEST_CASE("a rule for GCC is reproduced in C where the compiler misses it") {
+  const exporter::Export made = gcc_export("rv32imac", {{.match = "li %t, {k}; bne %a, %t, @to",
+                                                         .replace = "addi %a, %a, {-k}; bnez %a, @to",
+                                                         .when = "dead(%t); dead(%a); %a != %t; fits(-k)",
+                                                         .name = "equal"},
+                                                        offset_rule()});
+  CHECK(made.entries[0].note == "define_peephole2; reproduced in C");
+  CHECK(has(made.files.at("tests/c-equal.c"), "scan-assembler-not {\\tli\\s"));
+  CHECK(has(made.files.at("whittle.md"), "bool gains = (TARGET_RVC ? "));
+  CHECK(has(made.files.at("whittle.md"), "(if_then_else (eq (match_dup"));
+  CHECK(has(made.entries[1].note, "no plain C reproduces it"));
+  CHECK(!made.files.contains("tests/c-rule.c"));
+  CHECK(has(made.files.at("tests/rtl-rule.c"), "scan-rtl-dump \"whittle applies rule;\""));
+}
+
+TEST_CASE("each port's own compiler makes a rule's match from its RTL") {
+  const auto [name, rule] = GENERATE(table<std::string, WrittenRule>({
+      {"pic32", {.match = "sltu %t, $zero, %a; beqz %t, @to", .replace = "beqz %a, @to", .when = "dead(%t)"}},
+      {"arm9", {.match = "mvn %t, %a; and %d, %b, %t", .replace = "bic %d, %b, %a", .when = "dead(%t); %t != %b"}},
+      {"arm9-thumb", {.match = "mvns %t, %a; ands %d, %t", .replace = "bics %d, %a", .when = "dead(%t); %t != %d"}},
+      {"esp8266",
+       {.match = "slli %t, %a, 2; add %d, %t, %b", .replace = "addx4 %d, %a, %b", .when = "dead(%t); %t != %b"}},
+  }));
+  const exporter::Export made = gcc_export(name, {rule});
+  CAPTURE(name, made.entries[0].note);
+  CHECK(has(made.files.at("tests/rtl-rule.c"), "scan-assembler-not"));
+}
+
+TEST_CASE("a tree that always gains is also given to GCC's combiner") {
+  const WrittenRule tree{.match = "or %t, %a, %b; xor %u, %a, %b; sub %d, %t, %u",
+                         .replace = "and %d, %a, %b",
+                         .when = "dead(%t); dead(%u); %t != %a; %t != %b; %t != %u"};
+  CHECK(has(
+      gcc_export(
+          "pic32",
+          {{.match = "or %t, %a, %b; xor %u, %a, %b; subu %d, %t, %u", .replace = tree.replace, .when = tree.when}})
+          .files.at("whittle.md"),
+      R"((minus:SI (ior:SI (match_operand:SI 1 "register_operand" "d") (match_operand:SI 2 "register_operand" "d")) (xor:SI (match_dup 1) (match_dup 2))))"));
+  CHECK(!has(gcc_export("rv32imac", {offset_rule()}).files.at("whittle.md"), "define_insn_and_split"));
+}
+
+TEST_CASE("a rule that costs cycles is for size only in GCC") {
+  const exporter::Export made = gcc_export(
+      "esp8266",
+      {{.match = "addx4 %d, %a, %a; addx2 %d, %a, %d", .replace = "movi %d, 7; mull %d, %d, %a", .when = "%d != %a"}});
+  CHECK(has(made.entries[0].note, "only for size"));
+  CHECK(has(made.files.at("whittle.md"), "optimize_insn_for_size_p ()"));
+}
+
+TEST_CASE("a rule with no form for GCC is listed with the reason") {
+  const auto [name, rule, reason] = GENERATE(table<std::string, WrittenRule, std::string>({
+      {"rv32im", {.match = "add %d, %a, %a", .replace = "slli %d, %a, 1"}, "saves neither bytes nor instructions"},
+      {"rv32imac",
+       {.match = "addi sp, sp, 16; addi sp, sp, 16", .replace = "addi sp, sp, 32"},
+       "moves the stack pointer"},
+      {"pic32",
+       {.match = "mult %a, %b; mflo %d", .replace = "mul %d, %a, %b", .when = "dead(hi); dead(lo)"},
+       "no general register"},
+      {"arm9",
+       {.match = "sub %d, %a, #1; cmp %d, #0", .replace = "subs %d, %a, #1", .when = "dead(C); dead(V)"},
+       "'cmp %d, #0'"},
+  }));
+  const exporter::Export made = gcc_export(name, {rule});
+  CAPTURE(name, made.entries[0].note);
+  CHECK(!made.entries[0].is_exported);
+  CHECK(has(made.entries[0].note, reason));
+  CHECK(!has(made.files.at("whittle.md"), "(define_"));
+}
+
+TEST_CASE("a rule's name stays text in what GCC is given") {
+  WrittenRule rule = offset_rule();
+  rule.name = "../a\"\n(b";
+  const exporter::Export made = gcc_export("rv32imac", {rule});
+  CHECK(made.files.contains("tests/rtl----a---b.c"));
+  CHECK(has(made.files.at("whittle.md"), ";; ../a\" (b\n"));
+  CHECK(has(made.files.at("whittle.md"), "\"whittle applies ---a---b;\\n\""));
+}
+
+TEST_CASE("a faulty file for a port of GCC is refused with its line") {
+  const auto [entry, message] = GENERATE(table<std::string, std::string>({
+      {R"x("addi %d, %s, 0" = "(set %d %t)")x", "does not name %t"},
+      {R"x("addi %d, %s, 0" = "(set %d %s")x", "malformed at its end"},
+      {R"x("addi %d, %s, 0" = "(set %d (plus:SI %s))")x", "takes 2 operands"},
+      {R"x("addi %d, %s, 0" = "(use %d)")x", "must be one 'set'"},
+  }));
+  const ScratchFolder folder;
+  const auto file = folder.write(
+      "port.toml",
+      "format = 1\n[instead]\n" + entry +
+          "\n[port]\ndescription = 'x.md'\nconstraint = 'r'\nfirst_register = 'zero'\nregister_names = 'zero ra'\n");
+  std::string error;
+  try {
+    gcc_export("rv32im", {offset_rule()}, {.port = file});
+  } catch (const InputError& refusal) {
+    error = refusal.what();
+  }
+  CAPTURE(error);
+  CHECK((has(error, "port.toml:3: ") && has(error, message)));
+  CHECK_THROWS_AS(gcc_export("rv32im", {offset_rule()}, {.compiler = {"false"}}), InputError);
+}
+
+}  // namespace whittle::test
