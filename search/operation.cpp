@@ -291,7 +291,7 @@ std::optional<Operation> operation_of(const isa::Form& form, Role role, const si
 std::optional<Variant> variant_of(const Operation& operation, std::span<const Bits> values) {
   if (operation.role == Role::Predicate) return Variant{.operation = &operation, .arguments = {}, .parameters = {}};
   const isa::Form& form = *operation.form;
-  isa::Instruction instruction{.form = &form, .arguments = std::vector<isa::Argument>(form.operands.size())};
+  isa::Instruction instruction{.form = &form, .arguments = isa::Arguments(form.operands.size())};
   // Distinct registers satisfy any condition that keeps operands apart.
   size_t registers = 0;
   for (size_t i = 0; i < form.operands.size(); ++i) {

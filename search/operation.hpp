@@ -121,7 +121,7 @@ class Operation {
 /// An operation with its immediates chosen.
 struct Variant {
   const Operation* operation = nullptr;
-  std::vector<isa::Argument> arguments;  ///< One per operand of the form. Those for registers are placeholders.
+  isa::Arguments arguments;  ///< One per operand of the form. Those for registers are placeholders.
   std::vector<Word> parameters;
   unsigned least_cost = 0;  ///< The operation's, or more if no short form can hold these immediates.
 };

@@ -101,10 +101,10 @@ struct Setting {
 };
 
 /// Whether a variable stands for an unpredictable value.
-inline bool is_unpredictable(const Term& variable) { return variable.name().starts_with('?'); }
+inline bool is_unpredictable(const Term& variable) { return variable.is_undefined(); }
 
 /// Whether it stands for one that an instruction makes, rather than for what happens to lie on the stack.
-inline bool is_undefined_result(const Term& variable) { return variable.name().starts_with("?result"); }
+inline bool is_undefined_result(const Term& variable) { return variable.is(term::VariableKind::UndefinedResult); }
 
 /// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
 /// excusing too few is safe.

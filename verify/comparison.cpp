@@ -159,7 +159,9 @@ class Comparison {
     if (question_.deadline && question_.deadline->passed()) throw Unsupported("the time ran out");
     const auto other = b_.observations.find(name);
     const bool is_missing = other == b_.observations.end();
-    const Term theirs = is_missing ? term::variable("?missing " + name, seen.value.width()) : other->second.value;
+    const Term theirs = is_missing
+                            ? term::variable("missing " + name, seen.value.width(), term::VariableKind::Undefined)
+                            : other->second.value;
     const bool is_result = seen.is_result && contract_.at_return[isa_.register_named(name, {})];
     if (theirs == seen.value && !is_result) return;
     const Term unsure = close_(undefined_bits(seen.value));
@@ -277,7 +279,7 @@ class Comparison {
     }
     for (const Term& variable : variables) {
       if (isa::symbol_name(variable) && value_of(variable, input) != 0)
-        answer.counterexample.inputs.emplace_back(variable.name(), value_of(variable, input));
+        answer.counterexample.inputs.emplace_back('&' + variable.name(), value_of(variable, input));
     }
     std::vector<Term> applied;
     for (const Closure::Application& application : close_.applications())

@@ -93,7 +93,7 @@ class Encoder {
     if (t.is_const()) return constant(Big(term::as_signed(t.value(), t.width())));
     switch (t.op()) {
       case Op::Var: {
-        Integer value = algebra_.atom(fmt::format("{}:{}", t.name(), t.width()), bounds_of(t));
+        Integer value = algebra_.atom(fmt::format("{}:{}:{}", t.name(), t.width(), t.value()), bounds_of(t));
         variables_.emplace_back(algebra_.text(value.sum), t);
         return value;
       }

@@ -30,7 +30,10 @@ struct Decision {
 /// Decides claims about terms by a portfolio of methods, under a budget that grows by turns.
 class Prover {
  public:
-  explicit Prover(size_t max_bytes = size_t{2} << 30) : solver_(max_bytes) {}
+  explicit Prover(size_t max_bytes = size_t{2} << 30)
+      : own_solver_(std::make_unique<Solver>(max_bytes)), solver_(*own_solver_) {}
+  /// Several provers may share the processes of one solver, which must outlive them.
+  explicit Prover(Solver& solver) : solver_(solver) {}
 
   /// Proves that none of `failures` can hold, or finds an input on which one does. They must have no Apply.
   Decision exclude(std::span<const Term> failures, const Budget& budget);
@@ -39,7 +42,8 @@ class Prover {
   struct Goal;
   class Attempt;
 
-  Solver solver_;
+  std::unique_ptr<Solver> own_solver_;
+  Solver& solver_;
   term::TermMap<Method> proved_;
   term::TermMap<bool> proved_for_any_rounding_;  ///< Or found to be false for some.
 };

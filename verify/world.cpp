@@ -17,7 +17,9 @@ constexpr size_t kMostPlainAccesses = 200;
 Term left_by_callee(int64_t offset, const Term& call) {
   return term::apply(fmt::format("stack byte {} after call", offset), call, 8);
 }
-Term stack_junk(int64_t offset) { return term::variable(fmt::format("?stack[{}]", offset), 8); }
+Term stack_junk(int64_t offset) {
+  return term::variable(fmt::format("stack[{}]", offset), 8, term::VariableKind::Undefined);
+}
 
 }  // namespace
 
@@ -43,7 +45,9 @@ State World::initial_state() const {
           .rotation = term::constant(0, isa_.word)};
 }
 
-Term World::unpredictable(unsigned width) { return term::variable(fmt::format("?result{}", junk_++), width); }
+Term World::unpredictable(unsigned width) {
+  return term::variable(fmt::format("result{}", junk_++), width, term::VariableKind::UndefinedResult);
+}
 
 void World::merge(State& state, const State& other) {
   // Only what tells the two guards apart is needed to choose between the states.
@@ -83,7 +87,7 @@ void World::follow_stack(State& state) {
   behaviour_.depths.insert(depth);
   for (auto& [offset, byte] : state.frame) {
     if (setting_.is_interrupted && depth_at(offset) > depth)
-      byte = term::variable(fmt::format("?interrupt{}", junk_++), 8);
+      byte = term::variable(fmt::format("interrupt{}", junk_++), 8, term::VariableKind::Undefined);
   }
 }
 

@@ -123,8 +123,14 @@ bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa&
 
 bool Node::names_function() const { return !callee.empty() && !ir::is_local_label(callee); }
 
-std::vector<size_t> Node::successors() const {
-  std::vector<size_t> list;
+Node call_node(const Instruction& call, const isa::Abi& abi) {
+  return {.transfer = Transfer::Call,
+          .callee = call.effect->target ? isa::symbol_name(call.effect->target).value_or("") : "",
+          .window = window_for(call.link().value_or(abi.link), *call.instruction.form->isa, abi).value_or(0)};
+}
+
+FlowGraph<size_t>::Edges Node::successors() const {
+  FlowGraph<size_t>::Edges list;
   if (target) list.push_back(*target);
   for (const Case& one : cases) list.push_back(one.insn);
   if (landing) list.push_back(*landing);
@@ -135,48 +141,18 @@ std::vector<size_t> Node::successors() const {
 Cfg::Cfg(const Function& function, const isa::Target& target) {
   if (!function.obstacle.empty()) throw Unsupported(function.obstacle);
   nodes_ = explore(function, target.abi, [&](size_t index) { return node_at(function, index, target); });
-  find_order();
+  FlowGraph::operator=(FlowGraph(nodes_.size(), [&](size_t index) {
+    Edges edges = nodes_[index].successors();
+    edges.erase(std::ranges::remove(edges, nodes_.size()).begin(), edges.end());
+    return edges;
+  }));
   check_far_jumps(function, target.abi.link);
-}
-
-void Cfg::find_order() {
-  enum class Mark : uint8_t { New, Open, Done };
-  struct Visit {
-    size_t node;
-    std::vector<size_t> successors;
-    size_t tried = 0;
-  };
-  std::vector<Mark> marks(nodes_.size(), Mark::New);
-  marks.push_back(Mark::Done);  // Off the end.
-  spans_.resize(nodes_.size());
-  std::vector<Visit> stack;
-  size_t met = 0;
-  const auto open = [&](size_t node) {
-    marks[node] = Mark::Open;
-    spans_[node].first = met++;
-    stack.push_back({.node = node, .successors = nodes_[node].successors()});
-  };
-  if (!nodes_.empty()) open(0);
-  while (!stack.empty()) {
-    Visit& visit = stack.back();
-    if (visit.tried == visit.successors.size()) {
-      marks[visit.node] = Mark::Done;
-      spans_[visit.node].second = met;
-      order_.push_back(visit.node);
-      stack.pop_back();
-    } else if (const size_t next = visit.successors[visit.tried++]; marks[next] == Mark::Open) {
-      back_edges_.emplace(visit.node, next);
-    } else if (marks[next] == Mark::New) {
-      open(next);
-    }
-  }
-  std::ranges::reverse(order_);
 }
 
 /// A call within the function is a mere jump only if nothing uses the address that it leaves.
 void Cfg::check_far_jumps(const Function& function, Reg link) const {
   std::vector<size_t> pending;
-  for (const size_t index : order_) {
+  for (const size_t index : order()) {
     if (const std::optional<size_t> target = nodes_[index].target; target && function.insns[index].link())
       pending.push_back(*target);
   }
@@ -199,35 +175,9 @@ void Cfg::check_far_jumps(const Function& function, Reg link) const {
   }
 }
 
-std::vector<Loop> Cfg::loops() const {
-  if (!has_loop()) return {};
-  std::vector<std::vector<size_t>> predecessors(nodes_.size() + 1);
-  for (const size_t index : order_) {
-    for (const size_t successor : nodes_[index].successors()) predecessors[successor].push_back(index);
-  }
-  std::vector<Loop> all;
-  for (const size_t head : order_) {
-    std::vector<size_t> pending;
-    std::ranges::copy_if(predecessors[head], std::back_inserter(pending),
-                         [&](size_t from) { return goes_back(from, head); });
-    if (pending.empty()) continue;
-    Loop& loop = all.emplace_back(Loop{.head = head, .body = {head}});
-    while (!pending.empty()) {
-      const size_t node = pending.back();
-      pending.pop_back();
-      if (spans_[node].first < spans_[head].first || spans_[node].first >= spans_[head].second) {
-        loop.has_side_entry = true;
-      } else if (loop.body.insert(node).second) {
-        pending.insert(pending.end(), predecessors[node].begin(), predecessors[node].end());
-      }
-    }
-  }
-  return all;
-}
-
 std::vector<std::pair<size_t, size_t>> Cfg::blocks() const {
   std::set<size_t> starts{0};
-  for (const size_t index : order_) {
+  for (const size_t index : order()) {
     if (nodes_[index].transfer == Transfer::None && nodes_[index].size == 1) continue;
     for (const size_t successor : nodes_[index].successors()) starts.insert(successor);
   }

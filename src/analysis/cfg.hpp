@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/function.hpp"
+#include "support/flow_graph.hpp"
 
 namespace whittle::analysis {
 
@@ -46,46 +47,33 @@ struct Node {
   bool may_leave = false;         ///< Whether a jump with cases might be an exit instead.
   std::optional<size_t> landing;  ///< For a call, where an exception from it arrives.
 
-  std::vector<size_t> successors() const;
+  FlowGraph<size_t>::Edges successors() const;
   bool names_function() const;
 };
+
+/// The node for a call instruction, as far as its callee goes.
+Node call_node(const Instruction& call, const isa::Abi& abi);
 
 /// Whether `address` is the one in the link register. It may also depend on roughly where the code lies.
 bool is_made_from_link(const Term& address, const isa::Abi& abi, const isa::Isa& isa);
 
-/// A node that control can come back to, and the nodes on the ways back.
-struct Loop {
-  size_t head = 0;
-  std::set<size_t> body;        ///< The head is among them.
-  bool has_side_entry = false;  ///< Whether control can come into it past its head.
-};
+using Loop = FlowGraph<size_t>::Loop;
 
 /// The control-flow graph of the instructions that can be reached. Building one throws `Unsupported` for a function
 /// with an obstacle, or whose control flow is not understood.
-class Cfg {
+class Cfg : public FlowGraph<size_t> {
  public:
   Cfg(const Function& function, const isa::Target& target);
 
   const Node& operator[](size_t insn) const { return nodes_[insn]; }
-  /// The nodes that can be reached, each before its successors but for the heads of loops that it is in.
-  const std::vector<size_t>& order() const { return order_; }
-  bool goes_back(size_t from, size_t to) const { return back_edges_.contains({from, to}); }
-  bool has_loop() const { return !back_edges_.empty(); }
-  /// In the order of their heads, so outer ones first.
-  std::vector<Loop> loops() const;
   /// The ranges of instructions, first and one past the last, that are entered only at the top and jump only at the
   /// bottom.
   std::vector<std::pair<size_t, size_t>> blocks() const;
 
  private:
-  void find_order();
   void check_far_jumps(const Function& function, isa::Reg link) const;
 
   std::vector<Node> nodes_;
-  std::vector<size_t> order_;
-  std::set<std::pair<size_t, size_t>> back_edges_;
-  /// For each node, how many the depth-first search had met when it came to it, and when it left it.
-  std::vector<std::pair<size_t, size_t>> spans_;
 };
 
 }  // namespace whittle::analysis

@@ -18,12 +18,10 @@ Liveness::Liveness(const Function& function, const Cfg& cfg, const Contract& con
 void Liveness::solve() {
   before_.resize(function_.insns.size());
   before_.push_back(everything_);
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (const size_t node : std::views::reverse(cfg_.order())) {
-      const RegSet live = through(node, after(node, node));
-      changed = std::exchange(before_[node], live) != live || changed;
-    }
-  }
+  cfg_.solve_backward([&](size_t node) {
+    const RegSet live = through(node, after(node, node));
+    return std::exchange(before_[node], live) != live;
+  });
 }
 
 RegSet Liveness::at_exit(size_t node) const {

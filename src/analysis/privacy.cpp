@@ -121,22 +121,21 @@ class FramePrivacy::Finder {
     if (numbers.empty()) return wiped;
     // For each node, the bytes that may yet be loaded.
     std::vector<std::vector<bool>> live(function_.insns.size() + 1, std::vector<bool>(numbers.size()));
-    for (bool changed = true; std::exchange(changed, false);) {
-      wiped.clear();
-      for (const size_t node : std::views::reverse(cfg_.order())) {
-        std::vector<bool> now(numbers.size());
-        for (const size_t next : cfg_[node].successors()) {
-          for (size_t byte = 0; byte < now.size(); ++byte) now[byte] = now[byte] || live[next][byte];
-        }
-        for (size_t insn = node + cfg_[node].size; insn-- > node;) insn_back(node, insn, numbers, now, wiped);
-        changed = changed || now != live[node];
-        live[node] = std::move(now);
+    const auto update = [&](size_t node) {
+      std::vector<bool> now(numbers.size());
+      for (const size_t next : cfg_[node].successors()) {
+        for (size_t byte = 0; byte < now.size(); ++byte) now[byte] = now[byte] || live[next][byte];
       }
-    }
+      for (size_t insn = node + cfg_[node].size; insn-- > node;) step_back(node, insn, numbers, now, wiped);
+      return std::exchange(live[node], now) != now;
+    };
+    cfg_.solve_backward(update);
+    wiped.clear();
+    std::ranges::for_each(cfg_.order(), update);
     return wiped;
   }
 
-  void insn_back(size_t node, size_t insn, const std::map<int64_t, size_t>& numbers, std::vector<bool>& live,
+  void step_back(size_t node, size_t insn, const std::map<int64_t, size_t>& numbers, std::vector<bool>& live,
                  ByteSet& wiped) const {
     if (moves_stack(insn)) return;
     const bool may_be_annulled = insn != node && !function_.insns[node].effect->skips_slot.is_zero();

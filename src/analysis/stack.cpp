@@ -101,13 +101,7 @@ class StackAnalysis::Solver {
         isa_(*function.isa),
         abi_(contract.target->abi),
         aligned_bits_(term::ones(std::countr_one(contract.entry[abi_.stack_pointer].facts().zeros))),
-        ranks_(function.insns.size()),
-        ways_in_(function.insns.size() + 1) {
-    for (size_t rank = 0; rank < cfg.order().size(); ++rank) {
-      ranks_[cfg.order()[rank]] = rank;
-      for (const size_t next : cfg[cfg.order()[rank]].successors()) ++ways_in_[next];
-    }
-    ++ways_in_[0];
+        is_pending_(function.insns.size()) {
     for (size_t reg = 0; reg < isa_.registers.size(); ++reg)
       entry_.registers.push_back(StackValue::of(ValueKind::Entry, reg));
     entry_.registers[abi_.stack_pointer] = StackValue::of(ValueKind::Address, 0);
@@ -115,24 +109,28 @@ class StackAnalysis::Solver {
 
   void run(const Observer& observer) {
     if (!function_.insns.empty()) arrive(0, entry_);
-    while (!pending_.empty()) {
-      const size_t node = cfg_.order()[pending_.extract(pending_.begin()).value()];
+    cfg_.solve_forward([&](size_t node) {
+      if (!is_pending_[node]) return false;
+      is_pending_[node] = false;
       // Only the states at joins are needed again.
-      State state = ways_in_[node] > 1 ? waiting_.at(node) : std::move(waiting_.extract(node).mapped());
+      State state = is_join(node) ? waiting_.at(node) : std::move(waiting_.extract(node).mapped());
       if (observer) observer(node, state);
       visit(node, std::move(state));
-    }
+      return true;
+    });
   }
 
  private:
+  bool is_join(size_t node) const { return cfg_.predecessors(node).size() > (node == 0 ? 0 : 1); }
+
   void arrive(size_t node, State state) {
     if (node == function_.insns.size()) {
       note_altered(state);
-    } else if (const auto known = waiting_.find(node); known == waiting_.end() || ways_in_[node] <= 1) {
+    } else if (const auto known = waiting_.find(node); known == waiting_.end() || !is_join(node)) {
       waiting_[node] = std::move(state);
-      pending_.insert(ranks_[node]);
+      is_pending_[node] = true;
     } else if (merge(known->second, state)) {
-      pending_.insert(ranks_[node]);
+      is_pending_[node] = true;
     }
   }
 
@@ -355,10 +353,8 @@ class StackAnalysis::Solver {
   const isa::Abi& abi_;
   Bits aligned_bits_;
   State entry_;
-  std::vector<size_t> ranks_;  ///< The position of each node in `Cfg::order`.
-  std::vector<int> ways_in_;
+  std::vector<bool> is_pending_;  ///< Whether the state before a node has changed since it was visited.
   absl::flat_hash_map<size_t, State> waiting_;
-  std::set<size_t> pending_;  ///< Ranks.
   std::map<size_t, isa::Effect> unconditional_;
 };
 

@@ -53,15 +53,14 @@ void note_calls(const ir::Function& function, store::Code& code) {
 
 class Explainer {
  public:
-  Explainer(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract,
-            const analysis::Cfg& cfg)
-      : model_(model), function_(function), values_(function, cfg, contract) {}
+  Explainer(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract)
+      : model_(model), function_(function), operands_(heuristic::operands_of(function, contract)) {}
 
   /// The instructions must come in their order.
   void explain(size_t index, store::Line& line) {
     const ir::Instruction& insn = function_.insns[index];
-    if (values_[index].before.registers.empty()) return;
-    const std::vector<term::Term> operands = values_.operands(index);
+    std::vector<term::Term> operands = operands_[index];
+    operands.resize(insn.instruction.form->meaning().ports.size());
     const sim::Estimate timing = sim::estimate(model_, insn.instruction, operands, insn.effect->jumps.is_ones());
     const sim::Usage usage = model_.usage(insn.instruction);
     const sim::Pipeline::Stall stall = pipeline_.issue(usage, timing.slowest);
@@ -95,7 +94,7 @@ class Explainer {
  private:
   const sim::Model& model_;
   const ir::Function& function_;
-  const heuristic::Values values_;
+  const std::vector<std::vector<term::Term>> operands_;
   sim::Pipeline pipeline_;
   std::map<sim::Resource, std::string> users_;  ///< The instruction that last wrote each register or used each unit.
 };
@@ -122,7 +121,7 @@ store::Code describe(const sim::Model& model, const ir::Function& function, cons
     code.has_loop = cfg.has_loop();
     code.cycles = cost.cycles;
     code.worst_cycles = cost.bound.value_or(0);
-    Explainer explainer(model, function, contract, cfg);
+    Explainer explainer(model, function, contract);
     for (size_t index = 0; index < line_of.size(); ++index) explainer.explain(index, code.lines[line_of[index]]);
   } catch (const Unsupported&) {
     code.cycles = 0;  // Its size is still known.

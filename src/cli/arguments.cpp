@@ -132,6 +132,10 @@ class Grammar {
                 "Do nothing but apply rules: the installed ones, unless --rules is given");
   }
 
+  void add_passes(CLI::App& to) {
+    list(to, "--passes", arguments_.passes, "Run only these passes; 'no-PASS' leaves one out", "PASS");
+  }
+
   void add_outputs(CLI::App& to) {
     to.add_option("-o,--output", arguments_.output, "Write the whole file's assembly here")->type_name("OUT.s");
     to.add_option("--json", arguments_.json, "Write the results here as JSON; '-' prints them instead of the text")
@@ -150,6 +154,10 @@ class Grammar {
     opt.add_option("--profile", arguments_.profile, "Weigh code by how often it ran, as 'whittle run' has recorded it")
         ->type_name("FILE");
     add_rule_files(opt);
+    add_passes(opt);
+    list(opt, "--print-after", arguments_.print_after,
+         "Show the code each time that one of these passes, or 'all', has changed it", "PASS");
+    opt.add_flag("--stats", arguments_.shows_statistics, "Show what each pass proposed and gained, and its time");
     add_shared(opt);
     default_to_constant_time(opt);
   }
@@ -220,7 +228,10 @@ class Grammar {
     wrapped.add_option("--result", arguments_.output)->required();
     repeatable(wrapped, "--as", arguments_.assembler, "", "WORD")->required();
     wrapped.add_option("--profile", arguments_.profile);
+    wrapped.add_option("--cache", arguments_.cache);
+    wrapped.add_option("--solver-library", arguments_.solver_library);
     add_rule_files(wrapped);
+    add_passes(wrapped);
     add_shared(wrapped);
     default_to_constant_time(wrapped);
     wrapped.add_option("--level", arguments_.level)->required();

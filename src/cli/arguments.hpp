@@ -46,6 +46,8 @@ struct Arguments {
   Words lto_objects;  ///< For each kind of object in a build's link, the options with which it was compiled.
   std::string level;  ///< The -O option under which a build has compiled the code.
   bool optimizes_debug_builds = false;
+  std::string cache;           ///< The folder for a build's results, if it can have one.
+  std::string solver_library;  ///< The file of Z3, on which those depend.
 
   std::string output;
   std::string json;
@@ -55,6 +57,9 @@ struct Arguments {
   Words live_out;
   Words reserve;
   Words skip;
+  Words passes;
+  Words print_after;
+  bool shows_statistics = false;
   bool constant_time = false;  ///< The default of `opt` and of a build is true.
 
   std::optional<double> seconds;

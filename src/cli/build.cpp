@@ -92,12 +92,13 @@ ExitStatus run_wrapped(const Arguments& given, const Console& console) {
   const ReadLog reads;
   const Arguments arguments = with_machine(given);
   const Job job(arguments);
-  const Optimization optimization(job, console);
+  Optimization optimization(job, console);
   const report::Run& run = optimization.run();
   if (!run.settings->refusal.empty()) throw InputError(run.settings->refusal);
   if (job.deadline.passed()) fail("interrupted");
   if (Worker::deaths() > 0) fail("the solver crashed");
   if (!run.files[0].assembled) fail("the assembler rejects the new code");
+  optimization.save_cache();
   write_atomically(arguments.output, run.files[0].result.assembly + report::mark_of(run, source_of(text)));
   for (const std::filesystem::path& file : reads.files) console.out << file.string() << '\n';
   return kDone;

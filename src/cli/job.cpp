@@ -49,7 +49,12 @@ Job::Job(const Arguments& given)
     : Job(given, given.seconds ? Deadline::in(*given.seconds) : Deadline(), read_binaries(given)) {}
 
 Job::Job(const Arguments& given, const Deadline& end, const Binaries& binaries)
-    : arguments(given), deadline(end), target(target_of(given, all_of(binaries))) {
+    : arguments(given), deadline(end), target([&] {
+        const ReadLog log;
+        isa::Target read = target_of(given, all_of(binaries));
+        spec_files = log.files;
+        return read;
+      }()) {
   const isa::RegSet reserved = registers_named(given.reserve, *target.isa, "--reserve");
   std::optional<isa::RegSet> live_out;
   if (given.live_out == Arguments::Words{"none"}) {

@@ -26,6 +26,7 @@ class Job {
 
   const Arguments& arguments;
   const Deadline deadline;
+  std::vector<std::filesystem::path> spec_files;  ///< Those that `target` was read from.
   const isa::Target target;
   std::vector<toolchain::Input> inputs;  ///< Of an archive, one for each member that matters.
 

@@ -3,10 +3,12 @@
 #include "cli/optimize.hpp"
 
 #include <chrono>
+#include <mutex>
 #include <ostream>
 
 #include "cli/rules.hpp"
 #include "opt/optimize.hpp"
+#include "opt/passes/passes.hpp"
 #include "opt/skip.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -16,8 +18,6 @@ namespace whittle::cli {
 namespace {
 
 constexpr uint64_t kDefaultSearchEffort = 1500;
-/// A build has many small functions, so its default goes by their length.
-constexpr uint64_t kBuildWorkPerInstruction = 5'000'000;
 
 /// One line on a terminal, which appears once a search has taken a while and goes when it ends.
 class ProgressLine {
@@ -30,6 +30,7 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
 
   void show(const std::string& function, const search::Progress& progress) {
+    const std::scoped_lock lock(mutex_);
     const Clock::time_point now = Clock::now();
     if (now < next_) return;
     next_ = now + std::chrono::milliseconds(200);
@@ -43,6 +44,7 @@ class ProgressLine {
  private:
   using Clock = std::chrono::steady_clock;
   std::ostream& terminal_;
+  std::mutex mutex_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_ = start_ + std::chrono::milliseconds(500);
   bool is_shown_ = false;
@@ -63,8 +65,17 @@ opt::Settings settings_of(const Job& job) {
   settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
   options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
   options.work = job.work(options.is_bounded ? 0 : kDefaultSearchEffort);
-  if (arguments.verb == Arguments::Verb::Wrapped && !arguments.effort)
-    settings.work_per_insn = kBuildWorkPerInstruction;
+  settings.is_build = arguments.verb == Arguments::Verb::Wrapped && !arguments.effort;
+  settings.passes = arguments.passes;
+  settings.print_after = arguments.print_after;
+  const std::vector<std::string> passes = opt::pass_names();
+  for (const std::string& word : arguments.passes) {
+    const std::string name = word.starts_with("no-") ? word.substr(3) : word;
+    if (!contains(passes, name)) fail("--passes: {}", unknown_name("pass", name, passes));
+  }
+  for (const std::string& name : arguments.print_after) {
+    if (name != "all" && !contains(passes, name)) fail("--print-after: {}", unknown_name("pass", name, passes));
+  }
   options.wants_ties = arguments.all;
   options.max_bytes = arguments.max_bytes;
   if (!arguments.constants.empty()) {
@@ -102,6 +113,18 @@ Command assembler_for(const Job& job, const toolchain::Input& input) {
   }
 }
 
+/// All that a build's cached results depend on, besides their own keys.
+store::Digest scope_of(const Job& job, std::vector<std::filesystem::path> files) {
+  store::Digest scope;
+  scope.add(job.arguments.target).add(job.arguments.core).add_program(job.arguments.solver_library);
+  scope.add_program(program_folder() / "whittle").add_program(program_folder() / "whittle-solver");
+  files.insert(files.end(), job.spec_files.begin(), job.spec_files.end());
+  for (const std::filesystem::path& file : files) {
+    if (std::filesystem::is_regular_file(file)) scope.add_file(file);
+  }
+  return scope;
+}
+
 void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, std::ostream& errors) {
   for (const ir::Function& function : input.module->functions) {
     if (profile.has_run(function.name) && function.unreadable.empty() && !profile.counts_of(function))
@@ -122,16 +145,22 @@ void warn_of_unmatched_skips(const report::Run& run, std::ostream& errors) {
 
 Optimization::Optimization(const Job& job, const Console& console)
     : job_(job),
-      books_(books_to_apply(job.arguments, job.target)),
       restrictions_(toolchain::restrictions_of(job.target, job.build())),
       settings_(settings_of(job)),
       run_{.target = &job.target, .settings = &settings_, .files = {}} {
-  settings_.books = books_;
+  const ReadLog rule_files;
+  settings_.books = books_ = books_to_apply(job.arguments, job.target);
+  if (job.arguments.verb == Arguments::Verb::Wrapped)
+    settings_.cache = &cache_.emplace(job.arguments.cache, scope_of(job, rule_files.files));
   settings_.withheld = restrictions_.withheld;
   settings_.refusal = restrictions_.refusal;
   if (const std::string& path = job.arguments.profile; !path.empty())
     settings_.profile = &profile_.emplace(sim::Profile::parse(path, read_text(path)));
   for (const toolchain::Input& input : job.inputs) run_.files.push_back(optimize(input, console));
+}
+
+void Optimization::save_cache() {
+  if (cache_) cache_->save();
 }
 
 report::Run::File Optimization::optimize(const toolchain::Input& input, const Console& console) const {
@@ -171,6 +200,11 @@ ExitStatus optimize(const Job& job, const Console& console) {
   // This depends on the number of threads, so it is no part of the results.
   if (std::ranges::any_of(run.files, is_slowed))
     console.errors << "whittle: threads were left idle to stay under --max-ram\n";
+
+  for (const report::Run::File& file : run.files) {
+    for (const opt::FunctionResult& result : file.result.functions) console.errors << result.trace;
+  }
+  if (arguments.shows_statistics) console.errors << report::statistics_as_text(run);
 
   const auto deliver = [&](const std::string& path, const std::string& contents) {
     if (path == "-") {

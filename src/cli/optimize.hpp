@@ -3,6 +3,7 @@
 #include "cli/job.hpp"
 #include "report/report.hpp"
 #include "sim/profile.hpp"
+#include "store/cache.hpp"
 #include "toolchain/options.hpp"
 
 namespace whittle::cli {
@@ -15,6 +16,8 @@ class Optimization {
   Optimization& operator=(const Optimization&) = delete;
 
   const report::Run& run() const { return run_; }
+  /// Keeps what a build has found out for later builds.
+  void save_cache();
 
  private:
   report::Run::File optimize(const toolchain::Input& input, const Console& console) const;
@@ -23,6 +26,7 @@ class Optimization {
   std::optional<sim::Profile> profile_;
   std::vector<rules::Book> books_;
   toolchain::Restrictions restrictions_;
+  std::optional<store::CachedResults> cache_;
   opt::Settings settings_;
   report::Run run_;
 };

@@ -33,7 +33,7 @@ ir::Function renamed(ir::Function function, const std::map<std::string, Term>& s
       argument.symbolic = std::make_shared<isa::Symbolic>(
           isa::Symbolic{.value = rename(argument.symbolic->value), .text = argument.symbolic->text});
     }
-    insn.effect = std::make_shared<isa::Effect>(effect_of(insn.instruction));
+    insn.effect = shared_effect_of(insn.instruction);
   }
   return function;
 }

@@ -1,13 +1,12 @@
 #include "heuristic/values.hpp"
 
-#include <fmt/format.h>
-
-#include "support/text.hpp"
+#include "support/error.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::heuristic {
-
 namespace {
 
+constexpr size_t kMostSlots = 96;
 constexpr size_t kMostFacts = 8;
 
 void drop_slots(Values::State& state, int64_t offset, unsigned bytes) {
@@ -44,112 +43,137 @@ Term settle(const Term& value, const std::vector<Term>& facts, int depth) {
 
 Term Values::State::settled(const Term& value) const { return settle(value, facts, 2); }
 
-Values::Values(const ir::Function& function, const analysis::Cfg& cfg, const analysis::Contract& contract,
-               Privacy is_private, Privacy survives_calls)
-    : function_(function),
-      cfg_(cfg),
+Values::Values(const ir::BlockGraph& graph, const FlowGraph<BlockId>& flow, const analysis::Contract& contract,
+               Frame frame)
+    : graph_(graph),
       contract_(contract),
-      is_private_(std::move(is_private)),
-      survives_calls_(std::move(survives_calls)),
-      fixed_(RegSet(function.isa->hazards).set(contract.target->abi.stack_pointer)),
-      insns_(function.insns.size()) {
-  const std::vector<analysis::Loop> loops = cfg.loops();
+      isa_(*graph.function().isa),
+      frame_(std::move(frame)),
+      fixed_(RegSet(isa_.hazards).set(contract.target->abi.stack_pointer)) {
+  const std::vector<FlowGraph<BlockId>::Loop> loops = flow.loops();
   auto loop = loops.begin();
-  std::map<size_t, State> states{{0, {.registers = contract.entry}}};
-  for (const size_t index : cfg.order()) {
-    const analysis::Node& node = cfg[index];
-    State state = std::move(states.extract(index).mapped());
-    if (loop != loops.end() && loop->head == index) enter(*loop++, state);
-    record(index, state);
-    const bool skips_slot =
-        !function.insns[index].effect->skips_slot.is_zero() && node.transfer != analysis::Transfer::Call;
-    const State passed = skips_slot ? state : State{};
-    if (node.size == 2) record(index + 1, state);
-    const auto go_to = [&](std::optional<size_t> to, bool is_taken) {
-      if (!to || cfg.goes_back(index, *to)) return;
-      State arriving = skips_slot && !is_taken ? passed : state;
-      finish(index, insns_[index].jumps, is_taken, arriving);
-      if (const auto known = states.find(*to); known != states.end()) {
-        merge(known->second, arriving);
+  blocks_[ir::kEntry].entry = {.registers = contract.entry};
+  for (const BlockId id : flow.order()) {
+    Known& known = blocks_[id];
+    if (loop != loops.end() && loop->head == id) enter(*loop++, known.entry);
+    State state = run_block(id, known.results);
+    const auto go_to = [&](BlockId to, State arriving, const Term& fact) {
+      if (flow.goes_back(id, to)) return;
+      if (fact) learn(arriving, fact);
+      if (knows(to)) {
+        merge(blocks_[to].entry, arriving);
       } else {
-        states.emplace(*to, std::move(arriving));
+        blocks_[to].entry = std::move(arriving);
       }
     };
-    go_to(node.target, true);
-    go_to(node.next, false);
-    go_to(node.landing, true);
-    for (const analysis::Case& one : node.cases) go_to(one.insn, true);
+    const ir::Terminator& end = graph[id].end;
+    const Term& jumps = known.results.back().jumps;
+    if (end.taken) go_to(*end.taken, state, jumps);
+    if (end.landing) go_to(*end.landing, state, {});
+    for (const BlockId to : end.cases ? std::span(*end.cases) : std::span<const BlockId>()) go_to(to, state, jumps);
+    if (end.next) go_to(*end.next, std::move(state), jumps ? ~jumps : jumps);
   }
 }
 
-Values::State Values::after(size_t node, State state, bool is_taken) const {
-  const Term jumps = run(node, state).jumps;
-  if (cfg_[node].size == 2 && (is_taken || function_.insns[node].effect->skips_slot.is_zero())) run(node + 1, state);
-  finish(node, jumps, is_taken, state);
+Values::State Values::run_block(BlockId id, std::vector<Result>& results) const {
+  const ir::Block& block = graph_[id];
+  State state = blocks_[id].entry;
+  results.reserve(block.body.size() + 1);
+  for (const ir::Instruction& insn : block.body) results.push_back(run(insn, state));
+  results.push_back(block.end.jump ? run(*block.end.jump, state, false) : Result());
   return state;
 }
 
-std::vector<Term> Values::operands(size_t insn) const {
-  const isa::Instruction& instruction = function_.insns[insn].instruction;
-  std::vector<Term> found;
-  for (const isa::Port& port : instruction.form->meaning().ports)
-    found.push_back(insns_[insn].before.registers[instruction.register_at(port)]);
-  return found;
-}
-
-void Values::finish(size_t node, const Term& jumps, bool is_taken, State& state) const {
-  const analysis::Node& own = cfg_[node];
-  if (own.transfer == analysis::Transfer::Call || function_.insns[node].effect->event == isa::Event::System) {
-    forget(state, contract_.unsafe_across(own));
-    yield_to_callee(state);
-  } else if (jumps) {
-    learn(state, is_taken ? jumps : ~jumps);
+const Values::Known& Values::solved(BlockId id) const {
+  Known& known = blocks_[id];
+  if (!knows(id)) {
+    const bool inherits = graph_.has_one_predecessor(id) && knows(graph_.predecessors(id)[0]);
+    const BlockId from = inherits ? graph_.predecessors(id)[0] : id;
+    known.entry = inherits ? on_exit(from, graph_[from].end.taken == id) : State{.registers = contract_.entry};
+    isa::each_member(inherits ? RegSet() : isa_.writable() & ~isa_.hazards,
+                     [&](Reg reg) { known.entry.registers[reg] = unknown(contract_.entry[reg].width()); });
   }
+  if (known.results.empty()) run_block(id, known.results);
+  return known;
 }
 
-Term Values::unknown(unsigned width) const { return term::variable(fmt::format("@unknown{}", unknowns_++), width); }
-
-bool Values::is_save(const Term& value) const {
-  const isa::Abi& abi = contract_.target->abi;
-  const std::optional<Reg> reg = function_.isa->register_of(value);
-  return reg && (abi.saved[*reg] || *reg == abi.link);
+Values::State Values::before(Position at) const {
+  const Known& known = solved(at.block);
+  State state{.registers = known.entry.registers, .facts = known.entry.facts};
+  for (const Result& result : std::span(known.results).first(at.index)) {
+    for (const auto& [reg, value] : result.writes) state.registers[reg] = value;
+  }
+  return state;
 }
 
-void Values::forget(State& state, const RegSet& registers) const {
-  for (const Reg reg : isa::members(registers & ~fixed_)) state.registers[reg] = unknown(state.registers[reg].width());
-}
-
-void Values::yield_to_callee(State& state) const {
-  std::erase_if(state.slots, [&](const auto& slot) { return !survives_calls_(slot.first); });
-}
-
-/// Forgets what the turns of a loop may change.
-void Values::enter(const analysis::Loop& loop, State& state) const {
-  forget(state, contract_.changed_in(loop, function_, cfg_));
-  const Term& stack = contract_.entry[contract_.target->abi.stack_pointer];
-  if (loop.has_side_entry) state.facts.clear();
-  bool loses_all = loop.has_side_entry;
-  for (const size_t node : loop.body) {
-    if (cfg_[node].transfer == analysis::Transfer::Call) yield_to_callee(state);
-    for (const ir::Instruction& insn : std::span(function_.insns).subspan(node, cfg_[node].size)) {
-      loses_all = loses_all || insn.is_opaque() || insn.effect->written[contract_.target->abi.stack_pointer];
-      for (const isa::Access& access : insn.effect->accesses) {
-        if (!access.is_store) continue;
-        term::Substitution now;
-        for (const Reg reg : isa::members(insn.effect->reads))
-          now.set(function_.isa->registers[reg].value, state.registers[reg]);
-        if (const Term offset = now(access.address) - stack; offset.is_const())
-          drop_slots(state, term::as_signed(offset.value(), offset.width()), access.bytes());
-      }
+Term Values::before(Position at, Reg reg) const {
+  const Known& known = solved(at.block);
+  for (size_t index = at.index; index-- > 0;) {
+    for (const auto& [written, value] : std::views::reverse(known.results[index].writes)) {
+      if (written == reg) return value;
     }
   }
-  if (loses_all) std::erase_if(state.slots, [&](const auto& slot) { return !is_save(slot.second); });
+  return known.entry.registers[reg];
+}
+
+Values::State Values::on_exit(BlockId id, bool is_taken) const {
+  const Position end{.block = id, .index = graph_[id].body.size()};
+  State state = before({.block = id, .index = end.index + 1});
+  if (const Term& jumps = of(end).jumps) learn(state, is_taken ? jumps : ~jumps);
+  return state;
+}
+
+Term Values::unknown(unsigned width) const {
+  // Every function names its unknowns alike, so each is made only once.
+  thread_local std::array<std::vector<Term>, term::kMaxWidth + 1> made;
+  const size_t number = unknowns_++;
+  std::vector<Term>& of_width = made.at(width);
+  if (number >= of_width.size()) of_width.resize(number + 1);
+  if (!of_width[number]) of_width[number] = term::permanent(term::variable(fmt::format("@unknown{}", number), width));
+  return of_width[number];
+}
+
+void Values::keep_only_saves(State& state) const {
+  const isa::Abi& abi = contract_.target->abi;
+  std::erase_if(state.slots, [&](const auto& slot) {
+    const std::optional<Reg> reg = isa_.register_of(slot.second);
+    return !reg || (!abi.saved[*reg] && *reg != abi.link);
+  });
+}
+
+/// Forgets what the iterations of a loop may change.
+void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
+  const isa::Abi& abi = contract_.target->abi;
+  RegSet changed = loop.has_side_entry ? isa_.writable() : RegSet();
+  bool calls = false;
+  bool loses_slots = loop.has_side_entry;
+  for (const BlockId id : loop.body) {
+    const ir::Block& block = graph_[id];
+    for (const ir::Instruction& insn : block.body) {
+      const isa::Effect& effect = *insn.effect;
+      changed |= effect.written;
+      if (effect.target || effect.event == isa::Event::System) {
+        changed |= contract_.unsafe_across(analysis::call_node(insn, abi));
+        calls = true;
+      }
+      loses_slots = loses_slots || insn.is_opaque() || effect.written[abi.stack_pointer];
+      for (size_t i = 0; i < insn.frame_offsets.size(); ++i) {
+        if (effect.accesses[i].is_store) drop_slots(state, insn.frame_offsets[i], effect.accesses[i].bytes());
+      }
+    }
+    if (block.end.jump && !block.end.leaves()) changed |= block.end.jump->effect->written;
+  }
+  isa::each_member(changed & ~fixed_, [&](Reg reg) { state.registers[reg] = unknown(state.registers[reg].width()); });
+  if (loop.has_side_entry) state.facts.clear();
+  if (calls) std::erase_if(state.slots, [&](const auto& slot) { return !frame_.survives_calls(slot.first); });
+  if (loses_slots) keep_only_saves(state);
 }
 
 void Values::merge(State& state, const State& other) const {
-  const Term either = unknown(1);
+  Term either;
   const auto choose = [&](Term& mine, const Term& theirs) {
     if (mine == theirs || (theirs.is_const() && other.settled(mine) == theirs)) return;
+    if (!either) either = unknown(1);
     mine = mine.is_const() && state.settled(theirs) == mine ? theirs : term::ite(either, mine, theirs);
   };
   for (size_t reg = 0; reg < state.registers.size(); ++reg) choose(state.registers[reg], other.registers[reg]);
@@ -161,51 +185,118 @@ void Values::merge(State& state, const State& other) const {
   std::erase_if(state.facts, [&](const Term& fact) { return !contains(other.facts, fact); });
 }
 
-std::optional<int64_t> Values::make(const isa::Access& access, term::Substitution& now, State& state) const {
-  const Term address = now(access.address);
-  const Term distance = address - contract_.entry[contract_.target->abi.stack_pointer];
-  const int64_t offset = term::as_signed(distance.value(), distance.width());
-  const auto slot = distance.is_const() ? state.slots.find(offset) : state.slots.end();
+void Values::access(const ir::Instruction& insn, size_t number, const isa::Access& access, term::Substitution& now,
+                    State& state) const {
+  if (insn.frame_offsets.empty()) {
+    if (access.is_store) return;
+    const ir::Literals& literals = *graph_.function().literals;
+    const std::optional<Term> literal =
+        literals.by_label.empty() ? std::nullopt : literals.load(now(access.address), access.bytes());
+    now.set(access.value, literal ? *literal : unknown(access.value.width()));
+    return;
+  }
+  const int64_t offset = insn.frame_offsets[number];
+  const auto slot = state.slots.find(offset);
   const bool is_held = slot != state.slots.end() && slot->second.width() == access.value.width();
-  Term value = access.is_store ? now(access.value) : function_.literals->load(address, access.bytes()).value_or(Term());
-  if (!value) value = is_held ? slot->second : unknown(access.value.width());
+  Term value = is_held ? slot->second : Term();
+  if (access.is_store || !is_held) {
+    value = access.is_store ? now(access.value) : unknown(access.value.width());
+    drop_slots(state, offset, access.bytes());
+    if (access.guard.is_ones() && state.slots.size() < kMostSlots && frame_.is_private(offset))
+      state.slots[offset] = value;
+  }
   if (!access.is_store) now.set(access.value, value);
-  if (!distance.is_const()) return std::nullopt;
-  if (access.is_store || !is_held) drop_slots(state, offset, access.bytes());
-  if (access.guard.is_ones() && is_private_(offset)) state.slots[offset] = value;
-  return offset;
 }
 
-Values::Known Values::run(size_t index, State& state) const {
-  const ir::Instruction& insn = function_.insns[index];
-  const std::optional<isa::Effect> aligned =
+Values::Result Values::run(const ir::Instruction& insn, State& state, bool is_call) const {
+  const std::shared_ptr<const isa::Effect> aligned =
       insn.instruction.has_symbol() && insn.effect->touches_memory()
-          ? std::optional(effect_of(function_.literals->aligned(insn.instruction)))
-          : std::nullopt;
+          ? shared_effect_of(graph_.function().literals->aligned(insn.instruction))
+          : nullptr;
   const isa::Effect& effect = aligned ? *aligned : *insn.effect;
-  Known known{.before = state};
+  Result result;
   term::Substitution now;
-  now.set(function_.isa->pc, unknown(function_.isa->word));
+  if (effect.link || effect.reads.none()) now.set(isa_.pc, unknown(isa_.word));
   for (const Term& undefined : effect.undefined) now.set(undefined, unknown(undefined.width()));
-  for (const Reg reg : isa::members(effect.reads)) now.set(function_.isa->registers[reg].value, state.registers[reg]);
-  for (const isa::Access& access : effect.accesses) known.offsets.push_back(make(access, now, state));
-  if (!effect.jumps.is_const()) known.jumps = now(effect.jumps);
-  for (const auto& [reg, value] : effect.writes) {
-    // Where a jump that has a predicate is not taken, it changes nothing.
-    if (effect.predicate && effect.target && !insn.link()) break;
-    state.registers[reg] = known.writes.emplace_back(reg, now(value)).second;
+  isa::each_member(effect.reads, [&](Reg reg) { now.set(isa_.registers[reg].value, state.registers[reg]); });
+  for (size_t i = 0; i < effect.accesses.size(); ++i) access(insn, i, effect.accesses[i], now, state);
+  if (!effect.jumps.is_const()) result.jumps = now(effect.jumps);
+  // Where a jump that has a predicate is not taken, it changes nothing.
+  if (!effect.predicate || !effect.target || is_call) {
+    for (const auto& [reg, value] : effect.writes) result.writes.emplace_back(reg, now(value));
   }
-  if (insn.is_opaque()) std::erase_if(state.slots, [&](const auto& slot) { return !is_save(slot.second); });
-  return known;
+  if ((is_call && effect.target) || effect.event == isa::Event::System) {
+    isa::each_member(contract_.unsafe_across(analysis::call_node(insn, contract_.target->abi)) & ~fixed_,
+                     [&](Reg reg) { result.writes.emplace_back(reg, unknown(state.registers[reg].width())); });
+    std::erase_if(state.slots, [&](const auto& slot) { return !frame_.survives_calls(slot.first); });
+  }
+  for (const auto& [reg, value] : result.writes) state.registers[reg] = value;
+  if (insn.is_opaque()) keep_only_saves(state);
+  return result;
 }
 
-void Values::record(size_t index, State& state) {
-  Known known = run(index, state);
-  if (!insns_[index].before.registers.empty()) {
-    merge(known.before, insns_[index].before);
-    known.writes.clear();
+void Values::update(const ir::Change& change, const std::function<bool(BlockId, Reg)>& is_needed) {
+  RegSet touched;
+  for (const auto& [id, entry] : change.entries) {
+    if (entry.before.block == entry.after.block) continue;
+    blocks_[id].results.clear();
+    ir::each_difference(entry, [&](const ir::Instruction& insn) { touched |= insn.effect->written; });
   }
-  insns_[index] = std::move(known);
+  for (const auto& [id, entry] : change.entries) {
+    if (!entry.after.block || entry.before.block == entry.after.block) continue;
+    for (const BlockId next : entry.after.block->end.successors()) {
+      isa::each_member(touched & ~fixed_, [&](Reg reg) {
+        if (!is_needed(next, reg)) forget_from(next, reg);
+      });
+    }
+  }
+}
+
+/// Makes a register unknown from the start of a block on, as far as it is not written again.
+void Values::forget_from(BlockId first, Reg reg) {
+  const Term forgotten = unknown(contract_.entry[reg].width());
+  for (std::vector<BlockId> pending{first}; !pending.empty();) {
+    const BlockId id = pending.back();
+    pending.pop_back();
+    Known& known = blocks_[id];
+    if (!knows(id) || known.forgotten[reg]) continue;
+    known.forgotten.set(reg);
+    known.entry.registers[reg] = forgotten;
+    const auto reads = [&](const ir::Instruction& insn) { return insn.effect->reads[reg]; };
+    const auto writes = [&](const ir::Instruction& insn) { return insn.effect->written[reg]; };
+    if (std::ranges::any_of(graph_[id].body, reads)) known.results.clear();
+    if (std::ranges::none_of(graph_[id].body, writes))
+      std::ranges::copy(graph_[id].end.successors(), back_inserter(pending));
+  }
+}
+
+std::vector<Term> operands_in(const Values::State& state, const isa::Instruction& instruction) {
+  std::vector<Term> found;
+  for (const isa::Port& port : instruction.form->meaning().ports)
+    found.push_back(state.registers[instruction.register_at(port)]);
+  return found;
+}
+
+std::vector<std::vector<Term>> operands_of(const ir::Function& function, const analysis::Contract& contract) try {
+  std::vector<std::vector<Term>> all(function.insns.size());
+  std::vector<bool> is_seen(all.size());
+  const ir::BlockGraph graph = blocks_of(function, contract);
+  const FlowGraph<BlockId> flow = graph.flow();
+  const Values values(graph, flow, contract, {});
+  for (const BlockId id : flow.order()) {
+    Values::State state = values.before({.block = id, .index = 0});
+    for (size_t index = 0; index < graph[id].size(); ++index) {
+      const size_t origin = graph[id][index].origin.value_or(0);
+      std::vector<Term> operands = operands_in(state, graph[id][index].instruction);
+      // A delay slot may be in two blocks.
+      all[origin] = !is_seen[origin] || all[origin] == operands ? std::move(operands) : std::vector<Term>();
+      is_seen[origin] = true;
+      for (const auto& [reg, value] : values.of({.block = id, .index = index}).writes) state.registers[reg] = value;
+    }
+  }
+  return all;
+} catch (const Unsupported&) {
+  return std::vector<std::vector<Term>>(function.insns.size());
 }
 
 }  // namespace whittle::heuristic

@@ -2,19 +2,13 @@
 
 #include <functional>
 
-#include "analysis/contract.hpp"
+#include "heuristic/liveness.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::heuristic {
 
-using isa::Reg;
-using isa::RegSet;
-using term::Bits;
-using term::Term;
-
-/// What the registers hold at each instruction of a function, as terms over their values on entry and over unknowns.
-///
-/// It expects of a callee only what the ABI promises.
+/// Value numbering by terms: what each register holds at each point, over the values on entry and over unknowns. Two
+/// registers with the same term hold the same value, and a term's `facts` are its known bits.
 class Values {
  public:
   struct State {
@@ -26,53 +20,71 @@ class Values {
     Term settled(const Term& value) const;
     bool are_equal(const Term& a, const Term& b) const { return a == b || settled(a) == settled(b); }
   };
-  /// What is known of one instruction. For a delay slot that is also a branch's target, it holds either way.
-  struct Known {
-    State before;
-    std::vector<std::pair<Reg, Term>> writes{};
-    std::vector<std::optional<int64_t>>
-        offsets{};  ///< For each access, from the stack pointer on entry if it is there.
-    Term jumps{};
+
+  /// What one instruction does.
+  struct Result {
+    absl::InlinedVector<std::pair<Reg, Term>, 1> writes{};  ///< Its own first, and then what a callee may change.
+    Term jumps{};                                           ///< Null unless it is a conditional jump.
   };
 
-  /// Whether nothing but the function itself can change the byte at an offset from the stack pointer on entry.
-  using Privacy = std::function<bool(int64_t offset)>;
-  static bool always(int64_t /*offset*/) { return true; }
+  /// Which bytes of the stack, by offset from the stack pointer on entry, keep what is stored in them.
+  struct Frame {
+    std::function<bool(int64_t)> is_private = [](int64_t) { return true; };
+    std::function<bool(int64_t)> survives_calls = [](int64_t) { return true; };
+  };
 
-  Values(const ir::Function& function, const analysis::Cfg& cfg, const analysis::Contract& contract,
-         Privacy is_private = always, Privacy survives_calls = always);
+  /// The graph and the contract must outlive it.
+  Values(const ir::BlockGraph& graph, const FlowGraph<BlockId>& flow, const analysis::Contract& contract, Frame frame);
 
-  /// It is empty for an instruction that cannot be reached.
-  const Known& operator[](size_t insn) const { return insns_[insn]; }
-  /// What an instruction that can be reached finds in each port of its form.
-  std::vector<Term> operands(size_t insn) const;
-  /// The state after a node that starts in `state`, and jumps or does not.
-  State after(size_t node, State state, bool is_taken) const;
-  /// Runs one instruction from `state`.
-  Known run(size_t index, State& state) const;
+  /// Whether it has a state for a block. It has none for one that was made after it, or cannot be reached.
+  bool knows(BlockId id) const { return !std::as_const(blocks_)[id].entry.registers.empty(); }
+  const State& on_entry(BlockId id) const { return solved(id).entry; }
+  /// The block must be one that it knows.
+  const Term& entry_value(BlockId id, size_t reg) const { return std::as_const(blocks_)[id].entry.registers[reg]; }
+  /// It has no slots.
+  State before(Position at) const;
+  Term before(Position at, Reg reg) const;
+  const Result& of(Position at) const { return solved(at.block).results[at.index]; }
+  /// The state on leaving a block with its jump taken, or not.
+  State on_exit(BlockId id, bool is_taken) const;
 
-  /// Whether the value of a slot is what a saved register or the link held on entry.
-  bool is_save(const Term& value) const;
+  /// The one symbolic step of the optimizer. `is_call` says that the instruction is a call, if it jumps.
+  Result run(const ir::Instruction& insn, State& state, bool is_call = true) const;
+
+  /// Follows a change of the graph. The change keeps only the registers of which `is_needed(block, reg)` holds at the
+  /// start of a block after it. The others that it writes, or no longer writes, are unknown from there on.
+  void update(const ir::Change& change, const std::function<bool(BlockId, Reg)>& is_needed);
 
  private:
-  Term unknown(unsigned width) const;
-  void forget(State& state, const RegSet& registers) const;
-  void yield_to_callee(State& state) const;
-  void enter(const analysis::Loop& loop, State& state) const;
-  void merge(State& state, const State& other) const;
-  /// Carries out an access, and gives its offset if it is to the stack.
-  std::optional<int64_t> make(const isa::Access& access, term::Substitution& now, State& state) const;
-  void finish(size_t node, const Term& jumps, bool is_taken, State& state) const;
-  void record(size_t index, State& state);
+  struct Known {
+    State entry;
+    std::vector<Result> results{};  ///< Empty until they are asked for.
+    RegSet forgotten{};             ///< The registers of `entry` that `update` has made unknown.
+  };
 
-  const ir::Function& function_;
-  const analysis::Cfg& cfg_;
+  const Known& solved(BlockId id) const;
+  State run_block(BlockId id, std::vector<Result>& results) const;
+  Term unknown(unsigned width) const;
+  void enter(const FlowGraph<BlockId>::Loop& loop, State& state) const;
+  void merge(State& state, const State& other) const;
+  void access(const ir::Instruction& insn, size_t number, const isa::Access& access, term::Substitution& now,
+              State& state) const;
+  void keep_only_saves(State& state) const;
+  void forget_from(BlockId first, Reg reg);
+
+  const ir::BlockGraph& graph_;
   const analysis::Contract& contract_;
-  Privacy is_private_;
-  Privacy survives_calls_;
-  RegSet fixed_;  ///< What calls and the turns of a loop are taken to leave as it is.
-  std::vector<Known> insns_;
-  mutable int unknowns_ = 0;
+  const isa::Isa& isa_;
+  Frame frame_;
+  RegSet fixed_;  ///< What calls and loops are taken to leave as it is.
+  mutable ir::PerBlock<Known> blocks_;
+  mutable size_t unknowns_ = 0;
 };
+
+/// What an instruction finds in each port of its form.
+std::vector<Term> operands_in(const Values::State& state, const isa::Instruction& instruction);
+
+/// The same for each instruction of a function. The list is empty for one of which nothing is known.
+std::vector<std::vector<Term>> operands_of(const ir::Function& function, const analysis::Contract& contract);
 
 }  // namespace whittle::heuristic

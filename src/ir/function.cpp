@@ -11,42 +11,10 @@
 
 namespace whittle::ir {
 
-namespace {
-
-/// Each new instruction takes the statement of an old one that is the same, or else of the same form. A jump takes the
-/// odds of one to the same place.
-std::vector<Instruction> heirs_of(std::vector<Instruction> old, std::vector<isa::Instruction> code, size_t anchor) {
-  std::vector<Instruction> made;
-  made.reserve(code.size());
-  for (isa::Instruction& instruction : code) {
-    Instruction& insn = made.emplace_back(std::move(instruction), made.empty() ? anchor : made.back().statement);
-    auto kin = std::ranges::find(old, insn.instruction, &Instruction::instruction);
-    const auto is_like = [&](const Instruction& other) {
-      return insn.effect->target ? insn.effect->target == other.effect->target
-                                 : insn.instruction.form == other.instruction.form;
-    };
-    if (kin == old.end()) kin = std::ranges::find_if(old, is_like);
-    if (kin == old.end()) continue;
-    insn.statement = kin->statement;
-    insn.probability = kin->probability;
-    old.erase(kin);
-  }
-  return made;
-}
-
-}  // namespace
-
 unsigned Instruction::length() const {
   return instruction.form->is(isa::spec::Entry::Kind::Pseudo)
              ? static_cast<unsigned>(instruction.form->unit_bytes.size())
              : 1;
-}
-
-std::optional<Reg> Instruction::link() const {
-  for (const auto& [reg, value] : effect->writes) {
-    if (effect->target && term::mentions(value, instruction.form->isa->pc)) return reg;
-  }
-  return std::nullopt;
 }
 
 isa::Instruction Instruction::unconditional() const {
@@ -55,60 +23,104 @@ isa::Instruction Instruction::unconditional() const {
   return always;
 }
 
+std::vector<Instruction> in_place_of(std::span<const Instruction> old, std::vector<isa::Instruction> code) {
+  std::vector<const Instruction*> left;
+  std::vector<const Instruction*> accessing;
+  for (const Instruction& insn : old) {
+    left.push_back(&insn);
+    if (insn.effect->touches_memory() && insn.effect->reads.any()) accessing.push_back(&insn);
+  }
+  size_t statement = old.empty() ? 0 : std::ranges::min(old, {}, &Instruction::statement).statement;
+  std::vector<Instruction> made;
+  made.reserve(code.size());
+  for (isa::Instruction& instruction : code) {
+    Instruction& insn = made.emplace_back(std::move(instruction), statement);
+    const auto is_like = [&](const Instruction* other) {
+      return insn.effect->target ? insn.effect->target == other->effect->target
+                                 : insn.instruction.form == other->instruction.form;
+    };
+    auto kin = std::ranges::find(left, insn.instruction, &Instruction::instruction);
+    if (kin == left.end()) kin = std::ranges::find_if(left, is_like);
+    if (kin == left.end()) continue;
+    statement = insn.statement = (*kin)->statement;
+    insn.probability = (*kin)->probability;
+    left.erase(kin);
+  }
+  // Accesses keep their order, unless one has gone.
+  const auto accesses = [](const Instruction& insn) {
+    return insn.effect->touches_memory() && insn.effect->reads.any();
+  };
+  const bool has_all = std::ranges::count_if(made, accesses) == std::ssize(accessing);
+  for (auto next = accessing.begin(); Instruction& insn : made | std::views::filter(accesses)) {
+    const auto same = std::ranges::find(accessing, insn.instruction, &Instruction::instruction);
+    const auto kin = has_all ? next++ : same;
+    if (kin != accessing.end() && (*kin)->frame_offsets.size() == insn.effect->accesses.size())
+      insn.frame_offsets = (*kin)->frame_offsets;
+  }
+  return made;
+}
+
 Function Function::with(size_t first, size_t last, Fragment code) const {
   Function result = *this;
-  result.replace(first, last, std::move(code));
+  for (auto& [label, index] : result.labels) {
+    if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
+  }
+  const std::vector<Instruction> made =
+      in_place_of(std::span(insns).subspan(first, last - first), std::move(code.instructions));
+  const auto start = result.insns.begin() + static_cast<ptrdiff_t>(first);
+  result.insns.insert(result.insns.erase(start, start + static_cast<ptrdiff_t>(last - first)), made.begin(),
+                      made.end());
+  for (const auto& [from, to] : code.branches) {
+    result.aim(first + from, result.add_label(first + to));
+    result.insns[first + from].probability.reset();
+  }
   result.relax();
   return result;
 }
 
-void Function::replace(size_t first, size_t last, Fragment code) {
-  size_t anchor = SIZE_MAX;
-  for (size_t i = first; i < last; ++i) {
-    anchor = std::min(anchor, insns[i].statement);
-  }
-  for (auto& [label, index] : labels) {
-    if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
-  }
-  const auto start = insns.begin() + static_cast<ptrdiff_t>(first);
-  const auto end = insns.begin() + static_cast<ptrdiff_t>(last);
-  const std::vector<Instruction> made = heirs_of({start, end}, std::move(code.instructions), anchor);
-  insns.insert(insns.erase(start, end), made.begin(), made.end());
-  for (const auto& [from, to] : code.branches) {
-    isa::Instruction branch = insns[first + from].instruction;
-    aim(branch, first + from, first + to);
-    insns[first + from] = Instruction(std::move(branch), insns[first + from].statement);
-  }
+Function Function::without_code() const {
+  Function result = *this;
+  result.insns = {};
+  result.labels.clear();
+  return result;
 }
 
-void Function::aim(isa::Instruction& branch, size_t from, size_t to) {
+std::string Function::add_label(size_t index) {
   const unsigned number = spare_label++;
-  const std::string label = fmt::format("{}^new", number);
-  labels[label] = to;
+  std::string label = new_label(number);
+  labels[label] = index;
   new_labels[label] = number;
-
-  const isa::Symbolic target{.value = isa::symbol(label, isa->word),
-                             .text = fmt::format("{}{}", number, to > from ? 'f' : 'b')};
-  for (isa::Argument& argument : branch.arguments) {
-    if (argument.symbolic) argument.symbolic = std::make_shared<isa::Symbolic>(target);
-  }
+  return label;
 }
 
-void Function::retarget(size_t from, size_t to) {
-  Instruction& insn = insns[from];
-  const auto own = labels.find(isa::symbol_name(insn.effect->target).value_or(""));
-  if (own != labels.end() && own->second == to) return;
-  const auto will_do = [&](const auto& label) {
-    return label.second == to && is_local_label(label.first) && label.first.find('^') == std::string::npos;
-  };
-  if (const auto label = std::ranges::find_if(labels, will_do); label == labels.end()) {
-    aim(insn.instruction, from, to);
-  } else {
-    for (isa::Argument& argument : insn.instruction.arguments) {
-      if (argument.symbolic) argument.symbolic = isa::symbolic(label->first, isa->word);
-    }
+std::string new_label(size_t number) { return fmt::format("{}^new", number); }
+
+std::shared_ptr<const isa::Symbolic> Function::operand_for(const std::string& label, size_t index) const {
+  const auto number = new_labels.find(label);
+  if (number == new_labels.end()) return isa::symbolic(label, isa->word);
+  return std::make_shared<isa::Symbolic>(
+      isa::Symbolic{.value = isa::symbol(label, isa->word),
+                    .text = fmt::format("{}{}", number->second, labels.at(label) > index ? 'f' : 'b')});
+}
+
+void Function::aim(size_t index, const std::string& label) {
+  Instruction& jump = insns[index];
+  for (isa::Argument& argument : jump.instruction.arguments) {
+    if (argument.symbolic) argument.symbolic = operand_for(label, index);
   }
-  insn.effect = std::make_shared<isa::Effect>(effect_of(insn.instruction));
+  jump.effect = shared_effect_of(jump.instruction);
+}
+
+bool fit_branch(Instruction& branch, Bits from, Bits to) {
+  isa::Instruction placed = branch.instruction;
+  placed.brief = nullptr;
+  for (isa::Argument& argument : placed.arguments) {
+    if (argument.symbolic) argument = {.value = to};
+  }
+  branch.instruction.brief = isa::short_form_of(placed, from);
+  const bool reaches = branch.instruction.brief != nullptr || isa::solve_fields(placed, from);
+  branch.is_far = !reaches && placed.form->isa->linker_relaxes;
+  return reaches || branch.is_far;
 }
 
 void Function::relax() {
@@ -127,15 +139,9 @@ void Function::relax() {
     std::vector<Bits> addresses{0};
     for (const Instruction& insn : insns) addresses.push_back(addresses.back() + insn.bytes());
     for (const auto& [from, to] : branches) {
-      isa::Instruction placed = insns[from].instruction;
-      if (placed.brief != nullptr) continue;
-      for (isa::Argument& argument : placed.arguments) {
-        if (argument.symbolic) argument = {.value = addresses[to]};
-      }
-      insns[from].instruction.brief = isa::short_form_of(placed, addresses[from]);
+      if (insns[from].instruction.brief != nullptr) continue;
+      fit_branch(insns[from], addresses[from], addresses[to]);
       shrank = shrank || insns[from].instruction.brief != nullptr;
-      insns[from].is_far = isa->linker_relaxes && insns[from].instruction.brief == nullptr &&
-                           !isa::solve_fields(placed, addresses[from]);
     }
   }
 }

@@ -21,10 +21,8 @@ using term::Term;
 
 /// An instruction in its place.
 struct Instruction {
-  Instruction(isa::Instruction made, size_t origin)
-      : instruction(std::move(made)),
-        effect(std::make_shared<isa::Effect>(effect_of(instruction))),
-        statement(origin) {}
+  Instruction(isa::Instruction made, size_t from_statement)
+      : instruction(std::move(made)), effect(shared_effect_of(instruction)), statement(from_statement) {}
 
   isa::Instruction instruction;
   std::shared_ptr<const isa::Effect> effect;
@@ -46,6 +44,13 @@ struct Instruction {
   std::optional<double>
       probability{};  ///< How likely it is to jump, if it may go either way and that has been settled.
 
+  // These are set in a `BlockGraph`.
+  bool is_frozen = false;    ///< Whether passes must leave it as it is and where it is, as they must a pinned one.
+  bool was_in_slot = false;  ///< Whether it has stood in a delay slot, and so can again.
+  std::optional<uint32_t> origin{};  ///< Its index in the function that the graph was made from, if it is from there.
+  /// For each access, its offset from the stack pointer on entry. Empty unless all are to the stack at known places.
+  absl::InlinedVector<int32_t, 2> frame_offsets{};
+
   unsigned bytes() const { return share ? *share : instruction.bytes() * (is_far ? 2 : 1); }
   /// Whether nothing is known of it, so that it may read and write the whole frame and all memory.
   bool is_opaque() const { return instruction.form->is_invented && effect->event == isa::Event::Barrier; }
@@ -54,7 +59,9 @@ struct Instruction {
   /// The machine instructions that it assembles to.
   unsigned length() const;
   /// The register in which it leaves a return address, if it is a call.
-  std::optional<Reg> link() const;
+  std::optional<Reg> link() const { return effect->link; }
+  /// Whether it changes nothing at all, as a nop does.
+  bool is_idle() const { return effect->written.none() && !effect->touches_memory() && !effect->transfers(); }
   /// The instruction as it is when its predicate holds.
   isa::Instruction unconditional() const;
   /// Whether control never runs on from it, or from its slot, to what follows.
@@ -91,13 +98,13 @@ struct Function {
   /// The function with `code` in place of instructions `first` to `last - 1`. Nothing may jump to those after the
   /// first.
   Function with(size_t first, size_t last, Fragment code) const;
-  /// The same in place. `relax` must follow the last such change.
-  void replace(size_t first, size_t last, Fragment code);
-  /// Makes a branch that will stand at instruction `from` go to a new label before instruction `to`, which must not be
-  /// the first.
-  void aim(isa::Instruction& branch, size_t from, size_t to);
-  /// Makes the branch at instruction `from` go to instruction `to`, by a label that is there already if one will do.
-  void retarget(size_t from, size_t to);
+  Function without_code() const;
+  /// Makes a numbered label, such as `7:`, for the instruction at `index`.
+  std::string add_label(size_t index);
+  /// A label, as the instruction at `index` must name it.
+  std::shared_ptr<const isa::Symbolic> operand_for(const std::string& label, size_t index) const;
+  /// Makes the jump at `index` go to one of the function's labels.
+  void aim(size_t index, const std::string& label);
   /// Gives each branch within it the short form that an assembler would.
   void relax();
   /// The labels of its first instruction.
@@ -108,6 +115,16 @@ struct Function {
   unsigned bytes() const;
   unsigned length() const;
 };
+
+/// The name under which `Function::labels` has a numbered label of new code.
+std::string new_label(size_t number);
+
+/// Gives a branch at address `from` the form that the tools would for a target at `to`. Says whether that reaches.
+bool fit_branch(Instruction& branch, Bits from, Bits to);
+
+/// New instructions for old ones. Each takes the statement of an old one that is the same, or else of the same form, so
+/// that it keeps its source line. A jump takes the probability of one to the same place.
+std::vector<Instruction> in_place_of(std::span<const Instruction> old, std::vector<isa::Instruction> code);
 
 /// The instructions, with the labels that they jump to, one to a line.
 std::vector<std::string> listing(const Function& function);

@@ -203,7 +203,7 @@ std::optional<Bits> encode(Instruction instruction, Bits address) {
 std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address) {
   if ((bytes & form.fixed_mask) != form.fixed_bits) return std::nullopt;
   const Bits written = to_written_order(form, bytes);
-  Instruction instruction{.form = &form, .arguments = std::vector<Argument>(form.operands.size())};
+  Instruction instruction{.form = &form, .arguments = Arguments(form.operands.size())};
   unsigned position = 8 * form.bytes;
   for (const BitRun& run : form.binding.bits) {
     position -= run.width;

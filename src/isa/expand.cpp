@@ -313,6 +313,7 @@ void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms, s
   Expander(isa, rows).each_variant(entry.pattern, 0, 0, [&](Variant&& variant, const Taken& taken) {
     if (forms.size() == kMaxForms) fail_at(entry.pattern.where, "more than the limit of {} forms", kMaxForms);
     Form& form = forms.emplace_back();
+    form.number = static_cast<uint32_t>(forms.size() - 1);
     form.isa = &isa;
     form.entry = &entry;
     complete(form, std::move(variant));

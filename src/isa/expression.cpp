@@ -90,7 +90,7 @@ class ExpressionReader {
     const Term argument = name.size() > 1 && accept("(") ? binary(0, 0) : Term();
     if (!argument || !accept(")")) return {};
     std::string all = name;
-    for (const Term& part : term::variables(argument)) all += ' ' + part.name().substr(1);
+    for (const Term& part : term::variables(argument)) all += ' ' + part.name();
     return {.value = symbol(fmt::format("{} #{:x}", all, argument.hash()), isa_.word),
             .is_relocated = true,
             .fits_any_width = true};

@@ -166,6 +166,7 @@ enum class Hazards : uint8_t { Clear, Tracked };
 class Form {
  public:
   const Isa* isa = nullptr;
+  uint32_t number = 0;  ///< Its index in `Isa::forms`, unless it is invented.
   const spec::Entry* entry = nullptr;
   Binding binding;
   std::string mnemonic;

@@ -40,11 +40,38 @@ Effect effect_of(const Instruction& instruction, Hazards hazards) {
     if (value == isa.registers[reg].value) continue;
     roots.push_back(effect.writes.emplace_back(reg, value).second);
     effect.written.set(reg);
+    if (effect.target && !effect.link && term::mentions(value, isa.pc)) effect.link = reg;
   }
   for (const Term& input : term::variables(roots)) {
     if (const std::optional<Reg> reg = isa.register_of(input)) effect.reads.set(*reg);
   }
   return effect;
+}
+
+struct EffectCache {
+  /// Emptied when it has this many entries, so that a long run does not keep every instruction that it has tried.
+  static constexpr size_t kMostPerShard = 4096;
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    absl::flat_hash_map<std::tuple<Instruction, const Form*, Term>, std::shared_ptr<const Effect>> effects;
+  };
+  std::array<Shard, 16> shards;
+};
+
+std::shared_ptr<EffectCache> make_effect_cache() { return std::make_shared<EffectCache>(); }
+
+std::shared_ptr<const Effect> shared_effect_of(const Instruction& instruction) {
+  auto& shards = instruction.form->isa->effects->shards;
+  EffectCache::Shard& shard = shards.at((absl::Hash<Instruction>()(instruction) >> 32) % shards.size());
+  std::tuple key(instruction, instruction.brief, instruction.place);
+  {
+    const std::scoped_lock lock(shard.mutex);
+    if (const auto known = shard.effects.find(key); known != shard.effects.end()) return known->second;
+  }
+  auto effect = std::make_shared<const Effect>(effect_of(instruction));
+  const std::scoped_lock lock(shard.mutex);
+  if (shard.effects.size() >= EffectCache::kMostPerShard) shard.effects.clear();
+  return shard.effects.try_emplace(std::move(key), std::move(effect)).first->second;
 }
 
 Term instantiate(const Instruction& instruction, const Term& generic) {

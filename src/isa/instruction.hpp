@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <memory>
 #include <string>
@@ -16,11 +18,12 @@ struct Symbolic {
 };
 
 /// The variable for a symbol's address.
-inline Term symbol(const std::string& name, unsigned word) { return term::variable("&" + name, word); }
+inline Term symbol(const std::string& name, unsigned word) {
+  return term::variable(name, word, term::VariableKind::Symbol);
+}
 /// The name of the symbol that `value` is the address of, if it is just that.
 inline std::optional<std::string> symbol_name(const Term& value) {
-  return value.is(term::Op::Var) && value.name().starts_with('&') ? std::optional(value.name().substr(1))
-                                                                  : std::nullopt;
+  return value.is(term::VariableKind::Symbol) ? std::optional(value.name()) : std::nullopt;
 }
 
 /// The argument that is a symbol's address.
@@ -38,14 +41,22 @@ struct Argument {
   }
 };
 
+using Arguments = absl::InlinedVector<Argument, 4>;
+
 struct Instruction {
   const Form* form = nullptr;
-  std::vector<Argument> arguments;  ///< One per operand of the form.
+  Arguments arguments;  ///< One per operand of the form.
 
   const Form* brief = nullptr;  ///< The short form that it is encoded in, if any.
   Term place{};  ///< Its own address in terms of symbols, if it computes with that and a label says what it is.
 
   bool operator==(const Instruction& other) const { return form == other.form && arguments == other.arguments; }
+  template <typename State>
+  friend State AbslHashValue(State state, const Instruction& instruction) {  // NOLINT(readability-identifier-naming)
+    for (const auto& [value, symbolic] : instruction.arguments)
+      state = State::combine(std::move(state), symbolic ? symbolic->value.hash() : value);
+    return State::combine(std::move(state), instruction.form);
+  }
   unsigned bytes() const { return (brief == nullptr ? form : brief)->bytes; }
   bool has_symbol() const {
     return std::ranges::any_of(arguments, [](const Argument& argument) { return argument.symbolic != nullptr; });
@@ -61,12 +72,16 @@ struct Effect : Actions {
   std::vector<std::pair<Reg, Term>> writes;
   RegSet reads;
   RegSet written;
+  std::optional<Reg> link{};  ///< The register in which it leaves a return address, if it is a call.
 
   bool touches_memory() const { return !accesses.empty(); }
   bool transfers() const { return target || event != Event::None || rotation; }
 };
 
 Effect effect_of(const Instruction& instruction, Hazards hazards = Hazards::Clear);
+
+/// The same, shared with others who have lately asked about the same instruction.
+std::shared_ptr<const Effect> shared_effect_of(const Instruction& instruction);
 
 /// Rewrites a term over a form's operands and ports into one over the instruction's arguments and registers.
 Term instantiate(const Instruction& instruction, const Term& generic);

@@ -22,7 +22,8 @@ Meaning sketched_meaning(const Isa& isa, const Sketch& sketch) {
   for (const auto& [reg, value] : sketch.writes) write(reg, value);
   for (const Reg reg : members(sketch.spoils)) {
     const Register& spoiled = isa.registers[reg];
-    write(reg, actions.undefined.emplace_back(term::variable("?spoiled " + spoiled.name, spoiled.value.width())));
+    write(reg, actions.undefined.emplace_back(
+                   term::variable(spoiled.name, spoiled.value.width(), term::VariableKind::Undefined)));
   }
   return meaning;
 }

@@ -59,7 +59,7 @@ void Isa::declare_registers() {
     }
     const std::string& name = declared.names.front();
     Term value = declared.is_here ? term::resize(pc + term::like(pc, fetch_ahead), declared.width)
-                                  : term::variable(name, declared.width);
+                                  : term::permanent(term::variable(name, declared.width));
     if (const std::optional<Bits> constant = declared.constant) value = term::constant(*constant, declared.width);
     registers.push_back({.name = name, .value = value, .file = reg, .is_wired = declared.constant || declared.is_here});
     hazards[reg] = declared.is_hazard;

@@ -99,6 +99,10 @@ enum class Misaligned : uint8_t {
   Rounds,  ///< It ignores the low bits of the address.
 };
 
+/// What `shared_effect_of` remembers.
+struct EffectCache;
+std::shared_ptr<EffectCache> make_effect_cache();
+
 /// An instruction set, in one of its states: everything that is derived from a spec.
 class Isa {
  public:
@@ -140,6 +144,7 @@ class Isa {
     std::map<std::string, Form> forms;
   };
   mutable Inventions inventions;
+  std::shared_ptr<EffectCache> effects = make_effect_cache();
 
   /// Finds a register by any of its names, in either case, without the prefix.
   std::optional<Reg> find_register(std::string_view name) const;

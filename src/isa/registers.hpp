@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <bitset>
 #include <optional>
 #include <string>
@@ -18,11 +19,20 @@ inline constexpr unsigned kRegBits = 8;
 inline constexpr size_t kMaxRegisters = 128;
 using RegSet = std::bitset<kMaxRegisters>;
 
+/// Calls `visit` with each register of a set, lowest first.
+template <typename Visit>
+void each_member(const RegSet& set, Visit visit) {
+  constexpr size_t kChunk = 64;
+  for (size_t first = 0; first < kMaxRegisters; first += kChunk) {
+    for (uint64_t bits = ((set >> first) & RegSet(UINT64_MAX)).to_ullong(); bits != 0; bits &= bits - 1)
+      visit(static_cast<Reg>(first + std::countr_zero(bits)));
+  }
+}
+
 inline std::vector<Reg> members(const RegSet& set) {
   std::vector<Reg> result;
-  for (size_t reg = 0; reg < set.size(); ++reg) {
-    if (set[reg]) result.push_back(static_cast<Reg>(reg));
-  }
+  result.reserve(set.count());
+  each_member(set, [&](Reg reg) { result.push_back(reg); });
   return result;
 }
 

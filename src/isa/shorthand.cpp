@@ -82,7 +82,7 @@ std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruct
     if (operand < 0 && operands[i].kind != Kind::Field && full.arguments[i] != Argument{.value = value})
       return std::nullopt;
   }
-  Instruction brief{.form = shorthand.brief, .arguments = std::vector<Argument>(shorthand.brief->operands.size())};
+  Instruction brief{.form = shorthand.brief, .arguments = Arguments(shorthand.brief->operands.size())};
   Bits given = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
     const int operand = shorthand.sources[i].operand;
@@ -94,6 +94,19 @@ std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruct
     brief.arguments[operand] = std::move(*argument);
   }
   return solve_fields(brief, address) ? std::optional(std::move(brief)) : std::nullopt;
+}
+
+bool fits_with_other_registers(const Shorthand& shorthand, Instruction full) {
+  for (size_t i = 0; i < full.arguments.size(); ++i) {
+    if (!full.form->operands[i].is_register()) continue;
+    const auto [operand, value] = shorthand.sources[i];
+    if (operand < 0 && full.arguments[i].value != value) return false;
+    if (operand < 0) continue;
+    // Forms often rule out the first registers of a class, or the same one twice.
+    const std::vector<Reg> choices = members(shorthand.brief->operands[operand].registers->members);
+    full.arguments[i].value = choices[choices.size() - 1 - (static_cast<size_t>(operand) % choices.size())];
+  }
+  return abbreviate(shorthand, full).has_value();
 }
 
 std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& brief, Bits address) {

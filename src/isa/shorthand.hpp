@@ -33,6 +33,8 @@ class LongLine {
 /// The instruction in the brief form, if that can say it. Without an address, any label is within reach.
 std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruction& full,
                                       std::optional<Bits> address = std::nullopt);
+/// Whether the brief form could say the instruction if its registers were chosen for that.
+bool fits_with_other_registers(const Shorthand& shorthand, Instruction full);
 /// The full instruction that a brief one stands for.
 std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& brief, Bits address);
 

@@ -4,7 +4,6 @@
 
 #include "ipa/contracts.hpp"
 #include "isa/syntax.hpp"
-#include "opt/instr_info.hpp"
 
 namespace whittle::mine {
 namespace {
@@ -17,7 +16,7 @@ ir::Function with_empty_slots(ir::Function function) {
   std::vector<size_t> index(insns.size() + 1);
   for (size_t i = 0; i < insns.size(); ++i) {
     function.insns.push_back(insns[i]);
-    if (i > 0 && insns[i - 1].effect->has_slot && !labelled.contains(i) && !opt::is_idle(insns[i])) {
+    if (i > 0 && insns[i - 1].effect->has_slot && !labelled.contains(i) && !insns[i].is_idle()) {
       const isa::Effect& jump = *insns[i - 1].effect;
       const isa::Effect& slot = *insns[i].effect;
       if (jump.skips_slot.is_zero() &&
@@ -54,7 +53,7 @@ std::optional<Instructions> body_of(const ir::Function& whole, const isa::Target
   }
   const size_t last = body.size();
   if (last == function.insns.size() || cfg[last].transfer != analysis::Transfer::Return || cfg[last].next ||
-      function.insns[last].effect->touches_memory() || (cfg[last].size == 2 && !opt::is_idle(function.insns[last + 1])))
+      function.insns[last].effect->touches_memory() || (cfg[last].size == 2 && !function.insns[last + 1].is_idle()))
     return std::nullopt;
   return body;
 }
@@ -67,7 +66,7 @@ void Corpus::add(const std::string& path, const ir::Function& function, const an
   const analysis::Cfg cfg(own, target);
   const analysis::Liveness liveness(own, cfg, contract);
   const std::string place = fmt::format("{}: {}", std::filesystem::path(path).filename().string(), function.name);
-  const auto has_effect = [&](size_t node) { return !opt::is_idle(own.insns[node]); };
+  const auto has_effect = [&](size_t node) { return !own.insns[node].is_idle(); };
   for (rules::Block& block : rules::blocks_of(own, cfg, liveness, contract, has_effect))
     passages.push_back({.block = std::move(block), .place = place});
   instructions += function.insns.size();

@@ -28,17 +28,17 @@ bool spells_number(const std::string& instruction) {
 class Lane {
  public:
   Lane(const isa::Target& target, const opt::Settings& settings)
-      : workshop_(target, settings), referee_(target.abi, workshop_.prover) {}
+      : context_(target, settings), prover_(context_.solver), referee_(target.abi, prover_) {}
 
   /// The rule must outlive the lane.
-  void learn(const rules::Rule& rule) { workshop_.matcher.add(rule); }
+  void learn(const rules::Rule& rule) { context_.matcher.add(rule); }
 
   /// A window in which a rule gains already is passed over, so that rules hold no instruction that they do not need.
   void search(const Sample& sample, uint64_t work) {
     const auto is_inside = [&](const rules::Match& match) {
       return std::ranges::includes(sample.insns, match.window.insns);
     };
-    if (std::ranges::any_of(workshop_.matcher.matches(*sample.block), is_inside)) return;
+    if (std::ranges::any_of(context_.matcher.matches(*sample.block), is_inside)) return;
     ++tally.searched;
     if (const std::optional<Rewrite> rewrite = smallest_rewrite(sample, work)) widen(*rewrite);
   }
@@ -60,7 +60,7 @@ class Lane {
  private:
   /// That of a part of the window, if a part gains by itself.
   std::optional<Rewrite> smallest_rewrite(const Sample& sample, uint64_t work) {
-    std::optional<Instructions> code = opt::improve_alone(workshop_, sample.code, sample.dead, work);
+    std::optional<Instructions> code = opt::improve_alone(context_, sample.code, sample.dead, work);
     if (!code) return std::nullopt;
     for (size_t left_out = 0; left_out < sample.insns.size() && sample.insns.size() > 2; ++left_out) {
       std::vector<size_t> steps = sample.insns;
@@ -72,7 +72,8 @@ class Lane {
     return Rewrite{.before = sample.code, .after = *std::move(code), .dead = sample.dead};
   }
 
-  opt::OptimizerContext workshop_;
+  opt::OptimizerContext context_;
+  verify::Prover prover_;
   Referee referee_;
 };
 

@@ -2,9 +2,9 @@
 
 #include "asm/read/module.hpp"
 #include "isa/syntax.hpp"
-#include "opt/schedule.hpp"
-#include "opt/slices.hpp"
-#include "opt/splice.hpp"
+#include "opt/regions/schedule.hpp"
+#include "opt/regions/slices.hpp"
+#include "opt/regions/splice.hpp"
 #include "rules/matcher.hpp"
 
 namespace whittle::opt {
@@ -14,7 +14,8 @@ using Instructions = std::vector<isa::Instruction>;
 
 constexpr uint64_t kPeepholeProofWork = 50'000'000;
 
-Graph graph_alone(const isa::Target& target, std::span<const isa::Instruction> code, const RegSet& dead) {
+Dag dag_alone(const ir::InstrInfo& info, const isa::Target& target, std::span<const isa::Instruction> code,
+              const RegSet& dead) {
   const isa::Isa& isa = *code[0].form->isa;
   const isa::Abi& abi = target.abi;
   ir::Function function;
@@ -27,32 +28,35 @@ Graph graph_alone(const isa::Target& target, std::span<const isa::Instruction> c
   }
   std::vector<Term> entry(isa.registers.size());
   std::ranges::transform(isa.registers, entry.begin(), &isa::Register::value);
-  Graph graph(abi, function, entry, abi.reserved);
-  graph.append(function.insns);
-  graph.keep(~dead);
-  graph.usable = isa::members(named & ~abi.reserved & ~RegSet().set(abi.stack_pointer));
-  return graph;
+  Dag dag(info, abi, function, entry, abi.reserved);
+  dag.append(function.insns);
+  dag.keep(~dead);
+  dag.remove_dead_nodes();
+  dag.usable = isa::members(named & ~abi.reserved & ~RegSet().set(abi.stack_pointer));
+  return dag;
 }
 
 class PeepholeJudge : public search::Judge {
  public:
-  PeepholeJudge(OptimizerContext& workshop, std::span<const isa::Instruction> code)
-      : workshop_(workshop), goal_(workshop.settings.goal) {
+  PeepholeJudge(const OptimizerContext& context, std::span<const isa::Instruction> code)
+      : context_(context), goal_(context.settings.goal), prover_(context.solver) {
     for (const isa::Instruction& instruction : code) old_.push_back(&instruction);
-    old_cost_ = rules::saving_of(workshop.model, old_, {}).rank(goal_)[0];
+    old_cost_ = rules::saving_of(context.model, old_, {}).rank(goal_)[0];
   }
 
-  void improve(const Stretch& stretch, uint64_t work) {
+  void improve(const std::shared_ptr<const Dag>& dag, uint64_t work) {
     uint64_t unused = 0;
-    if (std::optional<Instructions> code = gainful(stretch.graph, unused)) keep(*std::move(code));
-    const std::optional<Region> region = slice_of_all(stretch);
+    if (std::optional<Instructions> code = gainful(*dag, unused)) keep(*std::move(code));
+    Slicer slicer(dag, verify::MemoryRule::Strict);
+    const std::optional<Slice> slice = slicer.everything();
+    const std::optional<Region> region = slice ? slicer.region_of(*slice) : std::nullopt;
     if (!region) return;
     region_ = &*region;
     problem_ = problem_of(*region, true);
     const search::Options options{
-        .max_length = old_.size(), .may_branch = false, .work = work, .deadline = workshop_.settings.search.deadline};
-    search::derive(problem_, workshop_.constant_tables(*stretch.graph.isa), *this, options);
-    search::search(problem_, workshop_.vocabulary(*stretch.graph.isa), *this, options);
+        .max_length = old_.size(), .may_branch = false, .work = work, .deadline = context_.settings.search.deadline};
+    search::derive(problem_, context_.constant_tables(*dag->isa), *this, options);
+    search::search(problem_, context_.vocabulary(*dag->isa), *this, options);
   }
 
   /// Only a gain by the goal itself is worth the search.
@@ -62,11 +66,11 @@ class PeepholeJudge : public search::Judge {
 
   Ruling consider(const search::Candidate& candidate) override {
     Ruling ruling;
-    std::optional<Graph> graph = splice(*region_, candidate);
-    std::optional<Instructions> code = graph ? gainful(*std::move(graph), ruling.work) : std::nullopt;
+    std::optional<Dag> dag = splice(*region_, candidate);
+    std::optional<Instructions> code = dag ? gainful(*std::move(dag), ruling.work) : std::nullopt;
     if (!code) return ruling;
     const verify::Decision decision =
-        workshop_.prover.exclude(std::array{goes_wrong(*region_, candidate)}, {.work = kPeepholeProofWork});
+        prover_.exclude(std::array{goes_wrong(*region_, candidate)}, {.work = kPeepholeProofWork});
     ruling.work += decision.work;
     if (decision.verdict == verify::Verdict::Proved) {
       ruling.kind = Ruling::Kind::Right;
@@ -82,13 +86,13 @@ class PeepholeJudge : public search::Judge {
 
  private:
   void keep(Instructions code) {
-    saving_ = rules::saving_of(workshop_.model, old_, code);
+    saving_ = rules::saving_of(context_.model, old_, code);
     best = std::move(code);
   }
 
-  std::optional<Instructions> gainful(Graph graph, uint64_t& work) const {
-    const isa::Isa& isa = *graph.isa;
-    std::optional<ir::Fragment> fragment = schedule(std::move(graph), workshop_.model, goal_, work);
+  std::optional<Instructions> gainful(Dag dag, uint64_t& work) const {
+    const isa::Isa& isa = *dag.isa;
+    std::optional<ir::Fragment> fragment = schedule(std::move(dag), context_.model, goal_, work);
     if (!fragment) return std::nullopt;
     Instructions code = std::move(fragment->instructions);
     if (code.size() > 1 && code[code.size() - 2].form->meaning().actions.has_slot) {
@@ -96,14 +100,15 @@ class PeepholeJudge : public search::Judge {
       std::erase(code, isa::parse_one(isa, isa.dialect.nop));
     }
     for (isa::Instruction& instruction : code) instruction.brief = isa::short_form_of(instruction);
-    const rules::Saving saving = rules::saving_of(workshop_.model, old_, code);
+    const rules::Saving saving = rules::saving_of(context_.model, old_, code);
     // Nobody wants a division in place of a mask, however short.
     const bool gains = saving.rank(goal_) > saving_.rank(goal_) && saving.cycles + std::max(saving.bytes, 0) >= 0;
     return gains ? std::optional(std::move(code)) : std::nullopt;
   }
 
-  OptimizerContext& workshop_;
+  const OptimizerContext& context_;
   sim::Goal goal_;
+  verify::Prover prover_;
   std::vector<const isa::Instruction*> old_;
   int old_cost_ = 0;
   rules::Saving saving_;
@@ -113,10 +118,12 @@ class PeepholeJudge : public search::Judge {
 
 }  // namespace
 
-std::optional<Instructions> improve_alone(OptimizerContext& workshop, std::span<const isa::Instruction> code,
+std::optional<Instructions> improve_alone(const OptimizerContext& context, std::span<const isa::Instruction> code,
                                           const RegSet& dead, uint64_t work) {
-  PeepholeJudge judge(workshop, code);
-  judge.improve({.first = 0, .last = code.size(), .graph = graph_alone(workshop.model.target(), code, dead)}, work);
+  PeepholeJudge judge(context, code);
+  judge.improve(
+      std::make_shared<Dag>(dag_alone(context.instr_info(*code[0].form->isa), context.model.target(), code, dead)),
+      work);
   return std::move(judge.best);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "opt/statistics.hpp"
 #include "search/enumerate/search.hpp"
 #include "verify/prover.hpp"
 
@@ -33,6 +34,7 @@ struct FunctionResult {
   std::vector<Version> finalists;  ///< All proved, best first. If it is changed, the first is written out.
   bool gains_data_timing = false;  ///< Whether the time of the new code depends on data in a way that the old did not.
   std::map<std::string, int> applied_rules;  ///< How often each was applied on the way.
+  std::string trace;                         ///< For `Settings::print_after`.
   /// What is known of the function as a whole. Slices add to the work, and to no claim.
   search::Summary search;
 
@@ -45,6 +47,7 @@ struct FunctionResult {
 struct FileResult {
   std::vector<FunctionResult> functions;
   std::string assembly;
+  Statistics statistics;
   std::set<std::string> matched_skips;  ///< The patterns of `Settings::skip` that match a function.
 };
 

@@ -7,6 +7,7 @@
 #include "rules/rule.hpp"
 #include "search/enumerate/search.hpp"
 #include "sim/profile.hpp"
+#include "support/result_cache.hpp"
 #include "verify/equivalence.hpp"
 
 namespace whittle::opt {
@@ -25,8 +26,12 @@ struct Settings {
   size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.
   /// Its work is for each function, and its deadline for all of them.
   search::Options search;
-  uint64_t work_per_insn =
-      0;  ///< If it is not zero, each function has so much work for each of its instructions instead.
+  bool is_build = false;  ///< Whether a function's work goes by its length instead, as `budgets::limit` says.
+  /// The passes to run, or all if there are none. A name that starts with "no-" leaves that pass out.
+  std::vector<std::string> passes;
+  std::vector<std::string> print_after;  ///< The passes after which `FunctionResult::trace` gets the code.
+  /// If set, what is found out about functions and slices is kept there for later runs. It never changes a result.
+  ResultCache* cache = nullptr;
   std::span<const rules::Book> books;  ///< Their rules are applied before anything is searched for.
   bool has_only_rules = false;
   const sim::Profile* profile = nullptr;

@@ -28,6 +28,8 @@ struct Run {
 
 std::string as_text(const Run& run);
 std::string as_json(const Run& run);
+/// A table of what each pass did, over all files.
+std::string statistics_as_text(const Run& run);
 
 inline std::string_view name_of(sim::Goal goal) {
   return std::to_array<std::string_view>({"speed", "size", "length"}).at(static_cast<size_t>(goal));

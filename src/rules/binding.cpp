@@ -145,7 +145,7 @@ Bits evaluate(const Rule& rule, const Term& term, const Binding& binding) {
 std::optional<std::vector<isa::Instruction>> instantiate(const Rule& rule, const Lines& lines, const Binding& binding) {
   std::vector<isa::Instruction> code;
   for (const Line& line : lines) {
-    isa::Instruction made{.form = line.form, .arguments = std::vector<isa::Argument>(line.arguments.size())};
+    isa::Instruction made{.form = line.form, .arguments = isa::Arguments(line.arguments.size())};
     for (size_t i = 0; i < line.arguments.size(); ++i) {
       const Argument& argument = line.arguments[i];
       const isa::Operand& operand = line.form->operands[i];

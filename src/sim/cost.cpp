@@ -90,8 +90,8 @@ class Estimator {
     const auto figures = [&](bool taken) { return estimate(model_, instruction, operands, taken, is_predicted(insn)); };
     Estimate passing = figures(false);
     if (passing.varies) {
-      if (!values_) values_.emplace(function_, cfg_, contract_);
-      operands = values_->operands(insn);
+      if (operands_.empty()) operands_ = heuristic::operands_of(function_, contract_);
+      if (!operands_[insn].empty()) operands = operands_[insn];
       passing = figures(false);
     }
     Timed& timed = insns_[insn];
@@ -185,7 +185,7 @@ class Estimator {
   const analysis::Contract& contract_;
   analysis::Cfg cfg_;
   Frequencies frequencies_;
-  std::optional<heuristic::Values> values_;
+  std::vector<std::vector<Term>> operands_;  ///< Of each instruction, once one is needed.
   std::vector<Reg> results_;
   std::vector<Timed> insns_;
   std::map<size_t, std::vector<Arrival>> arrivals_;  ///< At the nodes that are yet to run.
@@ -196,12 +196,8 @@ class Estimator {
 }  // namespace
 
 std::array<double, 5> Cost::rank(Goal goal) const {
-  const auto size = static_cast<double>(bytes);
-  const auto count = static_cast<double>(length);
-  const auto slowest = static_cast<double>(worst);
-  if (goal == Goal::Speed) return {cycles, size, count, until_used, slowest};
-  if (goal == Goal::Size) return {size, cycles, count, until_used, slowest};
-  return {count, cycles, size, until_used, slowest};
+  const auto [first, second, third] = by_goal(goal, cycles, bytes, length);
+  return {first, second, third, until_used, static_cast<double>(worst)};
 }
 
 Estimate estimate(const Model& model, const isa::Instruction& instruction, const std::vector<Term>& values, bool taken,

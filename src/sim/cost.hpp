@@ -11,6 +11,12 @@ namespace whittle::sim {
 
 enum class Goal : uint8_t { Speed, Size, Length };
 
+/// The three measures of code with that of the goal first. Ties go to the other two.
+inline std::array<double, 3> by_goal(Goal goal, double cycles, double bytes, double length) {
+  if (goal == Goal::Speed) return {cycles, bytes, length};
+  return goal == Goal::Size ? std::array{bytes, cycles, length} : std::array{length, cycles, bytes};
+}
+
 struct Cost {
   double cycles = 0;      ///< The mean over all paths, weighed by their `Frequencies`.
   double until_used = 0;  ///< The same, if the caller's first instruction reads the results.

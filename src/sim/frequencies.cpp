@@ -13,50 +13,40 @@ constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
 /// How likely a value is to equal another, other than zero.
 constexpr double kAreEqual = 0.25;
 
-/// The chances of going from one place to another, in a graph that is entered once, at its first place.
-class Chances {
- public:
-  explicit Chances(size_t count) : from_earlier_(count), back_(count) {}
-
-  void add(size_t from, size_t to, double chance) {
-    if (to > from) from_earlier_[to].emplace_back(from, chance);
-    if (to <= from) back_[from][to] += chance;
-  }
-
-  /// Solves for how often each place is visited by taking them out of the graph, last first, and putting them back.
-  std::vector<double> visits() {
-    std::vector<double> visits(back_.size());
-    for (size_t place = visits.size(); place-- > 0;) visits[place] = take_out(place);
-    for (size_t place = 1; place < visits.size(); ++place) {
-      double arrivals = 0;
-      for (const auto& [from, chance] : from_earlier_[place]) arrivals += visits[from] * chance;
-      visits[place] *= arrivals;
-    }
-    return visits;
-  }
-
- private:
-  /// Gives the visits for each arrival from an earlier place.
-  double take_out(size_t place) {
-    constexpr double kNeverLeaves = 1 - 1e-9;
-    double repeats = 1;
-    if (const auto own = back_[place].find(place); own != back_[place].end()) {
-      repeats = 1 / (1 - (own->second > kNeverLeaves ? kStaysInLoop : own->second));
-      back_[place].erase(own);
-    }
-    for (const auto& [from, chance] : from_earlier_[place]) {
-      for (const auto& [to, onward] : back_[place]) add(from, to, chance * repeats * onward);
-    }
-    return repeats;
-  }
-
-  std::vector<std::vector<std::pair<size_t, double>>> from_earlier_;
-  std::vector<absl::btree_map<size_t, double>> back_;  ///< To places that are no later.
-};
-
 bool goes_either_way(const ir::Instruction& insn) { return !insn.effect->jumps.is_const(); }
 
 }  // namespace
+
+void FrequencySolver::add_edge(size_t from, size_t to, double probability) {
+  if (to > from) from_earlier_[to].emplace_back(from, probability);
+  if (to <= from) back_[from][to] += probability;
+}
+
+/// Gaussian elimination, from the last node to the first, and then back substitution.
+std::vector<double> FrequencySolver::solve() {
+  std::vector<double> runs(back_.size());
+  for (size_t node = runs.size(); node-- > 0;) runs[node] = eliminate(node);
+  for (size_t node = 1; node < runs.size(); ++node) {
+    double arrivals = 0;
+    for (const auto& [from, probability] : from_earlier_[node]) arrivals += runs[from] * probability;
+    runs[node] *= arrivals;
+  }
+  return runs;
+}
+
+/// Gives how often the node runs for each arrival from an earlier one.
+double FrequencySolver::eliminate(size_t node) {
+  constexpr double kNeverLeaves = 1 - 1e-9;
+  double repeats = 1;
+  if (const auto own = back_[node].find(node); own != back_[node].end()) {
+    repeats = 1 / (1 - (own->second > kNeverLeaves ? kStaysInLoop : own->second));
+    back_[node].erase(own);
+  }
+  for (const auto& [from, probability] : from_earlier_[node]) {
+    for (const auto& [to, onward] : back_[node]) add_edge(from, to, probability * repeats * onward);
+  }
+  return repeats;
+}
 
 Frequencies::Frequencies(const ir::Function& function, const analysis::Cfg& cfg)
     : function_(function), cfg_(cfg), taken_(function.insns.size()), runs_(function.insns.size() + 1) {
@@ -137,13 +127,13 @@ void Frequencies::count_runs() {
   const std::vector<size_t>& order = cfg_.order();
   std::vector<size_t> place(runs_.size(), SIZE_MAX);
   for (size_t i = 0; i < order.size(); ++i) place[order[i]] = i;
-  Chances chances(order.size());
+  FrequencySolver solver(order.size());
   for (size_t i = 0; i < order.size(); ++i) {
     for (const Way& way : ways(order[i])) {
-      if (way.to && place[*way.to] != SIZE_MAX) chances.add(i, place[*way.to], way.chance);
+      if (way.to && place[*way.to] != SIZE_MAX) solver.add_edge(i, place[*way.to], way.chance);
     }
   }
-  const std::vector<double> visits = chances.visits();
+  const std::vector<double> visits = solver.solve();
   for (size_t i = 0; i < order.size(); ++i) runs_[order[i]] = visits[i];
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <span>
 
 #include "analysis/cfg.hpp"
@@ -9,6 +11,22 @@ namespace whittle::sim {
 
 /// How often control is taken to go back to the head of a loop, each time that it enters.
 inline constexpr double kTurnsOfLoop = 8;
+
+/// Solves for how often each node of a graph runs, given the probabilities of its edges. Nodes are numbered in reverse
+/// post-order, and the first is entered once.
+class FrequencySolver {
+ public:
+  explicit FrequencySolver(size_t count) : from_earlier_(count), back_(count) {}
+
+  void add_edge(size_t from, size_t to, double probability);
+  std::vector<double> solve();
+
+ private:
+  double eliminate(size_t node);
+
+  std::vector<std::vector<std::pair<size_t, double>>> from_earlier_;
+  std::vector<absl::btree_map<size_t, double>> back_;  ///< To nodes that are no later.
+};
 
 /// How likely each jump of a function is, and so how often each node runs in one call.
 ///

@@ -13,7 +13,6 @@ Model::Model(const isa::Target& target) : target_(target) {
 }
 
 const isa::FormTiming& Model::timing(const isa::Form& form) const {
-  const std::scoped_lock lock(mutex_);
   auto found = timings_.find(&form);
   if (found == timings_.end()) found = timings_.emplace(&form, isa::timing_of(target_.core, form)).first;
   return found->second;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/inlined_vector.h>
+#include <tbb/concurrent_unordered_map.h>
 
 #include <algorithm>
 #include <array>
@@ -57,8 +58,7 @@ class Model {
  private:
   const isa::Target& target_;
   std::vector<std::string> units_;
-  mutable std::mutex mutex_;
-  mutable std::map<const isa::Form*, isa::FormTiming> timings_;
+  mutable tbb::concurrent_unordered_map<const isa::Form*, isa::FormTiming> timings_;
 };
 
 /// A single-issue, in-order pipeline with interlocks.
@@ -74,6 +74,8 @@ class Pipeline {
 
   /// The cycle in which the next instruction could start.
   int64_t now() const { return now_; }
+  /// Forgets all results that are under way.
+  void drain() { ready_.fill(kLongAgo); }
   void idle(int cycles) { now_ += cycles; }
 
   Stall issue(const Usage& usage, const Figures& figures) {

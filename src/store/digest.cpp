@@ -42,6 +42,12 @@ Digest& Digest::add_file(const std::filesystem::path& path) {
   return add(contents.hex());
 }
 
+Digest& Digest::add_program(const std::filesystem::path& path) {
+  std::error_code missing;
+  return add(fmt::format("{} {} {}", path.string(), std::filesystem::file_size(path, missing),
+                         std::filesystem::last_write_time(path, missing).time_since_epoch().count()));
+}
+
 Digest& Digest::add_folder(const std::filesystem::path& folder) {
   std::set<std::filesystem::path> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {

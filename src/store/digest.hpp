@@ -14,6 +14,8 @@ class Digest {
   Digest& add_all(std::span<const std::string> parts);
   /// The contents of a file of any size.
   Digest& add_file(const std::filesystem::path& path);
+  /// The path, size and time of a file that is too large to read each time. It may be missing.
+  Digest& add_program(const std::filesystem::path& path);
   /// The names and contents of the files in a folder and below it.
   Digest& add_folder(const std::filesystem::path& folder);
 

@@ -19,8 +19,19 @@ class Deadline {
     return Deadline(Clock::now() + std::chrono::duration_cast<Clock::duration>(span));
   }
 
+  /// For what must be finished so that earlier work is not lost. It passes `seconds` later than this one, or than now
+  /// if that is later; and an interruption does not bring it about.
+  Deadline or_after_grace(double seconds) const {
+    Deadline deadline = is_set() || passed() ? in(seconds) : *this;
+    if (is_set() && !passed()) deadline.end_ += end_ - Clock::now();
+    deadline.heeds_interruption_ = false;
+    return deadline;
+  }
+
   bool is_set() const { return end_ != Clock::time_point::max(); }
-  bool passed() const { return interrupted.load(std::memory_order_relaxed) || (is_set() && Clock::now() >= end_); }
+  bool passed() const {
+    return (heeds_interruption_ && interrupted.load(std::memory_order_relaxed)) || (is_set() && Clock::now() >= end_);
+  }
 
   /// The deadline for work that may take `fraction` of the time that is left.
   Deadline share(double fraction) const {
@@ -34,6 +45,7 @@ class Deadline {
 
   static inline std::atomic<bool> interrupted{false};
   Clock::time_point end_ = Clock::time_point::max();
+  bool heeds_interruption_ = true;
 };
 
 /// While one of these lives, the first Ctrl-C or termination request ends the work in good order. A second one kills.

@@ -65,7 +65,10 @@ void add_matches(const fs::path& folder, const fs::path& start, fs::path::iterat
 }  // namespace
 
 ReadLog::ReadLog() : outer_(std::exchange(files_read, &files)) {}
-ReadLog::~ReadLog() { files_read = outer_; }
+ReadLog::~ReadLog() {
+  files_read = outer_;
+  for (const fs::path& file : files) log_read(file);
+}
 
 std::vector<fs::path> matching_files(const fs::path& folder, const std::string& pattern) {
   const fs::path parts = pattern;

@@ -37,11 +37,4 @@ Bits demand_on(const Term& term, size_t operand, Bits mask) {
   }
 }
 
-void add_demands(const Term& term, Bits mask, TermMap<Bits>& demanded) {
-  mask &= ones(term.width());
-  if (mask == 0) return;
-  if (term.is(Op::Var)) demanded[term] |= mask;
-  for (size_t i = 0; i < term.args().size(); ++i) add_demands(term[i], demand_on(term, i, mask), demanded);
-}
-
 }  // namespace whittle::term

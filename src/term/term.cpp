@@ -1,8 +1,10 @@
 #include "term/term.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <mutex>
 #include <stdexcept>
-#include <unordered_map>
+#include <vector>
 
 #include "term/audit.hpp"
 #include "term/facts.hpp"
@@ -20,32 +22,34 @@ uint64_t hash_of(const Shape& shape) {
   return hash;
 }
 
-/// One part of the table of live nodes. A node leaves the table just before it is deleted.
-struct Shard {
-  struct Entry {
-    const Node* node;
-    std::weak_ptr<const Node> owner;
-  };
-  std::mutex mutex;
-  std::unordered_multimap<uint64_t, Entry> entries;
-};
-
-Shard& shard_of(uint64_t hash) {
-  // Never destroyed: terms in other static objects may outlive it.
-  static auto* const shards = new std::array<Shard, 64>;
-  return (*shards)[hash >> 58];
-}
-
-void release(const Node* node) {
-  {
-    Shard& shard = shard_of(node->hash);
-    const std::scoped_lock lock(shard.mutex);
-    auto entry = shard.entries.equal_range(node->hash).first;
-    while (entry->second.node != node) ++entry;
-    shard.entries.erase(entry);
+/// The results of the latest calls of `make` on one thread. Most shapes come again and again.
+class RecentTerms {
+ public:
+  template <typename Make>
+  static Term get(Shape shape, Make make) {
+    thread_local std::vector<Entry> entries(size_t{1} << kBits);
+    constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
+    uint64_t key = (shape.value * kOdd) + (static_cast<uint64_t>(shape.op) << 8) + shape.width;
+    for (size_t i = 0; i < shape.arity(); ++i) key = std::rotl(key, 21) + shape.args[i].hash();
+    Entry& entry = entries[(key * kOdd) >> (64 - kBits)];
+    if (entry.args == shape.args && entry.value == shape.value && entry.op == shape.op && entry.width == shape.width)
+      return entry.result;
+    Entry made{.args = shape.args, .value = shape.value, .width = shape.width, .op = shape.op};
+    made.result = make(std::move(shape));
+    entry = std::move(made);
+    return entry.result;
   }
-  delete node;
-}
+
+ private:
+  static constexpr unsigned kBits = 13;
+  struct Entry {
+    std::array<Term, 3> args{};
+    Bits value = 0;
+    Term result{};
+    unsigned width = 0;
+    Op op = Op::Const;
+  };
+};
 
 void require(bool condition) {
   if (!condition) throw std::logic_error("a term was built with widths that do not fit");
@@ -63,41 +67,29 @@ Term extend(Op op, const Term& a, unsigned width) {
   return width == a.width() ? a : make({.op = op, .width = width, .args = {a}});
 }
 
-}  // namespace
-
-Shape shape_of(const Term& term) {
-  return {.op = term.op(),
-          .width = term.width(),
-          .args = {term[0], term[1], term[2]},
-          .value = term.value(),
-          .name = term.name()};
+/// The rules that may apply to each operator, in their order.
+std::span<const Rule* const> rules_for(Op op) {
+  static const auto by_op = [] {
+    std::array<std::vector<const Rule*>, static_cast<size_t>(Op::FloatFlags) + 1> lists;
+    for (const Rule& rule : rules()) {
+      for (size_t i = 0; i < lists.size(); ++i) {
+        if (!rule.op || *rule.op == static_cast<Op>(i)) lists.at(i).push_back(&rule);
+      }
+    }
+    return lists;
+  }();
+  return by_op.at(static_cast<size_t>(op));
 }
 
-Term intern(Shape shape) {
-  require(shape.width >= 1 && shape.width <= kMaxWidth);
-  const uint64_t hash = hash_of(shape);
-  Shard& shard = shard_of(hash);
-  const std::scoped_lock lock(shard.mutex);
-  for (auto [entry, end] = shard.entries.equal_range(hash); entry != end; ++entry) {
-    if (static_cast<const Shape&>(*entry->second.node) != shape) continue;
-    if (auto node = entry->second.owner.lock()) return Term(std::move(node));
-  }
-  const Facts facts = infer_facts(shape);
-  std::shared_ptr<const Node> node(new Node{std::move(shape), facts, hash}, release);
-  shard.entries.emplace(hash, Shard::Entry{.node = node.get(), .owner = node});
-  return Term(std::move(node));
-}
-
-Term make(Shape shape) {
+Term simplified(Shape shape) {
   const Term written = Audit::is_on() ? intern(shape) : Term();
   auto& [a, b, c] = shape.args;
   if (commutes(shape) && std::pair(a.is_const(), a.hash()) > std::pair(b.is_const(), b.hash())) {
     std::swap(a, b);
   }
-  for (const Rule& rule : rules()) {
-    if (rule.op && *rule.op != shape.op) continue;
-    if (Term simpler = rule.rewrite(shape)) {
-      if (written) Audit::record({.by = rule.identity, .before = written, .after = simpler});
+  for (const Rule* rule : rules_for(shape.op)) {
+    if (Term simpler = rule->rewrite(shape)) {
+      if (written) Audit::record({.by = rule->identity, .before = written, .after = simpler});
       return simpler;
     }
   }
@@ -109,12 +101,98 @@ Term make(Shape shape) {
   return made;
 }
 
-Term constant(Bits value, unsigned width) {
-  return intern({.op = Op::Const, .width = width, .value = value & ones(width)});
+}  // namespace
+
+/// All live nodes, each once. A reference count reaches zero only under the lock of its shard, and the node then
+/// leaves.
+class NodeTable {
+ public:
+  static Term intern(Shape shape) {
+    const uint64_t hash = hash_of(shape);
+    Shard& shard = shard_of(hash);
+    const std::scoped_lock lock(shard.mutex);
+    Term term;
+    if (const auto known = shard.nodes.find(Key{.shape = &shape, .hash = hash}); known != shard.nodes.end()) {
+      term.node_ = *known;
+      term.retain();
+    } else {
+      const Facts facts = infer_facts(shape);
+      term.node_ = *shard.nodes.insert(new Node{std::move(shape), facts, hash}).first;
+    }
+    return term;
+  }
+
+  /// Says whether that was the last reference.
+  static bool release(const Node* node) {
+    Shard& shard = shard_of(node->hash);
+    const std::scoped_lock lock(shard.mutex);
+    if (node->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return false;
+    shard.nodes.erase(node);
+    return true;
+  }
+
+ private:
+  struct Key {
+    const Shape* shape;
+    uint64_t hash;
+  };
+  struct Traits {
+    using is_transparent = void;
+    size_t operator()(const Node* node) const { return node->hash; }
+    size_t operator()(const Key& key) const { return key.hash; }
+    bool operator()(const Node* a, const Node* b) const { return a == b; }
+    bool operator()(const Node* node, const Key& key) const { return static_cast<const Shape&>(*node) == *key.shape; }
+  };
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    absl::flat_hash_set<const Node*, Traits, Traits> nodes;
+  };
+
+  static Shard& shard_of(uint64_t hash) {
+    // Never destroyed: terms in other static objects may outlive it.
+    static auto* const shards = new std::array<Shard, 64>;
+    return (*shards)[hash >> 58];
+  }
+};
+
+void Term::release_last(const Node* node) {
+  if (NodeTable::release(node)) delete node;
 }
 
-Term variable(std::string name, unsigned width) {
-  return intern({.op = Op::Var, .width = width, .name = std::move(name)});
+Term permanent(Term term) {
+  // Far above the threshold, so that counting which is under way on other threads cannot bring it back below.
+  term.node_->references.store(Node::kPermanent + (Node::kPermanent / 2), std::memory_order_relaxed);
+  return term;
+}
+
+Term intern(Shape shape) {
+  require(shape.width >= 1 && shape.width <= kMaxWidth);
+  return NodeTable::intern(std::move(shape));
+}
+
+Term make(Shape shape) {
+  return Audit::is_on() || !shape.name.empty() ? simplified(std::move(shape))
+                                               : RecentTerms::get(std::move(shape), simplified);
+}
+
+Shape shape_of(const Term& term) {
+  return {.op = term.op(),
+          .width = term.width(),
+          .args = {term[0], term[1], term[2]},
+          .value = term.value(),
+          .name = term.name()};
+}
+
+Term constant(Bits value, unsigned width) {
+  constexpr Bits kLargestCommon = 256;
+  return RecentTerms::get({.op = Op::Const, .width = width, .value = value & ones(width)}, [&](Shape shape) {
+    const bool is_common = shape.value <= kLargestCommon || ones(width) - shape.value <= kLargestCommon;
+    return is_common ? permanent(intern(std::move(shape))) : intern(std::move(shape));
+  });
+}
+
+Term variable(std::string name, unsigned width, VariableKind kind) {
+  return intern({.op = Op::Var, .width = width, .value = static_cast<Bits>(kind), .name = std::move(name)});
 }
 
 Term apply(std::string function, const Term& argument, unsigned width) {

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,6 +22,14 @@ struct Facts {
   Bits max = 0;
 };
 
+/// What a variable stands for. Variables of different kinds are different, even if they have one name.
+enum class VariableKind : uint8_t {
+  Input,            ///< Some definite value, such as that of a register on entry.
+  Symbol,           ///< The address of the symbol of its name, which only the linker knows.
+  Undefined,        ///< A value that no program may rely on, such as what lies beyond the stack pointer.
+  UndefinedResult,  ///< The same, made by an instruction whose result the architecture leaves unpredictable.
+};
+
 struct Node;
 
 /// An immutable bit-vector expression of 1 to 64 bits; truth values have one bit.
@@ -30,7 +39,13 @@ struct Node;
 class Term {
  public:
   Term() = default;
-  explicit Term(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  Term(const Term& other) : node_(other.node_) { retain(); }
+  Term(Term&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  Term& operator=(Term other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~Term() { release(); }
 
   explicit operator bool() const { return node_ != nullptr; }
   bool operator==(const Term&) const = default;
@@ -49,6 +64,8 @@ class Term {
   uint64_t hash() const;
 
   bool is(Op op) const { return this->op() == op; }
+  bool is(VariableKind kind) const { return is(Op::Var) && value() == static_cast<Bits>(kind); }
+  bool is_undefined() const { return is(VariableKind::Undefined) || is(VariableKind::UndefinedResult); }
   bool is_const() const { return is(Op::Const); }
   bool is_const(Bits bits) const { return is_const() && value() == bits; }
   bool is_zero() const { return is_const(0); }
@@ -56,11 +73,18 @@ class Term {
 
   template <typename State>
   friend State AbslHashValue(State state, const Term& term) {  // NOLINT(readability-identifier-naming)
-    return State::combine(std::move(state), term.node_.get());
+    return State::combine(std::move(state), term.node_);
   }
 
  private:
-  std::shared_ptr<const Node> node_;
+  friend class NodeTable;
+  friend Term permanent(Term term);
+
+  void retain() const;
+  void release() const;
+  static void release_last(const Node* node);
+
+  const Node* node_ = nullptr;
 };
 
 /// An operator and its operands, before simplification.
@@ -79,7 +103,28 @@ struct Shape {
 struct Node : Shape {
   Facts facts;
   uint64_t hash = 0;
+  /// How many `Term`s refer to it. From `kPermanent` up they are not counted, and it is never freed.
+  mutable std::atomic<uint32_t> references{1};
+
+  static constexpr uint32_t kPermanent = uint32_t{1} << 31;
 };
+
+inline void Term::retain() const {
+  if (node_ != nullptr && node_->references.load(std::memory_order_relaxed) < Node::kPermanent)
+    node_->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+inline void Term::release() const {
+  if (node_ == nullptr) return;
+  uint32_t count = node_->references.load(std::memory_order_relaxed);
+  while (count < Node::kPermanent) {
+    if (count == 1) {
+      release_last(node_);
+      return;
+    }
+    if (node_->references.compare_exchange_weak(count, count - 1, std::memory_order_acq_rel)) return;
+  }
+}
 
 inline Op Term::op() const { return node_->op; }
 inline unsigned Term::width() const { return node_->width; }
@@ -114,7 +159,9 @@ Term intern(Shape shape);
 Term make(Shape shape);
 
 Term constant(Bits value, unsigned width);
-Term variable(std::string name, unsigned width);
+Term variable(std::string name, unsigned width, VariableKind kind = VariableKind::Input);
+/// The same term, which is now never freed. Threads that copy it then do not compete for its reference count.
+Term permanent(Term term);
 Term apply(std::string function, const Term& argument, unsigned width);
 Term unary(Op op, const Term& a);
 /// Both operands have one width, which is also the result's unless `op` compares.

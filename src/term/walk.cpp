@@ -6,43 +6,91 @@
 
 namespace whittle::term {
 
-std::vector<Term> subterms(std::span<const Term> roots) {
-  absl::flat_hash_set<Term> seen;
-  std::vector<Term> order;
+namespace {
+
+/// Calls `visit` with every distinct subterm of `roots`, each after its operands.
+template <typename Visit>
+void each_subterm(std::span<const Term> roots, Visit visit) {
+  // A node's facts lie within it, so their address identifies it without a reference being counted.
+  constexpr size_t kListed = 24;
+  absl::InlinedVector<const Facts*, kListed> listed;
+  absl::flat_hash_set<const Facts*> others;
+  const auto is_seen = [&](const Term& term) {
+    return std::ranges::find(listed, &term.facts()) != listed.end() ||
+           (!others.empty() && others.contains(&term.facts()));
+  };
   for (const Term& root : roots) {
-    post_order(
-        root, [&](const Term& term) { return seen.contains(term); },
-        [&](const Term& term) {
-          seen.insert(term);
-          order.push_back(term);
-        });
+    post_order(root, is_seen, [&](const Term& term) {
+      if (listed.size() < kListed) {
+        listed.push_back(&term.facts());
+      } else {
+        others.insert(&term.facts());
+      }
+      visit(term);
+    });
   }
+}
+
+}  // namespace
+
+std::vector<Term> subterms(std::span<const Term> roots) {
+  std::vector<Term> order;
+  each_subterm(roots, [&](const Term& term) { order.push_back(term); });
   return order;
 }
 
 std::vector<Term> variables(std::span<const Term> roots) {
-  std::vector<Term> found = subterms(roots);
-  std::erase_if(found, [](const Term& term) { return !term.is(Op::Var); });
+  std::vector<Term> found;
+  each_subterm(roots, [&](const Term& term) {
+    if (term.is(Op::Var)) found.push_back(term);
+  });
   return found;
 }
 
 bool mentions(const Term& term, const Term& part) {
-  const std::vector<Term> parts = subterms(term);
-  return std::ranges::find(parts, part) != parts.end();
+  if (term.args().empty()) return term == part;
+  bool is_found = false;
+  each_subterm({&term, 1}, [&](const Term& any) { is_found = is_found || any == part; });
+  return is_found;
+}
+
+const Term* Substitution::find(const Term& term) const {
+  for (const auto& [from, to] : listed_) {
+    if (from == term) return &to;
+  }
+  const auto found = others_.empty() ? others_.end() : others_.find(term);
+  return found == others_.end() ? nullptr : &found->second;
+}
+
+void Substitution::set(const Term& from, const Term& to) {
+  if (const auto old = std::ranges::find(listed_, from, &std::pair<Term, Term>::first); old != listed_.end()) {
+    old->second = to;
+  } else if (listed_.size() < kListed) {
+    listed_.emplace_back(from, to);
+  } else {
+    others_.insert_or_assign(from, Term(to));
+  }
 }
 
 Term Substitution::operator()(const Term& root) {
-  const auto rewrite = [&](const Term& term) {
-    Term result = term;
-    if (std::ranges::any_of(term.args(), [&](const Term& arg) { return done_.at(arg) != arg; })) {
-      Shape shape = shape_of(term);
-      for (size_t i = 0; i < term.args().size(); ++i) shape.args[i] = done_.at(term[i]);
-      result = make(std::move(shape));
-    }
-    done_.emplace(term, hook_ ? hook_(result) : result);
+  const auto result_for = [&](const Term& term) -> const Term& {
+    const Term* const known = find(term);
+    return known == nullptr ? term : *known;
   };
-  post_order(root, [&](const Term& term) { return done_.contains(term); }, rewrite);
-  return done_.at(root);
+  // Without a hook, a leaf that has not been set stays as it is, and needs no entry.
+  const auto is_done = [&](const Term& term) { return (!hook_ && term.args().empty()) || find(term) != nullptr; };
+  post_order(root, is_done, [&](const Term& term) {
+    Shape shape{.op = term.op(), .width = term.width(), .value = term.value()};
+    bool has_changed = false;
+    for (size_t i = 0; i < term.args().size(); ++i) {
+      shape.args[i] = result_for(term[i]);
+      has_changed = has_changed || shape.args[i] != term[i];
+    }
+    if (has_changed) shape.name = term.name();
+    const Term result = has_changed ? make(std::move(shape)) : term;
+    set(term, hook_ ? hook_(result) : result);
+  });
+  return result_for(root);
 }
 
 }  // namespace whittle::term

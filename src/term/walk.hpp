@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <functional>
 #include <span>
@@ -12,7 +14,7 @@ namespace whittle::term {
 /// Visits the subterms that are not `done`, operands first. The stack is explicit because terms can be very deep.
 template <typename Done, typename Visit>
 void post_order(const Term& root, Done done, Visit visit) {
-  std::vector<const Term*> stack{&root};
+  absl::InlinedVector<const Term*, 32> stack{&root};
   while (!stack.empty()) {
     const Term& term = *stack.back();
     if (!done(term)) {
@@ -57,12 +59,17 @@ class Substitution {
   explicit Substitution(Hook hook) : hook_(std::move(hook)) {}
 
   /// Must come before any rewriting of a term that holds `from`.
-  void set(const Term& from, const Term& to) { done_[from] = to; }
+  void set(const Term& from, const Term& to);
   Term operator()(const Term& root);
 
  private:
+  const Term* find(const Term& term) const;
+
   Hook hook_;
-  TermMap<Term> done_;
+  /// Most substitutions are for one instruction, and stay so small that a list is quicker than a table.
+  static constexpr size_t kListed = 16;
+  absl::InlinedVector<std::pair<Term, Term>, kListed> listed_;
+  TermMap<Term> others_;
 };
 
 inline Term substitute(const Term& root, const Term& from, const Term& to) {

@@ -3,9 +3,12 @@
 #include <optional>
 #include <vector>
 
-#include "store/database.hpp"
+#include "store/cache.hpp"
 
 namespace whittle::wrapper {
+
+/// The user's own folder for the cache, or the one that the environment names.
+std::filesystem::path cache_folder();
 
 /// What whittle has made of the files of earlier builds. The oldest results go when it is full.
 class Cache {
@@ -20,16 +23,14 @@ class Cache {
     std::vector<std::string> programs;
   };
 
-  /// The user's own, or the one in the folder that the environment names.
-  static Cache open();
-  Cache(const std::filesystem::path& folder, int64_t most_bytes);
+  explicit Cache(const std::filesystem::path& folder, int64_t most_bytes = store::Cache::kDefaultBytes)
+      : file_(folder, most_bytes) {}
 
   std::optional<Entry> find(const std::string& key) const;
   void keep(const std::string& key, const Entry& entry) const;
 
  private:
-  store::Database database_;
-  int64_t most_bytes_;
+  store::Cache file_;
 };
 
 }  // namespace whittle::wrapper

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <thread>
 
 #include "store/digest.hpp"
 #include "support/error.hpp"
@@ -17,6 +18,7 @@
 #include "support/text.hpp"
 #include "wrapper/cache.hpp"
 #include "wrapper/environment.hpp"
+#include "wrapper/job_server.hpp"
 #include "wrapper/options.hpp"
 
 namespace whittle::wrapper {
@@ -62,7 +64,8 @@ std::string failure_of(const Finished& run) {
   return run.errors.substr(run.errors.starts_with(kPrefix) ? kPrefix.size() : 0);
 }
 
-Cache::Entry run_whittle(const Invocation& invocation, const Command& options, std::string_view text) {
+Cache::Entry run_whittle(const Invocation& invocation, const Command& options, std::string_view text,
+                         const std::string& cache) {
   const std::filesystem::path home = program_folder().parent_path();
   Cache::Entry entry{.assembler = invocation.find_assembler()};
   entry.programs = {home / "whittle", home / "whittle-solver", WHITTLE_SOLVER_LIBRARY, entry.assembler};
@@ -74,6 +77,11 @@ Cache::Entry run_whittle(const Invocation& invocation, const Command& options, s
   set_variable("TMPDIR", scratch / "");
   Command command{home / "whittle",         "wrapped", scratch.write("input.s", text), "--result", scratch / "output.s",
                   "--as=" + entry.assembler};
+  // Another thread is of use only for a file of some size. It never changes the result.
+  constexpr size_t kBytesPerThread = 16 << 10;
+  const SpareJobs spare(std::min<size_t>(text.size() / kBytesPerThread, std::thread::hardware_concurrency() - 1));
+  command.insert(command.end(), {"--cache", cache, "--solver-library", WHITTLE_SOLVER_LIBRARY, "-j",
+                                 std::to_string(1 + spare.count())});
   for (const std::string& option : invocation.assembler_options()) command.push_back("--as=" + option);
   for (const Command& more : {options, Command{"--"}, invocation.compiler_options})
     command.insert(command.end(), more.begin(), more.end());
@@ -111,10 +119,10 @@ Cache::Entry improved(const Invocation& invocation, std::string_view text) {
     }
   };
   std::optional<Cache::Entry> known;
-  with_cache([&] { known = cache.emplace(Cache::open()).find(key.hex()); });
+  with_cache([&] { known = cache.emplace(cache_folder()).find(key.hex()); });
   if (known) return *std::move(known);
   const auto start = std::filesystem::file_time_type::clock::now();
-  Cache::Entry entry = run_whittle(invocation, options, text);
+  Cache::Entry entry = run_whittle(invocation, options, text, cache ? cache_folder() : "");
   if (cache && !has_changed_since(start, entry)) with_cache([&] { cache->keep(key.hex(), entry); });
   return entry;
 }

@@ -60,7 +60,7 @@ std::string as_one_word(const Command& words) {
 Command options_for(const Invocation& invocation) {
   const std::vector<Command> lto_objects = lto_object_options(invocation);
   const std::string level = level_of(invocation, lto_objects);
-  Command options{"--level=" + level, "--goal", level == "-Os" || level == "-Oz" ? "size" : "speed", "-j", "1"};
+  Command options{"--level=" + level, "--goal", level == "-Os" || level == "-Oz" ? "size" : "speed"};
   for (const Command& object : lto_objects) options.insert(options.end(), {"--lto-object", as_one_word(object)});
   if (const auto file = options_file()) std::ranges::copy(read_options(*file), std::back_inserter(options));
   std::ranges::copy(split_words(variable("WHITTLE_FLAGS")), std::back_inserter(options));

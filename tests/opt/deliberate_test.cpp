@@ -1,6 +1,6 @@
 // What must stay though it seems to do nothing, and the last proof.
 
-#include "opt/deliberate.hpp"
+#include "opt/timing/deliberate.hpp"
 
 #include <absl/strings/str_replace.h>
 

@@ -1,4 +1,4 @@
-#include "opt/leaks.hpp"
+#include "opt/timing/leaks.hpp"
 
 #include <sstream>
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "common/test.hpp"
-#include "opt/unknowns.hpp"
+#include "opt/regions/unknowns.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 #include "verify/prover.hpp"

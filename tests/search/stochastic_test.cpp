@@ -6,9 +6,9 @@
 
 #include "common/tools.hpp"
 #include "ipa/contracts.hpp"
-#include "opt/seed.hpp"
+#include "opt/regions/seed.hpp"
+#include "opt/regions/whole.hpp"
 #include "opt/tidy.hpp"
-#include "opt/whole.hpp"
 #include "search/examples.hpp"
 #include "term/random.hpp"
 #include "verify/trial.hpp"
@@ -231,7 +231,7 @@ TEST_CASE("seeds compute what compiled code does, with or without branches and a
   const auto module = module_of(target(name), read_text(scratch / "f.s"));
   const auto contracts = ipa::contracts_of(*module, {});
   const opt::Settings settings;
-  opt::OptimizerContext workshop(module->target, settings);
+  opt::OptimizerContext context(module->target, settings);
   for (const ir::Function& function : module->functions) {
     INFO(name << " " << level << " " << function.name);
     const analysis::Contract& contract = contracts.at(function.name);
@@ -239,15 +239,14 @@ TEST_CASE("seeds compute what compiled code does, with or without branches and a
         opt::whole_region(function, contract, verify::behaviour_of(function, contract, {}), verify::MemoryRule::Strict);
     REQUIRE(region);
     if (!region) continue;
-    const opt::BestVersions contest(workshop, *module, function, contract);
-    const opt::Site site = opt::site_of(workshop, contest, *module, contract);
+    const opt::BestVersions contest(context, *module, function, contract);
+    const opt::Site site = opt::site_of(context, contest, *module, contract);
     const opt::Survey survey(site, function);
     const auto parts = opt::parts_of(survey);
     const bool is_straight = parts.size() == 1;
     const opt::Stretch stretch = opt::stretch_of(survey, parts[0].first, parts[0].second);
     uint64_t work = 0;
-    const std::vector<Candidate> seeds =
-        opt::seeds_for(workshop, *region, is_straight ? &stretch.graph : nullptr, work);
+    const std::vector<Candidate> seeds = opt::seeds_for(context, *region, is_straight ? &stretch.dag : nullptr, work);
     const auto is_right = [&](const Candidate& seed) {
       return !verify::try_samples(opt::goes_wrong(*region, seed), 2000);
     };

@@ -109,8 +109,9 @@ TEST_CASE("a wrong claim among those of a real proof is refuted") {
   claims.back().premises.clear();
   CHECK(refuted() == 2);
   // A node whose bounds leave out its largest value.
-  term::Node node{term::shape_of(x >> term::like(x, 4)), {.zeros = 0xf0, .ones = 0, .min = 0, .max = 14}, 1};
-  claims.push_back({.by = "planted", .before = term::Term(std::make_shared<term::Node>(std::move(node)))});
+  const term::Term shifted = term::variable("planted", 8) >> term::like(x, 4);
+  const_cast<term::Facts&>(shifted.facts()).max = 14;  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  claims.push_back({.by = "planted", .before = shifted});
   CHECK(refuted() == 3);
 }
 

@@ -97,7 +97,7 @@ class Generaliser {
   const Term& variable_of(Family& family) {
     const Slot& slot = slots_[family.leader];
     if (!family.variable) {
-      family.variable = occasion_.variables.get(Variables::Kind::Given, occasion_.group,
+      family.variable = occasion_.variables.get(Variables::Kind::Input, occasion_.group,
                                                 (Bits{slot.place} << 2) | slot.side, value_of(family, 0).width());
     }
     return family.variable;
@@ -404,7 +404,7 @@ void spell_out(Invariant& invariant, const Occasion& occasion, std::span<const A
   const auto choice = [&](auto value_in) {
     Term value = value_in(arrivals[0]);
     for (size_t i = 1; i < arrivals.size(); ++i)
-      value = term::ite(occasion.variables.get(Variables::Kind::Given, occasion.group, (i << 2) | 3, 1),
+      value = term::ite(occasion.variables.get(Variables::Kind::Input, occasion.group, (i << 2) | 3, 1),
                         value_in(arrivals[i]), value);
     return value;
   };

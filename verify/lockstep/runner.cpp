@@ -9,7 +9,7 @@ namespace {
 
 /// Whether a term is small, and made of nothing but symbols and numbers.
 bool is_link_time(const Term& term, int depth = 12) {
-  if (term.is(term::Op::Var)) return term.name().starts_with('&');
+  if (term.is(term::Op::Var)) return term.is(term::VariableKind::Symbol);
   return depth > 0 && std::ranges::all_of(term.args(), [&](const Term& part) { return is_link_time(part, depth - 1); });
 }
 
@@ -17,7 +17,7 @@ bool is_link_time(const Term& term, int depth = 12) {
 
 const Term& Variables::get(Kind kind, uint64_t group, uint64_t number, unsigned width) {
   Term& variable = made_[{kind, group, number, width}];
-  if (!variable) variable = term::variable(fmt::format("{}{:x}.{:x}", static_cast<char>(kind), group, number), width);
+  if (!variable) variable = term::variable(fmt::format("@{:x}.{:x}", group, number), width, kind);
   return variable;
 }
 
@@ -58,7 +58,7 @@ Side Runner::start() {
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
     const Frame::Cell& cell = analysis_.frame.cells()[i];
     side.values[analysis_.place_of_cell(i)] =
-        part_of_word(cell.depth > 0 ? Variables::Kind::Unpredictable : Variables::Kind::Given, 0, cell);
+        part_of_word(cell.depth > 0 ? Variables::Kind::Undefined : Variables::Kind::Input, 0, cell);
   }
   side.has_joined = program_.ops[0].is_join;
   if (program_.ops[0].is_head) side.heads.push_back(0);
@@ -77,7 +77,7 @@ Term Runner::part_of_word(Variables::Kind kind, uint64_t group, const Frame::Cel
 Term Runner::junk(Side& side, uint64_t origin, unsigned width) {
   while (std::ranges::find(side.junk, origin) != side.junk.end()) origin = term::mix(origin);
   side.junk.push_back(origin);
-  return variables_.get(Variables::Kind::Unpredictable, side.era, origin, width);
+  return variables_.get(Variables::Kind::Undefined, side.era, origin, width);
 }
 
 Term Runner::evaluate(Side& side, const Expression& expression) {
@@ -251,16 +251,16 @@ void Runner::return_from_call(Side& side, uint64_t group) {
     if (!changed[reg] || demanded[reg] == 0) continue;
     const size_t number = reg + (call.callee.diverges[reg] ? 2 * isa::kMaxRegisters : 0);
     const Term& left =
-        variables_.get(Variables::Kind::Given, group, number, program_.isa->registers[reg].value.width());
+        variables_.get(Variables::Kind::Input, group, number, program_.isa->registers[reg].value.width());
     value = survivors[reg]
-                ? term::ite(variables_.get(Variables::Kind::Given, group, isa::kMaxRegisters + reg, 1), value, left)
+                ? term::ite(variables_.get(Variables::Kind::Input, group, isa::kMaxRegisters + reg, 1), value, left)
                 : left;
   }
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
     const Frame::Cell& cell = analysis_.frame.cells()[i];
     const Place place = analysis_.place_of_cell(i);
     if (analysis_.frame.yields(cell, op(side), call))
-      side.values[place] = demanded[place] == 0 ? Term() : part_of_word(Variables::Kind::Given, group, cell);
+      side.values[place] = demanded[place] == 0 ? Term() : part_of_word(Variables::Kind::Input, group, cell);
   }
 }
 

@@ -7,7 +7,7 @@ namespace whittle::verify::lockstep {
 /// Makes variables, each the same whenever it is asked for again.
 class Variables {
  public:
-  enum class Kind : char { Given = '@', Unpredictable = '?' };
+  using Kind = term::VariableKind;
   const Term& get(Kind kind, uint64_t group, uint64_t number, unsigned width);
 
  private:

@@ -173,7 +173,7 @@ bool Stepper::load_alone(Pair& pair, uint64_t group) {
     if (access == nullptr || access->is_store || !runners_[index].evaluate(side, access->guard).is_ones()) continue;
     loads[index] = {.side = index,
                     .address = runners_[index].evaluate(side, access->requested),
-                    .value = bench_.variables.get(Variables::Kind::Given, group, 0, 8 * access->bytes)};
+                    .value = bench_.variables.get(Variables::Kind::Input, group, 0, 8 * access->bytes)};
   }
   const auto are_twins = [&](const LoneLoad& x, const LoneLoad& y) {
     return x.side != y.side && x.value.width() == y.value.width() && queries_.equal(premises, x.address, y.address);
@@ -260,7 +260,7 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
   if (!same(ours.requested, theirs.requested)) return fail(pair, "the address may differ");
   if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
   a.values[ours.loaded] = b.values[theirs.loaded] =
-      bench_.variables.get(Variables::Kind::Given, group, 0, 8 * ours.bytes);
+      bench_.variables.get(Variables::Kind::Input, group, 0, 8 * ours.bytes);
   return true;
 }
 

@@ -25,7 +25,7 @@ bool reads_own_address(const Instruction& insn, const Term& address) {
 
 void set_place(Instruction& insn, const Term& place) {
   insn.instruction.place = place;
-  insn.effect = std::make_shared<isa::Effect>(effect_of(insn.instruction));
+  insn.effect = shared_effect_of(insn.instruction);
   insn.is_pinned = true;
 }
 
@@ -322,7 +322,7 @@ class BodyReader {
     if (!counts_from_here && reads_own_address(insn, place)) note_own_address(insn);
     if (const auto uses_place =
             [&](const Term& symbol) {
-              return isa::is_unknown_relocation(symbol.name().substr(1)) && contains(symbol.name(), '^');
+              return isa::is_unknown_relocation(symbol.name()) && contains(symbol.name(), '^');
             };
         std::ranges::any_of(insn.instruction.arguments, [&](const isa::Argument& argument) {
           return argument.symbolic && std::ranges::any_of(term::variables(argument.symbolic->value), uses_place);

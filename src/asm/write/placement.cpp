@@ -123,7 +123,8 @@ class Placer {
 
   bool matches_at(const Unit& unit, size_t insn) const {
     const auto is_same = [](const Instruction& a, const Instruction& b) {
-      return a.statement == b.statement && a.instruction == b.instruction;
+      // Layout makes the nop of a delay slot anew.
+      return a.instruction == b.instruction && (a.statement == b.statement || (a.is_idle() && !a.is_pinned));
     };
     return insn + unit.size <= changed_.insns.size() &&
            std::ranges::equal(std::span(original_.insns).subspan(unit.first_insn, unit.size),

@@ -22,7 +22,7 @@ void aim_at_remaining_word(Instruction& insn, const std::map<std::string, std::v
     argument.symbolic = std::make_shared<isa::Symbolic>(
         isa::Symbolic{.value = isa::symbol(place->first, word_bits) + term::constant(offset, word_bits),
                       .text = offset == 0 ? label : fmt::format("{}+{}", label, offset)});
-    insn.effect = std::make_shared<isa::Effect>(effect_of(insn.instruction));
+    insn.effect = shared_effect_of(insn.instruction);
   }
 }
 

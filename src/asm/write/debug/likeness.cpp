@@ -18,7 +18,7 @@ RegSet unread_arguments(const Module& module, const analysis::Contract& contract
 
 /// If a node is a call within the file: the registers that the old callee left alone, and that a new one need not.
 RegSet dead_across(const Module& module, const analysis::Contract& contract, const analysis::Node& node,
-                   const std::vector<size_t>& successors, const analysis::Liveness& liveness) {
+                   std::span<const size_t> successors, const analysis::Liveness& liveness) {
   if (node.transfer != analysis::Transfer::Call || (!node.callee.empty() && !module.labels.contains(node.callee)))
     return {};
   RegSet safe = contract.summary(node).clobbers | module.target.abi.saved | contract.reserved;
@@ -94,7 +94,7 @@ void Likeness::spread_doubt(const Module& module, const analysis::Contract& cont
   const auto pass = [&](size_t index) {
     const analysis::Node& node = (*cfg)[index];
     const std::optional<size_t> old = before[index].is_total ? std::nullopt : old_insns_[index];
-    const std::vector<size_t> old_successors = old ? (*old_flow)[*old].successors() : std::vector<size_t>();
+    const auto old_successors = old ? (*old_flow)[*old].successors() : FlowGraph<size_t>::Edges();
     // A caller's variables are looked up at its call, so what that may spoil is in doubt there already.
     const RegSet spoiled = dead_across(module, contract, node, old_successors, liveness);
     RegSet registers = before[index].registers;
@@ -107,7 +107,7 @@ void Likeness::spread_doubt(const Module& module, const analysis::Contract& cont
   while (std::ranges::count_if(cfg->order(), pass) > 0) continue;
 }
 
-bool Likeness::pass_on(const std::vector<size_t>& successors, const std::vector<size_t>& old_successors,
+bool Likeness::pass_on(std::span<const size_t> successors, std::span<const size_t> old_successors,
                        const RegSet& registers, std::vector<Doubt>& before) {
   bool grows = false;
   for (size_t i = 0; i < successors.size(); ++i) {
@@ -121,7 +121,7 @@ bool Likeness::pass_on(const std::vector<size_t>& successors, const std::vector<
 }
 
 Likeness::Span Likeness::between(const Address& begin, const Address& end) const {
-  const auto insns_in = [&](const std::vector<size_t>& places) {
+  const auto insns_in = [&](std::span<const size_t> places) {
     const auto insns_before = [&](size_t statement) {
       return static_cast<size_t>(std::ranges::lower_bound(places, 2 * statement) - places.begin());
     };

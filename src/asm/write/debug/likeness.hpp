@@ -45,7 +45,7 @@ class Likeness {
   void match_insns(const Placement& placement);
   void spread_doubt(const Module& module, const analysis::Contract& contract);
   /// Adds to the doubt `before` the nodes that follow one. Says whether any grew.
-  bool pass_on(const std::vector<size_t>& successors, const std::vector<size_t>& old_successors,
+  bool pass_on(std::span<const size_t> successors, std::span<const size_t> old_successors,
                const RegSet& registers, std::vector<Doubt>& before);
 
   const Function& original_;

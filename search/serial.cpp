@@ -1,0 +1,70 @@
+#include "search/serial.hpp"
+
+#include <istream>
+#include <ostream>
+
+namespace whittle::search {
+namespace {
+
+template <typename List>
+void write_list(std::ostream& text, const List& list) {
+  text << list.size() << ' ';
+  for (const auto item : list) text << item << ' ';
+}
+
+uint64_t read_number(std::istream& text) {
+  uint64_t number = 0;
+  text >> number;
+  return number;
+}
+
+template <typename Item>
+std::vector<Item> read_list(std::istream& text) {
+  std::vector<Item> list(read_number(text));
+  for (Item& item : list) text >> item;
+  return list;
+}
+
+}  // namespace
+
+void write_candidate(std::ostream& text, const Candidate& candidate, const Vocabulary& vocabulary) {
+  text << candidate.steps.size() << ' ';
+  for (const auto& [variant, inputs, guard] : candidate.steps) {
+    const Operation& operation = *variant.operation;
+    const std::optional<Access>& access = operation.access;
+    write_list(text, access ? std::vector<size_t>{access->number, access->is_store ? 1U : 0U, access->bytes,
+                                                  access->may_narrow ? 1U : 0U}
+                            : std::vector<size_t>());
+    text << &operation - (access ? vocabulary.operations(*access) : vocabulary.operations()).data() << ' ';
+    std::vector<Bits> immediates;
+    for (const size_t operand : operation.immediates) immediates.push_back(variant.arguments[operand].value);
+    write_list(text, immediates);
+    write_list(text, inputs);
+    write_list(text, guard ? std::vector{guard->test, guard->otherwise} : std::vector<size_t>());
+  }
+  write_list(text, candidate.results);
+}
+
+Candidate read_candidate(std::istream& text, const Vocabulary& vocabulary) {
+  Candidate candidate;
+  for (uint64_t count = read_number(text); count > 0; --count) {
+    const auto access = read_list<size_t>(text);
+    const std::vector<Operation>& operations =
+        access.empty() ? vocabulary.operations()
+                       : vocabulary.operations({.number = access.at(0),
+                                                .is_store = access.at(1) != 0,
+                                                .bytes = static_cast<unsigned>(access.at(2)),
+                                                .may_narrow = access.at(3) != 0});
+    const Operation& operation = operations.at(read_number(text));
+    const std::optional<Variant>& variant = vocabulary.variant(operation, read_list<Bits>(text));
+    if (!variant) throw std::logic_error("a stored candidate cannot be encoded");
+    Candidate::Step& step =
+        candidate.steps.emplace_back(Candidate::Step{.variant = *variant, .inputs = read_list<size_t>(text)});
+    if (const auto guard = read_list<size_t>(text); !guard.empty())
+      step.guard = {.test = guard.at(0), .otherwise = guard.at(1)};
+  }
+  candidate.results = read_list<size_t>(text);
+  return candidate;
+}
+
+}  // namespace whittle::search

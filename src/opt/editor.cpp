@@ -1,0 +1,288 @@
+#include "opt/editor.hpp"
+
+#include "support/text.hpp"
+#include "term/random.hpp"
+
+namespace whittle::opt {
+namespace {
+
+/// For speed, a function may grow by a quarter, or by this many bytes.
+constexpr int64_t kFreeGrowth = 96;
+/// Proofs of what has been found may go on for this long after the time is up.
+constexpr double kSecondsToCommit = 1;
+
+uint64_t signature_of(const ir::Change& change) {
+  uint64_t sum = 0;
+  for (const auto& [id, entry] : change.entries) {
+    sum += term::mix(entry.is_placed_anew && entry.before.block ? ir::BlockGraph::index_of(id) : 0);
+    ir::each_difference(entry,
+                        [&](const ir::Instruction& insn) { sum += term::mix(insn.instruction.form->fixed_bits); });
+    const bool is_redirected = entry.before.block && entry.after.block &&
+                               entry.before.block->end.successors() != entry.after.block->end.successors();
+    if (entry.before.block && entry.before.block != entry.after.block)
+      sum += term::mix((ir::BlockGraph::index_of(id) * 2) + (is_redirected ? 1 : 0));
+  }
+  return sum;
+}
+
+void add_to(BlockCost& sum, const BlockCost& more) {
+  sum.cycles += more.cycles;
+  sum.bytes += more.bytes;
+  sum.length += more.length;
+  sum.branches += more.branches;
+  sum.withheld += more.withheld;
+  sum.out_of_reach += more.out_of_reach;
+  for (const auto& [timing, count] : more.data_timed) sum.data_timed[timing] += count;
+}
+
+}  // namespace
+
+Editor::Editor(FunctionContext& function, BestVersions& versions)
+    : context(function),
+      versions_(versions),
+      graph_(heuristic::blocks_of(versions.best().function, function.contract)),
+      layout_(graph_, function.info),
+      analyses_(function, graph_,
+                {.is_private = [&checker = versions.checker()](int64_t offset) { return checker.is_private(offset); },
+                 .survives_calls =
+                     [&checker = versions.checker()](int64_t offset) { return checker.survives_calls(offset); }}),
+      costs_(function, graph_, analyses_),
+      committed_(versions.best().cost) {
+  start_afresh();
+}
+
+std::vector<BlockId> Editor::blocks() const {
+  std::vector<BlockId> ids = analyses_.flow().order();
+  if (context.goal == sim::Goal::Speed)
+    std::ranges::stable_sort(ids, std::greater(), [&](BlockId id) { return frequency(id); });
+  return ids;
+}
+
+void Editor::begin(const verify::Budget& budget) {
+  budget_ = budget;
+  analyses_.refresh();
+  if (std::exchange(is_stale_, false)) costs_.refresh();
+}
+
+bool Editor::run_as(std::string_view pass, Threshold threshold, const std::function<void()>& work) {
+  const size_t before = history_.size();
+  pass_ = pass;
+  threshold_ = threshold;
+  {
+    const PassTimer timer(context.statistics[pass], context.work);
+    work();
+  }
+  const bool has_changed = history_.size() > before;
+  const std::vector<std::string>& shown = context.settings.print_after;
+  if (has_changed && (contains(shown, pass) || contains(shown, "all"))) {
+    context.trace += fmt::format("*** {} after {}\n", graph_.function().name, pass);
+    for (const std::string& line : ir::listing(layout_.function()))
+      context.trace += (line.ends_with(':') ? "" : "\t") + line + '\n';
+  }
+  return has_changed;
+}
+
+void Editor::allow_growth() { most_growth_ = std::max<int64_t>(versions_.original().cost.bytes / 4, kFreeGrowth); }
+
+std::optional<Refusal> Editor::objection(const BlockCost& difference) const {
+  const std::partial_ordering order = difference.compare_to_zero(context.goal);
+  if (order > 0 || (order == 0 && threshold_ != Threshold::Tie)) return Refusal::NoGain;
+  if (difference.bytes > 0 && excess_.bytes + difference.bytes > most_growth_) return Refusal::Grows;
+  if (difference.withheld > 0) return Refusal::Withheld;
+  if (difference.out_of_reach > 0) return Refusal::OutOfReach;
+  const auto loses = [](double cycles) { return cycles > 1e-4; };
+  if (threshold_ == Threshold::Robust && context.goal == sim::Goal::Speed && !context.has_profile &&
+      std::ranges::any_of(difference.cycles.values, loses))
+    return Refusal::BranchBias;
+  const auto adds_timing = [](const auto& timed) { return timed.second > 0; };
+  if (context.settings.constant_time &&
+      (difference.branches > 0 || std::ranges::any_of(difference.data_timed, adds_timing)))
+    return Refusal::Timing;
+  return std::nullopt;
+}
+
+bool Editor::propose(ir::Patch patch, const Notes& notes, const std::function<bool()>& confirm) {
+  if (patch.is_empty()) return false;
+  Entry entry{.change = graph_.apply(std::move(patch)), .pass = pass_, .notes = {}, .difference = {}};
+  entry.signature = signature_of(entry.change);
+  if (!banned_.contains(entry.signature)) {
+    PassStatistics& statistics = context.statistics[pass_];
+    ++statistics.proposed;
+    std::optional<Refusal> refusal = Refusal::Unwritable;
+    try {
+      const PatchCosts::Estimate estimate = costs_.estimate(entry.change);
+      refusal = objection(estimate.difference);
+      if (!refusal && confirm && !confirm()) refusal = Refusal::Unproved;
+      if (!refusal) {
+        entry.notes = notes;
+        keep(std::move(entry), estimate);
+        return true;
+      }
+    } catch (const Unsupported&) {
+      graph_.restore(entry.change);  // Layout lacks an instruction for it.
+    }
+    statistics.count(*refusal);
+  }
+  graph_.undo(entry.change);
+  return false;
+}
+
+void Editor::keep(Entry entry, const PatchCosts::Estimate& estimate) {
+  entry.difference = estimate.difference;
+  add_to(excess_, estimate.difference);
+  costs_.keep(estimate);
+  analyses_.update(entry.change);
+  history_.push_back(std::move(entry));
+  applied_ = history_.size();
+  is_stale_ = true;
+}
+
+bool Editor::propose_with(ir::Patch patch, const std::function<void()>& more) {
+  const size_t first = history_.size();
+  const BlockCost excess = excess_;
+  Entry entry{.change = graph_.apply(std::move(patch)), .pass = pass_, .notes = {}, .difference = {}};
+  const PatchCosts::Estimate estimate = costs_.estimate(entry.change);
+  keep(std::move(entry), estimate);
+  ++context.statistics[pass_].proposed;
+  begin(budget_);
+  more();
+  // They stand or fall together, so they become one entry.
+  Entry& all = history_[first];
+  for (const Entry& later : std::span(history_).subspan(first + 1)) {
+    for (const auto& [id, own] : later.change.entries)
+      all.change.entries.try_emplace(id, own).first->second.after = own.after;
+    add_to(all.difference, later.difference);
+    all.notes.proof_work += later.notes.proof_work;
+    --context.statistics[pass_].proposed;
+  }
+  history_.erase(history_.begin() + static_cast<ptrdiff_t>(first) + 1, history_.end());
+  applied_ = history_.size();
+  all.signature = signature_of(all.change);
+  const BlockCost excess_with_all = std::exchange(excess_, excess);
+  const std::optional<Refusal> refusal =
+      banned_.contains(all.signature) ? Refusal::Unproved : objection(all.difference);
+  if (refusal) {
+    context.statistics[pass_].count(*refusal);
+    go_to(first);
+    history_.pop_back();
+    analyses_.invalidate();
+    is_stale_ = true;
+  } else {
+    excess_ = excess_with_all;
+  }
+  begin(budget_);
+  return !refusal;
+}
+
+std::optional<Version> Editor::laid_out() try {
+  return versions_.costed(layout_.function());
+} catch (const Unsupported&) {
+  return std::nullopt;
+}
+
+verify::Budget Editor::proof_budget() const {
+  using namespace budgets::limit;
+  uint64_t work = kFunctionProof + (kFunctionProofPerInstruction * analyses_.size());
+  for (const Entry& entry : history_) work += 2 * entry.notes.proof_work;
+  // A greater effort is worth a longer proof.
+  work += std::min(budget_.work / 8, kMostRegionProof);
+  const Deadline& end = context.settings.search.deadline;
+  return {.work = work, .deadline = end.or_after_grace(kSecondsToCommit)};
+}
+
+/// Whether the graph as it is now passes one check. `NoGain` stands for that of its exact cost.
+bool Editor::passes(Refusal check) {
+  std::optional<Version> version = laid_out();
+  if (!version) return false;
+  return check == Refusal::NoGain ? version->cost.compare(committed_, context.goal) <= 0
+                                  : versions_.passes(check, *version, proof_budget());
+}
+
+/// Leaves the graph with the first `count` patches of the history.
+void Editor::go_to(size_t count) {
+  while (applied_ > count) graph_.undo(history_[--applied_].change);
+  while (applied_ < count) graph_.restore(history_[applied_++].change);
+}
+
+/// Drops the first patch after which a check fails, and the later ones that change the same blocks. Gives its place.
+size_t Editor::drop_culprit(Refusal check) {
+  size_t good = 0;
+  for (size_t bad = history_.size(); bad - good > 1;) {
+    const size_t middle = std::midpoint(good, bad);
+    go_to(middle);
+    (passes(check) ? good : bad) = middle;
+  }
+  go_to(good);
+  std::vector<Entry> later(std::make_move_iterator(history_.begin() + static_cast<ptrdiff_t>(good)),
+                           std::make_move_iterator(history_.end()));
+  history_.erase(history_.begin() + static_cast<ptrdiff_t>(good), history_.end());
+  banned_.insert(later[0].signature);
+  context.statistics[later[0].pass].count(check);
+  if (!context.settings.print_after.empty())
+    context.trace += fmt::format("*** a patch of {} is dropped\n", later[0].pass);
+  for (Entry& entry : std::span(later).subspan(1)) {
+    if (graph_.redo(entry.change)) {
+      history_.push_back(std::move(entry));
+    } else {
+      --context.statistics[entry.pass].proposed;  // Its pass will propose it again, if it still applies.
+    }
+  }
+  applied_ = history_.size();
+  return good;
+}
+
+void Editor::credit() {
+  for (const Entry& entry : history_) {
+    PassStatistics& statistics = context.statistics[entry.pass];
+    ++statistics.kept;
+    statistics.bytes -= entry.difference.bytes;
+    statistics.cycles -= entry.difference.cycles.expected();
+    if (entry.notes.rule != nullptr) ++context.applied_rules[entry.notes.rule->name];
+  }
+  history_.clear();
+  applied_ = 0;
+}
+
+void Editor::start_afresh() {
+  excess_ = {.bytes = int64_t{committed_.bytes} - versions_.original().cost.bytes};
+  for (const Entry& entry : history_) add_to(excess_, entry.difference);
+}
+
+bool Editor::commit() {
+  const PassTimer timer(context.statistics[stage_name::kProofs], context.work);
+  const uint64_t most_work = context.work + std::max(context.work_left(budget_) / 2, proof_budget().work) +
+                             (budgets::limit::kLeastForPasses * analyses_.size());
+  bool has_kept_all = true;
+  bool is_last_try = false;
+  while (!history_.empty()) {
+    std::optional<Version> version = laid_out();
+    std::optional<Refusal> failure = Refusal::NoGain;
+    if (version && version->cost.compare(committed_, context.goal) <= 0) {
+      // Ties wait until something gains by them.
+      if (version->cost.compare(versions_.best().cost, context.goal) >= 0) break;
+      const sim::Cost cost = version->cost;
+      failure = versions_.admit(*std::move(version), proof_budget());
+      if (!failure) committed_ = cost;
+    }
+    if (!failure) {
+      credit();
+      break;
+    }
+    has_kept_all = false;
+    const size_t innocent = drop_culprit(*failure);
+    if (context.work < most_work && !proof_budget().deadline.passed()) continue;
+    // With no more work for bisections, only what came before the culprit gets one more try.
+    const size_t count = std::exchange(is_last_try, true) ? 0 : innocent;
+    go_to(count);
+    for (; history_.size() > count; history_.pop_back())
+      context.statistics[history_.back().pass].count(Refusal::Unproved);
+  }
+  start_afresh();
+  if (!has_kept_all) {
+    analyses_.invalidate();
+    is_stale_ = true;
+  }
+  return has_kept_all;
+}
+
+}  // namespace whittle::opt

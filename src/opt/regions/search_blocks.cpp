@@ -1,0 +1,252 @@
+#include "opt/regions/search_blocks.hpp"
+
+#include "opt/regions/accumulators.hpp"
+#include "opt/regions/diamonds.hpp"
+#include "opt/regions/literals.hpp"
+#include "opt/regions/schedule.hpp"
+#include "opt/regions/slices.hpp"
+#include "opt/regions/solve.hpp"
+#include "opt/regions/splice.hpp"
+#include "term/random.hpp"
+
+namespace whittle::opt {
+namespace {
+
+using budgets::SliceRound;
+
+SliceRound round_of(size_t level) {
+  constexpr size_t kListed = std::size(budgets::kSliceRounds);
+  constexpr size_t kMostDoublings = 24;
+  SliceRound round = budgets::kSliceRounds[std::min(level, kListed - 1)];
+  const size_t doublings = std::min(2 * (std::max(level, kListed - 1) - (kListed - 1)), kMostDoublings);
+  round.enumeration <<= doublings;
+  round.stochastic <<= doublings;
+  return round;
+}
+
+class BlockSearch {
+ public:
+  BlockSearch(Editor& editor, const verify::Budget& budget, bool is_searched_whole)
+      : editor_(editor),
+        graph_(editor.graph()),
+        context_(editor.context),
+        budget_(budget),
+        is_searched_whole_(is_searched_whole) {}
+
+  bool run() {
+    constexpr size_t kAccumulatorLevel = 2;
+    for (size_t level = 0; !context_.has_spent(budget_); ++level) {
+      is_open_ = level + 1 < std::size(budgets::kSliceRounds);
+      if (level == kAccumulatorLevel) try_accumulators();
+      run_round(level);
+      // Early rounds are too quick to be worth a proof each.
+      if (level >= kAccumulatorLevel) editor_.commit();
+      if (!is_open_ && !context_.has_spent(budget_)) return true;
+    }
+    return false;
+  }
+
+ private:
+  using PatchMaker = std::function<ir::Patch(ir::Fragment)>;
+
+  /// For speed, a block waits a round for each sixteenth by which it runs less than the hottest.
+  void run_round(size_t level) {
+    constexpr double kColder = 16;
+    editor_.begin(budget_);
+    const std::vector<BlockId> blocks = editor_.blocks();
+    for (const BlockId id : blocks) {
+      size_t wait = 0;
+      for (double runs = editor_.frequency(id) * kColder;
+           context_.goal == sim::Goal::Speed && runs < editor_.frequency(blocks[0]) && wait < 2; runs *= kColder)
+        ++wait;
+      is_open_ = is_open_ || level < wait + std::size(budgets::kSliceRounds) - 1;
+      level_ = level - std::min(level, wait);
+      round_ = round_of(level_);
+      while (graph_.contains(id) && !editor_.is_spent() && improve(id)) continue;
+    }
+  }
+
+  /// Says whether the block has changed.
+  bool improve(BlockId id) {
+    const auto gains = [&](const Stretch& stretch) { return improve(stretch); };
+    return std::ranges::any_of(stretches_of(graph_, id), gains) || (!is_searched_whole_ && try_diamonds(id));
+  }
+
+  bool improve(const Stretch& stretch) {
+    uint64_t signature =
+        std::hash<RegSet>()(editor_.analyses().liveness().after({.block = stretch.block, .index = stretch.last - 1}));
+    for (size_t index = stretch.first; index < stretch.last; ++index) {
+      const ir::Instruction& insn = graph_[stretch.block][index];
+      signature = term::mix(signature ^ insn.statement) ^ insn.instruction.form->number;
+      for (const isa::Argument& argument : insn.instruction.arguments)
+        signature = term::mix(signature) ^ argument.value;
+    }
+    if (editor_.is_spent() || searched_.contains({signature, level_})) return false;
+    std::optional<Slicer> slicer;
+    std::shared_ptr<const Dag> dag;
+    std::vector<Slice> slices;
+    editor_.run_as("(slicing)", Threshold::Gain, [&] {
+      dag = std::make_shared<Dag>(dag_of(editor_, stretch));
+      slices = slicer.emplace(dag, verify::memory_rule_of(context_.contract)).slices(round_.largest_slice);
+    });
+    if (!slicer) return false;
+    const PatchMaker patch = [&](ir::Fragment code) { return patch_for(editor_, stretch, std::move(code)); };
+    const auto gains = [&](const Slice& slice, bool is_wide) {
+      std::optional<Region> region;
+      editor_.run_as("(slicing)", Threshold::Gain, [&] {
+        context_.work += budgets::price::kRegion * slice.size();
+        region = slicer->region_of(slice, is_wide);
+      });
+      return region && (is_wide ? try_stochastic(*region, patch) : try_slice(*region, patch));
+    };
+    const bool wants_wide =
+        round_.stochastic > 0 && context_.settings.is_stochastic &&
+        !(is_searched_whole_ && graph_.id_count() <= 3 && std::ranges::none_of(dag->nodes, &Dag::Node::is_pinned));
+    if (reschedule(*dag, signature, patch)) return true;
+    for (const Slice& slice : wants_wide ? slicer->wide_slices() : std::vector<Slice>()) {
+      if (!editor_.is_spent() && gains(slice, true)) return true;
+    }
+    for (const Slice& slice : slices) {
+      if (editor_.is_spent()) return false;
+      if (gains(slice, false)) return true;
+    }
+    searched_.insert({signature, level_});
+    return false;
+  }
+
+  bool run_pass(std::string_view pass, const std::function<void()>& work) {
+    return context_.shared.runs(pass) && !editor_.is_spent() && editor_.run_as(pass, Threshold::Gain, work);
+  }
+
+  /// A better order and better registers for the code that there is; and literals that are built and not loaded.
+  bool reschedule(const Dag& dag, uint64_t signature, const PatchMaker& patch) {
+    if (level_ == 0 || !rescheduled_.insert({signature, round_.orders}).second) return false;
+    return run_pass(search_name::kReschedule, [&] {
+      std::vector<Dag> dags = with_literals_built(dag, context_.abi);
+      dags.push_back(dag);
+      for (Dag& one : dags) {
+        std::optional<ir::Fragment> code =
+            schedule(std::move(one), context_.model, context_.goal, context_.work, round_.orders);
+        if (code && editor_.propose(patch(*std::move(code)))) return;
+      }
+    });
+  }
+
+  bool try_slice(const Region& region, const PatchMaker& patch) {
+    const std::string key = key_of(region, context_.shared);
+    return run_pass(
+               search_name::kConstants,
+               [&] { search(region, key, {.method = SearchMethod::Constants, .work = round_.constants}, patch); }) ||
+           run_pass(search_name::kSlices, [&] { search(region, key, {.work = round_.enumeration}, patch); });
+  }
+
+  bool try_stochastic(const Region& region, const PatchMaker& patch) {
+    return run_pass(search_name::kStochastic, [&] {
+      search(region, key_of(region, context_.shared),
+             {.method = SearchMethod::Stochastic, .work = round_.stochastic * region.nodes.size()}, patch);
+    });
+  }
+
+  bool try_diamonds(BlockId id) {
+    return level_ > 0 && run_pass(search_name::kDiamonds, [&] {
+             for (const Diamond& diamond : diamonds_at(editor_, id)) {
+               const PatchMaker patch = [&](ir::Fragment code) { return patch_for(editor_, diamond, std::move(code)); };
+               const std::string key = key_of(diamond.region, context_.shared);
+               if (search(diamond.region, key, {.method = SearchMethod::Constants, .work = round_.constants}, patch) ||
+                   search(diamond.region, key, {.work = round_.enumeration}, patch))
+                 return;
+             }
+           });
+  }
+
+  /// To move a sum into an accumulator, the loop is first made to fetch and put back the sum in each iteration. The
+  /// search then finds that it need not.
+  void try_accumulators() {
+    round_ = round_of(std::size(budgets::kSliceRounds) - 2);
+    const auto search_in = [&](const Stretch& stretch) {
+      Slicer slicer(std::make_shared<Dag>(dag_of(editor_, stretch)), verify::MemoryRule::Strict);
+      const PatchMaker patch = [&](ir::Fragment code) { return patch_for(editor_, stretch, std::move(code)); };
+      return std::ranges::any_of(slicer.wide_slices(), [&](const Slice& slice) {
+        const std::optional<Region> region = slicer.region_of(slice, true);
+        return region && search(*region, key_of(*region, context_.shared),
+                                {.work = budgets::limit::kAccumulators, .max_length = 2}, patch);
+      });
+    };
+    const auto try_one = [&](WithAccumulators& other) {
+      return !editor_.is_spent() && editor_.propose_with(std::move(other.patch), [&] {
+        std::ranges::any_of(stretches_of(graph_, other.block), search_in);
+      });
+    };
+    while (run_pass(search_name::kAccumulators, [&] {
+      editor_.begin(budget_);
+      std::vector<WithAccumulators> others = with_accumulators(editor_);
+      std::ranges::any_of(others, try_one);
+    }))
+      continue;
+  }
+
+  /// Says whether new code has taken the region's place.
+  bool search(const Region& region, const std::string& key, SliceQuery query, const PatchMaker& patch) {
+    if (query.work == 0) return false;
+    query.wants_ties = round_.wants_ties;
+    query.may_branch = round_.may_branch && !context_.settings.constant_time;
+    Record& record = records_[{key, query.method}];
+    if (!record.result || (!record.result->is_final && record.work < query.work)) {
+      record.work = query.work;
+      // What is left of a large budget is worth using, but that of a small one would only make keys that seldom recur.
+      if (query.work > budgets::limit::kLeastForWhole) query.work = std::min(query.work, context_.work_left(budget_));
+      record.result = solve(context_.shared, region, key, query, budget_.deadline);
+      context_.work += record.result->work;
+    }
+    is_open_ = is_open_ || (!record.result->is_final && query.method != SearchMethod::Constants);
+    return std::ranges::any_of(record.result->found,
+                               [&](const SliceResult::Found& found) { return apply(region, found, patch); });
+  }
+
+  bool apply(const Region& region, const SliceResult::Found& found, const PatchMaker& patch) {
+    Editor::Notes notes{.proof_work = found.proof_work.value_or(0)};
+    const auto is_proved = [&] {
+      if (found.proof_work) return true;
+      const verify::Budget budget{.work = std::max(round_.enumeration, budgets::limit::kLeastRegionProof),
+                                  .deadline = budget_.deadline};
+      const verify::Decision decision =
+          context_.prover.exclude(std::array{goes_wrong(region, found.candidate)}, budget);
+      context_.work += notes.proof_work = decision.work;
+      return decision.verdict == verify::Verdict::Proved;
+    };
+    return std::ranges::any_of(
+        with_operands_swapped(context_.model, found.candidate), [&](const search::Candidate& candidate) {
+          std::optional<Dag> dag = splice(region, candidate);
+          std::optional<ir::Fragment> code =
+              dag ? schedule(*std::move(dag), context_.model, context_.goal, context_.work, round_.orders)
+                  : std::nullopt;
+          return code && editor_.propose(patch(*std::move(code)), notes, is_proved);
+        });
+  }
+
+  struct Record {
+    uint64_t work = 0;  ///< What the search was allowed.
+    std::shared_ptr<const SliceResult> result;
+  };
+
+  Editor& editor_;
+  const ir::BlockGraph& graph_;
+  FunctionContext& context_;
+  const verify::Budget& budget_;
+  bool is_searched_whole_;
+  size_t level_ = 0;  ///< The round that the present block is in.
+  SliceRound round_{};
+  bool is_open_ = false;  ///< Whether more work could find something.
+  absl::node_hash_map<std::pair<std::string, SearchMethod>, Record> records_;
+  /// By a signature of a stretch: the levels, and the numbers of orders, that it has had to no avail.
+  absl::flat_hash_set<std::pair<uint64_t, size_t>> searched_;
+  absl::flat_hash_set<std::pair<uint64_t, size_t>> rescheduled_;
+};
+
+}  // namespace
+
+bool search_blocks(Editor& editor, const verify::Budget& budget, bool is_searched_whole) {
+  return BlockSearch(editor, budget, is_searched_whole).run();
+}
+
+}  // namespace whittle::opt

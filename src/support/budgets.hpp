@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// The one table of budgets and prices. whittle counts work and not time, so that its output is the same on every
+/// machine. A unit of work is meant to take a nanosecond; `whittle opt --stats` shows how near each pass comes.
+namespace whittle::budgets {
+
+using Work = uint64_t;
+inline constexpr Work kMicrosecond = 1'000;
+inline constexpr Work kMillisecond = 1'000'000;
+inline constexpr Work kSecond = 1'000'000'000;
+inline constexpr Work kUnlimited = UINT64_MAX;
+
+/// What a step of work counts for.
+namespace price {
+
+// The optimizer, for each instruction that the step looks at.
+inline constexpr Work kLiveness = 400;
+inline constexpr Work kSlotLiveness = 30;
+inline constexpr Work kStall = 8;
+inline constexpr Work kValues = 2'000;
+inline constexpr Work kPass = 700;
+inline constexpr Work kPatchCost = 700;
+inline constexpr Work kLayout = 3'000;
+inline constexpr Work kWritable = 3'000;
+inline constexpr Work kLeakCheck = 10'000;
+inline constexpr Work kDag = 8'000;
+inline constexpr Work kRegion = 12'000;
+
+// The optimizer, for each time.
+inline constexpr Work kRenamingMove = 50;
+inline constexpr Work kRenamingPrice = 20;
+inline constexpr Work kRenamingEncoding = 500;
+inline constexpr Work kScheduleOrder = 4'000;
+inline constexpr Work kScheduleNode = 700;
+inline constexpr Work kCandidateTest = 40'000;  ///< For each of its steps.
+
+}  // namespace price
+
+/// What a task may spend.
+namespace limit {
+
+inline constexpr Work kPerEffort = kMillisecond;
+/// In a build, a function gets this for each instruction, and `kBuildPerFunction` besides.
+inline constexpr Work kBuildPerInstruction = 500 * kMicrosecond;
+inline constexpr Work kBuildPerFunction = 3 * kMillisecond;
+/// The passes may have this for each instruction, even if the effort is less, and proofs of their work as much again.
+inline constexpr Work kLeastForPasses = 600 * kMicrosecond;
+
+/// Functions are optimized side by side if each has no more work than this, and then each is taken to need so much
+/// memory.
+inline constexpr Work kMostBesideOthers = 2 * kSecond;
+inline constexpr size_t kBytesBesideOthers = size_t{128} << 20;
+
+/// For the proof of a changed function: at least this, and more for each instruction.
+inline constexpr Work kFunctionProof = 20 * kMillisecond;
+inline constexpr Work kFunctionProofPerInstruction = 100 * kMicrosecond;
+/// For showing that two conditions are the same, or that a branch can go either way.
+inline constexpr Work kSideProof = 20 * kMillisecond;
+inline constexpr Work kReadBackProof = 20 * kSecond;
+
+/// For the proof of new code for a region: a quarter of the search's work, within these.
+inline constexpr Work kLeastRegionProof = 10 * kMillisecond;
+inline constexpr Work kLeastWholeProof = 400 * kMillisecond;
+inline constexpr Work kRunnerUpProof = 30 * kMillisecond;
+inline constexpr Work kMostRegionProof = 20 * kSecond;
+
+/// A function is searched as a whole only if it has this much work left.
+inline constexpr Work kLeastForWhole = 15 * kMillisecond;
+/// For the first stochastic search of a whole function, for each instruction that the enumerator cannot reach.
+inline constexpr Work kFirstStochasticPerInstruction = 30 * kMillisecond;
+/// With less than this, `search` leaves all to the enumerator.
+inline constexpr Work kLeastForStochasticFromNothing = 2 * kSecond;
+/// For code that works on a loop's accumulators in place.
+inline constexpr Work kAccumulators = 40 * kMillisecond;
+
+}  // namespace limit
+
+/// The search goes round the slices of a function with more work each time. After the last of these rounds, each has
+/// four times the work of the one before.
+struct SliceRound {
+  size_t largest_slice;
+  Work constants;    ///< For working code out from a slice's constants.
+  Work enumeration;  ///< For the enumerator.
+  Work stochastic;   ///< For the stochastic search, for each instruction of a large slice.
+  size_t orders;     ///< How many orders of its block the scheduler tries for new code.
+  bool wants_ties;   ///< Whether code that costs the same is tried too, since it may schedule better.
+  bool may_branch;   ///< An early gain by a new branch would cut up the block before greater gains are found.
+};
+inline constexpr SliceRound kSliceRounds[] = {
+    // NOLINT(modernize-avoid-c-arrays)
+    {2, 200 * kMicrosecond, 0, 0, 2, true, false},
+    {3, 200 * kMicrosecond, 300 * kMicrosecond, 0, 4, true, false},
+    {7, 2 * kMillisecond, 2 * kMillisecond, 0, 16, true, false},
+    {7, 8 * kMillisecond, 8 * kMillisecond, 4 * kMillisecond, 300, true, false},
+    {7, 400 * kMillisecond, 32 * kMillisecond, 16 * kMillisecond, 300, true, true},
+};
+
+}  // namespace whittle::budgets
