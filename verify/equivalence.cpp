@@ -1,20 +1,18 @@
 #include "verify/equivalence.hpp"
 
-#include "verify/comparison.hpp"
+#include "support/budgets.hpp"
 #include "verify/lockstep/lockstep.hpp"
+#include "verify/whole/comparison.hpp"
 
 namespace whittle::verify {
 namespace {
 
 /// Functions up to this length are compared whole if they are not in step.
 constexpr size_t kSmallFunction = 48;
-/// For one question of a proof in step, while a comparison of the whole is yet to come.
-constexpr uint64_t kFirstTry = 150'000'000;
 constexpr size_t kMostTurns = 256;
 /// Each of these gets one in so many parts of the budget. Most that they are tried on cannot be proved.
 constexpr uint64_t kSharesForDeepGuess = 3;
 constexpr uint64_t kSharesForUnrolling = 8;
-constexpr uint64_t kAnalysisWorkPerStep = 1500;
 
 }  // namespace
 
@@ -58,7 +56,7 @@ class Checker::Attempt {
  public:
   Attempt(Checker& checker, const Subject& replacement, const Budget& budget)
       : checker_(checker), known_(*checker.knowledge_), replacement_(replacement), budget_(budget) {
-    answer_ = {.reason = known_.obstacle, .work = kAnalysisWorkPerStep * replacement.function.insns.size()};
+    answer_ = {.reason = known_.obstacle, .work = budgets::price::kProofAnalysis * replacement.function.insns.size()};
     try {
       if (replacement.function.isa != checker.original_.function.isa)
         throw Unsupported("they are in different states of the processor");
@@ -82,8 +80,9 @@ class Checker::Attempt {
         (depth == Depth::Full || length <= kSmallFunction || checker_.question_.memory == MemoryRule::Plain) &&
         std::ranges::none_of(checker_.original_.function.insns, &ir::Instruction::is_deliberate);
     const bool has_loop = loops(checker_.original_, known_.original) || loops(replacement_, analysis_);
-    const uint64_t most_per_question =
-        may_compare_whole && !has_loop ? std::min(kFirstTry, budget_.work / 8) : budget_.work / 2;
+    const uint64_t most_per_question = may_compare_whole && !has_loop
+                                           ? std::min(budgets::limit::kFirstLockstepQuery, budget_.work / 8)
+                                           : budget_.work / 2;
     walk_in_step(Depth::Quick, most_per_question);
     if (depth != Depth::Quick) walk_in_step(Depth::Deep, most_per_question, kSharesForDeepGuess);
     if (!may_compare_whole) return;

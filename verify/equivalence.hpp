@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "verify/behaviour.hpp"
+#include "verify/definition.hpp"
 #include "verify/prover.hpp"
 
 namespace whittle::verify {
@@ -42,12 +42,6 @@ struct Answer {
   std::string reason{};  ///< Why it is unknown.
   Counterexample counterexample{};
   uint64_t work = 0;
-};
-
-/// A function with its contract, which says what its calls do.
-struct Subject {
-  const ir::Function& function;
-  const analysis::Contract& contract;
 };
 
 /// Tells which functions may stand in for one original, as docs/equivalence.md defines it. It keeps what it has learnt

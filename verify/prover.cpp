@@ -2,7 +2,9 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "support/budgets.hpp"
 #include "term/audit.hpp"
+#include "term/bdd.hpp"
 #include "term/walk.hpp"
 #include "verify/bitvector.hpp"
 #include "verify/integer.hpp"
@@ -13,16 +15,19 @@ namespace whittle::verify {
 namespace {
 
 constexpr size_t kQuickSamples = 1024;
-constexpr uint64_t kWorkPerResource = 150;
-constexpr uint64_t kWorkPerQuery = 3'000'000;
-constexpr uint64_t kWorkPerSubterm = 8'000;
-constexpr uint64_t kFirstTurn = 30'000'000;
 /// The integer encoding recurses over a term, and is of little use on a huge one.
 constexpr size_t kMostSubterms = 3000;
 constexpr size_t kMostSubtermsToSplit = 200;
 constexpr int kSplits = 3;
 
 bool is_arithmetic(const Term& t) { return t.is(term::Op::Mul) || term::is_division(t.op()); }
+/// Whether it is more than a shift.
+bool is_product(const Term& t) { return is_arithmetic(t) && !(t[1].is_const() && std::has_single_bit(t[1].value())); }
+/// Whether it mixes the bits of two words, or rotates one.
+bool is_bitwise(const Term& t) {
+  const bool is_logic = t.is(term::Op::And) || t.is(term::Op::Or) || t.is(term::Op::Xor);
+  return t.is(term::Op::Rotr) || (is_logic && t.width() > 1 && !t[1].is_const());
+}
 bool is_float(const Term& t) { return term::is_floating(t.op()); }
 
 /// Takes the cases of the first few choices one by one, since a choice can hide an identity that holds in each. The
@@ -61,7 +66,8 @@ std::string_view name_of(Method method) {
 struct Prover::Goal {
   Term failure;
   Term merged;
-  std::vector<Method> methods;               ///< Those that may still decide it, the most promising first.
+  std::vector<Method> methods;  ///< Those that may still decide it, the most promising first.
+  bool suits_integers = false;
   std::optional<std::vector<Term>> cases{};  ///< For the theory of floats: those that are still open.
 };
 
@@ -72,7 +78,7 @@ class Prover::Attempt {
   Decision run(std::span<const Term> failures) {
     Term any = term::truth(false);
     for (const Term& failure : failures) any = any | failure;
-    decision_.work += term::subterms(any).size() * kWorkPerSubterm;
+    decision_.work += term::subterms(any).size() * budgets::price::kSubterm;
     if (!any.is_zero() && refute(any, try_samples(any, kQuickSamples))) return decision_;
     std::vector<Goal> open;
     for (const Term& failure : failures) {
@@ -80,7 +86,8 @@ class Prover::Attempt {
     }
     if (open.size() > 2 && settles_together(open)) open.clear();
 
-    for (uint64_t turn = kFirstTurn; !open.empty() && !is_over(); turn = std::min(turn * 4, uint64_t{1} << 40)) {
+    for (uint64_t turn = budgets::limit::kFirstProverTurn; !open.empty() && !is_over();
+         turn = std::min(turn * 4, uint64_t{1} << 40)) {
       std::erase_if(open, [&](Goal& goal) { return settles(goal, turn); });
     }
     if (open.empty() && decision_.verdict != Verdict::Refuted) decision_.verdict = Verdict::Proved;
@@ -116,12 +123,13 @@ class Prover::Attempt {
       if (std::ranges::any_of(parts, is_float)) large.methods.push_back(Method::Floats);
       return large;
     }
-    decision_.work += parts.size() * kWorkPerSubterm;
+    decision_.work += parts.size() * budgets::price::kSubterm;
     Goal goal{.failure = failure,
               .merged = merge_equal_subterms(failure),
               .methods = {Method::AllInputs, Method::BitVectors, Method::Integers}};
     if (std::ranges::any_of(parts, is_arithmetic)) {
-      std::swap(goal.methods[1], goal.methods[2]);
+      goal.suits_integers = std::ranges::any_of(parts, is_product) && std::ranges::none_of(parts, is_bitwise);
+      if (goal.suits_integers) std::swap(goal.methods[1], goal.methods[2]);
       if (parts.size() < kMostSubtermsToSplit) goal.merged = without_easy_cases(goal.merged, kSplits);
     }
     if (std::ranges::any_of(parts, is_float)) {
@@ -129,7 +137,16 @@ class Prover::Attempt {
       goal.methods.push_back(Method::Floats);
     }
     if (goal.merged.is_zero() && prove(failure, Method::NormalForm)) return std::nullopt;
-    return goal;
+    return settles_by_diagrams(goal) ? std::nullopt : std::optional(std::move(goal));
+  }
+
+  /// Decision diagrams are a normal form too. They settle most sums, masks and comparisons before Z3 could start.
+  bool settles_by_diagrams(const Goal& goal) {
+    const term::Satisfiability found =
+        term::satisfy(goal.merged, budgets::limit::kDiagrams / budgets::price::kDiagramStep);
+    decision_.work += found.steps * budgets::price::kDiagramStep;
+    if (!found.can_hold) return false;
+    return *found.can_hold ? refute(goal.failure, found.model) : prove(goal.failure, Method::NormalForm);
   }
 
   /// Many easy goals cost less as one query.
@@ -139,7 +156,7 @@ class Prover::Attempt {
       all.failure = all.failure | goal.failure;
       all.merged = all.merged | goal.merged;
     }
-    if (!settles(all, kFirstTurn)) return false;
+    if (!settles(all, budgets::limit::kFirstProverTurn)) return false;
     for (const Goal& goal : goals) {
       if (decision_.verdict != Verdict::Refuted) prove(goal.failure, Method::BitVectors);
     }
@@ -156,6 +173,10 @@ class Prover::Attempt {
 
   bool apply(Method method, Goal& goal, uint64_t turn) {
     if (method == Method::AllInputs) return run_all(goal, turn);
+    // On shifts and logic, integers seldom do better than bit-vectors, and Z3 overruns its budget with them many times.
+    if (method == Method::Integers && !goal.suits_integers &&
+        std::min(turn, budget_.work) < budgets::limit::kTurnForIntegers)
+      return false;
     return method == Method::Floats ? ask_by_cases(goal, turn) : ask(goal, method, turn);
   }
 
@@ -168,7 +189,7 @@ class Prover::Attempt {
     const uint64_t left = budget_.work - decision_.work;
     if (!work || *work > left) return false;
     const uint64_t eagerness = left - *work < turn * goal.methods.size() ? kEagernessAtLast : kEagerness;
-    if (*work > (turn == kFirstTurn ? turn / 8 : turn * eagerness)) return false;
+    if (*work > (turn == budgets::limit::kFirstProverTurn ? turn / 8 : turn * eagerness)) return false;
     decision_.work += *work;
     const Sweep sweep = try_all(goal.merged, budget_.deadline);
     if (sweep.found) return refute(goal.failure, sweep.found);
@@ -180,8 +201,8 @@ class Prover::Attempt {
   Reply check(const Query& query, uint64_t turn) {
     if (is_over()) return {};
     const uint64_t allowed = std::min(turn, budget_.work - decision_.work);
-    Reply reply = prover_.solver_.check(query, allowed / kWorkPerResource, budget_.deadline);
-    decision_.work += kWorkPerQuery + (reply.resources * kWorkPerResource);
+    Reply reply = prover_.solver_.check(query, allowed / budgets::price::kSolverResource, budget_.deadline);
+    decision_.work += budgets::price::kSolverQuery + (reply.resources * budgets::price::kSolverResource);
     return reply;
   }
 
@@ -220,7 +241,7 @@ class Prover::Attempt {
   Term without_twins(Term truth, uint64_t turn) {
     absl::flat_hash_set<Term> tried;
     for (bool has_changed = true; std::exchange(has_changed, false) && !is_over();) {
-      decision_.work += term::subterms(truth).size() * kWorkPerSubterm;
+      decision_.work += term::subterms(truth).size() * budgets::price::kSubterm;
       for (const Twins& twins : twins_in(truth)) {
         if (!tried.insert(twins.later).second) continue;
         const std::optional<bool> is_equal = are_equal(twins, turn);

@@ -2,6 +2,7 @@
 
 #include "search/constants/descent.hpp"
 #include "search/constants/maker.hpp"
+#include "support/budgets.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::search::derivation {
@@ -69,8 +70,7 @@ void Maker::each_earlier_constant(Word value, Visit visit) {
     each_source(words, verb, immediate, value, by(choice));
   // Of the other moves, a swap undoes itself, and one that extends or repeats needs only the low bits.
   for (const Choice& choice : repertoire_.others) {
-    constexpr uint64_t kWorkPerRun = 150;
-    meter_.work += kWorkPerRun;
+    meter_.work += budgets::price::kConstantMove;
     const auto run = [&](Word a) {
       return words.cut(term::evaluate(choice.move->result, [&](const Term&) { return a; }));
     };
@@ -87,8 +87,7 @@ Value Maker::constant(Word value, Price bound) {
   tried = bound;
   // Pieces do not overlap, but the two immediates of a sum may.
   if (!repertoire_.find(Verb::Set, value)) {
-    constexpr uint64_t kWorkPerSum = 10;
-    meter_.work += kWorkPerSum * repertoire_.listed_constants.size();
+    meter_.work += budgets::price::kConstantSum * repertoire_.listed_constants.size();
     for (const Word first : repertoire_.listed_constants) {
       const Choice second = repertoire_.find(Verb::Add, words.cut(value - first));
       if (!second || second.price + repertoire_.find(Verb::Set, first).price >= bound) continue;

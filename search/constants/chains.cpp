@@ -1,5 +1,6 @@
 #include "search/constants/chains.hpp"
 
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::derivation {
@@ -67,8 +68,7 @@ void Chains::extend(Chain& chain, Multiples& multiples, size_t length, const Pri
 
 std::optional<Chain> Chains::seek(Word factor, Price bound, Meter& meter) const {
   constexpr uint64_t kShare = 4;
-  constexpr uint64_t kWorkPerChain = 4;
-  const uint64_t work = count(depth) * (kWorkPerChain + (repertoire_.sums.size() * (depth - 1)));
+  const uint64_t work = count(depth) * (budgets::price::kChain + (repertoire_.sums.size() * (depth - 1)));
   if (depth < 2 || work > meter.left() / kShare || meter.is_spent()) return std::nullopt;
   meter.work += work;
   std::optional<Chain> best;

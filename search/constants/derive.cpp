@@ -2,6 +2,7 @@
 
 #include "isa/isa.hpp"
 #include "search/constants/subject.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
 
@@ -15,7 +16,6 @@ constexpr size_t kMostCandidates = 10;
 constexpr int kMostRounds = 10;
 
 std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
-  constexpr uint64_t kWorkPerExample = 300;
   term::Random random(0);
   const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
   std::vector<Example> examples;
@@ -26,7 +26,7 @@ std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
     });
     if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
   }
-  meter.work += kExamples * kWorkPerExample;
+  meter.work += kExamples * budgets::price::kExample;
   return examples;
 }
 
@@ -133,8 +133,7 @@ class Deriver {
   }
 
   void present(const Candidate& candidate) {
-    constexpr uint64_t kWorkPerStep = 4000;
-    meter_.work += kWorkPerStep * candidate.steps.size();
+    meter_.work += budgets::price::kDerivedStepTest * candidate.steps.size();
     const auto is_passed = [&](const Example& example) { return passes(problem_, candidate, example); };
     if (candidate.steps.size() > options_.max_length || !std::ranges::all_of(examples_, is_passed)) return;
     Judge::Ruling ruling = judge_.consider(candidate);
@@ -149,10 +148,9 @@ class Deriver {
   /// Walks from a counterexample to where the candidate starts to be right, and keeps the examples on both sides. An
   /// edge gives a constant away, which an example from the middle only narrows down.
   void add_edge(const Candidate& candidate, const Example& wrong, size_t input, Word direction) {
-    constexpr uint64_t kWorkPerProbe = 1000;
     const Bits mask = problem_.inputs[input].is_constant ? 0 : term::ones(problem_.inputs[input].width);
     const auto at = [&](Bits distance) {
-      meter_.work += kWorkPerProbe;
+      meter_.work += budgets::price::kEdgeProbe;
       std::vector<Word> inputs = wrong.inputs;
       inputs[input] = static_cast<Word>((inputs[input] + (direction * distance)) & mask);
       return problem_.sample(inputs).value_or(wrong);

@@ -6,6 +6,7 @@
 
 #include "search/constants/meter.hpp"
 #include "search/constants/repertoire.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::search::derivation {
 
@@ -26,9 +27,7 @@ template <typename Link, typename State, typename Expand, typename FootPrice, ty
 std::optional<Path<State, Link>> descend(const State& top, Price bound, Price least_step, Meter& meter,
                                          const Expand& expand, FootPrice foot_price, Roughness roughness) {
   constexpr int kMostLevels = 48;
-  constexpr uint64_t kWorkPerState = 35;
-  constexpr uint64_t kWorkPerWidth = 400'000;
-  const auto width = static_cast<size_t>(std::clamp<uint64_t>(meter.left() / kWorkPerWidth, 8, 160));
+  const auto width = static_cast<size_t>(std::clamp<uint64_t>(meter.left() / budgets::price::kBeamWidth, 8, 160));
   struct Entry {
     State state;
     Link link;
@@ -40,7 +39,7 @@ std::optional<Path<State, Link>> descend(const State& top, Price bound, Price le
   std::map<Price, std::vector<Entry>> levels;
   std::optional<Entry> best;
   const auto reach = [&](const State& state, const Link& link, size_t parent, Price price) {
-    meter.work += kWorkPerState;
+    meter.work += budgets::price::kBeamState;
     if (price >= bound) return;
     Entry entry{.state = state, .link = link, .parent = parent, .price = price, .roughness = 0};
     if (const Price total = price + foot_price(state); total < bound) {
@@ -55,7 +54,7 @@ std::optional<Path<State, Link>> descend(const State& top, Price bound, Price le
   absl::flat_hash_set<State> seen;
   for (int depth = 0; depth < kMostLevels && !levels.empty() && !meter.is_spent(); ++depth) {
     std::vector<Entry> level = std::move(levels.extract(levels.begin()).mapped());
-    meter.work += kWorkPerState * level.size();
+    meter.work += budgets::price::kBeamState * level.size();
     // A heap with a total order gives the same states with any standard library.
     const auto key = [](const Entry& entry) {
       return std::tie(entry.roughness, entry.price, entry.state, entry.parent);

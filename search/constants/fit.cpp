@@ -2,6 +2,7 @@
 // series of such steps are found together, a bit at a time, with one example in each bit of a host word.
 
 #include "search/constants/series.hpp"
+#include "support/budgets.hpp"
 #include "term/random.hpp"
 
 namespace whittle::search::derivation {
@@ -21,7 +22,8 @@ class Fitter {
   Fit run() {
     if (!find_shift()) return fit_;
     gather_points();
-    for (size_t length = 1, last = kLongest; length <= last; ++length) {
+    for (size_t length = 1, last = std::min(kLongest, meter_.max_length() + (left_ != 0 ? 1 : 0)); length <= last;
+         ++length) {
       Series series;
       try_all(series, length);
       if (!fit_.found.empty()) last = std::min(last, length + 1);
@@ -44,7 +46,9 @@ class Fitter {
 
     /// Whether they have the same future.
     bool operator==(const Partial& other) const {
-      return carries == other.carries && last == other.last && signs == other.signs;
+      Slice differs = (last ^ other.last) | (signs ^ other.signs);
+      for (size_t i = 0; i < kLongest; ++i) differs |= carries[i] ^ other.carries[i];
+      return differs == 0;
     }
   };
 
@@ -172,14 +176,13 @@ class Fitter {
 
   /// Of the partial solutions that have the same future, one is enough.
   void advance_all(const Series& series, int bit, unsigned narrow) {
-    constexpr uint64_t kWorkPerChoice = 20;
     unsigned known = 0;
     for (size_t i = 0; i < series.size(); ++i) known |= series[i].has_unknown() ? 0 : 1U << i;
     next_.clear();
     for (const Partial& before : partials_) {
       for (unsigned choices = 0; choices < 1U << series.size() && next_.size() < kMostPartials; ++choices) {
         if ((choices & known) != 0) continue;
-        meter_.work += kWorkPerChoice;
+        meter_.work += budgets::price::kFitChoice;
         Partial partial = before;
         if (advance(series, bit, choices, narrow, partial) && !contains(next_, partial)) next_.push_back(partial);
       }

@@ -1,5 +1,6 @@
 #include "search/constants/maker.hpp"
 
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::derivation {
@@ -7,8 +8,7 @@ namespace whittle::search::derivation {
 Value Maker::input(size_t index) { return &nodes_.emplace_back(Node{.choice = {}, .input = index}); }
 
 Value Maker::node(const Choice& choice, Sources arguments, std::optional<Meaning> meaning) {
-  constexpr uint64_t kWorkPerStep = 600;
-  meter_.work += kWorkPerStep;
+  meter_.work += budgets::price::kDerivedStep;
   if (!choice || contains(std::span(arguments).first(choice.move->arguments), nullptr)) return nullptr;
   std::fill(arguments.begin() + static_cast<ptrdiff_t>(choice.move->arguments), arguments.end(), nullptr);
   Value& made = made_[{choice.move, choice.immediates, arguments}];

@@ -12,6 +12,8 @@ class Meter {
   bool is_spent() const { return work >= options_.work || options_.deadline.passed(); }
   uint64_t left() const { return options_.work - std::min(work, options_.work); }
 
+  size_t max_length() const { return options_.max_length; }
+
   uint64_t work = 0;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "search/constants/descent.hpp"
 #include "search/constants/maker.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::derivation {
@@ -47,11 +48,10 @@ class LastSteps {
 
   template <typename Visit>
   void operator()(const Factors& whole, Visit visit) const {
-    constexpr uint64_t kWorkPerFactor = 6;
     const Words& words = repertoire_.words;
     const unsigned most_digits = digits_of(words, whole) + 1;
     const auto take_out = [&](Factors rest, const Factor& factor, const Link& link, Price price) {
-      meter_.work += kWorkPerFactor;
+      meter_.work += budgets::price::kFactor;
       for (Word& each : rest) {
         if (!factor.divides(each)) return;
         if (each != 0) each = words.quotient(each, factor);

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "support/budgets.hpp"
+
 namespace whittle::search::derivation {
 namespace {
 
@@ -84,12 +86,11 @@ Value make(Maker& maker, const Values& variables, Series series, const Fit& fit)
 }
 
 Values make_all(Maker& maker, const Values& variables, const Fit& fit, Meter& meter) {
-  constexpr uint64_t kWorkPerTerm = 12'000;
   Values values;
   Price best = kPriceless;
   for (const Series& series : fit.found) {
     if (meter.is_spent() || series.size() * kUnit > best) break;
-    meter.work += kWorkPerTerm * series.size();
+    meter.work += budgets::price::kSeriesTerm * series.size();
     values.push_back(make(maker, variables, series, fit));
     best = std::min(best, price_of(values.back()));
   }
@@ -99,14 +100,12 @@ Values make_all(Maker& maker, const Values& variables, const Fit& fit, Meter& me
 }  // namespace
 
 Plan as_series(const Subject& subject, Meter& meter, const Solver& solver) {
-  constexpr uint64_t kLeastSolverWork = 50'000'000;
-  constexpr uint64_t kMostSolverWork = 400'000'000;
   constexpr uint64_t kSolverShare = 8;
   const Fit fit = fit_series(subject, meter);
   if (!fit.found.empty())
     return [fit, &meter](Maker& maker, const Values& variables) { return make_all(maker, variables, fit, meter); };
-  const uint64_t work = std::min(meter.left() / kSolverShare, kMostSolverWork);
-  if (!solver || fit.open.empty() || work < kLeastSolverWork) return {};
+  const uint64_t work = std::min(meter.left() / kSolverShare, budgets::limit::kMostForSeriesSolver);
+  if (!solver || fit.open.empty() || work < budgets::limit::kLeastForSeriesSolver) return {};
   return [fit, solver, work, &meter](Maker& maker, const Values& variables) {
     const uint64_t most_work = meter.work + work;
     for (Series series : fit.open) {

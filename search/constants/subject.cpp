@@ -1,5 +1,6 @@
 #include "search/constants/subject.hpp"
 
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::derivation {
@@ -19,8 +20,7 @@ Subject::Subject(const Problem& problem, size_t output, const std::vector<Exampl
 }
 
 std::optional<Example> Subject::sample(const std::vector<Word>& inputs) const {
-  constexpr uint64_t kWorkPerSample = 200;
-  meter_.work += kWorkPerSample;
+  meter_.work += budgets::price::kSample;
   return problem_.sample(inputs);
 }
 

@@ -127,7 +127,7 @@ lanes::Source Finisher::run_last(const Layer::Backward::Entry& last, const Row* 
   }
   std::ranges::for_each(last.variant->parameters, add_word);
   const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
-  prefix_.work += (2 * kCallWork) + batch_.work() + count;
+  prefix_.work += (2 * budgets::price::kKernelCall) + batch_.work() + count;
   return results;
 }
 
@@ -140,7 +140,7 @@ bool Finisher::passes_probe(const Needs::List& needs, size_t need, size_t depth,
     return lanes::narrow_lanes(rows, value.lane[probe], mask.lane[probe], alive_) != 0;
   };
   alive_.assign(column.size(), lanes::kAllLanes);
-  prefix_.work += kCallWork + column.size();
+  prefix_.work += budgets::price::kKernelCall + column.size();
   return any_has(lanes::each(column.data()), needs.values[need], needs.masks[need]) &&
          any_has(run_last(*needs.steps[need], column.data(), column.size(), probe), target.value, target.mask);
 }
@@ -181,7 +181,7 @@ void Finisher::solve(const Operation& operation, std::span<const lanes::Source> 
   const ImmediateSolver& solver = *known;
   const std::span<const lanes::Source> inverse = batch_.run(is_exact ? solver.exact : solver.program, sources, count);
   const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
-  prefix_.work += kCallWork + batch_.work() + count;
+  prefix_.work += budgets::price::kKernelCall + batch_.work() + count;
   for (size_t i = next(0); i < count && !findings_->is_truncated; i = next(i + 1)) {
     Word set = 0;
     Word clear = 0;
@@ -189,12 +189,12 @@ void Finisher::solve(const Operation& operation, std::span<const lanes::Source> 
       set |= inverse[1][i].lane[lane];
       clear |= ~inverse[1][i].lane[lane] & inverse[2][i].lane[lane];
     }
-    prefix_.work += kCallWork;
+    prefix_.work += budgets::price::kKernelCall;
     if ((set & clear) != 0) continue;
     const Bits immediate = term::evaluate(
         solver.immediate, [&](const Term& part) { return part == solver.demand[0] ? set : set | clear; });
     const std::optional<Variant> variant = variant_of(operation, {&immediate, 1});
-    prefix_.work += 20 * kCallWork;
+    prefix_.work += 20 * budgets::price::kKernelCall;
     if (variant && (variant->parameters[0] & (set | clear)) == set) found(*variant, i);
   }
 }
@@ -334,7 +334,7 @@ bool Finisher::is_needless(const Reach& first, const Move& last) {
   Layer& layer = *prefix_.top().layer;
   const std::vector<ValueId>& values = layer.values_of(first.kind());
   const auto same = std::ranges::find_if(values, [&](ValueId value) { return layer.row_of(value) == first.values(); });
-  prefix_.work += kCallWork / 2;
+  prefix_.work += budgets::price::kKernelCall / 2;
   if (same == values.end() || last.operation().outputs.size() > 1) return false;
   Move shortcut = last;
   std::ranges::replace(shortcut.inputs, kUnknown, *same);

@@ -1,5 +1,7 @@
 #include "search/enumerate/needs.hpp"
 
+#include "support/budgets.hpp"
+
 namespace whittle::search {
 namespace {
 
@@ -31,7 +33,6 @@ void Needs::add_exact(const Layer::Backward::Entry& step, const Row& value, Word
 }
 
 void Needs::gather(Prefix& prefix, const Target& target, unsigned cost_limit) {
-  constexpr uint64_t kWorkPerNeed = 10;
   while (exact.starts.size() <= prefix.depth()) {
     const Prefix::Level& level = prefix.levels()[exact.starts.size()];
     for (List* list : {&exact, &telling, &vague}) list->starts.push_back(list->size());
@@ -41,13 +42,13 @@ void Needs::gather(Prefix& prefix, const Target& target, unsigned cost_limit) {
     for (size_t i = 0; i < backward.one_to_one; ++i)
       add_exact(backward.entries[i], backward.values[i], backward.hashes[i]);
     const size_t count = backward.entries.size();
-    prefix.work += backward.batch.work() + count + (kWorkPerNeed * backward.one_to_one);
+    prefix.work += backward.batch.work() + count + (budgets::price::kNeed * backward.one_to_one);
     const auto next = [&](size_t from) {
       return lanes::find_match(lanes::each(backward.impossible.data()), from, count, Row{}, Row::filled(1));
     };
     for (size_t i = next(backward.one_to_one); i < count; i = next(i + 1)) {
       const Layer::Backward::Entry& step = backward.entries[i];
-      prefix.work += 2 * kWorkPerNeed;
+      prefix.work += 2 * budgets::price::kNeed;
       if (level.cost + step.cost() > cost_limit) continue;
       if (backward.masks[i] == Row::filled(step.pattern->every_bit)) {
         Word hash = 0;

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "search/enumerate/prefix.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::search {
-
-/// The work of calling a kernel, besides that on its rows.
-inline constexpr uint64_t kCallWork = 20;
 
 /// What the second-last step must produce for a last step to give one target, for each last step that a prefix allows.
 /// They are kept level by level, so that prefixes share the needs of the steps that they share.

@@ -2,10 +2,10 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "support/budgets.hpp"
+
 namespace whittle::search {
 namespace {
-
-constexpr uint64_t kStepWork = 40;
 
 std::vector<Kind> kinds_of(const Problem& problem) {
   std::vector<Kind> kinds;
@@ -63,7 +63,7 @@ void Prefix::push(const Move& move, const Reach* made) {
     if (made != nullptr) *rows.back() = made->layer->rows[made->move().row + (i * made->move().stride)];
   }
   if (made == nullptr) evaluate(move, false, rows);
-  work += kStepWork;
+  work += budgets::price::kPrefixStep;
   note_targets(levels_.emplace_back(level));
 }
 
@@ -147,7 +147,7 @@ void Prefix::evaluate(const Move& move, bool whole_bank, std::span<Row* const> d
   for (size_t i = 0; i < parameters_.size(); ++i)
     sources.push_back(lanes::same(parameters_[i] = Row::filled(move.variant->parameters[i])));
   batch_.run(operation.forward, sources, whole_bank ? bank_.rows() : 1, destinations);
-  work += (2 * kStepWork) + batch_.work();
+  work += (2 * budgets::price::kPrefixStep) + batch_.work();
 }
 
 const Row* Prefix::on_bank(ValueId value) {
@@ -189,7 +189,7 @@ bool Prefix::is_made_earlier(const Reach& reach) {
   find(reach.layer->hashes[reach.row], [&](const Reach& other) {
     if (other.move().operation().outputs.size() == 1 && other.kind() == kind) oldest = other;
   });
-  work += kStepWork / 4;
+  work += budgets::price::kPrefixStep / 4;
   if (&oldest.move() == &move || oldest.move().operation().most_cost > move.cost() || oldest.values() != reach.values())
     return false;
   Row* const kept = &bank_rows_[(kMaxValues - 1) * bank_.rows()];

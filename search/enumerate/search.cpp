@@ -11,6 +11,7 @@
 #include "search/enumerate/enumerator.hpp"
 #include "search/enumerate/forecast.hpp"
 #include "search/enumerate/stages.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::search {
 namespace {
@@ -101,8 +102,7 @@ class Search {
   Search(const Problem& problem, std::vector<Example> examples, const Vocabulary& vocabulary, Judge& judge,
          const Options& options)
       : problem_(problem), vocabulary_(vocabulary), judge_(judge), options_(options), bank_(std::move(examples)) {
-    constexpr uint64_t kSetUpWork = 2'000'000;
-    summary_.work = kSetUpWork;
+    summary_.work = budgets::price::kEnumeratorSetUp;
     // The rest of the program needs memory too.
     constexpr size_t kMostBytesForOthers = size_t{256} << 20;
     max_bytes_ = std::max(options.max_bytes / 4, options.max_bytes - std::min(options.max_bytes, kMostBytesForOthers));
@@ -267,7 +267,6 @@ class Search {
 
   /// Judges a round's finds, and returns the work of the round.
   uint64_t digest(const std::vector<Findings>& round, Pass& pass) {
-    constexpr uint64_t kAlarmWork = 400;
     uint64_t work = 0;
     uint64_t alarms = 0;
     std::vector<uint64_t> kills(bank_.examples().size());
@@ -277,7 +276,7 @@ class Search {
       for (size_t i = 0; i < findings.kills.size(); ++i) kills[i] += findings.kills[i];
     }
     summary_.work += work;
-    if (alarms * kAlarmWork > work / 50)
+    if (alarms * budgets::price::kFalsePositive > work / 50)
       bank_.promote(static_cast<size_t>(std::ranges::max_element(kills) - kills.begin()));
     std::vector<Example> learnt;
     for (const Findings& findings : round) {

@@ -119,7 +119,7 @@ void Sieve::load(const Needs& needs) {
     if (slot == 0) slot = key;
     if (slot != key || key == 0) keys_.push_back(Row::filled(key));
   }
-  prefix_.work += kCallWork * (prefix_.value_count() + (needs.exact.size() / 4));
+  prefix_.work += budgets::price::kKernelCall * (prefix_.value_count() + (needs.exact.size() / 4));
 }
 
 /// Passes the moves in the block that open a way to finish with a partial need, or whose exact needs are within reach
@@ -190,7 +190,7 @@ Sieve::LaneSet Sieve::meet(const Needs::List& list, size_t need) {
     const size_t probe = bank_.probes()[plane];
     if (mask.lane[probe] == 0) return;
     any = lanes::narrow_lanes(rows, value.lane[probe], mask.lane[probe], alive_);
-    prefix_.work += kCallWork + count;
+    prefix_.work += budgets::price::kKernelCall + count;
   };
   for (size_t plane = 0; plane < kPlanes && any != 0; ++plane)
     narrow(lanes::each(frame_->planes[plane]->rows.data()), list.values[need], list.masks[need], plane);
@@ -203,7 +203,7 @@ Sieve::LaneSet Sieve::meet(const Needs::List& list, size_t need) {
     for (size_t i = 0; i < operands_.size(); ++i)
       sources.push_back(lanes::same(operands_[i] = Row::filled(last.variant->parameters[i])));
     narrow(batch_.run(operation.forward, sources, count)[last.pattern->output], target.value, target.mask, plane);
-    prefix_.work += kCallWork + batch_.work();
+    prefix_.work += budgets::price::kKernelCall + batch_.work();
   }
   return any;
 }

@@ -4,6 +4,7 @@
 
 #include "isa/isa.hpp"
 #include "search/likely_constants.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search {
@@ -124,12 +125,11 @@ void restrict_recipe(Plan& plan, const Problem& problem, const Filter& is_at_hom
 }
 
 uint64_t toll_of(const Recipe& recipe, const Vocabulary& vocabulary) {
-  constexpr uint64_t kWorkPerVariant = 250;
   uint64_t variants = 0;
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits(operation)) variants += operation.immediates.empty() ? 1 : recipe.constants.size();
   }
-  return kWorkPerVariant * variants;
+  return budgets::price::kVariant * variants;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "search/stochastic/chain.hpp"
 
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::stochastic {
@@ -8,7 +9,6 @@ namespace {
 constexpr size_t kKeptTies = 3;
 /// How many of the cheapest instructions a chain may stray above its best.
 constexpr unsigned kLeash = 3;
-constexpr uint64_t kWorkPerStepCopied = 45;
 
 }  // namespace
 
@@ -101,10 +101,10 @@ void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rew
     runner.show(grown, trial.steps.size());
     if (!runner.allows(draft_, target, runner.row(made))) continue;
     Draft next = grown.with(target, made);
-    runner.work += kWorkPerStepCopied * next.steps.size();
+    runner.work += budgets::price::kStepCopy * next.steps.size();
     const uint64_t hash = next.hash();
     if (contains(recent_, hash) || !next.has_room(4) || !next.is_well_formed()) continue;
-    runner.work += kWorkPerStepCopied * next.steps.size();
+    runner.work += budgets::price::kStepCopy * next.steps.size();
     const unsigned energy = energy_of(next);
     if (energy > most) continue;
     is_shown_ = false;

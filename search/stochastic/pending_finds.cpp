@@ -1,5 +1,7 @@
 #include "search/stochastic/pending_finds.hpp"
 
+#include "support/budgets.hpp"
+
 namespace whittle::search::stochastic {
 
 PendingFinds::PendingFinds(const Problem& problem, const Repertoire& repertoire, Bank& bank, Judge& judge,
@@ -76,16 +78,14 @@ void PendingFinds::close(uint64_t walked) {
 
 void PendingFinds::judge(const Find& find) {
   using enum Judge::Ruling::Kind;
-  constexpr uint64_t kLeastWork = 50'000;
-  constexpr uint64_t kLongProofWork = 80'000'000;
   const bool was_gain = is_gain(find);
   judged_.insert(find.hash);
   const Judge::Ruling ruling = judge_.consider(find.candidate);
-  work += ruling.work + kLeastWork;
-  if (ruling.kind != Right || !was_gain) lost_work_ += ruling.work + kLeastWork;
+  work += ruling.work + budgets::price::kLeastJudgement;
+  if (ruling.kind != Right || !was_gain) lost_work_ += ruling.work + budgets::price::kLeastJudgement;
   if (ruling.kind == Open && was_gain) {
     ++setbacks_[find.energy];
-    if (ruling.work > kLongProofWork)
+    if (ruling.work > budgets::limit::kLongProof)
       retreat_ = find.energy + 1 + ((std::min(judge_.cost_limit(), 4 * find.energy) - find.energy) / 4);
   }
   if (ruling.counterexample) learn(find.candidate, *ruling.counterexample);
@@ -99,7 +99,6 @@ void PendingFinds::judge(const Find& find) {
 void PendingFinds::learn(const Candidate& refuted, const Example& counterexample) {
   constexpr size_t kTries = 100;
   constexpr size_t kMostNeighbours = 12;
-  constexpr uint64_t kWorkPerTry = 5'000;
   std::vector<Example> learnt{counterexample};
   for (size_t tries = 0; tries < kTries && learnt.size() <= kMostNeighbours && !problem_.inputs.empty(); ++tries) {
     std::vector<Word> inputs = random_.pick(learnt).inputs;
@@ -108,7 +107,7 @@ void PendingFinds::learn(const Candidate& refuted, const Example& counterexample
     inputs[index] ^= static_cast<Word>(random_.one_in(2) ? Bits{1} << random_.below(width) : random_.edgy(width));
     const std::optional<Example> neighbour = problem_.sample(inputs);
     if (neighbour && !passes(problem_, refuted, *neighbour)) learnt.push_back(*neighbour);
-    work += kWorkPerTry;
+    work += budgets::price::kNeighbourTry;
   }
   for (const Example& example : learnt) bank_.add(example);
   std::erase_if(waiting_, [&](const Find& find) { return !runner_.confirm(Draft(problem_, find.candidate)); });

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "search/likely_constants.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::stochastic {
@@ -93,12 +94,10 @@ Word Repertoire::draw_constant(term::Random& random) const {
 }
 
 const Variant* Variants::get(const Operation& operation, const Immediates& immediates, uint64_t& work) {
-  constexpr uint64_t kLookUpWork = 30;
-  constexpr uint64_t kEncodingWork = 900;
   const auto [entry, is_new] = known_.try_emplace(std::pair(&operation, immediates));
   std::optional<Variant>& variant = entry->second;
   if (is_new) variant = variant_of(operation, immediates);
-  work += is_new ? kEncodingWork : kLookUpWork;
+  work += is_new ? budgets::price::kVariantEncoding : budgets::price::kVariantLookUp;
   return variant ? &*variant : nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::stochastic {
@@ -16,7 +17,6 @@ constexpr size_t kChunk = 64;
 constexpr size_t kMostMatches = 12;
 constexpr size_t kMostTellingScans = 24;
 constexpr size_t kMostVagueScans = 4;
-constexpr uint64_t kOfferWork = 40;
 
 /// The lanes in which two rows differ under a mask.
 unsigned differences(const Row& a, const Row& b, const Row& mask) {
@@ -106,7 +106,7 @@ void Rewriter::sample_tests() {
 }
 
 bool Rewriter::offer(Rewrite rewrite) {
-  runner_.work += kOfferWork;
+  runner_.work += budgets::price::kRewriteOffer;
   StepSet used = goal_.kept;
   const auto use = [&](ValueId value) { used |= value == kPending ? 0 : draft_->values[value].cone; };
   if (rewrite.last.variant == nullptr) use(static_cast<ValueId>(rewrite.output));

@@ -1,12 +1,12 @@
 #include "search/stochastic/runner.hpp"
 
+#include "support/budgets.hpp"
+
 namespace whittle::search::stochastic {
 namespace {
 
 using lanes::kLanes;
 using lanes::Source;
-
-constexpr uint64_t kCallWork = 35;
 
 const lanes::Program& select_program() {
   static const lanes::Program program{.inputs = 3,
@@ -46,7 +46,7 @@ void Runner::put_on_screen(size_t example, size_t lane) {
 std::span<const Source> Runner::run(const lanes::Program& program, std::span<const Source> sources, size_t count,
                                     std::span<Row* const> destinations) {
   const std::span<const Source> outputs = batch_.run(program, sources, count, destinations);
-  work += kCallWork + (8 * program.steps.size()) + batch_.work();
+  work += budgets::price::kStochasticKernelCall + (8 * program.steps.size()) + batch_.work();
   return outputs;
 }
 
@@ -109,7 +109,7 @@ std::span<const Row> Runner::errors(const Draft& draft, ValueId value, std::span
         errors_[row].lane[lane] |= (got.lane[lane] ^ wanted.lane[lane]) & demanded;
     }
   }
-  work += kCallWork + (3 * count * draft.results.size());
+  work += budgets::price::kStochasticKernelCall + (3 * count * draft.results.size());
   return errors_;
 }
 

@@ -4,6 +4,7 @@
 
 #include "search/stochastic/climber.hpp"
 #include "search/stochastic/pending_finds.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::search {
 namespace {
@@ -12,17 +13,11 @@ using stochastic::Chain;
 
 using stochastic::Find;
 
-constexpr uint64_t kSetUpWork = 6'000'000;
 constexpr size_t kWalkExamples = 768;
 /// Chains are added as the work mounts up, so that a short search is deep enough and a long one keeps many threads
 /// busy.
 constexpr size_t kFewestChains = 4;
 constexpr size_t kMostChains = 128;
-constexpr uint64_t kWorkPerNewChains = 1'000'000'000;
-constexpr uint64_t kShortestWalk = 1'000'000;
-constexpr uint64_t kLongestWalk = 40'000'000;
-constexpr uint64_t kLeastPatience = 20'000'000;
-constexpr uint64_t kWorkBeforeClimbing = 500'000'000;
 constexpr size_t kMostSeeds = 12;
 
 /// The enumerator settles code of this length in a moment.
@@ -62,7 +57,7 @@ class StochasticSearch {
     for (size_t round = 1; work() < options_.work && !options_.deadline.passed(); ++round) {
       if (tend_chains()) {
         // Code that starts from nothing may have a shape that no walk from the seeds would reach.
-        may_climb&& walked_ > kWorkBeforeClimbing&& round % 4 == 0 ? climb() : walk();
+        may_climb&& walked_ > budgets::limit::kBeforeClimbing&& round % 4 == 0 ? climb() : walk();
       } else if (may_climb && seeds.empty() && seeds_.empty() && pending_finds_.best() == nullptr) {
         climb();
       } else {
@@ -84,7 +79,8 @@ class StochasticSearch {
     const Find* best = pending_finds_.best() != nullptr || seeds_.empty() ? pending_finds_.best() : seeds_.data();
     if (best == nullptr || best->candidate.steps.size() <= kShortEnough) return false;
     const auto seed = [&](size_t turn) { return seeds_.empty() ? best : &seeds_[turn % seeds_.size()]; };
-    const uint64_t patience = std::max(kLeastPatience, walked_ / std::max<uint64_t>(chains_.size(), 1) / 4);
+    const uint64_t patience =
+        std::max(budgets::limit::kLeastPatience, walked_ / std::max<uint64_t>(chains_.size(), 1) / 4);
     for (Chain& chain : chains_) {
       if (chain.fruitless > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
         chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
@@ -102,15 +98,16 @@ class StochasticSearch {
   template <typename Enumerator>
   void run_round(std::deque<Enumerator>& enumerators) {
     const uint64_t round = std::min(walked_ / 4, options_.work - work());
-    const uint64_t each = std::clamp<uint64_t>(round / enumerators.size(), kShortestWalk, kLongestWalk);
+    const uint64_t each =
+        std::clamp<uint64_t>(round / enumerators.size(), budgets::limit::kShortestWalk, budgets::limit::kLongestWalk);
     std::vector<uint64_t> spent(enumerators.size());
     const auto walk_one = [&](size_t i) { spent[i] = enumerators[i].walk(each, options_.deadline); };
     tbb::parallel_for(size_t{0}, enumerators.size(), walk_one, tbb::simple_partitioner());
-    for (const uint64_t work : spent) walked_ += std::max(work, kShortestWalk);
+    for (const uint64_t work : spent) walked_ += std::max(work, budgets::limit::kShortestWalk);
   }
 
   size_t walkers_wanted() const {
-    return std::min<uint64_t>(kFewestChains * (1 + (walked_ / kWorkPerNewChains)), kMostChains);
+    return std::min<uint64_t>(kFewestChains * (1 + (walked_ / budgets::limit::kBeforeMoreChains)), kMostChains);
   }
 
   void walk() {
@@ -141,7 +138,7 @@ class StochasticSearch {
   std::deque<stochastic::Climber> climbers_;
   std::vector<Find> seeds_;  ///< Of those that were given, the best first.
   size_t restarts_ = 0;
-  uint64_t walked_ = kSetUpWork;
+  uint64_t walked_ = budgets::price::kStochasticSetUp;
 };
 
 }  // namespace

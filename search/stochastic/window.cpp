@@ -1,11 +1,10 @@
 #include "search/stochastic/window.hpp"
 
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::search::stochastic {
 namespace {
-
-constexpr uint64_t kWindowWork = 600;
 
 /// A constant that folding two steps into one, or moving one past the other, could call for.
 Word blend(Word a, Word b, unsigned word, term::Random& random) {
@@ -55,7 +54,7 @@ Window::Window(Kit& kit, Draft& draft, ValueId target)
     if (!is_held(value.kind) || (value.is_constant && random_.one_in(2))) admit(static_cast<ValueId>(input));
   }
   choose_constants();
-  kit.runner.work += kWindowWork;
+  kit.runner.work += budgets::price::kWindow;
 }
 
 bool Window::is_available(ValueId value) const {

@@ -4,12 +4,13 @@
 
 #include "batch/benchmark_file.hpp"
 #include "batch/table.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::batch {
 namespace {
 
-constexpr int64_t kDefaultEffort = 1500;
+constexpr int64_t kDefaultEffort = budgets::default_effort::kOptimize;
 
 std::vector<std::string> group_keys() {
   return {"inputs",    "exclude", "targets",  "cpu",     "compilers",    "flags",     "common_flags",

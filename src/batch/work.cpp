@@ -14,6 +14,7 @@
 #include "isa/catalog.hpp"
 #include "opt/optimize.hpp"
 #include "store/digest.hpp"
+#include "support/budgets.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
@@ -167,7 +168,6 @@ class Work {
   }
 
   opt::Settings usual_settings() const {
-    constexpr uint64_t kWorkPerEffort = 1'000'000;
     const Options& options = unit_.options;
     opt::Settings settings;
     if (unit_.name.goal != "speed") settings.goal = unit_.name.goal == "size" ? sim::Goal::Size : sim::Goal::Length;
@@ -178,7 +178,7 @@ class Work {
     settings.withheld = restrictions_.withheld;
     settings.refusal = restrictions_.refusal;
     settings.constant_time = options.constant_time;
-    settings.search.work = static_cast<uint64_t>(options.effort) * kWorkPerEffort;
+    settings.search.work = static_cast<uint64_t>(options.effort) * budgets::limit::kPerEffort;
     settings.search.max_bytes = static_cast<size_t>(options.max_bytes);
     return settings;
   }

@@ -3,6 +3,7 @@
 #include "elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "isa/expression.hpp"
+#include "support/budgets.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/objects.hpp"
@@ -154,7 +155,7 @@ void check_output(const Arguments& arguments, const std::string& path) {
 
 uint64_t Job::work(uint64_t default_effort) const {
   if (!arguments.effort && (arguments.seconds || default_effort == 0)) return UINT64_MAX;
-  return arguments.effort.value_or(default_effort) * kWorkPerEffort;
+  return arguments.effort.value_or(default_effort) * budgets::limit::kPerEffort;
 }
 
 std::vector<term::Bits> Job::words(const Arguments::Words& numbers, std::string_view option) const {

@@ -4,12 +4,11 @@
 #include "cli/commands.hpp"
 #include "elf/file.hpp"
 #include "sim/cost.hpp"
+#include "support/budgets.hpp"
 #include "toolchain/input.hpp"
 #include "verify/equivalence.hpp"
 
 namespace whittle::cli {
-
-inline constexpr uint64_t kWorkPerEffort = 1'000'000;
 
 /// What the commands that work on code share: the target, the budget and the inputs, all checked.
 class Job {

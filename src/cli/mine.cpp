@@ -8,6 +8,7 @@
 #include "cli/rules.hpp"
 #include "rules/file.hpp"
 #include "store/store.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::cli {
@@ -37,7 +38,7 @@ ExitStatus mine_from(const mine::Corpus& corpus, const Arguments& arguments, con
                      const Console& console) {
   mine::Options options{.goal = goal_of(arguments), .least_hits = arguments.rules.least_hits, .deadline = deadline};
   if (arguments.rules.most_windows > 0) options.most_windows = arguments.rules.most_windows;
-  if (arguments.effort) options.work = *arguments.effort * kWorkPerEffort;
+  if (arguments.effort) options.work = *arguments.effort * budgets::limit::kPerEffort;
   const CatchInterruption catch_interruption;
   const auto [book, tally] = mine::mine(corpus, options);
   write_atomically(arguments.output, rules::as_text(book));

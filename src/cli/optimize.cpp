@@ -10,14 +10,13 @@
 #include "opt/optimize.hpp"
 #include "opt/passes/passes.hpp"
 #include "opt/skip.hpp"
+#include "support/budgets.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 
 namespace whittle::cli {
 namespace {
-
-constexpr uint64_t kDefaultSearchEffort = 1500;
 
 /// One line on a terminal, which appears once a search has taken a while and goes when it ends.
 class ProgressLine {
@@ -64,7 +63,7 @@ opt::Settings settings_of(const Job& job) {
   options.max_length = arguments.max_length.value_or(options.max_length);
   settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
   options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
-  options.work = job.work(options.is_bounded ? 0 : kDefaultSearchEffort);
+  options.work = job.work(options.is_bounded ? 0 : budgets::default_effort::kOptimize);
   settings.is_build = arguments.verb == Arguments::Verb::Wrapped && !arguments.effort;
   settings.passes = arguments.passes;
   settings.print_after = arguments.print_after;

@@ -12,6 +12,7 @@
 #include "rules/check.hpp"
 #include "rules/file.hpp"
 #include "rules/notation.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -83,8 +84,9 @@ ExitStatus list_rules(const Arguments& arguments, const Console& console) {
 }
 
 ExitStatus check_rules(const Arguments& arguments, const Console& console) {
-  const verify::Budget budget{.work = arguments.effort ? *arguments.effort * kWorkPerEffort : rules::kProofWork,
-                              .deadline = arguments.seconds ? Deadline::in(*arguments.seconds) : Deadline()};
+  const verify::Budget budget{
+      .work = arguments.effort ? *arguments.effort * budgets::limit::kPerEffort : budgets::limit::kRuleProof,
+      .deadline = arguments.seconds ? Deadline::in(*arguments.seconds) : Deadline()};
   const RuleFile file(arguments);
   verify::Prover prover;
   std::map<verify::Verdict, int> counts;

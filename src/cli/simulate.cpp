@@ -10,6 +10,7 @@
 #include "report/answers.hpp"
 #include "sim/profiler.hpp"
 #include "sim/services.hpp"
+#include "support/budgets.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
@@ -18,9 +19,6 @@ namespace whittle::cli {
 namespace {
 
 using term::Bits;
-
-constexpr uint64_t kDefaultRunEffort = 2000;
-constexpr uint64_t kWorkPerInstruction = 10;
 
 /// Where a run starts.
 struct Start {
@@ -152,8 +150,9 @@ ExitStatus simulate(const Job& job, const Console& console) {
   const sim::Model model(job.target);
   sim::Machine machine(model, image);
   sim::Services services(job.target, image, machine, {.in = std::cin, .out = console.out, .errors = console.errors});
-  const sim::Machine::Limits limits{.instructions = job.work(kDefaultRunEffort) / kWorkPerInstruction,
-                                    .deadline = job.deadline};
+  const sim::Machine::Limits limits{
+      .instructions = job.work(budgets::default_effort::kRun) / budgets::price::kSimulatedInstruction,
+      .deadline = job.deadline};
   // Start-up code sees to the constructors itself.
   if (symbol != "_start" && symbol != "__start") machine.construct(image, limits);
   std::vector<Bits> words = pass_arguments(job, machine);

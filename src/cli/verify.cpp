@@ -9,12 +9,11 @@
 #include "isa/elaborate.hpp"
 #include "isa/spec/parser.hpp"
 #include "report/answers.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::cli {
 namespace {
-
-constexpr uint64_t kDefaultProofEffort = 20'000;
 
 /// A function, and the input that holds it.
 struct Found {
@@ -171,9 +170,10 @@ ExitStatus verify(const Job& job, const Console& console) {
     const verify::Question question{.memory = is_plain ? verify::MemoryRule::Plain : verify::MemoryRule::Strict,
                                     .assumption = assumption(job, contract),
                                     .deadline = job.deadline};
-    if (question.assumption && prover.exclude(std::array{question.assumption},
-                                              {.work = job.work(kDefaultProofEffort), .deadline = job.deadline})
-                                       .verdict == verify::Verdict::Proved) {
+    if (question.assumption &&
+        prover.exclude(std::array{question.assumption},
+                       {.work = job.work(budgets::default_effort::kVerify), .deadline = job.deadline})
+                .verdict == verify::Verdict::Proved) {
       fail("--assume: '{}' never holds", job.arguments.assume);
     }
     const ir::Function ours = assembly::without_fences(*original.function);
@@ -181,7 +181,7 @@ ExitStatus verify(const Job& job, const Console& console) {
     others.facts = ours.facts;
     verify::Answer answer =
         verify::may_replace(prover, {.function = ours, .contract = contract}, {.function = others, .contract = theirs},
-                            question, {.work = job.work(kDefaultProofEffort), .deadline = job.deadline});
+                            question, {.work = job.work(budgets::default_effort::kVerify), .deadline = job.deadline});
     check_readable(answer, *original.function, *replacement.function);
     if (std::string doubt = doubt_about(answer, original); !doubt.empty()) {
       answer = {};

@@ -1,5 +1,6 @@
 #include "ir/layout.hpp"
 
+#include "ir/patch.hpp"
 #include "support/error.hpp"
 
 namespace whittle::ir {

@@ -53,8 +53,12 @@ BlockId Patch::add_below(BlockId above, Block block) {
 }
 
 void Patch::move_below(BlockId above, BlockId first, BlockId last) {
-  draft(last).is_placed_anew = true;
-  for (BlockId id = first; id != last; id = below(id).value_or(last)) draft(id).is_placed_anew = true;
+  std::vector<BlockId> moved;
+  for (std::optional<BlockId> id = first; moved.empty() || moved.back() != last; id = below(*id)) {
+    if (!id || id == above) return;
+    moved.push_back(*id);
+  }
+  for (const BlockId id : moved) draft(id).is_placed_anew = true;
   link(this->above(first).value_or(kEntry), below(last));
   link(last, below(above));
   link(above, first);

@@ -2,6 +2,7 @@
 
 #include "mine/draft.hpp"
 #include "rules/check.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::mine {
 
@@ -12,18 +13,17 @@ class Referee {
   Referee(const isa::Abi& abi, verify::Prover& prover) : abi_(abi), prover_(prover) {}
 
   rules::Judgement check(const rules::Rule& rule, std::span<const Reg> only = {}) const {
-    return rules::check(rule, abi_, prover_, {.work = kWork}, only);
+    return rules::check(rule, abi_, prover_, {.work = budgets::limit::kGeneralisationProof}, only);
   }
   bool proves(const rules::Rule& rule, std::span<const Reg> only = {}) const {
     return check(rule, only).verdict == verify::Verdict::Proved;
   }
   bool excludes(const Term& truth) const {
-    return prover_.exclude(std::array{truth}, {.work = kWork}).verdict == verify::Verdict::Proved;
+    return prover_.exclude(std::array{truth}, {.work = budgets::limit::kGeneralisationProof}).verdict ==
+           verify::Verdict::Proved;
   }
 
  private:
-  static constexpr uint64_t kWork = 300'000'000;
-
   const isa::Abi& abi_;
   verify::Prover& prover_;
 };

@@ -8,6 +8,7 @@
 #include "opt/passes/passes.hpp"
 #include "opt/regions/search_function.hpp"
 #include "opt/timing/deliberate.hpp"
+#include "sim/frequencies.hpp"
 #include "sim/measure.hpp"
 
 namespace whittle::opt {

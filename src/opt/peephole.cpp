@@ -6,13 +6,12 @@
 #include "opt/regions/slices.hpp"
 #include "opt/regions/splice.hpp"
 #include "rules/matcher.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::opt {
 namespace {
 
 using Instructions = std::vector<isa::Instruction>;
-
-constexpr uint64_t kPeepholeProofWork = 50'000'000;
 
 Dag dag_alone(const ir::InstrInfo& info, const isa::Target& target, std::span<const isa::Instruction> code,
               const RegSet& dead) {
@@ -70,7 +69,7 @@ class PeepholeJudge : public search::Judge {
     std::optional<Instructions> code = dag ? gainful(*std::move(dag), ruling.work) : std::nullopt;
     if (!code) return ruling;
     const verify::Decision decision =
-        prover_.exclude(std::array{goes_wrong(*region_, candidate)}, {.work = kPeepholeProofWork});
+        prover_.exclude(std::array{goes_wrong(*region_, candidate)}, {.work = budgets::limit::kPeepholeProof});
     ruling.work += decision.work;
     if (decision.verdict == verify::Verdict::Proved) {
       ruling.kind = Ruling::Kind::Right;

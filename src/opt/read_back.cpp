@@ -13,6 +13,15 @@ namespace {
 /// Under `--time`, this proof may go on for so long after the time is up.
 constexpr double kSecondsToReadBack = 2;
 
+/// A proof with much work to spare spends it on guesses that it does not need, so the first turns have little.
+verify::Answer check_by_turns(verify::Checker& checker, const verify::Subject& subject, const verify::Budget& budget) {
+  using namespace budgets::limit;
+  for (uint64_t work = kFunctionProof + (kFunctionProofPerInstruction * subject.function.insns.size());; work *= 4) {
+    verify::Answer answer = checker.check(subject, {.work = work, .deadline = budget.deadline});
+    if (answer.verdict != verify::Verdict::Unknown || work >= budget.work) return answer;
+  }
+}
+
 class ReadBack {
  public:
   using Status = FunctionResult::Status;
@@ -84,7 +93,7 @@ class ReadBack {
     verify::Prover prover(context_.solver);
     verify::Checker checker(prover, {.function = original, .contract = contract},
                             {.memory = verify::memory_rule_of(contract), .excuses_states = false});
-    return checker.check({.function = again, .contract = callees.contract_of(result.name)}, budget);
+    return check_by_turns(checker, {.function = again, .contract = callees.contract_of(result.name)}, budget);
   }
 
   /// Proves that each function which has not changed does the same with its new callees.
@@ -97,7 +106,7 @@ class ReadBack {
       verify::Checker checker(prover, old, {.excuses_states = false});
       // For a function that is beyond the prover, the analysis of liveness has the last word.
       if (!checker.understands_original() ||
-          checker.check({.function = caller, .contract = callees.contract_of(caller.name)}, budget).verdict ==
+          check_by_turns(checker, {.function = caller, .contract = callees.contract_of(caller.name)}, budget).verdict ==
               verify::Verdict::Proved)
         continue;
       for (FunctionResult& result : result_.functions) {

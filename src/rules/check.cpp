@@ -6,6 +6,7 @@
 #include "rules/notation.hpp"
 #include "rules/trace.hpp"
 #include "store/digest.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 #include "verify/trial.hpp"
@@ -131,13 +132,13 @@ term::Substitution narrowed_constants(const Rule& rule) {
 /// by the values of a narrow variable.
 verify::Decision exclude_by_cases(const Term& truth, verify::Prover& prover, verify::Budget& budget) {
   constexpr unsigned kWidestSplit = 5;
-  constexpr uint64_t kShortTry = 300'000'000;
   const std::vector<Term> inputs = term::variables(truth);
   const auto narrow = std::ranges::find_if(
       inputs, [](const Term& input) { return input.width() > 1 && input.width() <= kWidestSplit; });
-  const bool may_split = narrow != inputs.end() && budget.work > kShortTry;
-  verify::Decision decision =
-      prover.exclude(std::array{truth}, {.work = may_split ? kShortTry : budget.work, .deadline = budget.deadline});
+  const bool may_split = narrow != inputs.end() && budget.work > budgets::limit::kRuleProofBeforeCases;
+  verify::Decision decision = prover.exclude(
+      std::array{truth},
+      {.work = may_split ? budgets::limit::kRuleProofBeforeCases : budget.work, .deadline = budget.deadline});
   budget.work -= std::min(budget.work, decision.work);
   if (!may_split || decision.verdict != Verdict::Unknown) return decision;
   for (Bits value = 0; value <= term::ones(narrow->width()); ++value) {
@@ -341,7 +342,7 @@ void require_proofs(const Book& book, bool trusts_seals) {
   verify::Prover prover;
   for (const Rule& rule : book.rules) {
     if (trusts_seals && rule.seal == seal_of(rule)) continue;
-    const Judgement judgement = check(rule, book.target->abi, prover, {.work = kProofWork});
+    const Judgement judgement = check(rule, book.target->abi, prover, {.work = budgets::limit::kRuleProof});
     if (judgement.verdict == Verdict::Proved) continue;
     fail_at(rule.where, "rule '{}' {}: {}", rule.name,
             judgement.verdict == Verdict::Refuted ? "is wrong" : "cannot be proved",

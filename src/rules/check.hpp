@@ -1,12 +1,10 @@
 #pragma once
 
 #include "rules/rule.hpp"
+#include "support/budgets.hpp"
 #include "verify/prover.hpp"
 
 namespace whittle::rules {
-
-/// What a rule gets for its proof, unless the user says otherwise.
-inline constexpr uint64_t kProofWork = 20'000'000'000;
 
 struct Judgement {
   verify::Verdict verdict = verify::Verdict::Unknown;

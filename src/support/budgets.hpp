@@ -37,6 +37,52 @@ inline constexpr Work kScheduleOrder = 4'000;
 inline constexpr Work kScheduleNode = 700;
 inline constexpr Work kCandidateTest = 40'000;  ///< For each of its steps.
 
+// The enumerator.
+inline constexpr Work kEnumeratorSetUp = 2 * kMillisecond;
+inline constexpr Work kVariant = 250;  ///< For laying out an operation with one choice of immediates.
+inline constexpr Work kPrefixStep = 40;
+inline constexpr Work kKernelCall = 20;  ///< Besides the work on its rows.
+inline constexpr Work kNeed = 10;
+inline constexpr Work kFalsePositive = 400;  ///< For a candidate that passes only the first examples.
+
+// The stochastic search.
+inline constexpr Work kStochasticSetUp = 6 * kMillisecond;
+inline constexpr Work kStochasticKernelCall = 35;
+inline constexpr Work kStepCopy = 45;
+inline constexpr Work kRewriteOffer = 40;
+inline constexpr Work kWindow = 600;
+inline constexpr Work kVariantLookUp = 30;
+inline constexpr Work kVariantEncoding = 900;
+inline constexpr Work kLeastJudgement = 50'000;
+inline constexpr Work kNeighbourTry = 5'000;
+
+// Working code out from constants.
+inline constexpr Work kExample = 300;
+inline constexpr Work kSample = 200;
+inline constexpr Work kEdgeProbe = 1'000;
+inline constexpr Work kDerivedStepTest = 4'000;
+inline constexpr Work kDerivedStep = 600;
+inline constexpr Work kChain = 4;
+inline constexpr Work kFactor = 6;
+inline constexpr Work kFitChoice = 20;
+inline constexpr Work kBeamState = 35;
+inline constexpr Work kBeamWidth = 400'000;
+inline constexpr Work kSeriesTerm = 12'000;
+inline constexpr Work kConstantMove = 150;
+inline constexpr Work kConstantSum = 10;
+
+// Proofs.
+inline constexpr Work kProofAnalysis = 1'500;  ///< For each instruction.
+inline constexpr Work kMicroOp = 400;
+inline constexpr Work kQueryPart = 1'500;
+inline constexpr Work kSubterm = 8'000;
+inline constexpr Work kDiagramStep = 80;
+inline constexpr Work kSolverQuery = 3 * kMillisecond;
+inline constexpr Work kSolverResource = 150;  ///< For one of Z3's own units.
+
+// The simulator.
+inline constexpr Work kSimulatedInstruction = 10;
+
 }  // namespace price
 
 /// What a task may spend.
@@ -76,26 +122,63 @@ inline constexpr Work kLeastForStochasticFromNothing = 2 * kSecond;
 /// For code that works on a loop's accumulators in place.
 inline constexpr Work kAccumulators = 40 * kMillisecond;
 
+// For turning a term into instructions.
+inline constexpr Work kLoweringMatch = 100'000;
+inline constexpr Work kLoweringSearch = 15 * kMillisecond;
+
+// Within the searches.
+inline constexpr Work kLeastForSeriesSolver = 50 * kMillisecond;
+inline constexpr Work kMostForSeriesSolver = 400 * kMillisecond;
+inline constexpr Work kShortestWalk = kMillisecond;
+inline constexpr Work kLongestWalk = 40 * kMillisecond;
+inline constexpr Work kLeastPatience = 20 * kMillisecond;  ///< A chain that gains nothing for longer may start again.
+inline constexpr Work kBeforeClimbing = 500 * kMillisecond;
+inline constexpr Work kBeforeMoreChains = kSecond;
+inline constexpr Work kLongProof = 80 * kMillisecond;
+
+// Within proofs.
+inline constexpr Work kDiagrams = 4 * kMillisecond;
+inline constexpr Work kFirstProverTurn = 30 * kMillisecond;   ///< For each method. Later turns are four times as long.
+inline constexpr Work kTurnForIntegers = 400 * kMillisecond;  ///< If nothing is multiplied or divided.
+inline constexpr Work kFirstLockstepQuery =
+    150 * kMillisecond;  ///< While a comparison of whole functions is yet to come.
+
+// For proofs about rules.
+inline constexpr Work kPeepholeProof = 50 * kMillisecond;
+inline constexpr Work kGeneralisationProof = 300 * kMillisecond;
+inline constexpr Work kRuleProofBeforeCases = 300 * kMillisecond;
+inline constexpr Work kRuleProof = 20 * kSecond;
+
 }  // namespace limit
+
+/// What `--effort` is if it is not given.
+namespace default_effort {
+
+inline constexpr Work kOptimize = 1500;
+inline constexpr Work kVerify = 20'000;
+inline constexpr Work kRun = 2000;
+
+}  // namespace default_effort
 
 /// The search goes round the slices of a function with more work each time. After the last of these rounds, each has
 /// four times the work of the one before.
 struct SliceRound {
   size_t largest_slice;
-  Work constants;    ///< For working code out from a slice's constants.
-  Work enumeration;  ///< For the enumerator.
-  Work stochastic;   ///< For the stochastic search, for each instruction of a large slice.
-  size_t orders;     ///< How many orders of its block the scheduler tries for new code.
-  bool wants_ties;   ///< Whether code that costs the same is tried too, since it may schedule better.
-  bool may_branch;   ///< An early gain by a new branch would cut up the block before greater gains are found.
+  Work constants;     ///< For working code out from a slice's constants.
+  Work enumeration;   ///< For the enumerator.
+  Work stochastic;    ///< For the stochastic search, for each instruction of a large slice.
+  size_t orders;      ///< How many orders of its block the scheduler tries for new code.
+  bool wants_ties;    ///< Whether code that costs the same is tried too, since it may schedule better.
+  bool may_lengthen;  ///< Whether new code may have more instructions than the old.
+  bool may_branch;    ///< An early gain by a new branch would cut up the block before greater gains are found.
 };
 inline constexpr SliceRound kSliceRounds[] = {
     // NOLINT(modernize-avoid-c-arrays)
-    {2, 200 * kMicrosecond, 0, 0, 2, true, false},
-    {3, 200 * kMicrosecond, 300 * kMicrosecond, 0, 4, true, false},
-    {7, 2 * kMillisecond, 2 * kMillisecond, 0, 16, true, false},
-    {7, 8 * kMillisecond, 8 * kMillisecond, 4 * kMillisecond, 300, true, false},
-    {7, 400 * kMillisecond, 32 * kMillisecond, 16 * kMillisecond, 300, true, true},
+    {2, 200 * kMicrosecond, 0, 0, 2, true, false, false},
+    {3, 200 * kMicrosecond, 300 * kMicrosecond, 0, 4, true, false, false},
+    {7, 2 * kMillisecond, 2 * kMillisecond, 0, 16, true, true, false},
+    {7, 8 * kMillisecond, 8 * kMillisecond, 4 * kMillisecond, 300, true, true, false},
+    {7, 400 * kMillisecond, 32 * kMillisecond, 16 * kMillisecond, 300, true, true, true},
 };
 
 }  // namespace whittle::budgets

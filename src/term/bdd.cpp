@@ -13,6 +13,8 @@ class Diagrams {
   static constexpr Id kFalse = 0;
   static constexpr Id kTrue = 1;
 
+  explicit Diagrams(size_t most_steps) : most_steps_(most_steps) {}
+
   /// An input bit. Higher levels, which start at 1, are tested first.
   Id input(uint32_t level) { return node(level, kFalse, kTrue); }
   Id negation(Id a) { return choose(a, kFalse, kTrue); }
@@ -35,11 +37,21 @@ class Diagrams {
     return chosen_[key] = result;
   }
 
-  bool has_given_up() const { return chosen_.size() > kMostSteps; }
+  bool has_given_up() const { return chosen_.size() > most_steps_; }
+  size_t steps() const { return chosen_.size(); }
+
+  /// The levels of the inputs to set, and no others, for a diagram to hold. It must not be `kFalse`.
+  std::vector<uint32_t> way_to_true(Id id) const {
+    std::vector<uint32_t> levels;
+    while (id != kTrue) {
+      const bool must_set = tests_[id].next[0] == kFalse;
+      if (must_set) levels.push_back(tests_[id].level);
+      id = tests_[id].next[must_set ? 1 : 0];
+    }
+    return levels;
+  }
 
  private:
-  static constexpr size_t kMostSteps = 20'000;
-
   struct Test {
     uint32_t level = 0;
     std::array<Id, 2> next{};  ///< If the bit is clear, and if it is set.
@@ -52,6 +64,7 @@ class Diagrams {
     return found->second;
   }
 
+  size_t most_steps_;
   std::vector<Test> tests_ = std::vector<Test>(2);
   absl::flat_hash_map<std::tuple<uint32_t, Id, Id>, Id> ids_;
   absl::flat_hash_map<std::tuple<Id, Id, Id>, Id> chosen_;
@@ -60,14 +73,21 @@ class Diagrams {
 /// Builds a diagram for each bit of a term.
 class BitBlaster {
  public:
+  explicit BitBlaster(size_t most_steps) : diagrams_(most_steps) {}
+
+  Satisfiability satisfy(const Term& truth) {
+    const bool is_built = build(truth);
+    Satisfiability result{.steps = diagrams_.steps()};
+    if (!is_built) return result;
+    const Id root = words_.at(truth)[0];
+    result.can_hold = root != kFalse;
+    for (const uint32_t level : root == kFalse ? std::vector<uint32_t>() : diagrams_.way_to_true(root))
+      result.model[variables_[(level - 1) % kMostParts]] |= Bits{1} << ((level - 1) / kMostParts);
+    return result;
+  }
+
   std::optional<Bits> constant_value(const Term& root) {
-    const std::vector<Term> parts = subterms(root);
-    if (parts.size() > kMostParts) return std::nullopt;
-    for (const Term& part : parts) {
-      Word word = bits_of(part);
-      if (word.empty() || diagrams_.has_given_up()) return std::nullopt;
-      words_[part] = std::move(word);
-    }
+    if (!build(root)) return std::nullopt;
     Bits value = 0;
     for (unsigned i = 0; i < root.width(); ++i) {
       const Id bit = words_.at(root)[i];
@@ -84,6 +104,14 @@ class BitBlaster {
   static constexpr Id kTrue = Diagrams::kTrue;
   static constexpr uint32_t kMostParts = 256;
 
+  bool build(const Term& root) {
+    const std::vector<Term> parts = subterms(root);
+    return parts.size() <= kMostParts && std::ranges::all_of(parts, [&](const Term& part) {
+             Word word = bits_of(part);
+             return !(words_[part] = std::move(word)).empty() && !diagrams_.has_given_up();
+           });
+  }
+
   /// Empty for an operator that it does not know.
   Word bits_of(const Term& t) {
     const auto at = [&](size_t operand, unsigned bit) { return words_.at(t[operand])[bit]; };
@@ -96,15 +124,17 @@ class BitBlaster {
       case Op::Const: return each([&](unsigned i) { return static_cast<Id>(t.value() >> i & 1); });
       case Op::Var:
         // Sums stay small if the bits of all variables are interleaved.
-        ++variables_;
-        return each([&](unsigned i) { return diagrams_.input((i * kMostParts) + variables_); });
+        variables_.push_back(t);
+        return each(
+            [&](unsigned i) { return diagrams_.input((i * kMostParts) + static_cast<uint32_t>(variables_.size())); });
       case Op::Not: return each([&](unsigned i) { return diagrams_.negation(at(0, i)); });
       case Op::And: return each([&](unsigned i) { return diagrams_.choose(at(0, i), at(1, i), kFalse); });
       case Op::Or: return each([&](unsigned i) { return diagrams_.choose(at(0, i), kTrue, at(1, i)); });
       case Op::Xor: return each([&](unsigned i) { return diagrams_.exclusive_or(at(0, i), at(1, i)); });
       case Op::Ite: return each([&](unsigned i) { return diagrams_.choose(at(0, 0), at(1, i), at(2, i)); });
       case Op::Add:
-      case Op::Sub: return sum(t);
+      case Op::Sub: return sum(words_.at(t[0]), words_.at(t[1]), t.is(Op::Sub));
+      case Op::Mul: return t[1].is_const() ? product(words_.at(t[0]), t[1].value()) : Word();
       case Op::Eq:
       case Op::Ult:
       case Op::Slt: return {comparison(t)};
@@ -112,24 +142,47 @@ class BitBlaster {
       case Op::Shl:
       case Op::LShr:
       case Op::AShr:
-      case Op::Rotr: return t[1].is_const() ? moved(t, t[1].value()) : Word();
+      case Op::Rotr: return t[1].is_const() ? moved(t, words_.at(t[0]), t[1].value()) : shifted(t);
       case Op::Extract:
       case Op::ZExt:
-      case Op::SExt: return moved(t, 0);
+      case Op::SExt: return moved(t, words_.at(t[0]), 0);
       default: return {};
     }
   }
 
   /// `a - b` is `a + ~b + 1`.
-  Word sum(const Term& t) {
-    Word word = words_.at(t[0]);
-    Id carry = t.is(Op::Sub) ? kTrue : kFalse;
-    for (unsigned i = 0; i < t.width(); ++i) {
-      const Id written = words_.at(t[1])[i];
-      const Id addend = t.is(Op::Sub) ? diagrams_.negation(written) : written;
+  Word sum(Word word, const Word& other, bool subtracts) {
+    Id carry = subtracts ? kTrue : kFalse;
+    for (size_t i = 0; i < word.size(); ++i) {
+      const Id addend = subtracts ? diagrams_.negation(other[i]) : other[i];
       const Id differ = diagrams_.exclusive_or(word[i], addend);
       word[i] = diagrams_.exclusive_or(differ, carry);
       carry = diagrams_.choose(differ, carry, addend);
+    }
+    return word;
+  }
+
+  /// A run of ones in the factor takes one subtraction and one addition, as 7 is 8 - 1.
+  Word product(Word word, Bits factor) {
+    Word total(word.size(), kFalse);
+    for (size_t i = 0; i < word.size(); ++i, factor >>= 1) {
+      const bool subtracts = (factor & 3) == 3;
+      if ((factor & 1) != 0) total = sum(std::move(total), word, subtracts);
+      factor += subtracts ? 1 : 0;
+      word.pop_back();
+      word.insert(word.begin(), kFalse);
+    }
+    return total;
+  }
+
+  /// A barrel shifter: each bit of the amount chooses whether to shift by its weight.
+  Word shifted(const Term& t) {
+    Word word = words_.at(t[0]);
+    for (unsigned place = 0; place < t.width(); ++place) {
+      const Id is_set = words_.at(t[1])[place];
+      if (is_set == kFalse) continue;
+      const Word further = moved(t, word, Bits{1} << place);
+      for (unsigned i = 0; i < t.width(); ++i) word[i] = diagrams_.choose(is_set, further[i], word[i]);
     }
     return word;
   }
@@ -147,30 +200,38 @@ class BitBlaster {
   }
 
   /// For an operator that only copies the bits of its first operand. `compute` says where each goes.
-  Word moved(const Term& t, Bits amount) const {
+  static Word moved(const Term& t, const Word& from, Bits amount) {
     Word word(t.width(), kFalse);
     for (unsigned i = 0; i < t[0].width(); ++i) {
       for (Bits places = compute(t.how(), Bits{1} << i, amount, 0); places != 0; places &= places - 1)
-        word[std::countr_zero(places)] = words_.at(t[0])[i];
+        word[std::countr_zero(places)] = from[i];
     }
     return word;
   }
 
   Diagrams diagrams_;
   TermMap<Word> words_;
-  uint32_t variables_ = 0;
+  std::vector<Term> variables_;
 };
 
 }  // namespace
 
+Satisfiability satisfy(const Term& truth, size_t most_steps) {
+  Satisfiability result = BitBlaster(most_steps).satisfy(truth);
+  if (result.can_hold == false && Audit::is_on())
+    Audit::record({.by = "decision diagrams", .before = truth, .after = like(truth, 0)});
+  return result;
+}
+
 std::optional<Bits> constant_value(const Term& term) {
+  constexpr size_t kMostSteps = 20'000;
   if (term.is_const()) return term.value();
   // Each analysis of each version of a function asks about the same few addresses.
   constexpr size_t kMostRemembered = 1024;
   thread_local TermMap<std::optional<Bits>> remembered;
   if (remembered.size() > kMostRemembered) remembered.clear();
   const auto [known, is_new] = remembered.try_emplace(term);
-  if (is_new) known->second = BitBlaster().constant_value(term);
+  if (is_new) known->second = BitBlaster(kMostSteps).constant_value(term);
   const std::optional<Bits> value = known->second;
   if (value && Audit::is_on()) Audit::record({.by = "decision diagrams", .before = term, .after = like(term, *value)});
   return value;

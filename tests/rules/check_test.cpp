@@ -6,6 +6,7 @@
 
 #include "common/test.hpp"
 #include "rules/file.hpp"
+#include "support/budgets.hpp"
 #include "support/text.hpp"
 
 namespace whittle::test {
@@ -189,12 +190,12 @@ TEST_CASE("each target has installed rules, which are sealed and proved") {
       CHECK(rule.seal == rules::seal_of(rule));
       // The full suite takes them all.
       if (scale() == 1 && i % 20 != 0) continue;
-      CHECK(rules::check(rule, target(name).abi, prover, {.work = rules::kProofWork}).verdict ==
+      CHECK(rules::check(rule, target(name).abi, prover, {.work = budgets::limit::kRuleProof}).verdict ==
             verify::Verdict::Proved);
       for (size_t dropped = 0; dropped < rule.conditions.size(); ++dropped) {
         rules::Rule wider = rule;
         wider.conditions.erase(wider.conditions.begin() + static_cast<ptrdiff_t>(dropped));
-        CHECK(rules::check(wider, target(name).abi, prover, {.work = rules::kProofWork}).verdict ==
+        CHECK(rules::check(wider, target(name).abi, prover, {.work = budgets::limit::kRuleProof}).verdict ==
               verify::Verdict::Refuted);
       }
     }

@@ -6,9 +6,9 @@
 
 #include "common/tools.hpp"
 #include "ipa/contracts.hpp"
+#include "opt/regions/search_function.hpp"
 #include "opt/regions/seed.hpp"
 #include "opt/regions/whole.hpp"
-#include "opt/tidy.hpp"
 #include "search/examples.hpp"
 #include "term/random.hpp"
 #include "verify/trial.hpp"
@@ -235,22 +235,20 @@ TEST_CASE("seeds compute what compiled code does, with or without branches and a
   for (const ir::Function& function : module->functions) {
     INFO(name << " " << level << " " << function.name);
     const analysis::Contract& contract = contracts.at(function.name);
-    const auto region =
-        opt::whole_region(function, contract, verify::behaviour_of(function, contract, {}), verify::MemoryRule::Strict);
+    const auto region = opt::whole_region(context.instr_info(*function.isa), function, contract,
+                                          verify::behaviour_of(function, contract, {}), verify::MemoryRule::Strict);
     REQUIRE(region);
     if (!region) continue;
-    const opt::BestVersions contest(context, *module, function, contract);
-    const opt::Site site = opt::site_of(context, contest, *module, contract);
-    const opt::Survey survey(site, function);
-    const auto parts = opt::parts_of(survey);
-    const bool is_straight = parts.size() == 1;
-    const opt::Stretch stretch = opt::stretch_of(survey, parts[0].first, parts[0].second);
+    opt::FunctionContext own(context, *function.isa, contract);
+    opt::BestVersions versions(own, function, [](const ir::Function&) {});
+    opt::Editor editor(own, versions);
+    const std::optional<opt::Dag> dag = opt::dag_of_straight_function(editor);
     uint64_t work = 0;
-    const std::vector<Candidate> seeds = opt::seeds_for(context, *region, is_straight ? &stretch.dag : nullptr, work);
+    const std::vector<Candidate> seeds = opt::seeds_for(context, *region, dag ? &*dag : nullptr, work);
     const auto is_right = [&](const Candidate& seed) {
       return !verify::try_samples(opt::goes_wrong(*region, seed), 2000);
     };
-    CHECK(std::cmp_greater_equal(std::ranges::count_if(seeds, is_right), is_straight ? least_seeds : 1));
+    CHECK(std::cmp_greater_equal(std::ranges::count_if(seeds, is_right), dag ? least_seeds : 1));
   }
 }
 

@@ -17,7 +17,7 @@ void demand(const Expression& expression, Bits mask, std::span<Bits> live) {
   }
 }
 
-void through_assignments(const Op& op, std::span<Bits> live) {
+void through_assignments(const MicroOp& op, std::span<Bits> live) {
   const auto& writes = op.assignments->writes;
   absl::InlinedVector<Bits, 8> masks;
   for (const auto& [place, expression] : writes) masks.push_back(std::exchange(live[place], 0));
@@ -42,52 +42,29 @@ Analysis::Analysis(const Subject& replacement, SemanticsCache& semantics, const 
   find_demands();
 }
 
-isa::RegSet Analysis::shown(Position at) const {
-  const Op& op = program.ops[at];
-  const ObservableEvent& event = program.events[op.event];
-  const analysis::Contract& contract = *program.contract;
-  if (op.kind != Op::Kind::Exit) return event.callee.reads & program.writable;
-  if (event.exit == Exit::Trap) return contract.reserved & program.writable;
-  switch (op.exit_kind) {
-    case analysis::ExitKind::Return: return contract.at_return & program.writable;
-    case analysis::ExitKind::TailCall: return contract.at_tail_call(program.cfg[op.insn]) & program.writable;
-    case analysis::ExitKind::Other: break;
-  }
-  return program.writable;
-}
-
 void Analysis::find_demands() {
   if (program.ops.size() * places() > kMostDemands) throw Unsupported("it has too many instructions and stack slots");
   demands_.assign(program.ops.size() * places(), 0);
   std::vector<Bits> live(places());
-  // An op is looked at again only if one of its successors has changed since.
-  std::vector<uint32_t> changed(program.ops.size());
-  std::vector<uint32_t> visited(program.ops.size());
-  uint32_t clock = 0;
-  for (bool has_changed = true; std::exchange(has_changed, false);) {
-    for (const Position at : std::views::reverse(program.order)) {
-      const Op& op = program.ops[at];
-      const auto is_newer = [&](Position next) { return changed[next] >= visited[at]; };
-      if (visited[at] != 0 && std::ranges::none_of(op.next, is_newer)) continue;
-      visited[at] = ++clock;
-      std::ranges::fill(live, 0);
-      for (const Position next : op.next) std::ranges::transform(live, demanded(next), live.begin(), std::bit_or());
-      through(at, live);
-      if (std::ranges::equal(live, demanded(at))) continue;
-      std::ranges::copy(live, &demands_[at * places()]);
-      changed[at] = clock;
-      has_changed = true;
-    }
-  }
+  const FlowGraph<Position> flow(program.ops.size(), [&](Position at) -> const auto& { return program.ops[at].next; });
+  flow.solve_backward([&](Position at) {
+    std::ranges::fill(live, 0);
+    for (const Position next : program.ops[at].next)
+      std::ranges::transform(live, demanded(next), live.begin(), std::bit_or());
+    through(at, live);
+    if (std::ranges::equal(live, demanded(at))) return false;
+    std::ranges::copy(live, &demands_[at * places()]);
+    return true;
+  });
 }
 
 void Analysis::through(Position at, std::span<Bits> live) const {
-  const Op& op = program.ops[at];
+  const MicroOp& op = program.ops[at];
   switch (op.kind) {
-    case Op::Kind::Assign: through_assignments(op, live); break;
-    case Op::Kind::Access: through_access(at, live); break;
-    case Op::Kind::Branch: live[op.test] = 1; break;
-    case Op::Kind::Stack:
+    case MicroOp::Kind::Assign: through_assignments(op, live); break;
+    case MicroOp::Kind::Access: through_access(at, live); break;
+    case MicroOp::Kind::Branch: live[op.test] = 1; break;
+    case MicroOp::Kind::Stack:
       for (size_t i = 0; i < frame.cells().size(); ++i) {
         if (exposes(at, frame.cells()[i])) live[place_of_cell(i)] = 0;
       }
@@ -118,19 +95,20 @@ void Analysis::through_access(Position at, std::span<Bits> live) const {
 }
 
 void Analysis::through_event(Position at, std::span<Bits> live) const {
-  const Op& op = program.ops[at];
+  const MicroOp& op = program.ops[at];
   const ObservableEvent& event = program.events[op.event];
   for (const Place operand : event.operands) live[operand] = kEveryBit;
-  if (op.kind == Op::Kind::Choice) return;
-  const isa::RegSet seen = shown(at);
-  const isa::RegSet lost =
-      op.kind == Op::Kind::Call ? (event.callee.clobbers | program.isa->hazards) & ~event.survivors() : isa::RegSet();
+  if (op.kind == MicroOp::Kind::Choice) return;
+  const isa::RegSet seen = program.shown(op);
+  const isa::RegSet lost = op.kind == MicroOp::Kind::Call
+                               ? (event.callee.clobbers | program.isa->hazards) & ~event.survivors()
+                               : isa::RegSet();
   for (size_t reg = 0; reg < program.isa->registers.size(); ++reg) {
     if (seen[reg] || lost[reg]) live[reg] = seen[reg] ? kEveryBit : 0;
   }
   for (size_t i = 0; i < frame.cells().size(); ++i) {
     const Frame::Cell& cell = frame.cells()[i];
-    if (op.kind == Op::Kind::Call && frame.yields(cell, op, event)) live[place_of_cell(i)] = 0;
+    if (op.kind == MicroOp::Kind::Call && frame.yields(cell, op, event)) live[place_of_cell(i)] = 0;
     if (Frame::shows(cell, op, event)) live[place_of_cell(i)] = kEveryBit;
   }
 }

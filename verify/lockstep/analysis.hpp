@@ -1,5 +1,6 @@
 #pragma once
 
+#include "verify/equivalence.hpp"
 #include "verify/lockstep/frame.hpp"
 
 namespace whittle::verify::lockstep {
@@ -15,8 +16,6 @@ class Analysis {
   /// The bits of each place that anything seen from outside may depend on, before an op. The others may be changed
   /// at will.
   std::span<const Bits> demanded(Position at) const { return {&demands_[at * places()], places()}; }
-  /// The registers that a call or an exit lets the outside see.
-  isa::RegSet shown(Position at) const;
   /// Whether the op leaves the cell beyond the stack pointer, where an interrupt may overwrite it.
   bool exposes(Position at, const Frame::Cell& cell) const {
     return cell.depth > program.ops[at].depth.value_or(cell.depth);

@@ -12,35 +12,32 @@ Frame::Frame(const Program& program, std::shared_ptr<const analysis::FramePrivac
 }
 
 void Frame::survey(const Program& program) {
-  const bool calls = std::ranges::any_of(program.ops, [](const Op& op) { return op.kind == Op::Kind::Call; });
-  depths_.insert(0);
-  has_variable_depth_ = program.stack.has_variable_depth;
+  footprint_.written = program.written;
+  footprint_.has_variable_depth = program.stack.has_variable_depth;
   for (const Position at : program.order) {
-    const Op& op = program.ops[at];
-    if (op.kind == Op::Kind::Stack && op.depth) depths_.insert(*op.depth);
+    const MicroOp& op = program.ops[at];
+    if (op.kind == MicroOp::Kind::Stack && op.depth) footprint_.depths.insert(*op.depth);
     if (op.offset) note_access(program, at);
-    // Some callees, such as a profiler's hook, pop the stack, which would make our offsets wrong.
-    if (op.kind == Op::Kind::Exit && program.events[op.event].is_indirect && op.depth.value_or(0) > 0 && calls)
-      throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
+    if (op.kind == MicroOp::Kind::Exit) program.check_exit(op, op.depth.value_or(0));
   }
 }
 
 void Frame::note_access(const Program& program, Position at) {
-  const Op& op = program.ops[at];
+  const MicroOp& op = program.ops[at];
   const Compiled::Access& access = *op.access;
   const int64_t first = op.offset.value_or(0);
   // No interrupt comes between the stores of a push and its move of the stack pointer.
   Position after = at;
-  while (program.ops[after].kind == Op::Kind::Access) after = program.ops[after].next[0];
+  while (program.ops[after].kind == MicroOp::Kind::Access) after = program.ops[after].next[0];
   const std::optional<int64_t> later =
       access.is_store && program.ops[after].next.size() == 1 ? program.ops[program.ops[after].next[0]].depth : 0;
   for (int64_t offset = first; offset < first + access.bytes; ++offset) {
     const int64_t depth = program.stack.depth_at(offset);
     if (op.depth && depth > std::max(*op.depth, later.value_or(0)))
       throw Unsupported("it reaches beyond the stack pointer");
-    if (depth > 0 && std::cmp_less_equal(depth, abi_->save_area)) save_area_.insert(depth);
+    if (depth > 0 && std::cmp_less_equal(depth, abi_->save_area)) footprint_.save_area.insert(depth);
   }
-  has_misaligned_slot_ = has_misaligned_slot_ || op.is_misaligned;
+  footprint_.has_misaligned_slot = footprint_.has_misaligned_slot || op.is_misaligned;
 }
 
 void Frame::cut(const Program& program, const Frame* original) {
@@ -89,28 +86,15 @@ Frame::Span Frame::span(int64_t offset, unsigned bytes) const {
   return {index_of(offset), index_of(offset + bytes)};
 }
 
-bool Frame::shows(const Cell& cell, const Op& op, const ObservableEvent& event) {
+bool Frame::shows(const Cell& cell, const MicroOp& op, const ObservableEvent& event) {
   if (!cell.is_stored || cell.depth > op.depth.value_or(cell.depth)) return false;
-  if (op.kind == Op::Kind::Call) return event.sees_whole_frame || (cell.depth > 0 && !cell.is_hidden);
+  if (op.kind == MicroOp::Kind::Call) return event.sees_whole_frame || (cell.depth > 0 && !cell.is_hidden);
   return event.exit != Exit::Trap && (cell.depth > 0 || op.exit_kind == analysis::ExitKind::Other);
 }
 
-bool Frame::yields(const Cell& cell, const Op& op, const ObservableEvent& event) const {
+bool Frame::yields(const Cell& cell, const MicroOp& op, const ObservableEvent& event) const {
   if (event.sees_whole_frame) return !cell.is_save;
   return (op.depth && cell.depth > *op.depth - abi_->home_area) || (cell.depth > 0 && !cell.is_hidden);
-}
-
-std::string Frame::objection(const Frame& original) const {
-  const auto is_bad = [&](int64_t depth) {
-    return !original.depths_.contains(depth) && (depth < *original.depths_.begin() || depth % abi_->stack_granule != 0);
-  };
-  if (std::ranges::any_of(depths_, is_bad)) return "it leaves the stack pointer misaligned, or in its caller's frame";
-  if (has_variable_depth_ && !original.has_variable_depth_) return "its stack pointer is not constant";
-  if (has_misaligned_slot_ && !original.has_misaligned_slot_) return "it adds a misaligned access";
-  const bool drops_frame = *original.depths_.rbegin() > 0 && *depths_.rbegin() == 0;
-  if (abi_->save_area > 0 && (drops_frame || !std::ranges::includes(original.save_area_, save_area_)))
-    return "it takes stack that a window may be spilled to";
-  return "";
 }
 
 }  // namespace whittle::verify::lockstep

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/privacy.hpp"
-#include "verify/lockstep/program.hpp"
+#include "verify/program.hpp"
 
 namespace whittle::verify::lockstep {
 
@@ -31,12 +31,12 @@ class Frame {
   const Span& span_of(Position op) const { return spans_[op]; }
 
   /// Whether a call or an exit lets the outside see the cell.
-  static bool shows(const Cell& cell, const Op& op, const ObservableEvent& event);
+  static bool shows(const Cell& cell, const MicroOp& op, const ObservableEvent& event);
   /// Whether a call may change it.
-  bool yields(const Cell& cell, const Op& op, const ObservableEvent& event) const;
+  bool yields(const Cell& cell, const MicroOp& op, const ObservableEvent& event) const;
 
-  /// Why a function with this frame may not replace the original, if it may not.
-  std::string objection(const Frame& original) const;
+  /// All of it but what only a run shows.
+  const Footprint& footprint() const { return footprint_; }
 
  private:
   void survey(const Program& program);
@@ -48,10 +48,7 @@ class Frame {
   std::shared_ptr<const analysis::FramePrivacy> privacy_;
   std::vector<Cell> cells_;
   std::vector<Span> spans_;
-  std::set<int64_t> depths_;
-  std::set<int64_t> save_area_;  ///< The bytes that it touches where the processor may spill a window, by depth.
-  bool has_misaligned_slot_ = false;
-  bool has_variable_depth_ = false;
+  Footprint footprint_;
 };
 
 }  // namespace whittle::verify::lockstep

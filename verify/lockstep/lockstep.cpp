@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "support/budgets.hpp"
 #include "verify/lockstep/generalise.hpp"
 #include "verify/lockstep/stepper.hpp"
 
@@ -13,7 +14,6 @@ constexpr size_t kMostWidenings = 16;
 constexpr unsigned kMostLoneBranches = 5;
 /// Between two stops, a function may go back to the head of an inner loop and then to that of an outer one.
 constexpr unsigned kMostLaps = 3;
-constexpr uint64_t kWorkPerOp = 400;
 /// A proof gives up when it has run each op this many times on average.
 constexpr uint64_t kMostRunsPerOp = 200;
 
@@ -87,7 +87,7 @@ class Walk {
 
   Key key_of(const Pair& pair) const {
     const auto& [a, b] = pair.sides;
-    const std::vector<Op>& ops = analyses_[0]->program.ops;
+    const std::vector<MicroOp>& ops = analyses_[0]->program.ops;
     // A deep guess counts the turns of each loop, and so needs a point for each.
     const bool is_outer = depth_ != Depth::Quick && a.heads.size() > 1 && ops[a.heads[0]].rank < ops[a.heads[1]].rank;
     return {ops[a.at].rank, analyses_[1]->program.ops[b.at].rank, is_outer ? ops[a.heads[0]].rank : kNoHead};
@@ -148,13 +148,13 @@ class Walk {
     point.name = ((static_cast<uint64_t>(siblings) << 24) + point.key[0]) * kGroupsPerPoint;
     for (const size_t side : {0, 1}) {
       const std::span<const Bits> demanded = analyses_[side]->demanded(point.at[side]);
-      const Op& op = analyses_[side]->program.ops[point.at[side]];
+      const MicroOp& op = analyses_[side]->program.ops[point.at[side]];
       for (Place place = 0; place < demanded.size(); ++place) {
         if (demanded[place] == 0) continue;
         point.slots.push_back({.side = side,
                                .place = place,
                                .demanded = demanded[place],
-                               .is_test = op.kind == Op::Kind::Branch && op.test == place});
+                               .is_test = op.kind == MicroOp::Kind::Branch && op.test == place});
       }
     }
     if (depth_ != Depth::Quick) point.slots.push_back({.side = Slot::kNeither, .demanded = ~Bits{0}});
@@ -306,11 +306,9 @@ class Walk {
 Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
              Depth depth) {
   Answer answer;
-  const isa::RegSet borrowed =
-      original.program.contract->reserved & replacement.program.written & ~original.program.written;
-  answer.reason = borrowed.any() ? "it writes to the reserved " + original.program.isa->names(borrowed)
-                                 : replacement.frame.objection(original.frame);
-  if (!answer.reason.empty()) return answer;
+  const std::vector<Objection> objections =
+      objections_to(replacement.frame.footprint(), original.frame.footprint(), *original.program.contract);
+  if (!objections.empty()) return {.reason = "it " + objections[0].what};
   Walk walk(bench, original, replacement, depth);
   try {
     answer.reason = walk.run(assumption);
@@ -321,7 +319,7 @@ Answer prove(Workbench& bench, const Analysis& original, const Analysis& replace
     answer.reason = "the budget ran out before a proof or a counterexample was found";
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
   answer.method = bench.queries.method();
-  answer.work = bench.queries.work() + (kWorkPerOp * walk.ops_run());
+  answer.work = bench.queries.work() + (budgets::price::kMicroOp * walk.ops_run());
   return answer;
 }
 

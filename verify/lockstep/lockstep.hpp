@@ -20,7 +20,7 @@ struct Workbench {
   QueryCache queries;
 };
 
-/// The answer is never a refutation. The oracle must have been given its budget.
+/// The answer is never a refutation. `Workbench::queries` must have been given its budget.
 Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
              Depth depth);
 

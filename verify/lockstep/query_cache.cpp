@@ -5,6 +5,7 @@
 #include <queue>
 #include <ranges>
 
+#include "support/budgets.hpp"
 #include "term/audit.hpp"
 #include "term/walk.hpp"
 
@@ -15,7 +16,6 @@ constexpr size_t kMostFacts = 48;
 constexpr size_t kMostRelevantFacts = 24;
 constexpr int kRewriteDepth = 10;
 constexpr size_t kMostSamples = 100'000;
-constexpr uint64_t kWorkPerPart = 1500;
 /// Terms with more unshared parts than this are compared part by part.
 constexpr size_t kMostPartsAtOnce = 40;
 /// How many shared parts are looked into, in one attempt after another.
@@ -239,7 +239,7 @@ bool QueryCache::proves(const Term& a, const Term& b, Bits mask, std::span<const
   if (a == b) return true;
   for (const size_t reach : kReaches) {
     const Excerpt excerpt(samples_, a, b, facts, reach);
-    work_ += kWorkPerPart * (excerpt.inner().size() + excerpt.leaves().size());
+    work_ += budgets::price::kQueryPart * (excerpt.inner().size() + excerpt.leaves().size());
     term::Substitution rename = excerpt.renaming();
     const Term bits = term::like(a, mask);
     Term failure = ~term::eq(rename(a) & bits, rename(b) & bits);

@@ -5,15 +5,6 @@
 #include "term/random.hpp"
 
 namespace whittle::verify::lockstep {
-namespace {
-
-/// Whether a term is small, and made of nothing but symbols and numbers.
-bool is_link_time(const Term& term, int depth = 12) {
-  if (term.is(term::Op::Var)) return term.is(term::VariableKind::Symbol);
-  return depth > 0 && std::ranges::all_of(term.args(), [&](const Term& part) { return is_link_time(part, depth - 1); });
-}
-
-}  // namespace
 
 const Term& Variables::get(Kind kind, uint64_t group, uint64_t number, unsigned width) {
   Term& variable = made_[{kind, group, number, width}];
@@ -95,8 +86,7 @@ Term Runner::evaluate(Side& side, const Expression& expression) {
     if (expression.inputs[i] == Expression::kUndefined) {
       others.push_back(junk(side, origin, formula.widths[i]));
     } else if (expression.inputs[i] == Expression::kAddress) {
-      others.push_back(isa::symbol(".", formula.widths[i]) +
-                       term::like(program_.isa->pc, program_.addresses[op(side).insn]));
+      others.push_back(program_.address_of(op(side)));
     } else {
       others.push_back(term::constant(0, formula.widths[i]));
     }
@@ -106,10 +96,10 @@ Term Runner::evaluate(Side& side, const Expression& expression) {
 }
 
 void Runner::pass(Side& side, size_t way) {
-  const Op& from = op(side);
+  const MicroOp& from = op(side);
   const Position to = from.next[way];
-  if (from.kind == Op::Kind::Stack) move_stack(side);
-  if (from.kind == Op::Kind::Branch) side.must_stop = false;
+  if (from.kind == MicroOp::Kind::Stack) move_stack(side);
+  if (from.kind == MicroOp::Kind::Branch) side.must_stop = false;
   if (program_.goes_back(side.at, to)) {
     side.latch = from.rank;
     ++side.laps;
@@ -124,17 +114,17 @@ void Runner::pass(Side& side, size_t way) {
 
 void Runner::advance(Side& side, const Facts& facts) {
   for (size_t count = 0; count <= 2 * program_.ops.size(); ++count) {
-    const Op& here = op(side);
+    const MicroOp& here = op(side);
     size_t way = 0;
-    if (here.kind == Op::Kind::Assign) {
+    if (here.kind == MicroOp::Kind::Assign) {
       assign(side);
-    } else if (here.kind == Op::Kind::Branch) {
+    } else if (here.kind == MicroOp::Kind::Branch) {
       const std::optional<bool> holds = settled(facts, side.values[here.test]);
       if (!holds || here.closes_loop || side.must_stop) return;
       way = *holds ? 1 : 0;
-    } else if (here.kind == Op::Kind::Access) {
+    } else if (here.kind == MicroOp::Kind::Access) {
       if (!access(side)) return;
-    } else if (here.kind != Op::Kind::Stack || !here.depth || !here.former_depth) {
+    } else if (here.kind != MicroOp::Kind::Stack || !here.depth || !here.former_depth) {
       return;
     }
     pass(side, way);
@@ -148,18 +138,18 @@ void Runner::advance(Side& side, const Facts& facts) {
 void Runner::check_spin(Position start) const {
   Position at = start;
   do {
-    const Op& here = program_.ops[at];
+    const MicroOp& here = program_.ops[at];
     const auto [first, last] = analysis_.frame.span_of(at);
     const bool may_fault =
         here.compiled != nullptr && here.assignments->fault && !here.compiled->effect.touches_memory();
-    if (may_fault || (here.kind == Op::Kind::Access && first == last))
+    if (may_fault || (here.kind == MicroOp::Kind::Access && first == last))
       throw Unsupported("it has an endless loop whose later turns are beyond the analysis");
     at = here.next[0];
   } while (at != start);
 }
 
 void Runner::assign(Side& side) {
-  const Op& here = op(side);
+  const MicroOp& here = op(side);
   const std::span<const Bits> demanded = analysis_.demanded(here.next[0]);
   const auto& writes = here.assignments->writes;
   if (here.assignments->fault) {
@@ -196,7 +186,7 @@ bool Runner::access(Side& side) {
 }
 
 void Runner::access_cells(Side& side, const Term& guard) {
-  const Op& here = op(side);
+  const MicroOp& here = op(side);
   const Compiled::Access& access = *here.access;
   const std::span<const Bits> demanded = analysis_.demanded(here.next[0]);
   const auto [first, last] = analysis_.frame.span_of(side.at);
@@ -229,7 +219,7 @@ Term Runner::read(const Side& side, int64_t offset, unsigned bytes) const {
 }
 
 void Runner::move_stack(Side& side) {
-  const Op& here = op(side);
+  const MicroOp& here = op(side);
   const std::span<const Bits> demanded = analysis_.demanded(here.next[0]);
   for (size_t i = 0; i < analysis_.frame.cells().size(); ++i) {
     const Frame::Cell& cell = analysis_.frame.cells()[i];

@@ -49,7 +49,7 @@ class Runner {
       : analysis_(analysis), program_(analysis.program), semantics_(semantics), variables_(variables) {}
 
   const Analysis& analysis() const { return analysis_; }
-  const Op& op(const Side& side) const { return program_.ops[side.at]; }
+  const MicroOp& op(const Side& side) const { return program_.ops[side.at]; }
   const ObservableEvent& event(const Side& side) const { return program_.events[op(side).event]; }
 
   Side start();

@@ -21,7 +21,7 @@ bool Stepper::fail(const Pair& pair, std::string what) {
 }
 
 bool Stepper::is_at_branch(const Pair& pair, size_t side) const {
-  return !pair.sides[side].is_spinning && runners_[side].op(pair.sides[side]).kind == Op::Kind::Branch;
+  return !pair.sides[side].is_spinning && runners_[side].op(pair.sides[side]).kind == MicroOp::Kind::Branch;
 }
 
 bool Stepper::are_abreast(const Pair& pair) {
@@ -57,18 +57,19 @@ bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
   }
   auto& [a, b] = pair.sides;
   Premises premises(pair.facts);
-  const Op& op = runners_[0].op(a);
-  const Op& theirs = runners_[1].op(b);
+  const MicroOp& op = runners_[0].op(a);
+  const MicroOp& theirs = runners_[1].op(b);
   if (a.is_spinning && b.is_spinning && b.faults.empty() && pair.loads.empty()) return true;
   bool agrees = (!a.is_spinning && !b.is_spinning && op.kind == theirs.kind && op.next.size() == theirs.next.size()) ||
                 fail(pair, "they do different things next");
   agrees = agrees && keeps_stack(pair, premises);
-  if (agrees && op.kind == Op::Kind::Access) agrees = match_access(pair, premises, group);
-  if (agrees && op.kind != Op::Kind::Access && op.kind != Op::Kind::Stack) agrees = match_event(pair, premises);
+  if (agrees && op.kind == MicroOp::Kind::Access) agrees = match_access(pair, premises, group);
+  if (agrees && op.kind != MicroOp::Kind::Access && op.kind != MicroOp::Kind::Stack)
+    agrees = match_event(pair, premises);
   if (!agrees) return queries_.is_contradictory(premises);
 
   pair.lone_branches = pair.sides[0].laps = pair.sides[1].laps = 0;
-  for (size_t side = 0; side < 2 && op.kind == Op::Kind::Call; ++side)
+  for (size_t side = 0; side < 2 && op.kind == MicroOp::Kind::Call; ++side)
     runners_[side].return_from_call(pair.sides[side], group);
   const auto go = [&](Pair way_on, size_t way) {
     for (const size_t side : {0, 1}) runners_[side].pass(way_on.sides[side], way);
@@ -97,7 +98,8 @@ bool Stepper::leads_to(size_t index, const Side& side, const Facts& facts, const
     add_fact(more, way == 1 ? test_of(side, index) : ~test_of(side, index));
     runners_[index].pass(ahead, way);
     runners_[index].advance(ahead, more);
-    if (ahead.is_spinning || (ahead.latch && !ahead.must_stop) || runners_[index].op(ahead).kind != Op::Kind::Branch)
+    if (ahead.is_spinning || (ahead.latch && !ahead.must_stop) ||
+        runners_[index].op(ahead).kind != MicroOp::Kind::Branch)
       continue;
     Premises premises(more);
     // Any two tests that are settled are alike, so that counts only where it is plain.
@@ -274,11 +276,11 @@ bool Stepper::match_event(Pair& pair, Premises& premises) {
       runners_[0].op(a).exit_kind != runners_[1].op(b).exit_kind || !std::ranges::all_of(ours.operands, same))
     return fail(pair, "they may go to different places");
   if (!settle(pair)) return false;
-  const Op& op = runners_[0].op(a);
-  if (op.kind == Op::Kind::Choice) return true;
+  const MicroOp& op = runners_[0].op(a);
+  if (op.kind == MicroOp::Kind::Choice) return true;
 
-  const isa::RegSet shown = original.shown(a.at);
-  const isa::RegSet missing = shown & ~runners_[1].analysis().shown(b.at);
+  const isa::RegSet shown = original.program.shown(op);
+  const isa::RegSet missing = shown & ~runners_[1].analysis().program.shown(runners_[1].op(b));
   for (size_t reg = 0; reg < original.program.isa->registers.size(); ++reg) {
     if (shown[reg] && (missing[reg] || !same(static_cast<Place>(reg))))
       return fail(pair, original.program.isa->registers[reg].name + " may differ");

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "search/enumerate/search.hpp"
+#include "support/budgets.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "term/bdd.hpp"
@@ -20,8 +21,6 @@ using term::Op;
 using Role = Operation::Role;
 
 constexpr size_t kMostSteps = 200;
-constexpr uint64_t kMatchWork = 100'000;
-constexpr uint64_t kRecipeWork = 15'000'000;
 
 template <typename Value>
 Value required(std::optional<Value> value) {
@@ -135,7 +134,7 @@ Lowerer::Recipe Lowerer::match(const search::Problem& problem) const {
     if (operation.outputs.size() != 1 || operation.outputs[0].kind != problem.outputs[0].kind || count < operands ||
         count > std::min<size_t>(problem.inputs.size(), 2) || !std::ranges::all_of(operation.inputs, is_word))
       continue;
-    work_ += kMatchWork / 50;
+    work_ += budgets::limit::kLoweringMatch / 50;
     for (Candidate::Step& step : steps_of(operation, count, problem.hints, vocabulary_)) {
       Candidate one{.steps = {std::move(step)}, .results = {problem.inputs.size()}};
       if (std::ranges::all_of(examples, [&](const Example& example) { return gives(one, example); })) return one;
@@ -148,11 +147,12 @@ const Lowerer::Recipe& Lowerer::recipe_for(const Term& shape, size_t operands, s
   const auto [entry, is_new] = recipes_.try_emplace(shape);
   if (!is_new) return entry->second;
   const search::Problem problem = problem_for(shape, operands);
-  work_ += kMatchWork;
+  work_ += budgets::limit::kLoweringMatch;
   entry->second = match(problem);
   if (entry->second || length == 1) return entry->second;
   Taker taker;
-  search::Options options{.max_length = length, .is_bounded = true, .may_branch = false, .work = kRecipeWork};
+  search::Options options{
+      .max_length = length, .is_bounded = true, .may_branch = false, .work = budgets::limit::kLoweringSearch};
   if (operands > 0) options.constants = problem.hints;
   work_ += search::search(problem, vocabulary_, taker, options).work;
   return entry->second = taker.taken;

@@ -3,7 +3,7 @@
 #include "support/text.hpp"
 #include "term/tape.hpp"
 #include "term/walk.hpp"
-#include "verify/behaviour.hpp"
+#include "verify/definition.hpp"
 #include "verify/trial.hpp"
 
 namespace whittle::opt {

@@ -189,6 +189,7 @@ class BlockSearch {
   bool search(const Region& region, const std::string& key, SliceQuery query, const PatchMaker& patch) {
     if (query.work == 0) return false;
     query.wants_ties = round_.wants_ties;
+    if (!round_.may_lengthen) query.max_length = std::min(query.max_length, region.old_code.size());
     query.may_branch = round_.may_branch && !context_.settings.constant_time;
     Record& record = records_[{key, query.method}];
     if (!record.result || (!record.result->is_final && record.work < query.work)) {

@@ -133,7 +133,7 @@ SliceResult search_region(const OptimizerContext& context, const Region& region,
     result.work = judge.consider({}).work;
     result.is_final = true;
   } else if (query.method == SearchMethod::Constants) {
-    options.max_length = context.settings.longest_derived;
+    options.max_length = std::min(context.settings.longest_derived, query.max_length);
     result.work = search::derive(judge.problem, context.constant_tables(isa), judge, options,
                                  solver_with(judge.prover, deadline));
     result.is_final = result.work < query.work / 2;

@@ -75,7 +75,7 @@ std::optional<Region> whole_region(const ir::InstrInfo& info, const ir::Function
   }
   region.counts = ~named(behaviour.fault);
   for (auto& [reg, value] : dag.exits) {
-    const auto seen = behaviour.observations.find(target.isa->registers[reg].name);
+    const auto seen = behaviour.observations.find({.index = reg});
     if (seen == behaviour.observations.end()) return std::nullopt;
     const Term result = named(seen->second.value);
     if (result == contract.entry[reg]) continue;

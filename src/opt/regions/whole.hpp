@@ -1,7 +1,7 @@
 #pragma once
 
 #include "opt/regions/region.hpp"
-#include "verify/behaviour.hpp"
+#include "verify/whole/behaviour.hpp"
 
 namespace whittle::opt {
 

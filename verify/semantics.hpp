@@ -3,12 +3,9 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
 
-#include "ir/function.hpp"
+#include "verify/definition.hpp"
 
-namespace whittle::verify::lockstep {
-
-using term::Bits;
-using term::Term;
+namespace whittle::verify {
 
 /// Something that holds a value: a register, by its number; after those the temporaries; and then the frame's cells.
 using Place = uint32_t;
@@ -68,8 +65,11 @@ struct Compiled {
     bool is_store = false;
     unsigned bytes = 0;
     Expression guard;
-    Expression requested;  ///< Its address, before the machine rounds that.
+    Expression requested;               ///< Its address, before the machine rounds that.
+    std::optional<Expression> rounded;  ///< The same after, if the machine does.
     std::optional<Expression> stored;
+    /// For a push, the new stack pointer. No interrupt comes between its stores and its move of that.
+    std::optional<Expression> pushed_to;
     Place loaded = 0;
     bool is_restartable = false;  ///< Whether an interrupt may cause it to be made twice.
   };
@@ -87,7 +87,7 @@ class SemanticsCache {
  public:
   explicit SemanticsCache(const isa::Abi& abi) : abi_(abi) {}
 
-  /// It stays valid as long as the formulary does.
+  /// It stays valid as long as this does.
   const Compiled& compile(const isa::Instruction& instruction, const ir::Function& function);
   Term evaluate(const Formula& formula, std::span<const Term* const> inputs);
 
@@ -114,4 +114,4 @@ class SemanticsCache {
   absl::flat_hash_map<uint64_t, Evaluation> evaluations_;
 };
 
-}  // namespace whittle::verify::lockstep
+}  // namespace whittle::verify

@@ -1,11 +1,11 @@
-#include "verify/comparison.hpp"
+#include "verify/whole/comparison.hpp"
 
-#include <absl/strings/str_replace.h>
+#include <variant>
 
 #include "support/text.hpp"
 #include "term/walk.hpp"
-#include "verify/relation.hpp"
 #include "verify/trial.hpp"
+#include "verify/whole/relation.hpp"
 
 namespace whittle::verify {
 namespace {
@@ -16,8 +16,7 @@ using term::Op;
 class Closure {
  public:
   struct Application {
-    std::string function;
-    Term argument;
+    Term applied;
     Term variable;
     Term value;
   };
@@ -34,11 +33,11 @@ class Closure {
     const Term variable = term::variable(fmt::format("@{}#{:x}", t.name(), t[0].hash()), t.width());
     Term value = variable;
     for (const Application& earlier : applications_) {
-      if (earlier.function != t.name() || earlier.value.width() != t.width()) continue;
-      if (earlier.argument == t[0]) return earlier.value;
-      value = term::ite(same_argument(earlier.argument, t[0]), earlier.value, value);
+      if (earlier.applied.name() != t.name() || earlier.value.width() != t.width()) continue;
+      if (earlier.applied[0] == t[0]) return earlier.value;
+      value = term::ite(same_argument(earlier.applied[0], t[0]), earlier.value, value);
     }
-    applications_.push_back({.function = t.name(), .argument = t[0], .variable = variable, .value = value});
+    applications_.push_back({.applied = t, .variable = variable, .value = value});
     return value;
   }
 
@@ -55,7 +54,7 @@ class Closure {
 
 /// One way for the replacement to fail.
 struct Obligation {
-  std::string what;
+  std::variant<std::string, Observable> what;
   Term failure;
   Term original{};  ///< The two values, if it is about a value.
   Term replacement{};
@@ -96,16 +95,16 @@ class Comparison {
     unfinished_ = assumed & close_(a_.unfinished | b_.unfinished);
     counts_ = assumed & close_(~a_.unfinished);
     predictable_ = term::truth(true);
-    for (const auto& [name, seen] : a_.observations) compare(name, seen);
+    for (const auto& [what, seen] : a_.observations) compare(what, seen);
     require("takes a fault", b_.fault);
-    require_no_more("accesses", b_.accesses_by_then, "the number of accesses at the exit");
-    require_no_more("calls", b_.calls_by_then, "the number of calls");
+    require_no_more("accesses", b_.accesses_by_then, Observable::Kind::Accesses);
+    require_no_more("calls", b_.calls_by_then, Observable::Kind::Calls);
     if (question.memory == MemoryRule::Plain) compare_touches();
-    compare_stacks();
-    require("indexes a relocated address, which the linker may undo",
-            term::truth(b_.indexes_relocation && !a_.indexes_relocation));
-    const isa::RegSet borrowed = contract_.reserved & b_.written & ~a_.written;
-    require("writes to the reserved " + isa_.names(borrowed), term::truth(borrowed.any()));
+    for (auto& [what, is_certain] : objections_to(b_.footprint, a_.footprint, contract_))
+      object(std::move(what), is_certain);
+    if (is_shared_ && b_.regrows_frame && !a_.regrows_frame)
+      object("gives back stack that others may point into", true);
+    if (b_.escapes && !a_.escapes) object("lets an address in its frame escape", false);
   }
 
   Unrolled decide(Prover& prover, const Budget& budget) {
@@ -147,22 +146,24 @@ class Comparison {
   }
 
   /// A replacement that is still in a loop may already have done more than the original does in all.
-  void require_no_more(const std::string& what, const Term& so_far, const std::string& total) {
-    const auto seen = a_.observations.find(total);
+  void require_no_more(const std::string& what, const Term& so_far, Observable::Kind total) {
+    // There is no total if the original never leaves, or if accesses do not count.
+    const auto seen = a_.observations.find({.kind = total});
     if (seen == a_.observations.end() || b_.unfinished.is_zero()) return;
     require(fmt::format("makes more {} than the original", what),
             seen->second.when & b_.unfinished & term::ult(seen->second.value, so_far));
   }
 
-  void compare(const std::string& name, const Observation& seen) {
+  void compare(const Observable& what, const Observation& seen) {
     if (seen.when.is_zero()) return;
     if (question_.deadline && question_.deadline->passed()) throw Unsupported("the time ran out");
-    const auto other = b_.observations.find(name);
+    const auto other = b_.observations.find(what);
     const bool is_missing = other == b_.observations.end();
-    const Term theirs = is_missing
-                            ? term::variable("missing " + name, seen.value.width(), term::VariableKind::Undefined)
-                            : other->second.value;
-    const bool is_result = seen.is_result && contract_.at_return[isa_.register_named(name, {})];
+    const Term theirs = is_missing ? term::variable("missing " + describe(what, isa_, 0), seen.value.width(),
+                                                    term::VariableKind::Undefined)
+                                   : other->second.value;
+    const bool is_result =
+        what == Observable{.index = what.index} && contract_.at_return[static_cast<size_t>(what.index)];
     if (theirs == seen.value && !is_result) return;
     const Term unsure = close_(undefined_bits(seen.value));
     if (is_result)
@@ -170,7 +171,7 @@ class Comparison {
           predictable_ & ~(close_(a_.returns) & term::nonzero(close_(undefined_bits(seen.value, is_undefined_result))));
     const Term a = close_(seen.value);
     const Term b = close_(theirs);
-    obligations_.push_back({.what = name,
+    obligations_.push_back({.what = what,
                             .failure = close_(seen.when & ~b_.unfinished) & term::nonzero((a ^ b) & ~unsure),
                             .original = a,
                             .replacement = is_missing ? Term() : b,
@@ -211,31 +212,16 @@ class Comparison {
     }
   }
 
-  void compare_stacks() {
-    const auto is_bad = [&](int64_t depth) {
-      return !a_.depths.contains(depth) &&
-             (depth < *a_.depths.begin() || depth % contract_.target->abi.stack_granule != 0);
-    };
-    require("leaves the stack pointer misaligned, or in its caller's frame",
-            term::truth(std::ranges::any_of(b_.depths, is_bad)));
-    require("reaches beyond the stack pointer", term::truth(b_.uses_red_zone && !a_.uses_red_zone));
-    require("adds a misaligned access", term::truth(b_.has_misaligned_slot && !a_.has_misaligned_slot));
-    require("gives back stack that others may point into",
-            term::truth(is_shared_ && b_.regrows_frame && !a_.regrows_frame));
-    suspect("lets an address in its frame escape", b_.escapes && !a_.escapes);
-    const bool drops_frame = *a_.depths.rbegin() > 0 && *b_.depths.rbegin() == 0;
-    suspect("takes stack that a window may be spilled to",
-            contract_.target->abi.save_area > 0 && (drops_frame || !std::ranges::includes(a_.save_area, b_.save_area)));
+  /// For what is wrong, or may be, whatever the input.
+  void object(std::string what, bool is_certain) {
+    obligations_.push_back({.what = std::move(what), .failure = term::truth(true), .is_certain = is_certain});
   }
 
-  /// For what may be wrong, though no input shows it.
-  void suspect(std::string what, bool holds) {
-    if (holds) obligations_.push_back({.what = std::move(what), .failure = term::truth(true), .is_certain = false});
-  }
-
-  static bool reads_frame_after_call(const Obligation& obligation) {
-    return std::ranges::any_of(term::variables(obligation.failure),
-                               [](const Term& variable) { return variable.name().starts_with("@stack byte"); });
+  bool reads_frame_after_call(const Obligation& obligation) const {
+    const std::vector<Term> variables = term::variables(obligation.failure);
+    return std::ranges::any_of(close_.applications(), [&](const Closure::Application& application) {
+      return is_left_by_callee(application.applied) && contains(variables, application.variable);
+    });
   }
 
   void explain(const Assignment& input, Answer& answer) const {
@@ -252,9 +238,10 @@ class Comparison {
       is_presumed = is_presumed && (fails[i] == 0 || !obligation.is_certain || reads_frame_after_call(obligation));
       if (fails[i] == 0 || relevant.size() == kMostShown) continue;
       relevant.push_back(obligation.failure);
-      const std::string address = fmt::format("{:#x}", value_of(term::variable("@address", isa_.word), input));
+      const auto* const observable = std::get_if<Observable>(&obligation.what);
       answer.counterexample.differences.push_back(
-          {.what = absl::StrReplaceAll(obligation.what, {{"@address", address}}),
+          {.what = observable == nullptr ? std::get<std::string>(obligation.what)
+                                         : describe(*observable, isa_, value_of(any_address(isa_), input)),
            .original = show(obligation, obligation.original, input),
            .replacement = show(obligation, obligation.replacement, input)});
     }
@@ -283,11 +270,11 @@ class Comparison {
     }
     std::vector<Term> applied;
     for (const Closure::Application& application : close_.applications())
-      applied.insert(applied.end(), {application.argument, application.value});
+      applied.insert(applied.end(), {application.applied[0], application.value});
     const std::vector<Bits> values = values_of(applied, input);
     for (size_t i = 0; i < close_.applications().size(); ++i) {
       const Closure::Application& application = close_.applications()[i];
-      const std::pair entry(name_of(application.function, values[2 * i]), values[(2 * i) + 1]);
+      const std::pair entry(name_of(application.applied.name(), values[2 * i]), values[(2 * i) + 1]);
       if (entry.second == 0 || !contains(variables, application.variable)) continue;
       if (!contains(answer.counterexample.inputs, entry)) answer.counterexample.inputs.push_back(entry);
     }
@@ -305,8 +292,10 @@ class Comparison {
     if (!value) return obligation.original ? "none" : "";
     if (value_of(undefined_bits(value), input) != 0) return "unpredictable";
     const Bits bits = value_of(value, input);
-    if (obligation.what == "the kind of exit")
-      return std::array{"a return or jump", "a trap", "an exception return", "off the end"}.at(bits);
+    if (obligation.what == decltype(obligation.what)(Observable{.kind = Observable::Kind::Identity}))
+      return std::array{"a return or jump", "a jump to a function", "a trap", "", "an exception return", "",
+                        "off the end"}
+          .at(bits);
     if (const auto name = isa::symbol_name(value.is(Op::ZExt) ? value[0] : value)) return *name;
     return fmt::format("{:#x}", bits);
   }

@@ -3,26 +3,25 @@
 #include <map>
 #include <set>
 
-#include "verify/behaviour.hpp"
+#include "verify/whole/behaviour.hpp"
 
 namespace whittle::verify {
 
 /// The machine on the paths that reach one point of a function.
 struct State {
-  Term guard;  ///< When control is here.
-  std::vector<Term> registers;
+  Term guard;                     ///< When control is here.
+  std::vector<Term> values;       ///< By `Place`. A temporary may be null.
   std::map<int64_t, Term> frame;  ///< The bytes that it has written, by offset from the stack pointer on entry.
   Term accesses;                  ///< How many accesses, and calls, it has made.
   Term calls;
   int64_t depth = 0;  ///< The bytes of stack in use.
-  Term rotation;      ///< How far the register window has moved.
   bool has_shrunk = false;
 };
 
 /// What a function meets besides its registers: its frame, the rest of memory, and an observer.
 class World {
  public:
-  World(const analysis::Contract& contract, const Setting& setting, const analysis::StackAnalysis& stack);
+  World(const Program& program, const Setting& setting);
 
   State initial_state() const;
   /// Joins `other`, which has the same depth and a guard that excludes that of `state`, into `state`.
@@ -32,9 +31,9 @@ class World {
   /// Carries out an access whose terms are over the initial state, and returns what a load reads.
   Term access(State& state, const isa::Access& access, bool may_restart);
   /// To be called when the stack pointer may have moved.
-  void follow_stack(State& state);
+  void follow_stack(State& state, const Term& pointer);
 
-  void observe(const std::string& name, const Term& guard, const Term& value, const Term& when);
+  void observe(const Observable& what, const Term& guard, const Term& value, const Term& when);
   /// Calls `visit` with each number that `counter` may hold, counted from one, and with when it does.
   template <typename Visit>
   static void each_count(const State& state, const Term& counter, Visit visit) {
@@ -43,7 +42,7 @@ class World {
   }
   /// Shows memory to the outside. Of the frame, it sees all that is in use if `whole_frame`, and else what may be a
   /// callee's arguments.
-  void show_memory(const State& state, const std::string& place, const Term& guard, bool whole_frame);
+  void show_memory(const State& state, const Moment& moment, const Term& guard, bool whole_frame);
   /// Notes that the outside learns `value`.
   void leak(const Term& value) { leaked_.push_back(value); }
   /// Lets a callee change whatever it may, and counts the call.
@@ -71,8 +70,7 @@ class World {
     Term value;    ///< A byte, or the number of calls made.
   };
   struct ShownByte {
-    std::string name;
-    int64_t offset;
+    Observable what;
     bool is_saved_register;
   };
 
@@ -87,6 +85,7 @@ class World {
   Term byte_of(const Term& value, unsigned index) const;
   Term join(const std::vector<Term>& bytes) const;
 
+  const Program& program_;
   const analysis::Contract& contract_;
   const isa::Isa& isa_;
   const isa::Abi& abi_;

@@ -1,4 +1,4 @@
-#include "verify/world.hpp"
+#include "verify/whole/world.hpp"
 
 #include <ranges>
 #include <utility>
@@ -14,8 +14,11 @@ constexpr unsigned kCounterBits = 16;
 /// Each load is compared with each store before it, so the work grows with the square of their number.
 constexpr size_t kMostPlainAccesses = 200;
 
+/// The name of what a callee leaves in the frame starts with this, and a counterexample shows it.
+constexpr std::string_view kStackByte = "stack byte ";
+
 Term left_by_callee(int64_t offset, const Term& call) {
-  return term::apply(fmt::format("stack byte {} after call", offset), call, 8);
+  return term::apply(fmt::format("{}{} after call", kStackByte, offset), call, 8);
 }
 Term stack_junk(int64_t offset) {
   return term::variable(fmt::format("stack[{}]", offset), 8, term::VariableKind::Undefined);
@@ -23,26 +26,28 @@ Term stack_junk(int64_t offset) {
 
 }  // namespace
 
-World::World(const analysis::Contract& contract, const Setting& setting, const analysis::StackAnalysis& stack)
-    : contract_(contract),
-      isa_(*contract.target->isa),
-      abi_(contract.target->abi),
+bool is_left_by_callee(const Term& value) { return value.is(term::Op::Apply) && value.name().starts_with(kStackByte); }
+
+World::World(const Program& program, const Setting& setting)
+    : program_(program),
+      contract_(*program.contract),
+      isa_(*contract_.target->isa),
+      abi_(contract_.target->abi),
       setting_(setting),
-      analysis_(stack),
-      stack_(contract.entry[abi_.stack_pointer]) {
+      analysis_(program.stack),
+      stack_(contract_.entry[abi_.stack_pointer]) {
   behaviour_.fault = behaviour_.returns = behaviour_.unfinished = term::truth(false);
   behaviour_.accesses_by_then = behaviour_.calls_by_then = term::constant(0, kCounterBits);
-  behaviour_.depths.insert(0);
+  behaviour_.footprint.written = program.written;
 }
 
 State World::initial_state() const {
   const Term none = term::constant(0, kCounterBits);
-  return {.guard = term::truth(true),
-          .registers = contract_.entry,
-          .frame = {},
-          .accesses = none,
-          .calls = none,
-          .rotation = term::constant(0, isa_.word)};
+  State state{.guard = term::truth(true), .values = contract_.entry, .frame = {}, .accesses = none, .calls = none};
+  state.values.resize(program_.first_cell);
+  state.values[program_.place(Temporary::Rotation)] = term::constant(0, isa_.word);
+  state.values[program_.place(Temporary::Origin)] = stack_;
+  return state;
 }
 
 Term World::unpredictable(unsigned width) {
@@ -58,12 +63,13 @@ void World::merge(State& state, const State& other) {
     }
   }
   const auto choose = [&](Term& mine, const Term& theirs) { mine = term::ite(chooser, theirs, mine); };
-  for (size_t reg = 0; reg < state.registers.size(); ++reg) choose(state.registers[reg], other.registers[reg]);
+  for (size_t reg = 0; reg < contract_.entry.size(); ++reg) choose(state.values[reg], other.values[reg]);
+  // The other temporaries are dead between instructions, or never change.
+  choose(state.values[program_.place(Temporary::Rotation)], other.values[program_.place(Temporary::Rotation)]);
   for (const auto& [offset, byte] : other.frame) state.frame.emplace(offset, frame_byte(state, offset));
   for (auto& [offset, byte] : state.frame) choose(byte, frame_byte(other, offset));
   choose(state.accesses, other.accesses);
   choose(state.calls, other.calls);
-  choose(state.rotation, other.rotation);
   state.has_shrunk = state.has_shrunk || other.has_shrunk;
   state.guard = state.guard | other.guard;
 }
@@ -77,14 +83,14 @@ void World::check_deadline() const {
   if (setting_.deadline && setting_.deadline->passed()) throw Unsupported("the time ran out");
 }
 
-void World::follow_stack(State& state) {
-  const std::optional<int64_t> moved = offset_of(state.registers[abi_.stack_pointer]);
+void World::follow_stack(State& state, const Term& pointer) {
+  const std::optional<int64_t> moved = offset_of(pointer);
   if (!moved) throw Unsupported("it moves the stack pointer by an amount that is not constant");
   const int64_t depth = abi_.stack_grows_up ? *moved : -*moved;
   behaviour_.regrows_frame = behaviour_.regrows_frame || (state.has_shrunk && depth > state.depth);
   state.has_shrunk = state.has_shrunk || depth < state.depth;
   state.depth = depth;
-  behaviour_.depths.insert(depth);
+  behaviour_.footprint.depths.insert(depth);
   for (auto& [offset, byte] : state.frame) {
     if (setting_.is_interrupted && depth_at(offset) > depth)
       byte = term::variable(fmt::format("interrupt{}", junk_++), 8, term::VariableKind::Undefined);
@@ -118,10 +124,10 @@ Term World::access(State& state, const isa::Access& access, bool may_restart) {
   }
   const auto [shallowest, deepest] = std::minmax({depth_at(*offset), depth_at(*offset + access.bytes() - 1)});
   const bool is_beyond = deepest > state.depth;
-  behaviour_.uses_red_zone = behaviour_.uses_red_zone || is_beyond;
+  behaviour_.footprint.uses_red_zone = behaviour_.footprint.uses_red_zone || is_beyond;
   behaviour_.has_frame_access = behaviour_.has_frame_access || deepest > 0;
   for (int64_t depth = std::max<int64_t>(shallowest, 1); depth <= std::min<int64_t>(deepest, abi_.save_area); ++depth)
-    behaviour_.save_area.insert(depth);
+    behaviour_.footprint.save_area.insert(depth);
   const auto is_listed = [&](int64_t byte) {
     return setting_.turns && setting_.privacy != nullptr && setting_.privacy->listed_bytes().contains(byte);
   };
@@ -138,7 +144,7 @@ Term World::access(State& state, const isa::Access& access, bool may_restart) {
 Term World::access_frame(State& state, const isa::Access& access, int64_t offset) {
   // The two differ where the machine rounds a misaligned address down.
   if (access.requested != access.address || is_misaligned(access, isa_.word).is_ones())
-    behaviour_.has_misaligned_slot = true;
+    behaviour_.footprint.has_misaligned_slot = true;
   std::vector<Term> bytes;
   for (unsigned i = 0; i < access.bytes(); ++i) {
     const Term old = frame_byte(state, offset + i);
@@ -147,8 +153,7 @@ Term World::access_frame(State& state, const isa::Access& access, int64_t offset
     bytes.push_back(old);
   }
   Term value = join(bytes);
-  const auto is_guess = [](const Term& part) { return part.is(term::Op::Apply) && part.name().starts_with("stack"); };
-  if (!access.is_store && !state.calls.is_zero() && std::ranges::any_of(term::subterms(value), is_guess))
+  if (!access.is_store && !state.calls.is_zero() && std::ranges::any_of(term::subterms(value), is_left_by_callee))
     behaviour_.is_presumed = true;
   return value;
 }
@@ -175,19 +180,20 @@ Term World::access_memory(State& state, const isa::Access& access, bool may_rest
   const bool is_traced = setting_.memory == MemoryRule::Strict;
   each_count(state, before, [&](Bits number, const Term& is_number) {
     const Term here = is_number & access.guard;
-    const auto show = [&](std::string_view what, const Term& value) {
-      observe(fmt::format("the {} of access {}", what, number), here, value, here);
+    const Moment moment{.kind = Moment::Kind::Access, .number = number};
+    const auto show = [&](Observable::Kind kind, const Term& value, int64_t index = 0) {
+      observe({.moment = moment, .kind = kind, .index = index}, here, value, here);
     };
     if (!is_traced) return;
+    using enum Observable::Kind;
     // A shared frame is safe from interrupts only while it is in use.
-    if (!setting_.is_frame_private) show("stack depth", term::like(stack_, static_cast<Bits>(state.depth)));
-    show("address", access.requested);
+    if (!setting_.is_frame_private) show(StackDepth, term::like(stack_, static_cast<Bits>(state.depth)));
+    show(Address, access.requested);
     if (isa_.dialect.restartable)
-      observe(fmt::format("whether an interrupt may repeat access {}", number), here, term::truth(may_restart),
-              here & term::truth(!may_restart));
-    show("bytes loaded", term::constant(access.is_store ? 0 : access.bytes(), 8));
-    show("bytes stored", term::constant(access.is_store ? access.bytes() : 0, 8));
-    if (access.is_store) show(fmt::format("{}-bit value", access.value.width()), access.value);
+      observe({.moment = moment, .kind = MayRepeat}, here, term::truth(may_restart), here & term::truth(!may_restart));
+    show(BytesLoaded, term::constant(access.is_store ? 0 : access.bytes(), 8));
+    show(BytesStored, term::constant(access.is_store ? access.bytes() : 0, 8));
+    if (access.is_store) show(StoredValue, access.value, access.value.width());
   });
   if (is_traced && access.is_store) return access.value;
   if (is_traced) return behaviour_.touches.back().access.value = term::apply("load", before, access.value.width());
@@ -203,9 +209,9 @@ Term World::access_memory(State& state, const isa::Access& access, bool may_rest
   return join(bytes);
 }
 
-void World::observe(const std::string& name, const Term& guard, const Term& value, const Term& when) {
+void World::observe(const Observable& what, const Term& guard, const Term& value, const Term& when) {
   if (guard.is_zero()) return;
-  const auto [found, is_new] = behaviour_.observations.emplace(name, Observation{.value = value, .when = when});
+  const auto [found, is_new] = behaviour_.observations.emplace(what, Observation{.value = value, .when = when});
   Observation& observation = found->second;
   observation.value = term::ite(guard, value, is_new ? term::like(value, 0) : observation.value);
   observation.when = observation.when | when;
@@ -217,20 +223,19 @@ bool World::holds_saved_register(int64_t offset, const Term& byte) const {
   return reg && (abi_.saved[*reg] || *reg == abi_.link);
 }
 
-void World::show_memory(const State& state, const std::string& place, const Term& guard, bool whole_frame) {
+void World::show_memory(const State& state, const Moment& moment, const Term& guard, bool whole_frame) {
   if (setting_.memory == MemoryRule::Strict) {
-    observe("the number of accesses " + place, guard, state.accesses, guard);
+    observe({.moment = moment, .kind = Observable::Kind::Accesses}, guard, state.accesses, guard);
   } else {
-    observe("the byte at @address " + place, guard, read_byte(term::variable("@address", isa_.word)), guard);
+    observe({.moment = moment, .kind = Observable::Kind::MemoryByte}, guard, read_byte(any_address(isa_)), guard);
   }
   for (const auto& [offset, byte] : state.frame) {
     if (depth_at(offset) > state.depth || (depth_at(offset) <= 0 && !whole_frame)) continue;
-    const std::string name = fmt::format("stack byte {} {}", offset, place);
+    const Observable what{.moment = moment, .kind = Observable::Kind::StackByte, .index = offset};
     // Where the byte was not written, it must not pass for a zero.
-    behaviour_.observations.emplace(name, Observation{.value = stack_junk(offset), .when = term::truth(false)});
-    observe(name, guard, byte, guard);
-    if (!whole_frame)
-      shown_.push_back({.name = name, .offset = offset, .is_saved_register = holds_saved_register(offset, byte)});
+    behaviour_.observations.emplace(what, Observation{.value = stack_junk(offset), .when = term::truth(false)});
+    observe(what, guard, byte, guard);
+    if (!whole_frame) shown_.push_back({.what = what, .is_saved_register = holds_saved_register(offset, byte)});
     leak(byte);
   }
 }
@@ -266,14 +271,14 @@ State World::without_saves(State state) const {
 Behaviour World::finish() {
   // A slot that is loaded again is a spill, or a saved register, and most likely not an argument.
   for (const ShownByte& shown : shown_) {
-    Observation& observation = behaviour_.observations.at(shown.name);
-    if (!loaded_.contains(shown.offset)) continue;
+    Observation& observation = behaviour_.observations.at(shown.what);
+    if (!loaded_.contains(shown.what.index)) continue;
     observation.is_certain = false;
-    const auto is_other = [&](const ShownByte& other) { return other.name == shown.name && !other.is_saved_register; };
+    const auto is_other = [&](const ShownByte& other) { return other.what == shown.what && !other.is_saved_register; };
     if (std::ranges::none_of(shown_, is_other)) observation.when = term::truth(false);
   }
   const Term& pointer = isa_.registers[abi_.stack_pointer].value;
-  const bool has_frame = *behaviour_.depths.rbegin() > 0 || behaviour_.has_frame_access;
+  const bool has_frame = *behaviour_.footprint.depths.rbegin() > 0 || behaviour_.has_frame_access;
   behaviour_.escapes = has_frame && (behaviour_.escapes || contains(term::variables(leaked_), pointer));
   behaviour_.indexes_frame = contains(term::variables(addresses_), pointer);
   return std::move(behaviour_);

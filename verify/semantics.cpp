@@ -1,4 +1,4 @@
-#include "verify/lockstep/semantics.hpp"
+#include "verify/semantics.hpp"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,8 @@
 #include "term/demand.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
-#include "verify/behaviour.hpp"
 
-namespace whittle::verify::lockstep {
+namespace whittle::verify {
 namespace {
 
 constexpr size_t kMostEvaluations = 200'000;
@@ -163,14 +162,19 @@ Compiled SemanticsCache::translate(const isa::Instruction& instruction, const ir
     set(made.event, Temporary::Test, effect.raises);
     set(made.event, Temporary::Code, term::resize(effect.code, term::kMaxWidth));
   }
+  const auto move = std::ranges::find(effect.writes, abi_.stack_pointer, &std::pair<isa::Reg, Term>::first);
+  const bool is_push = move != effect.writes.end() && std::ranges::all_of(effect.accesses, &isa::Access::is_store);
   for (const isa::Access& access : effect.accesses) {
-    made.accesses.push_back({.is_store = access.is_store,
-                             .bytes = access.bytes(),
-                             .guard = of(access.guard),
-                             .requested = of(access.requested),
-                             .stored = access.is_store ? std::optional(of(access.value)) : std::nullopt,
-                             .loaded = place_of(isa, Temporary::Loaded) + static_cast<Place>(made.accesses.size()),
-                             .is_restartable = is_restartable(instruction)});
+    made.accesses.push_back(
+        {.is_store = access.is_store,
+         .bytes = access.bytes(),
+         .guard = of(access.guard),
+         .requested = of(access.requested),
+         .rounded = access.address == access.requested ? std::nullopt : std::optional(of(access.address)),
+         .stored = access.is_store ? std::optional(of(access.value)) : std::nullopt,
+         .pushed_to = is_push && made.accesses.empty() ? std::optional(of(move->second)) : std::nullopt,
+         .loaded = place_of(isa, Temporary::Loaded) + static_cast<Place>(made.accesses.size()),
+         .is_restartable = is_restartable(instruction)});
   }
   for (const auto& [reg, value] : effect.writes) made.results.writes.emplace_back(reg, of(value));
   if (effect.target) {
@@ -216,4 +220,4 @@ Term SemanticsCache::evaluate(const Formula& formula, std::span<const Term* cons
   return known.result;
 }
 
-}  // namespace whittle::verify::lockstep
+}  // namespace whittle::verify

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "analysis/stack.hpp"
-#include "verify/equivalence.hpp"
-#include "verify/lockstep/semantics.hpp"
+#include "verify/definition.hpp"
+#include "verify/semantics.hpp"
 
-namespace whittle::verify::lockstep {
+namespace whittle::verify {
 
 using Position = uint32_t;
 
 /// A call, a barrier, a deliberate instruction, an exit or a jump through a table. Two of them match if they have one
 /// identity, and equal values in their operands and in what they show.
 struct ObservableEvent {
-  Term identity;
+  Term identity;  ///< For an exit it is twice the `Exit`, and one more if it names a function.
   absl::InlinedVector<Place, 4> operands;
   analysis::Callee callee{};
   bool sees_whole_frame = false;  ///< Or else only what may be arguments.
@@ -24,13 +24,13 @@ struct ObservableEvent {
 };
 
 /// A part of an instruction. Delay slots, predicates and lists of registers have all been spelled out.
-struct Op {
+struct MicroOp {
   enum class Kind : uint8_t {
     Assign,
     Access,
     Stack,   ///< The stack pointer has just been written.
     Branch,  ///< To `next[1]` if `test` holds, and else to `next[0]`.
-    Choice,  ///< The outside picks one of `next`, by the meeting's operands.
+    Choice,  ///< The outside picks one of `next`, by the event's operands.
     Call,
     Exit,
   };
@@ -63,13 +63,21 @@ struct Program {
 
   Place place(Temporary temporary) const { return place_of(*isa, temporary); }
   bool goes_back(Position from, Position to) const { return ops[to].rank <= ops[from].rank; }
+  /// The address of the instruction that an op is part of.
+  Term address_of(const MicroOp& op) const {
+    return isa::symbol(".", isa->word) + term::like(isa->pc, addresses[op.insn]);
+  }
+  /// The registers that a call or an exit lets the outside see.
+  isa::RegSet shown(const MicroOp& op) const;
+  /// Throws `Unsupported` if an exit with `depth` bytes of stack in use puts the analysis of the stack in doubt.
+  void check_exit(const MicroOp& exit, int64_t depth) const;
 
   const isa::Isa* isa;
   const analysis::Contract* contract;
   analysis::Cfg cfg;
   analysis::StackAnalysis stack;
   std::shared_ptr<const ir::Literals> literals;
-  std::vector<Op> ops;
+  std::vector<MicroOp> ops;
   std::vector<ObservableEvent> events;
   std::vector<Position> order;  ///< Those that can be reached, by rank.
   std::vector<Bits> addresses;  ///< Of each instruction, from the function's start.
@@ -77,6 +85,7 @@ struct Program {
   isa::RegSet writable;
   isa::RegSet written;
   bool has_loop = false;
+  bool has_call = false;
 };
 
-}  // namespace whittle::verify::lockstep
+}  // namespace whittle::verify

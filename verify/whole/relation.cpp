@@ -1,4 +1,4 @@
-#include "verify/relation.hpp"
+#include "verify/whole/relation.hpp"
 
 #include "analysis/liveness.hpp"
 #include "term/random.hpp"
@@ -46,7 +46,7 @@ class Guesser {
       for (size_t loop = 0; loop < sides_[side].live.size(); ++loop) {
         std::vector<Carried>& list = classes_[side].emplace_back();
         for (const Reg reg : isa::members(sides_[side].live[loop] & sides_[side].changed[loop]))
-          list.push_back({.reg = reg, .value = std::to_string(isa_.registers[reg].value.width()), .shown = ""});
+          list.push_back({.reg = reg, .value = std::to_string(isa_.registers[reg].value.width())});
       }
     }
   }
@@ -94,10 +94,8 @@ class Guesser {
   /// Where the samples show no partner, the register of the same name is tried.
   void pair_up(size_t loop, std::vector<Carried>& ours, std::vector<Carried>& theirs) const {
     const auto add = [&](Reg a, Reg b, const std::string& value) {
-      const std::string& name = isa_.registers[a].name;
-      const std::string shown = a == b ? name : fmt::format("{} against {}", name, isa_.registers[b].name);
-      ours.push_back({.reg = a, .value = value, .shown = shown});
-      theirs.push_back({.reg = b, .value = value, .shown = shown});
+      ours.push_back({.reg = a, .value = value, .shown = std::pair(a, b)});
+      theirs.push_back({.reg = b, .value = value, .shown = std::pair(a, b)});
     };
     RegSet unpaired = sides_[0].live[loop] & sides_[1].live[loop] & sides_[0].changed[loop] & sides_[1].changed[loop];
     // Every member of a class is compared with every one across, so all are equal.

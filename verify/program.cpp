@@ -1,9 +1,9 @@
-#include "verify/lockstep/program.hpp"
+#include "verify/program.hpp"
 
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
-namespace whittle::verify::lockstep {
+namespace whittle::verify {
 namespace {
 
 using analysis::Transfer;
@@ -44,11 +44,11 @@ class Builder {
   };
 
   /// Puts an op at the open end, and opens its last way.
-  Op& add(Op::Kind kind, size_t ways = 1) {
+  MicroOp& add(MicroOp::Kind kind, size_t ways = 1) {
     const auto position = static_cast<Position>(program_.ops.size());
     if (end_) program_.ops[end_->op].next[end_->way] = position;
     end_ = ways == 0 ? std::nullopt : std::optional(End{.op = position, .way = ways - 1});
-    Op& op = program_.ops.emplace_back();
+    MicroOp& op = program_.ops.emplace_back();
     op.kind = kind;
     op.insn = insn_;
     op.depth = depth_;
@@ -56,15 +56,15 @@ class Builder {
     return op;
   }
 
-  void assign(const Assignments& assignments) { add(Op::Kind::Assign).assignments = &assignments; }
+  void assign(const Assignments& assignments) { add(MicroOp::Kind::Assign).assignments = &assignments; }
 
   /// Goes on where the temporary holds, and gives the other way.
   End branch(Temporary test) {
-    add(Op::Kind::Branch, 2).test = program_.place(test);
+    add(MicroOp::Kind::Branch, 2).test = program_.place(test);
     return {.op = static_cast<Position>(program_.ops.size() - 1), .way = 0};
   }
 
-  Position add_event(Op::Kind kind, ObservableEvent event, size_t ways) {
+  Position add_event(MicroOp::Kind kind, ObservableEvent event, size_t ways) {
     add(kind, ways).event = program_.events.size();
     program_.events.push_back(std::move(event));
     return static_cast<Position>(program_.ops.size() - 1);
@@ -72,14 +72,14 @@ class Builder {
 
   void move_stack(std::optional<int64_t> depth) {
     const std::optional<int64_t> former = std::exchange(depth_, depth);
-    add(Op::Kind::Stack).former_depth = former;
+    add(MicroOp::Kind::Stack).former_depth = former;
   }
 
   void leave(Exit exit, ObservableEvent event) {
     event.exit = exit;
     event.identity = term::constant((2 * static_cast<Bits>(exit)) + (event.names_function ? 1 : 0), isa_.word);
     if (isa_.window != nullptr) event.operands.push_back(program_.place(Temporary::Rotation));
-    const Position at = add_event(Op::Kind::Exit, std::move(event), 0);
+    const Position at = add_event(MicroOp::Kind::Exit, std::move(event), 0);
     if (exit == Exit::Jump) program_.ops[at].exit_kind = program_.stack.exit_kind(node_);
   }
 
@@ -96,7 +96,7 @@ class Builder {
     if (insn) {
       leave(Exit::OffTheEnd, {});
     } else {
-      add_event(Op::Kind::Choice, {.identity = term::variable("@no return", 1)}, 0);
+      add_event(MicroOp::Kind::Choice, {.identity = term::variable("@no return", 1)}, 0);
     }
   }
 
@@ -121,7 +121,7 @@ class Builder {
     } else {
       event.identity = term::variable("@" + barrier_identity(insn.unconditional()), 1);
     }
-    add_event(Op::Kind::Call, std::move(event), 1);
+    add_event(MicroOp::Kind::Call, std::move(event), 1);
     if (insn.effect->written[abi_.stack_pointer]) move_stack(std::nullopt);
   }
 
@@ -132,7 +132,7 @@ class Builder {
     ObservableEvent event{
         .identity = term::variable(fmt::format("@deliberate {} {}", isa::print(insn.instruction), follows_another), 1)};
     for (const isa::Reg reg : isa::members(insn.effect->reads)) event.operands.push_back(reg);
-    add_event(Op::Kind::Choice, std::move(event), 1);
+    add_event(MicroOp::Kind::Choice, std::move(event), 1);
   }
 
   void add_accesses(const Compiled& compiled, const analysis::StackAnalysis::Note& note) {
@@ -140,7 +140,7 @@ class Builder {
     if (!is_matched && std::ranges::any_of(note.accesses, [](const auto& access) { return access.offset.has_value(); }))
       throw Unsupported("an access to its frame is beyond the analysis");
     for (size_t i = 0; i < compiled.accesses.size(); ++i) {
-      Op& op = add(Op::Kind::Access);
+      MicroOp& op = add(MicroOp::Kind::Access);
       op.access = &compiled.accesses[i];
       if (!is_matched) continue;
       op.offset = note.accesses[i].offset;
@@ -252,10 +252,10 @@ class Builder {
     }
     event.identity = term::constant((2 * static_cast<Bits>(node.window)) + (node.names_function() ? 1 : 0), isa_.word);
     const bool moves_stack = event.callee.clobbers[abi_.stack_pointer];
-    add_event(Op::Kind::Call, std::move(event), 1);
+    add_event(MicroOp::Kind::Call, std::move(event), 1);
     if (moves_stack) move_stack(std::nullopt);
     if (node.landing) {
-      const Position choice = add_event(Op::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
+      const Position choice = add_event(MicroOp::Kind::Choice, {.identity = term::variable("@landing", 1)}, 2);
       jumps_.emplace_back(End{.op = choice, .way = 0}, *node.landing);
     }
     go_to(node.next, index);
@@ -266,7 +266,7 @@ class Builder {
     std::string identity = "@table " + node.table;
     for (const auto& [label, insn] : node.cases) identity += ' ' + label;
     event.identity = term::variable(identity, 1);
-    const Position choice = add_event(Op::Kind::Choice, event, node.cases.size() + (node.may_leave ? 1 : 0));
+    const Position choice = add_event(MicroOp::Kind::Choice, event, node.cases.size() + (node.may_leave ? 1 : 0));
     if (node.may_leave) leave(Exit::Jump, std::move(event));
     for (size_t way = 0; way < node.cases.size(); ++way) {
       end_ = End{.op = choice, .way = way};
@@ -341,12 +341,12 @@ void mark_joins(Program& program) {
   std::vector<bool> is_entered(program.ops.size());
   is_entered[0] = true;
   for (const Position from : program.order) {
-    Op& op = program.ops[from];
+    MicroOp& op = program.ops[from];
     for (Position to : op.next) {
       program.ops[to].is_join = is_entered[to];
       is_entered[to] = true;
       if (program.goes_back(from, to)) program.has_loop = program.ops[to].is_head = true;
-      if (op.kind != Op::Kind::Branch) continue;
+      if (op.kind != MicroOp::Kind::Branch) continue;
       // An annulled slot, or what a predicate guards, may stand between a branch and its target.
       Position last = from;
       while (!program.goes_back(last, to) && program.ops[to].insn - op.insn <= 1 && program.ops[to].next.size() == 1)
@@ -370,10 +370,30 @@ Program::Program(const Subject& subject, SemanticsCache& semantics)
     addresses.push_back(std::exchange(address, address + insn.bytes()));
   Builder(*this, subject, semantics).run();
   first_cell = place(Temporary::Loaded);
-  for (const Op& op : ops) first_cell = op.access == nullptr ? first_cell : std::max(first_cell, op.access->loaded + 1);
+  for (const MicroOp& op : ops)
+    first_cell = op.access == nullptr ? first_cell : std::max(first_cell, op.access->loaded + 1);
   rank(*this, std::vector<uint32_t>(ops.size()));
   rank(*this, nesting_of(*this));
   mark_joins(*this);
+  has_call = std::ranges::any_of(ops, [](const MicroOp& op) { return op.kind == MicroOp::Kind::Call; });
 }
 
-}  // namespace whittle::verify::lockstep
+isa::RegSet Program::shown(const MicroOp& op) const {
+  const ObservableEvent& event = events[op.event];
+  if (op.kind != MicroOp::Kind::Exit) return event.callee.reads & writable;
+  if (event.exit == Exit::Trap) return contract->reserved & writable;
+  switch (op.exit_kind) {
+    case analysis::ExitKind::Return: return contract->at_return & writable;
+    case analysis::ExitKind::TailCall: return contract->at_tail_call(cfg[op.insn]) & writable;
+    case analysis::ExitKind::Other: break;
+  }
+  return writable;
+}
+
+void Program::check_exit(const MicroOp& exit, int64_t depth) const {
+  // Some callees, such as a profiler's hook, pop the stack, which would make our offsets wrong.
+  if (events[exit.event].is_indirect && depth > 0 && has_call)
+    throw Unsupported("it leaves with stack still in use, so a callee may have moved the stack pointer");
+}
+
+}  // namespace whittle::verify

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verify/equivalence.hpp"
+#include "verify/whole/behaviour.hpp"
 
 namespace whittle::verify {
 
