@@ -9,6 +9,8 @@ namespace {
 
 /// Functions up to this length are compared whole if they are not in step.
 constexpr size_t kSmallFunction = 48;
+/// The same under the plain rule, where only that comparison knows all that is allowed.
+constexpr size_t kSmallPlainFunction = 160;
 constexpr size_t kMostTurns = 256;
 /// Each of these gets one in so many parts of the budget. Most that they are tried on cannot be proved.
 constexpr uint64_t kSharesForDeepGuess = 3;
@@ -77,7 +79,8 @@ class Checker::Attempt {
     const size_t length = std::max(checker_.original_.function.insns.size(), replacement_.function.insns.size());
     // Only the walk in step knows of deliberate steps.
     const bool may_compare_whole =
-        (depth == Depth::Full || length <= kSmallFunction || checker_.question_.memory == MemoryRule::Plain) &&
+        (depth == Depth::Full ||
+         length <= (checker_.question_.memory == MemoryRule::Plain ? kSmallPlainFunction : kSmallFunction)) &&
         std::ranges::none_of(checker_.original_.function.insns, &ir::Instruction::is_deliberate);
     const bool has_loop = loops(checker_.original_, known_.original) || loops(replacement_, analysis_);
     const uint64_t most_per_question = may_compare_whole && !has_loop

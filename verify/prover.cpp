@@ -175,7 +175,7 @@ class Prover::Attempt {
     if (method == Method::AllInputs) return run_all(goal, turn);
     // On shifts and logic, integers seldom do better than bit-vectors, and Z3 overruns its budget with them many times.
     if (method == Method::Integers && !goal.suits_integers &&
-        std::min(turn, budget_.work) < budgets::limit::kTurnForIntegers)
+        std::min(turn, budget_.work) < budgets::limit::kTurnForIntegers && goal.methods.size() > 2)
       return false;
     return method == Method::Floats ? ask_by_cases(goal, turn) : ask(goal, method, turn);
   }

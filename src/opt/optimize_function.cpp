@@ -28,7 +28,16 @@ void check_red_zone(const ir::Function& function, const analysis::Contract& cont
 /// The work that a function may take.
 uint64_t work_for(const Settings& settings, const ir::Function& function) {
   using namespace budgets::limit;
-  return settings.is_build ? kBuildPerFunction + (kBuildPerInstruction * function.insns.size()) : settings.search.work;
+  if (!settings.is_build) return settings.search.work;
+  constexpr size_t kShortest = 5;
+  constexpr size_t kLongest = 10;
+  const size_t length = function.insns.size();
+  const auto only_computes = [](const ir::Instruction& insn) {
+    return !insn.link() && (!insn.effect->touches_memory() || insn.effect->reads.none());
+  };
+  const bool is_kernel =
+      length >= kShortest && length <= kLongest && std::ranges::all_of(function.insns, only_computes);
+  return kBuildPerFunction + (kBuildPerInstruction * length) + (is_kernel ? kBuildPerKernel : 0);
 }
 
 /// The passes gain the most for their time, so they come first. What the search gains may give them more to do, so they

@@ -15,10 +15,10 @@ constexpr Threshold kRobust = Threshold::Robust;
 constexpr std::array kPasses = std::to_array<Pass>({
     {"rules", apply_rules, Threshold::Gain, Pass::kRules},
     {"redundant-values", remove_redundant_values, Threshold::Tie},
-    {"copy-propagation", propagate_copies},
+    {"copy-propagation", propagate_copies, Threshold::Tie},
     {"dead-stores", remove_dead_stores},
     {"promote-slots", promote_slots, Threshold::Tie},
-    {"rename-registers", rename_registers},
+    {"rename-registers", rename_registers, Threshold::Tie},
     {"simplify-compares", simplify_compares, kRobust, Pass::kJumps},
     {"thread-jumps", thread_jumps, kRobust, Pass::kJumps},
     {"merge-blocks", merge_blocks, Threshold::Tie},

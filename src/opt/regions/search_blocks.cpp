@@ -14,6 +14,8 @@ namespace {
 
 using budgets::SliceRound;
 
+constexpr size_t kMostWorkFactor = 16;
+
 SliceRound round_of(size_t level) {
   constexpr size_t kListed = std::size(budgets::kSliceRounds);
   constexpr size_t kMostDoublings = 24;
@@ -185,11 +187,23 @@ class BlockSearch {
       continue;
   }
 
+  /// How many plain instructions cost as much as a region. A division is worth dozens for speed, and the load of a
+  /// literal two or three for size.
+  size_t worth_of(const Region& region) const {
+    const size_t length = region.old_code.size();
+    size_t plain = 0;
+    for (const isa::Instruction& old : region.old_code) plain += context_.goal == sim::Goal::Size ? old.bytes() : 1;
+    return std::max(length, ((own_cost_of(context_.shared, region) * length) + plain - 1) / std::max<size_t>(plain, 1));
+  }
+
   /// Says whether new code has taken the region's place.
   bool search(const Region& region, const std::string& key, SliceQuery query, const PatchMaker& patch) {
     if (query.work == 0) return false;
     query.wants_ties = round_.wants_ties;
-    if (!round_.may_lengthen) query.max_length = std::min(query.max_length, region.old_code.size());
+    const size_t length = region.old_code.size();
+    const size_t worth = worth_of(region);
+    if (worth > 2 * length) query.work *= std::min(worth / length, kMostWorkFactor);
+    if (!round_.may_lengthen) query.max_length = std::min(query.max_length, worth);
     query.may_branch = round_.may_branch && !context_.settings.constant_time;
     Record& record = records_[{key, query.method}];
     if (!record.result || (!record.result->is_final && record.work < query.work)) {

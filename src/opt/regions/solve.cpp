@@ -16,16 +16,6 @@ constexpr size_t kMostTiesKept = 3;
 constexpr size_t kMostSwaps = 3;
 constexpr size_t kTests = 1024;
 
-unsigned own_cost_of(const OptimizerContext& context, const Region& region) {
-  const Dag& dag = *region.dag;
-  unsigned cost = region.old_cost;
-  for (const size_t index : region.nodes) cost += cost_of(context, region, dag.nodes[index]);
-  // A new predicate leaves the jump itself as it is.
-  if (region.has_jump && dag.jump && dag.jump->instruction.form->unpredicated == nullptr)
-    cost += cost_of(context, region, *dag.jump);
-  return cost;
-}
-
 unsigned least_cost_of(const search::Candidate& candidate) {
   unsigned cost = 0;
   for (const search::Candidate::Step& step : candidate.steps) cost += step.variant.least_cost;
@@ -178,6 +168,16 @@ SliceResult result_in(const std::string& stored, const OptimizerContext& context
 }
 
 }  // namespace
+
+unsigned own_cost_of(const OptimizerContext& context, const Region& region) {
+  const Dag& dag = *region.dag;
+  unsigned cost = region.old_cost;
+  for (const size_t index : region.nodes) cost += cost_of(context, region, dag.nodes[index]);
+  // A new predicate leaves the jump itself as it is.
+  if (region.has_jump && dag.jump && dag.jump->instruction.form->unpredicated == nullptr)
+    cost += cost_of(context, region, *dag.jump);
+  return cost;
+}
 
 std::string key_of(const Region& region, const OptimizerContext& context) {
   std::vector<uint64_t> key{region.dag->isa->state, region.has_jump ? 1U : 0U, own_cost_of(context, region),
