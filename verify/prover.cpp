@@ -198,17 +198,18 @@ class Prover::Attempt {
     return sweep.is_complete && prove(goal.failure, Method::AllInputs);
   }
 
-  Reply check(const Query& query, uint64_t turn) {
+  Reply check(const Query& query, uint64_t turn, uint64_t price = budgets::price::kSolverResource) {
     if (is_over()) return {};
     const uint64_t allowed = std::min(turn, budget_.work - decision_.work);
-    Reply reply = prover_.solver_.check(query, allowed / budgets::price::kSolverResource, budget_.deadline);
-    decision_.work += budgets::price::kSolverQuery + (reply.resources * budgets::price::kSolverResource);
+    Reply reply = prover_.solver_.check(query, allowed / price, budget_.deadline);
+    decision_.work += budgets::price::kSolverQuery + (reply.resources * price);
     return reply;
   }
 
   bool ask(Goal& goal, Method method, uint64_t turn) {
-    const Reply reply = check(
-        method == Method::Integers ? integer_query(goal.merged) : bitvector_query(goal.merged, Floats::Abstract), turn);
+    const Reply reply = method == Method::Integers
+                            ? check(integer_query(goal.merged), turn, budgets::price::kIntegerResource)
+                            : check(bitvector_query(goal.merged, Floats::Abstract), turn);
     if (reply.kind == Reply::Kind::Unknown) return false;
     if (reply.kind == Reply::Kind::Unsatisfiable) return prove(goal.failure, method);
     if (refute(goal.failure, reply.model)) return true;

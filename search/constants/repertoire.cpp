@@ -139,11 +139,22 @@ void Repertoire::file(const Move& move) {
     for (const Immediates& immediates : listed) file_choice(prober, choice(immediates));
     return;
   }
-  for (const Verb verb :
-       prober.verbs_with({listed[listed.size() / 3], listed[(listed.size() / 2) + 1], listed.back()})) {
+  constexpr std::array kSenses{Window::Sense::Plain, Window::Sense::Inverted, Window::Sense::Negated};
+  const std::vector<Immediates> samples{listed[listed.size() / 3], listed[(listed.size() / 2) + 1], listed.back()};
+  for (const Verb verb : prober.verbs_with(samples)) {
+    // The verb's constant is mostly the immediate itself, or its complement or negation. That saves thousands of
+    // probes.
+    const auto sense = std::ranges::find_if(kSenses, [&](Window::Sense any) {
+      return std::ranges::all_of(samples, [&](const Immediates& sample) {
+        prober.choose(sample);
+        return move.operation->immediates.size() == 1 && prober.presumed(verb) == turned(any, sample[0]);
+      });
+    });
+    shelf(verb).listed.reserve(listed.size());
     for (const Immediates& immediates : listed) {
       const Choice chosen = choice(immediates);
-      keep_cheaper(shelf(verb).listed[prober.presumed(verb)], chosen);
+      keep_cheaper(shelf(verb).listed[sense == kSenses.end() ? prober.presumed(verb) : turned(*sense, immediates[0])],
+                   chosen);
     }
   }
 }

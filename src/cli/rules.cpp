@@ -70,7 +70,10 @@ std::vector<rules::Book> books_to_apply(const Arguments& arguments, const isa::T
   std::vector<rules::Book> books;
   books.reserve(asked.files.size() + 1);
   for (const std::string& file : asked.files) books.push_back(rules::read_book(file, target));
-  if (asked.uses_installed || (asked.are_alone && books.empty()))
+  // In a build, the installed rules stand in for a search that would take too long.
+  const bool is_default = asked.are_alone || (arguments.verb == Arguments::Verb::Wrapped && arguments.specs.empty() &&
+                                              rules::has_installed_file(target));
+  if (asked.uses_installed || (is_default && books.empty()))
     books.push_back(rules::read_book(rules::installed_file(target), target));
   for (const rules::Book& book : books) rules::require_proofs(book, true);
   return books;

@@ -29,7 +29,7 @@ class Patch {
   void redirect(BlockId from, BlockId old_target, BlockId target);
 
   BlockId add_below(BlockId above, Block block);
-  /// Moves the blocks from `first` down to `last`. They must not include `above`.
+  /// Moves the blocks from `first` down to `last`. It does nothing if `above` is among them.
   void move_below(BlockId above, BlockId first, BlockId last);
   /// Moves the instructions from `at` on, and the terminator, to a new block below. Gives that.
   BlockId split(Position at);

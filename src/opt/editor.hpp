@@ -35,6 +35,7 @@ class Editor {
   /// A patch may remove some, so check with `BlockGraph::contains`.
   std::vector<BlockId> blocks() const;
   ir::Patch patch() const { return ir::Patch(graph_); }
+  const verify::Budget& budget() const { return budget_; }
   /// Whether the pass should stop.
   bool is_spent() const { return context.has_spent(budget_); }
 

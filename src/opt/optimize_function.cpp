@@ -26,26 +26,27 @@ void check_red_zone(const ir::Function& function, const analysis::Contract& cont
 }
 
 /// The work that a function may take.
-uint64_t work_for(const Settings& settings, const ir::Function& function) {
+uint64_t work_for(const Settings& settings, const isa::Target& target, const ir::Function& function) {
   using namespace budgets::limit;
   if (!settings.is_build) return settings.search.work;
   constexpr size_t kShortest = 5;
-  constexpr size_t kLongest = 10;
+  constexpr size_t kLongest = 40;
   const size_t length = function.insns.size();
   const auto only_computes = [](const ir::Instruction& insn) {
     return !insn.link() && (!insn.effect->touches_memory() || insn.effect->reads.none());
   };
-  const bool is_kernel =
-      length >= kShortest && length <= kLongest && std::ranges::all_of(function.insns, only_computes);
+  const bool is_kernel = length >= kShortest && length <= kLongest &&
+                         std::ranges::all_of(function.insns, only_computes) &&
+                         !analysis::Cfg(function, target).has_loop();
   return kBuildPerFunction + (kBuildPerInstruction * length) + (is_kernel ? kBuildPerKernel : 0);
 }
 
 /// The passes gain the most for their time, so they come first. What the search gains may give them more to do, so they
-/// also come last, and only then may they make the function larger.
+/// also come last. Only then may they make the function larger, since the search makes better use of the room.
 search::Summary run_passes_and_search(FunctionContext& context, BestVersions& versions, const Deadline& end) {
   const Settings& settings = context.settings;
   const ir::Function& original = versions.original().function;
-  const uint64_t work = work_for(settings, original);
+  const uint64_t work = work_for(settings, context.model.target(), original);
   CurrentEditor editor(context, versions);
   const auto passes = [&](uint64_t share, const Deadline& deadline, bool may_grow) {
     const uint64_t most = std::max(share, budgets::limit::kLeastForPasses * original.insns.size());
@@ -131,8 +132,9 @@ void improve_with_cache(const OptimizerContext& shared, const FunctionTask& task
                         FunctionResult& result, Statistics& statistics) {
   const Settings& settings = shared.settings;
   const CanonicalFunction canonical(task.function, task.contract);
-  const std::string key = fmt::format("function {} {} {} [{}] {}", shared.key, work_for(settings, task.function),
-                                      has_profile, fmt::join(settings.passes, " "), canonical.key());
+  const std::string key =
+      fmt::format("function {} {} {} [{}] {}", shared.key, work_for(settings, shared.model.target(), task.function),
+                  has_profile, fmt::join(settings.passes, " "), canonical.key());
   const auto lines_of = [](const std::string& entry) -> std::vector<std::string> {
     return absl::StrSplit(entry, '\n', absl::SkipEmpty());
   };

@@ -10,6 +10,10 @@
 namespace whittle::rules {
 namespace {
 
+std::filesystem::path installed_path(const isa::Target& target) {
+  return program_folder() / "rules" / (target.name + ".toml");
+}
+
 constexpr size_t kMostRules = 20'000;
 constexpr size_t kLongestName = 100;
 constexpr int kMostCounted = 1'000'000'000;
@@ -118,8 +122,10 @@ std::string as_text(const Book& book) {
   return text;
 }
 
+bool has_installed_file(const isa::Target& target) { return probe_file(installed_path(target)); }
+
 std::filesystem::path installed_file(const isa::Target& target) {
-  std::filesystem::path file = program_folder() / "rules" / (target.name + ".toml");
+  std::filesystem::path file = installed_path(target);
   if (!std::filesystem::exists(file))
     fail("no rules are installed for {}; 'whittle rules mine' makes some", target.name);
   return file;

@@ -17,5 +17,6 @@ std::string as_text(const Book& book);
 
 /// The file of the rules that come with the program. Throws `InputError` if the target has none.
 std::filesystem::path installed_file(const isa::Target& target);
+bool has_installed_file(const isa::Target& target);
 
 }  // namespace whittle::rules

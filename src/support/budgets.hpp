@@ -77,6 +77,7 @@ inline constexpr Work kMicroOp = 400;
 inline constexpr Work kQueryPart = 1'500;
 inline constexpr Work kSubterm = 8'000;
 inline constexpr Work kDiagramStep = 80;
+inline constexpr Work kIntegerResource = 2'000;  ///< One of Z3's own units, in a query on integers.
 inline constexpr Work kSolverQuery = 3 * kMillisecond;
 inline constexpr Work kSolverResource = 150;  ///< For one of Z3's own units.
 
@@ -90,8 +91,10 @@ namespace limit {
 
 inline constexpr Work kPerEffort = kMillisecond;
 /// In a build, a function gets this for each instruction, and `kBuildPerFunction` besides.
-inline constexpr Work kBuildPerInstruction = 500 * kMicrosecond;
+inline constexpr Work kBuildPerInstruction = 600 * kMicrosecond;
 inline constexpr Work kBuildPerFunction = 3 * kMillisecond;
+/// A function of a few instructions that only computes gets this too, since it can be searched as a whole.
+inline constexpr Work kBuildPerKernel = 40 * kMillisecond;
 /// The passes may have this for each instruction, even if the effort is less, and proofs of their work as much again.
 inline constexpr Work kLeastForPasses = 600 * kMicrosecond;
 
@@ -175,8 +178,9 @@ struct SliceRound {
 inline constexpr SliceRound kSliceRounds[] = {
     // NOLINT(modernize-avoid-c-arrays)
     {2, 200 * kMicrosecond, 0, 0, 2, true, false, false},
-    {3, 200 * kMicrosecond, 300 * kMicrosecond, 0, 4, true, false, false},
-    {7, 2 * kMillisecond, 2 * kMillisecond, 0, 16, true, true, false},
+    {3, 200 * kMicrosecond, 0, 0, 4, true, false, false},
+    {7, 400 * kMicrosecond, 0, 0, 8, true, true, false},
+    {7, 2 * kMillisecond, 3 * kMillisecond, 0, 16, true, true, false},
     {7, 8 * kMillisecond, 8 * kMillisecond, 4 * kMillisecond, 300, true, true, false},
     {7, 400 * kMillisecond, 32 * kMillisecond, 16 * kMillisecond, 300, true, true, true},
 };

@@ -267,7 +267,9 @@ Verdict QueryCache::exclude(const Term& failure) {
 
 Term QueryCache::swept(const Term& a, const Term& b) {
   const Excerpt excerpt(samples_, a, b, {}, 0);
-  if (excerpt.inner().size() <= kMostPartsAtOnce) return b;
+  // A division is quickly proved equal to its replacement by itself, and seldom as part of something larger.
+  const auto divides = [](const Term& part) { return term::is_division(part.op()); };
+  if (excerpt.inner().size() <= kMostPartsAtOnce && std::ranges::none_of(excerpt.inner(), divides)) return b;
   absl::flat_hash_map<std::pair<uint64_t, unsigned>, Term> by_print;
   term::TermMap<Term> replaced;
   for (const std::vector<Term>* parts : {&excerpt.inner(), &excerpt.leaves()}) {

@@ -24,6 +24,7 @@ class RangeFinder {
 
   void run() {
     for (const BlockId id : editor_.analyses().flow().order()) add_block(id);
+    for (const BlockId id : editor_.analyses().flow().order()) tie_slot(editor_.graph()[id].end);
     std::vector<uint32_t> numbers(values_.size(), kNone);
     const auto range_of = [&](uint32_t value) {
       uint32_t& number = numbers[root(value)];
@@ -93,16 +94,28 @@ class RangeFinder {
   void add_block(BlockId id) {
     const ir::Block& block = editor_.graph()[id];
     current_ = on_entry(id);
+    first_insns_[id] = result_.insns.size();
     if (id == ir::kEntry) pin(liveness_.on_entry(id));
     for (Position at{.block = id}; at.index < block.size(); ++at.index) add_insn(at);
     pin(liveness_.outside(block.end) & liveness_.after({.block = id, .index = block.body.size()}));
     for (const BlockId next : block.end.successors()) {
-      isa::each_member(liveness_.on_entry(next), [&](Reg reg) {
-        const uint32_t from = root(current(reg));
-        const uint32_t to = root(on_entry(next)[reg]);
-        values_[to].allowed &= values_[from].allowed;
-        values_[from].parent = to;
-      });
+      isa::each_member(liveness_.on_entry(next), [&](Reg reg) { join(current(reg), on_entry(next)[reg]); });
+    }
+  }
+
+  void join(uint32_t one, uint32_t other) {
+    limit(other, values_[root(one)].allowed);
+    values_[root(one)].parent = root(other);
+  }
+
+  /// The two copies of an instruction in a delay slot must stay the same, even where the result of one is not used.
+  void tie_slot(const ir::Terminator& end) {
+    if (end.slot != ir::Terminator::SlotSource::Both || !end.taken || !end.next ||
+        !editor_.layout().lends_first(*end.taken))
+      return;
+    const auto& ports = result_.insns[first_insns_[*end.taken]].ports;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (ports[i] != kNone) join(ports[i], result_.insns[first_insns_[*end.next]].ports[i]);
     }
   }
 
@@ -173,6 +186,7 @@ class RangeFinder {
   std::vector<Value> values_;
   std::vector<std::pair<uint32_t, uint32_t>> conflicts_;
   ir::PerBlock<std::vector<uint32_t>> on_entry_;
+  ir::PerBlock<size_t> first_insns_;
   std::vector<uint32_t> current_;  ///< The value in each register, at the instruction that is being added.
 };
 

@@ -14,6 +14,8 @@ constexpr int64_t kForbidden = 1'000'000'000;
 /// Prices are in parts of a byte, so that a changed line can cost a little and nothing is renamed for no gain.
 constexpr int64_t kByte = 64;
 constexpr size_t kMovesPerRange = 150;
+constexpr uint64_t kShareOfWork = 4;
+constexpr uint64_t kUsualWorkPerMove = 6 * budgets::price::kRenamingMove;
 constexpr size_t kLongestChain = 24;
 constexpr size_t kMostInsnsPerMove = 300;
 
@@ -37,7 +39,9 @@ class Renamer {
     const std::vector<Reg> original = registers_;
     int64_t total = 0;
     int64_t least = 0;
-    const size_t moves = kMovesPerRange * starts.size();
+    // It must cool down before its work runs out.
+    const size_t moves = std::min<uint64_t>(kMovesPerRange * starts.size(),
+                                            context_.work_left(editor_.budget()) / kShareOfWork / kUsualWorkPerMove);
     for (size_t move = 0; move < moves && (move % kMovesPerRange != 0 || !editor_.is_spent()); ++move) {
       // It takes a loss of up to a short instruction at first, and none in the end.
       const auto heat = static_cast<size_t>(3 * kByte) * (moves - move) / moves;
@@ -108,6 +112,7 @@ class Renamer {
       const LiveRanges::Range& range = ranges_[chain[i]];
       const Reg other = registers_[chain[i]] == from ? to : from;
       count += range.insns.size() + (range.conflicts.size() / 8);
+      context_.work += budgets::price::kRenamingMove + range.conflicts.size();
       if (!range.allowed[other] || chain.size() > kLongestChain || count > kMostInsnsPerMove) return 0;
       for (const uint32_t rival : range.conflicts) {
         if (registers_[rival] == other && !contains(chain, rival)) chain.push_back(rival);

@@ -36,7 +36,11 @@ class BlockSearch {
         is_searched_whole_(is_searched_whole) {}
 
   bool run() {
-    constexpr size_t kAccumulatorLevel = 2;
+    constexpr size_t kAccumulatorLevel = 3;
+    if (context_.goal == sim::Goal::Speed) {
+      editor_.allow_growth();
+      try_slow_instructions();
+    }
     for (size_t level = 0; !context_.has_spent(budget_); ++level) {
       is_open_ = level + 1 < std::size(budgets::kSliceRounds);
       if (level == kAccumulatorLevel) try_accumulators();
@@ -50,6 +54,24 @@ class BlockSearch {
 
  private:
   using PatchMaker = std::function<ir::Patch(ir::Fragment)>;
+
+  /// One division can gain more than all else in a function, so each is tried first, wherever it stands.
+  void try_slow_instructions() {
+    constexpr int kSlow = 8;
+    const auto is_slow = [&](const ir::Instruction& insn) {
+      const sim::Figures& figures = editor_.costs().timing_of(insn).figures[0];
+      return !insn.effect->touches_memory() && std::max(figures.issue, figures.latency) >= kSlow;
+    };
+    editor_.begin(budget_);
+    round_ = round_of(0);
+    round_.largest_slice = 1;
+    for (const BlockId id : editor_.blocks()) {
+      const auto gains = [&](const Stretch& stretch) { return improve(stretch, true); };
+      while (graph_.contains(id) && std::ranges::any_of(graph_[id].body, is_slow) &&
+             std::ranges::any_of(stretches_of(graph_, id), gains))
+        continue;
+    }
+  }
 
   /// For speed, a block waits a round for each sixteenth by which it runs less than the hottest.
   void run_round(size_t level) {
@@ -74,7 +96,7 @@ class BlockSearch {
     return std::ranges::any_of(stretches_of(graph_, id), gains) || (!is_searched_whole_ && try_diamonds(id));
   }
 
-  bool improve(const Stretch& stretch) {
+  bool improve(const Stretch& stretch, bool wants_only_slow = false) {
     uint64_t signature =
         std::hash<RegSet>()(editor_.analyses().liveness().after({.block = stretch.block, .index = stretch.last - 1}));
     for (size_t index = stretch.first; index < stretch.last; ++index) {
@@ -99,6 +121,7 @@ class BlockSearch {
         context_.work += budgets::price::kRegion * slice.size();
         region = slicer->region_of(slice, is_wide);
       });
+      if (region && wants_only_slow && worth_of(*region) <= 2) return false;
       return region && (is_wide ? try_stochastic(*region, patch) : try_slice(*region, patch));
     };
     const bool wants_wide =
@@ -112,7 +135,7 @@ class BlockSearch {
       if (editor_.is_spent()) return false;
       if (gains(slice, false)) return true;
     }
-    searched_.insert({signature, level_});
+    if (!wants_only_slow) searched_.insert({signature, level_});
     return false;
   }
 

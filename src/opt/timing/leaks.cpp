@@ -28,6 +28,7 @@ class LeakCheck::Comparison {
       std::ranges::stable_sort(old_, {}, &Leak::statement);
     }
     const std::vector<Leak> leaks = leaks_of(model_, version, contract_, sources_, Taint::Data);
+    fingerprints_.clear();
     std::vector<const Leak*> partners(old_.size());
     // Most instructions stay as they were, so most leaks have their counterpart in the same statement.
     std::vector<const Leak*> unpaired;
@@ -40,6 +41,7 @@ class LeakCheck::Comparison {
       else if (leak.kind != Leak::Kind::Address)
         partners[old - old_.begin()] = &leak;
     }
+    if (!unpaired.empty()) take_fingerprints(leaks);
     return !std::ranges::all_of(unpaired, [&](const Leak* leak) {
       if (leak->kind == Leak::Kind::Address)
         return std::ranges::any_of(old_, [&](const Leak& old) { return covers(old, *leak); });
@@ -49,6 +51,20 @@ class LeakCheck::Comparison {
   }
 
  private:
+  static constexpr size_t kLeakSamples = 64;
+
+  /// Runs all exact terms on the same samples at once, so that most pairs of them need no test of their own.
+  void take_fingerprints(const std::vector<Leak>& leaks) {
+    std::vector<Term> terms;
+    for (const std::vector<Leak>* some : {&std::as_const(old_), &leaks}) {
+      for (const Leak& leak : *some) {
+        if (leak.exact) terms.insert(terms.end(), {leak.exact, ~leak.exact});
+      }
+    }
+    const std::vector<uint64_t> values = verify::fingerprints(terms, kLeakSamples);
+    for (size_t i = 0; i < terms.size(); ++i) fingerprints_[terms[i]] = values[i];
+  }
+
   /// Gives a leak an old one of its own, moving earlier leaks to other partners if need be (bipartite matching).
   bool pair_off(const Leak& leak, std::vector<const Leak*>& partners, std::vector<bool>& is_tried) {
     for (const bool may_displace : {false, true}) {
@@ -73,11 +89,11 @@ class LeakCheck::Comparison {
   }
 
   bool are_equal(const Term& a, const Term& b) {
-    constexpr size_t kSamples = 64;
     if (a == b || a.width() != b.width()) return a == b;
+    if (!fingerprints_.empty() && fingerprints_.at(a) != fingerprints_.at(b)) return false;
     const Term differ = ~term::eq(a, b);
     const auto [known, is_new] = are_equal_.try_emplace(differ, false);
-    if (is_new && !verify::try_samples(differ, kSamples))
+    if (is_new && !verify::try_samples(differ, kLeakSamples))
       known->second =
           prover_.exclude({&differ, 1}, {.work = budgets::limit::kSideProof}).verdict == verify::Verdict::Proved;
     return known->second;
@@ -91,6 +107,7 @@ class LeakCheck::Comparison {
   std::vector<Leak> old_;  ///< Those of the original, found when the first version is checked.
   bool has_old_ = false;
   term::TermMap<bool> are_equal_;
+  term::TermMap<uint64_t> fingerprints_;
 };
 
 LeakCheck::LeakCheck(const sim::Model& model, verify::Prover& prover, const ir::Function& original,

@@ -73,11 +73,16 @@ class TaintAnalysis {
     State& entry = states_[ir::kEntry].emplace();
     for (const isa::Register& reg : isa_.registers)
       entry.registers.push_back(reg.value.is_const() ? Sources() : Sources{table_.named(reg.name)});
-    flow_.solve_forward([&](BlockId id) {
-      has_grown_ = false;
-      visit(id);
-      return has_grown_;
-    });
+    for (const BlockId id : flow_.order()) name_loads_in(id);
+    // A branch's condition also reaches the joins after it directly, and not by way of the states between.
+    do {
+      has_new_condition_ = false;
+      flow_.solve_forward([&](BlockId id) {
+        has_grown_ = false;
+        visit(id);
+        return has_grown_;
+      });
+    } while (has_new_condition_ && flow_.has_loop() && taint_ == Taint::DataAndControl);
     std::vector<Leak> all;
     for (const BlockId id : flow_.order()) std::ranges::move(leaks_in_[id], std::back_inserter(all));
     return all;
@@ -113,14 +118,13 @@ class TaintAnalysis {
       if (index == predicated) passing = state;
       if (!effect.jumps.is_const()) {
         const Sources condition = sources_of(effect.jumps, state);
-        if (is_last) has_grown_ |= add_sources(conditions_[id], condition);
+        if (is_last) has_new_condition_ |= add_sources(conditions_[id], condition);
         leaks_.push_back({.statement = insn.statement, .sources = condition, .exact = exact_.of(result.jumps)});
       }
       if (is_last && end.is(ir::Terminator::Kind::Table))
         leaks_.push_back(
             {.kind = Leak::Kind::Table, .statement = insn.statement, .sources = sources_of(effect.target, state)});
       run(insn, state);
-      name_loads(insn, result);
       if ((effect.target && !is_last) || effect.event == isa::Event::System)
         call(analysis::call_node(insn, contract_.target->abi), state);
       for (const auto& [reg, value] : result.writes) held_.registers[reg] = value;
@@ -159,6 +163,15 @@ class TaintAnalysis {
     isa::each_member(insn.effect->reads,
                      [&](isa::Reg reg) { now.set(isa_.registers[reg].value, held_.registers[reg]); });
     return now(value);
+  }
+
+  void name_loads_in(BlockId id) {
+    held_ = values_.before({.block = id, .index = 0});
+    for (size_t index = 0; index < graph_[id].size(); ++index) {
+      const heuristic::Values::Result& result = values_.of({.block = id, .index = index});
+      name_loads(graph_[id][index], result);
+      for (const auto& [reg, value] : result.writes) held_.registers[reg] = value;
+    }
   }
 
   void name_loads(const ir::Instruction& insn, const heuristic::Values::Result& result) {
@@ -342,6 +355,7 @@ class TaintAnalysis {
   ir::PerBlock<std::optional<State>> states_;  ///< On entry.
   ir::PerBlock<Sources> conditions_;           ///< Of the branch that ends it.
   ir::PerBlock<std::vector<Leak>> leaks_in_;
+  bool has_new_condition_ = false;
 
   // These are about the block that is being visited.
   heuristic::Values::State held_;
