@@ -31,7 +31,7 @@ std::vector<Word> draw(const Problem& problem, term::Random& random, std::span<c
   return inputs;
 }
 
-/// Walks from one example towards another with a different result, to two neighbours whose results differ.
+/// Bisects between two examples with different results, to find two adjacent inputs whose results differ.
 std::vector<Example> boundary(const Problem& problem, Example from, Example to) {
   for (size_t i = 0; i < from.inputs.size(); ++i) {
     for (bool is_first = true; from.inputs[i] != to.inputs[i]; is_first = false) {
@@ -45,7 +45,8 @@ std::vector<Example> boundary(const Problem& problem, Example from, Example to) 
   return {from, to};
 }
 
-/// The lane of the screen that a promotion takes. The first few are varied, and stay.
+/// The lane of the screen that the nth promoted example replaces. The first few lanes hold varied examples, and are
+/// never replaced.
 size_t lane_of(size_t promotion) {
   constexpr size_t kKept = 4;
   return lanes::kLanes - 1 - (promotion % (lanes::kLanes - kKept));

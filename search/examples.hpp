@@ -11,9 +11,10 @@ namespace whittle::search {
 /// of a jump in the result. Any leading run of them is a good sample too.
 std::vector<Example> make_examples(const Problem& problem);
 
-/// The examples by value rather than by test: the form in which the SIMD kernels take them.
+/// The test examples, transposed for the SIMD kernels: each row holds one input or output for 16 examples.
 ///
-/// The first row of each value, the screen, is what the enumerator works on. The other rows only confirm its finds.
+/// The first 16 examples are called the *screen*. The enumerator works on those alone, and uses the others only to
+/// confirm a match.
 class Bank {
  public:
   explicit Bank(std::vector<Example> examples);
@@ -23,12 +24,12 @@ class Bank {
   const Row* input(size_t index) const { return &inputs_[index * rows_]; }
   const Row* output(size_t index) const { return &outputs_[index * rows_]; }
 
-  /// The few lanes of the screen that tell most: those with the busiest bits, and the one that was promoted last.
+  /// The most discriminating lanes of the screen: those whose bits alternate most, and the one that was promoted last.
   const std::array<size_t, lanes::kPlanes>& probes() const { return probes_; }
 
   /// Adds an example and puts it on the screen. Says whether it is new.
   bool add(const Example& example);
-  /// Puts an example on the screen, in place of the one that has been there longest.
+  /// Moves an example into the screen. The lanes that may be replaced take turns.
   void promote(size_t index);
 
  private:

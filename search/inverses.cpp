@@ -47,7 +47,7 @@ std::optional<Pattern> pattern_of(const Operation& operation, size_t output, uns
     pattern.program = compile(known, inverse);
     pattern.is_one_to_one = inverse.impossible.is_zero() && inverse.demand.mask.is_ones();
   } catch (const Unsupported&) {
-    // The kernels cannot work this one backwards, so it demands nothing.
+    // The SIMD kernels cannot compute this inverse, so it puts no constraint on the unknown.
     const Term nothing = term::like(first.term, 0);
     pattern.program = compile(known, {.demand = {nothing, nothing}, .impossible = term::truth(false)});
   }

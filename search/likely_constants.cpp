@@ -40,7 +40,7 @@ class Pool {
   }
 
  private:
-  /// Where the set bits of a mask start and end.
+  /// Adds the positions and the width of a mask's set bits, as shift amounts: 0xff0 suggests 4, 8 and 12, among others.
   void add_field(Word bits, int score) {
     const auto low = static_cast<unsigned>(std::countr_zero(bits));
     const auto top = static_cast<unsigned>(std::bit_width(bits));
@@ -56,7 +56,7 @@ class Pool {
   std::map<Word, std::pair<int, size_t>> scores_;
 };
 
-/// Which bits of an input matter, and how far their effects move.
+/// Flips each bit of an input, and adds the mask of the bits that matter and the commonest shift distances.
 void probe_bits(const Problem& problem, std::span<const Example> examples, size_t input, Pool& pool) {
   constexpr size_t kExamples = 24;
   constexpr size_t kDistances = 3;

@@ -100,7 +100,7 @@ class OperationBuilder {
     return is_usable;
   }
 
-  /// Gives the inputs that the access is compared with.
+  /// Models a load or store as `Access` describes. Returns the two extra inputs: the original address and data.
   std::vector<Operation::Place> add_access(const Access& access) {
     const isa::Access& own = meaning_.actions.accesses[0];
     const Term address = term::variable("@address", isa_.word);
@@ -130,7 +130,7 @@ class OperationBuilder {
     return {{.kind = access.address(), .term = address}, {.kind = access.data(), .term = data}};
   }
 
-  /// The flags are an input only if more than other flags depends on them.
+  /// The flags are an input only if an output other than the flags depends on them.
   bool find_inputs() {
     const std::vector<Term> read = term::variables(terms_of(operation_.outputs));
     const Term packed = flags_.empty() ? Term() : term::variable("@flags", static_cast<unsigned>(flags_.size()));
@@ -163,8 +163,9 @@ class OperationBuilder {
     return true;
   }
 
-  /// A flag that it leaves alone or unpredictable is junk that varies with the data. So a step reads only flags that
-  /// one step made, and any others between the two are left to the scheduler.
+  /// Adds the packed flags as an output. A flag that the form preserves or leaves unpredictable is poison: an arbitrary
+  /// value that varies with the data. So a reader can rely only on flags that one step wrote, and the scheduler must
+  /// keep other writers from coming between the two.
   bool add_flags() {
     if (operation_.inputs.empty() || flags_.empty()) return false;
     const auto width = static_cast<unsigned>(flags_.size());
@@ -180,7 +181,7 @@ class OperationBuilder {
     Bits written = 0;
     for (const isa::Port& port : meaning_.ports) {
       if (!is_flag(port) || !port.after || contains(meaning_.actions.undefined, port.after)) continue;
-      // One that only accumulates says nothing about this step.
+      // A preserved or sticky flag (new = old | ...) says nothing about this step alone.
       if (port.after == port.before || (port.after.is(term::Op::Or) && contains(port.after.args(), port.before)))
         continue;
       packed = packed | (term::zext(unpack(settle_(port.after)), width) << term::like(junk, bit_of(port)));
@@ -249,7 +250,7 @@ class OperationBuilder {
   Operation operation_;
 };
 
-/// Whether a short form might say a variant, with the right registers.
+/// Whether a short encoding might hold a variant's immediates, given suitable registers.
 bool might_say(const isa::Shorthand& shorthand, const Variant& variant) {
   using enum isa::Operand::Kind;
   return std::ranges::all_of(variant.operation->immediates, [&](size_t i) {

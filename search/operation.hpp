@@ -23,11 +23,11 @@ using Kind = isa::Reg;
 inline constexpr Kind kTruth = UINT8_MAX;
 inline constexpr Kind kFlags = UINT8_MAX - 1;
 
-/// An access to memory that a candidate is to make. What it is compared with are values of kinds of its own, which no
-/// instruction makes: the address, and the data.
+/// A load or store of the original code, which a candidate must make too. The original address and data are extra
+/// inputs, each of a kind of its own that no instruction produces.
 ///
-/// A load from that address gives the data, and from any other junk. A store gives a receipt, which is zero if its
-/// address and data are right.
+/// A load gives the original data if its address matches, and a poison value otherwise. A store is searched as a value,
+/// its `store_check`, that is 0 exactly when its address and data match the original store's.
 struct Access {
   static constexpr size_t kMost = 4;
 
@@ -50,8 +50,8 @@ inline constexpr size_t kMaxInputs = 5;
 struct Pattern {
   size_t output = 0;
   unsigned unknown = 0;  ///< A bit for each input that takes the unknown value.
-  Kind kind = 0;         ///< Of the unknown.
-  Word every_bit = 0;    ///< Of the unknown.
+  Kind kind = 0;         ///< The kind of the unknown.
+  Word every_bit = 0;    ///< A mask of all bits of the unknown.
   bool is_one_to_one = false;
   /// From the known inputs, the parameters, the result and its demanded bits, to `term::Inverse`'s impossible, value
   /// and mask.
@@ -81,7 +81,7 @@ class Operation {
     Branch,     ///< It gives whether the one instruction that it guards would run.
   };
   struct Place {
-    int operand = -1;  ///< If there is none, it is the register of its kind, or the flags.
+    int operand = -1;  ///< If negative, it is implicit: the only register of its kind, or the flags.
     Kind kind = 0;
     Term term;  ///< An input's variable; or an output, over the inputs and `parameter_variables`.
   };
@@ -91,7 +91,7 @@ class Operation {
   std::optional<Access> access;
   std::vector<Place> inputs;
   std::vector<Place> outputs;      ///< Registers that it only leaves unpredictable are not among them.
-  std::vector<size_t> immediates;  ///< The operands that are numbers, and written.
+  std::vector<size_t> immediates;  ///< The indices of the numeric operands in its assembly syntax.
   /// The largest parts of its behaviour that depend on immediates alone. They are worked out once for each variant.
   std::vector<Term> parameters;
   std::vector<Term> parameter_variables;
@@ -99,10 +99,10 @@ class Operation {
   bool is_commutative = false;  ///< In its first two inputs.
   unsigned least_cost = 1;      ///< By the goal, over all operands.
   unsigned most_cost = 1;
-  bool has_short_forms = false;  ///< Whether they are what makes the difference.
+  bool has_short_forms = false;  ///< Whether short encodings put `least_cost` below `most_cost`.
 
   bool is_test() const { return role == Role::Predicate || role == Role::Branch; }
-  /// Whether it is of no use unless it gives a target: nothing can read a receipt or a test's outcome.
+  /// Whether it is useless unless it gives a target: no ordinary step reads a store check or a test's outcome.
   bool must_give_target() const { return is_test() || (access && access->is_store); }
   bool involves(Kind kind) const;
   // These are worked out on first use, since most searches never need those of most operations.
@@ -126,7 +126,7 @@ struct Variant {
   unsigned least_cost = 0;  ///< The operation's, or more if no short form can hold these immediates.
 };
 
-/// The operation for a form in a role, if it can play that and does nothing else.
+/// The operation for a form in a role, or nothing if the form does not suit the role or has other effects.
 std::optional<Operation> operation_of(const isa::Form& form, Operation::Role role, const sim::Model& model,
                                       sim::Goal goal, std::optional<Access> access = std::nullopt);
 /// The variant with these values for the `immediates`, if they can be encoded.

@@ -6,7 +6,7 @@
 
 #include "search/operation.hpp"
 
-/// The enumerator. It knows a function only by examples, and leaves proofs and registers to its caller.
+/// The search for code. It knows a function only by examples, and leaves proofs and registers to its caller.
 namespace whittle::search {
 
 struct Example {
@@ -26,7 +26,8 @@ struct Problem {
   };
   std::vector<Value> inputs;
   std::vector<Value> outputs;
-  /// Their addresses and data are among the inputs, and the receipts of stores among the outputs.
+  /// The loads and stores to make. Their addresses and data are among the inputs, and each store's check among the
+  /// outputs (see `Access`).
   std::vector<Access> accesses;
   std::vector<Word> offsets;  ///< The immediates to try in loads and stores.
   /// Which tests may give an output of kind `kTruth`.
@@ -62,7 +63,8 @@ std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> value
 /// Whether a candidate gives the demanded bits of an example's outputs.
 bool passes(const Problem& problem, const Candidate& candidate, const Example& example);
 
-/// Judges candidates that pass all examples. It is called from one thread, in an order that does not depend on timing.
+/// The caller's verifier, which proves or refutes candidates that pass all examples. It is called from one thread, in
+/// an order that does not depend on timing.
 class Judge {
  public:
   struct Ruling {

@@ -81,7 +81,7 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
 void add_accesses(Space& space, const Vocabulary& vocabulary, const Recipe& recipe, const Problem& problem) {
   for (const Access& access : problem.accesses) {
     for (const Operation& operation : vocabulary.operations(access)) {
-      // A scaled index that also moves its base is as seldom needed as it is dear to try.
+      // Leave scaled indexing with write-back to the widest spaces: it is seldom needed, and expensive to try.
       const size_t parts = operation.inputs.size() + operation.immediates.size() - (access.is_store ? 3 : 2);
       if (parts > 2 && operation.outputs.size() > 1 && recipe.admits && !recipe.splits_constants) continue;
       if (Family family = family_of(operation, {.constants = problem.offsets}, vocabulary); !family.variants.empty())

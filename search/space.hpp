@@ -14,7 +14,7 @@ struct Family {
   const Operation* operation = nullptr;
   std::vector<Variant> variants;
   std::vector<Row> parameters;  ///< Parameter by parameter, a row for each variant.
-  bool is_odd = false;          ///< Whether a search may ration it.
+  bool is_odd = false;          ///< Whether it counts towards `Shape`'s limit on unusual steps.
 
   const Row* parameter(size_t index) const { return &parameters[index * variants.size()]; }
 };
@@ -41,7 +41,7 @@ struct Space {
   unsigned least_test_cost = kNever;
   /// The operations with two outputs that one last step could both read.
   absl::flat_hash_set<const Operation*> twins{};
-  size_t most_targets = 0;  ///< That one step could give.
+  size_t most_targets = 0;  ///< The most targets that one step could give.
 
   /// The least that the last `steps` steps of a candidate cost, if `guards` of them run under a test.
   size_t floor_of(size_t steps, size_t guards) const {

@@ -10,7 +10,7 @@ namespace {
 
 using Role = Operation::Role;
 
-/// The output must suit whichever of the target's assemblers gets it.
+/// Whether one of the target's assemblers lacks the instruction. The output must suit them all.
 bool is_lacking(const isa::Target& target, const isa::Form& form) {
   return contains(target.tools.lacks, form.mnemonic) ||
          (target.fallback_tools && contains(target.fallback_tools->lacks, form.mnemonic));
@@ -35,12 +35,14 @@ Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal g
       add(operation_of(*form.predicated[i], Role::Predicate, model, goal));
     }
   }
-  // Of two that give the same, the search takes the first. One that works in place may need a copy.
+  // Of two operations that give the same value, the search takes the first. Two-address forms go last among equals,
+  // since they may need a copy.
   std::ranges::stable_sort(operations_, {},
                            [](const Operation& one) { return std::pair(one.most_cost, one.form->works_in_place()); });
 }
 
-/// Forms of one entry that differ only in the flags that they set are one way to compute.
+/// Adds an operation, unless an earlier form of the same spec entry computes the same at no more cost, as when two
+/// forms differ only in the flags that they set.
 void Vocabulary::add(std::optional<Operation> operation) {
   if (!operation) return;
   for (const Operation& known : std::views::reverse(operations_)) {

@@ -26,7 +26,8 @@ Values make(Maker& maker, const Values& variables, const Affine& affine) {
   if (affine.offset == 0) return found;
   for (const Value sum : maker.sum_of(multiples_of(variables, affine.factors, words.all, words)))
     found.push_back(maker.apply(Verb::SubtractFrom, sum, affine.offset));
-  // The offset may be an immediate before it is scaled, by a whole factor or by the twos that all factors have.
+  // Try adding the offset before scaling, where it may fit an immediate: 8 * x + 8000 is 8 * (x + 1000). The scale is
+  // one variable's factor, or the power of two that the offset and all factors share.
   Word any = 0;
   for (size_t i = 0; i < multiples.size(); ++i) {
     any |= multiples[i].factor;
@@ -66,7 +67,7 @@ Plan as_affine(const Subject& subject) {
   std::vector<Word> point(subject.variables.size());
   const std::optional<Example> origin = subject.example_at(point);
   if (!origin || point.size() > kMostMultiples) return {};
-  // Bits above those demanded are free, and a small magnitude is easiest.
+  // Bits above the demanded ones are free, so sign-extend: constants of small magnitude are the cheapest.
   const auto top = static_cast<unsigned>(std::bit_width(subject.demanded));
   Affine affine{.offset = words.extended(subject.result(*origin), top), .factors = {}};
   for (Word& coordinate : point) {

@@ -8,7 +8,8 @@
 namespace whittle::search::derivation {
 namespace {
 
-/// A constant is easy if its bits lie close together, near the low end, and in few runs.
+/// Estimates how hard a constant is to build. It is easy if its bits lie close together, near the low end, and in few
+/// runs.
 unsigned roughness(const Words& words, Word value) {
   if (value == 0) return 0;
   const auto top = static_cast<unsigned>(std::bit_width(words.is_negative(value) ? words.inverted(value) : value));
@@ -16,7 +17,8 @@ unsigned roughness(const Words& words, Word value) {
   return (3 * span) + top + static_cast<unsigned>(std::popcount(words.cut(value ^ (value << 1))));
 }
 
-/// Visits the words that a scaling turns into `value`. The bits that it drops are all clear or all set.
+/// Visits words that a multiplication, shift or rotation by `immediate` turns into `value`. The bits that the operation
+/// drops are tried as all clear and as all set.
 template <typename Visit>
 void each_source(const Words& words, Verb verb, Word immediate, Word value, Visit visit) {
   std::array<Word, 2> sources{};
@@ -68,7 +70,8 @@ void Maker::each_earlier_constant(Word value, Visit visit) {
   by(repertoire_.find(Verb::Xor, words.all))(words.inverted(value));
   for (const auto& [verb, immediate, choice] : repertoire_.scalings)
     each_source(words, verb, immediate, value, by(choice));
-  // Of the other moves, a swap undoes itself, and one that extends or repeats needs only the low bits.
+  // Guess the input of each other unary move: a byte swap is its own inverse, and a move that extends or replicates
+  // reads only the low bits.
   for (const Choice& choice : repertoire_.others) {
     meter_.work += budgets::price::kConstantMove;
     const auto run = [&](Word a) {
@@ -85,7 +88,7 @@ Value Maker::constant(Word value, Price bound) {
   auto& [made, tried] = constants_[value];
   if (made != nullptr || bound <= tried || (known_.empty() && !repertoire_.can_set())) return made;
   tried = bound;
-  // Pieces do not overlap, but the two immediates of a sum may.
+  // The beam search below splits a constant into disjoint bit fields, so first try sums of two immediates that overlap.
   if (!repertoire_.find(Verb::Set, value)) {
     meter_.work += budgets::price::kConstantSum * repertoire_.listed_constants.size();
     for (const Word first : repertoire_.listed_constants) {
@@ -120,7 +123,8 @@ Value Maker::in_pieces(Verb verb, Value a, Word whole, Price bound) {
   return value;
 }
 
-/// Builds the constant, or something that a move scales or inverts on its way in.
+/// Applies `verb` with the constant in a register. If an instruction can shift or invert its operand, as in a + (b <<
+/// 4), building the unshifted or inverted constant may be cheaper.
 Value Maker::through_register(Verb verb, Value a, Word operand, Price bound) {
   const Price step = repertoire_.least_price;
   if (bound <= step || !repertoire_.find(verb)) return nullptr;
@@ -131,7 +135,8 @@ Value Maker::through_register(Verb verb, Value a, Word operand, Price bound) {
         [&](const Arguments& at) { return words.compute(verb, at[0], words.compute(inner, at[1], immediate)); });
     const Price most = std::min(bound, bound_for(best, a));
     if (!choice || choice.price >= most) return;
-    // A machine that can scale in many ways gets only a glance for each.
+    // There may be very many scalings, so search for the source only for an inversion or a small factor. For the
+    // others, one move must load it.
     const bool is_small = inner == Verb::Xor || (inner == Verb::Multiply && words.magnitude(immediate) <= 8);
     const Value built =
         is_small ? constant(source, most - choice.price) : node(repertoire_.find(Verb::Set, source), {});
@@ -145,7 +150,8 @@ Value Maker::through_register(Verb verb, Value a, Word operand, Price bound) {
   return best;
 }
 
-/// Clears the ends of a word by shifting them out. A shift that made the word joins in.
+/// Computes `a & mask` by shifting bits out: on 32 bits, x & 0xffff is (x << 16) >> 16. If `a` is itself a shift, that
+/// shift is folded in.
 Value Maker::by_shifts(Value a, Word mask) {
   int left = 0;
   if (const std::optional<Meaning>& last = a->meaning; last && last->b == nullptr) {

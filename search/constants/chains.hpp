@@ -5,11 +5,12 @@
 
 namespace whittle::search::derivation {
 
-/// Linear moves that multiply a word by a constant. Value 0 is the word, and each step gives the next.
+/// A shift-and-add sequence that multiplies by a constant, such as t = x + (x << 2); t << 1 for 10. Value 0 is the
+/// multiplicand, and each step defines the next value.
 struct Chain {
   static constexpr size_t kLongest = 4;
   struct Step {
-    const Repertoire::Sum* sum = nullptr;  ///< One that has no second factor has one argument.
+    const Repertoire::Sum* sum = nullptr;  ///< If its second factor is zero, the step has one argument.
     uint8_t first = 0;
     uint8_t second = 0;
   };

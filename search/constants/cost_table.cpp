@@ -31,7 +31,7 @@ CostTable::CostTable(const sim::Model& model, const isa::Isa& isa, sim::Goal goa
   }
 }
 
-/// There is mostly something to do for one cycle of a wait.
+/// Assumes that one cycle of the latency can be filled with another instruction.
 unsigned CostTable::least_cycles(const Operation& operation) const {
   const isa::FormTiming& timing = model_.timing(*operation.form);
   return static_cast<unsigned>(

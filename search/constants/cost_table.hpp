@@ -4,22 +4,22 @@
 
 namespace whittle::search::derivation {
 
-/// A cost by the goal, times `kUnit`, plus a little for the other measures, which break ties.
+/// The cost under the optimization goal, times `kUnit`, plus small terms for the other measures, which break ties.
 using Price = unsigned;
 inline constexpr Price kUnit = 256;
 inline constexpr Price kPriceless = UINT32_MAX / 4;
 
 bool has_short_form(const Operation& operation);
 
-/// Prices moves at the least that they are likely to cost. The judge, who has registers and a schedule, knows better.
+/// Optimistic cost estimates for moves. The exact cost is left to the `Judge`, which schedules and assigns registers.
 class CostTable {
  public:
   CostTable(const sim::Model& model, const isa::Isa& isa, sim::Goal goal, Kind kind);
 
   Price price(const Move& move) const { return price_at(move, move.operation->form->bytes); }
-  /// A short form counts if it can hold the immediates, and the handiest register in every place.
+  /// Uses the size of a short encoding if one can hold these immediates, with `handiest_` for every register.
   Price price(const Move& move, const Immediates& immediates) const;
-  /// How much more a move may cost, with the slowest operands and nothing to do while it waits.
+  /// How much a move may cost above its price, with the slowest operands and none of its latency hidden.
   Price risk(const Move& move) const;
 
  private:

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kExamples = 40;
 constexpr size_t kMostCandidates = 10;
-/// Each counterexample starts a new round, since it may show another shape.
+/// Each counterexample starts a new round, since the function may then be recognized as another shape.
 constexpr int kMostRounds = 10;
 
 std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
@@ -70,7 +70,8 @@ class Deriver {
 
   bool is_constant(size_t input) const { return problem_.inputs[input].is_constant && is_word(problem_.inputs[input]); }
 
-  /// Says whether there is a new example.
+  /// Matches each output against the known shapes and submits the resulting code. Returns whether that gave a new
+  /// counterexample.
   bool try_shapes() {
     std::deque<Subject> subjects;
     std::vector<std::vector<Plan>> plans;
@@ -95,7 +96,7 @@ class Deriver {
       drafts = extended(drafts, ways_to(subjects[output], plans[output], maker, inputs));
     const size_t before = examples_.size();
     for (const Values& draft : drafts) {
-      // The first is what the work was done for.
+      // The cheapest draft is submitted even if the budget is spent, or that work would be wasted.
       const bool is_over = &draft == drafts.data() ? options_.deadline.passed() : meter_.is_spent();
       if (is_over || examples_.size() > before || price_of(draft) >= bound()) break;
       if (const std::optional<Candidate> candidate = candidate_of(draft, inputs.size(), zero)) present(*candidate);
@@ -121,7 +122,7 @@ class Deriver {
     return ways;
   }
 
-  /// The cheapest ways to give one result more. Steps that results share count once.
+  /// Extends each draft with each way to compute one more output, and keeps the cheapest. Shared steps count once.
   static std::vector<Values> extended(const std::vector<Values>& drafts, const Values& ways) {
     std::vector<Values> longer;
     for (const Values& draft : drafts) {
@@ -145,8 +146,8 @@ class Deriver {
     examples_.push_back(std::move(*ruling.counterexample));
   }
 
-  /// Walks from a counterexample to where the candidate starts to be right, and keeps the examples on both sides. An
-  /// edge gives a constant away, which an example from the middle only narrows down.
+  /// Bisects from a counterexample, along one input, to where the candidate becomes right, and keeps the examples on
+  /// both sides. Such a boundary reveals a constant exactly; other counterexamples only bound it.
   void add_edge(const Candidate& candidate, const Example& wrong, size_t input, Word direction) {
     const Bits mask = problem_.inputs[input].is_constant ? 0 : term::ones(problem_.inputs[input].width);
     const auto at = [&](Bits distance) {

@@ -12,7 +12,7 @@ namespace derivation {
 class Kit;
 }
 
-/// What `derive` learns about a vocabulary. It is worked out when a problem first has a shape, and then kept.
+/// The tables that `derive` builds for a vocabulary. They are built when a problem first needs them, and then cached.
 class ConstantTables {
  public:
   ConstantTables(const Vocabulary& operations, const sim::Model& model, sim::Goal goal)
@@ -29,16 +29,16 @@ class ConstantTables {
   mutable std::map<std::pair<Kind, bool>, std::shared_ptr<const derivation::Kit>> kits_;
 };
 
-/// Looks for values of `unknowns` for which `truth` holds. It may do `work`, and leaves there what it did.
+/// Looks for values of `unknowns` that satisfy `truth`. On entry `work` is the budget, and on return the work spent.
 using Solver =
     std::function<std::optional<std::vector<Bits>>(const Term& truth, std::span<const Term> unknowns, uint64_t& work)>;
 
-/// Works code out, rather than enumerating it, for a problem whose examples show that it is all about constants: a
-/// constant, a sum of multiples, a division by a constant, a test for an interval, or a few steps with immediates.
+/// Constructs code directly, without enumeration, if the examples show one of these shapes: a constant, a sum of
+/// multiples, a division by a constant, a test for an interval or a bit pattern, or a few steps with immediates.
 ///
-/// Brings the candidates before `judge`, cheapest first, and returns the work spent, with the judge's. It exhausts
-/// nothing. With `Options::constants` it stands aside. `solver` is the last resort for immediates that algebra leaves
-/// open.
+/// Submits the candidates to `judge`, cheapest first, and returns the work spent, including the judge's. It is not
+/// exhaustive, and does nothing if `Options::constants` is set. `solver` is the last resort for immediates that algebra
+/// cannot determine.
 uint64_t derive(const Problem& problem, const ConstantTables& constant_tables, Judge& judge, const Options& options,
                 const Solver& solver = {});
 

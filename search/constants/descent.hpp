@@ -10,19 +10,20 @@
 
 namespace whittle::search::derivation {
 
-/// A way down from what is wanted to something that is easily had.
+/// The result of `descend`: a state that can be built directly (`foot`), and the steps from it to the goal.
 template <typename State, typename Link>
 struct Path {
   State foot;
-  std::vector<Link> links;  ///< From the foot up.
+  std::vector<Link> links;  ///< In execution order.
 };
 
-/// Searches backwards from `top` for the cheapest path that costs less than `bound`. States are expanded in order of
-/// cost, and of those with one cost only the smoothest, as many as the work that is left allows.
+/// A beam search backwards from the goal `top`, for the cheapest path that costs less than `bound`. States are expanded
+/// in order of cost. Of those with one cost, the beam keeps the least rough; its width depends on the work that is
+/// left.
 ///
 /// - `expand(state, visit)` calls `visit(earlier, link, price)` for each last step that could give the state.
-/// - `foot_price(state)` is what the state costs outright, if not `kPriceless`.
-/// - `roughness(state)` guesses how far it is from such a state.
+/// - `foot_price(state)` is the cost of building the state directly, or `kInfinitePrice` if that is impossible.
+/// - `roughness(state)` estimates its distance from a state that can be built directly.
 template <typename Link, typename State, typename Expand, typename FootPrice, typename Roughness>
 std::optional<Path<State, Link>> descend(const State& top, Price bound, Price least_step, Meter& meter,
                                          const Expand& expand, FootPrice foot_price, Roughness roughness) {

@@ -45,7 +45,7 @@ class Divider {
       found.push_back(maker_.with_immediate(Verb::Multiply, quotient, negates ? words_.all : 1));
       return found;
     }
-    // A product rounds down, so a negative dividend needs one more.
+    // The shifted product rounds down but division rounds towards zero, so add 1 for a negative dividend.
     const auto add = [&](Value rounded) {
       const Value sign = floor(x_, words_.width - 1);
       found.push_back(negates ? maker_.subtract(sign, rounded) : maker_.subtract(rounded, sign));
@@ -80,8 +80,8 @@ class Divider {
     return found;
   }
 
-  /// Multiplying by the reciprocal of its odd part turns the multiples of a divisor into their quotients, with its
-  /// twos at the low end. So they, and nothing else, come out small once those are rotated away.
+  /// Gives `yes` if the divisor divides x, and else `no`. Multiply by the modular inverse of the divisor's odd part,
+  /// and rotate right by its trailing zeros: multiples become their quotients, and all other values come out larger.
   Values by_divisibility(Word divisor, bool is_signed, Word yes, Word no) {
     const Factor factor(divisor);
     const Word negatives = is_signed ? words_.sign / divisor : 0;
@@ -118,7 +118,7 @@ class Divider {
     return values;
   }
 
-  /// Visits those of the few least shifts that work: for a low product, and for a high one.
+  /// Visits the multipliers of the smallest shifts that work, first for a low product and then for a multiply-high.
   template <typename Visit>
   void each_multiplier(Word divisor, Word most, Visit visit) {
     constexpr unsigned kShifts = 2;
@@ -146,12 +146,12 @@ class Divider {
       if (multiplier <= words_.all) {
         found.push_back(down(high, shift - words_.width));
       } else if (shift > words_.width) {
-        // The top bit of the multiplier adds the dividend. Half of that sum cannot overflow.
+        // The multiplier's extra top bit adds x to the high product. Compute (x + high) / 2 without overflow.
         const Value half = maker_.combine(Verb::Add, high, down(maker_.subtract(x, high), 1));
         found.push_back(down(half, shift - words_.width - 1));
       }
     });
-    // Where the dividend has room for one more, a multiplier that is rounded down may be a bit shorter.
+    // If x + 1 cannot overflow, try (x + 1) * m >> shift with m rounded down, which may be one bit shorter.
     for (unsigned shift = 1; shift < words_.width && most < words_.all; ++shift) {
       const Word multiplier = words_.power(shift) / divisor;
       const Bits deficit = words_.power(shift) % divisor;
@@ -190,7 +190,7 @@ Plan as_quotient_or_remainder(const Subject& subject, bool is_signed) {
   };
 }
 
-/// No bisection finds the period, so it must be small or among the hints.
+/// Recognizes a test of x % d == 0. Bisection cannot find d, so it must be small or among the hints.
 Plan as_divisibility(const Subject& subject, bool is_signed) {
   constexpr Word kLongestScan = 1024;
   const Word yes = subject.at(0).y;

@@ -1,5 +1,6 @@
-// Several unknown constants at once. In sums and logic a bit depends only on those below it, so the constants of a
-// series of such steps are found together, a bit at a time, with one example in each bit of a host word.
+// Solves for several unknown constants at once, as in ((x + a) & b) ^ c. In sums and logic a result bit depends only on
+// the bits at or below it, so the constants are found from the lowest bit up. The evaluation is bit-sliced: each bit of
+// a host word holds one example.
 
 #include "search/constants/series.hpp"
 #include "support/budgets.hpp"
@@ -36,7 +37,7 @@ class Fitter {
   struct Partial {
     std::array<Word, kLongest> constants{};
     std::array<Slice, kLongest> carries{};
-    Slice last = 0;      ///< What came to the shift.
+    Slice last = 0;      ///< The last input bit of an arithmetic shift, for its sign fill.
     unsigned signs = 0;  ///< For each narrow constant that is past its top bit, that bit.
 
     bool stays_narrow(size_t step, unsigned position, bool is_set, unsigned narrow) {
@@ -44,7 +45,7 @@ class Fitter {
       return position < narrow || is_set == ((signs >> step & 1) != 0);
     }
 
-    /// Whether they have the same future.
+    /// Whether two partial solutions behave alike on all higher bits.
     bool operator==(const Partial& other) const {
       Slice differs = (last ^ other.last) | (signs ^ other.signs);
       for (size_t i = 0; i < kLongest; ++i) differs |= carries[i] ^ other.carries[i];
@@ -62,7 +63,8 @@ class Fitter {
       fit_.points.push_back(point_of(*example));
   }
 
-  /// Finds how far bits move, from the lowest bit that each one changes. With two variables they must stay.
+  /// Infers the shift amount, by flipping each input bit and noting the lowest result bit that changes. With two
+  /// variables, no shift is allowed.
   bool find_shift() {
     constexpr size_t kBases = 3;
     std::optional<int> least;
@@ -87,7 +89,8 @@ class Fitter {
     for (const Example& example : subject_.examples)
       varies |= fit_.points.emplace_back(point_of(example)).result ^ subject_.result(subject_.examples[0]);
     if (!has_two_) {
-      // The low bits of a first sum may show only in its carry. The first change of the result gives them away.
+      // The low bits of a first addend may show only in the carry, as in (x + a) >> 8. The least x at which the result
+      // changes reveals them.
       blind_ =
           static_cast<unsigned>(std::clamp(std::countr_zero(varies) - left_, 0, static_cast<int>(words_.width) - 1));
       const Word start = subject_.at(0).y;
@@ -135,8 +138,8 @@ class Fitter {
     }
   }
 
-  /// Takes a partial solution over one bit of the result, which may lie below the word. `choices` has a bit for each
-  /// step's constant. Says whether the result is right there.
+  /// Extends a partial solution by one bit of the result; `bit` is negative for those that a right shift drops.
+  /// `choices` holds the next bit of each step's constant. Returns whether the result bit is right in all examples.
   bool advance(const Series& series, int bit, unsigned choices, unsigned narrow, Partial& partial) const {
     const auto is_inside = [&](int position) { return position >= 0 && std::cmp_less(position, words_.width); };
     int position = bit - left_;
@@ -174,7 +177,7 @@ class Fitter {
     return result;
   }
 
-  /// Of the partial solutions that have the same future, one is enough.
+  /// Extends all partial solutions by one bit, and keeps only one of those that behave alike from there on.
   void advance_all(const Series& series, int bit, unsigned narrow) {
     unsigned known = 0;
     for (size_t i = 0; i < series.size(); ++i) known |= series[i].has_unknown() ? 0 : 1U << i;
@@ -191,7 +194,7 @@ class Fitter {
     std::swap(partials_, next_);
   }
 
-  /// Finds constants that fit, and whose bits from `narrow` up are all copies of the one below.
+  /// Finds constants that fit the points and are sign extensions of `narrow` bits.
   bool solve_within(Series& series, unsigned narrow) {
     partials_.assign(1, {});
     for (int bit = std::min(left_, 0); std::cmp_less(bit, words_.width) && !partials_.empty(); ++bit)
@@ -204,7 +207,7 @@ class Fitter {
     });
   }
 
-  /// Constants can often trade bits with one another. Those that are narrowest are the likeliest to be immediates.
+  /// There are often many solutions. Also record the narrowest, whose constants are the likeliest to fit immediates.
   void solve(Series& series) {
     has_overflowed_ = false;
     if (!solve_within(series, words_.width + 1)) {

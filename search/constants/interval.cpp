@@ -3,7 +3,7 @@
 namespace whittle::search::derivation {
 namespace {
 
-/// Tests that `x` is among the `count` words from `first` on. They give what `below` does.
+/// Ways to test first <= x < first + count, with wrap-around. `below` says whether true is 1 or -1.
 Values tests_for(Maker& maker, Value x, Word first, Word count, Verb below) {
   const Words& words = maker.words;
   const Word end = words.cut(first + count);

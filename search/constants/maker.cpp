@@ -16,7 +16,7 @@ Value Maker::node(const Choice& choice, Sources arguments, std::optional<Meaning
   return made;
 }
 
-/// One move for `outer` and for `inner`, which is one of its operands.
+/// A single move that computes both `outer` and its operand `inner`, such as an add with a shifted operand, or null.
 Value Maker::fused(const Meaning& outer, Value inner) {
   if (!inner->meaning) return nullptr;
   const Meaning& first = *inner->meaning;

@@ -7,7 +7,7 @@
 
 namespace whittle::search::derivation {
 
-/// A repertoire, with the chains that only some problems need.
+/// A machine's `Repertoire`, and its table of multiplication chains, which is built on first use.
 class Kit {
  public:
   Kit(const Vocabulary& vocabulary, const sim::Model& model, sim::Goal goal, Kind kind, bool has_zero)
@@ -32,31 +32,31 @@ struct Multiple {
 };
 inline constexpr size_t kMostMultiples = 4;
 
-/// Turns verbs into the cheapest moves. It looks no further than `bound`, but what it gives may cost more.
+/// Instruction selection: turns verbs into the cheapest moves. `bound` prunes its searches, but a result may cost more.
 ///
-/// Where it gives several values, the cheapest is not certain, since a multiplier's time can depend on its operands
-/// and its result can come late.
+/// Some methods return several alternatives, because their real cost is not known yet: a multiplication's time can
+/// depend on its operands, and its latency on the schedule.
 class Maker {
  public:
   Maker(const Kit& kit, Meter& meter, Price bound)
       : words(kit.repertoire.words), kit_(kit), repertoire_(kit.repertoire), meter_(meter), bound_(bound) {}
 
   Value input(size_t index);
-  /// Says that a constant is at hand.
+  /// Records that `value` already holds this constant.
   void know(Word constant, Value value) { known_.emplace(constant, value); }
   Value known(Word constant) const {
     const auto found = known_.find(constant);
     return found == known_.end() ? nullptr : found->second;
   }
 
-  // maker.cpp: one move, which takes in the last step of an argument if it can.
+  // maker.cpp: a single move, fused with the last step of an argument where that is cheaper.
   Value with_immediate(Verb verb, Value a, Word immediate);
   Value combine(Verb verb, Value a, Value b);
   Value subtract(Value a, Value b) { return combine(Verb::SubtractFrom, b, a); }
 
   // build.cpp
   Value constant(Word value) { return constant(value, bound_); }
-  /// A verb with any constant.
+  /// Applies a verb with any constant, even one that no immediate can hold.
   Value apply(Verb verb, Value a, Word constant);
 
   // multiply.cpp

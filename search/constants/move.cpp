@@ -178,7 +178,7 @@ std::vector<Immediates> list_immediates(const Operation& operation) {
     Immediates immediates{};
     for (size_t i = 0; i < written.size(); ++i) immediates[i] = static_cast<Word>(tape[written[i]]);
     if (tape[is_allowed] != 0) found.push_back(immediates);
-    // Counts on through the encoded bits of one field after another.
+    // Advance to the next encoding, treating the encoded bits of all fields as one counter.
     for (const auto& [slot, mask] : encoded) {
       tape[slot] = (tape[slot] - mask) & mask;
       if (tape[slot] != 0) break;

@@ -17,7 +17,8 @@ struct Move {
   std::vector<uint8_t> wiring;  ///< The argument that each input takes.
   size_t arguments = 0;
   size_t output = 0;
-  /// If that output is not a word, what makes one of it. Its other inputs, which do not matter, take argument 0.
+  /// If that output is not a word (flags or an accumulator, say), the operation that turns it into one. Its other
+  /// inputs do not matter, and take argument 0.
   const Operation* tail = nullptr;
   Term result;  ///< Over `argument`s and the operands of the form.
 
@@ -30,7 +31,7 @@ std::vector<Move> moves_of(const Vocabulary& vocabulary, Kind kind, bool has_zer
 /// The variables for the immediates of an operation.
 std::vector<Term> immediates_of(const Operation& operation);
 std::optional<Variant> variant_with(const Operation& operation, const Immediates& immediates);
-/// All that an operation can encode, if that is not too much to list.
+/// All immediates that an operation can encode, or none if there are too many to list.
 std::vector<Immediates> list_immediates(const Operation& operation);
 
 }  // namespace whittle::search::derivation

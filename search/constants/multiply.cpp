@@ -13,7 +13,7 @@ namespace {
 /// The factor of each value in a sum.
 using Factors = std::array<Word, kMostMultiples>;
 
-/// A last step: the sum so far goes through a chain, or is joined by one of the values.
+/// The last step of a sum: the partial sum is multiplied by `chain`, or `sum` combines it with value number `joiner`.
 struct Link {
   const Chain* chain = nullptr;
   const Repertoire::Sum* sum = nullptr;
@@ -38,7 +38,7 @@ std::optional<size_t> sole(const Factors& factors) {
   return static_cast<size_t>(std::ranges::max_element(factors) - factors.begin());
 }
 
-/// Visits the steps that could end a sum, but for those that leave much more to do than there was.
+/// Visits the steps that could end a sum, except those whose remaining factors have over one signed digit more.
 class LastSteps {
  public:
   LastSteps(const Repertoire& repertoire, const Chains& chains, Meter& meter)
@@ -73,7 +73,7 @@ class LastSteps {
   const Repertoire& repertoire_;
   const Chains& chains_;
   Meter& meter_;
-  std::vector<Factor> firsts_;  ///< Of each sum.
+  std::vector<Factor> firsts_;  ///< The first factor of each of the repertoire's sums.
 };
 
 }  // namespace
@@ -96,7 +96,7 @@ Value Maker::chained(const std::vector<Multiple>& multiples, Price bound) {
   };
   Factors top{};
   std::ranges::transform(multiples, top.begin(), &Multiple::factor);
-  // The table has tried all that is as short.
+  // The table is exhaustive up to its depth, so its chain needs no search.
   if (const Chain* chain = multiples.size() == 1 ? chains.find(top[0]) : nullptr)
     return follow(*chain, multiples[0].value);
   const auto path = descend<Link>(top, bound, repertoire_.least_price, meter_, LastSteps(repertoire_, chains, meter_),
@@ -108,7 +108,8 @@ Value Maker::chained(const std::vector<Multiple>& multiples, Price bound) {
     for (const auto& [chain, sum, joiner] : path->links)
       value = chain != nullptr ? follow(*chain, value) : node(sum->choice, {value, multiples[joiner].value});
   }
-  // The descent uses no value twice but the first. That seldom costs more than two links.
+  // The beam search reuses no value but the multiplicand. That seldom loses more than two steps, so seek a chain with
+  // reuse only if the path is short.
   constexpr Price kMostLost = 3;
   const Price price = std::min(bound, bound_for(value, multiples[0].value));
   const auto steps = static_cast<Price>(chains.depth + 1);
@@ -122,7 +123,7 @@ Value Maker::chained(const std::vector<Multiple>& multiples, Price bound) {
 Value Maker::multiplied(Value value, Word factor) {
   Value best = apply(Verb::Multiply, value, factor);
   if (best == nullptr || best == value) return best;
-  // A smaller factor may be easier to build by more than the step that makes up for it.
+  // Try taking out the sign or a power of two: the simpler constant may save more than the extra step costs.
   for (const Word outer : {words.all, factor & -factor}) {
     const Word inner = words.quotient(factor, Factor(outer));
     if (outer != 1) best = cheaper(best, with_immediate(Verb::Multiply, apply(Verb::Multiply, value, inner), outer));
@@ -140,7 +141,7 @@ Value Maker::one_by_one(const std::vector<Multiple>& multiples, bool may_chain) 
   for (const auto& [value, factor] : std::span(multiples).subspan(1)) {
     Value next = cheaper(combine(Verb::Add, total, product(value, factor)),
                          subtract(total, product(value, words.negated(factor))));
-    // The last shift of a chain may come free with the sum.
+    // The last shift of a chain may fuse with the addition, as in a + (b << 2).
     if (const Word twos = factor & -factor; may_chain && twos != 1) {
       const Word odd = words.quotient(factor, Factor(twos));
       const auto scaled = [&](Word by) { return with_immediate(Verb::Multiply, product(value, by), twos); };
@@ -156,7 +157,7 @@ Values Maker::sum_of(std::vector<Multiple> multiples) {
   std::erase_if(multiples, [](const Multiple& multiple) { return multiple.factor == 0; });
   if (multiples.empty()) return {constant(0)};
   if (std::ranges::any_of(multiples, [](const Multiple& multiple) { return multiple.value == nullptr; })) return {};
-  // Sums start best from a value as it is, and else from one that need not be negated.
+  // Start from a value whose factor is 1, or else from one whose factor is positive.
   std::ranges::stable_sort(multiples, {}, [&](const Multiple& multiple) {
     return std::pair(multiple.factor != 1, words.is_negative(multiple.factor));
   });

@@ -8,14 +8,14 @@
 namespace whittle::search::derivation {
 namespace {
 
-/// An operation with more immediates than this is not filed by its print.
+/// An operation with more immediates than this is not indexed by fingerprint.
 constexpr size_t kFewImmediates = 1024;
 /// The immediates of short forms are sought this many steps to either side of zero.
 constexpr Word kShortReach = 128;
 
 }  // namespace
 
-/// Runs a move, and says what it amounts to.
+/// Runs a move on test inputs to find which verbs it implements.
 class Repertoire::Prober {
  public:
   Prober(const Move& move, const Repertoire& repertoire)
@@ -168,7 +168,7 @@ bool Repertoire::file_range(const Move& move, Prober& prober) {
   const Word step = mask & -mask;
   const Word half = std::bit_floor(mask);
   const Price price = cost_table.price(move);
-  // Each half of the field is a range of its own, so that it is all one whether the field is signed.
+  // Each half of the field is a range of its own, so that it does not matter whether the field is signed.
   for (const Verb verb : prober.verbs_with({{step}, {half - step}, {half + step}, {mask - step}})) {
     const auto at = [&](Word immediate) {
       prober.choose({immediate});
@@ -240,7 +240,7 @@ void Repertoire::find_windows(Verb verb) {
       Word mask = 0;
       for (unsigned size = 0; size < words.width; ++size) {
         const Word bit = words.power((low + size) % words.width);
-        // Its two ends alone must do too, or it could be a move that takes only runs.
+        // The window's two end bits alone must be encodable too, to rule out moves that take only runs of ones.
         if (!find(verb, turned(sense, mask | bit)) || !find(verb, turned(sense, words.power(low) | bit))) break;
         mask |= bit;
       }
@@ -267,7 +267,7 @@ void Repertoire::pieces(Verb verb, Word whole, std::vector<Word>& found) const {
   found.clear();
   for (const auto& [sense, mask] : shelf(verb).windows) {
     if (const Word bits = turned(sense, whole) & mask) found.push_back(turned(sense, bits));
-    // A sum may as well leave ones as zeros.
+    // For a negative addend, also try the piece that leaves ones in this window instead of zeros.
     const Word to_ones = verb == Verb::Add && words.is_negative(whole) ? turned(sense, words.cut(whole + 1)) & mask : 0;
     if (to_ones != 0 && to_ones != (turned(sense, whole) & mask)) found.push_back(turned(sense, to_ones));
   }

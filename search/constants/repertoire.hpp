@@ -15,11 +15,11 @@ struct Choice {
   explicit operator bool() const { return move != nullptr; }
 };
 
-/// A function's results on fixed arguments, which tell it from others.
+/// A function's results on the fixed probe arguments. Functions with equal fingerprints are taken to be equal.
 using Print = std::array<Word, 16>;
 using Arguments = std::array<Word, kMostArguments>;
 
-/// What one move can do on a machine, found by running each on probes, and filed by meaning.
+/// What a single move can compute on a machine. Each move is run on probe inputs and indexed by its behaviour.
 class Repertoire {
  public:
   /// A verb with an immediate.
@@ -49,7 +49,7 @@ class Repertoire {
   Choice find(Verb verb) const {
     return find([&](const Arguments& at) { return words.compute(verb, at[0], at[1]); });
   }
-  /// A truth that holds only of immediates of `verb`, and of nearly all of them.
+  /// A condition on `value` that holds only for encodable immediates of `verb`, and for nearly all of them.
   Term is_immediate(Verb verb, const Term& value) const;
   bool can_set() const { return !shelf(Verb::Set).listed.empty() || !shelf(Verb::Set).ranges.empty(); }
   /// Immediates of `verb` that each account for some of the bits of `whole`. Not all need be encodable.
@@ -59,12 +59,13 @@ class Repertoire {
   const CostTable cost_table;
   std::vector<Action> scalings;  ///< The multiplications, shifts and rotations.
   std::vector<Sum> sums;
-  std::vector<Word> listed_constants;  ///< Those of one move that lie in no range.
-  std::vector<Choice> others;          ///< Those with one argument and no immediates that are no verb.
+  std::vector<Word> listed_constants;  ///< Constants that one move loads, listed outside the ranges.
+  std::vector<Choice> others;          ///< Unary moves without immediates that match no verb.
   Price least_price = kPriceless;
 
  private:
-  /// The immediates of a move that are too many to list, where they make a verb's go up in equal steps.
+  /// Immediates that are too many to list. The move's immediate `first + i * step` gives the verb's immediate `lowest +
+  /// (i << scale)`, for each i below `count`.
   struct Range {
     Choice first;  ///< Its immediate gives `lowest`.
     Word lowest;
@@ -72,7 +73,8 @@ class Repertoire {
     Word count;
     Word step;  ///< Of the move's immediate.
   };
-  /// Masks within which any bits make an immediate, once it is negated or inverted as `sense` says.
+  /// A mask within which any bits make an encodable immediate, once negated or inverted as `sense` says. An unsigned
+  /// 8-bit field has the mask 0xff.
   struct Window {
     enum class Sense : uint8_t { Plain, Negated, Inverted };
     Sense sense;

@@ -1,4 +1,4 @@
-// Code for a series of steps with constants, and the solver as the last way to find those.
+// Generates code for a series of steps with constants. The SMT solver is the last resort for finding the constants.
 
 #include "search/constants/series.hpp"
 
@@ -54,7 +54,7 @@ bool ask(const Solver& solver, const Fit& fit, const Maker& maker, Series& serie
   return false;
 }
 
-/// Does a step of a series to `value`, with the bits of its constant that do not matter set as suits the machine.
+/// Applies a step of a series to `value`, choosing the don't-care bits of its constant so that it is cheapest.
 Value make_step(Maker& maker, Value value, Step& step, const std::function<bool()>& still_fits) {
   const Word found = step.constant;
   Word matters = 0;

@@ -9,7 +9,7 @@ namespace whittle::search::derivation {
 inline constexpr std::array kSeriesVerbs{Verb::Add, Verb::And, Verb::Or, Verb::Xor, Verb::SubtractFrom};
 
 struct Step {
-  /// A join takes the second variable, as it then is, in place of a constant.
+  /// Which variable the step updates. A join combines the two variables, and so has no constant.
   enum class Place : uint8_t { First, Second, Join, SwappedJoin };
 
   Verb verb;
@@ -20,7 +20,7 @@ struct Step {
   bool is_join() const { return place >= Place::Join; }
   bool has_unknown() const { return !is_shift() && !is_join(); }
 
-  /// Does the step to two values of any type, given how to do a verb.
+  /// Applies the step to two values of any type. `by` performs the verb on that type.
   template <typename Type, typename Operand, typename Do>
   void take(std::array<Type, 2>& values, const Operand& operand, Do by) const {
     if (place == Place::SwappedJoin) std::swap(values[0], values[1]);
@@ -35,7 +35,7 @@ struct Point {
   Word result;
 };
 
-/// The series that may be a subject, and the points that they were held to.
+/// The series that may compute a `Subject`, and the test points that they were checked on.
 struct Fit {
   std::optional<Point> miss_of(const Series& series) const;
   bool fits(const Series& series) const { return !miss_of(series); }

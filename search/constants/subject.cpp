@@ -26,7 +26,7 @@ std::optional<Example> Subject::sample(const std::vector<Word>& inputs) const {
 
 bool Subject::depends_on(size_t input) const {
   constexpr size_t kTrials = 8;
-  // The last examples are the judge's, which show what the others missed.
+  // The last examples are the judge's counterexamples, which show what the others missed.
   const std::span<const Example> latest = std::span(examples).last(std::min(kTrials, examples.size()));
   return std::ranges::any_of(latest, [&](const Example& example) {
     std::vector<Word> inputs = example.inputs;

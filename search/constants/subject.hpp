@@ -32,7 +32,7 @@ class Subject {
     });
   }
 
-  // These are for a function of one variable. Where any result would do, they take zero.
+  // These are for a function of one variable. Where its result is unconstrained, `at` gives zero.
   Point at(Word x) const;
   template <typename Function>
   bool is_of_one(Function function) const {
@@ -75,7 +75,7 @@ class Subject {
 /// Gives code for a subject from the values of its variables.
 using Plan = std::function<Values(Maker& maker, const Values& variables)>;
 
-// Each of these gives a plan if the subject has its shape in all examples.
+// Each of these recognizes one shape of function. It gives an empty plan unless all examples have that shape.
 
 Plan as_constant(const Subject& subject);
 /// A constant, plus a multiple of each variable.
@@ -84,7 +84,7 @@ Plan as_affine(const Subject& subject);
 Plan as_interval(const Subject& subject);
 /// One constant where some bits have given values, and another elsewhere.
 Plan as_pattern(const Subject& subject);
-/// The quotient or the remainder by a constant, or whether that divides.
+/// The quotient or the remainder by a constant, or a test for divisibility by one.
 Plan as_division(const Subject& subject);
 /// Two or three steps on one or two variables, with several constants. With a solver, the plan may come to nothing.
 Plan as_series(const Subject& subject, Meter& meter, const Solver& solver);

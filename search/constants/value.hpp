@@ -13,7 +13,7 @@ using Values = std::vector<Value>;
 inline void append(Values& to, const Values& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 struct Node {
-  /// What a node was made to do, by which a later step may take it in.
+  /// The verb and operands that a node computes, so that a later step can fuse with it.
   struct Meaning {
     Verb verb = Verb::Set;
     Value a = nullptr;

@@ -10,7 +10,7 @@ namespace whittle::search::derivation {
 using lanes::Word;
 using term::Bits;
 
-/// What can be done with words `a` and `b`, whatever instructions it takes.
+/// A machine-independent operation on words `a` and `b`.
 enum class Verb : uint8_t {
   Set,  ///< Gives `b`.
   Add,
@@ -35,7 +35,7 @@ enum class Verb : uint8_t {
 };
 inline constexpr size_t kVerbsWithImmediates = static_cast<size_t>(Verb::HighProduct);
 
-/// Their results have too few bits for probes to tell them apart in combination with other verbs.
+/// Comparisons are never fused with other verbs: their results have too few bits for probes to identify the pair.
 constexpr bool is_comparison(Verb verb) { return verb >= Verb::Below && verb <= Verb::Less; }
 
 /// 1 / odd modulo 2^32. Newton's step doubles the number of right bits, and `odd` itself has three.
@@ -45,7 +45,7 @@ constexpr Word reciprocal(Word odd) {
   return result;
 }
 
-/// A factor that is not zero, ready to be divided by.
+/// A nonzero factor, split into a power of two and an odd part, for exact division modulo the word size.
 struct Factor {
   explicit Factor(Word factor)
       : value(factor), twos(static_cast<unsigned>(std::countr_zero(factor))), inverse(reciprocal(factor >> twos)) {}
@@ -54,7 +54,7 @@ struct Factor {
 
   Word value;
   unsigned twos;
-  Word inverse;  ///< Of its odd part.
+  Word inverse;  ///< The modular inverse of its odd part.
 };
 
 /// Arithmetic on the words of one machine.

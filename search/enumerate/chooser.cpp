@@ -72,7 +72,8 @@ void Chooser::survey_tests() {
   }
 }
 
-/// A lone arm must be right wherever some fallback is not, and few prefixes have such a step.
+/// Collects the steps that could run under a test. With one guard, the step must be right on every example on which
+/// some one fallback is wrong, and few prefixes have such a step.
 void Chooser::find_arms(size_t guards) {
   arms_.clear();
   unsigned all_wrong = lanes::kAllLanes;
@@ -108,7 +109,7 @@ void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
     prefix_.work += holds.size() * (2 + fallbacks_.size());
     for (size_t i = 0; i < holds.size() && !findings_->must_stop(prefix_.work); ++i) {
       const auto takes_rest = [&](const Fallback& fallback) { return includes(fallback.is_right | holds[i], open[0]); };
-      // A test that the screen never tells from a constant counts only if the rest is right without it.
+      // A test that holds on no open example of the screen is tried only if a fallback is right on them all.
       const bool is_idle = (holds[i] & open[0]) == 0;
       if (includes(holds[i], open[0]) || ((guards == 1 || is_idle) && std::ranges::none_of(fallbacks_, takes_rest)))
         continue;
@@ -120,7 +121,7 @@ void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
 void Chooser::cover_with(const Move& test, LaneSet holds, const Examples& open, size_t guards, unsigned cost) {
   Examples runs;
   Examples rest;
-  // The bank is asked only once a step fits on the screen.
+  // Run the test on the whole bank only once some step is right on the screen.
   const auto splits_bank = [&] {
     runs.resize(open.size());
     lanes::compare_rows({prefix_.on_bank(test), open.size()}, kTrue, 1, runs.data());

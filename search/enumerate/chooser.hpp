@@ -10,8 +10,9 @@ namespace whittle::search {
 
 /// Completes a prefix with steps that each run under a test: a predicate, or a branch around the step.
 ///
-/// Such steps share the examples out. Each must be right where its test holds and no later one does, and some value of
-/// the prefix must be right on the rest. So they are matched by sets of examples, and never tried in combination.
+/// Such steps partition the examples. Each must be right where its test holds and no later one does, and some value of
+/// the prefix, the fallback, must be right on the rest. So they are matched by sets of examples, and never tried in
+/// combination.
 class Chooser {
  public:
   Chooser(const Problem& problem, const Bank& bank, Prefix& prefix) : problem_(problem), bank_(bank), prefix_(prefix) {}
@@ -62,7 +63,7 @@ class Chooser {
   Findings* findings_ = nullptr;
   size_t target_ = 0;
   std::vector<Survey> surveys_;
-  size_t known_ = 0;  ///< The surveys that are of the present prefix.
+  size_t known_ = 0;  ///< How many of `surveys_` are valid for the current prefix.
   std::vector<Fallback> fallbacks_;
   std::vector<Arm> arms_;
   std::vector<Choice> chosen_;  ///< The last step first.

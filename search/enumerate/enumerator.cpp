@@ -49,7 +49,8 @@ bool Enumerator::enter(size_t move) {
   const unsigned missing = prefix_.top().missing;
   prefix_.push(reach.move(), &reach);
   const bool is_wasted = must_give_target && prefix_.top().missing == missing;
-  // Each step that is left reads at most `most_inputs_` idle ones, and all but the last are idle themselves or targets.
+  // Prune if the steps that are left cannot read all unused ones. Each reads at most `most_inputs_`, and must itself be
+  // read unless it gives a target.
   const size_t targets = std::min(left, static_cast<size_t>(std::popcount(prefix_.top().missing)));
   // A guard also reads what it tests, and a value to fall back on.
   const size_t reads = (left * most_inputs_) + ((most_inputs_ + 2) * shape.guards);
@@ -82,7 +83,7 @@ void Enumerator::walk(size_t first, size_t last) {
     ends_prefix ? finish() : walk(first_after(move), prefix_.move_count());
     leave();
   };
-  // A short prefix would not pay for laying the sieve out.
+  // For a prefix of one step, setting up the prefilter would cost more than it saves.
   if (ends_prefix && prefix_.depth() > 0 && round_options_.shape.guards == 0 && sieve_.is_of_use()) {
     prefix_.explore();
     prefix_.index();

@@ -9,10 +9,10 @@ namespace whittle::search {
 
 /// What the candidates of one pass look like.
 struct Shape {
-  size_t steps = 0;       ///< Tests aside.
+  size_t steps = 0;       ///< Not counting tests.
   size_t guards = 0;      ///< How many of the last run under a test.
   bool is_chain = false;  ///< Whether each step of the prefix reads the one before it.
-  size_t oddities = 0;    ///< How many steps of the prefix may be of odd families.
+  size_t oddities = 0;    ///< How many steps of the prefix may be unusual (see `Family`).
 
   /// The steps that are enumerated. The others are worked out from the goal.
   size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
@@ -33,12 +33,13 @@ struct Task {
   uint32_t last = 0;
 };
 
-/// One thread's walk through a space.
+/// One thread's depth-first enumeration of a space.
 ///
-/// A set of steps is met in one order only: the one in which the numbers of its moves rise. A step is passed over if
-/// it adds no value, or if an earlier move that costs no more gives the same. Both are judged on the bank, which loses
-/// nothing once every candidate that passes the bank is right: had a solution used such a step, the candidate with the
-/// other value in its place would have passed and been refuted, and its counterexample would tell the two apart.
+/// Each set of steps is visited in one order only, that of rising move numbers. A step is pruned if it adds no new
+/// value, or if an earlier move that costs no more gives the same value. Values are compared only on the bank of
+/// examples. That loses nothing once every candidate that passes the bank is right: had a solution used a pruned step,
+/// the candidate with the other value in its place would have passed and been refuted, and its counterexample would
+/// tell the two values apart.
 class Enumerator {
  public:
   Enumerator(const Problem& problem, const Space& space, const Bank& bank);
@@ -74,7 +75,7 @@ class Enumerator {
   /// Goes through all candidates that go on with one of these moves.
   void walk(size_t first, size_t last);
   bool is_allowed(const Layer::Forward& move) const;
-  /// Takes a move as the next step of a candidate, unless it can be passed over.
+  /// Pushes a move as the next step of the prefix. Returns false if it is pruned.
   bool enter(size_t move);
   /// The first move that may follow the one that was just entered.
   size_t first_after(size_t move) const { return round_options_.shape.is_chain ? prefix_.top().first_move : move + 1; }
@@ -89,7 +90,7 @@ class Enumerator {
   size_t most_inputs_ = 0;
   RoundOptions round_options_;
   Findings findings_;
-  std::vector<uint32_t> moves_;  ///< Those that go to the sieve.
+  std::vector<uint32_t> moves_;  ///< The moves to pass to the prefilter.
 };
 
 }  // namespace whittle::search

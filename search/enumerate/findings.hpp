@@ -11,12 +11,12 @@ struct Findings {
   bool is_truncated = false;          ///< Whether there were too many to keep, or time ran out.
   uint64_t work = 0;
   uint64_t false_alarms = 0;    ///< Candidates that passed the screen but not the bank.
-  std::vector<uint32_t> kills;  ///< For each example, how many of the first false alarms it caught.
+  std::vector<uint32_t> kills;  ///< For each example, how many of the first false positives it refuted.
 
-  size_t room = 0;  ///< For candidates.
+  size_t room = 0;  ///< The most candidates to keep.
 
   Deadline deadline{};
-  uint64_t next_look = 0;  ///< At the clock, by the work done.
+  uint64_t next_look = 0;  ///< The work count at which to check the deadline next.
 
   bool must_stop(uint64_t work_done) {
     constexpr uint64_t kWorkBetweenLooks = 1'000'000;

@@ -83,7 +83,7 @@ void Finisher::join(const Target& target, bool only_new) {
     prefix_.find(needs.table.hash(i), [&](const Reach& reach) { match(reach, i); });
   prefix_.work += top.rows.size();
 
-  // The levels may move as steps are tried, but their layers do not.
+  // Trying a step may reallocate the levels, but their layers stay in place.
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
     const Layer& layer = *prefix_.levels()[depth].layer;
     const bool is_top = &layer == &top;
@@ -131,8 +131,8 @@ lanes::Source Finisher::run_last(const Layer::Backward::Entry& last, const Row* 
   return results;
 }
 
-/// Whether any row of a layer meets a need, and gives the target, on one example. That rules out most, for a sixteenth
-/// of the work of the screen.
+/// Whether any row of a layer meets a need, and gives the target, on a single example. That rules out most needs, for a
+/// sixteenth of the work of testing the whole screen.
 bool Finisher::passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
   const std::span<const Row> column = prefix_.column(depth);
   const size_t probe = bank_.probes()[0];
@@ -288,7 +288,7 @@ void Finisher::take_targets_in_turn() {
       each_match(*prefix_.levels()[depth].layer, target.value, target.mask, kind,
                  [&](const Reach& reach) { try_first(reach.move(), &reach); });
     }
-    // Finishing uses the solver's rows again, so the moves are set aside first.
+    // `finish_in_one` overwrites the solver's rows, so collect the moves first.
     std::vector<std::pair<Variant, Move>> solved;
     solve_for(target, [&](const Move& first) { solved.emplace_back(*first.variant, first); });
     for (const auto& [variant, first] : solved) try_first({.variant = &variant, .inputs = first.inputs}, nullptr);
@@ -328,8 +328,8 @@ void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Mov
   prefix_.pop();
 }
 
-/// If the last step would finish the prefix with a value at hand, every move that makes that value again is a hit.
-/// Such a last step is remembered, so that the bank is asked only once.
+/// Whether `first` only recomputes a value of the prefix from which `last` already gives the target. Every move that
+/// recomputes it would match, so the answer is cached and the bank is checked only once.
 bool Finisher::is_needless(const Reach& first, const Move& last) {
   Layer& layer = *prefix_.top().layer;
   const std::vector<ValueId>& values = layer.values_of(first.kind());

@@ -7,9 +7,10 @@ namespace whittle::search {
 
 /// Completes a prefix with its last one or two steps, without trying all pairs of them.
 ///
-/// Working backwards from the target through each possible last step gives a *need*: bits that the step before must
-/// produce. An exact need is joined by hash with the values that one step can reach. A partial one is scanned
-/// for, and the last step is then run forwards on what meets it. Most last steps prove impossible and cost nothing.
+/// Inverting each possible last step gives a *need*: bits that the step before must produce. If the last step is `t ^
+/// x`, then t must be `target ^ x`, an exact need. If it is `t & x`, only the bits of t where x is set are fixed, a
+/// partial need. Exact needs are hash-joined with the values that one step can compute. Partial ones are scanned for,
+/// and the last step is then run on each match. Most last steps prove impossible and are dropped at once.
 class Finisher {
  public:
   Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix);
@@ -21,7 +22,7 @@ class Finisher {
   void finish_in_one();
   /// The layers below the top one must be explored and indexed.
   void finish_in_two();
-  /// Keeps the prefix if it is a whole candidate.
+  /// Records the prefix as a finding if it gives all targets and has no unused step.
   bool collect();
 
   /// The needs of the prefix as it stands.
@@ -68,7 +69,7 @@ class Finisher {
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;
   lanes::Batch batch_;
   std::vector<Row> operands_;
-  std::vector<lanes::LaneSet> alive_;  ///< The rows of a layer that passed the probe, as its column holds them.
+  std::vector<lanes::LaneSet> alive_;  ///< A bit for each row of a layer that passed `passes_probe`.
 };
 
 }  // namespace whittle::search

@@ -43,7 +43,7 @@ class Census {
   double inputs_ = 0;
 };
 
-/// For each step of the prefix, how many moves the walk takes there on average.
+/// The average branching factor at each step of the prefix.
 std::vector<double> branching_of(const Census& census, const Space& space, Shape shape) {
   // The share of moves that are neither redundant nor out of order.
   constexpr double kSurvivors = 0.45;
@@ -54,7 +54,7 @@ std::vector<double> branching_of(const Census& census, const Space& space, Shape
                                       : kSurvivors * census.all(space.families, step, weigh);
   };
   std::vector<double> branching;
-  std::vector<double> prefixes{1};  // By how many odd steps they have.
+  std::vector<double> prefixes{1};  // Indexed by their number of unusual steps.
   prefixes.resize(shape.oddities + 1);
   for (size_t step = 0; step < shape.prefix(); ++step) {
     const double before = std::accumulate(prefixes.begin(), prefixes.end(), 0.0);

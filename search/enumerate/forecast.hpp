@@ -4,7 +4,7 @@
 
 namespace whittle::search {
 
-/// A rough size of the candidates of one shape in a space.
+/// An estimate of the work and memory that it takes to search one shape in a space.
 struct Forecast {
   double work = 0;
   /// For each step of the prefix, the work of all that follows from one move there.

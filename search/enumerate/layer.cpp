@@ -115,7 +115,8 @@ size_t Layer::old_of(Kind kind) {
   return static_cast<size_t>(std::ranges::lower_bound(values, old_) - values.begin());
 }
 
-/// Each input in turn is the first to take a new value; those before it take old ones.
+/// Plans the moves that read a new value, each once: every input in turn is the first to take a new value, and those
+/// before it take old ones.
 void Layer::plan(const Family& family, const Pattern* pattern, std::vector<Run>& runs) {
   const Operation& operation = *family.operation;
   const unsigned unknown = pattern == nullptr ? 0 : pattern->unknown;

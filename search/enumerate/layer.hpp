@@ -31,7 +31,7 @@ struct Move {
   }
 };
 
-/// An output of the problem, on the screen.
+/// An output of the problem, with its values on the screen (see `Bank`).
 struct Target {
   Row value;
   Row mask;  ///< The bits that are demanded.
@@ -51,7 +51,8 @@ class RowsByKind {
   std::map<Kind, std::array<Row, kMaxValues>> rows_;
 };
 
-/// What becomes possible when new values join those at hand: the moves that read a new value, forwards and backwards.
+/// The moves that one more step makes possible, namely those that read one of its outputs. They are evaluated forwards
+/// for their values, and backwards for what they need as a last step.
 ///
 /// Which moves those are depends only on the kinds of the values. So a layer is laid out once, as batches, and each
 /// prefix of that shape merely runs them.
@@ -60,7 +61,7 @@ class Layer {
   struct Forward : Move {
     uint32_t row = 0;     ///< Of its first output.
     uint32_t stride = 0;  ///< From the row of one output to that of the next.
-    bool is_odd = false;  ///< As its family is.
+    bool is_odd = false;  ///< Copied from its `Family`.
   };
 
   /// Last steps, each with an unknown among its inputs, and what that must be for the step to give one target.
@@ -90,7 +91,7 @@ class Layer {
 
   /// Makes the moves and their rows, unless that has been done. The layers of a candidate's last steps never need them.
   void lay_out();
-  /// The memory that it holds, with the layers that come of it and with what tables of their rows take.
+  /// The memory that it holds, including its child layers and an estimate for the hash tables of their rows.
   size_t bytes() const;
 
   /// The layer with other moves for the same values.

@@ -13,7 +13,7 @@ class Needs {
     std::vector<const Layer::Backward::Entry*> steps;
     std::vector<Row> values;
     std::vector<Row> masks;      ///< Exact needs have none.
-    std::vector<size_t> starts;  ///< Of each level's needs.
+    std::vector<size_t> starts;  ///< The index of each level's first need.
 
     size_t size() const { return steps.size(); }
     Kind kind(size_t need) const { return steps[need]->pattern->kind; }

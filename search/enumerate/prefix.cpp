@@ -184,7 +184,7 @@ bool Prefix::is_made_earlier(const Reach& reach) {
   const Layer::Forward& move = reach.move();
   if (move.operation().outputs.size() != 1) return false;
   const Kind kind = reach.kind();
-  // The index gives the newest first, so what is left is the oldest, which is never itself passed over for this one.
+  // The index visits the newest first, so this ends on the oldest move, which is never pruned in favour of this one.
   Reach oldest = reach;
   find(reach.layer->hashes[reach.row], [&](const Reach& other) {
     if (other.move().operation().outputs.size() == 1 && other.kind() == kind) oldest = other;

@@ -28,13 +28,13 @@ class Prefix {
     size_t first_move = 0;  ///< Moves are numbered through all layers.
     size_t first_value = 0;
     unsigned cost = 0;
-    size_t oddities = 0;   ///< The steps that are not plain.
+    size_t oddities = 0;   ///< How many of the steps so far are unusual.
     uint64_t used = 0;     ///< A bit for each value that a step reads or that is a target.
     unsigned missing = 0;  ///< A bit for each target that is not at hand.
     bool is_explored = false;
     bool is_indexed = false;
     bool has_column = false;
-    size_t index_size = 0;  ///< Before its rows went in.
+    size_t index_size = 0;  ///< The size of `index_` before this level's rows were added.
   };
 
   Prefix(const Problem& problem, const Space& space, const Bank& bank);
@@ -59,7 +59,7 @@ class Prefix {
 
   /// Works out the rows and hashes of the top layer.
   void explore();
-  /// What each row of an explored layer has in the bank's first probe, 16 to a row.
+  /// The value of each row of an explored layer on one example, the bank's first probe, packed 16 to a row.
   std::span<const Row> column(size_t depth);
   /// Makes the rows of the top layer, which is explored, available to `find`.
   void index();
@@ -68,11 +68,11 @@ class Prefix {
     index_.find(hash, visit);
   }
 
-  /// Whether, on the whole bank, a move only makes a value at hand.
+  /// Whether, on the whole bank, a move only recomputes a value that the prefix has.
   bool is_at_hand(const Reach& reach);
   /// Whether, on the whole bank, an earlier move that costs no more makes the same value.
   bool is_made_earlier(const Reach& reach);
-  /// Whether, on the whole bank, the top step only made values that were at hand.
+  /// Whether, on the whole bank, the top step only recomputed earlier values.
   bool top_is_redundant();
   /// How many steps are neither read nor give a target.
   size_t idle_steps(uint64_t also_used = 0) const;

@@ -18,7 +18,7 @@ namespace {
 
 constexpr double kWorkPerTask = 2e6;
 constexpr size_t kFirstRound = 8;
-/// A pass with less work says little about the next.
+/// A pass with less work than this is too small to calibrate the next forecast.
 constexpr uint64_t kWorkToTrust = 500'000;
 constexpr size_t kLargestRound = 8192;
 /// Unless all ties are wanted, a length at which only ties are left is searched if it is this cheap...
@@ -26,7 +26,7 @@ constexpr double kCheapForTies = 3e7;
 /// ...and a length is left when this many of its candidates have not been wrong.
 constexpr size_t kEnoughCandidates = 200;
 
-/// What tells a candidate from any other.
+/// A key that identifies a candidate, for finding duplicates.
 std::vector<uint64_t> key_of(const Candidate& candidate) {
   std::vector<uint64_t> key(candidate.results.begin(), candidate.results.end());
   for (const auto& [variant, inputs, guard] : candidate.steps) {
@@ -55,14 +55,14 @@ Enumerator::Cursor cursor_for(const Forecast& size, double trust) {
   return {depth, std::max<size_t>(static_cast<size_t>(moves), 1)};
 }
 
-/// One walk through the candidates of a shape.
+/// One enumeration of the candidates of a shape.
 struct Pass {
   Enumerator::Cursor cursor;
   bool wants_ties = false;
   size_t round = kFirstRound;  ///< The number of tasks to take next.
   bool is_truncated = false;   ///< Whether candidates were left out.
   bool learnt = false;         ///< Whether its counterexamples made the bank grow.
-  bool is_stale = false;       ///< Whether those of any stage did.
+  bool is_stale = false;       ///< Whether any stage's counterexamples did so during this pass.
   size_t survivors = 0;        ///< Candidates that were not shown to be wrong.
   uint64_t work = 0;
 };
@@ -89,7 +89,7 @@ struct Stage {
   Space space;
   Shape shape;
   Forecast size;
-  double trust = 1;    ///< The work of the shape before, against its forecast.
+  double trust = 1;    ///< Actual work divided by forecast work, for an earlier shape.
   uint64_t spent = 0;  ///< On this shape.
   std::optional<Pass> pass;
   std::vector<std::unique_ptr<Enumerator>> enumerators;  ///< One for each thread at work.
@@ -158,7 +158,7 @@ class Search {
 
   /// The promising stage whose present shape is cheapest to search.
   std::optional<size_t> choose() {
-    // A scout is not even set up until the tiers have grown dear.
+    // A speculative stage is not even set up until the exhaustive ones have become expensive.
     constexpr double kScoutsStart = 2e7;
     std::optional<size_t> best;
     double least = 0;
@@ -200,7 +200,8 @@ class Search {
   void end_pass(Stage& stage, const Pass& pass) {
     const bool is_whole = pass.cursor.is_done() && !pass.is_truncated;
     const bool is_next = stage.empty_below == stage.shape.steps;
-    // Steps were passed over on the evidence of the old bank, so only a pass in which it stays the same is exhaustive.
+    // Steps were pruned by comparing values on the bank, so a pass is exhaustive only if the bank did not grow during
+    // it.
     const bool is_doubtful = pass.survivors == 0 && (pass.learnt || (pass.is_stale && is_next));
     const bool lacks_ties = pass.survivors > 0 && options_.wants_ties && !pass.wants_ties;
     if (is_doubtful || lacks_ties) {
@@ -218,8 +219,8 @@ class Search {
     stage.pass.reset();
   }
 
-  /// Gives a stage a walker for each thread, or as many as fit in memory, if need be at the cost of other stages.
-  /// None of that changes what is found, or the work that is counted.
+  /// Gives a stage an enumerator for each thread, or as many as fit in memory, freeing those of other stages if need
+  /// be. None of that changes what is found, or the work that is counted.
   void make_room(Stage& stage) {
     const size_t threads = std::min(static_cast<size_t>(tbb::this_task_arena::max_concurrency()),
                                     tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
@@ -315,7 +316,7 @@ class Search {
   const Options& options_;
   Bank bank_;
   size_t max_length_ = 0;
-  size_t max_bytes_ = 0;  ///< For the walkers.
+  size_t max_bytes_ = 0;  ///< The memory limit for all enumerators together.
   std::deque<Stage> stages_;
   std::set<std::vector<uint64_t>> seen_;
   bool found_right_ = false;

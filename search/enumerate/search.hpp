@@ -50,7 +50,7 @@ struct Summary {
   bool is_slowed = false;     ///< Whether threads were left idle to stay within it.
 };
 
-/// Brings candidates before `judge`, shortest first, in spaces that widen by stages.
+/// Enumerates candidates and submits them to `judge`, shortest first, in spaces that widen by stages.
 ///
 /// Threads share out each round's candidates. Between rounds, the finds are judged in order and their counterexamples
 /// become examples. So the outcome depends on the work allowed, but not on the number of threads.

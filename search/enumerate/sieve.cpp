@@ -100,7 +100,7 @@ void Sieve::lay_out_backward(Frame& frame, Layer& layer) {
   }
 }
 
-/// Spreads the values at hand over the planes, and files the exact needs by their keys.
+/// Broadcasts the prefix's values into the planes, and puts the keys of its exact needs in the hash table.
 void Sieve::load(const Needs& needs) {
   constexpr size_t kSparseness = 24;
   needs_ = &needs;
@@ -122,8 +122,8 @@ void Sieve::load(const Needs& needs) {
   prefix_.work += budgets::price::kKernelCall * (prefix_.value_count() + (needs.exact.size() / 4));
 }
 
-/// Passes the moves in the block that open a way to finish with a partial need, or whose exact needs are within reach
-/// already. The others go into the planes.
+/// Inverts the last steps for each move in `block_`. A move passes at once if it gives a feasible partial need, or an
+/// exact need that one step from the prefix already meets. The others are queued in the planes for `work_forwards`.
 void Sieve::work_backwards(std::span<const uint32_t> moves) {
   Frame& frame = *frame_;
 

@@ -6,21 +6,23 @@
 
 namespace whittle::search {
 
-/// Tells which moves are worth taking as the third-last step, at a fraction of the price of finishing each.
+/// Filters the moves for the third-last step, at a fraction of the cost of running the `Finisher` on each.
 ///
-/// It turns the screen on its side: the lanes of a row are 16 different moves, and each of a few examples, the probes,
-/// has a plane of such rows. So one run of a layer goes a step further from 16 prefixes. A move passes if, on the
-/// probes, any value that it leads to meets any need. Two steps that are right on the screen are right on the probes,
-/// so the sieve never holds back a move that the finisher could complete.
+/// It transposes the usual layout: the lanes of a row are 16 different moves rather than 16 examples, and each of four
+/// examples, the probes, has its own set of rows, a plane. So one run of a layer extends 16 prefixes by a step. A move
+/// passes if, on the probes, any value that it leads to meets any need. The probes are part of the screen, so the
+/// prefilter never rejects a move that the finisher could complete.
 class Sieve {
  public:
   Sieve(const Space& space, const Bank& bank, Prefix& prefix) : space_(space), bank_(bank), prefix_(prefix) {}
 
-  /// Whether all ways to finish in this space go by needs and rows.
+  /// Whether the prefilter models every way to finish in this space. It does not model solved immediates, or last steps
+  /// that read two outputs of one step.
   static bool suits(const Space& space) { return space.solved.empty() && space.twins.empty(); }
 
   void reset(unsigned cost_limit);
-  /// Whether the prefix lacks just one target, and sifting has paid so far. It does not where each example says little.
+  /// Whether the prefix lacks just one target, and filtering has rejected enough moves so far to pay. It rejects few if
+  /// each example carries little information, as with a one-bit result.
   bool is_of_use() const;
   /// Those of `moves` that pass, in order. The prefix must be explored and indexed.
   std::span<const uint32_t> sift(const Needs& needs, std::span<const uint32_t> moves);

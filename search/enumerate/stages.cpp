@@ -51,7 +51,8 @@ bool is_cheap_to_try(const Operation& operation, size_t most_inputs) {
   return register_inputs(operation) <= most_inputs && operation.forward.weight() < heaviest;
 }
 
-/// Whether an operation keeps to the register files that the problem has. A lone register may serve any problem.
+/// Whether an operation uses only the register files of the problem. The first file is always allowed, and so is any
+/// file of one register, such as an accumulator.
 Filter keeps_to_files(const Problem& problem, const isa::Isa& isa) {
   isa::RegSet foreign;
   for (size_t reg = 0; reg < isa.registers.size(); ++reg) {
@@ -93,8 +94,8 @@ std::vector<Recipe> tiers_for(const Problem& problem, std::span<const Example> e
   return tiers;
 }
 
-/// Narrow spaces in which to look for code that is too long for any tier. Long code mostly has few constants and plain
-/// steps, and can be put in an order in which each reads the one before.
+/// The speculative stages: narrow spaces in which to look for code that is too long for any tier. Long code mostly has
+/// few constants and plain steps, and can be put in an order in which each reads the one before.
 std::vector<Plan> scouts_for(std::span<const Recipe> tiers) {
   constexpr Shape kChain{.steps = 5, .is_chain = true};
   if (tiers.size() == 1) return {};
@@ -111,7 +112,7 @@ std::vector<Plan> scouts_for(std::span<const Recipe> tiers) {
           {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .oddities = 1}}};
 }
 
-/// Keeps from a plan's recipe the tests, the flags and the register files that it has no use for.
+/// Removes from a plan's recipe the tests, the flags and the register files that it has no use for.
 void restrict_recipe(Plan& plan, const Problem& problem, const Filter& is_at_home, bool may_branch) {
   const bool has_guards = plan.first.guards > 0;
   plan.is_wide = !plan.recipe.admits;

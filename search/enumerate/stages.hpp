@@ -8,14 +8,17 @@ namespace whittle::search {
 /// A space to search, and how.
 struct Plan {
   Recipe recipe;
-  size_t tier = 0;  ///< Flags aside, each tier holds those before it.
+  size_t tier = 0;  ///< Flags aside, each tier's space includes those before it.
   bool has_flags = false;
   bool is_wide = false;  ///< Whether it has every operation.
-  Shape first;           ///< The shortest shape to search. A scout starts late, and so exhausts nothing.
-  uint64_t toll = 0;     ///< The work of making the space.
+  /// The shortest shape to search. A speculative stage skips the short shapes, so it can find code but proves no lower
+  /// bound.
+  Shape first;
+  uint64_t toll = 0;  ///< The work of making the space.
 
   bool is_scout() const { return first.steps > first.guards; }
-  /// What its work counts for when stages compete. The narrower a space, the likelier each of its candidates.
+  /// The weight of its work when the next stage is chosen. Narrow spaces are favoured, since each of their candidates
+  /// is likelier to be right.
   double reluctance() const { return static_cast<double>(tier + 1) / (is_scout() ? 2 : 1); }
   bool holds(const Plan& other) const {
     return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;

@@ -7,7 +7,7 @@ namespace whittle::search::stochastic {
 namespace {
 
 constexpr size_t kKeptTies = 3;
-/// How many of the cheapest instructions a chain may stray above its best.
+/// How far a chain's energy may rise above its best, in units of the cheapest instruction.
 constexpr unsigned kLeash = 3;
 
 }  // namespace
@@ -65,7 +65,7 @@ void Chain::move() {
   for (size_t probability = restlessness_;
        random.one_in(probability) && energy_ + slack < best + (kLeash * repertoire.unit); probability = 4)
     slack += repertoire.unit;
-  // A dearer step may save a copy.
+  // Half of the time, allow for the scheduling overhead too: a costlier step may save a copy.
   goal.most_cost = (random.one_in(2) ? energy_ : draft_.cost()) + slack;
   const bool has_tests =
       !repertoire.predicates.empty() || (!repertoire.branches.empty() && (may_branch_ || step.is_guarded()));
@@ -87,7 +87,7 @@ void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rew
   Runner& runner = kit_.runner;
   const unsigned cost = draft_.cost();
   for (size_t tries = 0; tries < kMostTries && !rewrites.empty(); ++tries) {
-    // A gain comes first. Otherwise all are alike.
+    // Prefer the cheapest rewrite that lowers the cost. Otherwise, and in the later tries, pick at random.
     std::swap(rewrites[kit_.random.below(rewrites.size())], rewrites[0]);
     const auto chosen = std::ranges::min_element(
         rewrites, {}, [&](const Rewrite& any) { return std::min(any.cost, tries < kMostTries / 2 ? cost : 0); });

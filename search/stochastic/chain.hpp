@@ -5,19 +5,20 @@
 
 namespace whittle::search::stochastic {
 
-/// A random walk over candidates that are right on the bank. Each move makes one value in another way, which is
-/// cheaper, as dear, or now and then a little dearer.
+/// A Markov chain over candidates that are right on the bank. Each move recomputes one value in another way, at a
+/// lower, equal or occasionally slightly higher energy. Energy is the cost of the operations plus the `Planner`'s
+/// overhead.
 class Chain {
  public:
   Chain(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed);
 
   void start_from(const Candidate& candidate);
-  /// Whether it stands on a candidate that the bank, which may have grown, still allows.
+  /// Whether its current candidate still passes the bank, which may have grown.
   bool is_sound();
-  /// Walks on, and gives the work spent.
+  /// Makes moves for about `work`, and returns the work spent.
   uint64_t walk(uint64_t work, const Deadline& deadline);
 
-  std::vector<Find> finds;  ///< Some of the best of the last walk.
+  std::vector<Find> finds;  ///< Some of the best candidates of the last run.
   unsigned best = 0;        ///< The least energy since the start.
   uint64_t fruitless = 0;   ///< The work since that was first reached.
 
@@ -31,9 +32,10 @@ class Chain {
   Kit kit_;
   Rewriter rewriter_;
   Planner planner_;
-  bool may_branch_;                 ///< Whether it makes new branches. They are a dead end as often as not.
-  size_t restlessness_;             ///< One move in so many may go uphill.
-  std::optional<Candidate> start_;  ///< Between walks, where it stands. During one, the owner of the first variants.
+  bool may_branch_;      ///< Whether it makes new branches. They are a dead end as often as not.
+  size_t restlessness_;  ///< One move in so many may go uphill.
+  /// The current candidate between runs. During a run, it owns the variants that the draft started with.
+  std::optional<Candidate> start_;
   Draft draft_;
   unsigned energy_ = 0;
   bool is_shown_ = false;

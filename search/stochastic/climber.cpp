@@ -100,7 +100,7 @@ void Climber::move() {
   kit_.runner.work += 45 * next.steps.size();
   if (next.steps.size() > kLongest) return;
   const int64_t energy = energy_of(next);
-  // Each further rise by the temperature halves the odds.
+  // The Metropolis rule: each further rise in energy by `temperature_` halves the chance of acceptance.
   if (energy >
       energy_ + (temperature_ * std::countr_zero(random.next())) + static_cast<int64_t>(random.below(temperature_)))
     return;

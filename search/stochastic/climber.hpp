@@ -5,15 +5,16 @@
 
 namespace whittle::search::stochastic {
 
-/// Looks for a first right candidate, where there is no seed: by a Metropolis walk over wrong ones, whose energy is the
-/// share of wrong bits. Each move takes the best of some hundred steps, and the last two steps are left to a join.
+/// Synthesizes a right candidate from scratch, by Metropolis sampling of wrong ones, whose energy is the share of wrong
+/// result bits plus a penalty for length. Each move takes the best of some hundred steps, and the `Rewriter` finds the
+/// last two.
 class Climber {
  public:
   Climber(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed);
 
   /// Whether a problem is one that it can work on: it has one result, which is an ordinary value.
   static bool suits(const Problem& problem, const Repertoire& repertoire);
-  /// Walks on, and gives the work spent.
+  /// Makes moves until it finds a candidate or has done `work`, and returns the work spent.
   uint64_t walk(uint64_t work, const Deadline& deadline);
 
   std::optional<Find> find;

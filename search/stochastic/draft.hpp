@@ -41,12 +41,12 @@ class Draft {
     Kind kind = 0;
     uint8_t step = kNone;  ///< None for an input.
     Word every_bit = 0;
-    StepSet cone = 0;   ///< The steps that it takes to make.
+    StepSet cone = 0;   ///< The steps that it depends on, including its own.
     uint64_t hash = 0;  ///< Of the way in which it is made.
   };
 
   Draft() = default;
-  /// It must fit.
+  /// Requires `fits(problem, candidate)`.
   Draft(const Problem& problem, const Candidate& candidate);
   /// Whether a candidate leaves room to work on it.
   static bool fits(const Problem& problem, const Candidate& candidate);
@@ -64,7 +64,7 @@ class Draft {
   StepSet needed_without(ValueId value) const;
   /// Whether a value is another, or is made from it.
   bool comes_from(ValueId value, ValueId source) const;
-  /// The same, roughly: all outputs of the source's step count.
+  /// A faster, conservative `comes_from`: any output of the source's step counts.
   bool depends_on(ValueId value, ValueId source) const { return (values[value].cone >> values[source].step & 1) != 0; }
   unsigned cost(StepSet set) const;
   unsigned cost() const { return cost(term::ones(static_cast<unsigned>(steps.size()))); }

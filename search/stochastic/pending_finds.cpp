@@ -37,9 +37,9 @@ const Find* PendingFinds::best() const {
   return proved_ ? &*proved_ : nullptr;
 }
 
-/// Keeps a few of each energy, so that there is something to fall back on if the best prove wrong or impractical. The
-/// first found are the most like their seed, and so the easiest to prove. An energy whose finds keep failing lets those
-/// behind it pass.
+/// Orders the queue. It keeps a few finds of each energy, as fallbacks in case the best prove wrong or impractical. The
+/// earliest are the most like their seed, and so the easiest to prove. An energy whose finds keep going unproved loses
+/// priority.
 void PendingFinds::sort() {
   constexpr unsigned kMostAlike = 6;
   std::map<unsigned, unsigned> counts;
@@ -95,7 +95,7 @@ void PendingFinds::judge(const Find& find) {
   if (!proved_ || find.energy <= proved_->energy) proved_ = find;
 }
 
-/// One example is easy to get round, so its neighbours that refute the candidate join the bank too.
+/// A chain easily overfits to a single counterexample, so neighbours that also refute the candidate join the bank too.
 void PendingFinds::learn(const Candidate& refuted, const Example& counterexample) {
   constexpr size_t kTries = 100;
   constexpr size_t kMostNeighbours = 12;

@@ -7,7 +7,8 @@
 
 namespace whittle::search::stochastic {
 
-/// The finds that wait for the judge. A ruling can take as long as thousands of moves, so it hears only a few.
+/// The queue of candidates that wait for the `Judge`. A proof can take as long as thousands of moves, so only a few are
+/// submitted.
 class PendingFinds {
  public:
   PendingFinds(const Problem& problem, const Repertoire& repertoire, Bank& bank, Judge& judge, const Options& options);
@@ -15,9 +16,9 @@ class PendingFinds {
   /// The find for a candidate, if it is right on the bank and not too long.
   std::optional<Find> examine(const Candidate& candidate);
   void add(Find find);
-  /// Hears as many as the work of the walks so far has earned.
+  /// Submits finds to the judge, as far as the search work so far, `walked`, justifies the cost of proofs.
   void hear(uint64_t walked);
-  /// Hears the likely gains that are left. That may go a little past the budget, or the last rounds would be lost.
+  /// Submits the likely gains that are left. That may go a little past the budget, or the last rounds would be lost.
   void close(uint64_t walked);
 
   /// The best find that was proved, or that waits and is likely to gain.
@@ -42,13 +43,13 @@ class PendingFinds {
   std::vector<Find> waiting_;
   std::optional<Find> proved_;
   std::set<uint64_t> judged_;
-  std::map<unsigned, unsigned> setbacks_;  ///< By energy, the likely gains that came to nothing.
-  /// After a proof has run out, finds of at least this energy come first: a modest gain is better than none.
+  std::map<unsigned, unsigned> setbacks_;  ///< By energy, how many likely gains the judge left undecided.
+  /// After a long proof ends undecided, finds of at least this energy come first: a modest gain is better than none.
   unsigned retreat_ = 0;
   unsigned record_ = UINT32_MAX;  ///< The least energy of any find.
   std::optional<uint64_t> walked_at_record_;
-  uint64_t proof_work_ = 40'000'000;  ///< That of the last proof.
-  uint64_t lost_work_ = 0;            ///< On rulings that brought no gain.
+  uint64_t proof_work_ = 40'000'000;  ///< The work of the last proof of a gain.
+  uint64_t lost_work_ = 0;            ///< The work of rulings that brought no gain.
 };
 
 }  // namespace whittle::search::stochastic

@@ -152,7 +152,8 @@ std::pair<StepSet, StepSet> Planner::dangers(StepSet left) const {
 }
 
 Planner::Choice Planner::choose(const Draft& draft, StepSet left, int spare_registers) const {
-  // In copies. A chain may pass through a clash, but should not stay there.
+  // The penalty for a clobbered fixed register or for running out of registers, counted in copies. It lets a chain pass
+  // through such a draft, but not settle there.
   constexpr unsigned kFine = 2;
   const auto [clashing, early] = dangers(left);
   Choice best;

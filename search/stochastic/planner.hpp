@@ -10,8 +10,8 @@ namespace whittle::search::stochastic {
 /// A candidate that is right on the bank.
 struct Find {
   Candidate candidate;
-  unsigned cost = 0;    ///< Of its operations.
-  unsigned energy = 0;  ///< The same, with its strain.
+  unsigned cost = 0;    ///< The cost of its operations alone.
+  unsigned energy = 0;  ///< `cost` plus the scheduling overhead.
   uint64_t hash = 0;
 };
 
@@ -21,8 +21,8 @@ class Planner {
  public:
   struct Plan {
     Draft::Order order;
-    /// The cost of copying values that a step overwrites while they are needed, and of taken branches; and a fine for
-    /// what cannot be mended, such as flags that are overwritten too early, or too few registers.
+    /// The cost of copying live values that a step overwrites, and of taken branches; plus a penalty for what copies
+    /// cannot fix, such as clobbered flags or too few registers.
     unsigned strain = 0;
   };
 
@@ -36,14 +36,14 @@ class Planner {
     /// The registers that are alone in their file, such as flags and accumulators, that it writes...
     isa::RegSet written;
     std::array<isa::RegSet, kMaxInputs> read;  ///< ...and that it reads through each input.
-    bool is_choosy = false;                    ///< Whether the ordinary registers will not do for it.
+    bool is_choosy = false;                    ///< Whether it needs special registers, which costs a copy.
   };
-  /// A value that must stay in a lone register, from the step that makes it to one that reads it.
+  /// A value that must stay in a fixed register, such as the flags, from the step that defines it to one that reads it.
   struct FixedRegisterDependence {
     StepSet maker = 0;
     StepSet reader = 0;
     StepSet spoilers = 0;
-    StepSet before = 0;  ///< What the reader needs that can come before the maker.
+    StepSet before = 0;  ///< Clobbering steps that the reader depends on, and that can go before the definition.
   };
 
   struct Choice {
@@ -54,7 +54,8 @@ class Planner {
 
   /// The step to take next, of those that are left.
   Choice choose(const Draft& draft, StepSet left, int spare_registers) const;
-  /// The steps that would now overwrite a lone register that is in use, and those that would fill one too early.
+  /// The steps that would now clobber a live fixed register, and those that would define one before a clobber that must
+  /// precede its use.
   std::pair<StepSet, StepSet> dangers(StepSet left) const;
   const Habits& habits_of(const Variant& variant);
   void survey(const Draft& draft);
@@ -70,8 +71,8 @@ class Planner {
   const Repertoire& repertoire_;
   absl::flat_hash_map<const Operation*, Habits> habits_;
   std::vector<FixedRegisterDependence> tethers_;
-  std::vector<absl::InlinedVector<ValueId, 16>> reads_;  ///< Of each step, without repeats.
-  std::vector<StepSet> readers_;  ///< Of each value. One that must outlive the draft has all steps.
+  std::vector<absl::InlinedVector<ValueId, 16>> reads_;  ///< The values that each step reads, without repeats.
+  std::vector<StepSet> readers_;  ///< The steps that read each value. All bits are set if it is live out.
 };
 
 }  // namespace whittle::search::stochastic

@@ -6,7 +6,7 @@
 
 namespace whittle::search::stochastic {
 
-/// Stands for the result of a rewrite's first step among what its last step reads.
+/// A placeholder, among the inputs of a rewrite's last step, for the result of its first step.
 inline constexpr ValueId kPending = kNone - 1;
 
 /// Choices of inputs for operations that read the same kinds, laid out so that one sweep runs over them all.
@@ -51,7 +51,7 @@ class Reach {
  public:
   explicit Reach(Kit& kit) : kit_(kit) {}
 
-  /// Forgets all steps. The draft must be shown.
+  /// Forgets all steps. `Runner::show` must have evaluated the draft.
   void reset(const Draft& draft, const Window& window);
   void add_forward(const Variant& variant);
   void add_backward(const Variant& variant, Kind kind, const Row& wanted, const Row& mask);

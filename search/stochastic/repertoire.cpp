@@ -13,7 +13,7 @@ using Role = Operation::Role;
 
 constexpr size_t kMostTickets = 16;
 
-/// Each choice that an operation has beyond two, and each doubling of its work, makes it less likely to be of use.
+/// An operation's weight in random draws. It is halved for each operand beyond two, and again for complex behaviour.
 size_t tickets_for(const Operation& operation) {
   const auto is_chosen = [](const Operation::Place& input) { return is_held(input.kind); };
   const size_t choices =
@@ -56,7 +56,7 @@ Repertoire::Repertoire(const Problem& problem, const Vocabulary& vocabulary, std
       has_fixed_constants(options.constants.has_value()),
       constants_(options.constants ? *options.constants : likely_constants(problem, examples, word)) {
   const std::vector<isa::Register>& all = vocabulary.isa().registers;
-  // The register files that the problem has. A lone register may serve any problem.
+  // The register files that the problem uses. A file of one register, such as an accumulator, is always allowed.
   std::set<Kind> kinds{kind};
   for (const auto* values : {&problem.inputs, &problem.outputs}) {
     for (const Problem::Value& value : *values) kinds.insert(value.kind);

@@ -8,21 +8,22 @@
 
 namespace whittle::search::stochastic {
 
-/// What the chains of one problem may use. There is too much of it to try at once, so each move draws a sample.
+/// The operations and constants that the chains of one problem may use. There are too many to try at once, so each move
+/// draws a sample.
 class Repertoire {
  public:
   Repertoire(const Problem& problem, const Vocabulary& vocabulary, std::span<const Example> examples,
              const isa::RegSet& usable, const Options& options);
 
-  /// The simpler an operation is, the likelier.
+  /// Draws an operation at random, favouring simple ones.
   const Operation& draw(term::Random& random) const { return *random.pick(tickets_); }
-  /// The earlier a constant is among the likely ones, the likelier.
+  /// Draws a constant at random, favouring the first of `likely_constants`.
   Word draw_constant(term::Random& random) const;
   bool is_empty() const { return tickets_.empty(); }
 
   unsigned word;
-  Kind kind;                             ///< That of ordinary values.
-  size_t registers = 0;                  ///< How many of those can be held at once.
+  Kind kind;                             ///< The kind of the general-purpose registers.
+  size_t registers = 0;                  ///< How many of those are usable.
   unsigned unit = UINT32_MAX;            ///< The cost of the cheapest instruction.
   bool has_fixed_constants;              ///< Whether no constants may be made up.
   std::vector<const Operation*> solved;  ///< Those whose immediate can be solved for.
@@ -38,7 +39,7 @@ class Repertoire {
   std::vector<Word> constants_;
 };
 
-/// The variants that one chain has met. Unlike those of the vocabulary, they need no lock and can be forgotten.
+/// One chain's cache of variants. Unlike the vocabulary's cache, it needs no lock and can be cleared.
 class Variants {
  public:
   using Immediates = absl::InlinedVector<Bits, 3>;

@@ -26,7 +26,7 @@ unsigned differences(const Row& a, const Row& b, const Row& mask) {
   return set;
 }
 
-/// Whether a mask holds enough bits for a match to mean something: some besides the lowest in a few lanes.
+/// Whether a mask is selective enough for a match to mean something: at least four lanes have more than one bit set.
 bool is_telling(const Row& mask) {
   constexpr Word kLeast = 4;
   Word count = 0;
@@ -308,7 +308,7 @@ void Rewriter::solve_last_step(const Operation& operation) {
 }
 
 void Rewriter::solve_first_step(const Operation& operation) {
-  // The needs that are worth solving for are moved together, in place of the impossible flags that have served.
+  // Compact the needs that are worth solving for to the front of `needed` and `masks`, so that one sweep covers them.
   std::vector<size_t>& needs = exact_;
   needs.insert(needs.end(), telling_.begin(), telling_.end());
   std::erase_if(needs, [&](size_t need) {
@@ -332,7 +332,7 @@ void Rewriter::solve_first_step(const Operation& operation) {
   }
 }
 
-/// A value that is right on some examples is mended by a step under a test that holds on all the others.
+/// Repairs a value that is right on only some examples, with a step under a test that holds on all the others.
 void Rewriter::find_guarded_steps() {
   constexpr size_t kMostTests = 6;
   constexpr Row kZero{};

@@ -18,8 +18,8 @@ struct Rewrite {
 
 /// Finds ways to make a value anew, of which only some bits of some examples matter.
 ///
-/// It joins what a sample of steps make with what a sample of last steps need. Its finds are likely, and no more, to
-/// be right on the screen.
+/// It meets in the middle: the values of sampled first steps are joined with the inputs that sampled last steps need. A
+/// rewrite is only likely to be right on the screen, so the caller must check it.
 class Rewriter {
  public:
   struct Goal {
@@ -33,7 +33,7 @@ class Rewriter {
 
   explicit Rewriter(Kit& kit) : kit_(kit), random_(kit.random), runner_(kit.runner), reach_(kit) {}
 
-  /// The draft must be shown.
+  /// `Runner::show` must have evaluated the draft.
   std::vector<Rewrite>& find(const Draft& draft, Window& window, const Goal& goal);
 
  private:

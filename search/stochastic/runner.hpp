@@ -10,12 +10,12 @@ size_t bits_in(const Row& row);
 
 /// Runs drafts: on a screen of 16 examples, whose values it keeps, and on the whole bank.
 ///
-/// The screen is its own. An example that refutes what passed the screen goes onto it.
+/// Each runner has its own screen. An example that refutes a draft on the bank is moved into it.
 class Runner {
  public:
   Runner(const Problem& problem, const Bank& bank);
 
-  /// Computes the screen rows of a draft's values, from one step on.
+  /// Evaluates a draft on the screen, from `first_step` on. It is then the *shown* draft, whose values `row` gives.
   void show(const Draft& draft, size_t first_step = 0);
   const Row& row(ValueId value) const { return rows_[value]; }
   const Row& wanted(size_t output) const { return wanted_[output]; }

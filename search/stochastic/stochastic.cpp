@@ -23,7 +23,7 @@ constexpr size_t kMostSeeds = 12;
 /// The enumerator settles code of this length in a moment.
 constexpr size_t kShortEnough = 3;
 
-/// A chain is held to nothing but the bank for many moves, so it gets a larger one than the enumerator.
+/// Only the bank keeps a chain right over many moves, so it gets a larger bank than the enumerator does.
 std::vector<Example> with_more_examples(const Problem& problem, std::vector<Example> examples) {
   const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
   term::Random random(1);
@@ -56,7 +56,7 @@ class StochasticSearch {
     const bool may_climb = stochastic::Climber::suits(problem_, repertoire_);
     for (size_t round = 1; work() < options_.work && !options_.deadline.passed(); ++round) {
       if (tend_chains()) {
-        // Code that starts from nothing may have a shape that no walk from the seeds would reach.
+        // Code synthesized from scratch may have a structure that no chain from the seeds would reach.
         may_climb&& walked_ > budgets::limit::kBeforeClimbing&& round % 4 == 0 ? climb() : walk();
       } else if (may_climb && seeds.empty() && seeds_.empty() && pending_finds_.best() == nullptr) {
         climb();
@@ -72,8 +72,8 @@ class StochasticSearch {
  private:
   uint64_t work() const { return walked_ + pending_finds_.work; }
 
-  /// Starts new chains, and starts again those that have gone wrong or got nowhere: mostly from the best so far, or
-  /// else from a seed. Says whether there is any point in walking on.
+  /// Starts new chains, and restarts those that were refuted or have stalled: mostly from the best so far, or else from
+  /// a seed. Returns whether running them is worthwhile.
   bool tend_chains() {
     std::erase_if(seeds_, [&](const Find& seed) { return !pending_finds_.examine(seed.candidate); });
     const Find* best = pending_finds_.best() != nullptr || seeds_.empty() ? pending_finds_.best() : seeds_.data();
@@ -86,7 +86,7 @@ class StochasticSearch {
         chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
     }
     while (chains_.size() < walkers_wanted()) {
-      // Another budget or a better start takes other paths, so that asking again is of use.
+      // The random seed depends on the budget and the start, so that a repeated search tries other paths.
       const size_t number = chains_.size();
       chains_.emplace_back(problem_, repertoire_, bank_, (term::mix(options_.work + best->hash) << 8) + number)
           .start_from(seed(number / 2)->candidate);
@@ -94,7 +94,7 @@ class StochasticSearch {
     return true;
   }
 
-  /// Lets each walker walk for a round.
+  /// Runs each chain or climber for one round, in parallel.
   template <typename Enumerator>
   void run_round(std::deque<Enumerator>& enumerators) {
     const uint64_t round = std::min(walked_ / 4, options_.work - work());

@@ -159,7 +159,7 @@ ValueId Window::append(const Step& step) {
   const ValueId first = draft_.add(step);
   kit_.runner.show(draft_, index);
   kit_.runner.work += 4 * draft_.values.size();
-  // Only a step's flags are worth having beside a value that is there already.
+  // Reject a step whose last output repeats an existing value. Flags come last, so new flags are enough to keep it.
   const auto last = static_cast<ValueId>(first + step.operation().outputs.size() - 1);
   for (ValueId value = 0; value < first; ++value) {
     if (kit_.runner.row(value) == kit_.runner.row(last) && draft_.values[value].kind == draft_.values[last].kind)
@@ -183,7 +183,7 @@ void Window::speculate() {
   const std::optional<Step> mutant = mutate(old);
   const ValueId made = mutant ? append(*mutant) : kNone;
   if (made == kNone || draft_.values[made].kind != draft_.values[old.first_output].kind || random_.one_in(2)) return;
-  // The change is carried one step further, where it may be easier to make up for.
+  // Also copy one reader of the old value onto the mutant: the change may be easier to compensate for there.
   for (const uint8_t index : opened_) {
     Step reader = draft_.steps[index];
     bool reads_it = false;

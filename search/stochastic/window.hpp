@@ -5,7 +5,7 @@
 
 namespace whittle::search::stochastic {
 
-/// What one chain works with.
+/// The state that the parts of one chain or climber share.
 struct Kit {
   Kit(const Problem& of, const Repertoire& from, const Bank& bank, uint64_t seed)
       : problem(of), repertoire(from), runner(of, bank), random(seed) {}
@@ -20,12 +20,13 @@ struct Kit {
 /// The few values, constants and operations from which one move builds a value anew. Most are from its neighbourhood.
 class Window {
  public:
-  /// The draft must be shown. With `kNone` for a target, no value is barred.
+  /// `Runner::show` must have evaluated the draft. If `target` is `kNone`, every value is available.
   Window(Kit& kit, Draft& draft, ValueId target);
 
-  /// Appends a step to the draft, which a rewrite may then use as its third. It is a mutant of one nearby, or random.
+  /// Appends a random step, or a mutant of a nearby one, to the draft. A rewrite may read it, and so have three new
+  /// steps.
   void speculate();
-  /// Such a step of a given operation.
+  /// The same, with a random step of the given operation.
   void speculate(const Operation& operation);
 
   /// Whether a rewrite may read a value.
@@ -45,7 +46,7 @@ class Window {
   void admit_a_reader();
   void choose_constants();
   ValueId draw_value(Kind kind);
-  /// Gives its first output, unless that is nothing new.
+  /// Appends a step and returns its first output, or `kNone` if there is no room or it computes nothing new.
   ValueId append(const Step& step);
 
   Kit& kit_;

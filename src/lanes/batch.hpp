@@ -35,7 +35,7 @@ class Batch {
     return outputs;
   }
 
-  /// The work of a run in which every gate is shut.
+  /// The work of one run, not counting the steps that a gate can skip.
   size_t work() const { return work_; }
   size_t bytes() const;
 

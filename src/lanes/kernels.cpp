@@ -224,7 +224,7 @@ HWY_INLINE Vector hash_terms(const Row& row) {
   return sum;
 }
 
-/// The terms of `Count` rows in one vector, each row's added up into its share of the lanes.
+/// The hash terms of `Count` rows in one vector, each row's added up into its share of the lanes.
 template <size_t Count, typename AnyTag>
 HWY_INLINE Vector hash_terms([[maybe_unused]] AnyTag tag, const Row* rows) {
   if constexpr (Count == 1) {
@@ -232,7 +232,7 @@ HWY_INLINE Vector hash_terms([[maybe_unused]] AnyTag tag, const Row* rows) {
   } else {
     const Vector low = hash_terms<Count / 2>(tag, rows);
     const Vector high = hash_terms<Count / 2>(tag, rows + (Count / 2));
-    // These are found through the tag, since a target of one lane lacks them.
+    // Unqualified, so that argument-dependent lookup finds them: Highway's one-lane target lacks them.
     return hn::Add(ConcatEven(tag, high, low), ConcatOdd(tag, high, low));
   }
 }

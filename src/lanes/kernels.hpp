@@ -27,13 +27,14 @@ inline constexpr LaneSet kAllLanes = UINT16_MAX;
 /// For each row, the lanes in which it has the bits of `value` under `mask`.
 void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal);
 
-/// A bit for each of as many rows as there are lanes: whether it is all zeros.
+/// Bit i of the result says whether row i is all zeros.
 LaneSet zero_rows(std::span<const Row, kLanes> rows);
 
 /// Takes out of each row's set the lanes that lack the bits of `value` under `mask`. Gives the union of what is left.
 LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive);
 
-/// Lists of rows that belong together lane by lane. The words at one place in all of them make a key.
+/// A plane is a list of rows. The words at the same row and lane of all planes make a hash key: `kKeySeed` plus the sum
+/// of each word times its plane's factor.
 inline constexpr size_t kPlanes = 4;
 using Planes = std::array<const Row*, kPlanes>;
 inline constexpr Word kKeySeed = 0x7f4a'7c15;

@@ -56,8 +56,8 @@ constexpr unsigned weight_of(Code code) {
   return code == Code::MulHigh || code == Code::Popcount ? 3 : 1;
 }
 
-/// Inputs are variables and, like outputs, have at most 32 bits. In between, terms may be wider, but must not be
-/// divided, counted or shifted by a variable there: that throws `Unsupported`.
+/// Inputs are variables and, like outputs, have at most 32 bits. Terms in between may have up to 64, but dividing or
+/// rotating those, or counting their bits, throws `Unsupported`. So do floats.
 Program compile(std::span<const term::Term> inputs, std::span<const term::Term> outputs);
 
 }  // namespace whittle::lanes

@@ -35,7 +35,7 @@ struct alignas(kLanes * sizeof(Word)) Row {
   }
 };
 
-/// Consecutive rows, or one row that stands for them all.
+/// An operand of a kernel: consecutive rows (stride 1), or one row that is broadcast (stride 0).
 struct Source {
   const Row* rows = nullptr;
   uint32_t stride = 0;
