@@ -28,7 +28,7 @@ inline MemoryRule memory_rule_of(const analysis::Contract& contract) {
 /// How a function leaves. A return is a jump.
 enum class Exit : uint8_t { Jump, Trap, Leave, OffTheEnd };
 
-/// What a function does on any of its runs that a replacement may do only if the original does.
+/// Properties of a function over all its runs. A replacement may have each only if the original does.
 struct Footprint {
   /// The stack pointer's values, as bytes of stack in use. Negative ones lie in the caller's frame.
   std::set<int64_t> depths{0};
@@ -37,7 +37,7 @@ struct Footprint {
   bool has_variable_depth = false;
   bool has_misaligned_slot = false;
   bool uses_red_zone = false;       ///< Whether it touches the stack beyond the stack pointer.
-  bool indexes_relocation = false;  ///< Whether it adds part of a symbol to anything but the rest of it.
+  bool indexes_relocation = false;  ///< Whether it adds part of a symbol, such as `%lo(x)`, to anything but the rest.
 };
 
 struct Objection {
@@ -45,7 +45,7 @@ struct Objection {
   bool is_certain = true;  ///< False if it only may be wrong.
 };
 
-/// Why one footprint may not take the place of the other.
+/// The reasons why the replacement's footprint is not allowed, given the original's. Empty if it is.
 std::vector<Objection> objections_to(const Footprint& replacement, const Footprint& original,
                                      const analysis::Contract& contract);
 
@@ -55,17 +55,17 @@ bool is_link_time(const Term& term, int depth = 12);
 /// Whether a variable stands for an unpredictable value.
 inline bool is_unpredictable(const Term& variable) { return variable.is_undefined(); }
 
-/// Whether it stands for one that an instruction makes, rather than for what happens to lie on the stack.
+/// Whether it stands for an instruction's unpredictable result, rather than for uninitialized stack.
 inline bool is_undefined_result(const Term& variable) { return variable.is(term::VariableKind::UndefinedResult); }
 
-/// The bits of `value` that change when all that is unpredictable is cleared or set. More may be unpredictable, but
-/// excusing too few is safe.
+/// The bits of `value` that differ between setting all unpredictable variables to zero and to all ones. This may miss
+/// some undefined bits, which is safe: the replacement must then match them.
 Term undefined_bits(const Term& value, bool (*is_loose)(const Term& variable) = is_unpredictable);
 
 /// Whether an interrupt may abandon an instruction half way, so that its accesses are made again.
 bool is_restartable(const isa::Instruction& instruction);
 
-/// What tells a barrier from others.
+/// A key that is equal for two barriers only if they match.
 std::string barrier_identity(const isa::Instruction& barrier);
 
 }  // namespace whittle::verify

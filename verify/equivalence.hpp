@@ -8,21 +8,20 @@
 
 namespace whittle::verify {
 
-/// How hard a proof looks for what the two functions have in common.
+/// How rich the invariants are that a proof tries.
 enum class Depth : uint8_t {
   Quick,  ///< Equal values, and values that one has computed ahead of the other.
-  Deep,   ///< Also what holds on each way to a join, and known bits and strides in loops.
+  Deep,   ///< Also path conditions at joins, and known bits and strides in loops.
   Full,   ///< Also bounds on the counters of loops; and counterexamples, whatever the functions' size.
 };
 
 struct Question {
   MemoryRule memory = MemoryRule::Strict;
-  Term assumption{};  ///< If set, a truth about the registers on entry. Other states do not count.
-  /// Whether a state does not count if the original returns something unpredictable from it. Otherwise only the
-  /// unpredictable bits are excused, which is safer where a register may be live only for want of a signature.
+  Term assumption{};  ///< If set, a precondition on the registers at entry. Other states are ignored.
+  /// Whether to ignore each initial state from which the original returns something unpredictable. Otherwise only the
+  /// unpredictable bits are ignored, which is safer where a register may be live only because no signature is known.
   bool excuses_states = true;
-  std::optional<Deadline>
-      deadline{};  ///< For working out what the functions do. The budget has its own, for the proof.
+  std::optional<Deadline> deadline{};  ///< For symbolic execution. The budget has its own, for the proof.
 };
 
 /// An input on which two functions differ.
@@ -44,8 +43,8 @@ struct Answer {
   uint64_t work = 0;
 };
 
-/// Tells which functions may stand in for one original, as docs/equivalence.md defines it. It keeps what it has learnt
-/// about that, so later candidates cost less than the first. The original and the prover must outlive it.
+/// Decides which functions may replace one original, as docs/equivalence.md defines it. It caches analyses and queries,
+/// so later candidates cost less than the first. The original and the prover must outlive it.
 class Checker {
  public:
   Checker(Prover& prover, const Subject& original, Question question);
@@ -53,10 +52,10 @@ class Checker {
   Checker& operator=(const Checker&) = delete;
   ~Checker();
 
-  /// It goes only as deep as it must. Below `Depth::Full`, only small functions are ever refuted.
+  /// Tries each depth up to `depth` until one succeeds. Below `Depth::Full`, only small functions are ever refuted.
   Answer check(const Subject& replacement, const Budget& budget, Depth depth = Depth::Deep);
 
-  /// Whether the original can be walked in step with another function at all.
+  /// Whether the lockstep prover can analyze the original.
   bool understands_original() const;
   /// Whether the byte at this offset from the stack pointer on entry is private to the original.
   bool is_private(int64_t offset) const;

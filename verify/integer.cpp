@@ -51,7 +51,7 @@ class Encoder {
     });
   }
 
-  /// A single atom, so that a product with it stays linear.
+  /// The sign bit, as a single atom, so that a product with it stays linear.
   Integer sign(const Term& t) {
     if (t.is(Op::SExt) || t.is(Op::AShr)) return sign(t[0]);
     return algebra_.named(algebra_.quotient(as_unsigned(t), power_of_two(t.width() - 1)));
@@ -83,7 +83,7 @@ class Encoder {
     return algebra_.atom(fmt::format("{}:{}({})", function, operands[0].width(), fmt::join(keys, ",")), range);
   }
 
-  /// The name has all that makes up a term but for its operands.
+  /// The term as an uninterpreted function of its operands, named by its operator, width, value and name.
   Integer opaque(const Term& t) {
     return opaque(fmt::format("op{}.{}.{}.{}", static_cast<int>(t.op()), t.width(), t.value(), t.name()), t.args(),
                   bounds_of(t));
@@ -121,7 +121,7 @@ class Encoder {
     }
   }
 
-  /// Whether `a < b`, as a quotient. It then cancels against those of a wider sum that the comparison carries for.
+  /// `a < b`, expressed as a quotient, so that it cancels against the carries of a multi-word sum.
   Integer borrow(const Term& a, const Term& b) {
     return algebra_.quotient(as_unsigned(a) - as_unsigned(b), power_of_two(a.width())) * Big(-1);
   }

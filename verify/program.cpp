@@ -37,13 +37,13 @@ class Builder {
   }
 
  private:
-  /// A way out of an op that leads nowhere yet.
+  /// An outgoing edge of an op that has no target yet.
   struct End {
     Position op;
     size_t way;
   };
 
-  /// Puts an op at the open end, and opens its last way.
+  /// Appends an op at the dangling edge. Its last outgoing edge becomes the dangling one.
   MicroOp& add(MicroOp::Kind kind, size_t ways = 1) {
     const auto position = static_cast<Position>(program_.ops.size());
     if (end_) program_.ops[end_->op].next[end_->way] = position;
@@ -58,7 +58,7 @@ class Builder {
 
   void assign(const Assignments& assignments) { add(MicroOp::Kind::Assign).assignments = &assignments; }
 
-  /// Goes on where the temporary holds, and gives the other way.
+  /// Adds a branch on `test`. Building continues on the true edge, and the false edge is returned.
   End branch(Temporary test) {
     add(MicroOp::Kind::Branch, 2).test = program_.place(test);
     return {.op = static_cast<Position>(program_.ops.size() - 1), .way = 0};
@@ -100,7 +100,7 @@ class Builder {
     }
   }
 
-  /// A predicated instruction that does more than compute is taken as a branch around itself. Gives the way around.
+  /// Lowers the predicate of an instruction with side effects to a branch around it. Returns the edge that skips it.
   std::optional<End> test_predicate(const ir::Instruction& insn) {
     const isa::Effect& effect = *insn.effect;
     if (!effect.predicate || effect.has_slot ||
@@ -207,7 +207,7 @@ class Builder {
     go_to(index + 1, index);
   }
 
-  /// Leaves open the way on which it does not jump.
+  /// Adds the ops of a jump, and leaves the fall-through edge dangling.
   void add_jump(size_t index, const isa::Effect& effect) {
     const analysis::Node& node = cfg_[index];
     const bool is_annulled = !effect.skips_slot.is_zero();
@@ -225,7 +225,7 @@ class Builder {
     depth_ = passing_depth;
   }
 
-  /// The linker settles the state in which a named function is entered.
+  /// The event of a call or an exit. For a named function, the linker chooses the instruction set state.
   ObservableEvent event_at(const analysis::Node& node) const {
     ObservableEvent event{.operands = {program_.place(Temporary::Target)},
                           .names_function = node.names_function(),
@@ -288,7 +288,7 @@ class Builder {
   std::optional<End> end_;
   size_t node_ = 0;
   size_t insn_ = 0;
-  std::optional<int64_t> depth_;  ///< The stack in use at the open end.
+  std::optional<int64_t> depth_;  ///< The stack in use at the dangling edge.
 };
 
 /// Ranks the ops in reverse post-order. Of an op's successors, the one in the fewest loops comes last.

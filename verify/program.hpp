@@ -8,8 +8,8 @@ namespace whittle::verify {
 
 using Position = uint32_t;
 
-/// A call, a barrier, a deliberate instruction, an exit or a jump through a table. Two of them match if they have one
-/// identity, and equal values in their operands and in what they show.
+/// A call, a barrier, a deliberate instruction, an exit or a jump through a table. Two events match if they have the
+/// same identity, and equal values in their operands and in the registers and memory that they expose.
 struct ObservableEvent {
   Term identity;  ///< For an exit it is twice the `Exit`, and one more if it names a function.
   absl::InlinedVector<Place, 4> operands;
@@ -23,14 +23,14 @@ struct ObservableEvent {
   isa::RegSet survivors() const { return callee.clobbers & callee.passes & ~callee.reads; }
 };
 
-/// A part of an instruction. Delay slots, predicates and lists of registers have all been spelled out.
+/// A part of an instruction. Delay slots, predicates and register lists have all been lowered to these.
 struct MicroOp {
   enum class Kind : uint8_t {
     Assign,
     Access,
     Stack,   ///< The stack pointer has just been written.
     Branch,  ///< To `next[1]` if `test` holds, and else to `next[0]`.
-    Choice,  ///< The outside picks one of `next`, by the event's operands.
+    Choice,  ///< The environment picks one of `next`, by the event's operands.
     Call,
     Exit,
   };
@@ -67,7 +67,7 @@ struct Program {
   Term address_of(const MicroOp& op) const {
     return isa::symbol(".", isa->word) + term::like(isa->pc, addresses[op.insn]);
   }
-  /// The registers that a call or an exit lets the outside see.
+  /// The registers that are observable at a call or an exit.
   isa::RegSet shown(const MicroOp& op) const;
   /// Throws `Unsupported` if an exit with `depth` bytes of stack in use puts the analysis of the stack in doubt.
   void check_exit(const MicroOp& exit, int64_t depth) const;

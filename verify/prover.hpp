@@ -22,12 +22,12 @@ std::string_view name_of(Method method);
 
 struct Decision {
   Verdict verdict = Verdict::Unknown;
-  Method method = Method::Simplifier;  ///< The dearest that a proof needed.
+  Method method = Method::Simplifier;  ///< The most expensive one that the proof needed.
   Assignment counterexample{};         ///< Always replayed on the terms themselves.
   uint64_t work = 0;
 };
 
-/// Decides claims about terms by a portfolio of methods, under a budget that grows by turns.
+/// Decides claims about terms by a portfolio of methods, which are tried in rounds with a growing budget.
 class Prover {
  public:
   explicit Prover(size_t max_bytes = size_t{2} << 30)

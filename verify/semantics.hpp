@@ -10,7 +10,7 @@ namespace whittle::verify {
 /// Something that holds a value: a register, by its number; after those the temporaries; and then the frame's cells.
 using Place = uint32_t;
 
-/// What lives between the parts of an instruction, or between a jump and the end of its slot.
+/// Values that are carried between the micro-ops of an instruction, or from a jump to the end of its delay slot.
 enum class Temporary : uint8_t {
   Jumps,
   Target,
@@ -43,7 +43,7 @@ struct Formula {
 };
 
 struct Expression {
-  /// Inputs that are no places.
+  /// Pseudo-places for the instruction's address and for an undefined value.
   static constexpr Place kAddress = ~Place{0};
   static constexpr Place kUndefined = kAddress - 1;
 

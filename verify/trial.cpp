@@ -17,13 +17,13 @@
 namespace whittle::verify {
 namespace {
 
-/// How often a term of this size can be evaluated in a moment.
+/// How many evaluations of a term of this size fit in a fixed, small amount of work.
 size_t runs_for(size_t size) {
   constexpr size_t kSteps = 30'000'000;
   return (kSteps / (size + 1)) + 1;
 }
 
-/// A float of the kinds at which arithmetic goes wrong. A single in a wider variable has ones above it.
+/// An edge case for float arithmetic. A single in a wider variable is NaN-boxed, with ones above it.
 Bits edgy_float(term::Random& random, bool is_double) {
   const auto format = term::FloatFormat::of(is_double);
   const auto bias = static_cast<Bits>(format.bias());
@@ -48,7 +48,7 @@ class Sampler {
     }
   }
 
-  /// How many samples can be taken in a moment.
+  /// How many samples fit in a fixed, small amount of work.
   size_t affordable() const {
     constexpr size_t kStepsPerFloat = 32;
     return runs_for(tape_.size() + (floats_ * kStepsPerFloat));
@@ -85,7 +85,7 @@ class Sampler {
   term::Random random_{0};
 };
 
-/// A truth as a function of one counter that holds the bits of all its variables.
+/// A 1-bit term as a function of one counter that holds the bits of all its variables.
 struct Packed {
   explicit Packed(const Term& truth) : variables(term::variables(truth)) {
     const Term counter = term::variable("@counter", lanes::kLaneBits);

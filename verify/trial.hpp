@@ -4,7 +4,7 @@
 
 #include "verify/solver.hpp"
 
-/// Looking for an input on which a truth holds by trying inputs. Terms must have no Apply.
+/// Searches for an input that satisfies a 1-bit term, by sampling or exhaustively. Terms must have no Apply.
 namespace whittle::verify {
 
 std::vector<Bits> values_of(std::span<const Term> terms, const Assignment& assignment);

@@ -26,7 +26,7 @@ bool is_operation(const Term& t, FloatFunction function) {
   return term::is_floating(t.op()) && FloatOperation::of(t.value()).function == function;
 }
 
-/// A variable in place of a float. No operation gives any NaN but one.
+/// A variable that abstracts a float. Operations produce only the canonical NaN, so it excludes the others.
 Term anything_like(const Term& value, size_t number) {
   Term variable = term::variable(fmt::format("@operand{}", number), value.width());
   if (!value.is(Op::Float) || is_operation(value, FloatFunction::ToInteger)) return variable;

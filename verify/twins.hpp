@@ -4,15 +4,15 @@
 
 #include "term/term.hpp"
 
-/// Taking a claim about floats apart. A solver can compare one operation with another, but not whole computations.
+/// Splits a claim about floats into small ones. A solver can compare single operations, but not whole computations.
 namespace whittle::verify {
 
 using term::Term;
 
 bool has_floats(const Term& root);
 
-/// Truths of which one can hold just if `truth` can, with an input that will do for it too. If narrow variables choose
-/// among roundings, each case has one value for them.
+/// Splits `truth` by rounding mode, where narrow variables select that. `truth` is satisfiable exactly if one of the
+/// cases is, and a model of a case is one of `truth`.
 std::vector<Term> rounding_cases(const Term& truth);
 
 /// If all float operations in `root` round alike: a term that is the same whichever way that is. Otherwise null.
@@ -25,12 +25,12 @@ struct Twins {
 
   /// The same for the exceptions that they raise. The terms are null unless both are operations.
   Twins flags() const;
-  /// Truths, each of which shows that the two are equal if it cannot hold. In the first, the operands that they share
-  /// are variables, which hides how those were computed.
+  /// Conditions of which any one, if unsatisfiable, proves the two equal. In the first, the operands that they share
+  /// are abstracted to variables.
   std::vector<Term> differences() const;
 };
 
-/// In order of their depth. The value of an operation counts as a part of `root` if only its flags are.
+/// The candidate pairs of `root`, by depth. An operation's value is included even if `root` uses only its flags.
 std::vector<Twins> twins_in(const Term& root);
 
 }  // namespace whittle::verify

@@ -31,7 +31,8 @@ bool never_returns(const Function& function, const std::string& callee) {
   return stated != nullptr ? stated->never_returns : listed && matches(callee, *listed);
 }
 
-/// The register that the instruction before has set to the address after this one, for a call that is made by hand.
+/// For a call sequence such as `mov lr, pc; bx r3`: the register in which the previous instruction put the return
+/// address.
 std::optional<Reg> link_before(const Function& function, size_t index) {
   if (index == 0 || !function.insns[index].is_glued) return std::nullopt;
   return hand_made_link(function.insns[index - 1], function.insns[index]);
@@ -44,7 +45,7 @@ std::optional<int> window_for(Reg link, const isa::Isa& isa, const isa::Abi& abi
   return static_cast<int>(std::ranges::find(by_code, link) - std::ranges::find(by_code, abi.link));
 }
 
-/// A call to a label within the function may be a jump that reaches further than others do.
+/// A call to a label within the function may really be a long jump, as Thumb's `bl` is when `b` cannot reach.
 bool may_be_far_jump(const Node& node, const isa::Effect& effect, std::optional<size_t> inside) {
   return inside.value_or(0) != 0 && effect.jumps.is_ones() && !node.callee.empty() && !node.names_function();
 }
@@ -149,7 +150,7 @@ Cfg::Cfg(const Function& function, const isa::Target& target) {
   check_far_jumps(function, target.abi.link);
 }
 
-/// A call within the function is a mere jump only if nothing uses the address that it leaves.
+/// A call within the function is a plain jump only if nothing reads the return address that it writes.
 void Cfg::check_far_jumps(const Function& function, Reg link) const {
   std::vector<size_t> pending;
   for (const size_t index : order()) {

@@ -34,7 +34,7 @@ struct Case {
 /// An instruction together with its delay slot, if it has one. Nodes are numbered by their first instruction.
 struct Node {
   Transfer transfer = Transfer::None;
-  size_t size = 1;               ///< Its instructions.
+  size_t size = 1;               ///< Its number of instructions.
   std::optional<size_t> target;  ///< For a branch.
   /// Where control goes if it does not jump, or when a call returns, if it does. One past the last instruction is off
   /// the function's end.
@@ -43,7 +43,7 @@ struct Node {
   int window = 0;      ///< For a call, how many registers further up the callee's window starts.
 
   std::vector<Case> cases;        ///< For a table, in the order of their labels.
-  std::string table;              ///< What tells tables with other entries apart.
+  std::string table;              ///< Identifies the table's contents, so that different tables compare unequal.
   bool may_leave = false;         ///< Whether a jump with cases might be an exit instead.
   std::optional<size_t> landing;  ///< For a call, where an exception from it arrives.
 
@@ -51,7 +51,7 @@ struct Node {
   bool names_function() const;
 };
 
-/// The node for a call instruction, as far as its callee goes.
+/// A node that describes only the callee of a call instruction.
 Node call_node(const Instruction& call, const isa::Abi& abi);
 
 /// Whether `address` is the one in the link register. It may also depend on roughly where the code lies.
@@ -66,8 +66,7 @@ class Cfg : public FlowGraph<size_t> {
   Cfg(const Function& function, const isa::Target& target);
 
   const Node& operator[](size_t insn) const { return nodes_[insn]; }
-  /// The ranges of instructions, first and one past the last, that are entered only at the top and jump only at the
-  /// bottom.
+  /// The basic blocks, as half-open ranges of instructions.
   std::vector<std::pair<size_t, size_t>> blocks() const;
 
  private:

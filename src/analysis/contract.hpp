@@ -25,13 +25,14 @@ struct Callee {
 /// own; and `Contract::kExternal` for any other.
 using Callees = std::map<std::string, Callee>;
 
-/// How a question is answered that neither the compiler nor the user has answered. docs/equivalence.md has the table.
+/// What to assume where neither the compiler nor the user has stated a fact, such as which registers hold results.
+/// docs/equivalence.md has the table.
 enum class Unknowns : uint8_t {
-  Worst,  ///< With the most demanding answer. This binds all code that whittle writes.
+  Worst,  ///< Assume the worst. This applies to all code that whittle writes.
   Abi,    ///< By the ABI's ordinary rules, as when a person's rewrite is judged.
 };
 
-/// What a function may count on, and what it owes to the code around it.
+/// A function's interface: what it may assume of its callers and callees, and which registers it must leave correct.
 struct Contract {
   /// The contract that the ABI alone gives a function: it calls only external functions, and returns nothing.
   static Contract of_abi(const isa::Target& target, const RegSet& reserved = {});
@@ -39,7 +40,7 @@ struct Contract {
   const isa::Target* target = nullptr;
   Unknowns unknowns = Unknowns::Worst;
   std::vector<Term> entry;  ///< The value of each register on entry.
-  RegSet results;           ///< Those that are stated, or else the ABI's usual ones.
+  RegSet results;           ///< The stated result registers, or else the ABI's usual ones.
   RegSet at_return;         ///< All that is live at a return.
   RegSet reserved;          ///< Live everywhere.
   /// Whether any slot of the frame may be volatile, and not only those of the instructions that the compiler has

@@ -6,8 +6,8 @@
 namespace whittle::analysis {
 namespace {
 
-/// What is known of the return address and of pointers into the frame, along one path. They are kept in one place on
-/// all paths.
+/// Tracks the return address and pointers into the frame along one path. One path is enough, since a function keeps
+/// them in the same place on all paths.
 class Trail {
  public:
   Trail(const Function& function, const isa::Abi& abi)
@@ -18,7 +18,7 @@ class Trail {
         link_(function.isa->registers[abi.link].value),
         registers_{{abi.stack_pointer, stack_}, {abi.link, link_}} {}
 
-  /// Follows an instruction, and gives its target, if it has one.
+  /// Applies an instruction, and returns its jump target, if it has one.
   Term follow(const Instruction& insn) {
     if (!insn.effect->target && !matters(insn)) {
       std::erase_if(registers_, [&](const auto& known) { return insn.effect->written[known.first]; });
@@ -94,7 +94,7 @@ class SourceTracker {
     for (const ir::Table& table : function.entries->tables) by_label_[table.label] = &table;
   }
 
-  /// Follows an instruction, and gives the source of its target.
+  /// Applies an instruction to `sources`, and returns the table that its jump target comes from, if any.
   const ir::Table* follow(const Instruction& insn, Sources& sources) {
     if (by_label_.empty()) return nullptr;
     const isa::Effect effect =
@@ -115,7 +115,7 @@ class SourceTracker {
     return table;
   }
 
-  /// Says whether that changed `sources`.
+  /// Returns whether that changed `sources`.
   static bool merge(Sources& sources, const Sources& other) {
     const Sources before = sources;
     std::erase_if(sources, [&](const auto& known) {
@@ -132,7 +132,7 @@ class SourceTracker {
   bool has_leak = false;  ///< Whether something that is made from a table is stored.
 
  private:
-  /// The name of a symbol that stands for a relocation holds the names of those that it is made from.
+  /// The table that a symbol refers to. The name of a relocation's symbol contains the names of its operands.
   const ir::Table* named_by(const std::string& symbol) const {
     for (const std::string& name : split(symbol, " ")) {
       if (const auto found = by_label_.find(name); found != by_label_.end()) return found->second;
@@ -261,7 +261,7 @@ class NodeFinder {
     bool has_all_cases = false;
     std::optional<Trail> trail;  ///< Before the node until it is read, and then after it if it may get successors.
     Sources sources;
-    RegSet computed;  ///< The registers that may hold what `is_computed_value`.
+    RegSet computed;  ///< The registers that may hold a value for which `is_computed_value` is true.
   };
 
   /// A jump may add an index to the address of code, and so arrive where no label is.
@@ -345,8 +345,8 @@ class NodeFinder {
     for (const std::string& label : labels) node.cases.push_back({.label = label, .insn = insn_of(function_, label)});
   }
 
-  /// A jump whose address has no known source may go to any label whose address is taken. It is a mere exit only if
-  /// each of those is in a private table that another jump uses. Says whether that gave new ways to go.
+  /// A jump whose address has no known source may go to any label whose address is taken. It is a plain exit only if
+  /// each of those is in a private table that another jump uses. Returns whether edges were added.
   bool give_all_cases() {
     if (!entries_.has_cases()) return false;
     std::vector<const ir::Table*> tables;

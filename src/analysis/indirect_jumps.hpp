@@ -6,8 +6,8 @@
 
 namespace whittle::analysis {
 
-/// The nodes that can be reached from the start of a function, given what each instruction says of itself. A jump to a
-/// computed address is told to be a return, a jump through a table or an exit by following where the address came from.
+/// Finds the nodes reachable from the start of a function. `node_at` describes one instruction in isolation. Each
+/// indirect jump is classified as a return, a table jump or an exit by tracing where its address came from.
 std::vector<Node> explore(const Function& function, const isa::Abi& abi, const std::function<Node(size_t)>& node_at);
 
 /// The instruction of a label that a table or a handler names. Throws `Unsupported` if the function has lost it.

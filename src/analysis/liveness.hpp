@@ -10,19 +10,20 @@ class Liveness {
   /// By instruction, the registers that do not count as read there.
   using IgnoredReads = std::map<size_t, RegSet>;
 
-  /// For proposing changes. It takes each jump that looks like a return or a tail call for one.
+  /// Heuristic liveness, for proposing changes. It trusts each jump that looks like a return or a tail call to be one.
   Liveness(const Function& function, const Cfg& cfg, const Contract& contract);
-  /// What proofs may rest on. Everything is live at an exit that `stack` does not show to be a return or a tail call.
+  /// Sound liveness, for proofs. Everything is live at an exit that `stack` does not show to be a return or a tail
+  /// call.
   Liveness(const Function& function, const Cfg& cfg, const Contract& contract, const StackAnalysis& stack,
            IgnoredReads ignored = {});
 
-  /// Before a node; or, one past the last instruction, off the function's end.
+  /// The registers live before a node. One past the last instruction stands for running off the function's end.
   const RegSet& before(size_t node) const { return before_[node]; }
   /// After a node and its slot have run, wherever they go.
   RegSet after(size_t node) const;
   /// After the first instruction of a node, or after its slot.
   RegSet after(size_t node, size_t insn) const;
-  /// Where it goes if it jumps.
+  /// The registers live at the node's destination if it jumps.
   RegSet when_taken(size_t node) const;
 
  private:

@@ -152,8 +152,8 @@ class FramePrivacy::Finder {
     }
   }
 
-  /// In a frame that others can reach: whether the saves are still only for restoring registers. An exception handler
-  /// saves registers for others to look at, and without facts so may any function.
+  /// For a frame whose address escapes: whether the register saves are still used only for restoring. An exception
+  /// handler saves registers for other code to read, and without compiler facts so may any function.
   bool keeps_saves_to_itself() const {
     if (assumes_worst() && contract_.may_have_volatile_slots) return false;
     const RegSet usual = (abi_.saved | abi_.all_arguments() | abi_.reserved).set(abi_.link);
@@ -182,7 +182,7 @@ class FramePrivacy::Finder {
     });
   }
 
-  /// No access is private only in part.
+  /// If an access covers both private and shared bytes, all of its bytes become shared.
   void drop_straddled_bytes() {
     for (size_t before = SIZE_MAX; std::exchange(before, result_.listed_.size()) != result_.listed_.size();) {
       stack_.each_access(cfg_, [&](size_t, size_t, const StackAccess& access) {

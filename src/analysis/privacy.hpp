@@ -4,15 +4,15 @@
 
 namespace whittle::analysis {
 
-/// Which bytes of the stack are a function's own affair, so that a replacement may use them as it likes. An access to
-/// any other byte is an access to memory like all the rest. The original decides this for its replacements too.
+/// Which bytes of the stack are private: no other code can observe them, so a replacement may use them as it likes. An
+/// access to any other byte is an ordinary memory access. The original decides this for its replacements too.
 class FramePrivacy {
  public:
   FramePrivacy(const Function& function, const Cfg& cfg, const Contract& contract, const StackAnalysis& stack);
 
   /// Whether some of the frame is not private. A replacement then never has less stack in use than the original.
   bool is_shared() const { return is_shared_; }
-  /// Whether some slot is known to be shared for another reason than that its address may be known.
+  /// Whether the accesses to some slot must stay even if its address does not escape, as for a volatile slot.
   bool has_kept_slot() const { return has_kept_slot_; }
   bool is_private(int64_t offset) const {
     return (!is_shared_ && (grows_up_ ? offset >= 0 : offset < 0)) || listed_.contains(offset);

@@ -10,7 +10,7 @@ namespace {
 
 using ValueKind = StackValue::Kind;
 
-/// What is still known of a value that may have been changed.
+/// What is still known of a value that may have been changed: only whether it may point into the stack.
 StackValue blurred(const StackValue& value) {
   return {.kind = value.may_point_to_stack() ? ValueKind::Derived : ValueKind::Other};
 }
@@ -241,7 +241,7 @@ class StackAnalysis::Solver {
     std::erase_if(state.saves, [&](const Save& save) { return result_.depth_at(save.offset) > depth; });
   }
 
-  /// The register or loaded word that a jump takes for an address as it is, but for bits that hold a state.
+  /// The register or loaded word that a jump uses as its address, ignoring mode bits such as the Thumb bit.
   StackValue jumps_through(const isa::Effect& effect, StackEvaluator& evaluate, const State& state) const {
     if (effect.target.is(term::Op::Var)) return evaluate(effect.target);
     const Term& pointer = isa_.registers[abi_.stack_pointer].value;

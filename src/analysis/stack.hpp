@@ -33,9 +33,8 @@ enum class ExitKind : uint8_t {
   TailCall,  ///< To a named function, with the stack pointer and the link register as they were on entry.
 };
 
-/// The one analysis of a function's stack: where the stack pointer is, which accesses are to which slots, where
-/// registers are saved, and which jumps are returns. Each answer holds on every path. Offsets count from the stack
-/// pointer on entry.
+/// Stack analysis of a function: where the stack pointer is, which accesses are to which slots, where registers are
+/// saved, and which jumps are returns. Each answer holds on every path. Offsets count from the stack pointer on entry.
 ///
 /// It assumes that no pointer is used to overwrite a slot that saves a register, unless it is the address of that slot;
 /// and that inline assembly leaves the link and the callee-saved registers as the compiler's own code expects them.
@@ -79,7 +78,7 @@ class StackAnalysis {
     bool is_save() const { return is_loaded && is_saved && !is_overwritten; }
   };
 
-  /// It is shown the state before each node, perhaps several times. The last is the true one.
+  /// Called with the state before each node, perhaps several times. The last call for a node has the fixed point.
   using Observer = std::function<void(size_t node, const State& before)>;
 
   /// Throws `Unsupported` if it finds that the control-flow graph lacks an edge.
@@ -89,7 +88,7 @@ class StackAnalysis {
   const Note& note(size_t node, size_t insn) const { return insn == node ? notes_[node] : slot_notes_[node]; }
   ExitKind exit_kind(size_t node) const { return exit_kinds_[node]; }
   Use use_of(int64_t offset) const { return uses.contains(offset) ? uses.at(offset) : Use{}; }
-  /// How much stack must be in use for the byte at `offset` to be. It is less than one in the caller's frame.
+  /// The stack depth at which the byte at `offset` is allocated. It is zero or negative in the caller's frame.
   int64_t depth_at(int64_t offset) const { return abi_->stack_grows_up ? offset + 1 : -offset; }
 
   /// Calls `visit(node, insn, access)` for each access to the stack at a known place.
@@ -109,7 +108,7 @@ class StackAnalysis {
   bool escapes = false;
   bool has_variable_depth = false;
   std::set<int64_t> passed;  ///< The offsets of the addresses that are stored or passed on, where they are known.
-  RegSet altered;            ///< The registers that may not hold their values from the entry where control leaves.
+  RegSet altered;            ///< The registers that may not hold their entry values at an exit.
 
  private:
   class Solver;

@@ -7,7 +7,8 @@
 namespace whittle::ipa {
 namespace {
 
-/// A compiler knows of inline assembly only what that declares, and it may restore what it writes.
+/// Whether an instruction is inline assembly. A compiler knows only its declared clobbers, and it may restore the other
+/// registers that it writes.
 bool is_inline(const assembly::Module& module, const ir::Instruction& insn) {
   return module.source.statements[insn.statement].is_inline;
 }
@@ -38,7 +39,7 @@ UnreadWrites unread_writes(const Body& body, const analysis::Cfg& cfg, const ana
     for (size_t insn = node; insn < node + cfg[node].size; ++insn) {
       const isa::Effect& effect = *function.insns[insn].effect;
       if (effect.transfers() || (effect.written & usual.after(node, insn)).any()) continue;
-      // Flags are the point of an instruction only if it writes nothing else.
+      // Written flags count only if the instruction writes nothing else, as with a compare.
       const RegSet data = effect.written & ~function.isa->flags;
       const RegSet lasting = (data.any() ? data : effect.written) & widest.after(node, insn);
       unread.registers |= lasting;
@@ -146,7 +147,7 @@ class ContractMaker {
                                  (unwinds_ && note.is_one_of({".cfi_def_cfa", ".cfi_def_cfa_register"}))))
         continue;
       const std::optional<Reg> reg = isa.find_register(note.arguments()[0]);
-      // The notes may go by numbers of their own, so any register that is set from the stack pointer may be meant.
+      // The directives may number registers differently, so any that is set from the stack pointer may be meant.
       for (const ir::Instruction& insn : function.insns) {
         const isa::Effect& effect = *insn.effect;
         const bool is_meant = note.name.starts_with(".cfi_") || (reg && effect.written[*reg]);
@@ -212,7 +213,7 @@ class ContractMaker {
     if (results.clears) contract.at_return |= all_but_link_ & ~written_by(module_, *body.function);
   }
 
-  /// What no compiler can have kept across a call to a function.
+  /// The registers that a function certainly clobbers, so that no compiler can have kept a value there across a call.
   RegSet surely_spoiled(const Body& body) const {
     RegSet spoiled = abi_.call_clobbers | written_by(module_, *body.function);
     for (const auto& [index, node] : body.calls()) {
@@ -225,8 +226,8 @@ class ContractMaker {
     return spoiled;
   }
 
-  /// The registers that are no concern of a caller after a call to function `index`, even if they look live there.
-  /// What a C function writes is no result unless it is stated to be one.
+  /// The registers that a caller cannot rely on after a call to function `index`, even if they look live there. A
+  /// register that a C function writes is a result only if it is stated to be one.
   RegSet excused(const ir::Function* caller, const std::string& label, size_t index) const {
     const ir::Function& callee = *bodies_[index].function;
     const bool is_declared = callee.facts ? caller != nullptr && stated_call(*caller, label) != nullptr
@@ -234,7 +235,7 @@ class ContractMaker {
     return knowledge_.live_out || is_declared ? spoiled_[index] : RegSet();
   }
 
-  /// Obliges the function that `label` names, if one does, to keep `live`.
+  /// Requires the function that `label` names, if there is one, to preserve `live`.
   void oblige(const std::string& label, RegSet live, const ir::Function* caller = nullptr) {
     const auto owner = owners_.find(label);
     if (owner == owners_.end()) return;
@@ -300,7 +301,7 @@ class ContractMaker {
   const isa::Abi& abi_;
   RegSet everything_ = module_.target.isa->writable();
   RegSet all_but_link_ = RegSet(everything_).reset(abi_.link);
-  /// Whether `.cfi_` notes are for more than a debugger, whose presence must not change the code.
+  /// Whether the `.cfi_` directives serve unwinding at run time. Those only for a debugger must not affect the code.
   bool unwinds_ = std::ranges::none_of(module_.source.statements, [](const assembly::Statement& statement) {
     return statement.name == ".cfi_sections" && statement.rest == ".debug_frame";
   });
@@ -311,7 +312,7 @@ class ContractMaker {
   std::vector<analysis::Contract> contracts_;
   std::vector<std::optional<analysis::StackAnalysis>> stacks_;
   std::vector<RegSet> spoiled_;
-  std::set<size_t> unbound_;  ///< The functions whose callees may owe them more than is known yet.
+  std::set<size_t> unbound_;  ///< Worklist: functions whose needs have yet to be passed on to their callees.
 };
 
 }  // namespace

@@ -68,7 +68,7 @@ class Summariser {
     return body.function->is_weak || (assumes_worst_ && exported_.contains(name));
   }
 
-  /// Says whether that changed the summary.
+  /// Merges `more` into the summary of `name`, and returns whether that changed it.
   bool widen(const std::string& name, const analysis::Callee& more) {
     analysis::Callee& known = (*callees_)[name];
     const analysis::Callee wider{.reads = known.reads | more.reads,
@@ -95,7 +95,7 @@ class Summariser {
     }
   }
 
-  /// A run-time helper that the target lists, such as `__mulsi3`, has the arguments that compilers give it.
+  /// A run-time helper that the target lists, such as `__mulsi3`, reads only the arguments that compilers pass it.
   void describe_helper(const std::string& name) {
     const auto kind = std::ranges::find_if(abi_.helpers, [&](const auto& one) { return matches(name, one.second); });
     if (kind == abi_.helpers.end()) return;

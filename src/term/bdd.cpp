@@ -40,7 +40,7 @@ class Diagrams {
   bool has_given_up() const { return chosen_.size() > most_steps_; }
   size_t steps() const { return chosen_.size(); }
 
-  /// The levels of the inputs to set, and no others, for a diagram to hold. It must not be `kFalse`.
+  /// A satisfying assignment, as the levels of the inputs that are true. The diagram must not be `kFalse`.
   std::vector<uint32_t> way_to_true(Id id) const {
     std::vector<uint32_t> levels;
     while (id != kTrue) {

@@ -18,7 +18,7 @@ struct Satisfiability {
   TermMap<Bits> model{};           ///< If it can: values for which it does. A variable that is left out is zero.
   size_t steps = 0;
 };
-/// Whether a truth holds for some values of its variables, by the same means and within so many steps.
+/// Decides with decision diagrams whether a 1-bit term is satisfiable, in at most `most_steps` operations on them.
 Satisfiability satisfy(const Term& truth, size_t most_steps);
 
 /// Whether `constant_value` shows that two terms are always equal.

@@ -1,5 +1,5 @@
-// MPFR works out each result to 64 bits, with the last one set if any was lost. Rounding that again, to at most 53,
-// gives what rounding the exact result would.
+// MPFR computes each result to 64 bits, with the last as a sticky bit (round to odd). Rounding that again, to at most
+// 53 bits, gives what rounding the exact result would.
 
 #include "term/floats.hpp"
 
@@ -73,7 +73,7 @@ class Calculator {
  private:
   bool has_nan_factor() { return mpfr_unordered_p(operands_[0].get(), operands_[1].get()) != 0; }
 
-  /// Says whether an operand is a NaN.
+  /// Loads the operands, and returns whether one is a NaN.
   bool load(FloatOperation operation, const std::array<Bits, 3>& bits, Bits& flags) {
     if (operation.function == FloatFunction::FromInteger) {
       mpfr_set_sj(operands_[0].get(), static_cast<int64_t>(bits[0]), MPFR_RNDZ);
@@ -118,7 +118,7 @@ bool is_outwards(Rounding rounding, const Exact& exact) {
 }
 bool is_nearest(Rounding rounding) { return rounding == Rounding::NearestEven || rounding == Rounding::NearestAway; }
 
-/// The digits without the last `count`, of which there is at least one.
+/// Rounds off the last `count` digits. `count` is at least one.
 Rounded shorten(const Exact& exact, int64_t count, Rounding rounding) {
   constexpr Bits kHalf = sign_bit(kMaxWidth);
   const Bits kept = std::cmp_less(count, kMaxWidth) ? exact.digits >> count : 0;

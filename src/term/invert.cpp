@@ -41,7 +41,7 @@ class Inverter {
  private:
   bool is_open(const Term& term) const { return mentions(term, unknown_); }
   void rule_out(const Term& condition) { result_.impossible = result_.impossible | condition; }
-  /// For bounds, which say something only if every bit is demanded.
+  /// Like `rule_out`, but only where every bit is demanded, since bounds say nothing about a partial value.
   void rule_out_if_exact(const Demand& demand, const Term& condition) {
     rule_out(eq(demand.mask, ~Bits{0}) & condition);
   }
@@ -79,7 +79,7 @@ class Inverter {
     }
   }
 
-  /// Little follows where both operands hold the unknown, but enough to rule out most goals.
+  /// Handles a term with the unknown in both operands. Little can be inferred, but enough to rule out most goals.
   void through_both(const Term& term, const Demand& demand) {
     const auto& [value, mask] = demand;
     if (term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr)) {

@@ -14,11 +14,12 @@ struct Demand {
 
 struct Inverse {
   Demand demand;    ///< What the unknown must satisfy. It is necessary, but need not be sufficient.
-  Term impossible;  ///< A truth. Where it holds, no value of the unknown will do.
+  Term impossible;  ///< A 1-bit term. Where it holds, no value of the unknown meets the demand.
 };
 
-/// Works a demand on `term` back to the variable `unknown`. The result is in terms of the demand and of the other
-/// variables. A one-to-one operator passes a full mask on; one that loses bits passes on those that it keeps.
+/// Propagates a demand on `term` back to the variable `unknown`: `x + y` is `v` only if `x` is `v - y`. The result is
+/// in terms of the demand and of the other variables. An invertible operator passes a full mask on; one that loses bits
+/// passes on those that it keeps.
 Inverse invert(const Term& term, const Term& unknown, const Demand& demand);
 
 inline Demand exactly(const Term& value) { return {value, like(value, ~Bits{0})}; }

@@ -28,7 +28,7 @@ class Random {
     return range[below(std::size(range))];
   }
 
-  /// A value of the kinds at which code tends to go wrong, or one near a value of `known`.
+  /// An edge case, such as zero, the sign bit or a power of two, or a value near one of `known`.
   Bits edgy(unsigned width, std::span<const Bits> known = {}) {
     const Bits value = pattern(width, known);
     const Bits nudge = one_in(3) ? below(3) - 1 : 0;

@@ -185,7 +185,7 @@ bool choose_alike(const Term& a, const Term& b) { return a.is(Op::Ite) && b.is(O
 
 using JoinedPairs = absl::flat_hash_map<std::pair<Term, Term>, Term>;
 
-/// Nested choices share their arms, so without `joined` the work would double with each level.
+/// Concatenates two `ite`s on the same condition arm by arm. `joined` memoizes, since nested ones share their arms.
 Term join_choices(const Term& high, const Term& low, JoinedPairs& joined) {
   if (!choose_alike(high, low)) return concat(high, low);
   if (const auto known = joined.find(std::pair(high, low)); known != joined.end()) return known->second;

@@ -8,7 +8,7 @@
 
 namespace whittle::term {
 
-/// One step of the simplifier. The simplifier is part of every proof, so the tests put each rule to Z3.
+/// One rewrite rule of the simplifier. Every proof trusts the simplifier, so the tests prove each rule with Z3.
 ///
 /// The operands of the shape are already simplified, and a commutative operator has its constant on the right.
 struct Rule {

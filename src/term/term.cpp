@@ -103,8 +103,8 @@ Term simplified(Shape shape) {
 
 }  // namespace
 
-/// All live nodes, each once. A reference count reaches zero only under the lock of its shard, and the node then
-/// leaves.
+/// The hash-consing table of all live nodes. A reference count reaches zero only under the lock of its shard, and the
+/// node is then removed.
 class NodeTable {
  public:
   static Term intern(Shape shape) {
@@ -122,7 +122,7 @@ class NodeTable {
     return term;
   }
 
-  /// Says whether that was the last reference.
+  /// Returns whether that was the last reference.
   static bool release(const Node* node) {
     Shard& shard = shard_of(node->hash);
     const std::scoped_lock lock(shard.mutex);

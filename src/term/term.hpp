@@ -14,7 +14,7 @@
 
 namespace whittle::term {
 
-/// What holds of a term's value whatever its variables are.
+/// The known bits and bounds of a term, which hold for all values of its variables.
 struct Facts {
   Bits zeros = 0;  ///< Bits known to be clear.
   Bits ones = 0;   ///< Bits known to be set.

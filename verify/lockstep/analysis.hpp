@@ -13,8 +13,7 @@ class Analysis {
 
   size_t places() const { return program.first_cell + frame.cells().size(); }
   Place place_of_cell(size_t index) const { return program.first_cell + static_cast<Place>(index); }
-  /// The bits of each place that anything seen from outside may depend on, before an op. The others may be changed
-  /// at will.
+  /// Bit-level liveness before an op: the bits of each place that observable behaviour may depend on.
   std::span<const Bits> demanded(Position at) const { return {&demands_[at * places()], places()}; }
   /// Whether the op leaves the cell beyond the stack pointer, where an interrupt may overwrite it.
   bool exposes(Position at, const Frame::Cell& cell) const {
@@ -30,7 +29,7 @@ class Analysis {
   const Program program;
   const Frame frame;
   MemoryRule memory = MemoryRule::Strict;
-  bool may_reorder_loads = false;  ///< Whether a replacement may, or drop them.
+  bool may_reorder_loads = false;  ///< Whether a replacement may reorder or drop loads.
 
  private:
   void find_demands();

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMostComparisons = 96;
 
-/// Zero, and what the tests of a turn compare with.
+/// Candidate bounds: zero, and the values that an iteration's branch conditions compare with.
 std::vector<Term> limits(const Invariant& invariant, std::span<const Arrival> arrivals) {
   const unsigned width = invariant.values.back().width();
   std::vector<Term> found{term::constant(0, width)};
@@ -30,7 +30,7 @@ std::vector<Term> limits(const Invariant& invariant, std::span<const Arrival> ar
   return found;
 }
 
-/// Each counter with the limits, with what stays and with the other counters.
+/// Pairs each counter with the limits, with the loop-invariant values and with the other counters.
 std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant, std::span<const Arrival> arrivals) {
   const Term& turns = invariant.values.back();
   std::vector<Term> counters{turns};
@@ -77,7 +77,7 @@ void add_bounds(Invariant& invariant, const Occasion& occasion, std::span<const 
     const auto numbers = std::views::iota(size_t{0}, arrivals.size());
     return !fact.is_const() && std::ranges::all_of(numbers, looks_true) && std::ranges::all_of(numbers, is_true);
   };
-  // Says whether the order is strict.
+  // Returns whether the order is strict.
   const auto order = [&](term::Op less, const Term& low, const Term& high) {
     const Term weak = ~term::binary(less, high, low);
     if (!weak.is_ones() && !holds(weak)) return false;

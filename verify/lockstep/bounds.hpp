@@ -5,7 +5,7 @@
 namespace whittle::verify::lockstep {
 
 /// Adds to a loop's invariant the comparisons of its counters that hold on every arrival. The first arrival enters the
-/// loop, and the last slot counts its turns.
+/// loop, and the last slot counts its iterations.
 void add_bounds(Invariant& invariant, const Occasion& occasion, std::span<const Arrival> arrivals);
 
 }  // namespace whittle::verify::lockstep

@@ -5,14 +5,14 @@
 
 namespace whittle::verify::lockstep {
 
-/// The private part of a function's stack, cut into cells that no access covers in part. Making one throws
-/// `Unsupported` if an access does not fit that.
+/// The private part of a function's stack, divided into cells so that every access covers whole cells. The constructor
+/// throws `Unsupported` if an access does not fit.
 class Frame {
  public:
   struct Cell {
     int64_t offset = 0;
     unsigned bytes = 0;
-    int64_t depth = 0;       ///< How much stack must be in use for it to be. Less than one in the home area.
+    int64_t depth = 0;       ///< The stack depth at which it is allocated. Below one in the home area.
     bool is_stored = false;  ///< Whether the original stores to it.
     bool is_hidden = false;  ///< Whether no callee reads or writes it.
     bool is_save = false;    ///< Whether it only saves a register, so that not even a barrier changes it.
@@ -30,12 +30,12 @@ class Frame {
   /// Empty unless the op is a private access.
   const Span& span_of(Position op) const { return spans_[op]; }
 
-  /// Whether a call or an exit lets the outside see the cell.
+  /// Whether the cell is observable at a call or an exit.
   static bool shows(const Cell& cell, const MicroOp& op, const ObservableEvent& event);
   /// Whether a call may change it.
   bool yields(const Cell& cell, const MicroOp& op, const ObservableEvent& event) const;
 
-  /// All of it but what only a run shows.
+  /// The function's footprint, except for the parts that only symbolic execution finds.
   const Footprint& footprint() const { return footprint_; }
 
  private:

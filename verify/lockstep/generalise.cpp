@@ -16,7 +16,8 @@ using Stake = QueryCache::Stake;
 constexpr int kAbstractionDepth = 8;
 constexpr size_t kMostAbstractions = 5;
 
-/// Sorts the slots into families whose values differ by constants, and then tries to explain each family by others.
+/// Guesses an invariant from arrivals. It groups the slots into families whose values differ by constants, such as `p`
+/// and `p + 4`, and then tries to explain each family: to express it as a function of the others.
 class Generaliser {
  public:
   Generaliser(const Occasion& occasion, std::span<const Arrival> arrivals, bool is_loop)
@@ -77,10 +78,10 @@ class Generaliser {
 
  private:
   struct Family {
-    size_t leader = 0;         ///< A slot.
+    size_t leader = 0;         ///< The slot that represents it.
     Bits demanded = 0;         ///< Of the leader's value.
     std::array<bool, 3> on{};  ///< By side.
-    bool is_kept = false;      ///< Whether its value is the same on every arrival, or on every turn.
+    bool is_kept = false;      ///< Whether its value is the same on every arrival, or is loop-invariant.
     bool has_test = false;
 
     bool is_used = false;  ///< Whether another is explained by it.
@@ -175,7 +176,7 @@ class Generaliser {
     explained_.push_back(&family);
   }
 
-  /// By one value of the other function, which may have been computed in another way.
+  /// Explains a family as equal to one value of the other function, which may have been computed in another way.
   bool explain_by_twin(Family& family) {
     const Slot& own = slots_[family.leader];
     const unsigned width = value_of(family, 0).width();
@@ -237,7 +238,8 @@ class Generaliser {
       return plus(owner_.variable_of(other), offset);
     }
 
-    /// A function that is ahead has made the value from one that only the other function still holds.
+    /// Finds a value that the facts show equal to `variable`. A function that is ahead may have computed its value from
+    /// one that only the other function still holds.
     Term equal_by_facts(const Term& variable) {
       Premises& premises = owner_.premises_[column_];
       const bool is_tied = premises.simplified(variable) != variable;
@@ -264,7 +266,7 @@ class Generaliser {
     size_t size_ = 0;
   };
 
-  /// As a function of others, as when an instruction has been moved past the point.
+  /// Explains a family as an expression over others, as when an instruction has been moved past the cut point.
   bool explain_by_parts(Family& family) {
     for (const size_t column : columns() | std::views::reverse | std::views::take(kMostAbstractions)) {
       bool has_pick = !value_of(family, column).is_const();
@@ -285,7 +287,7 @@ class Generaliser {
     return false;
   }
 
-  /// As its value on entry plus a step for each turn.
+  /// Explains a family as an induction variable: its entry value plus a stride times the iteration count.
   bool explain_by_stride(Family& family) {
     Family& turns = families_[members_.back().first];
     const Term& start = value_of(family, 0);
@@ -318,7 +320,8 @@ class Generaliser {
     return false;
   }
 
-  /// As its value on entry, changed as others have changed: by a multiple, by the same bits, or by as much as two.
+  /// Explains a family's change since loop entry by that of others: as a multiple of one's change, as the same flipped
+  /// bits, or as the sum of two changes.
   bool explain_by_change(Family& family) {
     const Term& start = value_of(family, 0);
     std::vector<Family*> others;
@@ -350,7 +353,7 @@ class Generaliser {
     return false;
   }
 
-  /// How many times as fast as `other` the family may move.
+  /// Candidate ratios of the family's stride to that of `other`.
   std::vector<Bits> factors(const Family& family, const Family& other) const {
     std::vector<Bits> found{1, ~Bits{0}, 2, 4};
     for (const Arrival& turn : arrivals_.subspan(1)) {
@@ -363,13 +366,13 @@ class Generaliser {
     return found;
   }
 
-  /// The family's variable, with the bits cleared or extended that are so on every arrival.
+  /// The family's variable, with the zero bits or the sign extension that all arrivals share.
   Term shaped(const Family& family) const {
     const Term& variable = family.variable;
     Bits zeros = ~Bits{0};
     for (const size_t i : columns()) zeros &= value_of(family, i).facts().zeros;
     if (is_loop_) {
-      // Or a counter would lose one bit at a time.
+      // Keep only a few patterns of known zeros, or widening would give up a counter's bits one at a time.
       const auto width = static_cast<unsigned>(std::bit_width(~zeros & term::ones(variable.width())));
       zeros = term::ones(std::min(std::countr_one(zeros), 2)) |
               ~term::ones(width <= 1 ? 1 : std::max(8U, std::bit_ceil(width)));
@@ -398,7 +401,7 @@ class Generaliser {
   std::vector<const Family*> explained_;          ///< Each only by those that were still open.
 };
 
-/// Puts for each variable a choice among the values that it takes, and keeps what is known on each way.
+/// Replaces each variable by a choice among its values on the arrivals, and keeps each arrival's path condition.
 void spell_out(Invariant& invariant, const Occasion& occasion, std::span<const Arrival> arrivals) {
   constexpr size_t kMostOwnFacts = 8;
   const auto choice = [&](auto value_in) {
@@ -446,7 +449,8 @@ Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals) {
   Generaliser generaliser(occasion, arrivals, true);
   if (arrivals.size() > 2 || !is_deep) generaliser.explain();
   if (arrivals.size() == 2 && (is_deep || generaliser.has_stranger())) {
-    // Constants fold on the first turn, and hide how values come about. So it is run again with variables for them.
+    // Constant folding in the first iteration hides how values are computed, so it is run again with variables for the
+    // constants.
     Invariant pinned = Generaliser(occasion, arrivals, true).invariant(false);
     for (const auto& [variable, slot] : pinned.variables)
       add_fact(pinned.facts, term::eq(variable, arrivals[0].values[slot]));

@@ -13,11 +13,11 @@ struct Occasion {
   Depth depth;
 };
 
-/// What holds where several ways join. Nothing if the guess fails its check.
+/// The invariant at a join of several paths, or nothing if the guess fails its check.
 std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival> arrivals);
 
-/// The strongest guess that fits the first arrival, which enters a loop, and the rest, which came back from earlier
-/// guesses.
+/// The strongest guess at a loop invariant that fits all arrivals. The first enters the loop, and the rest came round a
+/// back edge under earlier guesses.
 Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals);
 
 }  // namespace whittle::verify::lockstep

@@ -8,27 +8,28 @@ namespace whittle::verify::lockstep {
 
 /// A place of either function that is live at a cut point.
 struct Slot {
-  size_t side = 0;  ///< Or `kNeither`, for the number of turns that a loop has made.
+  size_t side = 0;  ///< 0 for the original, 1 for the replacement, or `kNeither` for an iteration count.
   Place place = 0;
   Bits demanded = 0;
-  bool is_test = false;  ///< Whether a branch is about to go by it.
+  bool is_test = false;  ///< Whether it is the condition of the next branch.
 
   static constexpr size_t kNeither = 2;
 };
 
-/// The slots' values on one way to a cut point.
+/// The slots' values and the path condition on one path to a cut point.
 struct Arrival {
   std::vector<Term> values;
   Facts facts;
-  /// If it came back to the point: the values that it had set out with, and the facts of the point that it lacks.
+  /// For a back edge: the values at the start of the iteration, and the facts of the cut point that it lacks.
   std::vector<Term> before{};
   Facts lost{};
 
-  /// A loop's invariant may mention no other variables than those of its entry: a proof takes the rest for new.
+  /// Whether `value` uses only variables of this arrival. A loop's invariant may use only those of its entry, since the
+  /// proof treats all others as fresh.
   bool has_variables_of(const Term& value) const;
 };
 
-/// All states at a cut point: those that its terms give for some values of the variables that satisfy its facts.
+/// The set of states at a cut point: what `values` give under any assignment of the variables that satisfies `facts`.
 struct Invariant {
   std::vector<Term> values;
   Facts facts;
@@ -40,7 +41,7 @@ struct Invariant {
   /// Whether the arrival is among the states, but for bits that are not demanded. A proof rests on this alone, and not
   /// on how the invariant was found.
   bool admits(std::span<const Slot> slots, const Arrival& arrival, QueryCache& queries) const;
-  /// Puts the arrival's values for its own variables.
+  /// The substitution of the arrival's values for the invariant's own variables.
   term::Substitution binding(const Arrival& arrival) const;
 };
 

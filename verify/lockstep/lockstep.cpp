@@ -10,7 +10,8 @@ namespace whittle::verify::lockstep {
 namespace {
 
 constexpr size_t kMostWidenings = 16;
-/// Joins are passed while one function waits for the other, since its values hold choices that a join would hide.
+/// How many branches one function may take alone. No cut point is made meanwhile, since merging would lose which path
+/// the waiting function's conditional values belong to.
 constexpr unsigned kMostLoneBranches = 5;
 /// Between two stops, a function may go back to the head of an inner loop and then to that of an outer one.
 constexpr unsigned kMostLaps = 3;
@@ -25,7 +26,7 @@ class Walk {
         stepper_(bench, original, replacement, depth),
         depth_(depth) {}
 
-  /// Gives why there is no proof, or nothing.
+  /// Returns why there is no proof, or an empty string if there is one.
   std::string run(const Term& assumption) {
     Pair start{.sides = {stepper_.runner(0).start(), stepper_.runner(1).start()}, .facts = {}};
     if (assumption) add_fact(start.facts, assumption);
@@ -62,7 +63,7 @@ class Walk {
     std::vector<Slot> slots{};
     std::vector<Arrival> arrivals{};
     std::vector<size_t> sources{};  ///< For each arrival, how many points had been visited.
-    /// The last sum of the arrivals, and then those that came back and were not admitted.
+    /// The merged entry arrivals, and then the back-edge arrivals that the invariant did not admit.
     std::vector<Arrival> turns{};
     std::optional<Invariant> invariant{};  ///< Set once it has been visited.
     std::vector<Edge> edges{};
@@ -88,7 +89,7 @@ class Walk {
   Key key_of(const Pair& pair) const {
     const auto& [a, b] = pair.sides;
     const std::vector<MicroOp>& ops = analyses_[0]->program.ops;
-    // A deep guess counts the turns of each loop, and so needs a point for each.
+    // A deep guess counts the iterations of each loop, and so needs a cut point for each.
     const bool is_outer = depth_ != Depth::Quick && a.heads.size() > 1 && ops[a.heads[0]].rank < ops[a.heads[1]].rank;
     return {ops[a.at].rank, analyses_[1]->program.ops[b.at].rank, is_outer ? ops[a.heads[0]].rank : kNoHead};
   }
@@ -200,7 +201,7 @@ class Walk {
     return misfit.point->turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
   }
 
-  /// Undoes the visits from that of `point` on.
+  /// Backtracks: undoes the visit to `point` and all later visits.
   void take_back(Point& point) {
     std::vector<Point*> touched;
     for (bool is_last = false; !is_last; visited_.pop_back()) {
@@ -234,7 +235,7 @@ class Walk {
       if (!joined) return std::nullopt;
       entry = {.values = std::move(joined->values), .facts = std::move(joined->facts)};
     }
-    // A deep guess speaks of the values on entry, so it starts afresh with new ones.
+    // A deep guess refers to the values on loop entry, so it starts again if those have changed.
     if (point.turns.empty() || (depth_ != Depth::Quick && point.turns[0].values != entry.values)) point.turns.resize(1);
     point.turns[0] = std::move(entry);
     const Arrival& first = point.turns[0];
@@ -270,7 +271,7 @@ class Walk {
     return true;
   }
 
-  /// Whether there is a cycle of points on which one function does not move.
+  /// Whether there is a cycle of cut points on which one function makes no progress, so that only the other might loop.
   bool can_stall(size_t side) const {
     absl::flat_hash_map<const Point*, size_t> entering;
     for (const Point* point : visited_) {

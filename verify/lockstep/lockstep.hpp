@@ -5,13 +5,13 @@
 
 /// A proof by simulation, in time that grows with the length of the functions and not with the number of their paths.
 ///
-/// Each function runs on terms until it comes to a branch or to something that the outside sees. There the two must
-/// agree; but one may take a branch alone. The first pair of such stops after a join in either is a *cut point*, where
-/// all arrivals are summed up in an invariant. If one comes back that the invariant does not admit, that is widened,
-/// and all work since is done again.
+/// Each function is executed symbolically up to a *stop*: a branch or an observable event. There the two must agree,
+/// though one may take a branch alone. The first pair of stops after a join in either is a *cut point*, where an
+/// invariant covers all arriving states. If a back edge brings a state that the invariant does not admit, the invariant
+/// is widened and all work since is redone.
 namespace whittle::verify::lockstep {
 
-/// What is kept from one proof to the next about the same original.
+/// The caches that are shared by all proofs against the same original.
 struct Workbench {
   Workbench(Prover& prover, const isa::Abi& abi) : semantics(abi), queries(prover) {}
 
@@ -20,7 +20,7 @@ struct Workbench {
   QueryCache queries;
 };
 
-/// The answer is never a refutation. `Workbench::queries` must have been given its budget.
+/// The answer is never a refutation. `ProofContext::queries` must have been given its budget.
 Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
              Depth depth);
 

@@ -18,14 +18,14 @@ constexpr int kRewriteDepth = 10;
 constexpr size_t kMostSamples = 100'000;
 /// Terms with more unshared parts than this are compared part by part.
 constexpr size_t kMostPartsAtOnce = 40;
-/// How many shared parts are looked into, in one attempt after another.
+/// How many shared subterms each successive attempt expands. The rest become variables.
 constexpr std::array<size_t, 3> kReaches{0, 24, 1000};
 
 bool is_equation(const Term& fact) {
   return fact.is(term::Op::Eq) && (fact[0].width() > 1 || fact[0].is(term::Op::Var) || fact[1].is(term::Op::Var));
 }
 
-/// The upper parts of two terms and of some facts: all that the two do not share, and a little more.
+/// The top of two terms and of some facts: the subterms that the two do not share, and a few that they do.
 class Excerpt {
  public:
   static constexpr uint8_t kFirst = 1;
@@ -62,7 +62,7 @@ class Excerpt {
   const std::vector<Term>& leaves() const { return leaves_; }
   uint8_t owners(const Term& part) const { return owners_.at(part); }
 
-  /// Puts numbered variables for the leaves, so that the same question about other values looks the same.
+  /// Replaces the leaves by numbered variables, so that the same query about other values hits the cache.
   term::Substitution renaming() const {
     term::Substitution rename;
     size_t count = 0;
@@ -120,7 +120,7 @@ void Premises::prepare() {
   const std::span<const Term> facts = facts_.last(std::min(facts_.size(), kMostFacts));
   std::vector<Term> replaced;
   for (const Term& fact : facts | std::views::filter(is_equation)) {
-    // A variable makes way for what it equals, and anything for a constant.
+    // An equation rewrites a variable to its other side, and any term to a constant.
     const bool is_reversed = fact[1].is(term::Op::Var) && !fact[0].is(term::Op::Var);
     const Term value = rewrite(fact[is_reversed ? 0 : 1], kRewriteDepth);
     rewritten_[replaced.emplace_back(fact[is_reversed ? 1 : 0])] = value;
@@ -170,7 +170,7 @@ void QueryCache::begin(const Budget& budget, uint64_t most_per_question) {
   method_ = Method::Simplifier;
 }
 
-/// Newest first.
+/// The facts that bear on `a` and `b`, newest first.
 std::vector<Term> QueryCache::relevant(Premises& premises, const Term& a, const Term& b) {
   uint64_t variables = samples_[a].variables | samples_[b].variables;
   const std::span<const Term> facts = premises.recent();

@@ -5,7 +5,7 @@
 
 namespace whittle::verify::lockstep {
 
-/// Truths that may be assumed, oldest first, with what they let be rewritten.
+/// The facts that a query may assume, oldest first, with the rewrites that their equations allow.
 class Premises {
  public:
   explicit Premises(std::span<const Term> facts) : facts_(facts) {}
@@ -28,8 +28,8 @@ class Premises {
   term::TermMap<Term> rewritten_;
 };
 
-/// Answers the small questions of a proof about large terms. It cuts each down to the part that matters, and remembers
-/// the answer. "No" means only that there is no proof.
+/// Answers a proof's equality queries about large terms. It abstracts each to the subterms that matter, and caches the
+/// answer. "No" means only that no proof was found.
 class QueryCache {
  public:
   enum class Stake : uint8_t {
@@ -57,7 +57,7 @@ class QueryCache {
   std::vector<Term> relevant(Premises& premises, const Term& a, const Term& b);
   bool proves(const Term& a, const Term& b, Bits mask, std::span<const Term> facts);
   Verdict exclude(const Term& failure);
-  /// `b` with those of its parts replaced that are proved equal to parts of `a`.
+  /// `b`, with each subterm that is proved equal to one of `a` replaced by it, as in SAT sweeping.
   Term swept(const Term& a, const Term& b);
 
   Prover& prover_;

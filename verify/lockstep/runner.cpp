@@ -134,7 +134,7 @@ void Runner::advance(Side& side, const Facts& facts) {
   check_spin(side.at);
 }
 
-/// Its first turns may have been harmless only for the constants that they started from.
+/// Checks that an endless loop has no effect. Its first iterations may have had none only because of their constants.
 void Runner::check_spin(Position start) const {
   Position at = start;
   do {
@@ -165,7 +165,7 @@ void Runner::assign(Side& side) {
   for (size_t i = 0; i < writes.size(); ++i) side.values[writes[i].first] = std::move(results[i]);
 }
 
-/// Says whether the access was the function's own affair, and so is done.
+/// Performs an access that the other function need not match, such as one to a private cell. Returns whether it did.
 bool Runner::access(Side& side) {
   const Compiled::Access& access = *op(side).access;
   const Term guard = op(side).is_idle ? term::truth(false) : evaluate(side, access.guard);

@@ -4,7 +4,7 @@
 
 namespace whittle::verify::lockstep {
 
-/// Makes variables, each the same whenever it is asked for again.
+/// Makes numbered variables. The same arguments always give the same variable.
 class Variables {
  public:
   using Kind = term::VariableKind;
@@ -14,24 +14,24 @@ class Variables {
   absl::node_hash_map<std::tuple<Kind, uint64_t, uint64_t, unsigned>, Term> made_;
 };
 
-/// What is known to hold on a path, oldest first.
+/// A path condition: the 1-bit terms known to hold on a path, oldest first.
 using Facts = std::vector<Term>;
 void add_fact(Facts& facts, const Term& truth);
 /// The value of `truth`, if it is a constant or just one of the facts.
 std::optional<bool> settled(const Facts& facts, const Term& truth);
 
-/// One function on one path.
+/// The symbolic state of one function on one path.
 struct Side {
   Position at = 0;
   std::vector<Term> values;    ///< For each place. It may be null where nothing is demanded.
-  std::vector<Term> faults{};  ///< When it has taken one.
-  /// Unpredictable values are named by how they came about, so that both functions name them alike. `era` and the
-  /// names that were used in it keep each apart from all earlier ones.
+  std::vector<Term> faults{};  ///< The conditions under which it has faulted.
+  /// Unpredictable values are named by their origin, so that both functions name them alike. `era` and the list of
+  /// names used in it keep each new one distinct from all earlier ones.
   uint64_t era = 0;
   std::vector<uint64_t> junk{};
-  int64_t least_depth = 0;  ///< Since the functions last met.
+  int64_t least_depth = 0;  ///< The least stack depth since the functions last synchronized.
 
-  unsigned laps = 0;  ///< How often it has gone back since they last moved together.
+  unsigned laps = 0;  ///< The back edges taken since both functions last moved together.
 
   // What has happened since the last cut point.
   bool has_moved = false;
@@ -42,7 +42,7 @@ struct Side {
   bool is_spinning = false;  ///< Whether it is in a loop that does nothing and never ends.
 };
 
-/// Runs one function on terms, for as long as that does not concern the other.
+/// Executes one function symbolically, up to the next op that the other function must match.
 class Runner {
  public:
   Runner(const Analysis& analysis, SemanticsCache& semantics, Variables& variables)
@@ -53,18 +53,18 @@ class Runner {
   const ObservableEvent& event(const Side& side) const { return program_.events[op(side).event]; }
 
   Side start();
-  /// Runs on to an op that the outside sees, or to a branch that the facts do not settle or that a loop turns on.
+  /// Runs on to an observable op, or to a branch that the facts do not decide or that controls a loop.
   void advance(Side& side, const Facts& facts);
-  /// Passes the op by one of its ways.
+  /// Moves past the op, to its successor number `way`.
   void pass(Side& side, size_t way = 0);
   Term evaluate(Side& side, const Expression& expression);
   /// The bytes at `offset`, which must be whole cells. Null if one of them holds nothing.
   Term read(const Side& side, int64_t offset, unsigned bytes) const;
-  /// Takes back what the callee may have changed, as the variables of `group`.
+  /// Gives whatever the callee may have changed new variables, from `group`.
   void return_from_call(Side& side, uint64_t group);
 
   uint64_t ops_run() const { return ops_run_; }
-  /// Whether it has added part of a symbol to anything but the rest of it.
+  /// Whether it has added part of a symbol, such as `%lo(x)`, to anything but the rest of it.
   bool indexes_relocation() const { return indexes_relocation_; }
 
  private:

@@ -37,7 +37,7 @@ std::optional<bool> Stepper::relate_branches(const Pair& pair) {
   const std::array tests{test_of(pair.sides[0], 0), test_of(pair.sides[1], 1)};
   Premises premises(pair.facts);
   const std::optional<bool> are_opposite = relate(premises, tests[0], tests[1]);
-  // Any two tests that are settled are alike, so one that is plainly settled waits for a better match.
+  // Any two conditions with known outcomes look related, so a branch that is plainly decided is no good match.
   for (size_t side = 0; are_opposite && tests[0] != tests[1] && side < 2; ++side) {
     if (settled(pair.facts, tests[1 - side]) && !settled(pair.facts, tests[side]) &&
         leads_to(side, pair.sides[side], pair.facts, tests[1 - side], kLookahead))
@@ -88,7 +88,7 @@ std::optional<bool> Stepper::relate(Premises& premises, const Term& a, const Ter
   return queries_.equal(premises, a, opposite, 1, stake_) ? std::optional(true) : std::nullopt;
 }
 
-/// Whether one function, by taking a few branches alone, comes to one on the other's test.
+/// Whether function `index`, by taking a few branches alone, reaches a branch on the other's condition `test`.
 bool Stepper::leads_to(size_t index, const Side& side, const Facts& facts, const Term& test, int depth) {
   for (const size_t way : {0, 1}) {
     if (settled(facts, test_of(side, index)) == (way == 0)) continue;
@@ -102,7 +102,7 @@ bool Stepper::leads_to(size_t index, const Side& side, const Facts& facts, const
         runners_[index].op(ahead).kind != MicroOp::Kind::Branch)
       continue;
     Premises premises(more);
-    // Any two tests that are settled are alike, so that counts only where it is plain.
+    // Any two conditions with known outcomes look related, so a decided `test` matches only another decided one.
     const bool is_comparable = !settled(facts, test) || settled(more, test_of(ahead, index));
     if ((is_comparable && relate(premises, test, test_of(ahead, index))) ||
         (depth > 1 && leads_to(index, ahead, more, test, depth - 1)))
@@ -150,7 +150,7 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   const Term test = test_of(pair.sides[index], index);
   std::optional<bool> known = settled(pair.facts, test);
   Premises premises(pair.facts);
-  // If this misses that a way cannot be taken, that shows when the functions disagree on it.
+  // Missing an infeasible edge here is safe: it is checked again if the functions disagree on it.
   for (const bool holds : {false, true}) {
     if (!known && queries_.equal(premises, test, term::truth(holds), 1, QueryCache::Stake::Guess)) known = holds;
   }
@@ -165,7 +165,8 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   go(std::move(pair), known.value_or(true));
 }
 
-/// Says whether one function has made a load, since the other has made the same before or is not about to.
+/// Lets one function load alone, if the other has already made the same load or is not about to. Returns whether it
+/// did.
 bool Stepper::load_alone(Pair& pair, uint64_t group) {
   Premises premises(pair.facts);
   std::array<std::optional<LoneLoad>, 2> loads;
@@ -206,7 +207,7 @@ bool Stepper::agree(Pair& pair, Premises& premises, const Term& a, const Term& b
   if (!a || !b || a.width() != b.width()) return false;
   if (a == b) return true;
   if (queries_.equal(premises, a, b)) {
-    // What is made from the two from here on is then plainly equal.
+    // Use one term for both, so that values computed from them later are syntactically equal.
     if (!b.is_const()) std::ranges::replace(pair.sides[1].values, Term(b), Term(a));
     return true;
   }
@@ -214,7 +215,7 @@ bool Stepper::agree(Pair& pair, Premises& premises, const Term& a, const Term& b
   return !unsure.is_zero() && queries_.holds(premises, term::eq((a ^ b) & ~unsure, 0));
 }
 
-/// What others may reach of a frame is safe from interrupts only while it is in use.
+/// Checks that the replacement has no less stack in use. A shared frame is safe from interrupts only while allocated.
 bool Stepper::keeps_stack(Pair& pair, Premises& premises) {
   auto& [a, b] = pair.sides;
   if (!runners_[0].analysis().frame.is_shared()) return true;

@@ -35,10 +35,10 @@ class Stepper {
 
   /// Runs each function to its next stop.
   void advance(Pair& pair);
-  /// Whether their next step would be one of both.
+  /// Whether both functions would move in the next step, rather than one alone.
   bool are_abreast(const Pair& pair);
-  /// Adds the pairs that follow to `next`; they have not been advanced. What the outside gives is named by `group`,
-  /// which must be new. Says whether the functions agree.
+  /// Appends the successor pairs to `next`, not yet advanced. Loaded values and call results get variables from
+  /// `group`, which must be unused. Returns whether the functions agree.
   bool step(Pair pair, uint64_t group, std::vector<Pair>& next);
   /// Whether the replacement has so far taken no fault, made no load and given back no stack that the original has not.
   bool settle(Pair& pair);
@@ -47,7 +47,7 @@ class Stepper {
   bool fail(const Pair& pair, std::string what);
   bool is_at_branch(const Pair& pair, size_t side) const;
   const Term& test_of(const Side& side, size_t index) const { return side.values[runners_[index].op(side).test]; }
-  /// Whether two tests are opposite, if they are that or the same.
+  /// True if two conditions are opposite, false if they are equal, and nothing if neither is proved.
   std::optional<bool> relate(Premises& premises, const Term& a, const Term& b);
   std::optional<bool> relate_branches(const Pair& pair);
   bool leads_to(size_t index, const Side& side, const Facts& facts, const Term& test, int depth);
@@ -63,7 +63,7 @@ class Stepper {
 
   Workbench& bench_;
   QueryCache& queries_;
-  QueryCache::Stake stake_;  ///< In whether two tests are related. If that is missed, each takes its branch alone.
+  QueryCache::Stake stake_;  ///< For `relate`. If it misses a relation, each function branches alone.
   std::array<Runner, 2> runners_;
   std::pair<std::string, size_t> failure_;
 };

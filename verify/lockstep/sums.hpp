@@ -2,7 +2,7 @@
 
 #include "term/term.hpp"
 
-/// Terms as sums. Negating a truth is adding one to it.
+/// Terms as sums. For a 1-bit term, logical negation counts as adding one.
 namespace whittle::verify::lockstep {
 
 using term::Bits;

@@ -111,7 +111,7 @@ class Executor {
     state.values[own.loaded] = literal ? *literal : world_.access(state, access, own.is_restartable);
   }
 
-  /// Like `choose`, it sends on all ways but the last, and leaves that one in `state`.
+  /// Like `choose`, it queues the states of all successors but the last, and leaves that one in `state`.
   void branch(const MicroOp& op, State& state) {
     Term test = state.values[op.test];
     if (implies(state.guard, test) || implies(state.guard, ~test)) test = term::truth(implies(state.guard, test));
@@ -119,7 +119,7 @@ class Executor {
     state.guard = state.guard & test;
   }
 
-  /// The outside picks a way at the last call. A jump through a table is taken for a call of its own.
+  /// The environment picks a successor, as a function of the number of the last call. A table jump counts as a call.
   void choose(const MicroOp& op, State& state) {
     if (function_.insns[op.insn].is_deliberate) throw Unsupported("it has a deliberate instruction");
     if (!program_.events[op.event].operands.empty()) {
@@ -181,7 +181,7 @@ class Executor {
     world_.show_memory(state, moment, guard, true);
   }
 
-  /// To memory and to the frame, the earlier turns are like a call.
+  /// Enters a loop at an arbitrary iteration. For memory and the frame, the earlier iterations act like a call.
   void enter_loop(size_t head, State& state) {
     const size_t number = number_of_loop(head);
     world_.behaviour().only_returns = false;
@@ -235,7 +235,7 @@ class Executor {
     }
   }
 
-  /// Shows the outside a call or the like, and takes back what it may have changed.
+  /// Records what a call or a barrier observes, and gives new values to what it may change.
   void visit_outside(const MicroOp& op, State& state) {
     const ObservableEvent& event = program_.events[op.event];
     const analysis::Callee& callee = event.callee;

@@ -23,7 +23,7 @@ struct Touch {
   int64_t depth = 0;   ///< The bytes of stack in use, if the frame is shared and so may be what it touches.
 };
 
-/// A register that holds, at the head of a loop, what others do.
+/// A register at a loop head that is assumed equal to others.
 struct Carried {
   isa::Reg reg = 0;
   std::string value;  ///< The name that they share.
@@ -31,14 +31,14 @@ struct Carried {
   std::optional<std::pair<isa::Reg, isa::Reg>> shown{};
 };
 
-/// The registers on the ways to the head of a loop.
+/// The register values on entry to a loop and on its back edge.
 struct Head {
   std::vector<Term> entering;
   std::vector<Term> repeating;
 };
 
-/// All runs of a function, as terms over its initial state. A loop is run for one turn, from a state that stands for
-/// the start of any: see `Setting::carried`.
+/// All runs of a function, as terms over its initial state. A loop is run for one iteration, from a state that stands
+/// for the start of any: see `Setting::carried`.
 ///
 /// What a callee or a device gives back is an uninterpreted function of the number of the call or access. That is
 /// sound because both functions of a pair must have shown the outside the same things up to there.
@@ -48,7 +48,7 @@ struct Behaviour {
   std::map<size_t, Head> heads;  ///< By the number of the loop.
   Term fault;                    ///< When it takes an incidental fault.
   Term returns;                  ///< When it leaves by a return.
-  Term unfinished;               ///< When it needs more turns than the setting allows...
+  Term unfinished;               ///< When it needs more iterations than the setting allows...
   Term accesses_by_then;         ///< ...and how many accesses and calls it has made by then.
   Term calls_by_then;
   std::set<int64_t> slots;  ///< The bytes of its private frame that it stores to, by offset.
@@ -70,16 +70,16 @@ struct Setting {
   /// Whether an interrupt overwrites the stack beyond the stack pointer after every instruction.
   bool is_interrupted = false;
   std::optional<Deadline> deadline{};
-  /// For each loop, the registers that both functions of a pair hold alike at its head. Each shows them on the way in
-  /// and on the way back, and goes on with the same variables for them. What else the loop changes, it does not know.
+  /// For each loop, the registers that are equal in both functions at its head. They are compared on entry and on the
+  /// back edge, and both functions use the same variables for them. All else that the loop changes is unknown.
   std::vector<std::vector<Carried>> carried{};
-  /// The bytes of the frame that count at the head of a loop even on a way that has not stored to them: an earlier turn
-  /// may have.
+  /// The bytes of the frame that are compared at a loop head even on a path that has not stored to them: an earlier
+  /// iteration may have.
   std::set<int64_t> slots{};
-  /// If set, loops are unrolled instead: paths are followed until they have gone back this often.
+  /// If set, loops are unrolled instead: paths are followed until they have taken this many back edges.
   std::optional<size_t> turns{};
-  /// That of the original. Without it, a callee may read and write each slot. What it lists as private of a shared
-  /// frame or of the home area counts only with `turns`.
+  /// The original's. Without it, a callee may read and write each slot. Its `listed_bytes` are treated as private only
+  /// if `iterations` is set.
   const analysis::FramePrivacy* privacy = nullptr;
 };
 

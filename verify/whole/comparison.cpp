@@ -12,7 +12,8 @@ namespace {
 
 using term::Op;
 
-/// Replaces each application of an uninterpreted function by a variable, unless an earlier one had an equal argument.
+/// Ackermann's reduction: replaces each application of an uninterpreted function by a new variable, or by an earlier
+/// application's value where their arguments are equal.
 class Closure {
  public:
   struct Application {
@@ -212,7 +213,7 @@ class Comparison {
     }
   }
 
-  /// For what is wrong, or may be, whatever the input.
+  /// Adds a failure, certain or possible, that does not depend on the input.
   void object(std::string what, bool is_certain) {
     obligations_.push_back({.what = std::move(what), .failure = term::truth(true), .is_certain = is_certain});
   }
@@ -308,7 +309,7 @@ class Comparison {
   bool is_shared_ = false;
   Closure close_;
   Term counts_;        ///< The states that count.
-  Term unfinished_;    ///< Those from which either function needs more turns than it was given.
+  Term unfinished_;    ///< Those from which either function needs more iterations than it was given.
   Term predictable_;   ///< The states from which the original returns nothing unpredictable.
   std::string doubt_;  ///< Why a counterexample may not be one.
   std::vector<Obligation> obligations_;

@@ -11,11 +11,11 @@ struct Unrolled {
   bool needs_more_turns = false;  ///< Whether no difference was found as far as they were followed.
 };
 
-/// Follows each path until it has gone back `turns` times. A difference comes with its input.
+/// Unrolls each path up to `iterations` back edges. A refutation comes with its input.
 Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
                           const Budget& budget, size_t turns);
 
-/// Matches the loops in their order, and runs each for one turn from any state. It never refutes a function with one.
+/// Matches the loops in order, and runs each for one iteration from any state. It never refutes a function with a loop.
 Answer compare_by_induction(Prover& prover, const Subject& original, const Subject& replacement,
                             const Question& question, const Budget& budget);
 

@@ -4,7 +4,7 @@
 
 namespace whittle::verify {
 
-/// When the outside looks at a function.
+/// A point in a run at which a function's state is observed.
 struct Moment {
   enum class Kind : uint8_t { Exit, Call, Access, EnteringLoop, RepeatingLoop };
   Kind kind = Kind::Exit;

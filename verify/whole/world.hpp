@@ -18,7 +18,7 @@ struct State {
   bool has_shrunk = false;
 };
 
-/// What a function meets besides its registers: its frame, the rest of memory, and an observer.
+/// A function's environment: its frame, the rest of memory, and the record of what can be observed.
 class World {
  public:
   World(const Program& program, const Setting& setting);
@@ -43,7 +43,7 @@ class World {
   /// Shows memory to the outside. Of the frame, it sees all that is in use if `whole_frame`, and else what may be a
   /// callee's arguments.
   void show_memory(const State& state, const Moment& moment, const Term& guard, bool whole_frame);
-  /// Notes that the outside learns `value`.
+  /// Records that `value` escapes to other code.
   void leak(const Term& value) { leaked_.push_back(value); }
   /// Lets a callee change whatever it may, and counts the call.
   void yield_to_callee(State& state, bool whole_frame);
@@ -75,7 +75,7 @@ class World {
   };
 
   std::optional<int64_t> offset_of(const Term& address) const;
-  /// How many bytes of stack must be in use for the byte at `offset` to be; less than one in the caller's frame.
+  /// The stack depth at which the byte at `offset` is allocated. It is zero or negative in the caller's frame.
   int64_t depth_at(int64_t offset) const { return analysis_.depth_at(offset); }
   Term frame_byte(const State& state, int64_t offset) const;
 

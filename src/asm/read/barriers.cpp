@@ -18,7 +18,7 @@ Instruction pinned_insn(isa::Instruction instruction, size_t statement) {
   return insn;
 }
 
-/// What code may change without naming it.
+/// The registers that an unknown instruction may change implicitly.
 RegSet unguarded(const isa::Isa& isa, const isa::Abi& abi) {
   return RegSet(isa.writable() & ~abi.saved & ~abi.reserved).reset(abi.stack_pointer).reset(abi.link);
 }
@@ -53,7 +53,7 @@ bool might_move_stack(const isa::Isa& isa, const isa::Abi& abi, std::string_view
   return !words.empty() && (writes_back ? std::ranges::any_of(words, is_stack) : is_stack(words[0]));
 }
 
-/// A mnemonic that the spec knows must belong to some instruction that does not jump.
+/// Whether an unreadable instruction might jump. A known mnemonic is safe only if one of its forms does not.
 bool might_jump(const isa::Isa& isa, const Statement& statement) {
   const auto is_plain = [](const isa::Form* form) { return !form->is_alias() && !form->meaning().actions.target; };
   const std::span<const isa::Form* const> forms = isa.forms_of(statement.name);
@@ -83,7 +83,7 @@ std::vector<isa::Instruction> encoded_by(const Module& module, size_t index, uns
   return instructions;
 }
 
-/// What tells an opaque instruction from others. What its names stand for is part of that.
+/// A key that is equal only for equivalent opaque instructions. It includes what their symbols resolve to.
 std::string identity_of(const Module& module, size_t statement) {
   const Statement& written = module.source.statements[statement];
   std::string text = fmt::to_string(fmt::join(split(written.text(), " \t"), " "));
@@ -164,7 +164,7 @@ std::vector<Instruction> routine_insns(const Module& module, size_t statement) {
     }
     break;
   }
-  // A call takes the bytes of the call, whatever it does.
+  // The expansion of a routine takes only as many bytes as the call that it stands for.
   for (size_t i = line.insns.empty() ? 1 : 0; i < insns.size() && written.kind == Statement::Kind::Instruction; ++i)
     insns[i].share = static_cast<uint8_t>(i < line.insns.size() ? line.insns[i].bytes() : 0);
   return insns;
@@ -177,7 +177,7 @@ Instruction dispatch_insn(const Instruction& call, const std::string& table, con
                      .target = isa::symbol(table, isa.word) ^ isa.registers[abi.arguments.at(0)].value ^
                                isa::symbol(isa::symbol_name(call.effect->target).value_or(""), isa.word),
                      .spoils = RegSet(isa.flags).set(abi.link)};
-  // A linker's stub may change these, and the old code may count on there being none.
+  // A linker stub may clobber these registers, and the original code may rely on there being no stub.
   for (const Reg reg : isa::members(abi.call_clobbers))
     sketch.writes.emplace_back(reg, isa.registers[reg].value ^ isa::symbol("%stub", isa.word));
   return pinned_insn(isa::invent(isa, sketch), call.statement);

@@ -13,8 +13,8 @@ Instruction fence_at(const Module& module, size_t statement);
 /// `Unsupported` if it might jump.
 Instruction opaque_insn(const Module& module, size_t statement);
 
-/// Whether a source file has code of its own under a name. That need not do what a library's routine of the name does.
-/// A linked program holds the library's, and its statements have no lines.
+/// Whether a source file defines `name` itself, in which case it need not behave like the library routine of that name.
+/// False for a linked program (whose statements have no line numbers), since that holds the library's own code.
 bool defines_own(const Module& module, const std::string& name);
 
 /// What a statement does, if the spec lists it among its routines.
@@ -23,10 +23,10 @@ std::vector<Instruction> routine_insns(const Module& module, size_t statement);
 /// The jump that a call of one of the spec's `table_callees` amounts to.
 Instruction dispatch_insn(const Instruction& call, const std::string& table, const isa::Abi& abi);
 
-/// The instruction of no bytes that repeats a hardware loop from the label `start`.
+/// The zero-size pseudo-instruction that branches back to `start` at the end of a hardware loop.
 Instruction repeat_insn(const isa::Isa& isa, const std::string& start, size_t statement);
 
-/// The function with its inline assembly taken for plain code.
+/// The function with its inline assembly treated as ordinary code.
 Function without_fences(Function function);
 
 }  // namespace whittle::assembly

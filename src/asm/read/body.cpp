@@ -78,7 +78,7 @@ class BodyReader {
     }
   }
 
-  /// The part that a compiler has put in another section stays as it is, like the jumps to it.
+  /// Starts the cold part, which the compiler put in another section. It stays unchanged, as do the jumps to it.
   void start_cold_part(size_t index) {
     if (!labels_.empty() || (!is_dead() && !ends_with_call(true))) refuse("control runs off the end of its first part");
     cold_start_ = index;
@@ -97,7 +97,7 @@ class BodyReader {
       end_loop();
     }
     last_label_ = {label, index};
-    // Labels that only debug information names must make no difference.
+    // Labels that only debug information refers to are ignored, so that `-g` does not change the code.
     if (label == function_.name || !ir::is_local_label(label) || module_.references.contains(label) ||
         module_.globals.contains(label))
       labels_.emplace_back(label, index);
@@ -107,7 +107,7 @@ class BodyReader {
     for (const auto& [label, statement] : std::exchange(labels_, {})) function_.labels[label] = insns_.size();
   }
 
-  /// The instruction before the next, or the jump whose delay slot that is.
+  /// The last instruction read; or, if that is in a delay slot, its jump.
   const Instruction* last_node() const {
     if (insns_.empty()) return nullptr;
     return insns_.size() > 1 && insns_[insns_.size() - 2].effect->has_slot ? &insns_[insns_.size() - 2]
@@ -124,7 +124,7 @@ class BodyReader {
            ((effect.event == isa::Event::Trap || effect.event == isa::Event::Leave) && effect.raises.is_ones());
   }
 
-  /// `analysis::Cfg` checks that a call within the function is one.
+  /// Whether a call to a label of this function serves as a long jump. `analysis::Cfg` verifies the guess.
   bool is_far_jump(const Instruction& insn) const {
     const std::string callee = insn.effect->target ? isa::symbol_name(insn.effect->target).value_or("") : "";
     const auto defined = module_.labels.find(callee);
@@ -163,7 +163,7 @@ class BodyReader {
     return dialect().fixed && matches(statement.text(), *dialect().fixed);
   }
 
-  /// Says whether the last instruction is a call that does not come back to the data after it.
+  /// Returns whether the last instruction is a call that does not come back to the data after it.
   bool ends_with_call(bool is_pool) {
     const Instruction* const call = last_node();
     if (call == nullptr || !call->effect->jumps.is_ones()) return false;
@@ -269,7 +269,7 @@ class BodyReader {
            (early.is_expanded && late.is_expanded && early.begin == late.begin);
   }
 
-  /// A jump that only goes around data looks idle, but is not.
+  /// A jump that only skips over data looks redundant, but must stay.
   void pass_data() {
     const Instruction* const last = last_node();
     if (labels_.empty() && last != nullptr && entries_.dead_ends.contains(last->statement))
@@ -357,7 +357,7 @@ class BodyReader {
     insns_.back().is_glued = true;
   }
 
-  /// A jump into a row of branches, by an index that a comparison has just bounded.
+  /// Finds jumps into a table of branch instructions, by an index that a comparison has just bounded.
   void find_branch_tables() {
     for (size_t i = 1; i < insns_.size(); ++i) {
       const Instruction& jump = insns_[i];
@@ -377,7 +377,7 @@ class BodyReader {
     }
   }
 
-  /// The text of a statement is kept whole, and that of a jump with its slot.
+  /// Glues together the instructions of a statement, or a jump and its delay slot, if one of them is pinned.
   void spread_pins() {
     for (size_t first = 0, last = 0; first < insns_.size(); first = last) {
       size_t latest = insns_[first].statement;

@@ -4,8 +4,8 @@
 
 namespace whittle::assembly {
 
-/// Gives a function whose statements are known its instructions, labels and entries, and says what stands in the way of
-/// changing it. The module's references and literals must have been read.
+/// Reads the instructions, labels and entries of a function from its statements, and records any reason why it cannot
+/// be changed. The module's references and literals must have been read.
 void read_body(const Module& module, Function& function);
 
 }  // namespace whittle::assembly

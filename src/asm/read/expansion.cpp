@@ -51,7 +51,7 @@ struct Passage {
   const Statement* origin = nullptr;
   bool has_own_places = true;
 
-  /// The one that closes what statement `first` opens.
+  /// The statement that closes the block opened by statement `first`, such as the `.endm` of a `.macro`.
   size_t end_of(size_t first, bool (*opens)(const Statement&), bool (*closes)(const Statement&)) const {
     size_t depth = 0;
     for (size_t i = first; i < statements.size(); ++i) {
@@ -116,7 +116,7 @@ class SourceExpander {
     --depth_;
   }
 
-  /// Gives the last statement that it has dealt with.
+  /// Expands the statement at `index`, and returns the index of the last statement consumed.
   size_t carry_out(const Passage& passage, size_t index) {
     const Statement& statement = passage.statements[index];
     if (statement.kind == Kind::Directive) {
@@ -133,7 +133,7 @@ class SourceExpander {
     return index;
   }
 
-  /// Says whether the statement is for the expansion alone.
+  /// Executes a directive that only controls the expansion. Returns whether the statement was one.
   bool obey(const Passage& passage, size_t index) {
     const Statement& statement = passage.statements[index];
     if (statement.kind == Kind::Instruction) return name_register(passage, index);
@@ -171,7 +171,7 @@ class SourceExpander {
     return true;
   }
 
-  /// A name that a directive gives holds in either case.
+  /// Replaces register aliases by their registers. An alias from a directive such as `.req` is case-insensitive.
   std::string with_registers(std::string_view text) const {
     std::string result;
     while (!text.empty()) {
@@ -206,13 +206,13 @@ class SourceExpander {
       }
       const Term number = value_of(statement.rest);
       values_[statement.name] = number;
-      // Within an expansion, a name may take many values, each resting on the last.
+      // Within an expansion a symbol may be reassigned from its last value, as in `.set i, i + 1`.
       if (number && statement.is_expanded) statement.rest = std::to_string(static_cast<int64_t>(number.value()));
     }
     source_.statements.push_back(std::move(statement));
   }
 
-  /// Null unless it is a number by now.
+  /// The value of an expression, or null unless it is a constant at this point.
   Term value_of(std::string_view text) const {
     const auto resolve = [&](std::string_view name) {
       const auto found = values_.find(std::string(name));
@@ -249,7 +249,7 @@ class SourceExpander {
 
   size_t choose(const Passage& passage, size_t first) {
     const size_t last = passage.end_of(first, opens_condition, closes_condition);
-    // A check that only complains need not be worked out.
+    // A conditional that only emits diagnostics need not be evaluated.
     const auto complains = [](const Statement& one) {
       return is_directive(one, {".err", ".error", ".warning", ".print", ".fail"});
     };
@@ -322,7 +322,7 @@ class SourceExpander {
             kMaxExpandedBytes >> 20);
   }
 
-  /// `file` is given for text that has places of its own.
+  /// `file` is given for included text, whose statements have their own source locations.
   void insert(std::string text, const Statement& origin, const std::string& file = "") {
     if (++insertions_ > kMaxNesting) fail_at(origin.where, "the nesting is deeper than the limit of {}", kMaxNesting);
     bytes_ += text.size();
@@ -344,12 +344,12 @@ class SourceExpander {
   const isa::Isa& isa_;
   const Reading& reading_;
   std::map<std::string, Macro> macros_;
-  std::map<std::string, std::string> registers_;  ///< By the other names that they have been given.
+  std::map<std::string, std::string> registers_;  ///< Registers, by alias.
   absl::flat_hash_map<std::string, Term> values_;
   absl::flat_hash_set<std::string> defined_;
   size_t depth_ = 0;
-  size_t insertions_ = 0;   ///< Those that are open.
-  size_t invocations_ = 0;  ///< Likewise.
+  size_t insertions_ = 0;   ///< The current nesting of inserted texts.
+  size_t invocations_ = 0;  ///< The current nesting of macros.
   size_t invoked_ = 0;
   size_t count_ = 0;
   size_t bytes_ = 0;

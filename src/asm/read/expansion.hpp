@@ -6,7 +6,7 @@ namespace whittle::assembly {
 
 /// What the assembler is told on its command line.
 struct Reading {
-  bool is_preprocessed = false;  ///< Whether places follow the preprocessor's line markers.
+  bool is_preprocessed = false;  ///< Whether source locations follow the preprocessor's line markers.
   std::vector<std::string> include_folders{};
   std::vector<std::pair<std::string, std::string>> symbols{};  ///< Those that are defined before the file starts.
 };
@@ -20,8 +20,8 @@ inline constexpr size_t kMaxExpandedBytes = size_t{32} << 20;
 /// of the statement's own file comes last.
 std::optional<std::string> find_included(const std::string& name, const Location& where, const Reading& reading);
 
-/// Splits a file into statements, and carries out its macros, repetitions, conditions, inclusions and names for
-/// registers. From a place where that cannot be done, the statements stay as they are and `Source::doubt` says why.
+/// Splits a file into statements, and expands its macros, repetitions, conditionals, includes and register aliases.
+/// From the first that cannot be expanded, the statements stay as they are and `Source::doubt` says why.
 Source expand_source(std::string file, std::string text, const isa::Isa& isa, const Reading& reading);
 
 }  // namespace whittle::assembly

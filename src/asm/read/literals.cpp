@@ -93,7 +93,7 @@ class LiteralCollector {
     // Other data may belong with what came before, as the rest of a table does.
     const bool is_data = statement.kind == Kind::Directive && !line.is_harmless;
     is_whole_ = is_whole_ && (!is_data || statement.is_one_of(isa_.dialect.pool));
-    // A directive that emits nothing, such as `.type`, does not part a variable's label from the data that follows.
+    // A directive that emits nothing, such as `.type`, does not separate a variable's label from its data.
     const std::optional<size_t> variable =
         statement.kind == Kind::Instruction || is_data ? std::nullopt : variable_in_run();
     end_run();
@@ -166,7 +166,7 @@ class LiteralCollector {
       std::string_view text = written;
       const auto number = isa::read_expression(isa_, text, resolve, true);
       Term value = number && !number->is_relocated && trim(text).empty() ? number->value : Term();
-      // What only the linker understands is the same as no other literal.
+      // A value that only the linker understands, such as `x(GOT)`, compares equal to no other literal.
       if (!value && 8 * size == isa_.word && module_.lines[index].is_code &&
           written.find_first_of("(@") != std::string::npos)
         value = isa::symbol(fmt::format("%literal({}) in {}", written, label), isa_.word);
@@ -237,7 +237,7 @@ class LiteralCollector {
   const isa::Isa& isa_;
   ir::Literals& literals_;
   std::map<std::string, Section> sections_;
-  std::vector<std::pair<std::string, Literal>> run_;  ///< The labels since the last thing that was no data.
+  std::vector<std::pair<std::string, Literal>> run_;  ///< The current run: labels with only data between.
   bool is_open_ = false;                              ///< Whether more data would belong to the last of them.
   bool is_whole_ = true;                              ///< Whether all data of the run has been understood.
 };

@@ -32,7 +32,7 @@ std::string take_argument(std::string_view& text) {
   }
   for (int depth = 0; !text.empty() && text[0] != ',';) {
     if (is_space(text[0]) && depth <= 0) {
-      // Spaces around an operator part nothing.
+      // Spaces around an operator do not separate arguments: `a + b` is one.
       text = trim(text);
       if (text.empty() || (!is_operator(text[0]) && (value.empty() || !is_operator(value.back())))) break;
       continue;

@@ -81,7 +81,7 @@ bool is_routine_data(const std::string& name) {
 
 bool is_debug_note(const std::string& name) { return name == ".loc" || name.starts_with(".cfi_"); }
 
-/// Works out the line of each statement, in order.
+/// Computes the `Line` of each statement, in order.
 class LineReader {
  public:
   explicit LineReader(Module& module)
@@ -119,7 +119,8 @@ class LineReader {
   }
 
  private:
-  /// The assembler moves an instruction past these. A place that is assigned a name is no label to it.
+  /// Whether a statement is only debug information, which the assembler moves an instruction past to fill a slot. That
+  /// includes `name = .`, if only debug information uses the name.
   bool is_only_for_debugging(size_t index) {
     const Statement& statement = module_.source.statements[index];
     if (statement.kind != Kind::Assignment || !module_.symbols.label_at(index)) return is_debug_note(statement.name);
@@ -180,7 +181,7 @@ class LineReader {
     movable_ = can_move ? std::optional(index) : std::nullopt;
   }
 
-  /// Most lines come many times, and those that name no symbol mean the same each time.
+  /// Parses an instruction. Those that name no symbol are cached by their text, since most lines recur.
   void parse(size_t index, Line& line) {
     const Statement& statement = module_.source.statements[index];
     auto key = std::tuple(statement.text(), line.isa, line.is_legacy, line.protection.empty());
@@ -226,7 +227,7 @@ class LineReader {
   Modes modes_;
   std::vector<Modes> saved_;
   absl::flat_hash_map<std::tuple<std::string, const isa::Isa*, bool, bool>, std::vector<Instruction>> parsed_;
-  absl::flat_hash_set<std::string> names_in_use_;  ///< Those that more than debug information names.
+  absl::flat_hash_set<std::string> names_in_use_;  ///< The names used outside debug information.
   size_t scanned_ = 0;
   std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.
 };

@@ -29,7 +29,7 @@ struct Line {
   bool automatic_slots = false;   ///< Whether the assembler fills delay slots here.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Instruction> insns;
-  std::string unreadable;                  ///< Why an instruction has no instructions.
+  std::string unreadable;                  ///< Why an instruction statement could not be parsed.
   std::string obstacle;                    ///< Why what it emits cannot be known.
   std::string protection;                  ///< Why no other instruction may be put here.
   std::vector<const std::regex*> refused;  ///< Patterns for the mnemonics that the assembler refuses here.
@@ -70,7 +70,7 @@ std::unique_ptr<Module> read_module(const isa::Target& target, std::string file,
 
 std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
                                     const Reading& reading);
-/// Another text for the same file, read as that was. Its functions keep the compiler's facts.
+/// Reads new text for the same file with the same options. Its functions keep the compiler's facts.
 std::unique_ptr<Module> read_again(const Module& module, std::string text);
 
 /// Whether a directive neither emits anything nor changes how instructions are read.

@@ -40,7 +40,7 @@ unsigned datum_size(const Statement& statement, const isa::Dialect& dialect);
 std::optional<term::Bits> alignment_of(const Statement& statement, const isa::Dialect& dialect);
 /// The state that a directive makes the assembler enter, if it does.
 std::optional<unsigned> state_entered(const Statement& statement, const isa::Isa& isa);
-/// Whether a directive changes where an unwinder finds the frame or a saved register, from its place on.
+/// Whether a directive changes the unwind state (where the frame or a saved register is), as `.cfi_offset` does.
 bool is_state_note(const Statement& statement);
 
 struct Source {
@@ -54,8 +54,8 @@ struct Source {
   size_t first_in_doubt = SIZE_MAX;
 };
 
-/// Splits a file into statements. Its text loses what no assembler takes: a byte-order mark, and carriage returns that
-/// stand for line feeds. If it is `preprocessed`, their places follow the preprocessor's line markers.
+/// Splits a file into statements. A byte-order mark is removed, as are carriage returns that stand for line feeds. If
+/// the file is `preprocessed`, source locations follow the preprocessor's line markers.
 Source split_source(std::string file, std::string text, const isa::Dialect& dialect, bool preprocessed = false);
 
 }  // namespace whittle::assembly

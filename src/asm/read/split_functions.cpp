@@ -82,7 +82,7 @@ class FunctionSplitter {
       const Term value = module_.symbols.resolve(word, index);
       const auto start = static_cast<size_t>(word.data() - statement.rest.data());
       const std::string_view after = trim(std::string_view(statement.rest).substr(start + word.size()));
-      // A pointer to code may hold a state.
+      // A code pointer may have a mode bit set, as in `.word f+1` for Thumb.
       const bool adds_state =
           after == "+1" && module_.target.isa->state_mask() != 0 && statement.kind == Kind::Directive;
       const bool has_offset = (after.starts_with('+') && !adds_state) ||
@@ -194,10 +194,10 @@ class FunctionSplitter {
   std::set<std::string> called_;
 
   std::set<std::string> defined_;
-  std::map<std::string, size_t> started_;  ///< The functions by name. One with ".cold" added is a part of that.
+  std::map<std::string, size_t> started_;  ///< The functions by name. `f.cold` is a part of `f`.
   std::set<size_t> filled_;                ///< The functions that have an instruction.
   std::map<std::string, size_t> open_;     ///< Per section, the function that its next statement belongs to.
-  std::set<std::string> interposable_;     ///< Those that are called through a table that the linker makes.
+  std::set<std::string> interposable_;     ///< The functions that are called through the PLT or GOT.
   unsigned highest_label_ = 0;             ///< Of the numbered ones.
 
   bool is_marked_ = false;  ///< Whether a directive has said that the next label is a function.

@@ -50,7 +50,7 @@ Term Symbols::resolve(std::string_view name, size_t statement, int depth) const 
 Term Symbols::default_of(std::string_view name, size_t statement, int depth) const {
   constexpr int kMaxDepth = 64;
   if (name == "." && statement < statements_.size() && statements_[statement].kind == Statement::Kind::Assignment) {
-    // Functions know this place, so its name must outlast changes to the text before it.
+    // Functions refer to this label, so its generated name must not change when earlier text does.
     const std::string& assigned = statements_[statement].name;
     const auto twins = definitions_.find(assigned);
     const auto earlier =

@@ -25,10 +25,10 @@ class Symbols {
   /// The name of the "." of a statement.
   static std::string place_of(size_t statement) { return ".^" + std::to_string(statement); }
 
-  /// Whether another file may define it instead.
+  /// Whether a symbol is weak, so that another file may override it.
   bool is_weak(std::string_view name) const { return weak_.contains(name); }
   bool has_weak() const { return !weak_.empty(); }
-  /// A weak alias stands for itself.
+  /// The value of a name at a statement. A weak alias is not followed, and resolves to its own symbol.
   Term resolve(std::string_view name, size_t statement, int depth = 0) const;
   /// What a name stands for unless another file defines it.
   Term default_of(std::string_view name, size_t statement, int depth = 0) const;

@@ -147,7 +147,7 @@ class EntryFinder {
     const auto names_table = [&](const ir::Table::Datum& datum) {
       return datum.value && term::mentions(datum.value, isa::symbol(table.label, isa.word));
     };
-    // Distances from a label of its own are of no use to a jump that starts from the label of the table before.
+    // A table continues the previous one, unless its entries are offsets from its own label.
     const bool goes_on =
         !extents_.empty() && extents_.back().end == start && std::ranges::none_of(table.data, names_table);
     extents_.push_back({.end = end, .row = goes_on ? extents_.back().row : start, .is_writable = is_writable});
@@ -205,7 +205,7 @@ class EntryFinder {
     if (!sites.empty()) tie_calls(sites);
   }
 
-  /// Each call must stay within its site, or outside all of them.
+  /// Keeps each call within its call-site range of the exception table, or outside all ranges.
   void tie_calls(const std::map<size_t, std::pair<size_t, std::string>>& sites) {
     for (Instruction& insn : function_.insns) {
       if (!insn.link() && !(insn.is_glued && insn.effect->target)) continue;
@@ -275,7 +275,7 @@ std::vector<size_t> row_of_branches(const Function& function, size_t jump) {
     if (next == function.insns.size() || offset != at(distance, number)) return {};
     row.push_back(next);
   }
-  // No index but those may pass the comparison.
+  // The comparison must reject every index outside the table.
   if (!term::are_always_equal(jumps, term::ult(index, term::like(index, row.size())))) return {};
   return row;
 }

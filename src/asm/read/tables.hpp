@@ -11,9 +11,9 @@ bool holds_code_addresses(const Module& module, const Function& function, size_t
 /// keeps the index within them.
 std::vector<size_t> row_of_branches(const Function& function, size_t jump);
 
-/// Finds out what, besides its own branches, names the labels of a function. Tables, addresses that it takes itself and
-/// exception tables go into `entries`; anything else is an obstacle. `anchors` are labels that name the address of an
-/// instruction for that instruction's sake.
+/// Finds the references to a function's labels other than its own branches. Jump tables, addresses that it takes itself
+/// and exception tables go into `entries`; anything else is an obstacle. `anchors` are labels that only serve an
+/// instruction's PC-relative arithmetic.
 void find_entries(const Module& module, Function& function, const std::set<std::string>& anchors, ir::Entries& entries);
 
 }  // namespace whittle::assembly

@@ -47,7 +47,7 @@ std::vector<Unit> units_of(const Function& function) {
   return units;
 }
 
-/// Something of the new code. It has statements if it could stay where the old code has it.
+/// Instructions, a label or data of the new code. It has statements if it could stay where the old code has it.
 struct Item {
   enum class Kind : uint8_t { Insns, Label, Data };
   Kind kind = Kind::Insns;
@@ -61,7 +61,7 @@ struct Item {
   bool stays = false;
 };
 
-/// Marks the heaviest choice of items whose statements are in order.
+/// Marks the items that stay in place: the subsequence of greatest weight whose statements are in their old order.
 void choose_staying(std::vector<Item>& items) {
   constexpr uint64_t kMust = uint64_t{1} << 32;
   constexpr size_t kNone = SIZE_MAX;
@@ -214,8 +214,8 @@ class Placer {
     return items;
   }
 
-  /// Of the instructions that control cannot run into, the one that best parts what came before some data from what
-  /// came after.
+  /// Chooses where data among the code goes: before an instruction that control cannot fall into, and as near as
+  /// possible to its old position relative to the code.
   size_t place_of_data(size_t statement, const Unit* before) const {
     const std::vector<Instruction>& insns = changed_.insns;
     std::optional<std::pair<int64_t, size_t>> best;
@@ -313,8 +313,8 @@ class Placer {
     }
   }
 
-  /// An instruction takes the place of its own statement if that has gone. The first of a gap takes that of all that
-  /// went with it.
+  /// Puts a new instruction where its own statement was, if that was dropped. The first instruction in a gap moves back
+  /// to the start of that run of dropped statements.
   void follow_hint(size_t hint, size_t limit, bool is_first) {
     if (hint <= position_ || hint >= limit || !placement_.dropped.contains(hint)) return;
     while (is_first && hint - 1 > position_ && placement_.dropped.contains(hint - 1)) --hint;
@@ -331,7 +331,8 @@ class Placer {
            statements_[statement + 1].is_expanded && statements_[statement + 1].begin == statements_[statement].begin;
   }
 
-  /// New code comes after the notes on the instruction before it; and after a label, where the old code started.
+  /// Advances the insertion point past the directives that describe the previous instruction; or, after a label, to
+  /// where the old code started.
   void settle(size_t limit) {
     const auto unit = std::ranges::upper_bound(units_, position_, {}, &Unit::first);
     const bool has_more_code = unit != units_.end();

@@ -89,7 +89,7 @@ class Addresses {
   Bits next_;
 };
 
-/// Only its old entries show whether a table is read as signed.
+/// Whether the new entries fit a table's entry size. Only the old entries show whether they are read as signed.
 bool holds(const ir::Table& table, std::pair<int64_t, int64_t> old_range, std::pair<int64_t, int64_t> range) {
   const auto half = static_cast<int64_t>(term::sign_bit(8 * table.data[0].bytes));
   return range.first >= (old_range.first < 0 ? -half : 0) &&

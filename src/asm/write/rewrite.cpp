@@ -176,10 +176,10 @@ class TextWriter {
     const size_t line_end = std::min(text_.find_first_of("\r\n", statement.end), text_.size());
     const std::string_view tail = text_.substr(statement.end, line_end - statement.end);
     const bool is_last = index + 1 == statements_.size() || statements_[index + 1].begin > line_end;
-    // What is no statement may still be a conditional, or open a comment.
+    // The rest of the line may hold another statement, or open a comment.
     const bool ends_line = is_last && tail.find("/*") == std::string_view::npos && !trim(tail).starts_with(';');
     const size_t end = ends_line ? line_end : statement.end;
-    // A comment after a statement that goes spoke of the old code.
+    // A comment after a deleted statement described the old code, so it goes too.
     copy_to(edit.goes ? statement.begin : end);
     copied_ = std::max(copied_, end);
     for (const std::string& line : edit.lines) add(line, edit.goes && &line == edit.lines.data());

@@ -13,8 +13,9 @@ using isa::RegSet;
 struct Frame {
   bool is_reached = false;
   std::map<Reg, int64_t> pointers;  ///< The registers that point into the stack.
-  std::map<Reg, Reg> holders;       ///< For a register that holds what a saved one or the link had on entry: which.
-  std::map<int64_t, Reg> slots;     ///< Likewise for the words of the stack in use.
+  /// Maps a register to the callee-saved or link register whose entry value it holds.
+  std::map<Reg, Reg> holders;
+  std::map<int64_t, Reg> slots;  ///< Likewise for the words of the stack in use.
 
   bool operator==(const Frame&) const = default;
   bool is_unchanged(Reg reg) const { return holders.contains(reg) && holders.at(reg) == reg; }

@@ -67,7 +67,7 @@ class RuleReader {
   }
 
   Rule rule;
-  bool is_foreign = false;  ///< Whether a note was met that cannot be written again.
+  bool is_foreign = false;  ///< Whether it has read a directive that cannot be regenerated.
 
  private:
   bool follow_numbers(std::string_view name, const std::vector<int64_t>& numbers) {
@@ -156,7 +156,7 @@ Lines data_between(const Rule& before, const Rule& after, int64_t word) {
   return lines;
 }
 
-/// The frame as notes tell of it that hold for all calls of a function.
+/// The frame as described by directives that hold for a whole function, such as `.frame` or `.save`.
 struct Extent {
   int64_t size = 0;
   std::map<Reg, int64_t> saves{};
@@ -316,7 +316,8 @@ class Mender {
     return split_functions;
   }
 
-  /// One for each way that the frame looks at a call; or, if there is no call, that of the fullest frame.
+  /// The distinct frame layouts at calls; or the fullest frame, if there is no call or no push directive in the
+  /// dialect.
   std::vector<Extent> outlines_of(const Framed& code, std::optional<Reg> pointer) const {
     std::vector<Extent> at_calls;
     Extent fullest;
@@ -329,7 +330,7 @@ class Mender {
       if (code.cfg[node].transfer == analysis::Transfer::Call && !contains(at_calls, split_functions))
         at_calls.push_back(split_functions);
     }
-    // The slot of a call may save one more register.
+    // The delay slot of a call may save one more register.
     return at_calls.empty() || dialect_.push_note.empty() ? std::vector{fullest} : at_calls;
   }
 
@@ -358,7 +359,7 @@ class Mender {
     }
   }
 
-  /// Empty if the note stays as it is.
+  /// The new text of a directive, or empty if it stays as it is.
   std::string row_for(const Statement& note, const Extent& split_functions, const Extent& before) const {
     Lines arguments = note.arguments();
     if (arguments.size() < 2) return "";
@@ -375,7 +376,7 @@ class Mender {
     return fmt::format("{}\t{}", note.name, fmt::join(arguments, ","));
   }
 
-  /// The notes of a prologue that would make this frame.
+  /// The directives of a prologue that would build this frame.
   Lines pushes_for(const Extent& split_functions) const {
     const isa::Isa& isa = *old_.function.isa;
     const int64_t word = isa.word / 8;

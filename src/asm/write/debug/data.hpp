@@ -13,7 +13,7 @@ struct Address {
   int offset = 0;        ///< At most a byte either way. Compilers name a call in progress by its last byte.
 };
 
-/// A stretch of a section.
+/// A range of cells in a `Section`.
 struct Datum {
   size_t first = 0;
   size_t last = 0;                   ///< One past its last cell.
@@ -37,7 +37,7 @@ class Section {
   const Statement& source_of(const Datum& datum) const { return module_.source.statements[statement_of(datum)]; }
   /// Throws `Unsupported` unless the datum is made of whole statements.
   void replace(const Datum& datum, std::vector<std::string> lines, Replacements& replacements) const;
-  /// The same with the directive that it has.
+  /// Like `replace`, but keeps the datum's directive and changes only its value.
   void respell(const Datum& datum, std::string_view value, Replacements& replacements) const;
 
  private:
@@ -67,9 +67,9 @@ class Cursor {
 
   size_t place() const { return place_; }
   bool is_at_end() const { return place_ >= section_.cells_.size(); }
-  /// Only up to eight bytes have a number.
+  /// Reads `count` bytes. The result has a `number` only if they are at most eight.
   Datum bytes(uint64_t count);
-  /// The number of a signed one means nothing.
+  /// Reads a LEB128 number. `number` is valid only for an unsigned one.
   Datum leb();
   Datum string();
 

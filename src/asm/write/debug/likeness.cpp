@@ -79,12 +79,12 @@ void Likeness::spread_doubt(const Module& module, const analysis::Contract& cont
   const std::optional<analysis::Cfg> old_flow = flow_if_understood(original_, module.target);
   const std::optional<analysis::Cfg> cfg = flow_if_understood(written_, module.target);
   if (!old_flow || !cfg) {
-    // Its neighbours must keep all registers for a function that is not understood, and it has not changed.
+    // A function that cannot be analyzed is unchanged, and its callers and callees keep all registers for it.
     on_entry_ = {.is_total = &original_ != &written_};
     std::ranges::fill(doubts_, on_entry_);
     return;
   }
-  // What is known of the results from outside the file can only have made less live.
+  // Outside knowledge of the results may have made fewer registers live, so assume that none is at a return.
   analysis::Contract least = contract;
   least.at_return = {};
   const analysis::Liveness liveness(original_, *old_flow, least);
@@ -95,7 +95,7 @@ void Likeness::spread_doubt(const Module& module, const analysis::Contract& cont
     const analysis::Node& node = (*cfg)[index];
     const std::optional<size_t> old = before[index].is_total ? std::nullopt : old_insns_[index];
     const auto old_successors = old ? (*old_flow)[*old].successors() : FlowGraph<size_t>::Edges();
-    // A caller's variables are looked up at its call, so what that may spoil is in doubt there already.
+    // A debugger reads a caller's variables at the call, so what the call may clobber is in doubt there already.
     const RegSet spoiled = dead_across(module, contract, node, old_successors, liveness);
     RegSet registers = before[index].registers;
     for (size_t insn = index; insn < index + node.size; ++insn) {

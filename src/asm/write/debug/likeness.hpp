@@ -6,8 +6,8 @@
 
 namespace whittle::assembly::debug {
 
-/// Where a function, as it is written out, surely finds the machine as its original did: at the instructions that
-/// control can reach only through code that has not changed.
+/// Finds where a rewritten function is sure to have the same machine state as its original, so that the locations of
+/// its variables still hold: at the instructions that control can reach only through unchanged code.
 ///
 /// Even there a dead register may differ. A caller in the same file need not pass an argument that is never read, and a
 /// callee there may clobber what no caller needs.
@@ -38,20 +38,20 @@ class Likeness {
     bool is_total = false;
     RegSet registers{};
 
-    /// Says whether that changed it.
+    /// Merges `other` into this, and returns whether this changed.
     bool add(const Doubt& other);
   };
 
   void match_insns(const Placement& placement);
   void spread_doubt(const Module& module, const analysis::Contract& contract);
-  /// Adds to the doubt `before` the nodes that follow one. Says whether any grew.
-  bool pass_on(std::span<const size_t> successors, std::span<const size_t> old_successors,
-               const RegSet& registers, std::vector<Doubt>& before);
+  /// Propagates a node's doubt to the entries of its successors in `before`. Returns whether any grew.
+  bool pass_on(std::span<const size_t> successors, std::span<const size_t> old_successors, const RegSet& registers,
+               std::vector<Doubt>& before);
 
   const Function& original_;
   const Function& written_;
-  /// Where the instructions stand in the text, in its order: twice their statement, and one more if they only follow
-  /// it.
+  /// A sort key for each instruction's position in the text: twice the index of its statement, plus one if it is
+  /// inserted after that statement.
   std::vector<size_t> old_places_;
   std::vector<size_t> places_;
   std::vector<std::optional<size_t>> old_insns_;  ///< For each instruction that keeps its text.

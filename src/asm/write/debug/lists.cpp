@@ -21,7 +21,7 @@ Lists::Lists(const Module& module, bool is_split)
       late_(module, is_split ? ".debug_loclists.dwo" : ".debug_loclists"),
       addresses_(module, ".debug_addr") {}
 
-/// It is a label, perhaps with one added or taken away, and perhaps less a label from which it counts.
+/// Parses an address of the form `label`, optionally with `+1` or `-1`, and optionally minus a base label.
 std::optional<Address> Lists::address_in(const Section& section, const Datum& datum) const {
   if (datum.number) return std::nullopt;
   const std::vector<std::string_view> names = names_in(section.source_of(datum).rest);
@@ -49,7 +49,7 @@ std::optional<Location> Lists::read_bare(const Unit& unit, Cursor& cursor) const
   while (true) {
     Location location{.first = cursor.bytes(unit.address_size), .second = cursor.bytes(unit.address_size)};
     if (location.first.number == 0 && location.second.number == 0) return std::nullopt;
-    // This sets the base, which makes no difference to labels.
+    // A base address entry, which does not affect addresses that are given by labels.
     if (location.first.number == term::ones(8 * static_cast<unsigned>(unit.address_size))) continue;
     location.begin = address_in(early_, location.first);
     location.end = address_in(early_, location.second);

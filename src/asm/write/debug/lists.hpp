@@ -10,7 +10,7 @@ struct Location {
   std::optional<Address> end;
   Datum expression;
 
-  std::optional<Datum> kind;  ///< Early versions have none.
+  std::optional<Datum> kind;  ///< The `DW_LLE_` code. Standard lists before DWARF 5 have none.
   Datum first;                ///< The two numbers that give the range.
   Datum second;
 };
@@ -27,9 +27,9 @@ class Lists {
   std::vector<Location> list_of(const Section& information, const Unit& unit, const Attribute& attribute) const;
   const Section& section_of(const Unit& unit) const { return unit.version < 5 ? early_ : late_; }
 
-  /// Makes a location hold nowhere.
+  /// Makes the range of a location empty.
   void empty(const Unit& unit, const Location& location, Replacements& replacements) const;
-  /// Makes it end at a label, or one byte after that. Says whether its form allows it.
+  /// Ends its range at a label, or one byte after that. Returns whether its encoding allows this.
   bool cut(const Unit& unit, const Location& location, const std::string& label, bool is_inclusive,
            Replacements& replacements) const;
 

@@ -146,7 +146,7 @@ void UnitReader::hide(const Unit& unit, const Entry& entry, const std::vector<si
   const uint64_t code = unit.abbreviations->add(abbreviation, replacements);
   Replacements made;
   information_.replace(entry.code, {leb_line(code)}, made);
-  // The new code may be longer, and then the first string makes room for it.
+  // The new abbreviation code may take more bytes, in which case the first string shrinks to make room.
   size_t owed = ((static_cast<size_t>(std::bit_width(code)) + 6) / 7) - (entry.code.last - entry.code.first);
   for (const size_t index : attributes) {
     const Datum& whole = entry.attributes[index].whole;

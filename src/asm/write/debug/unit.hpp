@@ -26,7 +26,7 @@ class Abbreviations {
   Abbreviations(const Section& section, size_t place);
 
   const Abbreviation& at(uint64_t code) const;
-  /// The code of an added one.
+  /// Appends an abbreviation to the table, and returns its code.
   uint64_t add(const Abbreviation& abbreviation, Replacements& replacements);
 
  private:
@@ -69,8 +69,7 @@ class UnitReader {
       : information_(information), abbreviations_(abbreviations), cursor_(information, 0) {}
 
   std::optional<Unit> next();
-  /// Turns attributes into ones that mean nothing, and takes as many bytes for it. Entries refer to each other by
-  /// numbers, so none may move.
+  /// Replaces attributes by meaningless ones of the same size. Entries refer to each other by offset, so none may move.
   void hide(const Unit& unit, const Entry& entry, const std::vector<size_t>& attributes,
             Replacements& replacements) const;
 

@@ -29,7 +29,7 @@ bool is_about_a_value(const Attribute& attribute) {
   return contains(kNames, attribute.name);
 }
 
-/// The functions of a module, each with its likeness to the original.
+/// The `UnchangedState` of each function of a module.
 class Likenesses {
  public:
   /// Some code of a function.

@@ -13,9 +13,8 @@ struct Rewritten {
   const Placement* placement = nullptr;
 };
 
-/// What must change in the DWARF or the stabs of a module so that they give no place for a variable that may no longer
-/// be true. Such a place is taken away, and a debugger then says that the variable is optimized out. Throws
-/// `Unsupported` if they cannot be read.
+/// The edits to a module's DWARF or stabs that remove each variable location which may no longer be true. A debugger
+/// then reports the variable as optimized out. Throws `Unsupported` if the debug information cannot be read.
 Replacements withdraw_locations(const Module& module, std::span<const Rewritten> changed);
 
 }  // namespace whittle::assembly::debug
