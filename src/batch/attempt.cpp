@@ -9,7 +9,7 @@
 namespace whittle::batch {
 namespace {
 
-/// Unless the job says otherwise, a unit may take this long, and for each function twenty times what its effort should.
+/// The default time limit: a base for the unit, plus an allowance for each function that grows with the effort.
 constexpr double kSecondsForUnit = 120;
 constexpr double kSecondsForFunction = 15;
 constexpr double kSecondsForEffort = 0.02;
@@ -17,7 +17,7 @@ constexpr double kSecondsForEffort = 0.02;
 void explain_death(int status, const std::string& errors, store::Result& result) {
   constexpr int kBadInput = 2;
   const int signal = status - 128;
-  // Neither bad input nor a kill from outside, as when memory runs short, says that the next attempt will fail too.
+  // Bad input, or a kill from outside (as when memory runs short), may not recur, so neither counts as a crash.
   const bool may_pass = status == kBadInput || contains(std::array{SIGKILL, SIGTERM, SIGINT, SIGHUP}, signal);
   result.status = may_pass ? store::Result::Status::Failed : store::Result::Status::Crashed;
   const std::vector<std::string> lines = split(errors, "\n");

@@ -7,13 +7,13 @@
 
 namespace whittle::batch {
 
-/// A task in a process of its own, which is killed when this goes.
+/// Runs a task in a child process. The destructor kills the process.
 class Attempt {
  public:
   Attempt(Plan& plan, const Task& task, unsigned threads);
 
   const Task& task() const { return task_; }
-  /// What came of it, once it has ended or its time is up.
+  /// The result, once the process has ended or timed out; until then, nothing.
   std::optional<store::Result> outcome();
 
  private:

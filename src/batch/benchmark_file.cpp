@@ -62,7 +62,7 @@ std::vector<const toml::node*> values_in(const toml::node& node) {
   return values;
 }
 
-/// An array that is given short goes on with zeros.
+/// Reads the arguments of one call. An array with too few elements is padded with zeros.
 Benchmark::Call call_of(const toml::node& row, const std::vector<Type>& types) {
   const std::vector<const toml::node*> values = values_in(row);
   if (values.size() != types.size()) fail("expected {} arguments, and not {}", types.size(), values.size());

@@ -68,7 +68,7 @@ class Finder {
     inputs.push_back(std::move(input));
   }
 
-  /// Says whether it is of a kind that a job takes.
+  /// Returns whether the file is of a kind that a job accepts.
   bool add_file(const fs::path& file) {
     if (is_excluded(file) || seen_.contains(file)) return true;
     if (const std::optional<Unit::Kind> kind = kind_of_source(file)) {

@@ -33,7 +33,7 @@ struct Group {
   std::vector<Choice> flags;
   Command common_flags;
   std::vector<std::string> goals;
-  std::vector<Item> registers;  ///< All that its options name.
+  std::vector<Item> registers;  ///< Every register that the group's options name.
   std::vector<Item> libraries;
   Options options;
   double timeout = 0;  ///< For each unit. Zero lets it follow from the effort.

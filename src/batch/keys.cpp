@@ -43,7 +43,7 @@ std::string Keys::of_result(const Unit& unit, const store::Stamp& stamp) {
   digest.add(stamp.recipe);
   for (const fs::path file : stamp.files) {
     digest.add(file.string()).add(of_file(unit.folder / file));
-    // Which end of the path an #include spelled is not known.
+    // We do not know how much of the path the #include spelled, so try each suffix.
     fs::path name = file.filename();
     fs::path rest = file.parent_path();
     for (int depth = 0; depth < kDeepestName; ++depth) {

@@ -7,7 +7,7 @@
 
 namespace whittle::batch {
 
-/// Works out keys. It reads each file once, so it sees each as it was then.
+/// Computes the keys under which results are stored. Each file is read once, so later changes to it are not seen.
 class Keys {
  public:
   explicit Keys(std::filesystem::path job_folder) : job_folder_(std::move(job_folder)) {}
@@ -24,7 +24,7 @@ class Keys {
   std::map<std::string, std::string> digests_;
 };
 
-/// A failure never takes the place of a result, and holds only for the time that it was given.
+/// The key of a failure. It differs from the result's key, and depends on the timeout, so a longer one tries again.
 std::string key_of_failure(const std::string& key, double timeout);
 
 }  // namespace whittle::batch

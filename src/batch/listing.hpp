@@ -6,8 +6,8 @@
 
 namespace whittle::batch {
 
-/// A function's listing and costs, with the cycles of each instruction and their causes. Those are for control that
-/// comes from the line above.
+/// A function's listing and costs, with each instruction's cycles and the causes of its stalls. The cycles assume that
+/// control falls through from the line above.
 store::Code describe(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract);
 
 }  // namespace whittle::batch

@@ -16,12 +16,12 @@ struct Item {
   Location where;
 };
 
-/// Gathers what is wrong with a job, so that all of it can be told at once.
+/// Collects the errors in a job file, so that all can be reported at once.
 class Mistakes {
  public:
   void add(const Location& where, std::string text) { found_.emplace(where.file, where.line, std::move(text)); }
 
-  /// Says whether `action` went well. An `InputError` from it is a mistake at `where`.
+  /// Runs `action` and returns whether it succeeded. An `InputError` from it is recorded at `where`.
   template <typename Action>
   bool attempt(const Location& where, Action action) {
     try {

@@ -272,7 +272,7 @@ class Planner {
     }
   }
 
-  /// Notes a task's command and the version of its compiler, and gives a digest of both.
+  /// Records the task's compiler command and version, and returns a digest of both.
   std::string study_compiler(Task& task, const Machine& machine) {
     const Unit& unit = task.unit;
     const fs::path folder = job_.folder / unit.folder;

@@ -20,13 +20,13 @@ struct Task {
   std::shared_ptr<const void> archive;  ///< ...which this keeps alive.
 };
 
-/// What a command line may lay over a job.
+/// Command-line settings that override the job file.
 struct Overrides {
   std::vector<std::string> specs;
   std::optional<uint64_t> effort;
 };
 
-/// A job, checked and multiplied out.
+/// A validated job, expanded into one task for each combination of input, target, compiler, flags and goal.
 struct Plan {
   Job job;
   std::vector<Task> tasks;         ///< Heaviest first.

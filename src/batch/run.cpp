@@ -40,7 +40,7 @@ class Runner {
       weight_left_ -= static_cast<double>(task.weight);
       return;
     }
-    // The last ones may spread over the cores that fall idle. Threads do not change a result.
+    // The last tasks may use the cores that fall idle. The number of threads does not change a result.
     const size_t waiting = queue_.size() - next_;
     const size_t threads = waiting < options_.cores ? std::max<size_t>(2, options_.cores / queue_.size()) : 1;
     running_.emplace_back(plan_, task, std::min<size_t>(threads, options_.cores));

@@ -21,8 +21,8 @@ struct Shard {
 
 struct Progress {
   size_t total = 0;
-  size_t reused = 0;  ///< Those that the store had.
-  size_t done = 0;    ///< Those that were run, whatever came of them.
+  size_t reused = 0;  ///< Tasks whose result was already in the store.
+  size_t done = 0;    ///< Tasks that were run, including those that failed.
   size_t failed = 0;
   double seconds = 0;
   std::optional<double> seconds_left;
@@ -49,7 +49,7 @@ struct RunOptions {
 /// The key of a result that still holds for a task, or else nothing.
 std::string stored_key(Plan& plan, const Task& task, const store::Store& store, Retry retry);
 
-/// Tells the store what the job's units are, and gives those of a shard that still need a result.
+/// Registers the job's units in the store, and returns the shard's tasks that still need a result.
 std::vector<const Task*> enlist(Plan& plan, const store::Store& store, const Shard& shard, Retry retry);
 
 /// Does what is left to do, and saves each result as it comes.

@@ -13,7 +13,8 @@ Location place_of(const toml::node& node);
 /// An empty table, if the file has a mistake in its syntax or a later format.
 toml::table read_toml(const std::filesystem::path& file, Mistakes& mistakes);
 
-/// A TOML table that may fall back on another. A wrong value is noted as a mistake and then counts as absent.
+/// A TOML table that takes missing keys from an `outer` one. An invalid value is recorded in `mistakes` and then
+/// treated as absent.
 class Table {
  public:
   /// Any key that is not `valid` is a mistake.

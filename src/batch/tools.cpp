@@ -37,7 +37,7 @@ Identity compiler_identity(const Command& compiler, const fs::path& folder, Keys
   if (version.empty()) return {.version = "unknown", .digest = ""};
   store::Digest digest;
   digest.add(version[0]);
-  // Whoever works on GCC changes the compiler proper, and neither the driver nor the version.
+  // Rebuilding GCC may change cc1 but neither the driver nor the version, so cc1 is hashed too.
   for (const std::string& proper : answer_to(compiler, "-print-prog-name=cc1", folder))
     digest.add(keys.of_file(folder / proper));
   for (const char* const name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {

@@ -193,7 +193,7 @@ class Trial {
 
   void note_result() {
     if (benchmark_.result.empty()) {
-      // Not each of these need hold a result.
+      // Some of these registers may hold no result.
       for (const isa::Reg reg : isa::members(contract_.results))
         note(machine_.get(reg) & ~machine_.undefined(reg).bits);
       return;

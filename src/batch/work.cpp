@@ -160,7 +160,7 @@ class Work {
       added.live_out.push_back(target_.isa->registers[reg].name);
   }
 
-  /// The one that new code is held to, if there is one.
+  /// The assembler that checks new code, if there is one.
   Command assembler() const try {
     return input_.kind == toolchain::Input::Kind::Source ? toolchain::Compiler(target_, build_).assembler() : Command();
   } catch (const InputError&) {

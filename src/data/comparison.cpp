@@ -186,8 +186,9 @@ bool Comparison::are_same_words(Bits in_a, Bits in_b) {
   return is_address && are_same_places(ours, theirs);
 }
 
-/// A number that is the same in both programs, while the data at that address has moved, is no pointer to that data.
-/// It could be a pointer to other data in B only if the objects around it had been changed or put in another order.
+/// Whether a number is known not to be a pointer. If it is the same in both programs although the data at that address
+/// has moved, it does not point to that data. It could point to other data in B only if the objects around it had been
+/// changed or reordered.
 bool Comparison::is_plain_number(Bits number) const {
   const Object* const ours = a.object_at(number);
   const Object* const theirs = b.object_at(number);

@@ -7,7 +7,7 @@ namespace whittle::data {
 using term::Bits;
 using term::Term;
 
-/// Says which data of two files, A and B, is the same. It remembers its answers. The maps must outlive it.
+/// Decides which data objects of two files, A and B, are equivalent, and caches the answers. The maps must outlive it.
 class Comparison {
  public:
   Comparison(const isa::Target& for_target, const Map& of_a, const Map& of_b);
@@ -18,13 +18,13 @@ class Comparison {
 
   /// The object of the other file that has the same name, or null. Nameless constants have none.
   const Object* namesake(const Object& object) const;
-  /// Whether an object may be the same as one of another name that has its contents.
+  /// Whether an object is identified by its contents rather than its name, as a string literal is.
   static bool is_known_by_contents(const Object& object) {
     return !object.is_writable && !object.is_global && !object.is_code;
   }
 
-  /// Empty if two objects have the same size, section and initial contents, and so has all that they point to.
-  /// Otherwise a clause such as "the files hold different data at 'table'".
+  /// Empty if two objects have the same size, section and initial contents, and the same holds for all that they point
+  /// to. Otherwise a clause such as "the files hold different data at 'table'".
   std::string difference(const Object& of_a, const Object& of_b);
   /// The same for a number that stands in two linked programs, and that may be an address.
   std::string difference(const Number& number);
@@ -56,8 +56,8 @@ class Comparison {
   std::map<const Object*, const Object*> namesakes_;  ///< In both directions.
   std::set<Bits> displacements_;                      ///< How far objects have moved from A to B.
   std::set<Pair> alike_;
-  std::set<Pair>
-      assumed_;  ///< For the question in hand, those that are taken to be alike until one turns out not to be.
+  /// Pairs assumed equal during the current query, so that cycles of pointers terminate.
+  std::set<Pair> assumed_;
   std::vector<Pair> pending_;
 };
 

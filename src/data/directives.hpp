@@ -26,7 +26,7 @@ struct Alignment {
 /// for an argument that it cannot read.
 class DirectiveReader {
  public:
-  /// A lenient reader takes a number that it cannot read for zero.
+  /// A lenient reader treats an unreadable number as zero.
   explicit DirectiveReader(const assembly::Module& module, bool is_lenient = false)
       : module_(module), isa_(*module.target.isa), is_lenient_(is_lenient) {}
 
@@ -34,7 +34,7 @@ class DirectiveReader {
   std::optional<std::vector<Chunk>> chunks(size_t index) const;
   /// Nothing unless it is `.align` or the like.
   std::optional<Alignment> alignment(size_t index);
-  /// What the assembler aligns the data at or after a statement to without being asked, or zero.
+  /// The alignment that the assembler implicitly gives the data at or after a statement, or zero.
   unsigned natural_alignment(size_t index) const;
   /// Whether a directive is known to emit nothing where it stands.
   bool emits_nothing(size_t index) const;

@@ -8,7 +8,8 @@
 namespace whittle::data {
 namespace {
 
-/// Compilers choose among these by size and by options, and add the name of an object or of a kind of constant.
+/// The section's name, or "" for a standard one such as `.data`. Compilers choose among the standard ones by size and
+/// by options, and append the name of an object or of a kind of constant.
 std::string unusual_section(const std::string& section, const Object& object) {
   static const std::regex usual(R"(\.(text|s?data|s?bss|s?rodata|rdata)(\.(rel|ro|local|str\d|cst\d+|\d+))*(\.(.*))?)");
   std::smatch parts;
@@ -243,7 +244,7 @@ class BlockReader {
     }
   }
 
-  /// For a statement of which it is not known what it emits. In a lifted object, its bytes follow.
+  /// Adds a statement whose output is unknown. In a lifted object, its bytes follow.
   void add_unread(size_t index) {
     Block& block = block_at(index);
     block.opaque.insert(block.size);

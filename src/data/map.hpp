@@ -14,27 +14,27 @@ struct Object {
     unsigned size = 0;
   };
 
-  std::vector<std::string> names{};  ///< The best comes first. There is at least one, if only for messages.
+  std::vector<std::string> names{};  ///< Best first. There is at least one, if only for messages.
   Bits address = 0;  ///< Of its first byte. Before a nameless constant, zeros may be padding, and do not count.
   Bits size = 0;
   size_t block = 0;                    ///< Objects that follow each other with no code between them share this number.
   std::string section{};               ///< Empty for the usual ones, such as `.data` and `.rodata`.
-  std::string bytes{};                 ///< Zeros follow them.
+  std::string bytes{};                 ///< The initial contents; the rest is zeros.
   std::map<Bits, Pointer> pointers{};  ///< By offset. A linked program has only numbers.
   bool is_writable = false;
   bool is_code = false;  ///< Whether it is a function.
   bool is_global = false;
-  bool is_nameless = false;  ///< Whether its name, such as `.LC0`, may mean anything in another file.
-  bool is_bounded = false;   ///< Whether a pointer into it is known not to go on into the next object.
+  bool is_nameless = false;  ///< Whether its name is a compiler's label, such as `.LC0`, that differs between files.
+  bool is_bounded = false;   ///< Whether pointers into it are known never to reach the next object.
   bool is_opaque = false;    ///< Whether it holds something that cannot be compared.
 
   Bits end() const { return address + size; }
 };
 
-/// A number in a function of a linked program that may be an address, though it has been left a number.
+/// A constant in a function of a linked program that may be an address, but was not turned into a symbol.
 struct Number {
   Bits value = 0;
-  /// If it is a base that something is added to: how far before an object it may lie and still be meant for it.
+  /// If it is the base of an indexed access: how far before an object it may lie and still refer to that object.
   std::optional<Bits> reach{};
 };
 
@@ -63,7 +63,7 @@ struct Map {
 /// The label by which the code of a linked program names data.
 std::string label_of_address(Bits address);
 
-/// Data that follows no code, before it is cut into objects.
+/// A contiguous run of data with no code in it, before it is split into objects.
 struct Block {
   struct Symbol {
     std::string name;
@@ -77,10 +77,10 @@ struct Block {
   bool is_writable = false;
   Bits address = 0;
   Bits size = 0;
-  std::string bytes{};  ///< Zeros follow them.
+  std::string bytes{};  ///< The initial contents; the rest is zeros.
   std::map<Bits, Object::Pointer> pointers{};
   std::vector<Symbol> symbols{};
-  std::map<Bits, Bits> padding{};  ///< By the offset at which some ends, that at which it starts.
+  std::map<Bits, Bits> padding{};  ///< From the end offset of each run of padding to its start offset.
   std::set<Bits> opaque{};         ///< The offsets of what cannot be compared.
   bool is_compiled = false;        ///< Whether each of its labels starts an object that no pointer leaves.
 };

@@ -74,7 +74,7 @@ class Matcher {
     std::vector<const Object*> objects{};  ///< All that it reaches in its own file.
     std::set<const Object*> accessed{};    ///< Those that lie at a base which it loads or stores through.
   };
-  /// An object lies at a fixed distance from another.
+  /// Records that an object lies at a fixed distance from another.
   struct Link {
     const Object* root = nullptr;
     Bits distance = 0;
@@ -88,7 +88,7 @@ class Matcher {
     set_once(against_refutation_, text);
   }
 
-  /// A symbol that only the other file defines means the object there.
+  /// Resolves a symbol that only the other file defines to the object in that file.
   static void borrow(Side& side, const Side& other) {
     std::set<const Object*> seen;
     for (const auto& [name, base] : side.reach.bases) {
@@ -109,7 +109,7 @@ class Matcher {
     });
   }
 
-  /// The object that stands for both of a pair, which is A's.
+  /// The representative of a matched pair of objects, which is the one in A.
   const Object* node_of(const Object* object) const { return twins_.contains(object) ? twins_.at(object) : object; }
 
   void pair(const Object* ours, const Object* theirs) {
@@ -170,7 +170,7 @@ class Matcher {
     return link;
   }
 
-  /// The objects that one base reaches keep their distances.
+  /// Requires the objects reached from one base to keep their distances from each other.
   void tie(const Base& base) {
     for (const Object* object : base.objects) {
       nodes_.insert(node_of(object));
@@ -209,7 +209,7 @@ class Matcher {
     }
   }
 
-  /// Where the use of a label is not seen, it is not renamed, and so must mean the same in both files.
+  /// A label with a use that we cannot analyse is not renamed, so it must mean the same in both files.
   void check_hidden() {
     for (const auto& [name, ours] : a_.reach.bases) {
       const auto theirs = b_.reach.bases.find(name);
@@ -275,7 +275,7 @@ class Matcher {
     });
   }
 
-  /// No two objects have the same, and none has that of a label which has not been renamed.
+  /// The symbol for an object in the proof. It is unique, and differs from every label that has not been renamed.
   std::string symbol_name_of(const Object* node) const {
     const bool is_of_a = a_.map.object_at(node->address) == node;
     if (!node->is_nameless && (is_of_a || files_.namesake(*node) == nullptr)) return node->names[0];
@@ -298,7 +298,7 @@ class Matcher {
     return symbols;
   }
 
-  /// A number that a function only passes on or compares with could be a plain one.
+  /// Lists the numbers assumed to be addresses. One that is only passed on or compared could be a plain integer.
   std::string assumptions() const {
     std::string lines;
     if (a_.map.kind != Map::Kind::Program || b_.map.kind != Map::Kind::Program) return lines;

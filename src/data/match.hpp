@@ -6,8 +6,9 @@ namespace whittle::data {
 
 /// Two functions of different files, made ready for a proof.
 ///
-/// A proof takes one symbol for one place. So each label of data is replaced by the object that the function reaches
-/// through it: `.LANCHOR0+4` becomes `b`, and B's `.LC3` becomes A's `.LC0` if the two hold the same constant.
+/// The prover assumes that equal symbols mean equal addresses. So each data label is replaced by the object that the
+/// function reaches through it: `.LANCHOR0+4` becomes `b`, and B's `.LC3` becomes A's `.LC0` if the two hold the same
+/// constant.
 struct Match {
   ir::Function a;
   ir::Function b;

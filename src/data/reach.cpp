@@ -22,7 +22,7 @@ std::vector<Tracker::Step> tracked_steps(const ir::Function& function, const isa
     const std::optional<std::string> label = isa::symbol_name(added.effect.target);
     const bool is_inside = label && function.labels.contains(*label);
     added.may_leave = !is_inside || added.is_call;
-    // A jump by a count of bytes, or through a register, may arrive at any step that a label or a table names.
+    // A jump by a byte count, or through a register, may reach any instruction that a label or a table names.
     for (const auto& [name, place] : function.labels) {
       if (is_inside ? name == *label : function.entries->names(name)) added.targets.push_back(place);
     }
@@ -80,7 +80,7 @@ class ReachFinder {
     }
   }
 
-  /// Says whether the name is that of data. The prover compares a function's own jump tables.
+  /// Returns whether the name refers to data. A function's own jump tables are left to the prover.
   bool add_name(const std::string& name) {
     const auto is_pointer = [&](const auto& known) { return known.second == name; };
     if (contains(function_.entries->tables | std::views::transform(&ir::Table::label), name) ||

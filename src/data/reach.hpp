@@ -7,7 +7,7 @@ namespace whittle::data {
 /// What a function may reach from one symbol.
 struct Base {
   Bits address = 0;
-  std::vector<const Object*> objects{};     ///< The function counts on their distances from the symbol.
+  std::vector<const Object*> objects{};     ///< The function relies on their offsets from the symbol.
   std::vector<const Object*> neighbours{};  ///< Those further off, which an index might reach as well.
   bool is_accessed = false;                 ///< Whether the function itself loads or stores through it.
   bool is_hidden =
@@ -16,7 +16,7 @@ struct Base {
 
 struct Reach {
   std::map<std::string, Base> bases;
-  /// The other symbols that it names, itself or by its literals, but for its own labels and its literals.
+  /// The other symbols that it or its literals refer to, except its own labels and those of the literals.
   std::set<std::string> others;
 };
 

@@ -47,7 +47,7 @@ Tracker::Tracker(const isa::Target& target, std::span<const Step> steps, const s
   start[abi_.stack_pointer] = std::make_shared<Held>(Held{.is_in_frame = true});
   for (const auto& [reg, value] : entry)
     start[reg] = std::make_shared<Held>(Held{.known = value, .tracks = {{kEntry, {.value = value}}}});
-  // A step that no known path reaches starts as the function does.
+  // An instruction that no known path reaches starts in the function's entry state.
   for (size_t index = 0; index < steps.size(); ++index) {
     if (before_[index].empty()) arrive(index, start);
     while (!pending_.empty()) visit(pending_.extract(pending_.begin()).value());
@@ -74,7 +74,7 @@ void Tracker::arrive(size_t index, const State& state) {
     Held joined = known[reg] ? *known[reg] : Held();
     joined.join(state[reg] ? *state[reg] : Held());
     if (known[reg] ? joined == *known[reg] : joined == Held()) {
-      // Sharing it spares the next comparison.
+      // Sharing the pointer makes the next comparison cheap.
       if (state[reg] && joined == *state[reg]) known[reg] = state[reg];
       continue;
     }
@@ -109,7 +109,7 @@ void Tracker::transfer(size_t jump, size_t next, State state) {
   if (is_event) hand_over(jump, state, isa_.writable());
   if (!step.effect.jumps.is_ones() && !is_event) arrive(next, state);
   if (step.is_call || is_event) {
-    // A callee may leave any register alone, and a compiler that knows it may count on that.
+    // A callee may preserve any register, and a compiler that knows this may rely on it.
     for (size_t reg = 0; reg < state.size(); ++reg) {
       if (!state[reg] || abi_.saved[reg] || abi_.reserved[reg]) continue;
       Held held = *state[reg];

@@ -17,9 +17,10 @@ using term::Term;
 /// How far before an object the base of an index is expected to lie: `table[c - 'a']` has the base `table - 97`.
 inline constexpr term::Bits kLargestBias = 256;
 
-/// Follows the constants and the symbols of a function through its registers, to find what each is used for.
+/// A dataflow analysis that follows a function's constants and symbols through its registers, to find their uses.
 ///
-/// The *origin* of a value is the step that makes it from no register, names a symbol in it, or loads it as a literal.
+/// The *origin* of a value is the instruction that introduces it: one that computes it without reading a register, has
+/// a symbol as an operand, or loads it as a literal.
 class Tracker {
  public:
   struct Step {
@@ -28,10 +29,10 @@ class Tracker {
     bool is_call = false;
     bool is_origin = true;          ///< Whether the constants and the symbols in it are to be followed.
     bool may_leave = false;         ///< Whether it may jump out of the function.
-    std::vector<size_t> targets{};  ///< The steps that it may jump to.
+    std::vector<size_t> targets{};  ///< The instructions that it may jump to.
   };
 
-  /// What has become of the value of one origin.
+  /// A value derived from one origin.
   struct Track {
     term::Term value;          ///< With the constants that have been added to it.
     bool is_indexed = false;   ///< Whether more has been added to it, by an amount that is not known.
@@ -67,11 +68,11 @@ class Tracker {
           Literals literals);
 
   const std::vector<Use>& uses() const { return uses_; }
-  /// By origin, what a register may hold before a step.
+  /// The values that a register may hold before an instruction, by origin.
   std::map<size_t, Track> tracks(size_t step, isa::Reg reg) const;
   /// What a register holds there on every path, or null.
   term::Term known(size_t step, isa::Reg reg) const;
-  /// The word that a step loads as a literal, with its address.
+  /// For each instruction that loads a literal: the word and its address.
   const std::map<size_t, std::pair<term::Term, term::Term>>& literals() const { return loaded_literals_; }
   /// The jumps whose target may be the result of arithmetic, rather than a word that has been loaded or passed in.
   const std::set<size_t>& computed_jumps() const { return computed_jumps_; }
@@ -88,7 +89,7 @@ class Tracker {
     bool operator==(const Held&) const = default;
     void join(const Held& other);
   };
-  /// By register. Most stay as they are from step to step, and are shared. Null stands for one of which nothing is
+  /// Indexed by register. Entries are shared, since an instruction changes few of them. Null means that nothing is
   /// known.
   using State = std::vector<std::shared_ptr<const Held>>;
 
@@ -107,9 +108,9 @@ class Tracker {
   const isa::Abi& abi_;
   std::span<const Step> steps_;
   Literals literals_;
-  std::vector<State> before_;  ///< Empty for a step that has not been reached.
+  std::vector<State> before_;  ///< Empty for an instruction that has not been reached.
   std::set<size_t> pending_;
-  bool is_settled_ = false;  ///< Uses are noted only once the states have stopped changing.
+  bool is_settled_ = false;  ///< Uses are recorded only after the fixed point is reached.
   std::vector<Use> uses_;
   std::map<size_t, std::pair<term::Term, term::Term>> loaded_literals_;
   std::set<size_t> computed_jumps_;

@@ -13,7 +13,7 @@ using data::kLargestBias;
 using data::Tracker;
 using Use = Tracker::Use;
 
-/// A number that a function makes as it would make an address.
+/// A constant that a function builds in the way that it would build an address, and that may therefore be one.
 struct Suspect {
   Bits value = 0;                              ///< If it has several lower parts, the least.
   std::map<Bits, Addresses::Part> operands{};  ///< By the address of the instruction.
@@ -31,10 +31,10 @@ struct Suspect {
   }
 };
 
-/// What the instructions of one function show.
+/// The result of scanning one function.
 struct Findings {
   std::vector<Suspect> suspects;
-  std::set<Bits> constants;  ///< All that its registers are known to hold.
+  std::set<Bits> constants;  ///< Every constant that its registers are known to hold.
 };
 
 /// What the scans of a program's functions share.
@@ -89,7 +89,7 @@ class FunctionScanner {
   }
 
  private:
-  /// A symbol that stands for a number, so that the terms of the tracker show where each number has gone.
+  /// A placeholder symbol for a number, so that the tracker's terms show where the number flows.
   Term marked(std::string_view what, size_t index, Bits value) {
     const Term symbol = isa::symbol(fmt::format("{} {}", what, index), isa_.word);
     marks_[symbol] = value;
@@ -202,7 +202,7 @@ class FunctionScanner {
     }
   }
 
-  /// Says whether there are new ones.
+  /// Returns whether it found new jump tables.
   bool find_tables(const Tracker& tracker) {
     std::map<Bits, std::set<size_t>> jumps;
     std::set<std::pair<size_t, Bits>> added;
@@ -425,7 +425,7 @@ std::unique_ptr<Scanned> scan(const Object& object, const isa::Target& target) {
   return program;
 }
 
-/// The suspects that could be addresses, though the function does not load or store through them, in order.
+/// The candidates that could be addresses, though the function does not load or store through them, in order.
 std::vector<Bits> passed_on(const Scanned& program, const Findings& function) {
   std::set<Bits> values;
   for (const Suspect& suspect : function.suspects) {
@@ -434,8 +434,8 @@ std::vector<Bits> passed_on(const Scanned& program, const Findings& function) {
   return {values.begin(), values.end()};
 }
 
-/// Whether a function has a number in both programs. If it has a row of addresses that have all moved, one of them may
-/// have come to where another was, and that does not count.
+/// Whether a function uses the same number in both programs. Coincidences do not count: if a series of addresses has
+/// moved, one may now have the value that another had.
 bool is_in_both(Bits number, const std::string& name, const Scanned& program, const Scanned& other) {
   const auto theirs = other.functions.find(name);
   if (theirs == other.functions.end() || !theirs->second.constants.contains(number)) return false;
@@ -457,7 +457,7 @@ bool is_address(const Suspect& suspect, const std::string& function, const Scann
                                  (other == nullptr || !is_in_both(suspect.value, function, program, *other)));
 }
 
-/// For a suspect that stays a number: as `data::Number::reach`.
+/// The `data::Number::reach` of a candidate that is not taken for an address.
 std::optional<Bits> reach_of(const Suspect& suspect, const Scanned& program, const Scanned* other) {
   const data::Object* const ours = program.map.object_at(suspect.value);
   const data::Object* const theirs = other == nullptr ? nullptr : other->map.object_at(suspect.value);

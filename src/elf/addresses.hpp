@@ -33,7 +33,7 @@ struct Addresses {
   std::map<Bits, Part> operands;  ///< By the address of the instruction.
   std::map<Bits, Bits> words;     ///< By the address of a literal, the address that it holds.
   std::map<Bits, Table> tables;   ///< By address.
-  /// The jumps through a register that go by one of `tables`, or else cannot arrive within their own function.
+  /// The indirect jumps that use one of `tables`, or that cannot land within their own function.
   std::set<Bits> known_jumps;
   std::set<Bits> read_once;  ///< The instructions whose result only the next one reads.
   std::shared_ptr<const data::Map> data;

@@ -22,7 +22,7 @@ std::string_view take_string(std::string_view& text) {
   return taken;
 }
 
-/// Seven bits to a byte, lowest first.
+/// Reads an unsigned LEB128 number.
 uint64_t take_number(std::string_view& text) {
   uint64_t value = 0;
   for (unsigned shift = 0; !text.empty() && shift < 64; shift += 7) {

@@ -60,7 +60,7 @@ data::Map map_of_program(const Layout& layout, const Labels& labels, const std::
     }
     for (const auto& [address, table] : tables) {
       if (!section.holds(address) || table.is_within_function) continue;
-      // The proof of its function compares it, so here it is only so many zeros.
+      // A jump table is compared in the proof of its function, so here it is treated as zeros.
       const Bits size = table.targets.size() * table.entry_bytes;
       block.bytes.replace(address - section.address, size, size, '\0');
     }

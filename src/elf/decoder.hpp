@@ -8,8 +8,7 @@
 
 namespace whittle::elf {
 
-/// Decodes the instructions of one target, for one thread. Most have been seen before, so it keeps those that mean the
-/// same at any address.
+/// Decodes the instructions of one target, for one thread. It caches those that do not depend on their address.
 class Decoder {
  public:
   /// Null if the bytes do not start with an instruction.

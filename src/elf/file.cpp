@@ -237,7 +237,7 @@ void read_members(Elf* archive, File& file) {
     }
     next = elf_next(member.get());
   }
-  // Only the index shows a cut between two members.
+  // Only the archive's index reveals a file that is truncated between two members.
   size_t count = 0;
   const Elf_Arsym* const index = elf_getarsym(archive, &count);
   const bool lacks_member =
@@ -258,7 +258,7 @@ Bits Object::number_at(const Section& section, Bits address, unsigned size) cons
 }
 
 bool has_signature(const std::string& path) {
-  // Looking into a pipe would take its first bytes away.
+  // Reading from a pipe would consume its first bytes.
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   std::string start(SARMAG, '\0');

@@ -21,7 +21,7 @@ struct Symbol {
   std::string name;
   Bits value = 0;
   Bits size = 0;
-  size_t section = 0;  ///< Zero unless that is its home.
+  size_t section = 0;  ///< Zero unless `home` is `Section`.
   Kind kind = Kind::Plain;
   Binding binding = Binding::Local;
   Home home = Home::Absolute;
@@ -32,7 +32,7 @@ struct Relocation {
   unsigned type = 0;
   size_t symbol = 0;
   int position = 0;            ///< In its table.
-  std::optional<Bits> addend;  ///< Otherwise the bytes that it applies to hold it.
+  std::optional<Bits> addend;  ///< If absent, the addend is in the relocated bytes (REL rather than RELA).
 };
 
 struct Section {
@@ -42,7 +42,7 @@ struct Section {
   Bits size = 0;
   Bits alignment = 1;
   std::string_view bytes;   ///< Empty if it is all zeros.
-  bool is_program = false;  ///< Whether it is in memory when the program runs, and no table for tools.
+  bool is_program = false;  ///< Whether it is in memory at run time, and is not a table for tools.
   bool is_code = false;
   bool is_writable = false;
   bool is_compressed = false;
@@ -56,7 +56,7 @@ struct Segment {
   Bits address = 0;
   Bits load_address = 0;  ///< Where its bytes lie before start-up code copies them, as in flash memory.
   Bits size = 0;
-  std::string_view bytes;  ///< Zeros follow them.
+  std::string_view bytes;  ///< The rest of the segment is zeros.
 };
 
 /// An object file or a linked program. Every index, and every stretch of bytes, has been checked.

@@ -10,7 +10,7 @@
 namespace whittle::elf {
 namespace {
 
-/// Tells the nameless constants of one file from those of another, where `verify` goes by their names.
+/// A hash that keeps the labels of nameless constants in different files apart, since `verify` matches by name.
 uint32_t digest(const Object& object, const Section& section) {
   uint64_t state = 0;
   const auto add = [&](std::string_view bytes) {
@@ -47,7 +47,7 @@ Labels::Labels(const Layout& layout, std::span<const std::string> preferred)
 
 std::string Labels::unique(const std::string& name) {
   std::string free = name;
-  // The second `count` of one program is to have the name of the second `count` of another.
+  // Number duplicates in order, so that the second `count` has the same name in both programs.
   while (!taken_.insert(free).second) free = fmt::format("{}${}", name, ++twins_[name] + 1);
   return free;
 }
@@ -91,7 +91,7 @@ std::string Labels::expression(const Reference& reference, bool is_pointer) {
   const Bits mask = term::ones(layout_.target.isa->word);
   if (symbol.home == Symbol::Home::Absolute) return fmt::format("{:#x}", (symbol.value + reference.addend) & mask);
   const Section& section = layout_.object.sections[symbol.section];
-  // A distance in code is no good, since the assembly may come to another size.
+  // An offset into code is unreliable, since the lifted assembly may assemble to another size.
   if (symbol.home == Symbol::Home::Section &&
       (symbol.kind == Symbol::Kind::Section ||
        (section.is_code && (reference.addend & mask) != 0 && symbol.binding != Symbol::Binding::Weak)))
@@ -105,7 +105,7 @@ std::string Labels::expression(const Section& section, Bits address, bool is_poi
     return sum(invent(section, section.address), address - section.address);
   const Bits place = section.is_code && is_pointer ? address & ~layout_.target.isa->state_mask() : address;
   for (const Symbol* symbol : layout_.symbols_before(section, place)) {
-    // Another file may take a weak symbol away from this place.
+    // Another file may override a weak symbol, so it cannot name this place.
     if (symbol->binding == Symbol::Binding::Weak && !layout_.object.is_linked) continue;
     const Bits distance = address - (is_pointer ? symbol->value : layout_.address_of(*symbol));
     if (distance == 0 || (!section.is_code && distance < symbol->size)) return sum(define(*symbol), distance);

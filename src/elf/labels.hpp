@@ -7,7 +7,7 @@
 
 namespace whittle::elf {
 
-/// The names that an object's symbols and places have in assembly. No two have the same.
+/// Gives an object's symbols and addresses unique names for use in assembly.
 class Labels {
  public:
   /// Of the labels of one place, any that is `preferred` comes first.
@@ -15,7 +15,8 @@ class Labels {
 
   const std::string& name_of(const Symbol& symbol) const { return names_[&symbol - layout_.object.symbols.data()]; }
 
-  /// An expression for what a relocation stands for. A pointer to code holds a state, and a jump's target does not.
+  /// An expression for a relocation's value. A code pointer includes the state bits (e.g. the Thumb bit), and a jump's
+  /// target does not.
   std::string expression(const Reference& reference, bool is_pointer);
   /// An expression for a place in a section, which gets a label if it needs one.
   std::string expression(const Section& section, Bits address, bool is_pointer);
@@ -35,7 +36,7 @@ class Labels {
   const Layout& layout_;
   std::vector<std::string> names_;
   std::set<std::string> taken_;
-  std::map<std::string, size_t> twins_;  ///< How many symbols have had to give way to each name.
+  std::map<std::string, size_t> twins_;  ///< How many symbols were renamed because each name was taken.
   std::vector<std::map<Bits, std::vector<std::string>>> places_;
   std::map<size_t, std::string> prefixes_;  ///< Of the labels that are invented in each section.
 };

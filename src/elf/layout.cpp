@@ -65,7 +65,8 @@ const Section* Layout::section_at(Bits address, const Section& own) const {
   return address == own.end() ? &own : nullptr;
 }
 
-/// A mapping symbol is the first character of the one for data, and a letter. Whatever follows does not count.
+/// Mapping symbols, such as `$d` or `$t`, mark where data or code starts. They are the first character of
+/// `ElfDialect::data_symbol` and a letter; any suffix is ignored.
 bool Layout::is_mapping(const Symbol& symbol) const {
   const std::string& name = symbol.name;
   return symbol.kind == Symbol::Kind::Plain && symbol.binding == Symbol::Binding::Local && name.size() > 1 &&
@@ -134,7 +135,7 @@ void Layout::read_table(const Section& table) {
   }
 }
 
-/// No item reaches over a symbol, or over a change in the map.
+/// Decodes a section linearly. No item crosses a symbol, or a change of state in the map.
 std::vector<Item> Layout::sweep(const Section& section, const Map& map, Decoder& decoder) const {
   std::vector<Item> found;
   found.reserve(section.size / 3);
@@ -160,8 +161,8 @@ std::vector<Item> Layout::sweep(const Section& section, const Map& map, Decoder&
   return found;
 }
 
-/// Marks what instructions load from by a label, and says whether that was news. What lies outside the functions that a
-/// file names may be no instruction itself, and does not count.
+/// Marks the bytes that instructions load by a label as data, and returns whether the map changed. Loads outside the
+/// file's named functions are ignored, since they may be data themselves.
 bool Layout::find_literals(const Section& section, const std::vector<Item>& found, Map& map) const {
   const auto is_function = [](const Symbol* symbol) {
     return symbol->kind == Symbol::Kind::Function && symbol->size > 0;

@@ -6,7 +6,7 @@
 
 namespace whittle::elf {
 
-/// A stretch of a code section.
+/// One instruction, or a run of other bytes, in a code section.
 struct Item {
   Bits address = 0;
   Bits size = 0;
@@ -26,7 +26,7 @@ class Layout {
   const isa::Target& target;
   const Relocations relocations;
 
-  /// A symbol's value, without the state that a function's holds.
+  /// A symbol's value, without the state bits that a function's symbol has (e.g. the Thumb bit).
   Bits address_of(const Symbol& symbol) const;
   /// The symbols that name places in a section, by address, and the best name of a place first.
   std::span<const Symbol* const> symbols_in(const Section& section) const { return names_[section.index]; }

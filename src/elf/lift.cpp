@@ -6,7 +6,7 @@
 namespace whittle::elf {
 namespace {
 
-/// Assembly shows by its labels which places are reached from elsewhere. An object need not.
+/// Why the control flow may be incomplete, or "". In assembly every jump target has a label; in an object it need not.
 std::string doubt_about_flow(const ir::Function& function, const assembly::Module& module,
                              const std::function<bool(size_t)>& hides_labels, bool has_data) {
   try {

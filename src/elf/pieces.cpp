@@ -107,7 +107,7 @@ class Cutter {
     return found;
   }
 
-  /// Less than a word that does nothing, where control cannot run into it. Assembly would have `.align` there.
+  /// Whether an item is under a word of no-ops that control cannot reach. Assembly would have `.align` there.
   bool is_padding(const Item& item, const Item& before, bool precedes_data) const {
     if (item.size >= word_ || !before.instruction || !relocations_of(item.address, item.size).empty()) return false;
     if (item.end() % word_ != 0 && before.isa->granule > 1) return false;
@@ -215,7 +215,7 @@ class Cutter {
             .obstacle = std::move(obstacle)};
   }
 
-  /// Gives an obstacle, if there is one.
+  /// Makes the operands symbolic. Returns the reason if that fails, and otherwise "".
   std::string name_operands(isa::Instruction& instruction, Bits address, const std::optional<Reference>& reference) {
     const isa::Form& form = *instruction.form;
     const auto part = addresses_.operands.find(address);

@@ -15,7 +15,7 @@ struct Reference {
   std::string_view applied;  ///< The operator that takes a part of it, if one does.
 };
 
-/// An object's relocations, as a spec explains them. Wherever nothing is given, they are not understood.
+/// Interprets an object's relocations by the spec. An empty result means that a relocation is not understood.
 class Relocations {
  public:
   using Kind = isa::spec::ElfRelocation::Kind;

@@ -13,7 +13,7 @@ struct Transcript {
     const Section* section = nullptr;
     Bits address = 0;
     bool is_data = false;
-    std::string obstacle;  ///< Why the line is not what the bytes will be, or do.
+    std::string obstacle;  ///< Why the line does not faithfully represent its bytes, if it does not.
   };
 
   std::string text;

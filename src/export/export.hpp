@@ -8,13 +8,13 @@
 namespace whittle::exporter {
 
 struct ExportOptions {
-  /// The file that says how the compiler spells the machine, if not the built-in one.
+  /// The file that describes the compiler's back end for the target. Empty for the built-in one.
   std::filesystem::path port{};
-  /// The compiler that shows what is missed today, if not the usual one.
+  /// The compiler that is run to see which rules it misses. Empty for the default.
   Command compiler{};
 };
 
-/// Rules as a compiler takes them.
+/// Rules translated into a compiler's own format.
 struct Export {
   struct Entry {
     std::string rule;

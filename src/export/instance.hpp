@@ -4,7 +4,7 @@
 
 namespace whittle::exporter {
 
-/// The rule's example with a register of its own for each variable that may have one, and as few dead as may be.
+/// The rule's example with distinct registers for its variables where allowed, and as few dead registers as possible.
 std::optional<rules::Binding> widest_example(const rules::Rule& rule, const isa::Abi& abi);
 
 /// What the rule asks of its constants, given the registers of `binding` and which of them are dead. That includes

@@ -140,7 +140,7 @@ class JsonWriter {
             {"fits", tree_of(encoding.numbers_fit & encoding.registers_fit)}};
   }
 
-  /// The range is what every operand of the match at which it stands alone has room for.
+  /// A constant's range is the intersection of the ranges of the match's operands that consist of just that constant.
   OrderedJson constant_of(const term::Term& constant) const {
     int64_t least = INT64_MIN;
     int64_t most = INT64_MAX;

@@ -27,7 +27,7 @@ Settings read_table(Catalog::Files files, const std::string& kind, const std::st
   const Settings file = Settings::read(found->second.back());
   file.allow({"format", "core", "target"});
   Settings table = file.table(kind);
-  // With this file out of the way, it can extend the one that it hides, and no chain is endless.
+  // Remove this file from the list, so that it can extend the one that it shadows and no chain of them loops.
   found->second.pop_back();
   if (found->second.empty()) files.erase(found);
   if (table.has("extends")) table.extend(read_table(files, kind, table.text("extends"), table.where("extends")));
@@ -43,7 +43,7 @@ Catalog::Catalog(const std::vector<std::string>& user_files) {
   targets_ = files_in(folder / "targets", ".toml");
   for (const std::string& file : user_files) add_user_file(file);
   for (const std::string& name : user_isas_) {
-    // Built-in specs are checked by the tests, so only these pay for a look at every form.
+    // The tests check the built-in specs, so only users' specs pay for a check of every form.
     for (const auto& isa : whole_isa(name)) {
       for (const Form& form : isa->forms) {
         if (form.unpredicated == nullptr) form.meaning();

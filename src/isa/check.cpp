@@ -87,9 +87,9 @@ Bits conditional_bits(const Form& form) {
   return to_memory_order(form, mask);
 }
 
-/// Where the fixed bits of two forms agree, only conditions and classes can keep them apart. Instructions of each,
-/// with the other's fixed bits forced on them, find out whether they do. If the conditions read few bits, every value
-/// of those is tried.
+/// Looks for an encoding that two forms share. Where their fixed bits agree, only conditions and register classes can
+/// separate them, so this tries instructions of each with the other's fixed bits forced. If the conditions read few
+/// bits, every value of those is tried.
 void check_overlap(const Form& first, const Form& second, term::Random& random) {
   constexpr int kSamples = 100;
   constexpr int kMostTried = 16;

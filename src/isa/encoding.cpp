@@ -52,13 +52,13 @@ bool fits(const Form& form, size_t index, Bits value) {
   return operand.is_derived || form.bytes == 0 || (value & ~encoded_bits(form, index)) == 0;
 }
 
-/// The rules of a form, applied to one instruction.
+/// Evaluates a form's operand constraints for one instruction.
 class Checker {
  public:
   Checker(Instruction& instruction, std::optional<Bits> address)
       : instruction_(instruction), form_(*instruction.form), rules_(form_.rules()), address_(address) {}
 
-  /// Nothing if it rests on a symbol, or on an address that is not given.
+  /// Nothing if the value depends on a symbol, or on an address that is not given.
   std::optional<Bits> value_of(const Term& root) const {
     bool is_known = true;
     const Bits value = term::evaluate(root, [&](const Term& variable) {
@@ -112,7 +112,7 @@ class Checker {
     return std::ranges::all_of(equations_, is_met) && allows();
   }
 
-  /// Tries each value of the narrow fields, and works the widest out backwards if it can.
+  /// Tries each value of the narrow fields, and solves for the widest if it can.
   bool search(std::span<const size_t> fields) {
     constexpr unsigned kMostTried = 12;
     if (fields.empty()) return holds();

@@ -24,7 +24,7 @@ bool derive_arguments(Instruction& instruction, Bits address = 0);
 /// The bytes of an instruction without symbols, in memory order, or nothing if its arguments do not fit.
 std::optional<Bits> encode(Instruction instruction, Bits address);
 
-/// Reads `bytes`, given in memory order, as an instruction of this form. A short form gives the one that it stands for.
+/// Decodes `bytes`, given in memory order, as an instruction of this form. A short form yields its full instruction.
 std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address);
 std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address);
 

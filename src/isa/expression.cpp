@@ -82,7 +82,7 @@ class ExpressionReader {
   }
 
  private:
-  /// Nothing is known of its value but that it is the same wherever it is written.
+  /// A relocation operator that the spec lacks. All we know is that the same text has the same value.
   Number unknown_relocation() {
     const std::string name = '%' + lower(leading(text_.substr(1), is_word));
     text_.remove_prefix(name.size());

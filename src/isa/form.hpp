@@ -34,7 +34,7 @@ struct Operand {
   bool is_register() const { return kind == Kind::Register; }
 };
 
-/// A stretch of a spelling: plain text, or an operand.
+/// A part of an instruction's assembly syntax: plain text, or an operand.
 struct Piece {
   std::string text;
   int operand = -1;
@@ -94,12 +94,12 @@ unsigned alignment_of(unsigned bytes, unsigned word);
 /// When the requested address lacks that alignment.
 Term is_misaligned(const Access& access, unsigned word);
 
-/// Something deliberate that involves the world outside the program.
+/// An intended interaction with the world outside the program, such as a system call.
 enum class Event : uint8_t {
   None,
   Trap,     ///< A failed check. Its handler learns the code, and does not come back.
   System,   ///< Its handler may read and change anything, and may come back.
-  Barrier,  ///< It does what its behaviour says, and more that no spec can: it is never moved or removed.
+  Barrier,  ///< It has effects that the spec cannot describe, so it is never moved or removed.
   Leave,    ///< A return from an exception.
 };
 
@@ -134,7 +134,7 @@ struct Actions {
 
 /// How a form's operands relate to one another. This is all that reading, printing and encoding need.
 struct Rules {
-  /// A hidden field in terms of a derived operand and of the other fields.
+  /// A formula for a hidden encoding field, in terms of a derived operand and of the other fields.
   struct Solution {
     size_t operand = 0;
     size_t field = 0;
@@ -148,11 +148,11 @@ struct Rules {
   std::vector<Term> definitions;
   std::vector<Solution> solutions;  ///< One for each derived operand that has a field: for its widest.
   std::vector<Term> conditions;     ///< Which operands are allowed.
-  /// For an alias: the value of each computed stretch of its expansion.
+  /// For an alias: the value of each `{expression}` in its expansion.
   std::map<const spec::Output*, Term> outputs;
 };
 
-/// A form as terms.
+/// The semantics of a form, as terms.
 struct Meaning : Rules {
   std::vector<Port> ports;
   Actions actions;
@@ -178,10 +178,10 @@ class Form {
   Bits fixed_mask = 0;  ///< The fixed bits, as a little-endian load of the instruction's bytes sees them.
   Bits fixed_bits = 0;
 
-  /// For a form with a predicate, its twin that always runs; and for that twin, all that have one.
+  /// For a predicated form, its unconditional version; and for that version, all the predicated ones.
   const Form* unpredicated = nullptr;
   std::vector<const Form*> predicated;
-  bool is_invented = false;  ///< Whether it comes from a `Sketch` rather than from the spec.
+  bool is_invented = false;  ///< Whether `invent` made it, rather than the spec.
 
   bool is(spec::Entry::Kind kind) const { return entry->kind == kind; }
   /// Whether it borrows its behaviour from other forms. A short form does too.
@@ -189,7 +189,7 @@ class Form {
   /// Whether it stands for more than one instruction's bytes, in a way that only the assembler or linker settles.
   bool is_pseudo() const { return is(spec::Entry::Kind::Pseudo) || is(spec::Entry::Kind::Pooled); }
   bool is_decodable() const { return bytes > 0 && !is_pseudo(); }
-  /// Itself, or its twin that has no predicate.
+  /// The unconditional version of this form, which may be the form itself.
   const Form& always() const { return unpredicated == nullptr ? *this : *unpredicated; }
   /// Whether one operand names a register that it both reads and writes.
   bool works_in_place() const {
@@ -208,7 +208,7 @@ class Form {
   // These are worked out on first use, since choices can multiply into thousands of forms.
   const Rules& rules() const;
   const Meaning& meaning(Hazards hazards = Hazards::Clear) const;
-  /// Makes it an invented form that means this.
+  /// Makes this an invented form with the given semantics.
   void assume(const Meaning& given);
 
  private:

@@ -47,7 +47,7 @@ struct Instruction {
   const Form* form = nullptr;
   Arguments arguments;  ///< One per operand of the form.
 
-  const Form* brief = nullptr;  ///< The short form that it is encoded in, if any.
+  const Form* brief = nullptr;  ///< The short (compressed) form that encodes it, if any.
   Term place{};  ///< Its own address in terms of symbols, if it computes with that and a label says what it is.
 
   bool operator==(const Instruction& other) const { return form == other.form && arguments == other.arguments; }
@@ -80,7 +80,7 @@ struct Effect : Actions {
 
 Effect effect_of(const Instruction& instruction, Hazards hazards = Hazards::Clear);
 
-/// The same, shared with others who have lately asked about the same instruction.
+/// As `effect_of`, but cached.
 std::shared_ptr<const Effect> shared_effect_of(const Instruction& instruction);
 
 /// Rewrites a term over a form's operands and ports into one over the instruction's arguments and registers.

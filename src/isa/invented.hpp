@@ -12,7 +12,7 @@ struct Sketch {
   Term target{};  ///< Null if it never jumps.
   Term jumps{};   ///< When it does; null for always.
   std::vector<std::pair<Reg, Term>> writes{};
-  RegSet spoils{};  ///< The registers that it leaves with values that nobody knows.
+  RegSet spoils{};  ///< The registers that it clobbers with unknown values.
 };
 
 /// The instruction of a sketch, which has no operands and no encoding. Equal sketches give equal instructions.

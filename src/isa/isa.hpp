@@ -21,9 +21,9 @@ struct Dialect {
   Words moves;           ///< Each copies register {1} to register {0}, if it can take them.
   std::string constant;  ///< Puts the number {1} into register {0}.
   std::string optional;  ///< Characters of spellings that may be left out.
-  /// A line that fits no spelling, but matches one of these, is read again as rewritten.
+  /// Regex rewrites. A line that fits no instruction's syntax, but matches one of these, is rewritten and parsed again.
   std::vector<std::pair<std::regex, std::string>> respellings;
-  /// The directive under which `legacy` spellings count, as they do at first; and the one that ends that.
+  /// The directive that enables `legacy` syntax, which is on at the start of a file; and the one that disables it.
   Words legacy_syntax;
   bool spells_short_forms = false;  ///< Whether new code names them, rather than leave them to the assembler.
   bool aligns_by_bytes = false;     ///< Whether `.align` takes a number of bytes, rather than a power of two.
@@ -40,9 +40,10 @@ struct Dialect {
   std::string temporary;  ///< A register that the assembler keeps for itself unless told `verbatim`.
   Words function_start;
   Words function_end;
-  Words frame_notes;  ///< These describe a function's frame.
-  /// The notes that give a frame's size and the mask of its saved registers; and those that tell, step by step, of a
-  /// list of registers that is pushed, of more stack that is taken, and of a frame pointer.
+  Words frame_notes;  ///< The directives that describe a function's frame.
+  /// The directives that give a frame's size and the mask of its saved registers (e.g. `.frame`, `.mask`); and those
+  /// that each describe one prologue instruction: a push, a stack adjustment, and setting the frame pointer (e.g.
+  /// `.save`, `.pad`, `.setfp`).
   std::string size_note;
   std::string mask_note;
   std::string push_note;
@@ -55,19 +56,19 @@ struct Dialect {
   Words register_alias;    ///< The directive that gives a register another name, and the one that takes that back.
   Words symbol_alias;      ///< These make their first argument another name for their second, as `.weakref` does.
   Words call_suffixes;     ///< These may follow the name of a function that another file may define instead.
-  /// Statements that stay where they are: an instruction right after what precedes it, a directive right before its
+  /// Statements that must not move: an instruction stays right after what precedes it, and a directive right before its
   /// instruction.
   std::optional<std::regex> fixed;
-  std::optional<std::regex> unknown_jumps;  ///< Statements that the spec cannot read, and that are no mere barriers.
-  std::optional<std::regex>
-      table_callees;  ///< Routines that jump by their first argument and the table after the call.
+  std::optional<std::regex> unknown_jumps;  ///< Statements that the spec cannot parse and that may jump.
+  /// Switch helpers: they index the table after the call by their first argument.
+  std::optional<std::regex> table_callees;
   std::optional<std::regex> final_callees;      ///< Routines that never return.
   std::optional<std::regex> restartable;        ///< Mnemonics whose accesses an interrupt may cause to be made twice.
   std::optional<std::regex> load_reserved;      ///< Mnemonics that start an atomic sequence...
   std::optional<std::regex> store_conditional;  ///< ...and those that end one.
   /// A statement that matches one of these does what the lines of its replacement do.
   std::vector<std::pair<std::regex, std::string>> routines;
-  /// From a directive that matches `on` until one that matches `off`, the assembler does not take what the spec says.
+  /// An assembler mode that departs from the spec, from a directive that matches `on` until one that matches `off`.
   struct Mode {
     std::regex on;
     std::regex off;
@@ -79,17 +80,17 @@ struct Dialect {
   Words words;       ///< Data directives of four bytes.
 };
 
-/// How a machine's code stands in ELF files. Its relocations are in the spec itself.
+/// How a machine's code is represented in ELF files. Its relocations are in the spec itself.
 struct ElfDialect {
   unsigned machine = 0;
   std::string data_symbol;                     ///< The mapping symbol for data among code.
   std::optional<std::regex> literal_sections;  ///< These are marked as code, but hold data.
   std::optional<std::regex> veneers;           ///< The symbols of the stubs that a linker puts into calls.
-  /// Sections that list stretches as three words: the address, the size, and flags that hold `code_region_flag` for
-  /// code.
+  /// Sections whose entries each describe a region in three words: address, size and flags. Code has
+  /// `code_region_flag`.
   std::optional<std::regex> region_tables;
   unsigned code_region_flag = 0;
-  bool adds_in_place = false;  ///< Whether what a word holds counts as well as its relocation's explicit addend.
+  bool adds_in_place = false;  ///< Whether a word's contents are added to its relocation's explicit addend.
 };
 
 /// What a machine does with a misaligned access.
@@ -103,7 +104,8 @@ enum class Misaligned : uint8_t {
 struct EffectCache;
 std::shared_ptr<EffectCache> make_effect_cache();
 
-/// An instruction set, in one of its states: everything that is derived from a spec.
+/// An instruction set with everything that is derived from its spec, in one *state*: one of the encodings that a
+/// processor switches between, such as ARM and Thumb.
 class Isa {
  public:
   Isa(spec::Spec source, bool is_big_endian, unsigned in_state = 0);
@@ -125,7 +127,8 @@ class Isa {
   RegSet hazards;
   RegSet flags;
   const RegisterClass* window = nullptr;  ///< The registers that `rotate` moves.
-  /// While `count` is not zero, control that runs into the address in `end` counts it down and goes to `start`.
+  /// A zero-overhead loop: while `count` is not zero, falling through to the address in `end` decrements it and jumps
+  /// to `start`.
   struct HardwareLoop {
     Reg start;
     Reg end;
@@ -138,7 +141,7 @@ class Isa {
   Term size;               ///< The variable for its bytes, which are fewer in a short form.
   Term nearby;             ///< The variable for an address in the same function, of which only the top bits matter.
   unsigned granule = 0;    ///< Every instruction's size is a multiple of this.
-  /// The forms that `invent` has made, by all that they are made from.
+  /// The forms that `invent` has made, keyed by their description.
   struct Inventions {
     std::mutex mutex;
     std::map<std::string, Form> forms;
@@ -167,7 +170,7 @@ class Isa {
   std::vector<std::string> mnemonics() const;
   /// The idioms and short forms of a form, in the order of the spec.
   std::span<const Shorthand> shorthands_of(const Form& form) const;
-  /// What a short form stands for.
+  /// The mapping from a short form to its full form.
   const Shorthand& meaning_of(const Form& brief) const { return meanings_.at(&brief); }
   bool has_short_forms() const { return !meanings_.empty(); }
   /// The forms whose fixed bits may agree with `bytes`, which are in memory order.

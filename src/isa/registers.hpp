@@ -44,7 +44,7 @@ inline RegSet set_of(const std::vector<Reg>& list) {
 
 struct Register {
   std::string name;
-  /// Its value before an instruction or on entry to a function: a variable of its name, or what it is wired to.
+  /// Its value before an instruction or on entry to a function: a variable of its name, or its hard-wired value.
   Term value;
   /// Registers of one file hold the same kind of value. A register declared alone is a file of its own.
   Reg file = 0;

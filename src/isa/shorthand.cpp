@@ -88,7 +88,7 @@ std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruct
     const int operand = shorthand.sources[i].operand;
     if (operand < 0) continue;
     std::optional<Argument> argument = convert(full.arguments[i], operands[i], shorthand.brief->operands[operand]);
-    // One operand of the brief form may stand for several.
+    // One operand of the short form may stand for several of the full form.
     if (!argument || ((given >> operand & 1) != 0 && *argument != brief.arguments[operand])) return std::nullopt;
     given |= Bits{1} << operand;
     brief.arguments[operand] = std::move(*argument);

@@ -12,10 +12,10 @@ namespace {
 
 using Kind = Operand::Kind;
 
-/// Of the ranges that a number is out of, the last is named, since specs list the short forms first.
+/// If a number is out of range for several forms, the error names the last, since specs list the short forms first.
 constexpr int kOutOfRange = 2;
 
-/// Why a spelling did not fit. The one that got furthest is the one that the writer meant.
+/// Why a form's syntax did not match. The error comes from the form that matched furthest.
 struct Mismatch {
   size_t unread = SIZE_MAX;
   int weight = 0;
@@ -217,7 +217,7 @@ class Parser {
     }
   }
 
-  /// An unknown mnemonic is no problem yet, since a respelling may mend it.
+  /// An unknown mnemonic is not yet an error, since one of `Dialect::respellings` may fix it.
   Parsed as_spelled(std::string_view text) {
     const std::string mnemonic = lower(leading(text, is_symbol_character));
     const std::span<const Form* const> forms = isa_.forms_of(mnemonic);

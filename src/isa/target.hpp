@@ -53,7 +53,8 @@ inline Term executes() { return term::variable("@executes", 1); }
 struct Abi {
   std::vector<Reg> arguments;
   std::vector<Reg> results;
-  RegSet wide_results;  ///< Where a result goes on that `results` cannot hold, such as a complex number or a vector.
+  /// Further registers for a result too wide for `results`, such as a complex number or a vector.
+  RegSet wide_results;
   std::vector<Reg> float_arguments;  ///< If floats are passed in registers of their own...
   std::vector<Reg> float_results;
   unsigned float_bits = 0;   ///< ...the widest that are.
@@ -72,7 +73,7 @@ struct Abi {
   std::map<Reg, std::string> symbol_registers;  ///< Those that start-up code points at a symbol.
   bool stack_grows_up = false;
   unsigned stack_alignment = 1;
-  unsigned stack_granule = 1;  ///< The alignment that it keeps between calls.
+  unsigned stack_granule = 1;  ///< The alignment of the stack pointer between calls.
   unsigned save_area = 0;      ///< Bytes at the start of a frame into which the processor may spill a window.
   unsigned home_area = 0;      ///< Bytes at the stack pointer that any callee may overwrite.
   bool aligns_pairs = false;   ///< Whether a two-word argument starts at an even argument register.

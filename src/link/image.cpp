@@ -29,7 +29,7 @@ bool needs_real_linker(const ir::Instruction& insn) {
 /// Lays out the statements of one file.
 class Assembler {
  public:
-  /// A draft has only the code and what lies among it, with zero for each number that cannot be read.
+  /// With `is_draft`, only code and the data within it are laid out, and unreadable numbers count as zero.
   Assembler(const assembly::Module& module, Layout& layout, bool is_draft = false)
       : module_(module), isa_(*module.target.isa), layout_(layout), reader_(module, is_draft), is_draft_(is_draft) {
     for (const assembly::Statement& statement : module.source.statements) survey(statement);
@@ -200,7 +200,7 @@ class Assembler {
     }
   }
 
-  /// One that stands for instructions, or changes the next, matters only if control gets there.
+  /// A directive that emits instructions, or changes the next one, is an error only if control reaches it.
   void other_directive(const std::string& name) {
     const std::string text = statement().text();
     const std::string message = located(where(), fmt::format("cannot run a file with the directive '{}'", name));
@@ -254,7 +254,8 @@ void add_table(const ir::Table& table, Layout& layout) {
   }
 }
 
-/// Gives the others, which lie among the code, by the statement of the instruction before each.
+/// Lays out the jump tables that are separate from the code. Returns the inline ones, keyed by the statement of the
+/// instruction before each.
 std::map<size_t, const ir::Table*> add_tables_apart(const ir::Function& function, Layout& layout) {
   std::map<size_t, const ir::Table*> others;
   for (const ir::Table& table : function.entries->tables) {
@@ -267,7 +268,7 @@ std::map<size_t, const ir::Table*> add_tables_apart(const ir::Function& function
   return others;
 }
 
-/// With those by which an instruction knows its own address.
+/// A function's labels by instruction, including those that name an instruction's own address.
 std::multimap<size_t, std::string> labels_by_insn(const ir::Function& function) {
   std::multimap<size_t, std::string> labels;
   for (const auto& [label, insn] : function.labels) labels.emplace(insn, label);

@@ -24,16 +24,16 @@ struct Image {
   /// Bytes whose value is not known.
   struct Unknown {
     Bits size = 0;
-    std::string cause;  ///< A phrase for what they stand for.
+    std::string cause;  ///< Describes them in error messages.
   };
 
   std::map<Bits, std::string> segments;  ///< The bytes that start at each address.
   std::map<Bits, Unknown> unknown;
   std::map<Bits, Placed> instructions;
-  std::map<std::string, Bits> symbols;    ///< That of a function has its state in the low bits.
+  std::map<std::string, Bits> symbols;    ///< A function's address has its state in the low bits.
   std::map<Bits, std::string> undefined;  ///< The symbols that nothing defines, by the address that each was given.
   std::map<Bits, std::string> holes;      ///< The error to give if control reaches an address.
-  std::map<Bits, Bits> gaps;              ///< Padding that no instruction fits, and where control goes on.
+  std::map<Bits, Bits> gaps;              ///< Padding too small for an instruction, and where execution resumes.
   std::set<std::string> veneers;          ///< The symbols of the stubs that were put into jumps between states.
   std::vector<Bits> constructors;         ///< The addresses of the pointers to what must run before `main`, in order.
   /// Where a program that was linked elsewhere starts. It has no `instructions`: they are decoded from `segments`.

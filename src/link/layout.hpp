@@ -21,10 +21,10 @@ class Layout {
   /// What follows has local symbols and pools of its own.
   void start_file();
   void enter(Kind kind, const std::string& name) { section_ = &sections_[{kind, name}]; }
-  /// Says which line the following come from.
+  /// Sets the source line of what is added next.
   void note(const Location& where) { origin_.where = where; }
 
-  /// A function has the instruction set that it is written in.
+  /// For a function's label, `function` is its instruction set.
   void define(const std::string& name, Binding binding = Binding::Local, const isa::Isa* function = nullptr);
   /// Makes a global symbol of another name for a symbol of this file.
   void define_alias(const std::string& name, const std::string& original);
@@ -39,12 +39,12 @@ class Layout {
   void fill(Bits count, Bits value);
   /// Marks this place as one that control must not reach.
   void add_hole(std::string message);
-  /// Adds bytes whose value is not known. `cause` is a phrase for what they stand for.
+  /// Adds bytes whose value is not known. `cause` describes them in error messages.
   void add_unknown(Bits count, std::string cause);
   /// Pads with the nops of `code` if it is given, or else with `byte`, and not at all if that would take more than
   /// `most` bytes.
   void align(Bits alignment, const isa::Isa* code = nullptr, Bits most = ~Bits{0}, Bits byte = 0);
-  /// Puts down the literals that this section's instructions have asked for since its last pool.
+  /// Emits the literals that this section's instructions have requested since its last pool.
   void add_pool();
 
   /// Leads each jump that would arrive at a function in the wrong state through a veneer. `write` adds the lines of

@@ -59,7 +59,7 @@ std::vector<Point> points_around(const rules::Rule& rule, const Point& instance)
   return points;
 }
 
-/// A number or a truth, and its value at each point.
+/// A numeric or Boolean formula, and its value at each sample point.
 struct Formula {
   std::string text;
   Term value;
@@ -151,7 +151,7 @@ class ConstantWidener {
     return rules::evaluate(rule_, value, {.registers = {}, .constants = points_[0]});
   }
 
-  /// The formulas that give a number in the instance, and that differ elsewhere.
+  /// The formulas that give `number` in the original instance. No two agree at all points.
   std::vector<Formula> formulas_for(const rules::Argument& number, const std::vector<Formula>& known,
                                     size_t most) const {
     std::vector<Formula> found{tabulated(number.text, number.value)};
@@ -182,7 +182,7 @@ class ConstantWidener {
     return verdicts;
   }
 
-  /// Those with which the rule is right at the most points.
+  /// Chooses the formulas that make the rule correct at the most points.
   void choose_formulas() {
     std::vector<std::pair<std::string*, const rules::Argument*>> places;
     for (size_t line = 0; line < rule_.replace.size(); ++line) {
@@ -211,7 +211,7 @@ class ConstantWidener {
       for (size_t rest = combination; const std::vector<Formula>& choice : choices)
         formulas.push_back(&choice[std::exchange(rest, rest / choice.size()) % choice.size()]);
       std::vector<bool> verdicts = verdicts_on(formulas, tester);
-      // A later one is less simple, so it must be clearly wider.
+      // Later formulas are more complex, so one must be correct at clearly more points to win.
       const auto score = static_cast<double>(std::ranges::count(verdicts, true));
       if (score <= best * 1.1) continue;
       best = score;
@@ -221,7 +221,7 @@ class ConstantWidener {
     }
   }
 
-  /// The truths that hold in the instance. Those that give a constant its value come last.
+  /// The candidate conditions that hold in the instance. Those that fix a constant's value come last.
   std::vector<Formula> truths() const {
     std::vector<std::string> texts;
     for (const rules::Line& line : rule_.replace) {
@@ -241,7 +241,7 @@ class ConstantWidener {
     return found;
   }
 
-  /// How well a truth keeps the points where the rule is right, and shuts out the others.
+  /// How well a condition accepts the points where the rule is correct, and rejects the others.
   double merit_of(const Formula& truth, const std::vector<bool>& is_in) const {
     double kept = 0;
     double shut_out = 1;
@@ -295,7 +295,7 @@ class ConstantWidener {
         .name();
   }
 
-  /// The constants that the conditions leave one value; or the worst one, if the conditions are not simple.
+  /// The constants that the conditions restrict to one value; or the worst constant, if the conditions are not simple.
   std::vector<std::string> too_narrow() const {
     Term allowed = rules::numbers_fit(rule_.match);
     size_t count = 0;

@@ -15,7 +15,7 @@ class Corpus {
   explicit Corpus(const isa::Target& for_target) : target(for_target) {}
 
   void add(const std::string& path, const assembly::Module& module, const ipa::Knowledge& knowledge);
-  /// The compiler's code for each function, and what the job made of the short ones.
+  /// Adds a batch result: the compiler's code for each function, and whittle's rewrites of the short ones.
   void add(const store::Result& result);
 
   struct Passage {

@@ -8,7 +8,7 @@
 namespace whittle::mine {
 namespace {
 
-/// The ways in which more variables may be the same take too long to go through.
+/// With more variables, a proof has too many aliasing cases to enumerate.
 constexpr size_t kMostSplitVariables = 6;
 constexpr std::string_view kConstantNames = "ijklmnpquvwxyz";
 

@@ -7,7 +7,7 @@
 
 namespace whittle::mine {
 
-/// A rule in the making, as text, with the instance that it came from.
+/// A rule under construction, as text, with the concrete rewrite (the *instance*) that it came from.
 struct Draft {
   /// Each value of the match has a variable of its own, and each of its numbers a name. The replacement's numbers are
   /// as they were. There is none if that takes too many variables, or if an instruction names a symbol.
@@ -28,9 +28,9 @@ struct Draft {
   std::vector<rules::Spelled> replace{};
   std::vector<std::string> when{};
 
-  std::map<std::string, Reg> homes{};     ///< Of the variables.
+  std::map<std::string, Reg> homes{};     ///< Each variable's register in the instance.
   std::map<Reg, std::string> holders{};   ///< The last variable in each register, when the match ends.
-  std::map<std::string, Bits> numbers{};  ///< Of the constants.
+  std::map<std::string, Bits> numbers{};  ///< Each constant's value in the instance.
   RegSet dead{};
 };
 

@@ -120,7 +120,7 @@ void add_formulas(std::vector<std::string>& all, std::span<const std::string_vie
   }
 }
 
-/// What `high` may become with each number of a line.
+/// Adds the wide constants that the upper part `high` may form with each immediate of a line.
 void add_wholes(std::vector<std::string>& all, const std::string& high, bool is_high_known, const rules::Line& line) {
   for (const rules::Argument& low : line.arguments) {
     if (low.kind != rules::Argument::Kind::Number || (is_high_known && low.value.is_const())) continue;

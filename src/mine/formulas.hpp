@@ -4,7 +4,7 @@
 
 #include "mine/draft.hpp"
 
-/// What the miner may say about the constants of a rule. Each list has the simplest first.
+/// Candidate formulas over the constants of a rule. Each list has the simplest first.
 namespace whittle::mine {
 
 /// The constants of a draft, and the wider ones that its match may be building from them.
@@ -16,7 +16,7 @@ std::vector<std::string> number_formulas(std::span<const std::string> operands, 
 /// Numbers to which any other may be added.
 std::vector<std::string> base_formulas(std::span<const std::string> operands, unsigned word);
 
-/// Truths about `operands`, and about pairs of them.
+/// Conditions on `operands`, and on pairs of them.
 std::vector<std::string> truth_formulas(std::span<const std::string> operands, unsigned word);
 
 /// `operand` plus a number.

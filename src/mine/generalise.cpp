@@ -7,7 +7,7 @@
 namespace whittle::mine {
 namespace {
 
-/// Drops the conditions that are not needed, and says whether each of the others is known to be.
+/// Drops the redundant conditions, and returns whether each remaining one is known to be necessary.
 bool keep_needed_conditions(rules::Rule& rule, const Referee& referee) {
   for (size_t i = rule.conditions.size(); i-- > 0;) {
     rules::Rule wider = rule;
@@ -21,7 +21,7 @@ bool keep_needed_conditions(rules::Rule& rule, const Referee& referee) {
   return true;
 }
 
-/// It stays the same as long as the rule does, whatever else is mined.
+/// A name that depends only on the rule, and not on what else is mined.
 std::string name_for(const rules::Rule& rule) {
   constexpr size_t kDigits = 5;
   std::string name;
@@ -46,7 +46,7 @@ std::optional<rules::Rule> generalise(const Rewrite& rewrite, const Referee& ref
   rule.seal = rules::seal_of(rule);
   return rule;
 } catch (const InputError&) {
-  // The notation cannot say it.
+  // The rule notation cannot express it.
   return std::nullopt;
 }
 

@@ -6,8 +6,7 @@
 
 namespace whittle::mine {
 
-/// Asks for the proofs of rules in the making. Only a quick proof will do, since a rule is proved again wherever it
-/// goes.
+/// Proves candidate rules under a small budget. A rule must be quick to prove, since its users prove it again.
 class Referee {
  public:
   Referee(const isa::Abi& abi, verify::Prover& prover) : abi_(abi), prover_(prover) {}
@@ -28,15 +27,16 @@ class Referee {
   verify::Prover& prover_;
 };
 
-/// Gives the replacement's numbers formulas, and the constants the widest conditions that can be proved for the
-/// instance's registers. Constants that can have only one value become numbers. Says whether the draft is right.
+/// Finds formulas for the replacement's immediates, and the weakest conditions on the constants that can be proved for
+/// the instance's registers. Constants with only one possible value become literals. Returns whether the draft is
+/// correct.
 bool generalise_constants(Draft& draft, const Referee& referee);
 
 /// Adds the conditions under which the variables may be other registers. Those that must be the same become one.
 void generalise_registers(Draft& draft, const Referee& referee);
 
-/// The widest rule found of which a rewrite is an instance. It is proved, and without any one of its conditions it is
-/// refuted.
+/// The most general rule found of which a rewrite is an instance. It is proved, and dropping any one of its conditions
+/// refutes it.
 std::optional<rules::Rule> generalise(const Rewrite& rewrite, const Referee& referee);
 
 }  // namespace whittle::mine

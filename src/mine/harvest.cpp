@@ -12,11 +12,12 @@ namespace {
 using Insns = std::vector<size_t>;
 using Key = std::vector<uint64_t>;
 
-/// Other code between a window's instructions keeps a compiler's peepholes from seeing it, so the wide ones are of
-/// little use.
+/// The most unrelated instructions within a window. They hide it from a compiler's peepholes, so windows with more are
+/// of little use.
 constexpr size_t kMostBetween = 3;
 
-/// Which instructions of a window have to do with one another.
+/// Groups the instructions of a window that are related: one feeds another, they share an input, or both make
+/// constants.
 class Kinship {
  public:
   Kinship(const rules::Block& block, const Insns& insns, const RegSet& live) : group_(insns.size()) {
@@ -45,7 +46,8 @@ class Kinship {
     any_computes_ = std::ranges::any_of(effects, [&](const isa::Effect* effect) { return computes(*effect); });
   }
 
-  /// An instruction that seems to do nothing has a purpose that does not show.
+  /// The window must be one group and compute something. No result may be unused: such an instruction has a purpose
+  /// that we cannot see.
   bool is_worth_a_search() const {
     return all_are_needed_ && any_computes_ && std::ranges::count(group_, group_[0]) == std::ssize(group_);
   }
@@ -125,7 +127,7 @@ class Harvester {
     }
   }
 
-  /// The keys of a window's shape, and of its numbers. What an access adds to its base seldom decides anything.
+  /// The keys of a window's shape and of its immediates. The offset of a load or store seldom matters.
   std::pair<Key, Key> keys_of(const rules::Block& block, const rules::Window& window) const {
     Key shape;
     Key numbers;

@@ -15,8 +15,8 @@ struct Sample {
   size_t shape = 0;  ///< The same for those that differ only in their numbers, and in registers of the same classes.
 };
 
-/// At most so many windows of `length` instructions that have to do with one another, the most promising first. Common
-/// shapes come before rare ones, and have more samples.
+/// Up to `most` windows of `length` related instructions, the most promising first. Common shapes come before rare
+/// ones, and have more samples.
 std::vector<Sample> harvest(const Corpus& corpus, size_t length, size_t most);
 
 }  // namespace whittle::mine

@@ -14,9 +14,9 @@ namespace whittle::mine {
 namespace {
 
 constexpr size_t kLongestWindow = 4;
-/// The work is shared out among so many, however many threads there are.
+/// The number of workers. It is fixed, so that results do not depend on the number of threads.
 constexpr size_t kLanes = 4;
-/// Between turns, each lane learns the rules of the others.
+/// Between rounds, each worker learns the rules of the others.
 constexpr size_t kSamplesPerTurn = 200;
 
 /// Whether an instruction, as people write it, has a number.
@@ -24,16 +24,16 @@ bool spells_number(const std::string& instruction) {
   return std::ranges::any_of(split(instruction, " ,#()[]-"), [](const std::string& word) { return is_digit(word[0]); });
 }
 
-/// Searches and generalises, one thing at a time.
+/// A worker that searches windows and generalises the rewrites, one at a time.
 class Lane {
  public:
   Lane(const isa::Target& target, const opt::Settings& settings)
       : context_(target, settings), prover_(context_.solver), referee_(target.abi, prover_) {}
 
-  /// The rule must outlive the lane.
+  /// The rule must outlive the worker.
   void learn(const rules::Rule& rule) { context_.matcher.add(rule); }
 
-  /// A window in which a rule gains already is passed over, so that rules hold no instruction that they do not need.
+  /// Skips a window that a known rule already improves, so that rules contain no needless instructions.
   void search(const Sample& sample, uint64_t work) {
     const auto is_inside = [&](const rules::Match& match) {
       return std::ranges::includes(sample.insns, match.window.insns);
@@ -54,11 +54,11 @@ class Lane {
   }
 
   std::deque<rules::Rule> found;
-  size_t shared = 0;  ///< How many of them the other lanes know.
+  size_t shared = 0;  ///< How many of `found` the other workers know.
   Tally tally;
 
  private:
-  /// That of a part of the window, if a part gains by itself.
+  /// The rewrite of a part of the window, if a part can be improved by itself.
   std::optional<Rewrite> smallest_rewrite(const Sample& sample, uint64_t work) {
     std::optional<Instructions> code = opt::improve_alone(context_, sample.code, sample.dead, work);
     if (!code) return std::nullopt;
@@ -110,7 +110,7 @@ class Miner {
  private:
   template <typename Work>
   void each_lane(Work work) {
-    // A thread that waits within one lane's search must not take up another lane.
+    // A thread that waits within one worker's search must not steal another worker's task.
     tbb::parallel_for(size_t{0}, kLanes,
                       [&](size_t number) { tbb::task_arena(1).execute([&] { work(lanes_[number], number); }); });
     for (Lane& from : lanes_) {

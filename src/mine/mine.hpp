@@ -13,13 +13,13 @@ struct Options {
   Deadline deadline{};
 };
 
-/// How the mining went.
+/// Statistics of a mining run.
 struct Tally {
   int searched = 0;          ///< Windows.
   int rewrites = 0;          ///< Those found, and those that were known, that no earlier rule made.
-  int with_constants = 0;    ///< The rewrites whose old code spells a number.
+  int with_constants = 0;    ///< The rewrites whose old code has an immediate.
   int beyond_constants = 0;  ///< Those of them that led to a rule with a symbolic constant.
-  int rules = 0;             ///< Before the subsumed and the rare ones went.
+  int rules = 0;             ///< Before subsumed and rare rules were dropped.
 };
 
 struct Mined {

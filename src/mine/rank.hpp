@@ -5,9 +5,9 @@
 
 namespace whittle::mine {
 
-/// Gives each rule its evidence, and sorts the rules by what they save. A place where several gain counts for the one
-/// that gains most there, or else for the widest. So a rule that others subsume has no hits, and goes with those that
-/// have too few.
+/// Fills in each rule's `evidence`, and sorts the rules by what they save. Where several rules match, the hit goes to
+/// the one that gains most, or else to the most general. Rules with fewer than `least_hits` are dropped; a subsumed
+/// rule has no hits.
 void rank(std::vector<rules::Rule>& rules, const Corpus& corpus, sim::Goal goal, int least_hits);
 
 }  // namespace whittle::mine

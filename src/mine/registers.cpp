@@ -113,7 +113,7 @@ class RegisterWidener {
       add({.text = fmt::format("dead({})", isa.registers[reg].name)});
   }
 
-  /// Whether the rule is right in the cases that `instead` lets in, when it stands for a clause.
+  /// Whether the rule is correct in the cases that are admitted by replacing a clause with `instead`.
   bool may_add(size_t clause, const std::string& instead) const {
     rules::Rule rule = rule_;
     for (size_t i = 0; i < clauses_.size(); ++i)

@@ -12,7 +12,7 @@ using term::Term;
 
 using Instructions = std::vector<isa::Instruction>;
 
-/// Code that may take the place of other code, with these very registers and numbers.
+/// A concrete rewrite: `after` may replace `before`, with exactly these registers and immediates.
 struct Rewrite {
   Instructions before;
   Instructions after{};

@@ -14,7 +14,7 @@ std::string register_line(const isa::Target& target, isa::Reg reg, term::Bits va
   const unsigned width = known.value.width();
   std::string number = std::to_string(term::as_signed(value, width));
   if (contains(target.abi.float_arguments, reg) || contains(target.abi.float_results, reg)) {
-    // A single in a wider register has ones above it.
+    // A single-precision float in a wider register is NaN-boxed: the upper bits are ones.
     const bool is_single = (value | term::ones(32)) == term::ones(width);
     number = is_single ? fmt::format("{}f", std::bit_cast<float>(static_cast<uint32_t>(value)))
                        : fmt::format("{}", std::bit_cast<double>(value));

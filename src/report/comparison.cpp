@@ -12,7 +12,7 @@
 namespace whittle::report {
 namespace {
 
-/// Moves to `pairs` each two items that are alone on their sides in having some key.
+/// Pairs up the items whose key is unique on both sides, and moves them to `pairs`.
 template <typename Item, typename Key>
 void pair_up(std::vector<const Item*>& before, std::vector<const Item*>& after, Key key,
              std::vector<std::pair<const Item*, const Item*>>& pairs) {
@@ -86,7 +86,7 @@ void compare_functions(const Study& before, const Study& after, Comparison::Pair
   pair.growth = std::expm1(sum / static_cast<double>(std::max<size_t>(1, pair.common)));
 }
 
-/// An input that used to give functions and now fails would otherwise pass for functions that went.
+/// Reports inputs that used to work and now fail. Otherwise their functions would merely seem to have been removed.
 void find_new_failures(const Study& after, const Comparison::Pair& pair, Comparison& comparison) {
   std::set<std::string> gone;
   for (const Comparison::Change& change : comparison.changes) {

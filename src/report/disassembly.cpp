@@ -17,7 +17,7 @@ namespace {
 namespace elf = elf;
 using term::Bits;
 
-/// A file's names may hold anything, and must not break a line or steer a terminal.
+/// Names in a file may hold any byte, and must not inject line breaks or terminal escapes.
 std::string shown_name(std::string name) {
   for (size_t i = 0; i < name.size(); ++i) {
     if (absl::ascii_iscntrl(name[i])) name.replace(i, 1, {'^', static_cast<char>(name[i] ^ '@')});

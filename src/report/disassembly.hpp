@@ -8,7 +8,7 @@
 
 namespace whittle::report {
 
-/// Lists objects, for one thread. It gets faster as it goes.
+/// Disassembles objects, for one thread. It caches decoded and printed instructions.
 class Disassembler {
  public:
   explicit Disassembler(const isa::Target& target) : target_(&target) {}

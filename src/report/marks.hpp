@@ -6,8 +6,8 @@
 #include "elf/file.hpp"
 #include "report/report.hpp"
 
-/// In a build, whittle says what it did to a file in a line of the object's `.comment` section. That takes no memory on
-/// the target, the linker carries it into the program, and an object without one has bypassed whittle.
+/// In a build, whittle records what it did to a file in a *mark*: a line of the object's `.comment` section. That takes
+/// no memory on the target, the linker copies it into the program, and an object without one has bypassed whittle.
 namespace whittle::report {
 
 /// The directive that marks the one file of a run.

@@ -20,7 +20,7 @@ std::string_view mnemonic_in(const store::Line& line) {
 struct Hunk {
   std::set<std::string_view> removed;
   std::set<std::string_view> added;
-  std::map<store::Role, int> fewer;  ///< How many more instructions of each role go than come.
+  std::map<store::Role, int> fewer;  ///< For each role, instructions removed less instructions added.
   double saving = 0;
 
   void absorb(Hunk& other) {
@@ -34,10 +34,10 @@ struct Hunk {
 struct Edit {
   const store::Line* line = nullptr;
   bool is_added = false;
-  size_t place = 0;  ///< How many lines that stay come before it.
+  size_t place = 0;  ///< How many unchanged lines come before it.
 };
 
-/// The instructions that come or go. One that only moves does neither.
+/// The instructions that were added or removed. One that only moved is neither.
 std::vector<Edit> edits_between(const Lines& old_lines, const Lines& new_lines) {
   std::vector<Edit> edits;
   size_t old_at = 0;
@@ -61,7 +61,7 @@ std::vector<Edit> edits_between(const Lines& old_lines, const Lines& new_lines) 
   return edits;
 }
 
-/// Each saves something, unless there is only one: a hunk that does not serves its neighbour.
+/// Each hunk saves something, unless there is only one: a hunk that saves nothing is merged with its neighbour.
 std::vector<Hunk> hunks_of(const store::Function& function, const std::string& goal) {
   constexpr size_t kFarApart = 3;
   std::vector<Hunk> near;
@@ -90,7 +90,7 @@ std::vector<Hunk> hunks_of(const store::Function& function, const std::string& g
 /// How often each mnemonic stands in the code of a setup.
 using Habits = std::map<std::string_view, size_t>;
 
-/// One that computes something in the new code, that the old code lacks, and that its compiler hardly ever writes.
+/// A computing instruction of the new code that the old code lacks, and that its compiler hardly ever emits.
 std::string_view missed_instruction(const Hunk& hunk, const store::Function& function, const Habits& habits,
                                     size_t functions) {
   constexpr size_t kFunctionsForEachUse = 12;

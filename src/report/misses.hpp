@@ -7,12 +7,12 @@ namespace whittle::report {
 /// Lines up two listings: '=' takes a line from each, with the same mnemonic; '-' one of the old; '+' one of the new.
 std::string align(const std::vector<store::Line>& old_lines, const std::vector<store::Line>& new_lines);
 
-/// A kind of waste that a compiler keeps leaving.
+/// A kind of missed optimization that recurs in a compiler's code.
 struct Miss {
   struct Case {
     size_t entry = 0;
     double cost = 0;  ///< Its share of what the function's rewrite saves, by the goal and as modelled.
-    std::string got;  ///< The mnemonics that go, and those that come.
+    std::string got;  ///< The mnemonics that were removed; `wanted` has those added.
     std::string wanted;
   };
 

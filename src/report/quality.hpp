@@ -19,7 +19,7 @@ std::string quality_markdown(const Quality& quality);
 /// The main tables, for a terminal.
 std::string quality_text(const Quality& quality);
 
-/// On one line, and with nothing that a terminal would act on.
+/// The text on one line, without control characters.
 std::string printable(std::string text);
 
 }  // namespace whittle::report

@@ -1,4 +1,4 @@
-// The page is its files in page/, and the data that its script reads.
+// The HTML report: the files in page/, and the data that their script reads.
 
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>

@@ -18,8 +18,8 @@ bool ran_alike(const store::Code& a, const store::Code& b) {
   return was_run(a) && was_run(b) && a.measured.data == b.measured.data && a.measured.results == b.measured.results;
 }
 
-/// Whether the cost of another compiler's code says anything about `own`. The model leaves callees out, and lets every
-/// loop turn equally often, however far it was unrolled.
+/// Whether the modelled cost of another compiler's code can be compared with that of `entry`. The model leaves callees
+/// out, and gives every loop the same iteration count, however far it was unrolled.
 bool is_comparable(const Entry& entry, const store::Code& other) {
   const store::Code& own = entry.function->original;
   if (entry.is_measured || (was_run(own) && was_run(other) && !ran_alike(own, other))) return ran_alike(own, other);
@@ -138,7 +138,8 @@ void Study::find_best(size_t index) {
   }
 }
 
-/// A linker puts one into each direct call that cannot switch to its callee's state. The callee may be in any file.
+/// A linker puts a veneer into each direct call that cannot switch to its callee's state. The callee may be in any
+/// file.
 void Study::count_veneers() {
   std::map<std::array<std::string_view, 2>, std::vector<const Entry*>> definitions;
   for (const Entry& entry : entries) definitions[{entry.result->name.target, entry.function->name}].push_back(&entry);

@@ -16,7 +16,7 @@ struct Entry {
   size_t kernel = 0;
   bool is_measured = false;  ///< Whether its costs are cycles on its benchmark's data.
   double cost = 0;           ///< By its goal.
-  double improved = 0;       ///< That of whittle's version of it, or else the same.
+  double improved = 0;       ///< The cost of whittle's version, or else `cost`.
   double best = 0;
   size_t best_entry = 0;     ///< Whose version that is...
   bool best_is_new = false;  ///< ...and whether as whittle rewrote it.

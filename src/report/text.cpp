@@ -57,7 +57,7 @@ std::string runners_up(const opt::FunctionResult& result, bool are_ties) {
   return fmt::format("  {}, all proved:\n{}", are_ties ? "ties" : "runners-up", tabulate(table, 4));
 }
 
-/// Says what a space holds; in full if the user chose it.
+/// Describes a search space; in full if the user chose it.
 std::string describe(const search::Exhausted& space, const Run& run) {
   std::vector<int64_t> constants;
   constants.reserve(space.constants.size());

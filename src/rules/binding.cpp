@@ -18,7 +18,7 @@ size_t constant_at(const Rule& rule, const Term& name) {
   return static_cast<size_t>(std::ranges::find(rule.constants, name) - rule.constants.begin());
 }
 
-/// Gives the names of a rule their values from code.
+/// Binds a rule's variables and constants by matching it against code.
 class Binder {
  public:
   explicit Binder(const Rule& rule) : rule_(rule) {

@@ -17,7 +17,8 @@ struct Block {
   RegSet fixed;                    ///< An instruction that writes one of these is never part of a window.
 };
 
-/// Instructions that must keep their text or their place are in none, and nor are the nodes that `can_edit` refuses.
+/// Splits a function into blocks. They exclude instructions that must keep their text or position, and the nodes that
+/// `can_edit` refuses.
 std::vector<Block> blocks_of(const ir::Function& function, const analysis::Cfg& cfg, const analysis::Liveness& liveness,
                              const analysis::Contract& contract, const std::function<bool(size_t)>& can_edit = {});
 
@@ -28,11 +29,11 @@ inline constexpr size_t kWidestWindow = 10;
 /// after.
 struct Window {
   std::vector<size_t> insns;  ///< Counted from the block's first.
-  size_t place = 0;           ///< The one at which they meet.
-  RegSet live{};              ///< After them, once they have met.
+  size_t place = 0;           ///< The position at which they are brought together.
+  RegSet live{};              ///< The registers live after them, once they are adjacent.
 };
 
-/// There are none, one or two ways.
+/// The ways to make `insns` adjacent: none, one or two.
 std::vector<Window> windows_of(const Block& block, const std::vector<size_t>& insns);
 
 }  // namespace whittle::rules

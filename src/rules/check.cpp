@@ -17,8 +17,8 @@ namespace {
 using verify::Verdict;
 using Registers = std::vector<Reg>;
 
-/// Goes through the ways in which the variables may be the same as one another, or as a fixed register. Registers that
-/// are not told apart so behave alike, and one stands for them all.
+/// Enumerates the ways in which the variables may alias one another or a fixed register. All other registers behave
+/// alike, so one stands for them all.
 class Aliasings {
  public:
   Aliasings(const Rule& rule, const isa::Abi& abi) : rule_(rule), preferred_(abi.scratch) {
@@ -29,7 +29,7 @@ class Aliasings {
     others_ = ~fixed;
   }
 
-  /// The first has all variables apart. It stops when `visit` gives false.
+  /// The first case has all variables distinct. It stops when `visit` returns false.
   bool each(const std::function<bool(const Registers&)>& visit) {
     if (group_of_.size() == rule_.variables.size()) return visit(chosen());
     const Variable& next = rule_.variables[group_of_.size()];
@@ -77,7 +77,7 @@ class Aliasings {
 
 Term deadness(const isa::Isa& isa, Reg reg) { return term::variable("@dead_" + isa.registers[reg].name, 1); }
 
-/// Something that must be the same after both sides.
+/// A value that must be the same after the match and after the replacement.
 struct Obligation {
   std::string what;
   Term counts;  ///< When it matters.
@@ -86,8 +86,8 @@ struct Obligation {
   Term is_live = term::truth(true);
 };
 
-/// A truth that must never hold, with its variables named by their order. Most ways in which the registers may be the
-/// same then ask what another has asked, and the prover remembers that.
+/// A formula that must be unsatisfiable, with its variables renamed in order of appearance. Most aliasing cases then
+/// give the same query, which the prover caches.
 class Question {
  public:
   /// `narrow` gives each constant in terms of a variable that has only the bits of its operand.
@@ -128,8 +128,8 @@ term::Substitution narrowed_constants(const Rule& rule) {
   return narrow;
 }
 
-/// Shifts by several unknown counts are hard, and shifts by known ones easy. So what a short try leaves open is split
-/// by the values of a narrow variable.
+/// Shifts by several unknown counts are hard, and shifts by known ones easy. So a query that a short attempt leaves
+/// open is split into cases by the values of a narrow variable.
 verify::Decision exclude_by_cases(const Term& truth, verify::Prover& prover, verify::Budget& budget) {
   constexpr unsigned kWidestSplit = 5;
   const std::vector<Term> inputs = term::variables(truth);
@@ -183,7 +183,7 @@ class Claim {
     return any;
   }
 
-  /// Liveness seldom has to do with values, so each is asked about alone.
+  /// Liveness conditions seldom depend on values, so each obligation is proved separately.
   Judgement judge(verify::Prover& prover, verify::Budget& budget) const {
     Judgement judgement{.verdict = Verdict::Proved};
     term::Substitution narrow = narrowed_constants(rule_);
@@ -203,7 +203,7 @@ class Claim {
  private:
   static constexpr const char* kEncodable = "whether it can be encoded";
 
-  /// For a truth over a few other truths.
+  /// For a Boolean formula over a few atoms.
   static bool never_holds(const Term& truth) {
     if (truth.is_const()) return truth.is_zero();
     const Term first = term::variables(truth)[0];
@@ -262,7 +262,7 @@ class Claim {
       };
       const Term old = value_in(before);
       if (old == value_in(after) || contains(before.undefined, old)) continue;
-      // A hazard may go, but not come.
+      // The replacement may clear a hazard, but not introduce one.
       owe(isa_.registers[reg].name, old, value_in(after), isa_.hazards[reg] ? runs & ~old : runs);
       if (isa_.hazards[reg]) continue;
       const Term is_live = ~is_dead(static_cast<Reg>(reg));

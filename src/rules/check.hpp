@@ -13,15 +13,16 @@ struct Judgement {
   std::vector<Bits> constants{};  ///< Those of the counterexample.
 };
 
-/// Proves a rule for all constants that its match can hold, and for each way in which its registers may be the same.
-/// With `only`, the variables are just those registers.
+/// Proves a rule for all constants that its match can encode, and for each way in which its registers may alias. With
+/// `only`, the variables are just those registers.
 Judgement check(const Rule& rule, const isa::Abi& abi, verify::Prover& prover, const verify::Budget& budget,
                 std::span<const Reg> only = {});
 
-/// The truth that a rule is wrong, where its variables are `registers`. It is over its constants and the inputs.
+/// The condition under which a rule is wrong, where its variables are `registers`. It is over its constants and the
+/// inputs.
 Term goes_wrong(const Rule& rule, std::span<const Reg> registers, const RegSet& dead);
 
-/// A digest of a rule's text and of what the spec says about its instructions.
+/// A rule's *seal*: a digest of its text and of what the spec says about its instructions.
 std::string seal_of(const Rule& rule);
 
 /// Throws `InputError` for the first rule that cannot be proved. With `trusts_seals`, a rule whose seal shows that it

@@ -132,7 +132,7 @@ class FieldSolver {
   std::vector<size_t> fields_;  ///< Those that the numbers are derived from, narrowest first.
 };
 
-/// The truth that a short form can say a line.
+/// The condition under which a short form can encode a line.
 Term is_abbreviated(const Line& line, const isa::Shorthand& shorthand) try {
   const isa::Form& full = *line.form;
   Line brief{.form = shorthand.brief, .arguments = std::vector<Argument>(shorthand.brief->operands.size())};

@@ -7,19 +7,19 @@ namespace whittle::rules {
 /// A line's operands as its form holds them, over the constants and the indices of the variables.
 struct Encoding {
   std::vector<Term> operands;  ///< One per operand of the form, at its width. A label's is null.
-  Term numbers_fit;            ///< The truth that the form can hold these numbers.
-  Term registers_fit;          ///< The truth that it allows these registers together, each being of its class.
+  Term numbers_fit;            ///< The condition that the form can encode these numbers.
+  Term registers_fit;          ///< The condition that it allows these registers together, each being of its class.
 };
 
 /// Throws `Unsupported` if the numbers that a form can hold are too hard to describe.
 Encoding encoding_of(const Line& line);
 
-/// The truth that the numbers of all lines fit.
+/// The condition that the immediates of all lines can be encoded.
 Term numbers_fit(const Lines& lines);
 /// The same for the registers.
 Term registers_fit(const Lines& lines);
 
-/// The truth that a register's index is that of a member of `set`.
+/// The condition that `index` is the index of a register in `set`.
 Term is_among(const Term& index, const RegSet& set);
 
 /// The bytes of some lines as a word, with short forms where they fit. A label is taken to be within their reach.

@@ -72,7 +72,7 @@ std::string in_quotes(const std::string& text) {
   return out.str();
 }
 
-/// An item to a line, so that a change shows as one.
+/// Prints one item to a line, which keeps diffs small.
 std::string list_of(std::string_view key, const std::vector<std::string>& items) {
   std::string text = fmt::format("{} = [", key);
   for (const std::string& item : items) text += fmt::format("\n  {},", in_quotes(item));

@@ -37,11 +37,11 @@ class Matcher {
 
   /// Every match that gains, the best first.
   std::vector<Match> matches(const Block& block) const;
-  /// The best of them that can all be made together.
+  /// The best matches that can all be applied together.
   std::vector<Match> choose(const Block& block) const;
 
  private:
-  /// Rules whose matches start with the same forms share a way through these.
+  /// A node of a trie, keyed by the forms of a rule's match.
   struct Node {
     absl::flat_hash_map<const isa::Form*, size_t> next;
     std::vector<const Rule*> rules;

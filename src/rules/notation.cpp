@@ -44,7 +44,7 @@ class FormulaReader {
     return isa::Elaborator(isa_).pure(expr, scope_, width);
   }
 
-  /// A proof tells registers apart only by which are the same.
+  /// Rejects other uses of registers, since a proof only considers which of them are equal.
   void refuse_registers(const Expr& expr) const {
     if (expr.kind == Expr::Kind::Name && expr.text.starts_with(kVariableMark))
       fail_at(where_, "a register may only be compared with another by '==' or '!=', or be given to 'dead'");
@@ -85,7 +85,7 @@ class FormulaReader {
     return numbers_fit(holders);
   }
 
-  /// Null if the spec language can say it.
+  /// Reads a condition that is particular to rules, such as `dead`. Null for a plain expression of the spec language.
   Term own_truth(const Expr& expr) const {
     if (expr.kind == Expr::Kind::Call && (expr.text == "dead" || expr.text == "fits")) {
       if (expr.args.size() != 1) fail_at(where_, "'{}' takes one argument", expr.text);

@@ -21,7 +21,7 @@ Condition parse_condition(const Rule& rule, const Wording::Text& text);
 /// A word over the rule's constants.
 Term parse_number(const Rule& rule, const Wording::Text& text);
 
-/// Why no rule can hold a form, if none can.
+/// Why a form cannot appear in a rule, or "" if it can.
 std::string objection_to(const isa::Form& form);
 
 /// As a rule spells it, by an idiom if there is one.

@@ -13,7 +13,7 @@ using isa::RegSet;
 using term::Bits;
 using term::Term;
 
-/// A proof goes through every way in which the variables may be the same register.
+/// The limit is low because a proof enumerates every way in which the variables may alias.
 inline constexpr size_t kMostVariables = 8;
 inline constexpr size_t kMostLines = 8;
 
@@ -33,22 +33,22 @@ struct Line {
 };
 using Lines = std::vector<Line>;
 
-/// A register that the code chooses. Two variables may be one register, unless a condition says otherwise.
+/// A register variable, such as `%a`. Two variables may be the same register, unless a condition says otherwise.
 struct Variable {
   std::string name;  ///< With its '%'.
-  RegSet allowed;    ///< What every operand that it stands at can take. No wired register is among them.
+  RegSet allowed;    ///< The registers that all its operands accept, except hard-wired ones.
   /// Whether only the replacement names it. It is then any dead register that the rule does not otherwise use.
   bool is_scratch = false;
 
   Term index() const { return term::variable(name, isa::kRegBits); }
 };
 
-/// The truth that nothing needs what a register holds after the matched code. `index` is as in `Argument::value`.
+/// The condition that a register is dead after the matched code. `index` is as in `Argument::value`.
 inline Term dead(const Term& index) { return term::apply("dead", index, 1); }
 
 struct Condition {
   std::string text;
-  Term holds;  ///< A truth over the constants, the indices of the variables, and `dead`.
+  Term holds;  ///< A Boolean over the constants, the indices of the variables, and `dead`.
 };
 
 /// What a rule saved on the code that it was mined from.
@@ -68,13 +68,13 @@ struct Rule {
   Lines match{};
   Lines replace{};
   std::vector<Condition> conditions{};
-  std::vector<Variable> variables{};  ///< In the order in which they first stand.
+  std::vector<Variable> variables{};  ///< In order of first appearance.
   std::vector<Term> constants{};      ///< Words. Each stands alone at some operand of `match`.
   Evidence evidence{};
-  std::string seal{};  ///< A digest of what was proved, which spares a reader the proof.
+  std::string seal{};  ///< A digest of what was proved, so that loading may skip the proof.
 
   bool has_branch() const { return static_cast<bool>(match.back().form->meaning().actions.target); }
-  /// The truth that all conditions hold.
+  /// The conjunction of all conditions.
   Term condition() const {
     Term all = term::truth(true);
     for (const Condition& one : conditions) all = all & one.holds;

@@ -13,7 +13,7 @@ class Tracer {
       chosen_.set(rule.variables[i].index(), term::constant(registers[i], isa::kRegBits));
   }
 
-  /// `side` keeps what the match leaves unpredictable apart from what the replacement does.
+  /// `side` keeps the undefined values of the match distinct from those of the replacement.
   void run(const Line& line, std::string_view side) {
     const isa::Meaning& meaning = line.form->meaning(isa::Hazards::Tracked);
     const isa::Actions& actions = meaning.actions;

@@ -10,7 +10,7 @@
 namespace whittle::sim {
 namespace {
 
-/// Sums in another order must not pass for a gain.
+/// Rounds away floating-point noise, so that summing in another order does not look like a gain.
 double rounded(double cycles) {
   constexpr double kParts = 1e4;
   return std::round(cycles * kParts) / kParts;
@@ -48,7 +48,7 @@ class Estimator {
     Usage usage;
     std::array<Figures, 2> figures;  ///< Not taken, and taken.
   };
-  /// The runs of a node that find the pipeline in one state.
+  /// The executions of a node that start in the same pipeline state.
   struct Arrival {
     Pipeline pipeline{};
     double share = 0;
@@ -98,7 +98,7 @@ class Estimator {
     timed = {.usage = model_.usage(instruction),
              .figures = {passing.slowest, own.effect->target ? figures(true).slowest : passing.slowest}};
     if (own.is_far) {
-      // The tools make it a branch around a jump.
+      // The tools relax it into an inverted branch around a jump, which swaps taken and not taken.
       std::swap(timed.figures[0], timed.figures[1]);
       timed.figures[1].issue += timed.figures[0].issue;
     }
@@ -110,7 +110,7 @@ class Estimator {
   void run(size_t node) {
     std::vector<Arrival> arrivals = std::move(arrivals_[node]);
     arrivals_.erase(node);
-    // What is missing comes by a way back, which pays for its own stalls.
+    // The remaining executions arrive by a back edge, whose stalls are charged on that edge.
     double missing = frequencies_.runs(node);
     for (const Arrival& arrival : arrivals) missing -= arrival.share;
     if (missing > kNegligible) add(arrivals, {.share = missing});
@@ -171,7 +171,7 @@ class Estimator {
       arrivals.push_back(arrival);
       return;
     }
-    // Joining pipelines that differ may lose a stall.
+    // Merging different pipeline states may lose a stall, so the result is then no upper bound.
     is_bounded_ = is_bounded_ && twin != arrivals.end();
     Arrival& joined = twin == arrivals.end() ? arrivals.back() : *twin;
     joined.share += arrival.share;

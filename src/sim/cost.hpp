@@ -18,14 +18,14 @@ inline std::array<double, 3> by_goal(Goal goal, double cycles, double bytes, dou
 }
 
 struct Cost {
-  double cycles = 0;      ///< The mean over all paths, weighed by their `Frequencies`.
+  double cycles = 0;      ///< The mean over all paths, weighted by their `Frequencies`.
   double until_used = 0;  ///< The same, if the caller's first instruction reads the results.
-  int worst = 0;          ///< The slowest path, with each loop as likely as its `Frequencies` say. It only breaks ties.
+  int worst = 0;          ///< The slowest path, with loops repeated as `Frequencies` says. It only breaks ties.
   /// No run takes more cycles than this. There is none for a function with a loop, a call or a barrier.
   std::optional<int> bound{};
   unsigned bytes = 0;
   unsigned length = 0;
-  unsigned branches = 0;                            ///< Those that may go either way.
+  unsigned branches = 0;                            ///< The number of conditional branches.
   std::multiset<const isa::Timing*> unconfirmed{};  ///< For each instruction whose timing no source confirms.
   /// The timings that depend on data, in terms of the function's inputs.
   std::multimap<const isa::Timing*, Term> data_timed{};
@@ -47,7 +47,7 @@ struct Cost {
 /// An instruction's timing, given what is known of its operands.
 struct Estimate {
   Figures slowest;
-  Term varies;  ///< A figure that depends on data, if one does.
+  Term varies;  ///< A cycle count that depends on data, if one does.
 };
 
 /// `values` maps the ports of the instruction's form to their values.

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
 
-/// How likely a value is to equal another, other than zero.
+/// The assumed probability that an equality test holds, unless it compares with zero.
 constexpr double kAreEqual = 0.25;
 
 bool goes_either_way(const ir::Instruction& insn) { return !insn.effect->jumps.is_const(); }
@@ -79,8 +79,8 @@ std::vector<Frequencies::Way> Frequencies::ways(size_t node) const {
   return list;
 }
 
-/// Whether a branch only goes around straight code. Its two ways then share one path's weight, so that such a branch
-/// can come or go without shifting the weight of other paths.
+/// Whether a branch only skips straight-line code. Its two edges then count as one path, so that adding or removing
+/// such a branch does not shift the weight of other paths.
 bool Frequencies::is_detour(size_t node) const {
   std::optional<size_t> at = cfg_[node].next;
   const std::optional<size_t> target = cfg_[node].target;
@@ -99,7 +99,7 @@ void Frequencies::guess_by_paths() {
   }
 }
 
-/// Inner loops come last, and so have the last word.
+/// Inner loops are visited last, so their guesses override those of outer loops.
 void Frequencies::guess_by_loops() {
   for (const size_t node : cfg_.order()) {
     const term::Term& jumps = function_.insns[node].effect->jumps;
@@ -110,7 +110,7 @@ void Frequencies::guess_by_loops() {
   for (const analysis::Loop& loop : cfg_.loops()) guess_exits(loop);
 }
 
-/// The ways out of a loop share the chance of leaving it.
+/// Divides the probability of leaving a loop equally among its exits.
 void Frequencies::guess_exits(const analysis::Loop& loop) {
   std::vector<std::pair<size_t, bool>> exits;
   for (const size_t node : loop.body) {
@@ -138,14 +138,14 @@ void Frequencies::count_runs() {
 }
 
 ir::Function weighed(ir::Function function, const isa::Target& target, std::span<const Profile::Count> counts) {
-  // The guess counts as a part of one run, so that no way is impossible.
+  // The static guess counts as a fraction of one run, so that no edge has probability zero.
   constexpr double kGuessed = 0.125;
   const analysis::Cfg cfg(function, target);
   const Frequencies frequencies(function, cfg);
   for (const size_t node : cfg.order()) {
     if (!goes_either_way(function.insns[node])) continue;
     const Profile::Count count = counts.empty() ? Profile::Count{} : counts[node];
-    // Even odds lean a trace to one side, which tells the two ways apart when the branch is inverted.
+    // Bias the guess slightly, so that the edges of a 50:50 branch can be told apart after it is inverted.
     const double guess = frequencies.taken(node) * (1 - 1e-9);
     function.insns[node].probability =
         (static_cast<double>(count.taken) + (kGuessed * guess)) / (static_cast<double>(count.runs) + kGuessed);

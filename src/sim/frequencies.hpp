@@ -9,7 +9,7 @@
 
 namespace whittle::sim {
 
-/// How often control is taken to go back to the head of a loop, each time that it enters.
+/// The assumed number of times that a loop's back edge is taken, each time the loop is entered.
 inline constexpr double kTurnsOfLoop = 8;
 
 /// Solves for how often each node of a graph runs, given the probabilities of its edges. Nodes are numbered in reverse
@@ -30,11 +30,12 @@ class FrequencySolver {
 
 /// How likely each jump of a function is, and so how often each node runs in one call.
 ///
-/// An instruction's own odds count first. Without them, all paths of a function that has no loop are equally likely. In
-/// one that has, each loop turns `kTurnsOfLoop` times, two values are seldom equal, and other branches go either way.
+/// A probability stored on the instruction takes precedence. Otherwise all paths of a function without loops are
+/// equally likely. In one with loops, each repeats `kLoopIterations` times, equality tests usually fail, and other
+/// branches are 50:50.
 class Frequencies {
  public:
-  /// Where control may go from a node, and how likely that is. There is no place for a way out of the function.
+  /// An outgoing edge of a node, with its probability. `to` is empty if it leaves the function.
   struct Way {
     bool is_taken = false;
     std::optional<size_t> to;
@@ -60,8 +61,8 @@ class Frequencies {
   std::vector<double> runs_;
 };
 
-/// The function with odds on each branch, which its later versions inherit so that their costs can be compared. They
-/// come from `counts`, one for each instruction, if there are any.
+/// The function with a probability on each branch, which its later versions inherit so that their costs can be
+/// compared. The probabilities come from `counts`, one for each instruction, if there are any.
 ir::Function weighed(ir::Function function, const isa::Target& target, std::span<const Profile::Count> counts);
 
 }  // namespace whittle::sim

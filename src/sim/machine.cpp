@@ -11,7 +11,7 @@ Stop stop_for(isa::Event event) {
   return event == isa::Event::System ? Stop::System : Stop::Leave;
 }
 
-/// When a jump enters a state that the machine lacks.
+/// The condition under which a jump enters a state that the machine lacks.
 Term enters_no_state(const isa::Effect& effect, const isa::Isa& isa) {
   if (!effect.state) return term::truth(false);
   Term is_foreign = effect.jumps;
@@ -65,7 +65,7 @@ Machine::Compiled Machine::compile(Bits pointer, const linker::Image::Placed& pl
   settle.set(isa::taken(), settle(effect.jumps));
   settle.set(isa::executes(), effect.predicate ? settle(effect.predicate) : term::truth(true));
   const auto slot = [&](const Term& value) { return tape_.add(settle(value)); };
-  // A value that is read after the registers are written must not share the slot of one.
+  // A value that is read after the registers are written must not share a register's tape slot.
   const auto own_slot = [&](const Term& value) {
     const Term settled = settle(value);
     return tape_.add(isa.register_of(settled)
@@ -315,8 +315,8 @@ std::pair<Bits, Bits> Machine::return_address(Bits callee) const {
   constexpr Bits kMargin = 15;
   Bits link = term::ones(isa_.word) - kMargin;
   if (isa_.window == nullptr) return {link | (callee & state_mask_), link};
-  // The caller shares its callee's window. The top bits of the link may say otherwise, and are cleared until they
-  // don't.
+  // The return must not rotate the register window. The top bits of the link may encode a rotation, so clear them until
+  // they do not.
   const isa::Effect leave = effect_of(isa::parse_one(isa_, model_.target().abi.return_text));
   const auto value = [&](const Term& of) {
     return term::evaluate(of, [&](const Term& variable) { return variable == isa_.nearby ? callee : link; });
@@ -330,10 +330,10 @@ Outcome Machine::call(Bits pointer, std::span<const Bits> arguments, const Limit
   const unsigned word = isa_.word;
   const Bits stack = stack_start();
   pointer = program_.in_own_state(pointer);
-  // What an earlier run has left undefined is as good an input as any.
+  // Bits that an earlier run left undefined count as ordinary inputs now.
   undefined_registers_.reset();
   if (isa_.window != nullptr) {
-    // An earlier run may have left word of how far the next function is to move the window.
+    // An earlier run may have left a pending window rotation in a special register.
     for (const Reg reg : isa::members(isa_.writable() & ~isa_.window->members & ~abi.all_arguments())) set(reg, 0);
     outer_windows_.clear();
   }

@@ -15,7 +15,7 @@ namespace whittle::sim {
 /// What the simulator holds in place of an undefined value.
 inline constexpr Bits kJunk = 0xbad0'5eed'bad0'5eed;
 
-/// One instruction's passage through the pipeline.
+/// The record of one executed instruction and its timing.
 struct Passage {
   const linker::Image::Placed* placed = nullptr;
   Bits address = 0;
@@ -94,7 +94,8 @@ class Machine {
     Slot address;
     Slot value;
   };
-  /// An instruction as steps of the tape. Those before `middle` give the addresses; the rest may use what was loaded.
+  /// An instruction compiled to tape operations. Those before `middle` compute the addresses; the rest may use loaded
+  /// values.
   struct Compiled {
     struct Result {
       Reg reg;
@@ -139,7 +140,7 @@ class Machine {
   Compiled compile(Bits pointer, const linker::Image::Placed& placed);
   /// Runs one instruction, and says whether the run goes on.
   bool execute(const Compiled& step, Outcome& outcome);
-  /// For an instruction that raises an event or a fault: says whether the run goes on all the same.
+  /// For an instruction that raises an event or a fault: returns whether the run continues anyway.
   bool survives(const Compiled& step, Outcome& outcome);
   void observe(const Compiled& step, const Pipeline::Stall& stall, int issue) const;
   /// If control has run into the end of the hardware loop, counts it down and goes to its start.
@@ -147,14 +148,14 @@ class Machine {
   void rotate(int64_t count);
   /// A value for the link register, and the address that a return with it goes to.
   std::pair<Bits, Bits> return_address(Bits callee) const;
-  /// Finds what comes after an instruction that has run, and runs its slot. Says whether the run goes on.
+  /// Finds the successor of an instruction that has run, and runs its delay slot. Returns whether the run continues.
   bool move_on(Compiled& step, Outcome& outcome, Bits& pointer, Compiled**& link);
   bool run_slot(Compiled& jump, Outcome& outcome);
   void predict(const Compiled& branch, bool was_taken);
 
   void set_undefined(Reg reg, const Undefined& value);
-  /// For an instruction that has been computed and meets undefined bits: works out `shadow_`, checks that nothing but
-  /// its results depends on them, and gives their cause.
+  /// For an evaluated instruction that involves undefined bits: computes `shadow_`, checks that only its results depend
+  /// on them, and returns their cause.
   const std::string* follow_undefined(const Compiled& step);
   void spread_undefined(size_t first, size_t last);
   /// Notes which bits of its results are undefined.
@@ -171,10 +172,10 @@ class Machine {
   term::Tape tape_;
   std::vector<Slot> slots_;
   Slot predicted_;
-  Slot loop_count_;  ///< That of zero, if there is no hardware loop.
+  Slot loop_count_;  ///< The slot of the hardware loop's count, or of zero if there is none.
   RegSet undefined_registers_;
   std::vector<Undefined> undefined_;  ///< By register. It counts only for those of `undefined_registers_`.
-  std::vector<Bits> shadow_;          ///< The undefined bits of each slot, for the instruction in hand.
+  std::vector<Bits> shadow_;          ///< The undefined bits of each tape slot, for the current instruction.
   std::vector<std::pair<Bits, Undefined>> outer_windows_;  ///< The registers that have left the window, however many.
   absl::flat_hash_map<Bits, std::unique_ptr<Compiled>> compiled_;
   Pipeline pipeline_;

@@ -28,7 +28,7 @@ Usage Model::usage(const isa::Instruction& instruction) const {
     return found == exceptions.end() ? otherwise : found->second;
   };
   Usage result;
-  // An instruction does not wait for a result's old value just because it would keep that if its predicate failed.
+  // A predicated instruction keeps its destination if the predicate fails, but does not stall for that old value.
   for (const isa::Port& port : form.always().meaning().ports) {
     const Reg reg = instruction.register_at(port);
     if (isa.registers[reg].is_wired || isa.flags[reg] || !instruction.uses(port)) continue;

@@ -11,7 +11,7 @@ namespace {
 constexpr int kProfileFormat = 1;
 constexpr std::string_view kProfileHeading = "whittle profile ";
 
-/// A function's instructions against the lines of a profile.
+/// An alignment of a function's instructions with the lines of a profile.
 struct Pairing {
   std::vector<const Profile::Line*> lines;  ///< For each instruction, if it has one.
   size_t alike = 0;                         ///< How many have the same mnemonic.
@@ -21,7 +21,7 @@ bool is_like(const ir::Instruction& insn, const Profile::Line& line) {
   return insn.instruction.form->mnemonic == line.mnemonic;
 }
 
-/// What it is worth to pair an instruction with a line. Counts change only at jumps, so those matter most.
+/// The score for aligning an instruction with a line. Counts change only at jumps, so those matter most.
 int likeness(const ir::Instruction& insn, const Profile::Line& line) {
   constexpr int kImpossible = -1;
   const bool may_jump = bool{insn.effect->target};
@@ -29,11 +29,11 @@ int likeness(const ir::Instruction& insn, const Profile::Line& line) {
   return (is_like(insn, line) ? 2 : 1) * (may_jump ? 3 : 1);
 }
 
-/// The pairing in order that is worth most. It looks only so far off the diagonal, which keeps it linear.
+/// The best-scoring sequence alignment. It searches only a band around the diagonal, which keeps it linear.
 Pairing pair_up(const std::vector<ir::Instruction>& insns, const std::vector<Profile::Line>& lines) {
   constexpr size_t kMostDrift = 512;
   const auto first = [&](size_t insn) { return insn - std::min(insn, kMostDrift); };
-  // The worth of the instructions from one on, with the lines from one on.
+  // The best score for each suffix of the instructions against each suffix of the lines.
   std::vector<std::vector<int>> table(insns.size() + 1);
   const auto worth = [&](size_t insn, size_t line) {
     return line >= first(insn) && line - first(insn) < table[insn].size() ? table[insn][line - first(insn)] : 0;

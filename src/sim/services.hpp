@@ -15,7 +15,7 @@ class Services {
     std::ostream& errors;
   };
 
-  /// Makes itself the machine's system.
+  /// Installs itself as the machine's system-call handler.
   Services(const isa::Target& target, const linker::Image& image, Machine& machine, Streams streams);
   Services(const Services&) = delete;
   Services& operator=(const Services&) = delete;

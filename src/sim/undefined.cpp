@@ -1,4 +1,4 @@
-// How the machine follows the bits that it cannot compute.
+// Propagation of undefined bits through the simulator.
 
 #include "sim/undefined.hpp"
 

@@ -26,13 +26,13 @@ struct Assembled {
 /// `assembler` is a command that `-o OUTPUT INPUT` completes. It need not be installed.
 Assembled assemble(const Command& assembler, std::string_view text);
 
-/// Holds new texts of a module to what the assembler makes of the original. It pads, narrows and lengthens code by
-/// rules of its own, and the build's flags may allow fewer instructions than the target has.
+/// Checks rewritten versions of a module with the real assembler, against the original. The assembler pads, narrows and
+/// lengthens code by its own rules, and the build's flags may allow fewer instructions than the target has.
 class Audit {
  public:
   struct Rules {
     bool forbids_growth = false;
-    bool trusts_errors = false;  ///< Not if the assembler may be ignorant of a user's own instructions.
+    bool trusts_errors = false;  ///< False if the assembler may not know a user's custom instructions.
   };
   struct Sizes {
     term::Bits before = 0;
@@ -43,10 +43,10 @@ class Audit {
       : assembler_(std::move(assembler)), module_(module), rules_(rules) {}
 
   const Assembled& original();
-  /// Adds what the debug information in the original forbids, if it has any. What that allows is passed over, so that
-  /// -g cannot make code bolder.
+  /// Adds the restrictions that the original's debug information implies. What it would permit is ignored, so that -g
+  /// never enables more optimization.
   void heed_debug_information(ipa::Knowledge& knowledge);
-  /// Those of the `changed` functions of a text that must be taken back, with the reasons.
+  /// The `changed` functions of a text that must be reverted, with the reasons.
   std::map<std::string, std::string> vetoes(const std::string& text, const std::vector<std::string>& changed);
   /// The bytes of code, if both the original and the text can be assembled.
   std::optional<Sizes> sizes(const std::string& text);

@@ -42,7 +42,7 @@ Command joined(Command first, const Command& second) {
   return first;
 }
 
-/// LLVM's assembler cannot read all of the call frame notes that its back ends write, and signatures need none.
+/// LLVM's assembler cannot read all the CFI directives that its back ends write, and signatures need none.
 std::string without_frame_notes(const std::string& assembly) {
   std::string kept;
   for (const std::string& line : split(assembly, "\n")) {
@@ -90,7 +90,7 @@ rtl::Annotated Compiler::annotated_assembly(const std::string& path) const {
       dumped << std::ifstream(dump).rdbuf();
       return rtl::annotate(text, dumped.view());
     } catch (const InputError&) {
-      // The compiler may be no GCC. If the fault is in the source, it will show again.
+      // The compiler may not be GCC, so retry without the dump. An error in the source will recur.
       return {.assembly = assembly(path)};
     }
   }

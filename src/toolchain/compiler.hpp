@@ -24,7 +24,7 @@ class Compiler {
 
   std::string preprocess(const std::string& path, Command more = {}) const;
   std::string assembly(const std::string& path) const { return translate(path, false); }
-  /// With GCC's notes, if the compiler gives them.
+  /// The assembly with the facts from GCC's RTL dump, if the compiler writes one.
   rtl::Annotated annotated_assembly(const std::string& path) const;
 
   void make_debug_object(const std::string& path, const std::filesystem::path& object) const;

@@ -62,8 +62,8 @@ std::optional<RegSet> registers_of(const rtl::Registers& list, const isa::Isa& i
   return set & isa.writable();
 }
 
-/// How many instructions call or jump to each name, with "" for the calls through a register. Calls in inline assembly
-/// and calls that move a register window are not what the notes describe, so they spoil the count.
+/// How many instructions call or jump to each name, with "" for indirect calls. The RTL dump does not describe calls in
+/// inline assembly or calls that move a register window, so those invalidate the count.
 std::map<std::string, int> count_calls(const assembly::Module& module, const ir::Function& function) {
   constexpr int kSpoilt = 1 << 20;
   std::map<std::string, int> counts;
@@ -81,7 +81,7 @@ std::map<std::string, int> count_calls(const assembly::Module& module, const ir:
   return counts;
 }
 
-/// A callee has facts only if the notes have just as many calls to it as the code has.
+/// A callee has facts only if the RTL dump has as many calls to it as the code has.
 std::map<std::string, ir::CallFacts> call_facts(const rtl::FunctionNotes& notes, const assembly::Module& module,
                                                 const ir::Function& function) {
   std::map<std::string, int> unexplained = count_calls(module, function);

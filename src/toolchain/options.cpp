@@ -16,7 +16,7 @@ constexpr std::string_view kForAssembler = "-Wa,";
 /// One `[[option]]` of a list.
 struct OptionRule {
   std::regex match;
-  std::string refused;  ///< What the option does that whittle cannot allow for.
+  std::string refused;  ///< Why whittle cannot support the option, if it cannot.
   std::string withholds;
   std::vector<std::string> reserves;
   std::string byte_order;

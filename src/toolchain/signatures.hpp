@@ -11,7 +11,7 @@ struct Declarations {
   /// Those of its external functions. Others are left out, since a compiler may change how they are called.
   std::map<std::string, ipa::Signature> signatures;
   bool has_volatile = false;
-  isa::RegSet reserved;  ///< The homes of global register variables.
+  isa::RegSet reserved;  ///< The registers of global register variables.
 };
 
 /// If the object's ABI `may_differ` from the target's, nothing is assumed about where floats go.

@@ -17,7 +17,7 @@ bool is_operation_on_words(const Rtl& rtl, const Port& port) {
          std::ranges::all_of(rtl.parts, is_word_leaf);
 }
 
-/// The combiner makes something else of two constants that meet, and it moves `not` and `neg` inwards.
+/// Whether GCC's combiner keeps a tree in this shape. It folds adjacent constants, and moves `not` and `neg` inwards.
 bool is_left_alone(const Rtl& tree) {
   return std::ranges::none_of(parts_of(tree), [](const Rtl* outer) {
     if (outer->is_leaf() || std::ranges::all_of(outer->parts, &Rtl::is_leaf)) return false;
@@ -69,7 +69,7 @@ std::optional<std::vector<Rtl>> steps_of(const Plan& plan, const Port& port, con
   return steps;
 }
 
-/// What the rule asks of its constants where no two variables are one register, and only its result is needed.
+/// The rule's conditions on its constants, assuming that all variables are distinct and only the result is live.
 std::vector<Term> conditions_on_constants(const Plan& plan, const Port& port, const Term& result) {
   term::Substitution apart;
   RegSet taken;

@@ -137,7 +137,7 @@ std::string TestWriter::c_test(const Plan& plan, bool in_peephole) const {
     const bool returns = source.find("return ") != std::string::npos;
     const Lines matched = rewritten_lines(plan, assembly_of(source, without_later_passes()), returns);
     if (matched.empty()) continue;
-    // The later passes may put the lines in another order, but must not mend them.
+    // Later passes may reorder the instructions, but must not optimize them away.
     Lines shown = instructions_in(assembly_of(source, {}), target_.isa->dialect);
     std::erase_if(shown, [&](const std::string& line) { return !contains(matched, line); });
     // The code may also be another rule's match with its branch reversed, so any rule will do.

@@ -8,7 +8,7 @@ namespace whittle::exporter::gcc {
 /// The driver of a folder of tests.
 std::string dejagnu_driver();
 
-/// Writes tests, with the help of a stock compiler: each expects the code that this makes to be gone.
+/// Writes DejaGnu tests. Each asserts that the code which an unpatched compiler emits for it no longer appears.
 class TestWriter {
  public:
   /// An empty `compiler` stands for the target's. Throws `InputError` if one that is given cannot be run.

@@ -94,7 +94,7 @@ class Deriver {
     return ordered(operation(codes.at(truth.op()), mode, parts(truth)));
   }
 
-  /// RTL does not show how many bits of a count are used.
+  /// The RTL of a shift count. RTL does not show how many of its bits the machine uses.
   Rtl count(Term term) {
     if (is_number(term)) return value(term);
     while (term.is(Op::ZExt) || (term.is(Op::Extract) && term.value() == 0)) term = Term(term[0]);

@@ -46,7 +46,7 @@ std::vector<Gaps> gaps_for(size_t lines) {
 /// The patterns of a file. GCC takes the first that applies.
 class Description {
  public:
-  /// A rule's spelling may be that of another with its branch reversed, and is then left out.
+  /// Skips a pattern that is already there, as happens when it is another rule's with the branch reversed.
   void add(const Plan& plan, const std::string& heading, std::span<const std::string> patterns) {
     std::string added;
     for (const std::string& pattern : patterns) {
@@ -102,7 +102,7 @@ class GccExporter {
     return result_.entries[static_cast<size_t>(&rule - book_.rules.data())];
   }
 
-  /// Longer matches come first, so that a part of one does not spoil it.
+  /// Longer matches come first, so that a rule for part of a match does not pre-empt it.
   void make_plans() {
     std::vector<const rules::Rule*> order;
     order.reserve(book_.rules.size());

@@ -29,7 +29,7 @@ struct Range {
   int64_t high = 0;
 };
 
-/// What a truth says, if it is that a value lies in a range.
+/// The range that a condition tests for, if it is a range check.
 std::optional<Range> range_tested(const Term& truth) {
   if (truth.is(Op::Ult) && truth[1].is_const() && truth[0].is(Op::Add) && truth[0][1].is_const() &&
       truth[0].width() <= kWordBits) {
@@ -73,7 +73,7 @@ std::string Operands::match_number(const Term& value) {
   return fmt::format("(match_operand {} \"const_int_operand\")", number);
 }
 
-/// This only guesses, since each equation becomes a condition.
+/// Solves `formula == value` for a constant. A guess is enough, since the equation also becomes a condition.
 void Operands::isolate(const Term& formula, const Term& value) {
   const auto known = [&](size_t side) { return formula.args().size() == 2 && is_known(formula[side]); };
   const auto word = [](const Term& part) { return term::resize(part, kWordBits); };

@@ -16,8 +16,8 @@ class Operands {
   /// What matches a number, or "" if that is the number itself.
   std::string match_number(const Term& value);
 
-  /// Works the constants out from the numbers that were matched. It gives all that must hold, one conjunct at a time
-  /// and over the operands; or nothing if that cannot hold, or does not settle each constant.
+  /// Solves for the rule's constants in terms of the matched operands. Returns the conjuncts of the pattern's
+  /// condition, over the operands; or nothing if it is unsatisfiable or leaves a constant undetermined.
   std::optional<std::vector<Term>> solve(const rules::Rule& rule, std::vector<Term> conditions);
 
   /// A term of the rule over the operands. This must follow `solve`.
@@ -38,7 +38,7 @@ class Operands {
   term::TermMap<int> holders_;
 };
 
-/// The same truths, taken apart at each `and`, without repeats and without those that always hold.
+/// Splits conditions at each `and`, and drops duplicates and those that always hold.
 std::vector<Term> conjuncts_of(std::span<const Term> truths);
 
 /// "operands[N]"

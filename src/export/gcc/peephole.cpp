@@ -135,7 +135,7 @@ class PeepholeWriter {
     return fmt::format("({} ? {} : {})", port_.short_forms, brief, c(plan_.gains_in_full));
   }
 
-  /// What depends on a scratch register is tested while that is chosen, since not every free one has a short form.
+  /// Conditions on a scratch register are tested while choosing it, since not every free register allows a short form.
   void add_conditions(const std::vector<Term>& conjuncts) {
     std::vector<Term> scratch;
     std::string choices;
@@ -176,7 +176,7 @@ class PeepholeWriter {
     return number;
   }
 
-  /// The access is the old one, and keeps all that is known of it.
+  /// The replacement reuses the matched memory operand, which keeps its attributes.
   int make_memory(const Rtl& rtl) {
     if (made_memories_.size() == memories_.size()) throw Unsupported("its two sides make different accesses");
     const Rtl& address = rtl.parts[0];
@@ -248,7 +248,7 @@ class PeepholeWriter {
 };
 
 std::vector<Insns> spellings_of_match(const Plan& plan, size_t most) {
-  // With how far down their lines' lists the spellings stand, in all.
+  // Each combination has a rank: the sum of its spellings' positions in their lines' lists.
   std::vector<std::pair<int, Insns>> all{{}};
   for (const std::vector<Spelling>& line : plan.match) {
     std::vector<std::pair<int, Insns>> longer;

@@ -23,7 +23,7 @@ std::string safe_name(const std::string& name, std::span<const Plan> earlier) {
   return safe;
 }
 
-/// Runs `work`, and puts the line before any reason that it gives.
+/// Runs `work`, and prefixes the line to the message of any `Unsupported` that it throws.
 void about(const rules::Line& line, const std::function<void()>& work) try {
   work();
 } catch (const Unsupported& reason) {
@@ -77,7 +77,7 @@ Term full_bytes(const rules::Lines& lines) {
   return term::constant(sum, kWordBits);
 }
 
-/// As if each line waited for the one before.
+/// The cycles of the lines, assuming that each depends on the one before.
 Bits cycles_of(const rules::Lines& lines, const isa::Core& core) {
   const auto value = [](const Term& cycles) {
     return term::evaluate(cycles, [](const Term& leaf) -> Bits { return leaf == isa::executes() ? 1 : 0; });
@@ -156,7 +156,7 @@ class ExampleFinder {
   }
 
  private:
-  /// A test has no prologue, so it can spare no register but those that a call may change.
+  /// A test has no prologue, so it can use only call-clobbered registers.
   rules::Binding varied(rules::Binding binding, bool in_registers, bool in_shape) {
     std::map<Reg, Reg> renaming;
     for (Reg& reg : binding.registers) {
@@ -181,7 +181,7 @@ class ExampleFinder {
     return true;
   }
 
-  /// Keeps alive each register that it can.
+  /// Marks as live each register that the rule does not need to be dead.
   void revive(rules::Binding& binding) const {
     for (size_t i = 0; i < rule_.variables.size(); ++i) {
       if (rule_.variables[i].is_scratch) continue;

@@ -14,11 +14,11 @@ struct Plan {
   std::vector<Spelling> replace;
   std::vector<Term> written;     ///< The registers that either side writes.
   std::vector<Term> conditions;  ///< The rule's, and that both sides can be encoded.
-  /// The truth that it saves bytes, or else instructions at no cost in bytes. So no chain of rewrites is endless.
+  /// The condition that it saves bytes, or saves instructions without adding bytes. This makes rewriting terminate.
   Term gains;
   Term gains_in_full;  ///< The same without short forms.
   bool costs_cycles = false;
-  rules::Binding example;  ///< It gains there, and no rule before it applies.
+  rules::Binding example;  ///< An instance in which it gains and no earlier rule applies.
 };
 
 /// Throws `Unsupported`, with the reason, for a rule that has no form. `earlier` are those that GCC tries first.

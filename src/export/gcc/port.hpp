@@ -6,26 +6,26 @@
 
 namespace whittle::exporter::gcc {
 
-/// One way in which an instruction stands in RTL.
+/// One way in which GCC represents an instruction in RTL.
 struct Spelling {
   Rtl rtl;
-  std::vector<Term> conditions{};  ///< The numbers for which it does.
+  std::vector<Term> conditions{};  ///< The conditions on the immediates under which it is used.
 };
 
-/// How a port of GCC spells a machine: the contents of a file of isa-specs/gcc.
+/// Describes a GCC back end: the contents of a file in isa-specs/gcc.
 struct Port {
-  /// A spelling that does not follow from what an instruction does.
+  /// An RTL pattern that cannot be derived from the instruction's semantics.
   struct Exception {
     rules::Line line;
     Spelling spelling;
-    bool replaces = false;  ///< Whether the spelling that does follow is never seen.
+    bool replaces = false;  ///< Whether GCC never uses the derived pattern.
   };
 
   std::string description;  ///< The file, from GCC's top folder, that is to include the rules.
   std::string guard;        ///< The C condition under which the port makes code of this instruction set.
-  std::string short_forms;  ///< The one under which the assembler uses short forms, unless it always does.
+  std::string short_forms;  ///< The C condition under which the assembler uses short forms, unless it always does.
   std::string constraint;   ///< The letter for the registers below.
-  std::string count_mode;   ///< That of a register by which another is shifted.
+  std::string count_mode;   ///< The machine mode of a shift count in a register.
   Reg first_register = 0;
   int first_number = 0;                     ///< GCC's number for it.
   std::vector<std::string> register_names;  ///< GCC's names for it and those after it.

@@ -9,7 +9,7 @@ namespace {
 /// An exception, applied to a line.
 struct Instance {
   Spelling spelling;
-  bool is_certain = true;  ///< Whether it is one for all of the line's numbers.
+  bool is_certain = true;  ///< Whether it applies for all values of the line's immediates.
 };
 
 bool has_offset(const Rtl& rtl) {

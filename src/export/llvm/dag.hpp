@@ -37,7 +37,7 @@ inline constexpr const char* kDestination = "bb:$to";
 
 struct Source {
   Node root;
-  Term demands;  ///< Those of the flow, and what this way to write it adds.
+  Term demands;  ///< The conditions on the constants: `Flow::demands`, and those that this DAG adds.
 };
 
 /// The DAG for what the match does. Throws `Unsupported` if the back end has none.

@@ -22,7 +22,7 @@ struct Item {
   std::string no_pair{};
 };
 
-/// Runs `make`, and gives the reason if it finds the rule beyond it.
+/// Runs `make`, and returns the reason if the rule is unsupported.
 template <typename Make>
 std::string attempt(const Make& make) try {
   make();

@@ -145,7 +145,7 @@ std::string pointer_to(const Term& address, Body& body) {
   return body.define(fmt::format("getelementptr i8, ptr {}, {}", pointer, body.typed(address[1 - base])));
 }
 
-/// What can be seen of a side afterwards, with a name for each part.
+/// The observable results of the match or of the replacement, each with a name.
 struct Outcome {
   std::vector<std::string> names;
   std::vector<Term> values;
@@ -249,7 +249,7 @@ Functions example_function(const Flow& flow, const std::string& name, bool for_s
     }
   }
   if (flow.jumps) {
-    // Each arm does something that takes no instruction, so the branch stays and is all that they cost.
+    // Each successor has a side effect that needs no instruction, so the branch survives and is the only cost.
     body.add(fmt::format("br {}, label %taken, label %passed", body.typed(known(flow.jumps))));
     for (const char* arm : {"passed", "taken"}) {
       body.text += fmt::format("{}:\n", arm);

@@ -20,7 +20,7 @@ bool is_cut(const Term& extended, term::Op op) {
          extended[0][0].width() == extended.width();
 }
 
-/// If `truth` says that a value survives being cut and extended by `op`, the bits that it is cut to.
+/// If `truth` says that truncating a value and extending it by `op` leaves it unchanged, the truncated value.
 Term surviving_bits(const Term& truth, term::Op op) {
   for (size_t i = 0; truth.is(term::Op::Eq) && i < 2; ++i) {
     if (is_cut(truth[i], op) && truth[i][0][0] == truth[1 - i]) return truth[i][0];
@@ -86,7 +86,7 @@ class PatternMaker {
     }
     pattern_.fixed = fmt::to_string(fmt::join(values, ", "));
     for (size_t i = 0; i < rule_.constants.size(); ++i) recovered_.set(rule_.constants[i], recovery.constants[i]);
-    // Whatever the guesses are worth, the pattern matches only where they make an instance of the rule.
+    // The recovered constants are guesses, so the pattern matches only where they give an instance of the rule.
     term::TermMap<Term> immediates;
     for (size_t i = 0; i < numbers.size(); ++i) {
       const Term known = pinned(numbers[i]);

@@ -45,7 +45,7 @@ class Port {
   std::vector<std::string> aligning_predicates;
   std::vector<std::string> lacks;  ///< Nodes that never reach the patterns.
   std::string branch;              ///< The node of a conditional branch, if patterns can have one.
-  bool branch_compares = false;    ///< Whether it takes two values and a condition code, rather than a truth.
+  bool branch_compares = false;    ///< Whether it takes two values and a condition code, rather than a Boolean.
   /// Lines of assembly that only the calling convention brings about, as a POSIX extended expression.
   std::string idle_text;
   std::regex idle;

@@ -11,7 +11,7 @@ namespace {
 
 using Sample = std::vector<Bits>;
 
-/// Constants that the match can hold, by a seeded walk from the example's. The example's are first.
+/// Values for the constants that the match can encode, by a seeded random walk. The example's come first.
 std::vector<Sample> samples_of(const Flow& flow, const std::vector<size_t>& fixed) {
   constexpr int kSteps = 600;
   const rules::Rule& rule = *flow.rule;

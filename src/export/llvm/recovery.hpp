@@ -4,8 +4,8 @@
 
 namespace whittle::exporter::llvm {
 
-/// A DAG holds numbers that the match computes from its constants, such as the sum of an upper and a lower part. This
-/// is the way back.
+/// Recovers a rule's constants from the immediates of a DAG. The DAG holds numbers that the match computes from its
+/// constants, such as the sum of an upper and a lower part.
 struct Recovery {
   /// For each constant of the rule: its example's value, or a term over one of the `immediate`s. It is only a guess,
   /// so a pattern must check that these give its numbers again.

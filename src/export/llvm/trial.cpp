@@ -34,7 +34,7 @@ Price price_of(const Code& code, const sim::Model& model) {
   return price;
 }
 
-/// A side of the example without its copies, which are the register allocator's business.
+/// The example's match or replacement without its copies, which are up to the register allocator.
 Code work_in(const Flow& flow, const rules::Lines& side) {
   rules::Lines lines = side;
   std::erase_if(lines, [&](const rules::Line& line) { return copied_by(*flow.rule, line, flow.example).has_value(); });

@@ -4,7 +4,7 @@
 
 namespace whittle::exporter::llvm {
 
-/// A rule's example, as a question to the compiler.
+/// A rule's example, compiled to see whether the compiler already does as well as the replacement.
 struct Trial {
   enum class Verdict : uint8_t { NotChecked, Gets, Misses };
 
@@ -14,7 +14,7 @@ struct Trial {
   Functions function{};
   Verdict verdict = Verdict::NotChecked;
   std::string obstacle{};             ///< Why it was not checked.
-  std::vector<std::string> output{};  ///< What the compiler made of it, without the idle lines.
+  std::vector<std::string> output{};  ///< The compiler's output, without the lines that match `Port::idle`.
 };
 
 /// Throws `Unsupported` if the example cannot be a function whose code is just the rule's.

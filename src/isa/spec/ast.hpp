@@ -48,9 +48,9 @@ struct Statement {
 };
 using Block = std::vector<Statement>;
 
-/// A stretch of a quoted spelling: plain text, or a `{name:type}` hole.
+/// A part of a quoted assembly syntax: plain text, or a `{name:type}` placeholder.
 struct Spelling {
-  std::string text;  ///< Or the hole's name.
+  std::string text;  ///< The text, or the placeholder's name.
   std::string type;  ///< Empty for plain text.
   bool is_list = false;
 };
@@ -100,7 +100,7 @@ struct Helper {
   Block body;
 };
 
-/// A stretch of what an alias stands for: plain text, or a `{value}`.
+/// A part of an alias's expansion: plain text, or a `{value}`.
 struct Output {
   std::string text;
   std::optional<Expr> value;

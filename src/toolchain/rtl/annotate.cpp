@@ -112,7 +112,7 @@ class Aligner {
   }
 
  private:
-  /// The line is from one of two insns, which may be the same.
+  /// Records the facts for a line that comes from insn `a` or insn `b`, which may be the same.
   static void note_line(int line, const Insn& a, const Insn& b, FunctionNotes& notes) {
     if (a.is_spill && b.is_spill) notes.spill_lines.insert(line);
     if (a.is_volatile || b.is_volatile) notes.volatile_lines.insert(line);

@@ -47,8 +47,8 @@ Register register_at(std::string_view text) {
   return words.size() < 3 ? Register{} : Register{.name = words[2], .mode = words[0]};
 }
 
-/// The part of an insn that says what it does, without its notes. Its last line ends with the insn's code: "{name}", or
-/// -1 for an insn that has no pattern in the machine description.
+/// An insn's pattern, without its REG_NOTES. Its last line ends with the insn's code: "{name}", or -1 for an insn that
+/// has no pattern in the machine description.
 std::string_view pattern_of(std::string_view insn) {
   for (size_t end = insn.find('\n'); end != kNotFound; end = insn.find('\n', end + 1)) {
     const std::string_view next = trim(insn.substr(end, insn.find('\n', end + 1) - end));

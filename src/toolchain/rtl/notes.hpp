@@ -41,9 +41,9 @@ Command dump_options(const std::string& file);
 /// marks of inline assembly where an empty `asm` stands.
 Annotated annotate(std::string_view assembly, std::string_view dump);
 
-/// The assembly, with the notes in a comment on its last line.
+/// The assembly, with the facts from the dump in a comment on its last line.
 std::string pack(const Annotated& annotated);
-/// The inverse. A text that has no such line, or that has been edited since, gives no notes.
+/// The inverse of `pack`. A text that has no such line, or that has been edited since, gives no facts.
 Annotated unpack(std::string text);
 
 }  // namespace whittle::toolchain::rtl

@@ -1,4 +1,4 @@
-// Notes travel from the compiler to the assembler within the assembly, so that pipes and parallel jobs need no more.
+// The RTL facts travel from cc1 to the assembler inside the assembly, so pipes and parallel jobs need no extra files.
 
 #include <fmt/format.h>
 #include <xxhash.h>
