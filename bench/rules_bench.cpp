@@ -36,10 +36,10 @@ size_t count_matches(const assembly::Module& module, const rules::Matcher& match
 
 void installed_rules(benchmark::State& state, const char* name) {
   const isa::Target target = isa::Catalog().target(name);
-  const rules::Book book = rules::read_book(rules::installed_file(target), target);
+  const rules::RuleSet rule_set = rules::read_rule_set(rules::installed_file(target), target);
   const sim::Model model(target);
   rules::Matcher matcher(model, sim::Goal::Size);
-  for (const rules::Rule& rule : book.rules) matcher.add(rule);
+  for (const rules::Rule& rule : rule_set.rules) matcher.add(rule);
 
   const std::filesystem::path programs = std::filesystem::path(WHITTLE_KERNELS) / "../programs";
   const toolchain::Compiler compiler(target, {.compiler = {}, .flags = {"-I", programs / "runtime"}, .for_size = true});

@@ -13,7 +13,7 @@ namespace {
 using Role = Operation::Role;
 
 /// Stands in for an unpredictable value, so that no candidate passes its tests by relying on one.
-constexpr Bits kJunk = 0x5a3c'96e1;
+constexpr Bits kPoison = 0x5a3c'96e1;
 
 bool can_make(const isa::Form& form, const Access& access) {
   const std::vector<isa::Access>& own = form.meaning().actions.accesses;
@@ -42,7 +42,7 @@ class OperationBuilder {
     operation_.form = &form;
     operation_.role = role;
     operation_.access = access;
-    for (const Term& undefined : meaning_.actions.undefined) settle_.set(undefined, term::like(undefined, kJunk));
+    for (const Term& undefined : meaning_.actions.undefined) settle_.set(undefined, term::like(undefined, kPoison));
   }
 
   std::optional<Operation> build(const sim::Model& model, sim::Goal goal) {
@@ -106,8 +106,8 @@ class OperationBuilder {
     const Term address = term::variable("@address", isa_.word);
     const Term data = term::variable("@data", 8 * access.bytes);
     if (access.is_store) {
-      const Term receipt = (own.requested ^ address) | term::resize(own.value ^ data, isa_.word);
-      operation_.outputs.push_back({.kind = access.receipt(), .term = receipt});
+      const Term store_check = (own.requested ^ address) | term::resize(own.value ^ data, isa_.word);
+      operation_.outputs.push_back({.kind = access.store_check(), .term = store_check});
     } else {
       const Bits spare = access.bytes - own.bytes();
       Term fits = term::eq(own.requested, address);
@@ -124,7 +124,7 @@ class OperationBuilder {
       for (Operation::Place& output : operation_.outputs) {
         if (term::mentions(output.term, own.value))
           output.term =
-              term::ite(fits, term::substitute(output.term, own.value, loaded), term::like(output.term, kJunk));
+              term::ite(fits, term::substitute(output.term, own.value, loaded), term::like(output.term, kPoison));
       }
     }
     return {{.kind = access.address(), .term = address}, {.kind = access.data(), .term = data}};
@@ -170,24 +170,24 @@ class OperationBuilder {
     if (operation_.inputs.empty() || flags_.empty()) return false;
     const auto width = static_cast<unsigned>(flags_.size());
     const Term& first = operation_.inputs[0].term;
-    const Term junk = term::resize(first ^ (first >> term::like(first, (first.width() / 3) + 1)), width);
+    const Term poison = term::resize(first ^ (first >> term::like(first, (first.width() / 3) + 1)), width);
     const bool reads_flags = operation_.inputs.back().kind == kFlags;
     term::Substitution unpack;
     for (const isa::Port& port : meaning_.ports) {
       if (is_flag(port))
-        unpack.set(port.before, term::extract(reads_flags ? operation_.inputs.back().term : junk, bit_of(port), 1));
+        unpack.set(port.before, term::extract(reads_flags ? operation_.inputs.back().term : poison, bit_of(port), 1));
     }
-    Term packed = term::like(junk, 0);
+    Term packed = term::like(poison, 0);
     Bits written = 0;
     for (const isa::Port& port : meaning_.ports) {
       if (!is_flag(port) || !port.after || contains(meaning_.actions.undefined, port.after)) continue;
       // A preserved or sticky flag (new = old | ...) says nothing about this step alone.
       if (port.after == port.before || (port.after.is(term::Op::Or) && contains(port.after.args(), port.before)))
         continue;
-      packed = packed | (term::zext(unpack(settle_(port.after)), width) << term::like(junk, bit_of(port)));
+      packed = packed | (term::zext(unpack(settle_(port.after)), width) << term::like(poison, bit_of(port)));
       written |= Bits{1} << bit_of(port);
     }
-    operation_.outputs.push_back({.kind = kFlags, .term = packed | (junk & term::like(junk, ~written))});
+    operation_.outputs.push_back({.kind = kFlags, .term = packed | (poison & term::like(poison, ~written))});
     return written != 0;
   }
 
@@ -236,7 +236,8 @@ class OperationBuilder {
     } else if (goal == sim::Goal::Size) {
       operation_.least_cost = operation_.most_cost = form_.bytes;
       for (const isa::Shorthand& shorthand : isa_.shorthands_of(form_)) {
-        if (shorthand.brief->bytes > 0) operation_.least_cost = std::min(operation_.least_cost, shorthand.brief->bytes);
+        if (shorthand.short_form->bytes > 0)
+          operation_.least_cost = std::min(operation_.least_cost, shorthand.short_form->bytes);
       }
       operation_.has_short_forms = operation_.least_cost < operation_.most_cost;
     }
@@ -257,11 +258,11 @@ bool might_say(const isa::Shorthand& shorthand, const Variant& variant) {
     const auto [operand, fixed] = shorthand.sources[i];
     const Bits value = variant.arguments[i].value;
     if (operand < 0) return value == fixed;
-    const isa::Operand& brief = shorthand.brief->operands[static_cast<size_t>(operand)];
+    const isa::Operand& short_form = shorthand.short_form->operands[static_cast<size_t>(operand)];
     const int64_t number = term::as_signed(value, shorthand.full->operands[i].width);
-    return value <= term::ones(brief.kind == Signed ? brief.width - 1 : brief.width) ||
-           (brief.kind != Unsigned &&
-            number == term::as_signed(static_cast<Bits>(number) & term::ones(brief.width), brief.width));
+    return value <= term::ones(short_form.kind == Signed ? short_form.width - 1 : short_form.width) ||
+           (short_form.kind != Unsigned &&
+            number == term::as_signed(static_cast<Bits>(number) & term::ones(short_form.width), short_form.width));
   });
 }
 
@@ -270,7 +271,8 @@ unsigned least_cost_of(const Variant& variant) {
   if (!operation.has_short_forms) return operation.least_cost;
   unsigned least = operation.most_cost;
   for (const isa::Shorthand& shorthand : operation.form->isa->shorthands_of(*operation.form)) {
-    if (shorthand.brief->bytes > 0 && might_say(shorthand, variant)) least = std::min(least, shorthand.brief->bytes);
+    if (shorthand.short_form->bytes > 0 && might_say(shorthand, variant))
+      least = std::min(least, shorthand.short_form->bytes);
   }
   return least;
 }

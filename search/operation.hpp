@@ -38,7 +38,7 @@ struct Access {
 
   Kind address() const { return static_cast<Kind>(isa::kMaxRegisters + (3 * number)); }
   Kind data() const { return static_cast<Kind>(address() + 1); }
-  Kind receipt() const { return static_cast<Kind>(address() + 2); }
+  Kind store_check() const { return static_cast<Kind>(address() + 2); }
   auto operator<=>(const Access&) const = default;
 };
 /// Whether values of this kind are held in registers.

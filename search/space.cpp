@@ -64,8 +64,10 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
     }
   }
   std::ranges::stable_sort(combinations, {}, [](const auto& combination) { return combination.first; });
-  Family family{
-      .operation = &operation, .variants = {}, .parameters = {}, .is_odd = recipe.is_odd && recipe.is_odd(operation)};
+  Family family{.operation = &operation,
+                .variants = {},
+                .parameters = {},
+                .is_unusual = recipe.is_unusual && recipe.is_unusual(operation)};
   std::set<std::vector<Word>> seen;
   for (const auto& [rank, values] : combinations) {
     if (operation.immediates.size() > 1 && family.variants.size() == recipe.most_combinations) break;

@@ -14,7 +14,7 @@ struct Family {
   const Operation* operation = nullptr;
   std::vector<Variant> variants;
   std::vector<Row> parameters;  ///< Parameter by parameter, a row for each variant.
-  bool is_odd = false;          ///< Whether it counts towards `Shape`'s limit on unusual steps.
+  bool is_unusual = false;      ///< Whether it counts towards `Shape`'s limit on unusual steps.
 
   const Row* parameter(size_t index) const { return &parameters[index * variants.size()]; }
 };
@@ -52,7 +52,7 @@ struct Space {
 
 struct Recipe {
   std::function<bool(const Operation&)> admits;
-  std::function<bool(const Operation&)> is_odd{};
+  std::function<bool(const Operation&)> is_unusual{};
   std::vector<Word> constants;
   /// Whether wide immediates also take the high and low parts of constants that do not fit, and their own extremes.
   bool splits_constants = false;

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kSmallFunction = 48;
 /// The same under the plain rule, where only that comparison knows all that is allowed.
 constexpr size_t kSmallPlainFunction = 160;
-constexpr size_t kMostTurns = 256;
+constexpr size_t kMostIterations = 256;
 /// Each of these gets one in so many parts of the budget. Most that they are tried on cannot be proved.
 constexpr uint64_t kSharesForDeepGuess = 3;
 constexpr uint64_t kSharesForUnrolling = 8;
@@ -19,9 +19,9 @@ constexpr uint64_t kSharesForUnrolling = 8;
 }  // namespace
 
 struct Checker::Knowledge {
-  Knowledge(Prover& prover, const isa::Abi& abi) : bench(prover, abi) {}
+  Knowledge(Prover& prover, const isa::Abi& abi) : context(prover, abi) {}
 
-  lockstep::Workbench bench;
+  lockstep::ProofContext context;
   std::optional<lockstep::Analysis> original;
   std::string obstacle;  ///< Why there is none.
 };
@@ -32,7 +32,7 @@ Checker::Checker(Prover& prover, const Subject& original, Question question)
       question_(std::move(question)),
       knowledge_(std::make_unique<Knowledge>(prover, original.contract.target->abi)) {
   try {
-    knowledge_->original.emplace(original, knowledge_->bench.semantics, question_);
+    knowledge_->original.emplace(original, knowledge_->context.semantics, question_);
   } catch (const Unsupported& limit) {
     knowledge_->obstacle = limit.what();
   }
@@ -62,7 +62,7 @@ class Checker::Attempt {
     try {
       if (replacement.function.isa != checker.original_.function.isa)
         throw Unsupported("they are in different states of the processor");
-      if (known_.original) analysis_.emplace(replacement, known_.bench.semantics, *known_.original);
+      if (known_.original) analysis_.emplace(replacement, known_.context.semantics, *known_.original);
     } catch (const Unsupported& limit) {
       answer_.reason = limit.what();
     }
@@ -98,8 +98,9 @@ class Checker::Attempt {
     }
     if (depth == Depth::Full) walk_in_step(depth, most_per_question);
     const std::string reason = answer_.reason;
-    for (size_t turns = 0; depth == Depth::Full && turns <= kMostTurns && unroll(turns, rest(kSharesForUnrolling));)
-      turns = std::max<size_t>(2 * turns, 1);
+    for (size_t iterations = 0;
+         depth == Depth::Full && iterations <= kMostIterations && unroll(iterations, rest(kSharesForUnrolling));)
+      iterations = std::max<size_t>(2 * iterations, 1);
     if (is_open() && (checker_.question_.memory == MemoryRule::Plain || !analysis_))
       take(compare_by_induction(checker_.prover_, checker_.original_, replacement_, checker_.question_, rest()));
     answer_.reason = analysis_ ? "their loops could not be shown to keep in step: " + reason : reason;
@@ -124,17 +125,17 @@ class Checker::Attempt {
 
   void walk_in_step(Depth depth, uint64_t most_per_question, uint64_t shares = 1) {
     if (answer_.verdict != Verdict::Unknown || !analysis_ || !known_.original) return;
-    known_.bench.queries.begin(rest(shares), most_per_question);
-    take(lockstep::prove(known_.bench, *known_.original, *analysis_, checker_.question_.assumption, depth));
+    known_.context.queries.begin(rest(shares), most_per_question);
+    take(lockstep::prove(known_.context, *known_.original, *analysis_, checker_.question_.assumption, depth));
   }
 
   /// Says whether more turns may show more.
-  bool unroll(size_t turns, const Budget& budget) {
+  bool unroll(size_t iterations, const Budget& budget) {
     if (answer_.verdict != Verdict::Unknown) return false;
     Unrolled result =
-        compare_unrolled(checker_.prover_, checker_.original_, replacement_, checker_.question_, budget, turns);
+        compare_unrolled(checker_.prover_, checker_.original_, replacement_, checker_.question_, budget, iterations);
     take(std::move(result.answer));
-    return result.needs_more_turns;
+    return result.needs_more_iterations;
   }
 
   Checker& checker_;

@@ -243,14 +243,14 @@ class Prover::Attempt {
     absl::flat_hash_set<Term> tried;
     for (bool has_changed = true; std::exchange(has_changed, false) && !is_over();) {
       decision_.work += term::subterms(truth).size() * budgets::price::kSubterm;
-      for (const Twins& twins : twins_in(truth)) {
+      for (const CandidatePair& twins : candidate_pairs_in(truth)) {
         if (!tried.insert(twins.later).second) continue;
         const std::optional<bool> is_equal = are_equal(twins, turn);
         if (!is_equal) return truth;
         if (!*is_equal) continue;
         term::Substitution merge;
         merge.set(twins.later, twins.earlier);
-        const Twins flags = twins.flags();
+        const CandidatePair flags = twins.flags();
         if (flags.later && term::mentions(truth, flags.later)) {
           const std::optional<bool> raises_the_same = are_equal(flags, turn);
           if (!raises_the_same) return truth;
@@ -277,7 +277,7 @@ class Prover::Attempt {
   }
 
   /// Nothing if the turn is too short to tell.
-  std::optional<bool> are_equal(const Twins& twins, uint64_t turn) {
+  std::optional<bool> are_equal(const CandidatePair& twins, uint64_t turn) {
     for (const Term& difference : twins.differences()) {
       if (difference.is_zero() || prover_.proved_.contains(difference)) return true;
       if (try_samples(difference, kQuickSamples)) continue;

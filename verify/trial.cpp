@@ -24,7 +24,7 @@ size_t runs_for(size_t size) {
 }
 
 /// An edge case for float arithmetic. A single in a wider variable is NaN-boxed, with ones above it.
-Bits edgy_float(term::Random& random, bool is_double) {
+Bits edge_case_float(term::Random& random, bool is_double) {
   const auto format = term::FloatFormat::of(is_double);
   const auto bias = static_cast<Bits>(format.bias());
   const Bits exponent =
@@ -60,7 +60,7 @@ class Sampler {
       const unsigned width = inputs_[i].first.width();
       Bits value = is_small ? random_.below(8) : random_.edgy(width, constants_);
       if (has_floats && width >= 32 && !random_.one_in(8))
-        value = edgy_float(random_, width > 32 && random_.pick(formats_));
+        value = edge_case_float(random_, width > 32 && random_.pick(formats_));
       if (i > 0 && random_.one_in(8))
         value = tape_[inputs_[random_.below(i)].second] + (random_.one_in(2) ? 0 : random_.below(17) - 8);
       tape_[inputs_[i].second] = value & term::ones(width);

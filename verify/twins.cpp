@@ -78,12 +78,12 @@ Term without_rounding(const Term& root) {
   return roundings.size() == 1 ? result : Term();
 }
 
-Twins Twins::flags() const {
+CandidatePair CandidatePair::flags() const {
   if (!earlier.is(Op::Float)) return {};
   return {.later = as(Op::FloatFlags, later), .earlier = as(Op::FloatFlags, earlier)};
 }
 
-std::vector<Term> Twins::differences() const {
+std::vector<Term> CandidatePair::differences() const {
   const std::vector<Term> parts = term::subterms(earlier);
   const absl::flat_hash_set<Term> in_earlier(parts.begin(), parts.end());
   term::Substitution hide;
@@ -106,7 +106,7 @@ std::vector<Term> Twins::differences() const {
   return {hide(difference), difference};
 }
 
-std::vector<Twins> twins_in(const Term& root) {
+std::vector<CandidatePair> candidate_pairs_in(const Term& root) {
   constexpr size_t kSamples = 96;
   std::vector<Term> roots;
   for (const Term& part : term::subterms(root)) {
@@ -116,7 +116,7 @@ std::vector<Twins> twins_in(const Term& root) {
   const std::vector<uint64_t> prints = fingerprints(parts, kSamples);
   absl::flat_hash_map<std::pair<unsigned, uint64_t>, Term> first;
   term::TermMap<size_t> depths;
-  std::vector<Twins> found;
+  std::vector<CandidatePair> found;
   for (size_t i = 0; i < parts.size(); ++i) {
     const Term& part = parts[i];
     size_t depth = 0;
@@ -125,7 +125,7 @@ std::vector<Twins> twins_in(const Term& root) {
     const auto [known, is_new] = first.emplace(std::pair(part.width(), prints[i]), part);
     if (!is_new && part.is(Op::Float)) found.push_back({.later = part, .earlier = known->second});
   }
-  std::ranges::stable_sort(found, {}, [&](const Twins& twins) { return depths.at(twins.later); });
+  std::ranges::stable_sort(found, {}, [&](const CandidatePair& twins) { return depths.at(twins.later); });
   return found;
 }
 

@@ -19,18 +19,18 @@ std::vector<Term> rounding_cases(const Term& truth);
 Term without_rounding(const Term& root);
 
 /// A float operation, and an earlier term that has the same value on every sample.
-struct Twins {
+struct CandidatePair {
   Term later;
   Term earlier;
 
   /// The same for the exceptions that they raise. The terms are null unless both are operations.
-  Twins flags() const;
+  CandidatePair flags() const;
   /// Conditions of which any one, if unsatisfiable, proves the two equal. In the first, the operands that they share
   /// are abstracted to variables.
   std::vector<Term> differences() const;
 };
 
 /// The candidate pairs of `root`, by depth. An operation's value is included even if `root` uses only its flags.
-std::vector<Twins> twins_in(const Term& root);
+std::vector<CandidatePair> candidate_pairs_in(const Term& root);
 
 }  // namespace whittle::verify

@@ -16,7 +16,7 @@ Chains::Chains(const Repertoire& repertoire) : repertoire_(repertoire) {
   by_factor_[1] = {};
   Chain chain;
   Multiples multiples{1};
-  extend(chain, multiples, depth, kPriceless, [&](Word factor) {
+  extend(chain, multiples, depth, kInfinitePrice, [&](Word factor) {
     const auto [entry, is_new] = by_factor_.try_emplace(factor, chain);
     if (chain.price < entry->second.price) entry->second = chain;
   });

@@ -8,7 +8,7 @@ constexpr Bits kMostCycles = 100;
 }  // namespace
 
 bool has_short_form(const Operation& operation) {
-  const auto is_short = [](const isa::Shorthand& shorthand) { return shorthand.brief->bytes > 0; };
+  const auto is_short = [](const isa::Shorthand& shorthand) { return shorthand.short_form->bytes > 0; };
   return std::ranges::any_of(operation.form->isa->shorthands_of(*operation.form), is_short);
 }
 
@@ -61,8 +61,8 @@ Price CostTable::price(const Move& move, const Immediates& immediates) const {
     if (move.wiring[i] == Move::kZero && operation.inputs[i].operand >= 0)
       instruction.arguments[operation.inputs[i].operand].value = zero_;
   }
-  const isa::Form* brief = isa::short_form_of(instruction);
-  return price_at(move, (brief == nullptr ? operation.form : brief)->bytes);
+  const isa::Form* short_form = isa::short_form_of(instruction);
+  return price_at(move, (short_form == nullptr ? operation.form : short_form)->bytes);
 }
 
 Price CostTable::risk(const Move& move) const {

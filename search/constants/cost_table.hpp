@@ -7,7 +7,7 @@ namespace whittle::search::derivation {
 /// The cost under the optimization goal, times `kUnit`, plus small terms for the other measures, which break ties.
 using Price = unsigned;
 inline constexpr Price kUnit = 256;
-inline constexpr Price kPriceless = UINT32_MAX / 4;
+inline constexpr Price kInfinitePrice = UINT32_MAX / 4;
 
 bool has_short_form(const Operation& operation);
 

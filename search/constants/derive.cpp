@@ -84,7 +84,7 @@ class Deriver {
     bool has_zero = false;
     for (size_t i = 0; i < problem_.inputs.size(); ++i)
       has_zero = has_zero || (is_constant(i) && examples_[0].inputs[i] == 0);
-    Maker maker(constant_tables_.kit(kind_, has_zero), meter_, bound());
+    Maker maker(constant_tables_.machine_tables(kind_, has_zero), meter_, bound());
     Values inputs;
     for (size_t i = 0; i < problem_.inputs.size(); ++i) {
       inputs.push_back(maker.input(i));
@@ -104,7 +104,7 @@ class Deriver {
     return examples_.size() > before;
   }
 
-  Price bound() const { return (std::min(judge_.cost_limit(), kPriceless / kUnit / 4) + 1) * kUnit; }
+  Price bound() const { return (std::min(judge_.cost_limit(), kInfinitePrice / kUnit / 4) + 1) * kUnit; }
 
   static Values ways_to(const Subject& subject, const std::vector<Plan>& plans, Maker& maker, const Values& inputs) {
     Values variables;
@@ -179,11 +179,12 @@ class Deriver {
 }  // namespace
 }  // namespace derivation
 
-const derivation::Kit& ConstantTables::kit(Kind kind, bool has_zero) const {
+const derivation::MachineTables& ConstantTables::machine_tables(Kind kind, bool has_zero) const {
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<const derivation::Kit>& kit = kits_[{kind, has_zero}];
-  if (!kit) kit = std::make_shared<derivation::Kit>(vocabulary, model_, goal_, kind, has_zero);
-  return *kit;
+  std::shared_ptr<const derivation::MachineTables>& machine_tables = tables_by_kind_[{kind, has_zero}];
+  if (!machine_tables)
+    machine_tables = std::make_shared<derivation::MachineTables>(vocabulary, model_, goal_, kind, has_zero);
+  return *machine_tables;
 }
 
 uint64_t derive(const Problem& problem, const ConstantTables& constant_tables, Judge& judge, const Options& options,

@@ -9,7 +9,7 @@
 namespace whittle::search {
 
 namespace derivation {
-class Kit;
+class MachineTables;
 }
 
 /// The tables that `derive` builds for a vocabulary. They are built when a problem first needs them, and then cached.
@@ -18,7 +18,7 @@ class ConstantTables {
   ConstantTables(const Vocabulary& operations, const sim::Model& model, sim::Goal goal)
       : vocabulary(operations), model_(model), goal_(goal) {}
 
-  const derivation::Kit& kit(Kind kind, bool has_zero) const;
+  const derivation::MachineTables& machine_tables(Kind kind, bool has_zero) const;
 
   const Vocabulary& vocabulary;
 
@@ -26,7 +26,7 @@ class ConstantTables {
   const sim::Model& model_;
   sim::Goal goal_;
   mutable std::mutex mutex_;
-  mutable std::map<std::pair<Kind, bool>, std::shared_ptr<const derivation::Kit>> kits_;
+  mutable std::map<std::pair<Kind, bool>, std::shared_ptr<const derivation::MachineTables>> tables_by_kind_;
 };
 
 /// Looks for values of `unknowns` that satisfy `truth`. On entry `work` is the budget, and on return the work spent.

@@ -8,9 +8,9 @@
 namespace whittle::search::derivation {
 
 /// A machine's `Repertoire`, and its table of multiplication chains, which is built on first use.
-class Kit {
+class MachineTables {
  public:
-  Kit(const Vocabulary& vocabulary, const sim::Model& model, sim::Goal goal, Kind kind, bool has_zero)
+  MachineTables(const Vocabulary& vocabulary, const sim::Model& model, sim::Goal goal, Kind kind, bool has_zero)
       : repertoire(vocabulary, model, goal, kind, has_zero) {}
 
   const Chains& chains() const {
@@ -38,8 +38,12 @@ inline constexpr size_t kMostMultiples = 4;
 /// depend on its operands, and its latency on the schedule.
 class Maker {
  public:
-  Maker(const Kit& kit, Meter& meter, Price bound)
-      : words(kit.repertoire.words), kit_(kit), repertoire_(kit.repertoire), meter_(meter), bound_(bound) {}
+  Maker(const MachineTables& machine_tables, Meter& meter, Price bound)
+      : words(machine_tables.repertoire.words),
+        machine_tables_(machine_tables),
+        repertoire_(machine_tables.repertoire),
+        meter_(meter),
+        bound_(bound) {}
 
   Value input(size_t index);
   /// Records that `value` already holds this constant.
@@ -93,7 +97,7 @@ class Maker {
   Value multiplied(Value value, Word factor);
   Value one_by_one(const std::vector<Multiple>& multiples, bool may_chain);
 
-  const Kit& kit_;
+  const MachineTables& machine_tables_;
   const Repertoire& repertoire_;
   Meter& meter_;
   Price bound_;

@@ -88,11 +88,11 @@ Value Maker::follow(const Chain& chain, Value value) {
 }
 
 Value Maker::chained(const std::vector<Multiple>& multiples, Price bound) {
-  const Chains& chains = kit_.chains();
+  const Chains& chains = machine_tables_.chains();
   const auto foot_price = [&](const Factors& factors) {
     const std::optional<size_t> index = sole(factors);
     const Chain* chain = index ? chains.find(factors[*index]) : nullptr;
-    return chain == nullptr ? kPriceless : chain->price;
+    return chain == nullptr ? kInfinitePrice : chain->price;
   };
   Factors top{};
   std::ranges::transform(multiples, top.begin(), &Multiple::factor);

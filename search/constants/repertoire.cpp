@@ -111,13 +111,13 @@ Repertoire::Repertoire(const Vocabulary& vocabulary, const sim::Model& model, si
   for (const auto& [factors, choice] : by_factors_)
     sums.push_back({.first = factors.first, .second = factors.second, .choice = choice});
   for (const Verb verb : {Verb::Multiply, Verb::ShiftRight, Verb::ShiftSigned, Verb::Rotate}) {
-    const std::map<Word, Choice> in_order(shelf(verb).listed.begin(), shelf(verb).listed.end());
+    const std::map<Word, Choice> in_order(entry_for(verb).listed.begin(), entry_for(verb).listed.end());
     for (const auto& [immediate, choice] : in_order) {
       if (immediate > (verb == Verb::Multiply ? 1U : 0U))
         scalings.push_back({.verb = verb, .immediate = immediate, .choice = choice});
     }
   }
-  for (const auto& [constant, choice] : shelf(Verb::Set).listed) listed_constants.push_back(constant);
+  for (const auto& [constant, choice] : entry_for(Verb::Set).listed) listed_constants.push_back(constant);
   std::ranges::sort(listed_constants);
   for (const Verb verb : {Verb::Add, Verb::And, Verb::Or, Verb::Xor}) find_windows(verb);
 }
@@ -150,11 +150,12 @@ void Repertoire::file(const Move& move) {
         return move.operation->immediates.size() == 1 && prober.presumed(verb) == turned(any, sample[0]);
       });
     });
-    shelf(verb).listed.reserve(listed.size());
+    entry_for(verb).listed.reserve(listed.size());
     for (const Immediates& immediates : listed) {
       const Choice chosen = choice(immediates);
-      keep_cheaper(shelf(verb).listed[sense == kSenses.end() ? prober.presumed(verb) : turned(*sense, immediates[0])],
-                   chosen);
+      keep_cheaper(
+          entry_for(verb).listed[sense == kSenses.end() ? prober.presumed(verb) : turned(*sense, immediates[0])],
+          chosen);
     }
   }
 }
@@ -182,39 +183,39 @@ bool Repertoire::file_range(const Move& move, Prober& prober) {
         continue;
       least_price = std::min(least_price, price);
       const Word first = words.is_negative(slope) ? last : start;
-      shelf(verb).ranges.push_back({.first = {.move = &move, .immediates = {first}, .price = price},
-                                    .lowest = at(first),
-                                    .scale = static_cast<unsigned>(std::countr_zero(slope)),
-                                    .count = count,
-                                    .step = first == start ? step : -step});
+      entry_for(verb).ranges.push_back({.first = {.move = &move, .immediates = {first}, .price = price},
+                                        .lowest = at(first),
+                                        .scale = static_cast<unsigned>(std::countr_zero(slope)),
+                                        .count = count,
+                                        .step = first == start ? step : -step});
     }
     for (Word i = -kShortReach; i != kShortReach && has_short_form(operation); ++i) {
       const Immediates near{(i * step) & mask};
       const Choice choice{.move = &move, .immediates = near, .price = cost_table.price(move, near)};
-      if (choice.price < price) keep_cheaper(shelf(verb).listed[at(near[0])], choice);
+      if (choice.price < price) keep_cheaper(entry_for(verb).listed[at(near[0])], choice);
     }
   }
   return true;
 }
 
 void Repertoire::file_choice(Prober& prober, const Choice& choice) {
-  const Print print = print_of(std::ref(prober));
-  keep_cheaper(by_print_[print], choice);
+  const Fingerprint print = fingerprint_of(std::ref(prober));
+  keep_cheaper(by_fingerprint_[print], choice);
   if (choice.move->arguments == 2) {
     const Word first = prober({1, 0});
     const Word second = prober({0, 1});
     const auto sum = [&](const Arguments& at) { return words.cut((first * at[0]) + (second * at[1])); };
-    if (first != 0 && second != 0 && print == print_of(sum)) keep_cheaper(by_factors_[{first, second}], choice);
+    if (first != 0 && second != 0 && print == fingerprint_of(sum)) keep_cheaper(by_factors_[{first, second}], choice);
   } else if (choice.move->arguments < 2) {
     const std::vector<Verb> verbs = prober.verbs_with({choice.immediates});
-    for (const Verb verb : verbs) keep_cheaper(shelf(verb).listed[prober.presumed(verb)], choice);
+    for (const Verb verb : verbs) keep_cheaper(entry_for(verb).listed[prober.presumed(verb)], choice);
     if (verbs.empty() && choice.move->operation->immediates.empty()) others.push_back(choice);
   }
 }
 
 Choice Repertoire::find(Verb verb, Word immediate) const {
   if (static_cast<size_t>(verb) >= kVerbsWithImmediates) return {};
-  const Shelf& own = shelf(verb);
+  const VerbEntry& own = entry_for(verb);
   const auto listed = own.listed.find(immediate);
   Choice best = listed == own.listed.end() ? Choice() : listed->second;
   for (const Range& range : own.ranges) {
@@ -248,14 +249,14 @@ void Repertoire::find_windows(Verb verb) {
     }
     for (const Word mask : masks) {
       const auto is_wider = [&](Word other) { return other != mask && (mask & ~other) == 0; };
-      if (std::ranges::none_of(masks, is_wider)) shelf(verb).windows.push_back({.sense = sense, .mask = mask});
+      if (std::ranges::none_of(masks, is_wider)) entry_for(verb).windows.push_back({.sense = sense, .mask = mask});
     }
   }
 }
 
 Term Repertoire::is_immediate(Verb verb, const Term& value) const {
   Term any = term::truth(false);
-  for (const auto& [sense, mask] : shelf(verb).windows) {
+  for (const auto& [sense, mask] : entry_for(verb).windows) {
     Term bits = sense == Window::Sense::Negated ? -value : value;
     if (sense == Window::Sense::Inverted) bits = ~value;
     any = any | term::eq(bits & term::like(value, ~mask), 0);
@@ -265,13 +266,13 @@ Term Repertoire::is_immediate(Verb verb, const Term& value) const {
 
 void Repertoire::pieces(Verb verb, Word whole, std::vector<Word>& found) const {
   found.clear();
-  for (const auto& [sense, mask] : shelf(verb).windows) {
+  for (const auto& [sense, mask] : entry_for(verb).windows) {
     if (const Word bits = turned(sense, whole) & mask) found.push_back(turned(sense, bits));
     // For a negative addend, also try the piece that leaves ones in this window instead of zeros.
     const Word to_ones = verb == Verb::Add && words.is_negative(whole) ? turned(sense, words.cut(whole + 1)) & mask : 0;
     if (to_ones != 0 && to_ones != (turned(sense, whole) & mask)) found.push_back(turned(sense, to_ones));
   }
-  for (const Range& range : shelf(verb).ranges) {
+  for (const Range& range : entry_for(verb).ranges) {
     if (verb == Verb::Add)
       found.insert(found.end(), {range.lowest, words.cut(range.lowest + ((range.count - 1) << range.scale))});
   }

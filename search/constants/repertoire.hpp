@@ -10,13 +10,13 @@ namespace whittle::search::derivation {
 struct Choice {
   const Move* move = nullptr;
   Immediates immediates{};
-  Price price = kPriceless;
+  Price price = kInfinitePrice;
 
   explicit operator bool() const { return move != nullptr; }
 };
 
 /// A function's results on the fixed probe arguments. Functions with equal fingerprints are taken to be equal.
-using Print = std::array<Word, 16>;
+using Fingerprint = std::array<Word, 16>;
 using Arguments = std::array<Word, kMostArguments>;
 
 /// What a single move can compute on a machine. Each move is run on probe inputs and indexed by its behaviour.
@@ -42,8 +42,8 @@ class Repertoire {
   /// The cheapest move that computes a function of `Arguments`, and has no wide immediate.
   template <typename Function>
   Choice find(Function function) const {
-    const auto found = by_print_.find(print_of(function));
-    return found == by_print_.end() ? Choice() : found->second;
+    const auto found = by_fingerprint_.find(fingerprint_of(function));
+    return found == by_fingerprint_.end() ? Choice() : found->second;
   }
   /// The cheapest move that does `verb` with two words.
   Choice find(Verb verb) const {
@@ -51,7 +51,7 @@ class Repertoire {
   }
   /// A condition on `value` that holds only for encodable immediates of `verb`, and for nearly all of them.
   Term is_immediate(Verb verb, const Term& value) const;
-  bool can_set() const { return !shelf(Verb::Set).listed.empty() || !shelf(Verb::Set).ranges.empty(); }
+  bool can_set() const { return !entry_for(Verb::Set).listed.empty() || !entry_for(Verb::Set).ranges.empty(); }
   /// Immediates of `verb` that each account for some of the bits of `whole`. Not all need be encodable.
   void pieces(Verb verb, Word whole, std::vector<Word>& found) const;
 
@@ -61,7 +61,7 @@ class Repertoire {
   std::vector<Sum> sums;
   std::vector<Word> listed_constants;  ///< Constants that one move loads, listed outside the ranges.
   std::vector<Choice> others;          ///< Unary moves without immediates that match no verb.
-  Price least_price = kPriceless;
+  Price least_price = kInfinitePrice;
 
  private:
   /// Immediates that are too many to list. The move's immediate `first + i * step` gives the verb's immediate `lowest +
@@ -80,7 +80,7 @@ class Repertoire {
     Sense sense;
     Word mask;
   };
-  struct Shelf {
+  struct VerbEntry {
     absl::flat_hash_map<Word, Choice> listed;
     std::vector<Range> ranges;
     std::vector<Window> windows;
@@ -88,13 +88,13 @@ class Repertoire {
   class Prober;
 
   template <typename Function>
-  Print print_of(Function function) const {
-    Print print{};
+  Fingerprint fingerprint_of(Function function) const {
+    Fingerprint print{};
     for (size_t i = 0; i < print.size(); ++i) print[i] = function(probes_[i]);
     return print;
   }
-  Shelf& shelf(Verb verb) { return rows_by_kind_[static_cast<size_t>(verb)]; }
-  const Shelf& shelf(Verb verb) const { return rows_by_kind_[static_cast<size_t>(verb)]; }
+  VerbEntry& entry_for(Verb verb) { return rows_by_kind_[static_cast<size_t>(verb)]; }
+  const VerbEntry& entry_for(Verb verb) const { return rows_by_kind_[static_cast<size_t>(verb)]; }
   Word turned(Window::Sense sense, Word value) const;
 
   void keep_cheaper(Choice& kept, const Choice& choice);
@@ -105,9 +105,9 @@ class Repertoire {
   void find_windows(Verb verb);
 
   std::vector<Move> moves_;
-  std::array<Arguments, Print().size()> probes_{};
-  std::array<Shelf, kVerbsWithImmediates> rows_by_kind_;
-  absl::flat_hash_map<Print, Choice> by_print_;
+  std::array<Arguments, Fingerprint().size()> probes_{};
+  std::array<VerbEntry, kVerbsWithImmediates> rows_by_kind_;
+  absl::flat_hash_map<Fingerprint, Choice> by_fingerprint_;
   std::map<std::pair<Word, Word>, Choice> by_factors_;
 };
 

@@ -87,7 +87,7 @@ Value make(Maker& maker, const Values& variables, Series series, const Fit& fit)
 
 Values make_all(Maker& maker, const Values& variables, const Fit& fit, Meter& meter) {
   Values values;
-  Price best = kPriceless;
+  Price best = kInfinitePrice;
   for (const Series& series : fit.found) {
     if (meter.is_spent() || series.size() * kUnit > best) break;
     meter.work += budgets::price::kSeriesTerm * series.size();

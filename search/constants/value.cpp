@@ -21,7 +21,7 @@ Values steps_of(std::span<const Value> values) {
 }
 
 Price price_of(std::span<const Value> values) {
-  if (contains(values, nullptr)) return kPriceless;
+  if (contains(values, nullptr)) return kInfinitePrice;
   Price price = 0;
   for (const Value step : steps_of(values)) price += step->choice.price;
   return price;

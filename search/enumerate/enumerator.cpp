@@ -7,7 +7,7 @@ Enumerator::Enumerator(const Problem& problem, const Space& space, const Bank& b
       prefix_(problem, space, bank),
       finisher_(problem, space, bank, prefix_),
       chooser_(problem, bank, prefix_),
-      sieve_(space, bank, prefix_) {
+      prefilter_(space, bank, prefix_) {
   for (const Family& family : space.families) most_inputs_ = std::max(most_inputs_, family.operation->inputs.size());
 }
 
@@ -19,7 +19,7 @@ void Enumerator::start(const RoundOptions& round_options, const std::vector<uint
   prefix_.work = 0;
   finisher_.reset(round_options.cost_limit, findings_);
   chooser_.reset(round_options.cost_limit, findings_);
-  sieve_.reset(round_options.cost_limit);
+  prefilter_.reset(round_options.cost_limit);
   prefix_.reset();
   for (const uint32_t move : path) {
     prefix_.explore();
@@ -33,7 +33,7 @@ bool Enumerator::is_allowed(const Layer::Forward& move) const {
   const Shape& shape = round_options_.shape;
   const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.guards);
   return prefix_.top().cost + move.cost() + floor <= round_options_.cost_limit &&
-         (!move.is_odd || prefix_.top().oddities < shape.oddities);
+         (!move.is_unusual || prefix_.top().unusual_steps < shape.unusual_steps);
 }
 
 bool Enumerator::enter(size_t move) {
@@ -84,14 +84,15 @@ void Enumerator::walk(size_t first, size_t last) {
     leave();
   };
   // For a prefix of one step, setting up the prefilter would cost more than it saves.
-  if (ends_prefix && prefix_.depth() > 0 && round_options_.shape.guards == 0 && sieve_.is_of_use()) {
+  if (ends_prefix && prefix_.depth() > 0 && round_options_.shape.guards == 0 && prefilter_.is_of_use()) {
     prefix_.explore();
     prefix_.index();
     moves_.clear();
     for (auto move = static_cast<uint32_t>(first); move < last; ++move) {
       if (is_allowed(prefix_.reach(move).move())) moves_.push_back(move);
     }
-    if (!moves_.empty()) std::ranges::for_each(sieve_.sift(finisher_.needs_of(prefix_.key_target()), moves_), visit);
+    if (!moves_.empty())
+      std::ranges::for_each(prefilter_.filter(finisher_.needs_of(prefix_.key_target()), moves_), visit);
   } else {
     for (size_t move = first; move < last && !findings_.is_truncated; ++move) visit(move);
   }

@@ -2,17 +2,17 @@
 
 #include "search/enumerate/chooser.hpp"
 #include "search/enumerate/finisher.hpp"
-#include "search/enumerate/sieve.hpp"
+#include "search/enumerate/prefilter.hpp"
 #include "support/deadline.hpp"
 
 namespace whittle::search {
 
 /// What the candidates of one pass look like.
 struct Shape {
-  size_t steps = 0;       ///< Not counting tests.
-  size_t guards = 0;      ///< How many of the last run under a test.
-  bool is_chain = false;  ///< Whether each step of the prefix reads the one before it.
-  size_t oddities = 0;    ///< How many steps of the prefix may be unusual (see `Family`).
+  size_t steps = 0;          ///< Not counting tests.
+  size_t guards = 0;         ///< How many of the last run under a test.
+  bool is_chain = false;     ///< Whether each step of the prefix reads the one before it.
+  size_t unusual_steps = 0;  ///< How many steps of the prefix may be unusual (see `Family`).
 
   /// The steps that are enumerated. The others are worked out from the goal.
   size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
@@ -47,7 +47,7 @@ class Enumerator {
   /// What it finds, and the work that it counts, depend on nothing but the arguments and the bank.
   Findings run(const Task& task, const RoundOptions& round_options, const Deadline& deadline);
 
-  size_t bytes() const { return prefix_.bytes() + sieve_.bytes(); }
+  size_t bytes() const { return prefix_.bytes() + prefilter_.bytes(); }
 
   /// Hands out the tasks of one shape, in order.
   class Cursor {
@@ -86,7 +86,7 @@ class Enumerator {
   Prefix prefix_;
   Finisher finisher_;
   Chooser chooser_;
-  Sieve sieve_;
+  Prefilter prefilter_;
   size_t most_inputs_ = 0;
   RoundOptions round_options_;
   Findings findings_;

@@ -9,7 +9,7 @@
 namespace whittle::search {
 namespace {
 
-constexpr size_t kAlarmsStudied = 32;
+constexpr size_t kFalsePositivesStudied = 32;
 constexpr size_t kChunk = 64;
 
 }  // namespace
@@ -355,7 +355,7 @@ void Finisher::try_last(const Move& last) {
   Layer& layer = *prefix_.top().layer;
   const auto value = static_cast<ValueId>(prefix_.top().first_value);
   if (!collect() && (prefix_.top().missing >> target.number & 1) != 0 && target.is_met_by(layer.row_of(value))) {
-    if (++findings_->false_alarms <= kAlarmsStudied) {
+    if (++findings_->false_positives <= kFalsePositivesStudied) {
       const Row* got = prefix_.on_bank(value);
       findings_->kills.resize(bank_.examples().size());
       for (size_t i = 0; i < findings_->kills.size(); ++i) {

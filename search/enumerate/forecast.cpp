@@ -9,10 +9,12 @@ namespace {
 class Census {
  public:
   explicit Census(const Problem& problem) {
-    const auto is_shelved = [](const Problem::Value& value) { return is_held(value.kind) && value.kind != kFlags; };
-    const auto first = std::ranges::find_if(problem.outputs, is_shelved);
+    const auto is_in_register_file = [](const Problem::Value& value) {
+      return is_held(value.kind) && value.kind != kFlags;
+    };
+    const auto first = std::ranges::find_if(problem.outputs, is_in_register_file);
     usual_ = first == problem.outputs.end() ? Kind{0} : first->kind;
-    inputs_ = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_shelved)));
+    inputs_ = std::max(1.0, static_cast<double>(std::ranges::count_if(problem.inputs, is_in_register_file)));
   }
 
   /// The moves that are possible after some steps, each with the weight of its family.
@@ -48,14 +50,14 @@ std::vector<double> branching_of(const Census& census, const Space& space, Shape
   // The share of moves that are neither redundant nor out of order.
   constexpr double kSurvivors = 0.45;
   constexpr double kSurvivorsInChain = 0.65;
-  const auto moves = [&](size_t step, bool is_odd) {
-    const auto weigh = [&](const Family& family) { return family.is_odd == is_odd ? 1 : 0; };
+  const auto moves = [&](size_t step, bool is_unusual) {
+    const auto weigh = [&](const Family& family) { return family.is_unusual == is_unusual ? 1 : 0; };
     return shape.is_chain && step > 0 ? kSurvivorsInChain * census.newest(space.families, step, weigh)
                                       : kSurvivors * census.all(space.families, step, weigh);
   };
   std::vector<double> branching;
   std::vector<double> prefixes{1};  // Indexed by their number of unusual steps.
-  prefixes.resize(shape.oddities + 1);
+  prefixes.resize(shape.unusual_steps + 1);
   for (size_t step = 0; step < shape.prefix(); ++step) {
     const double before = std::accumulate(prefixes.begin(), prefixes.end(), 0.0);
     for (size_t odd = prefixes.size(); odd-- > 0;) {

@@ -33,7 +33,7 @@ void Layer::lay_out() {
     }
     for (size_t i = 0; i < run.count; ++i) {
       moves.push_back({move_of(run, i), static_cast<uint32_t>(first_row + i), static_cast<uint32_t>(run.count),
-                       run.family->is_odd});
+                       run.family->is_unusual});
     }
     batch.add(operation.forward, sources_of(run), run.count, destinations);
   }

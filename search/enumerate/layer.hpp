@@ -59,9 +59,9 @@ class RowsByKind {
 class Layer {
  public:
   struct Forward : Move {
-    uint32_t row = 0;     ///< Of its first output.
-    uint32_t stride = 0;  ///< From the row of one output to that of the next.
-    bool is_odd = false;  ///< Copied from its `Family`.
+    uint32_t row = 0;         ///< Of its first output.
+    uint32_t stride = 0;      ///< From the row of one output to that of the next.
+    bool is_unusual = false;  ///< Copied from its `Family`.
   };
 
   /// Last steps, each with an unknown among its inputs, and what that must be for the step to give one target.

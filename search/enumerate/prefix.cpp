@@ -53,7 +53,7 @@ void Prefix::push(const Move& move, const Reach* made) {
               .first_move = top().first_move + top().layer->moves.size(),
               .first_value = value_count(),
               .cost = top().cost + move.cost(),
-              .oddities = top().oddities + (made != nullptr && made->move().is_odd ? 1 : 0),
+              .unusual_steps = top().unusual_steps + (made != nullptr && made->move().is_unusual ? 1 : 0),
               .used = top().used | move.reads(),
               .missing = top().missing};
 

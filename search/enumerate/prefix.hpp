@@ -28,9 +28,9 @@ class Prefix {
     size_t first_move = 0;  ///< Moves are numbered through all layers.
     size_t first_value = 0;
     unsigned cost = 0;
-    size_t oddities = 0;   ///< How many of the steps so far are unusual.
-    uint64_t used = 0;     ///< A bit for each value that a step reads or that is a target.
-    unsigned missing = 0;  ///< A bit for each target that is not at hand.
+    size_t unusual_steps = 0;  ///< How many of the steps so far are unusual.
+    uint64_t used = 0;         ///< A bit for each value that a step reads or that is a target.
+    unsigned missing = 0;      ///< A bit for each target that is not at hand.
     bool is_explored = false;
     bool is_indexed = false;
     bool has_column = false;

@@ -126,7 +126,7 @@ class Search {
         stage.space = make_space(vocabulary_, stage.plan.recipe, problem_);
         stage.size = forecast(problem_, stage.space, stage.shape);
         stage.is_open = true;
-        summary_.work += stage.plan.toll;
+        summary_.work += stage.plan.setup_work;
       }
     }
     for (size_t i = 0; i < stages_.size(); ++i) {
@@ -153,13 +153,13 @@ class Search {
     const size_t floor = stage.space.floor_of(stage.shape.steps, stage.shape.guards);
     if (stage.length() > max_length_ || floor > judge_.cost_limit()) return false;
     if (floor < judge_.cost_limit() || (options_.is_bounded && !found_right_)) return true;
-    return !stage.plan.is_scout() && (stage.work() <= kCheapForTies || (options_.wants_ties && !has_ties_));
+    return !stage.plan.is_speculative() && (stage.work() <= kCheapForTies || (options_.wants_ties && !has_ties_));
   }
 
   /// The promising stage whose present shape is cheapest to search.
   std::optional<size_t> choose() {
     // A speculative stage is not even set up until the exhaustive ones have become expensive.
-    constexpr double kScoutsStart = 2e7;
+    constexpr double kSpeculativeStart = 2e7;
     std::optional<size_t> best;
     double least = 0;
     for (size_t i = 0; i < stages_.size(); ++i) {
@@ -169,7 +169,8 @@ class Search {
         summary_.is_narrowed = true;
         continue;
       }
-      const double to_open = static_cast<double>(stage.plan.toll) + (stage.plan.is_scout() ? kScoutsStart : 0);
+      const double to_open =
+          static_cast<double>(stage.plan.setup_work) + (stage.plan.is_speculative() ? kSpeculativeStart : 0);
       const double work = stage.plan.reluctance() * (stage.is_open ? stage.work() : to_open);
       if (best && work >= least) continue;
       best = i;
@@ -269,15 +270,15 @@ class Search {
   /// Judges a round's finds, and returns the work of the round.
   uint64_t digest(const std::vector<Findings>& round, Pass& pass) {
     uint64_t work = 0;
-    uint64_t alarms = 0;
+    uint64_t false_positives = 0;
     std::vector<uint64_t> kills(bank_.examples().size());
     for (const Findings& findings : round) {
       work += findings.work;
-      alarms += findings.false_alarms;
+      false_positives += findings.false_positives;
       for (size_t i = 0; i < findings.kills.size(); ++i) kills[i] += findings.kills[i];
     }
     summary_.work += work;
-    if (alarms * budgets::price::kFalsePositive > work / 50)
+    if (false_positives * budgets::price::kFalsePositive > work / 50)
       bank_.promote(static_cast<size_t>(std::ranges::max_element(kills) - kills.begin()));
     std::vector<Example> learnt;
     for (const Findings& findings : round) {

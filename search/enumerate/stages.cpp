@@ -96,20 +96,20 @@ std::vector<Recipe> tiers_for(const Problem& problem, std::span<const Example> e
 
 /// The speculative stages: narrow spaces in which to look for code that is too long for any tier. Long code mostly has
 /// few constants and plain steps, and can be put in an order in which each reads the one before.
-std::vector<Plan> scouts_for(std::span<const Recipe> tiers) {
+std::vector<Plan> speculative_plans(std::span<const Recipe> tiers) {
   constexpr Shape kChain{.steps = 5, .is_chain = true};
   if (tiers.size() == 1) return {};
   const Recipe bare{.admits = tiers[0].admits, .constants = {}};
   Recipe rich = tiers[2];
   rich.admits = [](const Operation& operation) { return register_inputs(operation) <= 2; };
-  rich.is_odd = [plain = bare.admits](const Operation& operation) {
+  rich.is_unusual = [plain = bare.admits](const Operation& operation) {
     return !operation.immediates.empty() || !plain(operation);
   };
   rich.solving = Solving::None;
   return {{.recipe = bare, .first = {.steps = 4}},
           {.recipe = bare, .first = kChain},
           {.recipe = tiers[0], .first = kChain},
-          {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .oddities = 1}}};
+          {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .unusual_steps = 1}}};
 }
 
 /// Removes from a plan's recipe the tests, the flags and the register files that it has no use for.
@@ -125,7 +125,7 @@ void restrict_recipe(Plan& plan, const Problem& problem, const Filter& is_at_hom
   };
 }
 
-uint64_t toll_of(const Recipe& recipe, const Vocabulary& vocabulary) {
+uint64_t setup_work_of(const Recipe& recipe, const Vocabulary& vocabulary) {
   uint64_t variants = 0;
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits(operation)) variants += operation.immediates.empty() ? 1 : recipe.constants.size();
@@ -161,11 +161,12 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
       add(has_flags, guards);
   }
   if (!options.is_bounded) {
-    for (Plan& scout : scouts_for(tiers)) plans.emplace_back(std::move(scout)).has_flags = needs_flags;
+    for (Plan& speculative : speculative_plans(tiers))
+      plans.emplace_back(std::move(speculative)).has_flags = needs_flags;
   }
   for (Plan& plan : plans) {
     restrict_recipe(plan, problem, is_at_home, options.may_branch);
-    plan.toll = toll_of(plan.recipe, vocabulary);
+    plan.setup_work = setup_work_of(plan.recipe, vocabulary);
   }
   return plans;
 }

@@ -14,12 +14,12 @@ struct Plan {
   /// The shortest shape to search. A speculative stage skips the short shapes, so it can find code but proves no lower
   /// bound.
   Shape first;
-  uint64_t toll = 0;  ///< The work of making the space.
+  uint64_t setup_work = 0;  ///< The work of making the space.
 
-  bool is_scout() const { return first.steps > first.guards; }
+  bool is_speculative() const { return first.steps > first.guards; }
   /// The weight of its work when the next stage is chosen. Narrow spaces are favoured, since each of their candidates
   /// is likelier to be right.
-  double reluctance() const { return static_cast<double>(tier + 1) / (is_scout() ? 2 : 1); }
+  double reluctance() const { return static_cast<double>(tier + 1) / (is_speculative() ? 2 : 1); }
   bool holds(const Plan& other) const {
     return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;
   }

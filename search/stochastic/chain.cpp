@@ -8,31 +8,31 @@ namespace {
 
 constexpr size_t kKeptTies = 3;
 /// How far a chain's energy may rise above its best, in units of the cheapest instruction.
-constexpr unsigned kLeash = 3;
+constexpr unsigned kMostUphill = 3;
 
 }  // namespace
 
 Chain::Chain(const Problem& problem, const Repertoire& repertoire, const Bank& bank, uint64_t seed)
-    : kit_(problem, repertoire, bank, seed),
-      rewriter_(kit_),
+    : context_(problem, repertoire, bank, seed),
+      rewriter_(context_),
       planner_(problem, repertoire),
       may_branch_(seed % 2 == 1),
       restlessness_(size_t{4} << ((seed + (seed / 4)) % 4)) {}
 
 void Chain::start_from(const Candidate& candidate) {
   start_ = candidate;
-  best = energy_of(Draft(kit_.problem, candidate));
+  best = energy_of(Draft(context_.problem, candidate));
   fruitless = 0;
 }
 
-bool Chain::is_sound() { return start_ && kit_.runner.confirm(Draft(kit_.problem, *start_)); }
+bool Chain::is_sound() { return start_ && context_.runner.confirm(Draft(context_.problem, *start_)); }
 
 uint64_t Chain::walk(uint64_t work, const Deadline& deadline) {
   finds.clear();
   if (!start_) return 0;
-  kit_.variants.trim();
-  uint64_t& spent = kit_.runner.work = 0;
-  draft_ = Draft(kit_.problem, *start_);
+  context_.variants.trim();
+  uint64_t& spent = context_.runner.work = 0;
+  draft_ = Draft(context_.problem, *start_);
   energy_ = energy_of(draft_);
   is_shown_ = false;
   kept_.clear();
@@ -47,14 +47,14 @@ uint64_t Chain::walk(uint64_t work, const Deadline& deadline) {
 }
 
 void Chain::move() {
-  term::Random& random = kit_.random;
-  const Repertoire& repertoire = kit_.repertoire;
-  if (!std::exchange(is_shown_, true)) kit_.runner.show(draft_);
+  term::Random& random = context_.random;
+  const Repertoire& repertoire = context_.repertoire;
+  if (!std::exchange(is_shown_, true)) context_.runner.show(draft_);
   const Step& step = random.pick(draft_.steps);
   const auto target = static_cast<ValueId>(step.first_output + random.below(step.operation().outputs.size()));
   Rewriter::Goal goal{.kind = draft_.values[target].kind,
-                      .value = kit_.runner.row(target),
-                      .mask = kit_.runner.observed_bits(draft_, target),
+                      .value = context_.runner.row(target),
+                      .mask = context_.runner.observed_bits(draft_, target),
                       .kept = draft_.needed_without(target)};
   const bool is_idle = goal.mask == Row{} && (goal.kept >> draft_.values[target].step & 1) != 0;
   if (is_idle && !random.one_in(8)) return;
@@ -63,17 +63,17 @@ void Chain::move() {
 
   unsigned slack = 0;
   for (size_t probability = restlessness_;
-       random.one_in(probability) && energy_ + slack < best + (kLeash * repertoire.unit); probability = 4)
+       random.one_in(probability) && energy_ + slack < best + (kMostUphill * repertoire.unit); probability = 4)
     slack += repertoire.unit;
   // Half of the time, allow for the scheduling overhead too: a costlier step may save a copy.
   goal.most_cost = (random.one_in(2) ? energy_ : draft_.cost()) + slack;
   const bool has_tests =
       !repertoire.predicates.empty() || (!repertoire.branches.empty() && (may_branch_ || step.is_guarded()));
-  goal.may_guard = has_tests && !kit_.problem.takes_test && is_held(goal.kind) && goal.kind != kFlags &&
+  goal.may_guard = has_tests && !context_.problem.takes_test && is_held(goal.kind) && goal.kind != kFlags &&
                    random.one_in(step.is_guarded() ? 2 : 6);
 
   Draft trial = draft_;
-  Window window(kit_, trial, target);
+  Window window(context_, trial, target);
   if (goal.most_cost >= draft_.cost(goal.kept) + (2 * repertoire.unit)) {
     for (size_t left = random.below(4); left > 0; --left) window.speculate();
     for (size_t left = goal.may_guard || random.one_in(4) ? 2 : 0; left > 0 && !repertoire.flag_setters.empty(); --left)
@@ -84,11 +84,11 @@ void Chain::move() {
 
 void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rewrites, unsigned most) {
   constexpr size_t kMostTries = 8;
-  Runner& runner = kit_.runner;
+  Runner& runner = context_.runner;
   const unsigned cost = draft_.cost();
   for (size_t tries = 0; tries < kMostTries && !rewrites.empty(); ++tries) {
     // Prefer the cheapest rewrite that lowers the cost. Otherwise, and in the later tries, pick at random.
-    std::swap(rewrites[kit_.random.below(rewrites.size())], rewrites[0]);
+    std::swap(rewrites[context_.random.below(rewrites.size())], rewrites[0]);
     const auto chosen = std::ranges::min_element(
         rewrites, {}, [&](const Rewrite& any) { return std::min(any.cost, tries < kMostTries / 2 ? cost : 0); });
     Draft grown = trial;
@@ -126,7 +126,7 @@ void Chain::note() {
     ties_ = 0;
   }
   best = energy_;
-  const size_t place = kit_.random.below(++ties_);
+  const size_t place = context_.random.below(++ties_);
   if (kept_.size() < kKeptTies) {
     kept_.push_back(draft_);
   } else if (place > 0 && place < kKeptTies) {

@@ -23,13 +23,13 @@ class Chain {
   uint64_t fruitless = 0;   ///< The work since that was first reached.
 
  private:
-  unsigned energy_of(const Draft& draft) { return draft.cost() + planner_.plan(draft).strain; }
+  unsigned energy_of(const Draft& draft) { return draft.cost() + planner_.plan(draft).overhead; }
   void move();
   /// Takes one of the rewrites of a value of `trial`, if any is right and its energy is at most `most`.
   void choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rewrites, unsigned most);
   void note();
 
-  Kit kit_;
+  ChainContext context_;
   Rewriter rewriter_;
   Planner planner_;
   bool may_branch_;      ///< Whether it makes new branches. They are a dead end as often as not.

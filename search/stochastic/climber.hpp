@@ -27,7 +27,7 @@ class Climber {
   void try_to_finish();
   int64_t energy_of(const Draft& draft);
 
-  Kit kit_;
+  ChainContext context_;
   Rewriter rewriter_;
   Reach reach_;
   Planner planner_;

@@ -71,21 +71,21 @@ const Planner::Habits& Planner::habits_of(const Variant& variant) {
   return habits;
 }
 
-void Planner::add_tether(const Draft& draft, ValueId value, size_t reader, const isa::RegSet& registers) {
+void Planner::add_dependence(const Draft& draft, ValueId value, size_t reader, const isa::RegSet& registers) {
   const uint8_t maker = draft.values[value].step;
-  FixedRegisterDependence tether{.maker = maker == kNone ? 0 : only(maker), .reader = only(reader)};
+  FixedRegisterDependence dependence{.maker = maker == kNone ? 0 : only(maker), .reader = only(reader)};
   for (size_t index = 0; index < draft.steps.size(); ++index) {
     const Step& step = draft.steps[index];
     if (index == reader || index == maker || (habits_of(*step.variant).written & registers).none()) continue;
-    tether.spoilers |= only(index);
-    if ((draft.values[step.first_output].cone & tether.maker) == 0) tether.before |= only(index);
+    dependence.spoilers |= only(index);
+    if ((draft.values[step.first_output].cone & dependence.maker) == 0) dependence.before |= only(index);
   }
-  tether.before &= draft.values[draft.steps[reader].first_output].cone;
-  tethers_.push_back(tether);
+  dependence.before &= draft.values[draft.steps[reader].first_output].cone;
+  dependences_.push_back(dependence);
 }
 
 void Planner::survey(const Draft& draft) {
-  tethers_.clear();
+  dependences_.clear();
   readers_.assign(draft.values.size(), 0);
   reads_.assign(draft.steps.size(), {});
   // A test is made right before the step that it guards, so that step stands for it.
@@ -96,7 +96,7 @@ void Planner::survey(const Draft& draft) {
     });
     const auto read = habits_of(*step.variant).read;
     for (size_t i = 0; i < step.operation().inputs.size(); ++i) {
-      if (read[i].any()) add_tether(draft, step.inputs[i], reader, read[i]);
+      if (read[i].any()) add_dependence(draft, step.inputs[i], reader, read[i]);
     }
   };
   for (size_t index = 0; index < draft.steps.size(); ++index) {
@@ -134,7 +134,7 @@ int Planner::growth(const Draft& draft, size_t index, StepSet left) const {
 }
 
 /// What a step costs beyond its operation, wherever it stands.
-unsigned Planner::toll_of(const Draft& draft, const Step& step) {
+unsigned Planner::extra_cost_of(const Draft& draft, const Step& step) {
   const unsigned copy = habits_of(*step.variant).is_choosy ? repertoire_.unit : 0;
   if (!step.is_guarded()) return copy;
   const Operation& test = draft.steps[draft.values[step.test].step].operation();
@@ -144,7 +144,7 @@ unsigned Planner::toll_of(const Draft& draft, const Step& step) {
 std::pair<StepSet, StepSet> Planner::dangers(StepSet left) const {
   StepSet clashing = 0;
   StepSet early = 0;
-  for (const auto& [maker, reader, spoilers, before] : tethers_) {
+  for (const auto& [maker, reader, spoilers, before] : dependences_) {
     if ((left & maker) == 0 && (left & reader) != 0) clashing |= spoilers;
     if ((left & before) != 0) early |= maker;
   }
@@ -182,11 +182,11 @@ Planner::Plan Planner::plan(const Draft& draft) {
   Plan plan;
   for (StepSet left = term::ones(static_cast<unsigned>(draft.steps.size())); left != 0;) {
     const Choice next = choose(draft, left, spare_registers);
-    plan.strain += (next.copies * repertoire_.unit) + toll_of(draft, draft.steps[next.index]);
+    plan.overhead += (next.copies * repertoire_.unit) + extra_cost_of(draft, draft.steps[next.index]);
     plan.order.push_back(static_cast<uint8_t>(next.index));
     spare_registers -= next.growth;
-    std::erase_if(tethers_, [&](const FixedRegisterDependence& tether) {
-      return (left & tether.maker) == 0 && (tether.spoilers & only(next.index)) != 0;
+    std::erase_if(dependences_, [&](const FixedRegisterDependence& dependence) {
+      return (left & dependence.maker) == 0 && (dependence.spoilers & only(next.index)) != 0;
     });
     left &= ~only(next.index);
   }
@@ -194,9 +194,11 @@ Planner::Plan Planner::plan(const Draft& draft) {
 }
 
 Find Planner::describe(const Draft& draft) {
-  const auto [order, strain] = plan(draft);
-  return {
-      .candidate = draft.candidate(order), .cost = draft.cost(), .energy = draft.cost() + strain, .hash = draft.hash()};
+  const auto [order, overhead] = plan(draft);
+  return {.candidate = draft.candidate(order),
+          .cost = draft.cost(),
+          .energy = draft.cost() + overhead,
+          .hash = draft.hash()};
 }
 
 }  // namespace whittle::search::stochastic

@@ -23,7 +23,7 @@ class Planner {
     Draft::Order order;
     /// The cost of copying live values that a step overwrites, and of taken branches; plus a penalty for what copies
     /// cannot fix, such as clobbered flags or too few registers.
-    unsigned strain = 0;
+    unsigned overhead = 0;
   };
 
   Planner(const Problem& problem, const Repertoire& repertoire) : problem_(problem), repertoire_(repertoire) {}
@@ -59,18 +59,18 @@ class Planner {
   std::pair<StepSet, StepSet> dangers(StepSet left) const;
   const Habits& habits_of(const Variant& variant);
   void survey(const Draft& draft);
-  void add_tether(const Draft& draft, ValueId value, size_t reader, const isa::RegSet& registers);
+  void add_dependence(const Draft& draft, ValueId value, size_t reader, const isa::RegSet& registers);
   /// Whether a value takes up one of the ordinary registers.
   bool is_in_register(const Draft& draft, size_t value) const;
   /// How many more registers are in use after a step than before.
   int growth(const Draft& draft, size_t index, StepSet left) const;
-  unsigned toll_of(const Draft& draft, const Step& step);
+  unsigned extra_cost_of(const Draft& draft, const Step& step);
   bool needs_copy(const Draft& draft, size_t index, StepSet left) const;
 
   const Problem& problem_;
   const Repertoire& repertoire_;
   absl::flat_hash_map<const Operation*, Habits> habits_;
-  std::vector<FixedRegisterDependence> tethers_;
+  std::vector<FixedRegisterDependence> dependences_;
   std::vector<absl::InlinedVector<ValueId, 16>> reads_;  ///< The values that each step reads, without repeats.
   std::vector<StepSet> readers_;  ///< The steps that read each value. All bits are set if it is live out.
 };

@@ -45,7 +45,7 @@ const Grid& Reach::grid(const Operation& operation, unsigned unknown) {
   for (size_t i = 0; i < operation.inputs.size(); ++i)
     kinds[i] = (unknown >> i & 1) != 0 ? kUnknownKind : operation.inputs[i].kind;
   const bool is_unordered = operation.is_commutative && unknown == 0;
-  kit_.runner.work += 10 + grids_in_use_;
+  context_.runner.work += 10 + grids_in_use_;
   for (size_t i = 0; i < grids_in_use_; ++i) {
     if (grids_[i].kinds == kinds && grids_[i].is_unordered == is_unordered) return grids_[i];
   }
@@ -70,7 +70,7 @@ void Reach::lay_out(Grid& grid) {
   const size_t most = grid.is_unordered ? 2 * Grid::kMost : Grid::kMost;
   grid.choices.clear();
   for (size_t i = 0; i < std::min(product, most); ++i) {
-    auto rest = static_cast<unsigned>(product > most ? kit_.random.below(product) : i);
+    auto rest = static_cast<unsigned>(product > most ? context_.random.below(product) : i);
     std::array<ValueId, kMaxInputs> choice{};
     for (size_t input = 0; input < inputs; ++input) {
       const auto count = static_cast<unsigned>(options[input].size());
@@ -85,10 +85,10 @@ void Reach::lay_out(Grid& grid) {
   for (size_t input = 0; input < inputs; ++input) {
     if (grid.kinds[input] == kUnknownKind) continue;
     Row* rows = grid.rows.data() + (input * count);
-    for (size_t i = 0; i < count; ++i) rows[i] = kit_.runner.row(grid.choices[i][input]);
+    for (size_t i = 0; i < count; ++i) rows[i] = context_.runner.row(grid.choices[i][input]);
     grid.sources.push_back(lanes::each(rows));
   }
-  kit_.runner.work += 60 + (7 * inputs * count);
+  context_.runner.work += 60 + (7 * inputs * count);
 }
 
 void Reach::add_forward(const Variant& variant) {
@@ -105,8 +105,8 @@ void Reach::add_forward(const Variant& variant) {
     if (operation.role != Operation::Role::SetFlags || kind == kFlags) made.add(variant, choices, output, kind);
     destinations[output] = &values[next];
   }
-  kit_.runner.run(operation.forward, variant, choices.sources, {}, count, destinations);
-  kit_.runner.work += 20 + count;
+  context_.runner.run(operation.forward, variant, choices.sources, {}, count, destinations);
+  context_.runner.work += 20 + count;
 }
 
 void Reach::add_backward(const Variant& variant, Kind kind, const Row& wanted, const Row& mask) {
@@ -118,9 +118,9 @@ void Reach::add_backward(const Variant& variant, Kind kind, const Row& wanted, c
     if (count == 0) continue;
     const size_t first = needs.add(variant, choices, pattern.output, pattern.kind);
     for (std::vector<Row>* rows : {&impossible, &needed, &masks}) reserve(*rows, needs.size());
-    kit_.runner.run(pattern.program, variant, choices.sources, std::array{lanes::same(wanted), lanes::same(mask)},
-                    count, std::array{&impossible[first], &needed[first], &masks[first]});
-    kit_.runner.work += 30 + (2 * count);
+    context_.runner.run(pattern.program, variant, choices.sources, std::array{lanes::same(wanted), lanes::same(mask)},
+                        count, std::array{&impossible[first], &needed[first], &masks[first]});
+    context_.runner.work += 30 + (2 * count);
   }
 }
 

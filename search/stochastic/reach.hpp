@@ -49,7 +49,7 @@ class Listing {
 /// What is one step away from a window: the values that a step makes, and what a last step needs to give a target.
 class Reach {
  public:
-  explicit Reach(Kit& kit) : kit_(kit) {}
+  explicit Reach(ChainContext& context) : context_(context) {}
 
   /// Forgets all steps. `Runner::show` must have evaluated the draft.
   void reset(const Draft& draft, const Window& window);
@@ -69,7 +69,7 @@ class Reach {
  private:
   void lay_out(Grid& grid);
 
-  Kit& kit_;
+  ChainContext& context_;
   const Draft* draft_ = nullptr;
   const Window* window_ = nullptr;
   std::deque<Grid> grids_;

@@ -71,7 +71,7 @@ std::vector<Rewrite>& Rewriter::find(const Draft& draft, Window& window, const G
   find_single_steps();
   if (goal.may_guard) {
     find_guarded_steps();
-  } else if (spare_ >= (goal.kind == kTruth ? 1 : 2) * kit_.repertoire.unit) {
+  } else if (spare_ >= (goal.kind == kTruth ? 1 : 2) * context_.repertoire.unit) {
     find_pairs();
   }
   return found_;
@@ -88,7 +88,7 @@ void Rewriter::sample_steps() {
     if (!variant->parameters.empty()) add_variant(window_->draw_variant(*variant->operation));
   }
   for (size_t draws = size_t{8} << random_.below(3); draws > 0; --draws) {
-    const Operation& operation = kit_.repertoire.draw(random_);
+    const Operation& operation = context_.repertoire.draw(random_);
     for (size_t i = 0; i <= operation.immediates.size(); ++i) add_variant(window_->draw_variant(operation));
   }
   runner_.work += 25 * variants_.size();
@@ -96,13 +96,13 @@ void Rewriter::sample_steps() {
 
 void Rewriter::sample_tests() {
   constexpr size_t kBranches = 6;
-  const Repertoire& repertoire = kit_.repertoire;
+  const Repertoire& repertoire = context_.repertoire;
   for (const Operation* predicate : repertoire.predicates) add_variant(window_->draw_variant(*predicate));
   for (size_t i = 0; i < kBranches && !repertoire.branches.empty(); ++i)
     add_variant(window_->draw_variant(*random_.pick(repertoire.branches)));
   if (repertoire.copies.empty()) return;
   const Operation& copy = *random_.pick(repertoire.copies);
-  add_variant(kit_.variants.get(copy, Variants::Immediates(copy.immediates.size()), runner_.work));
+  add_variant(context_.variants.get(copy, Variants::Immediates(copy.immediates.size()), runner_.work));
 }
 
 bool Rewriter::offer(Rewrite rewrite) {
@@ -175,7 +175,7 @@ void Rewriter::solve(const Operation& operation, Source inputs, Source values, S
     const Word fill = random_.one_in(2) ? ~(set | clear) : 0;
     const Bits immediate = term::evaluate(
         solver.immediate, [&](const Term& part) { return fill | set | (part == solver.demand[0] ? 0 : clear); });
-    const Variant* variant = kit_.variants.get(operation, {immediate}, runner_.work);
+    const Variant* variant = context_.variants.get(operation, {immediate}, runner_.work);
     runner_.work += 60;
     if (variant != nullptr && (variant->parameters[0] & (set | clear)) == set) found(i, *variant);
   }
@@ -206,8 +206,8 @@ void Rewriter::find_single_steps() {
     offer({.last = reach_.made.step(row), .output = reach_.made.output(row)});
     return --left == 0;
   });
-  for (size_t i = 0; i < 2 && !kit_.repertoire.solved.empty(); ++i) {
-    solve_over_window(*random_.pick(kit_.repertoire.solved), goal_.value, goal_.mask,
+  for (size_t i = 0; i < 2 && !context_.repertoire.solved.empty(); ++i) {
+    solve_over_window(*random_.pick(context_.repertoire.solved), goal_.value, goal_.mask,
                       [&](const Step& step) { offer({.last = step}); });
   }
 }
@@ -217,7 +217,7 @@ void Rewriter::find_pairs() {
   exact_.clear();
   telling_.clear();
   vague_.clear();
-  const Row every_bit = Row::filled(static_cast<Word>(term::ones(kit_.repertoire.word)));
+  const Row every_bit = Row::filled(static_cast<Word>(term::ones(context_.repertoire.word)));
   const size_t count = reach_.needs.size();
   const auto next = [&](size_t from) {
     return lanes::find_match(lanes::each(reach_.impossible.data()), from, count, Row{}, every_bit);
@@ -231,11 +231,11 @@ void Rewriter::find_pairs() {
   join_exact_needs();
   visit_some(telling_, kMostTellingScans, random_, [&](size_t need) { scan(need); });
   visit_some(vague_, telling_.empty() ? kMostTellingScans : kMostVagueScans, random_, [&](size_t need) { scan(need); });
-  if (kit_.repertoire.solved.empty()) return;
+  if (context_.repertoire.solved.empty()) return;
   // An operation that is nearby is the likeliest to be wanted again with another immediate.
   const Operation* near = window_->variants.empty() ? nullptr : random_.pick(window_->variants)->operation;
-  const bool takes_near = contains(kit_.repertoire.solved, near) && !random_.one_in(3);
-  const Operation& operation = takes_near ? *near : *random_.pick(kit_.repertoire.solved);
+  const bool takes_near = contains(context_.repertoire.solved, near) && !random_.one_in(3);
+  const Operation& operation = takes_near ? *near : *random_.pick(context_.repertoire.solved);
   random_.one_in(2) ? solve_last_step(operation) : solve_first_step(operation);
 }
 
@@ -372,8 +372,8 @@ void Rewriter::find_guarded_steps(size_t test, ValueId otherwise) {
     offer_step(reach_.made.step(row));
     return --left == 0;
   });
-  if (!kit_.repertoire.solved.empty())
-    solve_over_window(*random_.pick(kit_.repertoire.solved), goal_.value, mask, offer_step);
+  if (!context_.repertoire.solved.empty())
+    solve_over_window(*random_.pick(context_.repertoire.solved), goal_.value, mask, offer_step);
 }
 
 }  // namespace whittle::search::stochastic

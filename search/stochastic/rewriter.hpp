@@ -31,7 +31,8 @@ class Rewriter {
     bool may_guard = false;
   };
 
-  explicit Rewriter(Kit& kit) : kit_(kit), random_(kit.random), runner_(kit.runner), reach_(kit) {}
+  explicit Rewriter(ChainContext& context)
+      : context_(context), random_(context.random), runner_(context.runner), reach_(context) {}
 
   /// `Runner::show` must have evaluated the draft.
   std::vector<Rewrite>& find(const Draft& draft, Window& window, const Goal& goal);
@@ -68,7 +69,7 @@ class Rewriter {
   /// Keeps a rewrite if it is cheap enough, and says whether it was.
   bool offer(Rewrite rewrite);
 
-  Kit& kit_;
+  ChainContext& context_;
   term::Random& random_;
   Runner& runner_;
   Reach reach_;

@@ -85,7 +85,7 @@ class StochasticSearch {
       if (chain.fruitless > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
         chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
     }
-    while (chains_.size() < walkers_wanted()) {
+    while (chains_.size() < chains_wanted()) {
       // The random seed depends on the budget and the start, so that a repeated search tries other paths.
       const size_t number = chains_.size();
       chains_.emplace_back(problem_, repertoire_, bank_, (term::mix(options_.work + best->hash) << 8) + number)
@@ -106,7 +106,7 @@ class StochasticSearch {
     for (const uint64_t work : spent) walked_ += std::max(work, budgets::limit::kShortestWalk);
   }
 
-  size_t walkers_wanted() const {
+  size_t chains_wanted() const {
     return std::min<uint64_t>(kFewestChains * (1 + (walked_ / budgets::limit::kBeforeMoreChains)), kMostChains);
   }
 
@@ -118,7 +118,7 @@ class StochasticSearch {
   }
 
   void climb() {
-    while (climbers_.size() < walkers_wanted())
+    while (climbers_.size() < chains_wanted())
       climbers_.emplace_back(problem_, repertoire_, bank_, term::mix(options_.work) + climbers_.size());
     run_round(climbers_);
     for (const stochastic::Climber& climber : climbers_) {

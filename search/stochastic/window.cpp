@@ -31,8 +31,8 @@ Word blend(Word a, Word b, unsigned word, term::Random& random) {
 
 }  // namespace
 
-Window::Window(Kit& kit, Draft& draft, ValueId target)
-    : kit_(kit), random_(kit.random), draft_(draft), target_(target) {
+Window::Window(ChainContext& context, Draft& draft, ValueId target)
+    : context_(context), random_(context.random), draft_(draft), target_(target) {
   if (target != kNone) open(target);
   for (size_t left = random_.below(5); left > 0 && !values.empty(); --left) {
     const size_t index = random_.below(values.size());
@@ -49,12 +49,12 @@ Window::Window(Kit& kit, Draft& draft, ValueId target)
       admit(static_cast<ValueId>(random_.below(draft.values.size())));
     }
   }
-  for (size_t input = 0; input < kit.problem.inputs.size(); ++input) {
-    const Problem::Value& value = kit.problem.inputs[input];
+  for (size_t input = 0; input < context.problem.inputs.size(); ++input) {
+    const Problem::Value& value = context.problem.inputs[input];
     if (!is_held(value.kind) || (value.is_constant && random_.one_in(2))) admit(static_cast<ValueId>(input));
   }
   choose_constants();
-  kit.runner.work += budgets::price::kWindow;
+  context.runner.work += budgets::price::kWindow;
 }
 
 bool Window::is_available(ValueId value) const {
@@ -87,7 +87,7 @@ void Window::admit_a_reader() {
 }
 
 void Window::choose_constants() {
-  const Repertoire& repertoire = kit_.repertoire;
+  const Repertoire& repertoire = context_.repertoire;
   if (!repertoire.has_fixed_constants) {
     const auto add_immediates = [&](const Variant& variant) {
       for (const size_t index : variant.operation->immediates) {
@@ -102,7 +102,7 @@ void Window::choose_constants() {
     for (const Variant* variant : variants) add_immediates(*variant);
     if (!draft_.steps.empty()) add_immediates(*random_.pick(draft_.steps).variant);
     for (const ValueId value : values) {
-      const Row& row = kit_.runner.row(value);
+      const Row& row = context_.runner.row(value);
       if (row == Row::filled(row.lane[0])) constants_.push_back(row.lane[0]);
     }
   }
@@ -115,9 +115,9 @@ void Window::choose_constants() {
 }
 
 const Variant* Window::draw_variant(const Operation& operation) {
-  const bool takes_offset = operation.access && !kit_.problem.offsets.empty() && random_.one_in(2);
-  const std::span<const Word> constants = takes_offset ? std::span<const Word>(kit_.problem.offsets) : constants_;
-  return kit_.variants.draw(operation, constants, kit_.repertoire.word, random_, kit_.runner.work);
+  const bool takes_offset = operation.access && !context_.problem.offsets.empty() && random_.one_in(2);
+  const std::span<const Word> constants = takes_offset ? std::span<const Word>(context_.problem.offsets) : constants_;
+  return context_.variants.draw(operation, constants, context_.repertoire.word, random_, context_.runner.work);
 }
 
 ValueId Window::draw_value(Kind kind) {
@@ -144,7 +144,7 @@ std::optional<Step> Window::mutate(Step step) {
     step.inputs[part] = draw_value(old.inputs[part].kind);
     return step.inputs[part] == kNone ? std::nullopt : std::optional(step);
   }
-  const Operation& operation = !old.immediates.empty() && random_.one_in(2) ? old : kit_.repertoire.draw(random_);
+  const Operation& operation = !old.immediates.empty() && random_.one_in(2) ? old : context_.repertoire.draw(random_);
   std::optional<Step> mutant = draw_step(operation);
   for (size_t i = 0; mutant && i < std::min(old.inputs.size(), operation.inputs.size()); ++i) {
     if (old.inputs[i].kind == operation.inputs[i].kind) mutant->inputs[i] = step.inputs[i];
@@ -157,12 +157,13 @@ ValueId Window::append(const Step& step) {
   if (!draft_.has_room(1 + kStepsOfARewrite)) return kNone;
   const size_t index = draft_.steps.size();
   const ValueId first = draft_.add(step);
-  kit_.runner.show(draft_, index);
-  kit_.runner.work += 4 * draft_.values.size();
+  context_.runner.show(draft_, index);
+  context_.runner.work += 4 * draft_.values.size();
   // Reject a step whose last output repeats an existing value. Flags come last, so new flags are enough to keep it.
   const auto last = static_cast<ValueId>(first + step.operation().outputs.size() - 1);
   for (ValueId value = 0; value < first; ++value) {
-    if (kit_.runner.row(value) == kit_.runner.row(last) && draft_.values[value].kind == draft_.values[last].kind)
+    if (context_.runner.row(value) == context_.runner.row(last) &&
+        draft_.values[value].kind == draft_.values[last].kind)
       return kNone;
   }
   for (ValueId value = first; value <= last; ++value) admit(value);
@@ -175,7 +176,7 @@ void Window::speculate(const Operation& operation) {
 
 void Window::speculate() {
   if (opened_.empty() || random_.one_in(3)) {
-    speculate(variants.empty() || random_.one_in(2) ? kit_.repertoire.draw(random_)
+    speculate(variants.empty() || random_.one_in(2) ? context_.repertoire.draw(random_)
                                                     : *random_.pick(variants)->operation);
     return;
   }

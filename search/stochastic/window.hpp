@@ -6,8 +6,8 @@
 namespace whittle::search::stochastic {
 
 /// The state that the parts of one chain or climber share.
-struct Kit {
-  Kit(const Problem& of, const Repertoire& from, const Bank& bank, uint64_t seed)
+struct ChainContext {
+  ChainContext(const Problem& of, const Repertoire& from, const Bank& bank, uint64_t seed)
       : problem(of), repertoire(from), runner(of, bank), random(seed) {}
 
   const Problem& problem;
@@ -21,7 +21,7 @@ struct Kit {
 class Window {
  public:
   /// `Runner::show` must have evaluated the draft. If `target` is `kNone`, every value is available.
-  Window(Kit& kit, Draft& draft, ValueId target);
+  Window(ChainContext& context, Draft& draft, ValueId target);
 
   /// Appends a random step, or a mutant of a nearby one, to the draft. A rewrite may read it, and so have three new
   /// steps.
@@ -49,7 +49,7 @@ class Window {
   /// Appends a step and returns its first output, or `kNone` if there is no room or it computes nothing new.
   ValueId append(const Step& step);
 
-  Kit& kit_;
+  ChainContext& context_;
   term::Random& random_;
   Draft& draft_;
   ValueId target_;

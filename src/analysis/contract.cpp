@@ -3,13 +3,10 @@
 namespace whittle::analysis {
 namespace {
 
-Callee look_up(const Callees& callees, const Node& node, const isa::Target& target) {
+/// A callee's registers, as they are named in the window of its caller.
+Callee seen_from_caller(const Callee& own, const Node& node, const isa::Target& target) {
   const isa::Abi& abi = target.abi;
   const isa::Isa& isa = *target.isa;
-  auto found = callees.find(node.callee);
-  if (found == callees.end())
-    found = callees.find(abi.is_custom(node.callee) ? Contract::kCustom : Contract::kExternal);
-  const Callee& own = found->second;
   if (node.window == 0) return own;
   const RegSet stack = RegSet().set(abi.stack_pointer);
   const RegSet hidden = isa.window->members & ~isa.rotated(isa.window->members, -node.window);
@@ -18,6 +15,13 @@ Callee look_up(const Callees& callees, const Node& node, const isa::Target& targ
           .passes = isa.rotated(own.passes & ~stack, -node.window) | hidden,
           .globals = isa.rotated(own.globals, -node.window),
           .diverges = isa.rotated(own.diverges, -node.window)};
+}
+
+Callee look_up(const Callees& callees, const Node& node, const isa::Target& target) {
+  auto found = callees.find(node.callee);
+  if (found == callees.end())
+    found = callees.find(target.abi.is_custom(node.callee) ? CalleeId::Kind::Custom : CalleeId::Kind::External);
+  return seen_from_caller(found->second, node, target);
 }
 
 }  // namespace
@@ -39,8 +43,8 @@ Contract Contract::of_abi(const isa::Target& target, const RegSet& reserved) {
   Callee indirect = external;
   indirect.reads |= abi.indirect_arguments;
   const Callee custom{.reads = RegSet(everything).reset(abi.link), .clobbers = external.clobbers, .passes = {}};
-  contract.callees = contract.summaries =
-      std::make_shared<Callees>(Callees{{kExternal, external}, {"", indirect}, {kCustom, custom}});
+  contract.callees = contract.summaries = std::make_shared<Callees>(Callees{
+      {CalleeId::Kind::External, external}, {CalleeId::indirect(), indirect}, {CalleeId::Kind::Custom, custom}});
   return contract;
 }
 
@@ -54,7 +58,7 @@ RegSet Contract::at_tail_call(const Node& node) const {
 }
 
 RegSet Contract::unsafe_across(const Node& call) const {
-  return callee(call).clobbers | callee({.callee = kExternal, .window = call.window}).clobbers;
+  return callee(call).clobbers | seen_from_caller(callees->at(CalleeId::Kind::External), call, *target).clobbers;
 }
 
 RegSet Contract::changed_in(const Loop& loop, const Function& function, const Cfg& cfg) const {

@@ -21,9 +21,25 @@ struct Callee {
 
   bool operator==(const Callee&) const = default;
 };
-/// By the callee's name; "" for a call through a register; `Contract::kCustom` for a callee with a convention of its
-/// own; and `Contract::kExternal` for any other.
-using Callees = std::map<std::string, Callee>;
+
+/// What a call goes to.
+struct CalleeId {
+  enum class Kind : uint8_t {
+    Named,     ///< The function `name`; or a call through a register, if that is empty.
+    External,  ///< Any function that has no entry of its own.
+    Custom,    ///< Any such function that has its own calling convention.
+  };
+  CalleeId(std::string symbol) : name(std::move(symbol)) {}  // NOLINT(google-explicit-constructor)
+  CalleeId(Kind any) : kind(any) {}                          // NOLINT(google-explicit-constructor)
+
+  static CalleeId indirect() { return std::string(); }
+  bool is_named() const { return kind == Kind::Named; }
+  auto operator<=>(const CalleeId&) const = default;
+
+  Kind kind = Kind::Named;
+  std::string name;
+};
+using Callees = std::map<CalleeId, Callee>;
 
 /// What to assume where neither the compiler nor the user has stated a fact, such as which registers hold results.
 /// docs/equivalence.md has the table.
@@ -53,8 +69,6 @@ struct Contract {
   std::shared_ptr<const Callees> summaries{};
   /// For each function of the file that it calls: the registers that a replacement of that function need not keep.
   std::map<std::string, RegSet> unpromised;
-  static constexpr const char* kExternal = "*";
-  static constexpr const char* kCustom = "**";
 
   /// What the callee of a call or an exit does, with the registers named as its caller names them.
   Callee callee(const Node& node) const;

@@ -8,9 +8,9 @@ namespace {
 
 /// Tracks the return address and pointers into the frame along one path. One path is enough, since a function keeps
 /// them in the same place on all paths.
-class Trail {
+class ReturnTracker {
  public:
-  Trail(const Function& function, const isa::Abi& abi)
+  ReturnTracker(const Function& function, const isa::Abi& abi)
       : function_(&function),
         stack_pointer_(abi.stack_pointer),
         stack_(function.isa->registers[abi.stack_pointer].value &
@@ -240,7 +240,7 @@ class NodeFinder {
         names_own_code_(needs_trail_ && (!entries_.loose.empty() || function.symbols().contains(function.name))) {}
 
   std::vector<Node> run() {
-    arrive(0, needs_trail_ ? std::optional(Trail(function_, abi_)) : std::nullopt, {}, {});
+    arrive(0, needs_trail_ ? std::optional(ReturnTracker(function_, abi_)) : std::nullopt, {}, {});
     do {
       while (!pending_.empty()) visit(pending_.extract(pending_.begin()).value());
     } while (give_all_cases());
@@ -259,7 +259,8 @@ class NodeFinder {
     bool is_computed = false;
     bool has_stack_in_use = false;
     bool has_all_cases = false;
-    std::optional<Trail> trail;  ///< Before the node until it is read, and then after it if it may get successors.
+    std::optional<ReturnTracker>
+        trail;  ///< Before the node until it is read, and then after it if it may get successors.
     Sources sources;
     RegSet computed;  ///< The registers that may hold a value for which `is_computed_value` is true.
   };
@@ -277,7 +278,7 @@ class NodeFinder {
                                   label.substr(0, label.find('^'))));
   }
 
-  void arrive(size_t index, const std::optional<Trail>& trail, const Sources& sources, const RegSet& computed) {
+  void arrive(size_t index, const std::optional<ReturnTracker>& trail, const Sources& sources, const RegSet& computed) {
     if (index == nodes_.size()) return;
     Visit& visit = visits_[index];
     if (!std::exchange(visit.is_reached, true)) {

@@ -41,7 +41,7 @@ Command Attempt::command(unsigned threads) const {
           task_.recipe};
 }
 
-store::Result Attempt::last_word() const {
+store::Result Attempt::last_result() const {
   const std::string output = process_.output();
   if (const size_t end = output.rfind('\n'); end != std::string::npos && end > 0) {
     const size_t start = output.rfind('\n', end - 1) + 1;
@@ -59,7 +59,7 @@ double Attempt::elapsed() const {
 bool Attempt::is_overdue() {
   if (elapsed() > limit_ && task_.timeout == 0) {
     const double each = kSecondsForFunction + (kSecondsForEffort * static_cast<double>(task_.unit.options.effort));
-    limit_ = kSecondsForUnit + (each * static_cast<double>(last_word().functions.size()));
+    limit_ = kSecondsForUnit + (each * static_cast<double>(last_result().functions.size()));
   }
   return elapsed() > limit_;
 }
@@ -67,7 +67,7 @@ bool Attempt::is_overdue() {
 std::optional<store::Result> Attempt::outcome() {
   const std::optional<int> status = process_.status();
   if (!status && !is_overdue()) return std::nullopt;
-  store::Result result = last_word();
+  store::Result result = last_result();
   if (status && status != 0) explain_death(*status, process_.errors(), result);
   if (!status) {
     result.status = store::Result::Status::TimedOut;

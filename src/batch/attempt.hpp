@@ -18,7 +18,7 @@ class Attempt {
 
  private:
   Command command(unsigned threads) const;
-  store::Result last_word() const;
+  store::Result last_result() const;
   double elapsed() const;
   bool is_overdue();
 

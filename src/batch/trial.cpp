@@ -38,9 +38,9 @@ Benchmark::Call seeded_call(const Benchmark& benchmark, term::Random& random) {
 }
 
 /// Counts the cycles from each call of one function to its return, with those of a veneer on the way in.
-class Stopwatch {
+class CallTimer {
  public:
-  Stopwatch(const isa::Isa& isa, const linker::Image& image, const std::string& function)
+  CallTimer(const isa::Isa& isa, const linker::Image& image, const std::string& function)
       : entry_(image.symbols.at(function) & ~isa.state_mask()), veneers_(isa, image) {}
 
   void count(const sim::Passage& passage) {
@@ -219,7 +219,7 @@ class Trial {
   std::ostringstream output_;
   sim::Machine machine_;
   sim::Services services_;
-  Stopwatch stopwatch_;
+  CallTimer stopwatch_;
   std::string values_;
   uint64_t instructions_left_ = kLongestTrial;
 };

@@ -40,11 +40,11 @@ ExitStatus mine_from(const mine::Corpus& corpus, const Arguments& arguments, con
   if (arguments.rules.most_windows > 0) options.most_windows = arguments.rules.most_windows;
   if (arguments.effort) options.work = *arguments.effort * budgets::limit::kPerEffort;
   const CatchInterruption catch_interruption;
-  const auto [book, tally] = mine::mine(corpus, options);
-  write_atomically(arguments.output, rules::as_text(book));
+  const auto [rule_set, tally] = mine::mine(corpus, options);
+  write_atomically(arguments.output, rules::as_text(rule_set));
 
   rules::Evidence sum;
-  for (const rules::Rule& rule : book.rules) {
+  for (const rules::Rule& rule : rule_set.rules) {
     for (int rules::Evidence::* count : {&rules::Evidence::hits, &rules::Evidence::bytes, &rules::Evidence::cycles})
       sum.*count += rule.evidence.*count;
   }
@@ -53,7 +53,7 @@ ExitStatus mine_from(const mine::Corpus& corpus, const Arguments& arguments, con
       "{} of the {} rewrites that hold a constant generalise beyond it\n"
       "{} rules are in {}; in {} hits they save {} bytes and {} modelled cycles\n",
       corpus.instructions, tally.searched, tally.rewrites, tally.rules, tally.beyond_constants, tally.with_constants,
-      book.rules.size(), arguments.output, sum.hits, sum.bytes, sum.cycles);
+      rule_set.rules.size(), arguments.output, sum.hits, sum.bytes, sum.cycles);
   return kDone;
 }
 

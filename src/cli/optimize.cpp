@@ -148,7 +148,7 @@ Optimization::Optimization(const Job& job, const Console& console)
       settings_(settings_of(job)),
       run_{.target = &job.target, .settings = &settings_, .files = {}} {
   const ReadLog rule_files;
-  settings_.books = books_ = books_to_apply(job.arguments, job.target);
+  settings_.rule_sets = rule_sets_ = rule_sets_to_apply(job.arguments, job.target);
   if (job.arguments.verb == Arguments::Verb::Wrapped)
     settings_.cache = &cache_.emplace(job.arguments.cache, scope_of(job, rule_files.files));
   settings_.withheld = restrictions_.withheld;

@@ -24,7 +24,7 @@ class Optimization {
 
   const Job& job_;
   std::optional<sim::Profile> profile_;
-  std::vector<rules::Book> books_;
+  std::vector<rules::RuleSet> rule_sets_;
   toolchain::Restrictions restrictions_;
   std::optional<store::CachedResults> cache_;
   opt::Settings settings_;

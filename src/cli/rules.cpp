@@ -22,14 +22,14 @@ class RuleFile {
  public:
   explicit RuleFile(const Arguments& arguments)
       : target(isa::Catalog(arguments.specs).target(target_name(arguments))),
-        book(rules::read_book(
+        rule_set(rules::read_rule_set(
             arguments.inputs.empty() ? rules::installed_file(target) : std::filesystem::path(arguments.inputs[0]),
             target)) {}
   RuleFile(const RuleFile&) = delete;
   RuleFile& operator=(const RuleFile&) = delete;
 
   const isa::Target target;
-  const rules::Book book;
+  const rules::RuleSet rule_set;
 
  private:
   static std::string target_name(const Arguments& arguments) {
@@ -56,33 +56,33 @@ std::string describe(const rules::Rule& rule) {
   return text;
 }
 
-exporter::Export export_of(const rules::Book& book, const Arguments& arguments) {
+exporter::Export export_of(const rules::RuleSet& rule_set, const Arguments& arguments) {
   const exporter::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
-  if (arguments.rules.format == "json") return exporter::export_to_json(book);
-  return arguments.rules.format == "gcc" ? exporter::export_to_gcc(book, options)
-                                         : exporter::export_to_llvm(book, options);
+  if (arguments.rules.format == "json") return exporter::export_to_json(rule_set);
+  return arguments.rules.format == "gcc" ? exporter::export_to_gcc(rule_set, options)
+                                         : exporter::export_to_llvm(rule_set, options);
 }
 
 }  // namespace
 
-std::vector<rules::Book> books_to_apply(const Arguments& arguments, const isa::Target& target) {
+std::vector<rules::RuleSet> rule_sets_to_apply(const Arguments& arguments, const isa::Target& target) {
   const Arguments::Rules& asked = arguments.rules;
-  std::vector<rules::Book> books;
-  books.reserve(asked.files.size() + 1);
-  for (const std::string& file : asked.files) books.push_back(rules::read_book(file, target));
+  std::vector<rules::RuleSet> rule_sets;
+  rule_sets.reserve(asked.files.size() + 1);
+  for (const std::string& file : asked.files) rule_sets.push_back(rules::read_rule_set(file, target));
   // In a build, the installed rules stand in for a search that would take too long.
   const bool is_default = asked.are_alone || (arguments.verb == Arguments::Verb::Wrapped && arguments.specs.empty() &&
                                               rules::has_installed_file(target));
-  if (asked.uses_installed || (is_default && books.empty()))
-    books.push_back(rules::read_book(rules::installed_file(target), target));
-  for (const rules::Book& book : books) rules::require_proofs(book, true);
-  return books;
+  if (asked.uses_installed || (is_default && rule_sets.empty()))
+    rule_sets.push_back(rules::read_rule_set(rules::installed_file(target), target));
+  for (const rules::RuleSet& rule_set : rule_sets) rules::require_proofs(rule_set, true);
+  return rule_sets;
 }
 
 ExitStatus list_rules(const Arguments& arguments, const Console& console) {
   const RuleFile file(arguments);
-  for (const rules::Rule& rule : file.book.rules) console.out << describe(rule) << '\n';
-  console.out << fmt::format("{} rules for {}\n", file.book.rules.size(), file.target.name);
+  for (const rules::Rule& rule : file.rule_set.rules) console.out << describe(rule) << '\n';
+  console.out << fmt::format("{} rules for {}\n", file.rule_set.rules.size(), file.target.name);
   return kDone;
 }
 
@@ -93,7 +93,7 @@ ExitStatus check_rules(const Arguments& arguments, const Console& console) {
   const RuleFile file(arguments);
   verify::Prover prover;
   std::map<verify::Verdict, int> counts;
-  for (const rules::Rule& rule : file.book.rules) {
+  for (const rules::Rule& rule : file.rule_set.rules) {
     const rules::Judgement judgement = rules::check(rule, file.target.abi, prover, budget);
     ++counts[judgement.verdict];
     if (judgement.verdict != verify::Verdict::Proved) {
@@ -114,8 +114,8 @@ ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   const RuleFile file(arguments);
   const std::filesystem::path folder = arguments.output;
   if (exists(folder) && !is_directory(folder)) fail("{}: this is not a folder", arguments.output);
-  rules::require_proofs(file.book, false);
-  const exporter::Export made = export_of(file.book, arguments);
+  rules::require_proofs(file.rule_set, false);
+  const exporter::Export made = export_of(file.rule_set, arguments);
   for (const auto& [name, contents] : made.files) {
     create_directories((folder / name).parent_path());
     write_atomically(folder / name, contents);

@@ -7,7 +7,7 @@
 namespace whittle::cli {
 
 /// The rule files that `opt` is to apply, all proved.
-std::vector<rules::Book> books_to_apply(const Arguments& arguments, const isa::Target& target);
+std::vector<rules::RuleSet> rule_sets_to_apply(const Arguments& arguments, const isa::Target& target);
 
 ExitStatus mine_rules(const Arguments& arguments, const Console& console);
 ExitStatus list_rules(const Arguments& arguments, const Console& console);

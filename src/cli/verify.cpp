@@ -142,8 +142,8 @@ term::Term assumption(const Job& job, const analysis::Contract& contract) {
 analysis::Contract contract_for_b(const ir::Function& a, analysis::Contract of_a, const analysis::Contract& of_b) {
   analysis::Callees callees = *of_b.summaries;
   for (auto& [name, callee] : callees) callee.reads |= of_a.reserved;
-  for (const auto& [name, callee] : *of_a.callees) {
-    if (!callees.contains(name) || (a.facts && a.facts->calls.contains(name))) callees[name] = callee;
+  for (const auto& [id, callee] : *of_a.callees) {
+    if (!callees.contains(id) || (a.facts && id.is_named() && a.facts->calls.contains(id.name))) callees[id] = callee;
   }
   of_a.callees = std::make_shared<analysis::Callees>(std::move(callees));
   return of_a;

@@ -14,7 +14,7 @@ using data::Tracker;
 using Use = Tracker::Use;
 
 /// A constant that a function builds in the way that it would build an address, and that may therefore be one.
-struct Suspect {
+struct AddressCandidate {
   Bits value = 0;                              ///< If it has several lower parts, the least.
   std::map<Bits, Addresses::Part> operands{};  ///< By the address of the instruction.
   std::optional<Bits> word{};                  ///< The address of its literal.
@@ -33,7 +33,7 @@ struct Suspect {
 
 /// The result of scanning one function.
 struct Findings {
-  std::vector<Suspect> suspects;
+  std::vector<AddressCandidate> suspects;
   std::set<Bits> constants;  ///< Every constant that its registers are known to hold.
 };
 
@@ -225,7 +225,7 @@ class FunctionScanner {
 
   void find_suspects(const Tracker& tracker) {
     for (const auto& [index, literal] : tracker.literals())
-      suspects_[index] = {.value = literal.first.value(), .word = literal.second.value()};
+      address_candidates_[index] = {.value = literal.first.value(), .word = literal.second.value()};
     for (const bool are_copies : {false, true}) {
       for (const auto& [index, lower] : lower_parts_) {
         if (lower.is_copy == are_copies) find_upper_part(tracker, index, lower);
@@ -238,7 +238,7 @@ class FunctionScanner {
         if (const Term known = tracker.known(index + 1, reg)) found.constants.insert(value_of(known));
       }
     }
-    for (auto& [origin, suspect] : suspects_) {
+    for (auto& [origin, suspect] : address_candidates_) {
       found.constants.insert(suspect.value);
       found.suspects.push_back(std::move(suspect));
     }
@@ -274,7 +274,7 @@ class FunctionScanner {
   /// address.
   std::optional<Addresses::Part> upper_part(size_t origin, Bits address) const {
     isa::Instruction instruction = *items_[origin]->instruction;
-    instruction.brief = nullptr;
+    instruction.short_form = nullptr;
     for (const Field& field : fields_of(instruction, term::constant(address, isa_.word))) {
       if (field.value.is_const(instruction.arguments[field.operand].value) && !lower_parts_.contains(origin))
         return Addresses::Part{.operand = field.operand, .applied = field.applied, .address = address};
@@ -297,22 +297,23 @@ class FunctionScanner {
           .operand = lower.operand, .applied = lower.applied, .address = (base + lower.offset) & term::ones(isa_.word)};
     };
     if (!lower.base) {
-      suspects_[index] = {.value = part(0).address, .operands = {{place, part(0)}}, .is_small = true};
+      address_candidates_[index] = {.value = part(0).address, .operands = {{place, part(0)}}, .is_small = true};
       return;
     }
     for (const auto& [origin, track] : tracker.tracks(index, *lower.base)) {
       if (origin == Tracker::kEntry) {
         if (!program_.pointers.contains(*lower.base) || track.is_indexed) continue;
         const Symbol& pointer = *program_.pointers.at(*lower.base);
-        Suspect& suspect = suspects_[index] = {
+        AddressCandidate& suspect = address_candidates_[index] = {
             .value = part(pointer.value).address, .operands = {{place, part(pointer.value)}}, .is_accessed = true};
         suspect.operands[place].base = program_.labels.name_of(pointer);
       } else if (track.value == upper_value(origin) && !track.is_computed &&
-                 !(lower.is_copy && suspects_.contains(origin))) {
+                 !(lower.is_copy && address_candidates_.contains(origin))) {
         const Addresses::Part own = part(track.value.value());
         const std::optional<Addresses::Part> upper = upper_part(origin, own.address);
         if (!upper) continue;
-        Suspect& suspect = suspects_.try_emplace(origin, Suspect{.value = own.address}).first->second;
+        AddressCandidate& suspect =
+            address_candidates_.try_emplace(origin, AddressCandidate{.value = own.address}).first->second;
         suspect.value = std::min(suspect.value, own.address);
         if (suspect.value == own.address) suspect.operands[items_[origin]->address] = *upper;
         suspect.operands[place] = own;
@@ -324,13 +325,13 @@ class FunctionScanner {
     if (use.origin == Tracker::kEntry || use.kind == Use::Kind::Table) return;
     const bool is_base = use.kind == Use::Kind::Spill || (use.kind == Use::Kind::Access && !use.track.is_computed);
     // The lower part may be added where that is not seen, as after a spill.
-    if (const Term upper = upper_value(use.origin); upper && is_base && !suspects_.contains(use.origin))
-      suspects_[use.origin] = {.value = upper.value(),
-                               .reach = (upper.value() & -upper.value()) == 0
-                                            ? 0
-                                            : std::min<Bits>(upper.value() & -upper.value(), 1 << 16) / 2};
-    const auto suspect = suspects_.find(use.origin);
-    if (suspect == suspects_.end()) return;
+    if (const Term upper = upper_value(use.origin); upper && is_base && !address_candidates_.contains(use.origin))
+      address_candidates_[use.origin] = {.value = upper.value(),
+                                         .reach = (upper.value() & -upper.value()) == 0
+                                                      ? 0
+                                                      : std::min<Bits>(upper.value() & -upper.value(), 1 << 16) / 2};
+    const auto suspect = address_candidates_.find(use.origin);
+    if (suspect == address_candidates_.end()) return;
     suspect->second.is_accessed = suspect->second.is_accessed || (is_base && use.kind == Use::Kind::Access);
     suspect->second.is_indexed =
         suspect->second.is_indexed || (use.track.is_indexed && !use.track.is_computed) || use.kind == Use::Kind::Spill;
@@ -347,7 +348,7 @@ class FunctionScanner {
       program_.addresses.tables[address] = table;
     }
     const Bits first = start_ + isa_.state_mask() + 1;
-    const auto is_within = [&](const Suspect& suspect) {
+    const auto is_within = [&](const AddressCandidate& suspect) {
       return suspect.value >= first && suspect.value < end_ && !suspect.is_small && !tables_.contains(suspect.value);
     };
     const bool has_other_entries =
@@ -374,7 +375,7 @@ class FunctionScanner {
   std::vector<Tracker::Step> insns_;
   term::TermMap<Bits> marks_;
   std::map<size_t, LowerPart> lower_parts_;
-  std::map<size_t, Suspect> suspects_;  ///< By origin.
+  std::map<size_t, AddressCandidate> address_candidates_;  ///< By origin.
   std::map<Bits, Addresses::Table> tables_;
   std::set<size_t> table_jumps_;
 };
@@ -428,7 +429,7 @@ std::unique_ptr<Scanned> scan(const Object& object, const isa::Target& target) {
 /// The candidates that could be addresses, though the function does not load or store through them, in order.
 std::vector<Bits> passed_on(const Scanned& program, const Findings& function) {
   std::set<Bits> values;
-  for (const Suspect& suspect : function.suspects) {
+  for (const AddressCandidate& suspect : function.suspects) {
     if (!suspect.is_accessed && !suspect.is_small && program.is_place(suspect.value)) values.insert(suspect.value);
   }
   return {values.begin(), values.end()};
@@ -446,7 +447,8 @@ bool is_in_both(Bits number, const std::string& name, const Scanned& program, co
 }
 
 /// `other` is the program to compare with, if there is one.
-bool is_address(const Suspect& suspect, const std::string& function, const Scanned& program, const Scanned* other) {
+bool is_address(const AddressCandidate& suspect, const std::string& function, const Scanned& program,
+                const Scanned* other) {
   const std::map<Bits, Addresses::Table>& tables = program.addresses.tables;
   const auto is_place = [&](Bits number) { return program.is_place(number) || tables.contains(number); };
   if ((!suspect.word && suspect.operands.empty()) || !std::ranges::all_of(suspect.values(), is_place)) return false;
@@ -458,7 +460,7 @@ bool is_address(const Suspect& suspect, const std::string& function, const Scann
 }
 
 /// The `data::Number::reach` of a candidate that is not taken for an address.
-std::optional<Bits> reach_of(const Suspect& suspect, const Scanned& program, const Scanned* other) {
+std::optional<Bits> reach_of(const AddressCandidate& suspect, const Scanned& program, const Scanned* other) {
   const data::Object* const ours = program.map.object_at(suspect.value);
   const data::Object* const theirs = other == nullptr ? nullptr : other->map.object_at(suspect.value);
   const bool has_stayed = ours != nullptr && theirs != nullptr && !ours->is_code && ours->address == theirs->address;
@@ -476,7 +478,7 @@ Addresses find_addresses(const Object& program, const isa::Target& target, const
   data::Map map = map_of_program(own->layout, own->labels, addresses.tables);
   std::map<std::string, std::vector<data::Number>> numbers;
   for (const auto& [name, function] : own->functions) {
-    for (const Suspect& suspect : function.suspects) {
+    for (const AddressCandidate& suspect : function.suspects) {
       if (is_address(suspect, name, *own, peer.get())) {
         addresses.operands.insert(suspect.operands.begin(), suspect.operands.end());
         if (suspect.word) addresses.words[*suspect.word] = suspect.value;

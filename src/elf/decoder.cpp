@@ -29,7 +29,7 @@ std::shared_ptr<const isa::Instruction> Decoder::decode(const isa::Isa& isa, std
   std::optional<isa::Instruction> decoded = isa::decode(isa, bytes, address);
   if (!decoded) return nullptr;
   auto shared = std::make_shared<const isa::Instruction>(std::move(*decoded));
-  if (!rests_on_address(*shared->form) && (shared->brief == nullptr || !rests_on_address(*shared->brief)))
+  if (!rests_on_address(*shared->form) && (shared->short_form == nullptr || !rests_on_address(*shared->short_form)))
     by_size[shared->bytes()].emplace(loaded & term::ones(8 * shared->bytes()), shared);
   return shared;
 }

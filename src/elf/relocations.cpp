@@ -26,7 +26,7 @@ term::Term apply(const isa::Isa& isa, const isa::spec::ElfRelocation& type, cons
 std::optional<size_t> field_for(const isa::Instruction& instruction, const isa::spec::ElfRelocation& type) {
   const isa::Form& form = *instruction.form;
   const term::Term value = apply(*form.isa, type, isa::symbol("", form.isa->word));
-  if (!value || instruction.brief != nullptr) return std::nullopt;
+  if (!value || instruction.short_form != nullptr) return std::nullopt;
   const std::optional<size_t> index = only_operand(form, [&](const isa::Operand& operand) {
     using enum isa::Operand::Kind;
     return (operand.kind == Signed || operand.kind == Unsigned || operand.kind == Either) &&
@@ -83,7 +83,7 @@ std::optional<Reference> Relocations::in_instruction(const Section& section, con
   if (relocation.addend) return reference;
   // At address zero, a distance and an address are the same.
   const auto moved =
-      decode_as(instruction.brief == nullptr ? form : *instruction.brief, section, relocation.address, 0);
+      decode_as(instruction.short_form == nullptr ? form : *instruction.short_form, section, relocation.address, 0);
   if (!moved) return std::nullopt;
   reference.addend = moved->arguments[*operand].value;
   return reference;

@@ -11,8 +11,9 @@ void name_operand(isa::Instruction& instruction, size_t operand, std::string tex
 
 std::string spelling(const isa::Instruction& instruction) {
   const isa::Isa& isa = *instruction.form->isa;
-  if (isa.dialect.spells_short_forms && instruction.brief != nullptr) {
-    if (const auto brief = abbreviate(isa.meaning_of(*instruction.brief), instruction)) return print_exact(*brief);
+  if (isa.dialect.spells_short_forms && instruction.short_form != nullptr) {
+    if (const auto short_form = abbreviate(isa.meaning_of(*instruction.short_form), instruction))
+      return print_exact(*short_form);
   }
   return print(instruction);
 }

@@ -26,8 +26,8 @@ struct Export {
 };
 
 /// The rules must have been proved.
-Export export_to_gcc(const rules::Book& book, const ExportOptions& options);
-Export export_to_llvm(const rules::Book& book, const ExportOptions& options);
-Export export_to_json(const rules::Book& book);
+Export export_to_gcc(const rules::RuleSet& rule_set, const ExportOptions& options);
+Export export_to_llvm(const rules::RuleSet& rule_set, const ExportOptions& options);
+Export export_to_json(const rules::RuleSet& rule_set);
 
 }  // namespace whittle::exporter

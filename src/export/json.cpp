@@ -200,8 +200,8 @@ class JsonWriter {
 
 }  // namespace
 
-Export export_to_json(const rules::Book& book) {
-  const isa::Target& target = *book.target;
+Export export_to_json(const rules::RuleSet& rule_set) {
+  const isa::Target& target = *rule_set.target;
   OrderedJson registers = OrderedJson::array();
   for (const isa::Register& reg : target.isa->registers) {
     OrderedJson one{{"name", reg.name}, {"bits", reg.value.width()}, {"hazard", target.isa->hazards[registers.size()]}};
@@ -215,7 +215,7 @@ Export export_to_json(const rules::Book& book) {
                     {"registers", registers},
                     {"rules", OrderedJson::array()}};
   Export result;
-  for (const rules::Rule& rule : book.rules) {
+  for (const rules::Rule& rule : rule_set.rules) {
     try {
       whole["rules"].push_back(JsonWriter(rule, target.abi).whole());
       result.entries.push_back({.rule = rule.name, .is_exported = true, .note = "JSON"});

@@ -67,7 +67,7 @@ class ContractMaker {
     for (const Body& body : bodies_) {
       contracts_.push_back(own_contract(body));
       stacks_.push_back(stack_of(body, contracts_.back()));
-      spoiled_.push_back(surely_spoiled(body));
+      clobbered_.push_back(surely_clobbered(body));
       if (!body.function->facts && assumes_worst()) keep_unread_writes(contracts_.size() - 1);
     }
     bind_for_unknown_code();
@@ -165,17 +165,18 @@ class ContractMaker {
   analysis::Callees callees_of(const Body& body, const analysis::Contract& contract) const {
     const ir::Function& function = *body.function;
     analysis::Callees callees;
-    for (const char* const name : {"", analysis::Contract::kExternal, analysis::Contract::kCustom})
-      callees[name] = base_.callees->at(name);
+    using Id = analysis::CalleeId;
+    for (const Id& id : {Id::indirect(), Id(Id::Kind::External), Id(Id::Kind::Custom)})
+      callees[id] = base_.callees->at(id);
     for (const auto& [index, node] : body.calls()) callees[node.callee] = base_.callee({.callee = node.callee});
     const RegSet always = RegSet(contract.reserved | abi_.always_live).set(abi_.stack_pointer);
     // An exception may pass through the function, and then its caller finds in these what they held at the call.
     const RegSet unsaved = assumes_worst() ? abi_.saved & ~written_by(module_, function) : RegSet();
-    for (auto& [name, callee] : callees) {
-      if (const ir::CallFacts* const stated = stated_call(function, name)) {
+    for (auto& [id, callee] : callees) {
+      if (const ir::CallFacts* const stated = id.is_named() ? stated_call(function, id.name) : nullptr) {
         // The compiler may have kept a value in a register that it knew the callee to leave alone.
         callee = {.reads = stated->reads | (stated->never_returns && assumes_worst() ? abi_.saved : RegSet()),
-                  .clobbers = base_.callees->at(analysis::Contract::kExternal).clobbers,
+                  .clobbers = base_.callees->at(analysis::CalleeId::Kind::External).clobbers,
                   .passes = all_but_link_ & ~stated->results};
       } else if (!function.facts && assumes_worst()) {
         callee.globals = abi_.saved & ~callee.clobbers;
@@ -214,7 +215,7 @@ class ContractMaker {
   }
 
   /// The registers that a function certainly clobbers, so that no compiler can have kept a value there across a call.
-  RegSet surely_spoiled(const Body& body) const {
+  RegSet surely_clobbered(const Body& body) const {
     RegSet spoiled = abi_.call_clobbers | written_by(module_, *body.function);
     for (const auto& [index, node] : body.calls()) {
       if (is_inline(module_, body.function->insns[index])) continue;
@@ -232,11 +233,11 @@ class ContractMaker {
     const ir::Function& callee = *bodies_[index].function;
     const bool is_declared = callee.facts ? caller != nullptr && stated_call(*caller, label) != nullptr
                                           : knowledge_.signatures.contains(callee.name);
-    return knowledge_.live_out || is_declared ? spoiled_[index] : RegSet();
+    return knowledge_.live_out || is_declared ? clobbered_[index] : RegSet();
   }
 
   /// Requires the function that `label` names, if there is one, to preserve `live`.
-  void oblige(const std::string& label, RegSet live, const ir::Function* caller = nullptr) {
+  void require_preserved(const std::string& label, RegSet live, const ir::Function* caller = nullptr) {
     const auto owner = owners_.find(label);
     if (owner == owners_.end()) return;
     live &= ~excused(caller, label, owner->second);
@@ -258,7 +259,7 @@ class ContractMaker {
         live.reset();
         for (const size_t next : node.successors()) live |= function.isa->rotated(liveness.before(next), node.window);
       }
-      oblige(node.callee, live, &function);
+      require_preserved(node.callee, live, &function);
     }
   }
 
@@ -269,7 +270,7 @@ class ContractMaker {
     for (size_t i = 0; i < bodies_.size(); ++i) {
       const ir::Function& function = *bodies_[i].function;
       bool& is_entered = is_run_into[module_.lines[function.statements[0]].section];
-      if (is_entered) oblige(function.name, everything_);
+      if (is_entered) require_preserved(function.name, everything_);
       is_entered = bodies_[i].runs_off();
       for (const size_t statement : function.statements) understood[statement] = stacks_[i].has_value();
     }
@@ -278,11 +279,11 @@ class ContractMaker {
       for (const size_t use : uses == module_.references.end() ? std::span<const size_t>() : uses->second) {
         if (module_.source.statements[use].kind == assembly::Statement::Kind::Instruction &&
             module_.lines[use].is_code && (!understood[use] || !module_.lines[use].unreadable.empty()))
-          oblige(label, everything_);
+          require_preserved(label, everything_);
       }
     }
     for (const std::string& label : addressed_functions(module_))
-      oblige(label, everything_ & ~spoiled_[owners_.at(label)]);
+      require_preserved(label, everything_ & ~clobbered_[owners_.at(label)]);
   }
 
   void note_unpromised(size_t index) {
@@ -311,7 +312,7 @@ class ContractMaker {
   // These have one item for each function.
   std::vector<analysis::Contract> contracts_;
   std::vector<std::optional<analysis::StackAnalysis>> stacks_;
-  std::vector<RegSet> spoiled_;
+  std::vector<RegSet> clobbered_;
   std::set<size_t> unbound_;  ///< Worklist: functions whose needs have yet to be passed on to their callees.
 };
 

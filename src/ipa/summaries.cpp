@@ -43,7 +43,7 @@ class Summariser {
     base_.callees = callees_;
     base_.at_return = {};
     // Only a compiler can tell that a named function takes no static chain.
-    if (assumes_worst_) callees_->at(analysis::Contract::kExternal) = callees_->at("");
+    if (assumes_worst_) callees_->at(analysis::CalleeId::Kind::External) = callees_->at(analysis::CalleeId::indirect());
   }
 
   analysis::Callees run() {
@@ -62,7 +62,7 @@ class Summariser {
   }
 
  private:
-  const analysis::Callee& external() const { return callees_->at(analysis::Contract::kExternal); }
+  const analysis::Callee& external() const { return callees_->at(analysis::CalleeId::Kind::External); }
 
   bool may_be_replaced(const Body& body, const std::string& name) const {
     return body.function->is_weak || (assumes_worst_ && exported_.contains(name));

@@ -113,12 +113,12 @@ void Function::aim(size_t index, const std::string& label) {
 
 bool fit_branch(Instruction& branch, Bits from, Bits to) {
   isa::Instruction placed = branch.instruction;
-  placed.brief = nullptr;
+  placed.short_form = nullptr;
   for (isa::Argument& argument : placed.arguments) {
     if (argument.symbolic) argument = {.value = to};
   }
-  branch.instruction.brief = isa::short_form_of(placed, from);
-  const bool reaches = branch.instruction.brief != nullptr || isa::solve_fields(placed, from);
+  branch.instruction.short_form = isa::short_form_of(placed, from);
+  const bool reaches = branch.instruction.short_form != nullptr || isa::solve_fields(placed, from);
   branch.is_far = !reaches && placed.form->isa->linker_relaxes;
   return reaches || branch.is_far;
 }
@@ -131,7 +131,7 @@ void Function::relax() {
     const auto label = target ? labels.find(isa::symbol_name(target).value_or("")) : labels.end();
     if (label == labels.end() || insns[i].link() || insns[i].share) continue;
     branches.emplace_back(i, label->second);
-    insns[i].instruction.brief = nullptr;
+    insns[i].instruction.short_form = nullptr;
     insns[i].is_far = false;
   }
   // One that shrinks only brings the others nearer to their targets.
@@ -139,9 +139,9 @@ void Function::relax() {
     std::vector<Bits> addresses{0};
     for (const Instruction& insn : insns) addresses.push_back(addresses.back() + insn.bytes());
     for (const auto& [from, to] : branches) {
-      if (insns[from].instruction.brief != nullptr) continue;
+      if (insns[from].instruction.short_form != nullptr) continue;
       fit_branch(insns[from], addresses[from], addresses[to]);
-      shrank = shrank || insns[from].instruction.brief != nullptr;
+      shrank = shrank || insns[from].instruction.short_form != nullptr;
     }
   }
 }

@@ -82,7 +82,7 @@ bool look_alike(const Term& a, const Term& b) {
 }
 
 std::optional<Instruction> derived_from(const Instruction& origin, isa::Instruction instruction) {
-  instruction.brief = nullptr;
+  instruction.short_form = nullptr;
   if (!isa::solve_fields(instruction)) return std::nullopt;
   Instruction insn(isa::shortened(std::move(instruction)), origin.statement);
   insn.probability = origin.probability;

@@ -134,22 +134,22 @@ Target Catalog::target(const std::string& name, const std::string& core) const {
   const Settings table = read_table(targets_, "target", name, {});
   table.allow({"name", "extends", "description", "isa", "extensions", "state", "core", "byte_order", "abi", "system",
                "compiler", "fallback_compiler", "elf"});
-  const Summary brief = summary(name);
-  const std::string core_name = core.empty() ? brief.core : core;
+  const Summary target_summary = summary(name);
+  const std::string core_name = core.empty() ? target_summary.core : core;
   const Location core_place = core.empty() ? table.where("core") : Location{};
   if (const std::string runs = read_table(cores_, "core", core_name, core_place).text("isa");
-      runs != brief.isa && isas_.contains(brief.isa)) {
-    fail_at(core_place, "core {} runs {}, but target {} is {}", core_name, runs, name, brief.isa);
+      runs != target_summary.isa && isas_.contains(target_summary.isa)) {
+    fail_at(core_place, "core {} runs {}, but target {} is {}", core_name, runs, name, target_summary.isa);
   }
-  std::map<unsigned, spec::Spec> specs = read_specs(brief.isa, brief.extensions, table.where("isa"));
+  std::map<unsigned, spec::Spec> specs = read_specs(target_summary.isa, target_summary.extensions, table.where("isa"));
   const std::vector<spec::State> known = specs.begin()->second.states;
   std::vector<std::string> names(known.size());
   std::ranges::transform(known, names.begin(), &spec::State::name);
-  if (names.empty() && table.has("state")) fail_at(table.where("state"), "{} has no states", brief.isa);
-  auto states = std::make_shared<States>(std::move(specs), brief.is_big_endian);
+  if (names.empty() && table.has("state")) fail_at(table.where("state"), "{} has no states", target_summary.isa);
+  auto states = std::make_shared<States>(std::move(specs), target_summary.is_big_endian);
   const Isa& isa = *states->find(names.empty() ? 0 : known[table.one_of("state", names)].number);
   return {.name = name,
-          .description = brief.description,
+          .description = target_summary.description,
           .states = std::move(states),
           .isa = &isa,
           .core = this->core(core_name),

@@ -52,7 +52,7 @@ void check_spelling(const Form& form, term::Random& random) {
     const Instruction& read = parsed.instructions[0];
     // Rows of one entry may share a spelling, to give it a second encoding that is only decoded.
     const bool is_twin = read.form->entry == form.entry && read.form->pattern() == form.pattern();
-    if (parsed.instructions.size() > 1 || (form.is_alias() ? read.brief != &form : !is_twin))
+    if (parsed.instructions.size() > 1 || (form.is_alias() ? read.short_form != &form : !is_twin))
       fail_at(form.where(), "'{}' is read as the '{}' of line {}", text, read.form->pattern(), read.form->where().line);
     if (const std::string usual = print(read);
         usual != text && parse(*form.isa, usual).instructions != parsed.instructions)

@@ -188,14 +188,14 @@ bool derive_arguments(Instruction& instruction, Bits address) {
 }
 
 std::optional<Bits> encode(Instruction instruction, Bits address) {
-  if (instruction.brief == nullptr) {
+  if (instruction.short_form == nullptr) {
     if (!solve_fields(instruction, address)) return std::nullopt;
     return to_memory_order(*instruction.form, pack(instruction));
   }
   for (const Shorthand& shorthand : instruction.form->isa->shorthands_of(*instruction.form)) {
-    const auto brief =
-        shorthand.brief == instruction.brief ? abbreviate(shorthand, instruction, address) : std::nullopt;
-    if (brief) return to_memory_order(*brief->form, pack(*brief));
+    const auto short_form =
+        shorthand.short_form == instruction.short_form ? abbreviate(shorthand, instruction, address) : std::nullopt;
+    if (short_form) return to_memory_order(*short_form->form, pack(*short_form));
   }
   return std::nullopt;
 }

@@ -63,7 +63,7 @@ std::shared_ptr<EffectCache> make_effect_cache() { return std::make_shared<Effec
 std::shared_ptr<const Effect> shared_effect_of(const Instruction& instruction) {
   auto& shards = instruction.form->isa->effects->shards;
   EffectCache::Shard& shard = shards.at((absl::Hash<Instruction>()(instruction) >> 32) % shards.size());
-  std::tuple key(instruction, instruction.brief, instruction.place);
+  std::tuple key(instruction, instruction.short_form, instruction.place);
   {
     const std::scoped_lock lock(shard.mutex);
     if (const auto known = shard.effects.find(key); known != shard.effects.end()) return known->second;

@@ -47,7 +47,7 @@ struct Instruction {
   const Form* form = nullptr;
   Arguments arguments;  ///< One per operand of the form.
 
-  const Form* brief = nullptr;  ///< The short (compressed) form that encodes it, if any.
+  const Form* short_form = nullptr;  ///< The short (compressed) form that encodes it, if any.
   Term place{};  ///< Its own address in terms of symbols, if it computes with that and a label says what it is.
 
   bool operator==(const Instruction& other) const { return form == other.form && arguments == other.arguments; }
@@ -57,7 +57,7 @@ struct Instruction {
       state = State::combine(std::move(state), symbolic ? symbolic->value.hash() : value);
     return State::combine(std::move(state), instruction.form);
   }
-  unsigned bytes() const { return (brief == nullptr ? form : brief)->bytes; }
+  unsigned bytes() const { return (short_form == nullptr ? form : short_form)->bytes; }
   bool has_symbol() const {
     return std::ranges::any_of(arguments, [](const Argument& argument) { return argument.symbolic != nullptr; });
   }

@@ -30,22 +30,22 @@ Isa::Isa(spec::Spec source, bool is_big_endian, unsigned in_state)
   }
 }
 
-void Isa::add_shorthands(const Form& brief) {
-  const bool is_short = brief.is(spec::Entry::Kind::Short);
-  if (!is_short && brief.entry->expansion.size() > 1)
-    fail_at(brief.where(), "an idiom stands for one instruction; make this an alias");
-  for (const std::vector<spec::Output>& line : brief.entry->expansion) {
-    const auto [mnemonic, syntax] = source_of(brief, line);
-    const LongLine long_line(brief, syntax);
+void Isa::add_shorthands(const Form& short_form) {
+  const bool is_short = short_form.is(spec::Entry::Kind::Short);
+  if (!is_short && short_form.entry->expansion.size() > 1)
+    fail_at(short_form.where(), "an idiom stands for one instruction; make this an alias");
+  for (const std::vector<spec::Output>& line : short_form.entry->expansion) {
+    const auto [mnemonic, syntax] = source_of(short_form, line);
+    const LongLine long_line(short_form, syntax);
     bool is_found = false;
     for (const Form* full : forms_of(mnemonic)) {
       const std::optional<Shorthand> shorthand = full->is_alias() ? std::nullopt : long_line.correspond(*full);
       if (!shorthand) continue;
       shorthands_[full].push_back(*shorthand);
-      if (is_short) meanings_.emplace(&brief, *shorthand);
+      if (is_short) meanings_.emplace(&short_form, *shorthand);
       is_found = true;
     }
-    if (!is_found) fail_at(brief.where(), "no instruction '{}' is spelled with such operands", mnemonic);
+    if (!is_found) fail_at(short_form.where(), "no instruction '{}' is spelled with such operands", mnemonic);
   }
 }
 

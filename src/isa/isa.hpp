@@ -171,7 +171,7 @@ class Isa {
   /// The idioms and short forms of a form, in the order of the spec.
   std::span<const Shorthand> shorthands_of(const Form& form) const;
   /// The mapping from a short form to its full form.
-  const Shorthand& meaning_of(const Form& brief) const { return meanings_.at(&brief); }
+  const Shorthand& meaning_of(const Form& short_form) const { return meanings_.at(&short_form); }
   bool has_short_forms() const { return !meanings_.empty(); }
   /// The forms whose fixed bits may agree with `bytes`, which are in memory order.
   std::span<const Form* const> candidates(Bits bytes) const;
@@ -179,7 +179,7 @@ class Isa {
  private:
   void read_settings();
   void read_register_settings();
-  void add_shorthands(const Form& brief);
+  void add_shorthands(const Form& short_form);
   void declare_registers();
   void declare_class(const spec::ClassDeclaration& declared);
 

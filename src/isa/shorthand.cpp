@@ -17,12 +17,12 @@ bool is_number(const Operand& operand) {
 }
 
 /// Reads what stands at an operand of the full form from the start of `text`.
-std::optional<Shorthand::Source> read_source(const Form& brief, const Operand& wanted, std::string_view& text) {
-  const Isa& isa = *brief.isa;
+std::optional<Shorthand::Source> read_source(const Form& short_form, const Operand& wanted, std::string_view& text) {
+  const Isa& isa = *short_form.isa;
   if (text.starts_with(kHole)) {
     const int index = text[1] - 'A';
     text.remove_prefix(2);
-    const Operand& given = brief.operands[index];
+    const Operand& given = short_form.operands[index];
     const bool fits = is_number(given) ? is_number(wanted) : given.kind == wanted.kind;
     return fits ? std::optional(Shorthand::Source{.operand = index}) : std::nullopt;
   }
@@ -51,14 +51,15 @@ std::optional<Argument> convert(const Argument& argument, const Operand& from, c
 
 }  // namespace
 
-LongLine::LongLine(const Form& brief, const Syntax& line) : brief_(brief) {
+LongLine::LongLine(const Form& short_form, const Syntax& line) : short_form_(short_form) {
   for (const auto& [plain, operand] : line)
     text_ += operand < 0 ? plain : std::string{kHole, static_cast<char>('A' + operand)};
   std::erase(text_, ' ');
 }
 
 std::optional<Shorthand> LongLine::correspond(const Form& full) const {
-  Shorthand result{.brief = &brief_, .full = &full, .sources = std::vector<Shorthand::Source>(full.operands.size())};
+  Shorthand result{
+      .short_form = &short_form_, .full = &full, .sources = std::vector<Shorthand::Source>(full.operands.size())};
   std::string_view text = text_;
   for (const auto& [plain, operand] : full.syntax) {
     for (const char c : plain) {
@@ -67,7 +68,7 @@ std::optional<Shorthand> LongLine::correspond(const Form& full) const {
       text.remove_prefix(1);
     }
     if (operand < 0) continue;
-    const auto source = read_source(brief_, full.operands[operand], text);
+    const auto source = read_source(short_form_, full.operands[operand], text);
     if (!source) return std::nullopt;
     result.sources[operand] = *source;
   }
@@ -82,18 +83,18 @@ std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruct
     if (operand < 0 && operands[i].kind != Kind::Field && full.arguments[i] != Argument{.value = value})
       return std::nullopt;
   }
-  Instruction brief{.form = shorthand.brief, .arguments = Arguments(shorthand.brief->operands.size())};
+  Instruction short_form{.form = shorthand.short_form, .arguments = Arguments(shorthand.short_form->operands.size())};
   Bits given = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
     const int operand = shorthand.sources[i].operand;
     if (operand < 0) continue;
-    std::optional<Argument> argument = convert(full.arguments[i], operands[i], shorthand.brief->operands[operand]);
+    std::optional<Argument> argument = convert(full.arguments[i], operands[i], shorthand.short_form->operands[operand]);
     // One operand of the short form may stand for several of the full form.
-    if (!argument || ((given >> operand & 1) != 0 && *argument != brief.arguments[operand])) return std::nullopt;
+    if (!argument || ((given >> operand & 1) != 0 && *argument != short_form.arguments[operand])) return std::nullopt;
     given |= Bits{1} << operand;
-    brief.arguments[operand] = std::move(*argument);
+    short_form.arguments[operand] = std::move(*argument);
   }
-  return solve_fields(brief, address) ? std::optional(std::move(brief)) : std::nullopt;
+  return solve_fields(short_form, address) ? std::optional(std::move(short_form)) : std::nullopt;
 }
 
 bool fits_with_other_registers(const Shorthand& shorthand, Instruction full) {
@@ -103,20 +104,20 @@ bool fits_with_other_registers(const Shorthand& shorthand, Instruction full) {
     if (operand < 0 && full.arguments[i].value != value) return false;
     if (operand < 0) continue;
     // Forms often rule out the first registers of a class, or the same one twice.
-    const std::vector<Reg> choices = members(shorthand.brief->operands[operand].registers->members);
+    const std::vector<Reg> choices = members(shorthand.short_form->operands[operand].registers->members);
     full.arguments[i].value = choices[choices.size() - 1 - (static_cast<size_t>(operand) % choices.size())];
   }
   return abbreviate(shorthand, full).has_value();
 }
 
-std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& brief, Bits address) {
-  Instruction full{.form = shorthand.full, .arguments = {}, .brief = shorthand.brief};
+std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& short_form, Bits address) {
+  Instruction full{.form = shorthand.full, .arguments = {}, .short_form = shorthand.short_form};
   full.arguments.reserve(shorthand.sources.size());
   for (const auto& [operand, value] : shorthand.sources) {
-    const std::optional<Argument> argument = operand < 0
-                                                 ? Argument{.value = value}
-                                                 : convert(brief.arguments[operand], brief.form->operands[operand],
-                                                           full.form->operands[full.arguments.size()]);
+    const std::optional<Argument> argument =
+        operand < 0 ? Argument{.value = value}
+                    : convert(short_form.arguments[operand], short_form.form->operands[operand],
+                              full.form->operands[full.arguments.size()]);
     if (!argument) return std::nullopt;
     full.arguments.push_back(*argument);
   }
@@ -125,13 +126,13 @@ std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instructi
 
 const Form* short_form_of(const Instruction& instruction, std::optional<Bits> address) {
   for (const Shorthand& shorthand : instruction.form->isa->shorthands_of(*instruction.form)) {
-    if (shorthand.brief->bytes > 0 && abbreviate(shorthand, instruction, address)) return shorthand.brief;
+    if (shorthand.short_form->bytes > 0 && abbreviate(shorthand, instruction, address)) return shorthand.short_form;
   }
   return nullptr;
 }
 
 Instruction shortened(Instruction instruction) {
-  if (!instruction.has_symbol()) instruction.brief = short_form_of(instruction);
+  if (!instruction.has_symbol()) instruction.short_form = short_form_of(instruction);
   return instruction;
 }
 

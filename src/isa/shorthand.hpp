@@ -14,7 +14,7 @@ struct Shorthand {
     int operand = -1;  ///< An operand of the short form, or -1.
     Bits value = 0;    ///< The fixed value, if `operand` is -1.
   };
-  const Form* brief = nullptr;
+  const Form* short_form = nullptr;
   const Form* full = nullptr;
   std::vector<Source> sources;
 };
@@ -22,12 +22,12 @@ struct Shorthand {
 /// The full instruction that a short form stands for, written with the short form's operands.
 class LongLine {
  public:
-  LongLine(const Form& brief, const Syntax& line);
+  LongLine(const Form& short_form, const Syntax& line);
   /// The correspondence, if the line has the syntax of `full`.
   std::optional<Shorthand> correspond(const Form& full) const;
 
  private:
-  const Form& brief_;
+  const Form& short_form_;
   std::string text_;
 };
 
@@ -37,7 +37,7 @@ std::optional<Instruction> abbreviate(const Shorthand& shorthand, const Instruct
 /// Whether the short form could express the instruction with a different choice of registers.
 bool fits_with_other_registers(const Shorthand& shorthand, Instruction full);
 /// The full instruction that a short one stands for.
-std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& brief, Bits address);
+std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instruction& short_form, Bits address);
 
 /// The instruction as an assembler that picks short forms would encode it. One with a symbol stays as it is.
 Instruction shortened(Instruction instruction);

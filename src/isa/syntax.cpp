@@ -231,7 +231,7 @@ class Parser {
       if (!matcher.match(form->syntax, text.substr(mnemonic.size()))) continue;
       if (solve_fields(matcher.instruction)) {
         std::vector<Instruction> found = form->is_alias() ? expand_alias(matcher) : std::vector{matcher.instruction};
-        if (found.size() == 1 && form->is(spec::Entry::Kind::Short)) found[0].brief = form;
+        if (found.size() == 1 && form->is(spec::Entry::Kind::Short)) found[0].short_form = form;
         if (!found.empty()) return {.instructions = std::move(found), .problem = ""};
       }
       mismatch.note("", 0, "these operands cannot be encoded");
@@ -317,10 +317,11 @@ std::string print_exact(const Instruction& instruction) {
 std::string print(const Instruction& instruction) {
   const Isa& isa = *instruction.form->isa;
   // Whether a label is within reach of a short form is for the assembler to say.
-  const bool spells = isa.dialect.spells_short_forms && instruction.brief != nullptr && !instruction.has_symbol();
+  const bool spells = isa.dialect.spells_short_forms && instruction.short_form != nullptr && !instruction.has_symbol();
   for (const Shorthand& shorthand : isa.shorthands_of(*instruction.form)) {
-    if (spells ? shorthand.brief != instruction.brief : shorthand.brief->bytes > 0) continue;
-    if (const std::optional<Instruction> brief = abbreviate(shorthand, instruction)) return print_exact(*brief);
+    if (spells ? shorthand.short_form != instruction.short_form : shorthand.short_form->bytes > 0) continue;
+    if (const std::optional<Instruction> short_form = abbreviate(shorthand, instruction))
+      return print_exact(*short_form);
   }
   return print_exact(instruction);
 }

@@ -35,7 +35,8 @@ class Assembler {
     for (const assembly::Statement& statement : module.source.statements) survey(statement);
     for (const ir::Function& function : module.functions) {
       for (const ir::Instruction& insn : function.insns) {
-        if (insn.effect->target && insn.instruction.brief != nullptr) brief_jumps_[insn.statement] = &insn.instruction;
+        if (insn.effect->target && insn.instruction.short_form != nullptr)
+          short_jumps_[insn.statement] = &insn.instruction;
       }
     }
   }
@@ -96,10 +97,10 @@ class Assembler {
       refuse(located(where(), fmt::format("cannot run '{}': the spec lacks its relocation", statement().text())));
     } else if (statement().kind == assembly::Statement::Kind::Instruction) {
       name_this_place();
-      const auto brief = brief_jumps_.find(index_);
+      const auto short_form = short_jumps_.find(index_);
       for (const ir::Instruction& insn : line().insns) {
-        const bool is_brief = brief != brief_jumps_.end() && *brief->second == insn.instruction;
-        layout_.add(is_brief ? *brief->second : insn.instruction);
+        const bool is_short = short_form != short_jumps_.end() && *short_form->second == insn.instruction;
+        layout_.add(is_short ? *short_form->second : insn.instruction);
       }
     }
   }
@@ -224,7 +225,7 @@ class Assembler {
   std::set<std::string> functions_;  ///< The symbols that the file says are functions.
 
   std::set<std::string> local_;
-  std::map<size_t, const isa::Instruction*> brief_jumps_;  ///< By statement, those near enough for a short form.
+  std::map<size_t, const isa::Instruction*> short_jumps_;  ///< By statement, those near enough for a short form.
   bool is_marked_ = false;
   size_t index_ = 0;
 };

@@ -145,9 +145,9 @@ void Layout::align(Bits alignment, const isa::Isa* code, Bits most, Bits byte) {
     return;
   }
   const isa::Instruction nop = isa::parse_one(*code, code->dialect.nop);
-  const isa::Instruction brief = isa::shortened(nop);
-  if (const Bits odd = gap() % nop.bytes(); odd == brief.bytes()) {
-    add(brief);
+  const isa::Instruction short_form = isa::shortened(nop);
+  if (const Bits odd = gap() % nop.bytes(); odd == short_form.bytes()) {
+    add(short_form);
   } else if (odd != 0) {
     gaps_.emplace_back(here(), odd);
     fill(odd, 0);

@@ -111,9 +111,9 @@ class Tester {
 /// One attempt to keep all constants of a draft symbolic.
 class ConstantWidener {
  public:
-  ConstantWidener(Draft draft, const Referee& referee)
+  ConstantWidener(Draft draft, const RuleChecker& rule_checker)
       : draft_(std::move(draft)),
-        referee_(referee),
+        rule_checker_(rule_checker),
         rule_(draft_.rule()),
         word_(rule_.isa->word),
         operands_(operands_of(draft_, rule_)) {
@@ -257,7 +257,7 @@ class ConstantWidener {
     std::vector<Formula> candidates;
     std::vector<bool> is_in(points_.size(), true);
     for (;;) {
-      const rules::Judgement judgement = referee_.check(rule_, draft_.registers_of(rule_));
+      const rules::Judgement judgement = rule_checker_.check(rule_, draft_.registers_of(rule_));
       if (judgement.verdict == verify::Verdict::Proved) return {};
       if (judgement.verdict == verify::Verdict::Unknown || rule_.conditions.size() > 3 * kMostConditions)
         return {most_constrained()};
@@ -277,7 +277,7 @@ class ConstantWidener {
     for (size_t i = 1; i < rule_.conditions.size();) {
       rules::Rule wider = rule_;
       wider.conditions.erase(wider.conditions.begin() + static_cast<ptrdiff_t>(i));
-      if (referee_.proves(wider, draft_.registers_of(rule_))) {
+      if (rule_checker_.proves(wider, draft_.registers_of(rule_))) {
         rule_ = std::move(wider);
       } else {
         ++i;
@@ -310,14 +310,14 @@ class ConstantWidener {
         return point[i] != points_[0][i] && rules::evaluate(rule_, allowed, {.registers = {}, .constants = point}) != 0;
       };
       if (std::ranges::none_of(points_, shows_other) &&
-          referee_.excludes(allowed & ~term::eq(constant, draft_.numbers.at(constant.name()))))
+          rule_checker_.excludes(allowed & ~term::eq(constant, draft_.numbers.at(constant.name()))))
         pinned.push_back(constant.name());
     }
     return pinned.empty() && count > kMostConditions ? std::vector{most_constrained()} : pinned;
   }
 
   Draft draft_;
-  const Referee& referee_;
+  const RuleChecker& rule_checker_;
   rules::Rule rule_;  ///< Its first condition says what is dead in the instance.
   unsigned word_;
   std::vector<std::string> operands_;
@@ -328,9 +328,9 @@ class ConstantWidener {
 
 }  // namespace
 
-bool generalise_constants(Draft& draft, const Referee& referee) {
+bool generalise_constants(Draft& draft, const RuleChecker& rule_checker) {
   while (!draft.numbers.empty()) {
-    auto outcome = ConstantWidener(draft, referee).run();
+    auto outcome = ConstantWidener(draft, rule_checker).run();
     if (Draft* wide = std::get_if<Draft>(&outcome)) {
       draft = std::move(*wide);
       return true;
@@ -339,7 +339,7 @@ bool generalise_constants(Draft& draft, const Referee& referee) {
       draft.rename(name, spell_number(draft.numbers.at(name), draft.isa->word));
   }
   const rules::Rule rule = draft.rule();
-  return referee.excludes(rules::goes_wrong(rule, draft.registers_of(rule), draft.dead));
+  return rule_checker.excludes(rules::goes_wrong(rule, draft.registers_of(rule), draft.dead));
 }
 
 }  // namespace whittle::mine

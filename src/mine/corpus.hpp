@@ -18,13 +18,13 @@ class Corpus {
   /// Adds a batch result: the compiler's code for each function, and whittle's rewrites of the short ones.
   void add(const store::Result& result);
 
-  struct Passage {
+  struct CorpusBlock {
     rules::Block block;
     std::string place;
   };
 
   const isa::Target& target;
-  std::vector<Passage> passages;
+  std::vector<CorpusBlock> passages;
   std::vector<Rewrite> rewrites;  ///< Those that are known already.
   size_t instructions = 0;
 

@@ -8,13 +8,13 @@ namespace whittle::mine {
 namespace {
 
 /// Drops the redundant conditions, and returns whether each remaining one is known to be necessary.
-bool keep_needed_conditions(rules::Rule& rule, const Referee& referee) {
+bool keep_needed_conditions(rules::Rule& rule, const RuleChecker& rule_checker) {
   for (size_t i = rule.conditions.size(); i-- > 0;) {
     rules::Rule wider = rule;
     wider.conditions.erase(wider.conditions.begin() + static_cast<ptrdiff_t>(i));
     rules::Rule only_new = wider;
     only_new.conditions.push_back({.text = "", .holds = ~rule.conditions[i].holds});
-    const verify::Verdict verdict = referee.check(only_new).verdict;
+    const verify::Verdict verdict = rule_checker.check(only_new).verdict;
     if (verdict == verify::Verdict::Unknown) return false;
     if (verdict == verify::Verdict::Proved) rule = std::move(wider);
   }
@@ -35,13 +35,13 @@ std::string name_for(const rules::Rule& rule) {
 
 }  // namespace
 
-std::optional<rules::Rule> generalise(const Rewrite& rewrite, const Referee& referee) try {
+std::optional<rules::Rule> generalise(const Rewrite& rewrite, const RuleChecker& rule_checker) try {
   std::optional<Draft> draft = Draft::of(rewrite);
-  if (!draft || !generalise_constants(*draft, referee)) return std::nullopt;
-  generalise_registers(*draft, referee);
+  if (!draft || !generalise_constants(*draft, rule_checker)) return std::nullopt;
+  generalise_registers(*draft, rule_checker);
   draft->reletter();
   rules::Rule rule = draft->rule();
-  if (!keep_needed_conditions(rule, referee) || !referee.proves(rule)) return std::nullopt;
+  if (!keep_needed_conditions(rule, rule_checker) || !rule_checker.proves(rule)) return std::nullopt;
   rule.name = name_for(rule);
   rule.seal = rules::seal_of(rule);
   return rule;

@@ -18,9 +18,9 @@ constexpr size_t kMostBetween = 3;
 
 /// Groups the instructions of a window that are related: one feeds another, they share an input, or both make
 /// constants.
-class Kinship {
+class Connectivity {
  public:
-  Kinship(const rules::Block& block, const Insns& insns, const RegSet& live) : group_(insns.size()) {
+  Connectivity(const rules::Block& block, const Insns& insns, const RegSet& live) : group_(insns.size()) {
     std::iota(group_.begin(), group_.end(), 0);
     std::vector<const isa::Effect*> effects;
     for (const size_t insn : insns) effects.push_back(block.insns[insn].effect.get());
@@ -68,7 +68,7 @@ class Harvester {
       for (const Reg reg : isa::members(known.members)) classes_of_[reg] |= uint64_t{1} << (bit % 64);
       ++bit;
     }
-    for (const Corpus::Passage& passage : corpus.passages) {
+    for (const Corpus::CorpusBlock& passage : corpus.passages) {
       Insns insns;
       extend(passage.block, insns);
     }
@@ -114,7 +114,7 @@ class Harvester {
   void extend(const rules::Block& block, Insns& insns) {
     if (insns.size() == length_) {
       const std::vector<rules::Window> windows = rules::windows_of(block, insns);
-      if (!windows.empty() && Kinship(block, insns, windows[0].live).is_worth_a_search()) note(block, windows[0]);
+      if (!windows.empty() && Connectivity(block, insns, windows[0].live).is_worth_a_search()) note(block, windows[0]);
       return;
     }
     const size_t end =
@@ -183,7 +183,7 @@ class Harvester {
 Sample::Sample(const rules::Block& in, const rules::Window& window)
     : block(&in), insns(window.insns), dead(~window.live & in.insns[0].instruction.form->isa->writable()) {
   for (const size_t insn : insns) code.push_back(in.insns[insn].instruction);
-  if (code.back().has_symbol()) code.back().brief = isa::short_form_of(code.back());
+  if (code.back().has_symbol()) code.back().short_form = isa::short_form_of(code.back());
 }
 
 std::vector<Sample> harvest(const Corpus& corpus, size_t length, size_t most) {

@@ -15,9 +15,9 @@ namespace {
 
 constexpr size_t kLongestWindow = 4;
 /// The number of workers. It is fixed, so that results do not depend on the number of threads.
-constexpr size_t kLanes = 4;
+constexpr size_t kWorkers = 4;
 /// Between rounds, each worker learns the rules of the others.
-constexpr size_t kSamplesPerTurn = 200;
+constexpr size_t kSamplesPerRound = 200;
 
 /// Whether an instruction, as people write it, has a number.
 bool spells_number(const std::string& instruction) {
@@ -25,10 +25,10 @@ bool spells_number(const std::string& instruction) {
 }
 
 /// A worker that searches windows and generalises the rewrites, one at a time.
-class Lane {
+class SearchWorker {
  public:
-  Lane(const isa::Target& target, const opt::Settings& settings)
-      : context_(target, settings), prover_(context_.solver), referee_(target.abi, prover_) {}
+  SearchWorker(const isa::Target& target, const opt::Settings& settings)
+      : context_(target, settings), prover_(context_.solver), rule_checker_(target.abi, prover_) {}
 
   /// The rule must outlive the worker.
   void learn(const rules::Rule& rule) { context_.matcher.add(rule); }
@@ -47,7 +47,7 @@ class Lane {
     const bool has_constant = std::ranges::any_of(rewrite.before, spells_number, isa::print);
     ++tally.rewrites;
     tally.with_constants += has_constant ? 1 : 0;
-    std::optional<rules::Rule> rule = generalise(rewrite, referee_);
+    std::optional<rules::Rule> rule = generalise(rewrite, rule_checker_);
     if (!rule) return;
     tally.beyond_constants += has_constant && !rule->constants.empty() ? 1 : 0;
     learn(found.emplace_back(*std::move(rule)));
@@ -74,7 +74,7 @@ class Lane {
 
   opt::OptimizerContext context_;
   verify::Prover prover_;
-  Referee referee_;
+  RuleChecker rule_checker_;
 };
 
 class Miner {
@@ -82,40 +82,40 @@ class Miner {
   Miner(const Corpus& corpus, const Options& options) : corpus_(corpus), options_(options) {
     settings_.goal = options.goal;
     settings_.search.deadline = options.deadline;
-    for (size_t i = 0; i < kLanes; ++i) lanes_.emplace_back(corpus.target, settings_);
+    for (size_t i = 0; i < kWorkers; ++i) workers_.emplace_back(corpus.target, settings_);
   }
 
   Mined run() {
     const std::vector<Rewrite>& known = corpus_.rewrites;
-    each_lane([&](Lane& lane, size_t number) {
-      for (size_t i = number; i < known.size() && !options_.deadline.passed(); i += kLanes) lane.widen(known[i]);
+    each_worker([&](SearchWorker& worker, size_t number) {
+      for (size_t i = number; i < known.size() && !options_.deadline.passed(); i += kWorkers) worker.widen(known[i]);
     });
     for (size_t length = 2; length <= kLongestWindow; ++length)
       search(harvest(corpus_, length, options_.most_windows),
              options_.deadline.share(1.0 / static_cast<double>(kLongestWindow + 1 - length)));
 
-    Mined mined{.book = {.target = &corpus_.target}};
+    Mined mined{.rule_set = {.target = &corpus_.target}};
     std::map<std::string, rules::Rule> by_name;
-    for (const Lane& lane : lanes_) {
-      for (const rules::Rule& rule : lane.found) by_name.emplace(rule.name, rule);
+    for (const SearchWorker& worker : workers_) {
+      for (const rules::Rule& rule : worker.found) by_name.emplace(rule.name, rule);
       for (int Tally::* count : {&Tally::searched, &Tally::rewrites, &Tally::with_constants, &Tally::beyond_constants})
-        mined.tally.*count += lane.tally.*count;
+        mined.tally.*count += worker.tally.*count;
     }
-    for (auto& [name, rule] : by_name) mined.book.rules.push_back(std::move(rule));
-    mined.tally.rules = static_cast<int>(mined.book.rules.size());
-    rank(mined.book.rules, corpus_, options_.goal, options_.least_hits);
+    for (auto& [name, rule] : by_name) mined.rule_set.rules.push_back(std::move(rule));
+    mined.tally.rules = static_cast<int>(mined.rule_set.rules.size());
+    rank(mined.rule_set.rules, corpus_, options_.goal, options_.least_hits);
     return mined;
   }
 
  private:
   template <typename Work>
-  void each_lane(Work work) {
+  void each_worker(Work work) {
     // A thread that waits within one worker's search must not steal another worker's task.
-    tbb::parallel_for(size_t{0}, kLanes,
-                      [&](size_t number) { tbb::task_arena(1).execute([&] { work(lanes_[number], number); }); });
-    for (Lane& from : lanes_) {
+    tbb::parallel_for(size_t{0}, kWorkers,
+                      [&](size_t number) { tbb::task_arena(1).execute([&] { work(workers_[number], number); }); });
+    for (SearchWorker& from : workers_) {
       for (; from.shared < from.found.size(); ++from.shared) {
-        for (Lane& to : lanes_) {
+        for (SearchWorker& to : workers_) {
           if (&to != &from) to.learn(from.found[from.shared]);
         }
       }
@@ -124,11 +124,11 @@ class Miner {
 
   void search(std::span<const Sample> samples, const Deadline& end) {
     while (!samples.empty() && !end.passed()) {
-      const std::span<const Sample> turn = samples.first(std::min(samples.size(), kSamplesPerTurn));
+      const std::span<const Sample> turn = samples.first(std::min(samples.size(), kSamplesPerRound));
       samples = samples.subspan(turn.size());
-      each_lane([&](Lane& lane, size_t number) {
+      each_worker([&](SearchWorker& worker, size_t number) {
         for (const Sample& sample : turn) {
-          if (sample.shape % kLanes == number && !end.passed()) lane.search(sample, options_.work);
+          if (sample.shape % kWorkers == number && !end.passed()) worker.search(sample, options_.work);
         }
       });
     }
@@ -137,7 +137,7 @@ class Miner {
   const Corpus& corpus_;
   const Options& options_;
   opt::Settings settings_;
-  std::deque<Lane> lanes_;
+  std::deque<SearchWorker> workers_;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ struct Tally {
 };
 
 struct Mined {
-  rules::Book book;  ///< Those that save the most come first.
+  rules::RuleSet rule_set;  ///< Those that save the most come first.
   Tally tally{};
 };
 

@@ -22,7 +22,8 @@ std::vector<std::string> written_by(const rules::Lines& lines) {
 /// Starts from conditions that only the instance meets, and weakens them for as long as the rule stays right.
 class RegisterWidener {
  public:
-  RegisterWidener(Draft& draft, const Referee& referee) : draft_(draft), referee_(referee), rule_(draft.rule()) {
+  RegisterWidener(Draft& draft, const RuleChecker& rule_checker)
+      : draft_(draft), rule_checker_(rule_checker), rule_(draft.rule()) {
     for (const rules::Variable& variable : rule_.variables) {
       if (!variable.is_scratch) names_.push_back(variable.name);
     }
@@ -118,7 +119,7 @@ class RegisterWidener {
     rules::Rule rule = rule_;
     for (size_t i = 0; i < clauses_.size(); ++i)
       rule.conditions.push_back({.text = "", .holds = i == clause ? meaning_of(instead) : clauses_[i].holds});
-    return referee_.proves(rule);
+    return rule_checker_.proves(rule);
   }
 
   /// A value need not be dead if a result takes its place.
@@ -140,7 +141,7 @@ class RegisterWidener {
   }
 
   Draft& draft_;
-  const Referee& referee_;
+  const RuleChecker& rule_checker_;
   const rules::Rule rule_;
   std::vector<std::string> names_;
   std::vector<Clause> clauses_;
@@ -148,6 +149,6 @@ class RegisterWidener {
 
 }  // namespace
 
-void generalise_registers(Draft& draft, const Referee& referee) { RegisterWidener(draft, referee).run(); }
+void generalise_registers(Draft& draft, const RuleChecker& rule_checker) { RegisterWidener(draft, rule_checker).run(); }
 
 }  // namespace whittle::mine

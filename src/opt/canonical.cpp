@@ -39,10 +39,9 @@ uint64_t hash_or_zero(const Term& value) { return value ? value.hash() : 0; }
 std::string members_of(const isa::RegSet& set) { return fmt::format("{{{}}}", fmt::join(isa::members(set), ",")); }
 
 /// The entries of a map by callee that are for one of `names`.
-template <typename Value>
-std::map<std::string, Value> only(const std::map<std::string, Value>& all,
-                                  const std::map<std::string, std::string>& names) {
-  std::map<std::string, Value> kept;
+template <typename Map>
+Map only(const Map& all, const std::map<std::string, std::string>& names) {
+  Map kept;
   for (const auto& [name, canonical] : names) {
     if (const auto entry = all.find(name); entry != all.end()) kept.emplace(canonical, entry->second);
   }
@@ -55,8 +54,8 @@ void put_contract(std::string& text, const analysis::Contract& contract) {
   for (const Term& value : contract.entry) put(text, value.hash());
   for (const auto& callees : {contract.callees, contract.summaries}) {
     put(text, "callees");
-    for (const auto& [name, callee] : callees ? *callees : analysis::Callees()) {
-      put(text, name);
+    for (const auto& [id, callee] : callees ? *callees : analysis::Callees()) {
+      put(text, static_cast<int>(id.kind), id.name);
       for (const isa::RegSet& set : {callee.reads, callee.clobbers, callee.passes, callee.globals, callee.diverges})
         put(text, members_of(set));
     }
@@ -171,10 +170,13 @@ void CanonicalFunction::rename_literals() {
 }
 
 void CanonicalFunction::narrow_contract() {
-  for (const char* const name : {"", analysis::Contract::kExternal, analysis::Contract::kCustom})
-    rename(std::string(name));
+  rename(std::string());
   for (std::shared_ptr<const analysis::Callees>* callees : {&contract_.callees, &contract_.summaries}) {
-    if (*callees) *callees = std::make_shared<analysis::Callees>(only(**callees, names_));
+    if (!*callees) continue;
+    analysis::Callees own = only(**callees, names_);
+    for (const auto kind : {analysis::CalleeId::Kind::External, analysis::CalleeId::Kind::Custom})
+      own[kind] = (*callees)->at(kind);
+    *callees = std::make_shared<analysis::Callees>(std::move(own));
   }
   contract_.unpromised = only(contract_.unpromised, names_);
   if (!function_.facts) return;
@@ -272,7 +274,7 @@ void CanonicalFunction::write_instruction(std::string& text, const ir::Instructi
   unsigned flags = 0;
   for (const auto flag : kFlags) flags = (flags << 1) | (insn.*flag ? 1 : 0);
   put(text, model, model == 0 ? instruction.form->number : 0,
-      instruction.brief == nullptr ? 0 : instruction.brief->number + 1, rank_of(insn.statement), flags,
+      instruction.short_form == nullptr ? 0 : instruction.short_form->number + 1, rank_of(insn.statement), flags,
       insn.share ? *insn.share + 1 : 0, insn.probability ? std::bit_cast<uint64_t>(*insn.probability) + 1 : 0,
       instruction.arguments.size());
   for (const isa::Argument& argument : instruction.arguments) {
@@ -320,8 +322,8 @@ ir::Instruction CanonicalFunction::read_instruction(std::istream& text, const ir
   const size_t form = take(text);
   isa::Instruction instruction =
       model == 0 ? isa::Instruction{.form = &isa.forms.at(form)} : original_.insns.at(model - 1).instruction;
-  const size_t brief = take(text);
-  instruction.brief = brief == 0 ? nullptr : &isa.forms.at(brief - 1);
+  const size_t short_form = take(text);
+  instruction.short_form = short_form == 0 ? nullptr : &isa.forms.at(short_form - 1);
   const size_t statement = statements_.at(take(text));
   size_t flags = take(text);
   const size_t share = take(text);

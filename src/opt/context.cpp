@@ -25,8 +25,8 @@ OptimizerContext::OptimizerContext(const isa::Target& target, const Settings& wi
       matcher(model, with.goal),
       solver(with.search.max_bytes, with.cache) {
   const auto is_withheld = [&](const rules::Line& line) { return contains(with.withheld, line.form->mnemonic); };
-  for (const rules::Book& book : with.books) {
-    for (const rules::Rule& rule : book.rules) {
+  for (const rules::RuleSet& rule_set : with.rule_sets) {
+    for (const rules::Rule& rule : rule_set.rules) {
       if (std::ranges::none_of(rule.replace, is_withheld)) matcher.add(rule);
     }
   }

@@ -98,7 +98,7 @@ class PeepholeJudge : public search::Judge {
       std::swap(code.back(), code[code.size() - 2]);
       std::erase(code, isa::parse_one(isa, isa.dialect.nop));
     }
-    for (isa::Instruction& instruction : code) instruction.brief = isa::short_form_of(instruction);
+    for (isa::Instruction& instruction : code) instruction.short_form = isa::short_form_of(instruction);
     const rules::Saving saving = rules::saving_of(context_.model, old_, code);
     // Nobody wants a division in place of a mask, however short.
     const bool gains = saving.rank(goal_) > saving_.rank(goal_) && saving.cycles + std::max(saving.bytes, 0) >= 0;

@@ -32,7 +32,7 @@ struct Settings {
   std::vector<std::string> print_after;  ///< The passes after which `FunctionResult::trace` gets the code.
   /// If set, what is found out about functions and slices is kept there for later runs. It never changes a result.
   ResultCache* cache = nullptr;
-  std::span<const rules::Book> books;  ///< Their rules are applied before anything is searched for.
+  std::span<const rules::RuleSet> rule_sets;  ///< Their rules are applied before anything is searched for.
   bool has_only_rules = false;
   const sim::Profile* profile = nullptr;
   /// Shown the new text, once it is proved, and the functions that it changes. Gives those to take back, with reasons.

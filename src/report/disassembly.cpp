@@ -79,7 +79,7 @@ class Listing {
 
   void write_instruction(Bits address, const std::shared_ptr<const isa::Instruction>& instruction) {
     const std::vector<unsigned>& units =
-        (instruction->brief == nullptr ? instruction->form : instruction->brief)->unit_bytes;
+        (instruction->short_form == nullptr ? instruction->form : instruction->short_form)->unit_bytes;
     if (const std::optional<size_t> operand = elf::label_operand(*instruction->form)) {
       isa::Instruction placed = *instruction;
       elf::name_operand(placed, *operand, label(address, placed, *operand));

@@ -88,10 +88,10 @@ std::vector<Hunk> hunks_of(const store::Function& function, const std::string& g
 }
 
 /// How often each mnemonic stands in the code of a setup.
-using Habits = std::map<std::string_view, size_t>;
+using MnemonicCounts = std::map<std::string_view, size_t>;
 
 /// A computing instruction of the new code that the old code lacks, and that its compiler hardly ever emits.
-std::string_view missed_instruction(const Hunk& hunk, const store::Function& function, const Habits& habits,
+std::string_view missed_instruction(const Hunk& hunk, const store::Function& function, const MnemonicCounts& habits,
                                     size_t functions) {
   constexpr size_t kFunctionsForEachUse = 12;
   std::pair<size_t, std::string_view> rarest{1 + (functions / kFunctionsForEachUse), ""};
@@ -131,8 +131,8 @@ std::string title_of(Hunk hunk, const store::Function& function, std::string_vie
   return std::string(std::ranges::find(causes, true, &std::pair<bool, std::string_view>::first)->second);
 }
 
-std::vector<Habits> habits_of(const Study& study) {
-  std::vector<Habits> habits(study.setups.size());
+std::vector<MnemonicCounts> habits_of(const Study& study) {
+  std::vector<MnemonicCounts> habits(study.setups.size());
   for (const Entry& entry : study.entries) {
     for (const store::Line& line : entry.function->original.lines) ++habits[entry.setup][mnemonic_in(line)];
   }
@@ -171,7 +171,7 @@ std::string align(const Lines& old_lines, const Lines& new_lines) {
 }
 
 std::vector<Miss> find_misses(const Study& study) {
-  const std::vector<Habits> habits = habits_of(study);
+  const std::vector<MnemonicCounts> habits = habits_of(study);
   std::map<std::array<std::string, 3>, std::vector<Miss::Case>> kinds;
   for (size_t index = 0; index < study.entries.size(); ++index) {
     const Entry& entry = study.entries[index];

@@ -157,7 +157,7 @@ std::optional<std::vector<isa::Instruction>> instantiate(const Rule& rule, const
       made.arguments[i].value = bits;
     }
     if (!isa::solve_fields(made)) return std::nullopt;
-    made.brief = isa::short_form_of(made);
+    made.short_form = isa::short_form_of(made);
     code.push_back(std::move(made));
   }
   return code;

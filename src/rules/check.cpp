@@ -75,7 +75,9 @@ class Aliasings {
   std::vector<size_t> group_of_;
 };
 
-Term deadness(const isa::Isa& isa, Reg reg) { return term::variable("@dead_" + isa.registers[reg].name, 1); }
+Term deadness(const isa::Isa& isa, Reg reg) {
+  return term::variable("@dead_" + isa.registers[reg].name, 1, term::VariableKind::IsDead);
+}
 
 /// A value that must be the same after the match and after the replacement.
 struct Obligation {
@@ -151,7 +153,7 @@ verify::Decision exclude_by_cases(const Term& truth, verify::Prover& prover, ver
 
 bool is_about_liveness(const Term& truth) {
   return std::ranges::all_of(term::variables(truth),
-                             [](const Term& input) { return input.name().starts_with("@dead_"); });
+                             [](const Term& input) { return input.is(term::VariableKind::IsDead); });
 }
 
 /// What a rule claims for one choice of its registers.
@@ -173,13 +175,14 @@ class Claim {
     is_mixed_ = std::ranges::any_of(term::variables(premise_), is_about_liveness);
     if (is_mixed_) premise_ = premise_ & liveness_;
     premise_ = premise_ & numbers_fit(rule.match);
-    owe(kEncodable, term::truth(true), numbers_fit(rule.replace));
+    require_equal(kEncodable, term::truth(true), numbers_fit(rule.replace));
     compare(trace_of(rule, rule.match, registers_), trace_of(rule, rule.replace, registers_));
   }
 
   Term goes_wrong() const {
     Term any = term::truth(false);
-    for (const Obligation& owed : obligations_) any = any | (liveness_ & owed.is_live & failure_of(owed));
+    for (const Obligation& obligation : obligations_)
+      any = any | (liveness_ & obligation.is_live & failure_of(obligation));
     return any;
   }
 
@@ -187,15 +190,15 @@ class Claim {
   Judgement judge(verify::Prover& prover, verify::Budget& budget) const {
     Judgement judgement{.verdict = Verdict::Proved};
     term::Substitution narrow = narrowed_constants(rule_);
-    for (const Obligation& owed : obligations_) {
-      if (never_holds(liveness_ & owed.is_live)) continue;
-      const Question question(failure_of(owed), narrow);
+    for (const Obligation& obligation : obligations_) {
+      if (never_holds(liveness_ & obligation.is_live)) continue;
+      const Question question(failure_of(obligation), narrow);
       const verify::Decision decision = exclude_by_cases(question.truth, prover, budget);
       if (decision.verdict == Verdict::Unknown) judgement = {.explanation = {"the proof ran out of its budget"}};
       if (decision.verdict != Verdict::Refuted) continue;
       verify::Assignment values = question.restored(decision.counterexample);
       for (const Term& constant : rule_.constants) values[constant] = verify::value_of(narrow(constant), values);
-      return refutation(owed, values);
+      return refutation(obligation, values);
     }
     return judgement;
   }
@@ -238,20 +241,22 @@ class Claim {
   }
 
   Term is_dead(Reg reg) const { return scratch_[reg] ? term::truth(true) : deadness(isa_, reg); }
-  Term failure_of(const Obligation& owed) const { return premise_ & owed.counts & ~term::eq(owed.before, owed.after); }
+  Term failure_of(const Obligation& obligation) const {
+    return premise_ & obligation.counts & ~term::eq(obligation.before, obligation.after);
+  }
 
-  void owe(std::string what, const Term& before, const Term& after, const Term& counts = term::truth(true)) {
+  void require_equal(std::string what, const Term& before, const Term& after, const Term& counts = term::truth(true)) {
     if (before != after)
       obligations_.push_back({.what = std::move(what), .counts = counts, .before = before, .after = after});
   }
 
   void compare(const Trace& before, const Trace& after) {
     const Term runs = ~before.fault;
-    owe("whether it faults", before.fault, after.fault, runs);
-    owe("whether it branches", before.jumps, after.jumps, runs);
-    owe("whether it skips the delay slot", before.skips_slot, after.skips_slot, runs);
+    require_equal("whether it faults", before.fault, after.fault, runs);
+    require_equal("whether it branches", before.jumps, after.jumps, runs);
+    require_equal("whether it skips the delay slot", before.skips_slot, after.skips_slot, runs);
     const auto word = [&](size_t number) { return term::constant(number, isa_.word); };
-    owe("the number of accesses", word(before.accesses.size()), word(after.accesses.size()));
+    require_equal("the number of accesses", word(before.accesses.size()), word(after.accesses.size()));
     for (size_t i = 0; i < std::min(before.accesses.size(), after.accesses.size()); ++i)
       compare(fmt::format("access {}", i + 1), before.accesses[i], after.accesses[i], runs);
 
@@ -263,7 +268,7 @@ class Claim {
       const Term old = value_in(before);
       if (old == value_in(after) || contains(before.undefined, old)) continue;
       // The replacement may clear a hazard, but not introduce one.
-      owe(isa_.registers[reg].name, old, value_in(after), isa_.hazards[reg] ? runs & ~old : runs);
+      require_equal(isa_.registers[reg].name, old, value_in(after), isa_.hazards[reg] ? runs & ~old : runs);
       if (isa_.hazards[reg]) continue;
       const Term is_live = ~is_dead(static_cast<Reg>(reg));
       obligations_.back().is_live = is_live;
@@ -273,11 +278,12 @@ class Claim {
 
   void compare(const std::string& name, const isa::Access& before, const isa::Access& after, const Term& runs) {
     const auto word = [&](unsigned number) { return term::constant(number, isa_.word); };
-    owe("whether " + name + " stores", term::truth(before.is_store), term::truth(after.is_store));
-    owe("the bytes of " + name, word(before.bytes()), word(after.bytes()));
-    owe("whether " + name + " is made", before.guard, after.guard, runs);
-    owe("the address of " + name, before.requested, after.requested, runs & before.guard);
-    if (before.bytes() == after.bytes()) owe("the data of " + name, before.value, after.value, runs & before.guard);
+    require_equal("whether " + name + " stores", term::truth(before.is_store), term::truth(after.is_store));
+    require_equal("the bytes of " + name, word(before.bytes()), word(after.bytes()));
+    require_equal("whether " + name + " is made", before.guard, after.guard, runs);
+    require_equal("the address of " + name, before.requested, after.requested, runs & before.guard);
+    if (before.bytes() == after.bytes())
+      require_equal("the data of " + name, before.value, after.value, runs & before.guard);
   }
 
   const Rule& rule_;
@@ -338,11 +344,11 @@ std::string seal_of(const Rule& rule) {
   return digest.hex().substr(0, kDigits);
 }
 
-void require_proofs(const Book& book, bool trusts_seals) {
+void require_proofs(const RuleSet& rule_set, bool trusts_seals) {
   verify::Prover prover;
-  for (const Rule& rule : book.rules) {
+  for (const Rule& rule : rule_set.rules) {
     if (trusts_seals && rule.seal == seal_of(rule)) continue;
-    const Judgement judgement = check(rule, book.target->abi, prover, {.work = budgets::limit::kRuleProof});
+    const Judgement judgement = check(rule, rule_set.target->abi, prover, {.work = budgets::limit::kRuleProof});
     if (judgement.verdict == Verdict::Proved) continue;
     fail_at(rule.where, "rule '{}' {}: {}", rule.name,
             judgement.verdict == Verdict::Refuted ? "is wrong" : "cannot be proved",

@@ -27,6 +27,6 @@ std::string seal_of(const Rule& rule);
 
 /// Throws `InputError` for the first rule that cannot be proved. With `trusts_seals`, a rule whose seal shows that it
 /// is unchanged since its proof is passed over.
-void require_proofs(const Book& book, bool trusts_seals);
+void require_proofs(const RuleSet& rule_set, bool trusts_seals);
 
 }  // namespace whittle::rules

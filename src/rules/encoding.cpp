@@ -135,23 +135,24 @@ class FieldSolver {
 /// The condition under which a short form can encode a line.
 Term is_abbreviated(const Line& line, const isa::Shorthand& shorthand) try {
   const isa::Form& full = *line.form;
-  Line brief{.form = shorthand.brief, .arguments = std::vector<Argument>(shorthand.brief->operands.size())};
+  Line short_form{.form = shorthand.short_form,
+                  .arguments = std::vector<Argument>(shorthand.short_form->operands.size())};
   Term all = term::truth(true);
   for (size_t i = 0; i < line.arguments.size(); ++i) {
     const Argument& argument = line.arguments[i];
     const auto [operand, fixed] = shorthand.sources[i];
-    if (operand >= 0 && !brief.arguments[operand].value) {
-      brief.arguments[operand] = argument;
+    if (operand >= 0 && !short_form.arguments[operand].value) {
+      short_form.arguments[operand] = argument;
       if (argument.kind == Argument::Kind::Register)
-        all = all & is_among(argument.value, brief.form->operands[operand].registers->members);
+        all = all & is_among(argument.value, short_form.form->operands[operand].registers->members);
     } else if (operand >= 0) {
-      all = all & term::eq(argument.value, brief.arguments[operand].value);
+      all = all & term::eq(argument.value, short_form.arguments[operand].value);
     } else if (argument.value) {
       all = all & term::eq(argument.value, written_number(full.operands[i], fixed, full.isa->word));
     }
   }
   if (all.is_zero()) return all;
-  const Encoding encoding = encoding_of(brief);
+  const Encoding encoding = encoding_of(short_form);
   return all & encoding.registers_fit & encoding.numbers_fit;
 } catch (const Unsupported&) {
   return term::truth(false);
@@ -192,8 +193,8 @@ Term bytes_of(const Lines& lines) {
     Term bytes = term::like(sum, line.form->bytes);
     std::map<unsigned, Term, std::greater<>> shorter;
     for (const isa::Shorthand& shorthand : line.form->isa->shorthands_of(*line.form)) {
-      if (shorthand.brief->bytes == 0) continue;
-      Term& any = shorter.try_emplace(shorthand.brief->bytes, term::truth(false)).first->second;
+      if (shorthand.short_form->bytes == 0) continue;
+      Term& any = shorter.try_emplace(shorthand.short_form->bytes, term::truth(false)).first->second;
       any = any | is_abbreviated(line, shorthand);
     }
     for (const auto& [size, fits] : shorter) bytes = term::ite(fits, term::like(sum, size), bytes);

@@ -99,26 +99,26 @@ std::string text_of(const Rule& rule) {
 
 std::string target_of(const std::filesystem::path& file) { return isa::Settings::read(file).text("target"); }
 
-Book read_book(const std::filesystem::path& file, const isa::Target& target) {
+RuleSet read_rule_set(const std::filesystem::path& file, const isa::Target& target) {
   const isa::Settings top = isa::Settings::read(file);
   top.allow({"format", "target", "rule"});
   const std::vector<isa::Settings> entries = top.tables("rule");
   if (entries.size() > kMostRules) fail_at(top.where(), "more than the limit of {} rules", kMostRules);
-  Book book{.target = &target};
+  RuleSet rule_set{.target = &target};
   std::set<std::string> names;
   for (const isa::Settings& entry : entries) {
-    const Rule& rule = book.rules.emplace_back(read_rule(entry, target));
+    const Rule& rule = rule_set.rules.emplace_back(read_rule(entry, target));
     std::string name = lower(rule.name);
     std::ranges::replace(name, '-', '_');
     if (!names.insert(name).second)
       fail_at(entry.where("name"), "an earlier rule has the name '{}', or nearly", rule.name);
   }
-  return book;
+  return rule_set;
 }
 
-std::string as_text(const Book& book) {
-  std::string text = fmt::format("format = 1\ntarget = {}\n", in_quotes(book.target->name));
-  for (const Rule& rule : book.rules) text += text_of(rule);
+std::string as_text(const RuleSet& rule_set) {
+  std::string text = fmt::format("format = 1\ntarget = {}\n", in_quotes(rule_set.target->name));
+  for (const Rule& rule : rule_set.rules) text += text_of(rule);
   return text;
 }
 

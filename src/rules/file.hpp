@@ -10,10 +10,10 @@ namespace whittle::rules {
 std::string target_of(const std::filesystem::path& file);
 
 /// Throws `InputError` for a malformed file. Nothing is proved.
-Book read_book(const std::filesystem::path& file, const isa::Target& target);
+RuleSet read_rule_set(const std::filesystem::path& file, const isa::Target& target);
 
 /// The text of a file.
-std::string as_text(const Book& book);
+std::string as_text(const RuleSet& rule_set);
 
 /// The file of the rules that come with the program. Throws `InputError` if the target has none.
 std::filesystem::path installed_file(const isa::Target& target);

@@ -57,8 +57,8 @@ void Matcher::try_rules(const Block& block, const Node& node, const std::vector<
           binding ? instantiate(*rule, rule->replace, *binding) : std::nullopt;
       if (!code) continue;
       // A label that is out of a short branch's reach stays so.
-      if (rule->has_branch() && old.back()->brief == nullptr && isa::short_form_of(*old.back()) != nullptr)
-        code->back().brief = nullptr;
+      if (rule->has_branch() && old.back()->short_form == nullptr && isa::short_form_of(*old.back()) != nullptr)
+        code->back().short_form = nullptr;
       const Saving saving = saving_of(model_, old, *code);
       if (saving.is_gain(goal_))
         found.push_back({.rule = rule, .window = window, .code = *std::move(code), .saving = saving});

@@ -83,7 +83,7 @@ struct Rule {
 };
 
 /// The rules of one file, for a target that must outlive them.
-struct Book {
+struct RuleSet {
   const isa::Target* target = nullptr;
   std::vector<Rule> rules{};
 };

@@ -128,8 +128,9 @@ Spelled read_spelling(const isa::Isa& isa, std::string_view text, const Location
 std::string spell(const Spelled& line) {
   const isa::Isa& isa = *line.form->isa;
   for (const isa::Shorthand& shorthand : isa.shorthands_of(*line.form)) {
-    if (shorthand.brief->bytes > 0) continue;
-    Spelled idiom{.form = shorthand.brief, .operands = std::vector<std::string>(shorthand.brief->operands.size())};
+    if (shorthand.short_form->bytes > 0) continue;
+    Spelled idiom{.form = shorthand.short_form,
+                  .operands = std::vector<std::string>(shorthand.short_form->operands.size())};
     for (size_t i = 0; i < line.operands.size(); ++i) {
       if (const int operand = shorthand.sources[i].operand; operand >= 0) idiom.operands[operand] = line.operands[i];
     }

@@ -28,7 +28,7 @@ class Tracer {
     for (const isa::Port& port : meaning.ports) now.set(port.before, value_of(register_at(port)));
     for (const Term& unknown : actions.undefined) {
       const std::string name = fmt::format("@{}_undefined{}", side, trace.undefined.size());
-      now.set(unknown, trace.undefined.emplace_back(term::variable(name, unknown.width())));
+      now.set(unknown, trace.undefined.emplace_back(term::variable(name, unknown.width(), term::VariableKind::Loaded)));
     }
     for (size_t i = 0; const isa::Access& access : actions.accesses) {
       const std::string name = fmt::format("@data{}", trace.accesses.size() + i++);

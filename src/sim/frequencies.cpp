@@ -8,7 +8,7 @@ namespace whittle::sim {
 
 namespace {
 
-constexpr double kStaysInLoop = kTurnsOfLoop / (kTurnsOfLoop + 1);
+constexpr double kStaysInLoop = kLoopIterations / (kLoopIterations + 1);
 
 /// The assumed probability that an equality test holds, unless it compares with zero.
 constexpr double kAreEqual = 0.25;
@@ -81,7 +81,7 @@ std::vector<Frequencies::Way> Frequencies::ways(size_t node) const {
 
 /// Whether a branch only skips straight-line code. Its two edges then count as one path, so that adding or removing
 /// such a branch does not shift the weight of other paths.
-bool Frequencies::is_detour(size_t node) const {
+bool Frequencies::skips_straight_code(size_t node) const {
   std::optional<size_t> at = cfg_[node].next;
   const std::optional<size_t> target = cfg_[node].target;
   while (at && target && *at < *target && cfg_[*at].transfer == analysis::Transfer::None) at = cfg_[*at].next;
@@ -95,7 +95,7 @@ void Frequencies::guess_by_paths() {
     std::array<double, 2> by_way{};
     for (const Way& way : ways(node)) by_way.at(way.is_taken ? 1 : 0) += way.to ? paths[*way.to] : 1;
     taken_[node] = by_way[1] / (by_way[0] + by_way[1]);
-    paths[node] = std::min((by_way[0] + by_way[1]) / (is_detour(node) ? 2 : 1), kMostPaths);
+    paths[node] = std::min((by_way[0] + by_way[1]) / (skips_straight_code(node) ? 2 : 1), kMostPaths);
   }
 }
 

@@ -10,7 +10,7 @@
 namespace whittle::sim {
 
 /// The assumed number of times that a loop's back edge is taken, each time the loop is entered.
-inline constexpr double kTurnsOfLoop = 8;
+inline constexpr double kLoopIterations = 8;
 
 /// Solves for how often each node of a graph runs, given the probabilities of its edges. Nodes are numbered in reverse
 /// post-order, and the first is entered once.
@@ -49,7 +49,7 @@ class Frequencies {
   std::vector<Way> ways(size_t node) const;
 
  private:
-  bool is_detour(size_t node) const;
+  bool skips_straight_code(size_t node) const;
   void guess_by_paths();
   void guess_by_loops();
   void guess_exits(const analysis::Loop& loop);

@@ -28,6 +28,8 @@ enum class VariableKind : uint8_t {
   Symbol,           ///< The address of the symbol of its name, which only the linker knows.
   Undefined,        ///< A value that no program may rely on, such as what lies beyond the stack pointer.
   UndefinedResult,  ///< The same, made by an instruction whose result the architecture leaves unpredictable.
+  IsDead,           ///< Whether a register is dead after a peephole rule.
+  Loaded,           ///< What one of the loads of a peephole rule has read.
 };
 
 struct Node;

@@ -43,7 +43,7 @@ Command joined(Command first, const Command& second) {
 }
 
 /// LLVM's assembler cannot read all the CFI directives that its back ends write, and signatures need none.
-std::string without_frame_notes(const std::string& assembly) {
+std::string without_cfi_directives(const std::string& assembly) {
   std::string kept;
   for (const std::string& line : split(assembly, "\n")) {
     if (!trim(line).starts_with(".cfi_")) kept += line + '\n';
@@ -103,7 +103,7 @@ void Compiler::make_debug_object(const std::string& path, const std::filesystem:
     return;
   }
   const ScratchFolder scratch;
-  const std::string text = scratch.write("debug.s", without_frame_notes(translate(path, true)));
+  const std::string text = scratch.write("debug.s", without_cfi_directives(translate(path, true)));
   run(assembler(), {"-o", object}, text, path);
 }
 

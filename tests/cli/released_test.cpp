@@ -132,10 +132,10 @@ TEST_CASE("released rule files are read whole, and still apply") {
   const Released files;
   for (const auto& [name, count] : std::map<std::string, size_t>{{"mined.toml", 1}, {"installed-pic32.toml", 121}}) {
     INFO(name);
-    const rules::Book book = rules::read_book(files / name, target(rules::target_of(files / name)));
-    CHECK(book.rules.size() == count);
-    CHECK(rules::as_text(book) == read_text(files / name));
-    CHECK_NOTHROW(rules::require_proofs(book, true));
+    const rules::RuleSet rule_set = rules::read_rule_set(files / name, target(rules::target_of(files / name)));
+    CHECK(rule_set.rules.size() == count);
+    CHECK(rules::as_text(rule_set) == read_text(files / name));
+    CHECK_NOTHROW(rules::require_proofs(rule_set, true));
   }
   CHECK(has(output_of_whittle({"rules", "check", files / "mined.toml"}), "1 proved, 0 refuted, 0 unknown"));
   CHECK(has(output_of_whittle({"opt", files / "kernels.c", "-t", "rv32imac", "-f", "add", "--rules",

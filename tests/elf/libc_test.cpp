@@ -194,7 +194,7 @@ std::string some_of(const std::vector<std::string>& faults) {
 bool encodes_again(const isa::Instruction& decoded, Bits address, Bits bytes) {
   isa::Parsed parsed = isa::parse(*decoded.form->isa, isa::print(decoded));
   if (encode(decoded, address) != bytes || parsed.instructions.size() != 1) return false;
-  parsed.instructions[0].brief = decoded.brief;
+  parsed.instructions[0].short_form = decoded.short_form;
   return encode(parsed.instructions[0], address) == bytes;
 }
 

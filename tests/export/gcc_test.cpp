@@ -185,12 +185,12 @@ exporter::Export gcc_export(const std::string& name, const std::vector<WrittenRu
     for (const std::string& part : split(joined, ";")) all.push_back({.text = std::string(trim(part))});
     return all;
   };
-  rules::Book book{.target = &target(name)};
+  rules::RuleSet rule_set{.target = &target(name)};
   for (const WrittenRule& rule : written) {
     const rules::Wording wording{.match = texts(rule.match), .replace = texts(rule.replace), .when = texts(rule.when)};
-    book.rules.emplace_back(rules::parse_rule(*book.target->isa, wording)).name = rule.name;
+    rule_set.rules.emplace_back(rules::parse_rule(*rule_set.target->isa, wording)).name = rule.name;
   }
-  return exporter::export_to_gcc(book, options);
+  return exporter::export_to_gcc(rule_set, options);
 }
 
 WrittenRule offset_rule() {

@@ -17,8 +17,8 @@ constexpr std::array kLlvmTargets{"rv32im", "pic32", "arm9", "cortex-m0"};
 const exporter::Export& llvm_export(const std::string& name) {
   static std::map<std::string, exporter::Export> done;
   if (!done.contains(name))
-    done[name] =
-        exporter::export_to_llvm(rules::read_book(source_path("tests/data/llvm/" + name + ".toml"), target(name)), {});
+    done[name] = exporter::export_to_llvm(
+        rules::read_rule_set(source_path("tests/data/llvm/" + name + ".toml"), target(name)), {});
   return done.at(name);
 }
 
@@ -27,7 +27,7 @@ exporter::Export llvm_export_of(const std::string& name, const std::string& rule
                                 const exporter::ExportOptions& options = {}) {
   const ScratchFolder scratch;
   const std::string file = scratch.write("rules.toml", fmt::format("format = 1\ntarget = '{}'\n{}", name, rules));
-  return exporter::export_to_llvm(rules::read_book(file, target(name)), options);
+  return exporter::export_to_llvm(rules::read_rule_set(file, target(name)), options);
 }
 
 std::string llvm_note(const std::string& name, const std::string& rule) {
@@ -184,7 +184,7 @@ TEST_CASE("the sides of each IR pair agree under lli") {
 TEST_CASE("the sides of the installed rules' IR pairs agree under lli", "[.installed]") {
   for (const std::filesystem::path& file : matching_files(".", source_path("results/rules/*.toml"))) {
     for (const auto& [path, result] :
-         run_pairs(exporter::export_to_llvm(rules::read_book(file, target(rules::target_of(file))), {}))) {
+         run_pairs(exporter::export_to_llvm(rules::read_rule_set(file, target(rules::target_of(file))), {}))) {
       INFO(file << ' ' << path);
       CHECK(result == 1);
     }

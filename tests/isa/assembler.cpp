@@ -165,7 +165,7 @@ std::string encode_all(const std::vector<Instruction>& instructions, Bits addres
 
 bool have_same_effect(Instruction a, Instruction b, Bits address) {
   const auto terms = [&](Instruction& instruction) {
-    instruction.brief = nullptr;
+    instruction.short_form = nullptr;
     const term::Term& pc = instruction.form->isa->pc;
     isa::Effect effect = effect_of(instruction);
     std::ranges::sort(effect.writes, {}, &std::pair<isa::Reg, term::Term>::first);

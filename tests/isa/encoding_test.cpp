@@ -104,7 +104,7 @@ TEST_CASE("what is printed means the same to the assembler, and has the size tha
   const isa::Isa& isa = *machine.isa;
   const auto as_counted = [](const Instruction& instruction, Bits address) {
     Instruction full = must(isa::decode(*instruction.form, must(isa::encode(instruction, address)), address));
-    full.brief = isa::short_form_of(full, address);
+    full.short_form = isa::short_form_of(full, address);
     return full;
   };
   auto [lines, instructions] = samples_of(machine, 6, [&](const Instruction& instruction, Bits address) {

@@ -63,17 +63,17 @@ TEST_CASE("mining counts each rule's hits, keeps no duplicate, and does not depe
                                    "size",  "-o",     scratch / "r.toml"};
     words.insert(words.end(), more.begin(), more.end());
     REQUIRE(whittle(words).status == 0);
-    return rules::read_book(scratch / "r.toml", target("rv32im"));
+    return rules::read_rule_set(scratch / "r.toml", target("rv32im"));
   };
-  const rules::Book book = mined({"-j", "1"});
-  REQUIRE(book.rules.size() == 2);
-  const rules::Evidence& seen = book.rules[0].evidence;
+  const rules::RuleSet rule_set = mined({"-j", "1"});
+  REQUIRE(rule_set.rules.size() == 2);
+  const rules::Evidence& seen = rule_set.rules[0].evidence;
   CHECK(std::tuple(seen.hits, seen.bytes, seen.cycles, seen.instructions) == std::tuple(3, 12, 3, 3));
   CHECK(seen.example == std::vector<std::string>{"addi a2, a0, 8", "lw a0, 4(a2)"});
   CHECK(seen.place == "a.s: f");
   CHECK(whittle({"rules", "check", scratch / "r.toml"}).status == 0);
   CHECK(has(whittle({"rules", "list", scratch / "r.toml"}).out, "3 hits, saving 12 bytes"));
-  CHECK(rules::as_text(mined({"-j", "2"})) == rules::as_text(book));
+  CHECK(rules::as_text(mined({"-j", "2"})) == rules::as_text(rule_set));
   CHECK(mined({"--min-hits", "2"}).rules.size() == 1);
   CHECK(has(whittle({"rules", "mine", scratch / "a.s", "-t", "rv32im", "-o", scratch / "a.s"}).errors,
             "would overwrite this input"));
@@ -88,10 +88,10 @@ TEST_CASE("mining a store takes up what its job found, though no window would ho
   REQUIRE(job.batch().status == 0);
   REQUIRE(whittle({"rules", "mine", job / "job.db", "-t", "pic32", "--goal", "size", "-o", job / "r.toml"}).status ==
           0);
-  const rules::Book book = rules::read_book(job / "r.toml", target("pic32"));
-  REQUIRE(book.rules.size() == 1);
-  CHECK(book.rules[0].match.size() == 5);
-  CHECK(book.rules[0].evidence.bytes == 12);
+  const rules::RuleSet rule_set = rules::read_rule_set(job / "r.toml", target("pic32"));
+  REQUIRE(rule_set.rules.size() == 1);
+  CHECK(rule_set.rules[0].match.size() == 5);
+  CHECK(rule_set.rules[0].evidence.bytes == 12);
   CHECK(has(whittle({"rules", "mine", job / "job.db", "-t", "arm9", "-o", job / "r.toml"}).errors,
             "no result for arm9, only for pic32"));
 }

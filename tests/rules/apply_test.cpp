@@ -85,9 +85,9 @@ TEST_CASE("a wrong rule is neither applied nor exported") {
   const ScratchFolder scratch;
   const std::string input = scratch.write("f.s", function_text(target("rv32im"), "addi a1, a0, 8; lw a0, 4(a1); ret"));
   const auto sealed = [&](const std::string& text) {
-    rules::Book book = rules::read_book(scratch.write("r.toml", text), target("rv32im"));
-    for (rules::Rule& rule : book.rules) rule.seal = rules::seal_of(rule);
-    return rules::as_text(book);
+    rules::RuleSet rule_set = rules::read_rule_set(scratch.write("r.toml", text), target("rv32im"));
+    for (rules::Rule& rule : rule_set.rules) rule.seal = rules::seal_of(rule);
+    return rules::as_text(rule_set);
   };
   const std::string edited = absl::StrReplaceAll(sealed(kRiscVRules), {{"dead(%t) || %t == %d", "i != 1"}});
   const std::vector<std::string> apply{

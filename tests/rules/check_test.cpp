@@ -166,7 +166,7 @@ TEST_CASE("a malformed rule is refused with its line and the cause") {
 TEST_CASE("a rule file reads the same however it was saved or typed, and again once it is written") {
   const ScratchFolder scratch;
   const auto written = [&](const std::string& text) {
-    return rules::as_text(rules::read_book(scratch.write("r.toml", text), target("pic32")));
+    return rules::as_text(rules::read_rule_set(scratch.write("r.toml", text), target("pic32")));
   };
   const std::string clean =
       written(one_rule("pic32", "addu %a, $zero, %b; lw %d, {i}(%a)", "lw %d, {i}(%b)", "dead(%a)"));
@@ -180,12 +180,12 @@ TEST_CASE("each target has installed rules, which are sealed and proved") {
   verify::Prover prover;
   for (const std::string& name : built_in_targets()) {
     const std::filesystem::path file = rules::installed_file(target(name));
-    const rules::Book book = rules::read_book(file, target(name));
+    const rules::RuleSet rule_set = rules::read_rule_set(file, target(name));
     INFO(name);
-    CHECK(book.rules.size() >= 10);
-    CHECK(rules::as_text(book) == read_text(file));
-    for (size_t i = 0; i < book.rules.size(); ++i) {
-      const rules::Rule& rule = book.rules[i];
+    CHECK(rule_set.rules.size() >= 10);
+    CHECK(rules::as_text(rule_set) == read_text(file));
+    for (size_t i = 0; i < rule_set.rules.size(); ++i) {
+      const rules::Rule& rule = rule_set.rules[i];
       INFO(rule.name);
       CHECK(rule.seal == rules::seal_of(rule));
       // The full suite takes them all.

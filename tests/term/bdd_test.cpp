@@ -17,6 +17,7 @@ TEST_CASE("decision diagrams find the constants that the simplifier misses") {
     CHECK(term::constant_value(high + term::sext(term::extract(x, 0, 12), width) + number(8) - x) == 8U);
     CHECK(!term::constant_value(high + term::zext(term::extract(x, 0, 12), width) - x));
     CHECK(term::are_always_equal((x ^ y) + ((x & y) << number(1)), x + y));
+    CHECK(term::are_always_equal(raw(Op::Mul, width, x, number(~term::Bits{6})), x - (x << number(3))));
     // These differ for one value of x.
     CHECK(!term::are_always_equal(x + term::zext(term::eq(x, 0x12345678), width), x));
     // These are equal, but too hard: the first for its operators, and the second for the size of its diagrams.
@@ -52,12 +53,15 @@ TEST_CASE("decision diagrams agree with running a term on every input") {
       table = term::ite(is_here, term::like(made, value), table);
     }
     if (const auto value = term::constant_value(made)) REQUIRE(values == std::set{*value});
+    const Term is_greatest = term::eq(made, *values.rbegin());
+    if (const term::Satisfiability found = term::satisfy(is_greatest, SIZE_MAX); found.can_hold)
+      REQUIRE(verify::value_of(is_greatest, found.model) == 1);
     if (const auto difference = term::constant_value(raw(Op::Xor, made.width(), made, table))) {
       REQUIRE(*difference == 0);
       if (values.size() > 1) proved.insert(made.op());
     }
   }
-  for (const Op op : {Op::Not, Op::And, Op::Or, Op::Xor, Op::Add, Op::Sub, Op::Shl, Op::LShr, Op::AShr, Op::Rotr,
+  for (const Op op : {Op::Not, Op::And, Op::Or, Op::Xor, Op::Add, Op::Sub, Op::Mul, Op::Shl, Op::LShr, Op::AShr, Op::Rotr,
                       Op::Eq, Op::Ult, Op::Slt, Op::Ite, Op::Concat, Op::Extract, Op::ZExt, Op::SExt}) {
     INFO(static_cast<int>(op));
     CHECK(proved.contains(op));

@@ -21,7 +21,7 @@ verify::Answer walk(const std::string& name, const std::string& a, const std::st
   const analysis::Contract contract = ipa::contracts_of(*ours, {.unknowns = analysis::Unknowns::Abi,
                                                                 .live_out = isa::RegSet().set(machine.abi.results[0])})
                                           .at("f");
-  verify::lockstep::Workbench bench(prover, machine.abi);
+  verify::lockstep::ProofContext bench(prover, machine.abi);
   bench.queries.begin({.work = 10'000'000'000}, 1'000'000'000);
   const verify::lockstep::Analysis original({.function = *ours->find("f"), .contract = contract}, bench.semantics,
                                             verify::Question());

@@ -375,7 +375,7 @@ TEST_CASE("a full cache drops its oldest results, and a damaged one is done with
 
   project.compile();
   const std::string first = project.object();
-  project.folder.write("cache/builds-1.sqlite", std::string(5000, 'x'));
+  project.folder.write("cache/builds-2.sqlite", std::string(5000, 'x'));
   CHECK(has(project.compile(), "warning: a.o: the cache is not used"));
   CHECK(project.object() == first);
 }

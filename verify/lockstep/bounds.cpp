@@ -32,8 +32,8 @@ std::vector<Term> limits(const Invariant& invariant, std::span<const Arrival> ar
 
 /// Pairs each counter with the limits, with the loop-invariant values and with the other counters.
 std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant, std::span<const Arrival> arrivals) {
-  const Term& turns = invariant.values.back();
-  std::vector<Term> counters{turns};
+  const Term& iterations = invariant.values.back();
+  std::vector<Term> counters{iterations};
   std::vector<Term> others = limits(invariant, arrivals);
   const auto is_counter = [&](const Term& value) {
     return std::ranges::all_of(invariant.variables, [&](const auto& own) {
@@ -43,7 +43,7 @@ std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant, 
   for (size_t slot = 0; slot < invariant.values.size(); ++slot) {
     const Term& value = invariant.values[slot];
     std::vector<Term>& list = invariant.is_kept[slot] ? others : counters;
-    if (value.width() == turns.width() && !value.is_const() && (invariant.is_kept[slot] || is_counter(value)) &&
+    if (value.width() == iterations.width() && !value.is_const() && (invariant.is_kept[slot] || is_counter(value)) &&
         !contains(list, value))
       list.push_back(value);
   }
@@ -61,7 +61,7 @@ std::vector<std::pair<Term, Term>> pairs_to_compare(const Invariant& invariant, 
 
 }  // namespace
 
-void add_bounds(Invariant& invariant, const Occasion& occasion, std::span<const Arrival> arrivals) {
+void add_bounds(Invariant& invariant, const GuessContext& occasion, std::span<const Arrival> arrivals) {
   std::vector<term::Substitution> bindings;
   std::deque<Premises> premises;
   for (const Arrival& arrival : arrivals) {
@@ -71,7 +71,7 @@ void add_bounds(Invariant& invariant, const Occasion& occasion, std::span<const 
   const auto holds = [&](const Term& fact) {
     const auto looks_true = [&](size_t i) {
       return occasion.queries.may_be_equal(premises[i], bindings[i](fact), term::truth(true), 1,
-                                           QueryCache::Stake::Need);
+                                           QueryCache::Effort::Need);
     };
     const auto is_true = [&](size_t i) { return occasion.queries.holds(premises[i], bindings[i](fact)); };
     const auto numbers = std::views::iota(size_t{0}, arrivals.size());

@@ -11,7 +11,7 @@
 namespace whittle::verify::lockstep {
 namespace {
 
-using Stake = QueryCache::Stake;
+using Effort = QueryCache::Effort;
 
 constexpr int kAbstractionDepth = 8;
 constexpr size_t kMostAbstractions = 5;
@@ -20,7 +20,7 @@ constexpr size_t kMostAbstractions = 5;
 /// and `p + 4`, and then tries to explain each family: to express it as a function of the others.
 class Generaliser {
  public:
-  Generaliser(const Occasion& occasion, std::span<const Arrival> arrivals, bool is_loop)
+  Generaliser(const GuessContext& occasion, std::span<const Arrival> arrivals, bool is_loop)
       : occasion_(occasion),
         slots_(occasion.slots),
         arrivals_(arrivals),
@@ -36,7 +36,7 @@ class Generaliser {
     for (const bool is_original : {false, true}) {
       for (Family& family : families_) {
         if (family.is_kept || family.on[0] != is_original || family.on[Slot::kNeither]) continue;
-        if (family.is_lonely() && explain_by_twin(family)) continue;
+        if (family.is_lonely() && explain_by_equal_value(family)) continue;
         if (family.is_lonely() || family.has_test || is_deep_loop) explain_by_parts(family);
       }
     }
@@ -49,7 +49,7 @@ class Generaliser {
     }
   }
 
-  bool has_stranger() const {
+  bool has_unexplained() const {
     return std::ranges::any_of(families_, [](const Family& family) {
       return family.is_open() && family.is_lonely() && !family.is_used && !family.has_test;
     });
@@ -155,10 +155,10 @@ class Generaliser {
 
   /// Whether `value_in` gives the family's value on every arrival.
   template <typename ValueIn>
-  bool fits(const Family& family, Stake stake, ValueIn value_in) {
+  bool fits(const Family& family, Effort effort, ValueIn value_in) {
     const Bits mask = family.is_used ? ~Bits{0} : family.demanded;
     const auto looks_right = [&](size_t i) {
-      return queries_.may_be_equal(premises_[i], value_in(i), value_of(family, i), mask, stake);
+      return queries_.may_be_equal(premises_[i], value_in(i), value_of(family, i), mask, effort);
     };
     const auto is_right = [&](size_t i) {
       return queries_.equal(premises_[i], value_in(i), value_of(family, i), mask);
@@ -177,7 +177,7 @@ class Generaliser {
   }
 
   /// Explains a family as equal to one value of the other function, which may have been computed in another way.
-  bool explain_by_twin(Family& family) {
+  bool explain_by_equal_value(Family& family) {
     const Slot& own = slots_[family.leader];
     const unsigned width = value_of(family, 0).width();
     for (size_t slot = 0; slot < slots_.size(); ++slot) {
@@ -188,7 +188,7 @@ class Generaliser {
       const bool is_likely = slots_[slot].place == own.place || (slots_[slot].is_test && family.has_test);
       for (const Bits flip : width == 1 ? std::vector<Bits>{0, 1} : std::vector<Bits>{0}) {
         const auto value_in = [&](size_t i) { return plus(term::resize(arrivals_[i].values[slot], width), flip); };
-        if (!fits(family, is_likely && (!is_loop_ || occasion_.depth == Depth::Full) ? Stake::Need : Stake::Guess,
+        if (!fits(family, is_likely && (!is_loop_ || occasion_.depth == Depth::Full) ? Effort::Need : Effort::Guess,
                   value_in))
           continue;
         adopt(family, plus(term::resize(plus(variable_of(other), offset), width), flip), std::array{&other});
@@ -250,7 +250,7 @@ class Generaliser {
         const Term& value = owner_.arrivals_[column_].values[slot];
         if (&other == &family_ || !other.is_open() ||
             owner_.slots_[slot].side != 1 - owner_.slots_[family_.leader].side || value.width() != variable.width() ||
-            !owner_.queries_.may_be_equal(premises, value, variable, ~Bits{0}, Stake::Guess))
+            !owner_.queries_.may_be_equal(premises, value, variable, ~Bits{0}, Effort::Guess))
           continue;
         if (count++ == pick_) found = use(other, owner_.members_[slot].second);
       }
@@ -279,7 +279,7 @@ class Generaliser {
           for (const Family* other : abstract.used) bind.set(other->variable, value_of(*other, i));
           return bind(meaning);
         };
-        if (!meaning || !fits(family, Stake::Guess, value_in)) continue;
+        if (!meaning || !fits(family, Effort::Guess, value_in)) continue;
         adopt(family, meaning, abstract.used);
         return true;
       }
@@ -289,9 +289,9 @@ class Generaliser {
 
   /// Explains a family as an induction variable: its entry value plus a stride times the iteration count.
   bool explain_by_stride(Family& family) {
-    Family& turns = families_[members_.back().first];
+    Family& iterations = families_[members_.back().first];
     const Term& start = value_of(family, 0);
-    if (!turns.on[Slot::kNeither] || start.width() != value_of(turns, 0).width()) return false;
+    if (!iterations.on[Slot::kNeither] || start.width() != value_of(iterations, 0).width()) return false;
     // An inner loop may have ended because the value came to equal another.
     const Term& second = value_of(family, 1);
     // The undemanded bits may do anything.
@@ -310,10 +310,10 @@ class Generaliser {
         return falls ? start - (count * -stride) : start + (count * stride);
       };
       if (!arrivals_[0].has_variables_of(stride) ||
-          !fits(family, occasion_.depth == Depth::Full ? Stake::Need : Stake::Guess,
-                [&](size_t i) { return after(value_of(turns, i)); }))
+          !fits(family, occasion_.depth == Depth::Full ? Effort::Need : Effort::Guess,
+                [&](size_t i) { return after(value_of(iterations, i)); }))
         continue;
-      adopt(family, after(variable_of(turns)), std::array{&turns});
+      adopt(family, after(variable_of(iterations)), std::array{&iterations});
 
       return true;
     }
@@ -331,7 +331,7 @@ class Generaliser {
         others.push_back(&other);
     }
     const auto attempt = [&](Family& first, Family& second, auto formula) {
-      if (!fits(family, Stake::Guess, [&](size_t i) { return formula(value_of(first, i), value_of(second, i)); }))
+      if (!fits(family, Effort::Guess, [&](size_t i) { return formula(value_of(first, i), value_of(second, i)); }))
         return false;
       adopt(family, formula(variable_of(first), variable_of(second)), std::array{&first, &second});
       return true;
@@ -390,7 +390,7 @@ class Generaliser {
     return variable & term::like(variable, ~zeros);
   }
 
-  const Occasion& occasion_;
+  const GuessContext& occasion_;
   std::span<const Slot> slots_;
   std::span<const Arrival> arrivals_;
   QueryCache& queries_;
@@ -402,7 +402,7 @@ class Generaliser {
 };
 
 /// Replaces each variable by a choice among its values on the arrivals, and keeps each arrival's path condition.
-void spell_out(Invariant& invariant, const Occasion& occasion, std::span<const Arrival> arrivals) {
+void spell_out(Invariant& invariant, const GuessContext& occasion, std::span<const Arrival> arrivals) {
   constexpr size_t kMostOwnFacts = 8;
   const auto choice = [&](auto value_in) {
     Term value = value_in(arrivals[0]);
@@ -429,12 +429,12 @@ void spell_out(Invariant& invariant, const Occasion& occasion, std::span<const A
 
 }  // namespace
 
-std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival> arrivals) {
+std::optional<Invariant> join(const GuessContext& occasion, std::span<const Arrival> arrivals) {
   constexpr size_t kMostSpelledOut = 8;
   Generaliser generaliser(occasion, arrivals, false);
   generaliser.explain();
   const bool is_exact =
-      (occasion.depth != Depth::Quick || generaliser.has_stranger()) && arrivals.size() <= kMostSpelledOut;
+      (occasion.depth != Depth::Quick || generaliser.has_unexplained()) && arrivals.size() <= kMostSpelledOut;
   Invariant invariant = generaliser.invariant(!is_exact);
   const auto is_admitted = [&](const Arrival& arrival) {
     return invariant.admits(occasion.slots, arrival, occasion.queries);
@@ -444,11 +444,11 @@ std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival>
   return invariant;
 }
 
-Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals) {
+Invariant widen(const GuessContext& occasion, std::span<const Arrival> arrivals) {
   const bool is_deep = occasion.depth != Depth::Quick;
   Generaliser generaliser(occasion, arrivals, true);
   if (arrivals.size() > 2 || !is_deep) generaliser.explain();
-  if (arrivals.size() == 2 && (is_deep || generaliser.has_stranger())) {
+  if (arrivals.size() == 2 && (is_deep || generaliser.has_unexplained())) {
     // Constant folding in the first iteration hides how values are computed, so it is run again with variables for the
     // constants.
     Invariant pinned = Generaliser(occasion, arrivals, true).invariant(false);

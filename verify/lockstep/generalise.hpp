@@ -5,7 +5,7 @@
 /// Guessing invariants.
 namespace whittle::verify::lockstep {
 
-struct Occasion {
+struct GuessContext {
   std::span<const Slot> slots;
   QueryCache& queries;
   Variables& variables;
@@ -14,10 +14,10 @@ struct Occasion {
 };
 
 /// The invariant at a join of several paths, or nothing if the guess fails its check.
-std::optional<Invariant> join(const Occasion& occasion, std::span<const Arrival> arrivals);
+std::optional<Invariant> join(const GuessContext& occasion, std::span<const Arrival> arrivals);
 
 /// The strongest guess at a loop invariant that fits all arrivals. The first enters the loop, and the rest came round a
 /// back edge under earlier guesses.
-Invariant widen(const Occasion& occasion, std::span<const Arrival> arrivals);
+Invariant widen(const GuessContext& occasion, std::span<const Arrival> arrivals);
 
 }  // namespace whittle::verify::lockstep

@@ -27,7 +27,7 @@ bool Invariant::admits(std::span<const Slot> slots, const Arrival& arrival, Quer
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     const Term expected = is_kept[slot] ? values[slot] : bind(values[slot]);
     if (expected == arrival.values[slot]) continue;
-    if (!queries.may_be_equal(premises, expected, arrival.values[slot], slots[slot].demanded, QueryCache::Stake::Need))
+    if (!queries.may_be_equal(premises, expected, arrival.values[slot], slots[slot].demanded, QueryCache::Effort::Need))
       return false;
     doubts.emplace_back(expected, slot);
   }

@@ -14,16 +14,16 @@ constexpr size_t kMostWidenings = 16;
 /// the waiting function's conditional values belong to.
 constexpr unsigned kMostLoneBranches = 5;
 /// Between two stops, a function may go back to the head of an inner loop and then to that of an outer one.
-constexpr unsigned kMostLaps = 3;
+constexpr unsigned kMostBackEdges = 3;
 /// A proof gives up when it has run each op this many times on average.
 constexpr uint64_t kMostRunsPerOp = 200;
 
 class Walk {
  public:
-  Walk(Workbench& bench, const Analysis& original, const Analysis& replacement, Depth depth)
-      : bench_(bench),
+  Walk(ProofContext& context, const Analysis& original, const Analysis& replacement, Depth depth)
+      : context_(context),
         analyses_{&original, &replacement},
-        stepper_(bench, original, replacement, depth),
+        stepper_(context, original, replacement, depth),
         depth_(depth) {}
 
   /// Returns why there is no proof, or an empty string if there is one.
@@ -32,10 +32,10 @@ class Walk {
     if (assumption) add_fact(start.facts, assumption);
     stepper_.advance(start);
     bool goes_on = explore(nullptr, std::move(start));
-    while (goes_on && !(pending_.empty() && misfits_.empty())) {
+    while (goes_on && !(pending_.empty() && rejected_.empty())) {
       // Inner loops are settled first, so that what comes back to an outer head is as general as it will be.
-      const bool is_due = !misfits_.empty() && (pending_.empty() || misfits_.begin()->first < (*pending_.begin())[0]);
-      goes_on = is_due ? widen_for(std::move(misfits_.extract(misfits_.begin()).mapped()))
+      const bool is_due = !rejected_.empty() && (pending_.empty() || rejected_.begin()->first < (*pending_.begin())[0]);
+      goes_on = is_due ? widen_for(std::move(rejected_.extract(rejected_.begin()).mapped()))
                        : visit(points_.at(pending_.extract(pending_.begin()).value()));
     }
     if (!goes_on) return reason_;
@@ -64,13 +64,13 @@ class Walk {
     std::vector<Arrival> arrivals{};
     std::vector<size_t> sources{};  ///< For each arrival, how many points had been visited.
     /// The merged entry arrivals, and then the back-edge arrivals that the invariant did not admit.
-    std::vector<Arrival> turns{};
+    std::vector<Arrival> iterations{};
     std::optional<Invariant> invariant{};  ///< Set once it has been visited.
     std::vector<Edge> edges{};
   };
 
   /// An arrival that the invariant of its point does not admit.
-  struct Misfit {
+  struct RejectedArrival {
     Point* point;
     Arrival arrival;
     size_t source;
@@ -95,8 +95,9 @@ class Walk {
   }
 
   static bool goes_round_alone(const Pair& pair) {
-    const unsigned most = pair.lone_branches > kMostLoneBranches ? 1 : kMostLaps;
-    return std::ranges::any_of(pair.sides, [&](const Side& side) { return side.laps > most && !side.is_spinning; });
+    const unsigned most = pair.lone_branches > kMostLoneBranches ? 1 : kMostBackEdges;
+    return std::ranges::any_of(pair.sides,
+                               [&](const Side& side) { return side.back_edges > most && !side.is_spinning; });
   }
 
   bool is_cut(const Pair& pair) {
@@ -107,7 +108,7 @@ class Walk {
     if (analyses_[0]->program.ops[a.at].next.empty() && analyses_[1]->program.ops[b.at].next.empty()) return false;
     const bool is_due =
         a.has_joined || b.has_joined || ((a.has_moved || b.has_moved) && points_.contains(key_of(pair)));
-    return is_due && stepper_.are_abreast(pair);
+    return is_due && stepper_.are_in_sync(pair);
   }
 
   /// Follows all paths from a point, or from the start, to the next points.
@@ -117,7 +118,7 @@ class Walk {
     std::vector<Pair> paths;
     paths.push_back(std::move(first));
     while (!paths.empty()) {
-      if (bench_.queries.has_run_out()) return give_up("the budget ran out");
+      if (context_.queries.has_run_out()) return give_up("the budget ran out");
       if (ops_run() > most_ops || group - (from == nullptr ? 0 : from->name) >= kGroupsPerPoint)
         return give_up("their paths could not be matched");
       Pair pair = std::move(paths.back());
@@ -188,17 +189,17 @@ class Walk {
          std::ranges::subrange(std::ranges::mismatch(inherited, arrival.facts).in1, inherited.end())) {
       if (std::ranges::find(arrival.facts, fact) == arrival.facts.end()) arrival.lost.push_back(fact);
     }
-    if (invariant.admits(point.slots, arrival, bench_.queries)) return;
+    if (invariant.admits(point.slots, arrival, context_.queries)) return;
     arrival.before = invariant.values;
-    misfits_.emplace(pair.sides[0].latch.value_or(0),
-                     Misfit{.point = &point, .arrival = std::move(arrival), .source = visited_.size()});
+    rejected_.emplace(pair.sides[0].latch.value_or(0),
+                      RejectedArrival{.point = &point, .arrival = std::move(arrival), .source = visited_.size()});
   }
 
-  bool widen_for(Misfit misfit) {
-    misfit.point->turns.push_back(std::move(misfit.arrival));
+  bool widen_for(RejectedArrival misfit) {
+    misfit.point->iterations.push_back(std::move(misfit.arrival));
     take_back(*misfit.point);
-    std::erase_if(misfits_, [&](const auto& other) { return other.second.source > visited_.size(); });
-    return misfit.point->turns.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
+    std::erase_if(rejected_, [&](const auto& other) { return other.second.source > visited_.size(); });
+    return misfit.point->iterations.size() <= kMostWidenings || give_up("no relation was found that their loops keep");
   }
 
   /// Backtracks: undoes the visit to `point` and all later visits.
@@ -223,11 +224,11 @@ class Walk {
 
   std::optional<Invariant> invariant_of(Point& point) {
     const auto occasion = [&](uint64_t stage) {
-      return Occasion{.slots = point.slots,
-                      .queries = bench_.queries,
-                      .variables = bench_.variables,
-                      .group = point.name + stage,
-                      .depth = depth_};
+      return GuessContext{.slots = point.slots,
+                          .queries = context_.queries,
+                          .variables = context_.variables,
+                          .group = point.name + stage,
+                          .depth = depth_};
     };
     Arrival entry = point.arrivals[0];
     if (point.arrivals.size() > 1) {
@@ -236,18 +237,19 @@ class Walk {
       entry = {.values = std::move(joined->values), .facts = std::move(joined->facts)};
     }
     // A deep guess refers to the values on loop entry, so it starts again if those have changed.
-    if (point.turns.empty() || (depth_ != Depth::Quick && point.turns[0].values != entry.values)) point.turns.resize(1);
-    point.turns[0] = std::move(entry);
-    const Arrival& first = point.turns[0];
-    if (point.turns.size() == 1) {
+    if (point.iterations.empty() || (depth_ != Depth::Quick && point.iterations[0].values != entry.values))
+      point.iterations.resize(1);
+    point.iterations[0] = std::move(entry);
+    const Arrival& first = point.iterations[0];
+    if (point.iterations.size() == 1) {
       return Invariant{.values = first.values,
                        .facts = first.facts,
                        .inherited = first.facts.size(),
                        .variables = {},
                        .is_kept = std::vector(first.values.size(), true)};
     }
-    Invariant widened = widen(occasion(1), point.turns);
-    return widened.admits(point.slots, first, bench_.queries) ? std::optional(std::move(widened)) : std::nullopt;
+    Invariant widened = widen(occasion(1), point.iterations);
+    return widened.admits(point.slots, first, context_.queries) ? std::optional(std::move(widened)) : std::nullopt;
   }
 
   bool visit(Point& point) {
@@ -291,36 +293,36 @@ class Walk {
   static constexpr uint64_t kGroupsPerPoint = uint64_t{1} << 20;
   static constexpr uint64_t kFirstEvent = 2;
 
-  Workbench& bench_;
+  ProofContext& context_;
   std::array<const Analysis*, 2> analyses_;
   Stepper stepper_;
   Depth depth_;
   std::map<Key, Point> points_;
   std::set<Key> pending_;
-  std::multimap<uint32_t, Misfit> misfits_;  ///< By the rank of the op that they came back from.
+  std::multimap<uint32_t, RejectedArrival> rejected_;  ///< By the rank of the op that they came back from.
   std::vector<Point*> visited_;
   std::string reason_;
 };
 
 }  // namespace
 
-Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
+Answer prove(ProofContext& context, const Analysis& original, const Analysis& replacement, const Term& assumption,
              Depth depth) {
   Answer answer;
   const std::vector<Objection> objections =
       objections_to(replacement.frame.footprint(), original.frame.footprint(), *original.program.contract);
   if (!objections.empty()) return {.reason = "it " + objections[0].what};
-  Walk walk(bench, original, replacement, depth);
+  Walk walk(context, original, replacement, depth);
   try {
     answer.reason = walk.run(assumption);
   } catch (const Unsupported& limit) {
     answer.reason = limit.what();
   }
-  if (!answer.reason.empty() && bench.queries.has_run_out())
+  if (!answer.reason.empty() && context.queries.has_run_out())
     answer.reason = "the budget ran out before a proof or a counterexample was found";
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
-  answer.method = bench.queries.method();
-  answer.work = bench.queries.work() + (budgets::price::kMicroOp * walk.ops_run());
+  answer.method = context.queries.method();
+  answer.work = context.queries.work() + (budgets::price::kMicroOp * walk.ops_run());
   return answer;
 }
 

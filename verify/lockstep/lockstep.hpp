@@ -12,8 +12,8 @@
 namespace whittle::verify::lockstep {
 
 /// The caches that are shared by all proofs against the same original.
-struct Workbench {
-  Workbench(Prover& prover, const isa::Abi& abi) : semantics(abi), queries(prover) {}
+struct ProofContext {
+  ProofContext(Prover& prover, const isa::Abi& abi) : semantics(abi), queries(prover) {}
 
   SemanticsCache semantics;
   Variables variables;
@@ -21,7 +21,7 @@ struct Workbench {
 };
 
 /// The answer is never a refutation. `ProofContext::queries` must have been given its budget.
-Answer prove(Workbench& bench, const Analysis& original, const Analysis& replacement, const Term& assumption,
+Answer prove(ProofContext& context, const Analysis& original, const Analysis& replacement, const Term& assumption,
              Depth depth);
 
 }  // namespace whittle::verify::lockstep

@@ -188,7 +188,7 @@ std::vector<Term> QueryCache::relevant(Premises& premises, const Term& a, const 
   return chosen;
 }
 
-bool QueryCache::may_be_equal(Premises& premises, const Term& a, const Term& b, Bits mask, Stake stake) {
+bool QueryCache::may_be_equal(Premises& premises, const Term& a, const Term& b, Bits mask, Effort effort) {
   if (a == b || samples_.differing(a, b, mask) == 0) return true;
   const Term x = premises.simplified(a);
   const Term y = premises.simplified(b);
@@ -197,16 +197,16 @@ bool QueryCache::may_be_equal(Premises& premises, const Term& a, const Term& b, 
   Samples::Mask possible = ~Samples::Mask{0};
   for (const Term& fact : relevant(premises, x, y)) {
     const Samples::Mask fewer = possible & samples_.where(fact);
-    if (fewer == 0 && (stake == Stake::Need || fact.is_zero())) return true;
+    if (fewer == 0 && (effort == Effort::Need || fact.is_zero())) return true;
     if (fewer != 0) possible = fewer;
   }
   return (differing & possible) == 0;
 }
 
-bool QueryCache::equal(Premises& premises, const Term& a, const Term& b, Bits mask, Stake stake) {
+bool QueryCache::equal(Premises& premises, const Term& a, const Term& b, Bits mask, Effort effort) {
   if (a == b) return true;
   mask &= term::ones(a.width());
-  if (a.width() != b.width() || !may_be_equal(premises, a, b, mask, stake) || !proves_equal(premises, a, b, mask))
+  if (a.width() != b.width() || !may_be_equal(premises, a, b, mask, effort) || !proves_equal(premises, a, b, mask))
     return false;
   premises.audit("an excerpt of an equation", a, b, mask);
   return true;

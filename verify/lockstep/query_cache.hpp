@@ -32,7 +32,7 @@ class Premises {
 /// answer. "No" means only that no proof was found.
 class QueryCache {
  public:
-  enum class Stake : uint8_t {
+  enum class Effort : uint8_t {
     Guess,  ///< Samples may say no, even if they do not satisfy every fact.
     Need,
   };
@@ -47,8 +47,8 @@ class QueryCache {
   Method method() const { return method_; }
 
   /// Whether the samples allow that the bits `mask` are equal.
-  bool may_be_equal(Premises& premises, const Term& a, const Term& b, Bits mask, Stake stake);
-  bool equal(Premises& premises, const Term& a, const Term& b, Bits mask = ~Bits{0}, Stake stake = Stake::Need);
+  bool may_be_equal(Premises& premises, const Term& a, const Term& b, Bits mask, Effort effort);
+  bool equal(Premises& premises, const Term& a, const Term& b, Bits mask = ~Bits{0}, Effort effort = Effort::Need);
   bool holds(Premises& premises, const Term& truth) { return equal(premises, truth, term::truth(true)); }
   bool is_contradictory(Premises& premises);
 

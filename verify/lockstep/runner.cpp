@@ -102,7 +102,7 @@ void Runner::pass(Side& side, size_t way) {
   if (from.kind == MicroOp::Kind::Branch) side.must_stop = false;
   if (program_.goes_back(side.at, to)) {
     side.latch = from.rank;
-    ++side.laps;
+    ++side.back_edges;
     side.must_stop = !from.closes_loop;
   }
   side.has_moved = true;

@@ -31,7 +31,7 @@ struct Side {
   std::vector<uint64_t> junk{};
   int64_t least_depth = 0;  ///< The least stack depth since the functions last synchronized.
 
-  unsigned laps = 0;  ///< The back edges taken since both functions last moved together.
+  unsigned back_edges = 0;  ///< The back edges taken since both functions last moved together.
 
   // What has happened since the last cut point.
   bool has_moved = false;

@@ -24,7 +24,7 @@ bool Stepper::is_at_branch(const Pair& pair, size_t side) const {
   return !pair.sides[side].is_spinning && runners_[side].op(pair.sides[side]).kind == MicroOp::Kind::Branch;
 }
 
-bool Stepper::are_abreast(const Pair& pair) {
+bool Stepper::are_in_sync(const Pair& pair) {
   for (const LoneLoad& load : pair.loads) {
     const Compiled::Access* access = runners_[1 - load.side].op(pair.sides[1 - load.side]).access;
     if (access != nullptr && !access->is_store) return false;
@@ -68,7 +68,7 @@ bool Stepper::step(Pair pair, uint64_t group, std::vector<Pair>& next) {
     agrees = match_event(pair, premises);
   if (!agrees) return queries_.is_contradictory(premises);
 
-  pair.lone_branches = pair.sides[0].laps = pair.sides[1].laps = 0;
+  pair.lone_branches = pair.sides[0].back_edges = pair.sides[1].back_edges = 0;
   for (size_t side = 0; side < 2 && op.kind == MicroOp::Kind::Call; ++side)
     runners_[side].return_from_call(pair.sides[side], group);
   const auto go = [&](Pair way_on, size_t way) {
@@ -84,8 +84,8 @@ std::optional<bool> Stepper::relate(Premises& premises, const Term& a, const Ter
   if (a == b) return false;
   const Term opposite = ~b;
   if (a == opposite) return true;
-  if (queries_.equal(premises, a, b, 1, stake_)) return false;
-  return queries_.equal(premises, a, opposite, 1, stake_) ? std::optional(true) : std::nullopt;
+  if (queries_.equal(premises, a, b, 1, effort_)) return false;
+  return queries_.equal(premises, a, opposite, 1, effort_) ? std::optional(true) : std::nullopt;
 }
 
 /// Whether function `index`, by taking a few branches alone, reaches a branch on the other's condition `test`.
@@ -134,7 +134,7 @@ void Stepper::branch_together(Pair pair, bool are_opposite, std::vector<Pair>& n
   const Term b = are_opposite ? ~test_of(pair.sides[1], 1) : test_of(pair.sides[1], 1);
   std::optional<bool> known = settled(pair.facts, a);
   if (!known && a != b) known = settled(pair.facts, b);
-  pair.lone_branches = pair.sides[0].laps = pair.sides[1].laps = 0;
+  pair.lone_branches = pair.sides[0].back_edges = pair.sides[1].back_edges = 0;
   const auto go = [&](Pair way_on, bool holds) {
     add_fact(way_on.facts, holds ? a : ~a);
     if (a != b) add_fact(way_on.facts, holds ? b : ~b);
@@ -152,7 +152,7 @@ void Stepper::branch_alone(Pair pair, size_t index, std::vector<Pair>& next) {
   Premises premises(pair.facts);
   // Missing an infeasible edge here is safe: it is checked again if the functions disagree on it.
   for (const bool holds : {false, true}) {
-    if (!known && queries_.equal(premises, test, term::truth(holds), 1, QueryCache::Stake::Guess)) known = holds;
+    if (!known && queries_.equal(premises, test, term::truth(holds), 1, QueryCache::Effort::Guess)) known = holds;
   }
   const auto go = [&](Pair way_on, bool holds) {
     add_fact(way_on.facts, holds ? test : ~test);
@@ -176,7 +176,7 @@ bool Stepper::load_alone(Pair& pair, uint64_t group) {
     if (access == nullptr || access->is_store || !runners_[index].evaluate(side, access->guard).is_ones()) continue;
     loads[index] = {.side = index,
                     .address = runners_[index].evaluate(side, access->requested),
-                    .value = bench_.variables.get(Variables::Kind::Input, group, 0, 8 * access->bytes)};
+                    .value = context_.variables.get(Variables::Kind::Input, group, 0, 8 * access->bytes)};
   }
   const auto are_twins = [&](const LoneLoad& x, const LoneLoad& y) {
     return x.side != y.side && x.value.width() == y.value.width() && queries_.equal(premises, x.address, y.address);
@@ -263,7 +263,7 @@ bool Stepper::match_access(Pair& pair, Premises& premises, uint64_t group) {
   if (!same(ours.requested, theirs.requested)) return fail(pair, "the address may differ");
   if (ours.stored && theirs.stored) return same(*ours.stored, *theirs.stored) || fail(pair, "the value may differ");
   a.values[ours.loaded] = b.values[theirs.loaded] =
-      bench_.variables.get(Variables::Kind::Input, group, 0, 8 * ours.bytes);
+      context_.variables.get(Variables::Kind::Input, group, 0, 8 * ours.bytes);
   return true;
 }
 

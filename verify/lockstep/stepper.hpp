@@ -22,12 +22,12 @@ struct Pair {
 /// Takes both functions from one pair of stops to the next.
 class Stepper {
  public:
-  Stepper(Workbench& bench, const Analysis& original, const Analysis& replacement, Depth depth)
-      : bench_(bench),
-        queries_(bench.queries),
-        stake_(depth == Depth::Full ? QueryCache::Stake::Need : QueryCache::Stake::Guess),
-        runners_{Runner(original, bench.semantics, bench.variables),
-                 Runner(replacement, bench.semantics, bench.variables)} {}
+  Stepper(ProofContext& context, const Analysis& original, const Analysis& replacement, Depth depth)
+      : context_(context),
+        queries_(context.queries),
+        effort_(depth == Depth::Full ? QueryCache::Effort::Need : QueryCache::Effort::Guess),
+        runners_{Runner(original, context.semantics, context.variables),
+                 Runner(replacement, context.semantics, context.variables)} {}
 
   Runner& runner(size_t side) { return runners_[side]; }
   /// Why the last step failed, and at which of the original's instructions.
@@ -36,7 +36,7 @@ class Stepper {
   /// Runs each function to its next stop.
   void advance(Pair& pair);
   /// Whether both functions would move in the next step, rather than one alone.
-  bool are_abreast(const Pair& pair);
+  bool are_in_sync(const Pair& pair);
   /// Appends the successor pairs to `next`, not yet advanced. Loaded values and call results get variables from
   /// `group`, which must be unused. Returns whether the functions agree.
   bool step(Pair pair, uint64_t group, std::vector<Pair>& next);
@@ -61,9 +61,9 @@ class Stepper {
   bool match_access(Pair& pair, Premises& premises, uint64_t group);
   bool match_event(Pair& pair, Premises& premises);
 
-  Workbench& bench_;
+  ProofContext& context_;
   QueryCache& queries_;
-  QueryCache::Stake stake_;  ///< For `relate`. If it misses a relation, each function branches alone.
+  QueryCache::Effort effort_;  ///< For `relate`. If it misses a relation, each function branches alone.
   std::array<Runner, 2> runners_;
   std::pair<std::string, size_t> failure_;
 };

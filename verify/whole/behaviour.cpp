@@ -30,20 +30,20 @@ class Executor {
         semantics_(abi_),
         program_(subject, semantics_),
         setting_(setting),
-        loops_(setting.turns ? std::vector<analysis::Loop>() : program_.cfg.loops()),
+        loops_(setting.iterations ? std::vector<analysis::Loop>() : program_.cfg.loops()),
         world_(program_, setting) {}
 
   Behaviour run() {
     if (std::ranges::any_of(loops_, &analysis::Loop::has_side_entry))
       throw Unsupported("it has a loop with more than one way in");
-    for (next_turn_[0].emplace(0, world_.initial_state()); !next_turn_.empty(); ++turn_) {
-      waiting_ = std::exchange(next_turn_, {});
+    for (next_iteration_[0].emplace(0, world_.initial_state()); !next_iteration_.empty(); ++iteration_) {
+      waiting_ = std::exchange(next_iteration_, {});
       while (!waiting_.empty()) {
         world_.check_deadline();
         auto entry = waiting_.extract(waiting_.begin());
         const MicroOp& op = program_.ops[program_.order[entry.key()]];
         for (auto& [depth, state] : entry.mapped()) {
-          if (op.is_head && !setting_.turns) enter_loop(op.insn, state);
+          if (op.is_head && !setting_.iterations) enter_loop(op.insn, state);
           run_op(op, std::move(state));
         }
       }
@@ -138,15 +138,15 @@ class Executor {
     if (state.guard.is_zero()) return;
     const MicroOp& to = program_.ops[from.next[way]];
     const bool goes_back = to.rank <= from.rank;
-    if (goes_back && !setting_.turns) {
+    if (goes_back && !setting_.iterations) {
       repeat_loop(to.insn, std::move(state));
-    } else if (goes_back && turn_ == setting_.turns) {
+    } else if (goes_back && iteration_ == setting_.iterations) {
       Behaviour& behaviour = world_.behaviour();
       behaviour.unfinished = behaviour.unfinished | state.guard;
       behaviour.accesses_by_then = term::ite(state.guard, state.accesses, behaviour.accesses_by_then);
       behaviour.calls_by_then = term::ite(state.guard, state.calls, behaviour.calls_by_then);
     } else {
-      std::map<int64_t, State>& states = (goes_back ? next_turn_ : waiting_)[to.rank];
+      std::map<int64_t, State>& states = (goes_back ? next_iteration_ : waiting_)[to.rank];
       const int64_t depth = state.depth;
       if (const auto waiting = states.find(depth); waiting != states.end())
         world_.merge(waiting->second, state);
@@ -289,14 +289,14 @@ class Executor {
   std::map<size_t, State> at_heads_;
   World world_;
   States waiting_;
-  States next_turn_;
-  size_t turn_ = 0;
+  States next_iteration_;
+  size_t iteration_ = 0;
 };
 
 }  // namespace
 
 Behaviour behaviour_of(const ir::Function& function, const analysis::Contract& contract, const Setting& setting) {
-  if (function.insns.size() * (setting.turns.value_or(0) + 1) > kMaxInsns)
+  if (function.insns.size() * (setting.iterations.value_or(0) + 1) > kMaxInsns)
     throw Unsupported(fmt::format("it is longer than the limit of {} instructions", kMaxInsns));
   return Executor({.function = function, .contract = contract}, setting).run();
 }

@@ -77,7 +77,7 @@ struct Setting {
   /// iteration may have.
   std::set<int64_t> slots{};
   /// If set, loops are unrolled instead: paths are followed until they have taken this many back edges.
-  std::optional<size_t> turns{};
+  std::optional<size_t> iterations{};
   /// The original's. Without it, a callee may read and write each slot. Its `listed_bytes` are treated as private only
   /// if `iterations` is set.
   const analysis::FramePrivacy* privacy = nullptr;

@@ -14,7 +14,7 @@ using term::Op;
 
 /// Ackermann's reduction: replaces each application of an uninterpreted function by a new variable, or by an earlier
 /// application's value where their arguments are equal.
-class Closure {
+class Ackermannizer {
  public:
   struct Application {
     Term applied;
@@ -22,9 +22,9 @@ class Closure {
     Term value;
   };
 
-  Closure() : substitution_([this](const Term& t) { return t.is(Op::Apply) ? close(t) : t; }) {}
-  Closure(const Closure&) = delete;
-  Closure& operator=(const Closure&) = delete;
+  Ackermannizer() : substitution_([this](const Term& t) { return t.is(Op::Apply) ? close(t) : t; }) {}
+  Ackermannizer(const Ackermannizer&) = delete;
+  Ackermannizer& operator=(const Ackermannizer&) = delete;
 
   Term operator()(const Term& t) { return substitution_(t); }
   const std::vector<Application>& applications() const { return applications_; }
@@ -76,7 +76,7 @@ class Comparison {
     const auto run = [&](bool is_frame_private) {
       Setting setting = common;
       setting.is_frame_private = is_frame_private;
-      const Relation relation = setting.turns ? Relation{} : guess_relation(original, replacement, setting);
+      const Relation relation = setting.iterations ? Relation{} : guess_relation(original, replacement, setting);
       setting.slots = relation.slots;
       setting.carried = relation.original;
       a_ = behaviour_of(original.function, original.contract, setting);
@@ -125,11 +125,12 @@ class Comparison {
       answer.reason = "the budget ran out before a proof or a counterexample was found";
     if (decision.verdict == Verdict::Refuted) explain(decision.counterexample, answer);
     if (decision.verdict != Verdict::Proved || unfinished_.is_zero())
-      return {.answer = answer, .needs_more_turns = decision.verdict == Verdict::Unknown && !unfinished_.is_zero()};
+      return {.answer = answer,
+              .needs_more_iterations = decision.verdict == Verdict::Unknown && !unfinished_.is_zero()};
     decision = prover.exclude({&unfinished_, 1}, budget);
     answer.work += decision.work;
     if (decision.verdict != Verdict::Proved) answer.verdict = Verdict::Unknown;
-    return {.answer = answer, .needs_more_turns = decision.verdict != Verdict::Proved};
+    return {.answer = answer, .needs_more_iterations = decision.verdict != Verdict::Proved};
   }
 
  private:
@@ -220,7 +221,7 @@ class Comparison {
 
   bool reads_frame_after_call(const Obligation& obligation) const {
     const std::vector<Term> variables = term::variables(obligation.failure);
-    return std::ranges::any_of(close_.applications(), [&](const Closure::Application& application) {
+    return std::ranges::any_of(close_.applications(), [&](const Ackermannizer::Application& application) {
       return is_left_by_callee(application.applied) && contains(variables, application.variable);
     });
   }
@@ -270,11 +271,11 @@ class Comparison {
         answer.counterexample.inputs.emplace_back('&' + variable.name(), value_of(variable, input));
     }
     std::vector<Term> applied;
-    for (const Closure::Application& application : close_.applications())
+    for (const Ackermannizer::Application& application : close_.applications())
       applied.insert(applied.end(), {application.applied[0], application.value});
     const std::vector<Bits> values = values_of(applied, input);
     for (size_t i = 0; i < close_.applications().size(); ++i) {
-      const Closure::Application& application = close_.applications()[i];
+      const Ackermannizer::Application& application = close_.applications()[i];
       const std::pair entry(name_of(application.applied.name(), values[2 * i]), values[(2 * i) + 1]);
       if (entry.second == 0 || !contains(variables, application.variable)) continue;
       if (!contains(answer.counterexample.inputs, entry)) answer.counterexample.inputs.push_back(entry);
@@ -307,7 +308,7 @@ class Comparison {
   Behaviour a_;
   Behaviour b_;
   bool is_shared_ = false;
-  Closure close_;
+  Ackermannizer close_;
   Term counts_;        ///< The states that count.
   Term unfinished_;    ///< Those from which either function needs more iterations than it was given.
   Term predictable_;   ///< The states from which the original returns nothing unpredictable.
@@ -318,8 +319,8 @@ class Comparison {
 }  // namespace
 
 Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                          const Budget& budget, size_t turns) try {
-  return Comparison(original, replacement, question, {.turns = turns}).decide(prover, budget);
+                          const Budget& budget, size_t iterations) try {
+  return Comparison(original, replacement, question, {.iterations = iterations}).decide(prover, budget);
 } catch (const Unsupported& limit) {
   return {.answer = {.reason = limit.what()}};
 }

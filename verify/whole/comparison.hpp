@@ -8,12 +8,12 @@ namespace whittle::verify {
 
 struct Unrolled {
   Answer answer;
-  bool needs_more_turns = false;  ///< Whether no difference was found as far as they were followed.
+  bool needs_more_iterations = false;  ///< Whether no difference was found as far as they were followed.
 };
 
 /// Unrolls each path up to `iterations` back edges. A refutation comes with its input.
 Unrolled compare_unrolled(Prover& prover, const Subject& original, const Subject& replacement, const Question& question,
-                          const Budget& budget, size_t turns);
+                          const Budget& budget, size_t iterations);
 
 /// Matches the loops in order, and runs each for one iteration from any state. It never refutes a function with a loop.
 Answer compare_by_induction(Prover& prover, const Subject& original, const Subject& replacement,

@@ -20,7 +20,7 @@ constexpr std::string_view kStackByte = "stack byte ";
 Term left_by_callee(int64_t offset, const Term& call) {
   return term::apply(fmt::format("{}{} after call", kStackByte, offset), call, 8);
 }
-Term stack_junk(int64_t offset) {
+Term undefined_stack_byte(int64_t offset) {
   return term::variable(fmt::format("stack[{}]", offset), 8, term::VariableKind::Undefined);
 }
 
@@ -51,7 +51,7 @@ State World::initial_state() const {
 }
 
 Term World::unpredictable(unsigned width) {
-  return term::variable(fmt::format("result{}", junk_++), width, term::VariableKind::UndefinedResult);
+  return term::variable(fmt::format("result{}", undefined_count_++), width, term::VariableKind::UndefinedResult);
 }
 
 void World::merge(State& state, const State& other) {
@@ -93,7 +93,7 @@ void World::follow_stack(State& state, const Term& pointer) {
   behaviour_.footprint.depths.insert(depth);
   for (auto& [offset, byte] : state.frame) {
     if (setting_.is_interrupted && depth_at(offset) > depth)
-      byte = term::variable(fmt::format("interrupt{}", junk_++), 8, term::VariableKind::Undefined);
+      byte = term::variable(fmt::format("interrupt{}", undefined_count_++), 8, term::VariableKind::Undefined);
   }
 }
 
@@ -102,7 +102,8 @@ Term World::frame_byte(const State& state, int64_t offset) const {
   if (found != state.frame.end()) return found->second;
   // A callee may leave a result in its caller's frame.
   const bool may_be_result = !state.calls.is_zero() && depth_at(offset) > 0 && depth_at(offset) <= state.depth;
-  return may_be_result ? left_by_callee(offset, state.calls - term::like(state.calls, 1)) : stack_junk(offset);
+  return may_be_result ? left_by_callee(offset, state.calls - term::like(state.calls, 1))
+                       : undefined_stack_byte(offset);
 }
 
 Term World::byte_of(const Term& value, unsigned index) const {
@@ -129,7 +130,7 @@ Term World::access(State& state, const isa::Access& access, bool may_restart) {
   for (int64_t depth = std::max<int64_t>(shallowest, 1); depth <= std::min<int64_t>(deepest, abi_.save_area); ++depth)
     behaviour_.footprint.save_area.insert(depth);
   const auto is_listed = [&](int64_t byte) {
-    return setting_.turns && setting_.privacy != nullptr && setting_.privacy->listed_bytes().contains(byte);
+    return setting_.iterations && setting_.privacy != nullptr && setting_.privacy->listed_bytes().contains(byte);
   };
   const auto count =
       static_cast<int64_t>(std::ranges::count_if(std::views::iota(*offset, *offset + access.bytes()), is_listed));
@@ -233,7 +234,8 @@ void World::show_memory(const State& state, const Moment& moment, const Term& gu
     if (depth_at(offset) > state.depth || (depth_at(offset) <= 0 && !whole_frame)) continue;
     const Observable what{.moment = moment, .kind = Observable::Kind::StackByte, .index = offset};
     // Where the byte was not written, it must not pass for a zero.
-    behaviour_.observations.emplace(what, Observation{.value = stack_junk(offset), .when = term::truth(false)});
+    behaviour_.observations.emplace(what,
+                                    Observation{.value = undefined_stack_byte(offset), .when = term::truth(false)});
     observe(what, guard, byte, guard);
     if (!whole_frame) shown_.push_back({.what = what, .is_saved_register = holds_saved_register(offset, byte)});
     leak(byte);

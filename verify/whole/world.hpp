@@ -98,7 +98,7 @@ class World {
   std::vector<Term> addresses_;
   std::vector<ShownByte> shown_;
   std::set<int64_t> loaded_;
-  int junk_ = 0;
+  int undefined_count_ = 0;
 };
 
 }  // namespace whittle::verify

@@ -79,7 +79,7 @@ bool is_routine_data(const std::string& name) {
   return names.contains(name);
 }
 
-bool is_debug_note(const std::string& name) { return name == ".loc" || name.starts_with(".cfi_"); }
+bool is_debug_directive(const std::string& name) { return name == ".loc" || name.starts_with(".cfi_"); }
 
 /// Computes the `Line` of each statement, in order.
 class LineReader {
@@ -94,7 +94,7 @@ class LineReader {
   void read(size_t index) {
     const Statement& statement = module_.source.statements[index];
     const bool may_switch =
-        statement.kind == Kind::Directive && !is_routine_data(statement.name) && !is_debug_note(statement.name);
+        statement.kind == Kind::Directive && !is_routine_data(statement.name) && !is_debug_directive(statement.name);
     if (may_switch) {
       sections_.follow(statement);
       follow_modes(statement);
@@ -123,7 +123,8 @@ class LineReader {
   /// includes `name = .`, if only debug information uses the name.
   bool is_only_for_debugging(size_t index) {
     const Statement& statement = module_.source.statements[index];
-    if (statement.kind != Kind::Assignment || !module_.symbols.label_at(index)) return is_debug_note(statement.name);
+    if (statement.kind != Kind::Assignment || !module_.symbols.label_at(index))
+      return is_debug_directive(statement.name);
     for (; scanned_ < module_.source.statements.size(); ++scanned_) {
       const Statement& other = module_.source.statements[scanned_];
       if (other.kind != Kind::Instruction && is_routine_data(other.name)) continue;
@@ -198,7 +199,7 @@ class LineReader {
     isa::Parsed parsed = isa::parse(*line.isa, std::get<0>(key), resolve, line.is_legacy);
     if (parsed.instructions.empty()) line.unreadable = located(statement.where, parsed.problem);
     for (isa::Instruction& instruction : parsed.instructions) {
-      const bool is_settled = instruction.brief != nullptr || !line.protection.empty();
+      const bool is_settled = instruction.short_form != nullptr || !line.protection.empty();
       line.insns.emplace_back(is_settled ? std::move(instruction) : isa::shortened(std::move(instruction)), index);
     }
     if (!names_symbol && !line.insns.empty()) parsed_.emplace(std::move(key), line.insns);
@@ -283,7 +284,7 @@ bool is_harmless(const Statement& statement, const isa::Dialect& dialect) {
       ".stabs",      ".stabn",       ".stabd",    ".gnu_attribute", ".list",     ".nolist",
       ".data",       ".bss",         ".rdata",    ".sdata"};
   if (statement.kind != Kind::Directive || is_routine_data(statement.name)) return false;
-  if (is_debug_note(statement.name) || statement.is_inline_mark()) return true;
+  if (is_debug_directive(statement.name) || statement.is_inline_mark()) return true;
   const auto lists = {&everywhere,
                       &dialect.harmless,
                       &dialect.frame_notes,

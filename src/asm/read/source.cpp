@@ -218,7 +218,7 @@ std::optional<unsigned> state_entered(const Statement& statement, const isa::Isa
   return std::nullopt;
 }
 
-bool is_state_note(const Statement& statement) {
+bool is_cfi_state_directive(const Statement& statement) {
   static const std::vector<std::string> others{".cfi_startproc",    ".cfi_endproc", ".cfi_sections",
                                                ".cfi_personality",  ".cfi_lsda",    ".cfi_signal_frame",
                                                ".cfi_return_column"};

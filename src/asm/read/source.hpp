@@ -41,7 +41,7 @@ std::optional<term::Bits> alignment_of(const Statement& statement, const isa::Di
 /// The state that a directive makes the assembler enter, if it does.
 std::optional<unsigned> state_entered(const Statement& statement, const isa::Isa& isa);
 /// Whether a directive changes the unwind state (where the frame or a saved register is), as `.cfi_offset` does.
-bool is_state_note(const Statement& statement);
+bool is_cfi_state_directive(const Statement& statement);
 
 struct Source {
   std::string file;

@@ -340,7 +340,7 @@ class Placer {
     for (auto next = std::ranges::upper_bound(original_.statements, position_);
          next != original_.statements.end() && *next < limit; ++next) {
       const Statement& statement = statements_[*next];
-      const bool is_note = is_state_note(statement) || statement.is_one_of(original_.isa->dialect.frame_notes);
+      const bool is_note = is_cfi_state_directive(statement) || statement.is_one_of(original_.isa->dialect.frame_notes);
       if (!is_note && !is_within_expansion(position_) && (follows_insns_ || !has_more_code)) break;
       position_ = *next;
     }

@@ -72,7 +72,7 @@ class FunctionWriter {
         function_(fitted.pruned.function),
         placement_(fitted.placement),
         dialect_(function_.isa->dialect),
-        unwind_(mend_unwind_notes(module, fitted.original, function_, placement_)),
+        unwind_(update_unwind_directives(module, fitted.original, function_, placement_)),
         edits_(edits) {
     for (const size_t index : function_.statements) {
       if (module.source.statements[index].name == ".loc") locations_.push_back(index);
@@ -273,8 +273,8 @@ void check_writable(const Module& module, const Function& changed) {
         text_of(module, function, piece.insn, statement);
     }
   }
-  if (may_defy_unwind_notes(module, fitted.original, function, fitted.placement))
-    mend_unwind_notes(module, fitted.original, function, fitted.placement);
+  if (may_invalidate_unwind_directives(module, fitted.original, function, fitted.placement))
+    update_unwind_directives(module, fitted.original, function, fitted.placement);
 }
 
 }  // namespace whittle::assembly

@@ -49,7 +49,7 @@ class RuleReader {
     if (std::exchange(has_ended_, has_ended_ || note.name == ".cfi_endproc") &&
         note.kind == Statement::Kind::Instruction)
       is_foreign = true;
-    if (!is_state_note(note)) return;
+    if (!is_cfi_state_directive(note)) return;
     std::vector<int64_t> numbers;
     for (const std::string& argument : note.arguments()) numbers.push_back(number_of(argument, index));
     const std::string_view name = std::string_view(note.name).substr(5);
@@ -165,7 +165,7 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
-bool is_summary_note(const Statement& statement, const isa::Dialect& dialect) {
+bool is_summary_directive(const Statement& statement, const isa::Dialect& dialect) {
   return statement.kind == Statement::Kind::Directive &&
          contains(std::array{dialect.size_note, dialect.mask_note, dialect.push_note, dialect.pad_note,
                              dialect.pointer_note},
@@ -204,7 +204,8 @@ class Mender {
     const std::vector<size_t>& own = old_.function.statements;
     if (std::ranges::any_of(own, [&](size_t i) { return statements_[i].name.starts_with(".cfi_"); })) mend_directives();
     if (changes_frame(old_.function, new_.function, new_.placement, abi_)) mend_data();
-    if (std::ranges::any_of(own, [&](size_t i) { return is_summary_note(statements_[i], dialect_); })) mend_summaries();
+    if (std::ranges::any_of(own, [&](size_t i) { return is_summary_directive(statements_[i], dialect_); }))
+      mend_summaries();
     return std::move(edits_);
   }
 
@@ -265,7 +266,7 @@ class Mender {
       throw Unsupported("its new code has another frame, and its unwind notes cannot be written again");
     }
     for (const size_t index : old_.function.statements) {
-      if (is_state_note(statements_[index]) && !is_about_unknown_register(statements_[index]))
+      if (is_cfi_state_directive(statements_[index]) && !is_about_unknown_register(statements_[index]))
         edits_.replaced[index] = {};
     }
     each_change([&](size_t insn, const Rule& before, const Rule& after) {
@@ -307,28 +308,27 @@ class Mender {
     }
   }
 
-  Extent outline_of(const Frame& frame, std::optional<Reg> pointer) const {
-    Extent split_functions{.saves = frame.saves()};
-    for (const auto& [reg, offset] : split_functions.saves)
-      split_functions.size = std::max(split_functions.size, -offset);
-    if (frame.pointers.contains(abi_.stack_pointer)) split_functions.size = -frame.pointers.at(abi_.stack_pointer);
-    if (pointer && frame.pointers.contains(*pointer)) split_functions.pointer = {*pointer, frame.pointers.at(*pointer)};
-    return split_functions;
+  Extent extent_of(const Frame& frame, std::optional<Reg> pointer) const {
+    Extent extent{.saves = frame.saves()};
+    for (const auto& [reg, offset] : extent.saves) extent.size = std::max(extent.size, -offset);
+    if (frame.pointers.contains(abi_.stack_pointer)) extent.size = -frame.pointers.at(abi_.stack_pointer);
+    if (pointer && frame.pointers.contains(*pointer)) extent.pointer = {*pointer, frame.pointers.at(*pointer)};
+    return extent;
   }
 
   /// The distinct frame layouts at calls; or the fullest frame, if there is no call or no push directive in the
   /// dialect.
-  std::vector<Extent> outlines_of(const Framed& code, std::optional<Reg> pointer) const {
+  std::vector<Extent> extents_of(const Framed& code, std::optional<Reg> pointer) const {
     std::vector<Extent> at_calls;
     Extent fullest;
     const auto fullness = [](const Extent& one) {
       return std::tuple(one.saves.size(), one.pointer.has_value(), one.size);
     };
     for (const size_t node : code.cfg.order()) {
-      const Extent split_functions = outline_of(code.frames[node], pointer);
-      if (fullness(split_functions) > fullness(fullest)) fullest = split_functions;
-      if (code.cfg[node].transfer == analysis::Transfer::Call && !contains(at_calls, split_functions))
-        at_calls.push_back(split_functions);
+      const Extent extent = extent_of(code.frames[node], pointer);
+      if (fullness(extent) > fullness(fullest)) fullest = extent;
+      if (code.cfg[node].transfer == analysis::Transfer::Call && !contains(at_calls, extent))
+        at_calls.push_back(extent);
     }
     // The delay slot of a call may save one more register.
     return at_calls.empty() || dialect_.push_note.empty() ? std::vector{fullest} : at_calls;
@@ -340,13 +340,12 @@ class Mender {
     std::optional<Reg> pointer;
     for (const size_t index : old_.function.statements) {
       const Statement& note = statements_[index];
-      if (is_summary_note(note, dialect_)) notes.push_back(index);
+      if (is_summary_directive(note, dialect_)) notes.push_back(index);
       if (note.name == dialect_.pointer_note && !note.rest.empty()) pointer = isa.find_register(note.arguments()[0]);
     }
-    const std::vector<Extent> before = outlines_of(old_, pointer);
-    const std::vector<Extent> after = outlines_of(new_, pointer);
-    if (std::ranges::all_of(after, [&](const Extent& split_functions) { return contains(before, split_functions); }))
-      return;
+    const std::vector<Extent> before = extents_of(old_, pointer);
+    const std::vector<Extent> after = extents_of(new_, pointer);
+    if (std::ranges::all_of(after, [&](const Extent& extent) { return contains(before, extent); })) return;
     const auto is_fixed = [&](size_t index) { return statements_[index].is_expanded || statements_[index].is_inline; };
     if (after.size() > 1 || std::ranges::any_of(notes, is_fixed))
       throw Unsupported("its new code has a frame that its unwind notes cannot describe");
@@ -360,29 +359,28 @@ class Mender {
   }
 
   /// The new text of a directive, or empty if it stays as it is.
-  std::string row_for(const Statement& note, const Extent& split_functions, const Extent& before) const {
+  std::string row_for(const Statement& note, const Extent& extent, const Extent& before) const {
     Lines arguments = note.arguments();
     if (arguments.size() < 2) return "";
     if (note.name == dialect_.size_note) {
-      if (split_functions.size == before.size) return "";
-      arguments[1] = std::to_string(split_functions.size);
+      if (extent.size == before.size) return "";
+      arguments[1] = std::to_string(extent.size);
     } else {
-      if (split_functions.saves == before.saves) return "";
+      if (extent.saves == before.saves) return "";
       Bits mask = 0;
-      for (const auto& [reg, offset] : split_functions.saves) mask |= reg < 64 ? Bits{1} << reg : 0;
-      arguments = {fmt::format("{:#010x}", mask),
-                   std::to_string(mask == 0 ? 0 : split_functions.saves.rbegin()->second)};
+      for (const auto& [reg, offset] : extent.saves) mask |= reg < 64 ? Bits{1} << reg : 0;
+      arguments = {fmt::format("{:#010x}", mask), std::to_string(mask == 0 ? 0 : extent.saves.rbegin()->second)};
     }
     return fmt::format("{}\t{}", note.name, fmt::join(arguments, ","));
   }
 
   /// The directives of a prologue that would build this frame.
-  Lines pushes_for(const Extent& split_functions) const {
+  Lines pushes_for(const Extent& extent) const {
     const isa::Isa& isa = *old_.function.isa;
     const int64_t word = isa.word / 8;
     const std::string& sign = dialect_.optional;
     std::map<int64_t, Reg, std::greater<>> slots;
-    for (const auto& [reg, offset] : split_functions.saves) slots[offset] = reg;
+    for (const auto& [reg, offset] : extent.saves) slots[offset] = reg;
     Lines lines;
     int64_t top = 0;
     const auto pad_to = [&](int64_t offset) {
@@ -399,11 +397,11 @@ class Mender {
       }
       lines.push_back(fmt::format("{} {{{}}}", dialect_.push_note, fmt::join(names, ", ")));
     }
-    if (const auto& pointer = split_functions.pointer) {
+    if (const auto& pointer = extent.pointer) {
       lines.push_back(fmt::format("{} {}, {}, {}{}", dialect_.pointer_note, isa::print_register(isa, pointer->first),
                                   isa::print_register(isa, abi_.stack_pointer), sign, pointer->second - top));
     } else {
-      pad_to(-split_functions.size);
+      pad_to(-extent.size);
     }
     return lines;
   }
@@ -420,25 +418,25 @@ class Mender {
 
 }  // namespace
 
-UnwindEdits mend_unwind_notes(const Module& module, const Function& original, const Function& changed,
-                              const Placement& placement) {
+UnwindEdits update_unwind_directives(const Module& module, const Function& original, const Function& changed,
+                                     const Placement& placement) {
   const auto is_note = [&](size_t index) {
     const Statement& statement = module.source.statements[index];
-    return statement.name.starts_with(".cfi_") || is_summary_note(statement, original.isa->dialect) ||
+    return statement.name.starts_with(".cfi_") || is_summary_directive(statement, original.isa->dialect) ||
            (statement.kind == Statement::Kind::Label && module.frame_advances.contains(statement.name));
   };
   if (std::ranges::none_of(original.statements, is_note)) return {};
   return Mender(module, original, changed, placement).run();
 }
 
-bool may_defy_unwind_notes(const Module& module, const Function& original, const Function& changed,
-                           const Placement& placement) {
+bool may_invalidate_unwind_directives(const Module& module, const Function& original, const Function& changed,
+                                      const Placement& placement) {
   RuleReader reader(module, original);
   bool has_summary = false;
   for (const size_t index : original.statements) {
     const Statement& statement = module.source.statements[index];
     reader.follow(index);
-    has_summary = has_summary || (is_summary_note(statement, original.isa->dialect) &&
+    has_summary = has_summary || (is_summary_directive(statement, original.isa->dialect) &&
                                   (statement.name == original.isa->dialect.push_note || statement.is_expanded));
   }
   return (has_summary || reader.is_foreign) && changes_frame(original, changed, placement, module.target.abi);

@@ -12,12 +12,12 @@ struct UnwindEdits {
 
 /// Keeps the directives that are as true of the new code as they were of the old, and regenerates the others from the
 /// new code. Throws `Unsupported` if it cannot.
-UnwindEdits mend_unwind_notes(const Module& module, const Function& original, const Function& changed,
-                              const Placement& placement);
+UnwindEdits update_unwind_directives(const Module& module, const Function& original, const Function& changed,
+                                     const Placement& placement);
 
 /// Whether a function has unwind directives that describe all of it at once, and the instructions that build its frame
 /// have changed.
-bool may_defy_unwind_notes(const Module& module, const Function& original, const Function& changed,
-                           const Placement& placement);
+bool may_invalidate_unwind_directives(const Module& module, const Function& original, const Function& changed,
+                                      const Placement& placement);
 
 }  // namespace whittle::assembly

@@ -64,9 +64,9 @@ class Description {
 
 class GccExporter {
  public:
-  GccExporter(const rules::Book& book, const ExportOptions& options)
-      : book_(book), options_(options), port_(read_port(*book.target->isa, options.port)) {
-    for (const rules::Rule& rule : book.rules) result_.entries.push_back({.rule = rule.name});
+  GccExporter(const rules::RuleSet& rule_set, const ExportOptions& options)
+      : book_(rule_set), options_(options), port_(read_port(*rule_set.target->isa, options.port)) {
+    for (const rules::Rule& rule : rule_set.rules) result_.entries.push_back({.rule = rule.name});
   }
 
   Export run() {
@@ -151,7 +151,7 @@ class GccExporter {
     return;
   }
 
-  const rules::Book& book_;
+  const rules::RuleSet& book_;
   const ExportOptions& options_;
   Port port_;
   std::vector<Plan> plans_;
@@ -162,8 +162,8 @@ class GccExporter {
 }  // namespace
 }  // namespace gcc
 
-Export export_to_gcc(const rules::Book& book, const ExportOptions& options) {
-  return gcc::GccExporter(book, options).run();
+Export export_to_gcc(const rules::RuleSet& rule_set, const ExportOptions& options) {
+  return gcc::GccExporter(rule_set, options).run();
 }
 
 }  // namespace whittle::exporter

@@ -130,9 +130,9 @@ class PeepholeWriter {
   }
 
   std::string gain() {
-    std::string brief = c(operands_.solved(plan_.gains));
-    if (port_.short_forms.empty() || plan_.gains == plan_.gains_in_full) return brief;
-    return fmt::format("({} ? {} : {})", port_.short_forms, brief, c(plan_.gains_in_full));
+    std::string short_form = c(operands_.solved(plan_.gains));
+    if (port_.short_forms.empty() || plan_.gains == plan_.gains_in_full) return short_form;
+    return fmt::format("({} ? {} : {})", port_.short_forms, short_form, c(plan_.gains_in_full));
   }
 
   /// Conditions on a scratch register are tested while choosing it, since not every free register allows a short form.

@@ -69,7 +69,7 @@ class DagMaker {
     if (const std::optional<Comparison> test = comparison(term)) return compared(*test);
     switch (term.op()) {
       case Op::Var:
-        if (term.name().starts_with('@')) return load(term, "zext");
+        if (term.is(term::VariableKind::Loaded)) return load(term, "zext");
         return {.kind = Node::Kind::Input, .value = term};
       case Op::Not: return node("xor", {lowered(term[0]), number(word(term::ones(term.width())))});
       case Op::ZExt: return lowered(term[0]);
@@ -132,7 +132,7 @@ class DagMaker {
   }
 
   Node sign_extended(const Term& part) {
-    if (part.is(Op::Var) && part.name().starts_with('@')) return load(part, "sext");
+    if (part.is(term::VariableKind::Loaded)) return load(part, "sext");
     if (part.is(Op::Extract) && part[0].width() == word_ && part.value() + part.width() == word_)
       return node("sra", {lowered(part[0]), number(word(part.value()))});
     if (part.width() == 1) return node("sub", {number(word(0)), lowered(part)});

@@ -65,9 +65,9 @@ std::string verdict_of(const Item& item) {
   return "Clang not checked: " + item.trial->obstacle;
 }
 
-Item item_for(const rules::Book& book, size_t index, const std::optional<Port>& port) {
-  const rules::Rule& rule = book.rules[index];
-  const isa::Target& target = *book.target;
+Item item_for(const rules::RuleSet& rule_set, size_t index, const std::optional<Port>& port) {
+  const rules::Rule& rule = rule_set.rules[index];
+  const isa::Target& target = *rule_set.target;
   Item item{.rule = &rule, .name = identifier_for(rule, index)};
   const std::optional<rules::Binding> example = widest_example(rule, target.abi);
   if (!example) {
@@ -109,16 +109,16 @@ Export::Entry entry_for(const Item& item, const std::string& no_test) {
       .rule = item.rule->name, .is_exported = item.pattern.has_value(), .note = fmt::to_string(fmt::join(notes, "; "))};
 }
 
-Export export_book(const rules::Book& book, const ExportOptions& options) {
-  const isa::Target& target = *book.target;
+Export export_book(const rules::RuleSet& rule_set, const ExportOptions& options) {
+  const isa::Target& target = *rule_set.target;
   const std::filesystem::path file = options.port.empty() ? Port::built_in(*target.isa) : options.port;
   std::optional<Port> port;
   if (!options.port.empty() || std::filesystem::exists(file)) port.emplace(file, *target.isa);
   std::vector<Item> items;
-  items.reserve(book.rules.size());
+  items.reserve(rule_set.rules.size());
   std::vector<Trial*> trials;
-  for (size_t i = 0; i < book.rules.size(); ++i) {
-    if (std::optional<Trial>& trial = items.emplace_back(item_for(book, i, port)).trial) trials.push_back(&*trial);
+  for (size_t i = 0; i < rule_set.rules.size(); ++i) {
+    if (std::optional<Trial>& trial = items.emplace_back(item_for(rule_set, i, port)).trial) trials.push_back(&*trial);
   }
   Export result;
   if (port) {
@@ -140,8 +140,8 @@ Export export_book(const rules::Book& book, const ExportOptions& options) {
 }  // namespace
 }  // namespace llvm
 
-Export export_to_llvm(const rules::Book& book, const ExportOptions& options) {
-  return llvm::export_book(book, options);
+Export export_to_llvm(const rules::RuleSet& rule_set, const ExportOptions& options) {
+  return llvm::export_book(rule_set, options);
 }
 
 }  // namespace whittle::exporter

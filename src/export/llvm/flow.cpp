@@ -157,7 +157,7 @@ class FlowFinder {
     std::vector<Term> roots;
     each_root([&](const Term& root) { roots.push_back(root); });
     for (const Term& input : term::variables(roots)) {
-      if (contains(rule_.constants, input) || input.name().starts_with("@data")) continue;
+      if (contains(rule_.constants, input) || input.is(term::VariableKind::Loaded)) continue;
       const std::optional<Reg> reg = isa_.register_of(input);
       if (!reg) throw Unsupported("its result may be unpredictable");
       if (!general_[*reg]) throw Unsupported("it reads " + input.name());

@@ -69,7 +69,7 @@ class Renamer {
     if (insn.is_frozen || ir::copied_by(insn)) return !insn.is_frozen;
     return std::ranges::any_of(
         context_.isa.shorthands_of(*insn.instruction.form), [&](const isa::Shorthand& shorthand) {
-          return shorthand.brief->bytes > 0 && shorthand.brief->bytes < insn.instruction.bytes() &&
+          return shorthand.short_form->bytes > 0 && shorthand.short_form->bytes < insn.instruction.bytes() &&
                  isa::fits_with_other_registers(shorthand, insn.instruction);
         });
   }
@@ -167,8 +167,8 @@ class Renamer {
     if (only_copies && ends.first == ends.second) return {};
     // A branch that is near its target may become short, or stop being so.
     if (instruction.has_symbol() && own.effect->target && !own.link())
-      instruction.brief =
-          own.instruction.brief != nullptr || is_near(index) ? isa::short_form_of(instruction) : nullptr;
+      instruction.short_form =
+          own.instruction.short_form != nullptr || is_near(index) ? isa::short_form_of(instruction) : nullptr;
     if (isa::solve_fields(instruction)) return {.instruction = isa::shortened(std::move(instruction))};
     std::optional<isa::Instruction> other =
         only_copies ? context_.info.copy(ends.second, ends.first, flags) : std::nullopt;

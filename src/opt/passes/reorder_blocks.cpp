@@ -133,7 +133,7 @@ class Reorderer {
       ir::fit_branch(line.insn, kSomewhere,
                      kSomewhere + static_cast<Bits>(editor_.costs().distance(fork, *line.target)));
       return line.insn.is_far ||
-             (line.insn.instruction.brief == nullptr && isa::short_form_of(line.insn.instruction) != nullptr);
+             (line.insn.instruction.short_form == nullptr && isa::short_form_of(line.insn.instruction) != nullptr);
     }
     return false;
   }

@@ -79,8 +79,9 @@ void Region::add_touch(const isa::Access& access, size_t node, bool may_narrow) 
   inputs.push_back({.term = access.value, .kind = made.data(), .is_derived = access.is_store});
   if (!access.is_store) return;
   // A store that is not made leaves a receipt of one.
-  outputs.push_back({.term = term::zext(~access.guard, access.address.width()), .kind = made.receipt()});
-  if (touches.back().is_conditional) inputs.push_back({.term = term::like(access.address, 1), .kind = made.receipt()});
+  outputs.push_back({.term = term::zext(~access.guard, access.address.width()), .kind = made.store_check()});
+  if (touches.back().is_conditional)
+    inputs.push_back({.term = term::like(access.address, 1), .kind = made.store_check()});
 }
 
 size_t Region::input_of(search::Kind kind) const {

@@ -193,7 +193,7 @@ Candidate lowered(const Region& region, const search::Vocabulary& vocabulary, bo
   std::vector<size_t> results;
   for (const Region::Value& output : region.outputs) {
     const auto store = std::ranges::find(region.touches, output.kind,
-                                         [](const Region::Touch& touch) { return touch.access.receipt(); });
+                                         [](const Region::Touch& touch) { return touch.access.store_check(); });
     if (store == region.touches.end() && output.kind != vocabulary.isa().registers[0].file) give_up();
     results.push_back(store == region.touches.end() ? lowerer.lower(output.term) : lowerer.make(store->access));
   }

@@ -3,8 +3,8 @@
 #include <dwarf.h>
 
 #include "asm/write/debug/expression.hpp"
-#include "asm/write/debug/likeness.hpp"
 #include "asm/write/debug/lists.hpp"
+#include "asm/write/debug/unchanged_state.hpp"
 #include "ipa/contracts.hpp"
 #include "support/text.hpp"
 
@@ -30,16 +30,16 @@ bool is_about_a_value(const Attribute& attribute) {
 }
 
 /// The `UnchangedState` of each function of a module.
-class Likenesses {
+class UnchangedStates {
  public:
   /// Some code of a function.
   struct Stretch {
     const Function* original = nullptr;
-    const Likeness* likeness = nullptr;
-    Likeness::Span span;
+    const UnchangedState* likeness = nullptr;
+    UnchangedState::Span span;
   };
 
-  Likenesses(const Module& module, std::span<const Rewritten> changed)
+  UnchangedStates(const Module& module, std::span<const Rewritten> changed)
       : module_(module),
         contracts_(ipa::contracts_of(module, {.unknowns = analysis::Unknowns::Abi})),
         owners_(module.lines.size()) {
@@ -59,10 +59,10 @@ class Likenesses {
     if (function == nullptr) return std::nullopt;
     const auto changed = changed_.find(function->name);
     const Rewritten written = changed == changed_.end() ? Rewritten{.function = function} : changed->second;
-    const Likeness& likeness = known_
-                                   .try_emplace(function, module_, contracts_.at(function->name), *function,
-                                                *written.function, written.placement)
-                                   .first->second;
+    const UnchangedState& likeness = known_
+                                         .try_emplace(function, module_, contracts_.at(function->name), *function,
+                                                      *written.function, written.placement)
+                                         .first->second;
     return Stretch{.original = function, .likeness = &likeness, .span = likeness.between(begin, end)};
   }
 
@@ -71,12 +71,12 @@ class Likenesses {
   std::map<std::string, analysis::Contract> contracts_;
   std::vector<const Function*> owners_;  ///< By statement.
   std::map<std::string, Rewritten> changed_;
-  std::map<const Function*, Likeness> known_;
+  std::map<const Function*, UnchangedState> known_;
 };
 
 class Withdrawal {
  public:
-  Withdrawal(const Module& module, Likenesses& likenesses, bool is_split, Replacements& replacements)
+  Withdrawal(const Module& module, UnchangedStates& likenesses, bool is_split, Replacements& replacements)
       : module_(module),
         likenesses_(likenesses),
         information_(module, is_split ? ".debug_info.dwo" : ".debug_info"),
@@ -97,7 +97,7 @@ class Withdrawal {
   }
 
  private:
-  using Stretch = Likenesses::Stretch;
+  using Stretch = UnchangedStates::Stretch;
   /// The code in which an expression that is in no list must hold.
   struct Scope {
     bool is_local = false;
@@ -176,7 +176,7 @@ class Withdrawal {
   }
 
   const Module& module_;
-  Likenesses& likenesses_;
+  UnchangedStates& likenesses_;
   Section information_;
   Section abbreviations_;
   Lists lists_;
@@ -215,7 +215,7 @@ Replacements withdraw_locations(const Module& module, std::span<const Rewritten>
   if (changed.empty()) return replacements;
   withdraw_stabs(module, replacements);
   if (!has_section(".debug_info")) return replacements;
-  Likenesses likenesses(module, changed);
+  UnchangedStates likenesses(module, changed);
   try {
     Withdrawal(module, likenesses, has_section(".debug_info.dwo"), replacements).run();
   } catch (const Unsupported& limit) {

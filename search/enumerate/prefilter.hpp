@@ -12,9 +12,9 @@ namespace whittle::search {
 /// examples, the probes, has its own set of rows, a plane. So one run of a layer extends 16 prefixes by a step. A move
 /// passes if, on the probes, any value that it leads to meets any need. The probes are part of the screen, so the
 /// prefilter never rejects a move that the finisher could complete.
-class Sieve {
+class Prefilter {
  public:
-  Sieve(const Space& space, const Bank& bank, Prefix& prefix) : space_(space), bank_(bank), prefix_(prefix) {}
+  Prefilter(const Space& space, const Bank& bank, Prefix& prefix) : space_(space), bank_(bank), prefix_(prefix) {}
 
   /// Whether the prefilter models every way to finish in this space. It does not model solved immediates, or last steps
   /// that read two outputs of one step.
@@ -25,7 +25,7 @@ class Sieve {
   /// each example carries little information, as with a one-bit result.
   bool is_of_use() const;
   /// Those of `moves` that pass, in order. The prefix must be explored and indexed.
-  std::span<const uint32_t> sift(const Needs& needs, std::span<const uint32_t> moves);
+  std::span<const uint32_t> filter(const Needs& needs, std::span<const uint32_t> moves);
   size_t bytes() const;
 
  private:
@@ -54,7 +54,7 @@ class Sieve {
   const Bank& bank_;
   Prefix& prefix_;
   unsigned cost_limit_ = 0;
-  size_t sifted_ = 0;
+  size_t filtered_ = 0;
   size_t let_through_ = 0;
 
   std::array<RowsByKind, lanes::kPlanes> rows_by_kind_;

@@ -1,4 +1,4 @@
-#include "search/enumerate/sieve.hpp"
+#include "search/enumerate/prefilter.hpp"
 
 #include <absl/container/inlined_vector.h>
 
@@ -9,7 +9,7 @@ using lanes::kPlanes;
 
 namespace {
 
-Word sieve_key(const Row& row, const std::array<size_t, kPlanes>& probes) {
+Word prefilter_key(const Row& row, const std::array<size_t, kPlanes>& probes) {
   Word key = lanes::kKeySeed;
   for (size_t plane = 0; plane < kPlanes; ++plane) key += row.lane[probes[plane]] * lanes::kKeyFactors[plane];
   return key;
@@ -17,18 +17,18 @@ Word sieve_key(const Row& row, const std::array<size_t, kPlanes>& probes) {
 
 }  // namespace
 
-void Sieve::reset(unsigned cost_limit) {
+void Prefilter::reset(unsigned cost_limit) {
   cost_limit_ = cost_limit;
-  sifted_ = let_through_ = 0;
+  filtered_ = let_through_ = 0;
 }
 
-bool Sieve::is_of_use() const {
+bool Prefilter::is_of_use() const {
   constexpr size_t kTrial = 400;
   return suits(space_) && std::has_single_bit(prefix_.top().missing) &&
-         (sifted_ < kTrial || 4 * let_through_ < 3 * sifted_);
+         (filtered_ < kTrial || 4 * let_through_ < 3 * filtered_);
 }
 
-size_t Sieve::bytes() const {
+size_t Prefilter::bytes() const {
   size_t total = 0;
   for (const auto& [key, frame] : frames_)
     total += (kPlanes * frame.planes[0]->bytes()) + frame.backward.bytes() +
@@ -36,10 +36,10 @@ size_t Sieve::bytes() const {
   return total;
 }
 
-std::span<const uint32_t> Sieve::sift(const Needs& needs, std::span<const uint32_t> moves) {
+std::span<const uint32_t> Prefilter::filter(const Needs& needs, std::span<const uint32_t> moves) {
   passed_.clear();
   frame_ = nullptr;
-  sifted_ += moves.size();
+  filtered_ += moves.size();
   absl::InlinedVector<uint32_t, kLanes> group;
   for (const uint32_t number : moves) {
     const Reach reach = prefix_.reach(number);
@@ -66,7 +66,7 @@ std::span<const uint32_t> Sieve::sift(const Needs& needs, std::span<const uint32
   return passed_;
 }
 
-Sieve::Frame& Sieve::frame_for(const Operation& operation) {
+Prefilter::Frame& Prefilter::frame_for(const Operation& operation) {
   Layer& layer = prefix_.top().layer->after(operation);
   const auto [entry, is_new] = frames_.try_emplace({&layer, prefix_.key_target().number});
   Frame& frame = entry->second;
@@ -79,7 +79,7 @@ Sieve::Frame& Sieve::frame_for(const Operation& operation) {
   return frame;
 }
 
-void Sieve::lay_out_backward(Frame& frame, Layer& layer) {
+void Prefilter::lay_out_backward(Frame& frame, Layer& layer) {
   const Target& target = prefix_.key_target();
   frame.last_steps = &layer.backward(target);
   frame.impossible.resize(frame.last_steps->entries.size());
@@ -101,7 +101,7 @@ void Sieve::lay_out_backward(Frame& frame, Layer& layer) {
 }
 
 /// Broadcasts the prefix's values into the planes, and puts the keys of its exact needs in the hash table.
-void Sieve::load(const Needs& needs) {
+void Prefilter::load(const Needs& needs) {
   constexpr size_t kSparseness = 24;
   needs_ = &needs;
   for (size_t number = 0; number < prefix_.value_count(); ++number) {
@@ -114,7 +114,7 @@ void Sieve::load(const Needs& needs) {
   table_.assign(std::bit_ceil(kSparseness * (needs.exact.size() + 1)), 0);
   const int shift = static_cast<int>(lanes::kLaneBits) - std::countr_zero(table_.size());
   for (const Row& value : needs.exact.values) {
-    const Word key = sieve_key(value, bank_.probes());
+    const Word key = prefilter_key(value, bank_.probes());
     Word& slot = table_[key >> shift];
     if (slot == 0) slot = key;
     if (slot != key || key == 0) keys_.push_back(Row::filled(key));
@@ -124,7 +124,7 @@ void Sieve::load(const Needs& needs) {
 
 /// Inverts the last steps for each move in `block_`. A move passes at once if it gives a feasible partial need, or an
 /// exact need that one step from the prefix already meets. The others are queued in the planes for `work_forwards`.
-void Sieve::work_backwards(std::span<const uint32_t> moves) {
+void Prefilter::work_backwards(std::span<const uint32_t> moves) {
   Frame& frame = *frame_;
 
   frame.backward.run();
@@ -152,13 +152,13 @@ void Sieve::work_backwards(std::span<const uint32_t> moves) {
     held_.push_back(moves[i]);
     for (size_t plane = 0; plane < kPlanes; ++plane) newest[plane]->lane[lane] = block_[i].lane[probes[plane]];
     for (size_t step = 0; step < frame.needed.size(); ++step)
-      keys_[step].lane[lane] = sieve_key(frame.needed[step][i], probes);
+      keys_[step].lane[lane] = prefilter_key(frame.needed[step][i], probes);
     if (held_.size() == kLanes) work_forwards();
   }
 }
 
 /// Goes one step further from each move in the planes, and passes those that then meet a need.
-void Sieve::work_forwards() {
+void Prefilter::work_forwards() {
   lanes::Planes rows{};
   for (size_t plane = 0; plane < kPlanes; ++plane) {
     const Layer& layer = *frame_->planes[plane];
@@ -179,7 +179,7 @@ void Sieve::work_forwards() {
 }
 
 /// The lanes in which a row has the bits of a partial need, and the last step then gives the target.
-Sieve::LaneSet Sieve::meet(const Needs::List& list, size_t need) {
+Prefilter::LaneSet Prefilter::meet(const Needs::List& list, size_t need) {
   const Layer::Backward::Entry& last = *list.steps[need];
   const Operation& operation = last.operation();
   const Target& target = prefix_.key_target();

@@ -11,7 +11,7 @@ namespace whittle::assembly::debug {
 ///
 /// Even there a dead register may differ. A caller in the same file need not pass an argument that is never read, and a
 /// callee there may clobber what no caller needs.
-class Likeness {
+class UnchangedState {
  public:
   /// The instructions that a range of addresses touches, in the new code and in the old.
   struct Span {
@@ -22,8 +22,8 @@ class Likeness {
   };
 
   /// There is no `placement` if the function has not changed.
-  Likeness(const Module& module, const analysis::Contract& contract, const Function& original, const Function& written,
-           const Placement* placement);
+  UnchangedState(const Module& module, const analysis::Contract& contract, const Function& original,
+                 const Function& written, const Placement* placement);
 
   Span between(const Address& begin, const Address& end) const;
   /// The first instruction of a span before which the frame or one of `registers` may differ, or else the span's end.

@@ -1,4 +1,4 @@
-#include "asm/write/debug/likeness.hpp"
+#include "asm/write/debug/unchanged_state.hpp"
 
 #include "analysis/liveness.hpp"
 
@@ -34,15 +34,15 @@ std::optional<analysis::Cfg> flow_if_understood(const Function& function, const 
 
 }  // namespace
 
-bool Likeness::Doubt::add(const Doubt& other) {
+bool UnchangedState::Doubt::add(const Doubt& other) {
   const bool grows = (other.is_total && !is_total) || (other.registers & ~registers).any();
   is_total = is_total || other.is_total;
   registers |= other.registers;
   return grows;
 }
 
-Likeness::Likeness(const Module& module, const analysis::Contract& contract, const Function& original,
-                   const Function& written, const Placement* placement)
+UnchangedState::UnchangedState(const Module& module, const analysis::Contract& contract, const Function& original,
+                               const Function& written, const Placement* placement)
     : original_(original), written_(written), old_insns_(written.insns.size()), doubts_(written.insns.size()) {
   for (const Instruction& insn : original.insns) old_places_.push_back(2 * insn.statement);
   std::ranges::sort(old_places_);
@@ -56,7 +56,7 @@ Likeness::Likeness(const Module& module, const analysis::Contract& contract, con
   if (!written.insns.empty()) spread_doubt(module, contract);
 }
 
-void Likeness::match_insns(const Placement& placement) {
+void UnchangedState::match_insns(const Placement& placement) {
   std::map<size_t, size_t> first_of_statement;
   for (size_t insn = 0; insn < original_.insns.size(); ++insn)
     first_of_statement.emplace(original_.insns[insn].statement, insn);
@@ -75,7 +75,7 @@ void Likeness::match_insns(const Placement& placement) {
   std::ranges::sort(places_);
 }
 
-void Likeness::spread_doubt(const Module& module, const analysis::Contract& contract) {
+void UnchangedState::spread_doubt(const Module& module, const analysis::Contract& contract) {
   const std::optional<analysis::Cfg> old_flow = flow_if_understood(original_, module.target);
   const std::optional<analysis::Cfg> cfg = flow_if_understood(written_, module.target);
   if (!old_flow || !cfg) {
@@ -107,8 +107,8 @@ void Likeness::spread_doubt(const Module& module, const analysis::Contract& cont
   while (std::ranges::count_if(cfg->order(), pass) > 0) continue;
 }
 
-bool Likeness::pass_on(std::span<const size_t> successors, std::span<const size_t> old_successors,
-                       const RegSet& registers, std::vector<Doubt>& before) {
+bool UnchangedState::pass_on(std::span<const size_t> successors, std::span<const size_t> old_successors,
+                             const RegSet& registers, std::vector<Doubt>& before) {
   bool grows = false;
   for (size_t i = 0; i < successors.size(); ++i) {
     const size_t next = successors[i];
@@ -120,7 +120,7 @@ bool Likeness::pass_on(std::span<const size_t> successors, std::span<const size_
   return grows;
 }
 
-Likeness::Span Likeness::between(const Address& begin, const Address& end) const {
+UnchangedState::Span UnchangedState::between(const Address& begin, const Address& end) const {
   const auto insns_in = [&](std::span<const size_t> places) {
     const auto insns_before = [&](size_t statement) {
       return static_cast<size_t>(std::ranges::lower_bound(places, 2 * statement) - places.begin());
@@ -135,7 +135,7 @@ Likeness::Span Likeness::between(const Address& begin, const Address& end) const
   return {.first = first, .last = last, .old_first = old_first, .old_last = old_last};
 }
 
-size_t Likeness::first_in_doubt(const Span& span, const RegSet& registers) const {
+size_t UnchangedState::first_in_doubt(const Span& span, const RegSet& registers) const {
   for (size_t insn = span.first; insn < span.last; ++insn) {
     const size_t old = old_insns_[insn].value_or(SIZE_MAX);
     if (old < span.old_first || old >= span.old_last || doubts_[insn].is_total ||
@@ -145,11 +145,11 @@ size_t Likeness::first_in_doubt(const Span& span, const RegSet& registers) const
   return span.last;
 }
 
-bool Likeness::holds_throughout(const Span& span, const RegSet& registers) const {
+bool UnchangedState::holds_throughout(const Span& span, const RegSet& registers) const {
   return span.last - span.first == span.old_last - span.old_first && first_in_doubt(span, registers) == span.last;
 }
 
-bool Likeness::holds_on_entry(const Span& span, const RegSet& registers) const {
+bool UnchangedState::holds_on_entry(const Span& span, const RegSet& registers) const {
   return span.first == 0 && span.old_first == 0 && !on_entry_.is_total && (on_entry_.registers & registers).none();
 }
 
