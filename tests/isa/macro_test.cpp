@@ -39,7 +39,8 @@ std::optional<std::string> sample_of(const isa::Form& alias, isa::Reg stack_poin
 
 isa::Instruction without_label(const ir::Instruction& step) {
   isa::Instruction instruction = step.instruction;
-  std::erase_if(instruction.arguments, [](const isa::Argument& argument) { return argument.symbolic != nullptr; });
+  const auto is_label = [](const isa::Argument& argument) { return argument.symbolic != nullptr; };
+  instruction.arguments.erase(std::ranges::remove_if(instruction.arguments, is_label).begin(), instruction.arguments.end());
   return instruction;
 }
 

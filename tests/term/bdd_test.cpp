@@ -1,7 +1,9 @@
 #include "term/bdd.hpp"
 
+
 #include "common/terms.hpp"
 #include "common/test.hpp"
+#include "verify/trial.hpp"
 
 namespace whittle::test {
 
