@@ -28,11 +28,11 @@ class Tracer {
     for (const isa::Port& port : meaning.ports) now.set(port.before, value_of(register_at(port)));
     for (const Term& unknown : actions.undefined) {
       const std::string name = fmt::format("@{}_undefined{}", side, trace.undefined.size());
-      now.set(unknown, trace.undefined.emplace_back(term::variable(name, unknown.width(), term::VariableKind::Loaded)));
+      now.set(unknown, trace.undefined.emplace_back(term::variable(name, unknown.width())));
     }
     for (size_t i = 0; const isa::Access& access : actions.accesses) {
       const std::string name = fmt::format("@data{}", trace.accesses.size() + i++);
-      if (!access.is_store) now.set(access.value, term::variable(name, access.value.width()));
+      if (!access.is_store) now.set(access.value, term::variable(name, access.value.width(), term::VariableKind::Loaded));
     }
     for (const isa::Access& access : actions.accesses) trace.accesses.push_back(access.with(now));
     trace.fault = trace.fault | now(actions.fault);

@@ -119,8 +119,8 @@ exec riscv64-unknown-elf-gcc "$@")");
 TEST_CASE("a solver that crashes is recorded, and another whittle redoes the work") {
   const JobFolder folder("inputs = ['*.c']\ntargets = ['rv32im']\neffort = 30");
   folder.write("a.c",
-               "unsigned one(unsigned a, unsigned b) { return (a & b) > a ? b : a; }\n"
-               "unsigned two(unsigned a, unsigned b) { return a + ((a >> (b & 31)) > a); }");
+               "unsigned one(unsigned a, unsigned b) { return (a * b & 1) > (a & 1) ? b : a; }\n"
+               "unsigned two(unsigned a, unsigned b) { return a + (a / (b | 1) > a); }");
   folder.write_program("bin/whittle-solver", "kill -KILL $$");
   std::filesystem::copy_file(program_folder() / "whittle", folder / "bin/whittle");
   std::filesystem::create_symlink(source_path("isa-specs"), folder / "bin/isa-specs");

@@ -50,7 +50,7 @@ TEST_CASE("a function is optimized once, whatever its lines and labels") {
   const ScratchFolder scratch;
   const auto compiled = [&](const std::string& before) {
     const std::string source = scratch.write("a.c", before + read_text(source_path("bench/programs/text.c")));
-    gcc(target(name), {"-Os", "-g", "-fno-toplevel-reorder", "-I", source_path("bench/programs/runtime"), "-S", source, "-o", scratch / "a.s"});
+    gcc(target(name), {"-Os", "-g", "-w", "-D__LINE__=0", "-fno-toplevel-reorder", "-I", source_path("bench/programs/runtime"), "-S", source, "-o", scratch / "a.s"});
     return module_of(target(name), read_text(scratch / "a.s"));
   };
   MemoryCache cache;

@@ -58,7 +58,7 @@ TEST_CASE("each pass turns its inputs into the expected code") {
   CHECK(changes > 0);
 }
 
-TEST_CASE("--stats and --print-after show what a pass did") {
+TEST_CASE("the statistics and the trace show what a pass did") {
   const ScratchFolder scratch;
   const std::string file = scratch.write("f.s", "f: addi a2, a1, 8; lw a0, 4(a2); li a2, 1; sw a2, 0(a0); ret\n");
   const auto errors_of = [&](std::vector<std::string> words) {
