@@ -128,6 +128,7 @@ std::vector<std::pair<BlockId, Change::Entry>> Patch::finish() && {
   std::vector<std::pair<BlockId, Change::Entry>> blocks;
   for (auto& [id, own] : drafts_) {
     std::ranges::sort(own.erased, std::greater());
+    own.erased.erase(std::ranges::unique(own.erased).begin(), own.erased.end());
     for (const size_t index : own.erased) own.own->body.erase(own.own->body.begin() + static_cast<ptrdiff_t>(index));
     blocks.emplace_back(
         id, Change::Entry{.before = {}, .after = std::move(own.placed), .is_placed_anew = own.is_placed_anew});

@@ -114,7 +114,9 @@ TEST_CASE("functions that use different strings or tables are not proved") {
 TEST_CASE("a complex number is returned in more than the result registers") {
   const Optimized result =
       optimize("pic32", "f.c", "_Complex double f(double a) { return a + 2.0i; }", {"--effort", "50"});
-  CHECK(has(result.assembly, "%hi($LC0)"));
+  // The imaginary part, 2.0, goes back in a0 and a1.
+  CHECK(has(result.code(), "move $a0, $zero"));
+  CHECK(has(result.code(), "lui $a1, 0x4000"));
 }
 
 TEST_CASE("a literal within a table stays") {
