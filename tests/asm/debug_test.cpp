@@ -110,7 +110,7 @@ TEST_CASE("a debugger shows no value that a variable never had") {
   const std::string after = program.optimized();
   const std::set<std::string> true_values = program.shown(program.before);
   const std::set<std::string> shown = program.shown(after);
-  CHECK(fmt::to_string(fmt::join(only_in(shown, true_values), "; ")).empty());
+  CHECK(only_in(shown, true_values) == std::vector<std::string>());
   CHECK(shown.contains("calls=700"));
   // Arguments are known on entry, and so is all that comes before the first change.
   if (!has(flags, "-O0")) CHECK(shown.contains("seed=19088743"));

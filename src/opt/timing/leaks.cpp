@@ -84,7 +84,7 @@ class LeakCheck::Comparison {
     if (old.kind != leak.kind || old.timing != leak.timing) return false;
     // An instruction that is hoisted above a branch also runs on data that it never saw before.
     if (leak.kind == Leak::Kind::Cycles && leak.guards < old.guards) return false;
-    if (!old.exact || !leak.exact) return std::ranges::includes(old.sources, leak.sources);
+    if (!old.exact || !leak.exact) return sources_.includes(old.sources, leak.sources);
     return are_equal(old.exact, leak.exact) || (leak.kind == Leak::Kind::Branch && are_equal(old.exact, ~leak.exact));
   }
 

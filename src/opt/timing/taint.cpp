@@ -12,15 +12,6 @@ namespace {
 using ir::BlockId;
 using term::Term;
 
-/// Says whether `to` has grown.
-bool add_sources(Sources& to, const Sources& more) {
-  if (std::ranges::includes(to, more)) return false;
-  Sources both;
-  std::ranges::set_union(to, more, std::back_inserter(both));
-  to = std::move(both);
-  return true;
-}
-
 /// Rewrites the terms of `heuristic::Values` into terms that mean the same in every version of a function. It numbers
 /// the values that it does not know, and those numbers change with the code. A loaded value is named after its address
 /// instead. A term with any other unknown has no exact form.
@@ -45,7 +36,7 @@ class ExactTerms {
   /// Names the unknown that a load from an exact address has given.
   void name_load(const Term& unknown, const Term& address) {
     if (is_exact_.try_emplace(unknown, true).second)
-      renaming_.set(unknown, term::variable(fmt::format("load{}", table_.loaded_from(address)), unknown.width()));
+      renaming_.set(unknown, term::variable(fmt::format("load{}", static_cast<size_t>(table_.loaded_from(address))), unknown.width()));
   }
 
  private:
@@ -72,7 +63,7 @@ class TaintAnalysis {
   std::vector<Leak> leaks() {
     State& entry = states_[ir::kEntry].emplace();
     for (const isa::Register& reg : isa_.registers)
-      entry.registers.push_back(reg.value.is_const() ? Sources() : Sources{table_.named(reg.name)});
+      entry.registers.push_back(reg.value.is_const() ? Sources() : table_.named(reg.name));
     for (const BlockId id : flow_.order()) name_loads_in(id);
     // A branch's condition also reaches the joins after it directly, and not by way of the states between.
     do {
@@ -93,7 +84,7 @@ class TaintAnalysis {
   using Decision = std::pair<BlockId, bool>;
   struct State {
     std::vector<Sources> registers;
-    std::map<int64_t, Sources> frame;  ///< By the offset of each byte from the stack pointer on entry.
+    absl::btree_map<int64_t, Sources> frame;  ///< By the offset of each byte from the stack pointer on entry.
     std::vector<Decision> decisions;   ///< Those that all paths to here have made, sorted.
 
     void decide(const Decision& decision) {
@@ -101,6 +92,10 @@ class TaintAnalysis {
       if (place == decisions.end() || *place != decision) decisions.insert(place, decision);
     }
   };
+
+  /// Says whether `to` has grown.
+  bool add_sources(Sources& to, Sources more) const { const Sources before = std::exchange(to, table_.both(to, more));
+ return to != before; }
 
   void visit(BlockId id) {
     const ir::Block& block = graph_[id];
@@ -195,7 +190,7 @@ class TaintAnalysis {
       has_grown_ = true;
       return;
     }
-    Sources choice;
+    Sources choice{};
     std::vector<Decision> differing;
     std::ranges::set_symmetric_difference(known->decisions, state.decisions, std::back_inserter(differing));
     has_grown_ |= std::erase_if(known->decisions,
@@ -203,21 +198,21 @@ class TaintAnalysis {
     if (taint_ == Taint::DataAndControl) {
       for (const Decision& decision : differing) add_sources(choice, conditions_[decision.first]);
     }
-    const auto join = [&](Sources& mine, const Sources& theirs, bool is_same_on_all_paths) {
+    const auto join = [&](Sources& mine, Sources theirs, bool is_same_on_all_paths) {
       has_grown_ |= add_sources(mine, theirs);
       if (!is_same_on_all_paths) has_grown_ |= add_sources(mine, choice);
     };
     for (size_t reg = 0; reg < state.registers.size(); ++reg)
-      join(known->registers[reg], state.registers[reg], choice.empty() || exact_.of(values_.entry_value(id, reg)));
+      join(known->registers[reg], state.registers[reg], choice == Sources::None || exact_.of(values_.entry_value(id, reg)));
     for (const auto& [byte, sources] : state.frame) join(frame_byte(*known, byte), sources, false);
     for (auto& [byte, sources] : known->frame) {
-      if (!state.frame.contains(byte)) join(sources, {unwritten(byte)}, false);
+      if (!state.frame.contains(byte)) join(sources, unwritten(byte), false);
     }
   }
 
   /// `loaded` has the sources of the values that the instruction has loaded.
   Sources sources_of(const Term& value, const State& state, const term::TermMap<Sources>& loaded = {}) const {
-    Sources sources;
+    Sources sources{};
     for (const Term& variable : term::variables(value)) {
       if (const std::optional<isa::Reg> reg = isa_.register_of(variable)) add_sources(sources, state.registers[*reg]);
       if (const auto load = loaded.find(variable); load != loaded.end()) add_sources(sources, load->second);
@@ -244,10 +239,10 @@ class TaintAnalysis {
       const bool is_unknown = insn.is_opaque() || effect.event == isa::Event::Barrier;
       Sources& sources =
           written.emplace_back(insn.is_opaque() ? state.registers[reg] : sources_of(value, state, loaded));
-      if (is_unknown) add_sources(sources, {table_.named("barrier " + isa_.registers[reg].name)});
+      if (is_unknown) add_sources(sources, table_.named("barrier " + isa_.registers[reg].name));
     }
-    for (size_t i = 0; i < written.size(); ++i) state.registers[effect.writes[i].first] = std::move(written[i]);
-    if (insn.is_opaque()) add_to_frame({table_.named("frame")}, state);
+    for (size_t i = 0; i < written.size(); ++i) state.registers[effect.writes[i].first] = written[i];
+    if (insn.is_opaque()) add_to_frame(own_frame_, state);
   }
 
   void note_cycles(const ir::Instruction& insn, const State& state) {
@@ -271,75 +266,75 @@ class TaintAnalysis {
     const Sources stored = access.is_store ? sources_of(access.value, state, loaded) : Sources();
     for (int64_t byte = offset; byte < offset + access.bytes(); ++byte) {
       Sources& held = frame_byte(state, byte);
-      if (access.is_store && access.guard.is_ones()) held.clear();
+      if (access.is_store && access.guard.is_ones()) held = Sources::None;
       add_sources(access.is_store ? held : loaded[access.value], access.is_store ? stored : held);
     }
   }
 
   Sources& frame_byte(State& state, int64_t byte) {
     const auto [place, is_new] = state.frame.try_emplace(byte);
-    if (is_new) place->second = {unwritten(byte)};
+    if (is_new) place->second = unwritten(byte);
     return place->second;
   }
 
   /// The source for a byte of the stack that the function has not stored to. The caller's part stays where it is, but
   /// the function's own slots may move from version to version.
-  uint32_t unwritten(int64_t byte) {
+  Sources unwritten(int64_t byte) {
     const bool is_callers = (byte >= 0) != contract_.target->abi.stack_grows_up;
-    return table_.named(is_callers ? fmt::format("stack {}", byte) : "frame");
+    return is_callers ? table_.named(fmt::format("stack {}", byte)) : own_frame_;
   }
 
   void access_memory(const ir::Instruction& insn, const isa::Access& access, State& state,
                      term::TermMap<Sources>& loaded) {
     const Term address = value_of(insn, access.address);
     if (!access.is_store && function_.literals->load(address, access.bytes())) return;
-    Sources pointer = sources_of(access.address, state);
-    const bool may_be_frame = contains(pointer, stack_source());
-    if (may_be_frame) pointer.erase(std::ranges::find(pointer, stack_source()));
-    if (!pointer.empty())
-      leaks_.push_back({.kind = Leak::Kind::Address, .statement = insn.statement, .sources = pointer});
+    const Sources all = sources_of(access.address, state);
+    Sources pointer = table_.without(all, stack_source());
+    const bool may_be_frame = pointer != all;
+    if (pointer != Sources::None) leaks_.push_back({.kind = Leak::Kind::Address, .statement = insn.statement, .sources = pointer});
     if (access.is_store) {
-      if (may_be_frame) add_to_frame({table_.named("frame")}, state);
+      if (may_be_frame) add_to_frame(own_frame_, state);
       return;
     }
     Sources& value = loaded[access.value];
     if (const Term exact = exact_.of(address)) {
-      value = {table_.loaded_from(exact)};
+      value = table_.loaded_from(exact);
       return;
     }
-    value = {table_.named(may_be_frame ? "frame" : "memory")};
+    value = table_.named(may_be_frame ? "frame" : "memory");
     add_sources(pointer, symbols_in(address));
-    for (const uint32_t source : pointer) add_sources(value, {table_.loaded_through(source)});
+    add_sources(value, table_.loaded_through(pointer));
   }
 
   /// A source for each symbol that a term mentions.
-  const Sources& symbols_in(const Term& value) {
+  Sources symbols_in(const Term& value) {
     const auto is_known = [&](const Term& part) { return symbols_.contains(part); };
     term::post_order(value, is_known, [&](const Term& part) {
-      Sources symbols;
-      if (isa::symbol_name(part)) symbols = {table_.named(part.name())};
+      Sources symbols{};
+      if (isa::symbol_name(part)) symbols = table_.named(part.name());
       for (const Term& arg : part.args()) add_sources(symbols, symbols_[arg]);
-      symbols_[part] = std::move(symbols);
+      symbols_[part] = symbols;
     });
     return symbols_[value];
   }
 
   void call(const analysis::Node& node, State& state) {
     const analysis::Callee callee = contract_.callee(node);
+    const Sources result = table_.named("call " + node.callee);
     for (const isa::Reg reg : isa::members(callee.clobbers)) {
       if (reg == contract_.target->abi.stack_pointer) continue;
-      if (!callee.passes[reg]) state.registers[reg].clear();
-      add_sources(state.registers[reg], {table_.named("call " + node.callee)});
+      if (!callee.passes[reg]) state.registers[reg] = Sources::None;
+      add_sources(state.registers[reg], result);
     }
-    add_to_frame({table_.named("frame")}, state);
+    add_to_frame(own_frame_, state);
   }
 
   /// For a write that may reach any slot.
-  static void add_to_frame(const Sources& sources, State& state) {
+  void add_to_frame(Sources sources, State& state) const {
     for (auto& [offset, held] : state.frame) add_sources(held, sources);
   }
 
-  uint32_t stack_source() { return table_.named(isa_.registers[contract_.target->abi.stack_pointer].name); }
+  Sources stack_source() { return table_.named(isa_.registers[contract_.target->abi.stack_pointer].name); }
 
   const sim::Model& model_;
   const ir::Function& function_;
@@ -351,6 +346,7 @@ class TaintAnalysis {
   SourceTable& table_;
   Taint taint_;
   ExactTerms exact_;
+  Sources own_frame_ = table_.named("frame");
   term::TermMap<Sources> symbols_;
   ir::PerBlock<std::optional<State>> states_;  ///< On entry.
   ir::PerBlock<Sources> conditions_;           ///< Of the branch that ends it.
@@ -364,25 +360,6 @@ class TaintAnalysis {
 };
 
 }  // namespace
-
-uint32_t SourceTable::named(const std::string& name) {
-  const auto [known, is_new] = numbers_.try_emplace(name, static_cast<uint32_t>(numbers_.size()));
-  if (is_new) depths_.push_back(0);
-  return known->second;
-}
-
-uint32_t SourceTable::loaded_through(uint32_t pointer) {
-  // Without a limit, a loop that follows a linked list would make new sources for ever.
-  constexpr int kDeepest = 2;
-  if (depths_[pointer] == kDeepest) return pointer;
-  const uint32_t source = named(fmt::format("load through {}", pointer));
-  depths_[source] = depths_[pointer] + 1;
-  return source;
-}
-
-uint32_t SourceTable::loaded_from(const Term& address) {
-  return named(fmt::format("load from {}", addresses_.try_emplace(address, addresses_.size()).first->second));
-}
 
 std::vector<Leak> leaks_of(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract,
                            SourceTable& table, Taint taint) {

@@ -1,31 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/inlined_vector.h>
-
 #include "analysis/contract.hpp"
 #include "sim/pipeline.hpp"
+#include "opt/timing/sources.hpp"
 
 /// Taint analysis: which of a function's inputs each branch, address and variable timing depends on.
 namespace whittle::opt {
-
-/// A source is a register on entry, the result of a call, or something that is loaded. These are their numbers, sorted.
-using Sources = absl::InlinedVector<uint32_t, 4>;
-
-/// Numbers the sources by name, so that they are the same in all versions of a function.
-class SourceTable {
- public:
-  uint32_t named(const std::string& name);
-  /// What is loaded from an address that depends on `pointer`.
-  uint32_t loaded_through(uint32_t pointer);
-  /// What is loaded from an address that is known exactly.
-  uint32_t loaded_from(const term::Term& address);
-
- private:
-  absl::flat_hash_map<std::string, uint32_t> numbers_;
-  term::TermMap<size_t> addresses_;
-  std::vector<int> depths_;  ///< For each source, the loads that lead to it.
-};
 
 /// Something that an observer of timing can learn.
 struct Leak {
