@@ -270,7 +270,13 @@ bool Editor::commit() {
     }
     has_kept_all = false;
     const size_t innocent = drop_culprit(*failure);
-    if (context.work < most_work && !proof_budget().deadline.passed()) continue;
+    if (innocent == 0) {
+      // If the function fails without any patch, as when it is beyond the prover, more bisections would be in vain.
+      go_to(0);
+      is_last_try = is_last_try || !passes(*failure);
+      go_to(history_.size());
+    }
+    if (!is_last_try && context.work < most_work && !proof_budget().deadline.passed()) continue;
     // With no more work for bisections, only what came before the culprit gets one more try.
     const size_t count = std::exchange(is_last_try, true) ? 0 : innocent;
     go_to(count);

@@ -36,7 +36,8 @@ class ExactTerms {
   /// Names the unknown that a load from an exact address has given.
   void name_load(const Term& unknown, const Term& address) {
     if (is_exact_.try_emplace(unknown, true).second)
-      renaming_.set(unknown, term::variable(fmt::format("load{}", static_cast<size_t>(table_.loaded_from(address))), unknown.width()));
+      renaming_.set(unknown, term::variable(fmt::format("load{}", static_cast<size_t>(table_.loaded_from(address))),
+                                            unknown.width()));
   }
 
  private:
@@ -85,7 +86,7 @@ class TaintAnalysis {
   struct State {
     std::vector<Sources> registers;
     absl::btree_map<int64_t, Sources> frame;  ///< By the offset of each byte from the stack pointer on entry.
-    std::vector<Decision> decisions;   ///< Those that all paths to here have made, sorted.
+    std::vector<Decision> decisions;          ///< Those that all paths to here have made, sorted.
 
     void decide(const Decision& decision) {
       const auto place = std::ranges::lower_bound(decisions, decision);
@@ -94,8 +95,11 @@ class TaintAnalysis {
   };
 
   /// Says whether `to` has grown.
-  bool add_sources(Sources& to, Sources more) const { const Sources before = std::exchange(to, table_.both(to, more));
- return to != before; }
+  bool add_sources(Sources& to, Sources more) const {
+    if (to == more) return false;
+    const Sources before = std::exchange(to, table_.both(to, more));
+    return to != before;
+  }
 
   void visit(BlockId id) {
     const ir::Block& block = graph_[id];
@@ -203,11 +207,16 @@ class TaintAnalysis {
       if (!is_same_on_all_paths) has_grown_ |= add_sources(mine, choice);
     };
     for (size_t reg = 0; reg < state.registers.size(); ++reg)
-      join(known->registers[reg], state.registers[reg], choice == Sources::None || exact_.of(values_.entry_value(id, reg)));
-    for (const auto& [byte, sources] : state.frame) join(frame_byte(*known, byte), sources, false);
-    for (auto& [byte, sources] : known->frame) {
-      if (!state.frame.contains(byte)) join(sources, unwritten(byte), false);
+      join(known->registers[reg], state.registers[reg],
+           choice == Sources::None || exact_.of(values_.entry_value(id, reg)));
+    auto mine = known->frame.begin();
+    for (const auto& [byte, sources] : state.frame) {
+      for (; mine != known->frame.end() && mine->first < byte; ++mine)
+        join(mine->second, unwritten(mine->first), false);
+      if (mine == known->frame.end() || mine->first != byte) mine = known->frame.emplace(byte, unwritten(byte)).first;
+      join(mine++->second, sources, false);
     }
+    for (; mine != known->frame.end(); ++mine) join(mine->second, unwritten(mine->first), false);
   }
 
   /// `loaded` has the sources of the values that the instruction has loaded.
@@ -291,7 +300,8 @@ class TaintAnalysis {
     const Sources all = sources_of(access.address, state);
     Sources pointer = table_.without(all, stack_source());
     const bool may_be_frame = pointer != all;
-    if (pointer != Sources::None) leaks_.push_back({.kind = Leak::Kind::Address, .statement = insn.statement, .sources = pointer});
+    if (pointer != Sources::None)
+      leaks_.push_back({.kind = Leak::Kind::Address, .statement = insn.statement, .sources = pointer});
     if (access.is_store) {
       if (may_be_frame) add_to_frame(own_frame_, state);
       return;
@@ -301,7 +311,8 @@ class TaintAnalysis {
       value = table_.loaded_from(exact);
       return;
     }
-    value = table_.named(may_be_frame ? "frame" : "memory");
+    // More sources for the address must never mean fewer for the value.
+    value = table_.both(table_.named("memory"), may_be_frame ? own_frame_ : Sources::None);
     add_sources(pointer, symbols_in(address));
     add_sources(value, table_.loaded_through(pointer));
   }
