@@ -27,7 +27,7 @@ void Patch::replace(Position at, Instruction insn) {
 }
 
 void Patch::erase(Position at) {
-  edit(at.block);
+  if (at.index >= edit(at.block).body.size()) throw std::logic_error("a patch erases a terminator");
   draft(at.block).erased.push_back(at.index);
 }
 
@@ -128,7 +128,6 @@ std::vector<std::pair<BlockId, Change::Entry>> Patch::finish() && {
   std::vector<std::pair<BlockId, Change::Entry>> blocks;
   for (auto& [id, own] : drafts_) {
     std::ranges::sort(own.erased, std::greater());
-    own.erased.erase(std::ranges::unique(own.erased).begin(), own.erased.end());
     for (const size_t index : own.erased) own.own->body.erase(own.own->body.begin() + static_cast<ptrdiff_t>(index));
     blocks.emplace_back(
         id, Change::Entry{.before = {}, .after = std::move(own.placed), .is_placed_anew = own.is_placed_anew});

@@ -43,7 +43,8 @@ bool propagate(Editor& editor, Position at) {
   std::vector<ir::Instruction> repaired;
   for (const Position use : uses->positions) {
     std::optional<ir::Instruction> insn = use == at ? std::nullopt : without(editor, use, *reg, old_value);
-    if (!insn) return false;
+    // A branch that would never be taken is left to thread-jumps.
+    if (!insn || (insn->is_idle() && use.index == editor.graph()[use.block].body.size())) return false;
     repaired.push_back(*std::move(insn));
   }
   ir::Patch patch = editor.patch();
