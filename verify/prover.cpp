@@ -23,11 +23,6 @@ constexpr int kSplits = 3;
 bool is_arithmetic(const Term& t) { return t.is(term::Op::Mul) || term::is_division(t.op()); }
 /// Whether it is more than a shift.
 bool is_product(const Term& t) { return is_arithmetic(t) && !(t[1].is_const() && std::has_single_bit(t[1].value())); }
-/// Whether it mixes the bits of two words, or rotates one.
-bool is_bitwise(const Term& t) {
-  const bool is_logic = t.is(term::Op::And) || t.is(term::Op::Or) || t.is(term::Op::Xor);
-  return t.is(term::Op::Rotr) || (is_logic && t.width() > 1 && !t[1].is_const());
-}
 bool is_float(const Term& t) { return term::is_floating(t.op()); }
 
 /// Takes the cases of the first few choices one by one, since a choice can hide an identity that holds in each. The
@@ -67,7 +62,7 @@ struct Prover::Goal {
   Term failure;
   Term merged;
   std::vector<Method> methods;  ///< Those that may still decide it, the most promising first.
-  bool suits_integers = false;
+  bool has_product = false;
   std::optional<std::vector<Term>> cases{};  ///< For the theory of floats: those that are still open.
 };
 
@@ -128,8 +123,8 @@ class Prover::Attempt {
               .merged = merge_equal_subterms(failure),
               .methods = {Method::AllInputs, Method::BitVectors, Method::Integers}};
     if (std::ranges::any_of(parts, is_arithmetic)) {
-      goal.suits_integers = std::ranges::any_of(parts, is_product) && std::ranges::none_of(parts, is_bitwise);
-      if (goal.suits_integers) std::swap(goal.methods[1], goal.methods[2]);
+      goal.has_product = std::ranges::any_of(parts, is_product);
+      if (goal.has_product) std::swap(goal.methods[1], goal.methods[2]);
       if (parts.size() < kMostSubtermsToSplit) goal.merged = without_easy_cases(goal.merged, kSplits);
     }
     if (std::ranges::any_of(parts, is_float)) {
@@ -173,8 +168,8 @@ class Prover::Attempt {
 
   bool apply(Method method, Goal& goal, uint64_t turn) {
     if (method == Method::AllInputs) return run_all(goal, turn);
-    // On shifts and logic, integers seldom do better than bit-vectors, and Z3 overruns its budget with them many times.
-    if (method == Method::Integers && !goal.suits_integers &&
+    // Without a product, integers seldom do better than bit-vectors, and Z3 overruns its budget with them many times.
+    if (method == Method::Integers && !goal.has_product &&
         std::min(turn, budget_.work) < budgets::limit::kTurnForIntegers && goal.methods.size() > 2)
       return false;
     return method == Method::Floats ? ask_by_cases(goal, turn) : ask(goal, method, turn);

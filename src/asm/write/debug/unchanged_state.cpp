@@ -97,6 +97,8 @@ void UnchangedState::spread_doubt(const Module& module, const analysis::Contract
     const auto old_successors = old ? (*old_flow)[*old].successors() : FlowGraph<size_t>::Edges();
     // A debugger reads a caller's variables at the call, so what the call may clobber is in doubt there already.
     const RegSet spoiled = dead_across(module, contract, node, old_successors, liveness);
+    if (node.transfer == analysis::Transfer::Call && module.labels.contains(node.callee))
+      clobbered_by_[index + node.size - 1] = contract.summary(node).clobbers & ~module.target.abi.saved;
     RegSet registers = before[index].registers;
     for (size_t insn = index; insn < index + node.size; ++insn) {
       doubts_[insn].add({.is_total = !old, .registers = registers | spoiled});
@@ -132,12 +134,14 @@ UnchangedState::Span UnchangedState::between(const Address& begin, const Address
   };
   const auto [first, last] = insns_in(places_);
   const auto [old_first, old_last] = insns_in(old_places_);
-  return {.first = first, .last = last, .old_first = old_first, .old_last = old_last};
+  return {.first = first, .last = last, .old_first = old_first, .old_last = old_last, .ends_early = end.offset < 0};
 }
 
 size_t UnchangedState::first_in_doubt(const Span& span, const RegSet& registers) const {
   for (size_t insn = span.first; insn < span.last; ++insn) {
     const size_t old = old_insns_[insn].value_or(SIZE_MAX);
+    const auto call = span.ends_early && insn + 1 == span.last ? clobbered_by_.end() : clobbered_by_.find(insn);
+    if (call != clobbered_by_.end() && (call->second & registers).any()) return insn;
     if (old < span.old_first || old >= span.old_last || doubts_[insn].is_total ||
         (doubts_[insn].registers & registers).any())
       return insn;

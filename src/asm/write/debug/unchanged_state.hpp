@@ -19,6 +19,7 @@ class UnchangedState {
     size_t last = 0;
     size_t old_first = 0;
     size_t old_last = 0;
+    bool ends_early = false;  ///< Whether it ends within its last instruction, as GCC says "until this call is made".
   };
 
   /// There is no `placement` if the function has not changed.
@@ -56,6 +57,9 @@ class UnchangedState {
   std::vector<size_t> places_;
   std::vector<std::optional<size_t>> old_insns_;  ///< For each instruction that keeps its text.
   std::vector<Doubt> doubts_;
+  /// For each call within the file, what its callee clobbers. Clang may place a variable there until the call returns,
+  /// and a debugger would then show whatever the new callee has put there.
+  std::map<size_t, RegSet> clobbered_by_;
   Doubt on_entry_;
 };
 
