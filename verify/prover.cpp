@@ -132,7 +132,9 @@ class Prover::Attempt {
       goal.methods.push_back(Method::Floats);
     }
     if (goal.merged.is_zero() && prove(failure, Method::NormalForm)) return std::nullopt;
-    return settles_by_diagrams(goal) ? std::nullopt : std::optional(std::move(goal));
+    return settles_by_diagrams(goal) || (goal.has_product && settles_byte_by_byte(goal))
+               ? std::nullopt
+               : std::optional(std::move(goal));
   }
 
   /// Decision diagrams are a normal form too. They settle most sums, masks and comparisons before Z3 could start.
@@ -142,6 +144,25 @@ class Prover::Attempt {
     decision_.work += found.steps * budgets::price::kDiagramStep;
     if (!found.can_hold) return false;
     return *found.can_hold ? refute(goal.failure, found.model) : prove(goal.failure, Method::NormalForm);
+  }
+
+  /// If all products are made from one byte, as from a loaded character, each of its values leaves a goal without any.
+  bool settles_byte_by_byte(const Goal& goal) {
+    constexpr unsigned kWidest = 8;
+    std::vector<Term> parts = term::subterms(goal.merged);
+    const size_t size = parts.size();
+    std::erase_if(parts, std::not_fn(is_product));
+    const std::vector<Term> factors = term::variables(parts);
+    if (size > kMostSubtermsToSplit || factors.size() != 1 || factors[0].width() > kWidest) return false;
+    for (Bits value = 0; value <= term::ones(factors[0].width()); ++value) {
+      const Term rest = term::substitute(goal.merged, factors[0], term::like(factors[0], value));
+      term::Satisfiability found = term::satisfy(rest, budgets::limit::kDiagrams / budgets::price::kDiagramStep);
+      decision_.work += (size + found.steps) * budgets::price::kDiagramStep;
+      found.model[factors[0]] = value;
+      if (!found.can_hold || is_over()) return false;
+      if (*found.can_hold) return refute(goal.failure, found.model);
+    }
+    return prove(goal.failure, Method::NormalForm);
   }
 
   /// Many easy goals cost less as one query.
