@@ -32,7 +32,8 @@ class Tracer {
     }
     for (size_t i = 0; const isa::Access& access : actions.accesses) {
       const std::string name = fmt::format("@data{}", trace.accesses.size() + i++);
-      if (!access.is_store) now.set(access.value, term::variable(name, access.value.width(), term::VariableKind::Loaded));
+      if (!access.is_store)
+        now.set(access.value, term::variable(name, access.value.width(), term::VariableKind::Loaded));
     }
     for (const isa::Access& access : actions.accesses) trace.accesses.push_back(access.with(now));
     trace.fault = trace.fault | now(actions.fault);

@@ -40,7 +40,8 @@ std::optional<std::string> sample_of(const isa::Form& alias, isa::Reg stack_poin
 isa::Instruction without_label(const ir::Instruction& step) {
   isa::Instruction instruction = step.instruction;
   const auto is_label = [](const isa::Argument& argument) { return argument.symbolic != nullptr; };
-  instruction.arguments.erase(std::ranges::remove_if(instruction.arguments, is_label).begin(), instruction.arguments.end());
+  instruction.arguments.erase(std::ranges::remove_if(instruction.arguments, is_label).begin(),
+                              instruction.arguments.end());
   return instruction;
 }
 

@@ -50,7 +50,8 @@ TEST_CASE("a function is optimized once, whatever its lines and labels") {
   const ScratchFolder scratch;
   const auto compiled = [&](const std::string& before) {
     const std::string source = scratch.write("a.c", before + read_text(source_path("bench/programs/text.c")));
-    gcc(target(name), {"-Os", "-g", "-w", "-D__LINE__=0", "-fno-toplevel-reorder", "-I", source_path("bench/programs/runtime"), "-S", source, "-o", scratch / "a.s"});
+    gcc(target(name), {"-Os", "-g", "-w", "-D__LINE__=0", "-fno-toplevel-reorder", "-I",
+                       source_path("bench/programs/runtime"), "-S", source, "-o", scratch / "a.s"});
     return module_of(target(name), read_text(scratch / "a.s"));
   };
   MemoryCache cache;
@@ -58,7 +59,8 @@ TEST_CASE("a function is optimized once, whatever its lines and labels") {
   const ptrdiff_t functions = cache.count("function ");
 
   // This moves every line, and renumbers every label and literal.
-  const auto edited = compiled("\n\nconst char* added(int* p) { while (*p != 0x12345) ++p; return p[1] ? \"one\" : \"two\"; }\n");
+  const auto edited =
+      compiled("\n\nconst char* added(int* p) { while (*p != 0x12345) ++p; return p[1] ? \"one\" : \"two\"; }\n");
   const opt::FileResult warm = built(*edited, cache);
   CHECK(cache.count("function ") == functions + 1);
 
@@ -71,7 +73,8 @@ TEST_CASE("a function is optimized once, whatever its lines and labels") {
 
 TEST_CASE("a wrong entry of the cache is not written out") {
   const auto adding = [](int second) {
-    return module_of(target("rv32im"), function_text(target("rv32im"), fmt::format("addi a0, a0, 3; addi a0, a0, {}; ret", second)));
+    return module_of(target("rv32im"),
+                     function_text(target("rv32im"), fmt::format("addi a0, a0, 3; addi a0, a0, {}; ret", second)));
   };
   MemoryCache right;
   MemoryCache other;

@@ -1,6 +1,5 @@
 #include "term/bdd.hpp"
 
-
 #include "common/terms.hpp"
 #include "common/test.hpp"
 #include "verify/trial.hpp"
@@ -63,8 +62,8 @@ TEST_CASE("decision diagrams agree with running a term on every input") {
       if (values.size() > 1) proved.insert(made.op());
     }
   }
-  for (const Op op : {Op::Not, Op::And, Op::Or, Op::Xor, Op::Add, Op::Sub, Op::Mul, Op::Shl, Op::LShr, Op::AShr, Op::Rotr,
-                      Op::Eq, Op::Ult, Op::Slt, Op::Ite, Op::Concat, Op::Extract, Op::ZExt, Op::SExt}) {
+  for (const Op op : {Op::Not, Op::And, Op::Or, Op::Xor, Op::Add, Op::Sub, Op::Mul, Op::Shl, Op::LShr, Op::AShr,
+                      Op::Rotr, Op::Eq, Op::Ult, Op::Slt, Op::Ite, Op::Concat, Op::Extract, Op::ZExt, Op::SExt}) {
     INFO(static_cast<int>(op));
     CHECK(proved.contains(op));
   }

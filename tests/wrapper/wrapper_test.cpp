@@ -448,8 +448,9 @@ TEST_CASE("Clang can use the wrapper in place of its own assembler") {
 
 TEST_CASE("a build leaves no solver running, and does not trust one that has crashed") {
   Project project;
-  project.folder.write("a.c",
-                       "unsigned f(unsigned x, unsigned y, unsigned z) { return (x * y & 1) > (x & 1) ? y : z + (x / (y | 1) > x); }");
+  project.folder.write(
+      "a.c",
+      "unsigned f(unsigned x, unsigned y, unsigned z) { return (x * y & 1) > (x & 1) ? y : z + (x / (y | 1) > x); }");
   project.copy_whittle();
   project.script("home/whittle-solver",
                  fmt::format("echo $$ >>solvers; exec '{}' \"$@\"", (program_folder() / "whittle-solver").string()));

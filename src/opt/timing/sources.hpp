@@ -6,8 +6,9 @@
 
 namespace whittle::opt {
 
-/// A set of sources of data, by its number in a `SourceTable`. A source is a register on entry, the result of a call, or
-/// something that is loaded. Equal sets have equal numbers, so the states of an analysis are quick to copy and to compare.
+/// A set of sources of data, by its number in a `SourceTable`. A source is a register on entry, the result of a call,
+/// or something that is loaded. Equal sets have equal numbers, so the states of an analysis are quick to copy and to
+/// compare.
 enum class Sources : uint32_t { None };
 
 /// Makes sets of sources. Sources go by name, so that they are the same in all versions of a function.
@@ -22,7 +23,9 @@ class SourceTable {
   Sources both(Sources a, Sources b);
   /// It is `all` itself unless that includes `some`.
   Sources without(Sources all, Sources some);
-  bool includes(Sources all, Sources some) const { return all == some || std::ranges::includes(members(all), members(some)); }
+  bool includes(Sources all, Sources some) const {
+    return all == some || std::ranges::includes(members(all), members(some));
+  }
 
  private:
   using Members = std::vector<uint32_t>;  ///< Sorted.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/contract.hpp"
-#include "sim/pipeline.hpp"
 #include "opt/timing/sources.hpp"
+#include "sim/pipeline.hpp"
 
 /// Taint analysis: which of a function's inputs each branch, address and variable timing depends on.
 namespace whittle::opt {
