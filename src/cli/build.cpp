@@ -92,6 +92,7 @@ ExitStatus run_wrapped(const Arguments& given, const Console& console) {
   const ReadLog reads;
   const Arguments arguments = with_machine(given);
   const Job job(arguments);
+  leave_to_exit(job.target);
   Optimization optimization(job, console);
   const report::Run& run = optimization.run();
   if (!run.settings->refusal.empty()) throw InputError(run.settings->refusal);

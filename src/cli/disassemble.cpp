@@ -28,9 +28,7 @@ ExitStatus disassemble(const Arguments& arguments, const Console& console) {
   tbb::parallel_pipeline(kAhead, tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, take) &
                                      tbb::make_filter<size_t, std::string>(tbb::filter_mode::parallel, list) &
                                      tbb::make_filter<std::string, void>(tbb::filter_mode::serial_in_order, write));
-  // Taking thousands of forms apart would be a good part of the run, so that is left to the end of the process.
-  static auto* const kept = new std::shared_ptr<isa::States>;
-  *kept = target.states;
+  leave_to_exit(target);
   return kDone;
 }
 

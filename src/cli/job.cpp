@@ -140,6 +140,11 @@ void Job::read_binary(const Binaries& binaries, size_t position, std::vector<con
   }
 }
 
+void leave_to_exit(const isa::Target& target) {
+  static auto* const kept = new std::shared_ptr<isa::States>;
+  *kept = target.states;
+}
+
 sim::Goal goal_of(const Arguments& arguments) {
   if (arguments.goal == "speed") return sim::Goal::Speed;
   return arguments.goal == "size" ? sim::Goal::Size : sim::Goal::Length;

@@ -41,6 +41,9 @@ class Job {
 /// Fails if a file cannot be written, or is one of the inputs.
 void check_output(const Arguments& arguments, const std::string& path);
 
+/// Freeing thousands of forms would be a good part of a short run, so this leaves that to the end of the process.
+void leave_to_exit(const isa::Target& target);
+
 sim::Goal goal_of(const Arguments& arguments);
 
 /// The target of -t, or else that of the first of some ELF files. All of them must be for it.

@@ -274,7 +274,12 @@ Term QueryCache::swept(const Term& a, const Term& b) {
   term::TermMap<Term> replaced;
   for (const std::vector<Term>* parts : {&excerpt.inner(), &excerpt.leaves()}) {
     for (const Term& part : *parts) {
-      if ((excerpt.owners(part) & Excerpt::kFirst) != 0) by_print[{samples_[part].print, part.width()}] = part;
+      if ((excerpt.owners(part) & Excerpt::kFirst) == 0) continue;
+      by_print[{samples_[part].print, part.width()}] = part;
+      if (!part.is(term::Op::URem) && !part.is(term::Op::SRem)) continue;
+      // Code for a remainder computes the quotient on the way.
+      const Term quotient = term::binary(part.is(term::Op::URem) ? term::Op::UDiv : term::Op::SDiv, part[0], part[1]);
+      by_print.try_emplace({samples_[quotient].print, part.width()}, quotient);
     }
   }
   for (const Term& part : std::views::reverse(excerpt.inner())) {
