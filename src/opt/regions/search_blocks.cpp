@@ -14,6 +14,8 @@ namespace {
 
 using budgets::SliceRound;
 
+/// Later rounds enumerate, which gains too little for the time of a build.
+constexpr size_t kRoundsOfBuild = 3;
 constexpr size_t kMostWorkFactor = 16;
 
 SliceRound round_of(size_t level) {
@@ -36,18 +38,19 @@ class BlockSearch {
         is_searched_whole_(is_searched_whole) {}
 
   bool run() {
-    constexpr size_t kAccumulatorLevel = 3;
+    constexpr size_t kAccumulatorLevel = 2;
     if (context_.goal == sim::Goal::Speed) {
       editor_.allow_growth();
       try_slow_instructions();
     }
     for (size_t level = 0; !context_.has_spent(budget_); ++level) {
       is_open_ = level + 1 < std::size(budgets::kSliceRounds);
-      if (level == kAccumulatorLevel) try_accumulators();
       run_round(level);
+      if (level == kAccumulatorLevel) try_accumulators();
       // Early rounds are too quick to be worth a proof each.
       if (level >= kAccumulatorLevel) editor_.commit();
       if (!is_open_ && !context_.has_spent(budget_)) return true;
+      if (context_.settings.is_build && level + 1 == kRoundsOfBuild) break;
     }
     return false;
   }
