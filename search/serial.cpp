@@ -29,7 +29,8 @@ std::vector<Item> read_list(std::istream& text) {
 
 void write_candidate(std::ostream& text, const Candidate& candidate, const Vocabulary& vocabulary) {
   text << candidate.steps.size() << ' ';
-  for (const auto& [variant, inputs, guard] : candidate.steps) {
+  for (const auto& step : candidate.steps) {
+    const Variant& variant = step.variant;
     const Operation& operation = *variant.operation;
     const std::optional<Access>& access = operation.access;
     write_list(text, access ? std::vector<size_t>{access->number, access->is_store ? 1U : 0U, access->bytes,
@@ -37,10 +38,11 @@ void write_candidate(std::ostream& text, const Candidate& candidate, const Vocab
                             : std::vector<size_t>());
     text << &operation - (access ? vocabulary.operations(*access) : vocabulary.operations()).data() << ' ';
     std::vector<Bits> immediates;
+    immediates.reserve(operation.immediates.size());
     for (const size_t operand : operation.immediates) immediates.push_back(variant.arguments[operand].value);
     write_list(text, immediates);
-    write_list(text, inputs);
-    write_list(text, guard ? std::vector{guard->test, guard->otherwise} : std::vector<size_t>());
+    write_list(text, step.inputs);
+    write_list(text, step.guard ? std::vector{step.guard->test, step.guard->otherwise} : std::vector<size_t>());
   }
   write_list(text, candidate.results);
 }

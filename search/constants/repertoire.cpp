@@ -144,7 +144,7 @@ void Repertoire::file(const Move& move) {
   for (const Verb verb : prober.verbs_with(samples)) {
     // The verb's constant is mostly the immediate itself, or its complement or negation. That saves thousands of
     // probes.
-    const auto sense = std::ranges::find_if(kSenses, [&](Window::Sense any) {
+    const auto* const sense = std::ranges::find_if(kSenses, [&](Window::Sense any) {
       return std::ranges::all_of(samples, [&](const Immediates& sample) {
         prober.choose(sample);
         return move.operation->immediates.size() == 1 && prober.presumed(verb) == turned(any, sample[0]);

@@ -50,7 +50,7 @@ class BlockBuilder {
   bool is_slot(size_t index) const { return index > 0 && cfg_.is_reached(index - 1) && cfg_[index - 1].size == 2; }
   bool is_dead(size_t index) const { return index < insns_.size() && !cfg_.is_reached(index) && !is_slot(index); }
 
-  bool ends_block(const analysis::Node& node) const {
+  static bool ends_block(const analysis::Node& node) {
     return (node.transfer != Transfer::None && node.transfer != Transfer::Call) || !node.next || node.landing;
   }
 
@@ -160,6 +160,7 @@ class BlockBuilder {
     if (node.transfer == Transfer::Return) end.kind = Kind::Return;
     if (node.transfer == Transfer::Table) {
       std::vector<BlockId> cases;
+      cases.reserve(node.cases.size());
       for (const analysis::Case& one : node.cases) cases.push_back(block_at(one.insn));
       end.kind = Kind::Table;
       end.cases = std::make_shared<std::vector<BlockId>>(std::move(cases));

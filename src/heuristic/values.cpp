@@ -56,23 +56,27 @@ Values::Values(const ir::BlockGraph& graph, const FlowGraph<BlockId>& flow, cons
   for (const BlockId id : flow.order()) {
     Known& known = blocks_[id];
     if (loop != loops.end() && loop->head == id) enter(*loop++, known.entry);
-    State state = run_block(id, known.results);
-    const auto go_to = [&](BlockId to, State arriving, const Term& fact) {
-      if (flow.goes_back(id, to)) return;
-      if (fact) learn(arriving, fact);
-      if (knows(to)) {
-        merge(blocks_[to].entry, arriving);
-      } else {
-        blocks_[to].entry = std::move(arriving);
-      }
-    };
-    const ir::Terminator& end = graph[id].end;
-    const Term& jumps = known.results.back().jumps;
-    if (end.taken) go_to(*end.taken, state, jumps);
-    if (end.landing) go_to(*end.landing, state, {});
-    for (const BlockId to : end.cases ? std::span(*end.cases) : std::span<const BlockId>()) go_to(to, state, jumps);
-    if (end.next) go_to(*end.next, std::move(state), jumps ? ~jumps : jumps);
+    pass_on(id, run_block(id, known.results), flow);
   }
+}
+
+/// Merges the state at the end of a block into its successors, but for the heads of the loops that it is in.
+void Values::pass_on(BlockId id, State state, const FlowGraph<BlockId>& flow) {
+  const auto go_to = [&](BlockId to, State arriving, const Term& fact) {
+    if (flow.goes_back(id, to)) return;
+    if (fact) learn(arriving, fact);
+    if (knows(to)) {
+      merge(blocks_[to].entry, arriving);
+    } else {
+      blocks_[to].entry = std::move(arriving);
+    }
+  };
+  const ir::Terminator& end = graph_[id].end;
+  const Term jumps = blocks_[id].results.back().jumps;
+  if (end.taken) go_to(*end.taken, state, jumps);
+  if (end.landing) go_to(*end.landing, state, {});
+  for (const BlockId to : end.cases ? std::span(*end.cases) : std::span<const BlockId>()) go_to(to, state, jumps);
+  if (end.next) go_to(*end.next, std::move(state), jumps ? ~jumps : jumps);
 }
 
 Values::State Values::run_block(BlockId id, std::vector<Result>& results) const {

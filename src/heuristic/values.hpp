@@ -64,6 +64,7 @@ class Values {
 
   const Known& solved(BlockId id) const;
   State run_block(BlockId id, std::vector<Result>& results) const;
+  void pass_on(BlockId id, State state, const FlowGraph<BlockId>& flow);
   Term unknown(unsigned width) const;
   void enter(const FlowGraph<BlockId>::Loop& loop, State& state) const;
   void merge(State& state, const State& other) const;

@@ -35,13 +35,13 @@ void BlockGraph::put(BlockId id, PlacedBlock placed) {
     predecessors_.resize(blocks_.size());
   };
   make_room(id);
-  const PlacedBlock old = std::exchange(blocks_[index_of(id)], placed);
-  if (old.block == placed.block) return;
+  const PlacedBlock old = std::exchange(blocks_[index_of(id)], std::move(placed));
+  if (old.block == blocks_[index_of(id)].block) return;
   const auto edges_of = [](const PlacedBlock& any) {
     return any.block ? any.block->end.successors() : FlowGraph<BlockId>::Edges();
   };
   const auto before = edges_of(old);
-  const auto after = edges_of(placed);
+  const auto after = edges_of(blocks_[index_of(id)]);
   if (before == after) return;
   for (const BlockId to : before) {
     auto& list = predecessors_[index_of(to)];
@@ -80,8 +80,12 @@ Change BlockGraph::apply(Patch patch) {
     suspect_successors(id);
     const PlacedBlock gone = placed(id);
     record(id, {}, change);
-    if (gone.above) record(*gone.above, {placed(*gone.above).block, above(*gone.above), gone.below}, change);
-    if (gone.below) record(*gone.below, {placed(*gone.below).block, gone.above, below(*gone.below)}, change);
+    if (gone.above)
+      record(*gone.above, {.block = placed(*gone.above).block, .above = above(*gone.above), .below = gone.below},
+             change);
+    if (gone.below)
+      record(*gone.below, {.block = placed(*gone.below).block, .above = gone.above, .below = below(*gone.below)},
+             change);
   }
   return change;
 }

@@ -141,7 +141,8 @@ class Layout::Writer {
   /// Removes the last instruction so far that can sink into the delay slot of `jump`.
   std::optional<Instruction> take_filler(const Instruction& jump) {
     std::vector<LaidOutBlock::Line>& lines = result_.lines;
-    for (size_t at = lines.size(); at-- > first_movable_ && lines.size() - at <= kFurthestFiller;) {
+    const size_t first = std::max(first_movable_, lines.size() - std::min(lines.size(), kFurthestFiller));
+    for (size_t at = lines.size(); at-- > first;) {
       const Instruction& insn = lines[at].insn;
       const auto later = lines.begin() + static_cast<ptrdiff_t>(at) + 1;
       const auto can_pass = [&](const LaidOutBlock::Line& other) {

@@ -72,8 +72,8 @@ void put_facts(std::string& text, const ir::CompilerFacts& facts) {
 
 }  // namespace
 
-CanonicalFunction::CanonicalFunction(const ir::Function& original, const analysis::Contract& contract)
-    : original_(original), function_(original), contract_(contract) {
+CanonicalFunction::CanonicalFunction(const ir::Function& original, analysis::Contract contract)
+    : original_(original), function_(original), contract_(std::move(contract)) {
   function_.spare_label = 1;
   rename_code();
   rename_entries();

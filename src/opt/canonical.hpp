@@ -14,7 +14,7 @@ namespace whittle::opt {
 class CanonicalFunction {
  public:
   /// `original` must outlive it.
-  CanonicalFunction(const ir::Function& original, const analysis::Contract& contract);
+  CanonicalFunction(const ir::Function& original, analysis::Contract contract);
 
   const ir::Function& function() const { return function_; }
   const analysis::Contract& contract() const { return contract_; }

@@ -244,17 +244,23 @@ std::set<BlockId> PatchCosts::affected_by(const ir::Change& change) const {
       if (!ids.insert(*above).second || !layout_.is_empty(*above)) break;
     }
   }
-  // A branch and the blocks that lend it an instruction for its delay slot are laid out together.
-  for (const BlockId id : context_.info.has_delay_slots() ? std::set(ids) : std::set<BlockId>()) {
+  if (context_.info.has_delay_slots()) return with_slot_sharers(ids);
+  return ids;
+}
+
+/// A branch and the blocks that lend it an instruction for its delay slot are laid out together.
+std::set<BlockId> PatchCosts::with_slot_sharers(const std::set<BlockId>& ids) const {
+  std::set<BlockId> all = ids;
+  for (const BlockId id : ids) {
     const BlockId branch =
         graph_.has_one_predecessor(id) || graph_.predecessors(id).size() == 2 ? graph_.predecessors(id)[0] : id;
     for (const BlockId any : {id, branch}) {
       if (graph_[any].end.slot == ir::Terminator::SlotSource::Body) continue;
-      ids.insert(any);
-      std::ranges::copy(graph_[any].end.successors(), std::inserter(ids, ids.end()));
+      all.insert(any);
+      std::ranges::copy(graph_[any].end.successors(), std::inserter(all, all.end()));
     }
   }
-  return ids;
+  return all;
 }
 
 PatchCosts::Estimate PatchCosts::estimate(const ir::Change& change) {

@@ -57,6 +57,7 @@ class PatchCosts {
   class Pricer;
 
   std::set<BlockId> affected_by(const ir::Change& change) const;
+  std::set<BlockId> with_slot_sharers(const std::set<BlockId>& ids) const;
   void count_literals(const ir::Instruction& insn, int count, term::TermMap<int>& loads) const;
 
   FunctionContext& context_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -175,14 +176,15 @@ struct SliceRound {
   bool may_lengthen;  ///< Whether new code may have more instructions than the old.
   bool may_branch;    ///< An early gain by a new branch would cut up the block before greater gains are found.
 };
-inline constexpr SliceRound kSliceRounds[] = {
-    // NOLINT(modernize-avoid-c-arrays)
+// NOLINTBEGIN(modernize-use-designated-initializers): a table, with a column for each field.
+inline constexpr std::array kSliceRounds = std::to_array<SliceRound>({
     {2, 200 * kMicrosecond, 0, 0, 2, true, false, false},
     {3, 200 * kMicrosecond, 0, 0, 4, true, false, false},
     {7, 400 * kMicrosecond, 0, 0, 8, true, true, false},
     {7, 2 * kMillisecond, 3 * kMillisecond, 0, 16, true, true, false},
     {7, 8 * kMillisecond, 8 * kMillisecond, 4 * kMillisecond, 300, true, true, false},
     {7, 400 * kMillisecond, 32 * kMillisecond, 16 * kMillisecond, 300, true, true, true},
-};
+});
+// NOLINTEND(modernize-use-designated-initializers)
 
 }  // namespace whittle::budgets

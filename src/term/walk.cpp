@@ -63,7 +63,7 @@ const Term* Substitution::find(const Term& term) const {
 }
 
 void Substitution::set(const Term& from, const Term& to) {
-  if (const auto old = std::ranges::find(listed_, from, &std::pair<Term, Term>::first); old != listed_.end()) {
+  if (auto* const old = std::ranges::find(listed_, from, &std::pair<Term, Term>::first); old != listed_.end()) {
     old->second = to;
   } else if (listed_.size() < kListed) {
     listed_.emplace_back(from, to);
@@ -73,24 +73,22 @@ void Substitution::set(const Term& from, const Term& to) {
 }
 
 Term Substitution::operator()(const Term& root) {
-  const auto result_for = [&](const Term& term) -> const Term& {
-    const Term* const known = find(term);
-    return known == nullptr ? term : *known;
-  };
   // Without a hook, a leaf that has not been set stays as it is, and needs no entry.
   const auto is_done = [&](const Term& term) { return (!hook_ && term.args().empty()) || find(term) != nullptr; };
   post_order(root, is_done, [&](const Term& term) {
     Shape shape{.op = term.op(), .width = term.width(), .value = term.value()};
     bool has_changed = false;
     for (size_t i = 0; i < term.args().size(); ++i) {
-      shape.args[i] = result_for(term[i]);
+      const Term* const known = find(term[i]);
+      shape.args[i] = known == nullptr ? term[i] : *known;
       has_changed = has_changed || shape.args[i] != term[i];
     }
     if (has_changed) shape.name = term.name();
     const Term result = has_changed ? make(std::move(shape)) : term;
     set(term, hook_ ? hook_(result) : result);
   });
-  return result_for(root);
+  const Term* const known = find(root);
+  return known == nullptr ? root : *known;
 }
 
 }  // namespace whittle::term

@@ -110,7 +110,9 @@ TEST_CASE("a debugger shows no value that a variable never had") {
   const std::string after = program.optimized();
   const std::set<std::string> true_values = program.shown(program.before);
   const std::set<std::string> shown = program.shown(after);
-  CHECK(only_in(shown, true_values) == std::vector<std::string>());
+  const std::vector<std::string> wrong = only_in(shown, true_values);
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
   CHECK(shown.contains("calls=700"));
   // Arguments are known on entry, and so is all that comes before the first change.
   if (!has(flags, "-O0")) CHECK(shown.contains("seed=19088743"));

@@ -99,6 +99,24 @@ class Excerpt {
   bool is_whole_ = true;
 };
 
+/// Terms by the hash of their values on the samples, and by their width.
+using PartsByPrint = absl::flat_hash_map<std::pair<uint64_t, unsigned>, Term>;
+
+PartsByPrint parts_of_first(const Excerpt& excerpt, Samples& samples) {
+  PartsByPrint by_print;
+  for (const std::vector<Term>* parts : {&excerpt.inner(), &excerpt.leaves()}) {
+    for (const Term& part : *parts) {
+      if ((excerpt.owners(part) & Excerpt::kFirst) == 0) continue;
+      by_print[{samples[part].print, part.width()}] = part;
+      if (!part.is(term::Op::URem) && !part.is(term::Op::SRem)) continue;
+      // Code for a remainder computes the quotient on the way.
+      const Term quotient = term::binary(part.is(term::Op::URem) ? term::Op::UDiv : term::Op::SDiv, part[0], part[1]);
+      by_print.try_emplace({samples[quotient].print, part.width()}, quotient);
+    }
+  }
+  return by_print;
+}
+
 }  // namespace
 
 Term Premises::rewrite(const Term& term, int depth) {
@@ -270,18 +288,8 @@ Term QueryCache::swept(const Term& a, const Term& b) {
   // A division is quickly proved equal to its replacement by itself, and seldom as part of something larger.
   const auto divides = [](const Term& part) { return term::is_division(part.op()); };
   if (excerpt.inner().size() <= kMostPartsAtOnce && std::ranges::none_of(excerpt.inner(), divides)) return b;
-  absl::flat_hash_map<std::pair<uint64_t, unsigned>, Term> by_print;
+  const PartsByPrint by_print = parts_of_first(excerpt, samples_);
   term::TermMap<Term> replaced;
-  for (const std::vector<Term>* parts : {&excerpt.inner(), &excerpt.leaves()}) {
-    for (const Term& part : *parts) {
-      if ((excerpt.owners(part) & Excerpt::kFirst) == 0) continue;
-      by_print[{samples_[part].print, part.width()}] = part;
-      if (!part.is(term::Op::URem) && !part.is(term::Op::SRem)) continue;
-      // Code for a remainder computes the quotient on the way.
-      const Term quotient = term::binary(part.is(term::Op::URem) ? term::Op::UDiv : term::Op::SDiv, part[0], part[1]);
-      by_print.try_emplace({samples_[quotient].print, part.width()}, quotient);
-    }
-  }
   for (const Term& part : std::views::reverse(excerpt.inner())) {
     if (excerpt.owners(part) != Excerpt::kSecond) continue;
     term::Shape shape = term::shape_of(part);

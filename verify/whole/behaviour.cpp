@@ -91,6 +91,7 @@ class Executor {
     if (op.compiled != nullptr && op.compiled->relocated && !is_link_time(evaluate(op, *op.compiled->relocated, state)))
       behaviour.footprint.indexes_relocation = true;
     std::vector<Term> results;
+    results.reserve(op.assignments->writes.size());
     for (const auto& [place, expression] : op.assignments->writes) results.push_back(evaluate(op, expression, state));
     for (size_t i = 0; i < results.size(); ++i) state.values[op.assignments->writes[i].first] = std::move(results[i]);
     // An interrupt may now overwrite what has been stored beyond the stack pointer.

@@ -1,24 +1,40 @@
 #include "opt/passes/frame_slots.hpp"
 
 namespace whittle::opt {
+namespace {
 
-std::vector<FrameSlot> frame_slots(const Editor& editor) {
-  constexpr int64_t kWidest = term::kMaxWidth / 8;
-  std::vector<std::tuple<Position, const isa::Access*, int64_t>> accesses;
-  std::map<std::pair<int64_t, unsigned>, FrameSlot> slots;
+struct FrameAccess {
+  Position at;
+  const isa::Access* access;
+  int64_t offset;
+};
+
+/// None if an opaque instruction may access the frame too.
+std::vector<FrameAccess> frame_accesses(const Editor& editor) {
+  std::vector<FrameAccess> accesses;
   for (const BlockId id : editor.analyses().flow().order()) {
     for (Position at{.block = id}; editor.graph().contains(id) && at.index < editor.graph()[id].size(); ++at.index) {
       const ir::Instruction& insn = editor.graph()[at];
       if (insn.is_opaque()) return {};
       for (size_t i = 0; i < insn.frame_offsets.size(); ++i) {
-        const isa::Access& access = insn.effect->accesses[i];
-        const std::optional<int64_t> offset = editor.analyses().slot_of(insn, i);
-        if (offset) accesses.emplace_back(at, &access, *offset);
-        if (!offset || !access.is_store) continue;
-        const FrameSlot slot{.offset = *offset, .bytes = access.bytes()};
-        slots.try_emplace({slot.offset, slot.bytes}, slot).first->second.stores.insert(at);
+        if (const std::optional<int64_t> offset = editor.analyses().slot_of(insn, i))
+          accesses.push_back({.at = at, .access = &insn.effect->accesses[i], .offset = *offset});
       }
     }
+  }
+  return accesses;
+}
+
+}  // namespace
+
+std::vector<FrameSlot> frame_slots(const Editor& editor) {
+  constexpr int64_t kWidest = term::kMaxWidth / 8;
+  const std::vector<FrameAccess> accesses = frame_accesses(editor);
+  std::map<std::pair<int64_t, unsigned>, FrameSlot> slots;
+  for (const auto& [at, access, offset] : accesses) {
+    if (!access->is_store) continue;
+    const FrameSlot slot{.offset = offset, .bytes = access->bytes()};
+    slots.try_emplace({slot.offset, slot.bytes}, slot).first->second.stores.insert(at);
   }
   for (const auto& [at, access, offset] : accesses) {
     const auto nearby = std::ranges::subrange(slots.lower_bound({offset - kWidest, 0}),

@@ -31,8 +31,8 @@ std::optional<size_t> place_above(const Editor& editor, BlockId id, Position fro
            (!theirs.touches_memory() &&
             ((effect.reads & theirs.written) | (effect.written & ~dead & (theirs.reads | theirs.written))).none());
   };
-  for (size_t place = block.size(), start = plain_start(block, block.body.size());
-       place-- > start && passes(block[place]);) {
+  for (size_t place = block.size(), start = plain_start(block, block.body.size()); place-- > start;) {
+    if (!passes(block[place])) break;
     if ((dead & analyses.liveness().before({.block = id, .index = place})).none()) return place;
   }
   return std::nullopt;

@@ -21,9 +21,10 @@ class Predicator {
   bool add_body(BlockId arm, bool is_taken) {
     return std::ranges::all_of(graph_[arm].body, [&](const ir::Instruction& insn) {
       std::optional<ir::Instruction> guarded = predicated(insn, is_taken);
-      if (guarded) patch_.edit(id_).body.push_back(*std::move(guarded));
+      if (!guarded) return false;
+      patch_.edit(id_).body.push_back(*std::move(guarded));
       is_spoilt_ = insn.effect->target || (insn.effect->written & branch_.effect->reads).any();
-      return guarded.has_value();
+      return true;
     });
   }
 

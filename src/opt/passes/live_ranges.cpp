@@ -126,7 +126,6 @@ class RangeFinder {
     const std::vector<isa::Port>& ports = form.meaning().ports;
     const bool calls = effect.target && at.index < editor_.graph()[at.block].body.size();
     const bool sees_all = effect.event != isa::Event::None && effect.event != isa::Event::Trap;
-    const std::optional<std::pair<Reg, Reg>> copy = ir::copied_by(insn);
     if (sees_all) pin(writable_);
     if (calls) pin(context_.contract.callee(analysis::call_node(insn, context_.abi)).reads & ~effect.written);
 
@@ -144,25 +143,32 @@ class RangeFinder {
     isa::each_member(effect.written & ~tied, [&](Reg reg) { current_[reg] = new_value(reg); });
     const RegSet live = liveness_.after(at);
     for (size_t i = 0; i < ports.size(); ++i) {
-      const isa::Port& port = ports[i];
-      const Reg reg = insn.instruction.register_at(port);
-      if (!is_named(port)) continue;
-      if (values[i] == kNone) values[i] = current(reg);
-      const bool is_target =
-          effect.target && (port.after || term::mentions(form.meaning().actions.target, port.before));
-      if (insn.is_frozen || form.has_derived_register() || port.operand < 0 || is_target) {
-        limit(values[i], {});
-      } else if (!copy) {
-        limit(values[i], form.operands[port.operand].registers->members);
-      }
-      if (!port.after || isa_.flags[reg]) continue;
-      RegSet others =
-          (live | effect.written) & by_file_[isa_.registers[reg].file] & writable_ & ~context_.special_registers();
-      if (copy) others.reset(copy->first);
-      isa::each_member(others.reset(reg), [&](Reg other) { conflicts_.emplace_back(values[i], current(other)); });
+      if (!is_named(ports[i])) continue;
+      if (values[i] == kNone) values[i] = current(insn.instruction.register_at(ports[i]));
+      constrain(values[i], insn, ports[i], live);
     }
     if (sees_all) pin(writable_);
     if (calls) add_call(insn, live);
+  }
+
+  /// Limits the value at a port to the registers that the port can name. A result also conflicts with what is `live`
+  /// after the instruction.
+  void constrain(uint32_t value, const ir::Instruction& insn, const isa::Port& port, const RegSet& live) {
+    const isa::Form& form = *insn.instruction.form;
+    const isa::Effect& effect = *insn.effect;
+    const Reg reg = insn.instruction.register_at(port);
+    const std::optional<std::pair<Reg, Reg>> copy = ir::copied_by(insn);
+    const bool is_target = effect.target && (port.after || term::mentions(form.meaning().actions.target, port.before));
+    if (insn.is_frozen || form.has_derived_register() || port.operand < 0 || is_target) {
+      limit(value, {});
+    } else if (!copy) {
+      limit(value, form.operands[port.operand].registers->members);
+    }
+    if (!port.after || isa_.flags[reg]) return;
+    RegSet others =
+        (live | effect.written) & by_file_[isa_.registers[reg].file] & writable_ & ~context_.special_registers();
+    if (copy) others.reset(copy->first);
+    isa::each_member(others.reset(reg), [&](Reg other) { conflicts_.emplace_back(value, current(other)); });
   }
 
   /// What is live after a call is a result, which stays where it is, or must be in a register that the call keeps.

@@ -61,8 +61,8 @@ class TailMerger {
 
   std::vector<Position> tail_of(BlockId id) const {
     std::vector<Position> tail;
-    for (size_t index = graph_[id].body.size(); index-- > 0 && !graph_[id][index].is_frozen;)
-      tail.push_back({.block = id, .index = index});
+    for (size_t index = graph_[id].body.size(); index > 0 && !graph_[id][index - 1].is_frozen; --index)
+      tail.push_back({.block = id, .index = index - 1});
     std::ranges::reverse(tail);
     return tail;
   }

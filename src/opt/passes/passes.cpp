@@ -12,6 +12,7 @@ constexpr int kMostRounds = 8;
 constexpr int kMostRetries = 2;
 
 constexpr Threshold kRobust = Threshold::Robust;
+// NOLINTBEGIN(modernize-use-designated-initializers): a table, with a column for each field.
 constexpr std::array kPasses = std::to_array<Pass>({
     {"rules", apply_rules, Threshold::Gain, Pass::kRules},
     {"redundant-values", remove_redundant_values, Threshold::Tie},
@@ -33,6 +34,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"fill-delay-slots", fill_delay_slots, kRobust, Pass::kSlots},
     {"hide-stalls", hide_stalls, kRobust, Pass::kSpeed},
 });
+// NOLINTEND(modernize-use-designated-initializers)
 
 std::vector<const Pass*> passes_for(const FunctionContext& context, bool may_grow) {
   const unsigned holds = (context.info.jump() ? Pass::kJumps : 0) |
@@ -68,6 +70,7 @@ std::span<const Pass> passes() { return kPasses; }
 
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
+  names.reserve(kPasses.size() + kSearchNames.size());
   for (const Pass& pass : kPasses) names.emplace_back(pass.name);
   names.insert(names.end(), kSearchNames.begin(), kSearchNames.end());
   return names;

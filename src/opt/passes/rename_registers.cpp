@@ -100,24 +100,33 @@ class Renamer {
     return neighbour != LiveRanges::kNone && neighbour != range ? registers_[neighbour] : random_.pick(choices_[range]);
   }
 
-  /// Swaps two registers throughout the ranges that would otherwise clash, if that loses no more than `slack`. Gives
-  /// the change in price.
-  int64_t try_move(uint32_t start, Reg to, int64_t slack) {
+  using Chain = absl::InlinedVector<uint32_t, kLongestChain>;
+
+  /// The ranges that must swap two registers if `start` is to have `to`. None if one cannot, or they are too many.
+  Chain kempe_chain(uint32_t start, Reg to) {
     const Reg from = registers_[start];
-    context_.work += budgets::price::kRenamingMove;
-    if (from == to) return 0;
-    absl::InlinedVector<uint32_t, kLongestChain> chain{start};
+    Chain chain{start};
     size_t count = 0;
     for (size_t i = 0; i < chain.size(); ++i) {
       const LiveRanges::Range& range = ranges_[chain[i]];
       const Reg other = registers_[chain[i]] == from ? to : from;
       count += range.insns.size() + (range.conflicts.size() / 8);
       context_.work += budgets::price::kRenamingMove + range.conflicts.size();
-      if (!range.allowed[other] || chain.size() > kLongestChain || count > kMostInsnsPerMove) return 0;
+      if (!range.allowed[other] || chain.size() > kLongestChain || count > kMostInsnsPerMove) return {};
       for (const uint32_t rival : range.conflicts) {
         if (registers_[rival] == other && !contains(chain, rival)) chain.push_back(rival);
       }
     }
+    return chain;
+  }
+
+  /// Swaps two registers throughout the ranges that would otherwise clash, if that loses no more than `slack`. Gives
+  /// the change in price.
+  int64_t try_move(uint32_t start, Reg to, int64_t slack) {
+    const Reg from = registers_[start];
+    context_.work += budgets::price::kRenamingMove;
+    const Chain chain = from == to ? Chain() : kempe_chain(start, to);
+    if (chain.empty()) return 0;
     const auto swap = [&] {
       for (const uint32_t range : chain) registers_[range] = registers_[range] == from ? to : from;
     };

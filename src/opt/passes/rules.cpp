@@ -17,6 +17,7 @@ bool apply_best_rule(Editor& editor, BlockId id, size_t first, size_t last) {
   run.insns = insns;
   for (const rules::Match& match : editor.context.shared.matcher.matches(run)) {
     std::vector<ir::Instruction> old;
+    old.reserve(match.window.insns.size());
     for (const size_t index : match.window.insns) old.push_back(insns[index]);
     std::vector<ir::Instruction> code = ir::in_place_of(old, match.code);
     ir::Patch patch = editor.patch();

@@ -35,7 +35,7 @@ class AccumulatorFinder {
       for (size_t i = 0, count = choices.size(); i < count; ++i) {
         for (const Reg reg : carried) {
           if (std::ranges::find(choices[i], reg, &Homes::value_type::first) == choices[i].end())
-            choices.emplace_back(Homes(choices[i])).emplace_back(reg, accumulator);
+            choices.emplace_back(choices[i]).emplace_back(reg, accumulator);
         }
       }
     }

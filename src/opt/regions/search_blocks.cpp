@@ -19,7 +19,7 @@ constexpr size_t kRoundsOfBuild = 3;
 constexpr size_t kMostWorkFactor = 16;
 
 SliceRound round_of(size_t level) {
-  constexpr size_t kListed = std::size(budgets::kSliceRounds);
+  constexpr size_t kListed = budgets::kSliceRounds.size();
   constexpr size_t kMostDoublings = 24;
   SliceRound round = budgets::kSliceRounds[std::min(level, kListed - 1)];
   const size_t doublings = std::min(2 * (std::max(level, kListed - 1) - (kListed - 1)), kMostDoublings);
@@ -44,7 +44,7 @@ class BlockSearch {
       try_slow_instructions();
     }
     for (size_t level = 0; !context_.has_spent(budget_); ++level) {
-      is_open_ = level + 1 < std::size(budgets::kSliceRounds);
+      is_open_ = level + 1 < budgets::kSliceRounds.size();
       run_round(level);
       if (level == kAccumulatorLevel) try_accumulators();
       // Early rounds are too quick to be worth a proof each.
@@ -82,11 +82,11 @@ class BlockSearch {
     editor_.begin(budget_);
     const std::vector<BlockId> blocks = editor_.blocks();
     for (const BlockId id : blocks) {
-      size_t wait = 0;
-      for (double runs = editor_.frequency(id) * kColder;
-           context_.goal == sim::Goal::Speed && runs < editor_.frequency(blocks[0]) && wait < 2; runs *= kColder)
-        ++wait;
-      is_open_ = is_open_ || level < wait + std::size(budgets::kSliceRounds) - 1;
+      const auto is_colder = [&](double factor) {
+        return context_.goal == sim::Goal::Speed && editor_.frequency(id) * factor < editor_.frequency(blocks[0]);
+      };
+      const size_t wait = (is_colder(kColder) ? 1 : 0) + (is_colder(kColder * kColder) ? 1 : 0);
+      is_open_ = is_open_ || level < wait + budgets::kSliceRounds.size() - 1;
       level_ = level - std::min(level, wait);
       round_ = round_of(level_);
       while (graph_.contains(id) && !editor_.is_spent() && improve(id)) continue;
@@ -99,7 +99,8 @@ class BlockSearch {
     return std::ranges::any_of(stretches_of(graph_, id), gains) || (!is_searched_whole_ && try_diamonds(id));
   }
 
-  bool improve(const Stretch& stretch, bool wants_only_slow = false) {
+  /// A hash of the code and of what is live after it.
+  uint64_t signature_of(const Stretch& stretch) const {
     uint64_t signature =
         std::hash<RegSet>()(editor_.analyses().liveness().after({.block = stretch.block, .index = stretch.last - 1}));
     for (size_t index = stretch.first; index < stretch.last; ++index) {
@@ -108,6 +109,11 @@ class BlockSearch {
       for (const isa::Argument& argument : insn.instruction.arguments)
         signature = term::mix(signature) ^ argument.value;
     }
+    return signature;
+  }
+
+  bool improve(const Stretch& stretch, bool wants_only_slow = false) {
+    const uint64_t signature = signature_of(stretch);
     if (editor_.is_spent() || searched_.contains({signature, level_})) return false;
     std::optional<Slicer> slicer;
     std::shared_ptr<const Dag> dag;
@@ -127,9 +133,9 @@ class BlockSearch {
       if (region && wants_only_slow && worth_of(*region) <= 2) return false;
       return region && (is_wide ? try_stochastic(*region, patch) : try_slice(*region, patch));
     };
-    const bool wants_wide =
-        round_.stochastic > 0 && context_.settings.is_stochastic &&
-        !(is_searched_whole_ && graph_.id_count() <= 3 && std::ranges::none_of(dag->nodes, &Dag::Node::is_pinned));
+    const bool is_covered =
+        is_searched_whole_ && graph_.id_count() <= 3 && std::ranges::none_of(dag->nodes, &Dag::Node::is_pinned);
+    const bool wants_wide = round_.stochastic > 0 && context_.settings.is_stochastic && !is_covered;
     if (reschedule(*dag, signature, patch)) return true;
     for (const Slice& slice : wants_wide ? slicer->wide_slices() : std::vector<Slice>()) {
       if (!editor_.is_spent() && gains(slice, true)) return true;
@@ -190,7 +196,7 @@ class BlockSearch {
   /// To move a sum into an accumulator, the loop is first made to fetch and put back the sum in each iteration. The
   /// search then finds that it need not.
   void try_accumulators() {
-    round_ = round_of(std::size(budgets::kSliceRounds) - 2);
+    round_ = round_of(budgets::kSliceRounds.size() - 2);
     const auto search_in = [&](const Stretch& stretch) {
       Slicer slicer(std::make_shared<Dag>(dag_of(editor_, stretch)), verify::MemoryRule::Strict);
       const PatchMaker patch = [&](ir::Fragment code) { return patch_for(editor_, stretch, std::move(code)); };

@@ -238,7 +238,7 @@ std::vector<search::Candidate> with_operands_swapped(const sim::Model& model, co
     const bool matters = !model.timing(form).latency.is_const() || !form.rules().conditions.empty() ||
                          !form.isa->shorthands_of(form).empty() || form.works_in_place();
     for (size_t k = 0, count = operation.is_commutative && matters ? all.size() : 0; k < count; ++k) {
-      std::vector<size_t>& inputs = all.emplace_back(search::Candidate(all[k])).steps[i].inputs;
+      std::vector<size_t>& inputs = all.emplace_back(all[k]).steps[i].inputs;
       std::swap(inputs[0], inputs[1]);
     }
   }

@@ -9,7 +9,7 @@ namespace whittle::opt {
 /// A set of sources of data, by its number in a `SourceTable`. A source is a register on entry, the result of a call,
 /// or something that is loaded. Equal sets have equal numbers, so the states of an analysis are quick to copy and to
 /// compare.
-enum class Sources : uint32_t { None };
+enum class Sources : uint32_t { None };  // NOLINT(performance-enum-size): most values have no name.
 
 /// Makes sets of sources. Sources go by name, so that they are the same in all versions of a function.
 class SourceTable {

@@ -129,7 +129,12 @@ class TaintAnalysis {
       for (const auto& [reg, value] : result.writes) held_.registers[reg] = value;
     }
     leaks_in_[id] = std::move(leaks_);
+    leave(id, std::move(state), std::move(passing));
+  }
 
+  /// `passing` is the state where the block's jump is not taken, if that differs.
+  void leave(BlockId id, State state, std::optional<State> passing) {
+    const ir::Terminator& end = graph_[id].end;
     const bool is_conditional = end.jump && !end.jump->effect->jumps.is_const();
     if (is_conditional) {
       if (!passing) passing = state;
