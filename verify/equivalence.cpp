@@ -120,6 +120,7 @@ class Checker::Attempt {
   void take(Answer later) {
     later.work += answer_.work;
     if (later.verdict == Verdict::Unknown && later.reason.empty()) later.reason = answer_.reason;
+    if (answer_.stuck_at) later.stuck_at = answer_.stuck_at;
     answer_ = std::move(later);
   }
 

@@ -38,7 +38,8 @@ struct Counterexample {
 struct Answer {
   Verdict verdict = Verdict::Unknown;
   Method method = Method::Simplifier;
-  std::string reason{};  ///< Why it is unknown.
+  std::string reason{};              ///< Why it is unknown.
+  std::optional<size_t> stuck_at{};  ///< The original's instruction that a proof in step could not get past.
   Counterexample counterexample{};
   uint64_t work = 0;
 };

@@ -38,6 +38,8 @@ class BestVersions {
   /// Runs them all, and ranks the version if it passes and places. Gives the first that fails.
   std::optional<Refusal> admit(Version version, const verify::Budget& budget);
 
+  /// The statement at which the latest proof failed, if that is known.
+  std::optional<size_t> stuck_at() const { return stuck_at_; }
   const verify::Checker& checker() const { return checker_; }
   bool gains_data_timing(const Version& version);
 
@@ -51,6 +53,7 @@ class BestVersions {
   verify::Checker checker_;
   LeakCheck leaks_;
   std::vector<Version> finalists_;
+  std::optional<size_t> stuck_at_;
   bool disregards_original_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "opt/editor.hpp"
 
+#include "isa/syntax.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
 
@@ -23,6 +24,20 @@ uint64_t signature_of(const ir::Change& change) {
       sum += term::mix((ir::BlockGraph::index_of(id) * 2) + (is_redirected ? 1 : 0));
   }
   return sum;
+}
+
+/// The instructions that a change removes (-) and adds (+), block by block.
+std::string diff_of(const ir::Change& change) {
+  std::string text;
+  for (const auto& [id, entry] : change.entries) {
+    const ir::Block* const old = entry.before.block.get();
+    ir::each_difference(entry, [&](const ir::Instruction& insn) {
+      bool is_old = false;
+      for (size_t i = 0; old != nullptr && i < old->size(); ++i) is_old = is_old || &(*old)[i] == &insn;
+      text += fmt::format("{}\t{}\n", is_old ? '-' : '+', isa::print(insn.instruction));
+    });
+  }
+  return text;
 }
 
 void add_to(BlockCost& sum, const BlockCost& more) {
@@ -204,22 +219,52 @@ void Editor::go_to(size_t count) {
   while (applied_ < count) graph_.restore(history_[applied_++].change);
 }
 
-/// Drops the first patch after which a check fails, and the later ones that change the same blocks. Gives its place.
-size_t Editor::drop_culprit(Refusal check) {
+/// The first patch after which a check fails.
+size_t Editor::bisect(Refusal check) {
   size_t good = 0;
   for (size_t bad = history_.size(); bad - good > 1;) {
     const size_t middle = std::midpoint(good, bad);
     go_to(middle);
     (passes(check) ? good : bad) = middle;
   }
-  go_to(good);
-  std::vector<Entry> later(std::make_move_iterator(history_.begin() + static_cast<ptrdiff_t>(good)),
+  return good;
+}
+
+/// The small patch that changes an instruction the nearest before a statement, or at it.
+std::optional<size_t> Editor::nearest_patch(size_t statement) const {
+  constexpr size_t kMostBlocks = 8;
+  std::optional<std::pair<size_t, size_t>> nearest;
+  for (size_t place = 0; place < history_.size(); ++place) {
+    if (history_[place].change.entries.size() > kMostBlocks) continue;
+    for (const auto& [id, entry] : history_[place].change.entries) {
+      ir::each_difference(entry, [&](const ir::Instruction& insn) {
+        if (insn.statement <= statement) nearest = std::max(nearest, std::optional(std::pair(insn.statement, place)));
+      });
+    }
+  }
+  return nearest ? std::optional(nearest->second) : std::nullopt;
+}
+
+/// A bisection of many patches takes several proofs. So it is kept for when a proof has failed at the same place
+/// before, which shows that the nearest patch was not to blame.
+size_t Editor::find_culprit(Refusal check) {
+  constexpr size_t kFewPatches = 8;
+  const std::optional<size_t> statement = check == Refusal::Unproved ? versions_.stuck_at() : std::nullopt;
+  const bool may_guess = statement && history_.size() > kFewPatches && stuck_at_.insert(*statement).second;
+  const std::optional<size_t> guess = may_guess ? nearest_patch(*statement) : std::nullopt;
+  return guess ? *guess : bisect(check);
+}
+
+/// Drops a patch, and the later ones that change the same blocks.
+void Editor::drop(size_t culprit, Refusal check) {
+  go_to(culprit);
+  std::vector<Entry> later(std::make_move_iterator(history_.begin() + static_cast<ptrdiff_t>(culprit)),
                            std::make_move_iterator(history_.end()));
-  history_.erase(history_.begin() + static_cast<ptrdiff_t>(good), history_.end());
+  history_.erase(history_.begin() + static_cast<ptrdiff_t>(culprit), history_.end());
   banned_.insert(later[0].signature);
   context.statistics[later[0].pass].count(check);
   if (!context.settings.print_after.empty())
-    context.trace += fmt::format("*** a patch of {} is dropped\n", later[0].pass);
+    context.trace += fmt::format("*** a patch of {} is dropped\n{}", later[0].pass, diff_of(later[0].change));
   for (Entry& entry : std::span(later).subspan(1)) {
     if (graph_.redo(entry.change)) {
       history_.push_back(std::move(entry));
@@ -228,7 +273,6 @@ size_t Editor::drop_culprit(Refusal check) {
     }
   }
   applied_ = history_.size();
-  return good;
 }
 
 void Editor::credit() {
@@ -269,7 +313,8 @@ bool Editor::commit() {
       break;
     }
     has_kept_all = false;
-    const size_t innocent = drop_culprit(*failure);
+    const size_t innocent = find_culprit(*failure);
+    drop(innocent, *failure);
     if (innocent == 0) {
       // If the function fails without any patch, as when it is beyond the prover, more bisections would be in vain.
       go_to(0);

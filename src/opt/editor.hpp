@@ -18,7 +18,7 @@ enum class Threshold : uint8_t {
 ///
 /// A patch that gains by its estimate is applied at once, unproved, so the pass goes on with the changed code. `commit`
 /// later proves the result against the original. Few patches are wrong, so that mostly takes one proof for all of them;
-/// if it fails, bisection finds the patch to drop.
+/// if it fails, the patch to drop is the nearest to where it failed, or is found by bisection.
 class Editor {
  public:
   /// Starts from the best version. Throws `Unsupported` if its control flow or its stack is not understood.
@@ -77,7 +77,10 @@ class Editor {
   verify::Budget proof_budget() const;
   bool passes(Refusal check);
   void go_to(size_t count);
-  size_t drop_culprit(Refusal check);
+  size_t bisect(Refusal check);
+  std::optional<size_t> nearest_patch(size_t statement) const;
+  size_t find_culprit(Refusal check);
+  void drop(size_t culprit, Refusal check);
   void credit();
   void start_afresh();
 
@@ -93,8 +96,9 @@ class Editor {
   std::vector<Entry> history_;  ///< The patches since the last commit.
   size_t applied_ = 0;          ///< How many of them the graph has. It is fewer than all only during a bisection.
   absl::flat_hash_set<uint64_t> banned_;
-  sim::Cost committed_;  ///< The cost before them.
-  BlockCost excess_;     ///< How much more than the original the function costs now.
+  std::set<size_t> stuck_at_;  ///< The statements at which proofs have failed.
+  sim::Cost committed_;        ///< The cost before them.
+  BlockCost excess_;           ///< How much more than the original the function costs now.
   int64_t most_growth_ = 0;
   bool is_stale_ = true;  ///< Whether `costs_` is due to be refreshed.
 };

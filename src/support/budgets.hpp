@@ -74,7 +74,7 @@ inline constexpr Work kConstantSum = 10;
 
 // Proofs.
 inline constexpr Work kProofAnalysis = 1'500;  ///< For each instruction.
-inline constexpr Work kMicroOp = 400;
+inline constexpr Work kMicroOp = 1'500;
 inline constexpr Work kQueryPart = 1'500;
 inline constexpr Work kSubterm = 8'000;
 inline constexpr Work kDiagramStep = 80;
@@ -141,6 +141,7 @@ inline constexpr Work kBeforeMoreChains = kSecond;
 inline constexpr Work kLongProof = 80 * kMillisecond;
 
 // Within proofs.
+inline constexpr Work kLeastForRefuting = 15 * kMillisecond;  ///< For the wrong guesses of one proof in step.
 inline constexpr Work kDiagrams = 4 * kMillisecond;
 inline constexpr Work kFirstProverTurn = 30 * kMillisecond;   ///< For each method. Later turns are four times as long.
 inline constexpr Work kTurnForIntegers = 400 * kMillisecond;  ///< If nothing is multiplied or divided.

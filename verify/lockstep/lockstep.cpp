@@ -45,6 +45,8 @@ class Walk {
     return "";
   }
 
+  /// The instruction of the original that the walk has dealt with last.
+  size_t last_insn() const { return last_insn_; }
   uint64_t ops_run() { return stepper_.runner(0).ops_run() + stepper_.runner(1).ops_run(); }
 
  private:
@@ -82,8 +84,8 @@ class Walk {
   }
 
   bool disagree() {
-    const auto& [what, step] = stepper_.failure();
-    return give_up(fmt::format("at instruction {}, {}", step + 1, what));
+    last_insn_ = stepper_.failure().second;
+    return give_up(fmt::format("at instruction {}, {}", last_insn_ + 1, stepper_.failure().first));
   }
 
   Key key_of(const Pair& pair) const {
@@ -123,6 +125,7 @@ class Walk {
         return give_up("their paths could not be matched");
       Pair pair = std::move(paths.back());
       paths.pop_back();
+      last_insn_ = analyses_[0]->program.ops[pair.sides[0].at].insn;
       if (goes_round_alone(pair)) return give_up("only one of them goes round a loop");
       if (!is_cut(pair)) {
         const size_t count = paths.size();
@@ -253,6 +256,7 @@ class Walk {
   }
 
   bool visit(Point& point) {
+    last_insn_ = analyses_[0]->program.ops[point.at[0]].insn;
     point.invariant = invariant_of(point);
     if (!point.invariant) return give_up("no relation was found that holds where their paths join");
     visited_.push_back(&point);
@@ -302,6 +306,7 @@ class Walk {
   std::multimap<uint32_t, RejectedArrival> rejected_;  ///< By the rank of the op that they came back from.
   std::vector<Point*> visited_;
   std::string reason_;
+  size_t last_insn_ = 0;
 };
 
 }  // namespace
@@ -320,6 +325,7 @@ Answer prove(ProofContext& context, const Analysis& original, const Analysis& re
   }
   if (!answer.reason.empty() && context.queries.has_run_out())
     answer.reason = "the budget ran out before a proof or a counterexample was found";
+  if (!answer.reason.empty()) answer.stuck_at = walk.last_insn();
   answer.verdict = answer.reason.empty() ? Verdict::Proved : Verdict::Unknown;
   answer.method = context.queries.method();
   answer.work = context.queries.work() + (budgets::price::kMicroOp * walk.ops_run());

@@ -184,6 +184,7 @@ void QueryCache::begin(const Budget& budget, uint64_t most_per_question) {
   budget_ = budget;
   most_per_question_ = most_per_question;
   work_ = 0;
+  refuting_work_ = 0;
   has_refused_ = false;
   method_ = Method::Simplifier;
 }
@@ -263,20 +264,28 @@ bool QueryCache::proves(const Term& a, const Term& b, Bits mask, std::span<const
     Term failure = ~term::eq(rename(a) & bits, rename(b) & bits);
     for (const Term& fact : facts) failure = failure & rename(fact);
     const Verdict verdict = exclude(failure);
-    has_refused_ = has_refused_ || (verdict != Verdict::Proved && work_ >= budget_.work);
+    has_refused_ = has_refused_ || (verdict != Verdict::Proved && work_left() == 0);
     if (verdict != Verdict::Refuted || excerpt.is_whole() || has_refused_) return verdict == Verdict::Proved;
   }
   return false;
 }
 
+/// A proof that succeeds makes few wrong guesses that are hard to refute. One that makes many is given up early.
+uint64_t QueryCache::work_left() const {
+  constexpr uint64_t kSharesForRefuting = 8;
+  if (refuting_work_ > std::max(budget_.work / kSharesForRefuting, budgets::limit::kLeastForRefuting)) return 0;
+  return budget_.work - std::min(work_, budget_.work);
+}
+
 Verdict QueryCache::exclude(const Term& failure) {
   if (failure.is_const()) return failure.is_zero() ? Verdict::Proved : Verdict::Refuted;
-  const uint64_t allowed = std::min(most_per_question_, budget_.work - std::min(work_, budget_.work));
+  const uint64_t allowed = std::min(most_per_question_, work_left());
   Decision& decision = decisions_[failure];
   if (decision.verdict == Verdict::Unknown && decision.work < allowed) {
     decision = prover_.exclude({&failure, 1}, {.work = allowed, .deadline = budget_.deadline});
     decision.counterexample.clear();
     work_ += decision.work;
+    if (decision.verdict == Verdict::Refuted) refuting_work_ += decision.work;
   }
 
   if (decision.verdict == Verdict::Proved) method_ = std::max(method_, decision.method);

@@ -56,6 +56,7 @@ class QueryCache {
   bool proves_equal(Premises& premises, const Term& a, const Term& b, Bits mask);
   std::vector<Term> relevant(Premises& premises, const Term& a, const Term& b);
   bool proves(const Term& a, const Term& b, Bits mask, std::span<const Term> facts);
+  uint64_t work_left() const;
   Verdict exclude(const Term& failure);
   /// `b`, with each subterm that is proved equal to one of `a` replaced by it, as in SAT sweeping.
   Term swept(const Term& a, const Term& b);
@@ -67,6 +68,7 @@ class QueryCache {
   Budget budget_;
   uint64_t most_per_question_ = 0;
   uint64_t work_ = 0;
+  uint64_t refuting_work_ = 0;  ///< The part of it that has gone into questions which were refuted.
   bool has_refused_ = false;
   Method method_ = Method::Simplifier;
 };
