@@ -62,7 +62,8 @@ Editor::Editor(FunctionContext& function, BestVersions& versions)
                  .survives_calls =
                      [&checker = versions.checker()](int64_t offset) { return checker.survives_calls(offset); }}),
       costs_(function, graph_, analyses_),
-      committed_(versions.best().cost) {
+      committed_(versions.best().cost),
+      for_culprits_(budgets::limit::kLeastForPasses * versions.original().function.insns.size()) {
   start_afresh();
 }
 
@@ -294,8 +295,8 @@ void Editor::start_afresh() {
 
 bool Editor::commit() {
   const PassTimer timer(context.statistics[stage_name::kProofs], context.work);
-  const uint64_t most_work = context.work + std::max(context.work_left(budget_) / 2, proof_budget().work) +
-                             (budgets::limit::kLeastForPasses * analyses_.size());
+  const uint64_t start = context.work;
+  const uint64_t most_work = start + std::max(context.work_left(budget_) / 2, proof_budget().work) + for_culprits_;
   bool has_kept_all = true;
   bool is_last_try = false;
   while (!history_.empty()) {
@@ -330,6 +331,7 @@ bool Editor::commit() {
   }
   start_afresh();
   if (!has_kept_all) {
+    for_culprits_ -= std::min(for_culprits_, context.work - start);
     analyses_.invalidate();
     is_stale_ = true;
   }

@@ -98,7 +98,8 @@ class Editor {
   absl::flat_hash_set<uint64_t> banned_;
   std::set<size_t> stuck_at_;  ///< The statements at which proofs have failed.
   sim::Cost committed_;        ///< The cost before them.
-  BlockCost excess_;           ///< How much more than the original the function costs now.
+  uint64_t for_culprits_;  ///< Work that all commits together may add to their budgets, to find the patches that fail.
+  BlockCost excess_;       ///< How much more than the original the function costs now.
   int64_t most_growth_ = 0;
   bool is_stale_ = true;  ///< Whether `costs_` is due to be refreshed.
 };
