@@ -98,7 +98,10 @@ bool Editor::run_as(std::string_view pass, Threshold threshold, const std::funct
   return has_changed;
 }
 
-void Editor::allow_growth() { most_growth_ = std::max<int64_t>(versions_.original().cost.bytes / 4, kFreeGrowth); }
+void Editor::allow_growth() {
+  most_growth_ = std::max<int64_t>(versions_.original().cost.bytes / 4, kFreeGrowth);
+  is_at_fixed_point = false;
+}
 
 std::optional<Refusal> Editor::objection(const BlockCost& difference) const {
   const std::partial_ordering order = difference.compare_to_zero(context.goal);
@@ -151,6 +154,7 @@ void Editor::keep(Entry entry, const PatchCosts::Estimate& estimate) {
   history_.push_back(std::move(entry));
   applied_ = history_.size();
   is_stale_ = true;
+  is_at_fixed_point = false;
 }
 
 bool Editor::propose_with(ir::Patch patch, const std::function<void()>& more) {
@@ -190,8 +194,8 @@ bool Editor::propose_with(ir::Patch patch, const std::function<void()>& more) {
   return !refusal;
 }
 
-std::optional<Version> Editor::laid_out() try {
-  return versions_.costed(layout_.function());
+std::optional<Version> Editor::laid_out(bool with_cost) try {
+  return with_cost ? versions_.costed(layout_.function()) : Version{.function = layout_.function(), .cost = {}};
 } catch (const Unsupported&) {
   return std::nullopt;
 }
@@ -208,7 +212,7 @@ verify::Budget Editor::proof_budget() const {
 
 /// Whether the graph as it is now passes one check. `NoGain` stands for that of its exact cost.
 bool Editor::passes(Refusal check) {
-  std::optional<Version> version = laid_out();
+  std::optional<Version> version = laid_out(check == Refusal::NoGain || check == Refusal::Timing);
   if (!version) return false;
   return check == Refusal::NoGain ? version->cost.compare(committed_, context.goal) <= 0
                                   : versions_.passes(check, *version, proof_budget());
@@ -300,7 +304,7 @@ bool Editor::commit() {
   bool has_kept_all = true;
   bool is_last_try = false;
   while (!history_.empty()) {
-    std::optional<Version> version = laid_out();
+    std::optional<Version> version = laid_out(true);
     std::optional<Refusal> failure = Refusal::NoGain;
     if (version && version->cost.compare(committed_, context.goal) <= 0) {
       // Ties wait until something gains by them.
@@ -334,6 +338,7 @@ bool Editor::commit() {
     for_culprits_ -= std::min(for_culprits_, context.work - start);
     analyses_.invalidate();
     is_stale_ = true;
+    is_at_fixed_point = false;
   }
   return has_kept_all;
 }

@@ -61,6 +61,8 @@ class Editor {
   bool commit();
 
   FunctionContext& context;
+  /// Whether all passes have run on the code as it is now, and found nothing. Any change resets it.
+  bool is_at_fixed_point = false;
 
  private:
   struct Entry {
@@ -73,7 +75,7 @@ class Editor {
 
   std::optional<Refusal> objection(const BlockCost& difference) const;
   void keep(Entry entry, const PatchCosts::Estimate& estimate);
-  std::optional<Version> laid_out();
+  std::optional<Version> laid_out(bool with_cost);
   verify::Budget proof_budget() const;
   bool passes(Refusal check);
   void go_to(size_t count);

@@ -95,7 +95,7 @@ inline constexpr Work kPerEffort = kMillisecond;
 inline constexpr Work kBuildPerInstruction = 600 * kMicrosecond;
 inline constexpr Work kBuildPerFunction = 3 * kMillisecond;
 /// A function of a few instructions that only computes gets this too, since it can be searched as a whole.
-inline constexpr Work kBuildPerKernel = 40 * kMillisecond;
+inline constexpr Work kBuildPerKernel = 60 * kMillisecond;
 /// The passes may have this for each instruction, even if the effort is less, and proofs of their work as much again.
 inline constexpr Work kLeastForPasses = 600 * kMicrosecond;
 

@@ -15,6 +15,7 @@ constexpr size_t kMostComparisons = 96;
 std::vector<Term> limits(const Invariant& invariant, std::span<const Arrival> arrivals) {
   const unsigned width = invariant.values.back().width();
   std::vector<Term> found{term::constant(0, width)};
+  EntryVariables entry_variables(arrivals[0]);
   std::vector<Term> tests = invariant.values;
   // The third arrival is the first whose tests are not folded.
   std::ranges::copy_if(arrivals[2].facts, std::back_inserter(tests),
@@ -23,7 +24,7 @@ std::vector<Term> limits(const Invariant& invariant, std::span<const Arrival> ar
     const Term& test = fact.is(term::Op::Not) ? fact[0] : fact;
     if (test.width() != 1) continue;
     for (const Term& operand : test.args()) {
-      if (operand.width() == width && !contains(found, operand) && arrivals[0].has_variables_of(operand))
+      if (operand.width() == width && !contains(found, operand) && entry_variables.suffice_for(operand))
         found.push_back(operand);
     }
   }

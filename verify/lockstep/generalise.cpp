@@ -309,7 +309,7 @@ class Generaliser {
         const bool falls = stride.is_const() && stride.value() >= term::sign_bit(stride.width());
         return falls ? start - (count * -stride) : start + (count * stride);
       };
-      if (!arrivals_[0].has_variables_of(stride) ||
+      if (!entry_variables_.suffice_for(stride) ||
           !fits(family, occasion_.depth == Depth::Full ? Effort::Need : Effort::Guess,
                 [&](size_t i) { return after(value_of(iterations, i)); }))
         continue;
@@ -393,6 +393,7 @@ class Generaliser {
   const GuessContext& occasion_;
   std::span<const Slot> slots_;
   std::span<const Arrival> arrivals_;
+  EntryVariables entry_variables_{arrivals_[0]};
   QueryCache& queries_;
   bool is_loop_;
   std::deque<Premises> premises_;

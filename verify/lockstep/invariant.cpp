@@ -4,9 +4,9 @@
 
 namespace whittle::verify::lockstep {
 
-bool Arrival::has_variables_of(const Term& value) const {
+bool EntryVariables::suffice_for(const Term& value) {
   if (value.is_const()) return true;
-  const std::vector<Term> known = term::variables(values);
+  const std::vector<Term>& known = variables_ ? *variables_ : variables_.emplace(term::variables(entry_.values));
   return std::ranges::all_of(term::variables(value), [&](const Term& variable) { return contains(known, variable); });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "term/walk.hpp"
 #include "verify/lockstep/query_cache.hpp"
 #include "verify/lockstep/runner.hpp"
@@ -23,10 +25,20 @@ struct Arrival {
   /// For a back edge: the values at the start of the iteration, and the facts of the cut point that it lacks.
   std::vector<Term> before{};
   Facts lost{};
+};
 
-  /// Whether `value` uses only variables of this arrival. A loop's invariant may use only those of its entry, since the
-  /// proof treats all others as fresh.
-  bool has_variables_of(const Term& value) const;
+/// The variables that a loop has on entry. Its invariant may use only these, since the proof treats all others as
+/// fresh.
+class EntryVariables {
+ public:
+  /// The arrival must outlive it.
+  explicit EntryVariables(const Arrival& entry) : entry_(entry) {}
+
+  bool suffice_for(const Term& value);
+
+ private:
+  const Arrival& entry_;
+  std::optional<std::vector<Term>> variables_;  ///< Found when first needed.
 };
 
 /// The set of states at a cut point: what `values` give under any assignment of the variables that satisfies `facts`.
