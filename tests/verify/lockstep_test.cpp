@@ -5,6 +5,7 @@
 
 #include "common/test.hpp"
 #include "ipa/contracts.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::test {
 namespace {
@@ -105,6 +106,30 @@ TEST_CASE("loops of other shapes are proved, and refuted when they differ") {
     for (const toml::node& edit : node.at_path("wrong").is_array() ? *node.at_path("wrong").as_array() : toml::array())
       CHECK(outcome(edited(field("b"), edit), field("assume")) == 1);
   }
+}
+
+TEST_CASE("a small change under a long sum with carries is proved without the solver") {
+  // ((y - 69LL) / 4 - (y - 1) / 100 + (y + 299) / 400 + (y - 70) * 365 + d) * 24, whose carries and signs look alike.
+  const auto with = [](std::string_view shift) {
+    return fmt::format(
+        "li $10, 1374355456; addiu $3, $4, -1; ori $10, $10, 0x851f; mult $3, $10; addiu $9, $4, 299; addiu $6, "
+        "$4, -69; sra $2, $4, 31; sltu $7, $6, $4; addiu $2, $2, -1; addu $7, $7, $2; sra $2, $7, 31; andi $2, $2, "
+        "0x3; addu $6, $2, $6; sltu $2, $6, $2; addu $2, $2, $7; addiu $4, $4, -70; sra $7, $3, 31; {}; mfhi $8; "
+        "sra $8, $8, 5; sll $3, $4, 3; mult $9, $10; subu $8, $8, $7; subu $7, $6, $8; addu $3, $3, $4; sra $8, "
+        "$8, 31; sra $2, $2, 2; sltu $6, $6, $7; subu $2, $2, $8; sll $3, $3, 3; sra $9, $9, 31; addu $3, $3, $4; "
+        "subu $2, $2, $6; sll $4, $3, 2; addu $3, $3, $4; mfhi $10; sra $6, $10, 7; subu $6, $6, $9; addu $4, $7, "
+        "$6; sra $6, $6, 31; addu $2, $2, $6; sltu $7, $4, $7; addu $6, $4, $3; addu $7, $7, $2; sra $3, $3, 31; "
+        "addu $7, $7, $3; sltu $4, $6, $4; addu $2, $6, $5; addu $4, $4, $7; sra $5, $5, 31; addu $4, $4, $5; sltu "
+        "$6, $2, $6; addu $6, $6, $4; srl $5, $2, 31; sll $3, $2, 1; sll $4, $6, 1; addu $2, $3, $2; or $4, $5, "
+        "$4; addu $4, $4, $6; sltu $3, $2, $3; addu $3, $3, $4; sll $3, $3, 3; srl $4, $2, 29; or $3, $4, $3; sll "
+        "$2, $2, 3; jr $31; xor $2, $2, $3",
+        shift);
+  };
+  const verify::Answer answer = walk("pic32", with("sll $11, $2, 30; srl $6, $6, 2; or $6, $11, $6"),
+                                     with("ins $6, $2, 0, 2; rotr $6, $6, 2"), Depth::Quick);
+  REQUIRE(answer.verdict == verify::Verdict::Proved);
+  CHECK(answer.method <= verify::Method::NormalForm);
+  CHECK(answer.work < budgets::limit::kFunctionProof);
 }
 
 TEST_CASE("the work of a proof in step grows with the length of the function") {
