@@ -84,6 +84,11 @@ class Layout::Writer {
  private:
   void add_branch(const Instruction& jump, BlockId taken, BlockId next) {
     const SlotSource source = layout_.slot_source(id_);
+    // A patch may leave a branch that is never taken, such as one on whether a register differs from itself.
+    if (!jump.effect->target && source == SlotSource::Body) {
+      go_to(next, When::NotTaken);
+      return;
+    }
     std::optional<Instruction> branch = info_.annulling(jump, source == SlotSource::Taken);
     if (!branch) throw Unsupported("a branch has no form that runs its delay slot");
     if (source != SlotSource::Body) {
@@ -95,8 +100,8 @@ class Layout::Writer {
     } else {
       const bool prefers_inverse =
           !layout_.falls_into(id_, next) && (layout_.falls_into(id_, taken) || jump.probability.value_or(1) < 0.5);
-      if (std::optional<Instruction> inverse =
-              prefers_inverse && !jump.is_frozen ? info_.inverse(*branch) : std::nullopt) {
+      std::optional<Instruction> inverse = prefers_inverse && !jump.is_frozen ? info_.inverse(*branch) : std::nullopt;
+      if (inverse && inverse->effect->target) {
         branch = std::move(inverse);
         std::swap(taken, next);
         result_.is_inverted = true;
@@ -177,6 +182,7 @@ Function Layout::function() const {
   for (const BlockId id : graph_.in_order()) {
     labeller.place(id, graph_[id]);
     for (LaidOutBlock::Line& line : of(id).lines) {
+      if (line.target && !line.insn.effect->target) throw Unsupported("a branch with a delay slot is never taken");
       if (line.target) jumps.emplace_back(function.insns.size(), *line.target);
       function.insns.push_back(std::move(line.insn));
     }

@@ -7,6 +7,22 @@
 namespace whittle::test {
 namespace {
 
+/// A function of RV32IM, ready for patches that save bytes.
+struct Edited {
+  explicit Edited(const std::string& body) : module(module_of(machine, function_text(machine, body))) {
+    editor.begin({.work = budgets::kSecond});
+  }
+
+  const isa::Target& machine = target("rv32im");
+  std::unique_ptr<assembly::Module> module;
+  analysis::Contract contract = ipa::contracts_of(*module, {.unknowns = analysis::Unknowns::Abi}).at("f");
+  opt::Settings settings{.goal = sim::Goal::Size};
+  opt::OptimizerContext shared{machine, settings};
+  opt::FunctionContext context{shared, *machine.isa, contract};
+  opt::BestVersions versions{context, sim::weighed(*module->find("f"), machine, {}), [](const ir::Function&) {}};
+  opt::Editor editor{context, versions};
+};
+
 struct Committed {
   ptrdiff_t dead_left;
   bool has_needed;
@@ -21,16 +37,8 @@ Committed erase_all(int blocks, std::string_view needed) {
     body += i == 1 ? fmt::format("xori {0}, {0}, 5", needed) : "li t0, 7";
     body += fmt::format("; sw a1, {0}(a2); lw t1, {0}(a3); beqz t1, 1f; sw t1, 0(a4); 1:\n", 4 * i);
   }
-  const isa::Target& machine = target("rv32im");
-  const auto module = module_of(machine, function_text(machine, body + "ret"));
-  const analysis::Contract contract = ipa::contracts_of(*module, {.unknowns = analysis::Unknowns::Abi}).at("f");
-  opt::Settings settings;
-  settings.goal = sim::Goal::Size;
-  const opt::OptimizerContext shared(machine, settings);
-  opt::FunctionContext context(shared, *machine.isa, contract);
-  opt::BestVersions versions(context, sim::weighed(*module->find("f"), machine, {}), [](const ir::Function&) {});
-  opt::Editor editor(context, versions);
-  editor.begin({.work = budgets::kSecond});
+  Edited edited(body + "ret");
+  opt::Editor& editor = edited.editor;
   const auto is_dead = [](const ir::Instruction& insn) { return isa::print(insn.instruction).starts_with("li "); };
   const auto is_needed = [](const ir::Instruction& insn) { return insn.instruction.form->mnemonic == "xori"; };
   editor.run_as("faulty", opt::Threshold::Gain, [&] {
@@ -43,10 +51,10 @@ Committed erase_all(int blocks, std::string_view needed) {
     }
   });
   REQUIRE_FALSE(editor.commit());
-  const std::vector<ir::Instruction>& best = versions.best().function.insns;
+  const std::vector<ir::Instruction>& best = edited.versions.best().function.insns;
   return {.dead_left = std::ranges::count_if(best, is_dead),
           .has_needed = std::ranges::any_of(best, is_needed),
-          .unproved = context.statistics["faulty"].refused.at(static_cast<size_t>(opt::Refusal::Unproved))};
+          .unproved = editor.context.statistics["faulty"].refused.at(static_cast<size_t>(opt::Refusal::Unproved))};
 }
 
 }  // namespace
@@ -64,6 +72,23 @@ TEST_CASE("a wrong patch far from where the proof fails costs at most one good p
   const Committed committed = erase_all(20, "a0");
   CHECK(committed.has_needed);
   CHECK(committed.dead_left <= 1);
+}
+
+TEST_CASE("a patch may leave a branch that compares a register with itself") {
+  const auto [branch, length] = GENERATE(table<std::string, size_t>({{"bne", 2}, {"beq", 3}}));
+  Edited edited("mv a2, a1; " + branch + " a1, a2, 1f; sw a1, 0(a3); 1: ret");
+  opt::Editor& editor = edited.editor;
+  editor.run_as("coalesce", opt::Threshold::Gain, [&] {
+    const ir::Position jump{.block = editor.blocks()[1], .index = 1};
+    ir::Instruction same = editor.graph()[jump];
+    same.instruction.arguments[1] = same.instruction.arguments[0];
+    ir::Patch patch = editor.patch();
+    patch.erase({.block = jump.block, .index = 0});
+    patch.replace(jump, {same.instruction, same.statement});
+    REQUIRE(editor.propose(std::move(patch)));
+  });
+  REQUIRE(editor.commit());
+  CHECK(edited.versions.best().function.insns.size() == length);
 }
 
 }  // namespace whittle::test
