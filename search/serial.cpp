@@ -25,6 +25,11 @@ std::vector<Item> read_list(std::istream& text) {
   return list;
 }
 
+std::vector<size_t> guard_of(const Candidate::Step& step) {
+  if (!step.guard) return {};
+  return {step.guard->test, step.guard->otherwise};
+}
+
 }  // namespace
 
 void write_candidate(std::ostream& text, const Candidate& candidate, const Vocabulary& vocabulary) {
@@ -42,7 +47,7 @@ void write_candidate(std::ostream& text, const Candidate& candidate, const Vocab
     for (const size_t operand : operation.immediates) immediates.push_back(variant.arguments[operand].value);
     write_list(text, immediates);
     write_list(text, step.inputs);
-    write_list(text, step.guard ? std::vector{step.guard->test, step.guard->otherwise} : std::vector<size_t>());
+    write_list(text, guard_of(step));
   }
   write_list(text, candidate.results);
 }
