@@ -47,7 +47,8 @@ Committed erase_all(int blocks, std::string_view needed) {
       if (code.empty() || (!is_dead(code[0]) && !is_needed(code[0]))) continue;
       ir::Patch patch = editor.patch();
       patch.erase({.block = id, .index = 0});
-      REQUIRE(editor.propose(std::move(patch)));
+      const bool is_kept = editor.propose(std::move(patch));
+      REQUIRE(is_kept);
     }
   });
   REQUIRE_FALSE(editor.commit());
@@ -85,7 +86,8 @@ TEST_CASE("a patch may leave a branch that compares a register with itself") {
     ir::Patch patch = editor.patch();
     patch.erase({.block = jump.block, .index = 0});
     patch.replace(jump, {same.instruction, same.statement});
-    REQUIRE(editor.propose(std::move(patch)));
+    const bool is_kept = editor.propose(std::move(patch));
+    REQUIRE(is_kept);
   });
   REQUIRE(editor.commit());
   CHECK(edited.versions.best().function.insns.size() == length);
