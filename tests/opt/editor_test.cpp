@@ -2,6 +2,7 @@
 
 #include "common/test.hpp"
 #include "ipa/contracts.hpp"
+#include "isa/syntax.hpp"
 #include "sim/frequencies.hpp"
 
 namespace whittle::test {
