@@ -241,16 +241,22 @@ Values::Result Values::run(const ir::Instruction& insn, State& state, bool is_ca
 
 void Values::update(const ir::Change& change, const std::function<bool(BlockId, Reg)>& is_needed) {
   RegSet touched;
+  RegSet read;
+  size_t edited = 0;
   for (const auto& [id, entry] : change.entries) {
     if (entry.before.block == entry.after.block) continue;
+    ++edited;
     blocks_[id].results.clear();
-    ir::each_difference(entry, [&](const ir::Instruction& insn) { touched |= insn.effect->written; });
+    ir::each_difference(entry, [&](const ir::Instruction& insn) {
+      touched |= insn.effect->written;
+      read |= insn.effect->reads;
+    });
   }
   for (const auto& [id, entry] : change.entries) {
     if (!entry.after.block || entry.before.block == entry.after.block) continue;
     for (const BlockId next : entry.after.block->end.successors()) {
       isa::each_member(touched & ~fixed_, [&](Reg reg) {
-        if (!is_needed(next, reg)) forget_from(next, reg);
+        if ((edited > 1 && read[reg]) || !is_needed(next, reg)) forget_from(next, reg);
       });
     }
   }

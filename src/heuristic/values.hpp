@@ -51,8 +51,9 @@ class Values {
   /// The one symbolic step of the optimizer. `is_call` says that the instruction is a call, if it jumps.
   Result run(const ir::Instruction& insn, State& state, bool is_call = true) const;
 
-  /// Follows a change of the graph. The change keeps only the registers of which `is_needed(block, reg)` holds at the
-  /// start of a block after it. The others that it writes, or no longer writes, are unknown from there on.
+  /// Follows a change of the graph. A register that the change writes, or no longer writes, is unknown in the blocks
+  /// after it, unless `is_needed(block, reg)` shows that its value must have stayed. Even then it is unknown if the
+  /// change may have adapted a use in another block, as when `addi a0, a0, 8` goes and `lw a1, 0(a0)` gets the offset.
   void update(const ir::Change& change, const std::function<bool(BlockId, Reg)>& is_needed);
 
  private:

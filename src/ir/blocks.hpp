@@ -96,10 +96,10 @@ struct Change {
   absl::btree_map<BlockId, Entry> entries;
 };
 
-/// Calls `visit` with each instruction that a change removes from a block, or adds to it. One that only moves within
-/// the block may count as both.
-template <typename Visit>
-void each_difference(const Change::Entry& entry, Visit visit) {
+/// Calls `removed` with each instruction that a change removes from a block, and `added` with each that it adds. One
+/// that only moves within the block may count as both.
+template <typename Removed, typename Added>
+void each_difference(const Change::Entry& entry, Removed removed, Added added) {
   const Block none;
   const Block& before = entry.before.block ? *entry.before.block : none;
   const Block& after = entry.after.block ? *entry.after.block : none;
@@ -110,9 +110,13 @@ void each_difference(const Change::Entry& entry, Visit visit) {
   while (head + tail < shorter &&
          before[before.size() - 1 - tail].instruction == after[after.size() - 1 - tail].instruction)
     ++tail;
-  for (const Block* block : {&before, &after}) {
-    for (size_t index = head; index + tail < block->size(); ++index) visit((*block)[index]);
-  }
+  for (size_t index = head; index + tail < before.size(); ++index) removed(before[index]);
+  for (size_t index = head; index + tail < after.size(); ++index) added(after[index]);
+}
+
+template <typename Visit>
+void each_difference(const Change::Entry& entry, Visit visit) {
+  each_difference(entry, visit, visit);
 }
 
 class Patch;

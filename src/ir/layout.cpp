@@ -84,11 +84,6 @@ class Layout::Writer {
  private:
   void add_branch(const Instruction& jump, BlockId taken, BlockId next) {
     const SlotSource source = layout_.slot_source(id_);
-    // A patch may leave a branch that is never taken, such as one on whether a register differs from itself.
-    if (!jump.effect->target && source == SlotSource::Body) {
-      go_to(next, When::NotTaken);
-      return;
-    }
     std::optional<Instruction> branch = info_.annulling(jump, source == SlotSource::Taken);
     if (!branch) throw Unsupported("a branch has no form that runs its delay slot");
     if (source != SlotSource::Body) {
@@ -182,7 +177,6 @@ Function Layout::function() const {
   for (const BlockId id : graph_.in_order()) {
     labeller.place(id, graph_[id]);
     for (LaidOutBlock::Line& line : of(id).lines) {
-      if (line.target && !line.insn.effect->target) throw Unsupported("a branch with a delay slot is never taken");
       if (line.target) jumps.emplace_back(function.insns.size(), *line.target);
       function.insns.push_back(std::move(line.insn));
     }

@@ -1,6 +1,14 @@
 #include "ir/patch.hpp"
 
 namespace whittle::ir {
+namespace {
+
+/// Makes a goto of a branch that is never taken, such as one on whether a register differs from itself.
+void fold_if_never_taken(Terminator& end) {
+  if (end.jump && end.taken && end.next && !end.jump->effect->target) end = Terminator::to(*end.next);
+}
+
+}  // namespace
 
 const PlacedBlock& Patch::placed(BlockId id) const {
   const auto own = drafts_.find(id);
@@ -129,6 +137,7 @@ std::vector<std::pair<BlockId, Change::Entry>> Patch::finish() && {
   for (auto& [id, own] : drafts_) {
     std::ranges::sort(own.erased, std::greater());
     for (const size_t index : own.erased) own.own->body.erase(own.own->body.begin() + static_cast<ptrdiff_t>(index));
+    if (own.own) fold_if_never_taken(own.own->end);
     blocks.emplace_back(
         id, Change::Entry{.before = {}, .after = std::move(own.placed), .is_placed_anew = own.is_placed_anew});
   }

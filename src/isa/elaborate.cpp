@@ -247,9 +247,8 @@ Term Elaborator::access(bool is_store, const Term& address, const Term& data, co
   if (data.width() % 8 != 0) fail_at(where, "an access of {} bits is not whole bytes", data.width());
   if (guard_.is_zero()) return is_store ? data : term::like(data, 0);
   Actions& actions = meaning_.actions;
-  const std::vector<Term> read = term::variables(std::array{address, guard_});
   for (const Access& earlier : actions.accesses) {
-    if (!earlier.is_store && contains(read, earlier.value)) {
+    if (!earlier.is_store && (term::mentions(address, earlier.value) || term::mentions(guard_, earlier.value))) {
       fail_at(where, "an access cannot depend on what the same instruction loads");
     }
   }

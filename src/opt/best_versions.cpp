@@ -80,11 +80,11 @@ bool BestVersions::passes(Refusal check, Version& version, const verify::Budget&
     check_writable_(version.function);
     return true;
   }
+  stuck_at_.reset();
   const verify::Answer answer = checker_.check({.function = version.function, .contract = context_.contract}, budget);
   context_.work += answer.work;
   version.method = answer.method;
   const std::vector<ir::Instruction>& insns = original_.function.insns;
-  stuck_at_.reset();
   if (answer.stuck_at && *answer.stuck_at < insns.size()) stuck_at_ = insns[*answer.stuck_at].statement;
   if (answer.verdict != verify::Verdict::Proved) throw Unsupported(answer.reason.empty() ? "refuted" : answer.reason);
   return true;

@@ -29,14 +29,12 @@ uint64_t signature_of(const ir::Change& change) {
 /// The instructions that a change removes (-) and adds (+), block by block.
 std::string diff_of(const ir::Change& change) {
   std::string text;
-  for (const auto& [id, entry] : change.entries) {
-    const ir::Block* const old = entry.before.block.get();
-    ir::each_difference(entry, [&](const ir::Instruction& insn) {
-      bool is_old = false;
-      for (size_t i = 0; old != nullptr && i < old->size(); ++i) is_old = is_old || &(*old)[i] == &insn;
-      text += fmt::format("{}\t{}\n", is_old ? '-' : '+', isa::print(insn.instruction));
-    });
-  }
+  const auto line_with = [&](char sign) {
+    return [&text, sign](const ir::Instruction& insn) {
+      text += fmt::format("{}\t{}\n", sign, isa::print(insn.instruction));
+    };
+  };
+  for (const auto& [id, entry] : change.entries) ir::each_difference(entry, line_with('-'), line_with('+'));
   return text;
 }
 
@@ -63,7 +61,7 @@ Editor::Editor(FunctionContext& function, BestVersions& versions)
                      [&checker = versions.checker()](int64_t offset) { return checker.survives_calls(offset); }}),
       costs_(function, graph_, analyses_),
       committed_(versions.best().cost),
-      for_culprits_(budgets::limit::kLeastForPasses * versions.original().function.insns.size()) {
+      spare_work_(budgets::limit::kLeastForPasses * versions.original().function.insns.size()) {
   start_afresh();
 }
 
@@ -100,7 +98,7 @@ bool Editor::run_as(std::string_view pass, Threshold threshold, const std::funct
 
 void Editor::allow_growth() {
   most_growth_ = std::max<int64_t>(versions_.original().cost.bytes / 4, kFreeGrowth);
-  is_at_fixed_point = false;
+  is_at_fixed_point_ = false;
 }
 
 std::optional<Refusal> Editor::objection(const BlockCost& difference) const {
@@ -153,8 +151,12 @@ void Editor::keep(Entry entry, const PatchCosts::Estimate& estimate) {
   analyses_.update(entry.change);
   history_.push_back(std::move(entry));
   applied_ = history_.size();
+  note_change();
+}
+
+void Editor::note_change() {
   is_stale_ = true;
-  is_at_fixed_point = false;
+  is_at_fixed_point_ = false;
 }
 
 bool Editor::propose_with(ir::Patch patch, const std::function<void()>& more) {
@@ -194,10 +196,13 @@ bool Editor::propose_with(ir::Patch patch, const std::function<void()>& more) {
   return !refusal;
 }
 
-std::optional<Version> Editor::laid_out(bool with_cost) try {
-  return with_cost ? versions_.costed(layout_.function()) : Version{.function = layout_.function(), .cost = {}};
-} catch (const Unsupported&) {
+std::optional<ir::Function> Editor::laid_out() const try { return layout_.function(); } catch (const Unsupported&) {
   return std::nullopt;
+}
+
+std::optional<Version> Editor::costed() {
+  std::optional<ir::Function> function = laid_out();
+  return function ? versions_.costed(*std::move(function)) : std::nullopt;
 }
 
 verify::Budget Editor::proof_budget() const {
@@ -212,10 +217,15 @@ verify::Budget Editor::proof_budget() const {
 
 /// Whether the graph as it is now passes one check. `NoGain` stands for that of its exact cost.
 bool Editor::passes(Refusal check) {
-  std::optional<Version> version = laid_out(check == Refusal::NoGain || check == Refusal::Timing);
-  if (!version) return false;
-  return check == Refusal::NoGain ? version->cost.compare(committed_, context.goal) <= 0
-                                  : versions_.passes(check, *version, proof_budget());
+  if (check == Refusal::NoGain || check == Refusal::Timing) {
+    std::optional<Version> version = costed();
+    return version && (check == Refusal::NoGain ? version->cost.compare(committed_, context.goal) <= 0
+                                                : versions_.passes(check, *version, proof_budget()));
+  }
+  std::optional<ir::Function> function = laid_out();
+  if (!function) return false;
+  Version version{.function = *std::move(function), .cost = {}};
+  return versions_.passes(check, version, proof_budget());
 }
 
 /// Leaves the graph with the first `count` patches of the history.
@@ -235,7 +245,7 @@ size_t Editor::bisect(Refusal check) {
   return good;
 }
 
-/// The small patch that changes an instruction the nearest before a statement, or at it.
+/// Of the patches to a few blocks, the one whose change comes last in the source without being after `statement`.
 std::optional<size_t> Editor::nearest_patch(size_t statement) const {
   constexpr size_t kMostBlocks = 8;
   std::optional<std::pair<size_t, size_t>> nearest;
@@ -269,7 +279,8 @@ void Editor::drop(size_t culprit, Refusal check) {
   banned_.insert(later[0].signature);
   context.statistics[later[0].pass].count(check);
   if (!context.settings.print_after.empty())
-    context.trace += fmt::format("*** a patch of {} is dropped\n{}", later[0].pass, diff_of(later[0].change));
+    context.trace += fmt::format("*** a patch of {} is dropped: {}\n{}", later[0].pass,
+                                 kRefusalNames.at(static_cast<size_t>(check)), diff_of(later[0].change));
   for (Entry& entry : std::span(later).subspan(1)) {
     if (graph_.redo(entry.change)) {
       history_.push_back(std::move(entry));
@@ -300,11 +311,11 @@ void Editor::start_afresh() {
 bool Editor::commit() {
   const PassTimer timer(context.statistics[stage_name::kProofs], context.work);
   const uint64_t start = context.work;
-  const uint64_t most_work = start + std::max(context.work_left(budget_) / 2, proof_budget().work) + for_culprits_;
+  const uint64_t most_work = start + std::max(context.work_left(budget_) / 2, proof_budget().work) + spare_work_;
   bool has_kept_all = true;
   bool is_last_try = false;
   while (!history_.empty()) {
-    std::optional<Version> version = laid_out(true);
+    std::optional<Version> version = costed();
     std::optional<Refusal> failure = Refusal::NoGain;
     if (version && version->cost.compare(committed_, context.goal) <= 0) {
       // Ties wait until something gains by them.
@@ -318,9 +329,9 @@ bool Editor::commit() {
       break;
     }
     has_kept_all = false;
-    const size_t innocent = find_culprit(*failure);
-    drop(innocent, *failure);
-    if (innocent == 0) {
+    const size_t culprit = find_culprit(*failure);
+    drop(culprit, *failure);
+    if (culprit == 0) {
       // If the function fails without any patch, as when it is beyond the prover, more bisections would be in vain.
       go_to(0);
       is_last_try = is_last_try || !passes(*failure);
@@ -328,17 +339,16 @@ bool Editor::commit() {
     }
     if (!is_last_try && context.work < most_work && !proof_budget().deadline.passed()) continue;
     // With no more work for bisections, only what came before the culprit gets one more try.
-    const size_t count = std::exchange(is_last_try, true) ? 0 : innocent;
+    const size_t count = std::exchange(is_last_try, true) ? 0 : culprit;
     go_to(count);
     for (; history_.size() > count; history_.pop_back())
       context.statistics[history_.back().pass].count(Refusal::Unproved);
   }
   start_afresh();
   if (!has_kept_all) {
-    for_culprits_ -= std::min(for_culprits_, context.work - start);
+    spare_work_ -= std::min(spare_work_, context.work - start);
     analyses_.invalidate();
-    is_stale_ = true;
-    is_at_fixed_point = false;
+    note_change();
   }
   return has_kept_all;
 }

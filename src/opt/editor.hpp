@@ -60,9 +60,11 @@ class Editor {
   /// Proves the patches so far and ranks the result. Says whether it kept them all.
   bool commit();
 
+  /// Records that all passes have run on the code as it is now, and found nothing. That holds until it changes.
+  void mark_fixed_point() { is_at_fixed_point_ = true; }
+  bool is_at_fixed_point() const { return is_at_fixed_point_; }
+
   FunctionContext& context;
-  /// Whether all passes have run on the code as it is now, and found nothing. Any change resets it.
-  bool is_at_fixed_point = false;
 
  private:
   struct Entry {
@@ -75,7 +77,9 @@ class Editor {
 
   std::optional<Refusal> objection(const BlockCost& difference) const;
   void keep(Entry entry, const PatchCosts::Estimate& estimate);
-  std::optional<Version> laid_out(bool with_cost);
+  void note_change();
+  std::optional<ir::Function> laid_out() const;
+  std::optional<Version> costed();
   verify::Budget proof_budget() const;
   bool passes(Refusal check);
   void go_to(size_t count);
@@ -100,9 +104,10 @@ class Editor {
   absl::flat_hash_set<uint64_t> banned_;
   std::set<size_t> stuck_at_;  ///< The statements at which proofs have failed.
   sim::Cost committed_;        ///< The cost before them.
-  uint64_t for_culprits_;  ///< Work that all commits together may add to their budgets, to find the patches that fail.
-  BlockCost excess_;       ///< How much more than the original the function costs now.
+  uint64_t spare_work_;  ///< Work that all commits together may add to their budgets, to find the patches that fail.
+  BlockCost excess_;     ///< How much more than the original the function costs now.
   int64_t most_growth_ = 0;
+  bool is_at_fixed_point_ = false;
   bool is_stale_ = true;  ///< Whether `costs_` is due to be refreshed.
 };
 

@@ -60,8 +60,11 @@ class Excerpt {
   /// Each before its operands.
   const std::vector<Term>& inner() const { return inner_; }
   const std::vector<Term>& leaves() const { return leaves_; }
-  /// Which of the terms and the facts have a part, as far as the excerpt goes.
-  uint8_t owners(const Term& part) const { return owners_.contains(part) ? owners_.at(part) : 0; }
+  /// Where a subterm occurs in the excerpt: any of `kFirst`, `kSecond` and `kFact`, or none if it is not there.
+  uint8_t owners(const Term& part) const {
+    const auto found = owners_.find(part);
+    return found == owners_.end() ? 0 : found->second;
+  }
 
   /// Replaces the leaves by numbered variables, so that the same query about other values hits the cache.
   term::Substitution renaming() const {
@@ -307,7 +310,8 @@ Term QueryCache::swept(const Term& a, const Term& b) {
       if (const auto known = replaced.find(part[i]); known != replaced.end()) shape.args[i] = known->second;
     }
     Term& result = replaced[part] = term::make(std::move(shape));
-    // Carries and signs often agree on all samples by chance, so a part that is one of `a` already seeks no twin.
+    // A subterm that `a` has too is matched already. Another with the same samples, such as a carry that is mostly
+    // zero, would only cost a proof that fails.
     if ((excerpt.owners(result) & Excerpt::kFirst) != 0) continue;
     const auto twin = by_print.find({samples_[part].print, part.width()});
     if (twin != by_print.end() && part != b && part.width() > 1 && proves(twin->second, result, ~Bits{0}, {}))

@@ -142,22 +142,23 @@ class RangeFinder {
     }
     isa::each_member(effect.written & ~tied, [&](Reg reg) { current_[reg] = new_value(reg); });
     const RegSet live = liveness_.after(at);
+    const std::optional<std::pair<Reg, Reg>> copy = ir::copied_by(insn);
     for (size_t i = 0; i < ports.size(); ++i) {
       if (!is_named(ports[i])) continue;
       if (values[i] == kNone) values[i] = current(insn.instruction.register_at(ports[i]));
-      constrain(values[i], insn, ports[i], live);
+      constrain(values[i], insn, ports[i], live, copy);
     }
     if (sees_all) pin(writable_);
     if (calls) add_call(insn, live);
   }
 
   /// Limits the value at a port to the registers that the port can name. A result also conflicts with what is `live`
-  /// after the instruction.
-  void constrain(uint32_t value, const ir::Instruction& insn, const isa::Port& port, const RegSet& live) {
+  /// after the instruction, but for the source of a `copy`.
+  void constrain(uint32_t value, const ir::Instruction& insn, const isa::Port& port, const RegSet& live,
+                 const std::optional<std::pair<Reg, Reg>>& copy) {
     const isa::Form& form = *insn.instruction.form;
     const isa::Effect& effect = *insn.effect;
     const Reg reg = insn.instruction.register_at(port);
-    const std::optional<std::pair<Reg, Reg>> copy = ir::copied_by(insn);
     const bool is_target = effect.target && (port.after || term::mentions(form.meaning().actions.target, port.before));
     if (insn.is_frozen || form.has_derived_register() || port.operand < 0 || is_target) {
       limit(value, {});

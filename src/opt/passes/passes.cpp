@@ -52,7 +52,7 @@ std::vector<const Pass*> passes_for(const FunctionContext& context, bool may_gro
 
 void run_to_fixed_point(Editor& editor, std::span<const Pass* const> chosen, const verify::Budget& budget) {
   size_t idle = 0;  // How many passes in a row have changed nothing.
-  for (size_t turn = 0; turn < kMostRounds * chosen.size() && !editor.is_at_fixed_point; ++turn) {
+  for (size_t turn = 0; turn < kMostRounds * chosen.size() && !editor.is_at_fixed_point(); ++turn) {
     if (editor.context.has_spent(budget)) return;
     const Pass& pass = *chosen[turn % chosen.size()];
     const bool has_changed = editor.run_as(pass.name, pass.threshold, [&] {
@@ -61,7 +61,7 @@ void run_to_fixed_point(Editor& editor, std::span<const Pass* const> chosen, con
       pass.run(editor);
     });
     idle = has_changed ? 0 : idle + 1;
-    editor.is_at_fixed_point = idle == chosen.size();
+    if (idle == chosen.size()) editor.mark_fixed_point();
   }
 }
 

@@ -133,9 +133,9 @@ class BlockSearch {
       if (region && wants_only_slow && worth_of(*region) <= 2) return false;
       return region && (is_wide ? try_stochastic(*region, patch) : try_slice(*region, patch));
     };
-    const bool is_covered =
+    const bool is_whole_function =
         is_searched_whole_ && graph_.id_count() <= 3 && std::ranges::none_of(dag->nodes, &Dag::Node::is_pinned);
-    const bool wants_wide = round_.stochastic > 0 && context_.settings.is_stochastic && !is_covered;
+    const bool wants_wide = round_.stochastic > 0 && context_.settings.is_stochastic && !is_whole_function;
     if (reschedule(*dag, signature, patch)) return true;
     for (const Slice& slice : wants_wide ? slicer->wide_slices() : std::vector<Slice>()) {
       if (!editor_.is_spent() && gains(slice, true)) return true;
