@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "asm/read/source.hpp"
+#include "ir/entries.hpp"
 #include "isa/expression.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "asm/read/source.hpp"
+#include "ir/entries.hpp"
 
 namespace whittle::elf {
 namespace {

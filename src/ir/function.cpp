@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <ranges>
 
 #include "ir/own_literals.hpp"
 #include "isa/encoding.hpp"

@@ -5,9 +5,9 @@
 #include <bit>
 #include <charconv>
 
-#include "asm/read/source.hpp"
 #include "elf/layout.hpp"
 #include "elf/spelling.hpp"
+#include "ir/entries.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
 
