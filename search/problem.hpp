@@ -45,7 +45,8 @@ struct Problem {
 /// step follow.
 struct Candidate {
   struct Step {
-    /// A step of one output that runs only where a test holds. Elsewhere its output is another value.
+    /// A step of one output, other than the flags, that runs only where a test holds. Elsewhere its output is another
+    /// value.
     struct Guard {
       size_t test = 0;
       size_t otherwise = 0;

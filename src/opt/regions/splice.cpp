@@ -82,12 +82,11 @@ class Splicer {
 
   static size_t port_of(const isa::Form& form, const search::Operation::Place& place) {
     const std::vector<isa::Port>& ports = form.meaning().ports;
-    return static_cast<size_t>(std::ranges::find_if(ports,
-                                                    [&](const isa::Port& port) {
-                                                      return port.operand == place.operand &&
-                                                             (port.operand >= 0 || port.fixed == place.kind);
-                                                    }) -
-                               ports.begin());
+    const auto found = std::ranges::find_if(ports, [&](const isa::Port& port) {
+      return port.operand == place.operand && (port.operand >= 0 || port.fixed == place.kind);
+    });
+    if (found == ports.end()) throw std::logic_error("a step has a value that is in no port of its form");
+    return static_cast<size_t>(found - ports.begin());
   }
 
   static const isa::Form* with_predicate(const isa::Form& form, const isa::Form& model) {
