@@ -43,7 +43,7 @@ std::string corpus() {
   return text;
 }
 
-void walks_against_none(benchmark::State& state, const std::string& name, const std::string& level) {
+void stochastic_search(benchmark::State& state, const std::string& name, const std::string& level) {
   const isa::Target target = isa::Catalog().target(name);
   const ScratchFolder scratch;
   const std::string assembly =
@@ -67,15 +67,15 @@ void walks_against_none(benchmark::State& state, const std::string& name, const 
     state.counters[counter] = after;
   };
   while (state.KeepRunning()) {
-    instructions(false, "without_walks");
-    instructions(true, "with_walks");
+    instructions(false, "without");
+    instructions(true, "with");
   }
 }
-BENCHMARK_CAPTURE(walks_against_none, rv32im_O2, "rv32im", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
-BENCHMARK_CAPTURE(walks_against_none, rv32im_O0, "rv32im", "-O0")->Iterations(1)->Unit(benchmark::kSecond);
-BENCHMARK_CAPTURE(walks_against_none, pic32_O2, "pic32", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
-BENCHMARK_CAPTURE(walks_against_none, arm9_O2, "arm9", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
-BENCHMARK_CAPTURE(walks_against_none, arm9_thumb_O2, "arm9-thumb", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(stochastic_search, rv32im_O2, "rv32im", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(stochastic_search, rv32im_O0, "rv32im", "-O0")->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(stochastic_search, pic32_O2, "pic32", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(stochastic_search, arm9_O2, "arm9", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(stochastic_search, arm9_thumb_O2, "arm9-thumb", "-O2")->Iterations(1)->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace whittle::bench

@@ -160,7 +160,7 @@ void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
         changed |= contract_.unsafe_across(analysis::call_node(insn, abi));
         calls = true;
       }
-      loses_slots = loses_slots || insn.is_opaque() || effect.written[abi.stack_pointer];
+      loses_slots = loses_slots || insn.sees_frame() || effect.written[abi.stack_pointer];
       for (size_t i = 0; i < insn.frame_offsets.size(); ++i) {
         if (effect.accesses[i].is_store) drop_slots(state, insn.frame_offsets[i], effect.accesses[i].bytes());
       }
@@ -235,7 +235,7 @@ Values::Result Values::run(const ir::Instruction& insn, State& state, bool is_ca
     std::erase_if(state.slots, [&](const auto& slot) { return !frame_.survives_calls(slot.first); });
   }
   for (const auto& [reg, value] : result.writes) state.registers[reg] = value;
-  if (insn.is_opaque()) keep_only_saves(state);
+  if (insn.sees_frame()) keep_only_saves(state);
   return result;
 }
 

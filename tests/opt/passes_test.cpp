@@ -58,6 +58,19 @@ TEST_CASE("each pass turns its inputs into the expected code") {
   CHECK(changes > 0);
 }
 
+TEST_CASE("no pass proposes what a barrier's view of the frame forbids") {
+  const ScratchFolder scratch;
+  const std::string file = scratch.write("f.s",
+                                         "f: addi sp, sp, -16; sw a1, 8(sp); 1: fence; lw t0, 8(sp); sw t0, 0(a0)\n"
+                                         "addi a0, a0, 4; bne a0, a2, 1b; sw a2, 12(sp); lw a0, 12(sp); fence\n"
+                                         "addi sp, sp, 16; ret\n");
+  const std::string errors =
+      whittle({"opt", file, "-t", "rv32im", "--live-out", "a0", "--memory", "plain", "--effort", "5", "--stats"})
+          .errors;
+  CHECK(std::regex_search(errors, std::regex("\nredundant-values +1 ")));
+  CHECK_FALSE(has(errors, "unproved"));
+}
+
 TEST_CASE("the statistics and the trace show what a pass did") {
   const ScratchFolder scratch;
   const std::string file = scratch.write("f.s", "f: addi a2, a1, 8; lw a0, 4(a2); li a2, 1; sw a2, 0(a0); ret\n");

@@ -9,32 +9,38 @@ struct FrameAccess {
   int64_t offset;
 };
 
-/// None if an opaque instruction may access the frame too.
-std::vector<FrameAccess> frame_accesses(const Editor& editor) {
+struct FrameUses {
   std::vector<FrameAccess> accesses;
+  std::vector<Position> barriers;  ///< The instructions that see the whole frame.
+};
+
+FrameUses frame_uses(const Editor& editor) {
+  FrameUses uses;
   for (const BlockId id : editor.analyses().flow().order()) {
     for (Position at{.block = id}; editor.graph().contains(id) && at.index < editor.graph()[id].size(); ++at.index) {
       const ir::Instruction& insn = editor.graph()[at];
-      if (insn.is_opaque()) return {};
+      if (insn.sees_frame()) uses.barriers.push_back(at);
       for (size_t i = 0; i < insn.frame_offsets.size(); ++i) {
         if (const std::optional<int64_t> offset = editor.analyses().slot_of(insn, i))
-          accesses.push_back({.at = at, .access = &insn.effect->accesses[i], .offset = *offset});
+          uses.accesses.push_back({.at = at, .access = &insn.effect->accesses[i], .offset = *offset});
       }
     }
   }
-  return accesses;
+  return uses;
 }
 
 }  // namespace
 
 std::vector<FrameSlot> frame_slots(const Editor& editor) {
   constexpr int64_t kWidest = term::kMaxWidth / 8;
-  const std::vector<FrameAccess> accesses = frame_accesses(editor);
+  const auto [accesses, barriers] = frame_uses(editor);
   std::map<std::pair<int64_t, unsigned>, FrameSlot> slots;
   for (const auto& [at, access, offset] : accesses) {
     if (!access->is_store) continue;
     const FrameSlot slot{.offset = offset, .bytes = access->bytes()};
-    slots.try_emplace({slot.offset, slot.bytes}, slot).first->second.stores.insert(at);
+    const auto [known, is_new] = slots.try_emplace({slot.offset, slot.bytes}, slot);
+    if (is_new) known->second.loads = barriers;
+    known->second.stores.insert(at);
   }
   for (const auto& [at, access, offset] : accesses) {
     const auto nearby = std::ranges::subrange(slots.lower_bound({offset - kWidest, 0}),

@@ -8,12 +8,11 @@ namespace whittle::opt {
 struct FrameSlot {
   int64_t offset = 0;
   unsigned bytes = 0;
-  std::vector<Position> loads{};
-  std::set<Position> stores{};  ///< Those of just these bytes.
-  bool is_partial = false;      ///< Whether an access takes other bytes too, or only some, or has a condition.
+  std::vector<Position> loads{};  ///< Barriers and inline assembly count too, since they may read any slot.
+  std::set<Position> stores{};    ///< Those of just these bytes.
+  bool is_partial = false;        ///< Whether an access takes other bytes too, or only some, or has a condition.
 };
 
-/// There are none in a function with inline assembly, which may use any slot.
 std::vector<FrameSlot> frame_slots(const Editor& editor);
 
 /// Where a slot may yet be loaded.

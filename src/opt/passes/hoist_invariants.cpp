@@ -43,12 +43,13 @@ class InvariantHoister {
       if (insn.effect->accesses[i].is_store) stored_.insert(insn.frame_offsets[i]);
     }
     calls_ = calls_ || unsafe.any();
+    has_barrier_ = has_barrier_ || insn.sees_frame();
   }
 
   bool is_invariant(const ir::Instruction& insn) const {
     const RegSet flags = editor_.context.isa.flags & analyses_.liveness().on_entry(loop_.head);
     const auto may_change = [&](int64_t slot) {
-      return stored_.contains(slot) || (calls_ && !analyses_.survives_calls(slot));
+      return has_barrier_ || stored_.contains(slot) || (calls_ && !analyses_.survives_calls(slot));
     };
     return (insn.effect->reads & changed_).none() && (insn.effect->written & flags).none() &&
            std::ranges::none_of(insn.frame_offsets, may_change);
@@ -117,6 +118,7 @@ class InvariantHoister {
   RegSet busy_;
   std::set<int64_t> stored_;
   bool calls_ = false;
+  bool has_barrier_ = false;
   ir::Patch patch_;
   std::vector<ir::Instruction> code_;
   std::set<Position> edited_;
