@@ -4,6 +4,7 @@
 #include "verify/floats.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "term/floats.hpp"
 #include "verify/bitvector.hpp"

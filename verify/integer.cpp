@@ -1,6 +1,7 @@
 #include "verify/integer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "term/audit.hpp"
 #include "term/walk.hpp"

@@ -1,6 +1,7 @@
 #include "verify/polynomial.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
