@@ -67,8 +67,8 @@ void stochastic_search(benchmark::State& state, const std::string& name, const s
     state.counters[counter] = after;
   };
   while (state.KeepRunning()) {
-    instructions(false, "without");
-    instructions(true, "with");
+    instructions(false, "enumerative");
+    instructions(true, "stochastic");
   }
 }
 BENCHMARK_CAPTURE(stochastic_search, rv32im_O2, "rv32im", "-O2")->Iterations(1)->Unit(benchmark::kSecond);

@@ -97,7 +97,7 @@ size_t count_of(const std::vector<Operation::Place>& places, Kind kind) {
 }
 
 /// Works out what the steps of a space cost at least, and how they can end a candidate.
-void survey(Space& space, const Problem& problem) {
+void scan(Space& space, const Problem& problem) {
   const auto is_target = [&](const Operation::Place& place) {
     return contains(problem.outputs | std::views::transform(&Problem::Value::kind), place.kind);
   };
@@ -154,7 +154,7 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
       space.solved.push_back(&operation);
   }
   add_accesses(space, vocabulary, recipe, problem);
-  survey(space, problem);
+  scan(space, problem);
   return space;
 }
 

@@ -27,6 +27,7 @@ void Chooser::finish(size_t guards) {
   const unsigned missing = prefix_.top().missing;
   if (!std::has_single_bit(missing)) return;
   const auto target = static_cast<size_t>(std::countr_zero(missing));
+  // A comparison under a predicate could not be spliced in.
   if (problem_.outputs[target].kind == kFlags) return;
   if (std::exchange(target_, target) != target) known_ = 0;
 
@@ -40,30 +41,30 @@ void Chooser::finish(size_t guards) {
   }
   prefix_.work += 10 * prefix_.value_count();
   if (fallbacks_.empty()) return;
-  survey_steps();
+  evaluate_steps();
   find_arms(guards);
   if (arms_.empty()) return;
-  survey_tests();
+  evaluate_tests();
   cover(Examples(bank_.rows(), lanes::kAllLanes), guards, prefix_.top().cost);
 }
 
-void Chooser::survey_steps() {
+void Chooser::evaluate_steps() {
   prefix_.explore();
-  surveys_.resize(std::max(surveys_.size(), prefix_.depth() + 1));
+  layer_results_.resize(std::max(layer_results_.size(), prefix_.depth() + 1));
   for (; known_ <= prefix_.depth(); ++known_) {
     const std::vector<Row>& rows = prefix_.levels()[known_].layer->rows;
-    Survey& survey = surveys_[known_];
-    survey.holds.clear();
-    survey.is_right.resize(rows.size());
+    LayerResults& results = layer_results_[known_];
+    results.holds.clear();
+    results.is_right.resize(rows.size());
     lanes::compare_rows(rows, prefix_.target(target_).value, problem_.outputs[target_].demanded,
-                        survey.is_right.data());
+                        results.is_right.data());
     prefix_.work += rows.size();
   }
 }
 
-void Chooser::survey_tests() {
+void Chooser::evaluate_tests() {
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    std::vector<LaneSet>& holds = surveys_[depth].holds;
+    std::vector<LaneSet>& holds = layer_results_[depth].holds;
     if (!holds.empty()) continue;
     const Layer& tests = prefix_.levels()[depth].layer->beside(Layer::Part::Tests);
     tests.batch.run();
@@ -81,7 +82,7 @@ void Chooser::find_arms(size_t guards) {
   for (const Fallback& fallback : fallbacks_) all_wrong &= ~unsigned{fallback.is_right};
   unsigned covered = 0;
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    const std::vector<LaneSet>& is_right = surveys_[depth].is_right;
+    const std::vector<LaneSet>& is_right = layer_results_[depth].is_right;
     prefix_.work += is_right.size();
     for (uint32_t row = 0; row < is_right.size(); ++row) {
       const auto completes = [&](const Fallback& fallback) {
@@ -106,7 +107,7 @@ void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
   }
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
     const Layer& tests = prefix_.levels()[depth].layer->beside(Layer::Part::Tests);
-    const std::vector<LaneSet>& holds = surveys_[depth].holds;
+    const std::vector<LaneSet>& holds = layer_results_[depth].holds;
     prefix_.work += holds.size() * (2 + fallbacks_.size());
     for (size_t i = 0; i < holds.size() && !findings_->must_stop(prefix_.work); ++i) {
       const auto takes_rest = [&](const Fallback& fallback) { return includes(fallback.is_right | holds[i], open[0]); };

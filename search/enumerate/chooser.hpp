@@ -29,7 +29,7 @@ class Chooser {
   using Examples = absl::InlinedVector<LaneSet, 16>;
 
   /// What the moves of one layer do on the screen.
-  struct Survey {
+  struct LayerResults {
     std::vector<LaneSet> holds;     ///< For each test. It is empty until it is needed.
     std::vector<LaneSet> is_right;  ///< For each row of a step.
   };
@@ -47,8 +47,8 @@ class Chooser {
     LaneSet is_right;
   };
 
-  void survey_steps();
-  void survey_tests();
+  void evaluate_steps();
+  void evaluate_tests();
   void find_arms(size_t guards);
   /// Chooses the `guards` steps that come before those chosen so far, for the examples that are still `open`.
   void cover(const Examples& open, size_t guards, unsigned cost);
@@ -62,8 +62,8 @@ class Chooser {
   unsigned cost_limit_ = 0;
   Findings* findings_ = nullptr;
   size_t target_ = 0;
-  std::vector<Survey> surveys_;
-  size_t known_ = 0;  ///< How many of `surveys_` are valid for the current prefix.
+  std::vector<LayerResults> layer_results_;
+  size_t known_ = 0;  ///< How many of `layer_results_` are valid for the current prefix.
   std::vector<Fallback> fallbacks_;
   std::vector<Arm> arms_;
   std::vector<Choice> chosen_;  ///< The last step first.

@@ -76,11 +76,11 @@ void Enumerator::finish() {
   }
 }
 
-void Enumerator::walk(size_t first, size_t last) {
+void Enumerator::enumerate(size_t first, size_t last) {
   const bool ends_prefix = prefix_.depth() + 1 == round_options_.shape.prefix();
   const auto visit = [&](size_t move) {
     if (findings_.must_stop(prefix_.work) || !enter(move)) return;
-    ends_prefix ? finish() : walk(first_after(move), prefix_.move_count());
+    ends_prefix ? finish() : enumerate(first_after(move), prefix_.move_count());
     leave();
   };
   // For a prefix of one step, setting up the prefilter would cost more than it saves.
@@ -102,7 +102,7 @@ Findings Enumerator::run(const Task& task, const RoundOptions& round_options, co
   if (deadline.passed()) return {.is_truncated = true};
   start(round_options, task.path);
   findings_.deadline = deadline;
-  round_options.shape.prefix() == 0 ? finish() : walk(task.first, task.last);
+  round_options.shape.prefix() == 0 ? finish() : enumerate(task.first, task.last);
   findings_.work = prefix_.work;
   return std::move(findings_);
 }

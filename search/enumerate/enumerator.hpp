@@ -73,7 +73,7 @@ class Enumerator {
  private:
   void start(const RoundOptions& round_options, const std::vector<uint32_t>& path);
   /// Goes through all candidates that go on with one of these moves.
-  void walk(size_t first, size_t last);
+  void enumerate(size_t first, size_t last);
   bool is_allowed(const Layer::Forward& move) const;
   /// Pushes a move as the next step of the prefix. Returns false if it is pruned.
   bool enter(size_t move);

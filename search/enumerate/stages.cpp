@@ -142,7 +142,8 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
   const bool has_flags = has_role(Role::SetFlags);
   size_t most_guards = options.may_branch && has_role(Role::Branch) ? 1 : 0;
   if (has_role(Role::Predicate)) most_guards = 2;
-  if (problem.takes_test) most_guards = 0;
+  const auto may_be_guarded = [](const Problem::Value& output) { return output.kind != kFlags; };
+  if (problem.takes_test || std::ranges::none_of(problem.outputs, may_be_guarded)) most_guards = 0;
   const auto is_flags = [](const Problem::Value& value) { return value.kind == kFlags || value.kind == kTruth; };
   const bool needs_flags =
       has_flags && (std::ranges::any_of(problem.inputs, is_flags) || std::ranges::any_of(problem.outputs, is_flags));

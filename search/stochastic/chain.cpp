@@ -17,17 +17,17 @@ Chain::Chain(const Problem& problem, const Repertoire& repertoire, const Bank& b
       rewriter_(context_),
       planner_(problem, repertoire),
       may_branch_(seed % 2 == 1),
-      restlessness_(size_t{4} << ((seed + (seed / 4)) % 4)) {}
+      uphill_odds_(size_t{4} << ((seed + (seed / 4)) % 4)) {}
 
 void Chain::start_from(const Candidate& candidate) {
   start_ = candidate;
   best = energy_of(Draft(context_.problem, candidate));
-  fruitless = 0;
+  work_since_best = 0;
 }
 
 bool Chain::is_sound() { return start_ && context_.runner.confirm(Draft(context_.problem, *start_)); }
 
-uint64_t Chain::walk(uint64_t work, const Deadline& deadline) {
+uint64_t Chain::run(uint64_t work, const Deadline& deadline) {
   finds.clear();
   if (!start_) return 0;
   context_.variants.trim();
@@ -39,7 +39,7 @@ uint64_t Chain::walk(uint64_t work, const Deadline& deadline) {
   while (spent < work && !draft_.steps.empty() && !deadline.passed()) {
     const uint64_t before = spent;
     move();
-    fruitless += spent - before;
+    work_since_best += spent - before;
   }
   for (const Draft& draft : kept_) finds.push_back(planner_.describe(draft));
   start_ = planner_.describe(draft_).candidate;
@@ -62,7 +62,7 @@ void Chain::move() {
   if (random.one_in(4)) goal.mask = Row::filled(draft_.values[target].every_bit);
 
   unsigned slack = 0;
-  for (size_t probability = restlessness_;
+  for (size_t probability = uphill_odds_;
        random.one_in(probability) && energy_ + slack < best + (kMostUphill * repertoire.unit); probability = 4)
     slack += repertoire.unit;
   // Half of the time, allow for the scheduling overhead too: a costlier step may save a copy.
@@ -120,7 +120,7 @@ void Chain::choose(const Draft& trial, ValueId target, std::vector<Rewrite>& rew
 /// Keeps the first of the drafts of least energy, and a fair sample of the others.
 void Chain::note() {
   if (energy_ > best) return;
-  if (energy_ < best) fruitless = 0;
+  if (energy_ < best) work_since_best = 0;
   if (energy_ < best || kept_.empty()) {
     kept_.clear();
     ties_ = 0;

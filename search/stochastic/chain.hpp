@@ -16,11 +16,11 @@ class Chain {
   /// Whether its current candidate still passes the bank, which may have grown.
   bool is_sound();
   /// Makes moves for about `work`, and returns the work spent.
-  uint64_t walk(uint64_t work, const Deadline& deadline);
+  uint64_t run(uint64_t work, const Deadline& deadline);
 
-  std::vector<Find> finds;  ///< Some of the best candidates of the last run.
-  unsigned best = 0;        ///< The least energy since the start.
-  uint64_t fruitless = 0;   ///< The work since that was first reached.
+  std::vector<Find> finds;       ///< Some of the best candidates of the last run.
+  unsigned best = 0;             ///< The least energy since the start.
+  uint64_t work_since_best = 0;  ///< The work since that was first reached.
 
  private:
   unsigned energy_of(const Draft& draft) { return draft.cost() + planner_.plan(draft).overhead; }
@@ -32,8 +32,8 @@ class Chain {
   ChainContext context_;
   Rewriter rewriter_;
   Planner planner_;
-  bool may_branch_;      ///< Whether it makes new branches. They are a dead end as often as not.
-  size_t restlessness_;  ///< One move in so many may go uphill.
+  bool may_branch_;     ///< Whether it makes new branches. They are a dead end as often as not.
+  size_t uphill_odds_;  ///< One move in so many may go uphill.
   /// The current candidate between runs. During a run, it owns the variants that the draft started with.
   std::optional<Candidate> start_;
   Draft draft_;

@@ -24,7 +24,7 @@ bool Climber::suits(const Problem& problem, const Repertoire& repertoire) {
          contains(problem.inputs | std::views::transform(&Problem::Value::kind), repertoire.kind);
 }
 
-uint64_t Climber::walk(uint64_t work, const Deadline& deadline) {
+uint64_t Climber::run(uint64_t work, const Deadline& deadline) {
   uint64_t& spent = context_.runner.work = 0;
   find.reset();
   while (spent < work && !find && !deadline.passed()) {

@@ -15,7 +15,7 @@ class Climber {
   /// Whether a problem is one that it can work on: it has one result, which is an ordinary value.
   static bool suits(const Problem& problem, const Repertoire& repertoire);
   /// Makes moves until it finds a candidate or has done `work`, and returns the work spent.
-  uint64_t walk(uint64_t work, const Deadline& deadline);
+  uint64_t run(uint64_t work, const Deadline& deadline);
 
   std::optional<Find> find;
 

@@ -23,7 +23,7 @@ std::optional<Find> PendingFinds::examine(const Candidate& candidate) {
 void PendingFinds::add(Find find) {
   const auto is_same = [&](const Find& other) { return other.hash == find.hash; };
   if (judged_.contains(find.hash) || std::ranges::any_of(waiting_, is_same)) return;
-  if (find.energy < record_) walked_at_record_.reset();
+  if (find.energy < record_) search_work_at_record_.reset();
   record_ = std::min(record_, find.energy);
   waiting_.push_back(std::move(find));
 }
@@ -47,26 +47,26 @@ void PendingFinds::sort() {
     return find.cost > judge_.cost_limit() || ++counts[find.energy] > kMostAlike;
   });
   std::ranges::stable_sort(waiting_, {}, [&](const Find& find) {
-    const unsigned fine = setbacks_[find.energy] / 2 * repertoire_.unit;
-    return std::tuple(!is_gain(find), find.energy < retreat_, find.energy + fine, find.cost);
+    const unsigned penalty = undecided_[find.energy] / 2 * repertoire_.unit;
+    return std::tuple(!is_gain(find), find.energy < preferred_energy_, find.energy + penalty, find.cost);
   });
 }
 
-void PendingFinds::hear(uint64_t walked) {
+void PendingFinds::submit_some(uint64_t search_work) {
   sort();
   // A likely gain waits for about as long as a proof takes, in case a greater one follows.
-  walked_at_record_ = walked_at_record_.value_or(walked);
-  if (walked - *walked_at_record_ < std::min(proof_work_, options_.work / 6)) return;
-  for (; !waiting_.empty() && walked + work < options_.work && !options_.deadline.passed(); sort()) {
-    if (lost_work_ > (is_gain(waiting_[0]) ? walked : walked / 6)) return;
+  search_work_at_record_ = search_work_at_record_.value_or(search_work);
+  if (search_work - *search_work_at_record_ < std::min(proof_work_, options_.work / 6)) return;
+  for (; !waiting_.empty() && search_work + work < options_.work && !options_.deadline.passed(); sort()) {
+    if (lost_work_ > (is_gain(waiting_[0]) ? search_work : search_work / 6)) return;
     const Find find = std::move(waiting_[0]);
     waiting_.erase(waiting_.begin());
     judge(find);
   }
 }
 
-void PendingFinds::close(uint64_t walked) {
-  const uint64_t most = work + (walked / 4);
+void PendingFinds::submit_rest(uint64_t search_work) {
+  const uint64_t most = work + (search_work / 4);
   size_t last_resorts = 2;
   for (sort(); !waiting_.empty() && is_gain(waiting_[0]); sort()) {
     if (work > most && (proved_ || last_resorts-- == 0)) return;
@@ -84,14 +84,14 @@ void PendingFinds::judge(const Find& find) {
   work += ruling.work + budgets::price::kLeastJudgement;
   if (ruling.kind != Right || !was_gain) lost_work_ += ruling.work + budgets::price::kLeastJudgement;
   if (ruling.kind == Open && was_gain) {
-    ++setbacks_[find.energy];
+    ++undecided_[find.energy];
     if (ruling.work > budgets::limit::kLongProof)
-      retreat_ = find.energy + 1 + ((std::min(judge_.cost_limit(), 4 * find.energy) - find.energy) / 4);
+      preferred_energy_ = find.energy + 1 + ((std::min(judge_.cost_limit(), 4 * find.energy) - find.energy) / 4);
   }
   if (ruling.counterexample) learn(find.candidate, *ruling.counterexample);
   if (ruling.kind != Right) return;
   if (was_gain) proof_work_ = ruling.work;
-  retreat_ = 0;
+  preferred_energy_ = 0;
   if (!proved_ || find.energy <= proved_->energy) proved_ = find;
 }
 

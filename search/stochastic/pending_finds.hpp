@@ -16,10 +16,10 @@ class PendingFinds {
   /// The find for a candidate, if it is right on the bank and not too long.
   std::optional<Find> examine(const Candidate& candidate);
   void add(Find find);
-  /// Submits finds to the judge, as far as the search work so far, `walked`, justifies the cost of proofs.
-  void hear(uint64_t walked);
+  /// Submits finds to the judge, as far as the search work so far, `search_work`, justifies the cost of proofs.
+  void submit_some(uint64_t search_work);
   /// Submits the likely gains that are left. That may go a little past the budget, or the last rounds would be lost.
-  void close(uint64_t walked);
+  void submit_rest(uint64_t search_work);
 
   /// The best find that was proved, or that waits and is likely to gain.
   const Find* best() const;
@@ -43,11 +43,11 @@ class PendingFinds {
   std::vector<Find> waiting_;
   std::optional<Find> proved_;
   std::set<uint64_t> judged_;
-  std::map<unsigned, unsigned> setbacks_;  ///< By energy, how many likely gains the judge left undecided.
+  std::map<unsigned, unsigned> undecided_;  ///< By energy, how many likely gains the judge left undecided.
   /// After a long proof ends undecided, finds of at least this energy come first: a modest gain is better than none.
-  unsigned retreat_ = 0;
+  unsigned preferred_energy_ = 0;
   unsigned record_ = UINT32_MAX;  ///< The least energy of any find.
-  std::optional<uint64_t> walked_at_record_;
+  std::optional<uint64_t> search_work_at_record_;
   uint64_t proof_work_ = 40'000'000;  ///< The work of the last proof of a gain.
   uint64_t lost_work_ = 0;            ///< The work of rulings that brought no gain.
 };

@@ -84,7 +84,7 @@ void Planner::add_dependence(const Draft& draft, ValueId value, size_t reader, c
   dependences_.push_back(dependence);
 }
 
-void Planner::survey(const Draft& draft) {
+void Planner::scan(const Draft& draft) {
   dependences_.clear();
   readers_.assign(draft.values.size(), 0);
   reads_.assign(draft.steps.size(), {});
@@ -175,7 +175,7 @@ Planner::Choice Planner::choose(const Draft& draft, StepSet left, int spare_regi
 }
 
 Planner::Plan Planner::plan(const Draft& draft) {
-  survey(draft);
+  scan(draft);
   auto spare_registers = static_cast<int>(repertoire_.registers);
   for (size_t input = 0; input < problem_.inputs.size(); ++input)
     spare_registers -= is_in_register(draft, input) ? 1 : 0;

@@ -58,7 +58,7 @@ class Planner {
   /// precede its use.
   std::pair<StepSet, StepSet> dangers(StepSet left) const;
   const Habits& habits_of(const Variant& variant);
-  void survey(const Draft& draft);
+  void scan(const Draft& draft);
   void add_dependence(const Draft& draft, ValueId value, size_t reader, const isa::RegSet& registers);
   /// Whether a value takes up one of the ordinary registers.
   bool is_in_register(const Draft& draft, size_t value) const;

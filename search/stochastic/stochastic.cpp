@@ -13,7 +13,7 @@ using stochastic::Chain;
 
 using stochastic::Find;
 
-constexpr size_t kWalkExamples = 768;
+constexpr size_t kBankSize = 768;
 /// Chains are added as the work mounts up, so that a short search is deep enough and a long one keeps many threads
 /// busy.
 constexpr size_t kFewestChains = 4;
@@ -27,7 +27,7 @@ constexpr size_t kShortEnough = 3;
 std::vector<Example> with_more_examples(const Problem& problem, std::vector<Example> examples) {
   const std::vector<Bits> known(problem.hints.begin(), problem.hints.end());
   term::Random random(1);
-  for (size_t tries = 0; tries < 2 * kWalkExamples && examples.size() < kWalkExamples; ++tries) {
+  for (size_t tries = 0; tries < 2 * kBankSize && examples.size() < kBankSize; ++tries) {
     std::vector<Word> inputs = random.pick(examples).inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!random.one_in(3)) inputs[i] = static_cast<Word>(random.edgy(problem.inputs[i].width, known));
@@ -55,34 +55,35 @@ class StochasticSearch {
     for (const Find& seed : seeds_) pending_finds_.add(seed);
     const bool may_climb = stochastic::Climber::suits(problem_, repertoire_);
     for (size_t round = 1; work() < options_.work && !options_.deadline.passed(); ++round) {
-      if (tend_chains()) {
+      if (start_chains()) {
         // Code synthesized from scratch may have a structure that no chain from the seeds would reach.
-        may_climb&& walked_ > budgets::limit::kBeforeClimbing&& round % 4 == 0 ? climb() : walk();
+        const bool climbs = may_climb && search_work_ > budgets::limit::kBeforeClimbing && round % 4 == 0;
+        climbs ? run_climbers() : run_chains();
       } else if (may_climb && seeds.empty() && seeds_.empty() && pending_finds_.best() == nullptr) {
-        climb();
+        run_climbers();
       } else {
         break;
       }
-      pending_finds_.hear(walked_);
+      pending_finds_.submit_some(search_work_);
     }
-    pending_finds_.close(walked_);
+    pending_finds_.submit_rest(search_work_);
     return work();
   }
 
  private:
-  uint64_t work() const { return walked_ + pending_finds_.work; }
+  uint64_t work() const { return search_work_ + pending_finds_.work; }
 
   /// Starts new chains, and restarts those that were refuted or have stalled: mostly from the best so far, or else from
   /// a seed. Returns whether running them is worthwhile.
-  bool tend_chains() {
+  bool start_chains() {
     std::erase_if(seeds_, [&](const Find& seed) { return !pending_finds_.examine(seed.candidate); });
     const Find* best = pending_finds_.best() != nullptr || seeds_.empty() ? pending_finds_.best() : seeds_.data();
     if (best == nullptr || best->candidate.steps.size() <= kShortEnough) return false;
     const auto seed = [&](size_t turn) { return seeds_.empty() ? best : &seeds_[turn % seeds_.size()]; };
     const uint64_t patience =
-        std::max(budgets::limit::kLeastPatience, walked_ / std::max<uint64_t>(chains_.size(), 1) / 4);
+        std::max(budgets::limit::kLeastPatience, search_work_ / std::max<uint64_t>(chains_.size(), 1) / 4);
     for (Chain& chain : chains_) {
-      if (chain.fruitless > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
+      if (chain.work_since_best > (chain.best > best->energy ? patience : 2 * patience) || !chain.is_sound())
         chain.start_from((++restarts_ % 3 == 0 ? seed(restarts_ / 3) : best)->candidate);
     }
     while (chains_.size() < chains_wanted()) {
@@ -95,29 +96,29 @@ class StochasticSearch {
   }
 
   /// Runs each chain or climber for one round, in parallel.
-  template <typename Enumerator>
-  void run_round(std::deque<Enumerator>& enumerators) {
-    const uint64_t round = std::min(walked_ / 4, options_.work - work());
-    const uint64_t each =
-        std::clamp<uint64_t>(round / enumerators.size(), budgets::limit::kShortestWalk, budgets::limit::kLongestWalk);
-    std::vector<uint64_t> spent(enumerators.size());
-    const auto walk_one = [&](size_t i) { spent[i] = enumerators[i].walk(each, options_.deadline); };
-    tbb::parallel_for(size_t{0}, enumerators.size(), walk_one, tbb::simple_partitioner());
-    for (const uint64_t work : spent) walked_ += std::max(work, budgets::limit::kShortestWalk);
+  template <typename Sampler>
+  void run_round(std::deque<Sampler>& samplers) {
+    const uint64_t round = std::min(search_work_ / 4, options_.work - work());
+    const uint64_t each = std::clamp<uint64_t>(round / samplers.size(), budgets::limit::kShortestChainRun,
+                                               budgets::limit::kLongestChainRun);
+    std::vector<uint64_t> spent(samplers.size());
+    const auto run_one = [&](size_t i) { spent[i] = samplers[i].run(each, options_.deadline); };
+    tbb::parallel_for(size_t{0}, samplers.size(), run_one, tbb::simple_partitioner());
+    for (const uint64_t work : spent) search_work_ += std::max(work, budgets::limit::kShortestChainRun);
   }
 
   size_t chains_wanted() const {
-    return std::min<uint64_t>(kFewestChains * (1 + (walked_ / budgets::limit::kBeforeMoreChains)), kMostChains);
+    return std::min<uint64_t>(kFewestChains * (1 + (search_work_ / budgets::limit::kBeforeMoreChains)), kMostChains);
   }
 
-  void walk() {
+  void run_chains() {
     run_round(chains_);
     for (Chain& chain : chains_) {
       for (Find& find : chain.finds) pending_finds_.add(std::move(find));
     }
   }
 
-  void climb() {
+  void run_climbers() {
     while (climbers_.size() < chains_wanted())
       climbers_.emplace_back(problem_, repertoire_, bank_, term::mix(options_.work) + climbers_.size());
     run_round(climbers_);
@@ -138,7 +139,7 @@ class StochasticSearch {
   std::deque<stochastic::Climber> climbers_;
   std::vector<Find> seeds_;  ///< Of those that were given, the best first.
   size_t restarts_ = 0;
-  uint64_t walked_ = budgets::price::kStochasticSetUp;
+  uint64_t search_work_ = budgets::price::kStochasticSetUp;
 };
 
 }  // namespace

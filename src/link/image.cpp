@@ -32,7 +32,7 @@ class Assembler {
   /// With `is_draft`, only code and the data within it are laid out, and unreadable numbers count as zero.
   Assembler(const assembly::Module& module, Layout& layout, bool is_draft = false)
       : module_(module), isa_(*module.target.isa), layout_(layout), reader_(module, is_draft), is_draft_(is_draft) {
-    for (const assembly::Statement& statement : module.source.statements) survey(statement);
+    for (const assembly::Statement& statement : module.source.statements) scan(statement);
     for (const ir::Function& function : module.functions) {
       for (const ir::Instruction& insn : function.insns) {
         if (insn.effect->target && insn.instruction.short_form != nullptr)
@@ -72,7 +72,7 @@ class Assembler {
     return line.is_code ? Layout::Kind::Code : Layout::Kind::Data;
   }
 
-  void survey(const assembly::Statement& statement) {
+  void scan(const assembly::Statement& statement) {
     if (statement.kind == assembly::Statement::Kind::Label && std::exchange(is_marked_, false))
       functions_.insert(statement.name);
     if (statement.is_one_of(isa_.dialect.function_mark)) is_marked_ = true;

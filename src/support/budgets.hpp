@@ -133,8 +133,8 @@ inline constexpr Work kLoweringSearch = 15 * kMillisecond;
 // Within the searches.
 inline constexpr Work kLeastForSeriesSolver = 50 * kMillisecond;
 inline constexpr Work kMostForSeriesSolver = 400 * kMillisecond;
-inline constexpr Work kShortestWalk = kMillisecond;
-inline constexpr Work kLongestWalk = 40 * kMillisecond;
+inline constexpr Work kShortestChainRun = kMillisecond;
+inline constexpr Work kLongestChainRun = 40 * kMillisecond;
 inline constexpr Work kLeastPatience = 20 * kMillisecond;  ///< A chain that gains nothing for longer may start again.
 inline constexpr Work kBeforeClimbing = 500 * kMillisecond;
 inline constexpr Work kBeforeMoreChains = kSecond;

@@ -141,7 +141,7 @@ nlohmann::json optimized(const std::string& name, const std::string& source, con
 
 }  // namespace
 
-TEST_CASE("walks take the padding out of programs that are beyond the enumerator") {
+TEST_CASE("the stochastic search takes the padding out of programs that are beyond the enumerator") {
   constexpr uint64_t kWork = 100'000'000;
   constexpr size_t kLength = 9;
   Author author;
@@ -152,9 +152,9 @@ TEST_CASE("walks take the padding out of programs that are beyond the enumerator
     const size_t padded = author.program.steps.size();
     REQUIRE(padded >= 21);
     const Problem problem = author.problem();
-    Recorder walks(problem, padded);
-    author.search_stochastically(problem, walks, kWork);
-    CHECK(walks.shortest <= kLength);
+    Recorder stochastic(problem, padded);
+    author.search_stochastically(problem, stochastic, kWork);
+    CHECK(stochastic.shortest <= kLength);
     Recorder enumerator(problem, padded);
     search::search(problem, author.vocabulary, enumerator, {.may_branch = false, .work = kWork});
     beyond += enumerator.shortest == padded ? 1 : 0;
@@ -162,7 +162,7 @@ TEST_CASE("walks take the padding out of programs that are beyond the enumerator
   CHECK(beyond >= 6 * scale());
 }
 
-TEST_CASE("walks show the judge the same candidates on any number of threads") {
+TEST_CASE("the stochastic search shows the judge the same candidates on any number of threads") {
   Author author;
   author.plant(100, 12, true);
   const Problem problem = author.problem();
@@ -176,7 +176,7 @@ TEST_CASE("walks show the judge the same candidates on any number of threads") {
   CHECK(outcome(1) == outcome(2));
 }
 
-TEST_CASE("walks learn from a counterexample that no random example finds") {
+TEST_CASE("the stochastic search learns from a counterexample that no random example finds") {
   Author author;
   author.plant(3, 6, true);
   const size_t usual = author.program.results[0];
@@ -192,7 +192,7 @@ TEST_CASE("walks learn from a counterexample that no random example finds") {
   CHECK(judge.shortest <= 12);
 }
 
-TEST_CASE("walks find six steps with no seed") {
+TEST_CASE("the stochastic search finds six steps with no seed") {
   Author author;
   const size_t swapped = author.add("and", {author.add("xor", {author.add("srl", {0, 2}), 0}), 1});
   author.add("xor", {author.add("xor", {swapped, 0}), author.add("sll", {swapped, 2})});
@@ -202,7 +202,7 @@ TEST_CASE("walks find six steps with no seed") {
   CHECK(judge.shortest <= 6);
 }
 
-TEST_CASE("walks pass over a wrong seed, and stop at their deadline") {
+TEST_CASE("the stochastic search passes over a wrong seed, and stops at its deadline") {
   Author author;
   author.plant(1, 9, false);
   const Problem problem = author.problem();

@@ -7,11 +7,11 @@ namespace whittle::verify::lockstep {
 
 Frame::Frame(const Program& program, std::shared_ptr<const analysis::FramePrivacy> privacy, const Frame* original)
     : abi_(&program.contract->target->abi), word_(program.isa->word / 8), privacy_(std::move(privacy)) {
-  survey(program);
+  scan(program);
   cut(program, original);
 }
 
-void Frame::survey(const Program& program) {
+void Frame::scan(const Program& program) {
   footprint_.written = program.written;
   footprint_.has_variable_depth = program.stack.has_variable_depth;
   for (const Position at : program.order) {

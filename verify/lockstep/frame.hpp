@@ -39,7 +39,7 @@ class Frame {
   const Footprint& footprint() const { return footprint_; }
 
  private:
-  void survey(const Program& program);
+  void scan(const Program& program);
   void note_access(const Program& program, Position at);
   void cut(const Program& program, const Frame* original);
 

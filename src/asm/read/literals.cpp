@@ -21,7 +21,7 @@ class LiteralCollector {
       : module_(module), isa_(*module.target.isa), literals_(literals) {}
 
   void run() {
-    for (size_t index = 0; index < module_.lines.size(); ++index) survey(index);
+    for (size_t index = 0; index < module_.lines.size(); ++index) scan(index);
     for (size_t index = 0; index < module_.lines.size(); ++index) read(index);
     end_run();
   }
@@ -42,7 +42,7 @@ class LiteralCollector {
     return sections_.try_emplace(line.section, Section{.alignment = line.is_code ? isa_.word / 8 : 1}).first->second;
   }
 
-  void survey(size_t index) {
+  void scan(size_t index) {
     const Statement& statement = module_.source.statements[index];
     if (statement.kind == Kind::Assignment && module_.symbols.label_at(index)) section_of(index).is_anchored = true;
     if (statement.kind != Kind::Directive) return;

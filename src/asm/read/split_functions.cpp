@@ -20,7 +20,7 @@ class FunctionSplitter {
       : module_(module), statements_(module.source.statements), dialect_(module.target.isa->dialect) {}
 
   void run() {
-    for (size_t i = 0; i < statements_.size(); ++i) survey(i);
+    for (size_t i = 0; i < statements_.size(); ++i) scan(i);
     module_.literals = std::make_shared<ir::Literals>(read_literals(module_));
     for (size_t i = 0; i < statements_.size(); ++i) place(i);
     for (Function& function : module_.functions) {
@@ -38,10 +38,10 @@ class FunctionSplitter {
   }
 
  private:
-  void survey(size_t index) {
+  void scan(size_t index) {
     const Statement& statement = statements_[index];
     const Line& line = module_.lines[index];
-    if (statement.kind == Kind::Directive) survey_directive(statement);
+    if (statement.kind == Kind::Directive) scan_directive(statement);
     for (const Instruction& insn : line.insns) {
       const auto callee = insn.effect->target ? isa::symbol_name(insn.effect->target) : std::nullopt;
       if (callee && insn.link()) called_.insert(*callee);
@@ -96,7 +96,7 @@ class FunctionSplitter {
     }
   }
 
-  void survey_directive(const Statement& statement) {
+  void scan_directive(const Statement& statement) {
     const std::string& name = statement.name;
 
     if (statement.is_one_of(dialect_.function_mark)) is_marked_ = true;

@@ -9,7 +9,7 @@ namespace whittle::assembly {
 std::vector<std::string> symbol_guards(const Module& module) {
   std::set<std::string> asked;
   std::set<std::string, std::less<>> named;
-  const auto survey = [&](std::string text) {
+  const auto scan = [&](std::string text) {
     if (module.reading.symbols.empty() && lower(text).find(".if") == std::string::npos) return;
     for (const Statement& statement : split_source("", std::move(text), module.target.isa->dialect).statements) {
       if (statement.is_one_of({".ifdef", ".ifndef", ".ifnotdef"}) &&
@@ -18,8 +18,8 @@ std::vector<std::string> symbol_guards(const Module& module) {
       for (const std::string_view word : names_in(statement.rest)) named.emplace(word);
     }
   };
-  survey(module.source.text);
-  for (const std::string& path : module.source.included) survey(read_text(path));
+  scan(module.source.text);
+  for (const std::string& path : module.source.included) scan(read_text(path));
 
   std::vector<std::string> lines;
   const auto guard = [&](const std::string& condition, const std::string& wanted) {

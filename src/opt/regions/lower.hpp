@@ -19,7 +19,7 @@ class Lowerer {
 
   /// The value that holds a term, with zeros above it.
   size_t lower(const Term& term);
-  /// Makes an access, and gives the value loaded or the receipt.
+  /// Makes an access, and gives the value loaded or the store check.
   size_t make(const search::Access& access);
   /// Gives the step's first output.
   size_t append(search::Candidate::Step step);

@@ -78,7 +78,7 @@ void Region::add_touch(const isa::Access& access, size_t node, bool may_narrow) 
   inputs.push_back({.term = access.requested, .kind = made.address(), .is_derived = true});
   inputs.push_back({.term = access.value, .kind = made.data(), .is_derived = access.is_store});
   if (!access.is_store) return;
-  // A store that is not made leaves a receipt of one.
+  // The store check of a store that is not made is 1.
   outputs.push_back({.term = term::zext(~access.guard, access.address.width()), .kind = made.store_check()});
   if (touches.back().is_conditional)
     inputs.push_back({.term = term::like(access.address, 1), .kind = made.store_check()});

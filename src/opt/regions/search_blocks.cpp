@@ -208,13 +208,16 @@ class BlockSearch {
     };
     const auto try_one = [&](WithAccumulators& other) {
       return !editor_.is_spent() && editor_.propose_with(std::move(other.patch), [&] {
-        std::ranges::any_of(stretches_of(graph_, other.block), search_in);
+        for (const Stretch& stretch : stretches_of(graph_, other.block)) {
+          if (search_in(stretch)) return;
+        }
       });
     };
     while (run_pass(search_name::kAccumulators, [&] {
       editor_.begin(budget_);
-      std::vector<WithAccumulators> others = with_accumulators(editor_);
-      std::ranges::any_of(others, try_one);
+      for (WithAccumulators& other : with_accumulators(editor_)) {
+        if (try_one(other)) return;
+      }
     }))
       continue;
   }

@@ -52,8 +52,8 @@ class Transcriber {
     if (output.kind == search::kTruth && dag_.jump) return add_test(*dag_.jump);
     if (!output.flags.empty()) return value_of(output.flags.begin()->second);
     if (!search::is_held(output.kind)) {
-      if (!receipts_.contains(output.kind)) give_up();
-      return receipts_.at(output.kind);
+      if (!store_checks_.contains(output.kind)) give_up();
+      return store_checks_.at(output.kind);
     }
     if (!region_.is_whole) return value_of(output.id);
     const auto& exits = region_.dag->exits;
@@ -171,7 +171,7 @@ class Transcriber {
       for (const ValueId id : node.writes) {
         if (output.kind == search::kFlags ? is_flag(id) : id == at(node, node.writes, output)) values_[id] = value;
       }
-      if (!search::is_held(output.kind)) receipts_[output.kind] = value;
+      if (!search::is_held(output.kind)) store_checks_[output.kind] = value;
       ++value;
     }
   }
@@ -183,7 +183,7 @@ class Transcriber {
   Lowerer lowerer_;
   std::map<ValueId, size_t> values_;
   std::map<search::Kind, size_t> compared_;  ///< The inputs that accesses are compared with.
-  std::map<search::Kind, size_t> receipts_;
+  std::map<search::Kind, size_t> store_checks_;
   std::vector<size_t> made_;  ///< The accesses.
 };
 
