@@ -169,7 +169,7 @@ class Builder {
     const Compiled& compiled = is_predicate_tested ? semantics_.compile(insn.unconditional(), function_)
                                                    : semantics_.compile(insn.instruction, function_);
     const isa::Effect& effect = compiled.effect;
-    if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
+    if (effect.sees_whole_frame()) {
       if (!effect.raises.is_ones() || effect.target)
         throw Unsupported(fmt::format("'{}' is beyond the analysis", isa::print(insn.instruction)));
       hand_over(insn, &compiled);

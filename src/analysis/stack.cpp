@@ -218,7 +218,7 @@ class StackAnalysis::Solver {
     note.depth = depth_of(state);
     note.accesses.clear();
     StackValue target;
-    if (effect.event == isa::Event::Barrier || effect.event == isa::Event::System) {
+    if (effect.sees_whole_frame()) {
       hand_over(insn, state);
     } else {
       StackEvaluator evaluate(isa_, state.registers, aligned_bits_);

@@ -148,10 +148,12 @@ void Values::keep_only_saves(State& state) const {
 /// Forgets what the iterations of a loop may change.
 void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
   const isa::Abi& abi = contract_.target->abi;
-  RegSet changed = loop.has_side_entry ? isa_.writable() : RegSet();
+  RegSet changed;
   bool calls = false;
-  bool loses_slots = loop.has_side_entry;
+  bool loses_slots = false;
   for (const BlockId id : loop.body) {
+    // What enters from the side goes round to the head. Its source comes earlier in reverse post-order, so it is known.
+    if (id != loop.head && knows(id)) merge(state, blocks_[id].entry);
     const ir::Block& block = graph_[id];
     for (const ir::Instruction& insn : block.body) {
       const isa::Effect& effect = *insn.effect;
@@ -160,7 +162,7 @@ void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
         changed |= contract_.unsafe_across(analysis::call_node(insn, abi));
         calls = true;
       }
-      loses_slots = loses_slots || insn.sees_frame() || effect.written[abi.stack_pointer];
+      loses_slots = loses_slots || effect.sees_whole_frame() || effect.written[abi.stack_pointer];
       for (size_t i = 0; i < insn.frame_offsets.size(); ++i) {
         if (effect.accesses[i].is_store) drop_slots(state, insn.frame_offsets[i], effect.accesses[i].bytes());
       }
@@ -168,7 +170,6 @@ void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
     if (block.end.jump && !block.end.leaves()) changed |= block.end.jump->effect->written;
   }
   isa::each_member(changed & ~fixed_, [&](Reg reg) { state.registers[reg] = unknown(state.registers[reg].width()); });
-  if (loop.has_side_entry) state.facts.clear();
   if (calls) std::erase_if(state.slots, [&](const auto& slot) { return !frame_.survives_calls(slot.first); });
   if (loses_slots) keep_only_saves(state);
 }
@@ -235,7 +236,7 @@ Values::Result Values::run(const ir::Instruction& insn, State& state, bool is_ca
     std::erase_if(state.slots, [&](const auto& slot) { return !frame_.survives_calls(slot.first); });
   }
   for (const auto& [reg, value] : result.writes) state.registers[reg] = value;
-  if (insn.sees_frame()) keep_only_saves(state);
+  if (effect.sees_whole_frame()) keep_only_saves(state);
   return result;
 }
 
@@ -252,11 +253,12 @@ void Values::update(const ir::Change& change, const std::function<bool(BlockId, 
       read |= insn.effect->reads;
     });
   }
+  const RegSet adapted_elsewhere = edited > 1 ? read : RegSet();
   for (const auto& [id, entry] : change.entries) {
     if (!entry.after.block || entry.before.block == entry.after.block) continue;
     for (const BlockId next : entry.after.block->end.successors()) {
       isa::each_member(touched & ~fixed_, [&](Reg reg) {
-        if ((edited > 1 && read[reg]) || !is_needed(next, reg)) forget_from(next, reg);
+        if (adapted_elsewhere[reg] || !is_needed(next, reg)) forget_from(next, reg);
       });
     }
   }

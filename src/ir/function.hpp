@@ -52,9 +52,6 @@ struct Instruction {
   absl::InlinedVector<int32_t, 2> frame_offsets{};
 
   unsigned bytes() const { return share ? *share : instruction.bytes() * (is_far ? 2 : 1); }
-  /// Whether it is a barrier or a system call, at which the whole frame may be read, and all but saved registers
-  /// changed.
-  bool sees_frame() const { return effect->event == isa::Event::Barrier || effect->event == isa::Event::System; }
   /// Whether nothing is known of it, so that it may read and write the whole frame and all memory.
   bool is_opaque() const { return instruction.form->is_invented && effect->event == isa::Event::Barrier; }
   /// Whether it is the opaque instruction that stands for no instruction, on either side of inline assembly.

@@ -119,6 +119,10 @@ struct Actions {
   Term predicate;               ///< If set, when it runs at all. The other terms take that into account already.
   std::vector<Term> undefined;  ///< Variables for values that the architecture leaves unpredictable.
 
+  /// Whether it is a barrier or a system call, at which the whole frame may be read, and all but saved registers
+  /// changed.
+  bool sees_whole_frame() const { return event == Event::Barrier || event == Event::System; }
+
   /// Calls `visit` on each term that is not null, but for `undefined`.
   template <typename Self, typename Visit>
   static void each_term(Self& self, Visit visit) {

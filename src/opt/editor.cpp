@@ -217,15 +217,14 @@ verify::Budget Editor::proof_budget() const {
 
 /// Whether the graph as it is now passes one check. `NoGain` stands for that of its exact cost.
 bool Editor::passes(Refusal check) {
-  if (check == Refusal::NoGain || check == Refusal::Timing) {
-    std::optional<Version> version = costed();
-    return version && (check == Refusal::NoGain ? version->cost.compare(committed_, context.goal) <= 0
-                                                : versions_.passes(check, *version, proof_budget()));
-  }
   std::optional<ir::Function> function = laid_out();
   if (!function) return false;
-  Version version{.function = *std::move(function), .cost = {}};
-  return versions_.passes(check, version, proof_budget());
+  const bool needs_cost = check == Refusal::NoGain || check == Refusal::Timing;
+  std::optional<Version> version =
+      needs_cost ? versions_.costed(*std::move(function)) : Version{.function = *std::move(function), .cost = {}};
+  if (!version) return false;
+  if (check == Refusal::NoGain) return version->cost.compare(committed_, context.goal) <= 0;
+  return versions_.passes(check, *version, proof_budget());
 }
 
 /// Leaves the graph with the first `count` patches of the history.

@@ -103,7 +103,7 @@ class Editor {
   size_t applied_ = 0;          ///< How many of them the graph has. It is fewer than all only during a bisection.
   absl::flat_hash_set<uint64_t> banned_;
   std::set<size_t> stuck_at_;  ///< The statements at which proofs have failed.
-  sim::Cost committed_;        ///< The cost before them.
+  sim::Cost committed_;        ///< The function's cost at the last commit.
   uint64_t spare_work_;  ///< Work that all commits together may add to their budgets, to find the patches that fail.
   BlockCost excess_;     ///< How much more than the original the function costs now.
   int64_t most_growth_ = 0;

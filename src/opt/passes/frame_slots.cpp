@@ -19,7 +19,7 @@ FrameUses frame_uses(const Editor& editor) {
   for (const BlockId id : editor.analyses().flow().order()) {
     for (Position at{.block = id}; editor.graph().contains(id) && at.index < editor.graph()[id].size(); ++at.index) {
       const ir::Instruction& insn = editor.graph()[at];
-      if (insn.sees_frame()) uses.barriers.push_back(at);
+      if (insn.effect->sees_whole_frame()) uses.barriers.push_back(at);
       for (size_t i = 0; i < insn.frame_offsets.size(); ++i) {
         if (const std::optional<int64_t> offset = editor.analyses().slot_of(insn, i))
           uses.accesses.push_back({.at = at, .access = &insn.effect->accesses[i], .offset = *offset});
@@ -39,7 +39,7 @@ std::vector<FrameSlot> frame_slots(const Editor& editor) {
     if (!access->is_store) continue;
     const FrameSlot slot{.offset = offset, .bytes = access->bytes()};
     const auto [known, is_new] = slots.try_emplace({slot.offset, slot.bytes}, slot);
-    if (is_new) known->second.loads = barriers;
+    if (is_new) known->second.readers = barriers;
     known->second.stores.insert(at);
   }
   for (const auto& [at, access, offset] : accesses) {
@@ -47,7 +47,7 @@ std::vector<FrameSlot> frame_slots(const Editor& editor) {
                                               slots.lower_bound({offset + access->bytes(), 0}));
     for (auto& [key, slot] : nearby) {
       if (slot.offset + slot.bytes <= offset) continue;
-      if (!access->is_store) slot.loads.push_back(at);
+      if (!access->is_store) slot.readers.push_back(at);
       slot.is_partial =
           slot.is_partial || slot.offset != offset || slot.bytes != access->bytes() || !access->guard.is_ones();
     }
@@ -66,7 +66,7 @@ bool SlotLiveness::is_live_after(Position at) const {
 
 SlotLiveness liveness_of(Editor& editor, const FrameSlot& slot, bool calls_read) {
   const ir::BlockGraph& graph = editor.graph();
-  std::vector<Position> pending = slot.loads;
+  std::vector<Position> pending = slot.readers;
   for (const BlockId id : calls_read ? editor.analyses().flow().order() : std::vector<BlockId>()) {
     for (Position at{.block = id}; graph.contains(id) && at.index < graph[id].body.size(); ++at.index) {
       if (graph[at].effect->target) pending.push_back(at);

@@ -8,9 +8,9 @@ namespace whittle::opt {
 struct FrameSlot {
   int64_t offset = 0;
   unsigned bytes = 0;
-  std::vector<Position> loads{};  ///< Barriers and inline assembly count too, since they may read any slot.
-  std::set<Position> stores{};    ///< Those of just these bytes.
-  bool is_partial = false;        ///< Whether an access takes other bytes too, or only some, or has a condition.
+  std::vector<Position> readers{};  ///< Its loads, and all barriers and inline assembly, which may read any slot.
+  std::set<Position> stores{};      ///< Those of just these bytes.
+  bool is_partial = false;          ///< Whether an access takes other bytes too, or only some, or has a condition.
 };
 
 std::vector<FrameSlot> frame_slots(const Editor& editor);

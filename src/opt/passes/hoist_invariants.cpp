@@ -43,7 +43,7 @@ class InvariantHoister {
       if (insn.effect->accesses[i].is_store) stored_.insert(insn.frame_offsets[i]);
     }
     calls_ = calls_ || unsafe.any();
-    has_barrier_ = has_barrier_ || insn.sees_frame();
+    has_barrier_ = has_barrier_ || insn.effect->sees_whole_frame();
   }
 
   bool is_invariant(const ir::Instruction& insn) const {

@@ -36,7 +36,7 @@ bool replace_by_copy(const Editor& editor, Position at, Reg home, ir::Patch& pat
 }
 
 bool promote(Editor& editor, const FrameSlot& slot) {
-  if (slot.is_partial || slot.bytes * 8 != editor.context.isa.word || slot.loads.empty()) return false;
+  if (slot.is_partial || slot.bytes * 8 != editor.context.isa.word || slot.readers.empty()) return false;
   const SlotLiveness live = liveness_of(editor, slot, !editor.analyses().survives_calls(slot.offset));
   const auto is_read = [&](Position store) { return live.is_live_after(store); };
   if ((live.crosses_call || live.ranges != liveness_of(editor, slot, false).ranges) &&
@@ -47,7 +47,7 @@ bool promote(Editor& editor, const FrameSlot& slot) {
   for (const Reg home : editor.analyses().spare_like(editor.context.abi.stack_pointer)) {
     ir::Patch patch = editor.patch();
     const auto replace = [&](Position at) { return replace_by_copy(editor, at, home, patch); };
-    if (!busy[home] && std::ranges::all_of(slot.stores, replace) && std::ranges::all_of(slot.loads, replace))
+    if (!busy[home] && std::ranges::all_of(slot.stores, replace) && std::ranges::all_of(slot.readers, replace))
       return editor.propose(std::move(patch));
   }
   return false;
@@ -63,7 +63,7 @@ void promote_slots(Editor& editor) {
     editor.context.work += budgets::price::kSlotLiveness * editor.analyses().size();
     std::ranges::stable_sort(slots, std::greater(), [&](const FrameSlot& slot) {
       double runs = 0;
-      for (const Position load : slot.loads) runs += editor.frequency(load.block);
+      for (const Position load : slot.readers) runs += editor.frequency(load.block);
       return runs;
     });
     has_changed = std::ranges::any_of(slots, [&](const FrameSlot& slot) {
