@@ -20,8 +20,7 @@ BlockId destination_of(const ir::BlockGraph& graph, BlockId id) {
   return id;
 }
 
-size_t cycles_lost_by(const Editor& editor, BlockId id) {
-  const ir::Terminator& end = editor.graph()[id].end;
+size_t cycles_lost_by(const Editor& editor, const ir::Terminator& end) {
   const std::optional<ir::Instruction>& jump = end.jump ? end.jump : editor.context.info.jump();
   if (!jump) return 0;
   const sim::Model& model = editor.context.model;

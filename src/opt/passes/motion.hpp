@@ -15,7 +15,7 @@ bool is_movable(const ir::Block& block);
 BlockId destination_of(const ir::BlockGraph& graph, BlockId id);
 
 /// The cycles that the jump at the end of a block loses by being taken, if it is in a loop.
-size_t cycles_lost_by(const Editor& editor, BlockId id);
+size_t cycles_lost_by(const Editor& editor, const ir::Terminator& end);
 
 /// Two lists of instructions that have one in common near their ends. `take` removes it from both.
 class CommonEnds {

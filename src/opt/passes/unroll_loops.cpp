@@ -13,7 +13,7 @@ constexpr size_t kInsnsPerLostCycle = 12;
 /// The blocks from `head` down to `latch`, if they are few, have no call and no other loop, and are not yet unrolled.
 std::vector<BlockId> simple_iteration(const Editor& editor, BlockId head, BlockId latch) {
   const ir::BlockGraph& graph = editor.graph();
-  const size_t most = kInsnsPerLostCycle * cycles_lost_by(editor, latch);
+  const size_t most = kInsnsPerLostCycle * cycles_lost_by(editor, graph[latch].end);
   std::set<std::pair<size_t, const isa::Form*>> seen;
   std::vector<BlockId> blocks;
   for (std::optional<BlockId> id = head; id && blocks.size() <= most; id = graph.below(*id)) {
