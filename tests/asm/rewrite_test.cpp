@@ -104,6 +104,24 @@ TEST_CASE("words of a pool go with their last load") {
   CHECK(module->find("f")->with(0, 1, {}).bytes() == 20);
 }
 
+TEST_CASE("the high part of an address keeps a low part, where the linker pairs them") {
+  const auto is_refused = [](const std::string& high, const std::string& plan) {
+    const std::string text =
+        ".set noreorder; f:; " + high + "; lw $4, %lo(x)($2); lw $5, %lo(x+4)($2); jr $31; lw $6, %lo(y)($3)";
+    return has(rewritten("pic32", text, plan + "; 3; 4"), "no low part");
+  };
+  CHECK(is_refused("lui $2, %hi(x)", "0"));
+  CHECK(is_refused("lui $2, %HI(x+4)", "0; 1"));
+  CHECK(is_refused("lw $2, %got(x)($28)", "0"));
+  CHECK_FALSE(is_refused("lui $2, %hi(x)", "0; 1"));
+  CHECK_FALSE(is_refused("lui $2, %hi(x-4)", "0; 2"));
+  CHECK_FALSE(is_refused("lui $2, %hi(x)", "nop"));
+  // The original has none for it either.
+  CHECK_FALSE(is_refused("lw $2, %got(z)($28)", "0"));
+  // Each relocation of this machine has its whole addend.
+  CHECK(has(rewritten("rv32im", "f:; lui a0, %hi(x); lw a1, %lo(x)(a0); ret", "0; 2"), "%hi(x); ret"));
+}
+
 TEST_CASE("code that cannot be written is refused") {
   CHECK(has(rewritten("rv32im", "f:; #APP; nop; #NO_APP; ret", "0; 1; nop; 2; 3"), "in its place"));
   CHECK(has(rewritten("arm9", "f:; ldr r0, .L2; b .L3; .L2:; .word 1; .L3:; bx lr", "0; .L3:; 2"), "in its place"));

@@ -76,6 +76,33 @@ TEST_CASE("a change that would put a literal out of reach is taken back") {
   CHECK(has(far["reason"].dump(), "out of reach"));
 }
 
+TEST_CASE("a constant that is built and no longer loaded leaves no high part for the linker to complain of") {
+  // To drop the `lui` from the annulled slot gains nothing by itself.
+  const std::string text = R"(
+      .set noreorder
+      .globl f
+f:    addiu $sp, $sp, -24
+      sw $31, 20($sp)
+      beql $5, $0, .L2
+      lui $2, %hi(.LC0)
+      move $2, $0
+.L1:  lw $31, 20($sp)
+      jr $31
+      addiu $sp, $sp, 24
+.L2:  jal g
+      lw $5, %lo(.LC0)($2)
+      b .L1
+      addiu $2, $2, 1
+      .size f, .-f
+      .section .rodata.cst4,"aM",@progbits,4
+      .align 2
+.LC0: .word 0x4c000000
+)";
+  const std::string assembly = optimize("pic32", "f.s", text, {"--effort", "100"}).assembly;
+  INFO(assembly);
+  CHECK(has(assembly, "%hi(") == has(assembly, "%lo("));
+}
+
 TEST_CASE("a live flag may be a constant") {
   const std::string text =
       ".syntax unified; .thumb; .thumb_func\nf: subs r3, r0, r1; lsls r3, r3, #16; lsrs r3, r3, #16; lsls r3, r3, #16; "

@@ -7,6 +7,7 @@
 #include "asm/read/split_functions.hpp"
 #include "asm/write/debug/variables.hpp"
 #include "asm/write/guards.hpp"
+#include "asm/write/low_parts.hpp"
 #include "asm/write/pools.hpp"
 #include "asm/write/reach.hpp"
 #include "asm/write/unwind.hpp"
@@ -266,6 +267,7 @@ void check_writable(const Module& module, const Function& changed) {
   const Fitted fitted(module, changed);
   const Function& function = fitted.pruned.function;
   check_mnemonics(module, fitted.original, function);
+  check_low_parts(module, fitted.original, function);
   check_reach(module, fitted.original, function, fitted.placement);
   for (const auto& [statement, pieces] : fitted.placement.after) {
     for (const Placement::Piece& piece : pieces) {

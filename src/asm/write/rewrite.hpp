@@ -13,7 +13,7 @@ namespace whittle::assembly {
 std::string rewrite(const Module& module, std::span<const Function> changed);
 
 /// Throws `Unsupported` if a function cannot take the place of its original: if it has lost a pinned instruction, runs
-/// into its data, or has put a label or a literal out of reach.
+/// into its data, has put a label or a literal out of reach, or has lost the low part of an address.
 void check_writable(const Module& module, const Function& changed);
 
 }  // namespace whittle::assembly
