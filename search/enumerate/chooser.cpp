@@ -27,7 +27,7 @@ void Chooser::finish(size_t guards) {
   const unsigned missing = prefix_.top().missing;
   if (!std::has_single_bit(missing)) return;
   const auto target = static_cast<size_t>(std::countr_zero(missing));
-  // A comparison under a predicate could not be spliced in.
+  // A guarded step keeps its other value in the one register that it writes, and the flags are several registers.
   if (problem_.outputs[target].kind == kFlags) return;
   if (std::exchange(target_, target) != target) known_ = 0;
 

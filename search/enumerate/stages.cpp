@@ -142,6 +142,7 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
   const bool has_flags = has_role(Role::SetFlags);
   size_t most_guards = options.may_branch && has_role(Role::Branch) ? 1 : 0;
   if (has_role(Role::Predicate)) most_guards = 2;
+  // See `Candidate::Step::Guard`.
   const auto may_be_guarded = [](const Problem::Value& output) { return output.kind != kFlags; };
   if (problem.takes_test || std::ranges::none_of(problem.outputs, may_be_guarded)) most_guards = 0;
   const auto is_flags = [](const Problem::Value& value) { return value.kind == kFlags || value.kind == kTruth; };

@@ -93,10 +93,7 @@ class Layout::Writer {
           {.insn = graph_[taken].body[0], .when = source == SlotSource::Taken ? When::Taken : When::Always});
       result_.has_wasted_slot = source == SlotSource::Taken;
     } else {
-      const bool prefers_inverse =
-          !layout_.falls_into(id_, next) && (layout_.falls_into(id_, taken) || jump.probability.value_or(1) < 0.5);
-      std::optional<Instruction> inverse = prefers_inverse && !jump.is_frozen ? info_.inverse(*branch) : std::nullopt;
-      if (inverse && inverse->effect->target) {
+      if (std::optional<Instruction> inverse = layout_.inverse_branch(id_)) {
         branch = std::move(inverse);
         std::swap(taken, next);
         result_.is_inverted = true;
@@ -209,6 +206,16 @@ SlotSource Layout::slot_source(BlockId id) const {
            ? info_.annulling(*end.jump, true).has_value()
            : can_lend(*end.next) && graph_[*end.taken].body[0].instruction == graph_[*end.next].body[0].instruction);
   return is_possible ? end.slot : SlotSource::Body;
+}
+
+std::optional<Instruction> Layout::inverse_branch(BlockId id) const {
+  const Terminator& end = graph_[id].end;
+  if (!end.jump || !end.taken || !end.next || end.jump->is_frozen || falls_into(id, *end.next)) return std::nullopt;
+  if (!falls_into(id, *end.taken) && end.jump->probability.value_or(1) >= 0.5) return std::nullopt;
+  if (slot_source(id) != SlotSource::Body) return std::nullopt;
+  const std::optional<Instruction> branch = info_.annulling(*end.jump, false);
+  std::optional<Instruction> inverse = branch ? info_.inverse(*branch) : std::nullopt;
+  return inverse && inverse->effect->target ? inverse : std::nullopt;
 }
 
 bool Layout::lends_first(BlockId id) const {

@@ -41,6 +41,9 @@ class Layout {
   std::optional<BlockId> fall_through(BlockId id) const;
   /// The predecessor that falls into a block, if any.
   std::optional<BlockId> falls_from(BlockId id) const;
+  /// The inverse of the branch that ends a block, if that stands in its place: where the block falls into the branch's
+  /// target, or falls into neither successor and the branch is seldom taken.
+  std::optional<Instruction> inverse_branch(BlockId id) const;
   /// Whether a block has no instruction in memory.
   bool is_empty(BlockId id) const;
   /// Whether the first instruction of a block stands in the delay slot of the branch that leads to it.

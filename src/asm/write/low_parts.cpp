@@ -62,8 +62,10 @@ void check_low_parts(const Module& module, const Function& original, const Funct
     if (low != relocations.end()) low_operators.insert(lower(low->second.symbol));
   }
   if (low_operators.empty()) return;
+  const auto unpaired = without_low_part(module, changed, low_operators);
+  if (unpaired.empty()) return;
   const auto before = without_low_part(module, original, low_operators);
-  for (const auto& part : without_low_part(module, changed, low_operators)) {
+  for (const auto& part : unpaired) {
     if (!before.contains(part))
       throw Unsupported(fmt::format("the linker would find no low part for its {}({})", part.first, part.second));
   }

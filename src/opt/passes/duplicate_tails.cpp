@@ -17,7 +17,7 @@ std::optional<BlockId> jump_target(const Editor& editor, BlockId id) {
   if (id == ir::kEntry || editor.layout().fall_through(id) || editor.layout().is_absorbed(id)) return std::nullopt;
   if (end.is_goto()) return end.next;
   if (!end.is_fork() || end.slot != ir::Terminator::SlotSource::Body || end.next == end.taken) return std::nullopt;
-  return editor.layout().of(id).is_inverted ? end.taken : end.next;
+  return editor.layout().inverse_branch(id) ? end.taken : end.next;
 }
 
 void duplicate_tail(Editor& editor, BlockId id) {
