@@ -36,7 +36,7 @@ size_t count_matches(const assembly::Module& module, const rules::Matcher& match
 
 void installed_rules(benchmark::State& state, const char* name) {
   const isa::Target target = isa::Catalog().target(name);
-  const rules::RuleSet rule_set = rules::read_rule_set(rules::installed_file(target), target);
+  const rules::RuleSet rule_set = rules::read_installed(target);
   const sim::Model model(target);
   rules::Matcher matcher(model, sim::Goal::Size);
   for (const rules::Rule& rule : rule_set.rules) matcher.add(rule);

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
-# How the scripts that run whole programs build them for each of the five main targets.
+# How the scripts that run whole programs build them for each of the main targets.
 
-main_targets=(pic32 rv32imac arm9 arm9-thumb esp8266)
+main_targets=(pic32 rv32imac arm9 arm9-thumb esp8266 cortex-m4 rv32ec)
 at_once=$(nproc)
 
 # use_target NAME sets: tools, the prefix of its binutils; cc; link, which links a bare program; and qemu.
@@ -17,9 +17,15 @@ use_target() {
       tools=arm-none-eabi- qemu=(qemu-arm -cpu arm946) flags=(-mcpu=arm946e-s -marm) link_flags=('-Wl,--use-blx')
       [[ $1 == arm9 ]] || flags[1]=-mthumb
       ;;
+    rv32ec) tools=riscv64-unknown-elf- qemu=(qemu-riscv32 -cpu rv32) flags=(-march=rv32ec -mabi=ilp32e) ;;
+    # QEMU has no user mode for the M profile.
+    cortex-m3 | cortex-m4 | cortex-m23) tools=arm-none-eabi- qemu=(qemu-arm -cpu max) flags=("-mcpu=$1" -mthumb) ;;
+    cortex-m4f | cortex-m7 | cortex-m33)
+      tools=arm-none-eabi- qemu=(qemu-arm -cpu max) flags=("-mcpu=${1%f}" -mthumb -mfloat-abi=hard)
+      ;;
     esp8266) tools=xtensa-lx106-elf- qemu=(qemu-xtensa -cpu lx106) ;;
     *)
-      echo "unknown target '$1'; there are: ${main_targets[*]}" >&2
+      echo "unknown target '$1'; there are: ${main_targets[*]}, and the other Cortex-M targets from cortex-m3 on" >&2
       exit 2
       ;;
   esac

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "isa/encoding.hpp"
-#include "isa/isa.hpp"
+#include "isa/flag_twins.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -22,7 +22,7 @@ bool can_make(const isa::Form& form, const Access& access) {
 }
 
 bool can_play(const isa::Form& form, Role role, const std::optional<Access>& access) {
-  if (form.is_alias() || form.is_pseudo() || (form.unpredicated != nullptr) != (role == Role::Predicate)) return false;
+  if (form.is_alias() || form.is_pseudo() || form.is_void()) return false;
   const isa::Actions& actions = form.meaning().actions;
   if (role == Role::Predicate) return true;
   if (!(access ? can_make(form, *access) : actions.accesses.empty()) || actions.event != isa::Event::None ||
@@ -58,6 +58,7 @@ class OperationBuilder {
     sources.insert(sources.end(), operation_.parameter_variables.begin(), operation_.parameter_variables.end());
     operation_.forward = lanes::compile(sources, terms_of(operation_.outputs));
     operation_.is_commutative = is_commutative();
+    find_short_forms();
     find_costs(model, goal);
     return std::move(operation_);
   }
@@ -79,8 +80,9 @@ class OperationBuilder {
 
   /// A fixed register of a file, such as the stack pointer, is not the search's to choose.
   bool is_free(const isa::Port& port) const {
-    return port.operand < 0 ? std::ranges::count(isa_.registers, kind_of(port), &isa::Register::file) == 1
-                            : !form_.operands[port.operand].is_derived;
+    return port.operand < 0
+               ? std::ranges::count(isa_.registers, kind_of(port), &isa::Register::file) == 1
+               : !form_.operands[port.operand].is_derived && form_.operands[port.operand].registers->span == 1;
   }
 
   bool find_outputs() {
@@ -231,15 +233,23 @@ class OperationBuilder {
       operation_.least_cost = operation_.most_cost = 0;
     } else if (goal == sim::Goal::Speed) {
       const term::Facts issue = model.timing(form_).issue.facts();
-      operation_.least_cost = static_cast<unsigned>(std::max<Bits>(issue.min, 1));
+      const Bits overlap = model.timing(form_).timing->overlaps.empty() ? 0 : 1;
+      operation_.least_cost = static_cast<unsigned>(std::max<Bits>(issue.min, 1 + overlap) - overlap);
       operation_.most_cost = static_cast<unsigned>(std::min<Bits>(issue.max, 1000));
     } else if (goal == sim::Goal::Size) {
       operation_.least_cost = operation_.most_cost = form_.bytes;
-      for (const isa::Shorthand& shorthand : isa_.shorthands_of(form_)) {
-        if (shorthand.short_form->bytes > 0)
-          operation_.least_cost = std::min(operation_.least_cost, shorthand.short_form->bytes);
+      operation_.costs_bytes = true;
+      for (const isa::Shorthand* shorthand : operation_.short_forms)
+        operation_.least_cost = std::min(operation_.least_cost, shorthand->short_form->bytes);
+    }
+  }
+
+  void find_short_forms() {
+    if (!isa_.has_short_forms() || operation_.role == Role::Predicate) return;
+    for (const isa::Form* form : {&form_, isa::flag_setting_twin(form_)}) {
+      for (const isa::Shorthand& shorthand : form == nullptr ? std::span<const isa::Shorthand>() : form->shorthands()) {
+        if (shorthand.short_form->bytes > 0) operation_.short_forms.push_back(&shorthand);
       }
-      operation_.has_short_forms = operation_.least_cost < operation_.most_cost;
     }
   }
 
@@ -268,11 +278,10 @@ bool might_say(const isa::Shorthand& shorthand, const Variant& variant) {
 
 unsigned least_cost_of(const Variant& variant) {
   const Operation& operation = *variant.operation;
-  if (!operation.has_short_forms) return operation.least_cost;
+  if (!operation.costs_bytes) return operation.least_cost;
   unsigned least = operation.most_cost;
-  for (const isa::Shorthand& shorthand : operation.form->isa->shorthands_of(*operation.form)) {
-    if (shorthand.short_form->bytes > 0 && might_say(shorthand, variant))
-      least = std::min(least, shorthand.short_form->bytes);
+  for (const isa::Shorthand* shorthand : operation.short_forms) {
+    if (might_say(*shorthand, variant)) least = std::min(least, shorthand->short_form->bytes);
   }
   return least;
 }

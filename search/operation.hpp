@@ -99,7 +99,9 @@ class Operation {
   bool is_commutative = false;  ///< In its first two inputs.
   unsigned least_cost = 1;      ///< By the goal, over all operands.
   unsigned most_cost = 1;
-  bool has_short_forms = false;  ///< Whether short encodings put `least_cost` below `most_cost`.
+  bool costs_bytes = false;  ///< Whether the goal is size.
+  /// The short encodings of its form, and of the twin that sets flags.
+  std::vector<const isa::Shorthand*> short_forms;
 
   bool is_test() const { return role == Role::Predicate || role == Role::Branch; }
   /// Whether it is useless unless it gives a target: no ordinary step reads a store check or a test's outcome.

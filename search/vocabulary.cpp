@@ -1,6 +1,7 @@
 #include "search/vocabulary.hpp"
 
 #include <ranges>
+#include <set>
 
 #include "isa/isa.hpp"
 #include "support/text.hpp"
@@ -22,17 +23,21 @@ Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal g
                        const std::vector<std::string>& mnemonics, std::vector<std::string> withheld)
     : model_(model), isa_(isa), goal_(goal), withheld_(std::move(withheld)) {
   const auto is_named = [&](const isa::Form* form) { return mnemonics.empty() || contains(mnemonics, form->mnemonic); };
-  std::vector<bool> has_predicate;
+  std::set<isa::Condition> tested;
+  std::set<const isa::Form*> named;
+  for (const std::string& mnemonic : mnemonics) {
+    for (const isa::Form* form : isa.forms_of(mnemonic)) named.insert(&form->always());
+  }
   for (const isa::Form& form : isa.forms) {
-    if (form.is_alias() || form.unpredicated != nullptr || contains(withheld_, form.mnemonic)) continue;
-    if (!is_named(&form) && std::ranges::none_of(form.predicated, is_named)) continue;
-    if (mnemonics.empty() && (is_lacking(model.target(), form) || !form.meaning().actions.fault.is_zero())) continue;
+    if (form.is_alias() || contains(withheld_, form.mnemonic)) continue;
+    if (mnemonics.empty() ? is_lacking(model.target(), form) || !form.meaning().actions.fault.is_zero()
+                          : !named.contains(&form))
+      continue;
     for (const Role role : {Role::Compute, Role::SetFlags, Role::Branch}) add(operation_of(form, role, model, goal));
-    has_predicate.resize(std::max(has_predicate.size(), form.predicated.size()));
-    for (size_t i = 0; i < form.predicated.size(); ++i) {
-      if (has_predicate[i] || !is_named(form.predicated[i])) continue;
-      has_predicate[i] = true;
-      add(operation_of(*form.predicated[i], Role::Predicate, model, goal));
+    if (tested.size() == form.conditions) continue;
+    for (const isa::Form* twin : form.predicated()) {
+      if (is_named(twin) && tested.insert(twin->condition).second)
+        add(operation_of(*twin, Role::Predicate, model, goal));
     }
   }
   // Of two operations that give the same value, the search takes the first. Two-address forms go last among equals,

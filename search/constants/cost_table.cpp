@@ -7,11 +7,6 @@ constexpr Bits kMostCycles = 100;
 
 }  // namespace
 
-bool has_short_form(const Operation& operation) {
-  const auto is_short = [](const isa::Shorthand& shorthand) { return shorthand.short_form->bytes > 0; };
-  return std::ranges::any_of(operation.form->isa->shorthands_of(*operation.form), is_short);
-}
-
 CostTable::CostTable(const sim::Model& model, const isa::Isa& isa, sim::Goal goal, Kind kind)
     : model_(model), goal_(goal) {
   std::vector<size_t> uses(isa.registers.size());
@@ -51,9 +46,10 @@ Price CostTable::price_at(const Move& move, unsigned bytes) const {
 
 Price CostTable::price(const Move& move, const Immediates& immediates) const {
   const Operation& operation = *move.operation;
-  std::optional<Variant> variant = has_short_form(operation) ? variant_with(operation, immediates) : std::nullopt;
-  if (!variant) return price(move);
-  isa::Instruction instruction{.form = operation.form, .arguments = std::move(variant->arguments)};
+  if (operation.short_forms.empty()) return price(move);
+  isa::Instruction instruction{.form = operation.form, .arguments = isa::Arguments(operation.form->operands.size())};
+  for (size_t i = 0; i < operation.immediates.size(); ++i)
+    instruction.arguments[operation.immediates[i]].value = immediates[i];
   for (size_t i = 0; i < instruction.arguments.size(); ++i) {
     if (operation.form->operands[i].is_register()) instruction.arguments[i].value = handiest_;
   }
@@ -61,8 +57,11 @@ Price CostTable::price(const Move& move, const Immediates& immediates) const {
     if (move.wiring[i] == Move::kZero && operation.inputs[i].operand >= 0)
       instruction.arguments[operation.inputs[i].operand].value = zero_;
   }
-  const isa::Form* short_form = isa::short_form_of(instruction);
-  return price_at(move, (short_form == nullptr ? operation.form : short_form)->bytes);
+  const auto fits = [&](const isa::Shorthand* shorthand) {
+    return isa::abbreviate(*shorthand, instruction).has_value();
+  };
+  const auto shorthand = std::ranges::find_if(operation.short_forms, fits);
+  return price_at(move, (shorthand == operation.short_forms.end() ? operation.form : (*shorthand)->short_form)->bytes);
 }
 
 Price CostTable::risk(const Move& move) const {

@@ -9,8 +9,6 @@ using Price = unsigned;
 inline constexpr Price kUnit = 256;
 inline constexpr Price kInfinitePrice = UINT32_MAX / 4;
 
-bool has_short_form(const Operation& operation);
-
 /// Optimistic cost estimates for moves. The exact cost is left to the `Judge`, which schedules and assigns registers.
 class CostTable {
  public:

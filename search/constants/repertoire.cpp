@@ -189,7 +189,7 @@ bool Repertoire::file_range(const Move& move, Prober& prober) {
                                         .count = count,
                                         .step = first == start ? step : -step});
     }
-    for (Word i = -kShortReach; i != kShortReach && has_short_form(operation); ++i) {
+    for (Word i = -kShortReach; i != kShortReach && !operation.short_forms.empty(); ++i) {
       const Immediates near{(i * step) & mask};
       const Choice choice{.move = &move, .immediates = near, .price = cost_table.price(move, near)};
       if (choice.price < price) keep_cheaper(entry_for(verb).listed[at(near[0])], choice);

@@ -138,7 +138,7 @@ void Chooser::cover_with(const Move& test, LaneSet holds, const Examples& open, 
   prefix_.work += arms_.size();
   for (const auto& [step, is_right] : arms_) {
     if (!includes(is_right, wanted) || cost + step->cost() + guards - 1 > cost_limit_ ||
-        (test.operation().role == Operation::Role::Predicate && step->operation().form->predicated.empty()))
+        (test.operation().role == Operation::Role::Predicate && step->operation().form->conditions == 0))
       continue;
     if (runs.empty() && !splits_bank()) return;
     if (!is_right_on(prefix_.on_bank(*step), runs)) continue;

@@ -164,7 +164,7 @@ bool Draft::is_well_formed() const {
         return false;
       if (input.kind == kFlags && is_predicate && step.inputs[i] != test.inputs[0]) return false;
     }
-    return operation.outputs.size() == 1 && !(is_predicate && operation.form->predicated.empty());
+    return operation.outputs.size() == 1 && (!is_predicate || operation.form->conditions > 0);
   });
 }
 

@@ -93,14 +93,15 @@ class Planner {
     }
     const Machine& machine = machines_.at(label);
     for (const Item& reg : group_->registers)
-      mistakes_.attempt(reg.where, [&] { machine.target.isa->register_named(reg.text, {}); });
+      mistakes_.attempt(reg.where, [&] { machine.target.isa->registers_named(reg.text, {}); });
     return machine;
   }
 
   void add_machines(const std::string& pattern, std::vector<const Machine*>& machines) {
     std::vector<std::string> names = catalog_.targets();
     std::erase_if(names, [&](const std::string& name) { return fnmatch(pattern.c_str(), name.c_str(), 0) != 0; });
-    if (names.empty()) catalog_.summary(pattern);
+    // The member of a family is in no list.
+    if (names.empty()) catalog_.summary(names.emplace_back(pattern));
     for (const std::string& name : names) {
       const Location& where = group_->core.where;
       if (group_->core.text.empty() || mistakes_.attempt(where, [&] { machine_named(name); }))

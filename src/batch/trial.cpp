@@ -2,11 +2,11 @@
 
 #include <sstream>
 
+#include "sim/arguments.hpp"
 #include "sim/services.hpp"
 #include "sim/veneers.hpp"
 #include "store/digest.hpp"
 #include "term/random.hpp"
-#include "term/walk.hpp"
 
 namespace whittle::batch {
 namespace {
@@ -146,49 +146,27 @@ class Trial {
   }
 
   void make(const Benchmark::Call& call) {
-    std::vector<Bits> words;
+    sim::Arguments arguments(*contract_.target, machine_);
     std::vector<std::pair<Bits, unsigned>> elements;
     Bits free = term::sign_bit(isa_.word) / 2;
-    size_t floats = 0;
     for (size_t i = 0; i < call.size(); ++i) {
       const Type& type = benchmark_.arguments[i];
       if (type.count > 0) {
-        words.push_back(free);
+        arguments.add({.bits = isa_.word}, free);
         for (const Bits value : call[i]) {
           machine_.memory().store(free, type.bits / 8, value);
           elements.emplace_back(free, type.bits / 8);
           free += type.bits / 8;
         }
         free = (free + (2 * sizeof(Bits))) & -Bits{sizeof(Bits)};
-      } else if (takes_float_register(type) && floats < abi_.float_arguments.size()) {
-        machine_.set(abi_.float_arguments[floats++], call[i][0] | ~term::ones(type.bits));
       } else {
-        add_words(type, call[i][0], words);
+        const Bits value = type.is_signed ? static_cast<Bits>(term::as_signed(call[i][0], type.bits)) : call[i][0];
+        arguments.add({.bits = type.bits, .is_float = type.is_float}, value);
       }
     }
-    // A word for a narrower parameter is converted, as it would be by a caller in C.
-    for (size_t i = 0; i < std::min(words.size(), abi_.arguments.size()); ++i) {
-      const auto given = [word = words[i]](const term::Term& part) {
-        return part.width() == 1 ? Bits{word != 0} : word;
-      };
-      words[i] = term::evaluate(contract_.entry[abi_.arguments[i]], given);
-    }
-    go(benchmark_.function, words);
+    go(benchmark_.function, arguments.words_for(contract_));
     note_result();
     for (const auto& [address, bytes] : elements) note(machine_.memory().load_defined(address, bytes, kResult));
-  }
-
-  bool takes_float_register(const Type& type) const { return type.is_float && type.bits <= abi_.float_bits; }
-  unsigned words_in(const Type& type) const { return (type.bits + isa_.word - 1) / isa_.word; }
-  unsigned shift_of(const Type& type, unsigned word) const {
-    return isa_.word * (isa_.big_endian ? words_in(type) - 1 - word : word);
-  }
-
-  void add_words(const Type& type, Bits value, std::vector<Bits>& words) const {
-    if (type.is_signed) value = static_cast<Bits>(term::as_signed(value, type.bits));
-    if (words_in(type) == 2 && words.size() % 2 != 0 && (abi_.aligns_pairs || words.size() >= abi_.arguments.size()))
-      words.push_back(0);
-    for (unsigned i = 0; i < words_in(type); ++i) words.push_back(value >> shift_of(type, i) & term::ones(isa_.word));
   }
 
   void note_result() {
@@ -198,16 +176,8 @@ class Trial {
         note(machine_.get(reg) & ~machine_.undefined(reg).bits);
       return;
     }
-    if (const Type& type = benchmark_.result[0]; type.bits > 0) note(result_as(type) & term::ones(type.bits));
-  }
-
-  Bits result_as(const Type& type) const {
-    if (takes_float_register(type)) return machine_.get_defined(abi_.float_results.at(0), kResult);
-    if (words_in(type) > abi_.results.size()) fail("its result does not fit in the target's registers");
-    Bits value = 0;
-    for (unsigned i = 0; i < words_in(type); ++i)
-      value |= machine_.get_defined(abi_.results[i], kResult) << shift_of(type, i);
-    return value;
+    if (const Type& type = benchmark_.result[0]; type.bits > 0)
+      note(sim::result_of(machine_, *contract_.target, {.bits = type.bits, .is_float = type.is_float}));
   }
 
   const isa::Isa& isa_;

@@ -143,7 +143,7 @@ class Work {
 
   isa::RegSet registers(const std::vector<std::string>& names) const {
     isa::RegSet set;
-    for (const std::string& name : names) set.set(target_.isa->register_named(name, {}));
+    for (const std::string& name : names) set |= target_.isa->registers_named(name, {});
     return set;
   }
 

@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include <ostream>
+#include <ranges>
 
 #include "cli/optimize.hpp"
 #include "elf/machine.hpp"
@@ -10,6 +11,7 @@
 #include "report/marks.hpp"
 #include "support/compiler_options.hpp"
 #include "support/files.hpp"
+#include "support/no_target.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
 
@@ -30,15 +32,35 @@ std::string core_named_in(const Command& options, const isa::Catalog& catalog, c
   return core;
 }
 
+/// What a build calls its processor; or else what its object does.
+std::string processor_of(const elf::Object& object, const Command& options) {
+  constexpr std::string_view kName = "5=";
+  for (const std::string_view key : {"-mcpu=", "-march="}) {
+    for (const std::string& option : std::views::reverse(options)) {
+      if (option.starts_with(key)) return option;
+    }
+  }
+  for (const std::string& attribute : object.attributes) {
+    if (attribute.starts_with(kName)) return attribute.substr(kName.size());
+  }
+  return fmt::format("the {}-bit ELF machine {:#x}", object.address_bits, object.machine);
+}
+
 /// The arguments, with the target and core that the compiler's options ask for. The assembler knows best what those
 /// mean.
 Arguments with_machine(Arguments arguments) {
-  toolchain::Assembled original = toolchain::assemble(arguments.assembler, read_text(arguments.inputs[0]));
+  toolchain::Assembled original = toolchain::assemble(arguments.assembler, read_bytes(arguments.inputs[0]));
   if (!original.file) fail("the assembler rejects it: {}", original.complaint);
   elf::File& file = *original.file;
   file.path = file.objects[0].name = "its object";
   const isa::Catalog catalog(arguments.specs);
-  if (arguments.target.empty()) arguments.target = choose_target(file, catalog);
+  try {
+    if (arguments.target.empty()) arguments.target = choose_target(file, catalog, arguments.compiler_flags);
+  } catch (const elf::NoTarget&) {
+    fail(
+        "{}{}; 'whittle isa list' shows the targets, and with a spec of your own, WHITTLE_FLAGS='--spec FILE' adds one",
+        kNoTarget, processor_of(file.objects[0], arguments.compiler_flags));
+  }
   if (arguments.core.empty())
     arguments.core = core_named_in(arguments.compiler_flags, catalog, catalog.summary(arguments.target).isa);
   return arguments;
@@ -83,7 +105,7 @@ ExitStatus show_wrapper(const Console& console) {
 
 ExitStatus run_wrapped(const Arguments& given, const Console& console) {
   if (given.seconds) fail("--time would make the build differ from run to run; give --effort");
-  const std::string text = read_text(given.inputs[0]);
+  const std::string text = read_bytes(given.inputs[0]);
   if (is_debug_level(given.level) && !given.optimizes_debug_builds) {
     write_atomically(given.output, text + report::mark_of_debug_build(given.level, source_of(text)));
     return kDone;

@@ -13,7 +13,7 @@ namespace {
 
 isa::RegSet registers_named(const Arguments::Words& names, const isa::Isa& isa, const std::string& option) {
   isa::RegSet set;
-  for (const std::string& name : names) set.set(isa.register_named(trim(name), {.file = option}));
+  for (const std::string& name : names) set |= isa.registers_named(trim(name), {.file = option});
   return set;
 }
 
@@ -34,14 +34,25 @@ std::vector<const elf::File*> all_of(const std::map<size_t, elf::File>& files) {
   return all;
 }
 
+/// The target that the compiler's options describe, as an ISA string does.
+std::string named_by_options(const Arguments& arguments, const isa::Catalog& catalog) {
+  std::vector<std::string> latest_first(arguments.compiler_flags.rbegin(), arguments.compiler_flags.rend());
+  latest_first.insert(latest_first.end(), arguments.compiler.rbegin(), arguments.compiler.rend());
+  for (const isa::Family& family : catalog.families()) {
+    if (const std::optional<std::string> name = family.member_for(latest_first)) return *name;
+  }
+  fail(
+      "--target is required, unless an input is an ELF file or -march gives an ISA string; 'whittle isa list' shows "
+      "the targets");
+}
+
 }  // namespace
 
 isa::Target target_of(const Arguments& arguments, const std::vector<const elf::File*>& files) {
-  if (arguments.target.empty() && files.empty())
-    fail("--target is required, unless an input is an ELF file; 'whittle isa list' shows the targets");
   const isa::Catalog catalog(arguments.specs);
-  isa::Target target =
-      catalog.target(arguments.target.empty() ? choose_target(*files[0], catalog) : arguments.target, arguments.core);
+  std::string name = arguments.target;
+  if (name.empty()) name = files.empty() ? named_by_options(arguments, catalog) : choose_target(*files[0], catalog);
+  isa::Target target = catalog.target(name, arguments.core);
   for (const elf::File* file : files) check_target(*file, target, catalog);
   return target;
 }

@@ -22,9 +22,8 @@ class RuleFile {
  public:
   explicit RuleFile(const Arguments& arguments)
       : target(isa::Catalog(arguments.specs).target(target_name(arguments))),
-        rule_set(rules::read_rule_set(
-            arguments.inputs.empty() ? rules::installed_file(target) : std::filesystem::path(arguments.inputs[0]),
-            target)) {}
+        rule_set(arguments.inputs.empty() ? rules::read_installed(target)
+                                          : rules::read_rule_set(arguments.inputs[0], target)) {}
   RuleFile(const RuleFile&) = delete;
   RuleFile& operator=(const RuleFile&) = delete;
 
@@ -73,8 +72,7 @@ std::vector<rules::RuleSet> rule_sets_to_apply(const Arguments& arguments, const
   // In a build, the installed rules stand in for a search that would take too long.
   const bool is_default = asked.are_alone || (arguments.verb == Arguments::Verb::Wrapped && arguments.specs.empty() &&
                                               rules::has_installed_file(target));
-  if (asked.uses_installed || (is_default && rule_sets.empty()))
-    rule_sets.push_back(rules::read_rule_set(rules::installed_file(target), target));
+  if (asked.uses_installed || (is_default && rule_sets.empty())) rule_sets.push_back(rules::read_installed(target));
   for (const rules::RuleSet& rule_set : rule_sets) rules::require_proofs(rule_set, true);
   return rule_sets;
 }

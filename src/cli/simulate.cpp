@@ -8,12 +8,12 @@
 #include "cli/job.hpp"
 #include "ipa/contracts.hpp"
 #include "report/answers.hpp"
+#include "sim/arguments.hpp"
 #include "sim/profiler.hpp"
 #include "sim/services.hpp"
 #include "support/budgets.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
-#include "term/walk.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -94,37 +94,20 @@ std::optional<Float> float_in(const std::string& text) {
   return Float{.bits = std::bit_cast<Bits>(twice), .width = 64};
 }
 
-/// Puts floats into the registers that the ABI has for them, and gives all other arguments as words.
-std::vector<Bits> pass_arguments(const Job& job, sim::Machine& machine) {
-  const isa::Abi& abi = job.target.abi;
-  const isa::Isa& isa = *job.target.isa;
-  std::vector<Bits> words;
-  size_t floats = 0;
+sim::Arguments pass_arguments(const Job& job, sim::Machine& machine) {
+  sim::Arguments arguments(job.target, machine);
   for (const std::string& text : job.arguments.values) {
-    const std::optional<Float> number = float_in(text);
-    if (!number) {
-      words.push_back(job.words({text}, "--args")[0]);
-    } else if (number->width <= abi.float_bits && floats < abi.float_arguments.size()) {
-      machine.set(abi.float_arguments[floats++], number->bits | ~term::ones(number->width));
+    if (const std::optional<Float> number = float_in(text)) {
+      arguments.add({.bits = number->width, .is_float = true}, number->bits);
     } else {
-      const unsigned count = std::max(1U, number->width / isa.word);
-      if (count == 2 && (abi.aligns_pairs || words.size() >= abi.arguments.size()))
-        words.resize((words.size() + 1) & ~size_t{1});
-      for (unsigned i = 0; i < count; ++i)
-        words.push_back(number->bits >> (isa.word * (isa.big_endian ? count - 1 - i : i)) & term::ones(isa.word));
+      arguments.add({.bits = job.target.isa->word}, job.words({text}, "--args")[0]);
     }
   }
-  return words;
+  return arguments;
 }
 
-/// Converts narrow arguments as a C caller would.
-void narrow(std::vector<Bits>& words, const analysis::Contract& contract) {
-  const std::vector<isa::Reg>& registers = contract.target->abi.arguments;
-  for (size_t i = 0; i < std::min(words.size(), registers.size()); ++i) {
-    words[i] = term::evaluate(contract.entry[registers[i]], [&](const term::Term& part) {
-      return part.width() == 1 ? Bits{words[i] != 0} : words[i];
-    });
-  }
+void set_entry_state(const isa::Target& target, bool starts_program, sim::Machine& machine) {
+  for (const isa::Reg reg : target.system.set_at_entry) machine.set(reg, starts_program ? 1 : 0);
 }
 
 /// Unless something says which registers hold the result, all but the first may well be scratch.
@@ -155,11 +138,13 @@ ExitStatus simulate(const Job& job, const Console& console) {
       .deadline = job.deadline};
   // Start-up code sees to the constructors itself.
   if (symbol != "_start" && symbol != "__start") machine.construct(image, limits);
-  std::vector<Bits> words = pass_arguments(job, machine);
+  set_entry_state(job.target, input->program && symbol.empty(), machine);
+  const sim::Arguments arguments = pass_arguments(job, machine);
+  std::vector<Bits> words = arguments.words();
   isa::RegSet results = input->knowledge.live_out.value_or(job.target.abi.all_results());
   if (function != nullptr) {
     const analysis::Contract contract = ipa::contracts_of(*input->module, input->knowledge).at(symbol);
-    narrow(words, contract);
+    words = arguments.words_for(contract);
     results = contract.results;
   }
 

@@ -13,12 +13,12 @@ class Decoder {
  public:
   /// Null if the bytes do not start with an instruction.
   std::shared_ptr<const isa::Instruction> decode(const isa::Isa& isa, std::span<const uint8_t> bytes,
-                                                 term::Bits address);
+                                                 term::Bits address, isa::Condition condition);
 
  private:
   using Known = absl::flat_hash_map<term::Bits, std::shared_ptr<const isa::Instruction>>;
-  /// By state and by size.
-  std::map<unsigned, std::map<unsigned, Known>> known_;
+  /// By state and condition, and by size.
+  std::map<std::pair<unsigned, isa::Condition>, std::map<unsigned, Known>> known_;
 };
 
 /// How long an unknown instruction is, so that its tail is not taken for another: as long as the forms that share the

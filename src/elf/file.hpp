@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -75,6 +77,12 @@ struct Object {
   std::vector<Symbol> symbols;
   std::vector<Segment> segments;
 
+  /// What says which machine it is for: its attributes, and its flags as "e_flags=" with eight hexadecimal digits.
+  std::vector<std::string> clues() const {
+    std::vector<std::string> all = attributes;
+    all.push_back(fmt::format("e_flags={:08x}", flags));
+    return all;
+  }
   /// The number that `size` bytes of a section hold, in the object's byte order.
   Bits number_at(const Section& section, Bits address, unsigned size) const;
 };

@@ -147,11 +147,12 @@ std::vector<Item> Layout::sweep(const Section& section, const Map& map, Decoder&
     Bits end = address;
     while (end < limit && map[end - section.address] == state) ++end;
     const isa::Isa* const isa = state == kData ? nullptr : target.states->find(state);
-    while (address < end) {
+    for (isa::PrefixState prefixes; address < end;) {
       Item& item = found.emplace_back(Item{.address = address, .size = end - address, .isa = isa});
       if (isa != nullptr) {
         const std::span<const uint8_t> bytes = bytes_from(section, address).first(item.size);
-        item.instruction = decoder.decode(*isa, bytes, address);
+        item.instruction = decoder.decode(*isa, bytes, address, prefixes.condition());
+        prefixes.pass(item.instruction ? item.instruction->form : nullptr);
         item.size =
             item.instruction ? item.instruction->bytes() : std::min<Bits>(item.size, size_of_unknown(*isa, bytes));
       }

@@ -52,8 +52,7 @@ std::string doubt_about(const ir::Function& function, const assembly::Module& mo
 
 /// An object's attributes limit its instructions, as the directives that they came from did.
 void heed_attributes(const Object& object, assembly::Module& module) {
-  std::vector<std::string> attributes = object.attributes;
-  attributes.push_back(fmt::format("e_flags={:08x}", object.flags));
+  const std::vector<std::string> attributes = object.clues();
   for (const isa::Dialect::Mode& mode : module.target.isa->dialect.modes) {
     const auto attribute =
         std::ranges::find_if(attributes, [&](const std::string& one) { return matches(one, mode.on); });

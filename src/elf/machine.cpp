@@ -61,14 +61,34 @@ bool fits(const Object& object, const Summary& target) {
           (object.attributes.empty() ? is_wanted("none") : std::ranges::any_of(object.attributes, is_wanted)));
 }
 
+/// The member of a family that most of a file's objects are for.
+std::optional<std::string> member_for(const File& file, const isa::Catalog& catalog, const Command& options) {
+  std::map<std::vector<std::string>, int> by_clues;
+  for (const Object& object : file.objects) by_clues[object.clues()] += object.big_endian ? 0 : 1;
+  std::map<std::string, int> votes;
+  for (const isa::Family& family : catalog.families()) {
+    for (const auto& [clues, count] : by_clues) {
+      if (count == 0 || family.elf_machine() != file.objects[0].machine) continue;
+      std::vector<std::string> all = clues;
+      all.insert(all.end(), options.rbegin(), options.rend());
+      if (const std::optional<std::string> name = family.member_for(all)) votes[*name] += count;
+    }
+  }
+  const auto most = std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; });
+  return most == votes.end() ? std::nullopt : std::optional(most->first);
+}
+
 }  // namespace
 
-std::string choose_target(const File& file, const isa::Catalog& catalog) {
+std::string choose_target(const File& file, const isa::Catalog& catalog, const Command& options) {
   const Object& first = file.objects[0];
+  const std::optional<std::string> member = member_for(file, catalog, options);
+  if (member && catalog.user_targets().empty()) return *member;
   const auto candidates = targets_for(first.machine, catalog);
   if (candidates.empty()) {
-    fail("{}: no target is for this {}-bit ELF file of machine {:#x}; if you have a spec for it, give --spec and -t",
-         file.path, first.address_bits, first.machine);
+    throw NoTarget(fmt::format(
+        "{}: no target is for this {}-bit ELF file of machine {:#x}; if you have a spec for it, give --spec and -t",
+        file.path, first.address_bits, first.machine));
   }
   std::string best;
   std::tuple<bool, ptrdiff_t, bool> highest;
@@ -82,10 +102,12 @@ std::string choose_target(const File& file, const isa::Catalog& catalog) {
     best = candidate.name;
     highest = score;
   }
+  if (member && !contains(catalog.user_targets(), best)) return *member;
   if (best.empty()) {
-    fail("{}: no target is for the variant of {} that this {}-bit {} file is built for; -t reads it as one of {}",
-         file.path, candidates[0].summary.isa, first.address_bits, byte_order(first.big_endian),
-         fmt::join(names, ", "));
+    throw NoTarget(fmt::format(
+        "{}: no target is for the variant of {} that this {}-bit {} file is built for; -t reads it as one of {}",
+        file.path, candidates[0].summary.isa, first.address_bits, byte_order(first.big_endian),
+        fmt::join(names, ", ")));
   }
   return best;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "elf/inline_tables.hpp"
 #include "elf/spelling.hpp"
 #include "ir/function.hpp"
 #include "isa/syntax.hpp"
@@ -26,8 +27,11 @@ class Cutter {
   Pieces cut_section(const Section& section) {
     section_ = &section;
     pieces_.clear();
+    // The sections of an object all start at zero.
+    if (!layout_.object.is_linked) cases_.clear();
     if (!section.is_code) cut_data(section.address, section.size);
     const std::vector<Item> items = section.is_code ? layout_.items(section, decoder_) : std::vector<Item>();
+    label_inline_tables(items);
     for (size_t i = 0; i < items.size(); ++i) {
       const Item& item = items[i];
       if (!pieces_.empty() && item.address < pieces_.rbegin()->first + pieces_.rbegin()->second.size &&
@@ -76,6 +80,16 @@ class Cutter {
     if (table.is_within_function && end % table.scale != 0)
       cases_[end] = {
           .kind = Piece::Kind::Case, .size = -end % table.scale, .text = fmt::format(".balign {}", table.scale)};
+  }
+
+  void label_inline_tables(std::span<const Item> items) {
+    std::map<std::string, int> counts;
+    for (auto& [address, table] : inline_tables(layout_.object, *section_, items)) {
+      const std::span<const Symbol* const> names = layout_.symbols_before(*section_, address);
+      const std::string owner = names.empty() ? std::to_string(section_->index) : labels_.name_of(*names[0]);
+      table.label = fmt::format(".L{}.cases{}", owner, counts[owner]++);
+      label_table(address, table);
+    }
   }
 
   /// An expression for a number that has been taken for an address.

@@ -4,7 +4,43 @@
 
 namespace whittle::elf {
 
-linker::Image load_program(const Object& object, const isa::Isa& isa) {
+namespace {
+
+/// Takes the stack pointer and the entry from the vector table, if the program has one. That starts a section, and
+/// either names the file's own entry or lies lowest in memory.
+void start_from_vector_table(const Object& object, const isa::Isa& isa, linker::Image& image) {
+  constexpr unsigned kFirstVectors = 4;
+  const unsigned word = isa.word / 8;
+  std::vector<const Section*> loaded;
+  for (const Section& section : object.sections) {
+    if (section.is_program && !section.bytes.empty()) loaded.push_back(&section);
+  }
+  std::ranges::sort(loaded, {}, &Section::address);
+  const auto is_handler = [&](Bits pointer) {
+    return (pointer & isa.state_mask()) == isa.state &&
+           std::ranges::any_of(loaded, [&](const Section* code) { return code->is_code && code->holds(pointer); });
+  };
+  for (const Section* table : loaded) {
+    if (table->bytes.size() < size_t{2} * word) continue;
+    const auto vector = [&](Bits index) {
+      return (index + 1) * word > table->bytes.size() ? 0
+                                                      : object.number_at(*table, table->address + (index * word), word);
+    };
+    const auto is_vector = [&](Bits index) { return vector(index) == 0 || is_handler(vector(index)); };
+    const bool is_table = vector(0) != 0 && vector(0) % word == 0 && is_handler(vector(1)) &&
+                          (((vector(1) ^ object.entry) & ~isa.state_mask()) == 0 ||
+                           (table == loaded[0] && std::ranges::all_of(std::views::iota(2U, kFirstVectors), is_vector)));
+    if (!is_table) continue;
+    image.stack = vector(0);
+    image.entry = vector(1);
+    return;
+  }
+}
+
+}  // namespace
+
+linker::Image load_program(const Object& object, const isa::Target& target) {
+  const isa::Isa& isa = *target.isa;
   constexpr Bits kLimit = Bits{256} << 20;
   if (object.needs_loader) fail("{}: a dynamically linked program cannot be run; link it with -static", object.name);
   if (object.segments.empty()) fail("{}: the program has no segment to load", object.name);
@@ -34,6 +70,7 @@ linker::Image load_program(const Object& object, const isa::Isa& isa) {
     if (is_place && !symbol.name.empty() && !ir::is_local_label(symbol.name))
       image.symbols.emplace(symbol.name, symbol.value);
   }
+  if (target.system.has_vector_table) start_from_vector_table(object, isa, image);
   return image;
 }
 

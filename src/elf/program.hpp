@@ -6,6 +6,6 @@
 namespace whittle::elf {
 
 /// A statically linked program as it lies in memory when it starts.
-linker::Image load_program(const Object& object, const isa::Isa& isa);
+linker::Image load_program(const Object& object, const isa::Target& target);
 
 }  // namespace whittle::elf

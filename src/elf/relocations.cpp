@@ -98,7 +98,7 @@ std::optional<Reference> Relocations::in_field(const Section& section, const Rel
                       .addend = relocation.addend.value_or(signed_argument(instruction, *operand)),
                       .operand = *operand,
                       .applied = type.symbol};
-  if (relocation.addend) return reference;
+  if (relocation.addend || type.has_whole_addend) return reference;
   if (type.low_part) {
     // The linker takes the next in the table, which need not be the next by address.
     const Relocation* low = nullptr;

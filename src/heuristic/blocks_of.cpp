@@ -1,6 +1,7 @@
 #include "heuristic/blocks_of.hpp"
 
 #include "analysis/indirect_jumps.hpp"
+#include "ir/data_runs.hpp"
 #include "ir/patch.hpp"
 #include "term/walk.hpp"
 
@@ -22,6 +23,7 @@ class BlockBuilder {
     for (const ir::Instruction& insn : insns_) {
       if (!insn.effect->target && insn.instruction.has_symbol()) ++symbols_in_[insn.statement];
     }
+    find_kept_prefixes();
   }
 
   ir::BlockGraph run() {
@@ -54,30 +56,31 @@ class BlockBuilder {
     return (node.transfer != Transfer::None && node.transfer != Transfer::Call) || !node.next || node.landing;
   }
 
+  /// Layout makes prefixes anew, but one stays if it or anything that it covers is pinned.
+  void find_kept_prefixes() {
+    for (size_t first = 0; first < insns_.size(); ++first) {
+      if (!insns_[first].is_prefix()) continue;
+      const size_t covered = function_.isa->prefixes().covered_by(*insns_[first].instruction.form).size();
+      const auto group = std::span(insns_).subspan(first, std::min(covered + 1, insns_.size() - first));
+      if (std::ranges::none_of(group, &ir::Instruction::is_pinned)) continue;
+      for (size_t i = 0; i < group.size(); ++i) in_kept_prefix_.insert(first + i);
+    }
+  }
+
   /// Each run of data among the code gets a block, so that layout keeps the jump around it.
   void find_data() {
     const std::set<size_t>& islands = function_.entries->islands;
     if (islands.empty()) return;
     const auto block_of = [&](size_t statement) -> ir::Block& {
-      const auto next = std::ranges::upper_bound(insns_, statement, {}, &ir::Instruction::statement);
+      const auto next = std::ranges::lower_bound(insns_, statement, {}, &ir::Instruction::statement);
       ir::Block& block = data_[static_cast<size_t>(next - insns_.begin())];
       block.is_named = true;
       return block;
     };
-    std::map<size_t, std::pair<std::string, size_t>> literals;
-    for (const std::string& label : function_.symbols()) {
-      const auto literal = function_.literals->by_label.find(label);
-      if (literal != function_.literals->by_label.end() && islands.contains(literal->second.statements[0]))
-        literals[literal->second.statements[0]] = {label, literal->second.bytes.size()};
-    }
-    for (const auto& [statement, literal] : literals) {
-      ir::Block& block = block_of(statement);
-      block.data_labels.emplace_back(literal.first, block.data_bytes);
-      block.data_bytes += static_cast<unsigned>(literal.second);
-    }
-    for (const ir::Table& table : function_.entries->tables) {
-      for (const ir::Table::Datum& datum : table.is_among_code ? table.data : std::vector<ir::Table::Datum>())
-        block_of(table.follows).data_bytes += datum.bytes;
+    for (const ir::DataRun& run : ir::data_among_code(function_)) {
+      ir::Block& block = block_of(run.statement);
+      block.data_labels.emplace_back(run.label, block.data_bytes);
+      block.data_bytes += run.bytes;
     }
     for (const size_t statement : islands) block_of(statement);
     // Control cannot run into data, so any that seems to lie in its way is part of an instruction's own statement.
@@ -101,7 +104,9 @@ class BlockBuilder {
     }
     for (auto start = starts_.begin(); std::next(start) != starts_.end(); ++start) {
       size_t cut = start->first + kLongestBlock - kShortestRest;
-      while (cut < std::next(start)->first && (!cfg_.is_reached(cut) || insns_[cut].is_glued)) ++cut;
+      while (cut < std::next(start)->first &&
+             (!cfg_.is_reached(cut) || insns_[cut].is_glued || insns_[cut].is_covered()))
+        ++cut;
       if (cut + kShortestRest < std::next(start)->first) starts_[cut];
     }
   }
@@ -142,7 +147,8 @@ class BlockBuilder {
     const analysis::Node& own = cfg_[node];
     ir::Instruction insn = insns_[index];
     insn.origin = static_cast<uint32_t>(index);
-    insn.is_frozen = own.transfer == Transfer::Table || (own.target && insns_[node].link()) ||
+    insn.is_frozen = own.transfer == Transfer::Table || in_kept_prefix_.contains(index) ||
+                     (own.target && insns_[node].link()) ||
                      std::ranges::any_of(std::span(insns_).subspan(node, own.size),
                                          [&](const ir::Instruction& any) { return must_freeze(any); });
     insn.frame_offsets.clear();
@@ -197,7 +203,7 @@ class BlockBuilder {
     const bool is_in_body = node.transfer == Transfer::None || node.transfer == Transfer::Call;
     ir::Instruction insn = instruction_at(index, index);
     if (is_in_body && node.size == 1) {
-      patch_.edit(id).body.push_back(std::move(insn));
+      if (insn.is_frozen || !insn.is_prefix()) patch_.edit(id).body.push_back(std::move(insn));
     } else {
       const ir::Terminator end =
           is_in_body ? ir::Terminator{.jump = std::move(insn)} : terminator_of(node, std::move(insn));
@@ -221,6 +227,7 @@ class BlockBuilder {
   ir::BlockGraph graph_;
   ir::Patch patch_;
   absl::flat_hash_map<size_t, int> symbols_in_;  ///< By statement, how many of its instructions name a symbol.
+  std::set<size_t> in_kept_prefix_;              ///< The prefixes that stay, and what they cover.
   std::map<size_t, Start> starts_;               ///< By the index of their first instruction.
   std::map<size_t, ir::Block> data_;             ///< By the index of the instruction after it.
 };

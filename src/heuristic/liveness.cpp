@@ -36,6 +36,18 @@ void demand_inputs(const isa::Isa& isa, const isa::Effect& effect, DemandedBits&
   isa::Actions::each_term(effect, [&](const Term& part) { term::each_demand(part, ~Bits{0}, demand); });
 }
 
+RegSet live_outside(const ir::Terminator& end, const analysis::Contract& contract) {
+  using enum ir::Terminator::Kind;
+  // An unwinder restores the saved registers of a call that does not return.
+  if (end.is(Stop)) return contract.target->abi.saved;
+  if (end.is(Return)) return contract.at_return;
+  if (end.is(Exit) && end.jump) {
+    const analysis::Node callee = analysis::call_node(*end.jump, contract.target->abi);
+    if (callee.names_function()) return contract.at_tail_call(callee);
+  }
+  return (end.is(Exit) && end.jump) || end.is(RunsOff) || end.may_leave ? contract.target->isa->writable() : RegSet();
+}
+
 template <typename Need>
 BackwardAnalysis<Need>::BackwardAnalysis(const ir::BlockGraph& graph, const FlowGraph<BlockId>& flow,
                                          const analysis::Contract& contract)
@@ -44,19 +56,6 @@ BackwardAnalysis<Need>::BackwardAnalysis(const ir::BlockGraph& graph, const Flow
     const Need need = solve(id, nullptr);
     return std::exchange(on_entry_[id], need) != need;
   });
-}
-
-template <typename Need>
-RegSet BackwardAnalysis<Need>::outside(const ir::Terminator& end) const {
-  using enum ir::Terminator::Kind;
-  // An unwinder restores the saved registers of a call that does not return.
-  if (end.is(Stop)) return contract_.target->abi.saved;
-  if (end.is(Return)) return contract_.at_return;
-  if (end.is(Exit) && end.jump) {
-    const analysis::Node callee = analysis::call_node(*end.jump, contract_.target->abi);
-    return callee.names_function() ? contract_.at_tail_call(callee) : everything_;
-  }
-  return end.is(RunsOff) || end.may_leave ? everything_ : RegSet();
 }
 
 template <typename Need>

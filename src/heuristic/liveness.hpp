@@ -12,6 +12,9 @@ struct DemandedBits {
   bool operator==(const DemandedBits&) const = default;
 };
 
+/// What is needed outside the function, if a terminator leaves it.
+RegSet live_outside(const ir::Terminator& end, const analysis::Contract& contract);
+
 /// What is still needed at each point of a function. `Need` is a `RegSet` for liveness, or `DemandedBits`.
 template <typename Need>
 class BackwardAnalysis {
@@ -24,8 +27,7 @@ class BackwardAnalysis {
   const Need& before(Position at) const { return within(at.block)[at.index]; }
   /// After a terminator, wherever it goes.
   const Need& after(Position at) const { return within(at.block)[at.index + 1]; }
-  /// What is needed outside the function, if a terminator leaves it.
-  RegSet outside(const ir::Terminator& end) const;
+  RegSet outside(const ir::Terminator& end) const { return live_outside(end, contract_); }
 
   /// Follows a change of the graph. What was needed on entry to a block still counts as needed.
   void update(const ir::Change& change);

@@ -49,6 +49,19 @@ UnreadWrites unread_writes(const Body& body, const analysis::Cfg& cfg, const ana
   return unread;
 }
 
+/// Whether a function sets the stack pointer by more than adding a constant, as one does that aligns it anew.
+bool may_realign_stack(const ir::Function& function, Reg stack_pointer) {
+  const Term& before = function.isa->registers[stack_pointer].value;
+  return std::ranges::any_of(function.insns, [&](const ir::Instruction& insn) {
+    const auto is_computed = [&](const std::pair<Reg, Term>& write) {
+      return write.first == stack_pointer && !(write.second - before).is_const();
+    };
+    const isa::Effect& effect = *insn.effect;
+    return effect.written[stack_pointer] && !effect.touches_memory() && !effect.transfers() &&
+           std::ranges::any_of(effect.writes, is_computed);
+  });
+}
+
 class ContractMaker {
  public:
   ContractMaker(const assembly::Module& module, Knowledge knowledge)
@@ -110,7 +123,13 @@ class ContractMaker {
     contract.callees = std::make_shared<analysis::Callees>(callees_of(body, contract));
     describe_memory(facts, contract);
 
-    // An interrupt can come while the stack pointer is not aligned.
+    // An interrupt can come while the stack pointer is not aligned. A handler that returns as any function does shows
+    // that only by aligning it.
+    if (may_realign_stack(function, abi_.stack_pointer)) {
+      const Term& pointer = module_.target.isa->registers[abi_.stack_pointer].value;
+      const Bits alignment = std::min(abi_.stack_alignment, function.isa->word / 8);
+      contract.entry[abi_.stack_pointer] = pointer & term::like(pointer, -alignment);
+    }
     if (std::ranges::any_of(function.insns,
                             [](const ir::Instruction& insn) { return insn.effect->event == isa::Event::Leave; }))
       contract.entry[abi_.stack_pointer] = module_.target.isa->registers[abi_.stack_pointer].value;

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "ir/own_literals.hpp"
-#include "isa/encoding.hpp"
+#include "ir/prefixes.hpp"
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
 
@@ -62,18 +62,30 @@ std::vector<Instruction> in_place_of(std::span<const Instruction> old, std::vect
 }
 
 Function Function::with(size_t first, size_t last, Fragment code) const {
+  std::vector<Instruction> plain =
+      in_place_of(std::span(insns).subspan(first, last - first), std::move(code.instructions));
+  // No prefix may cover the target of a branch, so each stretch between two gets its own.
+  std::set<size_t> cuts{plain.size()};
+  for (const auto& [from, to] : code.branches) cuts.insert({from, to});
+  std::map<size_t, size_t> places;
+  std::vector<Instruction> made;
+  for (size_t start = 0; const size_t end : cuts) {
+    std::vector<Instruction> stretch(plain.begin() + static_cast<ptrdiff_t>(start),
+                                     plain.begin() + static_cast<ptrdiff_t>(end));
+    add_prefixes(stretch, std::identity());
+    made.insert(made.end(), stretch.begin(), stretch.end());
+    places[start = end] = made.size();
+  }
   Function result = *this;
   for (auto& [label, index] : result.labels) {
-    if (index > first) index = std::max(index, last) - last + first + code.instructions.size();
+    if (index > first) index = std::max(index, last) - last + first + made.size();
   }
-  const std::vector<Instruction> made =
-      in_place_of(std::span(insns).subspan(first, last - first), std::move(code.instructions));
   const auto start = result.insns.begin() + static_cast<ptrdiff_t>(first);
   result.insns.insert(result.insns.erase(start, start + static_cast<ptrdiff_t>(last - first)), made.begin(),
                       made.end());
   for (const auto& [from, to] : code.branches) {
-    result.aim(first + from, result.add_label(first + to));
-    result.insns[first + from].probability.reset();
+    result.aim(first + places[from], result.add_label(first + places[to]));
+    result.insns[first + places[from]].probability.reset();
   }
   result.relax();
   return result;
@@ -112,41 +124,6 @@ void Function::aim(size_t index, const std::string& label) {
   jump.effect = shared_effect_of(jump.instruction);
 }
 
-bool fit_branch(Instruction& branch, Bits from, Bits to) {
-  isa::Instruction placed = branch.instruction;
-  placed.short_form = nullptr;
-  for (isa::Argument& argument : placed.arguments) {
-    if (argument.symbolic) argument = {.value = to};
-  }
-  branch.instruction.short_form = isa::short_form_of(placed, from);
-  const bool reaches = branch.instruction.short_form != nullptr || isa::solve_fields(placed, from);
-  branch.is_far = !reaches && placed.form->isa->linker_relaxes;
-  return reaches || branch.is_far;
-}
-
-void Function::relax() {
-  if (!(isa->has_short_forms() || isa->linker_relaxes) || !protection.empty()) return;
-  std::vector<std::pair<size_t, size_t>> branches;
-  for (size_t i = 0; i < insns.size(); ++i) {
-    const Term& target = insns[i].effect->target;
-    const auto label = target ? labels.find(isa::symbol_name(target).value_or("")) : labels.end();
-    if (label == labels.end() || insns[i].link() || insns[i].share) continue;
-    branches.emplace_back(i, label->second);
-    insns[i].instruction.short_form = nullptr;
-    insns[i].is_far = false;
-  }
-  // One that shrinks only brings the others nearer to their targets.
-  for (bool shrank = !branches.empty(); std::exchange(shrank, false);) {
-    std::vector<Bits> addresses{0};
-    for (const Instruction& insn : insns) addresses.push_back(addresses.back() + insn.bytes());
-    for (const auto& [from, to] : branches) {
-      if (insns[from].instruction.short_form != nullptr) continue;
-      fit_branch(insns[from], addresses[from], addresses[to]);
-      shrank = shrank || insns[from].instruction.short_form != nullptr;
-    }
-  }
-}
-
 std::vector<std::string> Function::entry_labels() const {
   std::vector<std::string> names;
   for (const auto& [label, insn] : labels) {
@@ -169,7 +146,9 @@ std::set<std::string> Function::symbols() const {
 
 unsigned Function::bytes() const {
   return std::accumulate(insns.begin(), insns.end(), bytes_of_own_literals(*this),
-                         [](unsigned sum, const Instruction& insn) { return sum + insn.bytes(); });
+                         [&](unsigned sum, const Instruction& insn) {
+                           return sum + insn.bytes() + (insn.is_padded ? padding_bytes() : 0);
+                         });
 }
 
 unsigned Function::length() const {

@@ -40,7 +40,9 @@ struct Instruction {
   /// on the same operands.
   bool is_deliberate = false;
 
-  bool is_far = false;  ///< Whether it is a branch so far from its target that the tools add a jump.
+  bool is_aligned = false;  ///< Whether a directive of its file makes it start a word.
+  bool is_padded = false;   ///< Whether a new one is to do so.
+  bool is_far = false;      ///< Whether it is a branch so far from its target that the tools add a jump.
   std::optional<double>
       probability{};  ///< How likely it is to jump, if it may go either way and that has been settled.
 
@@ -60,8 +62,13 @@ struct Instruction {
   unsigned length() const;
   /// The register in which it leaves a return address, if it is a call.
   std::optional<Reg> link() const { return effect->link; }
+  bool is_prefix() const { return instruction.form->is(isa::spec::Entry::Kind::Prefix); }
+  /// Whether it has its predicate from a prefix before it.
+  bool is_covered() const { return instruction.form->condition != 0 && instruction.form->isa->has_prefixes(); }
   /// Whether it changes nothing at all, as a nop does.
-  bool is_idle() const { return effect->written.none() && !effect->touches_memory() && !effect->transfers(); }
+  bool is_idle() const {
+    return effect->written.none() && !effect->touches_memory() && !effect->transfers() && !is_prefix();
+  }
   /// The instruction as it is when its predicate holds.
   isa::Instruction unconditional() const;
   /// Whether control never runs on from it, or from its slot, to what follows.
@@ -105,12 +112,14 @@ struct Function {
   std::shared_ptr<const isa::Symbolic> operand_for(const std::string& label, size_t index) const;
   /// Makes the jump at `index` go to one of the function's labels.
   void aim(size_t index, const std::string& label);
-  /// Gives each branch within it the short form that an assembler would.
+  /// Gives each instruction that names a label within it the short form that an assembler would.
   void relax();
   /// The labels of its first instruction.
   std::vector<std::string> entry_labels() const;
   /// The symbols that its instructions name.
   std::set<std::string> symbols() const;
+  /// The most that `Instruction::is_padded` adds.
+  unsigned padding_bytes() const { return (isa->word / 8) - isa->granule; }
   /// With those of its own literals.
   unsigned bytes() const;
   unsigned length() const;
@@ -119,8 +128,8 @@ struct Function {
 /// The name under which `Function::labels` has a numbered label of new code.
 std::string new_label(size_t number);
 
-/// Gives a branch at address `from` the form that the tools would for a target at `to`. Says whether that reaches.
-bool fit_branch(Instruction& branch, Bits from, Bits to);
+/// Gives an instruction at address `from` the form that the tools would for a label at `to`. Says whether that reaches.
+bool fit_to_label(Instruction& insn, Bits from, Bits to);
 
 /// New instructions for old ones. Each takes the statement of an old one that is the same, or else of the same form, so
 /// that it keeps its source line. A jump takes the probability of one to the same place.

@@ -1,6 +1,7 @@
 #include "ir/instr_info.hpp"
 
 #include "isa/encoding.hpp"
+#include "isa/flag_twins.hpp"
 #include "isa/shorthand.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
@@ -17,8 +18,7 @@ bool is_own_instruction(const isa::Form& form) { return !form.is_alias() && !for
 
 /// The form with its registers all wired, if it then jumps to its label from wherever it stands.
 std::optional<Instruction> plain_jump(const isa::Form& form) {
-  if (!is_own_instruction(form) || form.unpredicated != nullptr || std::ranges::none_of(form.operands, is_label))
-    return std::nullopt;
+  if (!is_own_instruction(form) || std::ranges::none_of(form.operands, is_label)) return std::nullopt;
   const isa::Isa& isa = *form.isa;
   const auto zero = std::ranges::find_if(isa.registers, [](const isa::Register& reg) { return reg.value.is_zero(); });
   const Bits middle = term::sign_bit(isa.word);
@@ -83,6 +83,7 @@ bool look_alike(const Term& a, const Term& b) {
 
 std::optional<Instruction> derived_from(const Instruction& origin, isa::Instruction instruction) {
   instruction.short_form = nullptr;
+  instruction.is_long = false;
   if (!isa::solve_fields(instruction)) return std::nullopt;
   Instruction insn(isa::shortened(std::move(instruction)), origin.statement);
   insn.probability = origin.probability;
@@ -95,7 +96,7 @@ InstrInfo::InstrInfo(const isa::Isa& isa, const isa::Abi& abi, std::vector<std::
       stack_pointer_(abi.stack_pointer),
       withheld_(std::move(withheld)),
       jump_(find_jump(isa)),
-      has_predicates_(std::ranges::any_of(isa.forms, [](const isa::Form& form) { return !form.predicated.empty(); })) {
+      has_predicates_(std::ranges::any_of(isa.forms, [](const isa::Form& form) { return form.conditions > 0; })) {
   for (const isa::Form& form : isa.forms) {
     if (!has_predicates_ && is_own_instruction(form) && form.operands.size() == 3 &&
         std::ranges::all_of(form.operands, &isa::Operand::is_register) && !contains(withheld_, form.mnemonic))
@@ -139,6 +140,24 @@ const std::optional<isa::Instruction>& InstrInfo::transfer(Reg to, Reg from) con
         return instruction;
     }
     return std::nullopt;
+  });
+}
+
+const std::vector<const isa::Form*>& InstrInfo::multiple_accesses() const {
+  return multiple_accesses_.get(true, [&] {
+    std::vector<const isa::Form*> found;
+    // Working out the behaviour of every form would take long, so the first of a timing class speaks for the rest.
+    std::map<std::string_view, bool> by_timing;
+    for (const isa::Form& form : isa_.forms) {
+      if (!is_own_instruction(form) || form.has_label() || contains(withheld_, form.mnemonic) ||
+          std::ranges::none_of(form.operands, &isa::Operand::is_register))
+        continue;
+      const auto [known, is_new] = by_timing.try_emplace(form.timing);
+      if (is_new)
+        known->second = form.meaning().actions.accesses.size() > 1 && form.meaning().actions.event == isa::Event::None;
+      if (known->second) found.push_back(&form);
+    }
+    return found;
   });
 }
 
@@ -193,34 +212,49 @@ std::optional<Instruction> InstrInfo::annulling(const Instruction& branch, bool 
 }
 
 std::optional<Instruction> InstrInfo::setting_flags(const Instruction& insn) const {
-  const isa::Form& own = *insn.instruction.form;
   if ((insn.effect->written & isa_.flags).any()) return insn;
-  for (const isa::Form* form : forms_like(own)) {
-    if (form->entry != own.entry || form->unpredicated != nullptr || !form->mnemonic.starts_with(own.mnemonic))
-      continue;
-    std::optional<Instruction> twin = derived_from(insn, {.form = form, .arguments = insn.instruction.arguments});
-    const auto is_kept = [&](const std::pair<Reg, Term>& write) { return contains(twin->effect->writes, write); };
-    if (twin && (twin->effect->written & isa_.flags).any() && std::ranges::all_of(insn.effect->writes, is_kept))
-      return twin;
-  }
-  return std::nullopt;
+  std::optional<isa::Instruction> twin = isa::with_flags(insn.instruction);
+  return twin && !contains(withheld_, twin->form->mnemonic) ? derived_from(insn, *std::move(twin)) : std::nullopt;
+}
+
+const isa::Form* InstrInfo::flag_twin(const isa::Form& form) const {
+  return has_short_flag_twins() ? flag_twins_.get(&form, [&] { return isa::flag_setting_twin(form); }) : nullptr;
+}
+
+const std::optional<InstrInfo::ShortTwin>& InstrInfo::short_twin(const isa::Instruction& instruction) const {
+  static const std::optional<ShortTwin> none;
+  if (instruction.bytes() <= isa_.granule || flag_twin(*instruction.form) == nullptr || instruction.has_symbol())
+    return none;
+  return short_twins_.get(instruction, [&]() -> std::optional<ShortTwin> {
+    std::optional<isa::Instruction> twin = isa::with_flags(instruction);
+    if (!twin || twin->bytes() >= instruction.bytes() || contains(withheld_, twin->form->mnemonic)) return std::nullopt;
+    Instruction insn(*std::move(twin), 0);
+    const RegSet flags = isa::flags_changed_by(*insn.effect, isa_);
+    return ShortTwin{.insn = std::move(insn), .flags = flags};
+  });
+}
+
+isa::Instruction InstrInfo::shortest(isa::Instruction instruction, const RegSet& live) const {
+  instruction = isa::shortened(std::move(instruction));
+  const std::optional<ShortTwin>& twin = short_twin(instruction);
+  return twin && (twin->flags & live).none() ? twin->insn.instruction : instruction;
 }
 
 std::optional<Instruction> InstrInfo::predicated(const Instruction& insn, const Term& condition) const {
-  const std::vector<const isa::Form*>& twins = insn.instruction.form->always().predicated;
-  if (twins.empty()) return conditional_copy(insn, condition);
+  const isa::Form& form = insn.instruction.form->always();
+  if (form.conditions == 0) return conditional_copy(insn, condition);
   const Term wanted = insn.effect->predicate ? condition & insn.effect->predicate : condition;
-  const auto with_form = [&](const isa::Form* form) {
-    return isa::Instruction{.form = form, .arguments = insn.instruction.arguments};
+  const auto under = [&](isa::Condition row) {
+    return isa::Instruction{.form = &form.under(row), .arguments = insn.instruction.arguments};
   };
-  const size_t place = predicates_.get({twins[0], wanted}, [&] {
-    const auto fits = [&](const isa::Form* form) {
-      const Term& predicate = form->meaning().actions.predicate;
-      return look_alike(isa::instantiate(with_form(form), predicate), wanted);
-    };
-    return static_cast<size_t>(std::ranges::find_if(twins, fits) - twins.begin());
+  const isa::Condition found = conditions_.get({&form, wanted}, [&]() -> isa::Condition {
+    for (isa::Condition row = 0; row < form.conditions;) {
+      const isa::Instruction twin = under(++row);
+      if (look_alike(isa::instantiate(twin, twin.form->meaning().actions.predicate), wanted)) return row;
+    }
+    return 0;
   });
-  return place < twins.size() ? derived_from(insn, with_form(twins[place])) : std::nullopt;
+  return found == 0 ? std::nullopt : derived_from(insn, under(found));
 }
 
 /// A machine without predicates may still copy a register on a test of another.

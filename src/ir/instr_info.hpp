@@ -26,12 +26,26 @@ class InstrInfo {
   std::optional<isa::Instruction> copy(Reg to, Reg from, const RegSet& live) const;
   /// The instruction that copies a register to or from one that it does not name, such as an accumulator.
   const std::optional<isa::Instruction>& transfer(Reg to, Reg from) const;
+  /// The forms that load or store several registers at a base register.
+  const std::vector<const isa::Form*>& multiple_accesses() const;
   /// The branch that is taken where this one is not.
   std::optional<Instruction> inverse(const Instruction& branch) const;
   /// The same branch with a delay slot that runs only if it is taken; or without `annuls`, one that always runs.
   std::optional<Instruction> annulling(const Instruction& branch, bool annuls) const;
   /// The instruction that does the same, and sets flags too.
   std::optional<Instruction> setting_flags(const Instruction& insn) const;
+  /// Whether an instruction may be shorter for setting flags.
+  bool has_short_flag_twins() const { return isa_.has_short_forms() && isa_.flags.any(); }
+  /// The form's twin that sets flags, on a machine that has short ones.
+  const isa::Form* flag_twin(const isa::Form& form) const;
+  /// An instruction's twin that sets flags, if that is shorter.
+  struct ShortTwin {
+    Instruction insn;
+    RegSet flags;  ///< Those that it changes.
+  };
+  const std::optional<ShortTwin>& short_twin(const isa::Instruction& instruction) const;
+  /// The instruction in its shortest form, which may change any flags but those in `live`.
+  isa::Instruction shortest(isa::Instruction instruction, const RegSet& live = {}) const;
   /// The instruction that does what this one does where `condition` holds, and elsewhere nothing.
   std::optional<Instruction> predicated(const Instruction& insn, const Term& condition) const;
 
@@ -47,10 +61,12 @@ class InstrInfo {
   bool has_predicates_;
   std::vector<const isa::Form*> conditional_copies_;  ///< The forms that might be one, by their operands.
   Memo<bool, Instruction> nop_;
+  Memo<bool, std::vector<const isa::Form*>> multiple_accesses_;
+  Memo<const isa::Form*, const isa::Form*> flag_twins_;
+  Memo<isa::Instruction, std::optional<ShortTwin>> short_twins_;
   Memo<const isa::Form*, std::vector<const isa::Form*>> forms_like_;
   Memo<std::pair<isa::Instruction, bool>, const isa::Form*> twins_;
-  /// The place of a condition among a form's predicated twins.
-  Memo<std::pair<const isa::Form*, Term>, size_t> predicates_;
+  Memo<std::pair<const isa::Form*, Term>, isa::Condition> conditions_;
   Memo<std::pair<Reg, Reg>, std::vector<Instruction>> moves_;
   Memo<std::pair<Reg, Reg>, std::optional<isa::Instruction>> transfers_;
 };

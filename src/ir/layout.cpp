@@ -1,6 +1,7 @@
 #include "ir/layout.hpp"
 
 #include "ir/patch.hpp"
+#include "ir/prefixes.hpp"
 #include "support/error.hpp"
 
 namespace whittle::ir {
@@ -67,7 +68,8 @@ class Layout::Writer {
     const Block& block = graph_[id_];
     if (layout_.is_absorbed(id_)) return {};
     result_.lines.reserve(block.body.size() + 2);
-    for (const Instruction& insn : std::span(block.body).subspan(layout_.lends_first(id_) ? 1 : 0)) add({.insn = insn});
+    for (size_t index = layout_.lends_first(id_) ? 1 : 0; index < block.body.size(); ++index)
+      add({.insn = layout_.shortest({.block = id_, .index = index})});
     const Terminator& end = block.end;
     result_.has_wasted_slot = false;
     if (end.is(Kind::Goto)) {
@@ -78,6 +80,8 @@ class Layout::Writer {
       add({.insn = *end.jump, .target = end.taken});
       go_to(end.next, When::NotTaken);
     }
+    if (graph_.function().isa->has_prefixes())
+      add_prefixes(result_.lines, [](const LaidOutBlock::Line& line) -> const Instruction& { return line.insn; });
     return std::move(result_);
   }
 
@@ -165,6 +169,21 @@ class Layout::Writer {
   size_t first_movable_ = 0;  ///< The line after the last delay slot.
 };
 
+Instruction Layout::shortest(Position at) const {
+  Instruction insn = graph_[at];
+  if (insn.is_frozen || !info_.has_short_flag_twins()) return insn;
+  if (insn.instruction.is_long && !insn.instruction.has_symbol()) {
+    insn.instruction.is_long = false;
+    insn.instruction = isa::shortened(std::move(insn.instruction));
+    insn.instruction.is_long = insn.instruction.short_form == nullptr;
+  }
+  if (const auto& twin = info_.short_twin(insn.instruction); twin && !are_live_(at, twin->flags)) {
+    insn.instruction = twin->insn.instruction;
+    insn.effect = twin->insn.effect;
+  }
+  return insn;
+}
+
 LaidOutBlock Layout::of(BlockId id) const { return Writer(*this, id).run(); }
 
 Function Layout::function() const {
@@ -186,7 +205,10 @@ Function Layout::function() const {
 unsigned Layout::rough_bytes(BlockId id) const {
   const Block& block = graph_[id];
   unsigned bytes = block.end.jump && !block.end.is(Kind::Goto) ? block.end.jump->bytes() : 0;
-  for (const Instruction& insn : block.body) bytes += insn.bytes();
+  for (const Instruction& insn : block.body) {
+    const auto& twin = info_.short_twin(insn.instruction);
+    bytes += twin ? twin->insn.bytes() : insn.bytes();
+  }
   const std::optional<Instruction>& jump = block.end.is(Kind::Goto) && block.end.jump ? block.end.jump : info_.jump();
   return bytes + (jump && block.end.next && !is_absorbed(id) && !fall_through(id) ? jump->bytes() : 0);
 }

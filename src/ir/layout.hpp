@@ -1,12 +1,14 @@
 #pragma once
 
+#include <functional>
+
 #include "ir/blocks.hpp"
 #include "ir/instr_info.hpp"
 
 namespace whittle::ir {
 
-/// The instructions that one block becomes in memory: its body with the delay slots filled, and the jumps that it needs
-/// where it stands.
+/// The instructions that one block becomes in memory: its body in the shortest forms and with the delay slots filled,
+/// and the prefixes and jumps that it needs where it stands.
 struct LaidOutBlock {
   /// When an instruction runs, by the way that the terminator's `jump` goes.
   enum class When : uint8_t { Always, Taken, NotTaken };
@@ -24,15 +26,22 @@ struct LaidOutBlock {
 /// The one step from blocks back to machine code. The cost model uses it block by block, and the writer whole.
 class Layout {
  public:
-  /// Both must outlive it. It follows changes of the graph.
-  Layout(const BlockGraph& graph, const InstrInfo& info) : graph_(graph), info_(info) {}
+  /// Says whether any of some flags is live after an instruction.
+  using AreLive = std::function<bool(Position, const RegSet&)>;
+
+  /// The first two must outlive it. It follows changes of the graph.
+  Layout(const BlockGraph& graph, const InstrInfo& info, AreLive are_live)
+      : graph_(graph), info_(info), are_live_(std::move(are_live)) {}
 
   /// Throws `Unsupported` if it needs a jump that the machine lacks.
   LaidOutBlock of(BlockId id) const;
   /// All blocks in order, with labels, and with each branch in the shortest form that reaches.
   Function function() const;
 
-  /// The bytes of `of(id)`, if its branch keeps its size and each delay slot is filled.
+  /// An instruction of a body as it is laid out, which may set dead flags to be shorter.
+  Instruction shortest(Position at) const;
+
+  /// The bytes of `of(id)`, if its branch keeps its size, each delay slot is filled, and flags are dead.
   unsigned rough_bytes(BlockId id) const;
 
   /// Whether control that runs off the end of one block comes to the other.
@@ -58,6 +67,7 @@ class Layout {
 
   const BlockGraph& graph_;
   const InstrInfo& info_;
+  AreLive are_live_;
 };
 
 /// Whether an instruction may stand in a delay slot, and is of use there.

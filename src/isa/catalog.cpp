@@ -17,10 +17,31 @@ Catalog::Files files_in(const fs::path& folder, std::string_view extension) {
   return files;
 }
 
+}  // namespace
+
+Catalog::Catalog(const std::vector<std::string>& user_files) {
+  const fs::path folder = program_folder() / "isa-specs";
+  isas_ = files_in(folder, ".isa");
+  cores_ = files_in(folder / "cores", ".toml");
+  targets_ = files_in(folder / "targets", ".toml");
+  for (const fs::path& file : list_folder(folder / "families")) families_.emplace_back(file);
+  for (const std::string& file : user_files) add_user_file(file);
+  for (const std::string& name : user_isas_) {
+    // The tests check the built-in specs, so only users' specs pay for a check of every form.
+    for (const auto& isa : whole_isa(name)) {
+      for (const Form& form : isa->forms) form.meaning();
+    }
+  }
+}
+
 /// The table `kind` of the file that defines `name`, over those that it extends.
-Settings read_table(Catalog::Files files, const std::string& kind, const std::string& name, const Location& where) {
+Settings Catalog::read_table(Files files, const std::string& kind, const std::string& name,
+                             const Location& where) const {
   const auto found = files.find(name);
   if (found == files.end()) {
+    for (const Family& family : families_) {
+      if (kind == "target" && family.claims(name)) return family.target(name, where);
+    }
     const std::string message = unknown_name(kind, name, keys_of(files));
     fail_at(where, "{}{}", message, message.ends_with('?') ? "" : "; 'whittle isa list' shows them all");
   }
@@ -32,24 +53,6 @@ Settings read_table(Catalog::Files files, const std::string& kind, const std::st
   if (found->second.empty()) files.erase(found);
   if (table.has("extends")) table.extend(read_table(files, kind, table.text("extends"), table.where("extends")));
   return table;
-}
-
-}  // namespace
-
-Catalog::Catalog(const std::vector<std::string>& user_files) {
-  const fs::path folder = program_folder() / "isa-specs";
-  isas_ = files_in(folder, ".isa");
-  cores_ = files_in(folder / "cores", ".toml");
-  targets_ = files_in(folder / "targets", ".toml");
-  for (const std::string& file : user_files) add_user_file(file);
-  for (const std::string& name : user_isas_) {
-    // The tests check the built-in specs, so only users' specs pay for a check of every form.
-    for (const auto& isa : whole_isa(name)) {
-      for (const Form& form : isa->forms) {
-        if (form.unpredicated == nullptr) form.meaning();
-      }
-    }
-  }
 }
 
 void Catalog::add_user_file(const fs::path& file) {
@@ -99,7 +102,19 @@ std::map<unsigned, spec::Spec> Catalog::read_specs(const std::string& name, cons
 
 std::vector<std::unique_ptr<const Isa>> Catalog::whole_isa(const std::string& name) const {
   std::vector<std::unique_ptr<const Isa>> isas;
-  for (auto& [state, source] : read_specs(name, read_specs(name, {}, {}).begin()->second.extensions, {}))
+  std::vector<std::string> extensions;
+  // A file that one extension includes may name more.
+  for (size_t known = SIZE_MAX; std::exchange(known, extensions.size()) != extensions.size();) {
+    const spec::Spec source = std::move(read_specs(name, extensions, {}).begin()->second);
+    std::vector<std::string> variants;
+    for (const spec::Setting& setting : source.settings) {
+      if (setting.name == "variants") std::ranges::copy(setting.values, std::back_inserter(variants));
+    }
+    for (const std::string& extension : source.extensions) {
+      if (!contains(extensions, extension) && !contains(variants, extension)) extensions.push_back(extension);
+    }
+  }
+  for (auto& [state, source] : read_specs(name, extensions, {}))
     isas.push_back(std::make_unique<Isa>(std::move(source), false, state));
   return isas;
 }
@@ -133,7 +148,7 @@ Catalog::Identity Catalog::identity(const std::string& isa) const {
 Target Catalog::target(const std::string& name, const std::string& core) const {
   const Settings table = read_table(targets_, "target", name, {});
   table.allow({"name", "extends", "description", "isa", "extensions", "state", "core", "byte_order", "abi", "system",
-               "compiler", "fallback_compiler", "elf"});
+               "compiler", "fallback_compiler", "elf", "rules"});
   const Summary target_summary = summary(name);
   const std::string core_name = core.empty() ? target_summary.core : core;
   const Location core_place = core.empty() ? table.where("core") : Location{};
@@ -150,6 +165,7 @@ Target Catalog::target(const std::string& name, const std::string& core) const {
   const Isa& isa = *states->find(names.empty() ? 0 : known[table.one_of("state", names)].number);
   return {.name = name,
           .description = target_summary.description,
+          .rules = table.text("rules", name),
           .states = std::move(states),
           .isa = &isa,
           .core = this->core(core_name),

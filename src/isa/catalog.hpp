@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/family.hpp"
 #include "isa/target.hpp"
 
 namespace whittle::isa {
@@ -17,6 +18,8 @@ class Catalog {
 
   std::vector<std::string> targets() const { return keys_of(targets_); }
   std::vector<std::string> cores() const { return keys_of(cores_); }
+  /// Those whose members are targets too, without being among `targets`.
+  const std::vector<Family>& families() const { return families_; }
   /// The targets and cores that the user's files define.
   const std::vector<std::string>& user_targets() const { return user_targets_; }
   const std::vector<std::string>& user_cores() const { return user_cores_; }
@@ -28,7 +31,7 @@ class Catalog {
   Core core(const std::string& name) const;
   /// The name of the instruction set that a core runs.
   std::string isa_of_core(const std::string& name) const;
-  /// An instruction set with all of its extensions, in each of its states.
+  /// An instruction set with all of its extensions but its `variants`, in each of its states.
   std::vector<std::unique_ptr<const Isa>> whole_isa(const std::string& name) const;
   /// How ELF files refer to an instruction set, with all of its extensions.
   struct Identity {
@@ -54,6 +57,7 @@ class Catalog {
 
  private:
   void add_user_file(const std::filesystem::path& file);
+  Settings read_table(Files files, const std::string& kind, const std::string& name, const Location& where) const;
   /// One for each state.
   std::map<unsigned, spec::Spec> read_specs(const std::string& name, const std::vector<std::string>& extensions,
                                             const Location& where) const;
@@ -61,6 +65,7 @@ class Catalog {
   Files isas_;
   Files cores_;
   Files targets_;
+  std::vector<Family> families_;
   std::vector<std::string> user_targets_;
   std::vector<std::string> user_cores_;
   std::vector<std::string> user_isas_;

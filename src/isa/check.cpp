@@ -32,20 +32,28 @@ class Faults {
   std::vector<std::string> found;
 };
 
-bool has_later_predicate(const Form& form) {
-  return form.unpredicated != nullptr && form.unpredicated->predicated[0] != &form;
+/// The forms without a predicate, and with its first row. A later row adds nothing that could be wrong in one form and
+/// right in the others.
+std::vector<const Form*> first_forms(const Isa& isa) {
+  std::vector<const Form*> forms;
+  for (const Form& form : isa.forms) {
+    forms.push_back(&form);
+    if (form.conditions > 0) forms.push_back(&form.under(1));
+  }
+  return forms;
 }
 
 void check_spelling(const Form& form, term::Random& random) {
   constexpr int kSamples = 4;
   constexpr int kAliasSamples = 200;
   const Resolver resolve = [&](std::string_view name) { return name == "." ? symbol(".", form.isa->word) : Term(); };
+  const LineContext context{.is_legacy = form.is(spec::Entry::Kind::Legacy), .condition = form.condition};
   std::string problem = "no operands satisfy its conditions";
   for (int sample = 0; sample < (form.is_decodable() ? kSamples : kAliasSamples); ++sample) {
     const std::optional<Instruction> instruction = random_instruction(form, random, kAddress);
     if (!instruction) continue;
     const std::string text = print_exact(*instruction);
-    const Parsed parsed = parse(*form.isa, text, resolve, form.is(spec::Entry::Kind::Legacy));
+    const Parsed parsed = parse(*form.isa, text, resolve, context);
     problem = parsed.problem;
     if (!problem.empty()) continue;
     if (!form.is_decodable()) return;
@@ -55,7 +63,7 @@ void check_spelling(const Form& form, term::Random& random) {
     if (parsed.instructions.size() > 1 || (form.is_alias() ? read.short_form != &form : !is_twin))
       fail_at(form.where(), "'{}' is read as the '{}' of line {}", text, read.form->pattern(), read.form->where().line);
     if (const std::string usual = print(read);
-        usual != text && parse(*form.isa, usual).instructions != parsed.instructions)
+        usual != text && parse(*form.isa, usual, resolve, context).instructions != parsed.instructions)
       fail_at(form.where(), "'{}' is printed as '{}', which is read as something else", text, usual);
   }
   if (!problem.empty()) fail_at(form.where(), "'{}' cannot be used: {}", form.pattern(), problem);
@@ -108,17 +116,27 @@ void check_overlap(const Form& first, const Form& second, term::Random& random) 
   } while (value != 0);
 }
 
+void check_overlaps(const Form& form, term::Random& random) {
+  const Condition condition = form.isa->has_prefixes() ? form.condition : 0;
+  for (const Form* other : form.isa->candidates(form.fixed_bits)) {
+    if (condition > other->conditions) continue;
+    const Form& earlier = condition == 0 ? *other : other->under(condition);
+    if (&earlier == &form) break;
+    if (((earlier.fixed_bits ^ form.fixed_bits) & earlier.fixed_mask & form.fixed_mask) == 0 && !earlier.is_void())
+      check_overlap(earlier, form, random);
+  }
+}
+
 /// The simulator's linker puts a load from a label in place of a pooled instruction.
 void check_pooled(const Form& form, term::Random& random) {
   const std::optional<Instruction> instruction = random_instruction(form, random, kAddress);
   const Bits bytes = instruction ? encode(*instruction, kAddress).value_or(0) : 0;
   for (const Form* other : form.isa->candidates(bytes)) {
-    const auto load = other->bytes == form.unit_bytes[0]
-                          ? decode(*other, bytes & term::ones(8 * other->bytes), kAddress)
-                          : std::nullopt;
+    const auto load = other->bytes == form.code_bytes() ? decode(*other, bytes & term::ones(8 * other->bytes), kAddress)
+                                                        : std::nullopt;
     if (load && contains(load->form->operands | std::views::transform(&Operand::kind), Operand::Kind::Label)) return;
   }
-  fail_at(form.where(), "the first unit of a pooled instruction must be that of a load from a label");
+  fail_at(form.where(), "a pooled instruction must be a load from a label, and then the word");
 }
 
 void check_operands(const Isa& isa, const Timing& timing, const std::set<std::string>& operands) {
@@ -167,22 +185,17 @@ std::optional<Instruction> random_instruction(const Form& form, term::Random& ra
 
 std::vector<std::string> check(const Isa& isa) {
   Faults faults;
-  // A predicate adds nothing that could be wrong in one form and right in the others.
-  for (const Form& form : isa.forms) {
-    if (!has_later_predicate(form)) faults.watch([&] { form.meaning(); });
-  }
+  for (const Form* form : first_forms(isa)) faults.watch([&] { form->meaning(); });
+  if (isa.has_prefixes()) faults.watch([&] { isa.prefixes(); });
   if (!faults.found.empty()) return faults.found;
   term::Random random(1);
   for (const spec::Setting& setting : isa.spec.settings) faults.watch([&] { check_setting(isa, setting); });
-  for (const Form& form : isa.forms) {
-    faults.watch([&] { check_spelling(form, random); });
-    if (form.is(spec::Entry::Kind::Pooled)) faults.watch([&] { check_pooled(form, random); });
-    if (!form.is_decodable()) continue;
-    for (const Form* earlier : isa.candidates(form.fixed_bits)) {
-      if (earlier == &form) break;
-      if (((earlier->fixed_bits ^ form.fixed_bits) & earlier->fixed_mask & form.fixed_mask) != 0) continue;
-      faults.watch([&] { check_overlap(*earlier, form, random); });
-    }
+  // The condition that a prefix gives is in no encoding.
+  for (const Form* form : isa.has_prefixes() ? first_forms(isa) : isa.all_forms()) {
+    if (form->is_void() && form->conditions > 0 && !form->under(form->condition == 0 ? 1 : 0).is_void()) continue;
+    faults.watch([&] { check_spelling(*form, random); });
+    if (form->is(spec::Entry::Kind::Pooled) && form->condition == 0) faults.watch([&] { check_pooled(*form, random); });
+    if (form->is_decodable()) faults.watch([&] { check_overlaps(*form, random); });
   }
   return faults.found;
 }
@@ -191,11 +204,11 @@ std::vector<std::string> check_timings(const Target& target) {
   Faults faults;
   std::map<std::string, std::set<std::string>> operands;
   for (const Isa* isa : target.isas()) {
-    for (const Form& form : isa->forms) {
-      if (form.is_alias() || has_later_predicate(form)) continue;
-      faults.watch([&] { timing_of(target.core, form); });
-      for (const Operand& operand : form.operands) {
-        if (operand.is_register()) operands[form.timing].insert(operand.name);
+    for (const Form* form : first_forms(*isa)) {
+      if (form->is_alias()) continue;
+      faults.watch([&] { timing_of(target.core, *form); });
+      for (const Operand& operand : form->operands) {
+        if (operand.is_register()) operands[form->timing].insert(operand.name);
       }
     }
   }

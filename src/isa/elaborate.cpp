@@ -68,21 +68,17 @@ void Elaborator::find_solution(size_t operand) {
 
 Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
   hazards_ = hazards;
-  form_ = &form;
-  mode_ = Mode::Behaviour;
-  static_cast<Rules&>(meaning_) = form.rules();
+  const std::vector<Term> guards = guards_of(form);
   Actions& actions = meaning_.actions;
   actions.fault = actions.jumps = actions.skips_slot = actions.raises = term::truth(false);
-  for (const Binding* row : form.binding.rows) {
-    if (row->choice->is_predicate && form.unpredicated != nullptr)
-      guard_ = actions.predicate = fit(row_value(*row, {}), 1, form.where());
-  }
+  if (form.condition != 0) guard_ = actions.predicate = guards[0];
   run(form.entry->body, scope_of(form.binding));
   if (!actions.skips_slot.is_zero() && !actions.has_slot) fail_at(form.where(), "there is no slot to skip");
   std::vector<Term> roots;
   Actions::each_term(actions, [&](const Term& root) { roots.push_back(root); });
+  const auto spans = [&](const Port& port) { return form.operands[port.operand].registers->span > 1; };
   for (Port& port : meaning_.ports) {
-    if (port.operand < 0 && port.after == port.before) port.after = {};
+    if ((port.operand < 0 || spans(port)) && port.after == port.before) port.after = {};
     if (port.after) roots.push_back(port.after);
   }
   const std::vector<Term> read = term::variables(roots);
@@ -91,10 +87,24 @@ Meaning Elaborator::meaning_of(const Form& form, Hazards hazards) {
   return std::move(meaning_);
 }
 
+std::vector<Term> Elaborator::guards_of(const Form& form) {
+  form_ = &form;
+  mode_ = Mode::Behaviour;
+  static_cast<Rules&>(meaning_) = form.rules();
+  std::vector<Term> guards;
+  for (const Binding* row : form.binding.rows) {
+    if (row->choice->is_predicate && form.condition != 0) guards.push_back(fit(row_value(*row, {}), 1, form.where()));
+  }
+  for (const spec::Expr& guard : form.entry->guards) guards.push_back(sized(guard, scope_of(form.binding), 1));
+  return guards;
+}
+
 Scope Elaborator::scope_of(const Binding& binding, Scope scope) {
   for (const auto& [name, index] : binding.operands) {
-    const bool is_port = form_->operands[index].is_register() && mode_ == Mode::Behaviour;
-    scope[std::string(name)] = is_port ? port_value(index, 0) : Value{.term = meaning_.operands[index]};
+    const Operand& operand = form_->operands[index];
+    scope[std::string(name)] = operand.is_register() && mode_ == Mode::Behaviour
+                                   ? spanned_value({.operand = index}, operand.registers->span)
+                                   : Value{.term = meaning_.operands[index]};
   }
   for (const Binding* row : binding.rows) scope[std::string(row->name)] = {.row = row};
   return scope;
@@ -119,23 +129,29 @@ void Elaborator::clauses(const Binding& binding) {
   }
 }
 
-Value Elaborator::port_value(int operand, Reg fixed, int list, unsigned bit) {
+Value Elaborator::port_value(Port wanted) {
   std::vector<Port>& ports = meaning_.ports;
-  auto port = std::ranges::find_if(
-      ports, [&](const Port& p) { return p.operand == operand && p.fixed == fixed && p.list == list; });
+  const auto identity = [](const Port& port) { return std::tuple(port.operand, port.fixed, port.list, port.part); };
+  auto port = std::ranges::find(ports, identity(wanted), identity);
   if (port == ports.end()) {
-    const Register& model = isa_.registers[operand < 0 ? fixed : form_->operands[operand].registers->first];
-    const std::string name = operand < 0 ? (list < 0 ? "$" : "$list.") + model.name
-                                         : fmt::format("${}.{}", operand, form_->operands[operand].name);
-    port = ports.insert(port, {.operand = operand,
-                               .fixed = fixed,
-                               .before = term::variable(name, model.value.width()),
-                               .after = {},
-                               .list = list,
-                               .bit = bit});
+    const Operand* const operand = wanted.operand < 0 ? nullptr : &form_->operands[wanted.operand];
+    const Register& model = isa_.registers[operand == nullptr ? wanted.fixed : operand->registers->first + wanted.part];
+    const std::string name = operand == nullptr ? (wanted.list < 0 ? "$" : "$list.") + model.name
+                                                : fmt::format("${}.{}", wanted.operand, operand->name);
+    wanted.before = term::variable(name + std::string(wanted.part, '+'), model.value.width());
+    port = ports.insert(port, std::move(wanted));
   }
   return {.term = is_ignored(*port) ? term::truth(false) : port->before,
           .port = static_cast<int>(port - ports.begin())};
+}
+
+Value Elaborator::spanned_value(Port first, unsigned span) {
+  Value whole = port_value(first);
+  for (; whole.span < span; ++whole.span) {
+    ++(first.operand < 0 ? first.fixed : first.part);
+    whole.term = term::concat(port_value(first).term, whole.term);
+  }
+  return whole;
 }
 
 void Elaborator::need_behaviour(const Location& where) const {
@@ -210,13 +226,15 @@ void Elaborator::each_member(const Statement& statement, Scope scope) {
   const auto index = static_cast<size_t>(std::ranges::find(meaning_.operands, list) - meaning_.operands.begin());
   if (index == form_->operands.size() || form_->operands[index].kind != Operand::Kind::List || !member_.is_const())
     fail_at(statement.where, "'for' goes through a list of registers, and does not nest");
-  const std::vector<std::optional<Reg>>& registers = form_->operands[index].registers->by_code;
+  const RegisterClass& listed = *form_->operands[index].registers;
+  const std::vector<std::optional<Reg>>& registers = listed.by_code;
   Term rank = term::constant(0, isa_.word);
   for (unsigned bit = 0; bit < registers.size(); ++bit) {
     const std::optional<Reg> reg = registers[bit];
     if (!reg) continue;
     member_ = term::extract(list, bit, 1);
-    scope[statement.names[0]] = port_value(-1, *reg, static_cast<int>(index), bit);
+    scope[statement.names[0]] =
+        spanned_value({.fixed = *reg, .list = static_cast<int>(index), .bit = bit}, listed.span);
     if (statement.names.size() > 1) scope[statement.names[1]] = {.term = rank};
     run(statement.then, scope);
     rank = rank + term::zext(member_, isa_.word);
@@ -228,9 +246,12 @@ void Elaborator::assign(const Statement& statement, const Scope& scope) {
   const Value place = value(statement.args[0], scope);
   if (place.port < 0) fail_at(statement.where, "only a register can be assigned to");
   const Term written = sized(statement.args[1], scope, place.term.width());
-  Port& port = meaning_.ports[place.port];
-  if (guard_.is_zero() || is_ignored(port)) return;
-  port.after = term::ite(port.list < 0 ? guard_ & member_ : guard_, written, port.after ? port.after : port.before);
+  unsigned low = 0;
+  for (Port& port : std::span(meaning_.ports).subspan(place.port, place.span)) {
+    if (guard_.is_zero() || is_ignored(port)) return;
+    const Term part = term::extract(written, std::exchange(low, low + port.before.width()), port.before.width());
+    port.after = term::ite(port.list < 0 ? guard_ & member_ : guard_, part, port.after ? port.after : port.before);
+  }
 }
 
 void Elaborator::raise(Event event, const Term& code, const Location& where) {

@@ -17,6 +17,7 @@ struct Value {
   std::vector<Value> members{};
   const Binding* row = nullptr;  ///< For a choice that is yet to be given its arguments.
   int port = -1;                 ///< For a register that can be assigned to.
+  unsigned span = 1;             ///< How many ports from there on it is made of, the lowest bits first.
 };
 
 using Scope = std::map<std::string, Value, std::less<>>;
@@ -33,6 +34,8 @@ class Elaborator {
 
   Rules rules_of(const Form& form);
   Meaning meaning_of(const Form& form, Hazards hazards);
+  /// The predicates that a prefix gives to the instructions after it; or that of a predicated form.
+  std::vector<Term> guards_of(const Form& form);
 
  private:
   /// In `with` and `where` a register stands for its index, and in a behaviour for its contents.
@@ -69,7 +72,9 @@ class Elaborator {
   void each_member(const spec::Statement& statement, Scope scope);
   void raise(Event event, const Term& code, const Location& where);
   Term access(bool is_store, const Term& address, const Term& data, const Location& where);
-  Value port_value(int operand, Reg fixed, int list = -1, unsigned bit = 0);
+  Value port_value(Port wanted);
+  /// The value of `span` registers in a row, of which `first` is the lowest.
+  Value spanned_value(Port first, unsigned span);
   bool is_ignored(const Port& port) const {
     return hazards_ == Hazards::Clear && port.operand < 0 && isa_.hazards[port.fixed];
   }

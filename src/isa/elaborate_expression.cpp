@@ -128,8 +128,9 @@ Value Elaborator::named(const Expr& expr, const Scope& scope) {
     if (expr.text == "next" && mode_ == Mode::Behaviour) return {.term = isa_.pc + isa_.size};
     const std::optional<Reg> reg = isa_.find_register(expr.text);
     if (reg && isa_.registers[*reg].name == expr.text) {
-      return mode_ == Mode::Operands ? Value{.term = term::constant(*reg, kRegBits)} : port_value(-1, *reg);
+      return mode_ == Mode::Operands ? Value{.term = term::constant(*reg, kRegBits)} : port_value({.fixed = *reg});
     }
+    if (expr.text == "predicated") return {.term = term::truth(form_->condition != 0)};
     for (const Register& known : isa_.registers) valid.push_back(known.name);
   }
   fail_at(expr.where, "{}", unknown_name("name", expr.text, valid));

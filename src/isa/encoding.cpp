@@ -2,6 +2,9 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <ranges>
+
+#include "isa/field_table.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -35,10 +38,8 @@ Bits pack(const Instruction& instruction) {
     Bits bits = run.value;
     if (run.operand >= 0) {
       bits = instruction.arguments[run.operand].value;
-      if (const Operand& operand = form.operands[run.operand]; operand.is_register()) {
-        const auto& by_code = operand.registers->by_code;
-        bits = static_cast<Bits>(std::ranges::find(by_code, static_cast<Reg>(bits)) - by_code.begin());
-      }
+      if (const Operand& operand = form.operands[run.operand]; operand.is_register())
+        bits = operand.registers->code_of(static_cast<Reg>(bits));
       bits >>= run.value;
     }
     written = (written << (run.width - 1) << 1) | (bits & term::ones(run.width));
@@ -92,6 +93,7 @@ class Checker {
       if ((open >> i & 1) != 0) fields_.push_back(i);
     }
     std::ranges::stable_sort(fields_, {}, [&](size_t i) { return form_.operands[i].width; });
+    if (const FieldTable* const table = table_of_fields()) return look_up(*table);
     return !fields_.empty() && search(fields_);
   }
 
@@ -110,6 +112,27 @@ class Checker {
   bool holds() const {
     const auto is_met = [&](size_t i) { return value_of(rules_.definitions[i]) == instruction_.arguments[i].value; };
     return std::ranges::all_of(equations_, is_met) && allows();
+  }
+
+  /// A single field is quicker to solve for.
+  const FieldTable* table_of_fields() const {
+    if (equations_.size() != 1 || fields_.size() < 2) return nullptr;
+    std::vector<Term> variables;
+    variables.reserve(fields_.size());
+    for (const size_t field : fields_) variables.push_back(rules_.operands[field]);
+    return FieldTable::of(rules_.definitions[equations_[0]], variables);
+  }
+
+  bool look_up(const FieldTable& table) {
+    return std::ranges::any_of(table.ways_to(instruction_.arguments[equations_[0]].value), [&](Bits way) {
+      bool all_fit = true;
+      for (const size_t field : std::views::reverse(fields_)) {
+        const unsigned width = rules_.operands[field].width();
+        all_fit = fits(form_, field, instruction_.arguments[field].value = way & term::ones(width)) && all_fit;
+        way >>= width;
+      }
+      return all_fit && allows();
+    });
   }
 
   /// Tries each value of the narrow fields, and solves for the widest if it can.
@@ -192,7 +215,7 @@ std::optional<Bits> encode(Instruction instruction, Bits address) {
     if (!solve_fields(instruction, address)) return std::nullopt;
     return to_memory_order(*instruction.form, pack(instruction));
   }
-  for (const Shorthand& shorthand : instruction.form->isa->shorthands_of(*instruction.form)) {
+  for (const Shorthand& shorthand : instruction.form->shorthands()) {
     const auto short_form =
         shorthand.short_form == instruction.short_form ? abbreviate(shorthand, instruction, address) : std::nullopt;
     if (short_form) return to_memory_order(*short_form->form, pack(*short_form));
@@ -221,15 +244,17 @@ std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address) {
   // An operand that is encoded twice must agree with itself.
   if (pack(instruction) != written || !derive_arguments(instruction, address)) return std::nullopt;
   if (form.is_alias()) return spell_out(form.isa->meaning_of(form), instruction, address);
+  instruction.is_long = !form.isa->dialect.long_suffix.empty() && short_form_of(instruction, address) != nullptr;
   return instruction;
 }
 
-std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address) {
+std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address, Condition condition) {
   Bits loaded = 0;
   for (size_t i = 0; i < std::min(bytes.size(), sizeof(Bits)); ++i) loaded |= Bits{bytes[i]} << (8 * i);
   for (const Form* form : isa.candidates(loaded)) {
     if ((loaded & form->fixed_mask) != form->fixed_bits || form->bytes > bytes.size()) continue;
-    if (auto instruction = decode(*form, loaded, address)) return instruction;
+    if (condition > form->conditions) continue;
+    if (auto instruction = decode(condition == 0 ? *form : form->under(condition), loaded, address)) return instruction;
   }
   return std::nullopt;
 }

@@ -26,6 +26,8 @@ std::optional<Bits> encode(Instruction instruction, Bits address);
 
 /// Decodes `bytes`, given in memory order, as an instruction of this form. A short form yields its full instruction.
 std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address);
-std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address);
+/// `condition` is what a prefix gives the instruction.
+std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address,
+                                  Condition condition = 0);
 
 }  // namespace whittle::isa

@@ -80,7 +80,10 @@ struct Shared {
   const Binding* binding = nullptr;
   std::vector<Operand> operands;
   std::string_view timing;
-  size_t number = 0;  ///< Among the variants of its choice.
+
+  bool is_predicate() const { return binding->choice->is_predicate; }
+  /// Whether it is a row of a predicate, other than the one that always holds.
+  bool is_condition() const { return is_predicate() && !binding->row->values.empty(); }
 };
 using Taken = std::vector<const Shared*>;
 
@@ -144,6 +147,7 @@ class VariantBuilder {
     }
     if (hole.is_list) fail_at(where, "{}", unknown_name("class", type, keys_of(isa_.classes)));
     if (type == "label") return {.kind = Label, .name = "", .width = isa_.word};
+    if (type == "f32") return {.kind = Unsigned, .name = "", .width = 32, .is_float = true};
     static const std::map<char, Operand::Kind> numbers{{'s', Signed}, {'u', Unsigned}, {'i', Either}};
     unsigned width = 0;
     if (numbers.contains(type[0]) && absl::SimpleAtoi(type.substr(1), &width) && width >= 1 && width <= 32) {
@@ -204,12 +208,12 @@ class VariantBuilder {
   Variant variant_;
 };
 
-/// Goes through the variants of patterns.
+/// Goes through the variants of patterns, but for those with a condition.
 class Expander {
  public:
   using Visit = std::function<void(Variant&&, const Taken&)>;
 
-  Expander(const Isa& isa, std::deque<Binding>& rows) : isa_(isa), rows_(rows) {}
+  explicit Expander(const Isa& isa) : isa_(isa) {}
 
   void each_variant(const spec::Pattern& pattern, size_t base, int depth, const Visit& visit) {
     if (depth > kMaxChoiceDepth) fail_at(pattern.where, "choices nest deeper than the limit of {}", kMaxChoiceDepth);
@@ -226,6 +230,7 @@ class Expander {
         if (choice->second.is_predicate && depth > 0)
           fail_at(pattern.where, "a predicate stands in an instruction's own spelling");
         for (const Shared& row : variants_of(part, choice->second, operands, depth + 1)) {
+          if (row.is_condition()) continue;
           taken.back() = &row;
           take_rest(operands + row.operands.size());
         }
@@ -236,6 +241,38 @@ class Expander {
       taken.resize(start);
     };
     take_rest(base);
+  }
+
+  /// The rows of an unconditional form, with that of its predicate replaced by a condition.
+  Taken rows_under(const Form& always, Condition condition) {
+    Taken taken;
+    size_t operands = 0;
+    auto own = always.binding.rows.begin();
+    for (const spec::Spelling& part : always.entry->pattern.spelling) {
+      if (own == always.binding.rows.end() || part.type.empty() || (*own)->name != part.text) {
+        taken.push_back(nullptr);
+        operands += part.type.empty() ? 0 : 1;
+        continue;
+      }
+      const Binding& row = **own++;
+      const std::vector<Shared>& all = variants_of(part, *row.choice, operands, 1);
+      auto conditions = all | std::views::filter(&Shared::is_condition);
+      taken.push_back(row.choice->is_predicate ? &*std::next(conditions.begin(), condition - 1) : &all[row.number]);
+      operands += taken.back()->operands.size();
+    }
+    return taken;
+  }
+
+  /// The conditions that may stand in place of the row at `taken[index]`.
+  std::vector<const Shared*> conditions_at(const spec::Pattern& pattern, const Taken& taken, size_t index) {
+    size_t operands = 0;
+    for (size_t i = 0; i < index; ++i)
+      operands += taken[i] != nullptr ? taken[i]->operands.size() : size_t{!pattern.spelling[i].type.empty()};
+    std::vector<const Shared*> conditions;
+    for (const Shared& row : variants_of(pattern.spelling[index], *taken[index]->binding->choice, operands, 1)) {
+      if (row.is_condition()) conditions.push_back(&row);
+    }
+    return conditions;
   }
 
  private:
@@ -250,17 +287,15 @@ class Expander {
         binding.choice = &choice;
         binding.row = &row;
         binding.name = hole.text;
-        list.push_back({.binding = &binding,
-                        .operands = std::move(variant.operands),
-                        .timing = variant.timing,
-                        .number = list.size()});
+        binding.number = list.size();
+        list.push_back({.binding = &binding, .operands = std::move(variant.operands), .timing = variant.timing});
       });
     }
     return known_[{&hole, base}] = std::move(list);
   }
 
   const Isa& isa_;
-  std::deque<Binding>& rows_;
+  std::deque<Binding> rows_;
   std::map<std::pair<const spec::Spelling*, size_t>, std::vector<Shared>> known_;
 };
 
@@ -304,37 +339,103 @@ void complete(Form& form, Variant variant) {
     fail_at(form.where(), "a pooled instruction has one operand of type 'label', for the word in the pool");
 }
 
+/// The text of some parts of a spelling up to the end of its first word, with a space in place of an operand.
+std::string start_of(std::span<const spec::Spelling> parts, std::span<const Shared* const> taken) {
+  std::string text;
+  for (size_t i = 0; i < taken.size() && !contains(text, ' '); ++i) {
+    if (taken[i] == nullptr) {
+      text += parts[i].type.empty() ? parts[i].text : " ";
+      continue;
+    }
+    for (const Piece& piece : taken[i]->binding->syntax) text += piece.operand < 0 ? piece.text : " ";
+  }
+  text.resize(std::min(text.size(), std::min(text.find(' '), text.size()) + 1));
+  return text;
+}
+
 }  // namespace
 
-void expand(const Isa& isa, const spec::Entry& entry, std::deque<Form>& forms, std::deque<Binding>& rows) {
-  // Forms that differ only in their predicate, by the rows that they take from their other choices.
-  std::map<std::vector<size_t>, std::pair<Form*, std::vector<Form*>>> families;
-  std::vector<size_t> kin;
-  Expander(isa, rows).each_variant(entry.pattern, 0, 0, [&](Variant&& variant, const Taken& taken) {
+struct FormMaker::State {
+  /// Unconditional forms whose mnemonics have the same text before a predicate, and the same after it.
+  struct Family {
+    std::vector<const Form*> forms;
+    Condition conditions = 0;
+  };
+
+  explicit State(const Isa& of) : isa(of), expander(of) {}
+
+  void add_to_family(Form& form, const Taken& taken, size_t index) {
+    const spec::Pattern& pattern = form.entry->pattern;
+    const std::span<const spec::Spelling> parts = pattern.spelling;
+    const std::string before = start_of(parts, std::span(taken).first(index));
+    const std::string after = start_of(parts.subspan(index + 1), std::span(taken).subspan(index + 1));
+    const auto [known, is_new] = families.try_emplace({taken[index]->binding->choice, before, after});
+    Family& family = known->second;
+    for (const Shared* row : is_new ? expander.conditions_at(pattern, taken, index) : Taken()) {
+      if (family.conditions == std::numeric_limits<Condition>::max())
+        fail_at(form.where(), "a predicate has more than the limit of {} rows", family.conditions);
+      const std::string text = fmt::format("{}{}{}", before, start_of(parts.subspan(index), {&row, 1}), after);
+      by_mnemonic[lower(text.substr(0, text.find(' ')))].emplace_back(&family, ++family.conditions);
+    }
+    family.forms.push_back(&form);
+    form.conditions = family.conditions;
+  }
+
+  const Isa& isa;
+  std::mutex mutex;
+  Expander expander;
+  std::map<std::tuple<const spec::Choice*, std::string, std::string>, Family> families;
+  absl::flat_hash_map<std::string, absl::InlinedVector<std::pair<const Family*, Condition>, 1>> by_mnemonic;
+  absl::flat_hash_map<std::pair<const Form*, Condition>, std::unique_ptr<Form>> predicated;
+};
+
+FormMaker::FormMaker(const Isa& isa) : state_(std::make_unique<State>(isa)) {}
+FormMaker::~FormMaker() = default;
+
+void FormMaker::expand(const spec::Entry& entry, std::deque<Form>& forms) {
+  state_->expander.each_variant(entry.pattern, 0, 0, [&](Variant&& variant, const Taken& taken) {
     if (forms.size() == kMaxForms) fail_at(entry.pattern.where, "more than the limit of {} forms", kMaxForms);
     Form& form = forms.emplace_back();
     form.number = static_cast<uint32_t>(forms.size() - 1);
-    form.isa = &isa;
+    form.isa = &state_->isa;
     form.entry = &entry;
     complete(form, std::move(variant));
-    const spec::Row* predicate = nullptr;
-    kin.clear();
-    for (const Shared* row : taken | std::views::filter(std::identity())) {
-      if (!row->binding->choice->is_predicate) {
-        kin.push_back(row->number);
-      } else if (std::exchange(predicate, row->binding->row) != nullptr) {
-        fail_at(form.where(), "an instruction has at most one predicate");
-      }
-    }
-    if (predicate == nullptr || form.is_alias()) return;
-    auto& [always, others] = families[kin];
-    (predicate->values.empty() ? always : others.emplace_back()) = &form;
+    const auto is_predicate = [](const Shared* row) { return row != nullptr && row->is_predicate(); };
+    if (std::ranges::count_if(taken, is_predicate) > 1)
+      fail_at(form.where(), "an instruction has at most one predicate");
+    if (const auto found = std::ranges::find_if(taken, is_predicate); found != taken.end())
+      state_->add_to_family(form, taken, static_cast<size_t>(found - taken.begin()));
   });
-  for (const auto& [always, others] : families | std::views::values) {
-    always->predicated.assign(others.begin(), others.end());
-    for (Form* other : others) other->unpredicated = always;
-  }
 }
+
+const Form& FormMaker::predicated(const Form& always, Condition condition) {
+  if (condition == 0 || condition > always.conditions) throw std::logic_error("a form lacks a predicate");
+  const std::scoped_lock lock(state_->mutex);
+  std::unique_ptr<Form>& known = state_->predicated[{&always, condition}];
+  if (known) return *known;
+  auto form = std::make_unique<Form>();
+  form->isa = always.isa;
+  form->entry = always.entry;
+  form->unpredicated = &always;
+  form->condition = condition;
+  form->conditions = always.conditions;
+  form->number = always.number + (condition * static_cast<uint32_t>(always.isa->forms.size()));
+  complete(*form,
+           VariantBuilder(*always.isa, always.entry->pattern, 0).build(state_->expander.rows_under(always, condition)));
+  return *(known = std::move(form));
+}
+
+bool FormMaker::has_predicated(const std::string& mnemonic) const { return state_->by_mnemonic.contains(mnemonic); }
+
+std::vector<const Form*> FormMaker::predicated(const std::string& mnemonic) {
+  std::vector<const Form*> forms;
+  for (const auto& [family, condition] : std::as_const(state_->by_mnemonic).at(mnemonic)) {
+    for (const Form* always : family->forms) forms.push_back(&predicated(*always, condition));
+  }
+  return forms;
+}
+
+std::vector<std::string> FormMaker::predicated_mnemonics() const { return keys_of(state_->by_mnemonic); }
 
 std::optional<Syntax> spelling_of(const Form& alias, const spec::Expr& value) {
   if (value.kind != spec::Expr::Kind::Name) return std::nullopt;

@@ -68,11 +68,13 @@ class ExpressionReader {
   Number operand() {
     text_ = trim(text_);
     for (const auto& [name, helper] : isa_.spec.relocations) {
-      if (lower(text_.substr(0, name.size() + 1)) != lower(name) + '(') continue;
-      text_.remove_prefix(name.size() + 1);
+      // One such as `:low:` applies to all that follows, without brackets.
+      const std::string start = lower(name) + (name.ends_with(':') ? "" : "(");
+      if (lower(text_.substr(0, start.size())) != start) continue;
+      text_.remove_prefix(start.size());
       any_name_ = true;
       const Term argument = binary(0, 0);
-      if (!argument || !accept(")")) return {};
+      if (!argument || (start.ends_with('(') && !accept(")"))) return {};
       return {.value = Elaborator(isa_).pure(helper, term::resize(argument, isa_.word)), .is_relocated = true};
     }
     if (text_.starts_with('%')) return unknown_relocation();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@
 
 namespace whittle::isa {
 
+class Form;
 class Isa;
 
 struct Operand {
@@ -30,6 +32,7 @@ struct Operand {
   unsigned width = 0;  ///< Of the number, or of the register's code.
   const RegisterClass* registers = nullptr;
   bool is_derived = false;  ///< Whether a `with` clause computes it from the encoded operands.
+  bool is_float = false;    ///< Whether it is the bits of a single, which is written as a decimal fraction.
 
   bool is_register() const { return kind == Kind::Register; }
 };
@@ -55,6 +58,7 @@ struct Binding {
   const spec::Row* row = nullptr;
   std::vector<std::pair<std::string_view, int>> operands;
   std::string_view name;             ///< Of the operand that a row stands for.
+  size_t number = 0;                 ///< Of a row, among all that its choice stands for.
   std::vector<const Binding*> rows;  ///< The forms of an entry share them.
   Syntax syntax;                     ///< Of a row.
   std::vector<BitRun> bits;          ///< Highest first.
@@ -69,6 +73,7 @@ struct Port {
   bool is_read = false;
   int list = -1;     ///< If it is used only where a list holds it: that operand...
   unsigned bit = 0;  ///< ...and its bit there.
+  Reg part = 0;      ///< Which one it is, of the registers that its operand spans.
 };
 
 struct Access {
@@ -166,11 +171,27 @@ struct Meaning : Rules {
 /// else they are clear, so that they add no dependences between instructions.
 enum class Hazards : uint8_t { Clear, Tracked };
 
+/// Maps the operands of a short form or an idiom to those of a full form, in both directions. For example, `c.add a, b`
+/// is `add a, a, b`.
+struct Shorthand {
+  /// Where an operand of the full form comes from.
+  struct Source {
+    int operand = -1;  ///< An operand of the short form, or -1.
+    Bits value = 0;    ///< The fixed value, if `operand` is -1.
+  };
+  const Form* short_form = nullptr;  ///< Or the idiom.
+  const Form* full = nullptr;
+  std::vector<Source> sources;
+};
+
+/// Which row of its predicate a form has, counted from 1. Zero means that it always runs.
+using Condition = uint8_t;
+
 /// One spelling with one encoding and behaviour: an entry of the spec with a row taken from each of its choices.
 class Form {
  public:
   const Isa* isa = nullptr;
-  uint32_t number = 0;  ///< Its index in `Isa::forms`, unless it is invented.
+  uint32_t number = 0;  ///< By which `Isa::form` finds it, unless it is invented.
   const spec::Entry* entry = nullptr;
   Binding binding;
   std::string mnemonic;
@@ -182,9 +203,9 @@ class Form {
   Bits fixed_mask = 0;  ///< The fixed bits, as a little-endian load of the instruction's bytes sees them.
   Bits fixed_bits = 0;
 
-  /// For a predicated form, its unconditional version; and for that version, all the predicated ones.
-  const Form* unpredicated = nullptr;
-  std::vector<const Form*> predicated;
+  const Form* unpredicated = nullptr;  ///< For a predicated form, its unconditional version.
+  Condition condition = 0;
+  Condition conditions = 0;  ///< How many predicated versions there are.
   bool is_invented = false;  ///< Whether `invent` made it, rather than the spec.
 
   bool is(spec::Entry::Kind kind) const { return entry->kind == kind; }
@@ -195,6 +216,20 @@ class Form {
   bool is_decodable() const { return bytes > 0 && !is_pseudo(); }
   /// The unconditional version of this form, which may be the form itself.
   const Form& always() const { return unpredicated == nullptr ? *this : *unpredicated; }
+  /// The version with another predicate, from 0 to `conditions`.
+  const Form& under(Condition other) const;
+  /// All the predicated versions.
+  std::vector<const Form*> predicated() const {
+    std::vector<const Form*> all;
+    while (all.size() < conditions) all.push_back(&under(static_cast<Condition>(all.size() + 1)));
+    return all;
+  }
+  /// Whether a `where` clause rules out all operands, as one on `predicated` may.
+  bool is_void() const {
+    return std::ranges::any_of(rules().conditions, [](const Term& clause) { return clause.is_zero(); });
+  }
+  /// Those that stand among the code: all but the word of a pooled form.
+  unsigned code_bytes() const { return bytes - (is(spec::Entry::Kind::Pooled) ? unit_bytes.back() : 0); }
   /// Whether one operand names a register that it both reads and writes.
   bool works_in_place() const {
     return std::ranges::any_of(meaning().ports,
@@ -202,9 +237,11 @@ class Form {
   }
   /// Whether one of its registers follows from another, as the second of a pair does.
   bool has_derived_register() const {
-    return std::ranges::any_of(operands,
-                               [](const Operand& operand) { return operand.is_register() && operand.is_derived; });
+    return std::ranges::any_of(operands, [](const Operand& operand) {
+      return operand.is_register() && (operand.is_derived || operand.registers->span > 1);
+    });
   }
+  bool has_label() const { return std::ranges::find(operands, Operand::Kind::Label, &Operand::kind) != operands.end(); }
   const Location& where() const { return entry->pattern.where; }
   /// The spelling, with the operands' names in their places.
   std::string pattern() const;
@@ -212,11 +249,15 @@ class Form {
   // These are worked out on first use, since choices can multiply into thousands of forms.
   const Rules& rules() const;
   const Meaning& meaning(Hazards hazards = Hazards::Clear) const;
+  /// Its idioms and short forms, in the order of the spec.
+  std::span<const Shorthand> shorthands() const;
   /// Makes this an invented form with the given semantics.
   void assume(const Meaning& given);
 
  private:
   mutable std::array<std::once_flag, 3> once_;
+  mutable std::once_flag has_shorthands_;
+  mutable std::vector<Shorthand> shorthands_;
   mutable std::unique_ptr<Rules> rules_;
   mutable std::array<std::unique_ptr<Meaning>, 2> meanings_;
 };

@@ -48,6 +48,7 @@ struct Instruction {
   Arguments arguments;  ///< One per operand of the form.
 
   const Form* short_form = nullptr;  ///< The short (compressed) form that encodes it, if any.
+  bool is_long = false;              ///< Whether its text forbids a short form, by `Dialect::long_suffix`.
   Term place{};  ///< Its own address in terms of symbols, if it computes with that and a label says what it is.
 
   bool operator==(const Instruction& other) const { return form == other.form && arguments == other.arguments; }
@@ -63,7 +64,7 @@ struct Instruction {
   }
   bool uses(const Port& port) const { return port.list < 0 || (arguments[port.list].value >> port.bit & 1) != 0; }
   Reg register_at(const Port& port) const {
-    return port.operand < 0 ? port.fixed : static_cast<Reg>(arguments[port.operand].value);
+    return port.operand < 0 ? port.fixed : static_cast<Reg>(arguments[port.operand].value + port.part);
   }
 };
 

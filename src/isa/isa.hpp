@@ -6,8 +6,11 @@
 #include <regex>
 #include <span>
 
+#include "isa/expand.hpp"
 #include "isa/form_index.hpp"
+#include "isa/prefixes.hpp"
 #include "isa/shorthand.hpp"
+#include "support/memo.hpp"
 #include "support/patterns.hpp"
 
 namespace whittle::isa {
@@ -26,6 +29,8 @@ struct Dialect {
   /// The directive that enables `legacy` syntax, which is on at the start of a file; and the one that disables it.
   Words legacy_syntax;
   bool spells_short_forms = false;  ///< Whether new code names them, rather than leave them to the assembler.
+  std::string long_suffix;          ///< After a mnemonic, it keeps the assembler from picking a short form.
+  std::string align_code;           ///< The directive that pads code with nops up to the start of a word.
   bool aligns_by_bytes = false;     ///< Whether `.align` takes a number of bytes, rather than a power of two.
   bool aligns_data = false;  ///< Whether numbers among data are aligned to their size, with the labels before them.
   Words veneer;              ///< The lines of the stub that a linker puts into a jump to function {0} of another state.
@@ -68,6 +73,9 @@ struct Dialect {
   std::optional<std::regex> store_conditional;  ///< ...and those that end one.
   /// A statement that matches one of these does what the lines of its replacement do.
   std::vector<std::pair<std::regex, std::string>> routines;
+  /// A function with a jump, a barrier or an unknown instruction that matches one of these is left alone, for the
+  /// reason beside it.
+  std::vector<std::pair<std::regex, std::string>> foreign_code;
   /// An assembler mode that departs from the spec, from a directive that matches `on` until one that matches `off`.
   struct Mode {
     std::regex on;
@@ -136,7 +144,7 @@ class Isa {
   };
   std::optional<HardwareLoop> hardware_loop;
   std::map<std::string, RegisterClass> classes;
-  std::deque<Form> forms;  ///< Aliases included, in the order of the spec.
+  std::deque<Form> forms;  ///< The unconditional ones, aliases included, in the order of the spec.
   Term pc;                 ///< The variable for an instruction's own address.
   Term size;               ///< The variable for its bytes, which are fewer in a short form.
   Term nearby;             ///< The variable for an address in the same function, of which only the top bits matter.
@@ -153,6 +161,12 @@ class Isa {
   std::optional<Reg> find_register(std::string_view name) const;
   /// As `find_register`, with the prefix optional; it fails for an unknown name.
   Reg register_named(std::string_view name, const Location& where) const;
+  /// The register of a name; or those that it overlaps, lowest bits first. None if the name is unknown.
+  std::vector<Reg> find_registers(std::string_view name) const;
+  /// As `find_registers`, with the prefix optional; it fails for an unknown name.
+  RegSet registers_named(std::string_view name, const Location& where) const;
+  /// The member of a class that a name stands for, or else any register of that name.
+  std::optional<Reg> find_register(std::string_view name, const RegisterClass& within) const;
   std::vector<std::string> register_names() const { return keys_of(by_name_); }
   /// The register that `value` is the `Register::value` of.
   std::optional<Reg> register_of(const Term& value) const;
@@ -166,17 +180,27 @@ class Isa {
   /// The bits of a pointer to code that hold its state.
   Bits state_mask() const;
 
+  /// The number in DWARF of so many registers from `reg` on, and the registers that such a number stands for.
+  unsigned dwarf_number(Reg reg, unsigned span = 1) const;
+  std::vector<Reg> dwarf_registers(uint64_t number) const;
+
+  const Form& form(uint32_t number) const;
+  /// Each of `forms`, followed by its predicated versions. It takes time to make them all.
+  std::vector<const Form*> all_forms() const;
   std::span<const Form* const> forms_of(const std::string& mnemonic) const;
   std::vector<std::string> mnemonics() const;
-  /// The idioms and short forms of a form, in the order of the spec.
-  std::span<const Shorthand> shorthands_of(const Form& form) const;
   /// The mapping from a short form to its full form.
-  const Shorthand& meaning_of(const Form& short_form) const { return meanings_.at(&short_form); }
+  const Shorthand& meaning_of(const Form& short_form) const;
   bool has_short_forms() const { return !meanings_.empty(); }
-  /// The forms whose fixed bits may agree with `bytes`, which are in memory order.
+  /// Whether a predicated instruction needs a prefix before it, since its own encoding has no room for a predicate.
+  bool has_prefixes() const { return has_prefixes_; }
+  const Prefixes& prefixes() const;
+  /// The forms whose fixed bits may agree with `bytes`, which are in memory order. None needs a prefix.
   std::span<const Form* const> candidates(Bits bytes) const;
 
  private:
+  friend class Form;
+
   void read_settings();
   void read_register_settings();
   void add_shorthands(const Form& short_form);
@@ -185,12 +209,19 @@ class Isa {
 
   std::map<std::string, Reg, std::less<>> by_name_;
   term::TermMap<Reg> by_value_;
-  std::deque<Binding> rows_;
+  /// The classes that have numbers of their own in DWARF, each with that of its first code.
+  std::vector<std::pair<const RegisterClass*, unsigned>> dwarf_classes_;
+  mutable FormMaker maker_{*this};
   absl::flat_hash_map<std::string, std::vector<const Form*>> by_mnemonic_;
   absl::flat_hash_map<const Form*, std::vector<Shorthand>> shorthands_;
   absl::flat_hash_map<const Form*, Shorthand> meanings_;
-  mutable std::once_flag once_;
+  // The same for predicated forms.
+  Memo<std::string, std::vector<const Form*>> with_predicated_;
+  Memo<const Form*, Shorthand> predicated_meanings_;
+  bool has_prefixes_ = false;
+  mutable std::array<std::once_flag, 2> once_;
   mutable std::unique_ptr<FormIndex> index_;
+  mutable std::unique_ptr<Prefixes> prefixes_;
 };
 
 }  // namespace whittle::isa

@@ -121,6 +121,11 @@ void Isa::read_settings() {
       {"linker", either(linker_relaxes, "literal", "relaxes")},
       {"window", later},
       {"hardware_loop", later},
+      {"dwarf", later},
+      {"variants", later},
+      {"align_code", text(dialect.align_code)},
+      {"long_suffix", text(dialect.long_suffix)},
+      {"foreign_code", rewriting(dialect.foreign_code)},
       {"comment", list(dialect.comment)},
       {"register_prefix", text(dialect.register_prefix)},
       {"optional", text(dialect.optional)},
@@ -198,12 +203,20 @@ void Isa::read_register_settings() {
         fail_at(setting.where, "'{}' must hold a word", values[index]);
       return reg;
     };
-    if (setting.name == "temporary") {
-      holding_word(0);
-    } else if (setting.name == "window") {
+    const auto named_class = [&] {
       if (!classes.contains(values[0]))
         fail_at(setting.where, "{}", unknown_name("class", values[0], keys_of(classes)));
-      window = &classes.at(values[0]);
+      return &classes.at(values[0]);
+    };
+    if (setting.name == "temporary") {
+      holding_word(0);
+    } else if (setting.name == "dwarf") {
+      unsigned first = 0;
+      if (values.size() != 2 || !absl::SimpleAtoi(values[1], &first))
+        fail_at(setting.where, "'dwarf' takes a class and the number of its first register");
+      dwarf_classes_.emplace_back(named_class(), first);
+    } else if (setting.name == "window") {
+      window = named_class();
       if (contains(window->by_code, std::nullopt) || (window->members & ~writable()).any())
         fail_at(setting.where, "a window has no gaps and no wired registers");
     } else if (setting.name == "hardware_loop") {

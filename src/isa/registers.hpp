@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <bitset>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,6 +60,17 @@ struct RegisterClass {
   RegSet members;
   Reg first = 0;
   unsigned code_width = 0;
+  /// How many registers in a row each member stands for, the lowest bits first. For example, a class in which `d1`
+  /// overlaps `s2` and `s3` has the member `s2`, a span of 2, and the stem "d".
+  unsigned span = 1;
+  std::string stem{};
+
+  std::vector<Reg> spanned_by(Reg member) const {
+    std::vector<Reg> all(span);
+    std::iota(all.begin(), all.end(), member);
+    return all;
+  }
+  size_t code_of(Reg reg) const { return static_cast<size_t>(std::ranges::find(by_code, reg) - by_code.begin()); }
 };
 
 }  // namespace whittle::isa

@@ -1,5 +1,7 @@
 #include "isa/settings.hpp"
 
+#include <absl/strings/str_replace.h>
+
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -27,7 +29,18 @@ Settings Settings::read(const std::filesystem::path& file) {
   return settings;
 }
 
-void Settings::extend(const Settings& base) { layers_.insert(layers_.end(), base.layers_.begin(), base.layers_.end()); }
+Settings Settings::of_list(const std::string& key, const std::vector<std::string>& items) {
+  toml::array list;
+  list.insert(list.cend(), items.begin(), items.end());
+  Settings settings;
+  settings.layers_.push_back(std::make_shared<toml::table>(toml::table{{key, std::move(list)}}));
+  return settings;
+}
+
+void Settings::extend(const Settings& base) {
+  layers_.insert(layers_.end(), base.layers_.begin(), base.layers_.end());
+  fillings_.insert(fillings_.end(), base.fillings_.begin(), base.fillings_.end());
+}
 
 const toml::node* Settings::find(std::string_view key) const {
   for (const auto& layer : layers_) {
@@ -69,7 +82,7 @@ std::string Settings::text(std::string_view key, const std::optional<std::string
   const toml::node* node = find(key);
   const std::optional<std::string> value = node == nullptr ? fallback : node->value_exact<std::string>();
   if (!value) wrong(key, "a string");
-  return *value;
+  return absl::StrReplaceAll(*value, fillings_);
 }
 
 int Settings::number(std::string_view key, int low, int high, std::optional<int> fallback) const {
@@ -111,7 +124,7 @@ std::vector<std::string> Settings::list(std::string_view key) const {
   if (!node->is_array()) wrong(key, "a list of strings");
   for (const toml::node& item : *node->as_array()) {
     if (!item.is_string()) wrong(key, "a list of strings");
-    result.push_back(item.as_string()->get());
+    result.push_back(absl::StrReplaceAll(item.as_string()->get(), fillings_));
   }
   return result;
 }
@@ -119,6 +132,7 @@ std::vector<std::string> Settings::list(std::string_view key) const {
 Settings Settings::table(std::string_view key) const {
   Settings inner;
   inner.where_ = where(key);
+  inner.fillings_ = fillings_;
   for (const auto& layer : layers_) {
     const toml::node* node = layer->get(key);
     if (node == nullptr) continue;

@@ -18,6 +18,11 @@ class Settings {
   /// The top table of a file whose format this version reads.
   static Settings read(const std::filesystem::path& file);
 
+  /// A table that has just one list.
+  static Settings of_list(const std::string& key, const std::vector<std::string>& items);
+
+  /// Has each string of this table, and of the tables in it, read with `value` in place of `{name}`.
+  void fill_in(const std::string& name, const std::string& value) { fillings_.emplace_back('{' + name + '}', value); }
   /// Makes `base` supply the keys that this lacks.
   void extend(const Settings& base);
 
@@ -51,6 +56,7 @@ class Settings {
 
   Location where_;
   std::vector<std::shared_ptr<const toml::table>> layers_;
+  std::vector<std::pair<std::string, std::string>> fillings_;
 };
 
 }  // namespace whittle::isa

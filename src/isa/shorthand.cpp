@@ -23,7 +23,8 @@ std::optional<Shorthand::Source> read_source(const Form& short_form, const Opera
     const int index = text[1] - 'A';
     text.remove_prefix(2);
     const Operand& given = short_form.operands[index];
-    const bool fits = is_number(given) ? is_number(wanted) : given.kind == wanted.kind;
+    const auto span = [](const Operand& operand) { return operand.registers == nullptr ? 0 : operand.registers->span; };
+    const bool fits = is_number(given) ? is_number(wanted) : given.kind == wanted.kind && span(given) == span(wanted);
     return fits ? std::optional(Shorthand::Source{.operand = index}) : std::nullopt;
   }
   if (wanted.is_register()) {
@@ -125,7 +126,8 @@ std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instructi
 }
 
 const Form* short_form_of(const Instruction& instruction, std::optional<Bits> address) {
-  for (const Shorthand& shorthand : instruction.form->isa->shorthands_of(*instruction.form)) {
+  if (instruction.is_long) return nullptr;
+  for (const Shorthand& shorthand : instruction.form->shorthands()) {
     if (shorthand.short_form->bytes > 0 && abbreviate(shorthand, instruction, address)) return shorthand.short_form;
   }
   return nullptr;

@@ -6,18 +6,7 @@ namespace whittle::isa {
 
 struct Instruction;
 
-/// Maps the operands of a short form or an idiom to those of a full form, in both directions. For example, `c.add a, b`
-/// is `add a, a, b`. "Short form" below includes idioms.
-struct Shorthand {
-  /// Where an operand of the full form comes from.
-  struct Source {
-    int operand = -1;  ///< An operand of the short form, or -1.
-    Bits value = 0;    ///< The fixed value, if `operand` is -1.
-  };
-  const Form* short_form = nullptr;
-  const Form* full = nullptr;
-  std::vector<Source> sources;
-};
+// In this file, "short form" includes idioms.
 
 /// The full instruction that a short form stands for, written with the short form's operands.
 class LongLine {
@@ -41,7 +30,7 @@ std::optional<Instruction> spell_out(const Shorthand& shorthand, const Instructi
 
 /// The instruction as an assembler that picks short forms would encode it. One with a symbol stays as it is.
 Instruction shortened(Instruction instruction);
-/// The first short form that can express an instruction, or null.
+/// The first short form that can express an instruction, or null. One that `is_long` has none.
 const Form* short_form_of(const Instruction& instruction, std::optional<Bits> address = std::nullopt);
 
 }  // namespace whittle::isa

@@ -1,6 +1,7 @@
 #include "isa/syntax.hpp"
 
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include "isa/encoding.hpp"
@@ -87,7 +88,8 @@ class Matcher {
     Argument& argument = instruction.arguments[index];
     if (wanted.kind == Kind::List && !read_list(*wanted.registers, argument)) return false;
     if (wanted.is_register() && !read_register(*wanted.registers, argument.value)) return false;
-    if (wanted.registers == nullptr && !read_number(wanted, argument)) return false;
+    if (wanted.is_float && !read_float(argument.value)) return false;
+    if (wanted.registers == nullptr && !wanted.is_float && !read_number(wanted, argument)) return false;
     text_ = trim(text_);
     texts[index] = trim(start.substr(0, start.size() - text_.size()));
     return true;
@@ -108,10 +110,9 @@ class Matcher {
       Bits last = first;
       if (accept('-') && !read_register(allowed, last)) return false;
       if (last < first) return reject(3, "the range of registers runs backwards");
-      for (Bits reg = first; reg <= last; ++reg) {
+      for (Bits reg = first; reg <= last; reg += allowed.span) {
         if (!allowed.members[reg]) return reject(3, "register '{}' cannot stand here", isa_.registers[reg].name);
-        argument.value |=
-            Bits{1} << (std::ranges::find(allowed.by_code, static_cast<Reg>(reg)) - allowed.by_code.begin());
+        argument.value |= Bits{1} << allowed.code_of(static_cast<Reg>(reg));
       }
     } while (accept(','));
     return accept('}') || reject(1, "expected '}}'");
@@ -121,13 +122,25 @@ class Matcher {
     const std::string& prefix = isa_.dialect.register_prefix;
     const std::string_view name = text_.starts_with(prefix) ? leading(text_.substr(prefix.size()), is_word) : "";
     if (name.empty() || (prefix.empty() && is_digit(name[0]))) return reject(1, "expected a register");
-    const std::optional<Reg> reg = isa_.find_register(name);
+    const std::optional<Reg> reg = isa_.find_register(name, allowed);
     text_.remove_prefix(prefix.size() + name.size());
+    if (!reg && !isa_.find_registers(name).empty()) return reject(3, "register '{}' cannot stand here", name);
     if (!reg) {
       return text_.size() <= mismatch_.unread && reject(4, "{}", unknown_name("register", name, isa_.register_names()));
     }
     index = *reg;
     return allowed.members[*reg] || reject(3, "register '{}' cannot stand here", name);
+  }
+
+  /// A whole number is no float, since tools differ on whether it gives the value or its encoding.
+  bool read_float(Bits& bits) {
+    const std::string written(trim(text_.substr(0, text_.find(','))));
+    double value = 0;
+    if (written.find_first_of(".eE") == std::string::npos || !absl::SimpleAtod(written, &value))
+      return reject(1, "expected a number with a point");
+    text_.remove_prefix(written.size());
+    bits = std::bit_cast<uint32_t>(static_cast<float>(value));
+    return static_cast<float>(value) == value || reject(kOutOfRange, "{} is not exactly a single", written);
   }
 
   bool read_number(const Operand& wanted, Argument& argument) {
@@ -185,9 +198,22 @@ std::optional<std::vector<std::string>> expansion_of(const Matcher& matched) {
 
 class Parser {
  public:
-  Parser(const Isa& isa, const Resolver& resolve, bool is_legacy)
-      : isa_(isa), resolve_(resolve), is_legacy_(is_legacy) {}
+  Parser(const Isa& isa, const Resolver& resolve, const LineContext& context)
+      : isa_(isa), resolve_(resolve), context_(context) {}
 
+  Parsed statement(std::string_view text) {
+    text = trim(text);
+    const std::string& suffix = isa_.dialect.long_suffix;
+    const std::string mnemonic = lower(leading(text, is_symbol_character));
+    if (suffix.empty() || !mnemonic.ends_with(suffix)) return line(text);
+    const bool was_long = std::exchange(is_long_, true);
+    Parsed parsed = line(mnemonic.substr(0, mnemonic.size() - suffix.size()).append(text.substr(mnemonic.size())));
+    is_long_ = was_long;
+    for (Instruction& instruction : parsed.instructions) instruction.is_long = true;
+    return parsed;
+  }
+
+ private:
   Parsed line(std::string_view text) {
     text = trim(text);
     Parsed parsed = as_spelled(text);
@@ -198,7 +224,6 @@ class Parser {
     return parsed;
   }
 
- private:
   void respell(std::string_view written, Parsed& parsed) {
     // Matching a pattern recurses on the text, and patterns that all match would be tried in every order.
     constexpr size_t kLongest = 400;
@@ -224,11 +249,15 @@ class Parser {
     if (forms.empty()) return {};
     Mismatch mismatch;
     for (const Form* form : forms) {
-      // An alias never stands for itself, which ends every chain of them.
-      if (contains(expanding_, form)) continue;
-      if (form->is(spec::Entry::Kind::Legacy) && (!is_legacy_ || !expanding_.empty())) continue;
+      if (!may_be_meant(*form)) continue;
       Matcher matcher(*form, resolve_, mismatch);
       if (!matcher.match(form->syntax, text.substr(mnemonic.size()))) continue;
+      if (lacks_prefix(*form)) {
+        mismatch.note("", 1,
+                      context_.condition == 0 ? "its condition needs a prefix before it"
+                                              : "its condition is not the one that its prefix gives it");
+        continue;
+      }
       if (solve_fields(matcher.instruction)) {
         std::vector<Instruction> found = form->is_alias() ? expand_alias(matcher) : std::vector{matcher.instruction};
         if (found.size() == 1 && form->is(spec::Entry::Kind::Short)) found[0].short_form = form;
@@ -241,13 +270,23 @@ class Parser {
         .problem = fmt::format("in '{}': {:.200}", fmt::join(split(text.substr(0, 80), " \t"), " "), mismatch.message)};
   }
 
+  bool may_be_meant(const Form& form) const {
+    // An alias never stands for itself, which ends every chain of them.
+    if (contains(expanding_, &form) || (is_long_ && form.bytes == isa_.granule)) return false;
+    return !form.is(spec::Entry::Kind::Legacy) || (context_.is_legacy && expanding_.empty());
+  }
+
+  bool lacks_prefix(const Form& form) const {
+    return isa_.has_prefixes() && form.bytes > 0 && context_.condition.value_or(form.condition) != form.condition;
+  }
+
   std::vector<Instruction> expand_alias(const Matcher& matched) {
     constexpr size_t kMaxDepth = 6;
     if (expanding_.size() == kMaxDepth) return {};
     std::vector<Instruction> instructions;
     expanding_.push_back(matched.instruction.form);
     for (const std::string& text : expansion_of(matched).value_or(std::vector<std::string>())) {
-      const Parsed part = line(text);
+      const Parsed part = statement(text);
       if (part.instructions.empty()) {
         instructions.clear();
         break;
@@ -260,24 +299,31 @@ class Parser {
 
   const Isa& isa_;
   const Resolver& resolve_;
-  bool is_legacy_;
+  LineContext context_;
+  bool is_long_ = false;
   std::vector<const Form*> expanding_;
   std::vector<const std::pair<std::regex, std::string>*> respelling_;
   int respelled_ = 0;
 };
 
+std::string print_member(const Isa& isa, const RegisterClass& registers, Reg reg) {
+  if (registers.span == 1) return print_register(isa, reg);
+  return fmt::format("{}{}{}", isa.dialect.register_prefix, registers.stem, registers.code_of(reg));
+}
+
 std::string print_argument(const Isa& isa, const Operand& operand, const Argument& argument) {
   constexpr Bits kLargestDecimal = 255;
   if (argument.symbolic) return argument.symbolic->text;
-  if (operand.is_register()) return print_register(isa, static_cast<Reg>(argument.value));
+  if (operand.is_register()) return print_member(isa, *operand.registers, static_cast<Reg>(argument.value));
   if (operand.kind == Kind::List) {
     std::vector<std::string> names;
     for (size_t code = 0; code < operand.width; ++code) {
       const std::optional<Reg> reg = operand.registers->by_code[code];
-      if (reg && (argument.value >> code & 1) != 0) names.push_back(print_register(isa, *reg));
+      if (reg && (argument.value >> code & 1) != 0) names.push_back(print_member(isa, *operand.registers, *reg));
     }
     return fmt::format("{{{}}}", fmt::join(names, ", "));
   }
+  if (operand.is_float) return fmt::format("{:#}", double{std::bit_cast<float>(static_cast<uint32_t>(argument.value))});
   if (operand.kind == Kind::Signed || operand.kind == Kind::Either) {
     return std::to_string(term::as_signed(argument.value, operand.width));
   }
@@ -290,8 +336,8 @@ Resolver plain_symbols(const Isa& isa) {
 
 }  // namespace
 
-Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve, bool is_legacy) {
-  return Parser(isa, resolve, is_legacy).line(text);
+Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve, const LineContext& context) {
+  return Parser(isa, resolve, context).statement(text);
 }
 
 Parsed parse(const Isa& isa, std::string_view text) { return parse(isa, text, plain_symbols(isa)); }
@@ -307,7 +353,8 @@ std::string print_register(const Isa& isa, Reg reg) { return isa.dialect.registe
 
 std::string print_exact(const Instruction& instruction) {
   const Form& form = *instruction.form;
-  std::string text = form.syntax.empty() ? form.mnemonic : form.mnemonic + ' ';
+  std::string text = instruction.is_long ? form.mnemonic + form.isa->dialect.long_suffix : form.mnemonic;
+  if (!form.syntax.empty()) text += ' ';
   for (const auto& [plain, operand] : form.syntax) {
     text += operand < 0 ? plain : print_argument(*form.isa, form.operands[operand], instruction.arguments[operand]);
   }
@@ -318,10 +365,12 @@ std::string print(const Instruction& instruction) {
   const Isa& isa = *instruction.form->isa;
   // Whether a label is within reach of a short form is for the assembler to say.
   const bool spells = isa.dialect.spells_short_forms && instruction.short_form != nullptr && !instruction.has_symbol();
-  for (const Shorthand& shorthand : isa.shorthands_of(*instruction.form)) {
+  for (const Shorthand& shorthand : instruction.form->shorthands()) {
     if (spells ? shorthand.short_form != instruction.short_form : shorthand.short_form->bytes > 0) continue;
-    if (const std::optional<Instruction> short_form = abbreviate(shorthand, instruction))
-      return print_exact(*short_form);
+    std::optional<Instruction> short_form = abbreviate(shorthand, instruction);
+    if (!short_form) continue;
+    short_form->is_long = instruction.is_long;
+    return print_exact(*short_form);
   }
   return print_exact(instruction);
 }

@@ -14,9 +14,16 @@ struct Parsed {
   std::string problem;  ///< Why there are none.
 };
 
+/// What the lines before an instruction say about how to read it.
+struct LineContext {
+  bool is_legacy = false;  ///< Whether legacy spellings count, and come first.
+  /// The condition that the prefixes before it give it. If this is not set, it may have any.
+  std::optional<Condition> condition{};
+};
+
 /// Reads one line's instruction, or the several that an alias stands for. The first spelling of the spec that fits
-/// wins. With `is_legacy`, its legacy spellings count, and come first.
-Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve, bool is_legacy = false);
+/// wins.
+Parsed parse(const Isa& isa, std::string_view text, const Resolver& resolve, const LineContext& context = {});
 /// For text in which every name is a symbol.
 Parsed parse(const Isa& isa, std::string_view text);
 /// For text from a spec or a target, which must be one instruction.

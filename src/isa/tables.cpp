@@ -23,7 +23,7 @@ std::vector<Reg> registers(const Settings& table, std::string_view key, const Is
 }
 
 Timing read_timing(const Settings& table, const Settings& sources) {
-  table.allow({"issue", "latency", "unit", "busy", "reads_at", "ready_at", "source", "confidence"});
+  table.allow({"issue", "latency", "unit", "busy", "reads_at", "ready_at", "overlaps", "source", "confidence"});
   const std::string issue = table.formula("issue");
   const auto figure = [&](std::string_view key) {
     return spec::parse_expression(table.formula(key, issue), table.where(key));
@@ -37,6 +37,7 @@ Timing read_timing(const Settings& table, const Settings& sources) {
                 .busy = figure("busy"),
                 .reads_at = {},
                 .ready_at = {},
+                .overlaps = table.list("overlaps"),
                 .source = fmt::to_string(fmt::join(cited, "; "))};
   if (table.has("confidence")) {
     timing.confidence = static_cast<Confidence>(table.one_of("confidence", {"documented", "derived", "unconfirmed"}));
@@ -48,30 +49,66 @@ Timing read_timing(const Settings& table, const Settings& sources) {
   return timing;
 }
 
+SystemCalls::Semihosting read_semihosting(const Settings& table, const Isa& isa) {
+  table.allow({"instructions", "before", "after"});
+  const auto one = [&](std::string_view key) {
+    return table.has(key) ? std::optional(parse_one(isa, table.text(key), table.where(key))) : std::nullopt;
+  };
+  return {.instructions = table.list("instructions"), .before = one("before"), .after = one("after")};
+}
+
 }  // namespace
 
 Core read_core(const Settings& table, const std::string& name) {
-  table.allow({"name", "extends", "description", "isa", "wait_states", "predictor", "sources", "timing"});
+  table.allow(
+      {"name", "extends", "description", "isa", "wait_states", "straddle", "width", "predictor", "sources", "timing"});
   Core result{.name = name,
               .description = table.text("description", ""),
               .where = table.where(),
               .wait_states = static_cast<unsigned>(table.number("wait_states", 0, 100, 0)),
+              .straddle = table.number("straddle", 0, 100, 0),
+              .issues_pairs = table.number("width", 1, 2, 1) == 2,
               .remembers_loop = table.one_of("predictor", {"none", "last-backward"}) == 1,
               .timings = {}};
   const Settings timings = table.table("timing");
   for (const std::string& key : timings.keys())
     result.timings[key] = read_timing(timings.table(key), table.table("sources"));
+  for (const auto& [key, timing] : result.timings) {
+    for (const std::string& other : timing.overlaps) {
+      if (other != Timing::kShort && !result.timings.contains(other))
+        fail_at(timing.where, "{}", unknown_name("class", other, keys_of(result.timings)));
+    }
+  }
   return result;
 }
 
 Abi read_abi(const Settings& table, const Isa& isa) {
-  table.allow({"arguments",          "results",          "scratch",       "saved",
-               "reserved",           "always_live",      "stack_pointer", "link",
-               "indirect_arguments", "symbol_registers", "stack_grows",   "stack_alignment",
-               "home_area",          "aligns_pairs",     "return",        "float_arguments",
-               "float_results",      "float_bits",       "call_clobbers", "odd_callees",
-               "function_labels",    "stack_granule",    "save_area",     "helpers",
-               "wide_results"});
+  table.allow({"arguments",
+               "results",
+               "scratch",
+               "saved",
+               "reserved",
+               "always_live",
+               "stack_pointer",
+               "link",
+               "indirect_arguments",
+               "symbol_registers",
+               "stack_grows",
+               "stack_alignment",
+               "home_area",
+               "aligns_pairs",
+               "return",
+               "float_arguments",
+               "float_results",
+               "float_bits",
+               "call_clobbers",
+               "odd_callees",
+               "function_labels",
+               "stack_granule",
+               "save_area",
+               "helpers",
+               "wide_results",
+               "mixes_float_conventions"});
   const auto one = [&](std::string_view key) { return isa.register_named(table.text(key), table.where(key)); };
   const auto several = [&](std::string_view key) { return registers(table, key, isa); };
   const int alignment = table.number("stack_alignment", 1, 4096);
@@ -81,6 +118,8 @@ Abi read_abi(const Settings& table, const Isa& isa) {
           .float_arguments = several("float_arguments"),
           .float_results = several("float_results"),
           .float_bits = static_cast<unsigned>(table.number("float_bits", 0, 64, 0)),
+          .float_register_bits = isa.word,
+          .mixes_float_conventions = table.flag("mixes_float_conventions"),
           .scratch = several("scratch"),
           .saved = set_of(several("saved")),
           .reserved = set_of(several("reserved")),
@@ -98,6 +137,7 @@ Abi read_abi(const Settings& table, const Isa& isa) {
           .home_area = static_cast<unsigned>(table.number("home_area", 0, 4096, 0)),
           .aligns_pairs = table.flag("aligns_pairs"),
           .return_text = table.text("return")};
+  if (!abi.float_arguments.empty()) abi.float_register_bits = isa.registers[abi.float_arguments[0]].value.width();
   const Settings pointers = table.table("symbol_registers");
   for (const std::string& name : pointers.keys())
     abi.symbol_registers[isa.register_named(name, pointers.where(name))] = pointers.text(name);
@@ -123,7 +163,8 @@ SystemCalls read_system_calls(const Settings& table, const Isa& isa) {
       "exit",        "halt",           "write",        "print_integer",   "print_unsigned",
       "print_hex",   "print_binary",   "print_string", "print_character", "read_integer",
       "read_string", "read_character", "allocate"};
-  table.allow({"instruction", "number", "arguments", "result", "failure", "calls"});
+  table.allow({"instruction", "number", "arguments", "result", "failure", "calls", "semihosting", "vector_table",
+               "set_at_entry"});
   if (table.keys().empty()) return {};
   const auto one = [&](std::string_view key) { return isa.register_named(table.text(key), table.where(key)); };
   SystemCalls system{.mnemonic = table.text("instruction"),
@@ -131,7 +172,10 @@ SystemCalls read_system_calls(const Settings& table, const Isa& isa) {
                      .arguments = registers(table, "arguments", isa),
                      .result = one("result"),
                      .failure = table.has("failure") ? std::optional(one("failure")) : std::nullopt,
-                     .services = {}};
+                     .services = {},
+                     .semihosting = read_semihosting(table.table("semihosting"), isa),
+                     .has_vector_table = table.flag("vector_table"),
+                     .set_at_entry = registers(table, "set_at_entry", isa)};
   if (system.arguments.size() != 3) fail_at(table.where("arguments"), "'arguments' names three registers");
   const Settings calls = table.table("calls");
   for (const std::string& key : calls.keys()) {

@@ -21,6 +21,10 @@ struct Timing {
   spec::Expr busy;     ///< From its start to the earliest start of the next instruction on that unit.
   std::map<std::string, int> reads_at;  ///< Operands that are needed later, or earlier, than at its start.
   std::map<std::string, int> ready_at;  ///< Results whose latency is this, rather than `latency`.
+  /// It starts a cycle early right after an instruction of one of these classes. `kShort` stands for any of the
+  /// shortest size that takes one cycle.
+  std::vector<std::string> overlaps;
+  static constexpr std::string_view kShort = "short";
   std::string source;
   Confidence confidence = Confidence::Unconfirmed;
 };
@@ -30,7 +34,9 @@ struct Core {
   std::string name;
   std::string description;
   Location where;
-  unsigned wait_states = 0;  ///< Extra cycles for each word of code that is fetched.
+  unsigned wait_states = 0;   ///< Extra cycles for each word of code that is fetched.
+  int straddle = 0;           ///< Extra cycles for a jump to an instruction that lies in two words.
+  bool issues_pairs = false;  ///< Whether an instruction may start in the same cycle as the one before it.
   /// Whether the core predicts the last backward branch that it took to be taken again, and all others not taken.
   bool remembers_loop = false;
   std::map<std::string, Timing> timings;
@@ -57,7 +63,10 @@ struct Abi {
   RegSet wide_results;
   std::vector<Reg> float_arguments;  ///< If floats are passed in registers of their own...
   std::vector<Reg> float_results;
-  unsigned float_bits = 0;   ///< ...the widest that are.
+  unsigned float_bits = 0;           ///< ...the widest that are.
+  unsigned float_register_bits = 0;  ///< A wider float takes two registers, from an even one.
+  /// Whether a function may be declared to pass floats as integers all the same, which debug information does not show.
+  bool mixes_float_conventions = false;
   std::vector<Reg> scratch;  ///< What new code may use for its own values, in order of preference.
   RegSet saved;
   RegSet reserved;     ///< Always live, and never scratch.
@@ -80,6 +89,11 @@ struct Abi {
   std::string return_text;
 
   bool is_custom(const std::string& callee) const;  ///< Whether it is one of `custom_callees`.
+  /// How many float registers a float of so many bits takes: none if it is passed as an integer.
+  unsigned float_span(unsigned bits) const {
+    const unsigned span = (bits + float_register_bits - 1) / float_register_bits;
+    return bits <= float_bits && span <= float_results.size() ? span : 0;
+  }
   RegSet all_arguments() const { return set_of(arguments) | set_of(float_arguments); }
   RegSet all_results() const { return set_of(results) | set_of(float_results); }
 };
@@ -109,6 +123,18 @@ struct SystemCalls {
   Reg result = 0;
   std::optional<Reg> failure;  ///< It says whether a write failed.
   std::map<Bits, Service> services;
+
+  /// How a program makes a semihosting request: by one of some instructions, which may have to stand between two
+  /// others.
+  struct Semihosting {
+    std::vector<std::string> instructions;  ///< As text, since each state has its own.
+    std::optional<Instruction> before;
+    std::optional<Instruction> after;
+  };
+  Semihosting semihosting{};
+  /// Whether a program starts from a table whose first word is the stack pointer, and whose second points to its code.
+  bool has_vector_table = false;
+  std::vector<Reg> set_at_entry{};  ///< Bits of state that are 1 when a linked program starts from its entry.
 };
 
 /// Which ELF files of its instruction set are for a target.
@@ -152,6 +178,7 @@ class States {
 struct Target {
   std::string name;
   std::string description;
+  std::string rules;  ///< The target whose installed rules it borrows, if it has none of its own.
   std::shared_ptr<States> states;
   const Isa* isa = nullptr;  ///< In the state that the target's code is in, unless a file says otherwise.
   Core core;

@@ -35,8 +35,8 @@ class Assembler {
     for (const assembly::Statement& statement : module.source.statements) scan(statement);
     for (const ir::Function& function : module.functions) {
       for (const ir::Instruction& insn : function.insns) {
-        if (insn.effect->target && insn.instruction.short_form != nullptr)
-          short_jumps_[insn.statement] = &insn.instruction;
+        if (insn.instruction.has_symbol() && insn.instruction.short_form != nullptr)
+          short_forms_[insn.statement] = &insn.instruction;
       }
     }
   }
@@ -97,9 +97,9 @@ class Assembler {
       refuse(located(where(), fmt::format("cannot run '{}': the spec lacks its relocation", statement().text())));
     } else if (statement().kind == assembly::Statement::Kind::Instruction) {
       name_this_place();
-      const auto short_form = short_jumps_.find(index_);
+      const auto short_form = short_forms_.find(index_);
       for (const ir::Instruction& insn : line().insns) {
-        const bool is_short = short_form != short_jumps_.end() && *short_form->second == insn.instruction;
+        const bool is_short = short_form != short_forms_.end() && *short_form->second == insn.instruction;
         layout_.add(is_short ? *short_form->second : insn.instruction);
       }
     }
@@ -225,7 +225,7 @@ class Assembler {
   std::set<std::string> functions_;  ///< The symbols that the file says are functions.
 
   std::set<std::string> local_;
-  std::map<size_t, const isa::Instruction*> short_jumps_;  ///< By statement, those near enough for a short form.
+  std::map<size_t, const isa::Instruction*> short_forms_;  ///< By statement, those near enough to their labels for one.
   bool is_marked_ = false;
   size_t index_ = 0;
 };

@@ -38,6 +38,7 @@ struct Image {
   std::vector<Bits> constructors;         ///< The addresses of the pointers to what must run before `main`, in order.
   /// Where a program that was linked elsewhere starts. It has no `instructions`: they are decoded from `segments`.
   std::optional<Bits> entry;
+  std::optional<Bits> stack;  ///< The first stack pointer, if its vector table gives one.
 };
 
 /// The declaration of the state that an instruction set is in. Its spec must have states.

@@ -26,15 +26,15 @@ size_t label_of(const isa::Instruction& instruction) {
                              operands.begin());
 }
 
-/// The load that a pooled instruction assembles to, which is what its first unit decodes as.
+/// The load that a pooled instruction assembles to, which is what its first bytes decode as.
 isa::Instruction load_of(isa::Instruction pooled) {
   const isa::Form& form = *pooled.form;
   for (isa::Argument& argument : pooled.arguments) argument.symbolic.reset();
-  std::string bytes(form.unit_bytes[0], '\0');
-  put(bytes, 0, isa::encode(pooled, 0).value_or(0), form.unit_bytes[0], false);
-  const auto load = isa::decode(*form.isa, std::vector<uint8_t>(bytes.begin(), bytes.end()), 0);
+  std::string bytes(form.code_bytes(), '\0');
+  put(bytes, 0, isa::encode(pooled, 0).value_or(0), form.code_bytes(), false);
+  const auto load = isa::decode(*form.isa, std::vector<uint8_t>(bytes.begin(), bytes.end()), 0, form.condition);
   if (!load || label_of(*load) == load->arguments.size())
-    fail_at(form.where(), "the first unit of a pooled entry must encode a load from a label");
+    fail_at(form.where(), "a pooled instruction must be a load from a label, and then the word");
   return *load;
 }
 
@@ -253,19 +253,24 @@ void Layout::settle(Code& code) {
   const auto with_symbols = [&](const auto& address_of) {
     isa::Instruction instruction = code.instruction;
     if (code.label) instruction.arguments[label_of(instruction)] = {.value = code.label->address()};
-    for (isa::Argument& argument : instruction.arguments) {
-      if (argument.symbolic) argument = {.value = term::evaluate(argument.symbolic->value, address_of)};
+    for (size_t i = 0; i < instruction.arguments.size(); ++i) {
+      isa::Argument& argument = instruction.arguments[i];
+      // A part of a function's address is to make a pointer, which has the state.
+      const bool is_pointer = instruction.form->operands[i].kind != isa::Operand::Kind::Label;
+      const auto value_of = [&](const Term& symbol) { return address_of(symbol, is_pointer); };
+      if (argument.symbolic) argument = {.value = term::evaluate(argument.symbolic->value, value_of)};
     }
     return instruction;
   };
   bool names_undefined = false;
   std::string made_up;
-  isa::Instruction instruction = with_symbols([&](const Term& symbol) {
-    if (const Place* const place = find(code.origin.file, name_of(symbol))) return place->address();
+  isa::Instruction instruction = with_symbols([&](const Term& symbol, bool is_pointer) {
+    if (const Place* const place = find(code.origin.file, name_of(symbol)))
+      return is_pointer ? place->pointer() : place->address();
     names_undefined = true;
     if (is_made_up(name_of(symbol)) && !code.instruction.form->meaning().actions.target) made_up = name_of(symbol);
     return address_of_undefined(name_of(symbol), [&](Bits tried) {
-      isa::Instruction trial = with_symbols([&](const Term&) { return tried; });
+      isa::Instruction trial = with_symbols([&](const Term&, bool) { return tried; });
       return isa::solve_fields(trial, address);
     });
   });

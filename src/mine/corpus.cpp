@@ -49,7 +49,7 @@ std::optional<Instructions> body_of(const ir::Function& whole, const isa::Target
   Instructions body;
   for (const ir::Instruction& insn : function.insns) {
     if (insn.effect->transfers()) break;
-    body.push_back(insn.instruction);
+    if (!insn.is_prefix()) body.push_back(insn.instruction);
   }
   const size_t last = body.size();
   if (last == function.insns.size() || cfg[last].transfer != analysis::Transfer::Return || cfg[last].next ||
@@ -66,7 +66,7 @@ void Corpus::add(const std::string& path, const ir::Function& function, const an
   const analysis::Cfg cfg(own, target);
   const analysis::Liveness liveness(own, cfg, contract);
   const std::string place = fmt::format("{}: {}", std::filesystem::path(path).filename().string(), function.name);
-  const auto has_effect = [&](size_t node) { return !own.insns[node].is_idle(); };
+  const auto has_effect = [&](size_t node) { return !own.insns[node].is_idle() && !own.insns[node].is_prefix(); };
   for (rules::Block& block : rules::blocks_of(own, cfg, liveness, contract, has_effect))
     passages.push_back({.block = std::move(block), .place = place});
   instructions += function.insns.size();

@@ -1,5 +1,7 @@
 #include "opt/best_versions.hpp"
 
+#include "opt/align_loops.hpp"
+
 namespace whittle::opt {
 namespace {
 
@@ -36,6 +38,7 @@ bool BestVersions::has_gain() const {
 
 std::optional<Version> BestVersions::costed(ir::Function function) try {
   context_.work += budgets::price::kLayout * function.insns.size();
+  align_loops(context_, function);
   sim::Cost cost = sim::cost_of(context_.model, function, context_.contract);
   return Version{.function = std::move(function), .cost = std::move(cost)};
 } catch (const Unsupported&) {

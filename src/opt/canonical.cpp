@@ -15,9 +15,10 @@ namespace {
 using term::Term;
 
 /// The flags of an instruction that a version keeps.
-constexpr std::array kFlags{&ir::Instruction::is_pinned,   &ir::Instruction::is_glued, &ir::Instruction::is_spill,
-                            &ir::Instruction::is_volatile, &ir::Instruction::is_fixed, &ir::Instruction::is_deliberate,
-                            &ir::Instruction::is_far};
+constexpr std::array kFlags{
+    &ir::Instruction::is_pinned,   &ir::Instruction::is_glued,   &ir::Instruction::is_spill,
+    &ir::Instruction::is_volatile, &ir::Instruction::is_fixed,   &ir::Instruction::is_deliberate,
+    &ir::Instruction::is_far,      &ir::Instruction::is_aligned, &ir::Instruction::is_padded};
 
 /// What an encoded argument is.
 enum ArgumentKind : uint8_t { kPlainArgument, kOldOperand, kOldLabel, kNewLabel };
@@ -274,9 +275,9 @@ void CanonicalFunction::write_instruction(std::string& text, const ir::Instructi
   unsigned flags = 0;
   for (const auto flag : kFlags) flags = (flags << 1) | (insn.*flag ? 1 : 0);
   put(text, model, model == 0 ? instruction.form->number : 0,
-      instruction.short_form == nullptr ? 0 : instruction.short_form->number + 1, rank_of(insn.statement), flags,
-      insn.share ? *insn.share + 1 : 0, insn.probability ? std::bit_cast<uint64_t>(*insn.probability) + 1 : 0,
-      instruction.arguments.size());
+      instruction.short_form == nullptr ? 0 : instruction.short_form->number + 1, instruction.is_long ? 1 : 0,
+      rank_of(insn.statement), flags, insn.share ? *insn.share + 1 : 0,
+      insn.probability ? std::bit_cast<uint64_t>(*insn.probability) + 1 : 0, instruction.arguments.size());
   for (const isa::Argument& argument : instruction.arguments) {
     const std::string label = argument.symbolic ? isa::symbol_name(argument.symbolic->value).value_or("") : "";
     if (!argument.symbolic) {
@@ -320,10 +321,11 @@ ir::Instruction CanonicalFunction::read_instruction(std::istream& text, const ir
   const isa::Isa& isa = *original_.isa;
   const size_t model = take(text);
   const size_t form = take(text);
-  isa::Instruction instruction =
-      model == 0 ? isa::Instruction{.form = &isa.forms.at(form)} : original_.insns.at(model - 1).instruction;
+  isa::Instruction instruction = model == 0 ? isa::Instruction{.form = &isa.form(static_cast<uint32_t>(form))}
+                                            : original_.insns.at(model - 1).instruction;
   const size_t short_form = take(text);
-  instruction.short_form = short_form == 0 ? nullptr : &isa.forms.at(short_form - 1);
+  instruction.short_form = short_form == 0 ? nullptr : &isa.form(static_cast<uint32_t>(short_form - 1));
+  instruction.is_long = take(text) != 0;
   const size_t statement = statements_.at(take(text));
   size_t flags = take(text);
   const size_t share = take(text);

@@ -1,6 +1,7 @@
 #include "opt/editor.hpp"
 
 #include "isa/syntax.hpp"
+#include "opt/align_loops.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
 
@@ -48,18 +49,25 @@ void add_to(BlockCost& sum, const BlockCost& more) {
   for (const auto& [timing, count] : more.data_timed) sum.data_timed[timing] += count;
 }
 
+ir::BlockGraph graph_of(const ir::Function& function, const FunctionContext& context) {
+  ir::BlockGraph graph = heuristic::blocks_of(function, context.contract);
+  if (!context.info.has_short_flag_twins()) return graph;
+  return heuristic::without_dead_flags(std::move(graph), context.contract);
+}
+
 }  // namespace
 
 Editor::Editor(FunctionContext& function, BestVersions& versions)
     : context(function),
       versions_(versions),
-      graph_(heuristic::blocks_of(versions.best().function, function.contract)),
-      layout_(graph_, function.info),
+      graph_(graph_of(versions.best().function, function)),
+      flags_(graph_, function.contract),
+      layout_(graph_, function.info, std::bind_front(&heuristic::FlagLiveness::is_any_live_after, &flags_)),
       analyses_(function, graph_,
                 {.is_private = [&checker = versions.checker()](int64_t offset) { return checker.is_private(offset); },
                  .survives_calls =
                      [&checker = versions.checker()](int64_t offset) { return checker.survives_calls(offset); }}),
-      costs_(function, graph_, analyses_),
+      costs_(function, graph_, layout_, analyses_),
       committed_(versions.best().cost),
       spare_work_(budgets::limit::kLeastForPasses * versions.original().function.insns.size()) {
   start_afresh();
@@ -307,12 +315,23 @@ void Editor::start_afresh() {
   for (const Entry& entry : history_) add_to(excess_, entry.difference);
 }
 
+/// Layout may gain without any patch, by shorter forms, fewer prefixes or aligned loops.
+void Editor::commit_layout() {
+  const bool may_gain = context.info.has_short_flag_twins() || pads_loops(context);
+  std::optional<Version> version = may_gain && !has_laid_out_ ? costed() : std::nullopt;
+  if (!version || version->cost.compare(versions_.best().cost, context.goal) >= 0) return;
+  const sim::Cost cost = version->cost;
+  if (!versions_.admit(*std::move(version), proof_budget())) committed_ = cost;
+}
+
 bool Editor::commit() {
   const PassTimer timer(context.statistics[stage_name::kProofs], context.work);
   const uint64_t start = context.work;
   const uint64_t most_work = start + std::max(context.work_left(budget_) / 2, proof_budget().work) + spare_work_;
   bool has_kept_all = true;
   bool is_last_try = false;
+  if (history_.empty()) commit_layout();
+  has_laid_out_ = true;
   while (!history_.empty()) {
     std::optional<Version> version = costed();
     std::optional<Refusal> failure = Refusal::NoGain;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "heuristic/dead_flags.hpp"
 #include "opt/best_versions.hpp"
 #include "opt/patch_cost.hpp"
 
@@ -87,11 +88,13 @@ class Editor {
   std::optional<size_t> nearest_patch(size_t statement) const;
   size_t find_culprit(Refusal check);
   void drop(size_t culprit, Refusal check);
+  void commit_layout();
   void credit();
   void start_afresh();
 
   BestVersions& versions_;
   ir::BlockGraph graph_;
+  heuristic::FlagLiveness flags_;
   ir::Layout layout_;
   FunctionAnalyses analyses_;
   PatchCosts costs_;
@@ -107,6 +110,7 @@ class Editor {
   uint64_t spare_work_;  ///< Work that all commits together may add to their budgets, to find the patches that fail.
   BlockCost excess_;     ///< How much more than the original the function costs now.
   int64_t most_growth_ = 0;
+  bool has_laid_out_ = false;
   bool is_at_fixed_point_ = false;
   bool is_stale_ = true;  ///< Whether `costs_` is due to be refreshed.
 };

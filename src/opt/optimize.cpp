@@ -91,8 +91,26 @@ class Optimizer {
     if (skipped_.functions.contains(function.name)) throw Unsupported("--skip names it");
     if (!function.protection.empty()) throw Unsupported(function.protection);
     const analysis::Cfg cfg(function, module_.target);
+    check_calls(function, cfg);
     if (settings_.has_only_rules && !has_match(function, cfg)) throw Unsupported("no rule gains anything in it");
     if (settings_.search.deadline.passed()) throw Unsupported("the time ran out before its turn");
+  }
+
+  /// A far call takes a register for its address. Code that passes a value there works if the linker shortens the call.
+  void check_calls(const ir::Function& function, const analysis::Cfg& cfg) const {
+    RegSet set;
+    for (const ir::Instruction& insn : function.insns) set |= insn.effect->target ? RegSet() : insn.effect->written;
+    for (const size_t node : cfg.order()) {
+      const isa::Effect& call = *function.insns[node].effect;
+      if (!function.insns[node].instruction.form->is_pseudo() || call.undefined.empty() ||
+          !module_.labels.contains(cfg[node].callee))
+        continue;
+      RegSet lost = call.written & set & contracts_.at(function.name).callee(cfg[node]).reads;
+      if (call.link) lost.reset(*call.link);
+      if (lost.any())
+        throw Unsupported(fmt::format("it passes {} to {}, which only a short call keeps", function.isa->names(lost),
+                                      cfg[node].callee));
+    }
   }
 
   /// A first look, which spares most functions their costs and their proofs.

@@ -3,7 +3,6 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "ir/own_literals.hpp"
-#include "isa/encoding.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -91,18 +90,13 @@ class PatchCosts::Pricer {
     return block;
   }
 
-  /// Gives a jump the form that its distance calls for. Says whether an instruction reaches its label.
+  /// Gives an instruction the form that the distance to its label calls for. Says whether it reaches that.
   bool fit(Line& line, int64_t address) const {
     constexpr int64_t kStart = 0x100000;
     ir::Instruction& insn = line.insn;
     std::optional<int64_t> target = line.target ? std::optional(address_of(*line.target)) : literal_address(insn);
     if (!target || insn.link() || insn.share) return true;
-    if (line.target) return ir::fit_branch(insn, kStart + address, kStart + *target);
-    isa::Instruction placed = insn.instruction;
-    for (isa::Argument& argument : placed.arguments) {
-      if (argument.symbolic) argument = {.value = static_cast<Bits>(kStart + *target)};
-    }
-    return isa::solve_fields(placed, kStart + address);
+    return ir::fit_to_label(insn, kStart + address, kStart + *target);
   }
 
   std::optional<int64_t> literal_address(const ir::Instruction& insn) const {
@@ -185,8 +179,9 @@ class PatchCosts::Pricer {
   std::map<BlockId, Priced> blocks_;
 };
 
-PatchCosts::PatchCosts(FunctionContext& context, ir::BlockGraph& graph, const FunctionAnalyses& analyses)
-    : context_(context), graph_(graph), analyses_(analyses), layout_(graph, context.info) {}
+PatchCosts::PatchCosts(FunctionContext& context, ir::BlockGraph& graph, const ir::Layout& layout,
+                       const FunctionAnalyses& analyses)
+    : context_(context), graph_(graph), analyses_(analyses), layout_(layout) {}
 
 void PatchCosts::refresh() {
   frequencies_ = std::make_unique<BlockFrequencies>(graph_, analyses_.flow());

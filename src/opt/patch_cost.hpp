@@ -24,7 +24,8 @@ struct BlockCost {
 /// out as the writer will, but takes their addresses from when the pass began. `sim::cost_of` has the last word.
 class PatchCosts {
  public:
-  PatchCosts(FunctionContext& context, ir::BlockGraph& graph, const FunctionAnalyses& analyses);
+  PatchCosts(FunctionContext& context, ir::BlockGraph& graph, const ir::Layout& layout,
+             const FunctionAnalyses& analyses);
 
   struct Estimate {
     BlockCost difference;
@@ -63,7 +64,7 @@ class PatchCosts {
   FunctionContext& context_;
   ir::BlockGraph& graph_;
   const FunctionAnalyses& analyses_;
-  ir::Layout layout_;
+  const ir::Layout& layout_;
   std::unique_ptr<BlockFrequencies> frequencies_;
   ir::PerBlock<int64_t> addresses_;
   absl::flat_hash_map<std::string, std::pair<BlockId, unsigned>> data_labels_;  ///< With the offset of each.

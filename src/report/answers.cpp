@@ -4,6 +4,7 @@
 
 #include "isa/syntax.hpp"
 #include "report/table.hpp"
+#include "sim/arguments.hpp"
 #include "support/text.hpp"
 
 namespace whittle::report {
@@ -20,6 +21,17 @@ std::string register_line(const isa::Target& target, isa::Reg reg, term::Bits va
                        : fmt::format("{}", std::bit_cast<double>(value));
   }
   return fmt::format("{} = {} ({:#x})\n", known.name, number, value);
+}
+
+/// The first two float results as one double, where that takes two registers.
+std::string double_line(const isa::Target& target, const sim::Machine& machine, const isa::RegSet& shown) {
+  const isa::Abi& abi = target.abi;
+  const auto is_known = [&](isa::Reg reg) { return shown[reg] && machine.undefined(reg).bits == 0; };
+  if (abi.float_span(64) != 2 || !std::ranges::all_of(std::span(abi.float_results).first(2), is_known)) return "";
+  const term::Bits value = sim::result_of(machine, target, {.bits = 64, .is_float = true});
+  return fmt::format("{} as a double = {} ({:#x})\n",
+                     target.isa->names(isa::set_of({abi.float_results[0], abi.float_results[1]})),
+                     std::bit_cast<double>(value), value);
 }
 
 /// The registers that may hold the arguments of a call, as its caller names them.
@@ -103,6 +115,7 @@ std::string outcome_text(const sim::Model& model, const sim::Machine& machine, c
       text += register_line(target, reg, machine.get(reg));
     }
   }
+  text += double_line(target, machine, shown);
   text += fmt::format("{} instructions, {} cycles as modelled for {}", outcome.instructions, outcome.cycles,
                       model.target().core.name);
   if (outcome.stop == sim::Stop::Returned && outcome.result_wait > 0)

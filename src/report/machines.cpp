@@ -71,7 +71,7 @@ class FormListing {
   /// `forms` are those of one entry that have no predicate.
   void add_entry(const Forms& forms) {
     constexpr size_t kMostListed = 16;
-    if (forms.size() <= kMostListed && forms[0]->predicated.empty()) {
+    if (forms.size() <= kMostListed && forms[0]->conditions == 0) {
       for (const isa::Form* form : forms) add(*form);
       return;
     }
@@ -173,22 +173,25 @@ std::string catalog_text(const isa::Catalog& catalog) {
     const isa::Catalog::Summary target = catalog.summary(name);
     targets.push_back({name, target.core, target.description});
   }
+  std::string families;
+  for (const isa::Family& family : catalog.families()) families += fmt::format("  {}\n", family.description());
   Table cores;
   for (const std::string& name : catalog.cores())
     cores.push_back({name, catalog.isa_of_core(name), catalog.core(name).description});
-  return fmt::format("Targets (-t), with their usual cores:\n{}\nCores (--cpu), with their instruction sets:\n{}",
-                     tabulate(targets, 2), tabulate(cores, 2));
+  return fmt::format(
+      "Targets (-t), with their usual cores:\n{}\nAlso targets:\n{}\nCores (--cpu), with their instruction sets:\n{}",
+      tabulate(targets, 2), families, tabulate(cores, 2));
 }
 
 std::string target_text(const isa::Target& target, const std::vector<std::string>& mnemonics) {
   const isa::Isa& isa = *target.isa;
+  Forms forms;
   for (const std::string& mnemonic : mnemonics) {
     if (isa.forms_of(mnemonic).empty()) fail("{}", unknown_name("instruction", mnemonic, isa.mnemonics()));
+    std::ranges::copy(isa.forms_of(mnemonic), std::back_inserter(forms));
   }
-  Forms forms;
   for (const isa::Form& form : isa.forms) {
-    if (mnemonics.empty() ? form.bytes > 0 && form.unpredicated == nullptr : contains(mnemonics, form.mnemonic))
-      forms.push_back(&form);
+    if (mnemonics.empty() && form.bytes > 0) forms.push_back(&form);
   }
   return fmt::format("{}: {}\n\n{}{}\n{}", target.name, target.description,
                      mnemonics.empty() ? registers_text(target) + '\n' : "",

@@ -20,11 +20,23 @@ bool commute(const Block& block, size_t early, size_t late) {
 
 RegSet live_before(const isa::Effect& effect, const RegSet& after) { return (after & ~effect.written) | effect.reads; }
 
+std::vector<term::Bits> addresses_in(const ir::Function& function) {
+  std::vector<term::Bits> addresses{0};
+  for (const ir::Instruction& insn : function.insns) addresses.push_back(addresses.back() + insn.bytes());
+  return addresses;
+}
+
+std::optional<term::Bits> distance_of(std::optional<size_t> target, size_t from,
+                                      std::span<const term::Bits> addresses) {
+  return target && *target < addresses.size() ? std::optional(addresses[*target] - addresses[from]) : std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Block> blocks_of(const ir::Function& function, const analysis::Cfg& cfg, const analysis::Liveness& liveness,
                              const analysis::Contract& contract, const std::function<bool(size_t)>& can_edit) {
   const RegSet fixed = RegSet(contract.reserved).set(contract.target->abi.stack_pointer);
+  const std::vector<term::Bits> addresses = addresses_in(function);
   std::vector<Block> blocks;
   for (const auto& [first, last] : cfg.blocks()) {
     for (size_t node = first; node < last; node += cfg[node].size) {
@@ -39,6 +51,7 @@ std::vector<Block> blocks_of(const ir::Function& function, const analysis::Cfg& 
       if (cfg[node].size == 2)
         live = live_before(*function.insns[node + 1].effect, live) | (effect.skips_slot.is_zero() ? RegSet() : live);
       block.live_after.push_back(live | fixed);
+      block.distance = distance_of(cfg[node].target, node, addresses);
     }
   }
   return blocks;

@@ -13,8 +13,9 @@ using isa::RegSet;
 struct Block {
   size_t first = 0;
   std::span<const ir::Instruction> insns;
-  std::vector<RegSet> live_after;  ///< For each instruction.
-  RegSet fixed;                    ///< An instruction that writes one of these is never part of a window.
+  std::vector<RegSet> live_after;        ///< For each instruction.
+  RegSet fixed;                          ///< An instruction that writes one of these is never part of a window.
+  std::optional<term::Bits> distance{};  ///< From its branch to the label, where that is known.
 };
 
 /// Splits a function into blocks. They exclude instructions that must keep their text or position, and the nodes that

@@ -192,7 +192,7 @@ Term bytes_of(const Lines& lines) {
   for (const Line& line : lines) {
     Term bytes = term::like(sum, line.form->bytes);
     std::map<unsigned, Term, std::greater<>> shorter;
-    for (const isa::Shorthand& shorthand : line.form->isa->shorthands_of(*line.form)) {
+    for (const isa::Shorthand& shorthand : line.form->shorthands()) {
       if (shorthand.short_form->bytes == 0) continue;
       Term& any = shorter.try_emplace(shorthand.short_form->bytes, term::truth(false)).first->second;
       any = any | is_abbreviated(line, shorthand);

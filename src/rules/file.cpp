@@ -3,6 +3,7 @@
 #include <set>
 
 #include "isa/settings.hpp"
+#include "rules/check.hpp"
 #include "rules/notation.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -11,7 +12,8 @@ namespace whittle::rules {
 namespace {
 
 std::filesystem::path installed_path(const isa::Target& target) {
-  return program_folder() / "rules" / (target.name + ".toml");
+  const std::filesystem::path own = program_folder() / "rules" / (target.name + ".toml");
+  return probe_file(own) ? own : own.parent_path() / (target.rules + ".toml");
 }
 
 constexpr size_t kMostRules = 20'000;
@@ -116,6 +118,23 @@ RuleSet read_rule_set(const std::filesystem::path& file, const isa::Target& targ
   return rule_set;
 }
 
+RuleSet read_installed(const isa::Target& target) {
+  const std::filesystem::path file = installed_path(target);
+  if (!std::filesystem::exists(file))
+    fail("no rules are installed for {}; 'whittle rules mine' makes some", target.name);
+  if (file.stem() == target.name) return read_rule_set(file, target);
+  RuleSet rule_set{.target = &target};
+  for (const isa::Settings& entry : isa::Settings::read(file).tables("rule")) {
+    try {
+      Rule rule = read_rule(entry, target);
+      if (rule.seal == seal_of(rule)) rule_set.rules.push_back(std::move(rule));
+    } catch (const InputError&) {
+      continue;  // It has an instruction or a register that this target lacks.
+    }
+  }
+  return rule_set;
+}
+
 std::string as_text(const RuleSet& rule_set) {
   std::string text = fmt::format("format = 1\ntarget = {}\n", in_quotes(rule_set.target->name));
   for (const Rule& rule : rule_set.rules) text += text_of(rule);
@@ -123,12 +142,5 @@ std::string as_text(const RuleSet& rule_set) {
 }
 
 bool has_installed_file(const isa::Target& target) { return probe_file(installed_path(target)); }
-
-std::filesystem::path installed_file(const isa::Target& target) {
-  std::filesystem::path file = installed_path(target);
-  if (!std::filesystem::exists(file))
-    fail("no rules are installed for {}; 'whittle rules mine' makes some", target.name);
-  return file;
-}
 
 }  // namespace whittle::rules

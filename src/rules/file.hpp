@@ -15,8 +15,9 @@ RuleSet read_rule_set(const std::filesystem::path& file, const isa::Target& targ
 /// The text of a file.
 std::string as_text(const RuleSet& rule_set);
 
-/// The file of the rules that come with the program. Throws `InputError` if the target has none.
-std::filesystem::path installed_file(const isa::Target& target);
+/// The rules that come with the program. Throws `InputError` if the target has none. Of those that it borrows from
+/// another target, it gets the ones whose seals show that their proofs hold for it too.
+RuleSet read_installed(const isa::Target& target);
 bool has_installed_file(const isa::Target& target);
 
 }  // namespace whittle::rules

@@ -3,6 +3,15 @@
 #include "rules/binding.hpp"
 
 namespace whittle::rules {
+namespace {
+
+bool reaches(const isa::Instruction& branch, Bits distance) {
+  const Bits middle = term::sign_bit(branch.form->isa->word);
+  ir::Instruction placed(branch, 0);
+  return ir::fit_to_label(placed, middle, middle + distance);
+}
+
+}  // namespace
 
 std::array<int, 3> Saving::rank(sim::Goal goal) const {
   if (goal == sim::Goal::Speed) return {cycles, bytes, instructions};
@@ -55,7 +64,7 @@ void Matcher::try_rules(const Block& block, const Node& node, const std::vector<
       const std::optional<Binding> binding = rules::bind(*rule, old, ~window.live, model_.target().abi.scratch);
       std::optional<std::vector<isa::Instruction>> code =
           binding ? instantiate(*rule, rule->replace, *binding) : std::nullopt;
-      if (!code) continue;
+      if (!code || (rule->has_branch() && block.distance && !reaches(code->back(), *block.distance))) continue;
       // A label that is out of a short branch's reach stays so.
       if (rule->has_branch() && old.back()->short_form == nullptr && isa::short_form_of(*old.back()) != nullptr)
         code->back().short_form = nullptr;

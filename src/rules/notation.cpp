@@ -234,7 +234,9 @@ std::string objection_to(const isa::Form& form) {
   };
   if (form.is_pseudo() || form.is_invented) return "it is no one instruction";
   if (has(isa::Operand::Kind::List) || form.has_derived_register()) return "it names a list or a pair of registers";
-  if (actions.event != isa::Event::None || actions.rotation) return "it does more than compute";
+  if (std::ranges::any_of(form.operands, &isa::Operand::is_float)) return "it has a floating-point immediate";
+  if (actions.event != isa::Event::None || actions.rotation || form.is(isa::spec::Entry::Kind::Prefix))
+    return "it does more than compute";
   const bool writes =
       std::ranges::any_of(meaning.ports, [](const isa::Port& port) { return static_cast<bool>(port.after); });
   if (actions.target) {

@@ -127,7 +127,7 @@ Spelled read_spelling(const isa::Isa& isa, std::string_view text, const Location
 
 std::string spell(const Spelled& line) {
   const isa::Isa& isa = *line.form->isa;
-  for (const isa::Shorthand& shorthand : isa.shorthands_of(*line.form)) {
+  for (const isa::Shorthand& shorthand : line.form->shorthands()) {
     if (shorthand.short_form->bytes > 0) continue;
     Spelled idiom{.form = shorthand.short_form,
                   .operands = std::vector<std::string>(shorthand.short_form->operands.size())};

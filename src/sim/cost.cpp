@@ -121,10 +121,29 @@ class Estimator {
         const auto cycles = static_cast<double>(issue(node, way.is_taken, arrival.pipeline));
         cost_.cycles += arrival.share * cycles;
         arrival.worst += cycles * std::max(1.0, frequencies_.runs(node));
+        if (const size_t to = way.to.value_or(SIZE_MAX); to < insns_.size()) enter(node, to, way.is_taken, arrival);
         if (way.is_taken && cfg_[node].transfer == analysis::Transfer::Call) arrival.pipeline = {};
         go_on(node, way.to, arrival);
       }
     }
+  }
+
+  /// Adds the cycles that depend on where in a word an instruction starts, which only the linker knows. The mean has
+  /// those of loops alone. Those of other jumps would be much the same in every version.
+  void enter(size_t from, size_t to, bool is_taken, Arrival& arrival) {
+    const isa::Isa& isa = *function_.isa;
+    const ir::Instruction& insn = function_.insns[to];
+    const unsigned places = isa.word / 8 / isa.granule;
+    if (model_.target().core.straddle == 0 || places < 2) return;
+    if (!is_taken || cfg_[from].transfer == analysis::Transfer::Call) {
+      if (insn.is_aligned || insn.is_padded) cost_.cycles += arrival.share * (places - 1) / places;
+      return;
+    }
+    int sum = 0;
+    for (unsigned place = 1; place < places && !insn.is_aligned && !insn.is_padded; ++place)
+      sum += model_.straddle(Bits{place} * isa.granule, insn.bytes());
+    arrival.worst += sum > 0 ? model_.target().core.straddle : 0;
+    if (cfg_.goes_back(from, to) && !isa.dialect.align_code.empty()) cost_.cycles += arrival.share * sum / places;
   }
 
   int64_t issue(size_t node, bool taken, Pipeline& pipeline) const {

@@ -44,6 +44,7 @@ Machine::Machine(const Model& model, const linker::Image& image)
       memory_(isa_.big_endian),
       program_(model.target(), image, memory_),
       symbols_(image.symbols),
+      stack_(image.stack),
       predicted_(tape_.add(isa::predicted())),
       loop_count_(tape_.add(loop_count_of(isa_))),
       undefined_(isa_.registers.size()) {
@@ -114,6 +115,7 @@ Machine::Compiled Machine::compile(Bits pointer, const linker::Image::Placed& pl
                   slot(instantiate(instruction, timing.busy))};
   step.last = tape_.size();
   step.usage = model_.usage(instruction);
+  step.straddle = model_.straddle(pointer & ~state_mask_, instruction.bytes());
   step.reads = effect.reads;
   for (const Usage::Need& need : step.usage.needs) {
     if (need.resource < isa::kMaxRegisters) step.reads.set(need.resource);
@@ -133,12 +135,15 @@ Machine::Compiled Machine::compile(Bits pointer, const linker::Image::Placed& pl
   return step;
 }
 
-Machine::Compiled* Machine::fetch(Bits pointer) {
+Machine::Compiled* Machine::fetch(Bits pointer, const isa::PrefixState& prefixes) {
   if (const auto known = compiled_.find(pointer); known != compiled_.end()) return known->second.get();
-  if (const Bits later = program_.past_gaps(pointer); later != pointer) return fetch(later);
-  const linker::Image::Placed* const placed = program_.at(pointer);
+  if (const Bits later = program_.past_gaps(pointer); later != pointer) return fetch(later, prefixes);
+  const linker::Image::Placed* const placed = program_.at(pointer, prefixes.condition());
   if (placed == nullptr) return nullptr;
-  return compiled_.emplace(pointer, std::make_unique<Compiled>(compile(pointer, *placed))).first->second.get();
+  Compiled& step = *compiled_.emplace(pointer, std::make_unique<Compiled>(compile(pointer, *placed))).first->second;
+  step.prefixes = prefixes;
+  step.prefixes.pass(placed->instruction.form);
+  return &step;
 }
 
 void Machine::observe(const Compiled& step, const Pipeline::Stall& stall, int issue) const {
@@ -146,7 +151,7 @@ void Machine::observe(const Compiled& step, const Pipeline::Stall& stall, int is
             .address = step.pointer & ~state_mask_,
             .start = pipeline_.now() - issue,
             .stall = stall,
-            .wait_states = step.usage.wait_states,
+            .wait_states = step.usage.wait_states + refill_,
             .issue = issue,
             .is_taken = tape_[step.jumps] != 0});
 }
@@ -154,16 +159,11 @@ void Machine::observe(const Compiled& step, const Pipeline::Stall& stall, int is
 bool Machine::survives(const Compiled& step, Outcome& outcome) {
   outcome.stop = tape_[step.fault] != 0 ? Stop::Fault : stop_for(step.event);
   outcome.code = tape_[step.code];
-  const isa::Form& form = *step.placed->instruction.form;
-  const std::string& mnemonic = form.always().mnemonic;
-  if (outcome.stop == Stop::System && system && mnemonic == model_.target().system.mnemonic && system(outcome)) {
-    outcome.stop = Stop::Returned;
-    outcome.code = 0;
-    return true;
-  }
   outcome.last = step.placed;
   outcome.address = step.pointer & ~state_mask_;
-  return false;
+  if (outcome.stop != Stop::System || !system || !system(outcome)) return false;
+  outcome = {.instructions = outcome.instructions, .slot_cycles = outcome.slot_cycles};
+  return true;
 }
 
 void Machine::rotate(int64_t count) {
@@ -237,7 +237,7 @@ void Machine::predict(const Compiled& branch, bool was_taken) {
 }
 
 bool Machine::run_slot(Compiled& jump, Outcome& outcome) {
-  if (jump.next == nullptr) jump.next = fetch(jump.end);
+  if (jump.next == nullptr) jump.next = fetch(jump.end, {});
   if (jump.next == nullptr) fail_at(jump.placed->where, "the jump lacks its delay slot");
   const Compiled& slot = *jump.next;
   if (tape_[jump.skips_slot] == 0) {
@@ -286,12 +286,16 @@ Outcome Machine::run(Bits pointer, Bits end, const Limits& limits) {
     outcome.address = step->pointer & ~state_mask_;
   };
   for (uint64_t turn = 1; (pointer ^ end) > state_mask_; ++turn) {
-    if (*link == nullptr || (*link)->pointer != pointer) *link = fetch(pointer);
+    if (*link == nullptr || (*link)->pointer != pointer)
+      *link = fetch(pointer, step == nullptr ? isa::PrefixState() : step->prefixes);
     if (*link == nullptr) {
       stop(Stop::Undefined);
       break;
     }
+    const bool has_jumped = step != nullptr && link == &step->taken && tape_[step->jumps] != 0;
     step = *link;
+    refill_ = has_jumped ? step->straddle : 0;
+    pipeline_.idle(refill_);
     if (outcome.instructions >= limits.instructions || (turn % kClockInterval == 0 && limits.deadline.passed())) {
       stop(Stop::Limit);
       break;
@@ -367,6 +371,7 @@ void Machine::construct(const linker::Image& image, const Limits& limits) {
 }
 
 Bits Machine::stack_start() const {
+  if (stack_) return *stack_;
   return (term::sign_bit(isa_.word) - (term::sign_bit(isa_.word) >> 4)) & -Bits{model_.target().abi.stack_alignment};
 }
 

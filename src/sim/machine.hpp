@@ -123,6 +123,8 @@ class Machine {
     bool is_branch = false;
     bool rotates = false;
     isa::Event event = isa::Event::None;
+    isa::PrefixState prefixes;  ///< After it.
+    int straddle = 0;           ///< The extra cycles of a jump to it.
     Usage usage;
     RegSet reads;
     RegSet written;
@@ -136,7 +138,7 @@ class Machine {
   };
 
   /// Null at the address of an undefined symbol.
-  Compiled* fetch(Bits pointer);
+  Compiled* fetch(Bits pointer, const isa::PrefixState& prefixes);
   Compiled compile(Bits pointer, const linker::Image::Placed& placed);
   /// Runs one instruction, and says whether the run goes on.
   bool execute(const Compiled& step, Outcome& outcome);
@@ -169,6 +171,7 @@ class Machine {
   Memory memory_;
   Program program_;
   const std::map<std::string, Bits>& symbols_;
+  std::optional<Bits> stack_;
   term::Tape tape_;
   std::vector<Slot> slots_;
   Slot predicted_;
@@ -178,6 +181,7 @@ class Machine {
   std::vector<Bits> shadow_;          ///< The undefined bits of each tape slot, for the current instruction.
   std::vector<std::pair<Bits, Undefined>> outer_windows_;  ///< The registers that have left the window, however many.
   absl::flat_hash_map<Bits, std::unique_ptr<Compiled>> compiled_;
+  int refill_ = 0;  ///< The `straddle` that the running instruction has waited for.
   Pipeline pipeline_;
   const Compiled* remembered_ = nullptr;  ///< The branch that the predictor expects to be taken.
 };

@@ -5,7 +5,15 @@
 namespace whittle::sim {
 
 Model::Model(const isa::Target& target) : target_(target) {
+  constexpr size_t kMostKinds = 15;
+  kinds_.emplace(isa::Timing::kShort, Usage::kShort);
   for (const auto& [name, timing] : target.core.timings) {
+    for (const std::string& other : timing.overlaps) {
+      folds_ = folds_ || other == isa::Timing::kShort;
+      kinds_.emplace(other, Usage::kFirstOfPair << kinds_.size());
+      if (kinds_.size() > kMostKinds)
+        fail_at(timing.where, "more than the limit of {} classes are overlapped", kMostKinds);
+    }
     if (timing.unit.empty() || contains(units_, timing.unit)) continue;
     if (units_.size() == kMaxUnits) fail_at(timing.where, "more than the limit of {} units", kMaxUnits);
     units_.push_back(timing.unit);
@@ -43,8 +51,15 @@ Usage Model::usage(const isa::Instruction& instruction) const {
         static_cast<Resource>(isa::kMaxRegisters + (std::ranges::find(units_, figures.unit) - units_.begin()));
     result.needs.push_back({.resource = result.unit, .at = 0});
   }
-  const unsigned bytes = form.is(isa::spec::Entry::Kind::Pooled) ? form.unit_bytes[0] : instruction.bytes();
+  const unsigned bytes = form.is(isa::spec::Entry::Kind::Pooled) ? form.code_bytes() : instruction.bytes();
   result.wait_states = static_cast<int>(target_.core.wait_states * (((8 * bytes) + isa.word - 1) / isa.word));
+  for (const std::string& other : figures.overlaps) result.overlaps |= kinds_.at(other);
+  if (const auto kind = kinds_.find(form.timing); kind != kinds_.end()) result.kinds = kind->second;
+  if (bytes == isa.granule && folds_) result.kinds |= Usage::kShort;
+  if (target_.core.issues_pairs) {
+    result.kinds |= Usage::kFirstOfPair;
+    result.overlaps |= Usage::kFirstOfPair;
+  }
   return result;
 }
 

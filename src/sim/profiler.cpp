@@ -6,7 +6,8 @@ namespace whittle::sim {
 namespace {
 
 /// The instruction at an address that control never reached, if there is one.
-std::optional<isa::Instruction> unreached_at(Bits address, const isa::Isa& isa, const linker::Image& image) {
+std::optional<isa::Instruction> unreached_at(Bits address, const isa::Isa& isa, isa::Condition condition,
+                                             const linker::Image& image) {
   if (!image.entry) {
     const auto placed = image.instructions.find(address);
     return placed == image.instructions.end() ? std::nullopt : std::optional(placed->second.written);
@@ -14,7 +15,7 @@ std::optional<isa::Instruction> unreached_at(Bits address, const isa::Isa& isa, 
   const auto& [start, bytes] = *std::prev(image.segments.upper_bound(address));
   std::array<uint8_t, sizeof(Bits)> word{};
   std::ranges::copy(std::string_view(bytes).substr(address - start, word.size()), word.begin());
-  return isa::decode(isa, word, address);
+  return isa::decode(isa, word, address, condition);
 }
 
 }  // namespace
@@ -32,17 +33,22 @@ Profile::Function Profiler::between(Bits start, Bits end, const linker::Image& i
   Profile::Function function;
   auto next = tallies_.lower_bound(start);
   const isa::Isa& isa = *next->second.form->isa;
+  isa::PrefixState prefixes;
   for (Bits address = start; address < end;) {
     const Bits reached = next == tallies_.end() ? end : std::min(end, next->first);
     if (address >= reached) {
       const Tally& tally = (next++)->second;
       function.lines.push_back({.mnemonic = tally.form->mnemonic, .count = tally.count});
       function.cycles += tally.cycles;
+      prefixes.pass(tally.form);
       address = reached + tally.bytes;
-    } else if (const auto cold = unreached_at(address, isa, image); cold && address + cold->bytes() <= reached) {
+    } else if (const auto cold = unreached_at(address, isa, prefixes.condition(), image);
+               cold && address + cold->bytes() <= reached) {
       function.lines.push_back({.mnemonic = cold->form->mnemonic, .count = {}});
+      prefixes.pass(cold->form);
       address += std::max(1U, cold->bytes());
     } else {
+      prefixes.pass(nullptr);
       address += std::bit_floor(isa.granule);
     }
   }

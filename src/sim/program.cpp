@@ -36,14 +36,14 @@ term::Bits Program::past_gaps(Bits pointer) const {
   return address | (pointer & state_mask_);
 }
 
-const Program::Placed* Program::at(Bits pointer) {
+const Program::Placed* Program::at(Bits pointer, isa::Condition condition) {
   const Bits address = pointer & ~state_mask_;
   if (is_undefined(pointer)) return nullptr;
   if (const auto hole = image_.holes.find(address); hole != image_.holes.end()) throw InputError(hole->second);
   const isa::Isa* const isa =
       state_mask_ == 0 ? target_.isa : target_.states->find(static_cast<unsigned>(pointer & state_mask_));
   if (isa == nullptr) fail("control reaches {:#x} in a state that target {} lacks", address, target_.name);
-  if (image_.entry) return &decode(address, *isa);
+  if (image_.entry) return &decode(address, *isa, condition);
   const auto placed = image_.instructions.find(address);
   if (placed == image_.instructions.end()) fail("control reaches {:#x}, where there is no instruction", address);
   if (const isa::Isa& own = *placed->second.instruction.form->isa; own.state != isa->state) {
@@ -53,7 +53,7 @@ const Program::Placed* Program::at(Bits pointer) {
   return &placed->second;
 }
 
-const Program::Placed& Program::decode(Bits address, const isa::Isa& isa) {
+const Program::Placed& Program::decode(Bits address, const isa::Isa& isa, isa::Condition condition) {
   std::array<uint8_t, sizeof(Bits)> bytes{};
   for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<uint8_t>(memory_.load(address + i, 1));
   // Code may have been copied elsewhere, but memory that was never written holds none.
@@ -63,7 +63,7 @@ const Program::Placed& Program::decode(Bits address, const isa::Isa& isa) {
   if (!is_loaded && memory_.load(address, sizeof(Bits)) == 0)
     fail("control reaches {:#x}, which lies outside the program", address);
   if (address % std::bit_floor(isa.granule) != 0) fail("control reaches the misaligned address {:#x}", address);
-  const std::optional<isa::Instruction> instruction = isa::decode(isa, bytes, address);
+  const std::optional<isa::Instruction> instruction = isa::decode(isa, bytes, address, condition);
   if (!instruction) {
     fail("control reaches {:#x}, where the bytes {:02x} are no instruction of target {}", address,
          fmt::join(std::span(bytes).first(isa.word / 8), " "), target_.name);

@@ -21,7 +21,8 @@ class Program {
   /// Whether it is the address of a symbol that nothing defines.
   bool is_undefined(Bits pointer) const { return image_.undefined.contains(pointer & ~state_mask_); }
   /// Null at the address of an undefined symbol. Throws `InputError` if there is no instruction in the pointer's state.
-  const Placed* at(Bits pointer);
+  /// `condition` is what a prefix gives an instruction that has to be decoded.
+  const Placed* at(Bits pointer, isa::Condition condition = 0);
 
   /// Throws `InputError` if a store changes an instruction that is already known.
   void check_store(Bits address, unsigned bytes) const {
@@ -29,7 +30,7 @@ class Program {
   }
 
  private:
-  const Placed& decode(Bits address, const isa::Isa& isa);
+  const Placed& decode(Bits address, const isa::Isa& isa, isa::Condition condition);
   void cover(Bits address, const Placed& placed);
   void check_overlap(Bits address, unsigned bytes) const;
 

@@ -12,24 +12,29 @@ namespace {
 
 using isa::Service;
 
-constexpr Bits kMostBytes = Bits{64} << 20;
-constexpr std::string_view kOutput = "the program's output";
 constexpr Bits kHeapAlignment = 8;
 
 Bits aligned(Bits value) { return (value + kHeapAlignment - 1) & -kHeapAlignment; }
 
-}  // namespace
-
-Services::Services(const isa::Target& target, const linker::Image& image, Machine& machine, Streams streams)
-    : calls_(target.system), word_(target.isa->word), machine_(machine), streams_(streams) {
-  const auto pass = [&](Bits end) { heap_ = end < machine.stack_start() ? std::max(heap_, aligned(end)) : heap_; };
+/// The first address above a program and below its stack.
+Bits heap_above(const linker::Image& image, Bits stack) {
+  Bits heap = 0;
+  const auto pass = [&](Bits end) { heap = end < stack ? std::max(heap, aligned(end)) : heap; };
   for (const auto& [start, bytes] : image.segments) pass(start + bytes.size());
   for (const auto& [name, address] : image.symbols) pass(address + kHeapAlignment);
-  machine.system = [this](Outcome& outcome) { return serve(outcome); };
+  return heap;
 }
 
-void Services::end_line() {
-  if (is_line_open_) print("\n");
+}  // namespace
+
+Services::Services(const isa::Target& target, const linker::Image& image, Machine& machine, Console::Streams streams)
+    : calls_(target.system),
+      word_(target.isa->word),
+      machine_(machine),
+      console_(machine, streams),
+      heap_(heap_above(image, machine.stack_start())),
+      semihosting_(target, machine, console_, heap_) {
+  machine.system = [this](Outcome& outcome) { return serve(outcome); };
 }
 
 Bits Services::argument(size_t index) const {
@@ -38,19 +43,9 @@ Bits Services::argument(size_t index) const {
   return machine_.get_defined(calls_.arguments[index], "an argument of a system call");
 }
 
-void Services::print(std::string_view text) {
-  streams_.out << text;
-  if (!text.empty()) is_line_open_ = text.back() != '\n';
-}
-
-std::string Services::bytes_at(Bits address, Bits count) const {
-  if (count > kMostBytes) fail("the program writes {} bytes at once, which is more than the limit of 64 MiB", count);
-  std::string bytes;
-  for (Bits i = 0; i < count; ++i) bytes += static_cast<char>(machine_.memory().load_defined(address + i, 1, kOutput));
-  return bytes;
-}
-
 bool Services::serve(Outcome& outcome) {
+  if (semihosting_.is_request(outcome)) return semihosting_.serve(outcome);
+  if (outcome.last->instruction.form->always().mnemonic != calls_.mnemonic) return false;
   const auto call = calls_.services.find(machine_.get_defined(calls_.number, "the number of a system call"));
   if (call == calls_.services.end()) return false;
   if (call->second == Service::Exit || call->second == Service::Halt) {
@@ -65,23 +60,15 @@ bool Services::serve(Outcome& outcome) {
 void Services::serve(Service service) {
   switch (service) {
     case Service::Write: write(); break;
-    case Service::PrintInteger: print(std::to_string(term::as_signed(argument(0), word_))); break;
-    case Service::PrintUnsigned: print(std::to_string(argument(0))); break;
-    case Service::PrintHex: print(fmt::format("0x{:0{}x}", argument(0), word_ / 4)); break;
-    case Service::PrintBinary: print(fmt::format("{:0{}b}", argument(0), word_)); break;
-    case Service::PrintCharacter: print(std::string(1, static_cast<char>(argument(0)))); break;
-    case Service::PrintString: {
-      Bits length = 0;
-      while (machine_.memory().load_defined(argument(0) + length, 1, kOutput) != 0) ++length;
-      print(bytes_at(argument(0), length));
-      break;
-    }
+    case Service::PrintInteger: console_.print(std::to_string(term::as_signed(argument(0), word_))); break;
+    case Service::PrintUnsigned: console_.print(std::to_string(argument(0))); break;
+    case Service::PrintHex: console_.print(fmt::format("0x{:0{}x}", argument(0), word_ / 4)); break;
+    case Service::PrintBinary: console_.print(fmt::format("{:0{}b}", argument(0), word_)); break;
+    case Service::PrintCharacter: console_.print(std::string(1, static_cast<char>(argument(0)))); break;
+    case Service::PrintString: console_.print(console_.string_at(argument(0))); break;
     case Service::ReadInteger: read_integer(); break;
     case Service::ReadString: read_string(); break;
-    case Service::ReadCharacter:
-      streams_.out.flush();
-      machine_.set(calls_.result, static_cast<Bits>(streams_.in.get()));
-      break;
+    case Service::ReadCharacter: machine_.set(calls_.result, static_cast<Bits>(console_.input().get())); break;
     case Service::Allocate: allocate(); break;
     case Service::Exit:
     case Service::Halt: break;
@@ -93,8 +80,8 @@ void Services::write() {
   const Bits file = argument(0);
   const Bits count = argument(2);
   const bool is_open = file == 1 || file == 2;
-  if (file == 1) print(bytes_at(argument(1), count));
-  if (file == 2) streams_.errors << bytes_at(argument(1), count);
+  if (file == 1) console_.print(console_.bytes_at(argument(1), count));
+  if (file == 2) console_.errors() << console_.bytes_at(argument(1), count);
   // An error is negative, unless a register of its own says that it is one.
   const Bits error = calls_.failure ? kBadFile : -kBadFile;
   machine_.set(calls_.result, is_open ? count : error);
@@ -102,9 +89,8 @@ void Services::write() {
 }
 
 void Services::read_integer() {
-  streams_.out.flush();
   std::string line;
-  if (!std::getline(streams_.in, line)) fail("the program reads a number, but its input has ended");
+  if (!std::getline(console_.input(), line)) fail("the program reads a number, but its input has ended");
   int64_t number = 0;
   if (!absl::SimpleAtoi(line, &number) ||
       (static_cast<Bits>(number) > term::ones(word_) && ~static_cast<Bits>(number) >= term::sign_bit(word_)))
@@ -114,9 +100,8 @@ void Services::read_integer() {
 
 /// As C's fgets does it, but the rest of a long line is dropped.
 void Services::read_string() {
-  streams_.out.flush();
   std::string line;
-  if (std::getline(streams_.in, line) && !streams_.in.eof()) {
+  if (std::getline(console_.input(), line) && !console_.input().eof()) {
     if (line.ends_with('\r')) line.pop_back();
     line += '\n';
   }

@@ -47,6 +47,15 @@ void Cache::keep(const std::map<std::string, std::string>& values) const {
   });
 }
 
+bool Cache::claim(const std::string& key) const {
+  bool is_new = false;
+  database_.write([&] {
+    is_new = !find(key);
+    database_.run("INSERT OR REPLACE INTO results VALUES (?, ?, '')", {key, checksum_of(key, "")});
+  });
+  return is_new;
+}
+
 CachedResults::CachedResults(const std::filesystem::path& folder, Digest scope) : scope_(std::move(scope)) {
   try {
     if (!folder.empty()) file_.emplace(folder);

@@ -19,6 +19,8 @@ class Cache {
 
   std::optional<std::string> find(const std::string& key) const;
   void keep(const std::map<std::string, std::string>& values) const;
+  /// Says whether the key is new, and keeps it. Of several processes that ask at once, it is new to one.
+  bool claim(const std::string& key) const;
 
  private:
   Database database_;

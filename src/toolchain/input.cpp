@@ -65,7 +65,7 @@ isa::RegSet fixed_registers(const isa::Target& target, const Build& build) {
   for (const Command& words : {target.tools.flags, build.compiler, build.flags}) {
     for (const std::string& flag : words) {
       for (const std::string_view start : {"-ffixed-", "-fcall-saved-"}) {
-        if (flag.starts_with(start)) fixed.set(target.isa->register_named(flag.substr(start.size()), {.file = flag}));
+        if (flag.starts_with(start)) fixed |= target.isa->registers_named(flag.substr(start.size()), {.file = flag});
       }
     }
   }
@@ -77,7 +77,7 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
   if (!contains(std::array{".c", ".s", ".S"}, extension) && std::filesystem::is_regular_file(path)) {
     fail("{}: expected a file that ends in .c, .s or .S, or an ELF file", path);
   }
-  std::string text = read_text(path);
+  std::string text = extension == ".c" ? read_text(path) : read_bytes(path);
   Input input = {.path = path, .module = {}, .knowledge = {.reserved = fixed_registers(target, build)}};
   if (extension == ".c") {
     compile(path, target, build, input);

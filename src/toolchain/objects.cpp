@@ -55,7 +55,7 @@ Input read_object(const Object& object, const isa::Target& target, std::span<con
 }
 
 Input read_program(const Object& object, const isa::Target& target, std::span<const std::string> wanted) {
-  linker::Image image = elf::load_program(object, *target.isa);
+  linker::Image image = elf::load_program(object, target);
   Input input = wanted.empty() ? Input{.path = object.name,
                                        .kind = Input::Kind::Program,
                                        .module = assembly::read_module(target, object.name, "")}

@@ -68,7 +68,7 @@ class OptionLists {
  private:
   void read(const std::filesystem::path& file) {
     const isa::Settings list = isa::Settings::read(file);
-    list.allow({"format", "harmless", "last_counts", "option"});
+    list.allow({"format", "extends", "harmless", "last_counts", "option"});
     std::ranges::copy(list.list("harmless"), std::back_inserter(harmless_));
     std::ranges::copy(list.list("last_counts"), std::back_inserter(last_counts_));
     for (const isa::Settings& rule : list.tables("option")) {
@@ -79,6 +79,7 @@ class OptionLists {
                         .reserves = rule.list("reserves"),
                         .byte_order = rule.text("byte_order", "")});
     }
+    if (list.has("extends")) read(file.parent_path() / (list.text("extends") + ".toml"));
   }
 
   void add_tools(const isa::Tools& tools) {
@@ -99,14 +100,14 @@ class OptionLists {
       std::smatch groups;
       if (!std::regex_match(name, groups, rule.match)) continue;
       for (const std::string& reg : rule.reserves)
-        restrictions.reserved.set(target_.isa->register_named(groups.format(reg), {.file = option}));
+        restrictions.reserved |= target_.isa->registers_named(groups.format(reg), {.file = option});
       if (rule.withholds.empty()) continue;
       const std::regex withheld(rule.withholds);
       for (const isa::Isa* isa : target_.isas()) {
-        for (const isa::Form& form : isa->forms) {
-          if (!form.is_alias() && std::regex_match(form.mnemonic, withheld) &&
-              !contains(restrictions.withheld, form.mnemonic))
-            restrictions.withheld.push_back(form.mnemonic);
+        for (const std::string& mnemonic : isa->mnemonics()) {
+          if (std::regex_match(mnemonic, withheld) && !contains(restrictions.withheld, mnemonic) &&
+              !std::ranges::all_of(isa->forms_of(mnemonic), &isa::Form::is_alias))
+            restrictions.withheld.push_back(mnemonic);
         }
       }
     }

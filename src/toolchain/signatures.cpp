@@ -61,8 +61,8 @@ std::vector<Dwarf_Die> children(Dwarf_Die& parent, int tag) {
   return found;
 }
 
-bool takes_float_register(const Type& type, const isa::Abi& abi) {
-  return type.kind == Type::Kind::Float && type.bits <= abi.float_bits;
+unsigned float_span(const Type& type, const isa::Abi& abi) {
+  return type.kind == Type::Kind::Float ? abi.float_span(type.bits) : 0;
 }
 
 /// The narrow arguments, up to the first whose place is not certain.
@@ -75,9 +75,10 @@ std::vector<ipa::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const 
     const Type type = type_of(parameter, word);
     const bool is_known = type.kind == Type::Kind::Integer || (type.kind == Type::Kind::Float && knows_floats);
     if (!is_known || type.bits == 0 || type.bits > 2 * word || next >= abi.arguments.size()) break;
-    if (takes_float_register(type, abi)) {
-      // ABIs differ in where a float goes once its registers are used up.
-      if (++floats > abi.float_arguments.size()) break;
+    if (const unsigned span = float_span(type, abi); span > 0) {
+      // ABIs differ in where a float goes once its registers are used up. One of two registers may skip one.
+      floats += (2 * span) - 1;
+      if (floats > abi.float_arguments.size()) break;
       continue;
     }
     if (type.bits < word && type.is_signed)
@@ -91,19 +92,25 @@ ipa::Signature signature_of(Dwarf_Die& function, const isa::Target& target, bool
   const isa::Abi& abi = target.abi;
   const unsigned word = target.isa->word;
   // Some ABIs pass every float of a variadic function as an integer.
-  const bool knows_floats = !may_differ && children(function, DW_TAG_unspecified_parameters).empty();
+  const bool knows_floats =
+      !may_differ && !abi.mixes_float_conventions && children(function, DW_TAG_unspecified_parameters).empty();
   const Type result = type_of(function, word);
   const size_t words = (result.bits + word - 1) / word;
   // A vector or a complex number may run on from the result registers into those for arguments.
-  if (result.kind == Type::Kind::Compound) return {.results = abi.all_results() | abi.all_arguments(), .narrow = {}};
+  if (result.kind == Type::Kind::Compound)
+    return {.results = abi.all_results() | abi.all_arguments() | abi.wide_results, .narrow = {}};
   // Anything else may be returned through a hidden first argument.
   if (result.kind == Type::Kind::Other || words > abi.results.size()) return {};
   const isa::RegSet as_words = isa::set_of({abi.results.begin(), abi.results.begin() + static_cast<ptrdiff_t>(words)});
   ipa::Signature signature{.results = as_words, .narrow = {}};
   if (result.kind == Type::Kind::Float && !abi.float_results.empty()) {
-    if (knows_floats && takes_float_register(result, abi)) signature.results = isa::set_of({abi.float_results[0]});
-    if (!knows_floats) signature.results = as_words | isa::set_of({abi.float_results[0]});
+    const auto first = abi.float_results.begin();
+    const isa::RegSet as_float = isa::set_of({first, first + std::max(1U, float_span(result, abi))});
+    if (knows_floats && float_span(result, abi) > 0) signature.results = as_float;
+    if (!knows_floats) signature.results = as_words | as_float;
   }
+  if (result.kind == Type::Kind::Float && abi.float_results.empty() && abi.mixes_float_conventions)
+    signature.results = as_words | abi.wide_results;
   // Without a prototype, arguments arrive promoted and not narrowed.
   if (flag(function, DW_AT_prototyped)) signature.narrow = narrow_arguments(function, abi, word, knows_floats);
   return signature;

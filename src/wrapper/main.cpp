@@ -15,7 +15,9 @@
 #include "store/digest.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/no_target.hpp"
 #include "support/text.hpp"
+#include "wrapper/build_identity.hpp"
 #include "wrapper/cache.hpp"
 #include "wrapper/environment.hpp"
 #include "wrapper/job_server.hpp"
@@ -88,7 +90,7 @@ Cache::Entry run_whittle(const Invocation& invocation, const Command& options, s
   const Finished run = run_program(command);
   if (Deadline().passed()) throw Interrupted();
   if (run.status != 0) throw InputError(failure_of(run));
-  entry.assembly = read_text(scratch / "output.s");
+  entry.assembly = read_bytes(scratch / "output.s");
   entry.files = split(run.output, "\n");
   std::erase_if(entry.files, [&](const std::string& file) { return file.starts_with((scratch / "").string()); });
   return entry;
@@ -127,6 +129,13 @@ Cache::Entry improved(const Invocation& invocation, std::string_view text) {
   return entry;
 }
 
+/// Whether no other job of this build has had the same to say.
+bool is_first_in_build(std::string_view warning) try {
+  return store::Cache(cache_folder()).claim(store::Digest().add(build_identity()).add(warning).hex());
+} catch (const InputError&) {
+  return true;
+}
+
 [[noreturn]] void wrap(const Invocation& invocation) {
   const bool is_piped = invocation.input == "-";
   std::string text = is_piped ? read_standard_input() : "";
@@ -136,7 +145,10 @@ Cache::Entry improved(const Invocation& invocation, std::string_view text) {
       text = read_bytes(*invocation.input);
     if (is_compiled_code(invocation, text)) entry = improved(invocation, text);
   } catch (const std::exception& error) {
-    warn(invocation, "left as the compiler made it", error.what());
+    if (!std::string_view(error.what()).starts_with(kNoTarget))
+      warn(invocation, "left as the compiler made it", error.what());
+    else if (is_first_in_build(error.what()))
+      warn(invocation, "left as the compiler made it, like the rest of the build", error.what());
   }
   if (entry || is_piped) replace_standard_input(entry ? entry->assembly : text);
   if (entry) become(entry->assembler, invocation.without_input());

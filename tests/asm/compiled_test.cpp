@@ -32,7 +32,7 @@ std::vector<Compilation> compilations() {
       {.target = "rv32imac", .compiler = "", .flags = "-Os -msave-restore -mcmodel=medany -mexplicit-relocs"},
       {.target = "rv32imac", .compiler = "", .flags = "-O2 -freorder-blocks-and-partition"},
       {.target = "arm7", .compiler = "", .flags = "-O2"}};
-  for (const std::string name : {"pic32", "rv32imac", "arm9", "arm9-thumb", "esp8266"}) {
+  for (const std::string name : {"pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266"}) {
     for (const std::string flags : {"-O0", "-Os", "-O2 -ffunction-sections"})
       all.push_back({.target = name, .compiler = "", .flags = flags});
     all.push_back(
@@ -134,7 +134,7 @@ TEST_CASE("every function that a compiler writes is understood, and can be writt
 }
 
 TEST_CASE("debug information changes neither steps nor contracts") {
-  for (const std::string name : {"pic32", "rv32imac", "arm9", "arm9-thumb", "esp8266"}) {
+  for (const std::string name : {"pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266"}) {
     const Compilation compilation{.target = name, .compiler = "", .flags = GENERATE("-O0", "-Os")};
     const auto plain = module_of(target(name), compilation.assembly());
     const auto debug = module_of(target(name), compilation.assembly(" -g"));
@@ -171,7 +171,7 @@ stepper: step a0, N; step a1, by=3
   term::Random random(2);
   size_t results = 0;
   size_t errors = 0;
-  for (const std::string name : {"pic32", "rv32imac", "arm9", "arm9-thumb", "esp8266"}) {
+  for (const std::string name : {"pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266"}) {
     const std::array seeds{
         Compilation{.target = name, .compiler = "", .flags = "-Os -fasynchronous-unwind-tables"}.assembly() + macros,
         Compilation{

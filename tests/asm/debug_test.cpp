@@ -129,6 +129,7 @@ TEST_CASE("the entries of debug information keep their offsets") {
       {"esp8266", false, "-O2 -g3 -ffunction-sections"},
       {"rv32imac", false, "-O2 -gdwarf-5 -gsplit-dwarf"},
       {"arm9-thumb", false, "-O2 -gdwarf-4 -gsplit-dwarf"},
+      {"cortex-m4", false, "-O2 -g"},
       {"pic32", true, "-O0 -gdwarf-4"},
       {"arm9", true, "-O2 -gdwarf-4 -ffunction-sections"},
   }));

@@ -22,6 +22,22 @@ constexpr const char* kTimes42 =
 
 }  // namespace
 
+TEST_CASE("a value that only a short call keeps is not taken for dead") {
+  const auto report = [](const std::string& reg) {
+    return optimize_text("rv32im",
+                         fmt::format(".globl f; f: lw {0}, 0(a0); addi {0}, {0}, 1; addi {0}, {0}, 1; tail g\n"
+                                     ".type g, @function; g: add a0, a1, {0}; ret",
+                                     reg))
+        .out;
+  };
+  CHECK(has(report("t1"), "f: left as it is: it passes t1 to g"));
+  CHECK(has(report("t3"), "addi t3, t3, 2"));
+}
+
+TEST_CASE("a comment may hold a NUL byte") {
+  CHECK(has(optimize_text("rv32im", std::string("# \0\n", 4) + kTimes42).out, " mul "));
+}
+
 TEST_CASE("new code has only the instructions that its file allows") {
   const std::string and_not = "f: not t0, a1; and a0, a0, t0; ret";
   const std::string mips = ".set noreorder; f: sll $v0, $a0, 24; jr $ra; sra $v0, $v0, 24";

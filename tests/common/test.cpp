@@ -27,8 +27,11 @@ int scale() {
 }
 
 std::string function_text(const isa::Target& target, std::string_view body) {
-  return fmt::format(".text\n{}\n.globl f\n.type f, %function\nf:\n{}\n.size f, .-f\n",
-                     fmt::join(target.isa->dialect.verbatim, "\n"), body);
+  const isa::Dialect& dialect = target.isa->dialect;
+  // The legacy syntax has no long forms.
+  const std::string syntax = dialect.long_suffix.empty() ? "" : dialect.legacy_syntax.back() + '\n';
+  return fmt::format(".text\n{}{}\n.globl f\n.type f, %function\nf:\n{}\n.size f, .-f\n", syntax,
+                     fmt::join(dialect.verbatim, "\n"), body);
 }
 
 std::unique_ptr<assembly::Module> module_of(const isa::Target& target, std::string text) {

@@ -5,13 +5,14 @@
 #include "support/text.hpp"
 
 namespace whittle::test {
-namespace {
 
 Command joined(std::initializer_list<Command> parts) {
   Command all;
   for (const Command& part : parts) all.insert(all.end(), part.begin(), part.end());
   return all;
 }
+
+namespace {
 
 /// The target whose GCC links programs for this one.
 const isa::Target& linking(const isa::Target& machine) { return machine.fallback_tools ? target("esp8266") : machine; }
@@ -94,9 +95,11 @@ Command emulator_of(const isa::Target& target) {
   setrlimit(RLIMIT_CORE, &no_core);
   const isa::Isa& isa = *target.isa;
   if (isa.spec.name == "mips32") return {isa.big_endian ? "qemu-mips" : "qemu-mipsel", "-cpu", "4KEm"};
+  if (isa.spec.name == "thumb2" || target.core.name == "cortex-m23") return {"qemu-arm", "-cpu", "max"};
   if (isa.spec.name != "rv32") return by_core.at(target.core.name);
   std::string processor = "rv32";
-  if (isa.forms_of("andn").empty()) processor += ",zba=false,zbb=false,zbs=false";
+  if (isa.forms_of("clz").empty()) processor += ",zba=false,zbb=false,zbs=false";
+  if (!isa.forms_of("pack").empty()) processor += ",zbkb=true";
   if (isa.forms_of("fld").empty()) processor += ",d=false";
   return {"qemu-riscv32", "-cpu", processor};
 }

@@ -6,6 +6,7 @@
 /// The outside programs that the tests hold whittle to: GCC, LLVM, binutils and QEMU.
 namespace whittle::test {
 
+Command joined(std::initializer_list<Command> parts);
 /// Runs a program that must succeed, and returns its output.
 std::string must_run(const Command& command);
 /// The name of one of the target's binutils, such as "objdump". Those of the ESP32 are the ESP8266's.

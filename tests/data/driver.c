@@ -22,8 +22,13 @@ static void system_call(int number, unsigned a, const void *b, unsigned c) {
   __asm__ volatile("mov a2, %0; mov a6, %1; mov a3, %2; mov a4, %3; syscall"
                    : : "r"(number ? 13 : 118), "r"(a), "r"(b), "r"(c) : "a2", "a3", "a4", "a6", "memory");
 #else
-  __asm__ volatile("mv a7, %0; mv a0, %1; mv a1, %2; mv a2, %3; ecall"
-                   : : "r"(number ? 64 : 93), "r"(a), "r"(b), "r"(c) : "a0", "a1", "a2", "a7", "memory");
+#ifdef __riscv_32e
+#define NUMBER "t0"
+#else
+#define NUMBER "a7"
+#endif
+  __asm__ volatile("mv " NUMBER ", %0; mv a0, %1; mv a1, %2; mv a2, %3; ecall"
+                   : : "r"(number ? 64 : 93), "r"(a), "r"(b), "r"(c) : "a0", "a1", "a2", NUMBER, "memory");
 #endif
 }
 

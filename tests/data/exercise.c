@@ -13,7 +13,12 @@ static int system_call(int number, int a, const void *b, int c) {
 #define EXIT 4001
 #define WRITE 4004
 #elif defined __riscv
-  register int n __asm__("a7") = number, x __asm__("a0") = a, y __asm__("a1") = (int)b, z __asm__("a2") = c;
+#ifdef __riscv_32e
+#define NUMBER "t0"
+#else
+#define NUMBER "a7"
+#endif
+  register int n __asm__(NUMBER) = number, x __asm__("a0") = a, y __asm__("a1") = (int)b, z __asm__("a2") = c;
   __asm__ volatile("ecall" : "+r"(x) : "r"(n), "r"(y), "r"(z) : "memory");
   return x;
 #define EXIT 93
@@ -50,6 +55,14 @@ APART static void show(u32 value) {
   written += system_call(WRITE, 1, text, 9);
 }
 
+#if defined __riscv && !defined __riscv_mul
+__attribute__((used)) u32 __mulsi3(u32 a, u32 b) {
+  u32 product = 0;
+  for (; b != 0; b >>= 1, a <<= 1) product += b & 1 ? a : 0;
+  return product;
+}
+#endif
+
 APART static u32 next(void) {
   u32 x = seed;
   x ^= x << 13, x ^= x >> 17, x ^= x << 5;
@@ -85,11 +98,11 @@ static u32 twice(u32 x) { return x + x; }
 static u32 inverse(u32 x) { return ~x; }
 static u32 (*volatile const steps[])(u32) = {twice, inverse};
 
-#if defined __riscv_flen
+#if defined __riscv_flen || defined __ARM_FP
 APART static u32 floats(int n) {
   union { float value; u32 bits; } sum = {0.1f};
   for (int i = 1; i < n; ++i) sum.value = sum.value * 0.99f + (float)(int)next() / (float)i;
-#if __riscv_flen == 64
+#if __riscv_flen == 64 || __ARM_FP & 8
   sum.value = (float)((double)sum.value / 3.0 + 1e-3 * n);
 #endif
   return sum.bits + (sum.value < 0.0f) + (u32)(int)(sum.value / 4096.0f);
@@ -116,7 +129,7 @@ int run(void) {
   show(sum);
   show(deep(150, sum, next()));
   show(many(sum, 2, seed, 4, 5, sum >> 3, seed >> 2, 8, 9, sum << 4));
-#if defined __riscv_flen
+#if defined __riscv_flen || defined __ARM_FP
   show(floats(40));
 #endif
   return written & 63;

@@ -145,7 +145,7 @@ TEST_CASE("a function is found by any of its names") {
 
 TEST_CASE("a relocation's symbol and addend take part in a proof") {
   const OptimizerContext shop{
-      .machine = target(GENERATE("pic32", "m4k-be", "rv32imac", "arm7", "cortex-m0", "esp8266", "esp32"))};
+      .machine = target(GENERATE("pic32", "m4k-be", "rv32imac", "arm7", "cortex-m0", "cortex-m4", "esp8266", "esp32"))};
   INFO(shop.machine.name);
   const auto source = [](const std::string& expression) {
     return fmt::format("extern char x[], y[]; char *g(void), *h(void); char *f(void) {{ return {}; }}", expression);
@@ -207,7 +207,7 @@ TEST_CASE("what an object does not show in full is never proved") {
 }
 
 TEST_CASE("a linked program's jump table hides no difference") {
-  const OptimizerContext shop{.machine = target(GENERATE("pic32", "rv32imac", "arm7-thumb", "esp8266"))};
+  const OptimizerContext shop{.machine = target(GENERATE("pic32", "rv32imac", "arm7-thumb", "cortex-m4", "esp8266"))};
   const auto program = [&](const std::string& name, char sign) {
     return shop.build(
         name,
@@ -319,7 +319,7 @@ TEST_CASE("a foreign file is refused") {
   const OptimizerContext arm{.machine = target("arm7")};
   check_refusal({"disasm", arm.build("f.c", "void f(void) {}"), "-t", "rv32im"},
                 "holds code for arm, but target rv32im is rv32");
-  check_refusal({"disasm", arm.build("g.c", "void f(void) {}", {"-c", "-mcpu=cortex-m4", "-mthumb"})},
+  check_refusal({"disasm", arm.build("g.c", "void f(void) {}", {"-c", "-mcpu=cortex-a9", "-mthumb"})},
                 "no target is for the variant of arm");
 }
 

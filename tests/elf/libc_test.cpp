@@ -30,12 +30,37 @@ std::vector<Library> libraries() {
       {R"(^(ldr\w*\t\w+, )\[pc(?:, #-?\d+)?\]\t@ \(?(\w+ <.*>)\)?)", "$1$2"},
       {R"(^add(\w*\t\w+, )pc, #(\d+).*)", "adr$1pc+$2"},
       {R"(^(b\w*)\.n(\t.*))", "$1$2"}};
+  std::vector<std::pair<std::string, std::string>> thumb2{
+      {"APSR", "apsr"},
+      {R"(^(\w+)\.[nw](\t.*)?$)", "$1$2"},
+      {R"(^(pld\t.*)\]|, #0(\]))", "$1$2"},
+      {R"(^pld.*)", "$&, #0]"},
+      {R"(^(v?ldr\w*\t.*, )\[pc(?:, #-?\d+)?\]\t@ \(?(\w+ <.*>)\)?)", "$1$2"},
+      {R"(^add(\w*\t\w+, )pc, #\d+\t@ \(adr \w+, (.*)\))", "adr$1$2"},
+      {R"(^stmdb(\w*\t)sp!, )", "push$1"},
+      {R"(^ldmia(\w*\t)sp!, )", "pop$1"},
+      {R"(^(vldm|vstm)ia|^(ldm|stm)ia(?=\w*\t\w+,))", "$1$2"},
+      {R"(^mov(\w*\t\w+, \w+), (ls[lr]|asr|ror) (.*))", "$2$1, $3"},
+      {R"(^mov(\w*\t\w+, \w+), rrx)", "rrx$1"},
+      {R"(^rsb(\w*\t\w+, \w+), #0$)", "neg$1"},
+      {R"(^(mul\w*\t(\w+), \w+)$|^(add\t(\w+), sp)$)", "$1$3, $2$4"},
+      {R"(^(\w+\t)(\w+), (#?\w+)(\t@.*)?$)", "$1$2, $2, $3"},
+      {R"(^(v\S*\t.*, #0)\.0$)", "$1"},
+      {R"(^(vmov\S*\t\w+, )#\d+\t@ 0x\w+ +(\S+))", "$1#$2"}};
+  for (int last = 15; last > 8; --last)
+    thumb2.emplace_back(fmt::format("d8-d{}", last), fmt::format("d8-d{}, d{}", last - 1, last));
+  thumb2.emplace_back("d8-d8", "d8");
   const std::string picolibc = "/usr/lib/picolibc/riscv64-unknown-elf/lib/";
   const std::string newlib = "/usr/lib/arm-none-eabi/newlib/";
   // NOLINTBEGIN(modernize-use-designated-initializers)
   return {
       {"rv32im", picolibc + "rv32im/ilp32/libc.a", 100'000, rv32},
       {"rv32gc", picolibc + "rv32imafdc/ilp32d/libc.a", 90'000, rv32},
+      {"rv32eac", picolibc + "rv32eac/ilp32e/libc.a", 90'000, rv32},
+      {"cortex-m3", newlib + "thumb/v7-m/nofp/libc.a", 60'000, thumb2},
+      {"cortex-m4f", newlib + "thumb/v7e-m+fp/hard/libc.a", 60'000, thumb2},
+      {"armv8-m.main+fp.dp", newlib + "thumb/v8-m.main+dp/hard/libc.a", 60'000, thumb2},
+      {"cortex-m23", newlib + "thumb/v8-m.base/nofp/libc.a", 70'000, arm},
       {"arm7", newlib + "libc.a", 60'000, arm},
       {"arm7-thumb", newlib + "thumb/nofp/libc.a", 80'000, arm},
       {"cortex-m0", newlib + "thumb/v6-m/nofp/libc.a", 80'000, arm},

@@ -202,13 +202,13 @@ WrittenRule offset_rule() {
 }  // namespace
 
 TEST_CASE("the RTL of an instruction does what the instruction does") {
-  const std::string name = GENERATE("rv32imb", "pic32", "arm9", "arm9-thumb", "esp8266");
+  const std::string name = GENERATE("rv32imb", "pic32", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
   CAPTURE(name);
   const isa::Isa& isa = *target(name).isa;
   const exporter::gcc::Port port = exporter::gcc::read_port(isa, "");
   int forms = 0;
   for (const isa::Form& form : isa.forms) {
-    if (form.is_alias() || form.unpredicated != nullptr || !rules::objection_to(form).empty()) continue;
+    if (form.is_alias() || !rules::objection_to(form).empty()) continue;
     forms += try_spellings(general_line(form), port, 20 * scale()) > 0 ? 1 : 0;
   }
   CHECK(forms >= 30);

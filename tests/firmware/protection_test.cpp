@@ -11,7 +11,7 @@ namespace {
 
 using term::Bits;
 
-constexpr std::array kFamilies{"pic32", "rv32imac", "arm9", "arm9-thumb", "esp8266"};
+constexpr std::array kFamilies{"pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266"};
 
 std::string compiled(const isa::Target& machine, const std::string& source, Command flags) {
   const ScratchFolder scratch;

@@ -24,11 +24,22 @@ std::string prologue(const isa::Isa& isa, Manner manner) {
   const isa::Dialect& dialect = isa.dialect;
   std::vector<std::string> lines = manner.is_free ? dialect.manual_slots : dialect.verbatim;
   if (!dialect.legacy_syntax.empty()) lines.push_back(dialect.legacy_syntax[manner.is_legacy ? 0 : 1]);
-  if (isa.spec.name == "rv32") lines.emplace_back(".option arch, +zicsr, +zifencei");
+  if (isa.spec.name == "rv32") lines.emplace_back(".option arch, +zicsr, +zifencei; .option push");
   for (const isa::spec::State& state : isa.spec.states) {
     if (state.number == isa.state) lines.push_back(state.directives[0]);
   }
   return fmt::format(".text; .balign 8; {}\n", fmt::join(lines, "; "));
+}
+
+/// Instructions for a line's prefix to cover, if it is one.
+std::string fillers_after(const isa::Isa& isa, const Line& line) {
+  const std::vector<Instruction> read = isa.has_prefixes() ? read_line(isa, line, false) : std::vector<Instruction>();
+  if (read.size() != 1 || !read[0].form->is(isa::spec::Entry::Kind::Prefix)) return "";
+  const isa::Form& nop = *isa::parse_one(isa, isa.dialect.nop).form;
+  std::string text;
+  for (const isa::Condition condition : isa.prefixes().covered_by(*read[0].form))
+    text += nop.under(condition).mnemonic + "; ";
+  return text;
 }
 
 /// The last word of each line's room holds the number of its bytes.
@@ -37,10 +48,15 @@ std::string source_of(const isa::Isa& isa, const std::vector<Line>& lines, Manne
   const bool has_options = isa.spec.name == "rv32" && isa.has_short_forms() && !manner.is_free;
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line& line = lines[i];
-    const char* const option = line.text.starts_with("c.") ? "; .option rvc" : "; .option norvc";
-    text += fmt::format(".org {1}{2}\n.La{0}: {3}\n.Lb{0}: .org {4}; .4byte .Lb{0} - .La{0}\n", i,
-                        line.address - kFirstLine, has_options ? option : "", line.complaint.empty() ? line.text : "",
-                        (kLineRoom * (i + 1)) - 4);
+    const char* const option =
+        line.text.starts_with("c.") || line.text.starts_with("cm.") ? "; .option pop; .option push" : "; .option norvc";
+    const bool is_written = line.complaint.empty();
+    const std::optional<Instruction> prefix = prefix_for(isa, line.condition);
+    text +=
+        fmt::format(".org {1}{2}\n{5}.La{0}: {3}\n.Lb{0}: {6}.org {4}; .4byte .Lb{0} - .La{0}\n", i,
+                    line.address - kFirstLine - (prefix ? prefix->bytes() : 0), has_options ? option : "",
+                    is_written ? line.text : "", (kLineRoom * (i + 1)) - 4,
+                    prefix && is_written ? isa::print(*prefix) + "; " : "", is_written ? fillers_after(isa, line) : "");
   }
   return text;
 }
@@ -65,7 +81,7 @@ bool note_complaints(const std::string& errors, std::vector<Line>& lines) {
 
 std::vector<std::string> distinct_targets() {
   const isa::Catalog catalog;
-  std::vector<std::string> names;
+  std::vector<std::string> names{"rv32i_zmmul_zbkb", "rv32imc_zicond_zcb_zcmp_zbb_zbkb", "rv32ec_zcmp"};
   std::set<std::tuple<std::string, std::vector<std::string>, bool, unsigned>> seen;
   for (const std::string& name : catalog.targets()) {
     const isa::Catalog::Summary summary = catalog.summary(name);
@@ -75,8 +91,24 @@ std::vector<std::string> distinct_targets() {
   return names;
 }
 
+std::vector<const isa::Form*> forms_to_test(const isa::Isa& isa) {
+  std::vector<const isa::Form*> forms = isa.all_forms();
+  // The condition of a prefix is in no encoding, so one for each form is enough.
+  const auto is_sampled = [&](const isa::Form& form) {
+    return !isa.has_prefixes() || form.condition == 0 || form.condition == 1 + (form.always().number % form.conditions);
+  };
+  std::erase_if(forms, [&](const isa::Form* form) { return !is_sampled(*form) || form->is_void(); });
+  return forms;
+}
+
+std::optional<Instruction> prefix_for(const isa::Isa& isa, isa::Condition condition) {
+  if (!isa.has_prefixes() || condition == 0) return std::nullopt;
+  return Instruction{.form = isa.prefixes().longest_for({&condition, 1}), .arguments = {}};
+}
+
 Bits address_of_line(const isa::Isa& isa, size_t number) {
-  return kFirstLine + (kLineRoom * number) + (term::mix(number) % 4 * isa.granule % 4);
+  const Bits room_for_prefix = isa.has_prefixes() ? 4 : 0;
+  return kFirstLine + (kLineRoom * number) + room_for_prefix + (term::mix(number) % 4 * isa.granule % 4);
 }
 
 void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner manner) {
@@ -84,7 +116,8 @@ void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner m
   const ScratchFolder scratch;
   Command command = target.fallback_tools ? target.fallback_tools->assembler : target.tools.compiler;
   if (!target.fallback_tools) {
-    std::ranges::copy(target.tools.flags, std::back_inserter(command));
+    std::ranges::copy(command[0].starts_with("clang") ? target.tools.clang_flags : target.tools.flags,
+                      std::back_inserter(command));
     command.emplace_back("-c");
     if (isa.spec.name == "mips32") command.emplace_back("-Wa,-mno-fix-loongson3-llsc");
     if (isa.spec.name == "rv32") command.emplace_back("-mno-relax");
@@ -98,8 +131,12 @@ void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner m
     finished = run_program(command);
   } while (note_complaints(finished.errors, lines));
   if (finished.status != 0) FAIL(target.name << ": " << finished.errors.substr(0, 2000));
-  gcc(target, {scratch / "lines.o", "-o", scratch / "lines", fmt::format("-Wl,-Ttext={:#x},-e,0", kFirstLine)});
-  must_run({binutil(target, "objcopy"), "-O", "binary", "-j", ".text", scratch / "lines", scratch / "lines.bin"});
+  const bool is_llvms = command[0].starts_with("clang");
+  if (is_llvms) must_run({binutil(test::target("rv32im"), "objcopy"), "-R", ".riscv.attributes", scratch / "lines.o"});
+  const isa::Target& linking =
+      is_llvms ? test::target(target.abi.stack_alignment == 4 ? "rv32ec" : "rv32imac") : target;
+  gcc(linking, {scratch / "lines.o", "-o", scratch / "lines", fmt::format("-Wl,-Ttext={:#x},-e,0", kFirstLine)});
+  must_run({binutil(linking, "objcopy"), "-O", "binary", "-j", ".text", scratch / "lines", scratch / "lines.bin"});
   const State image{.base = kFirstLine, .memory = must_run({"cat", scratch / "lines.bin"})};
   for (size_t i = 0; i < lines.size(); ++i) {
     const Bits size = image.load(kFirstLine + (kLineRoom * (i + 1)) - 4, 4, isa.big_endian);
@@ -109,12 +146,12 @@ void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner m
 
 void Faults::note(const Location& where, const Line& line, std::string_view fault) {
   const std::vector<uint8_t> bytes(line.bytes.begin(), line.bytes.end());
-  found_.try_emplace(where.line,
+  found_.try_emplace(located(where, ""),
                      fmt::format("'{}' at {:#x} ({:02x}): {}", line.text, line.address, fmt::join(bytes, " "), fault));
 }
 
 void Faults::report() const {
-  for (const auto& [line, fault] : found_) FAIL_CHECK(name_ << ", line " << line << ": " << fault);
+  for (const auto& [place, fault] : found_) FAIL_CHECK(name_ << ", " << place << fault);
   CHECK(found_.empty());
 }
 
@@ -134,7 +171,8 @@ std::vector<Instruction> read_line(const isa::Isa& isa, const Line& line, bool i
   const isa::Resolver resolve = [&](std::string_view name) {
     return name == "." ? isa::symbol(".", isa.word) : term::Term();
   };
-  std::vector<Instruction> instructions = isa::parse(isa, line.text, resolve, is_legacy).instructions;
+  std::vector<Instruction> instructions =
+      isa::parse(isa, line.text, resolve, {.is_legacy = is_legacy, .condition = line.condition}).instructions;
   for (isa::Argument& argument : instructions | std::views::transform(&Instruction::arguments) | std::views::join) {
     if (argument.symbolic)
       argument = {.value = term::evaluate(argument.symbolic->value, [&](const term::Term&) { return line.address; })};
@@ -146,7 +184,8 @@ std::vector<Instruction> decode_line(const isa::Isa& isa, const Line& line) {
   const std::vector<uint8_t> memory(line.bytes.begin(), line.bytes.end());
   std::vector<Instruction> instructions;
   for (Bits at = 0; at < memory.size(); at += instructions.back().bytes()) {
-    std::optional<Instruction> instruction = isa::decode(isa, std::span(memory).subspan(at), line.address + at);
+    std::optional<Instruction> instruction =
+        isa::decode(isa, std::span(memory).subspan(at), line.address + at, isa.has_prefixes() ? line.condition : 0);
     if (!instruction) return {};
     instructions.push_back(std::move(*instruction));
   }

@@ -10,12 +10,18 @@ using term::Bits;
 /// The built-in targets, less those that have the same instructions as another.
 std::vector<std::string> distinct_targets();
 
+/// The forms that can be used, with and without predicates.
+std::vector<const isa::Form*> forms_to_test(const isa::Isa& isa);
+/// The prefix that must come before one instruction with a condition, if any.
+std::optional<isa::Instruction> prefix_for(const isa::Isa& isa, isa::Condition condition);
+
 /// A line for the target's assembler, with room of its own.
 struct Line {
   std::string text;
   Bits address = 0;
-  std::string bytes{};      ///< What the assembler made of it...
-  std::string complaint{};  ///< ...or its error or warning.
+  isa::Condition condition = 0;  ///< What a prefix before it says, on a machine that has them.
+  std::string bytes{};           ///< What the assembler made of it...
+  std::string complaint{};       ///< ...or its error or warning.
 };
 
 /// The address of the line with this number. They differ in alignment.
@@ -40,7 +46,7 @@ class Faults {
 
  private:
   std::string name_;
-  std::map<int, std::string> found_;
+  std::map<std::string, std::string> found_;
 };
 
 /// The instruction with each label written as its distance from `address`.

@@ -19,13 +19,20 @@ bool is_beyond_qemu(const isa::Form& form) {
       {"rv32", std::regex("mret|wfi|csrr.* d, n, .*")},
       {"arm",
        std::regex(
-           R"(movs\w* pc.*|subs\w* pc.*|ldm.*\^|m[cr][cr].*|m[rs][rs].*(spsr|[im]sp|psp|[aeix]psr|primask|control).*)")},
+           R"(movs\w* pc.*|subs\w* pc.*|ldm.*\^|m[cr][cr].*|m[rs][rs].*(spsr|[im]sp|psp|[aeix]psr|primask|control|sp_ns).*|tt.*|sg|bl?xns.*)")},
+      {"thumb2", std::regex("mrs.*psr|m[rs][rs].*([mp]sp|sp_ns|mask|pri|control).*|tt.*|sg|bl?xns.*|cps.* i?f")},
       {"xtensa", std::regex("rf.*|rsil.*|waiti.*|[rwx]sr .*|entry.*|movsp.*|retw.*|break.*|mul[su]h.*")}};
+  // Cores store different values for `pc`.
+  if (form.always().pattern() == "stmdb sp!, l") return true;
+  // Its number would have to be in a register that RV32E lacks.
+  if (form.mnemonic == "ecall" && !form.isa->find_register("a7")) return true;
   return std::regex_match(form.pattern(), by_isa.at(form.isa->spec.name));
 }
 
 int trials_of(const isa::Form& form) {
-  if (form.bytes == 0 || form.is(isa::spec::Entry::Kind::Pooled) || is_beyond_qemu(form)) return 0;
+  if (form.bytes == 0 || form.is(isa::spec::Entry::Kind::Pooled) || form.is(isa::spec::Entry::Kind::Prefix) ||
+      is_beyond_qemu(form))
+    return 0;
   // A predicate holds in every other trial.
   if (form.unpredicated != nullptr) return 2;
   return has_floats(form) ? 64 : 24;
@@ -85,20 +92,22 @@ std::string describe(const Trial& trial) {
 
 TEST_CASE("every form behaves as it does in QEMU") {
   const isa::Target& machine = target(GENERATE(from_range(distinct_targets())));
-  std::map<int, std::string> faults;
+  // Debian's QEMU lacks some extensions, which worked_test.cpp has.
+  if (machine.tools.compiler.at(0).starts_with("clang")) return;
+  std::map<std::string, std::string> faults;
   for (int round = 0; round < scale(); ++round) {
     TrialMaker maker(machine, round);
     std::vector<Trial> trials;
     std::vector<State> starts;
-    for (const isa::Form& form : machine.isa->forms) {
-      for (int i = trials_of(form); i > 0; --i)
-        starts.push_back(trials.emplace_back(maker.make(form, i % 2 == 0)).start);
+    for (const isa::Form* form : forms_to_test(*machine.isa)) {
+      for (int i = trials_of(*form); i > 0; --i)
+        starts.push_back(trials.emplace_back(maker.make(*form, i % 2 == 0)).start);
     }
     const auto compare = [&](std::string_view name, const std::vector<State>& ends) {
       for (size_t i = 0; i < trials.size(); ++i) {
         // Without a system, the simulator stops at a call.
         const std::string fault = trials[i].calls_system && name != "QEMU" ? "" : difference(trials[i], ends[i]);
-        const int line = trials[i].instruction.form->where().line;
+        const std::string line = located(trials[i].instruction.form->where(), "");
         if (!fault.empty() && !faults.contains(line))
           faults[line] = fmt::format("{}, in {}: {}", describe(trials[i]), name, fault);
       }
@@ -106,7 +115,7 @@ TEST_CASE("every form behaves as it does in QEMU") {
     compare("QEMU", run_to_signals(machine, starts));
     compare("the simulator", simulate(machine, trials));
   }
-  for (const auto& [line, fault] : faults) FAIL_CHECK(machine.name << ", line " << line << ": " << fault);
+  for (const auto& [line, fault] : faults) FAIL_CHECK(machine.name << ", " << line << fault);
   CHECK(faults.empty());
 }
 

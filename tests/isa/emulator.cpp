@@ -10,8 +10,9 @@ namespace {
 struct Field {
   std::string name;  ///< Of a register; or "@address" or "@mode".
   unsigned offset = 0;
-  unsigned low = 0;   ///< The lowest bit in the word there.
-  unsigned from = 0;  ///< The lowest bit taken from the register.
+  unsigned low = 0;    ///< The lowest bit in the word there.
+  unsigned from = 0;   ///< The lowest bit taken from the register.
+  unsigned bits = 32;  ///< The most that are taken.
 };
 
 std::vector<Field> context_of(const isa::Isa& isa) {
@@ -36,10 +37,21 @@ std::vector<Field> context_of(const isa::Isa& isa) {
     // QEMU wants a single boxed even where the registers are no wider.
     for (unsigned code = 0; code < 32 && isa.classes.contains("f") && isa.forms_of("fld").empty(); ++code)
       fields.push_back({"@ones", 292 + (8 * code)});
-  } else if (isa.spec.name == "arm") {
-    fields = {{"@address", 92}, {"@mode", 96, 5}, {"N", 96, 31}, {"Z", 96, 30},
-              {"C", 96, 29},    {"V", 96, 28},    {"Q", 96, 27}};
+  } else if (isa.spec.name == "arm" || isa.spec.name == "thumb2") {
+    fields = {{"@address", 92},
+              {"@mode", 96, 5},
+              {"N", 96, 31},
+              {"Z", 96, 30},
+              {"C", 96, 29},
+              {"V", 96, 28},
+              {"Q", 96, 27},
+              {"GE", 96, 16},
+              {"fpscr_nzcv", 496, 28},
+              {"fpscr_mode", 496, 22},
+              {"fpscr_flags", 496, 0, 0, 5},
+              {"fpscr_flags", 496, 7, 5, 1}};
     add_file("any", 32, 4);
+    if (isa.classes.contains("s")) add_file("s", 240, 4);
   } else {
     fields = {{"@address", 20}, {"callinc", 24, 16}, {"lbeg", 28}, {"lend", 32}, {"lcount", 36}, {"sar", 40}};
     add_file("a", 52, 4);
@@ -61,7 +73,7 @@ class Layout {
                 .from = field.from};
       if (const std::optional<isa::Reg> reg = isa.find_register(field.name)) {
         part.reg = *reg;
-        part.mask = term::ones(std::min(32U, isa.registers[*reg].value.width()));
+        part.mask = term::ones(std::min(field.bits, isa.registers[*reg].value.width()));
         missing.reset(*reg);
         registers_.push_back(part);
       } else if (field.name == "@ones") {
@@ -69,6 +81,9 @@ class Layout {
       } else {
         (field.name == "@mode" ? mode_ : address_) = part;
       }
+    }
+    for (const char* const fixed : {"div_0_trp", "in_user_mode"}) {
+      if (const std::optional<isa::Reg> reg = isa.find_register(fixed)) missing.reset(*reg);
     }
     REQUIRE(isa.names(missing).empty());
     mode_.mask = isa.state_mask();
@@ -121,7 +136,9 @@ std::string run_monitor(const isa::Target& machine, std::string_view data, size_
       scratch.write("data", data).string(), table);
   // The ESP32's compiler cannot build the monitor, so it runs without windows.
   const bool has_windows = machine.isa->window != nullptr;
-  gcc(has_windows ? target("esp8266") : machine,
+  // QEMU cannot return from a signal in a program that is marked as RV32E.
+  const isa::Target& plain = machine.name.starts_with("rv32e") ? target("rv32imac") : machine;
+  gcc(has_windows ? target("esp8266") : plain,
       {"-O2", "-w", source_path("tests/data/monitor.c"), scratch.write("data.s", text), "-o", scratch / "monitor",
        fmt::format("-Wl,-e,_start,--section-start=.trials={:#x},--section-start=.room=0x1a358000", kFirstSlot)});
   Command command{"timeout", "300"};
@@ -134,7 +151,7 @@ std::string run_monitor(const isa::Target& machine, std::string_view data, size_
 }  // namespace
 
 std::string_view illegal_instruction(const isa::Isa& isa, unsigned mode) {
-  if (isa.spec.name == "arm") return mode == 0 ? "\xf0\xde\xf0\xe7" : "\xf0\xde\xf0\xde";
+  if (isa.spec.name == "arm" || isa.spec.name == "thumb2") return mode == 0 ? "\xf0\xde\xf0\xe7" : "\xf0\xde\xf0\xde";
   return {isa.spec.name == "mips32" ? "\xff\xff\xff\xff" : "\0\0\0\0", 4};
 }
 

@@ -18,7 +18,14 @@ using Kind = isa::spec::Entry::Kind;
 /// What the target's assembler cannot make. GNU as has the first two for the ESP8266; llvm-mc places the pool of the
 /// second wrongly. For the others the test in QEMU shows that the bytes are right.
 bool is_beyond_assembler(const isa::Target& machine, const isa::Form& form) {
-  if (machine.name == "cortex-m0") return form.pattern() == "nop {0}";
+  // LLVM calls only symbols. GNU as gives the Cortex-M23 the short reach of ARMv4T, and refuses a wide shift that is
+  // spelled as a move and has a short form. Other targets and forms have the same entries.
+  if (machine.tools.compiler.at(0).starts_with("clang") && !machine.fallback_tools) return form.is_pseudo();
+  if (machine.name == "cortex-m23" && form.mnemonic == "bl") return true;
+  if (machine.isa->has_prefixes())
+    return std::regex_match(form.always().pattern(),
+                            std::regex(form.condition == 0 ? "movs .*(ls[lr]|asr).*" : "mov .*(ls[lr]|asr).*"));
+  if (machine.name == "cortex-m0" || machine.name == "cortex-m23") return form.pattern() == "nop {0}";
   return machine.name == "esp32" && contains(std::array{"ssa8b", "l32r", "l32ai", "s32ri"}, form.mnemonic);
 }
 
@@ -43,15 +50,18 @@ Samples samples_of(const isa::Target& machine, uint64_t seed, Print print) {
   const isa::Isa& isa = *machine.isa;
   term::Random random(seed);
   Samples samples;
-  for (const isa::Form& form : isa.forms) {
+  for (const isa::Form* each : forms_to_test(isa)) {
+    const isa::Form& form = *each;
     if (form.bytes == 0 || form.is(Kind::Pooled) || is_beyond_assembler(machine, form)) continue;
-    const int usual = form.unpredicated == nullptr ? 12 : 1;
+    const int usual = form.unpredicated == nullptr || form.is(Kind::Short) ? 12 : 1;
     for (int i = (has_special_number(form) ? 100 : usual) * scale(); i > 0; --i) {
-      const Bits address = address_of_line(isa, samples.lines.size());
+      // GNU as wants the distance to a literal for `pc` to be a multiple of four.
+      const Bits mask = isa.has_prefixes() && form.timing == "load_pc" ? ~Bits{3} : ~Bits{0};
+      const Bits address = address_of_line(isa, samples.lines.size()) & mask;
       const Instruction instruction = must(isa::random_instruction(form, random, address));
       const std::string text = print(instruction, address);
       if (text.empty()) continue;
-      samples.lines.push_back({.text = text, .address = address});
+      samples.lines.push_back({.text = text, .address = address, .condition = form.condition});
       samples.instructions.push_back(instruction);
     }
   }
@@ -64,7 +74,12 @@ TEST_CASE("every form is encoded as the assembler encodes it, and is read and de
   const isa::Target& machine = target(GENERATE(from_range(distinct_targets())));
   const isa::Isa& isa = *machine.isa;
   auto [lines, instructions] = samples_of(machine, 5, [](const Instruction& instruction, Bits address) {
-    return isa::print_exact(with_distances(instruction, address));
+    Instruction exact = with_distances(instruction, address);
+    const isa::Form& form = *instruction.form;
+    const auto is_short = [](const isa::Shorthand& shorthand) { return shorthand.short_form->bytes > 0; };
+    exact.is_long = !form.isa->dialect.long_suffix.empty() && form.bytes > form.isa->granule &&
+                    std::ranges::any_of(form.shorthands(), is_short);
+    return isa::print_exact(exact);
   });
   assemble_each(machine, lines, {});
   Faults faults(machine);
@@ -104,6 +119,7 @@ TEST_CASE("what is printed means the same to the assembler, and has the size tha
   const isa::Isa& isa = *machine.isa;
   const auto as_counted = [](const Instruction& instruction, Bits address) {
     Instruction full = must(isa::decode(*instruction.form, must(isa::encode(instruction, address)), address));
+    full.is_long = false;
     full.short_form = isa::short_form_of(full, address);
     return full;
   };
@@ -118,7 +134,10 @@ TEST_CASE("what is printed means the same to the assembler, and has the size tha
   Faults faults(machine);
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line& line = lines[i];
-    const Instruction meant = as_counted(instructions[i], line.address);
+    Instruction meant = as_counted(instructions[i], line.address);
+    // A short sum has its destination first. The terms of its carry do not show that the order does not matter.
+    if (meant.form->mnemonic == "adcs" && meant.short_form != nullptr && meant.arguments[0] == meant.arguments[2])
+      std::swap(meant.arguments[1], meant.arguments[2]);
     const std::vector<Instruction> theirs = decode_line(isa, line);
     if (!line.complaint.empty()) {
       if (!has_special_number(*meant.form)) faults.note(meant.form->where(), line, line.complaint);
@@ -140,9 +159,9 @@ TEST_CASE("every pooled form loads its value as the assembler's does") {
   const std::string state = isa.spec.states.empty() ? "" : isa.spec.states[isa.state].directives[0];
   std::string text =
       fmt::format(".text\n{}\n{}\n.globl start\nstart:\n", state, isa.spec.states.empty() ? isa.dialect.pool[0] : "");
-  for (const isa::Form& form : isa.forms) {
-    if (!form.is(Kind::Pooled)) continue;
-    instructions.push_back(must(isa::random_instruction(form, random)));
+  for (const isa::Form* form : isa.all_forms()) {
+    if (!form->is(Kind::Pooled)) continue;
+    instructions.push_back(must(isa::random_instruction(*form, random)));
     instructions.back().arguments.back().value = random.next() & term::ones(32);
     text += isa::print_exact(instructions.back()) + '\n';
   }

@@ -21,7 +21,6 @@ std::vector<Term> terms_of(const isa::Isa& isa) {
   };
   for (const isa::Form& form : isa.forms) {
     // A predicate only adds a choice between terms.
-    if (form.unpredicated != nullptr) continue;
     const isa::Meaning& meaning = form.meaning(isa::Hazards::Tracked);
     isa::Actions::each_term(meaning.actions, add);
     for (const isa::Port& port : meaning.ports) add(port.after);

@@ -19,7 +19,8 @@ using Kind = isa::spec::Entry::Kind;
 std::string difference(const isa::Isa& isa, const Line& line, bool is_legacy) {
   const std::vector<Instruction> ours = read_line(isa, line, is_legacy);
   if (ours.empty()) return "whittle does not read it";
-  if (encode_all(ours, line.address) == line.bytes) return "";
+  if (encode_all(ours, line.address) == line.bytes || encode_all({isa::shortened(ours[0])}, line.address) == line.bytes)
+    return "";
   const auto is_same = [&](const Instruction& a, const Instruction& b) { return have_same_effect(a, b, line.address); };
   if (std::ranges::equal(ours, decode_line(isa, line), is_same)) return "";
   return fmt::format("whittle reads '{}'", isa::print_exact(ours[0]));
@@ -33,7 +34,9 @@ std::optional<Line> sample_of(const isa::Form& form, Bits address, bool is_legac
       if (form.operands[i].kind == isa::Operand::Kind::Label)
         instruction.arguments[i].value = (address & ~Bits{3}) + (4 * random.below(32)) - 48;
     }
-    Line line{.text = isa::print_exact(with_distances(instruction, address)), .address = address};
+    Line line{.text = isa::print_exact(with_distances(instruction, address)),
+              .address = address,
+              .condition = form.condition};
     if (!encode_all(read_line(*form.isa, line, is_legacy), address).empty()) return line;
   }
   return std::nullopt;
@@ -53,8 +56,10 @@ std::string divided(const isa::Form& form, std::string line) {
 
 /// In the legacy syntax, the usual spellings may mean something else, so they are sampled too.
 int samples_wanted(const isa::Form& form, bool is_legacy) {
-  if (form.bytes == 0) return form.isa->forms.size() > 2000 ? 2 : 12;
-  if (!is_legacy || form.is(Kind::Pooled)) return 0;
+  // Few instances of these fit a short form.
+  if (form.is(Kind::Legacy) && form.isa->has_prefixes()) return 200;
+  if (form.bytes == 0) return form.conditions > 0 && !form.isa->has_prefixes() ? 2 : 12;
+  if (!is_legacy || form.is(Kind::Pooled) || (form.condition != 0 && form.isa->has_prefixes())) return 0;
   return form.unpredicated == nullptr ? 12 : 1;
 }
 
@@ -67,18 +72,21 @@ bool is_beyond_assembler(const isa::Form& form) {
 
 TEST_CASE("every alias, idiom and legacy spelling is what the assembler makes of it") {
   // The macros of MIPS are left to the prover.
-  const isa::Target& machine =
-      target(GENERATE("arm7", "arm9", "arm7-thumb", "arm9-thumb", "cortex-m0", "esp8266", "rv32gc", "rv32imb"));
+  const isa::Target& machine = target(GENERATE("arm7", "arm9", "arm7-thumb", "arm9-thumb", "cortex-m0", "cortex-m23",
+                                               "cortex-m33", "cortex-m7", "esp8266", "rv32gc", "rv32imb"));
   const bool is_legacy = GENERATE(false, true);
   const isa::Isa& isa = *machine.isa;
   if (is_legacy && isa.dialect.legacy_syntax.empty()) return;
   term::Random random(8);
   std::vector<Line> lines;
   std::vector<const isa::Form*> forms;
-  for (const isa::Form& form : isa.forms) {
+  for (const isa::Form* each : forms_to_test(isa)) {
+    const isa::Form& form = *each;
     for (int i = samples_wanted(form, is_legacy) * scale(); i > 0; --i) {
       std::optional<Line> line = sample_of(form, address_of_line(isa, lines.size()), is_legacy, random);
       if (!line) break;
+      // Divided syntax has no 32-bit Thumb, and GNU as makes nonsense of some.
+      if (is_legacy && isa.has_prefixes() && isa::shortened(read_line(isa, *line, true).at(0)).bytes() > 2) continue;
       if (is_legacy) line->text = divided(form, line->text);
       lines.push_back(std::move(*line));
       forms.push_back(&form);
@@ -93,9 +101,10 @@ TEST_CASE("every alias, idiom and legacy spelling is what the assembler makes of
     if (const std::string fault = difference(isa, lines[i], is_legacy); !fault.empty())
       faults.note(forms[i]->where(), lines[i], fault);
   }
-  for (const isa::Form& form : isa.forms) {
-    if (form.bytes == 0 && form.is(Kind::Legacy) == is_legacy && !checked.contains(&form) && !is_beyond_assembler(form))
-      faults.note(form.where(), {.text = form.pattern()}, "the assembler takes no instance");
+  for (const isa::Form* form : forms_to_test(isa)) {
+    if (form->bytes == 0 && form->is(Kind::Legacy) == is_legacy && !checked.contains(form) &&
+        !is_beyond_assembler(*form))
+      faults.note(form->where(), {.text = form->pattern()}, "the assembler takes no instance");
   }
   faults.report();
 }
@@ -132,6 +141,18 @@ TEST_CASE("respelled lines are what the assembler makes of them") {
        "lsl r0, r1, #0; lsl r0, r0, r1; add r0, sp, #0; add r0, r0, r8; ldmia r0!, {r1}; cmp r0, r8"},
       {"cortex-m0", false, "add r0, r1; add r0, r0, r1; add r0, r1, r0; mov r0, r1; muls r0, r0, r0; dmb; dsb; isb"},
       {"cortex-m0", true, "add r0, r1; add r0, r0, r1; mov r0, r1; mul r0, r0"},
+      {"cortex-m7", false,
+       "bhs .+8; blo.w .+8; bal .+8; adds r0, r1; add r0, r8; add r0, sp; add sp, r0; add sp, #8; sub sp, #4000;"
+       "add r0, r1, #4095; add r0, r1, #-4095; adds r0, #-1; adds r0, r1, #-4; mov r0, #0x1234; mov r0, #-2;"
+       "and r0, #0xffffff00; orr r0, r1, #-256; lsl r0, r1, #0; lsls r0, r1, #0; lsr r0, #32; asrs r0, r1;"
+       "add r0, r1, r2, asl #2; uxtb r0, r1, ror #0; ldr r0, [r1, r2, lsl #0]; ldr r0, [sp];"
+       "ldr pc, [r0]; ldr sp, [r0]; ldrt r0, [r1]; pld [r0]; ldr r0, [r1, #+4]; ldr r0, [pc, #8]; ldr r0, [pc, #-8];"
+       "ldrd r0, [r2]; strd r4, [sp, #-8]!; ldmia r0, {r1, r2}; ldmfd sp!, {r4, pc}; stmfd sp!, {r4, lr};"
+       "stmdb sp!, {r4-r11}; ldmia.w sp!, {r4, r5}; ldmea r0, {r1, r2}; push {r8}; pop {r8}; push.w {r4}; push.n {r4};"
+       "movw r0, #:lower16:0x12345678; movt r0, :upper16:0x12345678; dmb; dsb 0xf; isb 15; msr apsr, r0; swi 3;"
+       "mrs r0, PRIMASK; msr BASEPRI_MAX, r0; vldr.32 s0, [r0]; vldr.64 d7, [sp]; vstr.64 d1, [r0, #-8];"
+       "vpush.64 {d8, d9}; vldm sp!, {d8-d9}; vldmia.32 r0!, {s15}; vstmia.64 r0!, {d1}; vldmdb.32 r0!, {s1};"
+       "vmov.f32 s0, #1.0e+0; vmov.f64 d0, #-2.5e-1; vcmp.f32 s0, #0.0; vcmpe.f64 d0, #0; vmrs APSR_nzcv, FPSCR"},
       {"rv32gc", false,
        "csrr a0, mstatus; csrr a0, 0x300; csrw mtvec, a0; csrs mie, a0; csrc mip, a0; csrwi mie, 3; csrsi mstatus, 8;"
        "csrci mstatus, 8; csrs mstatus, 8; csrrw a0, mie, 5; rdcycle a0; rdcycleh a0; rdtime a0; rdinstreth a0;"

@@ -1,6 +1,7 @@
 #include "isa/trials.hpp"
 
 #include "common/test.hpp"
+#include "isa/assembler.hpp"
 #include "isa/check.hpp"
 #include "isa/emulator.hpp"
 #include "isa/encoding.hpp"
@@ -20,7 +21,7 @@ constexpr Bits kSlotBytes = 192;
 constexpr Bits kUnusedCall = 9999;
 
 bool is_float_class(const isa::RegisterClass* registers) {
-  return registers != nullptr && (registers->name == "f" || registers->name == "low_float");
+  return registers != nullptr && contains(std::array{"f", "low_float", "s", "double"}, registers->name);
 }
 
 void put_bytes(Bits value, unsigned bytes, Bits at, State& state) { state.store(at, bytes, value, false); }
@@ -42,10 +43,11 @@ TrialMaker::TrialMaker(const isa::Target& target, uint64_t seed)
     : target_(target),
       isa_(*target.isa),
       random_(seed),
-
-      needs_alignment_(isa_.spec.name == "arm") {}
+      needs_alignment_(isa_.spec.name == "arm" || isa_.spec.name == "thumb2") {}
 
 Trial TrialMaker::make(const isa::Form& form, bool runs) {
+  // A store-conditional that did not run would leave what its reservation has loaded.
+  runs = runs || (isa_.dialect.store_conditional && matches(form.mnemonic, *isa_.dialect.store_conditional));
   for (int tries = 0; tries < 5000; ++tries) {
     Trial trial;
     if (!place(form, trial)) continue;
@@ -86,7 +88,8 @@ bool TrialMaker::place(const isa::Form& form, Trial& trial) {
     if (actions.accesses.empty()) {
       start.memory.replace(at, 4, illegal_instruction(isa_, isa_.state));
     } else {
-      put_bytes(random_.next(), 4, next_slot_ + at, start);
+      // The entries of a table of branches are short distances.
+      put_bytes(random_.next() & (form.timing == "table_jump" ? 0x000f000f : ~Bits{0}), 4, next_slot_ + at, start);
     }
   }
   put_bytes(*bytes, form.bytes, trial.address, start);
@@ -115,17 +118,20 @@ void TrialMaker::fill_registers(const isa::Effect& effect, Trial& trial) {
   for (const isa::Register& reg : isa_.registers) values.push_back(random_.next() & term::ones(reg.value.width()));
   const isa::Form& form = *trial.instruction.form;
   const bool is_double = form.mnemonic.ends_with(".d");
+  const isa::RegisterClass* const floats =
+      !has_floats(form) ? nullptr : &isa_.classes.at(isa_.classes.contains("f") ? "f" : "s");
   const std::vector<Reg> reads = isa::members(effect.reads);
   Bits last = 0;
   for (const Reg reg : reads) {
     const unsigned width = isa_.registers[reg].value.width();
     Bits value = random_.edgy(width);
-    if (has_floats(form) && isa_.classes.at("f").members[reg]) {
+    if (floats != nullptr && floats->members[reg]) {
       value = is_double ? float_value(64, last)
                         : float_value(32, last) | (random_.one_in(20) ? random_.next() : ~Bits{0}) << 32;
     } else if (width < 8) {
       // Sticky flags show only where they were clear.
-      value = random_.next() & (isa_.registers[reg].name == "fflags" ? random_.next() & random_.next() : ~Bits{0});
+      value =
+          random_.next() & (isa_.registers[reg].name.ends_with("flags") ? random_.next() & random_.next() : ~Bits{0});
     } else if (random_.one_in(3)) {
       // Comparisons are seldom true of unrelated values.
       value = last;
@@ -134,7 +140,21 @@ void TrialMaker::fill_registers(const isa::Effect& effect, Trial& trial) {
     }
     last = values[reg] = value & term::ones(width);
   }
+  fill_doubles(last, trial);
+  // QEMU's user mode cannot have a division trap.
+  if (const std::optional<Reg> traps = isa_.find_register("div_0_trp")) values[*traps] = 0;
   if (form.mnemonic.starts_with(target_.system.mnemonic)) values[target_.system.number] = kUnusedCall;
+}
+
+/// Gives a double to each operand that spans two registers.
+void TrialMaker::fill_doubles(Bits last, Trial& trial) {
+  const isa::Form& form = *trial.instruction.form;
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    if (!form.operands[i].is_register() || form.operands[i].registers->span != 2) continue;
+    last = float_value(64, last);
+    trial.start.registers[trial.instruction.arguments[i].value] = last & term::ones(32);
+    trial.start.registers[trial.instruction.arguments[i].value + 1] = last >> 32;
+  }
 }
 
 /// Changes one register, or one word that is loaded, so that `address` is likely to lie in the trial's memory.
@@ -178,13 +198,25 @@ void TrialMaker::put(std::string_view line, Bits address, State& state) const {
   put_bytes(must(isa::encode(instruction, address)), instruction.bytes(), address, state);
 }
 
-/// Puts a reservation before a store-conditional, and gives the address at which the trial starts.
-Bits TrialMaker::reserve(Trial& trial) const {
-  const std::string& mnemonic = trial.instruction.form->mnemonic;
-  if (mnemonic != "sc" && !mnemonic.starts_with("sc.w")) return trial.address;
+/// Puts a reservation before a store-conditional, and a prefix before what needs one. Gives the address at which the
+/// trial starts.
+Bits TrialMaker::lead_in(Trial& trial) const {
+  const isa::Form& form = *trial.instruction.form;
+  Bits first = trial.address;
+  if (const std::optional<isa::Instruction> prefix = prefix_for(isa_, form.condition))
+    put(isa::print(*prefix), first -= prefix->bytes(), trial.start);
+  const std::string& mnemonic = form.always().mnemonic;
+  if (!isa_.dialect.store_conditional || !matches(mnemonic, *isa_.dialect.store_conditional)) return first;
   const std::string line = isa::print_exact(trial.instruction);
-  put((mnemonic == "sc" ? "ll $zero" : "lr.w zero") + line.substr(line.rfind(',')), trial.address - 4, trial.start);
-  return trial.address - 4;
+  const size_t exclusive = mnemonic.find("ex");
+  // The register that gets the outcome is free until then.
+  put(exclusive == std::string::npos
+          ? (mnemonic == "sc" ? "ll $zero" : "lr.w zero") + line.substr(line.rfind(','))
+          : fmt::format("ldr{} {}, {}", mnemonic.substr(exclusive),
+                        isa::print_register(isa_, static_cast<Reg>(trial.instruction.arguments[0].value)),
+                        line.substr(line.find('['))),
+      first - 4, trial.start);
+  return first - 4;
 }
 
 /// Whether an illegal instruction can wait at `end`, clear of the code from `first` to `next`.
@@ -217,7 +249,7 @@ bool TrialMaker::finish(const isa::Effect& effect, Trial& trial) {
       isa::members(effect.reads.any() && random_.one_in(2) ? effect.reads : isa::set_of(target_.abi.results)));
   if (effect.has_slot)
     put(fmt::format("addiu {}, 1", isa::print_register(isa_, counter)), next - instruction.bytes(), start);
-  const Bits first = reserve(trial);
+  const Bits first = lead_in(trial);
 
   trial.calls_system = instruction.form->mnemonic.starts_with(target_.system.mnemonic) && value(effect.raises) != 0;
   trial.stops = value.stops() && !trial.calls_system;

@@ -28,10 +28,11 @@ class TrialMaker {
  private:
   bool place(const isa::Form& form, Trial& trial);
   void fill_registers(const isa::Effect& effect, Trial& trial);
+  void fill_doubles(Bits last, Trial& trial);
   Bits float_value(unsigned width, Bits other);
   void aim(const term::Term& address, const isa::Effect& effect, Trial& trial);
   bool is_sound(const isa::Effect& effect, const Trial& trial) const;
-  Bits reserve(Trial& trial) const;
+  Bits lead_in(Trial& trial) const;
   bool can_land(const State& end, Bits first, Bits next) const;
   void refuse_call(State& end, Bits junk) const;
   bool finish(const isa::Effect& effect, Trial& trial);

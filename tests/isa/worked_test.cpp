@@ -77,6 +77,10 @@ TEST_CASE("what the manuals leave unpredictable is undefined, though QEMU picks 
   CHECK(!Worked("arm7", "umulls r0, r1, r2, r3", {})["V"]);
   CHECK(!Worked("arm7-thumb", "muls r0, r1", {})["C"]);
   CHECK(Worked("arm9", "umulls r0, r1, r2, r3", {{"C", 1}})["C"] == 1);
+  const Worked push("arm7", "push {r4, pc}", {{"r4", 7}, {"sp", 0x108}});
+  CHECK(push["sp"] == 0x100);
+  CHECK(push.word(0x100) == 7);
+  CHECK(!push.effect.undefined.empty());
   CHECK(!Worked("esp8266", "srl a2, a3", {{"sar", 33}})["a2"]);
   CHECK(!Worked("pic32", "mul $2, $4, $5", {})["lo"]);
   CHECK(!Worked("pic32", "divu $0, $4, $5", {{"a0", 7}})["hi"]);
@@ -105,6 +109,61 @@ TEST_CASE("the ESP32's upper products are those of the host") {
   }
 }
 
+TEST_CASE("a Cortex-M reads its flags, and may fault on a division by zero or a misaligned pair") {
+  CHECK(Worked("cortex-m4", "mrs r0, apsr", {{"N", 1}, {"C", 1}, {"Q", 1}, {"GE", 0b0110}})["r0"] == 0xa8060000);
+  CHECK(Worked("cortex-m3", "mrs r0, apsr", {{"Z", 1}, {"V", 1}})["r0"] == 0x50000000);
+  CHECK(!Worked("cortex-m4", "mrs r0, xpsr", {})["r0"]);
+  CHECK(Worked("cortex-m3", "udiv r0, r1, r2", {{"r0", 5}, {"r1", 7}})["r0"] == 0);
+  CHECK(Worked("cortex-m3", "udiv r0, r1, r2", {{"div_0_trp", 1}}).stops());
+  CHECK(!Worked("cortex-m3", "sdiv r0, r1, r2", {{"div_0_trp", 1}, {"r2", 1}}).stops());
+  CHECK(Worked("cortex-m3", "ldr r0, [r1]", {{"r1", 0x101}})["r0"] == 0x55843322);
+  for (const char* line :
+       {"ldrd r2, r3, [r1]", "strd r2, r3, [r1]", "ldm r1, {r2, r3}", "vldr s0, [r1]", "ldrex r0, [r1]"}) {
+    CHECK(Worked("cortex-m4f", line, {{"r1", 0x102}}).stops());
+    CHECK(!Worked("cortex-m4f", line, {{"r1", 0x104}}).stops());
+  }
+}
+
+TEST_CASE("Zicond, Zcb and Zcmp do what their manuals say") {
+  const std::string name = "rv32imc_zicond_zcb_zcmp_zbb";
+  CHECK(Worked(name, "czero.eqz a0, a1, a2", {{"a0", 9}, {"a1", 5}})["a0"] == 0);
+  CHECK(Worked(name, "czero.eqz a0, a1, a2", {{"a1", 5}, {"a2", 0x100}})["a0"] == 5);
+  CHECK(Worked(name, "czero.nez a0, a1, a2", {{"a1", 5}})["a0"] == 5);
+  CHECK(Worked(name, "czero.nez a0, a1, a2", {{"a0", 9}, {"a1", 5}, {"a2", 0x100}})["a0"] == 0);
+
+  const Registers at{{"a0", 0xaabb80ff}, {"a1", 0x100}};
+  const std::map<std::string, Bits> results{
+      {"c.lbu a0, 3(a1)", 0x84},   {"c.lhu a0, 2(a1)", 0x8433}, {"c.lh a0, 2(a1)", 0xffff8433},
+      {"c.zext.b a0", 0xff},       {"c.sext.b a0", 0xffffffff}, {"c.zext.h a0", 0x80ff},
+      {"c.sext.h a0", 0xffff80ff}, {"c.not a0", 0x55447f00},    {"c.mul a0, a1", 0xbb80ff00}};
+  for (const auto& [line, result] : results) {
+    INFO(line);
+    CHECK(Worked(name, line, at)["a0"] == result);
+    CHECK(Worked(name, line, at).instruction.bytes() == 2);
+  }
+  CHECK(Worked(name, "c.sb a0, 1(a1)", at).word(0x100) == 0x8433ff11);
+  CHECK(Worked(name, "c.sh a0, 2(a1)", at).word(0x100) == 0x80ff2211);
+
+  const Worked push(name, "cm.push {ra, s0-s1}, -32", {{"sp", 0x110}, {"ra", 1}, {"s0", 2}, {"s1", 3}});
+  CHECK(push["sp"] == 0xf0);
+  CHECK(std::array{push.word(0x100), push.word(0x104), push.word(0x108), push.word(0x10c)} ==
+        std::array<Bits, 4>{0x84332211, 1, 2, 3});
+  const Worked pop(name, "cm.popretz {ra, s0}, 16", {{"sp", 0xf8}, {"a0", 7}});
+  CHECK(pop["ra"] == 0x84332211);
+  CHECK(pop["s0"] == 0x88776655);
+  CHECK(pop["sp"] == 0x108);
+  CHECK(pop["a0"] == 0);
+  CHECK(step(pop.instruction, pop.effect, pop.before).address == 0x84332210);
+  CHECK(Worked(name, "cm.popret {ra, s0}, 16", {{"sp", 0xf8}, {"a0", 7}})["a0"] == 7);
+  CHECK(!Worked(name, "cm.pop {ra}, 16", {{"sp", 0xf8}}).effect.target);
+  const Worked save(name, "cm.mvsa01 s2, s0", {{"a0", 4}, {"a1", 5}});
+  CHECK(save["s2"] == 4);
+  CHECK(save["s0"] == 5);
+  const Worked fetch(name, "cm.mva01s s7, s1", {{"s7", 4}, {"s1", 5}});
+  CHECK(fetch["a0"] == 4);
+  CHECK(fetch["a1"] == 5);
+}
+
 TEST_CASE("privileged instructions are never moved, and what they read is unknown") {
   using enum isa::Event;
   const auto [name, line, event, unknown] = GENERATE(table<std::string, std::string, isa::Event, std::string>({
@@ -124,6 +183,12 @@ TEST_CASE("privileged instructions are never moved, and what they read is unknow
       {"cortex-m0", "msr primask, r0", Barrier, ""},
       {"cortex-m0", "msr msp, r0", Barrier, "sp"},
       {"cortex-m0", "msr control, r0", Barrier, "sp"},
+      {"cortex-m4", "mrs r0, basepri", Barrier, "r0"},
+      {"cortex-m4", "msr basepri_max, r0", Barrier, ""},
+      {"cortex-m4", "msr msp, r0", Barrier, "sp"},
+      {"cortex-m4", "cpsid f", Barrier, ""},
+      {"cortex-m33", "tt r0, r1", Barrier, "r0"},
+      {"cortex-m23", "mrs r0, msplim", Barrier, "r0"},
       {"esp8266", "rfe", Leave, ""},
       {"esp8266", "rfde", Leave, ""},
       {"esp8266", "rfi 2", Leave, ""},

@@ -45,7 +45,7 @@ ptrdiff_t changes_in(const opt::FileResult& result) {
 }  // namespace
 
 TEST_CASE("a function is optimized once, whatever its lines and labels") {
-  const std::string name = GENERATE("pic32", "rv32imac", "arm9-thumb", "esp8266");
+  const std::string name = GENERATE("pic32", "rv32imac", "arm9-thumb", "cortex-m4", "esp8266");
   INFO(name);
   const ScratchFolder scratch;
   const auto compiled = [&](const std::string& before) {

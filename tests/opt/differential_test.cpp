@@ -86,6 +86,9 @@ TEST_CASE("optimized programs give the same results under QEMU") {
       {"arm7-thumb", "", {"-Os"}},
       {"arm9-thumb", "", {"-O1", "-g"}},
       {"cortex-m0", "", {"-O2"}},
+      {"cortex-m23", "", {"-O2"}},
+      {"cortex-m4", "", {"-Os", "-g"}},
+      {"cortex-m33", "clang-22", {"-O2"}},
       {"esp8266", "", {"-O2"}},
       {"esp32", "", {"-O2"}},
   }));

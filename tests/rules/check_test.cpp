@@ -179,11 +179,12 @@ TEST_CASE("a rule file reads the same however it was saved or typed, and again o
 TEST_CASE("each target has installed rules, which are sealed and proved") {
   verify::Prover prover;
   for (const std::string& name : built_in_targets()) {
-    const std::filesystem::path file = rules::installed_file(target(name));
-    const rules::RuleSet rule_set = rules::read_rule_set(file, target(name));
+    const rules::RuleSet rule_set = rules::read_installed(target(name));
     INFO(name);
     CHECK(rule_set.rules.size() >= 10);
-    CHECK(rules::as_text(rule_set) == read_text(file));
+    // Some targets borrow those of another.
+    if (const std::string own = source_path("results/rules/" + name + ".toml"); probe_file(own))
+      CHECK(rules::as_text(rule_set) == read_text(own));
     for (size_t i = 0; i < rule_set.rules.size(); ++i) {
       const rules::Rule& rule = rule_set.rules[i];
       INFO(rule.name);

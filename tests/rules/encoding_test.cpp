@@ -48,7 +48,7 @@ TEST_CASE("the terms for whether a line fits, and for its bytes, agree with the 
   for (const char* name : {"rv32gc", "pic32", "arm9", "arm9-thumb", "esp32"}) {
     std::array<int, 2> outcomes{};
     for (const isa::Form& form : target(name).isa->forms) {
-      if (form.is_alias() || form.unpredicated != nullptr || !rules::objection_to(form).empty()) continue;
+      if (form.is_alias() || !rules::objection_to(form).empty()) continue;
       const rules::Rule rule = any_of_form(form);
       const term::Term fits = rules::numbers_fit(rule.match) & rules::registers_fit(rule.match);
       const term::Term bytes = rules::bytes_of(rule.match);

@@ -133,6 +133,7 @@ TEST_CASE("a planted program of five steps is always matched, on every target") 
       {"mips32", {2, {"subu", "xor", "multu", "mfhi", "movn", "rotr"}}},
       {"xtensa", {2, {"sub", "xor", "addx2", "ssr", "src", "moveqz"}}},
       {"arm", {1, {"mvns", "mul"}}},
+      {"thumb2", {1, {"rbit", "clz", "mul", "muls"}}},
       {"thumb", {2, {"subs", "adcs", "eors"}}},
   };
   for (const std::string& name : built_in_targets()) {

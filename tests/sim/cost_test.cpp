@@ -83,6 +83,39 @@ TEST_CASE("the M4K's interlocks") {
   CHECK(time_on(target("pic32"), body + "; jr $ra; nop", {a0, a1}).simulated.cycles == cycles + 2);
 }
 
+TEST_CASE("the Cortex-M4 overlaps neighbouring loads and folds IT, and the Cortex-M7 starts two instructions at once") {
+  const auto [name, body, cycles] = GENERATE(table<std::string, std::string, int>({
+      {"cortex-m4", "ldr r2, [r0]", 2},
+      {"cortex-m4", "ldr r2, [r0]; ldr r3, [r1]; ldr ip, [r1, #4]", 4},
+      {"cortex-m4", "ldr r2, [r0]; ldr r3, [r2]", 4},
+      {"cortex-m4", "ldr r2, [r0]; adds r0, #4; ldr r3, [r1]", 5},
+      {"cortex-m4", "ldr r2, [r0]; str r2, [r1]", 3},
+      {"cortex-m4", "cmp r0, #1; it ne; addne r0, #1", 2},
+      {"cortex-m4", "cmp r0, #256; it ne; addne r0, #1", 3},
+      {"cortex-m4", "umull r2, r3, r0, r1", 1},
+      {"cortex-m3", "umull r2, r3, r0, r1", 5},
+      {"cortex-m7", "adds r0, #1; adds r1, #1; adds r2, r0, #1; adds r3, r1, #1", 2},
+      {"cortex-m7", "adds r0, #1; adds r0, #1; adds r0, #1; adds r1, #1", 3},
+      {"cortex-m7", "mul r2, r0, r0; mul r3, r1, r1; adds r0, #1", 2},
+  }));
+  INFO(name << ": " << body);
+  const auto time_of = [&](const std::string& code) { return time_on(target(name), code + "bx lr", {0x1000, 0x2000}); };
+  const Timed timed = time_of(body + "; ");
+  CHECK(timed.simulated.cycles - time_of("").simulated.cycles == cycles);
+  CHECK(timed.modelled.cycles == static_cast<double>(timed.simulated.cycles));
+}
+
+TEST_CASE("a jump to an instruction that lies in two words takes a cycle more") {
+  const auto cycles = [](const std::string& name, const std::string& body) {
+    return time_on(target(name), body).simulated.cycles;
+  };
+  const auto aligned = cycles("rv32imac", "j 1f; nop; 1: xori a0, a0, 1; ret");
+  CHECK(cycles("rv32imac", "j 1f; 1: xori a0, a0, 1; ret") == aligned + 1);
+  CHECK(cycles("rv32imac", "j 1f; 1: addi a0, a0, 1; ret") == aligned);
+  CHECK(cycles("cortex-m4", "b 1f; 1: eor r0, r0, #1; bx lr") ==
+        cycles("cortex-m4", "b 1f; nop; 1: eor r0, r0, #1; bx lr") + 1);
+}
+
 TEST_CASE("the RV32 cores' timings") {
   using Figures = std::array<int, 4>;
   const std::array cores{"ibex", "ibex-maxperf", "cv32e40p", "hazard3"};

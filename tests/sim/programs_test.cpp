@@ -147,6 +147,41 @@ TEST_CASE("float arguments go where the ABI puts them") {
   CHECK(whittle({"run", file, "-t", "rv32gc", "-f", "f", "--args", "3,1.5f,0.25"}).out.starts_with("fa0 = 4.75f "));
   for (const std::string name : {"rv32im", "arm7", "esp8266"})
     CHECK(has(whittle({"run", file, "-t", name, "-f", "high", "--args", "1,2.0", "--", "-O0"}).out, "(0x40000001)"));
+  // The double skips s1, which the second single then takes.
+  const std::string mixed = scratch.write("b.c", "double g(float x, double y, float z) { return x * y - z; }");
+  CHECK(has(whittle({"run", mixed, "-t", "cortex-m7", "--args", "1.5f,3.0,0.25f"}).out, " as a double = 4.25 "));
+}
+
+TEST_CASE("a program asks for the console and exits by semihosting") {
+  const auto [name, flags] = GENERATE(table<std::string, Command>({
+      {"cortex-m4", {"--specs=rdimon.specs"}},
+      {"arm9", {"--specs=rdimon.specs"}},
+      {"rv32imac", {"--specs=picolibc.specs", "--oslib=semihost", "--crt0=hosted"}},
+  }));
+  const ScratchFolder scratch;
+  const std::string source = scratch.write("a.c", R"(#include <stdio.h>
+    #include <stdlib.h>
+    int main(void) {
+      char *text = malloc(100);
+      sprintf(text, "%d", 6 * 7);
+      printf("got %s, and %s\n", text, fopen("a.c", "r") ? "a file" : "no file");
+      return 3;
+    })");
+  const isa::Tools& tools = target(name).tools;
+  must_run(joined({tools.compiler, tools.flags, flags, {source, "-o", scratch / "a.elf"}}));
+  const Outcome outcome = whittle({"run", scratch / "a.elf"});
+  INFO(name << '\n' << outcome.out << outcome.errors);
+  CHECK(outcome.out.starts_with("got 42, and no file\nexited with status 3\n"));
+}
+
+TEST_CASE("a Cortex-M image starts from its vector table") {
+  const ScratchFolder scratch;
+  // As in much firmware, the file's own entry is not set. The reset handler exits with its stack pointer.
+  assemble(target("cortex-m3"), R"(.syntax unified; .text; .word 0x20001000, reset, idle, idle
+    .thumb_func; idle: b idle
+    .thumb_func; reset: mov r0, sp; lsrs r0, #24; movs r7, #1; svc 0)",
+           0x8000000, scratch / "image");
+  CHECK(whittle({"run", scratch / "image"}).out.starts_with("exited with status 32\n"));
 }
 
 }  // namespace whittle::test

@@ -11,7 +11,8 @@
 namespace whittle::test {
 namespace {
 
-constexpr std::array kWithGcc{"pic32", "rv32imac", "rv32gc", "arm9", "arm7-thumb", "cortex-m0", "esp8266"};
+constexpr std::array kWithGcc{"pic32",      "rv32imac",  "rv32gc",     "arm9",
+                              "arm7-thumb", "cortex-m0", "cortex-m4f", "esp8266"};
 
 toolchain::rtl::Annotated annotated(const std::string& name, const std::string& source, Command flags = {}) {
   const ScratchFolder scratch;
@@ -45,6 +46,7 @@ TEST_CASE("GCC says which registers hold results") {
       {"rv32imac", "long long", "a0, a1"},
       {"rv32gc", "_Complex float", "fa0, fa1"},
       {"rv32gc", "struct { float x; int n; }", "a0, fa0"},
+      {"cortex-m4f", "double", "s0, s1"},
       {"cortex-m0", "int __attribute__((vector_size(16)))", "r0, r1, r2, r3"},
       {"esp8266", "struct { int a[4]; }", "a2, a3, a4, a5"},
   }));

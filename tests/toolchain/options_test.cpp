@@ -44,9 +44,8 @@ TEST_CASE("of the options that the installed compilers list, just the intended o
       {"arm9",
        {"target"},
        "-mapcs -mapcs-frame -mapcs-reentrant -mapcs-stack-check -mbig-endian -mcallee-super-interworking "
-       "-mcaller-super-interworking -mcmse -mfdpic -mfix-cmse-cve-2021-35465 -mfix-cortex-a57-aes-1742098 "
-       "-mfix-cortex-a72-aes-1655431 -mfix-cortex-m3-ldrd -mpoke-function-name -mpure-code -mslow-flash-data "
-       "-mtpcs-frame -mtpcs-leaf-frame"},
+       "-mcaller-super-interworking -mfdpic -mfix-cortex-a57-aes-1742098 -mfix-cortex-a72-aes-1655431 "
+       "-mpoke-function-name -mtpcs-frame -mtpcs-leaf-frame"},
       {"pic32",
        {"target"},
        "-meb -mfix-24k -mfix-r10000 -mfix-r4000 -mfix-r4400 -mfix-r5900 -mfix-rm7000 -mfix-sb1 -mfix-vr4120 "
@@ -76,6 +75,11 @@ TEST_CASE("the options of ordinary firmware builds are accepted") {
        "-mcpu=cortex-m0plus -march=armv6-m -mfloat-abi=soft -O3 -fno-exceptions -fno-unwind-tables -fno-rtti "
        "-fno-use-cxa-atexit -fno-threadsafe-statics -fpermissive -flto -fno-fat-lto-objects -fuse-linker-plugin "
        "--param max-inline-insns-single=500 -MMD -MF -mfile -fstack-usage -Wa,-a,-ad,-alms=a.lst"},
+      // STM32CubeIDE, and secure firmware
+      {"cortex-m4f", "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard -mthumb -fstack-usage --specs=nano.specs"},
+      {"cortex-m33", "-mcpu=cortex-m33 -mcmse -mfix-cmse-cve-2021-35465 -mpure-code -mno-unaligned-access"},
+      // The CH32V003
+      {"rv32ec", "-march=rv32ec_zicsr -mabi=ilp32e -msmall-data-limit=8 -fdata-sections -flto"},
       // Linux
       {"arm9",
        "-mlittle-endian -fshort-wchar -funsigned-char -fno-PIE -fno-dwarf2-cfi-asm -mno-fdpic -fno-ipa-sra "

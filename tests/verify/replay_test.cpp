@@ -79,7 +79,7 @@ TEST_CASE("the simulator gives the results that a refutation shows") {
       replayed.insert(isa.spec.name);
     }
   }
-  CHECK(replayed.size() == 4);
+  CHECK(replayed.size() == 5);
 }
 
 }  // namespace whittle::test

@@ -410,11 +410,23 @@ TEST_CASE("if whittle fails, the build gets the original code and a warning") {
   falls_back("home/whittle");
 }
 
-TEST_CASE("the assembler's own errors reach the user, and a machine without a target is passed by") {
+TEST_CASE("a machine that is no target gets one warning for each build") {
   const Project project;
-  const Finished other = project.run({"arm-none-eabi-gcc", project.flag(), "-mcpu=cortex-m4", "-O2", "-c", "a.c"});
-  CHECK(other.status == 0);
-  CHECK(has(other.errors, "no target is for"));
+  project.folder.write(
+      "Makefile", fmt::format("all: 1.o 2.o 3.o\n%.o: a.c\n\t@arm-none-eabi-gcc {} -mcpu=cortex-a9 -O2 -c $< -o $@\n",
+                              project.flag()));
+  for (int build = 0; build < 2; ++build) {
+    const Finished finished = project.run({"make", "-B", "-r", "-j2"});
+    INFO(finished.errors);
+    CHECK(finished.status == 0);
+    CHECK(split(finished.errors, "\n").size() == 1);
+    CHECK(has(finished.errors, "cortex-a9"));
+    CHECK(has(finished.errors, "--spec"));
+  }
+}
+
+TEST_CASE("the assembler's own errors reach the user") {
+  const Project project;
   project.folder.write("a.c", "void f(void) { __asm__(\"frobnicate\"); }");
   const Finished wrong = project.run(Project::compiler("pic32", {project.flag(), "-O2", "-c", "a.c"}));
   CHECK(wrong.status == 1);

@@ -18,20 +18,30 @@ write_out:
 	syscall
 	jr $ra
 #elif defined(__riscv)
+#ifdef __riscv_32e
+#define NUMBER t0
+#else
+#define NUMBER a7
+#endif
 	.option norelax
 _start:	la gp, __global_pointer$
 	call main
-	li a7, 93
+	li NUMBER, 93
 	ecall
 write_out:
 	mv a2, a1
 	mv a1, a0
 	li a0, 1
-	li a7, 64
+	li NUMBER, 64
 	ecall
 	ret
 #elif defined(__arm__)
+#if __ARM_ARCH_PROFILE == 'M'
+	.syntax unified
+	.thumb
+#else
 	.arm
+#endif
 _start:	bl main
 	mov r7, #1
 	svc 0

@@ -31,8 +31,9 @@ RegSet named_registers(const isa::Isa& isa, std::string_view operands) {
   RegSet named;
   const std::string& prefix = isa.dialect.register_prefix;
   for (const std::string_view word : names_in(operands)) {
-    const auto reg = word.starts_with(prefix) ? isa.find_register(word.substr(prefix.size())) : std::nullopt;
-    if (reg) named.set(*reg).set(std::min<size_t>(*reg + 1, isa.registers.size() - 1));
+    if (!word.starts_with(prefix)) continue;
+    for (const Reg reg : isa.find_registers(word.substr(prefix.size())))
+      named.set(reg).set(std::min<size_t>(reg + 1, isa.registers.size() - 1));
   }
   return named & isa.writable();
 }
@@ -67,12 +68,19 @@ bool might_jump(const isa::Isa& isa, const Statement& statement) {
 std::vector<isa::Instruction> encoded_by(const Module& module, size_t index, unsigned size) {
   const isa::Isa& isa = *module.lines[index].isa;
   std::vector<uint8_t> bytes;
-  for (const std::string& argument : module.source.statements[index].arguments()) {
+  const Statement& written = module.source.statements[index];
+  for (const std::string& argument : written.arguments()) {
     std::string_view text = argument;
     const auto number = isa::read_expression(isa, text, module.symbols.resolver(index), true);
     if (!number || !number->value.is_const() || !trim(text).empty()) return {};
-    for (unsigned i = 0; i < size; ++i)
-      bytes.push_back(static_cast<uint8_t>(number->value.value() >> (8 * (isa.big_endian ? size - 1 - i : i))));
+    // With a suffix for long instructions, a raw one is written as several of the shortest size, the highest first.
+    const bool has_units = !isa.dialect.long_suffix.empty() && written.is_one_of(isa.dialect.raw_instructions);
+    const unsigned unit = has_units ? isa.granule : size;
+    const Bits value = number->value.value();
+    for (unsigned left = has_units && value <= term::ones(8 * unit) ? unit : size; left > 0; left -= unit) {
+      for (unsigned i = 0; i < unit; ++i)
+        bytes.push_back(static_cast<uint8_t>(value >> (8 * (left - unit + (isa.big_endian ? unit - 1 - i : i)))));
+    }
   }
   std::vector<isa::Instruction> instructions;
   for (size_t at = 0; at < bytes.size();) {
@@ -113,14 +121,15 @@ Instruction opaque_insn(const Module& module, size_t statement) {
 
   const unsigned datum = datum_size(written, isa.dialect);
   const unsigned usual = isa.dialect.nop.empty() ? isa.granule : isa::parse_one(isa, isa.dialect.nop).bytes();
-  const unsigned size = datum != 0 ? datum : usual;
+  const unsigned size = datum != 0 ? datum : std::max(usual, isa.dialect.long_suffix.empty() ? 0 : 2 * isa.granule);
   RegSet spoils = unguarded(isa, abi) | named_registers(isa, written.rest);
   if (written.kind == Statement::Kind::Directive) {
     const std::vector<isa::Instruction> known = encoded_by(module, statement, size);
     for (const isa::Instruction& instruction : known) {
       const isa::Effect effect = effect_of(instruction);
       if (effect.event == isa::Event::Trap && known.size() == 1) return pinned_insn(instruction, statement);
-      if (effect.target || effect.event == isa::Event::Leave || effect.rotation || effect.written[abi.stack_pointer])
+      if (effect.target || effect.event == isa::Event::Leave || effect.rotation || effect.written[abi.stack_pointer] ||
+          instruction.form->is(isa::spec::Entry::Kind::Prefix))
         throw Unsupported(problem);
       spoils |= effect.written;
     }

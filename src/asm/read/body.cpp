@@ -43,6 +43,7 @@ class BodyReader {
       }
     }
     commit_labels();
+    check_last_prefix();
     if (!loop_end_.empty()) refuse("its hardware loop does not end within it");
     find_branch_tables();
     for (size_t i = 0; i < insns_.size(); ++i) check_own_address(i);
@@ -63,6 +64,7 @@ class BodyReader {
     if (!cold_start_ && line.section != module_.lines[function_.statements[0]].section) start_cold_part(index);
     if (cold_start_ && statement.kind == Kind::Instruction && line.section != module_.lines[*cold_start_].section)
       refuse("its parts take turns in the file");
+    if (line.condition != 0) check_under_prefix(index);
     if (const std::optional<std::string> label = module_.symbols.label_at(index)) {
       note_label(*label, index);
     } else if (statement.is_inline_mark()) {
@@ -76,6 +78,25 @@ class BodyReader {
     } else if (statement.kind == Kind::Directive) {
       read_directive(index);
     }
+  }
+
+  /// The instructions that a prefix covers must follow it with nothing between, and only the last may jump.
+  void check_under_prefix(size_t index) {
+    const Statement& statement = statements_[index];
+    const Line& line = module_.lines[index];
+    const bool emits = statement.kind == Kind::Directive &&
+                       (!line.is_harmless || statement.name.ends_with("align") || statement.is_inline_mark());
+    if (emits || insns_.empty() || insns_.back().effect->target ||
+        (statement.kind == Kind::Instruction && !labels_.empty()))
+      refuse("a label, a directive or a jump stands among the instructions that a prefix covers");
+  }
+
+  void check_last_prefix() {
+    isa::PrefixState prefixes;
+    for (const Instruction& insn :
+         function_.isa != nullptr && function_.isa->has_prefixes() ? std::span(insns_) : std::span<Instruction>())
+      prefixes.pass(insn.instruction.form);
+    if (prefixes.condition() != 0) refuse("a prefix covers instructions past its end");
   }
 
   /// Starts the cold part, which the compiler put in another section. It stays unchanged, as do the jumps to it.
@@ -222,11 +243,18 @@ class BodyReader {
     if (names_weak_number(index)) refuse("it uses a weak number, which another file may define instead");
     if (function_.unreadable.empty()) function_.unreadable = line.unreadable;
     const bool is_unknown = !line.unreadable.empty();
+    if (line.insns.empty() || line.insns[0].effect->transfers()) check_foreign(statements_[index]);
     const bool is_call = !line.insns.empty() && line.insns[0].effect->target && line.insns[0].instruction.has_symbol();
     std::vector<Instruction> insns;
     if (is_unknown ? !line.automatic_slots : is_call) insns = routine_insns(module_, index);
     if (insns.empty()) insns = is_unknown ? std::vector{opaque_insn(module_, index)} : line.insns;
     add(std::move(insns), index);
+  }
+
+  void check_foreign(const Statement& statement) {
+    for (const auto& [pattern, reason] : dialect().foreign_code) {
+      if (matches(statement.text(), pattern)) refuse(reason);
+    }
   }
 
   bool names_weak_number(size_t index) const {
@@ -243,6 +271,8 @@ class BodyReader {
     if (function_.isa != isa && !statements_[index].is_inline_mark())
       refuse("it changes state between its instructions");
     if (!pending_.empty()) refuse(pending_);
+    if (!added.empty() && !follows_data_ && !insns_.empty() && alignment_ && alignment_->second == insns_.size())
+      added.front().is_aligned = alignment_of(statements_[alignment_->first], dialect()) >= isa->word / 8;
     if (std::exchange(follows_data_, false)) pass_data();
     if (!added.empty()) tie(added.front(), index);
     commit_labels();
@@ -377,14 +407,16 @@ class BodyReader {
     }
   }
 
-  /// Glues together the instructions of a statement, or a jump and its delay slot, if one of them is pinned.
+  /// Glues together the instructions of a statement, a jump and its delay slot, or a prefix and what it covers, if one
+  /// of them is pinned.
   void spread_pins() {
     for (size_t first = 0, last = 0; first < insns_.size(); first = last) {
       size_t latest = insns_[first].statement;
       for (last = first + 1; last < insns_.size(); ++last) {
         const bool is_donor =
             last + 1 < insns_.size() && insns_[last].effect->has_slot && insns_[last + 1].statement <= latest;
-        if (insns_[last].statement > latest && !insns_[last - 1].effect->has_slot && !is_donor) break;
+        const bool is_covered = module_.lines[insns_[last].statement].condition != 0;
+        if (insns_[last].statement > latest && !insns_[last - 1].effect->has_slot && !is_donor && !is_covered) break;
         latest = std::max(latest, insns_[last].statement);
       }
       if (std::ranges::any_of(std::span(insns_).subspan(first, last - first), &Instruction::is_pinned))

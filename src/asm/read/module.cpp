@@ -111,11 +111,14 @@ class LineReader {
     line.automatic_slots = modes_.automatic_slots;
     if (index >= module_.source.first_in_doubt) line.obstacle = module_.source.doubt;
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) note_modes(line);
+    line.condition = prefixes_.condition();
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) {
       read_instruction(index, line);
     } else if (movable_ && !is_only_for_debugging(index)) {
       movable_.reset();
     }
+    if (statement.kind == Kind::Instruction && line.insns.empty()) prefixes_.pass(nullptr);
+    for (const Instruction& insn : line.insns) prefixes_.pass(insn.instruction.form);
   }
 
  private:
@@ -185,7 +188,7 @@ class LineReader {
   /// Parses an instruction. Those that name no symbol are cached by their text, since most lines recur.
   void parse(size_t index, Line& line) {
     const Statement& statement = module_.source.statements[index];
-    auto key = std::tuple(statement.text(), line.isa, line.is_legacy, line.protection.empty());
+    auto key = std::tuple(statement.text(), line.isa, line.is_legacy, line.protection.empty(), line.condition);
     if (const auto known = parsed_.find(key); known != parsed_.end()) {
       line.insns = known->second;
       for (Instruction& insn : line.insns) insn.statement = index;
@@ -196,7 +199,8 @@ class LineReader {
       names_symbol = true;
       return module_.symbols.resolve(name, index);
     };
-    isa::Parsed parsed = isa::parse(*line.isa, std::get<0>(key), resolve, line.is_legacy);
+    isa::Parsed parsed =
+        isa::parse(*line.isa, std::get<0>(key), resolve, {.is_legacy = line.is_legacy, .condition = line.condition});
     if (parsed.instructions.empty()) line.unreadable = located(statement.where, parsed.problem);
     for (isa::Instruction& instruction : parsed.instructions) {
       const bool is_settled = instruction.short_form != nullptr || !line.protection.empty();
@@ -226,8 +230,10 @@ class LineReader {
   const isa::Dialect& dialect_;
   Sections sections_;
   Modes modes_;
+  isa::PrefixState prefixes_;
   std::vector<Modes> saved_;
-  absl::flat_hash_map<std::tuple<std::string, const isa::Isa*, bool, bool>, std::vector<Instruction>> parsed_;
+  absl::flat_hash_map<std::tuple<std::string, const isa::Isa*, bool, bool, isa::Condition>, std::vector<Instruction>>
+      parsed_;
   absl::flat_hash_set<std::string> names_in_use_;  ///< The names used outside debug information.
   size_t scanned_ = 0;
   std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.

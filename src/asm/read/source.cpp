@@ -230,6 +230,12 @@ Source split_source(std::string file, std::string text, const isa::Dialect& dial
   if (!contains(text, '\n')) std::ranges::replace(text, '\r', '\n');
   Source source{.file = std::move(file), .text = std::move(text), .statements = {}, .skip_marks = {}};
   Splitter(source, dialect, preprocessed).run();
+  // Clang writes such bytes into comments.
+  const auto has_nul = [](const Statement& statement) {
+    return contains(statement.name, '\0') || contains(statement.rest, '\0');
+  };
+  if (contains(source.text, '\0') && std::ranges::any_of(source.statements, has_nul))
+    fail("{}: not UTF-8 text: it holds NUL bytes", source.file);
   return source;
 }
 

@@ -20,7 +20,8 @@ struct Unit {
   bool must_stay = false;
 };
 
-/// The instructions of a statement, of a jump and its slot, and of whatever is glued together form one unit.
+/// The instructions of a statement, of a jump and its slot, of a prefix and what it covers, and of whatever is glued
+/// together form one unit.
 std::vector<Unit> units_of(const Function& function) {
   std::vector<Unit> units;
   for (size_t i = 0; i < function.insns.size(); ++i) {
@@ -31,8 +32,8 @@ std::vector<Unit> units_of(const Function& function) {
               .first_insn = i,
               .size = 1,
               .must_stay = insn.is_pinned};
-    bool joins =
-        i > 0 && (function.insns[i - 1].effect->has_slot || (insn.is_glued && function.insns[i - 1].is_pinned));
+    bool joins = i > 0 && (function.insns[i - 1].effect->has_slot || insn.is_covered() ||
+                           (insn.is_glued && function.insns[i - 1].is_pinned));
     while (!units.empty() && (std::exchange(joins, false) || units.back().last >= unit.first)) {
       const Unit& before = units.back();
       unit = {.first = std::min(before.first, unit.first),
@@ -47,9 +48,16 @@ std::vector<Unit> units_of(const Function& function) {
   return units;
 }
 
-/// Instructions, a label or data of the new code. It has statements if it could stay where the old code has it.
+/// The statement by which the unit that starts at an instruction is known. Layout makes a prefix anew, without its own.
+size_t key_of(const Function& function, size_t insn) {
+  return function.insns[function.insns[insn].is_prefix() && insn + 1 < function.insns.size() ? insn + 1 : insn]
+      .statement;
+}
+
+/// Instructions, a label, padding or data of the new code. It has statements if it could stay where the old code has
+/// it.
 struct Item {
-  enum class Kind : uint8_t { Insns, Label, Data };
+  enum class Kind : uint8_t { Insns, Label, Padding, Data };
   Kind kind = Kind::Insns;
   size_t insn = 0;
   size_t size = 0;
@@ -98,7 +106,7 @@ class Placer {
         original_(original),
         changed_(changed),
         units_(units_of(original)) {
-    for (const Unit& unit : units_) by_statement_[original.insns[unit.first_insn].statement] = &unit;
+    for (const Unit& unit : units_) by_statement_[key_of(original, unit.first_insn)] = &unit;
   }
 
   Placement run() {
@@ -121,10 +129,20 @@ class Placer {
     throw Unsupported(fmt::format("its new code does not leave '{:.60}' in its place", statements_[statement].text()));
   }
 
+  /// Whether the text of an instruction, which may ask for a long or a short form, still suits it.
+  bool has_same_size(const Instruction& old, const Instruction& now) const {
+    if (original_.isa->dialect.long_suffix.empty()) return true;
+    const std::vector<Instruction>& written = module_.lines[old.statement].insns;
+    const bool asks_for_short =
+        old.instruction.has_symbol() && !written.empty() && written[0].instruction.short_form != nullptr;
+    return (!old.instruction.is_long && !asks_for_short) || old.bytes() == now.bytes();
+  }
+
   bool matches_at(const Unit& unit, size_t insn) const {
-    const auto is_same = [](const Instruction& a, const Instruction& b) {
-      // Layout makes the nop of a delay slot anew.
-      return a.instruction == b.instruction && (a.statement == b.statement || (a.is_idle() && !a.is_pinned));
+    const auto is_same = [&](const Instruction& a, const Instruction& b) {
+      // Layout makes prefixes and the nop of a delay slot anew.
+      return a.instruction == b.instruction && has_same_size(a, b) &&
+             (a.statement == b.statement || ((a.is_idle() || a.is_prefix()) && !a.is_pinned));
     };
     return insn + unit.size <= changed_.insns.size() &&
            std::ranges::equal(std::span(original_.insns).subspan(unit.first_insn, unit.size),
@@ -149,7 +167,7 @@ class Placer {
     }
     std::vector<Item> items;
     for (size_t insn = 0; insn < changed_.insns.size(); insn += items.back().size) {
-      const auto found = by_statement_.find(changed_.insns[insn].statement);
+      const auto found = by_statement_.find(key_of(changed_, insn));
       const Unit* const unit = found == by_statement_.end() ? nullptr : found->second;
       if (unit != nullptr && matches_at(*unit, insn) && !has_new_label_within(*unit, insn)) {
         items.push_back({.insn = insn,
@@ -160,7 +178,9 @@ class Placer {
                          .must_stay = unit->must_stay});
       } else {
         const bool has_slot = changed_.insns[insn].effect->has_slot && insn + 1 < changed_.insns.size();
-        items.push_back({.insn = insn, .size = has_slot ? 2U : 1U});
+        size_t size = has_slot ? 2 : 1;
+        while (insn + size < changed_.insns.size() && changed_.insns[insn + size].is_covered()) ++size;
+        items.push_back({.insn = insn, .size = size});
       }
     }
     if (!original_.insns.empty() && original_.insns[0].is_glued && (items.empty() || items[0].first != units_[0].first))
@@ -193,6 +213,9 @@ class Placer {
         if (is_entry(label) && (original_.labels.at(label) == 0) != (insn == 0)) refuse(item.first);
       }
       items.emplace(insn, std::move(item));
+    }
+    for (size_t insn = 0; insn < changed_.insns.size(); ++insn) {
+      if (changed_.insns[insn].is_padded) items.emplace(insn, Item{.kind = Item::Kind::Padding, .insn = insn});
     }
     const std::set<size_t>& data = original_.entries->islands;
     for (auto statement = data.begin(); statement != data.end();) {
@@ -238,6 +261,7 @@ class Placer {
       const Item& item = other->second;
       const bool is_within =
           insns.has_statements && item.has_statements && item.first >= insns.first && item.first <= insns.last;
+      if (item.kind == Item::Kind::Padding && insn != insns.insn) continue;
       if (is_within) {
         inner_.emplace_back(items_.size() - (insn == insns.insn ? 0 : 1), item);
       } else if (insns.size > 0 && insn != insns.insn) {
@@ -248,7 +272,8 @@ class Placer {
     }
     const bool is_end = insn == changed_.insns.size();
     std::ranges::stable_sort(found, {}, [&](const Item& item) {
-      return std::pair(!is_end && item.kind != Item::Kind::Data, item.has_statements ? item.first : SIZE_MAX);
+      return std::tuple(!is_end && item.kind != Item::Kind::Data, item.kind != Item::Kind::Padding,
+                        item.has_statements ? item.first : SIZE_MAX);
     });
     for (auto& [owner, item] : inner_ | std::views::reverse) {
       if (owner != items_.size()) break;
@@ -306,6 +331,7 @@ class Placer {
     }
     std::vector<Placement::Piece>& pieces = placement_.after[position_];
     if (item.kind == Item::Kind::Label) pieces.push_back({.insn = item.insn, .label = item.label});
+    if (item.kind == Item::Kind::Padding) pieces.push_back({.insn = item.insn, .is_padding = true});
     for (size_t insn = item.insn; insn < item.insn + item.size; ++insn) {
       for (auto [label, end] = within_.equal_range(insn); label != end; ++label)
         pieces.push_back({.insn = insn, .label = label->second});

@@ -6,10 +6,13 @@ namespace whittle::assembly {
 
 /// Where the instructions and labels of a changed function go among the statements of its original.
 struct Placement {
-  /// An instruction that is written anew, or a label.
+  /// An instruction that is written anew; or a label or padding before one.
   struct Piece {
     size_t insn = 0;
-    std::string label{};  ///< Empty for an instruction.
+    std::string label{};
+    bool is_padding = false;
+
+    bool is_insn() const { return label.empty() && !is_padding; }
   };
   /// Instructions that keep their statements.
   struct Run {

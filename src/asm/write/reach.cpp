@@ -21,7 +21,8 @@ class Addresses {
           for (size_t insn = run->second.first; insn < run->second.last; ++insn) add(insn);
         },
         [&](const Placement::Piece& piece, size_t) {
-          if (piece.label.empty()) add(piece.insn);
+          if (piece.is_padding) next_ += -next_ & ((function.isa->word / 8) - 1);
+          if (piece.is_insn()) add(piece.insn);
         });
     for (const auto& [label, insn] : function.labels) labels_[label] = insn < insns_.size() ? insns_[insn] : next_;
   }
@@ -41,6 +42,8 @@ class Addresses {
     return nullptr;
   }
 
+  Bits end() const { return next_; }
+
   /// The least and the greatest entry of a table.
   std::pair<int64_t, int64_t> range_of(const ir::Table& table) const {
     std::pair<int64_t, int64_t> range{0, 0};
@@ -57,7 +60,7 @@ class Addresses {
     insns_[insn] = next_;
     if (const auto anchor = instruction.place ? isa::symbol_name(instruction.place) : std::nullopt)
       labels_[*anchor] = next_;
-    next_ += instruction.form->is(isa::spec::Entry::Kind::Pooled) ? instruction.form->unit_bytes[0]
+    next_ += instruction.form->is(isa::spec::Entry::Kind::Pooled) ? instruction.form->code_bytes()
                                                                   : function_.insns[insn].bytes();
   }
 
@@ -96,7 +99,33 @@ bool holds(const ir::Table& table, std::pair<int64_t, int64_t> old_range, std::p
          range.second < (old_range.second >= half ? 2 * half : half);
 }
 
+/// Whether words follow a function in its section with no directive to align them, so that they lie as its size has it.
+bool precedes_unaligned_data(const Module& module, const Function& function) {
+  const isa::Isa& isa = *function.isa;
+  const std::string& section = module.lines[function.statements[0]].section;
+  for (size_t index = function.statements.back() + 1; index < module.lines.size(); ++index) {
+    const Statement& statement = module.source.statements[index];
+    if (statement.kind != Statement::Kind::Directive || module.lines[index].section != section) continue;
+    if (alignment_of(statement, isa.dialect).value_or(1) >= isa.word / 8) return false;
+    if (datum_size(statement, isa.dialect) >= isa.word / 8) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+void check_later_data(const Module& module, const Function& original, const Function& changed,
+                      const Placement& placement) {
+  const isa::Isa& isa = *changed.isa;
+  const Bits word = isa.word / 8;
+  if (isa.granule >= word || !precedes_unaligned_data(module, original)) return;
+  const Placement old = place_code(module, original);
+  for (Bits start = 0; start < word; start += std::max(isa.granule, 1U)) {
+    if ((Addresses(module, changed, placement, start).end() - Addresses(module, original, old, start).end()) % word !=
+        0)
+      throw Unsupported("its new code would misalign the data that follows it");
+  }
+}
 
 void check_reach(const Module& module, const Function& original, const Function& changed, const Placement& placement) {
   constexpr Bits kStart = 0x100;

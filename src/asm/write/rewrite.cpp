@@ -112,9 +112,9 @@ class FunctionWriter {
     const std::string local = location_at(statement);
     std::string location = local;
     bool has_insn = false;
-    for (const auto& [index, label] : pieces) {
-      if (!label.empty()) {
-        lines.push_back(label.substr(0, label.find('^')) + ':');
+    for (const auto& [index, label, is_padding] : pieces) {
+      if (!label.empty() || is_padding) {
+        lines.push_back(is_padding ? dialect_.align_code : label.substr(0, label.find('^')) + ':');
         continue;
       }
       const Instruction& insn = function_.insns[index];
@@ -269,9 +269,10 @@ void check_writable(const Module& module, const Function& changed) {
   check_mnemonics(module, fitted.original, function);
   check_low_parts(module, fitted.original, function);
   check_reach(module, fitted.original, function, fitted.placement);
+  check_later_data(module, fitted.original, function, fitted.placement);
   for (const auto& [statement, pieces] : fitted.placement.after) {
     for (const Placement::Piece& piece : pieces) {
-      if (piece.label.empty() && function.insns[piece.insn].instruction.has_symbol())
+      if (piece.is_insn() && function.insns[piece.insn].instruction.has_symbol())
         text_of(module, function, piece.insn, statement);
     }
   }

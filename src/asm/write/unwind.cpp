@@ -16,11 +16,11 @@ namespace {
 using Lines = std::vector<std::string>;
 
 /// A row of DWARF's table: the stack pointer on entry is `base` plus `offset`, and `saves` count from there. Registers
-/// are numbered in the order in which the spec declares them.
+/// have the spec's numbers here, and DWARF's in the text.
 struct Rule {
   int64_t base = 0;
   int64_t offset = 0;
-  std::map<int64_t, int64_t> saves{};
+  std::map<Reg, int64_t> saves{};
 
   bool operator==(const Rule&) const = default;
 };
@@ -35,6 +35,14 @@ struct Framed {
   analysis::Cfg cfg;
   std::vector<Frame> frames;
 };
+
+/// DWARF's number for the name of a register.
+std::optional<unsigned> dwarf_number_of(const isa::Isa& isa, std::string_view text) {
+  const std::string& prefix = isa.dialect.register_prefix;
+  const std::vector<Reg> named =
+      text.starts_with(prefix) ? isa.find_registers(text.substr(prefix.size())) : std::vector<Reg>();
+  return named.empty() ? std::nullopt : std::optional(isa.dwarf_number(named[0], static_cast<unsigned>(named.size())));
+}
 
 /// Follows `.cfi_` directives.
 class RuleReader {
@@ -55,7 +63,9 @@ class RuleReader {
     const std::string_view name = std::string_view(note.name).substr(5);
     is_foreign = is_foreign || note.is_expanded || note.is_inline;
     if (name == "restore" || name == "same_value") {
-      for (const int64_t reg : numbers) rule.saves.erase(reg);
+      for (const int64_t number : numbers) {
+        for (const Reg reg : isa_.dwarf_registers(number)) rule.saves.erase(reg);
+      }
     } else if (name == "remember_state") {
       remembered_.push_back(rule);
     } else if (name == "restore_state" && !remembered_.empty()) {
@@ -75,7 +85,9 @@ class RuleReader {
       rule.base = numbers[0];
       rule.offset = numbers[1];
     } else if (numbers.size() == 2 && (name == "offset" || name == "rel_offset")) {
-      rule.saves[numbers[0]] = numbers[1] - (name == "offset" ? 0 : rule.offset);
+      int64_t offset = numbers[1] - (name == "offset" ? 0 : rule.offset);
+      for (const Reg reg : isa_.dwarf_registers(numbers[0]))
+        rule.saves[reg] = std::exchange(offset, offset + (isa_.registers[reg].value.width() / 8));
     } else if (numbers.size() == 1 && name == "def_cfa_register") {
       rule.base = numbers[0];
     } else if (numbers.size() == 1 && (name == "def_cfa_offset" || name == "adjust_cfa_offset")) {
@@ -87,9 +99,7 @@ class RuleReader {
   }
 
   int64_t number_of(std::string_view text, size_t index) {
-    const std::string& prefix = isa_.dialect.register_prefix;
-    if (const auto reg = text.starts_with(prefix) ? isa_.find_register(text.substr(prefix.size())) : std::nullopt)
-      return *reg;
+    if (const std::optional<unsigned> number = dwarf_number_of(isa_, text)) return *number;
     const auto number = isa::read_expression(isa_, text, module_.symbols.resolver(index), true);
     if (number && number->value.is_const()) return static_cast<int32_t>(number->value.value());
     is_foreign = true;
@@ -124,7 +134,7 @@ Rule rule_for(const Frame& frame, const Rule& before, const isa::Abi& abi) {
   return rule;
 }
 
-Lines directives_between(const Rule& before, const Rule& after) {
+Lines directives_between(const isa::Isa& isa, const Rule& before, const Rule& after) {
   Lines lines;
   if (before.base != after.base) {
     lines.push_back(fmt::format(".cfi_def_cfa {}, {}", after.base, after.offset));
@@ -132,26 +142,28 @@ Lines directives_between(const Rule& before, const Rule& after) {
     lines.push_back(fmt::format(".cfi_def_cfa_offset {}", after.offset));
   }
   for (const auto& [reg, offset] : before.saves) {
-    if (!after.saves.contains(reg)) lines.push_back(fmt::format(".cfi_restore {}", reg));
+    if (!after.saves.contains(reg)) lines.push_back(fmt::format(".cfi_restore {}", isa.dwarf_number(reg)));
   }
   for (const auto& [reg, offset] : after.saves) {
     if (!before.saves.contains(reg) || before.saves.at(reg) != offset)
-      lines.push_back(fmt::format(".cfi_offset {}, {}", reg, offset));
+      lines.push_back(fmt::format(".cfi_offset {}, {}", isa.dwarf_number(reg), offset));
   }
   return lines;
 }
 
 /// The same as data, for a compiler that writes DWARF's call frame instructions itself.
-Lines data_between(const Rule& before, const Rule& after, int64_t word) {
+Lines data_between(const isa::Isa& isa, const Rule& before, const Rule& after) {
+  const int64_t word = isa.word / 8;
   Lines lines;
   if (before.base != after.base || before.offset != after.offset)
     lines = {".byte\t0xc", fmt::format(".uleb128 {}, {}", after.base, after.offset)};
   for (const auto& [reg, offset] : before.saves) {
-    if (!after.saves.contains(reg)) lines.insert(lines.end(), {".byte\t0x6", fmt::format(".uleb128 {}", reg)});
+    if (!after.saves.contains(reg))
+      lines.insert(lines.end(), {".byte\t0x6", fmt::format(".uleb128 {}", isa.dwarf_number(reg))});
   }
   for (const auto& [reg, offset] : after.saves) {
     if (offset < 0 && (!before.saves.contains(reg) || before.saves.at(reg) != offset))
-      lines.insert(lines.end(), {".byte\t0x5", fmt::format(".uleb128 {}, {}", reg, -offset / word)});
+      lines.insert(lines.end(), {".byte\t0x5", fmt::format(".uleb128 {}, {}", isa.dwarf_number(reg), -offset / word)});
   }
   return lines;
 }
@@ -181,7 +193,7 @@ bool makes_frame(const Instruction& insn, const isa::Abi& abi) {
 bool changes_frame(const Function& original, const Function& changed, const Placement& placement, const isa::Abi& abi) {
   for (const auto& [statement, pieces] : placement.after) {
     for (const Placement::Piece& piece : pieces) {
-      if (piece.label.empty() && makes_frame(changed.insns[piece.insn], abi)) return true;
+      if (piece.is_insn() && makes_frame(changed.insns[piece.insn], abi)) return true;
     }
   }
   return std::ranges::any_of(original.insns, [&](const Instruction& insn) {
@@ -230,7 +242,7 @@ class Mender {
           before_run.reset();
         },
         [&](const Placement::Piece& piece, size_t) {
-          if (piece.label.empty()) check(reader.rule, piece.insn, kNewInsn);
+          if (piece.is_insn()) check(reader.rule, piece.insn, kNewInsn);
         });
     return untrue;
   }
@@ -270,7 +282,8 @@ class Mender {
         edits_.replaced[index] = {};
     }
     each_change([&](size_t insn, const Rule& before, const Rule& after) {
-      std::ranges::copy(directives_between(before, after), std::back_inserter(edits_.after_insn[insn]));
+      std::ranges::copy(directives_between(*old_.function.isa, before, after),
+                        std::back_inserter(edits_.after_insn[insn]));
     });
   }
 
@@ -278,7 +291,7 @@ class Mender {
     size_t number = 0;
     return note.is_one_of({".cfi_offset", ".cfi_restore"}) &&
            absl::SimpleAtoi(std::string(leading(note.rest, is_digit)), &number) &&
-           (number >= isa::kMaxRegisters || !RegSet(abi_.saved).set(abi_.link)[number]);
+           (isa::set_of(old_.function.isa->dwarf_registers(number)) & RegSet(abi_.saved).set(abi_.link)).none();
   }
 
   /// The call frame instructions of a function start with an advance from its start to one of its labels.
@@ -296,7 +309,7 @@ class Mender {
       while (module_.labels.contains(label)) label += '_';
       edits_.after_insn[insn].push_back(label + ':');
       program.insert(program.end(), {".byte\t0x4", fmt::format(".4byte\t{}-{}", label, previous)});
-      std::ranges::copy(data_between(before, after, old_.function.isa->word / 8), std::back_inserter(program));
+      std::ranges::copy(data_between(*old_.function.isa, before, after), std::back_inserter(program));
       previous = label;
     });
     for (const auto& [section, start] : starts) {
@@ -380,7 +393,11 @@ class Mender {
     const int64_t word = isa.word / 8;
     const std::string& sign = dialect_.optional;
     std::map<int64_t, Reg, std::greater<>> slots;
-    for (const auto& [reg, offset] : extent.saves) slots[offset] = reg;
+    for (const auto& [reg, offset] : extent.saves) {
+      if (isa.registers[reg].file != isa.registers[abi_.stack_pointer].file)
+        throw Unsupported("its new code has a frame that its unwind notes cannot describe");
+      slots[offset] = reg;
+    }
     Lines lines;
     int64_t top = 0;
     const auto pad_to = [&](int64_t offset) {

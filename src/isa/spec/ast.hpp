@@ -107,11 +107,12 @@ struct Output {
 };
 
 struct Entry {
-  enum class Kind : uint8_t { Instruction, Pseudo, Pooled, Short, Alias, Legacy, Idiom };
+  enum class Kind : uint8_t { Instruction, Prefix, Pseudo, Pooled, Short, Alias, Legacy, Idiom };
   Kind kind = Kind::Instruction;
   Pattern pattern;
   Block body;
   std::vector<std::vector<Output>> expansion;
+  std::vector<Expr> guards{};  ///< For a prefix: the predicate of each instruction that it covers.
 };
 
 struct RegisterDeclaration {
@@ -128,6 +129,8 @@ struct ClassDeclaration {
   Location where;
   std::string name;
   std::vector<std::string> members;  ///< By encoding. "_" leaves a gap.
+  unsigned span = 1;                 ///< How many registers in a row each member starts.
+  std::string stem{};                ///< If that is several, a member is spelled as this and its code.
 };
 
 struct Setting {
@@ -159,6 +162,7 @@ struct ElfRelocation {
   Kind kind = Kind::Hint;
   std::string symbol{};                ///< Of the operator.
   std::optional<unsigned> low_part{};  ///< The type of a later relocation that holds the rest of the addend.
+  bool has_whole_addend = false;  ///< Whether the operand holds the addend itself, and not the operator's part of it.
 };
 
 struct Spec {

@@ -2,8 +2,10 @@
 
 #include "isa/spec/parser.hpp"
 
+#include <filesystem>
 #include <functional>
 
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace whittle::isa::spec {
@@ -64,23 +66,50 @@ class DeclarationParser {
   }
 
  private:
-  /// The block counts if all that it names is on, and all that follows a `!` is off.
+  /// The block counts if all that it names is on, and all that follows a `!` is off. Of `a | b`, one will do.
   void block(Spec& spec, bool names_extensions) {
-    constexpr int kMaxDepth = 8;
-    if (++depth_ > kMaxDepth) fail_at(lexer_.where(), "blocks nest deeper than the limit of {}", kMaxDepth);
     bool counts = true;
     do {
-      const bool wanted = !lexer_.accept("!");
-      const Location where = lexer_.where();
-      const std::string name = lexer_.name();
-      if (names_extensions) spec.extensions.push_back(name);
-      if (!names_extensions && !contains(states_, name)) fail_at(where, "{}", unknown_name("state", name, states_));
-      counts = counts && contains(enabled_, name) == wanted;
+      bool holds = false;
+      do holds = condition(spec, names_extensions) || holds;
+      while (lexer_.accept("|"));
+      counts = counts && holds;
     } while (lexer_.accept(","));
     Spec ignored;
+    const bool outer = std::exchange(counts_, counts_ && counts);
+    descend();
     lexer_.expect("{");
     while (!lexer_.accept("}")) declaration(counts ? spec : ignored);
     spec.extensions.insert(spec.extensions.end(), ignored.extensions.begin(), ignored.extensions.end());
+    counts_ = outer;
+    --depth_;
+  }
+
+  bool condition(Spec& spec, bool names_extension) {
+    const bool wanted = !lexer_.accept("!");
+    const Location where = lexer_.where();
+    const std::string name = lexer_.name();
+    if (names_extension) spec.extensions.push_back(name);
+    if (!names_extension && !contains(states_, name)) fail_at(where, "{}", unknown_name("state", name, states_));
+    return contains(enabled_, name) == wanted;
+  }
+
+  void descend() {
+    constexpr int kMaxDepth = 8;
+    if (++depth_ > kMaxDepth)
+      fail_at(lexer_.where(), "blocks and included files nest deeper than the limit of {}", kMaxDepth);
+  }
+
+  /// The file is not read within a block that does not count.
+  void include(Spec& spec) {
+    const Location where = lexer_.where();
+    const std::filesystem::path file = std::filesystem::path(where.file).parent_path() / lexer_.string();
+    if (!counts_) return;
+    if (!probe_file(file)) fail_at(where, "there is no file {}", file.string());
+    descend();
+    Lexer outer = std::exchange(lexer_, Lexer(read_text(file), {.file = file, .line = 1}));
+    while (!lexer_.at(Token::Kind::End)) declaration(spec);
+    lexer_ = std::move(outer);
     --depth_;
   }
 
@@ -91,6 +120,7 @@ class DeclarationParser {
         {"set", [this](Spec& spec) { spec.settings.push_back(setting()); }},
         {"extension", [this](Spec& spec) { block(spec, true); }},
         {"in", [this](Spec& spec) { block(spec, false); }},
+        {"include", [this](Spec& spec) { include(spec); }},
         {"state", [this](Spec& spec) { state(spec); }},
         {"flags", [this](Spec& spec) { flags(spec); }},
         {"predicate", [this](Spec& spec) { declare(spec.choices, lexer_.name(), &DeclarationParser::predicate); }},
@@ -103,6 +133,7 @@ class DeclarationParser {
         {"define", [this](Spec& spec) { declare(spec.helpers, lexer_.name(), &DeclarationParser::helper); }},
         {"relocation", [this](Spec& spec) { declare(spec.relocations, lexer_.string(), &DeclarationParser::helper); }},
         {"insn", [this](Spec& spec) { spec.entries.push_back(instruction(Instruction)); }},
+        {"prefix", [this](Spec& spec) { spec.entries.push_back(instruction(Prefix)); }},
         {"pseudo", [this](Spec& spec) { spec.entries.push_back(instruction(Pseudo)); }},
         {"pooled", [this](Spec& spec) { spec.entries.push_back(instruction(Pooled)); }},
         {"short", [this](Spec& spec) { spec.entries.push_back(alias(Short)); }},
@@ -162,6 +193,7 @@ class DeclarationParser {
     if (lexer_.at(Token::Kind::String)) {
       added.kind = ElfRelocation::Kind::Operator;
       added.symbol = lexer_.string();
+      added.has_whole_addend = lexer_.accept("whole");
       if (lexer_.accept("with")) added.low_part = lexer_.number(0, UINT32_MAX);
       return;
     }
@@ -218,6 +250,11 @@ class DeclarationParser {
 
   ClassDeclaration register_class() {
     ClassDeclaration result{.where = lexer_.where(), .name = lexer_.name(), .members = {}};
+    if (lexer_.accept("spanning")) {
+      result.span = lexer_.number(2, term::kMaxWidth);
+      lexer_.expect("numbered");
+      result.stem = lexer_.string();
+    }
     lexer_.expect("{");
     do {
       result.members.push_back(register_name());
@@ -279,7 +316,12 @@ class DeclarationParser {
     if (!lexer_.at(Token::Kind::Name)) lexer_.expected("a timing class");
     result.pattern.timing = lexer_.name();
     clauses(result.pattern);
-    result.body = parse_block(lexer_);
+    if (kind == Entry::Kind::Prefix) {
+      lexer_.expect("=");
+      result.guards = parse_expressions(lexer_);
+    } else {
+      result.body = parse_block(lexer_);
+    }
     return result;
   }
 
@@ -357,6 +399,7 @@ class DeclarationParser {
   const std::vector<std::string>& enabled_;
   std::vector<std::string> states_;
   int depth_ = 0;
+  bool counts_ = true;  ///< Whether all the blocks around the present declaration do.
   Readers readers_ = readers();
 };
 

@@ -2,6 +2,7 @@
 
 #include "opt/passes/passes.hpp"
 
+#include "opt/align_loops.hpp"
 #include "opt/regions/search_blocks.hpp"
 
 namespace whittle::opt {
@@ -31,6 +32,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"merge-tails", merge_tails, kRobust, Pass::kJumps | Pass::kSize},
     {"duplicate-tails", duplicate_tails, kRobust, Pass::kJumps},
     {"unroll-loops", unroll_loops, Threshold::Gain, Pass::kJumps | Pass::kSpeed | Pass::kGrowth},
+    {"pair-accesses", pair_accesses},
     {"fill-delay-slots", fill_delay_slots, kRobust, Pass::kSlots},
     {"hide-stalls", hide_stalls, kRobust, Pass::kSpeed},
 });
@@ -71,9 +73,10 @@ std::span<const Pass> passes() { return kPasses; }
 
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
-  names.reserve(kPasses.size() + kSearchNames.size());
+  names.reserve(kPasses.size() + kSearchNames.size() + 1);
   for (const Pass& pass : kPasses) names.emplace_back(pass.name);
   names.insert(names.end(), kSearchNames.begin(), kSearchNames.end());
+  names.emplace_back(kAlignLoops);
   return names;
 }
 

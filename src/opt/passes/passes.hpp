@@ -42,6 +42,7 @@ void merge_tails(Editor& editor);
 void duplicate_tails(Editor& editor);
 void unroll_loops(Editor& editor);
 void fill_delay_slots(Editor& editor);
+void pair_accesses(Editor& editor);
 void hide_stalls(Editor& editor);
 
 /// Calls `visit` with each instruction of each body. After a visit that returns true, for a patch that was kept, it

@@ -46,7 +46,8 @@ class RedundancyCheck {
       if (!may_have || !has(from, to, value)) continue;
       std::optional<isa::Instruction> copy = editor_.context.info.copy(to, from, analyses_.liveness().after(at_));
       const bool is_cheap = value.is_const() && !insn_.effect->touches_memory();
-      if (copy && copy->bytes() + (is_cheap ? 1 : 0) <= insn_.bytes()) return copy;
+      if (copy && copy->bytes() + (is_cheap ? 1 : 0) <= editor_.context.info.shortest(insn_.instruction).bytes())
+        return copy;
     }
     return std::nullopt;
   }

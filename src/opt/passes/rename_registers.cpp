@@ -67,11 +67,21 @@ class Renamer {
   bool could_gain(uint32_t index) const {
     const ir::Instruction& insn = insn_at(index);
     if (insn.is_frozen || ir::copied_by(insn)) return !insn.is_frozen;
-    return std::ranges::any_of(
-        context_.isa.shorthands_of(*insn.instruction.form), [&](const isa::Shorthand& shorthand) {
-          return shorthand.short_form->bytes > 0 && shorthand.short_form->bytes < insn.instruction.bytes() &&
-                 isa::fits_with_other_registers(shorthand, insn.instruction);
-        });
+    const auto could_shrink = [&, bytes = bytes_of(index, insn.instruction)](const isa::Form* form) {
+      return form != nullptr && std::ranges::any_of(form->shorthands(), [&](const isa::Shorthand& shorthand) {
+               return shorthand.short_form->bytes > 0 && shorthand.short_form->bytes < bytes &&
+                      isa::fits_with_other_registers(shorthand,
+                                                     {.form = form, .arguments = insn.instruction.arguments});
+             });
+    };
+    return could_shrink(insn.instruction.form) || could_shrink(context_.info.flag_twin(*insn.instruction.form));
+  }
+
+  /// The bytes that layout gives an instruction in the place of another.
+  unsigned bytes_of(uint32_t index, const isa::Instruction& instruction) const {
+    const auto& twin = context_.info.short_twin(instruction);
+    const bool fits = twin && (twin->flags & editor_.analyses().liveness().after(found_.insns[index].at)).none();
+    return fits ? twin->insn.bytes() : instruction.bytes();
   }
 
   /// The movable ranges of the instructions that could gain, and those that they interfere with, which may have to make
@@ -167,15 +177,17 @@ class Renamer {
       if (range == LiveRanges::kNone) continue;
       if (copy && ranges_[range].reg == copy->first) ends.first = registers_[range];
       if (copy && ranges_[range].reg == copy->second) ends.second = registers_[range];
-      if (ports[i].operand >= 0) instruction.arguments[ports[i].operand].value = registers_[range];
+      if (ports[i].operand >= 0 && ports[i].part == 0)
+        instruction.arguments[ports[i].operand].value = registers_[range];
     }
     if (instruction == own.instruction) return {.instruction = std::move(instruction)};
     const RegSet flags =
         copy ? editor_.analyses().liveness().after(found_.insns[index].at) & context_.isa.flags : RegSet();
     const bool only_copies = copy && (own.effect->written & flags).none();
     if (only_copies && ends.first == ends.second) return {};
-    // A branch that is near its target may become short, or stop being so.
-    if (instruction.has_symbol() && own.effect->target && !own.link())
+    instruction.is_long = false;
+    // An instruction that is near its label may become short, or stop being so.
+    if (instruction.has_symbol() && !own.link() && instruction.form->has_label())
       instruction.short_form =
           own.instruction.short_form != nullptr || is_near(index) ? isa::short_form_of(instruction) : nullptr;
     if (isa::solve_fields(instruction)) return {.instruction = isa::shortened(std::move(instruction))};
@@ -203,7 +215,7 @@ class Renamer {
     const ir::Instruction& own = insn_at(insn);
     if (!code.is_possible) return entry->second = kForbidden;
     if (!code.instruction) return entry->second = -saving(insn);
-    const int64_t growth = int64_t{code.instruction->bytes()} - own.instruction.bytes();
+    const int64_t growth = int64_t{bytes_of(insn, *code.instruction)} - bytes_of(insn, own.instruction);
     return entry->second = (growth * (context_.goal == sim::Goal::Size ? kByte : kByte / 2)) +
                            (*code.instruction == own.instruction ? 0 : 1);
   }

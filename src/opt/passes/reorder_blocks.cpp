@@ -130,8 +130,8 @@ class Reorderer {
     for (ir::LaidOutBlock::Line& line : layout_.of(fork).lines) {
       if (!line.target || line.insn.effect->jumps.is_const()) continue;
       constexpr Bits kSomewhere = 0x100000;
-      ir::fit_branch(line.insn, kSomewhere,
-                     kSomewhere + static_cast<Bits>(editor_.costs().distance(fork, *line.target)));
+      ir::fit_to_label(line.insn, kSomewhere,
+                       kSomewhere + static_cast<Bits>(editor_.costs().distance(fork, *line.target)));
       return line.insn.is_far ||
              (line.insn.instruction.short_form == nullptr && isa::short_form_of(line.insn.instruction) != nullptr);
     }

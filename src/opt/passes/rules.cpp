@@ -11,8 +11,9 @@ bool apply_best_rule(Editor& editor, BlockId id, size_t first, size_t last) {
   std::vector<ir::Instruction> insns;
   rules::Block run{.fixed = editor.context.special_registers()};
   for (size_t index = first; index < last; ++index) {
-    insns.push_back(block[index]);
-    run.live_after.push_back(editor.analyses().liveness().after({.block = id, .index = index}) | run.fixed);
+    const Position at{.block = id, .index = index};
+    insns.push_back(index < block.body.size() ? editor.layout().shortest(at) : block[index]);
+    run.live_after.push_back(editor.analyses().liveness().after(at) | run.fixed);
   }
   run.insns = insns;
   for (const rules::Match& match : editor.context.shared.matcher.matches(run)) {

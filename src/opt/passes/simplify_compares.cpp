@@ -45,7 +45,7 @@ class ShortCircuit {
     second_ = *second;
     const Term jumps = in_terms_of_compares();
     if (!jumps) return;
-    for (const isa::Form* form : jump_.instruction.form->always().predicated) {
+    for (const isa::Form* form : jump_.instruction.form->predicated()) {
       const Term test =
           shared_effect_of(isa::Instruction{.form = form, .arguments = jump_.instruction.arguments})->predicate;
       if (split(jumps, test, false) || split(jumps, test, true)) return;
@@ -182,7 +182,10 @@ bool fuse_compare(Editor& editor, Position at) {
     for (const auto& [reg, value] : maker.writes) after.set(isa.registers[reg].value, value);
     const auto is_given = [&, &writes = setter->effect->writes](const std::pair<Reg, Term>& write) {
       const auto theirs = std::ranges::find(writes, write.first, &std::pair<Reg, Term>::first);
-      return !needed[write.first] || (theirs != writes.end() && ir::look_alike(theirs->second, after(write.second)));
+      if (!needed[write.first] || theirs == writes.end()) return !needed[write.first];
+      // Samples seldom make an equality true, so they cannot tell two apart.
+      const Term wanted = after(write.second);
+      return wanted.is(term::Op::Eq) ? theirs->second == wanted : ir::look_alike(theirs->second, wanted);
     };
     if (!std::ranges::all_of(compare.writes, is_given)) break;
     ir::Patch patch = editor.patch();

@@ -123,7 +123,7 @@ class Assigner {
     const std::vector<isa::Port>& ports = instruction.form->meaning().ports;
     for (size_t i = 0; i < ports.size(); ++i) {
       const ValueId value = node.writes[i] == Dag::kNone ? node.reads[i] : node.writes[i];
-      if (value == Dag::kNone || ports[i].operand < 0) continue;
+      if (value == Dag::kNone || ports[i].operand < 0 || ports[i].part != 0) continue;
       const std::optional<Reg> reg = webs_[web_of_[value]].reg;
       if (!reg) return std::nullopt;
       instruction.arguments[ports[i].operand].value = *reg;
@@ -153,7 +153,7 @@ class Assigner {
     unsigned bytes = 0;
     for (const Dag::Node* node : order_) {
       if (std::ranges::any_of(node->reads, is_in_web) || std::ranges::any_of(node->writes, is_in_web))
-        bytes += isa::shortened(instruction_for(*node).value_or(node->instruction)).bytes();
+        bytes += dag_.info->shortest(instruction_for(*node).value_or(node->instruction)).bytes();
     }
     return bytes;
   }

@@ -11,9 +11,12 @@
 
 namespace whittle::opt {
 
-Dag::Dag(const ir::InstrInfo& info, const isa::Abi& abi, const ir::Function& function, const std::vector<Term>& entry,
-         const RegSet& reserved)
-    : isa(function.isa), info_(&info), literals_(function.literals), special_(RegSet(reserved).set(abi.stack_pointer)) {
+Dag::Dag(const ir::InstrInfo& instr_info, const isa::Abi& abi, const ir::Function& function,
+         const std::vector<Term>& entry, const RegSet& reserved)
+    : isa(function.isa),
+      info(&instr_info),
+      literals_(function.literals),
+      special_(RegSet(reserved).set(abi.stack_pointer)) {
   for (size_t reg = 0; reg < entry.size(); ++reg) {
     values.push_back({.term = entry[reg], .file = isa->registers[reg].file, .was_in = reg, .must_stay = true});
     contents_.push_back(reg);
@@ -187,7 +190,7 @@ std::optional<Dag::Node> Dag::make_copy(ValueId value, const RegSet& to) {
     sources.insert(sources.begin(), *source.was_in);
   const auto from = std::ranges::find_if(sources, [&](Reg reg) { return is_alike(reg) && reg != *into; });
   if (from == sources.end()) return std::nullopt;
-  for (const ir::Instruction& move : info_->moves(*into, *from)) {
+  for (const ir::Instruction& move : info->moves(*into, *from)) {
     const Term wanted = values[value].term;
     Node copy = make_lines({move.instruction}, *from, value)[0];
     if (values[written(copy, values[value].file)].term == wanted) return copy;

@@ -46,8 +46,8 @@ class Dag {
   };
 
   /// No code of `function` yet, with `entry` in the registers. `reserved` ones may hold nothing but their own values.
-  Dag(const ir::InstrInfo& info, const isa::Abi& abi, const ir::Function& function, const std::vector<Term>& entry,
-      const RegSet& reserved);
+  Dag(const ir::InstrInfo& instr_info, const isa::Abi& abi, const ir::Function& function,
+      const std::vector<Term>& entry, const RegSet& reserved);
 
   /// Appends code, of which the last may be a jump. Copies between registers leave no node.
   void append(std::span<const ir::Instruction> insns);
@@ -76,6 +76,7 @@ class Dag {
   bool is_wired(ValueId value) const { return is_entry(value) && isa->registers[value].value.is_const(); }
 
   const isa::Isa* isa;
+  const ir::InstrInfo* info;
   std::vector<Value> values;
   std::vector<Node> nodes;
   std::optional<Node> jump;
@@ -90,7 +91,6 @@ class Dag {
 
   void note_copy(const isa::Effect& effect, const std::vector<ValueId>& before);
 
-  const ir::InstrInfo* info_;
   std::shared_ptr<const ir::Literals> literals_;
   RegSet special_;  ///< The stack pointer and the reserved registers.
   std::vector<ValueId> contents_;

@@ -103,7 +103,7 @@ class DiamondMaker {
       const ir::Instruction& insn = *code_.emplace_back(&block[index]);
       const std::array<sim::Figures, 2>& figures = editor_.costs().timing_of(insn).figures;
       const double cycles = runs * std::lerp(figures[0].issue, figures[1].issue, taken);
-      cost_ += sim::by_goal(context_.goal, cycles, insn.bytes(), 1)[0];
+      cost_ += sim::by_goal(context_.goal, cycles, context_.info.shortest(insn.instruction).bytes(), 1)[0];
     }
   }
 

@@ -1,6 +1,7 @@
 #include "opt/regions/schedule.hpp"
 
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "isa/shorthand.hpp"
@@ -160,10 +161,13 @@ class Scheduler {
     ir::Fragment code{.instructions = std::move(assignment->code)};
     sim::Pipeline pipeline;
     sim::Cost cost{.length = static_cast<unsigned>(sequence.size())};
+    shorten(code.instructions);
     for (size_t i = 0, test = 0; i < sequence.size(); ++i) {
-      isa::Instruction& instruction = code.instructions[i];
-      instruction = isa::shortened(std::move(instruction));
-      cost.bytes += instruction.bytes();
+      const isa::Instruction& instruction = code.instructions[i];
+      const bool opens_prefix = dag_.isa->has_prefixes() && instruction.form->condition != 0 &&
+                                (i == 0 || code.instructions[i - 1].form->condition == 0);
+      cost.bytes += instruction.bytes() + (opens_prefix ? dag_.isa->granule : 0);
+      cost.length += opens_prefix ? 1 : 0;
       pipeline.issue(model_.usage(instruction), figures_of(*sequence[i]));
       if (sequence[i]->is_test()) test = i;
       if (sequence[i]->is_guarded()) code.branches[test] = i + 1;
@@ -174,6 +178,18 @@ class Scheduler {
     best_ = std::move(code);
     best_cost_ = cost;
     best_sequence_ = sequence;
+  }
+
+  /// Gives each instruction its shortest form, which may set flags that are dead.
+  void shorten(std::vector<isa::Instruction>& code) const {
+    RegSet live = isa::set_of(live_);
+    const bool has_branch = std::ranges::any_of(dag_.nodes, &Dag::Node::is_test);
+    for (isa::Instruction& instruction : std::views::reverse(code)) {
+      instruction = dag_.info->shortest(std::move(instruction), live);
+      if (!dag_.info->has_short_flag_twins()) continue;
+      const auto effect = shared_effect_of(instruction);
+      live = (has_branch ? live : live & ~effect->written) | effect->reads;
+    }
   }
 
   const sim::Figures& figures_of(const Dag::Node& node) {

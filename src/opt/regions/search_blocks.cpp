@@ -227,7 +227,8 @@ class BlockSearch {
   size_t worth_of(const Region& region) const {
     const size_t length = region.old_code.size();
     size_t plain = 0;
-    for (const isa::Instruction& old : region.old_code) plain += context_.goal == sim::Goal::Size ? old.bytes() : 1;
+    for (const isa::Instruction& old : region.old_code)
+      plain += context_.goal == sim::Goal::Size ? context_.info.shortest(old).bytes() : 1;
     return std::max(length, ((own_cost_of(context_.shared, region) * length) + plain - 1) / std::max<size_t>(plain, 1));
   }
 

@@ -22,6 +22,11 @@ constexpr size_t kShortEnough = 4;
 /// ...and code that is longer than this only with a narrow vocabulary, or not at all.
 constexpr size_t kHorizon = 5;
 
+/// The search adds up the costs of steps, and this many of them may share a cycle.
+unsigned steps_per_cycle(const FunctionContext& context) {
+  return context.goal == sim::Goal::Speed && context.model.target().core.issues_pairs ? 2 : 1;
+}
+
 /// Schedules, costs and proves the candidates for a whole function, and ranks them among its versions.
 class FunctionJudge : public search::Judge {
  public:
@@ -43,7 +48,8 @@ class FunctionJudge : public search::Judge {
   unsigned cost_limit() const override {
     if (context_.settings.from_nothing && versions_.finalists().empty()) return UINT32_MAX / 2;
     const auto best = static_cast<unsigned>(versions_.best().cost.by(context_.goal));
-    return best - std::min(best, return_cost_);
+    const unsigned width = steps_per_cycle(context_);
+    return (width * (best - std::min(best, return_cost_))) + width - 1;
   }
 
   Ruling consider(const search::Candidate& candidate) override {
@@ -235,6 +241,8 @@ class FunctionSearch {
       summary = search::search(judge.problem, context_.shared.vocabulary(context_.isa), judge, options);
       return summary.work;
     });
+    const unsigned width = steps_per_cycle(context_);
+    for (search::Exhausted& space : summary.exhausted) space.least_cost = (space.least_cost + width - 1) / width;
     return summary;
   }
 

@@ -114,12 +114,10 @@ class Transcriber {
   /// Appends the test of a branch, or that of a node's predicate.
   size_t add_test(const Dag::Node& node) {
     const isa::Form& form = *node.instruction.form;
-    const auto rank = [](const isa::Form& any) {
-      return std::ranges::find(any.unpredicated->predicated, &any) - any.unpredicated->predicated.begin();
-    };
     for (const Operation& test : vocabulary_.operations()) {
-      const bool is_its = form.unpredicated == nullptr ? test.role == Role::Branch && test.form == &form
-                                                       : test.role == Role::Predicate && rank(*test.form) == rank(form);
+      const bool is_its = form.unpredicated == nullptr
+                              ? test.role == Role::Branch && test.form == &form
+                              : test.role == Role::Predicate && test.form->condition == form.condition;
       if (std::optional<Candidate::Step> step = is_its ? step_for(node, test) : std::nullopt)
         return lowerer_.append(std::move(*step));
     }

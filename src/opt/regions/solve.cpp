@@ -222,7 +222,8 @@ unsigned cost_of(const OptimizerContext& context, const Region& region, const Da
   if (goal == sim::Goal::Size) {
     // The load of a literal takes the literal with it.
     const std::vector<isa::Access>& accesses = node.instruction.form->meaning().actions.accesses;
-    return node.instruction.bytes() + (node.is_pinned || accesses.empty() ? 0 : accesses[0].bytes());
+    return region.dag->info->shortest(node.instruction).bytes() +
+           (node.is_pinned || accesses.empty() ? 0 : accesses[0].bytes());
   }
   if (!node.jumps.is_const())
     return static_cast<unsigned>(context.model.timing(*node.instruction.form).issue.facts().min);
@@ -236,7 +237,7 @@ std::vector<search::Candidate> with_operands_swapped(const sim::Model& model, co
     const search::Operation& operation = *candidate.steps[i].variant.operation;
     const isa::Form& form = *operation.form;
     const bool matters = !model.timing(form).latency.is_const() || !form.rules().conditions.empty() ||
-                         !form.isa->shorthands_of(form).empty() || form.works_in_place();
+                         !form.shorthands().empty() || form.works_in_place();
     for (size_t k = 0, count = operation.is_commutative && matters ? all.size() : 0; k < count; ++k) {
       std::vector<size_t>& inputs = all.emplace_back(all[k]).steps[i].inputs;
       std::swap(inputs[0], inputs[1]);

@@ -64,7 +64,7 @@ class Splicer {
     const search::Operation& test = *step.variant.operation;
     isa::Instruction instruction{.form = test.form, .arguments = step.variant.arguments};
     if (test.role == Role::Predicate) {
-      instruction = {.form = with_predicate(*jump.instruction.form->unpredicated, *test.form),
+      instruction = {.form = &jump.instruction.form->unpredicated->under(test.form->condition),
                      .arguments = jump.instruction.arguments};
     } else {
       const auto is_label = [](const isa::Argument& argument) { return argument.symbolic != nullptr; };
@@ -87,11 +87,6 @@ class Splicer {
     });
     if (found == ports.end()) throw std::logic_error("a step has a value that is in no port of its form");
     return static_cast<size_t>(found - ports.begin());
-  }
-
-  static const isa::Form* with_predicate(const isa::Form& form, const isa::Form& model) {
-    const std::vector<const isa::Form*>& kin = model.unpredicated->predicated;
-    return form.predicated.at(static_cast<size_t>(std::ranges::find(kin, &model) - kin.begin()));
   }
 
   /// A flag that the step's source does not give is of no account to it, so any value will do.
@@ -129,7 +124,7 @@ class Splicer {
     }
     const Value test = step.guard ? values_[step.guard->test] : Value{};
     const isa::Form& form =
-        test.predicate == nullptr ? *operation.form : *with_predicate(*operation.form, *test.predicate);
+        test.predicate == nullptr ? *operation.form : operation.form->under(test.predicate->condition);
     std::vector<ValueId> reads = reads_for(form, step, test.flags);
     const bool keeps_value = step.guard && search::is_held(operation.outputs[0].kind);
     const size_t result = keeps_value ? port_of(form, operation.outputs[0]) : 0;

@@ -61,7 +61,9 @@ std::optional<Region> whole_region(const ir::InstrInfo& info, const ir::Function
   const auto shared = std::make_shared<Dag>(info, target.abi, function, contract.entry, contract.reserved);
   Region region(shared);
   region.is_whole = true;
-  for (const ir::Instruction& insn : function.insns) region.old_code.push_back(insn.instruction);
+  for (const ir::Instruction& insn : function.insns) {
+    if (!insn.is_prefix()) region.old_code.push_back(insn.instruction);
+  }
   Dag& dag = *shared;
   dag.append(std::array{return_of(function, target.abi)});
   dag.keep(contract.at_return);

@@ -5,8 +5,13 @@
 #if defined __mips__
 __start: addiu $sp,$sp,-32; jal run; move $4,$2; li $2,4001; syscall
 #elif defined __riscv
+#ifdef __riscv_32e
+#define NUMBER t0
+#else
+#define NUMBER a7
+#endif
 	.option norelax
-_start: la gp,__global_pointer$; call run; li a7,93; ecall
+_start: la gp,__global_pointer$; call run; li NUMBER,93; ecall
 #elif defined __ARM_ARCH_PROFILE && __ARM_ARCH_PROFILE == 'M'
 	.syntax unified
 	.thumb_func

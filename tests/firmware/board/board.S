@@ -18,6 +18,13 @@ _start:	la gp, __global_pointer$
 	call run
 	.balign 4
 vector:	j on_timer
+#elif __ARM_ARCH_PROFILE == 'M'
+	.syntax unified
+	.word stack_end, _start
+	.org 4 * 15
+	.word on_timer
+	.thumb_func
+_start:	bl run
 #elif defined(__arm__)
 	.arm
 _start:	b reset

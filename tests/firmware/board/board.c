@@ -31,6 +31,18 @@ void write_out(const char *text, size_t length) {
 }
 static void stop(void) { REGISTER(0x100000) = 0x5555; }
 
+#elif __ARM_ARCH_PROFILE == 'M'
+#define HANDLER
+static inline void set_timer(uint32_t ticks) { REGISTER(0xe000e014) = 60 + 3 * ticks; }
+static void allow_timer(int is_on) { REGISTER(0xe000e010) = is_on ? 7 : 0; }
+static void host(int service, const void *parameter) {
+  __asm__ volatile("mov r0, %0; mov r1, %1; bkpt 0xab" : : "r"(service), "r"(parameter) : "r0", "r1", "memory");
+}
+void write_out(const char *text, size_t length) {
+  while (length--) host(3, text++);
+}
+static void stop(void) { host(0x18, (const void *)0x20026); }
+
 #elif defined(__arm__)
 #pragma GCC target("arm")
 #define HANDLER __attribute__((interrupt("IRQ")))
@@ -66,7 +78,7 @@ void write_out(const char *text, size_t length) { host(4, 1, text, length); }
 static void stop(void) { host(1, 0, 0, 0); }
 #endif
 
-#ifdef __arm__
+#if defined(__arm__) && __ARM_ARCH_PROFILE != 'M'
 uint32_t *interrupted_stack(void);
 #else
 static inline uint32_t *interrupted_stack(void) {

@@ -16,8 +16,13 @@ static long call_linux(enum call call, long first, long second, long third) {
   __asm__ volatile("push {r7}\n movs r7, r3\n svc 0\n pop {r7}" : "+r"(a) : "r"(b), "r"(c), "r"(number) : "cc", "memory");
   return a;
 #elif defined(__riscv)
+#ifdef __riscv_32e
+#define NUMBER "t0"
+#else
+#define NUMBER "a7"
+#endif
   register long a __asm__("a0") = first, b __asm__("a1") = second, c __asm__("a2") = third;
-  register long number __asm__("a7") = call == CALL_EXIT ? 93 : 64;
+  register long number __asm__(NUMBER) = call == CALL_EXIT ? 93 : 64;
   __asm__ volatile("ecall" : "+r"(a) : "r"(b), "r"(c), "r"(number) : "memory");
   return a;
 #elif defined(__XTENSA__)

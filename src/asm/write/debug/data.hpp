@@ -29,6 +29,7 @@ class Section {
  public:
   Section(const Module& module, std::string name);
 
+  const isa::Isa& isa() const { return *module_.target.isa; }
   bool has_label(std::string_view label) const { return label == name_ || labels_.contains(label); }
   /// Where an offset into this section leads. `offset` is a datum of `holder`.
   size_t place_of(const Section& holder, const Datum& offset) const;

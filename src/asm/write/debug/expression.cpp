@@ -45,10 +45,12 @@ bool reads_frame_or_memory(uint64_t operation) {
   return contains(kOperations, operation);
 }
 
-/// The general registers have the numbers that the spec gives them. A higher number may mean any of the rest.
-RegSet registers_numbered(uint64_t number) {
-  constexpr uint64_t kGeneral = DW_OP_reg31 - DW_OP_reg0 + 1;
-  return number < kGeneral ? RegSet().set(number) : ~RegSet() << kGeneral;
+/// A number that the spec does not know may mean any register but the general ones.
+RegSet registers_numbered(const isa::Isa& isa, uint64_t number) {
+  RegSet registers = isa::set_of(isa.dwarf_registers(number));
+  if (registers.any()) return registers;
+  for (size_t reg = 0; reg < isa.registers.size(); ++reg) registers[reg] = isa.registers[reg].file != 0;
+  return registers;
 }
 
 }  // namespace
@@ -60,11 +62,12 @@ Dependence dependence_of(const Section& section, const Datum& expression, const 
     const std::optional<std::string_view> operands = operands_of(operation);
     if (!operands) return {.registers = ~RegSet(), .is_fixed = false};
     if (operation >= DW_OP_reg0 && operation <= DW_OP_breg31)
-      found.registers |= registers_numbered(operation - (operation < DW_OP_breg0 ? DW_OP_reg0 : DW_OP_breg0));
+      found.registers |=
+          registers_numbered(section.isa(), operation - (operation < DW_OP_breg0 ? DW_OP_reg0 : DW_OP_breg0));
     for (const char operand : *operands) {
       switch (operand) {
         case 'l': cursor.leb(); break;
-        case 'r': found.registers |= registers_numbered(cursor.leb().known()); break;
+        case 'r': found.registers |= registers_numbered(section.isa(), cursor.leb().known()); break;
         case 'a': cursor.bytes(unit.address_size); break;
         case 'o': cursor.bytes(unit.offset_size); break;
         case 'b': cursor.bytes(cursor.leb().known()); break;

@@ -69,7 +69,7 @@ void UnchangedState::match_insns(const Placement& placement) {
   }
   for (const auto& [statement, pieces] : placement.after) {
     for (const Placement::Piece& piece : pieces) {
-      if (piece.label.empty()) places_.push_back((2 * statement) + 1);
+      if (piece.is_insn()) places_.push_back((2 * statement) + 1);
     }
   }
   std::ranges::sort(places_);
