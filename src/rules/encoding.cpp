@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "isa/encoding.hpp"
+#include "support/memo.hpp"
 #include "support/text.hpp"
 #include "term/invert.hpp"
 #include "term/walk.hpp"
@@ -48,6 +49,32 @@ class FieldSolver {
   }
 
   Encoding solve() {
+    // The lines of most rules ask the same, such as whether `i` is a rotated byte. It is never destroyed, since its
+    // terms may outlive their table.
+    static const auto* const answers = new Memo<std::vector<Term>, Answer>;
+    const Answer answer = fields_.empty() ? try_fields() : answers->get(question(), [&] { return try_fields(); });
+    for (size_t i = 0; i < fields_.size(); ++i) result_.operands[fields_[i]] = answer.fields[i];
+    result_.numbers_fit = result_.numbers_fit & answer.fits;
+    return std::move(result_);
+  }
+
+ private:
+  struct Answer {
+    Term fits;
+    std::vector<Term> fields;  ///< The values of `fields_`.
+  };
+
+  /// All that `try_fields` depends on.
+  std::vector<Term> question() const {
+    std::vector<Term> terms = demands_;
+    for (const size_t field : fields_) terms.push_back(rules_.operands[field]);
+    for (const Term& demand : demands_) {
+      for (const size_t operand : operands_in(demand)) terms.push_back(result_.operands[operand]);
+    }
+    return terms;
+  }
+
+  Answer try_fields() const {
     const auto solved = std::ranges::find_if(
         rules_.solutions, [&](const auto& solution) { return !fields_.empty() && solution.field == fields_.back(); });
     const bool is_solved = solved != rules_.solutions.end() && form_.operands[solved->field].width > kMostTriedBits / 2;
@@ -56,7 +83,7 @@ class FieldSolver {
     for (const size_t field : tried) bits += form_.operands[field].width;
     if (bits > kMostTriedBits) throw Unsupported(kTooHard);
 
-    Term any = term::truth(false);
+    Answer answer{.fits = term::truth(false), .fields = std::vector<Term>(fields_.size())};
     // Downwards, so that the lowest encoding wins.
     for (Bits values = Bits{1} << bits; values-- > 0;) {
       std::vector<Term> operands = result_.operands;
@@ -67,16 +94,15 @@ class FieldSolver {
       }
       if (is_solved) operands[solved->field] = worked_out(*solved, operands);
       const Term holds = meets_demands(operands);
-      for (const size_t field : fields_)
-        result_.operands[field] =
-            any.is_zero() ? operands[field] : term::ite(holds, operands[field], result_.operands[field]);
-      any = holds | any;
+      for (size_t i = 0; i < fields_.size(); ++i) {
+        const Term& value = operands[fields_[i]];
+        answer.fields[i] = answer.fits.is_zero() ? value : term::ite(holds, value, answer.fields[i]);
+      }
+      answer.fits = holds | answer.fits;
     }
-    result_.numbers_fit = result_.numbers_fit & any;
-    return std::move(result_);
+    return answer;
   }
 
- private:
   void add_operand(size_t index, const Argument& argument) {
     const Term& generic = rules_.operands[index];
     Term& value = result_.operands.emplace_back();

@@ -57,6 +57,10 @@ TEST_CASE("a loop is improved, unless it may be there to take time") {
   CHECK(shortest("rv32im", "1: add a0, a0, a2; " + twice) != "unchanged");
   CHECK(shortest("rv32im", "1: " + twice) == "unchanged");
   CHECK(shortest("rv32im", "1: sw a1, 0(a0); " + twice) == "unchanged");
+  // The first comparison has no part in the count, though it sets the same flags.
+  const std::string with_flags = "sub r1, r1, #1; subs r1, r1, #1; bne 1b; bx lr";
+  CHECK(shortest("arm9", "1: cmp r0, r2; subhs r0, r0, r2; " + with_flags) != "unchanged");
+  CHECK(shortest("arm9", "1: " + with_flags) == "unchanged");
 }
 
 TEST_CASE("a load under a condition takes the slot of a branch-likely") {

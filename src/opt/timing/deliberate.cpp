@@ -26,6 +26,21 @@ RegSet sources_of(const InsnList& insns, RegSet wanted) {
   return wanted;
 }
 
+/// The instructions without those that only set flags for a predicate. Otherwise each would count as a source of every
+/// branch, since all share the flags.
+InsnList without_other_compares(const InsnList& insns) {
+  InsnList rest;
+  bool is_overwritten = false;
+  for (const ir::Instruction* insn : std::views::reverse(insns)) {
+    const isa::Effect& effect = *insn->effect;
+    const RegSet& flags = insn->instruction.form->isa->flags;
+    const bool sets_flags = (effect.written & flags).any();
+    if (!is_overwritten || !sets_flags || (effect.written & ~flags).any()) rest.push_back(insn);
+    is_overwritten = !effect.target && (is_overwritten || (sets_flags && !effect.predicate));
+  }
+  return rest;
+}
+
 /// Whether an address depends on what `moves` from one iteration to the next, or on what is loaded.
 bool walks_memory(const InsnList& insns, RegSet moves) {
   RegSet bases;
@@ -204,7 +219,7 @@ class DeliberateFinder {
       }
     }
     return !walks_memory(insns, changed & liveness.before(loop.head)) &&
-           (changed & left & ~sources_of(insns, counts)).none();
+           (changed & left & ~sources_of(without_other_compares(insns), counts)).none();
   }
 
   /// A zero that is overwritten unread is there to clear a register, as the stack protector clears its canary. One that
