@@ -27,7 +27,7 @@ store::Role role_of(const ir::Instruction& insn, const isa::Abi& abi) {
   }
   if (!values.empty() && (effect.reads & ~isa.flags).none()) return Constant;
   if (effect.touches_memory()) return Memory;
-  if (values.empty()) return effect.written.none() ? Nothing : Compare;
+  if (values.empty()) return effect.written.none() && !insn.is_prefix() ? Nothing : Compare;
   if (values.size() == 1 && isa.register_of(values[0])) return Copy;
   for (const term::Term& part : term::subterms(values)) {
     if (term::is_division(part.op())) return Divide;

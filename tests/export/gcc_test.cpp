@@ -202,7 +202,7 @@ WrittenRule offset_rule() {
 }  // namespace
 
 TEST_CASE("the RTL of an instruction does what the instruction does") {
-  const std::string name = GENERATE("rv32imb", "pic32", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
+  const std::string name = GENERATE("rv32imb", "rv32ec", "pic32", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
   CAPTURE(name);
   const isa::Isa& isa = *target(name).isa;
   const exporter::gcc::Port port = exporter::gcc::read_port(isa, "");

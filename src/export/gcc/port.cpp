@@ -58,8 +58,8 @@ void read_registers(const isa::Isa& isa, const isa::Settings& table, Port& port)
   port.register_names = split(table.text("register_names"), " \n");
   for (size_t i = 0; i < port.register_names.size(); ++i) {
     const size_t reg = port.first_register + i;
-    if (reg >= isa.registers.size() || isa.registers[reg].file != isa.registers[port.first_register].file)
-      fail_at(table.where("register_names"), "there are only {} such registers", i);
+    // A variant of the instruction set may have fewer.
+    if (reg >= isa.registers.size() || isa.registers[reg].file != isa.registers[port.first_register].file) break;
     port.registers.set(reg);
   }
   for (const std::string& name : table.list("hidden")) port.hidden.set(isa.register_named(name, table.where("hidden")));
