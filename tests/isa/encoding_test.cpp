@@ -29,6 +29,12 @@ bool is_beyond_assembler(const isa::Target& machine, const isa::Form& form) {
   return machine.name == "esp32" && contains(std::array{"ssa8b", "l32r", "l32ai", "s32ri"}, form.mnemonic);
 }
 
+/// whittle counts the bytes that GNU as makes.
+bool is_shortened_by_llvm_alone(const isa::Target& machine, const Line& line) {
+  return machine.tools.compiler.at(0).starts_with("clang") && line.text.starts_with("add ") &&
+         line.text.ends_with(", zero");
+}
+
 /// An assembler takes only the numbers of the special registers that its processor has.
 bool has_special_number(const isa::Form& form) { return contains(std::array{"rsr", "wsr", "xsr"}, form.mnemonic); }
 
@@ -143,7 +149,8 @@ TEST_CASE("what is printed means the same to the assembler, and has the size tha
       if (!has_special_number(*meant.form)) faults.note(meant.form->where(), line, line.complaint);
     } else if (theirs.size() != 1 || !have_same_effect(theirs[0], meant, line.address)) {
       faults.note(meant.form->where(), line, "the assembler makes something else");
-    } else if (meant.bytes() != line.bytes.size() && !with_distances(meant, line.address).has_symbol()) {
+    } else if (meant.bytes() != line.bytes.size() && !with_distances(meant, line.address).has_symbol() &&
+               !is_shortened_by_llvm_alone(machine, line)) {
       faults.note(meant.form->where(), line, fmt::format("whittle counts {} bytes", meant.bytes()));
     }
   }
