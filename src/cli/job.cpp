@@ -35,10 +35,10 @@ std::vector<const elf::File*> all_of(const std::map<size_t, elf::File>& files) {
 }
 
 /// The target that the compiler's options describe, as an ISA string does.
-std::string named_by_options(const Arguments& arguments, const isa::Catalog& catalog) {
+std::string named_by_options(const Arguments& arguments) {
   std::vector<std::string> latest_first(arguments.compiler_flags.rbegin(), arguments.compiler_flags.rend());
   latest_first.insert(latest_first.end(), arguments.compiler.rbegin(), arguments.compiler.rend());
-  for (const isa::Family& family : catalog.families()) {
+  for (const isa::Family& family : isa::Catalog::families()) {
     if (const std::optional<std::string> name = family.member_for(latest_first)) return *name;
   }
   fail(
@@ -51,7 +51,7 @@ std::string named_by_options(const Arguments& arguments, const isa::Catalog& cat
 isa::Target target_of(const Arguments& arguments, const std::vector<const elf::File*>& files) {
   const isa::Catalog catalog(arguments.specs);
   std::string name = arguments.target;
-  if (name.empty()) name = files.empty() ? named_by_options(arguments, catalog) : choose_target(*files[0], catalog);
+  if (name.empty()) name = files.empty() ? named_by_options(arguments) : choose_target(*files[0], catalog);
   isa::Target target = catalog.target(name, arguments.core);
   for (const elf::File* file : files) check_target(*file, target, catalog);
   return target;

@@ -62,11 +62,11 @@ bool fits(const Object& object, const Summary& target) {
 }
 
 /// The member of a family that most of a file's objects are for.
-std::optional<std::string> member_for(const File& file, const isa::Catalog& catalog, const Command& options) {
+std::optional<std::string> member_for(const File& file, const Command& options) {
   std::map<std::vector<std::string>, int> by_clues;
   for (const Object& object : file.objects) by_clues[object.clues()] += object.big_endian ? 0 : 1;
   std::map<std::string, int> votes;
-  for (const isa::Family& family : catalog.families()) {
+  for (const isa::Family& family : isa::Catalog::families()) {
     for (const auto& [clues, count] : by_clues) {
       if (count == 0 || family.elf_machine() != file.objects[0].machine) continue;
       std::vector<std::string> all = clues;
@@ -82,7 +82,7 @@ std::optional<std::string> member_for(const File& file, const isa::Catalog& cata
 
 std::string choose_target(const File& file, const isa::Catalog& catalog, const Command& options) {
   const Object& first = file.objects[0];
-  const std::optional<std::string> member = member_for(file, catalog, options);
+  const std::optional<std::string> member = member_for(file, options);
   if (member && catalog.user_targets().empty()) return *member;
   const auto candidates = targets_for(first.machine, catalog);
   if (candidates.empty()) {

@@ -123,8 +123,9 @@ class ContractMaker {
     contract.callees = std::make_shared<analysis::Callees>(callees_of(body, contract));
     describe_memory(facts, contract);
 
-    // An interrupt can come while the stack pointer is not aligned. A handler that returns as any function does shows
-    // that only by aligning it.
+    // An interrupt handler may be entered with a stack pointer that is aligned only to a word, not as the ABI demands.
+    // Where handlers return like other functions, the only sign of one is that it realigns the stack. Assuming the
+    // ABI's alignment there would delete that code.
     if (may_realign_stack(function, abi_.stack_pointer)) {
       const Term& pointer = module_.target.isa->registers[abi_.stack_pointer].value;
       const Bits alignment = std::min(abi_.stack_alignment, function.isa->word / 8);

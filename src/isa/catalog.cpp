@@ -24,7 +24,6 @@ Catalog::Catalog(const std::vector<std::string>& user_files) {
   isas_ = files_in(folder, ".isa");
   cores_ = files_in(folder / "cores", ".toml");
   targets_ = files_in(folder / "targets", ".toml");
-  for (const fs::path& file : list_folder(folder / "families")) families_.emplace_back(file);
   for (const std::string& file : user_files) add_user_file(file);
   for (const std::string& name : user_isas_) {
     // The tests check the built-in specs, so only users' specs pay for a check of every form.
@@ -34,12 +33,20 @@ Catalog::Catalog(const std::vector<std::string>& user_files) {
   }
 }
 
+const std::vector<Family>& Catalog::families() {
+  static const std::vector<Family> families = [] {
+    const std::vector<fs::path> files = list_folder(program_folder() / "isa-specs" / "families");
+    return std::vector<Family>(files.begin(), files.end());
+  }();
+  return families;
+}
+
 /// The table `kind` of the file that defines `name`, over those that it extends.
 Settings Catalog::read_table(Files files, const std::string& kind, const std::string& name,
                              const Location& where) const {
   const auto found = files.find(name);
   if (found == files.end()) {
-    for (const Family& family : families_) {
+    for (const Family& family : families()) {
       if (kind == "target" && family.claims(name)) return family.target(name, where);
     }
     const std::string message = unknown_name(kind, name, keys_of(files));

@@ -19,7 +19,7 @@ class Catalog {
   std::vector<std::string> targets() const { return keys_of(targets_); }
   std::vector<std::string> cores() const { return keys_of(cores_); }
   /// Those whose members are targets too, without being among `targets`.
-  const std::vector<Family>& families() const { return families_; }
+  static const std::vector<Family>& families();
   /// The targets and cores that the user's files define.
   const std::vector<std::string>& user_targets() const { return user_targets_; }
   const std::vector<std::string>& user_cores() const { return user_cores_; }
@@ -65,7 +65,6 @@ class Catalog {
   Files isas_;
   Files cores_;
   Files targets_;
-  std::vector<Family> families_;
   std::vector<std::string> user_targets_;
   std::vector<std::string> user_cores_;
   std::vector<std::string> user_isas_;

@@ -357,35 +357,35 @@ std::string start_of(std::span<const spec::Spelling> parts, std::span<const Shar
 
 struct FormMaker::State {
   /// Unconditional forms whose mnemonics have the same text before a predicate, and the same after it.
-  struct Family {
+  struct PredicateGroup {
     std::vector<const Form*> forms;
     Condition conditions = 0;
   };
 
   explicit State(const Isa& of) : isa(of), expander(of) {}
 
-  void add_to_family(Form& form, const Taken& taken, size_t index) {
+  void add_to_group(Form& form, const Taken& taken, size_t index) {
     const spec::Pattern& pattern = form.entry->pattern;
     const std::span<const spec::Spelling> parts = pattern.spelling;
     const std::string before = start_of(parts, std::span(taken).first(index));
     const std::string after = start_of(parts.subspan(index + 1), std::span(taken).subspan(index + 1));
-    const auto [known, is_new] = families.try_emplace({taken[index]->binding->choice, before, after});
-    Family& family = known->second;
+    const auto [known, is_new] = groups.try_emplace({taken[index]->binding->choice, before, after});
+    PredicateGroup& group = known->second;
     for (const Shared* row : is_new ? expander.conditions_at(pattern, taken, index) : Taken()) {
-      if (family.conditions == std::numeric_limits<Condition>::max())
-        fail_at(form.where(), "a predicate has more than the limit of {} rows", family.conditions);
+      if (group.conditions == std::numeric_limits<Condition>::max())
+        fail_at(form.where(), "a predicate has more than the limit of {} rows", group.conditions);
       const std::string text = fmt::format("{}{}{}", before, start_of(parts.subspan(index), {&row, 1}), after);
-      by_mnemonic[lower(text.substr(0, text.find(' ')))].emplace_back(&family, ++family.conditions);
+      by_mnemonic[lower(text.substr(0, text.find(' ')))].emplace_back(&group, ++group.conditions);
     }
-    family.forms.push_back(&form);
-    form.conditions = family.conditions;
+    group.forms.push_back(&form);
+    form.conditions = group.conditions;
   }
 
   const Isa& isa;
   std::mutex mutex;
   Expander expander;
-  std::map<std::tuple<const spec::Choice*, std::string, std::string>, Family> families;
-  absl::flat_hash_map<std::string, absl::InlinedVector<std::pair<const Family*, Condition>, 1>> by_mnemonic;
+  std::map<std::tuple<const spec::Choice*, std::string, std::string>, PredicateGroup> groups;
+  absl::flat_hash_map<std::string, absl::InlinedVector<std::pair<const PredicateGroup*, Condition>, 1>> by_mnemonic;
   absl::flat_hash_map<std::pair<const Form*, Condition>, std::unique_ptr<Form>> predicated;
 };
 
@@ -404,7 +404,7 @@ void FormMaker::expand(const spec::Entry& entry, std::deque<Form>& forms) {
     if (std::ranges::count_if(taken, is_predicate) > 1)
       fail_at(form.where(), "an instruction has at most one predicate");
     if (const auto found = std::ranges::find_if(taken, is_predicate); found != taken.end())
-      state_->add_to_family(form, taken, static_cast<size_t>(found - taken.begin()));
+      state_->add_to_group(form, taken, static_cast<size_t>(found - taken.begin()));
   });
 }
 
@@ -429,8 +429,8 @@ bool FormMaker::has_predicated(const std::string& mnemonic) const { return state
 
 std::vector<const Form*> FormMaker::predicated(const std::string& mnemonic) {
   std::vector<const Form*> forms;
-  for (const auto& [family, condition] : std::as_const(state_->by_mnemonic).at(mnemonic)) {
-    for (const Form* always : family->forms) forms.push_back(&predicated(*always, condition));
+  for (const auto& [group, condition] : std::as_const(state_->by_mnemonic).at(mnemonic)) {
+    for (const Form* always : group->forms) forms.push_back(&predicated(*always, condition));
   }
   return forms;
 }

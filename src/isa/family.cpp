@@ -24,32 +24,32 @@ Family::Family(const std::filesystem::path& file)
   }
 }
 
-Family::Reading Family::read(const std::string& name) const {
+Family::ParsedName Family::parse(const std::string& name) const {
   constexpr size_t kLongest = 1000;
   if (name.size() > kLongest) return {.conflict = fmt::format("it is longer than the limit of {}", kLongest)};
-  Reading reading{.architecture = stem_};
+  ParsedName parsed{.architecture = stem_};
   std::set<std::string> named;
   std::smatch word;
   for (std::string rest = name.substr(stem_.size()); !rest.empty(); rest = word.suffix()) {
     if (!std::regex_search(rest, word, word_, std::regex_constants::match_continuous))
       return {.conflict = fmt::format("'{}' names no feature", rest)};
-    if (!rest.starts_with('-')) reading.architecture += word.str();
+    if (!rest.starts_with('-')) parsed.architecture += word.str();
     if (contains(features_ | std::views::transform(&Feature::name), word.str(1)))
       named.insert(word.str(1));
     else
-      reading.unknown.push_back(word.str(1));
+      parsed.unknown.push_back(word.str(1));
   }
-  settle(std::move(named), reading);
-  return reading;
+  add_implied(std::move(named), parsed);
+  return parsed;
 }
 
 /// Adds the features that follow from the named ones.
-void Family::settle(std::set<std::string> named, Reading& reading) const {
+void Family::add_implied(std::set<std::string> named, ParsedName& parsed) const {
   for (size_t known = SIZE_MAX; std::exchange(known, named.size()) != named.size();) {
     for (const Feature& feature : features_) {
       if (!named.contains(feature.name)) continue;
       named.insert(feature.implies.begin(), feature.implies.end());
-      if (!feature.spelled.empty()) reading.unspoken.insert(feature.implies.begin(), feature.implies.end());
+      if (!feature.spelled.empty()) parsed.implied.insert(feature.implies.begin(), feature.implies.end());
     }
   }
   const auto lacks = [&](const std::string& name) { return !named.contains(name); };
@@ -63,18 +63,18 @@ void Family::settle(std::set<std::string> named, Reading& reading) const {
         lacking == feature.needs.end() &&
         (feature.name.empty() || (!feature.group.empty() && has_default.insert(feature.group).second));
     if (lacks(feature.name) && !(is_default && rival == features_.end())) continue;
-    if (lacking != feature.needs.end()) reading.conflict = fmt::format("{} needs {}", feature.name, *lacking);
-    if (rival != features_.end()) reading.conflict = fmt::format("{} rules out {}", rival->name, feature.name);
-    if (is_default && feature.spelled.starts_with('-')) reading.unspoken.insert(feature.name);
-    reading.features.push_back(&feature);
+    if (lacking != feature.needs.end()) parsed.conflict = fmt::format("{} needs {}", feature.name, *lacking);
+    if (rival != features_.end()) parsed.conflict = fmt::format("{} rules out {}", rival->name, feature.name);
+    if (is_default && feature.spelled.starts_with('-')) parsed.implied.insert(feature.name);
+    parsed.features.push_back(&feature);
   }
 }
 
 Settings Family::target(const std::string& name, const Location& where) const {
-  const Reading reading = read(name);
-  if (!reading.conflict.empty()) fail_at(where, "there is no target '{:.100}': {}", name, reading.conflict);
+  const ParsedName parsed = parse(name);
+  if (!parsed.conflict.empty()) fail_at(where, "there is no target '{:.100}': {}", name, parsed.conflict);
   const std::regex ignored(table_.text("ignored"));
-  for (const std::string& word : reading.unknown) {
+  for (const std::string& word : parsed.unknown) {
     if (std::regex_match(word, ignored)) continue;
     std::vector<std::string> names;
     std::ranges::transform(features_, std::back_inserter(names), &Feature::name);
@@ -82,15 +82,15 @@ Settings Family::target(const std::string& name, const Location& where) const {
     fail_at(where, "there is no target '{}': {}", name, unknown_name("feature", word, names));
   }
   std::vector<std::string> extensions;
-  for (const Feature* feature : reading.features)
+  for (const Feature* feature : parsed.features)
     std::ranges::copy(feature->table.list("extensions"), std::back_inserter(extensions));
   Settings target = Settings::of_list("extensions", extensions);
-  for (const Feature* feature : std::views::reverse(reading.features)) {
+  for (const Feature* feature : std::views::reverse(parsed.features)) {
     target.extend(feature->table.table("target"));
     if (!feature->group.empty()) target.fill_in(feature->group, feature->name);
   }
   target.extend(table_.table("target"));
-  target.fill_in("architecture", reading.architecture);
+  target.fill_in("architecture", parsed.architecture);
   return target;
 }
 
@@ -107,11 +107,10 @@ std::optional<std::string> Family::member_for(const std::vector<std::string>& cl
     };
     if (!(rule.has("unless") && is_met("unless")) && is_met("match")) name += groups.format(rule.text("gives"));
   }
-  const Reading reading = claims(name) ? read(name) : Reading();
-  if (reading.features.empty() || !reading.conflict.empty()) return std::nullopt;
+  const ParsedName parsed = claims(name) ? parse(name) : ParsedName();
+  if (parsed.features.empty() || !parsed.conflict.empty()) return std::nullopt;
   name = stem_;
-  for (const Feature* feature : reading.features)
-    name += reading.unspoken.contains(feature->name) ? "" : feature->spelled;
+  for (const Feature* feature : parsed.features) name += parsed.implied.contains(feature->name) ? "" : feature->spelled;
   return table_.table("known_as").text(name, name);
 }
 

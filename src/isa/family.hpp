@@ -34,17 +34,16 @@ class Family {
     std::string group;  ///< A member has one feature of a group: by default the first whose needs are met, if any.
     Settings table;
   };
-  /// What a name says.
-  struct Reading {
+  struct ParsedName {
     std::vector<const Feature*> features{};  ///< In the order of the file.
-    std::set<std::string> unspoken{};        ///< The names of those that follow from the others.
+    std::set<std::string> implied{};         ///< The names of those that follow from the others.
     std::string architecture{};              ///< The name without its words that start with "-".
     std::vector<std::string> unknown{};      ///< The words that are no feature.
     std::string conflict{};                  ///< Why the features make no target.
   };
 
-  Reading read(const std::string& name) const;
-  void settle(std::set<std::string> named, Reading& reading) const;
+  ParsedName parse(const std::string& name) const;
+  void add_implied(std::set<std::string> named, ParsedName& parsed) const;
 
   Settings table_;
   std::string stem_;

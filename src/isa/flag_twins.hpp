@@ -8,7 +8,7 @@
 namespace whittle::isa {
 
 /// The form whose mnemonic has one more letter, and that has the same operands and sets flags. Null if there is none,
-/// or if `form` sets flags itself.
+/// or if `form` sets flags itself. Any letter counts, so that a spec need not name it: the meanings show which it is.
 const Form* flag_setting_twin(const Form& form);
 
 /// The instruction that does the same and sets flags too, in its shortest form.

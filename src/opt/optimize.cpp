@@ -98,14 +98,14 @@ class Optimizer {
 
   /// A far call takes a register for its address. Code that passes a value there works if the linker shortens the call.
   void check_calls(const ir::Function& function, const analysis::Cfg& cfg) const {
-    RegSet set;
-    for (const ir::Instruction& insn : function.insns) set |= insn.effect->target ? RegSet() : insn.effect->written;
+    RegSet written;
+    for (const ir::Instruction& insn : function.insns) written |= insn.effect->target ? RegSet() : insn.effect->written;
     for (const size_t node : cfg.order()) {
       const isa::Effect& call = *function.insns[node].effect;
       if (!function.insns[node].instruction.form->is_pseudo() || call.undefined.empty() ||
           !module_.labels.contains(cfg[node].callee))
         continue;
-      RegSet lost = call.written & set & contracts_.at(function.name).callee(cfg[node]).reads;
+      RegSet lost = call.written & written & contracts_.at(function.name).callee(cfg[node]).reads;
       if (call.link) lost.reset(*call.link);
       if (lost.any())
         throw Unsupported(fmt::format("it passes {} to {}, which only a short call keeps", function.isa->names(lost),

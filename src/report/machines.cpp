@@ -174,7 +174,7 @@ std::string catalog_text(const isa::Catalog& catalog) {
     targets.push_back({name, target.core, target.description});
   }
   std::string families;
-  for (const isa::Family& family : catalog.families()) families += fmt::format("  {}\n", family.description());
+  for (const isa::Family& family : isa::Catalog::families()) families += fmt::format("  {}\n", family.description());
   Table cores;
   for (const std::string& name : catalog.cores())
     cores.push_back({name, catalog.isa_of_core(name), catalog.core(name).description});

@@ -49,23 +49,23 @@ class FieldSolver {
   }
 
   Encoding solve() {
-    // The lines of most rules ask the same, such as whether `i` is a rotated byte. It is never destroyed, since its
-    // terms may outlive their table.
-    static const auto* const answers = new Memo<std::vector<Term>, Answer>;
-    const Answer answer = fields_.empty() ? try_fields() : answers->get(question(), [&] { return try_fields(); });
-    for (size_t i = 0; i < fields_.size(); ++i) result_.operands[fields_[i]] = answer.fields[i];
-    result_.numbers_fit = result_.numbers_fit & answer.fits;
+    // Many rules pose the same problem, such as whether `i` is a rotated byte. The memo is never destroyed, since
+    // the table of terms may go first.
+    static const auto* const memo = new Memo<std::vector<Term>, FieldValues>;
+    const FieldValues found = fields_.empty() ? try_fields() : memo->get(cache_key(), [&] { return try_fields(); });
+    for (size_t i = 0; i < fields_.size(); ++i) result_.operands[fields_[i]] = found.fields[i];
+    result_.numbers_fit = result_.numbers_fit & found.fits;
     return std::move(result_);
   }
 
  private:
-  struct Answer {
+  struct FieldValues {
     Term fits;
     std::vector<Term> fields;  ///< The values of `fields_`.
   };
 
   /// All that `try_fields` depends on.
-  std::vector<Term> question() const {
+  std::vector<Term> cache_key() const {
     std::vector<Term> terms = demands_;
     for (const size_t field : fields_) terms.push_back(rules_.operands[field]);
     for (const Term& demand : demands_) {
@@ -74,7 +74,7 @@ class FieldSolver {
     return terms;
   }
 
-  Answer try_fields() const {
+  FieldValues try_fields() const {
     const auto solved = std::ranges::find_if(
         rules_.solutions, [&](const auto& solution) { return !fields_.empty() && solution.field == fields_.back(); });
     const bool is_solved = solved != rules_.solutions.end() && form_.operands[solved->field].width > kMostTriedBits / 2;
@@ -83,7 +83,7 @@ class FieldSolver {
     for (const size_t field : tried) bits += form_.operands[field].width;
     if (bits > kMostTriedBits) throw Unsupported(kTooHard);
 
-    Answer answer{.fits = term::truth(false), .fields = std::vector<Term>(fields_.size())};
+    FieldValues found{.fits = term::truth(false), .fields = std::vector<Term>(fields_.size())};
     // Downwards, so that the lowest encoding wins.
     for (Bits values = Bits{1} << bits; values-- > 0;) {
       std::vector<Term> operands = result_.operands;
@@ -96,11 +96,11 @@ class FieldSolver {
       const Term holds = meets_demands(operands);
       for (size_t i = 0; i < fields_.size(); ++i) {
         const Term& value = operands[fields_[i]];
-        answer.fields[i] = answer.fits.is_zero() ? value : term::ite(holds, value, answer.fields[i]);
+        found.fields[i] = found.fits.is_zero() ? value : term::ite(holds, value, found.fields[i]);
       }
-      answer.fits = holds | answer.fits;
+      found.fits = holds | found.fits;
     }
-    return answer;
+    return found;
   }
 
   void add_operand(size_t index, const Argument& argument) {

@@ -76,7 +76,8 @@ std::vector<ipa::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const 
     const bool is_known = type.kind == Type::Kind::Integer || (type.kind == Type::Kind::Float && knows_floats);
     if (!is_known || type.bits == 0 || type.bits > 2 * word || next >= abi.arguments.size()) break;
     if (const unsigned span = float_span(type, abi); span > 0) {
-      // ABIs differ in where a float goes once its registers are used up. One of two registers may skip one.
+      // ABIs differ in where a float goes once its registers are used up. Count the most that it can take: a double
+      // in a pair of registers may leave a third unused, to align the pair.
       floats += (2 * span) - 1;
       if (floats > abi.float_arguments.size()) break;
       continue;

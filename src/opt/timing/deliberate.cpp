@@ -26,8 +26,9 @@ RegSet sources_of(const InsnList& insns, RegSet wanted) {
   return wanted;
 }
 
-/// The instructions without those that only set flags for a predicate. Otherwise each would count as a source of every
-/// branch, since all share the flags.
+/// `insns` in reverse, without the compares whose flags are overwritten before the next branch. Such a compare serves a
+/// predicated instruction, but `sources_of` would take its operands for inputs of the branch, which reads the same
+/// flags.
 InsnList without_other_compares(const InsnList& insns) {
   InsnList rest;
   bool is_overwritten = false;
