@@ -17,6 +17,16 @@ Catalog::Files files_in(const fs::path& folder, std::string_view extension) {
   return files;
 }
 
+Catalog::Summary summary_of(const Settings& table) {
+  return {.description = table.text("description", ""),
+          .isa = table.text("isa"),
+          .extensions = table.list("extensions"),
+          .state = table.text("state", ""),
+          .core = table.text("core"),
+          .is_big_endian = table.one_of("byte_order", {"little", "big"}) == 1,
+          .elf = read_elf_match(table.table("elf"))};
+}
+
 }  // namespace
 
 Catalog::Catalog(const std::vector<std::string>& user_files) {
@@ -33,12 +43,9 @@ Catalog::Catalog(const std::vector<std::string>& user_files) {
   }
 }
 
-const std::vector<Family>& Catalog::families() {
-  static const std::vector<Family> families = [] {
-    const std::vector<fs::path> files = list_folder(program_folder() / "isa-specs" / "families");
-    return std::vector<Family>(files.begin(), files.end());
-  }();
-  return families;
+std::vector<Family> Catalog::families() {
+  const std::vector<fs::path> files = list_folder(program_folder() / "isa-specs" / "families");
+  return {files.begin(), files.end()};
 }
 
 /// The table `kind` of the file that defines `name`, over those that it extends.
@@ -133,14 +140,7 @@ std::string Catalog::isa_of_core(const std::string& name) const {
 Core Catalog::core(const std::string& name) const { return read_core(read_table(cores_, "core", name, {}), name); }
 
 Catalog::Summary Catalog::summary(const std::string& name) const {
-  const Settings table = read_table(targets_, "target", name, {});
-  return {.description = table.text("description", ""),
-          .isa = table.text("isa"),
-          .extensions = table.list("extensions"),
-          .state = table.text("state", ""),
-          .core = table.text("core"),
-          .is_big_endian = table.one_of("byte_order", {"little", "big"}) == 1,
-          .elf = read_elf_match(table.table("elf"))};
+  return summary_of(read_table(targets_, "target", name, {}));
 }
 
 Catalog::Identity Catalog::identity(const std::string& isa) const {
@@ -156,7 +156,7 @@ Target Catalog::target(const std::string& name, const std::string& core) const {
   const Settings table = read_table(targets_, "target", name, {});
   table.allow({"name", "extends", "description", "isa", "extensions", "state", "core", "byte_order", "abi", "system",
                "compiler", "fallback_compiler", "elf", "rules"});
-  const Summary target_summary = summary(name);
+  const Summary target_summary = summary_of(table);
   const std::string core_name = core.empty() ? target_summary.core : core;
   const Location core_place = core.empty() ? table.where("core") : Location{};
   if (const std::string runs = read_table(cores_, "core", core_name, core_place).text("isa");

@@ -18,8 +18,8 @@ class Catalog {
 
   std::vector<std::string> targets() const { return keys_of(targets_); }
   std::vector<std::string> cores() const { return keys_of(cores_); }
-  /// Those whose members are targets too, without being among `targets`.
-  static const std::vector<Family>& families();
+  /// Those whose members are targets too, without being among `targets`. Each call reads their files.
+  static std::vector<Family> families();
   /// The targets and cores that the user's files define.
   const std::vector<std::string>& user_targets() const { return user_targets_; }
   const std::vector<std::string>& user_cores() const { return user_cores_; }

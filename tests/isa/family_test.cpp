@@ -1,7 +1,10 @@
 // Targets that are put together from their names.
 
 #include "common/tools.hpp"
+#include "isa/catalog.hpp"
 #include "isa/syntax.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace whittle::test {
 
@@ -33,6 +36,15 @@ TEST_CASE("a name gives a target its ABI") {
   CHECK(target("rv32imfd-ilp32f").abi.float_bits == 32);
   CHECK(target("armv7e-m+fp").abi.float_arguments.size() == 16);
   CHECK(target("armv7e-m+fp-softfp").abi.float_arguments.empty());
+}
+
+TEST_CASE("a family's file is among those that a stored result for its member depends on") {
+  const isa::Catalog catalog;
+  for (const char* const name : {"rv32ec", "rv32i_zbb"}) {
+    const ReadLog log;
+    catalog.target(name);
+    CHECK(contains(log.files, program_folder() / "isa-specs" / "families" / "rv32.toml"));
+  }
 }
 
 TEST_CASE("a name that describes no machine is refused with the cause") {
