@@ -120,6 +120,12 @@ void length_5_against_aha(benchmark::State& state) {
 }
 BENCHMARK(length_5_against_aha)->Iterations(2)->Unit(benchmark::kSecond);
 
+void exhaust_plain_set(benchmark::State& state) {
+  const Set set = plain_set();
+  while (state.KeepRunning()) exhaust(set, static_cast<size_t>(state.range(0)), 1);
+}
+BENCHMARK(exhaust_plain_set)->Arg(5)->Arg(6)->Iterations(1)->Unit(benchmark::kSecond);
+
 void two_threads_against_one(benchmark::State& state) {
   const Set set = plain_set();
   const auto length = static_cast<size_t>(state.range(0));

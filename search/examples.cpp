@@ -45,6 +45,41 @@ std::vector<Example> boundary(const Problem& problem, Example from, Example to) 
   return {from, to};
 }
 
+/// One of `examples` and its neighbour with one bit of an input flipped, such that their results differ.
+std::optional<std::array<Example, 2>> pair_for(const Problem& problem, std::span<const Example> examples, size_t input,
+                                               unsigned bit) {
+  for (const Example& example : examples) {
+    std::vector<Word> inputs = example.inputs;
+    inputs[input] ^= Word{1} << bit;
+    if (const auto flipped = problem.sample(inputs); flipped && flipped->outputs != example.outputs)
+      return std::array{example, *flipped};
+  }
+  return std::nullopt;
+}
+
+/// Puts pairs on the screen. Most operations that lose bits lose the highest or the lowest, so those come first.
+void add_pairs(const Problem& problem, std::vector<Example>& examples) {
+  constexpr size_t kTries = 12;
+  constexpr std::array kEighths{8U, 0U, 4U, 2U, 6U, 1U};
+  if (examples.size() < lanes::kFirstPair + kTries + lanes::kPairs) return;
+  std::array<std::vector<Example>, 2> sides;
+  for (const unsigned eighths : kEighths) {
+    for (size_t input = 0; input < problem.inputs.size() && sides[0].size() < lanes::kPairs; ++input) {
+      if (problem.inputs[input].is_constant || !is_held(problem.inputs[input].kind)) continue;
+      const auto bases = std::span(examples).subspan(lanes::kFirstPair + sides[0].size(), kTries);
+      const auto pair = pair_for(problem, bases, input, (problem.inputs[input].width - 1) * eighths / 8);
+      for (size_t side = 0; pair && side < 2; ++side) sides[side].push_back((*pair)[side]);
+    }
+  }
+  for (size_t side = 0; side < 2; ++side) {
+    const auto at = static_cast<ptrdiff_t>(lanes::kFirstPair + (side * lanes::kPairs));
+    for (size_t i = 0; i < sides[side].size(); ++i) {
+      const auto place = examples.begin() + at + static_cast<ptrdiff_t>(i);
+      if (*place != sides[side][i]) examples.push_back(std::exchange(*place, sides[side][i]));
+    }
+  }
+}
+
 /// The lane of the screen that the nth promoted example replaces. The first few lanes hold varied examples, and are
 /// never replaced.
 size_t lane_of(size_t promotion) {
@@ -81,9 +116,10 @@ std::vector<Example> make_examples(const Problem& problem) {
 
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first / kRepeats; });
   std::vector<Example> examples;
-  for (size_t i = 0; i < std::min(ranked.size(), kExamplesInBank - edges.size()); ++i)
+  for (size_t i = 0; i < std::min(ranked.size(), kExamplesInBank - edges.size() - (2 * lanes::kPairs)); ++i)
     examples.push_back(ranked[i].second);
   examples.insert(examples.end(), edges.begin(), edges.end());
+  add_pairs(problem, examples);
   return examples;
 }
 
@@ -123,12 +159,16 @@ void Bank::choose_probes() {
     const Example& example = examples_[lane % examples_.size()];
     int changes = 0;
     for (const Word word : example.inputs) changes += std::popcount(word ^ (word >> 1));
-    for (const Word word : example.outputs) changes += 2 * std::popcount(word ^ (word >> 1));
+    // A result that fills its word cannot come from a shift.
+    for (const Word word : example.outputs)
+      changes += 2 * (std::popcount(word ^ (word >> 1)) - (2 * std::countr_zero(word)) - (2 * std::countl_zero(word)));
     return changes;
   };
   std::array<size_t, lanes::kLanes> order{};
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), busyness);
+  // One of a pair tells little that the other does not.
+  std::ranges::stable_partition(order, [](size_t lane) { return lane - lanes::kFirstPair >= lanes::kPairs; });
   std::copy_n(order.begin(), probes_.size(), probes_.begin());
   if (promotions_ > 0 && !contains(probes_, lane_of(promotions_ - 1))) probes_.back() = lane_of(promotions_ - 1);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +10,7 @@
 #include "isa/instruction.hpp"
 #include "lanes/program.hpp"
 #include "sim/cost.hpp"
+#include "support/memo.hpp"
 
 namespace whittle::search {
 
@@ -46,16 +49,24 @@ inline bool is_held(Kind kind) { return kind < isa::kMaxRegisters || kind == kFl
 
 inline constexpr size_t kMaxInputs = 5;
 
+using Kinds = absl::InlinedVector<Kind, 4>;
+
 /// A way to work backwards through an operation: from one of its results to the value at some of its inputs.
+///
+/// A *joint* pattern has several unknown values, which are outputs of one step: say a sum and the carry out of it. It
+/// gives the bits that the first must have, whatever the others are.
 struct Pattern {
   size_t output = 0;
-  unsigned unknown = 0;  ///< A bit for each input that takes the unknown value.
-  Kind kind = 0;         ///< The kind of the unknown.
-  Word every_bit = 0;    ///< A mask of all bits of the unknown.
+  unsigned unknown = 0;                     ///< A bit for each input that takes an unknown value.
+  std::array<uint8_t, kMaxInputs> which{};  ///< For each of those inputs, which unknown value it takes.
+  Kinds kinds;                              ///< For each unknown value.
+  Word every_bit = 0;                       ///< A mask of all bits of the first.
   bool is_one_to_one = false;
   /// From the known inputs, the parameters, the result and its demanded bits, to `term::Inverse`'s impossible, value
   /// and mask.
   lanes::Program program;
+
+  bool is_joint() const { return kinds.size() > 1; }
 };
 
 /// A way to find an operation's immediate, where it has one that is too wide to try every value of.
@@ -109,12 +120,15 @@ class Operation {
   bool involves(Kind kind) const;
   // These are worked out on first use, since most searches never need those of most operations.
   const std::vector<Pattern>& patterns(bool is_all_demanded = true) const;
+  /// Those whose unknowns are of these kinds, which are in ascending order.
+  const std::vector<Pattern>& joint_patterns(const Kinds& kinds, bool is_all_demanded) const;
   const std::optional<ImmediateSolver>& solver() const;
 
  private:
   struct Inverses {
     std::array<std::once_flag, 3> once;
     std::array<std::vector<Pattern>, 2> patterns;
+    Memo<std::pair<Kinds, bool>, std::vector<Pattern>> joint_patterns;
     std::optional<ImmediateSolver> solver;
   };
   std::unique_ptr<Inverses> inverses_ = std::make_unique<Inverses>();

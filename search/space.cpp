@@ -92,8 +92,23 @@ void add_accesses(Space& space, const Vocabulary& vocabulary, const Recipe& reci
   }
 }
 
-size_t count_of(const std::vector<Operation::Place>& places, Kind kind) {
-  return static_cast<size_t>(std::ranges::count(places, kind, &Operation::Place::kind));
+/// The kinds of each set of two or more of an operation's outputs, in ascending order.
+void add_output_sets(const Operation& operation, std::set<Kinds>& sets) {
+  for (unsigned set = 1; set < 1U << operation.outputs.size(); ++set) {
+    if (std::has_single_bit(set)) continue;
+    Kinds kinds;
+    for (size_t i = 0; i < operation.outputs.size(); ++i) {
+      if ((set >> i & 1) != 0) kinds.push_back(operation.outputs[i].kind);
+    }
+    std::ranges::sort(kinds);
+    sets.insert(std::move(kinds));
+  }
+}
+
+bool can_read(const Operation& operation, const Kinds& kinds) {
+  return std::ranges::all_of(kinds, [&](Kind kind) {
+    return std::ranges::count(operation.inputs, kind, &Operation::Place::kind) >= std::ranges::count(kinds, kind);
+  });
 }
 
 /// Works out what the steps of a space cost at least, and how they can end a candidate.
@@ -112,14 +127,13 @@ void scan(Space& space, const Problem& problem) {
     space.most_targets = std::max(space.most_targets, targets);
     if (!operation.is_test()) space.least_cost = std::min(space.least_cost, cost);
     if (targets > 0) space.least_last_cost = std::min(space.least_last_cost, cost);
-    const auto reads_two = [&](const Family& last) {
-      size_t count = 0;
-      for (const Operation::Place& made : operation.outputs)
-        count += count_of(last.operation->inputs, made.kind) >= count_of(operation.outputs, made.kind) ? 1 : 0;
-      return count > 1 && std::ranges::any_of(last.operation->outputs, is_target);
-    };
-    if (operation.outputs.size() > 1 && std::ranges::any_of(space.families, reads_two)) space.twins.insert(&operation);
+    add_output_sets(operation, space.joint_kinds);
   }
+  std::erase_if(space.joint_kinds, [&](const Kinds& kinds) {
+    return std::ranges::none_of(space.families, [&](const Family& last) {
+      return can_read(*last.operation, kinds) && std::ranges::any_of(last.operation->outputs, is_target);
+    });
+  });
   for (const Operation* operation : space.solved) {
     space.least_cost = std::min(space.least_cost, operation->least_cost);
     if (is_target(operation->outputs[0]))
@@ -143,8 +157,7 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
               .constants = recipe.constants,
               .has_all_small_immediates = recipe.has_all_small_immediates,
               .solving = recipe.solving,
-              .solved = {},
-              .ends_in_flags = contains(problem.outputs | std::views::transform(&Problem::Value::kind), kFlags)};
+              .solved = {}};
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits && !recipe.admits(operation)) continue;
     if (Family family = family_of(operation, recipe, vocabulary); !family.variants.empty())

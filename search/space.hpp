@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
+#include <set>
 #include <string>
 
 #include "search/problem.hpp"
@@ -33,14 +32,12 @@ struct Space {
   Solving solving = Solving::None;
   std::vector<const Operation*> solved;  ///< The operations whose immediates are solved for.
 
-  bool ends_in_flags = false;  ///< Whether the flags are a target.
-
   /// The least costs: of a step that is no test, of a step that could give a target, and of a guard's test.
   unsigned least_cost = kNever;
   unsigned least_last_cost = kNever;
   unsigned least_test_cost = kNever;
-  /// The operations with two outputs that one last step could both read.
-  absl::flat_hash_set<const Operation*> twins{};
+  /// The kinds of several outputs of one step that a last step could read together (see `Pattern`).
+  std::set<Kinds> joint_kinds{};
   size_t most_targets = 0;  ///< The most targets that one step could give.
 
   /// The least that the last `steps` steps of a candidate cost, if `guards` of them run under a test.

@@ -66,11 +66,10 @@ void Chooser::evaluate_tests() {
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
     std::vector<LaneSet>& holds = layer_results_[depth].holds;
     if (!holds.empty()) continue;
-    const Layer& tests = prefix_.levels()[depth].layer->beside(Layer::Part::Tests);
-    tests.batch.run();
+    Layer& tests = prefix_.levels()[depth].layer->beside({.is_tests = true});
+    prefix_.work += tests.run() + (2 * tests.rows.size());
     holds.resize(tests.rows.size());
     lanes::compare_rows(tests.rows, kTrue, 1, holds.data());
-    prefix_.work += tests.batch.work() + (2 * tests.rows.size());
   }
 }
 
@@ -106,7 +105,7 @@ void Chooser::cover(const Examples& open, size_t guards, unsigned cost) {
     return;
   }
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    const Layer& tests = prefix_.levels()[depth].layer->beside(Layer::Part::Tests);
+    const Layer& tests = prefix_.levels()[depth].layer->beside({.is_tests = true});
     const std::vector<LaneSet>& holds = layer_results_[depth].holds;
     prefix_.work += holds.size() * (2 + fallbacks_.size());
     for (size_t i = 0; i < holds.size() && !findings_->must_stop(prefix_.work); ++i) {

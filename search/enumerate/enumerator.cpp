@@ -7,7 +7,7 @@ Enumerator::Enumerator(const Problem& problem, const Space& space, const Bank& b
       prefix_(problem, space, bank),
       finisher_(problem, space, bank, prefix_),
       chooser_(problem, bank, prefix_),
-      prefilter_(space, bank, prefix_) {
+      prefilter_(problem, space, bank, prefix_) {
   for (const Family& family : space.families) most_inputs_ = std::max(most_inputs_, family.operation->inputs.size());
 }
 
@@ -19,7 +19,7 @@ void Enumerator::start(const RoundOptions& round_options, const std::vector<uint
   prefix_.work = 0;
   finisher_.reset(round_options.cost_limit, findings_);
   chooser_.reset(round_options.cost_limit, findings_);
-  prefilter_.reset(round_options.cost_limit);
+  prefilter_.reset(round_options.cost_limit, round_options.wants_ties);
   prefix_.reset();
   for (const uint32_t move : path) {
     prefix_.explore();
@@ -29,11 +29,11 @@ void Enumerator::start(const RoundOptions& round_options, const std::vector<uint
   }
 }
 
-bool Enumerator::is_allowed(const Layer::Forward& move) const {
+Allowance Enumerator::allowance() const {
   const Shape& shape = round_options_.shape;
   const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.guards);
-  return prefix_.top().cost + move.cost() + floor <= round_options_.cost_limit &&
-         (!move.is_unusual || prefix_.top().unusual_steps < shape.unusual_steps);
+  return {.cost = int64_t{round_options_.cost_limit} - static_cast<int64_t>(prefix_.top().cost + floor),
+          .may_be_unusual = prefix_.top().unusual_steps < shape.unusual_steps};
 }
 
 bool Enumerator::enter(size_t move) {
@@ -43,7 +43,7 @@ bool Enumerator::enter(size_t move) {
   const Reach reach = prefix_.reach(move);
   const size_t left = shape.steps - prefix_.depth() - 1;
   const bool must_give_target = reach.move().operation().must_give_target();
-  if (!is_allowed(reach.move()) || prefix_.is_at_hand(reach) ||
+  if (!allowance().admits(reach.move()) || prefix_.is_at_hand(reach) ||
       (!round_options_.wants_ties && prefix_.is_made_earlier(reach)))
     return false;
   const unsigned missing = prefix_.top().missing;
@@ -86,13 +86,7 @@ void Enumerator::enumerate(size_t first, size_t last) {
   // For a prefix of one step, setting up the prefilter would cost more than it saves.
   if (ends_prefix && prefix_.depth() > 0 && round_options_.shape.guards == 0 && prefilter_.is_of_use()) {
     prefix_.explore();
-    prefix_.index();
-    moves_.clear();
-    for (auto move = static_cast<uint32_t>(first); move < last; ++move) {
-      if (is_allowed(prefix_.reach(move).move())) moves_.push_back(move);
-    }
-    if (!moves_.empty())
-      std::ranges::for_each(prefilter_.filter(finisher_.needs_of(prefix_.key_target()), moves_), visit);
+    std::ranges::for_each(prefilter_.filter(finisher_.needs_of(prefix_.key_target()), first, last, allowance()), visit);
   } else {
     for (size_t move = first; move < last && !findings_.is_truncated; ++move) visit(move);
   }

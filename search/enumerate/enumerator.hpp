@@ -74,7 +74,7 @@ class Enumerator {
   void start(const RoundOptions& round_options, const std::vector<uint32_t>& path);
   /// Goes through all candidates that go on with one of these moves.
   void enumerate(size_t first, size_t last);
-  bool is_allowed(const Layer::Forward& move) const;
+  Allowance allowance() const;
   /// Pushes a move as the next step of the prefix. Returns false if it is pruned.
   bool enter(size_t move);
   /// The first move that may follow the one that was just entered.
@@ -90,7 +90,6 @@ class Enumerator {
   size_t most_inputs_ = 0;
   RoundOptions round_options_;
   Findings findings_;
-  std::vector<uint32_t> moves_;  ///< The moves to pass to the prefilter.
 };
 
 }  // namespace whittle::search

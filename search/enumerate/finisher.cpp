@@ -15,7 +15,12 @@ constexpr size_t kChunk = 64;
 }  // namespace
 
 Finisher::Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix)
-    : problem_(problem), space_(space), bank_(bank), prefix_(prefix), needs_(problem.outputs.size()) {}
+    : problem_(problem),
+      space_(space),
+      bank_(bank),
+      prefix_(prefix),
+      needs_(problem.outputs.size()),
+      sieve_(bank, prefix) {}
 
 void Finisher::reset(unsigned cost_limit, Findings& findings) {
   cost_limit_ = cost_limit;
@@ -55,12 +60,10 @@ void Finisher::finish_in_two() {
   const unsigned missing = prefix_.top().missing;
   const size_t count = values_missing();
   if (count == 0 || count > 2 * space_.most_targets || !is_affordable(space_.floor_of(2, 0))) return;
-  prefix_.explore();
   if (count <= space_.most_targets) {
     // Unless the top step gave a target, one of the last two must read it.
     const bool only_new = prefix_.depth() > 0 && prefix_.levels()[prefix_.depth() - 1].missing == missing;
     join(prefix_.key_target(), only_new);
-    if (!space_.twins.empty()) finish_with_both_outputs();
   }
   if (!std::has_single_bit(missing)) take_targets_in_turn();
 }
@@ -69,12 +72,18 @@ void Finisher::join(const Target& target, bool only_new) {
   const Needs& needs = needs_of(target);
   const auto first_of = [&](const Needs::List& list) { return only_new ? list.starts.back() : 0; };
   shortcuts_.clear();
-  const Layer& top = *prefix_.top().layer;
+  const uint64_t must_read = prefix_.top().unread & term::ones(static_cast<unsigned>(prefix_.top().first_value));
+  Layer& top = must_read == 0 ? *prefix_.top().layer : prefix_.top().layer->beside({.must_read = must_read});
+  if (must_read == 0) {
+    prefix_.explore();
+  } else {
+    prefix_.work += top.run();
+  }
   const auto match = [&](const Reach& reach, size_t need) {
     if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
-      try_pair(reach.move(), &reach, reach.output(), *needs.exact.steps[need]);
+      try_pair(reach, *needs.exact.steps[need]);
   };
-  const std::span<const Word> hashes = top.hashes;
+  const std::span<const Word> hashes = top.hashes(prefix_.work);
   for (size_t row = needs.table.next_known(hashes, 0); row < hashes.size();
        row = needs.table.next_known(hashes, row + 1))
     needs.table.find(hashes[row],
@@ -85,10 +94,10 @@ void Finisher::join(const Target& target, bool only_new) {
 
   // Trying a step may reallocate the levels, but their layers stay in place.
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
-    const Layer& layer = *prefix_.levels()[depth].layer;
-    const bool is_top = &layer == &top;
+    const bool is_top = depth == prefix_.depth();
+    Layer& layer = is_top ? top : *prefix_.levels()[depth].layer;
     for (const Needs::List* list : {&needs.telling, &needs.vague}) {
-      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, depth, target);
+      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, layer, target);
     }
     if (is_top || !only_new) solve_last(layer, target);
   }
@@ -97,7 +106,7 @@ void Finisher::join(const Target& target, bool only_new) {
 }
 
 template <typename Found>
-void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found) {
+void Finisher::each_match(Layer& layer, const Row& value, const Row& mask, Kind kind, Found found) {
   const size_t count = layer.rows.size();
   const auto next = [&](size_t from) {
     return lanes::find_match(lanes::each(layer.rows.data()), from, count, value, mask);
@@ -108,69 +117,47 @@ void Finisher::each_match(const Layer& layer, const Row& value, const Row& mask,
   prefix_.work += count;
 }
 
-lanes::Source Finisher::run_last(const Layer::Backward::Entry& last, const Row* rows, size_t count,
-                                 std::optional<size_t> lane) {
-  const Operation& operation = last.operation();
-  operands_.resize(kMaxInputs + operation.parameters.size());
-  absl::InlinedVector<lanes::Source, 8> sources;
-  const auto add_word = [&](Word word) {
-    sources.push_back(lanes::same(operands_[sources.size()] = Row::filled(word)));
-  };
-  for (const ValueId input : std::span(last.inputs).first(operation.inputs.size())) {
-    if (input == kUnknown) {
-      sources.push_back(lanes::each(rows));
-    } else if (lane) {
-      add_word(prefix_.top().layer->row_of(input).lane[*lane]);
-    } else {
-      sources.push_back(lanes::same(prefix_.top().layer->row_of(input)));
-    }
-  }
-  std::ranges::for_each(last.variant->parameters, add_word);
-  const lanes::Source results = batch_.run(operation.forward, sources, count)[last.pattern->output];
-  prefix_.work += (2 * budgets::price::kKernelCall) + batch_.work() + count;
-  return results;
-}
-
-/// Whether any row of a layer meets a need, and gives the target, on a single example. That rules out most needs, for a
-/// sixteenth of the work of testing the whole screen.
-bool Finisher::passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
-  const std::span<const Row> column = prefix_.column(depth);
-  const size_t probe = bank_.probes()[0];
-  const auto any_has = [&](lanes::Source rows, const Row& value, const Row& mask) {
-    return lanes::narrow_lanes(rows, value.lane[probe], mask.lane[probe], alive_) != 0;
-  };
-  alive_.assign(column.size(), lanes::kAllLanes);
-  prefix_.work += budgets::price::kKernelCall + column.size();
-  return any_has(lanes::each(column.data()), needs.values[need], needs.masks[need]) &&
-         any_has(run_last(*needs.steps[need], column.data(), column.size(), probe), target.value, target.mask);
-}
-
-void Finisher::scan(const Needs::List& needs, size_t need, size_t depth, const Target& target) {
+void Finisher::scan(const Needs::List& needs, size_t need, Layer& layer, const Target& target) {
   const Layer::Backward::Entry& last = *needs.steps[need];
-  if (!is_affordable(last.cost() + space_.least_cost) || findings_->must_stop(prefix_.work) ||
-      !passes_probe(needs, need, depth, target))
-    return;
-  const Layer& layer = *prefix_.levels()[depth].layer;
-  const size_t size = layer.rows.size();
-  for (size_t start = 0; start < size;) {
-    const unsigned alive = alive_[start / lanes::kLanes] >> (start % lanes::kLanes);
-    const size_t end = std::min(size, start + lanes::kLanes - (start % lanes::kLanes));
-    const size_t first = std::min(end, start + static_cast<size_t>(std::countr_zero(alive)));
-    start = first == end
-                ? end
-                : lanes::find_match(lanes::each(layer.rows.data()), first, end, needs.values[need], needs.masks[need]);
-    prefix_.work += 1 + end - first;
-    if (start == end) continue;
-    // Where one row meets the need, its neighbours often do, so the last step is run on a whole chunk from there.
-    const size_t count = std::min(kChunk, size - start);
-    const lanes::Source results = run_last(last, &layer.rows[start], count);
-    const auto next = [&](size_t from) { return lanes::find_match(results, from, count, target.value, target.mask); };
-    for (size_t i = next(0); i < count; i = next(i + 1)) {
-      const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
-      if (reach.kind() == last.pattern->kind) try_pair(reach.move(), &reach, reach.output(), last);
+  if (!is_affordable(last.cost() + space_.least_cost) || findings_->must_stop(prefix_.work)) return;
+  Columns& columns = layer.columns(last.pattern->kinds, needs.pairs[need], prefix_.work);
+  // One more probe costs about as much as this many rows on the screen.
+  const size_t few = (2 * lanes::kLanes) + columns.height();
+  if (!sieve_.sift(columns, last, needs.values[need], needs.masks[need], *prefix_.top().layer, target, few)) return;
+  items_.clear();
+  for (size_t row = 0; row < columns.height(); ++row) {
+    for (unsigned alive = sieve_.alive()[row]; alive != 0; alive &= alive - 1) {
+      items_.push_back((row * lanes::kLanes) + static_cast<size_t>(std::countr_zero(alive)));
+      if (items_.size() == kChunk) try_items(columns, layer, last, target);
     }
-    start += count;
   }
+  if (!items_.empty()) try_items(columns, layer, last, target);
+}
+
+void Finisher::try_items(const Columns& columns, Layer& layer, const Layer::Backward::Entry& last,
+                         const Target& target) {
+  const size_t count = items_.size();
+  const size_t unknowns = last.pattern->kinds.size();
+  copies_.resize(kMaxInputs * kChunk);
+  for (size_t which = 0; which < unknowns; ++which) {
+    for (size_t i = 0; i < count; ++i) copies_[(which * kChunk) + i] = layer.rows[columns.row(items_[i], which)];
+  }
+  Sieve::Sources inputs;
+  for (const ValueId input : last.operands()) {
+    inputs.push_back(is_unknown(input) ? lanes::each(&copies_[(kUnknown - input) * kChunk])
+                                       : lanes::same(prefix_.top().layer->row_of(input)));
+  }
+  const lanes::Source results = sieve_.run(last, std::move(inputs), count);
+  prefix_.work += 3 * count * unknowns;
+  const auto next = [&](size_t from) { return lanes::find_match(results, from, count, target.value, target.mask); };
+  for (size_t i = next(0); i < count; i = next(i + 1)) {
+    absl::InlinedVector<size_t, kMaxInputs> outputs;
+    for (size_t which = 0; which < unknowns; ++which)
+      outputs.push_back(layer.makers[columns.row(items_[i], which)].second);
+    const Reach first{.layer = &layer, .row = columns.row(items_[i], 0)};
+    try_pair(first.move(), &first, outputs, last);
+  }
+  items_.clear();
 }
 
 template <typename Found>
@@ -224,7 +211,7 @@ void Finisher::solve_with(const Operation& operation, ValueId input, const Needs
     if (input != kUnknown) sources.insert(sources.begin(), lanes::same(prefix_.top().layer->row_of(input)));
     solve(operation, sources, std::min(kChunk, needs.size() - start), is_exact, [&](const Variant& variant, size_t i) {
       if (needs.kind(start + i) == operation.outputs[0].kind)
-        try_pair({.variant = &variant, .inputs = {input}}, nullptr, 0, *needs.steps[start + i]);
+        try_pair({.variant = &variant, .inputs = {input}}, nullptr, std::array{size_t{0}}, *needs.steps[start + i]);
     });
   }
 }
@@ -244,17 +231,19 @@ void Finisher::solve_first(const Needs::List& needs, bool only_new) {
   }
 }
 
-void Finisher::solve_last(const Layer& layer, const Target& target) {
+void Finisher::solve_last(Layer& layer, const Target& target) {
   for (const Operation* operation : space_.solved) {
     if (operation->inputs.empty() || operation->outputs[0].kind != target.kind) continue;
-    for (size_t start = 0; start < layer.rows.size(); start += kChunk) {
-      const std::array sources{lanes::each(&layer.rows[start]), lanes::same(target.value), lanes::same(target.mask)};
-      solve(*operation, sources, std::min(kChunk, layer.rows.size() - start), target.is_all_demanded,
-            [&](const Variant& variant, size_t i) {
-              const Reach reach{.layer = &layer, .row = static_cast<uint32_t>(start + i)};
-              if (reach.kind() == operation->inputs[0].kind)
-                try_pair(reach.move(), &reach, reach.output(), {.variant = &variant, .inputs = {kUnknown}});
-            });
+    const Columns& columns = layer.columns({operation->inputs[0].kind}, target.pairs, prefix_.work);
+    copies_.resize(kMaxInputs * kChunk);
+    for (size_t start = 0; start < columns.size(); start += kChunk) {
+      const size_t count = std::min(kChunk, columns.size() - start);
+      for (size_t i = 0; i < count; ++i) copies_[i] = layer.rows[columns.row(start + i, 0)];
+      prefix_.work += count;
+      const std::array sources{lanes::each(copies_.data()), lanes::same(target.value), lanes::same(target.mask)};
+      solve(*operation, sources, count, target.is_all_demanded, [&](const Variant& variant, size_t i) {
+        try_pair({.layer = &layer, .row = columns.row(start + i, 0)}, {.variant = &variant, .inputs = {kUnknown}});
+      });
     }
   }
 }
@@ -273,6 +262,7 @@ void Finisher::finish_in_one() {
 
 /// With several targets left, the second-last step may give one of them.
 void Finisher::take_targets_in_turn() {
+  prefix_.explore();
   const unsigned missing = prefix_.top().missing;
   const auto try_first = [&](const Move& first, const Reach* made) {
     if (!is_affordable(first.cost() + space_.least_last_cost) || findings_->must_stop(prefix_.work)) return;
@@ -295,34 +285,14 @@ void Finisher::take_targets_in_turn() {
   }
 }
 
-/// A need has one unknown, so a last step that reads two outputs of the step before is found forwards.
-void Finisher::finish_with_both_outputs() {
-  const Target& target = prefix_.key_target();
-  for (size_t number = 0; number < prefix_.move_count(); ++number) {
-    const Reach reach = prefix_.reach(number);
-    const Operation& operation = reach.move().operation();
-    if (findings_->must_stop(prefix_.work)) return;
-    if (operation.outputs.size() == 1 || !space_.twins.contains(&operation) ||
-        !is_affordable(reach.move().cost() + space_.least_last_cost))
-      continue;
-    prefix_.push(reach.move(), &reach);
-    Layer& joint = prefix_.top().layer->beside(Layer::Part::Joint);
-    joint.batch.run();
-    prefix_.work += joint.batch.work();
-    if ((prefix_.top().missing >> target.number & 1) != 0) {
-      each_match(joint, target.value, target.mask, target.kind, [&](const Reach& last) { try_last(last.move()); });
-    }
-    prefix_.pop();
-  }
-}
-
-void Finisher::try_pair(const Move& first, const Reach* made, size_t output, Move last) {
+void Finisher::try_pair(const Move& first, const Reach* made, std::span<const size_t> outputs, Move last) {
   if (findings_->is_truncated || !is_affordable(first.cost() + last.cost())) return;
   // The same value comes from the step that sets no flags.
-  const std::vector<Operation::Place>& outputs = first.operation().outputs;
-  if (first.operation().role == Operation::Role::SetFlags && outputs[output].kind != kFlags) return;
-  if (made != nullptr && is_needless(*made, last)) return;
-  std::ranges::replace(last.inputs, kUnknown, static_cast<ValueId>(prefix_.value_count() + output));
+  const Operation& operation = first.operation();
+  if (operation.role == Operation::Role::SetFlags && operation.outputs[outputs.back()].kind != kFlags) return;
+  if (made != nullptr && outputs.size() == 1 && is_needless(*made, last)) return;
+  for (size_t which = 0; which < outputs.size(); ++which)
+    std::ranges::replace(last.inputs, kUnknown - which, static_cast<ValueId>(prefix_.value_count() + outputs[which]));
   prefix_.push(first, made);
   if (prefix_.top().missing != 0 && !prefix_.top_is_redundant()) try_last(last);
   prefix_.pop();

@@ -2,6 +2,7 @@
 
 #include "search/enumerate/findings.hpp"
 #include "search/enumerate/needs.hpp"
+#include "search/enumerate/sieve.hpp"
 
 namespace whittle::search {
 
@@ -11,6 +12,12 @@ namespace whittle::search {
 /// x`, then t must be `target ^ x`, an exact need. If it is `t & x`, only the bits of t where x is set are fixed, a
 /// partial need. Exact needs are hash-joined with the values that one step can compute. Partial ones are scanned for,
 /// and the last step is then run on each match. Most last steps prove impossible and are dropped at once.
+///
+/// A second-last step that reads the prefix's newest step is tried only if it also reads every other step that nothing
+/// reads yet. Take `p = x + 1; a = y << 2; b = a ^ x; return b - p`. The prefix `p, a` does not try `b`, which leaves
+/// `p` to the last step. That loses nothing, since the prefix `a, b` finds the same code with `p` as its second-last
+/// step. In general the steps of a prefix are in order of their depth in the dataflow, so `b`, which is deeper than all
+/// others, ends the prefix that lacks `p`, and `p` does not read it.
 class Finisher {
  public:
   Finisher(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix);
@@ -33,13 +40,11 @@ class Finisher {
   size_t values_missing() const;
   void join(const Target& target, bool only_new);
   template <typename Found>
-  void each_match(const Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
-  bool passes_probe(const Needs::List& needs, size_t need, size_t depth, const Target& target);
-  void scan(const Needs::List& needs, size_t need, size_t depth, const Target& target);
-  /// Runs a last step with each of `count` rows as its unknown: on the screen, or with one lane of it in all lanes.
-  lanes::Source run_last(const Layer::Backward::Entry& last, const Row* rows, size_t count,
-                         std::optional<size_t> lane = std::nullopt);
-  void solve_last(const Layer& layer, const Target& target);
+  void each_match(Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);
+  void scan(const Needs::List& needs, size_t need, Layer& layer, const Target& target);
+  /// Tries the items of `columns` that are in `items_` with a last step, on the screen.
+  void try_items(const Columns& columns, Layer& layer, const Layer::Backward::Entry& last, const Target& target);
+  void solve_last(Layer& layer, const Target& target);
   void solve_first(const Needs::List& needs, bool only_new);
   /// Solves an operation on `input`, if it takes one, for each need from `first` on.
   void solve_with(const Operation& operation, ValueId input, const Needs::List& needs, size_t first);
@@ -50,10 +55,12 @@ class Finisher {
   void solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
              Found found);
   void take_targets_in_turn();
-  void finish_with_both_outputs();
 
-  /// Tries `first`, and then `last` with output `output` of `first` as its unknown.
-  void try_pair(const Move& first, const Reach* made, size_t output, Move last);
+  /// Tries `first`, and then `last` with these outputs of `first` as its unknowns.
+  void try_pair(const Move& first, const Reach* made, std::span<const size_t> outputs, Move last);
+  void try_pair(const Reach& first, const Move& last) {
+    try_pair(first.move(), &first, std::array{first.output()}, last);
+  }
   bool is_needless(const Reach& first, const Move& last);
   void try_last(const Move& last);
   bool is_affordable(size_t cost) const { return prefix_.top().cost + cost <= cost_limit_; }
@@ -68,8 +75,9 @@ class Finisher {
   std::vector<Needs> needs_;
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;
   lanes::Batch batch_;
-  std::vector<Row> operands_;
-  std::vector<lanes::LaneSet> alive_;  ///< A bit for each row of a layer that passed `passes_probe`.
+  Sieve sieve_;
+  std::vector<size_t> items_;
+  std::vector<Row> copies_;  ///< Of some rows of a layer, for a sweep to run over.
 };
 
 }  // namespace whittle::search

@@ -70,15 +70,11 @@ std::vector<double> branching_of(const Census& census, const Space& space, Shape
 }
 
 double work_per_prefix(const Census& census, const Space& space, Shape shape) {
-  constexpr double kWorkPerTwin = 150;
   const double overhead = space.solved.empty() ? 8 : 16;
   const auto per_row = [&](const Family& family) { return overhead + family.operation->forward.weight(); };
-  const auto per_twin = [&](const Family& family) { return space.twins.contains(family.operation) ? kWorkPerTwin : 0; };
   const size_t steps = shape.prefix();
-  double work = 200 + census.newest(space.tests, steps, per_row) +
-                (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1));
-  if (shape.guards == 0 && shape.steps > 1) work += census.all(space.families, steps, per_twin);
-  return work;
+  return 200 + census.newest(space.tests, steps, per_row) +
+         (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1));
 }
 
 }  // namespace

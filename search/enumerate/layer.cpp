@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "support/text.hpp"
+
 namespace whittle::search {
 
 Layer::Layer(const Space& space, RowsByKind& rows_by_kind, std::vector<Kind> kinds, size_t old, bool is_root, Part part)
@@ -16,13 +18,10 @@ Layer::Layer(const Space& space, RowsByKind& rows_by_kind, std::vector<Kind> kin
 void Layer::lay_out() {
   if (std::exchange(is_laid_out_, true)) return;
   std::vector<Run> runs;
-  for (const Family& family : part_ == Part::Tests ? space_.tests : space_.families)
-    part_ == Part::Joint ? plan_joint(family, runs) : plan(family, nullptr, runs);
+  for (const Family& family : part_.is_tests ? space_.tests : space_.families) plan(family, nullptr, runs);
   size_t total = 0;
   for (const Run& run : runs) total += run.count * run.family->operation->outputs.size();
   rows.resize(total);
-  hashes.resize(total);
-  column.resize((total + lanes::kLanes - 1) / lanes::kLanes);
   for (const Run& run : runs) {
     const Operation& operation = *run.family->operation;
     const size_t first_row = makers.size();
@@ -32,22 +31,79 @@ void Layer::lay_out() {
       for (size_t i = 0; i < run.count; ++i) makers.emplace_back(moves.size() + i, output);
     }
     for (size_t i = 0; i < run.count; ++i) {
-      moves.push_back({move_of(run, i), static_cast<uint32_t>(first_row + i), static_cast<uint32_t>(run.count),
-                       run.family->is_unusual});
+      Forward& move = moves.emplace_back(Forward{move_of(run, i)});
+      move.row = static_cast<uint32_t>(first_row + i);
+      move.stride = static_cast<uint32_t>(run.count);
+      move.is_unusual = run.family->is_unusual;
+      move.is_plain = operation.outputs.size() == 1 && operation.outputs[0].kind == 0;
+      move.read_set = move.reads();
     }
-    batch.add(operation.forward, sources_of(run), run.count, destinations);
+    batch_.add(operation.forward, sources_of(run), run.count, destinations);
   }
 }
 
 size_t Layer::bytes() const {
   constexpr size_t kBytesPerRow = 250;
   constexpr size_t kBytesPerLastStep = 400;
-  size_t total = batch.bytes() + (kBytesPerRow * rows.size());
+  size_t total = batch_.bytes() + (kBytesPerRow * rows.size());
   for (const auto& backward : backwards_)
     total += backward ? backward->batch.bytes() + (kBytesPerLastStep * backward->entries.size()) : 0;
-  for (const auto& part : parts_) total += part ? part->bytes() : 0;
+  for (const auto& [part, layer] : parts_) total += layer->bytes();
   for (const auto& child : children_) total += child->bytes();
   return total;
+}
+
+uint64_t Layer::run() {
+  lay_out();
+  batch_.run();
+  ++runs_;
+  has_hashes_ = has_pairs_ = false;
+  return batch_.work();
+}
+
+std::span<const Word> Layer::hashes(uint64_t& work) {
+  if (std::exchange(has_hashes_, true)) return hashes_;
+  hashes_.resize(rows.size());
+  lanes::hash_rows(rows, hashes_.data());
+  work += 2 * rows.size();
+  return hashes_;
+}
+
+Layer::Outputs& Layer::outputs_of(const Kinds& kinds) {
+  if (const auto known = std::ranges::find(outputs_, kinds, &Outputs::kinds); known != outputs_.end()) return *known;
+  Outputs& found = outputs_.emplace_back(Outputs{.kinds = kinds});
+  std::vector<uint32_t> chosen;
+  const auto choose = [&](const auto& self, const Forward& move) -> void {
+    if (chosen.size() == kinds.size()) {
+      // Unless its flags are read, a step that sets none gives the same.
+      if (move.operation().role != Operation::Role::SetFlags || kinds.back() == kFlags)
+        found.rows.insert(found.rows.end(), chosen.begin(), chosen.end());
+      return;
+    }
+    for (uint32_t output = 0; output < move.operation().outputs.size(); ++output) {
+      const uint32_t row = move.row + (output * move.stride);
+      if (move.operation().outputs[output].kind != kinds[chosen.size()] || contains(chosen, row)) continue;
+      chosen.push_back(row);
+      self(self, move);
+      chosen.pop_back();
+    }
+  };
+  for (const Forward& move : moves) choose(choose, move);
+  return found;
+}
+
+Columns& Layer::columns(const Kinds& kinds, lanes::PairSet pairs, uint64_t& work) {
+  Outputs& outputs = outputs_of(kinds);
+  auto& [run, selected] = outputs.columns[pairs];
+  if (std::exchange(run, runs_) == runs_) return selected;
+  if (!std::exchange(has_pairs_, true)) {
+    pairs_.resize(rows.size());
+    lanes::compare_pairs(rows, pairs_.data());
+    work += rows.size();
+  }
+  selected.select(rows, outputs.rows, kinds.size(), pairs_, pairs);
+  work += outputs.rows.size();
+  return selected;
 }
 
 Layer& Layer::after(const Operation& operation) {
@@ -58,11 +114,11 @@ Layer& Layer::after(const Operation& operation) {
   std::vector<Kind> kinds = kinds_;
   kinds.insert(kinds.end(), added.begin(), added.end());
   return *children_.emplace_back(
-      std::make_unique<Layer>(space_, rows_by_kind_, std::move(kinds), kinds_.size(), false));
+      std::make_unique<Layer>(space_, rows_by_kind_, std::move(kinds), kinds_.size(), false, Part()));
 }
 
 Layer& Layer::beside(Part part) {
-  std::unique_ptr<Layer>& layer = parts_[static_cast<size_t>(part)];
+  std::unique_ptr<Layer>& layer = parts_[part];
   if (!layer) layer = std::make_unique<Layer>(space_, rows_by_kind_, kinds_, old_, is_root_, part);
   layer->lay_out();
   return *layer;
@@ -76,9 +132,14 @@ Layer::Backward& Layer::backward(const Target& target) {
   std::vector<Run> runs;
   for (const Family& family : space_.families) {
     if (family.operation->role == Operation::Role::SetFlags && kind != kFlags) continue;
-    for (const Pattern& pattern : family.operation->patterns(target.is_all_demanded)) {
-      if (family.operation->outputs[pattern.output].kind == kind) plan(family, &pattern, runs);
-    }
+    const auto plan_all = [&](const std::vector<Pattern>& patterns) {
+      for (const Pattern& pattern : patterns) {
+        if (family.operation->outputs[pattern.output].kind == kind) plan(family, &pattern, runs);
+      }
+    };
+    plan_all(family.operation->patterns(target.is_all_demanded));
+    for (const Kinds& kinds : space_.joint_kinds)
+      plan_all(family.operation->joint_patterns(kinds, target.is_all_demanded));
   }
   std::ranges::stable_partition(runs, [](const Run& run) { return run.pattern->is_one_to_one; });
   for (const Run& run : runs) {
@@ -132,25 +193,6 @@ void Layer::plan(const Family& family, const Pattern* pattern, std::vector<Run>&
   }
 }
 
-void Layer::plan_joint(const Family& family, std::vector<Run>& runs) {
-  const std::vector<Operation::Place>& inputs = family.operation->inputs;
-  if (family.operation->role == Operation::Role::SetFlags && !space_.ends_in_flags) return;
-  // Each way for an input to take a new value.
-  std::vector<std::pair<size_t, size_t>> takes;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    for (size_t at = old_of(inputs[i].kind); at < by_kind_[inputs[i].kind].size(); ++at) takes.emplace_back(i, at);
-  }
-  for (const auto& [i, first] : takes) {
-    for (const auto& [j, second] : takes) {
-      if (i >= j || (inputs[i].kind == inputs[j].kind && first == second)) continue;
-      Ranges ranges = all_choices(family, 0);
-      ranges[i] = {first, first + 1};
-      ranges[j] = {second, second + 1};
-      plan_product(family, nullptr, ranges, runs);
-    }
-  }
-}
-
 void Layer::plan_product(const Family& family, const Pattern* pattern, Ranges ranges, std::vector<Run>& runs) {
   const Operation& operation = *family.operation;
   const unsigned unknown = pattern == nullptr ? 0 : pattern->unknown;
@@ -168,9 +210,24 @@ void Layer::plan_product(const Family& family, const Pattern* pattern, Ranges ra
     };
     Move first{.variant = &family.variants[pick(kMaxInputs)]};
     for (size_t i = 0; i < operation.inputs.size(); ++i)
-      first.inputs[i] = (unknown >> i & 1) != 0 ? kUnknown : by_kind_[operation.inputs[i].kind][pick(i)];
-    runs.push_back({.family = &family, .pattern = pattern, .first = first, .varying = varying, .count = count});
+      first.inputs[i] = (unknown >> i & 1) != 0 ? static_cast<ValueId>(kUnknown - pattern->which[i])
+                                                : by_kind_[operation.inputs[i].kind][pick(i)];
+    add_run({.family = &family, .pattern = pattern, .first = first, .varying = varying, .count = count}, runs);
   }
+}
+
+/// Adds the moves of a run that read all that they must.
+void Layer::add_run(const Run& run, std::vector<Run>& runs) {
+  bool follows = false;
+  for (size_t i = 0; i < run.count && part_.must_read != 0; ++i) {
+    const Move move = move_of(run, i);
+    const bool is_kept = (part_.must_read & ~move.reads()) == 0;
+    if (is_kept && follows) ++runs.back().count;
+    if (is_kept && !follows)
+      runs.push_back({.family = run.family, .pattern = run.pattern, .first = move, .varying = run.varying, .count = 1});
+    follows = is_kept;
+  }
+  if (part_.must_read == 0) runs.push_back(run);
 }
 
 Move Layer::move_of(const Run& run, size_t index) {
@@ -188,7 +245,7 @@ std::vector<lanes::Source> Layer::sources_of(const Run& run) {
   const Operation& operation = *run.family->operation;
   std::vector<lanes::Source> sources;
   for (size_t i = 0; i < operation.inputs.size(); ++i) {
-    if (run.first.inputs[i] != kUnknown)
+    if (!is_unknown(run.first.inputs[i]))
       sources.push_back({.rows = value_rows_[run.first.inputs[i]], .stride = run.varying == i ? 1U : 0U});
   }
   for (size_t i = 0; i < operation.parameters.size(); ++i) {

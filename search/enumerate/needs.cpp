@@ -3,7 +3,6 @@
 #include "support/budgets.hpp"
 
 namespace whittle::search {
-namespace {
 
 bool is_telling(const Row& mask) {
   constexpr int kLeastBits = 48;
@@ -12,7 +11,15 @@ bool is_telling(const Row& mask) {
   return count >= kLeastBits;
 }
 
-}  // namespace
+lanes::PairSet pairs_left(const Move& last, Layer& known, const Target& target) {
+  unsigned left = target.pairs;
+  for (const ValueId input : last.operands()) {
+    lanes::PairSet pairs = 0;
+    if (!is_unknown(input)) lanes::compare_pairs({&known.row_of(input), 1}, &pairs);
+    left &= ~unsigned{pairs};
+  }
+  return static_cast<lanes::PairSet>(left);
+}
 
 void Needs::keep(size_t count) {
   if (exact.starts.size() <= count) return;
@@ -21,6 +28,7 @@ void Needs::keep(size_t count) {
     list->steps.resize(size);
     list->values.resize(size);
     if (list != &exact) list->masks.resize(size);
+    if (list != &exact) list->pairs.resize(size);
     list->starts.resize(count);
   }
   table.truncate(exact.size());
@@ -50,16 +58,18 @@ void Needs::gather(Prefix& prefix, const Target& target, unsigned cost_limit) {
       const Layer::Backward::Entry& step = backward.entries[i];
       prefix.work += 2 * budgets::price::kNeed;
       if (level.cost + step.cost() > cost_limit) continue;
-      if (backward.masks[i] == Row::filled(step.pattern->every_bit)) {
+      const bool is_joint = step.pattern->is_joint();
+      if (!is_joint && backward.masks[i] == Row::filled(step.pattern->every_bit)) {
         Word hash = 0;
         lanes::hash_rows({&backward.values[i], 1}, &hash);
         add_exact(step, backward.values[i], hash);
         continue;
       }
-      List& list = is_telling(backward.masks[i]) ? telling : vague;
+      List& list = !is_joint && is_telling(backward.masks[i]) ? telling : vague;
       list.steps.push_back(&step);
       list.values.push_back(backward.values[i]);
       list.masks.push_back(backward.masks[i]);
+      list.pairs.push_back(pairs_left(step, *level.layer, target));
     }
   }
 }

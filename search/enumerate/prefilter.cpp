@@ -1,25 +1,17 @@
 #include "search/enumerate/prefilter.hpp"
 
-#include <absl/container/inlined_vector.h>
+#include "search/enumerate/repeats.hpp"
 
 namespace whittle::search {
 
 using lanes::kLanes;
-using lanes::kPlanes;
 
-namespace {
-
-Word prefilter_key(const Row& row, const std::array<size_t, kPlanes>& probes) {
-  Word key = lanes::kKeySeed;
-  for (size_t plane = 0; plane < kPlanes; ++plane) key += row.lane[probes[plane]] * lanes::kKeyFactors[plane];
-  return key;
-}
-
-}  // namespace
-
-void Prefilter::reset(unsigned cost_limit) {
+void Prefilter::reset(unsigned cost_limit, bool wants_ties) {
   cost_limit_ = cost_limit;
+  wants_ties_ = wants_ties;
   filtered_ = let_through_ = 0;
+  groups_.clear();
+  planes_.reset();
 }
 
 bool Prefilter::is_of_use() const {
@@ -28,184 +20,270 @@ bool Prefilter::is_of_use() const {
          (filtered_ < kTrial || 4 * let_through_ < 3 * filtered_);
 }
 
-size_t Prefilter::bytes() const {
-  size_t total = 0;
-  for (const auto& [key, frame] : frames_)
-    total += (kPlanes * frame.planes[0]->bytes()) + frame.backward.bytes() +
-             (sizeof(Block) * (frame.impossible.size() + frame.needed.size()));
-  return total;
+std::span<const Prefilter::LaneSet> Prefilter::usable_rows(Layer& layer) {
+  const auto [known, is_new] = usable_rows_.try_emplace({&layer, wants_ties_});
+  if (!is_new) return known->second;
+  for (const bool is_repeat : wants_ties_ ? std::vector<bool>(layer.rows.size()) : find_repeats(layer, problem_, bank_))
+    known->second.push_back(is_repeat ? 0 : lanes::kAllLanes);
+  return known->second;
 }
 
-std::span<const uint32_t> Prefilter::filter(const Needs& needs, std::span<const uint32_t> moves) {
-  passed_.clear();
-  frame_ = nullptr;
-  filtered_ += moves.size();
-  absl::InlinedVector<uint32_t, kLanes> group;
-  for (const uint32_t number : moves) {
-    const Reach reach = prefix_.reach(number);
-    const Operation& operation = reach.move().operation();
-    // Only the steps that give one value, in the first register file, are many enough to be worth it.
-    if (operation.outputs.size() > 1 || operation.outputs[0].kind != 0) {
-      passed_.push_back(number);
-      continue;
-    }
-    if (frame_ == nullptr) {
-      frame_ = &frame_for(operation);
-      load(needs);
-    }
-    block_[group.size()] = reach.values();
-    group.push_back(number);
-    if (group.size() < kLanes) continue;
-    work_backwards(group);
-    group.clear();
+Layer* Prefilter::sort_into_groups(size_t first, size_t last, const Allowance& allowance) {
+  for (Group& group : groups_) {
+    group.numbers.clear();
+    group.rows.clear();
   }
-  if (!group.empty()) work_backwards(group);
-  if (!held_.empty()) work_forwards();
+  const Operation* any = nullptr;
+  Group* group = nullptr;
+  for (const Prefix::Level& level : prefix_.levels()) {
+    const Layer& layer = *level.layer;
+    const size_t end = std::min(last, level.first_move + layer.moves.size());
+    if (first >= end) continue;
+    const std::span<const LaneSet> usable = usable_rows(*level.layer);
+    for (auto number = static_cast<uint32_t>(std::max(first, level.first_move)); number < end; ++number) {
+      const Layer::Forward& move = layer.moves[number - level.first_move];
+      if (usable[move.row] == 0 || !allowance.admits(move)) continue;
+      ++filtered_;
+      // The others are too few to be worth planes of their own.
+      if (!move.is_plain) {
+        passed_.push_back(number);
+        continue;
+      }
+      const uint64_t unread = prefix_.top().unread & ~move.read_set;
+      if (group == nullptr || group->unread != unread) {
+        const auto known = std::ranges::find(groups_, unread, &Group::unread);
+        group = known == groups_.end() ? &groups_.emplace_back(Group{.unread = unread}) : &*known;
+        any = &move.operation();
+      }
+      group->numbers.push_back(number);
+      group->rows.push_back(&layer.rows[move.row]);
+    }
+  }
+  prefix_.work += 2 * (last - std::min(first, last));
+  return any == nullptr ? nullptr : &prefix_.top().layer->after(*any);
+}
+
+/// If a move does not read the prefix's newest step, one of the last two steps must. Should that be the second-last,
+/// without reading the move, then the two can change places, and the search finds the code that way.
+bool Prefilter::is_hopeless(const Group& group) {
+  const uint64_t newest = uint64_t{1} << prefix_.top().first_value;
+  const auto reads_newest = [&](const Entry& last) { return (last.reads() & newest) != 0; };
+  return (group.unread & newest) != 0 && space_.solved.empty() && planes_.steps_reading(group.unread).rows.empty() &&
+         std::ranges::none_of(planes_.last_steps().entries, reads_newest);
+}
+
+std::span<const uint32_t> Prefilter::filter(const Needs& needs, size_t first, size_t last, const Allowance& allowance) {
+  passed_.clear();
+  needs_ = &needs;
+  target_ = &prefix_.key_target();
+  after_ = sort_into_groups(first, last, allowance);
+  if (after_ != nullptr) planes_.set_prefix(needs, *after_);
+  for (const Group& group : groups_) {
+    if (group.rows.empty() || is_hopeless(group)) continue;
+    for (size_t start = 0; start < group.rows.size(); start += kLanes) {
+      const size_t count = std::min(kLanes, group.rows.size() - start);
+      for (size_t lane = 0; lane < kLanes; ++lane)
+        slots_[(block_count_ * kLanes) + lane] = group.rows[start + std::min(lane, count - 1)];
+      Block& block = blocks_[block_count_++];
+      block.unread = group.unread;
+      block.numbers = &group.numbers[start];
+      block.open = static_cast<LaneSet>(term::ones(static_cast<unsigned>(count)));
+      block.partial.clear();
+      if (block_count_ == Planes::kBlocks) test_blocks();
+    }
+  }
+  if (block_count_ > 0) test_blocks();
   std::ranges::sort(passed_);
   let_through_ += passed_.size();
   return passed_;
 }
 
-Prefilter::Frame& Prefilter::frame_for(const Operation& operation) {
-  Layer& layer = prefix_.top().layer->after(operation);
-  const auto [entry, is_new] = frames_.try_emplace({&layer, prefix_.key_target().number});
-  Frame& frame = entry->second;
-  if (!is_new) return frame;
-  for (RowsByKind& rows_by_kind : rows_by_kind_)
-    frame.planes
-        .emplace_back(std::make_unique<Layer>(space_, rows_by_kind, layer.kinds(), prefix_.value_count(), false))
-        ->lay_out();
-  lay_out_backward(frame, layer);
-  return frame;
+void Prefilter::test_blocks() {
+  planes_.set_moves(std::span(slots_).first(block_count_ * kLanes));
+  const Layer::Backward& last_steps = planes_.last_steps();
+  test_exact_needs();
+  for (size_t step = last_steps.one_to_one; step < last_steps.entries.size(); ++step) test_partial_needs(step);
+  for (const Operation* operation : space_.solved) {
+    for (size_t step = 0; step < last_steps.one_to_one; ++step) solve_for_own_needs(*operation, step);
+  }
+  for (size_t block = 0; block < block_count_; ++block) test_forwards(block);
+  block_count_ = 0;
 }
 
-void Prefilter::lay_out_backward(Frame& frame, Layer& layer) {
-  const Target& target = prefix_.key_target();
-  frame.last_steps = &layer.backward(target);
-  frame.impossible.resize(frame.last_steps->entries.size());
-  frame.needed.resize(frame.last_steps->one_to_one);
-  for (size_t i = 0; i < frame.impossible.size(); ++i) {
-    const Layer::Backward::Entry& step = frame.last_steps->entries[i];
-    std::vector<lanes::Source> sources;
-    for (const ValueId input : std::span(step.inputs).first(step.operation().inputs.size())) {
-      if (input == kUnknown) continue;
-      sources.push_back(input == prefix_.value_count() ? lanes::each(block_.data()) : lanes::same(layer.row_of(input)));
-    }
-    for (const Word parameter : step.variant->parameters)
-      sources.push_back(lanes::same(frame.parameters.emplace_back(Row::filled(parameter))));
-    sources.insert(sources.end(), {lanes::same(target.value), lanes::same(target.mask)});
-    std::vector<Row*> destinations{frame.impossible[i].data()};
-    if (i < frame.needed.size()) destinations.push_back(frame.needed[i].data());
-    frame.backward.add(step.pattern->program, sources, kLanes, destinations);
+void Prefilter::pass(Block& block, unsigned lanes) {
+  for (lanes &= block.open; lanes != 0; lanes &= lanes - 1) {
+    passed_.push_back(block.numbers[std::countr_zero(lanes)]);
+    block.open &= static_cast<LaneSet>(~(lanes & -lanes));
   }
 }
 
-/// Broadcasts the prefix's values into the planes, and puts the keys of its exact needs in the hash table.
-void Prefilter::load(const Needs& needs) {
-  constexpr size_t kSparseness = 24;
-  needs_ = &needs;
-  for (size_t number = 0; number < prefix_.value_count(); ++number) {
-    const auto value = static_cast<ValueId>(number);
-    const Row& row = prefix_.top().layer->row_of(value);
-    for (size_t plane = 0; plane < kPlanes; ++plane)
-      frame_->planes[plane]->row_of(value) = Row::filled(row.lane[bank_.probes()[plane]]);
+void Prefilter::test_exact_needs() {
+  const size_t steps = planes_.last_steps().one_to_one;
+  sieve_.start(steps * Planes::kBlocks, 0);
+  for (size_t step = 0; step < steps; ++step) {
+    for (size_t block = 0; block < block_count_; ++block)
+      sieve_.alive()[(step * Planes::kBlocks) + block] = blocks_[block].open;
   }
-  keys_.assign(frame_->needed.size(), Row{});
-  table_.assign(std::bit_ceil(kSparseness * (needs.exact.size() + 1)), 0);
-  const int shift = static_cast<int>(lanes::kLaneBits) - std::countr_zero(table_.size());
-  for (const Row& value : needs.exact.values) {
-    const Word key = prefilter_key(value, bank_.probes());
-    Word& slot = table_[key >> shift];
-    if (slot == 0) slot = key;
-    if (slot != key || key == 0) keys_.push_back(Row::filled(key));
+  for (size_t probe = 0; probe < kProbes; ++probe) {
+    if (sieve_.keep_keys(planes_.inverses(probe).needed.data(), planes_.reachable(probe)) == 0) return;
   }
-  prefix_.work += budgets::price::kKernelCall * (prefix_.value_count() + (needs.exact.size() / 4));
+  for (size_t row = 0; row < sieve_.alive().size(); ++row) pass(blocks_[row % Planes::kBlocks], sieve_.alive()[row]);
 }
 
-/// Inverts the last steps for each move in `block_`. A move passes at once if it gives a feasible partial need, or an
-/// exact need that one step from the prefix already meets. The others are queued in the planes for `work_forwards`.
-void Prefilter::work_backwards(std::span<const uint32_t> moves) {
-  Frame& frame = *frame_;
-
-  frame.backward.run();
-  prefix_.work += (frame.backward.work() / 2) + (kLanes * (8 + frame.impossible.size() + (4 * frame.needed.size())));
-  unsigned passes = 0;
-  for (size_t step = frame.needed.size(); step < frame.impossible.size(); ++step) {
-    if (prefix_.top().cost + (2 * space_.least_cost) + frame.last_steps->entries[step].cost() > cost_limit_) continue;
-    passes |= lanes::zero_rows(frame.impossible[step]);
+/// Works a last step backwards on the screen, from the moves with which it is possible on the first probe.
+void Prefilter::test_partial_needs(size_t step) {
+  const Entry& last = planes_.last_steps().entries[step];
+  if (!is_affordable(last)) return;
+  std::array<LaneSet, Planes::kBlocks> possible{};
+  lanes::compare_rows(std::span(planes_.inverses(0).impossible).subspan(step * Planes::kBlocks, block_count_), Row{}, 1,
+                      possible.data());
+  copied_slots_.clear();
+  for (size_t block = 0; block < block_count_; ++block) {
+    for (unsigned lanes = possible[block] & blocks_[block].open; lanes != 0; lanes &= lanes - 1)
+      copied_slots_.push_back((block * kLanes) + static_cast<size_t>(std::countr_zero(lanes)));
   }
-  for (const Block& needed : frame.needed) {
-    std::array<Word, kLanes> hashes{};
-    lanes::hash_rows(needed, hashes.data());
-    for (size_t i = 0; i < moves.size(); ++i) prefix_.find(hashes[i], [&](const Reach&) { passes |= 1U << i; });
+  prefix_.work += budgets::price::kKernelCall;
+  const size_t count = copied_slots_.size();
+  if (count == 0) return;
+  copies_.resize(std::max(copies_.size(), count + last.variant->parameters.size()));
+  for (size_t i = 0; i < count; ++i) copies_[i] = *slots_[copied_slots_[i]];
+  Sieve::Sources sources;
+  for (const ValueId input : last.operands()) {
+    if (is_unknown(input)) continue;
+    sources.push_back(input == after_->first_value() ? lanes::each(copies_.data())
+                                                     : lanes::same(after_->row_of(input)));
   }
-  const std::array<size_t, kPlanes> probes = bank_.probes();
-  std::array<Row*, kPlanes> newest{};
-  for (size_t plane = 0; plane < kPlanes; ++plane)
-    newest[plane] = &frame.planes[plane]->row_of(static_cast<ValueId>(prefix_.value_count()));
-  for (size_t i = 0; i < moves.size(); ++i) {
-    if ((passes >> i & 1) != 0) {
-      passed_.push_back(moves[i]);
-      continue;
-    }
-    const size_t lane = held_.size();
-    held_.push_back(moves[i]);
-    for (size_t plane = 0; plane < kPlanes; ++plane) newest[plane]->lane[lane] = block_[i].lane[probes[plane]];
-    for (size_t step = 0; step < frame.needed.size(); ++step)
-      keys_[step].lane[lane] = prefilter_key(frame.needed[step][i], probes);
-    if (held_.size() == kLanes) work_forwards();
-  }
+  for (size_t i = 0; i < last.variant->parameters.size(); ++i)
+    sources.push_back(lanes::same(copies_[count + i] = Row::filled(last.variant->parameters[i])));
+  sources.insert(sources.end(), {lanes::same(target_->value), lanes::same(target_->mask)});
+  const std::span<const lanes::Source> inverse = batch_.run(last.pattern->program, sources, count);
+  prefix_.work += (2 * budgets::price::kKernelCall) + (batch_.work() / 2) + (2 * count);
+  const auto next = [&](size_t from) { return lanes::find_match(inverse[0], from, count, Row{}, Row::filled(1)); };
+  for (size_t i = next(0); i < count; i = next(i + 1))
+    test_partial_need(copied_slots_[i], last, inverse[1][i], inverse[2][i]);
 }
 
-/// Goes one step further from each move in the planes, and passes those that then meet a need.
-void Prefilter::work_forwards() {
-  lanes::Planes rows{};
-  for (size_t plane = 0; plane < kPlanes; ++plane) {
-    const Layer& layer = *frame_->planes[plane];
-    layer.batch.run();
-    rows[plane] = layer.rows.data();
-    prefix_.work += layer.batch.work();
+void Prefilter::test_partial_need(size_t slot, const Entry& last, const Row& value, const Row& mask) {
+  Block& block = blocks_[slot / kLanes];
+  const unsigned lane = 1U << (slot % kLanes);
+  prefix_.work += budgets::price::kNeed / 2;
+  // A last step that changes nothing, such as a shift by zero, needs the target itself. Each plane looks for that.
+  if (value == target_->value && mask == Row::filled(last.pattern->every_bit)) {
+    size_t probe = 0;
+    while (probe < kProbes && planes_.reachable(probe).may_hold(value.lane[bank_.probes()[probe]])) ++probe;
+    if (probe == kProbes) pass(block, lane);
+    return;
   }
-  const size_t count = frame_->planes[0]->rows.size();
-  unsigned passes = lanes::meet_keys(rows, count, table_, keys_);
-  prefix_.work += count * (6 + (keys_.size() / 2));
-  for (const Needs::List* list : {&needs_->telling, &needs_->vague}) {
-    for (size_t need = 0; need < list->size(); ++need) passes |= meet(*list, need);
-  }
-  for (size_t lane = 0; lane < held_.size(); ++lane) {
-    if ((passes >> lane & 1) != 0) passed_.push_back(held_[lane]);
-  }
-  held_.clear();
-}
-
-/// The lanes in which a row has the bits of a partial need, and the last step then gives the target.
-Prefilter::LaneSet Prefilter::meet(const Needs::List& list, size_t need) {
-  const Layer::Backward::Entry& last = *list.steps[need];
-  const Operation& operation = last.operation();
-  const Target& target = prefix_.key_target();
-  const size_t count = frame_->planes[0]->rows.size();
-  auto any = static_cast<LaneSet>(term::ones(static_cast<unsigned>(held_.size())));
-  alive_.assign(count, any);
-  const auto narrow = [&](lanes::Source rows, const Row& value, const Row& mask, size_t plane) {
-    const size_t probe = bank_.probes()[plane];
-    if (mask.lane[probe] == 0) return;
-    any = lanes::narrow_lanes(rows, value.lane[probe], mask.lane[probe], alive_);
-    prefix_.work += budgets::price::kKernelCall + count;
+  if (block.partial.empty() || block.partial.back() != &last) block.partial.push_back(&last);
+  after_->row_of(static_cast<ValueId>(after_->first_value())) = *slots_[slot];
+  const lanes::PairSet pairs = pairs_left(last, *after_, *target_);
+  const auto has_match = [&](const Prefix::Level& level) {
+    Columns& columns = level.layer->columns(last.pattern->kinds, pairs, prefix_.work);
+    return sieve_.sift(columns, last, value, mask, *after_, *target_, 0);
   };
-  for (size_t plane = 0; plane < kPlanes && any != 0; ++plane)
-    narrow(lanes::each(frame_->planes[plane]->rows.data()), list.values[need], list.masks[need], plane);
-  for (size_t plane = 0; plane < kPlanes && any != 0; ++plane) {
-    Layer& layer = *frame_->planes[plane];
-    absl::InlinedVector<lanes::Source, 8> sources;
-    for (const ValueId input : std::span(last.inputs).first(operation.inputs.size()))
-      sources.push_back(input == kUnknown ? lanes::each(layer.rows.data()) : lanes::same(layer.row_of(input)));
-    operands_.resize(operation.parameters.size());
-    for (size_t i = 0; i < operands_.size(); ++i)
-      sources.push_back(lanes::same(operands_[i] = Row::filled(last.variant->parameters[i])));
-    narrow(batch_.run(operation.forward, sources, count)[last.pattern->output], target.value, target.mask, plane);
-    prefix_.work += budgets::price::kKernelCall + batch_.work();
+  if ((!space_.solved.empty() && is_telling(mask)) || std::ranges::any_of(prefix_.levels(), has_match))
+    pass(block, lane);
+}
+
+void Prefilter::test_forwards(size_t number) {
+  Block& block = blocks_[number];
+  if (block.open == 0) return;
+  planes_.set_block(number, block.unread);
+  const std::span<const LaneSet> usable = usable_rows(planes_.steps_reading(block.unread));
+  const auto test = [&](auto meet_needs) {
+    if (block.open == 0 || usable.empty()) return;
+    sieve_.start(usable, block.open);
+    pass(block, meet_needs());
+  };
+  test([&] { return meet_exact_needs(number); });
+  for (const Needs::List* list : {&needs_->telling, &needs_->vague}) {
+    for (size_t i = 0; i < list->size(); ++i) {
+      if (is_affordable(*list->steps[i]))
+        test([&] { return meet(*list->steps[i], &list->values[i], &list->masks[i]); });
+    }
+  }
+  for (const Entry* last : block.partial) test([&] { return meet(*last); });
+  solve_forwards(number, usable);
+}
+
+Prefilter::LaneSet Prefilter::meet_exact_needs(size_t block) {
+  const size_t steps = planes_.last_steps().one_to_one;
+  LaneSet any = lanes::kAllLanes;
+  for (size_t probe = 0; probe < kProbes && any != 0; ++probe) {
+    const std::vector<Row>& needed = planes_.inverses(probe).needed;
+    lanes::KeySet& keys = planes_.plane(probe).needed;
+    const size_t size = keys.size();
+    for (size_t step = 0; step < steps; ++step) {
+      const Row& row = needed[(step * Planes::kBlocks) + block];
+      if (steps <= kMostCompared) {
+        own_needs_[step] = row;
+      } else {
+        for (const Word key : row.lane) keys.add(key);
+      }
+    }
+    prefix_.work += steps + (2 * (keys.size() - size));
+    any = sieve_.keep_keys(planes_.forward(probe).rows.data(), keys,
+                           std::span(own_needs_).first(steps <= kMostCompared ? steps : 0));
+    keys.truncate(size);
   }
   return any;
+}
+
+/// Runs a last step on the values that follow the block. If its need is known, that is tested first.
+Prefilter::LaneSet Prefilter::meet(const Entry& last, const Row* value, const Row* mask) {
+  LaneSet any = lanes::kAllLanes;
+  for (size_t probe = 0; probe < kProbes && any != 0; ++probe) {
+    Layer& steps = planes_.forward(probe);
+    const lanes::Source rows = lanes::each(steps.rows.data());
+    const size_t lane = bank_.probes()[probe];
+    if (mask != nullptr && mask->lane[lane] != 0 && sieve_.keep_bits(rows, *value, *mask, lane) == 0) return 0;
+    Sieve::Sources inputs;
+    for (const ValueId input : last.operands())
+      inputs.push_back(is_unknown(input) ? rows : lanes::same(steps.row_of(input)));
+    any = sieve_.keep_giving(last, std::move(inputs), *target_, lane);
+  }
+  return any;
+}
+
+void Prefilter::solve_forwards(size_t number, std::span<const LaneSet> usable) {
+  Block& block = blocks_[number];
+  const size_t exact = needs_->exact.size();
+  for (const Operation* operation : space_.solved) {
+    if (operation->inputs.empty() || block.open == 0) continue;
+    const ImmediateSolver& solver = operation->solver().value();
+    if (!usable.empty() && operation->outputs[0].kind == target_->kind) {
+      sieve_.start(usable, block.open);
+      pass(block, sieve_.keep_solvable(target_->is_all_demanded ? solver.exact : solver.program, [&](size_t probe) {
+        const Planes::Plane& plane = planes_.plane(probe);
+        return Sieve::Sources{lanes::each(planes_.forward(probe).rows.data()), lanes::same(plane.wanted),
+                              lanes::same(plane.demanded)};
+      }));
+    }
+    for (const bool is_exact : {true, false}) {
+      sieve_.start(is_exact ? exact : needs_->telling.size(), block.open);
+      if (sieve_.alive().empty()) continue;
+      pass(block, sieve_.keep_solvable(is_exact ? solver.exact : solver.program, [&](size_t probe) {
+        const Planes::Plane& plane = planes_.plane(probe);
+        return Sieve::Sources{lanes::same(plane.moves[number]), lanes::each(&plane.need_values[is_exact ? 0 : exact]),
+                              lanes::each((is_exact ? plane.need_values : plane.need_masks).data())};
+      }));
+    }
+  }
+}
+
+/// Solves an operation, on each value that it could read, for the exact need of a last step that reads the move.
+void Prefilter::solve_for_own_needs(const Operation& operation, size_t step) {
+  const std::span<const ValueId> inputs =
+      operation.inputs.empty() ? std::span(&kUnknown, 1) : std::span(after_->values_of(operation.inputs[0].kind));
+  for (const ValueId input : inputs) {
+    sieve_.start(block_count_, lanes::kAllLanes);
+    const LaneSet any = sieve_.keep_solvable(operation.solver().value().exact, [&](size_t probe) {
+      const lanes::Source needed = lanes::each(&planes_.inverses(probe).needed[step * Planes::kBlocks]);
+      if (is_unknown(input)) return Sieve::Sources{needed, needed};
+      return Sieve::Sources{planes_.source_of(input, probe), needed, needed};
+    });
+    for (size_t block = 0; any != 0 && block < block_count_; ++block) pass(blocks_[block], sieve_.alive()[block]);
+  }
 }
 
 }  // namespace whittle::search

@@ -19,7 +19,7 @@ std::vector<Kind> kinds_of(const Problem& problem) {
 Prefix::Prefix(const Problem& problem, const Space& space, const Bank& bank)
     : problem_(problem),
       bank_(bank),
-      root_(space, rows_by_kind_, kinds_of(problem), 0, true),
+      root_(space, rows_by_kind_, kinds_of(problem), 0, true, {}),
       results_(problem.outputs.size()) {
   for (const Problem::Value& output : problem.outputs) {
     const auto every_bit = static_cast<Word>(term::ones(output.width));
@@ -38,7 +38,10 @@ void Prefix::reset() {
     root_.row_of(static_cast<ValueId>(i)) = *bank_.input(i);
     std::copy_n(bank_.input(i), bank_.rows(), &bank_rows_[i * bank_.rows()]);
   }
-  for (Target& target : targets_) target.value = *bank_.output(target.number);
+  for (Target& target : targets_) {
+    target.value = *bank_.output(target.number);
+    lanes::compare_pairs({&target.value, 1}, &target.pairs);
+  }
   levels_.assign(1, {.layer = &root_,
                      .move = {},
                      .missing = static_cast<unsigned>(term::ones(static_cast<unsigned>(targets_.size())))});
@@ -55,6 +58,7 @@ void Prefix::push(const Move& move, const Reach* made) {
               .cost = top().cost + move.cost(),
               .unusual_steps = top().unusual_steps + (made != nullptr && made->move().is_unusual ? 1 : 0),
               .used = top().used | move.reads(),
+              .unread = top().unread | (operation.outputs.size() == 1 ? uint64_t{1} << value_count() : 0),
               .missing = top().missing};
 
   absl::InlinedVector<Row*, 8> rows;
@@ -84,6 +88,7 @@ void Prefix::note_targets(Level& level) {
       results_[target.number] = value;
     }
   }
+  level.unread &= ~level.used;
 }
 
 bool Prefix::gives(const Row* values, const Target& target) const {
@@ -110,29 +115,15 @@ Reach Prefix::reach(size_t move) const {
 }
 
 void Prefix::explore() {
-  if (std::exchange(levels_.back().is_explored, true)) return;
-  Layer& layer = *top().layer;
-  layer.lay_out();
-  layer.batch.run();
-  lanes::hash_rows(layer.rows, layer.hashes.data());
-  work += layer.batch.work() + (2 * layer.rows.size());
-}
-
-std::span<const Row> Prefix::column(size_t depth) {
-  Layer& layer = *levels_[depth].layer;
-  if (std::exchange(levels_[depth].has_column, true)) return layer.column;
-  const size_t probe = bank_.probes()[0];
-  for (size_t i = 0; i < layer.rows.size(); ++i)
-    layer.column[i / lanes::kLanes].lane[i % lanes::kLanes] = layer.rows[i].lane[probe];
-  work += layer.rows.size() / 2;
-  return layer.column;
+  if (!std::exchange(levels_.back().is_explored, true)) work += top().layer->run();
 }
 
 void Prefix::index() {
   if (std::exchange(levels_.back().is_indexed, true)) return;
-  const Layer& layer = *top().layer;
+  Layer& layer = *top().layer;
+  const std::span<const Word> hashes = layer.hashes(work);
   levels_.back().index_size = index_.size();
-  for (uint32_t row = 0; row < layer.rows.size(); ++row) index_.push(layer.hashes[row], {.layer = &layer, .row = row});
+  for (uint32_t row = 0; row < layer.rows.size(); ++row) index_.push(hashes[row], {.layer = &layer, .row = row});
   work += 6 * layer.rows.size();
 }
 
@@ -186,7 +177,7 @@ bool Prefix::is_made_earlier(const Reach& reach) {
   const Kind kind = reach.kind();
   // The index visits the newest first, so this ends on the oldest move, which is never pruned in favour of this one.
   Reach oldest = reach;
-  find(reach.layer->hashes[reach.row], [&](const Reach& other) {
+  find(reach.layer->hashes(work)[reach.row], [&](const Reach& other) {
     if (other.move().operation().outputs.size() == 1 && other.kind() == kind) oldest = other;
   });
   work += budgets::price::kPrefixStep / 4;

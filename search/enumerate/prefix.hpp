@@ -10,7 +10,7 @@ namespace whittle::search {
 
 /// One row of a layer: a value that one more step would make.
 struct Reach {
-  const Layer* layer = nullptr;
+  Layer* layer = nullptr;
   uint32_t row = 0;
 
   const Layer::Forward& move() const { return layer->moves[layer->makers[row].first]; }
@@ -30,10 +30,10 @@ class Prefix {
     unsigned cost = 0;
     size_t unusual_steps = 0;  ///< How many of the steps so far are unusual.
     uint64_t used = 0;         ///< A bit for each value that a step reads or that is a target.
+    uint64_t unread = 0;       ///< A bit for each value that is not used, and is the only output of its step.
     unsigned missing = 0;      ///< A bit for each target that is not at hand.
     bool is_explored = false;
     bool is_indexed = false;
-    bool has_column = false;
     size_t index_size = 0;  ///< The size of `index_` before this level's rows were added.
   };
 
@@ -57,10 +57,8 @@ class Prefix {
   /// The missing target to work backwards from. If one step gives the flags and more, only the flags lead to it.
   const Target& key_target() const;
 
-  /// Works out the rows and hashes of the top layer.
+  /// Works out the rows of the top layer.
   void explore();
-  /// The value of each row of an explored layer on one example, the bank's first probe, packed 16 to a row.
-  std::span<const Row> column(size_t depth);
   /// Makes the rows of the top layer, which is explored, available to `find`.
   void index();
   template <typename Visit>

@@ -116,7 +116,7 @@ void Reach::add_backward(const Variant& variant, Kind kind, const Row& wanted, c
     const Grid& choices = grid(operation, pattern.unknown);
     const size_t count = choices.choices.size();
     if (count == 0) continue;
-    const size_t first = needs.add(variant, choices, pattern.output, pattern.kind);
+    const size_t first = needs.add(variant, choices, pattern.output, pattern.kinds[0]);
     for (std::vector<Row>* rows : {&impossible, &needed, &masks}) reserve(*rows, needs.size());
     context_.runner.run(pattern.program, variant, choices.sources, std::array{lanes::same(wanted), lanes::same(mask)},
                         count, std::array{&impossible[first], &needed[first], &masks[first]});

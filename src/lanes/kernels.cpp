@@ -72,10 +72,10 @@ HWY_INLINE void compute_row(const Row& a, const Row& b, Word* HWY_RESTRICT resul
 }
 
 template <Code Kind>
-HWY_INLINE void run(const Sweep& sweep) {
+HWY_INLINE void run(const Sweep& sweep, uint32_t count) {
   auto [a, b, c] = sweep.args;
   const auto [a_stride, b_stride, c_stride] = sweep.strides;
-  for (Row *result = sweep.results, *const end = result + sweep.count; result != end; ++result) {
+  for (Row *result = sweep.results, *const end = result + count; result != end; ++result) {
     if constexpr (Kind == Code::MulHigh || Kind == Code::Div) {
       compute_row<Kind>(*a, *b, result->lane.data());
     } else {
@@ -114,9 +114,10 @@ size_t find_uniform(Source veto, Source values, Source masks, size_t first, size
   return first;
 }
 
-HWY_INLINE unsigned bits_of(hn::Mask<Tag> mask) {
+template <typename AnyTag = Tag>
+HWY_INLINE unsigned bits_of(hn::Mask<AnyTag> mask) {
   std::array<uint8_t, 8> bits{};
-  hn::StoreMaskBits(kTag, mask, bits.data());
+  hn::StoreMaskBits(AnyTag(), mask, bits.data());
   return bits[0] | (static_cast<unsigned>(bits[1]) << 8);
 }
 
@@ -126,6 +127,18 @@ void compare_rows(const Row* rows, size_t count, const Row& value, Word mask, La
     for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag))
       lanes |= bits_of(hn::Eq(hn::And(load(rows[row], i), all(mask)), load(value, i))) << i;
     equal[row] = static_cast<LaneSet>(lanes);
+  }
+}
+
+void compare_pairs(const Row* rows, size_t count, PairSet* differ) {
+  using PairTag = hn::CappedTag<Word, kPairs>;
+  const PairTag tag;
+  for (size_t row = 0; row < count; ++row) {
+    const Word* const first = rows[row].lane.data() + kFirstPair;
+    unsigned pairs = 0;
+    for (size_t i = 0; i < kPairs; i += hn::Lanes(tag))
+      pairs |= bits_of<PairTag>(hn::Ne(hn::Load(tag, first + i), hn::Load(tag, first + kPairs + i))) << i;
+    differ[row] = static_cast<PairSet>(pairs);
   }
 }
 
@@ -141,23 +154,42 @@ LaneSet narrow_lanes(Source rows, Word value, Word mask, LaneSet* alive, size_t 
   return static_cast<LaneSet>(any);
 }
 
-LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> table, std::span<const Row> own) {
-  const int shift = static_cast<int>(kLaneBits) - std::countr_zero(table.size());
-  unsigned lanes = 0;
-  for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
-    Vector nearest = all(1);
-    for (size_t row = 0; row < count; ++row) {
-      Vector key = all(kKeySeed);
-      for (size_t plane = 0; plane < kPlanes; ++plane)
-        key = hn::Add(key, hn::Mul(load(planes[plane][row], i), all(kKeyFactors[plane])));
-      const Vector held = hn::GatherIndex(kTag, table.data(), hn::BitCast(kSigned, hn::ShiftRightSame(key, shift)));
-      Vector least = hn::Xor(held, key);
-      for (const Row& keys : own) least = hn::Min(least, hn::Xor(load(keys, i), key));
-      nearest = hn::Min(nearest, least);
+LaneSet narrow_to_keys(const Row* rows, const KeySet& keys, std::span<const Row> others, std::span<LaneSet> alive) {
+  const Word* const table = keys.table().data();
+  const Vector shift = all(keys.shift());
+  unsigned any = 0;
+  for (size_t row = 0; row < alive.size(); ++row) {
+    if (alive[row] == 0) continue;
+    unsigned lanes = 0;
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+      const Vector key = load(rows[row], i);
+      const Vector index = hn::Shr(hn::Mul(key, all(KeySet::kIndexFactor)), shift);
+      const Vector signature = hn::Add(hn::Mul(key, all(KeySet::kSignatureFactor)), all(KeySet::kSignatureSeed));
+      Vector least = hn::AndNot(hn::GatherIndex(kTag, table, hn::BitCast(kSigned, index)), signature);
+      for (const Row& other : others) least = hn::Min(least, hn::Xor(load(other, i), key));
+      lanes |= bits_of(hn::Eq(least, hn::Zero(kTag))) << i;
     }
-    lanes |= bits_of(hn::Eq(nearest, hn::Zero(kTag))) << i;
+    alive[row] &= static_cast<LaneSet>(lanes);
+    any |= alive[row];
   }
-  return static_cast<LaneSet>(lanes);
+  return static_cast<LaneSet>(any);
+}
+
+LaneSet narrow_to_agreeing(const Source* a, const Source* b, LaneSet* alive, size_t count) {
+  unsigned any = 0;
+  for (size_t row = 0; row < count; ++row) {
+    if (alive[row] == 0) continue;
+    unsigned lanes = 0;
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag)) {
+      const Vector vetoes = hn::Or(load(a[0][row], i), load(b[0][row], i));
+      const Vector difference = hn::Xor(load(a[1][row], i), load(b[1][row], i));
+      const Vector wrong = hn::Or(vetoes, hn::And(difference, hn::And(load(a[2][row], i), load(b[2][row], i))));
+      lanes |= bits_of(hn::Eq(wrong, hn::Zero(kTag))) << i;
+    }
+    alive[row] &= static_cast<LaneSet>(lanes);
+    any |= alive[row];
+  }
+  return static_cast<LaneSet>(any);
 }
 
 HWY_INLINE bool is_zero(const Row& row) {
@@ -172,35 +204,30 @@ HWY_INLINE bool is_shut(const Sweep& gate) {
   return row == gate.count;
 }
 
-LaneSet zero_rows(const Row* rows) {
-  unsigned zeros = 0;
-  for (size_t row = 0; row < kLanes; ++row) zeros |= static_cast<unsigned>(is_zero(rows[row])) << row;
-  return static_cast<LaneSet>(zeros);
-}
-
-void run_sweeps(const Sweep* sweep, const Sweep* end) {
+void run_sweeps(const Sweep* sweep, const Sweep* end, uint32_t most_rows) {
   using enum Code;
   for (; sweep != end; ++sweep) {
+    const uint32_t count = std::min(sweep->count, most_rows);
     switch (sweep->code) {
-      case Copy: run<Copy>(*sweep); break;
-      case Add: run<Add>(*sweep); break;
-      case Sub: run<Sub>(*sweep); break;
-      case And: run<And>(*sweep); break;
-      case Or: run<Or>(*sweep); break;
-      case Xor: run<Xor>(*sweep); break;
-      case AndNot: run<AndNot>(*sweep); break;
-      case Shl: run<Shl>(*sweep); break;
-      case Shr: run<Shr>(*sweep); break;
-      case Sar: run<Sar>(*sweep); break;
-      case Eq: run<Eq>(*sweep); break;
-      case Ult: run<Ult>(*sweep); break;
-      case Slt: run<Slt>(*sweep); break;
-      case Select: run<Select>(*sweep); break;
-      case Popcount: run<Popcount>(*sweep); break;
-      case Clz: run<Clz>(*sweep); break;
-      case Mul: run<Mul>(*sweep); break;
-      case MulHigh: run<MulHigh>(*sweep); break;
-      case Div: run<Div>(*sweep); break;
+      case Copy: run<Copy>(*sweep, count); break;
+      case Add: run<Add>(*sweep, count); break;
+      case Sub: run<Sub>(*sweep, count); break;
+      case And: run<And>(*sweep, count); break;
+      case Or: run<Or>(*sweep, count); break;
+      case Xor: run<Xor>(*sweep, count); break;
+      case AndNot: run<AndNot>(*sweep, count); break;
+      case Shl: run<Shl>(*sweep, count); break;
+      case Shr: run<Shr>(*sweep, count); break;
+      case Sar: run<Sar>(*sweep, count); break;
+      case Eq: run<Eq>(*sweep, count); break;
+      case Ult: run<Ult>(*sweep, count); break;
+      case Slt: run<Slt>(*sweep, count); break;
+      case Select: run<Select>(*sweep, count); break;
+      case Popcount: run<Popcount>(*sweep, count); break;
+      case Clz: run<Clz>(*sweep, count); break;
+      case Mul: run<Mul>(*sweep, count); break;
+      case MulHigh: run<MulHigh>(*sweep, count); break;
+      case Div: run<Div>(*sweep, count); break;
       case Gate:
         if (is_shut(*sweep)) sweep += sweep->skip;
         break;
@@ -268,13 +295,14 @@ HWY_EXPORT(run_sweeps);
 HWY_EXPORT(hash_rows);
 HWY_EXPORT(compare_rows);
 HWY_EXPORT(narrow_lanes);
-HWY_EXPORT(meet_keys);
-HWY_EXPORT(zero_rows);
+HWY_EXPORT(narrow_to_keys);
+HWY_EXPORT(narrow_to_agreeing);
+HWY_EXPORT(compare_pairs);
 HWY_EXPORT(find_match);
 HWY_EXPORT(find_uniform);
 
-void run_sweeps(std::span<const Sweep> sweeps) {
-  HWY_DYNAMIC_DISPATCH(run_sweeps)(sweeps.data(), sweeps.data() + sweeps.size());
+void run_sweeps(std::span<const Sweep> sweeps, uint32_t most_rows) {
+  HWY_DYNAMIC_DISPATCH(run_sweeps)(sweeps.data(), sweeps.data() + sweeps.size(), most_rows);
 }
 
 void hash_rows(std::span<const Row> rows, Word* hashes) {
@@ -285,14 +313,20 @@ void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSe
   HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, mask, equal);
 }
 
-LaneSet zero_rows(std::span<const Row, kLanes> rows) { return HWY_DYNAMIC_DISPATCH(zero_rows)(rows.data()); }
+void compare_pairs(std::span<const Row> rows, PairSet* differ) {
+  HWY_DYNAMIC_DISPATCH(compare_pairs)(rows.data(), rows.size(), differ);
+}
 
 LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive) {
   return HWY_DYNAMIC_DISPATCH(narrow_lanes)(rows, value, mask, alive.data(), alive.size());
 }
 
-LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> table, std::span<const Row> own) {
-  return HWY_DYNAMIC_DISPATCH(meet_keys)(planes, count, table, own);
+LaneSet narrow_to_keys(const Row* rows, const KeySet& keys, std::span<const Row> others, std::span<LaneSet> alive) {
+  return HWY_DYNAMIC_DISPATCH(narrow_to_keys)(rows, keys, others, alive);
+}
+
+LaneSet narrow_to_agreeing(std::span<const Source> a, std::span<const Source> b, std::span<LaneSet> alive) {
+  return HWY_DYNAMIC_DISPATCH(narrow_to_agreeing)(a.data(), b.data(), alive.data(), alive.size());
 }
 
 size_t find_match(Source rows, size_t first, size_t count, const Row& value, const Row& mask) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "lanes/key_set.hpp"
 #include "lanes/program.hpp"
 
 namespace whittle::lanes {
@@ -16,7 +17,8 @@ struct Sweep {
   Row* results = nullptr;
 };
 
-void run_sweeps(std::span<const Sweep> sweeps);
+/// Each sweep ends after at most `most_rows`.
+void run_sweeps(std::span<const Sweep> sweeps, uint32_t most_rows);
 
 /// Equal rows get equal hashes, whose high bits are the best mixed.
 void hash_rows(std::span<const Row> rows, Word* hashes);
@@ -27,21 +29,20 @@ inline constexpr LaneSet kAllLanes = UINT16_MAX;
 /// For each row, the lanes in which it has the bits of `value` under `mask`.
 void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal);
 
-/// Bit i of the result says whether row i is all zeros.
-LaneSet zero_rows(std::span<const Row, kLanes> rows);
+/// For each row, bit i says whether lanes `kFirstPair + i` and `kFirstPair + kPairs + i` differ.
+inline constexpr size_t kFirstPair = 4;
+inline constexpr size_t kPairs = 4;
+using PairSet = uint8_t;
+void compare_pairs(std::span<const Row> rows, PairSet* differ);
 
-/// Takes out of each row's set the lanes that lack the bits of `value` under `mask`. Gives the union of what is left.
+// Each of these has a set of lanes for each row, and leaves in it those that qualify. It gives the union of the sets.
+
+/// The lane has the bits of `value` under `mask`.
 LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive);
-
-/// A plane is a list of rows. The words at the same row and lane of all planes make a hash key: `kKeySeed` plus the sum
-/// of each word times its plane's factor.
-inline constexpr size_t kPlanes = 4;
-using Planes = std::array<const Row*, kPlanes>;
-inline constexpr Word kKeySeed = 0x7f4a'7c15;
-inline constexpr std::array<Word, kPlanes> kKeyFactors{1, 0x9e37'79b1, 0x2c1b'3c6d, 0x297a'2d39};
-/// The lanes in which the key of one of `count` rows is in that lane of a row of `own`, or in `table` at the index that
-/// its high bits give. The size of the table is a power of two, above one.
-LaneSet meet_keys(const Planes& planes, size_t count, std::span<const Word> table, std::span<const Row> own);
+/// The lane is in `keys`, or equals the same lane of one of `others`.
+LaneSet narrow_to_keys(const Row* rows, const KeySet& keys, std::span<const Row> others, std::span<LaneSet> alive);
+/// Each of `a` and `b` is a veto, a value and a mask. Both vetoes are zero, and the values agree under both masks.
+LaneSet narrow_to_agreeing(std::span<const Source> a, std::span<const Source> b, std::span<LaneSet> alive);
 
 // Each of these gives the first index from `first` on that qualifies, or `count`.
 

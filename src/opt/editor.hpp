@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "heuristic/dead_flags.hpp"
 #include "opt/best_versions.hpp"
 #include "opt/patch_cost.hpp"

@@ -243,4 +243,11 @@ Inverse invert(const Term& term, const Term& unknown, const Demand& demand) {
   return inverter.result();
 }
 
+Inverse either(const Inverse& a, const Inverse& b) {
+  const Term common = a.demand.mask & b.demand.mask & ~(a.demand.value ^ b.demand.value);
+  return {.demand = {ite(a.impossible, b.demand.value, a.demand.value),
+                     ite(a.impossible, b.demand.mask, ite(b.impossible, a.demand.mask, common))},
+          .impossible = a.impossible & b.impossible};
+}
+
 }  // namespace whittle::term

@@ -22,6 +22,9 @@ struct Inverse {
 /// passes on those that it keeps.
 Inverse invert(const Term& term, const Term& unknown, const Demand& demand);
 
+/// What holds if one of two inverses does.
+Inverse either(const Inverse& a, const Inverse& b);
+
 inline Demand exactly(const Term& value) { return {value, like(value, ~Bits{0})}; }
 
 }  // namespace whittle::term
