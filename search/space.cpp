@@ -124,6 +124,7 @@ void scan(Space& space, const Problem& problem) {
     const Operation& operation = *family.operation;
     const auto targets = static_cast<size_t>(std::ranges::count_if(operation.outputs, is_target));
     const unsigned cost = least_cost_of(family);
+    space.most_inputs = std::max(space.most_inputs, operation.inputs.size());
     space.most_targets = std::max(space.most_targets, targets);
     if (!operation.is_test()) space.least_cost = std::min(space.least_cost, cost);
     if (targets > 0) space.least_last_cost = std::min(space.least_last_cost, cost);

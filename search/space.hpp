@@ -38,6 +38,7 @@ struct Space {
   unsigned least_test_cost = kNever;
   /// The kinds of several outputs of one step that a last step could read together (see `Pattern`).
   std::set<Kinds> joint_kinds{};
+  size_t most_inputs = 0;
   size_t most_targets = 0;  ///< The most targets that one step could give.
 
   /// The least that the last `steps` steps of a candidate cost, if `guards` of them run under a test.

@@ -7,9 +7,7 @@ Enumerator::Enumerator(const Problem& problem, const Space& space, const Bank& b
       prefix_(problem, space, bank),
       finisher_(problem, space, bank, prefix_),
       chooser_(problem, bank, prefix_),
-      prefilter_(problem, space, bank, prefix_) {
-  for (const Family& family : space.families) most_inputs_ = std::max(most_inputs_, family.operation->inputs.size());
-}
+      prefilter_(problem, space, bank, prefix_) {}
 
 void Enumerator::start(const RoundOptions& round_options, const std::vector<uint32_t>& path) {
   constexpr size_t kMostCandidates = 48;
@@ -49,11 +47,11 @@ bool Enumerator::enter(size_t move) {
   const unsigned missing = prefix_.top().missing;
   prefix_.push(reach.move(), &reach);
   const bool is_wasted = must_give_target && prefix_.top().missing == missing;
-  // Prune if the steps that are left cannot read all unused ones. Each reads at most `most_inputs_`, and must itself be
+  // Prune if the steps that are left cannot read all unused ones. Each reads at most `space_.most_inputs`, and must itself be
   // read unless it gives a target.
   const size_t targets = std::min(left, static_cast<size_t>(std::popcount(prefix_.top().missing)));
   // A guard also reads what it tests, and a value to fall back on.
-  const size_t reads = (left * most_inputs_) + ((most_inputs_ + 2) * shape.guards);
+  const size_t reads = (left * space_.most_inputs) + ((space_.most_inputs + 2) * shape.guards);
   if (!is_wasted && targets > 0 && prefix_.idle_steps() + left <= reads + targets) return true;
   prefix_.pop();
   return false;

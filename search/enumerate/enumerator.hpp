@@ -87,7 +87,6 @@ class Enumerator {
   Finisher finisher_;
   Chooser chooser_;
   Prefilter prefilter_;
-  size_t most_inputs_ = 0;
   RoundOptions round_options_;
   Findings findings_;
 };

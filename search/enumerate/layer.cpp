@@ -36,6 +36,7 @@ void Layer::lay_out() {
       move.stride = static_cast<uint32_t>(run.count);
       move.is_unusual = run.family->is_unusual;
       move.is_plain = operation.outputs.size() == 1 && operation.outputs[0].kind == 0;
+      move.least_cost = move.cost();
       move.read_set = move.reads();
     }
     batch_.add(operation.forward, sources_of(run), run.count, destinations);
@@ -69,6 +70,14 @@ std::span<const Word> Layer::hashes(uint64_t& work) {
   return hashes_;
 }
 
+std::span<const lanes::PairSet> Layer::pairs(uint64_t& work) {
+  if (std::exchange(has_pairs_, true)) return pairs_;
+  pairs_.resize(rows.size());
+  lanes::compare_pairs(rows, pairs_.data());
+  work += rows.size();
+  return pairs_;
+}
+
 Layer::Outputs& Layer::outputs_of(const Kinds& kinds) {
   if (const auto known = std::ranges::find(outputs_, kinds, &Outputs::kinds); known != outputs_.end()) return *known;
   Outputs& found = outputs_.emplace_back(Outputs{.kinds = kinds});
@@ -96,18 +105,18 @@ Columns& Layer::columns(const Kinds& kinds, lanes::PairSet pairs, uint64_t& work
   Outputs& outputs = outputs_of(kinds);
   auto& [run, selected] = outputs.columns[pairs];
   if (std::exchange(run, runs_) == runs_) return selected;
-  if (!std::exchange(has_pairs_, true)) {
-    pairs_.resize(rows.size());
-    lanes::compare_pairs(rows, pairs_.data());
-    work += rows.size();
-  }
-  selected.select(rows, outputs.rows, kinds.size(), pairs_, pairs);
+  selected.select(rows, outputs.rows, kinds.size(), this->pairs(work), pairs);
   work += outputs.rows.size();
   return selected;
 }
 
 Layer& Layer::after(const Operation& operation) {
-  const auto added = operation.outputs | std::views::transform(&Operation::Place::kind);
+  Kinds added;
+  for (const Operation::Place& output : operation.outputs) added.push_back(output.kind);
+  return after(added);
+}
+
+Layer& Layer::after(const Kinds& added) {
   for (const auto& child : children_) {
     if (std::ranges::equal(child->kinds_ | std::views::drop(kinds_.size()), added)) return *child;
   }

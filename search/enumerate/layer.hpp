@@ -67,6 +67,7 @@ class Layer {
     uint32_t stride = 0;      ///< From the row of one output to that of the next.
     bool is_unusual = false;  ///< Copied from its `Family`.
     bool is_plain = false;    ///< Whether it gives one value, in the first register file.
+    unsigned least_cost = 0;  ///< `cost()`.
     uint64_t read_set = 0;    ///< `reads()`.
   };
 
@@ -106,6 +107,8 @@ class Layer {
   uint64_t runs() const { return runs_; }
   /// The hash of each row.
   std::span<const Word> hashes(uint64_t& work);
+  /// For each row, the pairs of examples in which it differs.
+  std::span<const lanes::PairSet> pairs(uint64_t& work);
   /// The outputs of its moves that are of these kinds, and that differ in all of these pairs of examples.
   Columns& columns(const Kinds& kinds, lanes::PairSet pairs, uint64_t& work);
 
@@ -114,6 +117,7 @@ class Layer {
 
   /// The layer for the outputs of one more step.
   Layer& after(const Operation& operation);
+  Layer& after(const Kinds& added);
   Backward& backward(const Target& target);
 
   const std::vector<Kind>& kinds() const { return kinds_; }

@@ -22,13 +22,12 @@ void Planes::set_prefix(const Needs& needs, Layer& after) {
 
 void Planes::set_moves(std::span<const Row* const> rows) {
   moves_ = rows;
-  with_moves_ = 0;
+  with_moves_ = with_forward_ = 0;
 }
 
 void Planes::set_block(size_t block, uint64_t must_read) {
-  block_ = block;
+  if (std::exchange(block_, block) != block) with_forward_ = 0;
   must_read_ = must_read;
-  with_forward_ = 0;
 }
 
 Planes::Layout& Planes::layout(size_t probe) {
@@ -39,8 +38,7 @@ Planes::Layout& Planes::layout(size_t probe) {
   known = std::make_unique<Layout>(Layer(space_, own.values, after_->kinds(), after_->first_value(), false, {}));
   const size_t count = probe == 0 ? last_steps().entries.size() : last_steps().one_to_one;
   Inverses& results = known->inverses;
-  results.impossible.resize(count * kBlocks);
-  results.needed.resize(last_steps().one_to_one * kBlocks);
+  for (std::vector<Row>* rows : {&results.impossible, &results.needed, &results.masks}) rows->resize(count * kBlocks);
   for (size_t i = 0; i < count; ++i) {
     const Layer::Backward::Entry& step = last_steps().entries[i];
     Sieve::Sources sources;
@@ -50,9 +48,9 @@ Planes::Layout& Planes::layout(size_t probe) {
     for (const Word parameter : step.variant->parameters)
       sources.push_back(lanes::same(frame_->parameters.emplace_back(Row::filled(parameter))));
     sources.insert(sources.end(), {lanes::same(own.wanted), lanes::same(own.demanded)});
-    std::vector<Row*> destinations{&results.impossible[i * kBlocks]};
-    if (i < last_steps().one_to_one) destinations.push_back(&results.needed[i * kBlocks]);
-    known->backward.add(step.pattern->program, sources, kBlocks, destinations);
+    const size_t at = i * kBlocks;
+    known->backward.add(step.pattern->program, sources, kBlocks,
+                        std::array{&results.impossible[at], &results.needed[at], &results.masks[at]});
   }
   return *known;
 }
@@ -142,7 +140,7 @@ size_t Planes::bytes() const {
     for (const auto& own : frame.layouts) {
       if (!own) continue;
       total += own->layer.bytes() + own->backward.bytes() +
-               (sizeof(Row) * (own->inverses.needed.size() + own->inverses.impossible.size()));
+               (sizeof(Row) * 3 * own->inverses.needed.size());
     }
   }
   return total;

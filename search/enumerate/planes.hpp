@@ -29,10 +29,12 @@ class Planes {
     std::array<Row, kBlocks> moves;  ///< What the moves give.
   };
 
-  /// The last steps that read the move, worked backwards on one plane. Each has `kBlocks` rows.
+  /// The last steps that read the move, worked backwards on one plane. Each has `kBlocks` rows. Only the first
+  /// plane has those that are not one to one.
   struct Inverses {
-    std::vector<Row> needed;      ///< For those that are one to one.
-    std::vector<Row> impossible;  ///< For all, on the first plane.
+    std::vector<Row> impossible;
+    std::vector<Row> needed;
+    std::vector<Row> masks;
   };
 
   Planes(const Space& space, const Bank& bank, Prefix& prefix) : space_(space), bank_(bank), prefix_(prefix) {}

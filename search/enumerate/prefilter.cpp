@@ -1,16 +1,13 @@
 #include "search/enumerate/prefilter.hpp"
 
-#include "search/enumerate/repeats.hpp"
-
 namespace whittle::search {
 
 using lanes::kLanes;
 
 void Prefilter::reset(unsigned cost_limit, bool wants_ties) {
   cost_limit_ = cost_limit;
-  wants_ties_ = wants_ties;
   filtered_ = let_through_ = 0;
-  groups_.clear();
+  groups_.reset(wants_ties);
   planes_.reset();
 }
 
@@ -20,72 +17,21 @@ bool Prefilter::is_of_use() const {
          (filtered_ < kTrial || 4 * let_through_ < 3 * filtered_);
 }
 
-std::span<const Prefilter::LaneSet> Prefilter::usable_rows(Layer& layer) {
-  const auto [known, is_new] = usable_rows_.try_emplace({&layer, wants_ties_});
-  if (!is_new) return known->second;
-  for (const bool is_repeat : wants_ties_ ? std::vector<bool>(layer.rows.size()) : find_repeats(layer, problem_, bank_))
-    known->second.push_back(is_repeat ? 0 : lanes::kAllLanes);
-  return known->second;
-}
-
-Layer* Prefilter::sort_into_groups(size_t first, size_t last, const Allowance& allowance) {
-  for (Group& group : groups_) {
-    group.numbers.clear();
-    group.rows.clear();
-  }
-  const Operation* any = nullptr;
-  Group* group = nullptr;
-  for (const Prefix::Level& level : prefix_.levels()) {
-    const Layer& layer = *level.layer;
-    const size_t end = std::min(last, level.first_move + layer.moves.size());
-    if (first >= end) continue;
-    const std::span<const LaneSet> usable = usable_rows(*level.layer);
-    for (auto number = static_cast<uint32_t>(std::max(first, level.first_move)); number < end; ++number) {
-      const Layer::Forward& move = layer.moves[number - level.first_move];
-      if (usable[move.row] == 0 || !allowance.admits(move)) continue;
-      ++filtered_;
-      // The others are too few to be worth planes of their own.
-      if (!move.is_plain) {
-        passed_.push_back(number);
-        continue;
-      }
-      const uint64_t unread = prefix_.top().unread & ~move.read_set;
-      if (group == nullptr || group->unread != unread) {
-        const auto known = std::ranges::find(groups_, unread, &Group::unread);
-        group = known == groups_.end() ? &groups_.emplace_back(Group{.unread = unread}) : &*known;
-        any = &move.operation();
-      }
-      group->numbers.push_back(number);
-      group->rows.push_back(&layer.rows[move.row]);
-    }
-  }
-  prefix_.work += 2 * (last - std::min(first, last));
-  return any == nullptr ? nullptr : &prefix_.top().layer->after(*any);
-}
-
-/// If a move does not read the prefix's newest step, one of the last two steps must. Should that be the second-last,
-/// without reading the move, then the two can change places, and the search finds the code that way.
-bool Prefilter::is_hopeless(const Group& group) {
-  const uint64_t newest = uint64_t{1} << prefix_.top().first_value;
-  const auto reads_newest = [&](const Entry& last) { return (last.reads() & newest) != 0; };
-  return (group.unread & newest) != 0 && space_.solved.empty() && planes_.steps_reading(group.unread).rows.empty() &&
-         std::ranges::none_of(planes_.last_steps().entries, reads_newest);
-}
-
 std::span<const uint32_t> Prefilter::filter(const Needs& needs, size_t first, size_t last, const Allowance& allowance) {
   passed_.clear();
   needs_ = &needs;
   target_ = &prefix_.key_target();
-  after_ = sort_into_groups(first, last, allowance);
-  if (after_ != nullptr) planes_.set_prefix(needs, *after_);
-  for (const Group& group : groups_) {
-    if (group.rows.empty() || is_hopeless(group)) continue;
+  after_ = &prefix_.top().layer->after(Kinds{0});
+  planes_.set_prefix(needs, *after_);
+  groups_.sort(first, last, allowance, passed_);
+  filtered_ += last - first;
+  for (const MoveGroups::Group& group : groups_.groups()) {
     for (size_t start = 0; start < group.rows.size(); start += kLanes) {
       const size_t count = std::min(kLanes, group.rows.size() - start);
       for (size_t lane = 0; lane < kLanes; ++lane)
         slots_[(block_count_ * kLanes) + lane] = group.rows[start + std::min(lane, count - 1)];
       Block& block = blocks_[block_count_++];
-      block.unread = group.unread;
+      block.group = &group;
       block.numbers = &group.numbers[start];
       block.open = static_cast<LaneSet>(term::ones(static_cast<unsigned>(count)));
       block.partial.clear();
@@ -102,11 +48,18 @@ void Prefilter::test_blocks() {
   planes_.set_moves(std::span(slots_).first(block_count_ * kLanes));
   const Layer::Backward& last_steps = planes_.last_steps();
   test_exact_needs();
+  const bool reaches_target = planes_.reachable(0).may_hold(planes_.plane(0).wanted.lane[0]);
+  for (size_t block = 0; block < block_count_; ++block) {
+    blocks_[block].may_reach_target = reaches_target;
+    test_prefix_needs(block);
+  }
   for (size_t step = last_steps.one_to_one; step < last_steps.entries.size(); ++step) test_partial_needs(step);
+  for (size_t block = 0; block < block_count_; ++block) {
+    for (const Entry* last : blocks_[block].partial) test_forwards(block, [&] { return meet(*last); });
+  }
   for (const Operation* operation : space_.solved) {
     for (size_t step = 0; step < last_steps.one_to_one; ++step) solve_for_own_needs(*operation, step);
   }
-  for (size_t block = 0; block < block_count_; ++block) test_forwards(block);
   block_count_ = 0;
 }
 
@@ -134,11 +87,21 @@ void Prefilter::test_exact_needs() {
 void Prefilter::test_partial_needs(size_t step) {
   const Entry& last = planes_.last_steps().entries[step];
   if (!is_affordable(last)) return;
-  std::array<LaneSet, Planes::kBlocks> possible{};
-  lanes::compare_rows(std::span(planes_.inverses(0).impossible).subspan(step * Planes::kBlocks, block_count_), Row{}, 1,
-                      possible.data());
+  const Planes::Inverses& inverses = planes_.inverses(0);
+  const auto lanes_with = [&](const std::vector<Row>& rows, const Row& value) {
+    std::array<LaneSet, Planes::kBlocks> equal{};
+    lanes::compare_rows(std::span(rows).subspan(step * Planes::kBlocks, block_count_), value, ~Word{0}, equal.data());
+    return equal;
+  };
+  prefix_.work += budgets::price::kKernelCall;
+  auto possible = lanes_with(inverses.impossible, Row{});
+  if (possible == decltype(possible){}) return;
+  // A last step that changes nothing on the probe, such as a shift by zero, needs the target itself there.
+  const auto is_exact = lanes_with(inverses.masks, Row::filled(last.pattern->every_bit));
+  const auto is_target = lanes_with(inverses.needed, planes_.plane(0).wanted);
   copied_slots_.clear();
   for (size_t block = 0; block < block_count_; ++block) {
+    if (!blocks_[block].may_reach_target) possible[block] &= static_cast<LaneSet>(~(is_exact[block] & is_target[block]));
     for (unsigned lanes = possible[block] & blocks_[block].open; lanes != 0; lanes &= lanes - 1)
       copied_slots_.push_back((block * kLanes) + static_cast<size_t>(std::countr_zero(lanes)));
   }
@@ -167,7 +130,7 @@ void Prefilter::test_partial_need(size_t slot, const Entry& last, const Row& val
   Block& block = blocks_[slot / kLanes];
   const unsigned lane = 1U << (slot % kLanes);
   prefix_.work += budgets::price::kNeed / 2;
-  // A last step that changes nothing, such as a shift by zero, needs the target itself. Each plane looks for that.
+  // Each plane looks for the target itself among the steps that read the move.
   if (value == target_->value && mask == Row::filled(last.pattern->every_bit)) {
     size_t probe = 0;
     while (probe < kProbes && planes_.reachable(probe).may_hold(value.lane[bank_.probes()[probe]])) ++probe;
@@ -185,25 +148,24 @@ void Prefilter::test_partial_need(size_t slot, const Entry& last, const Row& val
     pass(block, lane);
 }
 
-void Prefilter::test_forwards(size_t number) {
+template <typename Test>
+void Prefilter::test_forwards(size_t number, Test test) {
   Block& block = blocks_[number];
-  if (block.open == 0) return;
-  planes_.set_block(number, block.unread);
-  const std::span<const LaneSet> usable = usable_rows(planes_.steps_reading(block.unread));
-  const auto test = [&](auto meet_needs) {
-    if (block.open == 0 || usable.empty()) return;
-    sieve_.start(usable, block.open);
-    pass(block, meet_needs());
-  };
-  test([&] { return meet_exact_needs(number); });
+  if (block.open == 0 || block.group->steps.empty()) return;
+  planes_.set_block(number, block.group->unread);
+  sieve_.start(block.group->steps, block.open);
+  pass(block, test());
+}
+
+void Prefilter::test_prefix_needs(size_t block) {
+  test_forwards(block, [&] { return meet_exact_needs(block); });
   for (const Needs::List* list : {&needs_->telling, &needs_->vague}) {
     for (size_t i = 0; i < list->size(); ++i) {
-      if (is_affordable(*list->steps[i]))
-        test([&] { return meet(*list->steps[i], &list->values[i], &list->masks[i]); });
+      if (!is_affordable(*list->steps[i])) continue;
+      test_forwards(block, [&] { return meet(*list->steps[i], &list->values[i], &list->masks[i]); });
     }
   }
-  for (const Entry* last : block.partial) test([&] { return meet(*last); });
-  solve_forwards(number, usable);
+  solve_forwards(block);
 }
 
 Prefilter::LaneSet Prefilter::meet_exact_needs(size_t block) {
@@ -225,6 +187,7 @@ Prefilter::LaneSet Prefilter::meet_exact_needs(size_t block) {
     any = sieve_.keep_keys(planes_.forward(probe).rows.data(), keys,
                            std::span(own_needs_).first(steps <= kMostCompared ? steps : 0));
     keys.truncate(size);
+    blocks_[block].may_reach_target = blocks_[block].may_reach_target || any != 0;
   }
   return any;
 }
@@ -245,20 +208,20 @@ Prefilter::LaneSet Prefilter::meet(const Entry& last, const Row* value, const Ro
   return any;
 }
 
-void Prefilter::solve_forwards(size_t number, std::span<const LaneSet> usable) {
+void Prefilter::solve_forwards(size_t number) {
   Block& block = blocks_[number];
   const size_t exact = needs_->exact.size();
   for (const Operation* operation : space_.solved) {
     if (operation->inputs.empty() || block.open == 0) continue;
     const ImmediateSolver& solver = operation->solver().value();
-    if (!usable.empty() && operation->outputs[0].kind == target_->kind) {
-      sieve_.start(usable, block.open);
-      pass(block, sieve_.keep_solvable(target_->is_all_demanded ? solver.exact : solver.program, [&](size_t probe) {
-        const Planes::Plane& plane = planes_.plane(probe);
-        return Sieve::Sources{lanes::each(planes_.forward(probe).rows.data()), lanes::same(plane.wanted),
-                              lanes::same(plane.demanded)};
-      }));
-    }
+    const auto operands_of_last = [&](size_t probe) {
+      const Planes::Plane& plane = planes_.plane(probe);
+      return Sieve::Sources{lanes::each(planes_.forward(probe).rows.data()), lanes::same(plane.wanted),
+                            lanes::same(plane.demanded)};
+    };
+    const lanes::Program& program = target_->is_all_demanded ? solver.exact : solver.program;
+    if (operation->outputs[0].kind == target_->kind)
+      test_forwards(number, [&] { return sieve_.keep_solvable(program, operands_of_last); });
     for (const bool is_exact : {true, false}) {
       sieve_.start(is_exact ? exact : needs_->telling.size(), block.open);
       if (sieve_.alive().empty()) continue;
