@@ -47,8 +47,8 @@ bool Enumerator::enter(size_t move) {
   const unsigned missing = prefix_.top().missing;
   prefix_.push(reach.move(), &reach);
   const bool is_wasted = must_give_target && prefix_.top().missing == missing;
-  // Prune if the steps that are left cannot read all unused ones. Each reads at most `space_.most_inputs`, and must itself be
-  // read unless it gives a target.
+  // Prune if the steps that are left cannot read all unused ones. Each reads at most `space_.most_inputs`, and must
+  // itself be read unless it gives a target.
   const size_t targets = std::min(left, static_cast<size_t>(std::popcount(prefix_.top().missing)));
   // A guard also reads what it tests, and a value to fall back on.
   const size_t reads = (left * space_.most_inputs) + ((space_.most_inputs + 2) * shape.guards);

@@ -68,17 +68,26 @@ void Finisher::finish_in_two() {
   if (!std::has_single_bit(missing)) take_targets_in_turn();
 }
 
+Layer& Finisher::steps_reading(uint64_t values) {
+  if (values == 0) {
+    prefix_.explore();
+    return *prefix_.top().layer;
+  }
+  Layer& part = prefix_.top().layer->beside({.must_read = values});
+  prefix_.work += part.run();
+  return part;
+}
+
 void Finisher::join(const Target& target, bool only_new) {
   const Needs& needs = needs_of(target);
   const auto first_of = [&](const Needs::List& list) { return only_new ? list.starts.back() : 0; };
   shortcuts_.clear();
   const uint64_t must_read = prefix_.top().unread & term::ones(static_cast<unsigned>(prefix_.top().first_value));
-  Layer& top = must_read == 0 ? *prefix_.top().layer : prefix_.top().layer->beside({.must_read = must_read});
-  if (must_read == 0) {
-    prefix_.explore();
-  } else {
-    prefix_.work += top.run();
-  }
+  Layer& top = steps_reading(must_read);
+  // If the newest step sets flags that are no target, one of the last two steps must read those.
+  const bool sets_flags = prefix_.depth() > 0 && prefix_.top().move.operation().role == Operation::Role::SetFlags;
+  const uint64_t flags = sets_flags ? (uint64_t{1} << (prefix_.value_count() - 1)) & ~prefix_.top().used : 0;
+  Layer& reading_flags = (flags & ~must_read) == 0 ? top : steps_reading(must_read | flags);
   const auto match = [&](const Reach& reach, size_t need) {
     if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
       try_pair(reach, *needs.exact.steps[need]);
@@ -97,9 +106,12 @@ void Finisher::join(const Target& target, bool only_new) {
     const bool is_top = depth == prefix_.depth();
     Layer& layer = is_top ? top : *prefix_.levels()[depth].layer;
     for (const Needs::List* list : {&needs.telling, &needs.vague}) {
-      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) scan(*list, i, layer, target);
+      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) {
+        const bool leaves_flags = flags != 0 && (list->steps[i]->reads() & flags) == 0;
+        if (is_top || !leaves_flags) scan(*list, i, leaves_flags ? reading_flags : layer, target);
+      }
     }
-    if (is_top || !only_new) solve_last(layer, target);
+    if (is_top || !only_new) solve_last(is_top ? reading_flags : layer, target);
   }
   solve_first(needs.exact, only_new);
   solve_first(needs.telling, only_new);

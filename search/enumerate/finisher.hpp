@@ -38,6 +38,8 @@ class Finisher {
  private:
   /// How many values it takes at least to give the missing targets.
   size_t values_missing() const;
+  /// The moves of the top layer that read all of these values, evaluated.
+  Layer& steps_reading(uint64_t values);
   void join(const Target& target, bool only_new);
   template <typename Found>
   void each_match(Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);

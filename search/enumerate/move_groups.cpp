@@ -81,7 +81,8 @@ const MoveGroups::Route& MoveGroups::route_for(uint64_t unread) {
   for (const PairSets sets : sufficient_) some |= (sets & offered) == offered ? 0 : sets & offered;
   // If the move does not read the prefix's newest step, one of the last two steps must. Should that be the second-last,
   // without reading the move, then the two can change places, and the search finds the code that way.
-  const bool needs_step = (unread >> prefix_.top().first_value & 1) != 0 && space_.most_inputs <= 2 && space_.solved.empty();
+  const bool needs_step =
+      (unread >> prefix_.top().first_value & 1) != 0 && space_.most_inputs <= 2 && space_.solved.empty();
   Group* const with_none = needs_step ? nullptr : add_group(unread, 0);
   Group* const with_some = some == 0 ? nullptr : add_group(unread, some);
   Group* const with_all = offered == 0 ? nullptr : add_group(unread, offered);

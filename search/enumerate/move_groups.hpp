@@ -13,7 +13,9 @@ struct Allowance {
   int64_t cost = 0;
   bool may_be_unusual = false;
 
-  bool admits(const Layer::Forward& move) const { return move.least_cost <= cost && (may_be_unusual || !move.is_unusual); }
+  bool admits(const Layer::Forward& move) const {
+    return move.least_cost <= cost && (may_be_unusual || !move.is_unusual);
+  }
 };
 
 /// Sorts the moves for the third-last step by which second-last steps could read them. Two things rule those out:
@@ -38,8 +40,8 @@ class MoveGroups {
 
   /// With `wants_ties`, moves that only repeat a value count too.
   void reset(bool wants_ties) { wants_ties_ = wants_ties; }
-  /// Sorts the moves from `first` to `last - 1`, and leaves out those that no code needs. Those that are not plain go to
-  /// `others`. The planes must have the prefix.
+  /// Sorts the moves from `first` to `last - 1`, and leaves out those that no code needs. Those that are not plain go
+  /// to `others`. The planes must have the prefix.
   void sort(size_t first, size_t last, const Allowance& allowance, std::vector<uint32_t>& others);
   auto groups() const { return groups_ | std::views::take(group_count_); }
 

@@ -139,8 +139,7 @@ size_t Planes::bytes() const {
   for (const auto& [key, frame] : frames_) {
     for (const auto& own : frame.layouts) {
       if (!own) continue;
-      total += own->layer.bytes() + own->backward.bytes() +
-               (sizeof(Row) * 3 * own->inverses.needed.size());
+      total += own->layer.bytes() + own->backward.bytes() + (sizeof(Row) * 3 * own->inverses.needed.size());
     }
   }
   return total;

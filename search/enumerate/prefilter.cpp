@@ -48,7 +48,8 @@ void Prefilter::test_blocks() {
   planes_.set_moves(std::span(slots_).first(block_count_ * kLanes));
   const Layer::Backward& last_steps = planes_.last_steps();
   test_exact_needs();
-  const bool reaches_target = planes_.reachable(0).may_hold(planes_.plane(0).wanted.lane[0]);
+  // With a solved immediate, a step can give anything on one example.
+  const bool reaches_target = !space_.solved.empty() || planes_.reachable(0).may_hold(planes_.plane(0).wanted.lane[0]);
   for (size_t block = 0; block < block_count_; ++block) {
     blocks_[block].may_reach_target = reaches_target;
     test_prefix_needs(block);
@@ -101,7 +102,8 @@ void Prefilter::test_partial_needs(size_t step) {
   const auto is_target = lanes_with(inverses.needed, planes_.plane(0).wanted);
   copied_slots_.clear();
   for (size_t block = 0; block < block_count_; ++block) {
-    if (!blocks_[block].may_reach_target) possible[block] &= static_cast<LaneSet>(~(is_exact[block] & is_target[block]));
+    if (!blocks_[block].may_reach_target)
+      possible[block] &= static_cast<LaneSet>(~(is_exact[block] & is_target[block]));
     for (unsigned lanes = possible[block] & blocks_[block].open; lanes != 0; lanes &= lanes - 1)
       copied_slots_.push_back((block * kLanes) + static_cast<size_t>(std::countr_zero(lanes)));
   }

@@ -13,12 +13,12 @@ namespace whittle::search {
 class Prefilter {
  public:
   Prefilter(const Problem& problem, const Space& space, const Bank& bank, Prefix& prefix)
-      : 
-        space_(space),
+      : space_(space),
         bank_(bank),
         prefix_(prefix),
         planes_(space, bank, prefix),
-        groups_(problem, space, bank, prefix, planes_), sieve_(bank, prefix) {}
+        groups_(problem, space, bank, prefix, planes_),
+        sieve_(bank, prefix) {}
 
   /// Whether it models every way to finish in this space. It does not model joint patterns.
   static bool suits(const Space& space) { return space.joint_kinds.empty(); }

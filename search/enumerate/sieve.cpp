@@ -52,13 +52,15 @@ bool Sieve::sift(Columns& columns, const Layer::Backward::Entry& last, const Row
   alive_.back() >>= (columns.height() * lanes::kLanes) - columns.size();
   const auto has_many = [&] {
     size_t count = 0;
-    for (const LaneSet lanes : alive_) count += lanes == 0 ? 0 : static_cast<size_t>(std::popcount(lanes));
+    for (size_t row = 0; row < alive_.size() && count <= few; ++row)
+      count += alive_[row] == 0 ? 0 : static_cast<size_t>(std::popcount(alive_[row]));
     return count > few;
   };
   for (size_t probe = 0; probe < kProbes && (probe == 0 || has_many()); ++probe) {
     const size_t lane = bank_.probes()[probe];
     const auto column = [&](size_t which) { return lanes::each(columns.column(which, bank_, probe, prefix_.work)); };
     if (mask.lane[lane] != 0 && keep_bits(column(0), value, mask, lane) == 0) return false;
+    if (mask.lane[lane] != 0 && !has_many()) break;
     Sources inputs;
     for (const ValueId input : last.operands()) {
       inputs.push_back(is_unknown(input)

@@ -1,5 +1,8 @@
 #include "term/invert.hpp"
 
+#include <optional>
+
+#include "term/range.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::term {
@@ -8,7 +11,6 @@ namespace {
 /// The run of ones at the low end of `mask`: the bits that no carry from an unknown bit can reach.
 Term low_run(const Term& mask) { return mask & ~(mask + like(mask, 1)); }
 Term spread(const Term& truth, unsigned width) { return sext(truth, width); }
-Term magnitude(const Term& x) { return ite(sign_of(x), -x, x); }
 Term violates(const Term& known, const Demand& demand) { return nonzero((known ^ demand.value) & demand.mask); }
 
 /// 1 / odd modulo 2^width. Newton's step doubles the number of right bits, and `3 * odd ^ 2` starts with five.
@@ -16,6 +18,33 @@ Term reciprocal(const Term& odd) {
   Term result = (odd * like(odd, 3)) ^ like(odd, 2);
   for (unsigned right = 5; right < odd.width(); right *= 2) result = result * (like(odd, 2) - (odd * result));
   return result;
+}
+
+bool is_sum(const Term& term) { return term.is(Op::Add) || term.is(Op::Sub); }
+
+/// Bits of a wide sum as a sum of the same bits of its operands, and of the carry into them. The high word of a
+/// multiply-accumulate then shows the old high word as an addend.
+Term slice_of(const Term& whole, unsigned low, unsigned width) {
+  if (!is_sum(whole)) return extract(whole, low, width);
+  const Term sum = binary(whole.op(), slice_of(whole[0], low, width), slice_of(whole[1], low, width));
+  if (low == 0) return sum;
+  const Term a = slice_of(whole[0], 0, low);
+  const Term b = slice_of(whole[1], 0, low);
+  return binary(whole.op(), sum, zext(whole.is(Op::Add) ? ult(a + b, a) : ult(a, b), width));
+}
+
+struct Addend {
+  Term term;
+  bool is_negated = false;
+};
+
+void add_addends(const Term& term, bool is_negated, std::vector<Addend>& addends) {
+  if (!is_sum(term)) {
+    addends.push_back({.term = term, .is_negated = is_negated});
+    return;
+  }
+  add_addends(term[0], is_negated, addends);
+  add_addends(term[1], is_negated != term.is(Op::Sub), addends);
 }
 
 class Inverter {
@@ -82,20 +111,79 @@ class Inverter {
   /// Handles a term with the unknown in both operands. Little can be inferred, but enough to rule out most goals.
   void through_both(const Term& term, const Demand& demand) {
     const auto& [value, mask] = demand;
-    if (term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr)) {
+    if (is_sum(term)) {
+      through_sum(term, demand);
+    } else if (term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr)) {
       // An end bit that no shift would have brought in shows that the amount is zero.
       const Term one = like(term, 1);
       const Term shown = term.is(Op::AShr) ? (value ^ (value << one)) & mask & (mask << one) : value & mask;
       const Term stays = spread(term.is(Op::Shl) ? extract(shown, 0, 1) : sign_of(shown), term.width());
       require(term[1], {like(term, 0), stays});
       require(term[0], {value, mask & stays});
-    } else if (term[0] == term[1] && term.is(Op::Mul)) {
+    } else if (term.is(Op::Mul)) {
       // A square leaves 0 or 1 when divided by 4.
-      rule_out(nonzero(value & mask & like(term, 2)));
+      if (term[0] == term[1]) rule_out(nonzero(value & mask & like(term, 2)));
+      rule_out_if_exact(demand, ~range_of(term, unknown_).holds(value));
     } else if (term[0] == term[1] && is_division(term.op())) {
       const bool is_quotient = term.is(Op::UDiv) || term.is(Op::SDiv);
       require(is_quotient ? ite(eq(term[0], 0), like(term, ~Bits{0}), like(term, 1)) : like(term, 0), demand);
     }
+  }
+
+  /// The known `k` for which a term is `unknown * k`, if it plainly is.
+  std::optional<Term> factor_of(const Term& term) const {
+    if (term == unknown_) return like(term, 1);
+    if (term.is(Op::Shl) && term[0] == unknown_ && !is_open(term[1])) return like(term, 1) << term[1];
+    for (size_t side = 0; side < 2 && term.is(Op::Mul); ++side) {
+      if (term[side] == unknown_ && !is_open(term[1 - side])) return term[1 - side];
+    }
+    return std::nullopt;
+  }
+
+  /// Handles a sum with the unknown in several addends. If all are multiples of it, as in `x + (x << 3)`, so is the
+  /// sum. Otherwise each must make up for what the others can be, which often settles its high bits.
+  void through_sum(const Term& sum, const Demand& demand) {
+    std::vector<Addend> addends;
+    add_addends(sum, false, addends);
+    Term rest = demand.value;
+    std::optional<Term> factor = like(sum, 0);
+    for (const auto& [term, is_negated] : addends) {
+      if (!is_open(term)) rest = is_negated ? rest + term : rest - term;
+    }
+    std::erase_if(addends, [&](const Addend& addend) { return !is_open(addend.term); });
+    for (const auto& [term, is_negated] : addends) {
+      const std::optional<Term> own = factor_of(term);
+      factor = factor && own ? std::optional(is_negated ? *factor - *own : *factor + *own) : std::nullopt;
+    }
+    if (factor) {
+      through_product(unknown_, *factor, {rest, demand.mask});
+      return;
+    }
+    for (const Addend& addend : addends) {
+      Range left{.low = rest, .span = like(sum, 0)};
+      for (const Addend& other : addends) {
+        const Range range = range_of(other.term, unknown_);
+        if (&other != &addend) left = left + (other.is_negated ? range : -range);
+      }
+      require_range(addend.term, addend.is_negated ? -left : left, eq(demand.mask, ~Bits{0}));
+    }
+  }
+
+  /// Requires a term to be in a range, where `holds`.
+  void require_range(const Term& term, const Range& range, const Term& holds) {
+    if (range.is_everything()) return;
+    const Range own = range_of(term, unknown_);
+    if (!own.is_everything()) rule_out(holds & ~own.holds(range.low) & ~range.holds(own.low));
+    const Term high = range.low + range.span;
+    const Term common = ~(like(term, ~Bits{0}) >> unary(Op::Clz, range.low ^ high));
+    if (term == unknown_) record({range.low, common & spread(holds & ~ult(high, range.low), term.width())});
+  }
+
+  void through_product(const Term& open, const Term& known, const Demand& demand) {
+    const Term twos = unary(Op::Ctz, known);
+    const Term mask = low_run(demand.mask);
+    rule_out(nonzero(demand.value & mask & ~(known | -known)));
+    require(open, {(demand.value >> twos) * reciprocal(known >> twos), mask >> twos});
   }
 
   /// A bit of one operand matters where it alone could decide the result, or where the other cannot.
@@ -123,25 +211,12 @@ class Inverter {
   void through_slice(const Term& term, const Demand& demand) {
     const Term& whole = term[0];
     const Term low = like(whole, term.value());
-    if (whole.is(Op::Mul) && term.value() == term.width() && whole.width() == 2 * term.width()) {
-      through_high_product(whole, demand);
+    if (is_sum(whole) && term.width() > 1) {
+      require(slice_of(whole, static_cast<unsigned>(term.value()), term.width()), demand);
+    } else if (whole.is(Op::Mul) && term.value() > 0) {
+      rule_out_if_exact(demand, ~range_of(term, unknown_).holds(demand.value));
     } else {
       require(whole, {zext(demand.value, whole.width()) << low, zext(demand.mask, whole.width()) << low});
-    }
-  }
-
-  /// The high half of a widened product is no larger than either factor.
-  void through_high_product(const Term& product, const Demand& demand) {
-    const auto widened = [&](const Term& factor) {
-      return (factor.is(Op::ZExt) || factor.is(Op::SExt)) && factor[0].width() == demand.value.width();
-    };
-    if (!widened(product[0]) || !widened(product[1])) return;
-    const bool is_unsigned = product[0].is(Op::ZExt) && product[1].is(Op::ZExt);
-    if (product[0] == product[1] && !is_unsigned) rule_out(sign_of(demand.value & demand.mask));
-    for (const Term& factor : product.args()) {
-      if (is_open(factor)) continue;
-      const Term size = factor.is(Op::SExt) ? magnitude(factor[0]) : factor[0];
-      rule_out_if_exact(demand, ult(size, is_unsigned ? demand.value : magnitude(demand.value)));
     }
   }
 
@@ -167,12 +242,7 @@ class Inverter {
       case Op::Xor: require(open, {value ^ known, mask}); break;
       case Op::Add: require(open, {value - known, low_run(mask)}); break;
       case Op::Sub: require(open, {side == 0 ? value + known : known - value, low_run(mask)}); break;
-      case Op::Mul: {
-        const Term twos = unary(Op::Ctz, known);
-        rule_out(nonzero(value & low_run(mask) & ~(known | -known)));
-        require(open, {(value >> twos) * reciprocal(known >> twos), low_run(mask) >> twos});
-        break;
-      }
+      case Op::Mul: through_product(open, known, demand); break;
       case Op::Eq: require(open, {known, spread(mask & value, open.width())}); break;
       case Op::Ult: rule_out(mask & value & eq(known, side == 0 ? 0 : ~Bits{0})); break;
       case Op::Shl:
