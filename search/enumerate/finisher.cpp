@@ -132,7 +132,9 @@ void Finisher::each_match(Layer& layer, const Row& value, const Row& mask, Kind 
 void Finisher::scan(const Needs::List& needs, size_t need, Layer& layer, const Target& target) {
   const Layer::Backward::Entry& last = *needs.steps[need];
   if (!is_affordable(last.cost() + space_.least_cost) || findings_->must_stop(prefix_.work)) return;
-  Columns& columns = layer.columns(last.pattern->kinds, needs.pairs[need], prefix_.work);
+  const decltype(columns_key_) key(&layer, layer.runs(), last.pattern, needs.pairs[need]);
+  if (std::exchange(columns_key_, key) != key) columns_ = &layer.columns(last.pattern->kinds, needs.pairs[need], prefix_.work);
+  Columns& columns = *columns_;
   // One more probe costs about as much as this many rows on the screen.
   const size_t few = (2 * lanes::kLanes) + columns.height();
   if (!sieve_.sift(columns, last, needs.values[need], needs.masks[need], *prefix_.top().layer, target, few)) return;
@@ -189,7 +191,7 @@ void Finisher::solve(const Operation& operation, std::span<const lanes::Source> 
       clear |= ~inverse[1][i].lane[lane] & inverse[2][i].lane[lane];
     }
     prefix_.work += budgets::price::kKernelCall;
-    if ((set & clear) != 0) continue;
+    if ((set & clear) != 0 || (set | clear) == 0) continue;
     const Bits immediate = term::evaluate(
         solver.immediate, [&](const Term& part) { return part == solver.demand[0] ? set : set | clear; });
     const std::optional<Variant> variant = variant_of(operation, {&immediate, 1});

@@ -78,6 +78,9 @@ class Finisher {
   std::vector<std::pair<Variant, std::array<ValueId, kMaxInputs>>> shortcuts_;
   lanes::Batch batch_;
   Sieve sieve_;
+  /// The columns of the latest scan, which mostly serve the next too, and what they were chosen by.
+  Columns* columns_ = nullptr;
+  std::tuple<const Layer*, uint64_t, const Pattern*, lanes::PairSet> columns_key_;
   std::vector<size_t> items_;
   std::vector<Row> copies_;  ///< Of some rows of a layer, for a sweep to run over.
 };

@@ -22,24 +22,27 @@ void Layer::lay_out() {
   size_t total = 0;
   for (const Run& run : runs) total += run.count * run.family->operation->outputs.size();
   rows.resize(total);
-  for (const Run& run : runs) {
-    const Operation& operation = *run.family->operation;
-    const size_t first_row = makers.size();
+  for (const Bundle bundle : bundles_of(runs)) {
+    const Operation& operation = *bundle[0].family->operation;
+    const size_t count = size_of(bundle);
+    auto row = static_cast<uint32_t>(makers.size());
     std::vector<Row*> destinations;
     for (size_t output = 0; output < operation.outputs.size(); ++output) {
       destinations.push_back(&rows[makers.size()]);
-      for (size_t i = 0; i < run.count; ++i) makers.emplace_back(moves.size() + i, output);
+      for (size_t i = 0; i < count; ++i) makers.emplace_back(moves.size() + i, output);
     }
-    for (size_t i = 0; i < run.count; ++i) {
-      Forward& move = moves.emplace_back(Forward{move_of(run, i)});
-      move.row = static_cast<uint32_t>(first_row + i);
-      move.stride = static_cast<uint32_t>(run.count);
-      move.is_unusual = run.family->is_unusual;
-      move.is_plain = operation.outputs.size() == 1 && operation.outputs[0].kind == 0;
-      move.least_cost = move.cost();
-      move.read_set = move.reads();
+    for (const Run& run : bundle) {
+      for (size_t i = 0; i < run.count; ++i) {
+        Forward& move = moves.emplace_back(Forward{move_of(run, i)});
+        move.row = row++;
+        move.stride = static_cast<uint32_t>(count);
+        move.is_unusual = run.family->is_unusual;
+        move.is_plain = operation.outputs.size() == 1 && operation.outputs[0].kind == 0;
+        move.least_cost = move.cost();
+        move.read_set = move.reads();
+      }
     }
-    batch_.add(operation.forward, sources_of(run), run.count, destinations);
+    batch_.add(operation.forward, sources_of(bundle, batch_), count, destinations);
   }
 }
 
@@ -159,12 +162,12 @@ Layer::Backward& Layer::backward(const Target& target) {
     list->resize(result.entries.size());
   result.hashes.resize(result.one_to_one);
   size_t at = 0;
-  for (const Run& run : runs) {
-    std::vector<lanes::Source> sources = sources_of(run);
+  for (const Bundle bundle : bundles_of(runs)) {
+    std::vector<lanes::Source> sources = sources_of(bundle, result.batch);
     sources.insert(sources.end(), {lanes::same(target.value), lanes::same(target.mask)});
-    result.batch.add(run.pattern->program, sources, run.count,
+    result.batch.add(bundle[0].pattern->program, sources, size_of(bundle),
                      std::array{&result.impossible[at], &result.values[at], &result.masks[at]}, true);
-    at += run.count;
+    at += size_of(bundle);
   }
   return result;
 }
@@ -205,17 +208,17 @@ void Layer::plan(const Family& family, const Pattern* pattern, std::vector<Run>&
 void Layer::plan_product(const Family& family, const Pattern* pattern, Ranges ranges, std::vector<Run>& runs) {
   const Operation& operation = *family.operation;
   const unsigned unknown = pattern == nullptr ? 0 : pattern->unknown;
-  const auto size_of = [](const auto& range) { return range.second - range.first; };
-  if (std::ranges::any_of(ranges, [&](const auto& range) { return size_of(range) == 0; })) return;
-  const auto varying = static_cast<size_t>(std::ranges::max_element(ranges, {}, size_of) - ranges.begin());
-  const size_t count = size_of(ranges[varying]);
+  const auto length = [](const auto& range) { return range.second - range.first; };
+  if (std::ranges::any_of(ranges, [&](const auto& range) { return length(range) == 0; })) return;
+  const auto varying = static_cast<size_t>(std::ranges::max_element(ranges, {}, length) - ranges.begin());
+  const size_t count = length(ranges[varying]);
   ranges[varying].second = ranges[varying].first + 1;
   size_t combinations = 1;
-  for (const auto& range : ranges) combinations *= size_of(range);
+  for (const auto& range : ranges) combinations *= length(range);
   for (size_t combination = 0; combination < combinations; ++combination) {
     size_t digits = combination;
     const auto pick = [&](size_t i) {
-      return ranges[i].first + (std::exchange(digits, digits / size_of(ranges[i])) % size_of(ranges[i]));
+      return ranges[i].first + (std::exchange(digits, digits / length(ranges[i])) % length(ranges[i]));
     };
     Move first{.variant = &family.variants[pick(kMaxInputs)]};
     for (size_t i = 0; i < operation.inputs.size(); ++i)
@@ -262,6 +265,48 @@ std::vector<lanes::Source> Layer::sources_of(const Run& run) {
                        .stride = run.varying == kMaxInputs ? 1U : 0U});
   }
   return sources;
+}
+
+std::vector<Layer::Bundle> Layer::bundles_of(std::span<const Run> runs) {
+  constexpr size_t kLongRun = 8;
+  std::vector<Bundle> bundles;
+  size_t rows = 0;
+  for (const Run& run : runs) {
+    const Operation& operation = *run.family->operation;
+    const lanes::Program& program = run.pattern == nullptr ? operation.forward : run.pattern->program;
+    const bool gains = run.count < kLongRun && program.steps.size() > 2 * (operation.inputs.size() + operation.parameters.size());
+    const Run* const last = bundles.empty() ? nullptr : &bundles.back().back();
+    if (gains && last != nullptr && last->family == run.family && last->pattern == run.pattern && rows + run.count <= kBundleRows) {
+      bundles.back() = {bundles.back().data(), &run + 1};
+      rows += run.count;
+    } else {
+      bundles.emplace_back(&run, 1);
+      rows = run.count;
+    }
+  }
+  return bundles;
+}
+
+size_t Layer::size_of(Bundle bundle) {
+  size_t count = 0;
+  for (const Run& run : bundle) count += run.count;
+  return count;
+}
+
+std::vector<lanes::Source> Layer::sources_of(Bundle bundle, lanes::Batch& batch) {
+  if (bundle.size() == 1) return sources_of(bundle[0]);
+  std::vector<lanes::Source> together;
+  size_t at = 0;
+  for (const Run& run : bundle) {
+    const std::vector<lanes::Source> sources = sources_of(run);
+    bundled_.resize(std::max(bundled_.size(), sources.size()));
+    for (size_t i = 0; i < sources.size(); ++i) {
+      batch.copy(sources[i], run.count, &bundled_[i][at]);
+      if (at == 0) together.push_back(lanes::each(bundled_[i].data()));
+    }
+    at += run.count;
+  }
+  return together;
 }
 
 }  // namespace whittle::search

@@ -133,6 +133,8 @@ class Layer {
   std::vector<std::pair<uint32_t, uint8_t>> makers;
 
  private:
+  static constexpr size_t kBundleRows = 48;
+
   /// Moves that differ in one input, or in their variant, and so are one sweep.
   struct Run {
     const Family* family;
@@ -160,6 +162,11 @@ class Layer {
   Outputs& outputs_of(const Kinds& kinds);
   Move move_of(const Run& run, size_t index);
   std::vector<lanes::Source> sources_of(const Run& run);
+  /// Short runs of a long program, whose operands are copied together so that they can be one sweep. Or just one run.
+  using Bundle = std::span<const Run>;
+  static std::vector<Bundle> bundles_of(std::span<const Run> runs);
+  static size_t size_of(Bundle bundle);
+  std::vector<lanes::Source> sources_of(Bundle bundle, lanes::Batch& batch);
 
   const Space& space_;
   RowsByKind& rows_by_kind_;
@@ -174,6 +181,7 @@ class Layer {
   std::map<Part, std::unique_ptr<Layer>> parts_;
   std::vector<std::unique_ptr<Backward>> backwards_;
   lanes::Batch batch_;
+  std::deque<std::array<Row, kBundleRows>> bundled_;  ///< For each operand.
 
   uint64_t runs_ = 0;
   // What is worked out from the rows when it is first needed.

@@ -50,8 +50,9 @@ Enumerator::Cursor cursor_for(const Forecast& size, double trust) {
   size_t depth = 0;
   while (depth + 1 < per_move.size() && per_move[depth] * trust > wanted) ++depth;
   const double each = per_move[depth] * trust;
+  const double most = std::max(kMostWorkPerTask, size.work * trust / kLeastTasks);
   const double moves =
-      std::max(wanted / each, depth + 1 == per_move.size() ? std::min(kLeastPrefixes, kMostWorkPerTask / each) : 0);
+      std::max(wanted / each, depth + 1 == per_move.size() ? std::min(kLeastPrefixes, most / each) : 0);
   return {depth, std::max<size_t>(static_cast<size_t>(moves), 1)};
 }
 

@@ -10,16 +10,25 @@ void Sieve::start(std::span<const LaneSet> usable, LaneSet lanes) {
 }
 
 lanes::Source Sieve::run(const Layer::Backward::Entry& last, Sources inputs, size_t count) {
-  parameters_.resize(std::max(parameters_.size(), last.variant->parameters.size()));
-  for (size_t i = 0; i < last.variant->parameters.size(); ++i)
-    inputs.push_back(lanes::same(parameters_[i] = Row::filled(last.variant->parameters[i])));
-  const lanes::Source results = batch_.run(last.operation().forward, inputs, count)[last.pattern->output];
-  prefix_.work += (2 * budgets::price::kKernelCall) + batch_.work();
-  return results;
+  const std::vector<Word>& parameters = last.variant->parameters;
+  parameters_.resize(std::max(parameters_.size(), parameters.size()));
+  for (size_t i = 0; i < parameters.size(); ++i) inputs.push_back(lanes::same(parameters_[i] = Row::filled(parameters[i])));
+  // Last steps often differ only in their immediates, and then the batch can stay as it is.
+  if (bound_.operation != &last.operation() || bound_.count != count || bound_.inputs != inputs) {
+    last_batch_.clear();
+    const std::span<const lanes::Source> outputs = last_batch_.add(last.operation().forward, inputs, count);
+    bound_ = {.operation = &last.operation(), .count = count, .inputs = std::move(inputs), .outputs = outputs};
+  }
+  last_batch_.run();
+  prefix_.work += budgets::price::kKernelCall + (last_batch_.work() / 2);
+  return bound_.outputs[last.pattern->output];
 }
 
 Sieve::LaneSet Sieve::keep_bits(lanes::Source rows, const Row& value, const Row& mask, size_t lane) {
-  prefix_.work += (budgets::price::kKernelCall / 2) + alive_.size();
+  prefix_.work += (budgets::price::kKernelCall + alive_.size()) / 2;
+  // Mostly nothing matches, which is quicker to see than what does.
+  if (!lanes::any_lane_has(rows, alive_.size(), value.lane[lane], mask.lane[lane])) return 0;
+  prefix_.work += alive_.size();
   return lanes::narrow_lanes(rows, value.lane[lane], mask.lane[lane], alive_);
 }
 

@@ -10,7 +10,7 @@ namespace whittle::search {
 /// Rules out values as the unknown of a last step, on one example after another.
 ///
 /// It takes rows whose lanes are different values on one example, and keeps for each row the lanes that have passed all
-/// tests so far. Each test gives the union of those.
+/// tests so far. Each test gives the union of those. Once that is empty, `alive` means nothing.
 class Sieve {
  public:
   using LaneSet = lanes::LaneSet;
@@ -47,6 +47,14 @@ class Sieve {
   std::vector<LaneSet> alive_;
   std::array<Row, kMaxInputs> operands_;
   std::vector<Row> parameters_;
+  /// What `last_batch_` runs.
+  struct {
+    const Operation* operation = nullptr;
+    size_t count = 0;
+    Sources inputs{};
+    std::span<const lanes::Source> outputs{};
+  } bound_;
+  lanes::Batch last_batch_;
   lanes::Batch batch_;
   lanes::Batch first_batch_;  ///< For results on the first probe, while `batch_` has those on another.
 };

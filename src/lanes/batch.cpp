@@ -25,28 +25,29 @@ void Batch::deliver(const Program& program, size_t output, size_t count, Row* de
   if (ref >= program.inputs && ref < program.inputs + program.constants.size()) {
     std::fill_n(destination, count, *value.rows);
   } else if (value.rows != destination) {
-    emit(Code::Copy, {value, value, value}, count, destination);
+    copy(value, count, destination);
   }
 }
 
+void Batch::copy(Source from, size_t count, Row* to) { emit(Code::Copy, {from, from, from}, count, to); }
+
 std::span<const Source> Batch::add(const Program& program, std::span<const Source> inputs, size_t count,
                                    std::span<Row* const> destinations, bool gated) {
-  const size_t most = program.steps.size() * count;
+  const size_t most = program.slots * count;
   if (scratch_.empty() || scratch_.back().size() < most) scratch_.emplace_back(std::bit_ceil(most));
-  Row* free_rows = scratch_.back().data();
+  Row* const scratch = scratch_.back().data();
   values_.assign(inputs.begin(), inputs.end());
   for (const Row& row : program.constants) values_.push_back(same(row));
 
   const auto add_steps = [&](size_t first, size_t last) {
-    for (const auto& [code, refs] : std::span(program.steps).subspan(first, last - first)) {
+    for (const auto& [code, refs, slot] : std::span(program.steps).subspan(first, last - first)) {
       const std::array args{values_[refs[0]], values_[refs[1]], values_[refs[2]]};
       // A step whose operands are the same for all rows is done once.
       const size_t rows = (args[0].stride | args[1].stride | args[2].stride) == 0 ? 1 : count;
       const auto output =
           static_cast<size_t>(std::ranges::find(program.outputs, values_.size()) - program.outputs.begin());
       const bool is_direct = output < destinations.size() && rows == count;
-      values_.push_back(emit(code, args, rows, is_direct ? destinations[output] : free_rows));
-      if (!is_direct) free_rows += rows;
+      values_.push_back(emit(code, args, rows, is_direct ? destinations[output] : scratch + (slot * count)));
     }
   };
 

@@ -20,6 +20,9 @@ class Batch {
   std::span<const Source> add(const Program& program, std::span<const Source> inputs, size_t count,
                               std::span<Row* const> destinations = {}, bool gated = false);
 
+  /// Appends a copy of `count` rows.
+  void copy(Source from, size_t count, Row* to);
+
   /// With `most_rows`, each program runs on only its first rows.
   void run(uint32_t most_rows = UINT32_MAX) const { run_sweeps(sweeps_, most_rows); }
   void clear() {

@@ -142,6 +142,15 @@ void compare_pairs(const Row* rows, size_t count, PairSet* differ) {
   }
 }
 
+bool any_lane_has(Source rows, size_t count, Word value, Word mask) {
+  Vector least = all(1);
+  for (size_t row = 0; row < count; ++row) {
+    for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag))
+      least = hn::Min(least, hn::And(hn::Xor(load(rows[row], i), all(value)), all(mask)));
+  }
+  return !hn::AllFalse(kTag, hn::Eq(least, hn::Zero(kTag)));
+}
+
 LaneSet narrow_lanes(Source rows, Word value, Word mask, LaneSet* alive, size_t count) {
   unsigned any = 0;
   for (size_t row = 0; row < count; ++row) {
@@ -294,6 +303,7 @@ namespace whittle::lanes {
 HWY_EXPORT(run_sweeps);
 HWY_EXPORT(hash_rows);
 HWY_EXPORT(compare_rows);
+HWY_EXPORT(any_lane_has);
 HWY_EXPORT(narrow_lanes);
 HWY_EXPORT(narrow_to_keys);
 HWY_EXPORT(narrow_to_agreeing);
@@ -315,6 +325,10 @@ void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSe
 
 void compare_pairs(std::span<const Row> rows, PairSet* differ) {
   HWY_DYNAMIC_DISPATCH(compare_pairs)(rows.data(), rows.size(), differ);
+}
+
+bool any_lane_has(Source rows, size_t count, Word value, Word mask) {
+  return HWY_DYNAMIC_DISPATCH(any_lane_has)(rows, count, value, mask);
 }
 
 LaneSet narrow_lanes(Source rows, Word value, Word mask, std::span<LaneSet> alive) {

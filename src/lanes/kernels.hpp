@@ -35,6 +35,9 @@ inline constexpr size_t kPairs = 4;
 using PairSet = uint8_t;
 void compare_pairs(std::span<const Row> rows, PairSet* differ);
 
+/// Whether any lane of `count` rows has the bits of `value` under `mask`.
+bool any_lane_has(Source rows, size_t count, Word value, Word mask);
+
 // Each of these has a set of lanes for each row, and leaves in it those that qualify. It gives the union of the sets.
 
 /// The lane has the bits of `value` under `mask`.

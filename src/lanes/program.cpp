@@ -15,6 +15,27 @@ using term::Term;
 using Ref = Program::Ref;
 constexpr Word kAll = ~Word{0};
 
+/// Gives each step a slot that no value which is still to be read has, its own operands included.
+void assign_slots(Program& program) {
+  const size_t first = program.inputs + program.constants.size();
+  std::vector<size_t> last_use(first + program.steps.size());
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    for (const Ref operand : program.steps[i].args) last_use[operand] = i;
+  }
+  for (const Ref output : program.outputs) last_use[output] = SIZE_MAX;
+  std::vector<uint32_t> free;
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    if (free.empty()) free.push_back(static_cast<uint32_t>(program.slots++));
+    program.steps[i].slot = free.back();
+    free.pop_back();
+    for (const Ref operand : program.steps[i].args) {
+      if (operand < first || last_use[operand] != i) continue;
+      free.push_back(program.steps[operand - first].slot);
+      last_use[operand] = SIZE_MAX;
+    }
+  }
+}
+
 /// Collects steps, sharing equal ones and leaving out those that change nothing.
 class Builder {
  public:
@@ -61,6 +82,7 @@ class Builder {
         step.args[i] = i < arity(step.code) ? renamed[step.args[i]] : step.args[0];
     }
     for (const Ref output : outputs) program.outputs.push_back(renamed[output]);
+    assign_slots(program);
     return program;
   }
 

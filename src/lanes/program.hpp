@@ -38,12 +38,14 @@ struct Program {
   struct Step {
     Code code;
     std::array<Ref, 3> args;
+    uint32_t slot = 0;  ///< Where its result is kept. Steps share slots, so that a long program stays in the cache.
   };
 
   size_t inputs = 0;
   std::vector<Row> constants;
   std::vector<Step> steps;
   std::vector<Ref> outputs;
+  size_t slots = 0;
   size_t first_output_steps = 0;  ///< The first output needs only this many steps.
 
   /// The work of one row, in units of about one simple step.

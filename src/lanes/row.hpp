@@ -40,6 +40,7 @@ struct Source {
   const Row* rows = nullptr;
   uint32_t stride = 0;
 
+  bool operator==(const Source&) const = default;
   const Row& operator[](size_t index) const { return rows[index * stride]; }
 };
 

@@ -20,6 +20,9 @@ Term reciprocal(const Term& odd) {
   return result;
 }
 
+bool moves_bits(const Term& term) {
+  return term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr) || term.is(Op::Rotr);
+}
 bool is_sum(const Term& term) { return term.is(Op::Add) || term.is(Op::Sub); }
 
 /// Bits of a wide sum as a sum of the same bits of its operands, and of the carry into them. The high word of a
@@ -186,15 +189,40 @@ class Inverter {
     require(open, {(demand.value >> twos) * reciprocal(known >> twos), mask >> twos});
   }
 
+  /// The bits of a term that are settled if the unknown has those of `assumed`. Other bits of the value are zero.
+  Demand settled_bits(const Term& term, const Demand& assumed) const {
+    if (!is_open(term)) return exactly(term);
+    if (term == unknown_) return {assumed.value & assumed.mask, assumed.mask};
+    const auto of = [&](size_t operand) { return settled_bits(term[operand], assumed); };
+    if (term.is(Op::Not)) {
+      const auto [value, mask] = of(0);
+      return {~value & mask, mask};
+    }
+    if (term.is(Op::And) || term.is(Op::Or)) {
+      const std::array sides{of(0), of(1)};
+      const Term set = binary(term.op(), sides[0].value, sides[1].value);
+      const Term clear = binary(term.is(Op::And) ? Op::Or : Op::And, ~sides[0].value & sides[0].mask, ~sides[1].value & sides[1].mask);
+      return {set, set | clear};
+    }
+    if (moves_bits(term) && !is_open(term[1])) {
+      const auto [value, mask] = of(0);
+      return {binary(term.op(), value, term[1]), ~binary(term.op(), ~mask, term[1])};
+    }
+    return {like(term, term.facts().ones), like(term, term.facts().ones | term.facts().zeros)};
+  }
+
   /// A bit of one operand matters where it alone could decide the result, or where the other cannot.
   void through_logic(const Term& term, const Demand& demand) {
     const bool is_and = term.is(Op::And);
     for (const size_t side : {0, 1}) {
-      const Term& other = term[1 - side];
-      Term neutral = like(other, is_and ? other.facts().ones : other.facts().zeros);
-      if (!is_open(other)) neutral = is_and ? other : ~other;
+      const auto [value, mask] = settled_bits(term[1 - side], {like(unknown_, 0), like(unknown_, 0)});
+      const Term neutral = is_and ? value : ~value & mask;
       require(term[side], {demand.value, demand.mask & ((is_and ? demand.value : ~demand.value) | neutral)});
     }
+    if (!is_open(term[0]) || !is_open(term[1])) return;
+    // In `x & (x >> 1)`, the bits that x must have for the ones of the result may force ones elsewhere too.
+    const auto [value, mask] = settled_bits(term, result_.demand);
+    rule_out(violates(value, {demand.value, demand.mask & mask}));
   }
 
   /// An arm must meet the demand where the condition picks it, and where the other arm cannot.
