@@ -1,5 +1,7 @@
 #include "search/enumerate/enumerator.hpp"
 
+#include "term/random.hpp"
+
 namespace whittle::search {
 
 Enumerator::Enumerator(const Problem& problem, const Space& space, const Bank& bank)
@@ -22,9 +24,23 @@ void Enumerator::start(const RoundOptions& round_options, const std::vector<uint
   for (const uint32_t move : path) {
     prefix_.explore();
     prefix_.index();
-    const Reach reach = prefix_.reach(move);
-    prefix_.push(reach.move(), &reach);
+    push(move);
   }
+}
+
+void Enumerator::push(size_t move) {
+  if (prefix_.depth() < findings_.start.size()) findings_.start[prefix_.depth()] = static_cast<uint32_t>(move);
+  const Reach reach = prefix_.reach(move);
+  prefix_.push(reach.move(), &reach);
+}
+
+/// Prefixes are shared out by their first two moves, but before the prefilter has to look at them.
+bool Enumerator::is_in_share(size_t move) const {
+  const std::optional<Shard>& shard = round_options_.shard;
+  const size_t depth = round_options_.shape.prefix() > 2 ? 1 : 0;
+  if (!shard || prefix_.depth() != depth) return true;
+  const uint64_t before = depth == 0 ? 0 : term::mix(findings_.start[0]);
+  return (term::mix(before + move) % shard->count) + 1 == shard->number;
 }
 
 Allowance Enumerator::allowance() const {
@@ -35,6 +51,7 @@ Allowance Enumerator::allowance() const {
 }
 
 bool Enumerator::enter(size_t move) {
+  if (!is_in_share(move)) return false;
   prefix_.explore();
   prefix_.index();
   const Shape& shape = round_options_.shape;
@@ -42,10 +59,10 @@ bool Enumerator::enter(size_t move) {
   const size_t left = shape.steps - prefix_.depth() - 1;
   const bool must_give_target = reach.move().operation().must_give_target();
   if (!allowance().admits(reach.move()) || prefix_.is_at_hand(reach) ||
-      (!round_options_.wants_ties && prefix_.is_made_earlier(reach)))
+      (!round_options_.wants_ties && prefix_.is_made_earlier(reach, round_options_.shard.has_value())))
     return false;
   const unsigned missing = prefix_.top().missing;
-  prefix_.push(reach.move(), &reach);
+  push(move);
   const bool is_wasted = must_give_target && prefix_.top().missing == missing;
   // Prune if the steps that are left cannot read all unused ones. Each reads at most `space_.most_inputs`, and must
   // itself be read unless it gives a target.
@@ -99,31 +116,31 @@ Findings Enumerator::run(const Task& task, const RoundOptions& round_options, co
   return std::move(findings_);
 }
 
-std::vector<Task> Enumerator::Cursor::take(Enumerator& enumerator, const RoundOptions& round_options, size_t count) {
+std::vector<Task> Enumerator::take_tasks(Cursor& cursor, const RoundOptions& round_options, size_t count) {
   if (round_options.shape.prefix() == 0) {
-    is_done_ = true;
+    cursor.is_done = true;
     return {Task{}};
   }
-  Prefix& prefix = enumerator.prefix_;
-  enumerator.start(round_options, path_);
+  auto& [depth, moves_per_task, path, next, is_done, share] = cursor;
+  start(round_options, path);
   std::vector<Task> tasks;
-  while (tasks.size() < count && !is_done_) {
-    const auto moves = static_cast<uint32_t>(prefix.move_count());
-    if (path_.empty()) progress_ = static_cast<double>(next_) / std::max(moves, 1U);
-    if (next_ >= moves) {
-      is_done_ = path_.empty();
-      if (is_done_) break;
-      next_ = path_.back() + 1;
-      path_.pop_back();
-      prefix.pop();
-    } else if (path_.size() == depth_) {
-      const auto last = static_cast<uint32_t>(std::min<size_t>(moves, next_ + moves_per_task_));
-      tasks.push_back({.path = path_, .first = std::exchange(next_, last), .last = last});
-    } else if (enumerator.enter(next_)) {
-      path_.push_back(next_);
-      next_ = static_cast<uint32_t>(enumerator.first_after(next_));
+  while (tasks.size() < count && !is_done) {
+    const auto moves = static_cast<uint32_t>(prefix_.move_count());
+    if (path.empty()) share = static_cast<double>(next) / std::max(moves, 1U);
+    if (next >= moves) {
+      is_done = path.empty();
+      if (is_done) break;
+      next = path.back() + 1;
+      path.pop_back();
+      prefix_.pop();
+    } else if (path.size() == depth) {
+      const auto last = static_cast<uint32_t>(std::min<size_t>(moves, next + moves_per_task));
+      tasks.push_back({.path = path, .first = std::exchange(next, last), .last = last});
+    } else if (enter(next)) {
+      path.push_back(next);
+      next = static_cast<uint32_t>(first_after(next));
     } else {
-      ++next_;
+      ++next;
     }
   }
   return tasks;

@@ -3,7 +3,7 @@
 #include "search/enumerate/chooser.hpp"
 #include "search/enumerate/finisher.hpp"
 #include "search/enumerate/prefilter.hpp"
-#include "support/deadline.hpp"
+#include "search/enumerate/search.hpp"
 
 namespace whittle::search {
 
@@ -14,6 +14,7 @@ struct Shape {
   bool is_chain = false;     ///< Whether each step of the prefix reads the one before it.
   size_t unusual_steps = 0;  ///< How many steps of the prefix may be unusual (see `Family`).
 
+  size_t tests() const { return guards; }
   /// The steps that are enumerated. The others are worked out from the goal.
   size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
 };
@@ -23,6 +24,7 @@ struct RoundOptions {
   Shape shape;
   unsigned cost_limit = 0;
   bool wants_ties = false;  ///< Whether to take every way to make a value, and not just the first.
+  std::optional<Shard> shard{};  ///< If set, only its share of the prefixes is taken.
 };
 
 /// A piece of the candidates of one shape: those that start with `path` and then one move from `first` to `last - 1`.
@@ -39,7 +41,8 @@ struct Task {
 /// value, or if an earlier move that costs no more gives the same value. Values are compared only on the bank of
 /// examples. That loses nothing once every candidate that passes the bank is right: had a solution used a pruned step,
 /// the candidate with the other value in its place would have passed and been refuted, and its counterexample would
-/// tell the two values apart.
+/// tell the two values apart. But that candidate may be in another shard's share, and so a shard prunes a step for an
+/// earlier move only if their terms are the same.
 class Enumerator {
  public:
   Enumerator(const Problem& problem, const Space& space, const Bank& bank);
@@ -49,37 +52,22 @@ class Enumerator {
 
   size_t bytes() const { return prefix_.bytes() + prefilter_.bytes(); }
 
-  /// Hands out the tasks of one shape, in order.
-  class Cursor {
-   public:
-    /// The paths of the tasks have `depth` steps, which is fewer than the prefixes have.
-    Cursor(size_t depth, size_t moves_per_task) : depth_(depth), moves_per_task_(moves_per_task) {}
-
-    /// The next `count` tasks, or all that are left.
-    std::vector<Task> take(Enumerator& enumerator, const RoundOptions& round_options, size_t count);
-    bool is_done() const { return is_done_; }
-    /// A rough share of the tasks that have been handed out.
-    double progress() const { return progress_; }
-
-   private:
-    size_t depth_;
-    size_t moves_per_task_;
-    std::vector<uint32_t> path_;
-    uint32_t next_ = 0;  ///< The next move to try after `path_`.
-    bool is_done_ = false;
-    double progress_ = 0;
-  };
+  /// Hands out the next `count` tasks of a shape, or all that are left.
+  std::vector<Task> take_tasks(Cursor& cursor, const RoundOptions& round_options, size_t count);
 
  private:
   void start(const RoundOptions& round_options, const std::vector<uint32_t>& path);
   /// Goes through all candidates that go on with one of these moves.
   void enumerate(size_t first, size_t last);
   Allowance allowance() const;
+  /// Whether the prefix, with a move as its next step, can be in the share of this shard.
+  bool is_in_share(size_t move) const;
   /// Pushes a move as the next step of the prefix. Returns false if it is pruned.
   bool enter(size_t move);
   /// The first move that may follow the one that was just entered.
   size_t first_after(size_t move) const { return round_options_.shape.is_chain ? prefix_.top().first_move : move + 1; }
   void finish();
+  void push(size_t move);
   void leave();
 
   const Space& space_;

@@ -7,13 +7,21 @@ namespace whittle::search {
 
 /// What one piece of a search turned up.
 struct Findings {
-  std::vector<Candidate> candidates;  ///< They pass the whole bank.
+  /// The numbers of the first two moves of a prefix.
+  using Start = std::array<uint32_t, 2>;
+  struct Find {
+    Candidate candidate;
+    Start start;
+  };
+
+  std::vector<Find> finds;  ///< They pass the whole bank.
   bool is_truncated = false;          ///< Whether there were too many to keep, or time ran out.
   uint64_t work = 0;
   uint64_t false_positives = 0;  ///< Candidates that passed the screen but not the bank.
   std::vector<uint32_t> kills;   ///< For each example, how many of the first false positives it refuted.
 
   size_t room = 0;  ///< The most candidates to keep.
+  Start start{};    ///< That of the present prefix.
 
   Deadline deadline{};
   uint64_t next_look = 0;  ///< The work count at which to check the deadline next.
@@ -28,8 +36,8 @@ struct Findings {
   }
 
   void add(Candidate candidate) {
-    is_truncated = is_truncated || candidates.size() == room;
-    if (candidates.size() < room) candidates.push_back(std::move(candidate));
+    is_truncated = is_truncated || finds.size() == room;
+    if (finds.size() < room) finds.push_back({.candidate = std::move(candidate), .start = start});
   }
 };
 

@@ -133,7 +133,8 @@ void Finisher::scan(const Needs::List& needs, size_t need, Layer& layer, const T
   const Layer::Backward::Entry& last = *needs.steps[need];
   if (!is_affordable(last.cost() + space_.least_cost) || findings_->must_stop(prefix_.work)) return;
   const decltype(columns_key_) key(&layer, layer.runs(), last.pattern, needs.pairs[need]);
-  if (std::exchange(columns_key_, key) != key) columns_ = &layer.columns(last.pattern->kinds, needs.pairs[need], prefix_.work);
+  if (std::exchange(columns_key_, key) != key)
+    columns_ = &layer.columns(last.pattern->kinds, needs.pairs[need], prefix_.work);
   Columns& columns = *columns_;
   // One more probe costs about as much as this many rows on the screen.
   const size_t few = (2 * lanes::kLanes) + columns.height();

@@ -73,8 +73,10 @@ double work_per_prefix(const Census& census, const Space& space, Shape shape) {
   const double overhead = space.solved.empty() ? 8 : 16;
   const auto per_row = [&](const Family& family) { return overhead + family.operation->forward.weight(); };
   const size_t steps = shape.prefix();
-  return 200 + census.newest(space.tests, steps, per_row) +
-         (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1));
+  constexpr double kShareWithPrefilter = 0.1;
+  const double share = steps > 1 && shape.guards == 0 && Prefilter::suits(space) ? kShareWithPrefilter : 1;
+  return share * (200 + census.newest(space.tests, steps, per_row) +
+         (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1)));
 }
 
 }  // namespace

@@ -274,9 +274,11 @@ std::vector<Layer::Bundle> Layer::bundles_of(std::span<const Run> runs) {
   for (const Run& run : runs) {
     const Operation& operation = *run.family->operation;
     const lanes::Program& program = run.pattern == nullptr ? operation.forward : run.pattern->program;
-    const bool gains = run.count < kLongRun && program.steps.size() > 2 * (operation.inputs.size() + operation.parameters.size());
+    const bool gains =
+        run.count < kLongRun && program.steps.size() > 2 * (operation.inputs.size() + operation.parameters.size());
     const Run* const last = bundles.empty() ? nullptr : &bundles.back().back();
-    if (gains && last != nullptr && last->family == run.family && last->pattern == run.pattern && rows + run.count <= kBundleRows) {
+    if (gains && last != nullptr && last->family == run.family && last->pattern == run.pattern &&
+        rows + run.count <= kBundleRows) {
       bundles.back() = {bundles.back().data(), &run + 1};
       rows += run.count;
     } else {

@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "search/enumerate/repeats.hpp"
 #include "support/budgets.hpp"
 
 namespace whittle::search {
@@ -46,6 +47,7 @@ void Prefix::reset() {
                      .move = {},
                      .missing = static_cast<unsigned>(term::ones(static_cast<unsigned>(targets_.size())))});
   on_bank_ = 1;
+  terms_.clear();
   note_targets(levels_.back());
 }
 
@@ -75,6 +77,7 @@ void Prefix::pop() {
   if (top().is_indexed) index_.truncate(top().index_size);
   levels_.pop_back();
   on_bank_ = std::min(on_bank_, levels_.size());
+  if (terms_.size() > value_count()) terms_.resize(value_count());
 }
 
 void Prefix::note_targets(Level& level) {
@@ -162,6 +165,15 @@ const Row* Prefix::on_bank(const Move& move) {
   return spare_.data();
 }
 
+Term Prefix::term_of(const Move& move) {
+  while (terms_.size() < problem_.inputs.size())
+    terms_.push_back(term_of_value(problem_, bank_, terms_.size(), problem_.inputs[terms_.size()].width));
+  for (const Level& level : levels_) {
+    if (level.layer->kinds().size() > terms_.size()) std::ranges::copy(terms_of(level.move, terms_), std::back_inserter(terms_));
+  }
+  return terms_of(move, terms_)[0];
+}
+
 bool Prefix::is_at_hand(const Reach& reach) {
   const Layer::Forward& move = reach.move();
   if (move.operation().outputs.size() != 1) return false;
@@ -171,7 +183,7 @@ bool Prefix::is_at_hand(const Reach& reach) {
   });
 }
 
-bool Prefix::is_made_earlier(const Reach& reach) {
+bool Prefix::is_made_earlier(const Reach& reach, bool needs_proof) {
   const Layer::Forward& move = reach.move();
   if (move.operation().outputs.size() != 1) return false;
   const Kind kind = reach.kind();
@@ -183,6 +195,10 @@ bool Prefix::is_made_earlier(const Reach& reach) {
   work += budgets::price::kPrefixStep / 4;
   if (&oldest.move() == &move || oldest.move().operation().most_cost > move.cost() || oldest.values() != reach.values())
     return false;
+  if (needs_proof) {
+    work += budgets::price::kMoveTerms;
+    return term_of(move) == term_of(oldest.move());
+  }
   Row* const kept = &bank_rows_[(kMaxValues - 1) * bank_.rows()];
   std::copy_n(on_bank(oldest.move()), bank_.rows(), kept);
   return agree(on_bank(move), kept);

@@ -68,8 +68,9 @@ class Prefix {
 
   /// Whether, on the whole bank, a move only recomputes a value that the prefix has.
   bool is_at_hand(const Reach& reach);
-  /// Whether, on the whole bank, an earlier move that costs no more makes the same value.
-  bool is_made_earlier(const Reach& reach);
+  /// Whether, on the whole bank, an earlier move that costs no more makes the same value. With `needs_proof`, its
+  /// term must be the same too.
+  bool is_made_earlier(const Reach& reach, bool needs_proof);
   /// Whether, on the whole bank, the top step only recomputed earlier values.
   bool top_is_redundant();
   /// How many steps are neither read nor give a target.
@@ -91,6 +92,7 @@ class Prefix {
  private:
   void evaluate(const Move& move, bool whole_bank, std::span<Row* const> destinations);
   void note_targets(Level& level);
+  Term term_of(const Move& move);
 
   const Problem& problem_;
   const Bank& bank_;
@@ -102,6 +104,7 @@ class Prefix {
   StackTable<Reach> index_;
   std::vector<Row> bank_rows_;
   size_t on_bank_ = 0;  ///< The levels whose values are in `bank_rows_`.
+  std::vector<Term> terms_;  ///< Those of the first values, as far as they have been needed.
   std::vector<Row> spare_;
   std::vector<Row> parameters_;
   lanes::Batch batch_;

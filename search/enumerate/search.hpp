@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "search/enumerate/checkpoint.hpp"
 #include "search/space.hpp"
 #include "support/deadline.hpp"
 
@@ -14,6 +15,14 @@ struct Progress {
   double share = 0;
 };
 
+/// One of several processes that share a search. All search the shorter lengths, which take little time, and each its
+/// own share of the greatest.
+struct Shard {
+  size_t number = 1;  ///< Counted from one. Zero for the process that merges the others' results, which has no share.
+  size_t count = 1;
+  double least_work = 3e8;  ///< A shape with less is not worth splitting.
+};
+
 struct Options {
   size_t max_length = 8;
   /// If set, the only immediates: there is then one stage, and nothing is solved for.
@@ -24,11 +33,16 @@ struct Options {
   bool wants_ties = false;
   /// Whether a step may be put under a branch.
   bool may_branch = true;
+  /// Whether a lower bound is wanted as much as code. Then the widest space soon goes first, if the budget is enough to
+  /// finish its present length.
+  bool wants_bounds = false;
+  std::optional<Shard> shard;
   /// Work is counted, not timed, so it is the same on every machine. A unit takes about a nanosecond.
   uint64_t work = UINT64_MAX;
   size_t max_bytes = size_t{2} << 30;
   Deadline deadline;
   std::function<void(const Progress&)> on_progress;
+  std::function<void(const Checkpoint&)> on_checkpoint;  ///< Called after each round.
 };
 
 /// A space in which no candidate of up to `length` steps, within the judge's cost limit, is right.
@@ -54,6 +68,9 @@ struct Summary {
 ///
 /// Threads share out each round's candidates. Between rounds, the finds are judged in order and their counterexamples
 /// become examples. So the outcome depends on the work allowed, but not on the number of threads.
-Summary search(const Problem& problem, const Vocabulary& vocabulary, Judge& judge, const Options& options);
+///
+/// With a `checkpoint`, it goes on from there, and leaves in it where it has stopped. The judge sees its finds again.
+Summary search(const Problem& problem, const Vocabulary& vocabulary, Judge& judge, const Options& options,
+               Checkpoint* checkpoint = nullptr);
 
 }  // namespace whittle::search

@@ -12,7 +12,8 @@ void Sieve::start(std::span<const LaneSet> usable, LaneSet lanes) {
 lanes::Source Sieve::run(const Layer::Backward::Entry& last, Sources inputs, size_t count) {
   const std::vector<Word>& parameters = last.variant->parameters;
   parameters_.resize(std::max(parameters_.size(), parameters.size()));
-  for (size_t i = 0; i < parameters.size(); ++i) inputs.push_back(lanes::same(parameters_[i] = Row::filled(parameters[i])));
+  for (size_t i = 0; i < parameters.size(); ++i)
+    inputs.push_back(lanes::same(parameters_[i] = Row::filled(parameters[i])));
   // Last steps often differ only in their immediates, and then the batch can stay as it is.
   if (bound_.operation != &last.operation() || bound_.count != count || bound_.inputs != inputs) {
     last_batch_.clear();

@@ -159,6 +159,7 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
     };
     if (!needs_flags) add(false, 0);
     if (has_flags) add(true, 0);
+    plans.back().is_widest = tier + 1 == tiers.size();
     for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
       add(has_flags, guards);
   }

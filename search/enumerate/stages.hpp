@@ -10,6 +10,7 @@ struct Plan {
   Recipe recipe;
   size_t tier = 0;  ///< Flags aside, each tier's space includes those before it.
   bool has_flags = false;
+  bool is_widest = false;  ///< Whether it holds all other spaces that are exhausted.
   bool is_wide = false;  ///< Whether it has every operation.
   /// The shortest shape to search. A speculative stage skips the short shapes, so it can find code but proves no lower
   /// bound.

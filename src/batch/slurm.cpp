@@ -11,20 +11,22 @@ namespace whittle::batch {
 namespace fs = std::filesystem;
 namespace {
 
-// Every name reaches these scripts as an argument. The store's name is the one that `Shard::store_for` gives.
-constexpr std::string_view kShardScript = R"(#!/bin/sh
-stem=$1 count=$2
+// The store's name is the one that `Shard::store_for` gives.
+constexpr std::string_view kShardScript = R"(stem=$1 count=$2
 shift 2
 exec "$@" --shard "$SLURM_ARRAY_TASK_ID/$count" --store "$stem.$SLURM_ARRAY_TASK_ID-of-$count.db" \
   -j "$SLURM_CPUS_PER_TASK"
 )";
-constexpr std::string_view kMergeScript = "#!/bin/sh\nexec \"$@\"\n";
 
-std::string sbatch(const SlurmSettings& settings, const Command& options, std::string_view script,
+void require_sbatch() {
+  if (!find_program("sbatch")) fail("--slurm needs Slurm's sbatch, which is not on the PATH");
+}
+
+std::string sbatch(const ShardedJob& job, const Command& options, std::string_view script,
                    const Command& arguments) {
   const ScratchFolder scratch;
   Command command{"sbatch", "--parsable"};
-  for (const Command& part : {options, settings.options, Command{scratch.write("whittle.sh", script)}, arguments})
+  for (const Command& part : {options, job.options, Command{scratch.write("whittle.sh", fmt::format("#!/bin/sh\n{}\n", script))}, arguments})
     command.insert(command.end(), part.begin(), part.end());
   const Finished finished = run_program(command);
   // The name of a cluster may follow the number.
@@ -45,8 +47,26 @@ void prepare(Plan& plan, const store::Store& whole, const Shard& shard, const fs
 
 }  // namespace
 
+Submission submit_array(const ShardedJob& job) {
+  require_sbatch();
+  const std::string log = "--output=" + absl::StrReplaceAll(job.log_stem, {{"%", "%%"}});
+  Submission submitted;
+  submitted.array = sbatch(job,
+                           {"--job-name=whittle", fmt::format("--array=1-{}", job.count),
+                            fmt::format("--cpus-per-task={}", job.cpus), fmt::format("{}.%a-of-{}.log", log, job.count)},
+                           job.script, job.arguments);
+  try {
+    // What the other shards have found is worth merging even if one has failed.
+    submitted.merge = sbatch(job, {"--job-name=whittle-merge", "--dependency=afterany:" + submitted.array, log + ".merge.log"},
+                             R"(exec "$@")", job.merge);
+  } catch (const InputError& error) {
+    fail("the shards are submitted as job {}, but their merge is not: {}", submitted.array, error.what());
+  }
+  return submitted;
+}
+
 Submission submit(Plan& plan, const fs::path& store, const Command& more) {
-  if (!find_program("sbatch")) fail("--slurm needs Slurm's sbatch, which is not on the PATH");
+  require_sbatch();
   const SlurmSettings& settings = plan.job.slurm;
   const size_t count = std::min(static_cast<size_t>(settings.shards), plan.tasks.size());
   const fs::path merged = fs::absolute(store);
@@ -59,24 +79,15 @@ Submission submit(Plan& plan, const fs::path& store, const Command& more) {
   }
 
   const std::string stem = fs::path(merged).replace_extension();
-  const std::string log = "--output=" + absl::StrReplaceAll(stem, {{"%", "%%"}});
   Command shards{stem, std::to_string(count), worker_program(), "batch", fs::absolute(plan.job.path)};
   shards.insert(shards.end(), more.begin(), more.end());
-  Submission submitted;
-  submitted.array =
-      sbatch(settings,
-             {"--job-name=whittle", fmt::format("--array=1-{}", count),
-              fmt::format("--cpus-per-task={}", settings.cpus), fmt::format("{}.%a-of-{}.log", log, count)},
-             kShardScript, shards);
-  try {
-    // What the other shards have found is worth merging even if one has failed.
-    submitted.merge =
-        sbatch(settings, {"--job-name=whittle-merge", "--dependency=afterany:" + submitted.array, log + ".merge.log"},
-               kMergeScript, merge);
-  } catch (const InputError& error) {
-    fail("the shards are submitted as job {}, but their merge is not: {}", submitted.array, error.what());
-  }
-  return submitted;
+  return submit_array({.count = count,
+                       .cpus = static_cast<unsigned>(settings.cpus),
+                       .options = settings.options,
+                       .log_stem = stem,
+                       .script = kShardScript,
+                       .arguments = shards,
+                       .merge = merge});
 }
 
 }  // namespace whittle::batch

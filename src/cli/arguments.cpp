@@ -169,13 +169,28 @@ class Grammar {
         ->excludes(input)
         ->type_name("EXPR");
     search.add_flag("--all", arguments_.all, "List every sequence that ties with the best");
-    search.add_option("--max-length", arguments_.max_length, "The most instructions, return and copies aside")
+    CLI::Option* length = search.add_option("--max-length", arguments_.max_length, "The most instructions, return and copies aside")
         ->check(CLI::Range(0, 12))
         ->option_text("N");
     list(search, "--use", arguments_.use, "Only these instructions", "MNEMONIC");
     list(search, "--constants", arguments_.constants, "Only these immediates", "N");
+    add_shards(search, length);
     add_outputs(search);
     add_shared(search);
+  }
+
+  void add_shards(CLI::App& search, CLI::Option* length) {
+    Arguments::Shards& asked = arguments_.shards;
+    const auto with_count = [&](const std::string& name, size_t& count, const std::string& description) {
+      return search.add_option(name, count, description)->check(CLI::Range(1, 100'000))->option_text("N")->needs(length);
+    };
+    CLI::Option* shard = optional_text(search, "--shard", asked.own, "Search only part I of N, or go on with it")
+                             ->type_name("I/N")
+                             ->needs(length);
+    CLI::Option* merge = with_count("--merge", asked.to_merge, "Put together the results of N shards")->excludes(shard);
+    with_count("--slurm", asked.for_slurm, "Submit N shards and their merge to Slurm")->excludes(shard)->excludes(merge);
+    search.add_option("--shard-folder", asked.folder, "Where shards keep their progress (default: this folder)")
+        ->type_name("FOLDER");
   }
 
   void add_verify() {
@@ -377,6 +392,7 @@ Usage usage() {
 
 std::optional<Arguments> parse_arguments(std::vector<std::string> words, std::ostream& out) {
   Arguments arguments;
+  arguments.words = words;
   if (const auto divider = std::ranges::find(words, "--"); divider != words.end()) {
     arguments.compiler_flags.assign(divider + 1, words.end());
     words.erase(divider, words.end());

@@ -34,6 +34,7 @@ struct Arguments {
   };
   using Words = std::vector<std::string>;
 
+  Words words;  ///< All of them.
   Verb verb = Verb::Opt;
   Words inputs;
   std::string target;
@@ -72,6 +73,12 @@ struct Arguments {
   std::optional<size_t> max_length;
   Words use;
   Words constants;
+  struct Shards {
+    std::optional<std::string> own;  ///< As "I/N".
+    size_t to_merge = 0;
+    size_t for_slurm = 0;
+    std::string folder = ".";
+  } shards;
   std::string assume;
   Words values;
   bool trace = false;

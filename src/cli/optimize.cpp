@@ -124,6 +124,26 @@ store::Digest scope_of(const Job& job, std::vector<std::filesystem::path> files)
   return scope;
 }
 
+/// All that the progress of a shard depends on, besides its key. The files may be at other paths on each machine.
+store::Digest scope_of_shards(const Job& job) {
+  store::Digest scope;
+  scope.add(job.target.name).add(job.arguments.core).add_file(program_folder() / "whittle");
+  for (const std::filesystem::path& file : job.spec_files) {
+    if (std::filesystem::is_regular_file(file)) scope.add_file(file);
+  }
+  return scope;
+}
+
+/// A shard has no results of its own to show.
+ExitStatus tell_of_shard(const report::Run& run, const ShardFiles& files, const Console& console) {
+  const auto is_stopped = [](const opt::FunctionResult& result) { return result.search.is_cut_short; };
+  const bool is_done = std::ranges::none_of(run.files[0].result.functions, is_stopped);
+  for (const std::string& path : files.written()) console.out << "The shard's progress is in " << path << ".\n";
+  console.out << (is_done ? "The shard is done. Once all are, the same command with --merge in place of --shard gives the result.\n"
+                          : "The shard was stopped. The same command goes on from here.\n");
+  return is_done ? kDone : kUndecided;
+}
+
 void warn_if_stale(const sim::Profile& profile, const toolchain::Input& input, std::ostream& errors) {
   for (const ir::Function& function : input.module->functions) {
     if (profile.has_run(function.name) && function.unreadable.empty() && !profile.counts_of(function))
@@ -151,6 +171,8 @@ Optimization::Optimization(const Job& job, const Console& console)
   settings_.rule_sets = rule_sets_ = rule_sets_to_apply(job.arguments, job.target);
   if (job.arguments.verb == Arguments::Verb::Wrapped)
     settings_.cache = &cache_.emplace(job.arguments.cache, scope_of(job, rule_files.files));
+  if (job.arguments.shards.own || job.arguments.shards.to_merge > 0)
+    shard_files_.emplace(job.arguments, scope_of_shards(job)).attach_to(settings_);
   settings_.withheld = restrictions_.withheld;
   settings_.refusal = restrictions_.refusal;
   if (const std::string& path = job.arguments.profile; !path.empty())
@@ -186,6 +208,7 @@ report::Run::File Optimization::optimize(const toolchain::Input& input, const Co
 ExitStatus optimize(const Job& job, const Console& console) {
   const Arguments& arguments = job.arguments;
   check_outputs(job);
+  if (arguments.shards.for_slurm > 0) return submit_search(arguments, console);
   const CatchInterruption catch_interruption;
   const Optimization optimization(job, console);
   const report::Run& run = optimization.run();
@@ -200,6 +223,7 @@ ExitStatus optimize(const Job& job, const Console& console) {
   if (std::ranges::any_of(run.files, is_slowed))
     console.errors << "whittle: threads were left idle to stay under --max-ram\n";
 
+  if (const auto& files = optimization.shard_files(); files && arguments.shards.own) return tell_of_shard(run, *files, console);
   for (const report::Run::File& file : run.files) {
     for (const opt::FunctionResult& result : file.result.functions) console.errors << result.trace;
   }

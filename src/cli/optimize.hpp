@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/job.hpp"
+#include "cli/shards.hpp"
 #include "report/report.hpp"
 #include "sim/profile.hpp"
 #include "store/cache.hpp"
@@ -16,6 +17,7 @@ class Optimization {
   Optimization& operator=(const Optimization&) = delete;
 
   const report::Run& run() const { return run_; }
+  const std::optional<ShardFiles>& shard_files() const { return shard_files_; }
   /// Keeps what a build has found out for later builds.
   void save_cache();
 
@@ -27,6 +29,7 @@ class Optimization {
   std::vector<rules::RuleSet> rule_sets_;
   toolchain::Restrictions restrictions_;
   std::optional<store::CachedResults> cache_;
+  std::optional<ShardFiles> shard_files_;
   opt::Settings settings_;
   report::Run run_;
 };

@@ -42,6 +42,9 @@ struct Settings {
   /// Changes each function after its own proofs, and before it is written. With this, tests check the last proof.
   std::function<void(ir::Function&)> unproved_pass;
   std::function<void(const std::string& function, const search::Progress&)> on_progress;
+  /// For a search in shards. The key tells one function's search from any other with these settings.
+  std::function<search::Checkpoint(const std::string& key)> load_checkpoint;
+  std::function<void(const std::string& key, const search::Checkpoint&, bool is_last)> save_checkpoint;
 };
 
 }  // namespace whittle::opt

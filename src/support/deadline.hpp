@@ -35,8 +35,9 @@ class Deadline {
 
   /// The deadline for work that may take `fraction` of the time that is left.
   Deadline share(double fraction) const {
-    return is_set() ? in(std::chrono::duration<double>(end_ - Clock::now()).count() * fraction) : *this;
+    return is_set() ? in(seconds_left() * fraction) : *this;
   }
+  double seconds_left() const { return std::chrono::duration<double>(end_ - Clock::now()).count(); }
 
  private:
   friend class CatchInterruption;

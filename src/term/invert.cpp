@@ -201,7 +201,8 @@ class Inverter {
     if (term.is(Op::And) || term.is(Op::Or)) {
       const std::array sides{of(0), of(1)};
       const Term set = binary(term.op(), sides[0].value, sides[1].value);
-      const Term clear = binary(term.is(Op::And) ? Op::Or : Op::And, ~sides[0].value & sides[0].mask, ~sides[1].value & sides[1].mask);
+      const Term clear =
+          binary(term.is(Op::And) ? Op::Or : Op::And, ~sides[0].value & sides[0].mask, ~sides[1].value & sides[1].mask);
       return {set, set | clear};
     }
     if (moves_bits(term) && !is_open(term[1])) {

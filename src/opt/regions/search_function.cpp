@@ -137,6 +137,8 @@ class FunctionSearch {
     const std::optional<Region> region = may_search_whole ? whole() : std::nullopt;
     search::Summary summary;
     if (!region) {
+      // Slices are quick to search, and are left to the merge.
+      if (settings_.search.shard.value_or(search::Shard{.number = 0}).number > 0) return summary;
       summary.is_cut_short = !search_by_blocks(budget, false);
     } else {
       if (settings_.from_nothing) versions_.disregard_original();
@@ -186,13 +188,24 @@ class FunctionSearch {
   /// length, so it stays out if one was set, and it cannot list all ties.
   search::Summary find(const Region& region, const verify::Budget& budget) {
     const search::Options& options = settings_.search;
+    if (options.shard) return enumerate_shard(region, budget);
+    search::Checkpoint checkpoint;
     if (settings_.is_stochastic && settings_.longest_derived > options.max_length && !options.wants_ties &&
         budget.work > kLeastForStochasticFromNothing) {
-      search::Summary first = enumerate(region, share_of(budget, 1, 8));
+      search::Summary first = enumerate(region, share_of(budget, 1, 8), &checkpoint);
       if (!first.is_cut_short) return first;
-      if (versions_.finalists().empty() || is_beyond(kHorizon)) search_stochastically(region, share_of(budget, 1, 3));
+      if (versions_.finalists().empty() || is_beyond(kHorizon)) search_stochastically(region, share_of(budget, 1, 4));
     }
-    return enumerate(region, budget);
+    return enumerate(region, budget, &checkpoint);
+  }
+
+  search::Summary enumerate_shard(const Region& region, const verify::Budget& budget) {
+    const std::string key = context_.shared.key + key_of(region, context_.shared);
+    search::Checkpoint checkpoint = settings_.load_checkpoint(key);
+    const auto save = [&](const search::Checkpoint& now) { settings_.save_checkpoint(key, now, false); };
+    search::Summary summary = enumerate(region, budget, &checkpoint, save);
+    settings_.save_checkpoint(key, checkpoint, true);
+    return summary;
   }
 
   /// Whether the best code has more instructions than these, besides its return.
@@ -232,13 +245,16 @@ class FunctionSearch {
     });
   }
 
-  search::Summary enumerate(const Region& region, const verify::Budget& budget) {
+  search::Summary enumerate(const Region& region, const verify::Budget& budget, search::Checkpoint* checkpoint = nullptr,
+ std::function<void(const search::Checkpoint&)> on_checkpoint = {}) {
     search::Summary summary;
     with_judge(region, budget, [&](FunctionJudge& judge, search::Options& options) {
       if (region.outputs.empty()) return judge.consider({}).work;
       if (settings_.on_progress)
         options.on_progress = std::bind_front(settings_.on_progress, versions_.original().function.name);
-      summary = search::search(judge.problem, context_.shared.vocabulary(context_.isa), judge, options);
+      options.on_checkpoint = std::move(on_checkpoint);
+      options.wants_bounds = settings_.from_nothing;
+      summary = search::search(judge.problem, context_.shared.vocabulary(context_.isa), judge, options, checkpoint);
       return summary.work;
     });
     const unsigned width = steps_per_cycle(context_);

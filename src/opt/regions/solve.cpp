@@ -116,6 +116,7 @@ SliceResult search_region(const OptimizerContext& context, const Region& region,
   search::Options options = context.settings.search;
   options.max_length = std::min(options.max_length, query.max_length);
   options.wants_ties = false;
+  options.shard.reset();
   options.may_branch = query.may_branch;
   options.work = query.work;
   options.deadline = deadline;
