@@ -22,7 +22,7 @@ bool can_make(const isa::Form& form, const Access& access) {
 }
 
 bool can_play(const isa::Form& form, Role role, const std::optional<Access>& access) {
-  if (form.is_alias() || form.is_pseudo() || form.is_void()) return false;
+  if (form.is_alias() || form.is(isa::spec::Entry::Kind::Pseudo) || form.is_void()) return false;
   const isa::Actions& actions = form.meaning().actions;
   if (role == Role::Predicate) return true;
   if (!(access ? can_make(form, *access) : actions.accesses.empty()) || actions.event != isa::Event::None ||
@@ -132,12 +132,12 @@ class OperationBuilder {
     return {{.kind = access.address(), .term = address}, {.kind = access.data(), .term = data}};
   }
 
-  /// The flags are an input only if an output other than the flags depends on them.
+  /// The flags are an input only if an output other than the flags depends on them, or the form has a predicate.
   bool find_inputs() {
     const std::vector<Term> read = term::variables(terms_of(operation_.outputs));
     const Term packed = flags_.empty() ? Term() : term::variable("@flags", static_cast<unsigned>(flags_.size()));
     term::Substitution unpack;
-    bool reads_flags = false;
+    bool reads_flags = form_.condition != 0;
     for (const isa::Port& port : meaning_.ports) {
       if (!port.is_read || (operation_.role == Role::Predicate && !contains(read, port.before))) continue;
       if (is_flag(port)) {
@@ -159,8 +159,10 @@ class OperationBuilder {
     using enum isa::Operand::Kind;
     for (size_t i = 0; i < form_.operands.size() && operation_.role != Role::Predicate; ++i) {
       const isa::Operand::Kind kind = form_.operands[i].kind;
-      if (kind == List || (kind == Label && operation_.role != Role::Branch)) return false;
-      if (kind != Register && kind != Field && kind != Label) operation_.immediates.push_back(i);
+      // The label of a pooled load is the number that it loads.
+      const bool is_place = kind == Label && !form_.is_pseudo();
+      if (kind == List || (is_place && operation_.role != Role::Branch)) return false;
+      if (kind != Register && kind != Field && !is_place) operation_.immediates.push_back(i);
     }
     return true;
   }
@@ -307,7 +309,7 @@ std::optional<Variant> variant_of(const Operation& operation, std::span<const Bi
   // Distinct registers satisfy any condition that keeps operands apart.
   size_t registers = 0;
   for (size_t i = 0; i < form.operands.size(); ++i) {
-    if (form.operands[i].kind == isa::Operand::Kind::Label)
+    if (form.operands[i].kind == isa::Operand::Kind::Label && !form.is_pseudo())
       instruction.arguments[i].symbolic = isa::symbolic(".", form.isa->word);
     if (!form.operands[i].is_register()) continue;
     const auto& by_code = form.operands[i].registers->by_code;

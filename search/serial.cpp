@@ -30,6 +30,12 @@ std::vector<size_t> guard_of(const Candidate::Step& step) {
   return {step.guard->test, step.guard->otherwise};
 }
 
+std::span<const Operation> operations_for(const std::optional<Access>& access, bool is_predicated,
+                                          const Vocabulary& vocabulary) {
+  if (is_predicated) return vocabulary.predicated_compares();
+  return access ? vocabulary.operations(*access) : vocabulary.operations();
+}
+
 }  // namespace
 
 void write_candidate(std::ostream& text, const Candidate& candidate, const Vocabulary& vocabulary) {
@@ -41,7 +47,8 @@ void write_candidate(std::ostream& text, const Candidate& candidate, const Vocab
     write_list(text, access ? std::vector<size_t>{access->number, access->is_store ? 1U : 0U, access->bytes,
                                                   access->may_narrow ? 1U : 0U}
                             : std::vector<size_t>());
-    text << &operation - (access ? vocabulary.operations(*access) : vocabulary.operations()).data() << ' ';
+    const bool is_predicated = operation.form->condition != 0 && !operation.is_test();
+    text << is_predicated << ' ' << &operation - operations_for(access, is_predicated, vocabulary).data() << ' ';
     std::vector<Bits> immediates;
     immediates.reserve(operation.immediates.size());
     for (const size_t operand : operation.immediates) immediates.push_back(variant.arguments[operand].value);
@@ -55,14 +62,16 @@ void write_candidate(std::ostream& text, const Candidate& candidate, const Vocab
 Candidate read_candidate(std::istream& text, const Vocabulary& vocabulary) {
   Candidate candidate;
   for (uint64_t count = read_number(text); count > 0; --count) {
-    const auto access = read_list<size_t>(text);
-    const std::vector<Operation>& operations =
-        access.empty() ? vocabulary.operations()
-                       : vocabulary.operations({.number = access.at(0),
-                                                .is_store = access.at(1) != 0,
-                                                .bytes = static_cast<unsigned>(access.at(2)),
-                                                .may_narrow = access.at(3) != 0});
-    const Operation& operation = operations.at(read_number(text));
+    std::optional<Access> access;
+    if (const auto words = read_list<size_t>(text); !words.empty())
+      access = {.number = words.at(0),
+                .is_store = words.at(1) != 0,
+                .bytes = static_cast<unsigned>(words.at(2)),
+                .may_narrow = words.at(3) != 0};
+    const std::span<const Operation> operations = operations_for(access, read_number(text) != 0, vocabulary);
+    const size_t index = read_number(text);
+    if (index >= operations.size()) throw std::logic_error("a stored candidate has an unknown operation");
+    const Operation& operation = operations[index];
     const std::optional<Variant>& variant = vocabulary.variant(operation, read_list<Bits>(text));
     if (!variant) throw std::logic_error("a stored candidate cannot be encoded");
     Candidate::Step& step =

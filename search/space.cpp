@@ -167,6 +167,11 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
     if (const auto& solver = operation.solver(); solver && (solver->is_one_to_one || recipe.solving == Solving::All))
       space.solved.push_back(&operation);
   }
+  for (const Operation& compare :
+       recipe.has_predicated_compares ? vocabulary.predicated_compares() : std::span<const Operation>()) {
+    if (Family family = family_of(compare, recipe, vocabulary); !family.variants.empty())
+      space.families.push_back(std::move(family));
+  }
   add_accesses(space, vocabulary, recipe, problem);
   scan(space, problem);
   return space;

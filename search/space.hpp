@@ -41,9 +41,9 @@ struct Space {
   size_t most_inputs = 0;
   size_t most_targets = 0;  ///< The most targets that one step could give.
 
-  /// The least that the last `steps` steps of a candidate cost, if `guards` of them run under a test.
-  size_t floor_of(size_t steps, size_t guards) const {
-    return steps == 0 ? 0 : ((steps - 1) * least_cost) + least_last_cost + (guards * least_test_cost);
+  /// The least that the last `steps` steps of a candidate cost, with so many tests to guard them.
+  size_t floor_of(size_t steps, size_t guard_tests) const {
+    return steps == 0 ? 0 : ((steps - 1) * least_cost) + least_last_cost + (guard_tests * least_test_cost);
   }
   std::vector<std::string> mnemonics() const;
 };
@@ -55,6 +55,7 @@ struct Recipe {
   /// Whether wide immediates also take the high and low parts of constants that do not fit, and their own extremes.
   bool splits_constants = false;
   bool has_all_small_immediates = false;
+  bool has_predicated_compares = false;
   /// An operation with several immediates takes at most this many combinations, unless all small ones are wanted.
   size_t most_combinations = SIZE_MAX;
   Solving solving = Solving::None;

@@ -20,7 +20,7 @@ bool is_lacking(const isa::Target& target, const isa::Form& form) {
 }  // namespace
 
 Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal goal,
-                       const std::vector<std::string>& mnemonics, std::vector<std::string> withheld)
+                       const std::vector<std::string>& mnemonics, std::vector<std::string> withheld, bool has_literals)
     : model_(model), isa_(isa), goal_(goal), withheld_(std::move(withheld)) {
   const auto is_named = [&](const isa::Form* form) { return mnemonics.empty() || contains(mnemonics, form->mnemonic); };
   std::set<isa::Condition> tested;
@@ -29,7 +29,7 @@ Vocabulary::Vocabulary(const sim::Model& model, const isa::Isa& isa, sim::Goal g
     for (const isa::Form* form : isa.forms_of(mnemonic)) named.insert(&form->always());
   }
   for (const isa::Form& form : isa.forms) {
-    if (form.is_alias() || contains(withheld_, form.mnemonic)) continue;
+    if (form.is_alias() || contains(withheld_, form.mnemonic) || (form.is_pseudo() && !has_literals)) continue;
     if (mnemonics.empty() ? is_lacking(model.target(), form) || !form.meaning().actions.fault.is_zero()
                           : !named.contains(&form))
       continue;
@@ -70,6 +70,22 @@ const std::vector<Operation>& Vocabulary::operations(const Access& access) const
       entry->second.push_back(std::move(*operation));
   }
   return entry->second;
+}
+
+std::span<const Operation> Vocabulary::predicated_compares() const {
+  const std::scoped_lock lock(mutex_);
+  if (predicated_compares_) return *predicated_compares_;
+  std::vector<Operation>& compares = predicated_compares_.emplace();
+  for (const Operation& plain : operations_) {
+    if (plain.outputs[0].kind != kFlags || plain.inputs.back().kind == kFlags ||
+        plain.inputs.size() + plain.immediates.size() != 2)
+      continue;
+    for (const isa::Form* form : plain.form->predicated()) {
+      if (auto operation = operation_of(*form, Role::SetFlags, model_, goal_))
+        compares.push_back(std::move(*operation));
+    }
+  }
+  return compares;
 }
 
 void Vocabulary::require(const std::vector<std::string>& mnemonics) const {

@@ -108,7 +108,7 @@ class Encoder {
       case Op::Ult: return borrow(t[0], t[1]);
       case Op::Eq:
       case Op::Slt: return algebra_.indicator(formula(t));
-      case Op::Ite: return choice(t);
+      case Op::Ite: return is_carry(t) ? carry(t) : choice(t);
       case Op::Concat: return (congruent(t[0]) * power_of_two(t[1].width())) + as_unsigned(t[1]);
       case Op::Extract:
         return t.value() == 0 ? congruent(t[0]) : field(t[0], static_cast<unsigned>(t.value()), t.width());
@@ -122,15 +122,34 @@ class Encoder {
     }
   }
 
-  /// `a < b`, expressed as a quotient, so that it cancels against the carries of a multi-word sum.
-  Integer borrow(const Term& a, const Term& b) {
-    return algebra_.quotient(as_unsigned(a) - as_unsigned(b), power_of_two(a.width())) * Big(-1);
+  /// `a < b + more`, where `more` is 0 or 1. It is a quotient, so that it cancels against the carries of a multi-word
+  /// sum.
+  Integer borrow(const Term& a, const Term& b, const Integer& more = constant(0)) {
+    return algebra_.quotient(as_unsigned(a) - as_unsigned(b) - more, power_of_two(a.width())) * Big(-1);
+  }
+
+  /// Whether a choice is between `a <= b` and `a < b`, as the carry out of an addition with a carry in is.
+  static bool is_carry(const Term& choice) {
+    const auto is_weaker = [](const Term& weak, const Term& strict) {
+      return strict.is(Op::Ult) && weak == ~term::ult(strict[1], strict[0]);
+    };
+    return is_weaker(choice[1], choice[2]) || is_weaker(choice[2], choice[1]);
+  }
+
+  Integer carry(const Term& t) {
+    const bool is_weak_if_true = t[2].is(Op::Ult) && t[1] == ~term::ult(t[2][1], t[2][0]);
+    const Term& strict = t[is_weak_if_true ? 2 : 1];
+    return borrow(strict[0], strict[1], as_unsigned(is_weak_if_true ? t[0] : ~t[0]));
   }
 
   Integer choice(const Term& t) {
     const Integer then = congruent(t[1]);
     const Integer otherwise = congruent(t[2]);
-    Integer result = otherwise + algebra_.product(algebra_.named(as_unsigned(t[0])), then - otherwise);
+    const Integer difference = then - otherwise;
+    // A carry that only chooses whether to add a constant stays as it is, so that it can cancel.
+    const bool adds_constant = difference.sum.size() == 1 && difference.sum.begin()->first.empty();
+    Integer result = otherwise + (adds_constant ? as_unsigned(t[0]) * difference.sum.begin()->second
+                                                : algebra_.product(algebra_.named(as_unsigned(t[0])), difference));
     result.range = {.low = std::min(then.range.low, otherwise.range.low),
                     .high = std::max(then.range.high, otherwise.range.high)};
     return result;

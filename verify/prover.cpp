@@ -8,6 +8,7 @@
 #include "term/walk.hpp"
 #include "verify/bitvector.hpp"
 #include "verify/integer.hpp"
+#include "verify/preimages.hpp"
 #include "verify/trial.hpp"
 #include "verify/twins.hpp"
 
@@ -63,7 +64,8 @@ struct Prover::Goal {
   Term merged;
   std::vector<Method> methods;  ///< Those that may still decide it, the most promising first.
   bool has_product = false;
-  std::optional<std::vector<Term>> cases{};  ///< For the theory of floats: those that are still open.
+  std::optional<std::vector<Preimage>> preimages{};  ///< Those that may still lead to a counterexample.
+  std::optional<std::vector<Term>> cases{};          ///< For the theory of floats: those that are still open.
 };
 
 class Prover::Attempt {
@@ -184,7 +186,26 @@ class Prover::Attempt {
       if (is_over()) return false;
       if (apply(method, goal, turn)) return true;
     }
-    return false;
+    return !is_over() && refutes_by_preimages(goal, turn);
+  }
+
+  bool refutes_by_preimages(Goal& goal, uint64_t turn) {
+    const auto leads_to = [&](const Preimage& preimage, const std::optional<Assignment>& model) {
+      return model && refute(goal.failure, preimage.inputs_for(*model));
+    };
+    if (!goal.preimages) {
+      for (const Preimage& preimage : goal.preimages.emplace(preimages_in(goal.failure))) {
+        decision_.work += 3 * term::subterms(preimage.truth).size() * budgets::price::kSubterm;
+        if (leads_to(preimage, try_samples(preimage.truth, kQuickSamples))) return true;
+      }
+    }
+    const uint64_t share = turn / std::max<size_t>(goal.preimages->size(), 1);
+    std::erase_if(*goal.preimages, [&](const Preimage& preimage) {
+      const Reply reply = check(bitvector_query(preimage.truth, Floats::Abstract), share);
+      if (reply.kind == Reply::Kind::Satisfiable) leads_to(preimage, reply.model);
+      return reply.kind != Reply::Kind::Unknown;
+    });
+    return decision_.verdict == Verdict::Refuted;
   }
 
   bool apply(Method method, Goal& goal, uint64_t turn) {

@@ -1,7 +1,7 @@
 #include "search/constants/derive.hpp"
 
 #include "isa/isa.hpp"
-#include "search/constants/subject.hpp"
+#include "search/constants/field_tests.hpp"
 #include "support/budgets.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
@@ -51,21 +51,26 @@ class Deriver {
         judge_(judge),
         options_(options),
         solver_(solver),
-        kind_(problem.outputs[0].kind),
+        is_branch_(problem.outputs.size() == 1 && problem.outputs[0].kind == kTruth && !problem.inputs.empty()),
+        kind_((is_branch_ ? problem.inputs : problem.outputs)[0].kind),
         meter_(options) {}
 
   uint64_t run() {
-    if (!std::ranges::all_of(problem_.outputs, [&](const auto& output) { return is_word(output); })) return 0;
+    if (!std::ranges::all_of(is_branch_ ? problem_.inputs : problem_.outputs,
+                             [&](const auto& value) { return is_word(value); }))
+      return 0;
+    if (is_branch_ && std::ranges::count(problem_.inputs, false, &Problem::Value::is_constant) != 1) return 0;
     examples_ = first_examples(problem_, meter_);
     for (int round = 0; round < kMostRounds && !examples_.empty() && !meter_.is_spent(); ++round) {
-      if (!try_shapes()) break;
+      if (!(is_branch_ ? try_field_tests() : try_shapes())) break;
     }
     return meter_.work;
   }
 
  private:
+  unsigned word() const { return constant_tables_.vocabulary.isa().word; }
   bool is_word(const Problem::Value& value) const {
-    return value.kind == kind_ && kind_ < isa::kMaxRegisters && value.width == constant_tables_.vocabulary.isa().word;
+    return value.kind == kind_ && kind_ < isa::kMaxRegisters && value.width == word();
   }
 
   bool is_constant(size_t input) const { return problem_.inputs[input].is_constant && is_word(problem_.inputs[input]); }
@@ -76,20 +81,13 @@ class Deriver {
     std::deque<Subject> subjects;
     std::vector<std::vector<Plan>> plans;
     for (size_t output = 0; output < problem_.outputs.size(); ++output) {
-      const Subject& subject = subjects.emplace_back(problem_, output, examples_, meter_);
+      const Subject& subject = subjects.emplace_back(problem_, output, word(), examples_, meter_);
       if (!std::ranges::all_of(subject.variables, [&](size_t input) { return is_word(problem_.inputs[input]); }))
         return false;
       if (plans.emplace_back(plans_for(subject, meter_, solver_)).empty()) return false;
     }
-    bool has_zero = false;
-    for (size_t i = 0; i < problem_.inputs.size(); ++i)
-      has_zero = has_zero || (is_constant(i) && examples_[0].inputs[i] == 0);
-    Maker maker(constant_tables_.machine_tables(kind_, has_zero), meter_, bound());
-    Values inputs;
-    for (size_t i = 0; i < problem_.inputs.size(); ++i) {
-      inputs.push_back(maker.input(i));
-      if (is_constant(i)) maker.know(examples_[0].inputs[i], inputs.back());
-    }
+    Maker maker(machine_tables(), meter_, bound());
+    const Values inputs = inputs_for(maker);
     const Value zero = maker.known(0);
     std::vector<Values> drafts(1);
     for (size_t output = 0; output < subjects.size(); ++output)
@@ -102,6 +100,42 @@ class Deriver {
       if (const std::optional<Candidate> candidate = candidate_of(draft, inputs.size(), zero)) present(*candidate);
     }
     return examples_.size() > before;
+  }
+
+  /// The same for a branch.
+  bool try_field_tests() {
+    const Subject subject(problem_, 0, word(), examples_, meter_);
+    std::optional<BitPattern> pattern = pattern_of(subject);
+    if (const Word only = subject.result(examples_[0]); !subject.two_results()) {
+      // No example has matched yet. The judge will give one that does, if it is shown a test for any other word.
+      pattern = {.mask = subject.words.all, .match = 1, .inside = 1 - only, .outside = only};
+      while (!subject.is_of_one([&](Word x) { return x == pattern->match ? pattern->inside : only; })) ++pattern->match;
+    }
+    if (!pattern || pattern->mask == 0) return false;
+    const MachineTables& tables = machine_tables();
+    Maker maker(tables, meter_, bound());
+    const Value x = inputs_for(maker)[subject.variables[0]];
+    const size_t before = examples_.size();
+    for (const Candidate& candidate : tests_of_field(problem_, *pattern, tables.equality_tests(), maker, x, bound())) {
+      if (examples_.size() == before && !options_.deadline.passed()) present(candidate);
+    }
+    return examples_.size() > before;
+  }
+
+  const MachineTables& machine_tables() const {
+    bool has_zero = false;
+    for (size_t i = 0; i < problem_.inputs.size(); ++i)
+      has_zero = has_zero || (is_constant(i) && examples_[0].inputs[i] == 0);
+    return constant_tables_.machine_tables(kind_, has_zero);
+  }
+
+  Values inputs_for(Maker& maker) const {
+    Values inputs;
+    for (size_t i = 0; i < problem_.inputs.size(); ++i) {
+      inputs.push_back(maker.input(i));
+      if (is_constant(i)) maker.know(examples_[0].inputs[i], inputs.back());
+    }
+    return inputs;
   }
 
   Price bound() const { return (std::min(judge_.cost_limit(), kInfinitePrice / kUnit / 4) + 1) * kUnit; }
@@ -171,6 +205,7 @@ class Deriver {
   Judge& judge_;
   const Options& options_;
   const Solver& solver_;
+  bool is_branch_;  ///< Whether the one output is the test of a branch.
   Kind kind_;
   Meter meter_;
   std::vector<Example> examples_;

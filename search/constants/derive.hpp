@@ -34,7 +34,8 @@ using Solver =
     std::function<std::optional<std::vector<Bits>>(const Term& truth, std::span<const Term> unknowns, uint64_t& work)>;
 
 /// Constructs code directly, without enumeration, if the examples show one of these shapes: a constant, a sum of
-/// multiples, a division by a constant, a test for an interval or a bit pattern, or a few steps with immediates.
+/// multiples, a division by a constant, a test for an interval or a bit pattern, a branch on a field, or a few steps
+/// with immediates.
 ///
 /// Submits the candidates to `judge`, cheapest first, and returns the work spent, including the judge's. It is not
 /// exhaustive, and does nothing if `Options::constants` is set. `solver` is the last resort for immediates that algebra

@@ -72,23 +72,30 @@ Plan as_interval(const Subject& subject) {
   };
 }
 
-Plan as_pattern(const Subject& subject) {
+std::optional<BitPattern> pattern_of(const Subject& subject) {
   const auto points = subject.two_results();
   for (size_t side = 0; points && side < 2; ++side) {
     const Subject::Point match = (*points)[side];
     const Word otherwise = (*points)[1 - side].y;
     Word mask = 0;
     for (Word bit = subject.words.sign; bit != 0; bit >>= 1) mask |= subject.at(match.x ^ bit).y == match.y ? 0 : bit;
-    if (!subject.is_of_one([&](Word x) { return ((x ^ match.x) & mask) == 0 ? match.y : otherwise; })) continue;
-    return [=](Maker& maker, const Values& variables) {
-      Values found =
-          choose_by_interval(maker, maker.apply(Verb::And, variables[0], mask), match.x & mask, 1, match.y, otherwise);
-      const Value filled = maker.apply(Verb::Or, variables[0], maker.words.inverted(mask));
-      append(found, choose_by_interval(maker, filled, match.x | maker.words.inverted(mask), 1, match.y, otherwise));
-      return found;
-    };
+    if (subject.is_of_one([&](Word x) { return ((x ^ match.x) & mask) == 0 ? match.y : otherwise; }))
+      return BitPattern{.mask = mask, .match = match.x & mask, .inside = match.y, .outside = otherwise};
   }
-  return {};
+  return std::nullopt;
+}
+
+Plan as_pattern(const Subject& subject) {
+  const std::optional<BitPattern> found = pattern_of(subject);
+  if (!found) return {};
+  return [pattern = *found](Maker& maker, const Values& variables) {
+    const auto [mask, match, inside, outside] = pattern;
+    const Word others = maker.words.inverted(mask);
+    Values ways = choose_by_interval(maker, maker.apply(Verb::And, variables[0], mask), match, 1, inside, outside);
+    append(ways,
+           choose_by_interval(maker, maker.apply(Verb::Or, variables[0], others), match | others, 1, inside, outside));
+    return ways;
+  };
 }
 
 }  // namespace whittle::search::derivation

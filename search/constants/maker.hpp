@@ -3,24 +3,31 @@
 #include <deque>
 
 #include "search/constants/chains.hpp"
-#include "search/constants/value.hpp"
+#include "search/constants/equality_tests.hpp"
 
 namespace whittle::search::derivation {
 
-/// A machine's `Repertoire`, and its table of multiplication chains, which is built on first use.
+/// A machine's `Repertoire`, and its tables of multiplication chains and of tests, which are built on first use.
 class MachineTables {
  public:
   MachineTables(const Vocabulary& vocabulary, const sim::Model& model, sim::Goal goal, Kind kind, bool has_zero)
-      : repertoire(vocabulary, model, goal, kind, has_zero) {}
+      : repertoire(vocabulary, model, goal, kind, has_zero), vocabulary_(vocabulary), kind_(kind) {}
 
   const Chains& chains() const {
     std::call_once(once_, [&] { chains_ = std::make_unique<Chains>(repertoire); });
     return *chains_;
   }
 
+  const std::vector<EqualityTest>& equality_tests() const {
+    return equality_tests_.get(true, [&] { return equality_tests_of(vocabulary_, kind_); });
+  }
+
   const Repertoire repertoire;
 
  private:
+  const Vocabulary& vocabulary_;
+  Kind kind_;
+  Memo<bool, std::vector<EqualityTest>> equality_tests_;
   mutable std::once_flag once_;
   mutable std::unique_ptr<Chains> chains_;
 };

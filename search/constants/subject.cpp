@@ -5,8 +5,8 @@
 
 namespace whittle::search::derivation {
 
-Subject::Subject(const Problem& problem, size_t output, const std::vector<Example>& known, Meter& meter)
-    : words(problem.outputs[output].width),
+Subject::Subject(const Problem& problem, size_t output, unsigned word, const std::vector<Example>& known, Meter& meter)
+    : words(word),
       demanded(words.cut(problem.outputs[output].demanded)),
       examples(known),
       problem_(problem),

@@ -19,7 +19,7 @@ class Subject {
     bool is_signed = false;
   };
 
-  Subject(const Problem& problem, size_t output, const std::vector<Example>& known, Meter& meter);
+  Subject(const Problem& problem, size_t output, unsigned word, const std::vector<Example>& known, Meter& meter);
 
   /// The example in which the variables have these values, as far as they can.
   std::optional<Example> example_at(std::span<const Word> values) const;
@@ -88,6 +88,15 @@ Plan as_pattern(const Subject& subject);
 Plan as_division(const Subject& subject);
 /// Two or three steps on one or two variables, with several constants. With a solver, the plan may come to nothing.
 Plan as_series(const Subject& subject, Meter& meter, const Solver& solver);
+
+/// A function of one word that gives `inside` where the bits under `mask` are those of `match`, and else `outside`.
+struct BitPattern {
+  Word mask = 0;
+  Word match = 0;
+  Word inside = 0;
+  Word outside = 0;
+};
+std::optional<BitPattern> pattern_of(const Subject& subject);
 
 /// Code that gives `inside` where `x` is among the `count` words from `first` on, and `outside` elsewhere.
 Values choose_by_interval(Maker& maker, Value x, Word first, Word count, Word inside, Word outside);

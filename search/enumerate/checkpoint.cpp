@@ -12,7 +12,8 @@ Checkpoint merged(std::span<const Checkpoint> shards) {
              .empty_below = std::min(all.empty_below, own.empty_below),
              .trust = std::max(all.trust, own.trust)};
     }
-    whole.counterexamples.insert(whole.counterexamples.end(), shard.counterexamples.begin(), shard.counterexamples.end());
+    whole.counterexamples.insert(whole.counterexamples.end(), shard.counterexamples.begin(),
+                                 shard.counterexamples.end());
     whole.finds.insert(whole.finds.end(), shard.finds.begin(), shard.finds.end());
     whole.has_ties = whole.has_ties || shard.has_ties;
   }

@@ -2,9 +2,9 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "lanes/kernels.hpp"
 #include "search/enumerate/findings.hpp"
-#include "search/enumerate/prefix.hpp"
+#include "search/enumerate/needs.hpp"
+#include "search/enumerate/shape.hpp"
 
 namespace whittle::search {
 
@@ -15,28 +15,23 @@ namespace whittle::search {
 /// combination.
 class Chooser {
  public:
-  Chooser(const Problem& problem, const Bank& bank, Prefix& prefix) : problem_(problem), bank_(bank), prefix_(prefix) {}
+  Chooser(const Problem& problem, const Bank& bank, Prefix& prefix)
+      : problem_(problem), bank_(bank), prefix_(prefix), target_goals_(problem.outputs.size()) {}
 
   void reset(unsigned cost_limit, Findings& findings);
   /// To be called when the prefix has lost steps.
-  void forget_above(size_t depth) { known_ = std::min(known_, depth + 1); }
-  /// The layers below the top one must be explored.
+  void forget_above(size_t depth);
+
+  // One for each `Shape::Guarding`. The layers below the top one must be explored.
   void finish(size_t guards);
+  void finish_before_last(size_t guards, const Needs& needs);
+  void finish_together();
 
  private:
   using LaneSet = lanes::LaneSet;
   /// Examples of the bank, row by row.
   using Examples = absl::InlinedVector<LaneSet, 16>;
 
-  /// What the moves of one layer do on the screen.
-  struct LayerResults {
-    std::vector<LaneSet> holds;     ///< For each test. It is empty until it is needed.
-    std::vector<LaneSet> is_right;  ///< For each row of a step.
-  };
-  struct Choice {
-    const Move* test;
-    const Move* step;
-  };
   /// A step that could be one of those under a test.
   struct Arm {
     const Move* step;
@@ -46,27 +41,56 @@ class Chooser {
     ValueId value;
     LaneSet is_right;
   };
+  struct Choice {
+    const Move* test;
+    const Move* step;
+  };
+  /// What guarded steps are to give: a target, or the need of a last step that gives it.
+  struct Goal {
+    const Target* target = nullptr;
+    const Layer::Backward::Entry* last = nullptr;
+    Row value;
+    Row mask;
+    std::vector<Row> values;  ///< On the whole bank. Empty until they are needed.
+    std::vector<Row> masks;
+    std::vector<std::vector<LaneSet>> is_right;  ///< For each row of each layer.
+    size_t known = 0;                            ///< For how many layers that is valid.
+    std::vector<Fallback> fallbacks;
+    std::vector<Arm> arms;
 
-  void evaluate_steps();
-  void evaluate_tests();
-  void find_arms(size_t guards);
+    std::vector<Choice> chosen;  ///< The last step first.
+    ValueId fallback = 0;
+
+    Kind kind() const { return last != nullptr ? last->pattern->kinds[0] : target->kind; }
+  };
+
+  Goal& goal_for(size_t target);
+  /// Finds the fallbacks and the arms, and says whether they could be enough.
+  bool prepare(Goal& goal, size_t guards);
+  void find_arms(Goal& goal, size_t guards);
+  /// Calls `visit` with each test, and the lanes of the screen in which it holds.
+  template <typename Visit>
+  void each_test(Visit visit);
+  Examples holding(const Move& test);
+  bool suits(const Move& test, const Move& step, unsigned cost) const;
   /// Chooses the `guards` steps that come before those chosen so far, for the examples that are still `open`.
-  void cover(const Examples& open, size_t guards, unsigned cost);
-  void cover_with(const Move& test, LaneSet holds, const Examples& open, size_t guards, unsigned cost);
-  bool is_right_on(const Row* values, const Examples& examples) const;
-  void emit(ValueId fallback);
+  void cover(Goal& goal, const Examples& open, size_t guards, unsigned cost);
+  void cover_with(Goal& goal, const Move& test, LaneSet holds, const Examples& open, size_t guards, unsigned cost);
+  /// Chooses a fallback and one step under a test. Says whether there are any.
+  bool choose_one(Goal& goal, const Move& test, LaneSet holds, unsigned cost);
+  bool is_right_on(Goal& goal, const Row* values, const Examples& examples);
+  void work_out_on_bank(Goal& goal);
+  void emit(std::span<Goal* const> goals);
 
   const Problem& problem_;
   const Bank& bank_;
   Prefix& prefix_;
   unsigned cost_limit_ = 0;
   Findings* findings_ = nullptr;
-  size_t target_ = 0;
-  std::vector<LayerResults> layer_results_;
-  size_t known_ = 0;  ///< How many of `layer_results_` are valid for the current prefix.
-  std::vector<Fallback> fallbacks_;
-  std::vector<Arm> arms_;
-  std::vector<Choice> chosen_;  ///< The last step first.
+  std::vector<Goal> target_goals_;
+  Goal need_goal_;
+  std::vector<std::vector<LaneSet>> holds_;  ///< For each test of the first layers.
+  lanes::Batch batch_;
 };
 
 }  // namespace whittle::search

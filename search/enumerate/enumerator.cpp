@@ -45,7 +45,7 @@ bool Enumerator::is_in_share(size_t move) const {
 
 Allowance Enumerator::allowance() const {
   const Shape& shape = round_options_.shape;
-  const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.guards);
+  const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.tests());
   return {.cost = int64_t{round_options_.cost_limit} - static_cast<int64_t>(prefix_.top().cost + floor),
           .may_be_unusual = prefix_.top().unusual_steps < shape.unusual_steps};
 }
@@ -82,7 +82,12 @@ void Enumerator::leave() {
 
 void Enumerator::finish() {
   const Shape& shape = round_options_.shape;
-  if (shape.guards > 0) {
+  if (shape.guarding == Shape::Guarding::Together) {
+    chooser_.finish_together();
+  } else if (shape.guarding == Shape::Guarding::BeforeLast) {
+    if (std::has_single_bit(prefix_.top().missing))
+      chooser_.finish_before_last(shape.guards, finisher_.needs_of(prefix_.key_target()));
+  } else if (shape.guards > 0) {
     chooser_.finish(shape.guards);
   } else if (shape.steps == 0) {
     finisher_.collect();

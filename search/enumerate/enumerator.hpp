@@ -7,23 +7,11 @@
 
 namespace whittle::search {
 
-/// What the candidates of one pass look like.
-struct Shape {
-  size_t steps = 0;          ///< Not counting tests.
-  size_t guards = 0;         ///< How many of the last run under a test.
-  bool is_chain = false;     ///< Whether each step of the prefix reads the one before it.
-  size_t unusual_steps = 0;  ///< How many steps of the prefix may be unusual (see `Family`).
-
-  size_t tests() const { return guards; }
-  /// The steps that are enumerated. The others are worked out from the goal.
-  size_t prefix() const { return steps - (guards > 0 ? guards : std::min<size_t>(steps, 2)); }
-};
-
 /// What a round of tasks looks for.
 struct RoundOptions {
   Shape shape;
   unsigned cost_limit = 0;
-  bool wants_ties = false;  ///< Whether to take every way to make a value, and not just the first.
+  bool wants_ties = false;       ///< Whether to take every way to make a value, and not just the first.
   std::optional<Shard> shard{};  ///< If set, only its share of the prefixes is taken.
 };
 

@@ -14,8 +14,8 @@ struct Findings {
     Start start;
   };
 
-  std::vector<Find> finds;  ///< They pass the whole bank.
-  bool is_truncated = false;          ///< Whether there were too many to keep, or time ran out.
+  std::vector<Find> finds;    ///< They pass the whole bank.
+  bool is_truncated = false;  ///< Whether there were too many to keep, or time ran out.
   uint64_t work = 0;
   uint64_t false_positives = 0;  ///< Candidates that passed the screen but not the bank.
   std::vector<uint32_t> kills;   ///< For each example, how many of the first false positives it refuted.

@@ -75,8 +75,13 @@ double work_per_prefix(const Census& census, const Space& space, Shape shape) {
   const size_t steps = shape.prefix();
   constexpr double kShareWithPrefilter = 0.1;
   const double share = steps > 1 && shape.guards == 0 && Prefilter::suits(space) ? kShareWithPrefilter : 1;
+  constexpr double kWorkPerNeed = 0.15;
+  if (shape.guarding == Shape::Guarding::BeforeLast) {
+    const double moves = census.all(space.families, steps, [](const Family&) { return 1; });
+    return 200 + census.newest(space.families, steps, per_row) + (kWorkPerNeed * moves * moves);
+  }
   return share * (200 + census.newest(space.tests, steps, per_row) +
-         (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1)));
+                  (census.newest(space.families, steps, per_row) * (shape.guards == 1 ? 0.3 : 1)));
 }
 
 }  // namespace

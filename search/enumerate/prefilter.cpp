@@ -91,7 +91,8 @@ void Prefilter::test_partial_needs(size_t step) {
   const Planes::Inverses& inverses = planes_.inverses(0);
   const auto lanes_with = [&](const std::vector<Row>& rows, const Row& value) {
     std::array<LaneSet, Planes::kBlocks> equal{};
-    lanes::compare_rows(std::span(rows).subspan(step * Planes::kBlocks, block_count_), value, ~Word{0}, equal.data());
+    lanes::compare_rows(std::span(rows).subspan(step * Planes::kBlocks, block_count_), value, Row::filled(~Word{0}),
+                        equal.data());
     return equal;
   };
   prefix_.work += budgets::price::kKernelCall;

@@ -169,7 +169,8 @@ Term Prefix::term_of(const Move& move) {
   while (terms_.size() < problem_.inputs.size())
     terms_.push_back(term_of_value(problem_, bank_, terms_.size(), problem_.inputs[terms_.size()].width));
   for (const Level& level : levels_) {
-    if (level.layer->kinds().size() > terms_.size()) std::ranges::copy(terms_of(level.move, terms_), std::back_inserter(terms_));
+    if (level.layer->kinds().size() > terms_.size())
+      std::ranges::copy(terms_of(level.move, terms_), std::back_inserter(terms_));
   }
   return terms_of(move, terms_)[0];
 }

@@ -103,7 +103,7 @@ class Prefix {
   std::vector<size_t> results_;  ///< The value of each target that is at hand.
   StackTable<Reach> index_;
   std::vector<Row> bank_rows_;
-  size_t on_bank_ = 0;  ///< The levels whose values are in `bank_rows_`.
+  size_t on_bank_ = 0;       ///< The levels whose values are in `bank_rows_`.
   std::vector<Term> terms_;  ///< Those of the first values, as far as they have been needed.
   std::vector<Row> spare_;
   std::vector<Row> parameters_;

@@ -12,7 +12,8 @@ Term term_of_value(const Problem& problem, const Bank& bank, size_t value, unsig
 
 std::vector<Term> terms_of(const Move& move, std::span<const Term> values) {
   Candidate one{.steps = {move.as_step()}, .results = {}};
-  for (size_t output = 0; output < move.operation().outputs.size(); ++output) one.results.push_back(values.size() + output);
+  for (size_t output = 0; output < move.operation().outputs.size(); ++output)
+    one.results.push_back(values.size() + output);
   return outputs_of(one, std::vector(values.begin(), values.end()));
 }
 

@@ -35,7 +35,8 @@ Cursor cursor_for(const Stage& stage) {
   size_t depth = 0;
   while (depth + 1 < per_move.size() && per_move[depth] * stage.trust > wanted) ++depth;
   const double each = per_move[depth] * stage.trust;
-  const double least = depth + 1 == per_move.size() ? std::min(kLeastPrefixes, std::max(kMostWorkPerTask, even) / each) : 0;
+  const double least =
+      depth + 1 == per_move.size() ? std::min(kLeastPrefixes, std::max(kMostWorkPerTask, even) / each) : 0;
   return {.depth = depth, .moves_per_task = std::max<size_t>(static_cast<size_t>(std::max(wanted / each, least)), 1)};
 }
 

@@ -146,7 +146,8 @@ class Search {
   }
 
   void start_pass(Stage& stage, bool wants_ties) const {
-    stage.pass = {.cursor = cursor_for(stage), .wants_ties = wants_ties, .is_split = is_split(stage), .round = kFirstRound};
+    stage.pass = {
+        .cursor = cursor_for(stage), .wants_ties = wants_ties, .is_split = is_split(stage), .round = kFirstRound};
   }
 
   /// Runs one round of a stage.
@@ -198,7 +199,8 @@ class Search {
     const bool is_next = stage.empty_below == stage.steps;
     // Unless it is split, steps were pruned by comparing values on the bank. So a pass is exhaustive only if the bank
     // did not grow during it.
-    const bool is_doubtful = pass.is_split ? pass.learnt && pass.is_truncated : pass.learnt || (pass.is_stale && is_next);
+    const bool is_doubtful =
+        pass.is_split ? pass.learnt && pass.is_truncated : pass.learnt || (pass.is_stale && is_next);
     const bool lacks_ties = pass.survivors > 0 && options_.wants_ties && !pass.wants_ties;
     if ((is_doubtful && pass.survivors == 0) || lacks_ties) {
       start_pass(stage, pass.wants_ties || lacks_ties);
@@ -321,7 +323,8 @@ Summary search(const Problem& problem, const Vocabulary& vocabulary, Judge& judg
   std::vector<Example> examples = make_examples(problem);
   if (examples.empty()) return {};
   Checkpoint own;
-  return Search(problem, std::move(examples), vocabulary, judge, options, checkpoint != nullptr ? *checkpoint : own).run();
+  return Search(problem, std::move(examples), vocabulary, judge, options, checkpoint != nullptr ? *checkpoint : own)
+      .run();
 }
 
 }  // namespace whittle::search

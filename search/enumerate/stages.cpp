@@ -112,6 +112,24 @@ std::vector<Plan> speculative_plans(std::span<const Recipe> tiers) {
           {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .unusual_steps = 1}}};
 }
 
+constexpr size_t kTiersOfOtherGuards = 2;
+
+/// The stages whose guarded steps are not just the last ones, each under its own test.
+void add_other_guards(const Recipe& recipe, size_t tier, bool has_flags, const Problem& problem,
+                      const Vocabulary& vocabulary, std::vector<Plan>& plans) {
+  using enum Shape::Guarding;
+  const auto add = [&](Shape first) -> Plan& {
+    return plans.emplace_back(Plan{.recipe = recipe, .tier = tier, .has_flags = has_flags, .first = first});
+  };
+  add({.steps = 2, .guards = 1, .guarding = BeforeLast});
+  if (problem.outputs.size() > 1) add({.steps = 2, .guards = 2, .guarding = Together});
+  if (!contains(vocabulary.operations() | std::views::transform(&Operation::role), Role::Predicate)) return;
+  add({.steps = 3, .guards = 2, .guarding = BeforeLast});
+  // A compare, another under a predicate, and then the guarded steps.
+  for (size_t guards = 1; guards <= 2 && tier == 0; ++guards)
+    add({.steps = 2 + guards, .guards = guards}).recipe.has_predicated_compares = true;
+}
+
 /// Removes from a plan's recipe the tests, the flags and the register files that it has no use for.
 void restrict_recipe(Plan& plan, const Problem& problem, const Filter& is_at_home, bool may_branch) {
   const bool has_guards = plan.first.guards > 0;
@@ -130,7 +148,8 @@ uint64_t setup_work_of(const Recipe& recipe, const Vocabulary& vocabulary) {
   for (const Operation& operation : vocabulary.operations()) {
     if (recipe.admits(operation)) variants += operation.immediates.empty() ? 1 : recipe.constants.size();
   }
-  return budgets::price::kVariant * variants;
+  return (budgets::price::kVariant * variants) +
+         (recipe.has_predicated_compares ? budgets::price::kPredicatedCompares : 0);
 }
 
 }  // namespace
@@ -162,6 +181,8 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
     plans.back().is_widest = tier + 1 == tiers.size();
     for (size_t guards = 1; guards <= most_guards && !tiers[tier].has_all_small_immediates; ++guards)
       add(has_flags, guards);
+    if (most_guards > 0 && tier < kTiersOfOtherGuards)
+      add_other_guards(tiers[tier], tier, has_flags, problem, vocabulary, plans);
   }
   if (!options.is_bounded) {
     for (Plan& speculative : speculative_plans(tiers))

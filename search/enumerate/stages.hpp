@@ -11,7 +11,7 @@ struct Plan {
   size_t tier = 0;  ///< Flags aside, each tier's space includes those before it.
   bool has_flags = false;
   bool is_widest = false;  ///< Whether it holds all other spaces that are exhausted.
-  bool is_wide = false;  ///< Whether it has every operation.
+  bool is_wide = false;    ///< Whether it has every operation.
   /// The shortest shape to search. A speculative stage skips the short shapes, so it can find code but proves no lower
   /// bound.
   Shape first;
@@ -22,7 +22,9 @@ struct Plan {
   /// is likelier to be right.
   double reluctance() const { return static_cast<double>(tier + 1) / (is_speculative() ? 2 : 1); }
   bool holds(const Plan& other) const {
-    return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards;
+    return tier >= other.tier && (has_flags || !other.has_flags) && first.guards == other.first.guards &&
+           first.guarding == other.first.guarding &&
+           recipe.has_predicated_compares == other.recipe.has_predicated_compares;
   }
 };
 

@@ -22,11 +22,11 @@ void require_sbatch() {
   if (!find_program("sbatch")) fail("--slurm needs Slurm's sbatch, which is not on the PATH");
 }
 
-std::string sbatch(const ShardedJob& job, const Command& options, std::string_view script,
-                   const Command& arguments) {
+std::string sbatch(const ShardedJob& job, const Command& options, std::string_view script, const Command& arguments) {
   const ScratchFolder scratch;
   Command command{"sbatch", "--parsable"};
-  for (const Command& part : {options, job.options, Command{scratch.write("whittle.sh", fmt::format("#!/bin/sh\n{}\n", script))}, arguments})
+  for (const Command& part :
+       {options, job.options, Command{scratch.write("whittle.sh", fmt::format("#!/bin/sh\n{}\n", script))}, arguments})
     command.insert(command.end(), part.begin(), part.end());
   const Finished finished = run_program(command);
   // The name of a cluster may follow the number.
@@ -51,14 +51,16 @@ Submission submit_array(const ShardedJob& job) {
   require_sbatch();
   const std::string log = "--output=" + absl::StrReplaceAll(job.log_stem, {{"%", "%%"}});
   Submission submitted;
-  submitted.array = sbatch(job,
-                           {"--job-name=whittle", fmt::format("--array=1-{}", job.count),
-                            fmt::format("--cpus-per-task={}", job.cpus), fmt::format("{}.%a-of-{}.log", log, job.count)},
-                           job.script, job.arguments);
+  submitted.array =
+      sbatch(job,
+             {"--job-name=whittle", fmt::format("--array=1-{}", job.count), fmt::format("--cpus-per-task={}", job.cpus),
+              fmt::format("{}.%a-of-{}.log", log, job.count)},
+             job.script, job.arguments);
   try {
     // What the other shards have found is worth merging even if one has failed.
-    submitted.merge = sbatch(job, {"--job-name=whittle-merge", "--dependency=afterany:" + submitted.array, log + ".merge.log"},
-                             R"(exec "$@")", job.merge);
+    submitted.merge =
+        sbatch(job, {"--job-name=whittle-merge", "--dependency=afterany:" + submitted.array, log + ".merge.log"},
+               R"(exec "$@")", job.merge);
   } catch (const InputError& error) {
     fail("the shards are submitted as job {}, but their merge is not: {}", submitted.array, error.what());
   }

@@ -177,6 +177,7 @@ class Work {
     settings.skip = options.skip;
     settings.withheld = restrictions_.withheld;
     settings.refusal = restrictions_.refusal;
+    settings.allows_literals = restrictions_.allows_literals(!input_.baseline.empty());
     settings.constant_time = options.constant_time;
     settings.search.work = static_cast<uint64_t>(options.effort) * budgets::limit::kPerEffort;
     settings.search.max_bytes = static_cast<size_t>(options.max_bytes);

@@ -169,9 +169,10 @@ class Grammar {
         ->excludes(input)
         ->type_name("EXPR");
     search.add_flag("--all", arguments_.all, "List every sequence that ties with the best");
-    CLI::Option* length = search.add_option("--max-length", arguments_.max_length, "The most instructions, return and copies aside")
-        ->check(CLI::Range(0, 12))
-        ->option_text("N");
+    CLI::Option* length =
+        search.add_option("--max-length", arguments_.max_length, "The most instructions, return and copies aside")
+            ->check(CLI::Range(0, 12))
+            ->option_text("N");
     list(search, "--use", arguments_.use, "Only these instructions", "MNEMONIC");
     list(search, "--constants", arguments_.constants, "Only these immediates", "N");
     add_shards(search, length);
@@ -182,13 +183,18 @@ class Grammar {
   void add_shards(CLI::App& search, CLI::Option* length) {
     Arguments::Shards& asked = arguments_.shards;
     const auto with_count = [&](const std::string& name, size_t& count, const std::string& description) {
-      return search.add_option(name, count, description)->check(CLI::Range(1, 100'000))->option_text("N")->needs(length);
+      return search.add_option(name, count, description)
+          ->check(CLI::Range(1, 100'000))
+          ->option_text("N")
+          ->needs(length);
     };
     CLI::Option* shard = optional_text(search, "--shard", asked.own, "Search only part I of N, or go on with it")
                              ->type_name("I/N")
                              ->needs(length);
     CLI::Option* merge = with_count("--merge", asked.to_merge, "Put together the results of N shards")->excludes(shard);
-    with_count("--slurm", asked.for_slurm, "Submit N shards and their merge to Slurm")->excludes(shard)->excludes(merge);
+    with_count("--slurm", asked.for_slurm, "Submit N shards and their merge to Slurm")
+        ->excludes(shard)
+        ->excludes(merge);
     search.add_option("--shard-folder", asked.folder, "Where shards keep their progress (default: this folder)")
         ->type_name("FOLDER");
   }

@@ -134,13 +134,20 @@ store::Digest scope_of_shards(const Job& job) {
   return scope;
 }
 
+/// For a search, which has one input.
+bool is_cut_short(const report::Run& run) {
+  return std::ranges::any_of(run.files[0].result.functions,
+                             [](const opt::FunctionResult& result) { return result.search.is_cut_short; });
+}
+
 /// A shard has no results of its own to show.
 ExitStatus tell_of_shard(const report::Run& run, const ShardFiles& files, const Console& console) {
-  const auto is_stopped = [](const opt::FunctionResult& result) { return result.search.is_cut_short; };
-  const bool is_done = std::ranges::none_of(run.files[0].result.functions, is_stopped);
+  const bool is_done = !is_cut_short(run);
   for (const std::string& path : files.written()) console.out << "The shard's progress is in " << path << ".\n";
-  console.out << (is_done ? "The shard is done. Once all are, the same command with --merge in place of --shard gives the result.\n"
-                          : "The shard was stopped. The same command goes on from here.\n");
+  console.out
+      << (is_done
+              ? "The shard is done. Once all are, the same command with --merge in place of --shard gives the result.\n"
+              : "The shard was stopped. The same command goes on from here.\n");
   return is_done ? kDone : kUndecided;
 }
 
@@ -187,6 +194,9 @@ void Optimization::save_cache() {
 report::Run::File Optimization::optimize(const toolchain::Input& input, const Console& console) const {
   opt::Settings settings = settings_;
   settings.search.deadline = job_.deadline.share(1.0 / static_cast<double>(job_.inputs.size() - run_.files.size()));
+  const auto has_facts = [](const ir::Function& function) { return function.facts != nullptr; };
+  settings.allows_literals =
+      restrictions_.allows_literals(!input.baseline.empty() || std::ranges::any_of(input.module->functions, has_facts));
   if (profile_) warn_if_stale(*profile_, input, console.errors);
   ProgressLine progress(console.errors);
   if (console.shows_progress) settings.on_progress = std::bind_front(&ProgressLine::show, &progress);
@@ -223,7 +233,10 @@ ExitStatus optimize(const Job& job, const Console& console) {
   if (std::ranges::any_of(run.files, is_slowed))
     console.errors << "whittle: threads were left idle to stay under --max-ram\n";
 
-  if (const auto& files = optimization.shard_files(); files && arguments.shards.own) return tell_of_shard(run, *files, console);
+  if (const auto& files = optimization.shard_files(); files && arguments.shards.own)
+    return tell_of_shard(run, *files, console);
+  if (arguments.shards.to_merge > 0 && is_cut_short(run))
+    console.errors << "whittle: warning: a shard has not finished; run it again, and then the merge\n";
   for (const report::Run::File& file : run.files) {
     for (const opt::FunctionResult& result : file.result.functions) console.errors << result.trace;
   }

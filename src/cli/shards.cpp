@@ -41,7 +41,9 @@ search::Checkpoint read_checkpoint(const std::filesystem::path& path) {
 }  // namespace
 
 ShardFiles::ShardFiles(const Arguments& arguments, store::Digest scope)
-    : shard_{.number = 0, .count = arguments.shards.to_merge}, folder_(arguments.shards.folder), scope_(std::move(scope)) {
+    : shard_{.number = 0, .count = arguments.shards.to_merge},
+      folder_(arguments.shards.folder),
+      scope_(std::move(scope)) {
   if (const std::optional<std::string>& own = arguments.shards.own) {
     const batch::Shard parsed = batch::Shard::parse(*own);
     shard_ = {.number = parsed.number, .count = parsed.count};
@@ -66,7 +68,8 @@ std::filesystem::path ShardFiles::path_of(const std::string& key, size_t number)
 
 search::Checkpoint ShardFiles::load(const std::string& key) const {
   if (shard_.number > 0)
-    return probe_file(path_of(key, shard_.number)) ? read_checkpoint(path_of(key, shard_.number)) : search::Checkpoint();
+    return probe_file(path_of(key, shard_.number)) ? read_checkpoint(path_of(key, shard_.number))
+                                                   : search::Checkpoint();
   std::vector<search::Checkpoint> shards;
   for (size_t number = 1; number <= shard_.count; ++number) {
     const std::filesystem::path path = path_of(key, number);
@@ -94,9 +97,8 @@ ExitStatus submit_search(const Arguments& arguments, const Console& console) {
   const size_t count = arguments.shards.for_slurm;
   // The words between "search" and the compiler's flags, without --slurm.
   Command options(arguments.words.begin() + 1, std::ranges::find(arguments.words, "--"));
-  const auto slurm = std::ranges::find_if(options, [](const std::string& word) {
-    return word == "--slurm" || word.starts_with("--slurm=");
-  });
+  const auto slurm = std::ranges::find_if(
+      options, [](const std::string& word) { return word == "--slurm" || word.starts_with("--slurm="); });
   options.erase(slurm, slurm + (*slurm == "--slurm" ? 2 : 1));
   if (arguments.threads == 0) options.insert(options.end(), {"-j", "1"});
   options.emplace_back("--");

@@ -1,5 +1,6 @@
 #include "ir/instr_info.hpp"
 
+#include "ir/own_literals.hpp"
 #include "isa/encoding.hpp"
 #include "isa/flag_twins.hpp"
 #include "isa/shorthand.hpp"
@@ -101,6 +102,7 @@ InstrInfo::InstrInfo(const isa::Isa& isa, const isa::Abi& abi, std::vector<std::
     if (!has_predicates_ && is_own_instruction(form) && form.operands.size() == 3 &&
         std::ranges::all_of(form.operands, &isa::Operand::is_register) && !contains(withheld_, form.mnemonic))
       conditional_copies_.push_back(&form);
+    if (form.is(isa::spec::Entry::Kind::Pooled)) pooled_loads_.push_back(&form);
   }
 }
 
@@ -156,6 +158,41 @@ const std::vector<const isa::Form*>& InstrInfo::multiple_accesses() const {
       if (is_new)
         known->second = form.meaning().actions.accesses.size() > 1 && form.meaning().actions.event == isa::Event::None;
       if (known->second) found.push_back(&form);
+    }
+    return found;
+  });
+}
+
+std::vector<Instruction> InstrInfo::pooled_loads(Reg to, const Term& value) const {
+  isa::Argument word{.value = value.is_const() ? value.value() : 0};
+  if (const auto address = label_plus(value)) {
+    const int64_t offset = term::as_signed(address->second, isa_.word);
+    const std::string text = offset == 0 ? address->first : fmt::format("{}{:+}", address->first, offset);
+    word.symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = value, .text = text});
+  }
+  std::vector<Instruction> loads;
+  for (const isa::Form* form : pooled_loads_) {
+    isa::Instruction load{.form = form, .arguments = {}};
+    for (const isa::Operand& operand : form->operands)
+      load.arguments.push_back(operand.is_register() ? isa::Argument{.value = to} : word);
+    const auto lacks_it = [&](const isa::Operand& operand) {
+      return operand.is_register() && !operand.registers->members[to];
+    };
+    if (std::ranges::none_of(form->operands, lacks_it)) loads.emplace_back(std::move(load), 0);
+  }
+  std::ranges::stable_sort(loads, {}, &Instruction::bytes);
+  return loads;
+}
+
+const std::vector<const isa::Form*>& InstrInfo::address_loads() const {
+  return address_loads_.get(true, [&] {
+    std::vector<const isa::Form*> found;
+    for (const isa::Form& form : isa_.forms) {
+      if (!is_own_instruction(form) || !form.has_label() || form.is(isa::spec::Entry::Kind::Short)) continue;
+      const isa::Meaning& meaning = form.meaning();
+      const Term& label = meaning.operands[isa::label_operand({.form = &form, .arguments = {}})];
+      if (meaning.ports.size() == 1 && meaning.ports[0].after == label && !meaning.actions.target)
+        found.push_back(&form);
     }
     return found;
   });

@@ -28,6 +28,12 @@ class InstrInfo {
   const std::optional<isa::Instruction>& transfer(Reg to, Reg from) const;
   /// The forms that load or store several registers at a base register.
   const std::vector<const isa::Form*>& multiple_accesses() const;
+  bool has_pooled_loads() const { return !pooled_loads_.empty(); }
+  /// The instructions that load a number, or a symbol plus one, from a word that the assembler pools. The shortest is
+  /// first.
+  std::vector<Instruction> pooled_loads(Reg to, const Term& value) const;
+  /// The forms that put the address of a label nearby into a register.
+  const std::vector<const isa::Form*>& address_loads() const;
   /// The branch that is taken where this one is not.
   std::optional<Instruction> inverse(const Instruction& branch) const;
   /// The same branch with a delay slot that runs only if it is taken; or without `annuls`, one that always runs.
@@ -60,7 +66,9 @@ class InstrInfo {
   std::optional<Instruction> jump_;
   bool has_predicates_;
   std::vector<const isa::Form*> conditional_copies_;  ///< The forms that might be one, by their operands.
+  std::vector<const isa::Form*> pooled_loads_;
   Memo<bool, Instruction> nop_;
+  Memo<bool, std::vector<const isa::Form*>> address_loads_;
   Memo<bool, std::vector<const isa::Form*>> multiple_accesses_;
   Memo<const isa::Form*, const isa::Form*> flag_twins_;
   Memo<isa::Instruction, std::optional<ShortTwin>> short_twins_;

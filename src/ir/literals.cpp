@@ -36,8 +36,19 @@ std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
   return value;
 }
 
+bool Literals::names_pool(const isa::Instruction& instruction) const {
+  const auto is_pooled = [&](const Term& symbol) {
+    const auto found = by_label.find(isa::symbol_name(symbol).value_or(""));
+    return found != by_label.end() && pooled.contains(found->second.statements[0]);
+  };
+  return !pooled.empty() && std::ranges::any_of(instruction.arguments, [&](const isa::Argument& argument) {
+    return argument.symbolic && std::ranges::any_of(term::variables(argument.symbolic->value), is_pooled);
+  });
+}
+
 isa::Instruction Literals::aligned(isa::Instruction instruction) const {
-  if (by_label.empty() || instruction.form->meaning().actions.accesses.empty()) return instruction;
+  if (by_label.empty() || (instruction.form->meaning().actions.accesses.empty() && !names_pool(instruction)))
+    return instruction;
   for (isa::Argument& argument : instruction.arguments) {
     if (!argument.symbolic) continue;
     term::Substitution align([&](const Term& part) {

@@ -30,7 +30,9 @@ class Literals {
 
   /// What a load from `address` gives, if that lies within a literal.
   std::optional<term::Term> load(const term::Term& address, unsigned bytes) const;
-  /// The instruction, with the address of a literal that it loads from known to be aligned.
+  /// Whether an instruction names a literal that lies among the code.
+  bool names_pool(const isa::Instruction& instruction) const;
+  /// The instruction, with the address of a literal that it loads from, or of one in a pool, known to be aligned.
   isa::Instruction aligned(isa::Instruction instruction) const;
 
   std::map<std::string, Literal> by_label;

@@ -24,6 +24,26 @@ std::optional<std::pair<std::string, Bits>> label_plus(const Term& address) {
   return std::pair(*label, has_offset ? address[1].value() : 0);
 }
 
+std::vector<isa::Access> loads_through(std::span<const Instruction> code) {
+  const isa::Effect& first = *code[0].effect;
+  if (first.writes.size() != 1 || first.reads.any() || first.touches_memory() || first.transfers()) return {};
+  const auto& [reg, address] = first.writes[0];
+  const Term& held = code[0].instruction.form->isa->registers[reg].value;
+  for (const Instruction& insn : code.first(std::min(code.size(), kFurthestLoad)).subspan(1)) {
+    const isa::Effect& effect = *insn.effect;
+    if (effect.transfers() || insn.is_pinned) return {};
+    if (!effect.reads[reg] && !effect.written[reg]) continue;
+    const auto passes_it_on = [&](const auto& write) { return term::mentions(write.second, held); };
+    if (!effect.written[reg] || effect.predicate || std::ranges::any_of(effect.writes, passes_it_on)) return {};
+    term::Substitution known;
+    known.set(held, address);
+    std::vector<isa::Access> accesses;
+    for (const isa::Access& access : effect.accesses) accesses.push_back(access.with(known));
+    return accesses;
+  }
+  return {};
+}
+
 std::map<std::string, std::vector<bool>> words_in_use(const Function& function) {
   const size_t word = function.isa->word / 8;
   std::map<std::string, std::vector<bool>> used;

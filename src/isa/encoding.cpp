@@ -259,4 +259,21 @@ std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes
   return std::nullopt;
 }
 
+size_t label_operand(const Instruction& instruction) {
+  const std::vector<Operand>& operands = instruction.form->operands;
+  return static_cast<size_t>(std::ranges::find(operands, Operand::Kind::Label, &Operand::kind) - operands.begin());
+}
+
+Instruction load_of_pooled(Instruction pooled) {
+  const Form& form = *pooled.form;
+  for (Argument& argument : pooled.arguments) argument.symbolic.reset();
+  const Bits encoded = encode(pooled, 0).value_or(0);
+  std::vector<uint8_t> bytes(form.code_bytes());
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<uint8_t>(encoded >> (8 * i));
+  const auto load = decode(*form.isa, bytes, 0, form.condition);
+  if (!load || label_operand(*load) == load->arguments.size())
+    fail_at(form.where(), "a pooled instruction must be a load from a label, and then the word");
+  return *load;
+}
+
 }  // namespace whittle::isa

@@ -30,4 +30,9 @@ std::optional<Instruction> decode(const Form& form, Bits bytes, Bits address);
 std::optional<Instruction> decode(const Isa& isa, std::span<const uint8_t> bytes, Bits address,
                                   Condition condition = 0);
 
+/// The index of the operand that is a label, or else the number of operands.
+size_t label_operand(const Instruction& instruction);
+/// The load that a pooled instruction assembles to, which is what its first bytes decode as.
+Instruction load_of_pooled(Instruction pooled);
+
 }  // namespace whittle::isa

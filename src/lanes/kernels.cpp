@@ -121,11 +121,11 @@ HWY_INLINE unsigned bits_of(hn::Mask<AnyTag> mask) {
   return bits[0] | (static_cast<unsigned>(bits[1]) << 8);
 }
 
-void compare_rows(const Row* rows, size_t count, const Row& value, Word mask, LaneSet* equal) {
+void compare_rows(const Row* rows, size_t count, const Row& value, const Row& mask, LaneSet* equal) {
   for (size_t row = 0; row < count; ++row) {
     unsigned lanes = 0;
     for (size_t i = 0; i < kLanes; i += hn::Lanes(kTag))
-      lanes |= bits_of(hn::Eq(hn::And(load(rows[row], i), all(mask)), load(value, i))) << i;
+      lanes |= bits_of(hn::Eq(hn::And(load(rows[row], i), load(mask, i)), load(value, i))) << i;
     equal[row] = static_cast<LaneSet>(lanes);
   }
 }
@@ -319,7 +319,7 @@ void hash_rows(std::span<const Row> rows, Word* hashes) {
   HWY_DYNAMIC_DISPATCH(hash_rows)(rows.data(), rows.size(), hashes);
 }
 
-void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal) {
+void compare_rows(std::span<const Row> rows, const Row& value, const Row& mask, LaneSet* equal) {
   HWY_DYNAMIC_DISPATCH(compare_rows)(rows.data(), rows.size(), value, mask, equal);
 }
 

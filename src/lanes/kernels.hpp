@@ -27,7 +27,7 @@ void hash_rows(std::span<const Row> rows, Word* hashes);
 using LaneSet = uint16_t;
 inline constexpr LaneSet kAllLanes = UINT16_MAX;
 /// For each row, the lanes in which it has the bits of `value` under `mask`.
-void compare_rows(std::span<const Row> rows, const Row& value, Word mask, LaneSet* equal);
+void compare_rows(std::span<const Row> rows, const Row& value, const Row& mask, LaneSet* equal);
 
 /// For each row, bit i says whether lanes `kFirstPair + i` and `kFirstPair + kPairs + i` differ.
 inline constexpr size_t kFirstPair = 4;

@@ -19,27 +19,8 @@ void put(std::string& bytes, size_t offset, Bits value, unsigned size, bool big_
     bytes[offset + i] = static_cast<char>(value >> (8 * (big_endian ? size - 1 - i : i)));
 }
 
-/// The index of the operand that is a label, or else the number of operands.
-size_t label_of(const isa::Instruction& instruction) {
-  const std::vector<isa::Operand>& operands = instruction.form->operands;
-  return static_cast<size_t>(std::ranges::find(operands, isa::Operand::Kind::Label, &isa::Operand::kind) -
-                             operands.begin());
-}
-
-/// The load that a pooled instruction assembles to, which is what its first bytes decode as.
-isa::Instruction load_of(isa::Instruction pooled) {
-  const isa::Form& form = *pooled.form;
-  for (isa::Argument& argument : pooled.arguments) argument.symbolic.reset();
-  std::string bytes(form.code_bytes(), '\0');
-  put(bytes, 0, isa::encode(pooled, 0).value_or(0), form.code_bytes(), false);
-  const auto load = isa::decode(*form.isa, std::vector<uint8_t>(bytes.begin(), bytes.end()), 0, form.condition);
-  if (!load || label_of(*load) == load->arguments.size())
-    fail_at(form.where(), "a pooled instruction must be a load from a label, and then the word");
-  return *load;
-}
-
 bool reaches_forwards(isa::Instruction load) {
-  load.arguments[label_of(load)].value = 2 * kSpacing;
+  load.arguments[isa::label_operand(load)].value = 2 * kSpacing;
   return isa::solve_fields(load, 0);
 }
 
@@ -98,9 +79,9 @@ void Layout::add(const isa::Instruction& instruction) {
 
 void Layout::add_pooled(const isa::Instruction& instruction) {
   Code& code = code_.back();
-  code.instruction = load_of(instruction);
+  code.instruction = isa::load_of_pooled(instruction);
   fill(code.instruction.bytes(), 0);
-  const auto& [number, symbolic] = instruction.arguments.at(label_of(instruction));
+  const auto& [number, symbolic] = instruction.arguments.at(isa::label_operand(instruction));
   Section& pool = reaches_forwards(code.instruction) ? *section_ : sections_[{Kind::Literals, ""}];
   pool.waiting.emplace_back(&code, symbolic ? symbolic->value : term::constant(number, isa_.word));
 }
@@ -178,7 +159,7 @@ void Layout::add_veneers(isa::States& states, const std::function<void(const isa
   std::map<std::pair<const Place*, unsigned>, Place> veneers;
   for (size_t i = 0, count = isa_.state_mask() == 0 ? 0 : code_.size(); i < count; ++i) {
     Code& jump = code_[i];
-    const size_t label = label_of(jump.instruction);
+    const size_t label = isa::label_operand(jump.instruction);
     if (label == jump.instruction.arguments.size() || !jump.instruction.form->meaning().actions.target) continue;
     const auto& symbolic = jump.instruction.arguments[label].symbolic;
     const std::string name = symbolic ? name_of(symbolic->value) : "";
@@ -252,7 +233,7 @@ void Layout::settle(Code& code) {
   const Bits address = code.section->start + code.offset;
   const auto with_symbols = [&](const auto& address_of) {
     isa::Instruction instruction = code.instruction;
-    if (code.label) instruction.arguments[label_of(instruction)] = {.value = code.label->address()};
+    if (code.label) instruction.arguments[isa::label_operand(instruction)] = {.value = code.label->address()};
     for (size_t i = 0; i < instruction.arguments.size(); ++i) {
       isa::Argument& argument = instruction.arguments[i];
       // A part of a function's address is to make a pointer, which has the state.

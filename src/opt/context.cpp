@@ -18,9 +18,10 @@ std::string key_of(const Settings& settings) {
 
 }  // namespace
 
-OptimizerContext::OptimizerContext(const isa::Target& target, const Settings& with)
+OptimizerContext::OptimizerContext(const isa::Target& target, const Settings& with, bool has_literals)
     : settings(with),
-      key(key_of(with)),
+      allows_literals(with.allows_literals.value_or(has_literals)),
+      key(fmt::format("{} {}", key_of(with), allows_literals)),
       model(target),
       matcher(model, with.goal),
       solver(with.search.max_bytes, with.cache) {
@@ -44,8 +45,8 @@ const search::Vocabulary& OptimizerContext::vocabulary(const isa::Isa& isa) cons
 const search::ConstantTables& OptimizerContext::constant_tables(const isa::Isa& isa) const {
   const Tables& own = tables(isa);
   std::call_once(own.once[0], [&] {
-    own.vocabulary =
-        std::make_unique<search::Vocabulary>(model, isa, settings.goal, settings.mnemonics, settings.withheld);
+    own.vocabulary = std::make_unique<search::Vocabulary>(model, isa, settings.goal, settings.mnemonics,
+                                                          settings.withheld, allows_literals);
     own.constants = std::make_unique<search::ConstantTables>(*own.vocabulary, model, settings.goal);
   });
   return *own.constants;

@@ -21,7 +21,7 @@ struct SliceResult;
 /// What all functions of a file share. Threads use it at once, and no result depends on what it has remembered.
 class OptimizerContext {
  public:
-  OptimizerContext(const isa::Target& target, const Settings& with);
+  OptimizerContext(const isa::Target& target, const Settings& with, bool has_literals = false);
 
   const search::Vocabulary& vocabulary(const isa::Isa& isa) const;
   const search::ConstantTables& constant_tables(const isa::Isa& isa) const;
@@ -30,6 +30,7 @@ class OptimizerContext {
   bool runs(std::string_view pass) const;
 
   const Settings& settings;
+  const bool allows_literals;
   const std::string key;  ///< The settings that results depend on, for the keys of the cache.
   const sim::Model model;
   rules::Matcher matcher;

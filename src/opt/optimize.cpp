@@ -23,7 +23,7 @@ class Optimizer {
       : module_(module),
         knowledge_(knowledge),
         settings_(settings),
-        context_(module.target, settings),
+        context_(module.target, settings, !module.literals->pooled.empty()),
         contracts_(ipa::contracts_of(module, knowledge)),
         skipped_(find_skipped(module, settings.skip)) {}
 

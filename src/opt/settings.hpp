@@ -21,6 +21,8 @@ struct Settings {
   std::vector<std::string> mnemonics;  ///< If any are named, new code uses only those.
   std::vector<std::string> withheld;   ///< The mnemonics of instructions that must not be added.
   std::string refusal;                 ///< If it is set, every function is skipped for this reason.
+  /// Whether new code may add literals. Without the compiler's options to go by, it may in a file that has some.
+  std::optional<bool> allows_literals;
   bool constant_time = false;
   bool is_stochastic = true;    ///< Whether the stochastic search takes part.
   size_t longest_derived = 24;  ///< Code that is worked out may be longer than any that could be enumerated.

@@ -41,10 +41,11 @@ inline constexpr Work kCandidateTest = 40'000;  ///< For each of its steps.
 // The enumerator.
 inline constexpr Work kEnumeratorSetUp = 2 * kMillisecond;
 inline constexpr Work kVariant = 250;  ///< For laying out an operation with one choice of immediates.
+inline constexpr Work kPredicatedCompares = 10 * kMillisecond;
 inline constexpr Work kPrefixStep = 40;
 inline constexpr Work kMoveTerms = 1500;  ///< For comparing two moves by their terms.
-inline constexpr Work kKernelCall = 20;  ///< Besides the work on its rows.
-inline constexpr Work kGather = 5;       ///< For looking up a row of keys.
+inline constexpr Work kKernelCall = 20;   ///< Besides the work on its rows.
+inline constexpr Work kGather = 5;        ///< For looking up a row of keys.
 inline constexpr Work kNeed = 10;
 inline constexpr Work kFalsePositive = 400;  ///< For a candidate that passes only the first examples.
 

@@ -34,9 +34,7 @@ class Deadline {
   }
 
   /// The deadline for work that may take `fraction` of the time that is left.
-  Deadline share(double fraction) const {
-    return is_set() ? in(seconds_left() * fraction) : *this;
-  }
+  Deadline share(double fraction) const { return is_set() ? in(seconds_left() * fraction) : *this; }
   double seconds_left() const { return std::chrono::duration<double>(end_ - Clock::now()).count(); }
 
  private:

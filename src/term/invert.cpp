@@ -116,6 +116,8 @@ class Inverter {
     const auto& [value, mask] = demand;
     if (is_sum(term)) {
       through_sum(term, demand);
+    } else if (term.is(Op::Xor)) {
+      for (const size_t side : {0, 1}) through_xorshift(term[side], term[1 - side], demand);
     } else if (term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr)) {
       // An end bit that no shift would have brought in shows that the amount is zero.
       const Term one = like(term, 1);
@@ -133,33 +135,51 @@ class Inverter {
     }
   }
 
-  /// The known `k` for which a term is `unknown * k`, if it plainly is.
-  std::optional<Term> factor_of(const Term& term) const {
-    if (term == unknown_) return like(term, 1);
-    if (term.is(Op::Shl) && term[0] == unknown_ && !is_open(term[1])) return like(term, 1) << term[1];
-    for (size_t side = 0; side < 2 && term.is(Op::Mul); ++side) {
-      if (term[side] == unknown_ && !is_open(term[1 - side])) return term[1 - side];
-    }
-    return std::nullopt;
+  /// `x ^ (x >> k)` is undone by repeating it with `k`, `2k`, `4k` and so on. The same holds for a shift to the left.
+  void through_xorshift(const Term& plain, const Term& shifted, const Demand& demand) {
+    if (!(shifted.is(Op::Shl) || shifted.is(Op::LShr)) || shifted[0] != plain || is_open(shifted[1])) return;
+    const Term& amount = shifted[1];
+    if (amount.facts().max > ones(amount.width()) / amount.width()) return;
+    Term value = demand.value;
+    for (unsigned times = 1; times < plain.width(); times *= 2)
+      value = value ^ binary(shifted.op(), value, amount * like(amount, times));
+    require(plain, {value, spread(eq(demand.mask, ~Bits{0}) & nonzero(amount), plain.width())});
   }
 
-  /// Handles a sum with the unknown in several addends. If all are multiples of it, as in `x + (x << 3)`, so is the
-  /// sum. Otherwise each must make up for what the others can be, which often settles its high bits.
+  /// The known `k` for which a term is `base * k`. If `base` is null, it becomes the first part that is no multiple.
+  std::optional<Term> factor_of(const Term& term, Term& base) const {
+    if (is_sum(term) && is_open(term[0]) && is_open(term[1])) {
+      const std::optional<Term> left = factor_of(term[0], base);
+      const std::optional<Term> right = factor_of(term[1], base);
+      return left && right ? std::optional(binary(term.op(), *left, *right)) : std::nullopt;
+    }
+    for (size_t side = 0; side < (term.is(Op::Mul) ? 2U : 1U) && (term.is(Op::Mul) || term.is(Op::Shl)); ++side) {
+      if (is_open(term[1 - side])) continue;
+      const std::optional<Term> inner = factor_of(term[side], base);
+      return inner ? std::optional(binary(term.op(), *inner, term[1 - side])) : std::nullopt;
+    }
+    if (!base) base = term;
+    return term == base ? std::optional(like(term, 1)) : std::nullopt;
+  }
+
+  /// Handles a sum with the unknown in several addends. If all are multiples of one value, as in `x + (x << 3)`, so is
+  /// the sum. Otherwise each must make up for what the others can be, which often settles its high bits.
   void through_sum(const Term& sum, const Demand& demand) {
     std::vector<Addend> addends;
     add_addends(sum, false, addends);
     Term rest = demand.value;
     std::optional<Term> factor = like(sum, 0);
+    Term base;
     for (const auto& [term, is_negated] : addends) {
       if (!is_open(term)) rest = is_negated ? rest + term : rest - term;
     }
     std::erase_if(addends, [&](const Addend& addend) { return !is_open(addend.term); });
     for (const auto& [term, is_negated] : addends) {
-      const std::optional<Term> own = factor_of(term);
+      const std::optional<Term> own = factor_of(term, base);
       factor = factor && own ? std::optional(is_negated ? *factor - *own : *factor + *own) : std::nullopt;
     }
     if (factor) {
-      through_product(unknown_, *factor, {rest, demand.mask});
+      through_product(base, *factor, {rest, demand.mask});
       return;
     }
     for (const Addend& addend : addends) {

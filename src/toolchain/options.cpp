@@ -18,6 +18,7 @@ struct OptionRule {
   std::regex match;
   std::string refused;  ///< Why whittle cannot support the option, if it cannot.
   std::string withholds;
+  bool forbids_literals = false;
   std::vector<std::string> reserves;
   std::string byte_order;
 };
@@ -72,10 +73,11 @@ class OptionLists {
     std::ranges::copy(list.list("harmless"), std::back_inserter(harmless_));
     std::ranges::copy(list.list("last_counts"), std::back_inserter(last_counts_));
     for (const isa::Settings& rule : list.tables("option")) {
-      rule.allow({"match", "refused", "withholds", "reserves", "byte_order"});
+      rule.allow({"match", "refused", "withholds", "forbids_literals", "reserves", "byte_order"});
       rules_.push_back({.match = std::regex(rule.text("match")),
                         .refused = rule.text("refused", ""),
                         .withholds = rule.text("withholds", ""),
+                        .forbids_literals = rule.flag("forbids_literals"),
                         .reserves = rule.list("reserves"),
                         .byte_order = rule.text("byte_order", "")});
     }
@@ -101,6 +103,7 @@ class OptionLists {
       if (!std::regex_match(name, groups, rule.match)) continue;
       for (const std::string& reg : rule.reserves)
         restrictions.reserved |= target_.isa->registers_named(groups.format(reg), {.file = option});
+      restrictions.forbids_literals = restrictions.forbids_literals || rule.forbids_literals;
       if (rule.withholds.empty()) continue;
       const std::regex withheld(rule.withholds);
       for (const isa::Isa* isa : target_.isas()) {

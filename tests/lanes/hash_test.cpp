@@ -24,4 +24,22 @@ TEST_CASE("a row has one hash, alone or among others, and under every instructio
   });
 }
 
+TEST_CASE("a set of keys keeps each that it holds, and few other words, under every instruction set") {
+  term::Random random(2);
+  std::vector<lanes::Row> rows(400);
+  for (lanes::Row& row : rows)
+    for (lanes::Word& word : row.lane) word = static_cast<lanes::Word>(random.next());
+  lanes::KeySet keys;
+  for (const lanes::Row& row : rows) keys.add(row.lane[3]);
+  for (const lanes::Row& row : rows) keys.add(row.lane[9]);
+  keys.truncate(rows.size());
+  with_each_kernel_set([&] {
+    std::vector<lanes::LaneSet> alive(rows.size(), lanes::kAllLanes);
+    lanes::narrow_to_keys(rows.data(), keys, {&rows[7], 1}, alive);
+    CHECK(std::exchange(alive[7], 1 << 3) == lanes::kAllLanes);
+    CHECK(std::ranges::all_of(alive, [](lanes::LaneSet lanes) { return (lanes & (1 << 3)) != 0; }));
+    CHECK(std::ranges::count(alive, 1 << 3) > 390);
+  });
+}
+
 }  // namespace whittle::test

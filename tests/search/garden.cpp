@@ -33,15 +33,19 @@ std::string spelling_of(const Candidate& candidate, size_t inputs) {
   return text;
 }
 
-/// Whether the last step runs under a test that holds on each example of the screen. The search tries no such test.
-bool holds_on_whole_screen(Candidate program, const Problem& problem) {
-  const std::optional<Candidate::Step::Guard> guard = program.steps.back().guard;
-  if (!guard) return false;
-  program.results = {guard->test};
+/// Whether a step runs under a test that gives the same on each example of the screen. The search may not try such a
+/// test.
+bool is_constant_on_screen(Candidate program, const Problem& problem) {
+  program.results.clear();
+  for (const Candidate::Step& step : program.steps) {
+    if (step.guard) program.results = {step.guard->test};
+  }
+  if (program.results.empty()) return false;
   const std::vector<Example> examples = search::make_examples(problem);
-  return std::ranges::all_of(
-      std::span(examples).first(std::min(examples.size(), lanes::kLanes)),
-      [&](const Example& example) { return search::outputs_of(program, example.inputs)[0] != 0; });
+  std::set<search::Word> truths;
+  for (const Example& example : std::span(examples).first(std::min(examples.size(), lanes::kLanes)))
+    truths.insert(search::outputs_of(program, example.inputs)[0]);
+  return truths.size() == 1;
 }
 
 void demand_some_bits(Problem::Value& output, term::Random& random) {
@@ -53,6 +57,7 @@ void demand_some_bits(Problem::Value& output, term::Random& random) {
 struct Seedling {
   term::Random& random;
   std::vector<Problem::Value> values;
+  bool is_bushy = false;
   Candidate program{};
 
   /// The value of a kind that is `skip` before the newest.
@@ -72,7 +77,8 @@ struct Seedling {
       Candidate::Step step{.variant = random.pick(family.variants), .inputs = {}};
       // Recent values are preferred, so that most steps count.
       for (const auto& input : operation.inputs)
-        step.inputs.push_back(pick(input.kind, step.inputs.empty() ? random.below(3) / 2 : random.below(4)));
+        step.inputs.push_back(
+            pick(input.kind, step.inputs.empty() && !is_bushy ? random.below(3) / 2 : random.below(is_bushy ? 6 : 4)));
       if (std::ranges::count(step.inputs, SIZE_MAX) > 0 || (last && operation.outputs.back().kind != last) ||
           operation.outputs.size() > most_outputs)
         continue;
@@ -166,25 +172,37 @@ Garden::Plant Garden::plant(term::Random& random, size_t length, Crop crop, size
 
 std::optional<Garden::Plant> Garden::sow(term::Random& random, size_t length, Crop crop, size_t inputs) const {
   const bool wants_flags = crop == Crop::Flags || crop == Crop::WordAndFlags;
-  const bool has_test = crop == Crop::Truth || crop == Crop::GuardedWord;
+  const bool has_test = crop == Crop::Truth || is_guarded(crop);
   Problem problem{.inputs = std::vector(inputs, Problem::Value{.kind = kind_, .width = target_.isa->word})};
-  Seedling seedling{.random = random, .values = problem.inputs};
+  Seedling seedling{.random = random, .values = problem.inputs, .is_bushy = is_bushy};
   Candidate& program = seedling.program;
-  const size_t plain = length - (has_test ? 1 : 0);
+  const size_t plain = length - (has_test ? 1 : 0) - (crop > Crop::GuardedWord ? 1 : 0);
   while (program.steps.size() < plain) {
     const bool sets_flags = program.steps.size() + 1 == plain &&
                             (wants_flags || (has_test && space_.tests[0].operation->involves(search::kFlags)));
     seedling.grow(space_.families, sets_flags ? std::optional(search::kFlags) : std::nullopt);
   }
   if (has_test) seedling.grow(space_.tests);
-  if (crop == Crop::GuardedWord) {
-    const Candidate::Step::Guard guard{.test = seedling.values.size() - 1, .otherwise = seedling.pick(kind_, 0)};
+  const size_t test = seedling.values.size() - 1;
+  const std::array fallbacks{seedling.pick(kind_, 0), seedling.pick(kind_, 1)};
+  for (size_t i = 0; is_guarded(crop) && i < (crop == Crop::TwoGuardedWords ? 2 : 1); ++i) {
     seedling.grow(space_.families, kind_, 1);
-    program.steps.back().guard = guard;
+    program.steps.back().guard = {.test = test, .otherwise = fallbacks.at(i)};
+    if (std::ranges::any_of(program.steps.back().inputs, [&](size_t value) { return value > test; }))
+      return std::nullopt;
+  }
+  if (crop == Crop::GuardedThenWord) {
+    seedling.grow(space_.families, kind_, 1);
+    // The search works backwards through the last step, which must tell it something.
+    const auto undoes = [](const search::Pattern& pattern) { return pattern.is_one_to_one; };
+    const Candidate::Step& last = program.steps.back();
+    if (std::ranges::count(last.inputs, test + 1) != 1 ||
+        std::ranges::none_of(last.variant.operation->patterns(), undoes))
+      return std::nullopt;
   }
   if (crop == Crop::Truth) problem.takes_test = [](const search::Operation&) { return true; };
   if (crop != Crop::Flags && crop != Crop::Truth) program.results.push_back(seedling.pick(kind_, 0));
-  if (crop == Crop::TwoWords) program.results.push_back(seedling.pick(kind_, 1));
+  if (crop == Crop::TwoWords || crop == Crop::TwoGuardedWords) program.results.push_back(seedling.pick(kind_, 1));
   if (wants_flags || crop == Crop::Truth) program.results.push_back(seedling.values.size() - 1);
   if (seedling.has_idle_step() || seedling.has_dull_value(inputs, kind_)) return std::nullopt;
   for (const size_t result : program.results) problem.outputs.push_back(seedling.values[result]);
@@ -194,13 +212,14 @@ std::optional<Garden::Plant> Garden::sow(term::Random& random, size_t length, Cr
     for (size_t i = 0; i < outputs.size(); ++i) example.outputs[i] &= outputs[i].demanded;
     return std::optional(example);
   };
-  if (holds_on_whole_screen(program, problem)) return std::nullopt;
+  if (is_constant_on_screen(program, problem)) return std::nullopt;
   return Plant{.problem = std::move(problem), .cost = cost_of(program), .spelling = spelling_of(program, inputs)};
 }
 
-search::Summary Garden::search(const Problem& problem, search::Judge& judge, size_t length) {
+search::Summary Garden::search(const Problem& problem, search::Judge& judge, size_t length,
+                               search::Checkpoint* checkpoint) {
   options.max_length = length;
-  return search::search(problem, vocabulary_, judge, options);
+  return search::search(problem, vocabulary_, judge, options, checkpoint);
 }
 
 void Garden::enumerate_plainly(const Problem& problem, search::Judge& judge, size_t length) {

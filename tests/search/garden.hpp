@@ -31,7 +31,18 @@ class ExampleJudge : public search::Judge {
 };
 
 /// What is wanted of a planted program.
-enum class Crop : uint8_t { Word, TwoWords, SomeBits, Flags, WordAndFlags, Truth, GuardedWord };
+enum class Crop : uint8_t {
+  Word,
+  TwoWords,
+  SomeBits,
+  Flags,
+  WordAndFlags,
+  Truth,
+  GuardedWord,
+  GuardedThenWord,
+  TwoGuardedWords
+};
+inline bool is_guarded(Crop crop) { return crop >= Crop::GuardedWord; }
 
 using Mnemonics = std::vector<std::string>;
 
@@ -49,11 +60,14 @@ class Garden {
 
   /// The function that a random program of `length` steps computes. A guard's test is not counted.
   Plant plant(term::Random& random, size_t length, Crop crop = Crop::Word, size_t inputs = 2) const;
-  search::Summary search(const search::Problem& problem, search::Judge& judge, size_t length);
+  search::Summary search(const search::Problem& problem, search::Judge& judge, size_t length,
+                         search::Checkpoint* checkpoint = nullptr);
   /// Brings every sequence of up to `length` steps that is within its limit, and right on a few examples, to the judge.
   void enumerate_plainly(const search::Problem& problem, search::Judge& judge, size_t length);
 
   search::Options options;
+  /// Whether steps read any earlier values, and not mostly the newest. Programs then branch out.
+  bool is_bushy = false;
 
  private:
   /// Gives nothing if the program has a step that plainly does no good.

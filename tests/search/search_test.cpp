@@ -18,10 +18,10 @@ unsigned harvest(Garden& garden, int count, size_t length, const std::vector<Cro
     const auto [problem, cost, spelling] = garden.plant(random, length, crop, inputs);
     INFO("length " << length << ", goal " << i << ": " << spelling);
     ExampleJudge judge(problem);
-    const search::Summary summary = garden.search(problem, judge, crop == Crop::GuardedWord ? length + 1 : length);
+    const search::Summary summary = garden.search(problem, judge, is_guarded(crop) ? length + 1 : length);
     REQUIRE(judge.cheapest <= cost);
     for (const search::Exhausted& space : summary.exhausted)
-      CHECK((crop == Crop::GuardedWord || space.least_cost <= judge.cheapest));
+      CHECK((is_guarded(crop) || space.least_cost <= judge.cheapest));
     dearest = std::max(dearest, judge.cheapest);
   }
   return dearest;
@@ -51,6 +51,13 @@ search::Problem scrambler() {
             const auto mixed = static_cast<search::Word>(term::mix((uint64_t{in[0]} << 32) | in[1]));
             return std::optional(search::Example{.inputs = in, .outputs = {mixed}});
           }};
+}
+
+std::vector<std::pair<size_t, size_t>> claims_of(const search::Summary& summary) {
+  std::vector<std::pair<size_t, size_t>> claims;
+  claims.reserve(summary.exhausted.size());
+  for (const search::Exhausted& space : summary.exhausted) claims.emplace_back(space.length, space.least_cost);
+  return claims;
 }
 
 }  // namespace
@@ -146,6 +153,40 @@ TEST_CASE("a planted program of five steps is always matched, on every target") 
   }
 }
 
+TEST_CASE("a planted program of six steps is always matched, whatever its shape") {
+  const auto [name, mnemonics] = GENERATE(table<std::string, Mnemonics>({
+      {"rv32im", {"add", "sub", "xor", "or", "srl", "slli"}},
+      {"rv32im", {"sub", "and", "mul", "sltu", "sll", "srai"}},
+      {"esp8266", {"xor", "addx2", "neg", "srli"}},
+  }));
+  Garden garden(target(name), mnemonics, {3});
+  garden.is_bushy = GENERATE(false, true);
+  INFO(name << ", " << mnemonics[1] << (garden.is_bushy ? ", bushy" : ""));
+  CHECK(harvest(garden, 6, 6, {Crop::Word}) == 6);
+}
+
+TEST_CASE("a planted program is matched if its steps have three operands, or its last reads two results of one") {
+  const auto [name, mnemonics] = GENERATE(table<std::string, Mnemonics>({
+      {"pic32", {"subu", "xor", "movn", "sll"}},
+      {"cortex-m4", {"mla", "rbit", "sadd16"}},
+      {"cortex-m4", {"umull", "smlal", "qadd"}},
+      {"cortex-m0", {"adds", "adcs", "sbcs", "lsls"}},
+  }));
+  Garden garden(target(name), mnemonics, {3});
+  garden.is_bushy = GENERATE(false, true);
+  INFO(name << ", " << mnemonics[1] << (garden.is_bushy ? ", bushy" : ""));
+  const size_t length = mnemonics[0] == "umull" ? 3 : 4;
+  CHECK(harvest(garden, 10, length, {Crop::Word}) == length);
+}
+
+TEST_CASE("a planted program of two steps from all that a target has is always matched") {
+  for (const char* const name : {"rv32imb", "pic32", "esp32", "arm9", "cortex-m4"}) {
+    INFO(name);
+    Garden garden(target(name), {}, {1, 8, 15});
+    CHECK(harvest(garden, 30, 2, {Crop::Word, Crop::Word, Crop::SomeBits}) == 2);
+  }
+}
+
 TEST_CASE("planted goals of some bits, of flags and of a truth are always matched") {
   const auto [name, mnemonics, crops] = GENERATE(table<std::string, Mnemonics, std::vector<Crop>>({
       {"rv32im",
@@ -161,7 +202,7 @@ TEST_CASE("planted goals of some bits, of flags and of a truth are always matche
   CHECK(harvest(garden, 20, 3, crops) == 3);
 }
 
-TEST_CASE("a planted program whose last step runs under a test is always matched") {
+TEST_CASE("a planted program with steps under a test is always matched") {
   const auto [name, mnemonics] = GENERATE(table<std::string, Mnemonics>({
       {"rv32im", {"add", "sub", "and", "xori", "srai", "bne", "bltu"}},
       {"pic32", {"subu", "xor", "sll", "bltz", "beq"}},
@@ -172,6 +213,7 @@ TEST_CASE("a planted program whose last step runs under a test is always matched
   Garden garden(target(name), mnemonics, {1, 3});
   CHECK(harvest(garden, 12, 2, {Crop::GuardedWord}) >= 2);
   CHECK(harvest(garden, 12, 3, {Crop::GuardedWord}) >= 3);
+  CHECK(harvest(garden, 12, 3, {Crop::GuardedThenWord, Crop::TwoGuardedWords}) >= 3);
 }
 
 TEST_CASE("the outcome does not depend on the number of threads, even at the memory limit") {
@@ -214,6 +256,76 @@ TEST_CASE("only what was searched to its end is called exhausted") {
     CHECK(summary.is_narrowed);
     CHECK(exhausted(summary) < 5);
   }
+}
+
+TEST_CASE("a search that is stopped again and again ends as one in one piece does") {
+  Garden garden(target("rv32im"), {"add", "sub", "xor", "or", "sltu", "sll", "srai"}, {1, 31});
+  term::Random random(21);
+  int stops = 0;
+  for (int i = 0; i < 4 * scale(); ++i) {
+    const search::Problem problem = i == 0 ? scrambler() : garden.plant(random, 5).problem;
+    garden.options.work = UINT64_MAX;
+    ExampleJudge whole(problem);
+    const search::Summary expected = garden.search(problem, whole, 5);
+    garden.options.work = 5'000'000;
+    search::Checkpoint checkpoint;
+    for (bool is_done = false; !is_done; ++stops) {
+      ExampleJudge judge(problem);
+      const search::Summary summary = garden.search(problem, judge, 5, &checkpoint);
+      is_done = !summary.is_cut_short;
+      if (is_done)
+        CHECK(std::pair(judge.cheapest, claims_of(summary)) == std::pair(whole.cheapest, claims_of(expected)));
+    }
+  }
+  CHECK(stops > 8 * scale());
+}
+
+TEST_CASE("merged shards find and exhaust what one search does, and each does a part of the work") {
+  constexpr size_t kShards = 3;
+  const size_t length = GENERATE(3, 4, 5);
+  // Comparisons give many values that are equal on nearly all inputs.
+  Garden garden(target("rv32im"), {"add", "sub", "xor", "sltu", "slt", "srai", "addi"}, {1, 31});
+  garden.is_bushy = true;
+  term::Random random(22);
+  for (int i = 0; i < 6 * scale(); ++i) {
+    INFO("length " << length << ", goal " << i);
+    const search::Problem problem = i == 0 ? scrambler() : garden.plant(random, length).problem;
+    garden.options.shard.reset();
+    ExampleJudge whole(problem);
+    const search::Summary expected = garden.search(problem, whole, length);
+    std::vector<search::Checkpoint> shards(kShards);
+    for (size_t number = 1; number <= kShards; ++number) {
+      garden.options.shard = {.number = number, .count = kShards, .least_work = 0};
+      ExampleJudge judge(problem);
+      const uint64_t work = garden.search(problem, judge, length, &shards[number - 1]).work;
+      if (i == 0 && length == 5) CHECK(work < expected.work * 3 / 4);
+    }
+    garden.options.shard = {.number = 0, .count = kShards, .least_work = 0};
+    search::Checkpoint checkpoint = search::merged(shards);
+    ExampleJudge judge(problem);
+    const search::Summary summary = garden.search(problem, judge, length, &checkpoint);
+    CHECK_FALSE(summary.is_cut_short);
+    CHECK(judge.ties == whole.ties);
+    CHECK(claims_of(summary) == claims_of(expected));
+  }
+}
+
+TEST_CASE("a merge claims no length that a shard has not finished") {
+  Garden garden(target("rv32im"), {"add", "xor", "sll", "addi"}, {1, 2});
+  const search::Problem problem = scrambler();
+  ExampleJudge judge(problem);
+  std::vector<search::Checkpoint> shards(2);
+  garden.options.shard = {.number = 1, .count = 2, .least_work = 0};
+  const uint64_t work = garden.search(problem, judge, 5, shards.data()).work;
+  garden.options.shard = {.number = 2, .count = 2, .least_work = 0};
+  garden.options.work = work * 3 / 4;
+  REQUIRE(garden.search(problem, judge, 5, &shards[1]).is_cut_short);
+  garden.options.shard = {.number = 0, .count = 2, .least_work = 0};
+  garden.options.work = UINT64_MAX;
+  search::Checkpoint checkpoint = search::merged(shards);
+  const search::Summary summary = garden.search(problem, judge, 5, &checkpoint);
+  CHECK(summary.is_cut_short);
+  CHECK(summary.exhausted.at(0).length == 4);
 }
 
 }  // namespace whittle::test

@@ -1,8 +1,11 @@
 #include "term/invert.hpp"
 
+#include "common/terms.hpp"
 #include "common/test.hpp"
 #include "term/random.hpp"
+#include "term/range.hpp"
 #include "term/walk.hpp"
+#include "verify/trial.hpp"
 
 namespace whittle::test {
 
@@ -43,6 +46,45 @@ TEST_CASE("working back to a shift's amount, or to both operands at once, exclud
     }
     CHECK(ruled_out > 0);
   }
+}
+
+TEST_CASE("the inverse and the range of a random term allow the values that it has") {
+  TermMaker maker(24, {1, 4, 8, 8, 16, 16, 32, 64});
+  for (int i = 0; i < 4000 * scale(); ++i) {
+    const Term whole = maker.grow(1 + (i % 6));
+    const std::vector<Term> variables = term::variables(whole);
+    if (variables.empty()) continue;
+    const Term& unknown = maker.random.pick(variables);
+    const Term mask = term::like(whole, i % 2 == 0 ? ~Bits{0} : maker.random.edgy(whole.width()));
+    const Term wanted = term::variable("@wanted", whole.width());
+    const term::Inverse inverse = term::invert(whole, unknown, {wanted, mask});
+    const Term is_wrong = inverse.impossible | term::nonzero((inverse.demand.value ^ unknown) & inverse.demand.mask) |
+                          ~term::range_of(whole, unknown).holds(whole);
+    for (int trial = 0; trial < 8; ++trial) {
+      verify::Assignment values = maker.assignment(whole);
+      const Bits result = verify::value_of(whole, values);
+      values[wanted] = result;
+      if (verify::value_of(is_wrong, values) != 0) FAIL("case " << i);
+    }
+  }
+}
+
+TEST_CASE("working backwards sees through multiples, xorshifts and the range of a product") {
+  const Term x = term::variable("x", 32);
+  const auto number = [&](Bits value) { return term::like(x, value); };
+  const Term chain = ((x << number(5)) + x) * number(3) - (x << number(2));
+  const Term hash = chain ^ (chain >> number(7));
+  const term::Inverse inverse = term::invert(hash, x, term::exactly(term::substitute(hash, x, number(0x12345678))));
+  CHECK(inverse.demand.value.is_const(0x12345678));
+  CHECK(inverse.demand.mask.is_ones());
+
+  const Term sum = (term::sext(x, 64) * term::constant(1000, 64)) + term::constant(Bits{7} << 32, 64);
+  const auto is_impossible = [&](const Term& whole, Bits value) {
+    return term::invert(whole, x, term::exactly(number(value))).impossible.is_ones();
+  };
+  CHECK_FALSE(is_impossible(term::extract(sum, 32, 32), 400));
+  CHECK(is_impossible(term::extract(sum, 32, 32), 4000));
+  CHECK(is_impossible(x & (x >> number(1)), 0b101));
 }
 
 }  // namespace whittle::test

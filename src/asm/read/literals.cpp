@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "asm/read/module.hpp"
+#include "ir/own_literals.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -178,6 +179,18 @@ class LiteralCollector {
     return true;
   }
 
+  /// The first few instructions from a statement on, up to anything that is not understood.
+  std::vector<Instruction> code_from(size_t first) const {
+    std::vector<Instruction> code;
+    for (size_t index = first; index < module_.lines.size() && code.size() < ir::kFurthestLoad; ++index) {
+      const Line& line = module_.lines[index];
+      const bool is_label = module_.source.statements[index].kind == Statement::Kind::Label;
+      if (line.section != module_.lines[first].section || (line.insns.empty() && !is_label && !line.is_harmless)) break;
+      code.insert(code.end(), line.insns.begin(), line.insns.end());
+    }
+    return code;
+  }
+
   bool is_only_loaded(const std::string& label, const Literal& literal) const {
     const auto is_within = [&](const isa::Access& access) {
       const Term symbol = isa::symbol(label, isa_.word);
@@ -188,8 +201,11 @@ class LiteralCollector {
     };
     const auto loads = [&](size_t use) {
       const std::vector<Instruction>& insns = module_.lines[use].insns;
-      return insns.size() == 1 && insns[0].effect->touches_memory() &&
-             std::ranges::all_of(insns[0].effect->accesses, is_within);
+      if (insns.size() != 1) return false;
+      const isa::Effect& effect = *insns[0].effect;
+      if (effect.touches_memory()) return std::ranges::all_of(effect.accesses, is_within);
+      const std::vector<isa::Access> accesses = ir::loads_through(code_from(use));
+      return !accesses.empty() && std::ranges::all_of(accesses, is_within);
     };
     const auto uses = module_.references.find(label);
     return !module_.globals.contains(label) &&

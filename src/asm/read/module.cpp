@@ -15,6 +15,7 @@ class Sections {
   struct Section {
     std::string name = ".text";
     bool is_code = true;
+    bool may_be_unreadable = false;
     bool is_read_only = false;
     bool is_debug = false;
     bool is_handler_data = false;
@@ -54,13 +55,15 @@ class Sections {
     std::string name = arguments.empty() ? "" : arguments[0];
     std::erase(name, '"');
     const bool has_flags = arguments.size() > 1;
-    const Section section{.name = name,
-                          .is_code = has_flags ? contains(arguments[1], 'x') : name.starts_with(".text"),
-                          .is_read_only = has_flags ? contains(arguments[1], 'a') && !contains(arguments[1], 'w')
-                                                    : name.starts_with(".rodata") || name.starts_with(".srodata"),
-                          .is_debug = name.starts_with(".debug") || name.starts_with(".stab") || name == ".eh_frame" ||
-                                      name == ".stack_sizes",
-                          .is_handler_data = name.starts_with(".gcc_except_table")};
+    const Section section{
+        .name = name,
+        .is_code = has_flags ? contains(arguments[1], 'x') : name.starts_with(".text"),
+        .may_be_unreadable = has_flags && arguments[1].find_first_not_of("\"?adeowxGMRST") != std::string::npos,
+        .is_read_only = has_flags ? contains(arguments[1], 'a') && !contains(arguments[1], 'w')
+                                  : name.starts_with(".rodata") || name.starts_with(".srodata"),
+        .is_debug =
+            name.starts_with(".debug") || name.starts_with(".stab") || name == ".eh_frame" || name == ".stack_sizes",
+        .is_handler_data = name.starts_with(".gcc_except_table")};
     return known_.emplace(name, section).first->second;
   }
 
@@ -108,6 +111,7 @@ class LineReader {
     line.is_handler_data = sections_.current().is_handler_data;
     line.is_harmless = is_harmless(statement, dialect_) || (may_switch && state_entered(statement, isa_));
     line.is_code = sections_.current().is_code;
+    line.may_be_unreadable = sections_.current().may_be_unreadable;
     line.automatic_slots = modes_.automatic_slots;
     if (index >= module_.source.first_in_doubt) line.obstacle = module_.source.doubt;
     if (statement.kind == Kind::Instruction && line.obstacle.empty()) note_modes(line);

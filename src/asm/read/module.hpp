@@ -19,15 +19,16 @@ using isa::RegSet;
 /// What the assembler makes of one statement.
 struct Line {
   std::string section;
-  const isa::Isa* isa = nullptr;  ///< The instruction set in the state that the assembler is in.
-  bool is_legacy = false;         ///< Whether legacy spellings count here.
-  bool is_code = false;           ///< Whether its section holds instructions.
-  bool is_read_only = false;      ///< Whether its section holds constants.
-  bool is_debug = false;          ///< Whether its section only describes the code, for debuggers or unwinders.
-  bool is_handler_data = false;   ///< Whether its section holds exception tables.
-  bool is_harmless = false;       ///< Whether it is a directive that emits nothing, and whose meaning is known.
-  bool automatic_slots = false;   ///< Whether the assembler fills delay slots here.
-  isa::Condition condition = 0;   ///< What a prefix gives the next instruction, which may be its own.
+  const isa::Isa* isa = nullptr;   ///< The instruction set in the state that the assembler is in.
+  bool is_legacy = false;          ///< Whether legacy spellings count here.
+  bool is_code = false;            ///< Whether its section holds instructions.
+  bool may_be_unreadable = false;  ///< Whether its section has a flag of its machine's own, as execute-only code does.
+  bool is_read_only = false;       ///< Whether its section holds constants.
+  bool is_debug = false;           ///< Whether its section only describes the code, for debuggers or unwinders.
+  bool is_handler_data = false;    ///< Whether its section holds exception tables.
+  bool is_harmless = false;        ///< Whether it is a directive that emits nothing, and whose meaning is known.
+  bool automatic_slots = false;    ///< Whether the assembler fills delay slots here.
+  isa::Condition condition = 0;    ///< What a prefix gives the next instruction, which may be its own.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Instruction> insns;
   std::string unreadable;                  ///< Why an instruction statement could not be parsed.

@@ -24,6 +24,9 @@ struct Placement {
   std::map<size_t, std::vector<Piece>> after;  ///< By the statement that they follow, or whose place they take.
   std::map<size_t, Run> kept;                  ///< By their last statement.
 
+  /// If new code loads a word that the assembler is to pool: the statement after whose pieces the pool goes.
+  std::optional<size_t> pool{};
+
   /// Calls `on_statement` with each statement that stays, and `on_piece` with each piece and the statement that it
   /// follows, in the order of the new text.
   template <typename OnStatement, typename OnPiece>

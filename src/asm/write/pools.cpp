@@ -1,6 +1,8 @@
 #include "asm/write/pools.hpp"
 
+#include "analysis/indirect_jumps.hpp"
 #include "ir/own_literals.hpp"
+#include "isa/encoding.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::assembly {
@@ -42,6 +44,48 @@ Pruned prune_literals(const Module& module, const Function& changed) {
   if (pruned.dropped.empty()) return pruned;
   for (Instruction& insn : pruned.function.insns) aim_at_remaining_word(insn, used, changed.isa->word);
   return pruned;
+}
+
+void place_new_literals(const Module& module, const Function& original, const Function& changed, Placement& placement) {
+  const auto word_of = [](const Instruction& insn) {
+    const isa::Instruction& load = insn.instruction;
+    if (!load.form->is(isa::spec::Entry::Kind::Pooled)) return Term();
+    const auto& [number, symbolic] = load.arguments[isa::label_operand(load)];
+    return symbolic ? symbolic->value : term::constant(number, load.form->isa->word);
+  };
+  const auto is_new = [&](const Instruction& insn) {
+    const Term word = word_of(insn);
+    // The short form of a load may not reach the pool that the old one used.
+    return word && std::ranges::none_of(original.insns, [&](const Instruction& old) {
+             return word_of(old) == word && old.bytes() == insn.bytes();
+           });
+  };
+  if (std::ranges::none_of(changed.insns, is_new)) return;
+  const Line& first = module.lines[original.statements[0]];
+  const auto is_elsewhere = [&](const Instruction& insn) {
+    return module.lines[insn.statement].section != first.section;
+  };
+  if (first.may_be_unreadable) throw Unsupported("its section may not hold a literal");
+  if (changed.isa->linker_relaxes) return;
+  size_t last = std::max(placement.kept.empty() ? 0 : placement.kept.rbegin()->first,
+                         placement.after.empty() ? 0 : placement.after.rbegin()->first);
+  const std::set<size_t>& data = original.entries->islands;
+  if (!data.empty()) last = std::max(last, *data.rbegin());
+  if (changed.isa->dialect.pool.empty() || std::ranges::any_of(original.insns, is_elsewhere) ||
+      module.source.statements[last].is_expanded || !analysis::ends_path(changed, changed.insns.size()))
+    throw Unsupported("there is no place for its new literals");
+  placement.pool = last;
+}
+
+void check_literal_addresses(const Function& changed) {
+  for (size_t i = 0; i < changed.insns.size(); ++i) {
+    const Instruction& insn = changed.insns[i];
+    if (insn.effect->touches_memory() || !insn.instruction.has_symbol() ||
+        !changed.literals->names_pool(insn.instruction))
+      continue;
+    if (ir::loads_through(std::span(changed.insns).subspan(i)).empty())
+      throw Unsupported("its new code keeps the address of a literal");
+  }
 }
 
 }  // namespace whittle::assembly

@@ -25,12 +25,18 @@ class Addresses {
           if (piece.is_insn()) add(piece.insn);
         });
     for (const auto& [label, insn] : function.labels) labels_[label] = insn < insns_.size() ? insns_[insn] : next_;
+    if (placement.pool) add_pool();
   }
 
   /// The first instruction that cannot reach what it names.
   const Instruction* first_out_of_reach() const {
     for (size_t i = 0; i < insns_.size(); ++i) {
       const Instruction& insn = function_.insns[i];
+      if (const auto word = pooled_.find(i); word != pooled_.end()) {
+        isa::Instruction load = isa::load_of_pooled(insn.instruction);
+        load.arguments[isa::label_operand(load)] = {.value = word->second};
+        if (!isa::solve_fields(load, insns_[i])) return &insn;
+      }
       if (!insn.instruction.has_symbol() || insn.instruction.form->is_pseudo()) continue;
       isa::Instruction placed = insn.instruction;
       for (isa::Argument& argument : placed.arguments) {
@@ -64,6 +70,16 @@ class Addresses {
                                                                   : function_.insns[insn].bytes();
   }
 
+  /// The assembler may give equal literals one word, which only brings them nearer.
+  void add_pool() {
+    const Bits word = function_.isa->word / 8;
+    next_ = (next_ + word - 1) & -word;
+    for (size_t i = 0; i < insns_.size(); ++i) {
+      if (function_.insns[i].instruction.form->is(isa::spec::Entry::Kind::Pooled))
+        pooled_[i] = std::exchange(next_, next_ + word);
+    }
+  }
+
   void pass(size_t index) {
     const Statement& statement = module_.source.statements[index];
     const isa::Dialect& dialect = function_.isa->dialect;
@@ -89,6 +105,7 @@ class Addresses {
   const Function& function_;
   std::vector<Bits> insns_;
   absl::flat_hash_map<std::string, Bits> labels_;
+  std::map<size_t, Bits> pooled_;  ///< By instruction, its word in the new pool.
   Bits next_;
 };
 

@@ -31,6 +31,7 @@ struct Fitted {
         pruned(prune_literals(module, changed)),
         placement(place_code(module, original, pruned.function)) {
     placement.dropped.insert(pruned.dropped.begin(), pruned.dropped.end());
+    place_new_literals(module, original, pruned.function, placement);
   }
 
   const Function& original;
@@ -89,6 +90,7 @@ class FunctionWriter {
     }
     for (const auto& [statement, pieces] : placement_.after)
       append(edits_[statement].lines, lines_for(pieces, statement));
+    if (placement_.pool) edits_[*placement_.pool].lines.push_back(dialect_.pool[0]);
   }
 
  private:
@@ -267,6 +269,7 @@ void check_writable(const Module& module, const Function& changed) {
   const Fitted fitted(module, changed);
   const Function& function = fitted.pruned.function;
   check_mnemonics(module, fitted.original, function);
+  check_literal_addresses(function);
   check_low_parts(module, fitted.original, function);
   check_reach(module, fitted.original, function, fitted.placement);
   check_later_data(module, fitted.original, function, fitted.placement);

@@ -6,9 +6,9 @@
 // Such instructions fault at a misaligned address, where single accesses may work. So the words must lie in the frame,
 // or at a pointer that the block has already used in such an instruction.
 
-#include "isa/encoding.hpp"
 #include "opt/passes/frame_slots.hpp"
 #include "opt/passes/passes.hpp"
+#include "opt/regions/multiple_accesses.hpp"
 #include "support/text.hpp"
 
 namespace whittle::opt {
@@ -99,27 +99,6 @@ class Pairer {
     return run;
   }
 
-  /// The form with the accesses' registers in their order, then their base, and their offset.
-  static std::optional<isa::Instruction> with_operands(const isa::Form& form, std::span<const WordAccess> sorted) {
-    isa::Instruction instruction{.form = &form, .arguments = isa::Arguments(form.operands.size())};
-    auto registers = std::ranges::count_if(form.operands, &isa::Operand::is_register);
-    for (size_t i = 0, next = 0; i < form.operands.size(); ++i) {
-      const isa::Operand& operand = form.operands[i];
-      Bits& value = instruction.arguments[i].value;
-      if (operand.is_register()) {
-        value = --registers == 0 || next == sorted.size() ? sorted[0].base : sorted[next++].data;
-      } else if (operand.kind == isa::Operand::Kind::List) {
-        for (const WordAccess& access : sorted) {
-          if (!operand.registers->members[access.data]) return std::nullopt;
-          value |= Bits{1} << operand.registers->code_of(access.data);
-        }
-      } else if (operand.kind != isa::Operand::Kind::Field) {
-        value = static_cast<Bits>(sorted[0].offset) & term::ones(operand.width);
-      }
-    }
-    return isa::solve_fields(instruction) ? std::optional(isa::shortened(std::move(instruction))) : std::nullopt;
-  }
-
   /// Whether an instruction makes just these accesses. It may also change the base, if that is dead.
   bool does_the_same(const isa::Effect& effect, std::span<const WordAccess> sorted, const RegSet& live) const {
     const auto is_same = [&](const isa::Access& access, const WordAccess& wanted) {
@@ -141,7 +120,10 @@ class Pairer {
     std::ranges::sort(sorted, {}, &WordAccess::offset);
     // An interrupt makes some cores repeat a load after it has changed its base.
     if (!sorted[0].is_store && sorted[0].data == sorted[0].base) return false;
-    const std::optional<isa::Instruction> instruction = with_operands(form, sorted);
+    std::vector<Reg> registers(sorted.size());
+    std::ranges::transform(sorted, registers.begin(), &WordAccess::data);
+    const std::optional<isa::Instruction> instruction =
+        multiple_access(form, registers, sorted[0].base, sorted[0].offset);
     if (!instruction) return false;
     ir::Instruction insn(*instruction, block_.body[run[0].index].statement);
     RegSet live = editor_.analyses().liveness().after({.block = id_, .index = run.back().index});

@@ -32,6 +32,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"merge-tails", merge_tails, kRobust, Pass::kJumps | Pass::kSize},
     {"duplicate-tails", duplicate_tails, kRobust, Pass::kJumps},
     {"unroll-loops", unroll_loops, Threshold::Gain, Pass::kJumps | Pass::kSpeed | Pass::kGrowth},
+    {"load-literals", load_literals, Threshold::Gain, Pass::kLiterals},
     {"pair-accesses", pair_accesses},
     {"fill-delay-slots", fill_delay_slots, kRobust, Pass::kSlots},
     {"hide-stalls", hide_stalls, kRobust, Pass::kSpeed},
@@ -39,10 +40,10 @@ constexpr std::array kPasses = std::to_array<Pass>({
 // NOLINTEND(modernize-use-designated-initializers)
 
 std::vector<const Pass*> passes_for(const FunctionContext& context, bool may_grow) {
-  const unsigned holds = (context.info.jump() ? Pass::kJumps : 0) |
-                         (context.goal == sim::Goal::Speed ? Pass::kSpeed : Pass::kSize) |
-                         (may_grow ? Pass::kGrowth : 0) | (context.info.has_delay_slots() ? Pass::kSlots : 0) |
-                         (context.shared.matcher.has_rules() ? Pass::kRules : 0);
+  const unsigned holds =
+      (context.info.jump() ? Pass::kJumps : 0) | (context.goal == sim::Goal::Speed ? Pass::kSpeed : Pass::kSize) |
+      (may_grow ? Pass::kGrowth : 0) | (context.info.has_delay_slots() ? Pass::kSlots : 0) |
+      (context.shared.matcher.has_rules() ? Pass::kRules : 0) | (context.info.has_pooled_loads() ? Pass::kLiterals : 0);
   std::vector<const Pass*> chosen;
   for (const Pass& pass : kPasses) {
     const bool is_wanted =

@@ -8,7 +8,16 @@ namespace whittle::opt {
 
 struct Pass {
   /// What must hold for a pass to run at all.
-  enum Needs : uint8_t { kNothing = 0, kJumps = 1, kSpeed = 2, kSize = 4, kGrowth = 8, kSlots = 16, kRules = 32 };
+  enum Needs : uint8_t {
+    kNothing = 0,
+    kJumps = 1,
+    kSpeed = 2,
+    kSize = 4,
+    kGrowth = 8,
+    kSlots = 16,
+    kRules = 32,
+    kLiterals = 64
+  };
 
   std::string_view name;
   void (*run)(Editor& editor);
@@ -42,6 +51,7 @@ void merge_tails(Editor& editor);
 void duplicate_tails(Editor& editor);
 void unroll_loops(Editor& editor);
 void fill_delay_slots(Editor& editor);
+void load_literals(Editor& editor);
 void pair_accesses(Editor& editor);
 void hide_stalls(Editor& editor);
 

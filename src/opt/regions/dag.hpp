@@ -32,7 +32,7 @@ class Dag {
 
   struct Node {
     isa::Instruction instruction;  ///< The registers at its ports mean nothing, unless no value goes there.
-    /// Port by port. A branch around one node writes one value more, which that node reads.
+    /// Port by port. A branch around some nodes writes one value more, which those read.
     std::vector<ValueId> reads;
     std::vector<ValueId> writes;
     /// Whether it does more than make values. Pinned nodes are all kept, in their order.

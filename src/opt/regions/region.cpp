@@ -84,6 +84,24 @@ void Region::add_touch(const isa::Access& access, size_t node, bool may_narrow) 
     inputs.push_back({.term = term::like(access.address, 1), .kind = made.store_check()});
 }
 
+Term Region::repeated_load(const isa::Access& load, size_t first) const {
+  const isa::Isa& isa = *dag->isa;
+  for (const Touch& touch : std::span(touches).subspan(first)) {
+    if (load.is_store || !touch.access.may_narrow || touch.is_conditional) continue;
+    const Term& address = inputs[input_of(touch.access.address())].term;
+    const Term offset = load.requested - address;
+    // Machines differ in what they load from a misaligned address, but then both loads do the same.
+    const bool is_same = offset.is_zero() && load.bytes() == touch.access.bytes;
+    const bool is_part = offset.is_const() && offset.value() + load.bytes() <= touch.access.bytes &&
+                         isa.first_byte(address, touch.access.bytes) == address && load.address == load.requested;
+    if (!is_same && !is_part) continue;
+    const Bits below = isa.big_endian ? touch.access.bytes - load.bytes() - offset.value() : offset.value();
+    return term::extract(inputs[input_of(touch.access.data())].term, 8 * static_cast<unsigned>(below),
+                         8 * load.bytes());
+  }
+  return {};
+}
+
 size_t Region::input_of(search::Kind kind) const {
   return static_cast<size_t>(std::ranges::find(inputs, kind, &Value::kind) - inputs.begin());
 }

@@ -28,6 +28,8 @@ struct Region {
   Value value_at(Dag::ValueId id, Term term) const;
   /// Adds the values that an access is compared with. The value of a load must be a variable.
   void add_touch(const isa::Access& access, size_t node, bool may_narrow);
+  /// What a load gives if it only repeats all or part of one of the touches from `first` on; or else null.
+  Term repeated_load(const isa::Access& load, size_t first) const;
   /// The place among `inputs` of an access's address or data, each of which has a kind of its own.
   size_t input_of(search::Kind kind) const;
   /// What the outputs and the accesses are made from.

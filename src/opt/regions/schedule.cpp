@@ -104,8 +104,7 @@ class Scheduler {
       fewest_.clear();
       for (const Order& order : Orders(dag_.nodes, most_orders).list) {
         for (const bool fills_slots : {true, false}) {
-          const Sequence sequence = sequence_for(order, fills_slots);
-          try_sequence(sequence, false);
+          if (const std::optional<Sequence> sequence = sequence_for(order, fills_slots)) try_sequence(*sequence, false);
           if (!std::exchange(has_filled_, false)) break;
         }
       }
@@ -118,8 +117,9 @@ class Scheduler {
  private:
   using Sequence = std::vector<const Dag::Node*>;
 
-  /// The nodes with their branches and the jump, and with something in each delay slot.
-  Sequence sequence_for(const Order& order, bool fills_slots) {
+  /// The nodes with their branches and the jump, and with something in each delay slot. There is none if the
+  /// order does not let the nodes under a branch stand together.
+  std::optional<Sequence> sequence_for(const Order& order, bool fills_slots) {
     Sequence sequence;
     const auto add_jump = [&](const Dag::Node& jump) {
       const bool can_fill = fills_slots && !sequence.empty() && fits_slot(*sequence.back(), jump);
@@ -128,13 +128,30 @@ class Scheduler {
       has_filled_ = has_filled_ || can_fill;
       can_fill ? std::swap(sequence[sequence.size() - 2], sequence.back()) : sequence.push_back(&nop());
     };
+    // An arm stands where its last node does.
+    Sequence arm;
+    const auto is_waiting = [&](Dag::ValueId value) {
+      return value != Dag::kNone &&
+             std::ranges::any_of(arm, [&](const Dag::Node* node) { return contains(node->writes, value); });
+    };
     for (const size_t index : order) {
       const Dag::Node& node = dag_.nodes[index];
-      const auto guards_it = [&](const Dag::Node& test) {
-        return test.is_test() && test.writes.back() == node.reads.back();
-      };
-      if (node.is_guarded()) add_jump(*std::ranges::find_if(dag_.nodes, guards_it));
-      if (!node.is_test()) sequence.push_back(&node);
+      if (!node.is_guarded()) {
+        if (!arm.empty() && (node.is_pinned || std::ranges::any_of(node.reads, is_waiting))) return std::nullopt;
+        if (!node.is_test()) sequence.push_back(&node);
+        continue;
+      }
+      const Dag::ValueId test = node.reads.back();
+      if (!arm.empty() && arm[0]->reads.back() != test) return std::nullopt;
+      arm.push_back(&node);
+      const auto is_in_arm = [&](const Dag::Node& any) { return any.is_guarded() && any.reads.back() == test; };
+      if (std::ranges::count_if(dag_.nodes, is_in_arm) > std::ssize(arm)) continue;
+      const Dag::Node& branch = *std::ranges::find_if(
+          dag_.nodes, [&](const Dag::Node& any) { return any.is_test() && any.writes.back() == test; });
+      if (arm.size() > 1 && !branch.instruction.form->meaning().actions.skips_slot.is_zero()) return std::nullopt;
+      add_jump(branch);
+      sequence.insert(sequence.end(), arm.begin(), arm.end());
+      arm.clear();
     }
     if (dag_.jump) add_jump(*dag_.jump);
     return sequence;

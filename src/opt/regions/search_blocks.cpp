@@ -3,6 +3,7 @@
 #include "opt/regions/accumulators.hpp"
 #include "opt/regions/diamonds.hpp"
 #include "opt/regions/literals.hpp"
+#include "opt/regions/multiple_accesses.hpp"
 #include "opt/regions/schedule.hpp"
 #include "opt/regions/slices.hpp"
 #include "opt/regions/solve.hpp"
@@ -152,11 +153,13 @@ class BlockSearch {
     return context_.shared.runs(pass) && !editor_.is_spent() && editor_.run_as(pass, Threshold::Gain, work);
   }
 
-  /// A better order and better registers for the code that there is; and literals that are built and not loaded.
+  /// A better order and better registers for the code that there is; literals that are built and not loaded; and
+  /// multiple loads and stores.
   bool reschedule(const Dag& dag, uint64_t signature, const PatchMaker& patch) {
     if (level_ == 0 || !rescheduled_.insert({signature, round_.orders}).second) return false;
     return run_pass(search_name::kReschedule, [&] {
       std::vector<Dag> dags = with_literals_built(dag, context_.abi);
+      std::ranges::move(with_multiple_accesses(dag, context_.contract.has_plain_memory), std::back_inserter(dags));
       dags.push_back(dag);
       for (Dag& one : dags) {
         std::optional<ir::Fragment> code =
@@ -265,14 +268,11 @@ class BlockSearch {
       context_.work += notes.proof_work = decision.work;
       return decision.verdict == verify::Verdict::Proved;
     };
-    return std::ranges::any_of(
-        with_operands_swapped(context_.model, found.candidate), [&](const search::Candidate& candidate) {
-          std::optional<Dag> dag = splice(region, candidate);
-          std::optional<ir::Fragment> code =
-              dag ? schedule(*std::move(dag), context_.model, context_.goal, context_.work, round_.orders)
-                  : std::nullopt;
-          return code && editor_.propose(patch(*std::move(code)), notes, is_proved);
-        });
+    return std::ranges::any_of(splices_of(context_.model, region, found.candidate), [&](Dag& dag) {
+      std::optional<ir::Fragment> code =
+          schedule(std::move(dag), context_.model, context_.goal, context_.work, round_.orders);
+      return code && editor_.propose(patch(*std::move(code)), notes, is_proved);
+    });
   }
 
   struct Record {

@@ -69,10 +69,8 @@ class FunctionJudge : public search::Judge {
                        version.cost.rank(context_.goal));
     };
     std::optional<Version> best;
-    for (const search::Candidate& swapped : with_operands_swapped(context_.model, candidate)) {
-      std::optional<Dag> dag = splice(region_, swapped);
-      std::optional<ir::Fragment> code =
-          dag ? schedule(*std::move(dag), context_.model, context_.goal, context_.work) : std::nullopt;
+    for (Dag& dag : splices_of(context_.model, region_, candidate)) {
+      std::optional<ir::Fragment> code = schedule(std::move(dag), context_.model, context_.goal, context_.work);
       std::optional<Version> version =
           code ? versions_.costed(original.with(start_of_whole(original), original.insns.size(), *std::move(code)))
                : std::nullopt;
@@ -245,8 +243,9 @@ class FunctionSearch {
     });
   }
 
-  search::Summary enumerate(const Region& region, const verify::Budget& budget, search::Checkpoint* checkpoint = nullptr,
- std::function<void(const search::Checkpoint&)> on_checkpoint = {}) {
+  search::Summary enumerate(const Region& region, const verify::Budget& budget,
+                            search::Checkpoint* checkpoint = nullptr,
+                            std::function<void(const search::Checkpoint&)> on_checkpoint = {}) {
     search::Summary summary;
     with_judge(region, budget, [&](FunctionJudge& judge, search::Options& options) {
       if (region.outputs.empty()) return judge.consider({}).work;

@@ -81,6 +81,22 @@ class Slicer::RegionMaker {
     }
   }
 
+  void add_access(const isa::Access& access, size_t index, const Dag::Node& again) {
+    const auto may_store = [](const Dag::Node& node) {
+      return node.is_pinned && (node.accesses.empty() || std::ranges::any_of(node.accesses, &isa::Access::is_store));
+    };
+    size_t first = 0;
+    while (first < region_.touches.size() &&
+           std::ranges::any_of(std::span(dag_.nodes).first(index).subspan(region_.touches[first].node), may_store))
+      ++first;
+    const Term known = region_.repeated_load(access, first);
+    if (!known) region_.add_touch(access, index, memory_ == verify::MemoryRule::Plain);
+    for (const ValueId value : known ? again.writes : std::vector<ValueId>()) {
+      if (value != Dag::kNone)
+        scratch_.values[value].term = term::substitute(scratch_.values[value].term, access.value, known);
+    }
+  }
+
   void add_node(size_t index, const Slice& slice) {
     const Dag::Node& node = slicer_.node_at(index);
     const bool is_jump = index == dag_.nodes.size();
@@ -91,8 +107,7 @@ class Slicer::RegionMaker {
       value = remade_.at(value);
     }
     const Dag::Node again = scratch_.make_node(node.instruction, std::move(reads));
-    for (const isa::Access& access : again.accesses)
-      region_.add_touch(access, index, memory_ == verify::MemoryRule::Plain);
+    for (const isa::Access& access : again.accesses) add_access(access, index, again);
     for (size_t port = 0; port < node.writes.size(); ++port) {
       remade_[node.writes[port]] = again.writes[port];
       if (again.writes[port] != Dag::kNone && !flag_bit(node.writes[port]))

@@ -13,7 +13,6 @@ namespace whittle::opt {
 namespace {
 
 constexpr size_t kMostTiesKept = 3;
-constexpr size_t kMostSwaps = 3;
 constexpr size_t kTests = 1024;
 
 unsigned least_cost_of(const search::Candidate& candidate) {
@@ -230,21 +229,6 @@ unsigned cost_of(const OptimizerContext& context, const Region& region, const Da
     return static_cast<unsigned>(context.model.timing(*node.instruction.form).issue.facts().min);
   const sim::Figures figures = figures_of(*region.dag, node, context.model);
   return static_cast<unsigned>(region.is_whole ? figures.issue : std::max(figures.issue, figures.latency));
-}
-
-std::vector<search::Candidate> with_operands_swapped(const sim::Model& model, const search::Candidate& candidate) {
-  std::vector<search::Candidate> all{candidate};
-  for (size_t i = 0; i < candidate.steps.size() && all.size() < size_t{1} << kMostSwaps; ++i) {
-    const search::Operation& operation = *candidate.steps[i].variant.operation;
-    const isa::Form& form = *operation.form;
-    const bool matters = !model.timing(form).latency.is_const() || !form.rules().conditions.empty() ||
-                         !form.shorthands().empty() || form.works_in_place();
-    for (size_t k = 0, count = operation.is_commutative && matters ? all.size() : 0; k < count; ++k) {
-      std::vector<size_t>& inputs = all.emplace_back(all[k]).steps[i].inputs;
-      std::swap(inputs[0], inputs[1]);
-    }
-  }
-  return all;
 }
 
 }  // namespace whittle::opt

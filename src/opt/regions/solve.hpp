@@ -42,7 +42,4 @@ unsigned cost_of(const OptimizerContext& context, const Region& region, const Da
 /// The same for all of a region's own code.
 unsigned own_cost_of(const OptimizerContext& context, const Region& region);
 
-/// The candidate, and those with the operands of commutative steps swapped where that may be quicker or save a copy.
-std::vector<search::Candidate> with_operands_swapped(const sim::Model& model, const search::Candidate& candidate);
-
 }  // namespace whittle::opt

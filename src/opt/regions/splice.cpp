@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "opt/regions/arms.hpp"
 #include "support/text.hpp"
 
 namespace whittle::opt {
@@ -11,6 +12,8 @@ namespace {
 using ValueId = Dag::ValueId;
 using Role = search::Operation::Role;
 using Step = search::Candidate::Step;
+
+constexpr size_t kMostSwaps = 3;
 
 class Splicer {
  public:
@@ -165,10 +168,41 @@ class Splicer {
   std::set<size_t> made_;                   ///< The accesses.
 };
 
+/// The candidate, and those with the operands of commutative steps swapped where that may be quicker or save a copy.
+std::vector<search::Candidate> with_operands_swapped(const sim::Model& model, const search::Candidate& candidate) {
+  std::vector<search::Candidate> all{candidate};
+  for (size_t i = 0; i < candidate.steps.size() && all.size() < size_t{1} << kMostSwaps; ++i) {
+    const search::Operation& operation = *candidate.steps[i].variant.operation;
+    const isa::Form& form = *operation.form;
+    const bool matters = !model.timing(form).latency.is_const() || !form.rules().conditions.empty() ||
+                         !form.shorthands().empty() || form.works_in_place();
+    for (size_t k = 0, count = operation.is_commutative && matters ? all.size() : 0; k < count; ++k) {
+      std::vector<size_t>& inputs = all.emplace_back(all[k]).steps[i].inputs;
+      std::swap(inputs[0], inputs[1]);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 std::optional<Dag> splice(const Region& region, const search::Candidate& candidate) {
   return Splicer(region).run(candidate);
+}
+
+std::vector<Dag> splices_of(const sim::Model& model, const Region& region, const search::Candidate& candidate) {
+  std::vector<Dag> dags;
+  for (const search::Candidate& swapped : with_operands_swapped(model, candidate)) {
+    std::vector<search::Candidate> arrangements{swapped};
+    if (auto in_place = with_arms_in_place(swapped, region.inputs.size())) arrangements.push_back(*std::move(in_place));
+    for (const search::Candidate& arranged : arrangements) {
+      std::optional<Dag> dag = splice(region, arranged);
+      if (!dag) continue;
+      dags.push_back(*dag);
+      if (sink_into_arms(*dag)) dags.push_back(*std::move(dag));
+    }
+  }
+  return dags;
 }
 
 }  // namespace whittle::opt

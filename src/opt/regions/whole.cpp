@@ -68,27 +68,34 @@ std::optional<Region> whole_region(const ir::InstrInfo& info, const ir::Function
   dag.append(std::array{return_of(function, target.abi)});
   dag.keep(contract.at_return);
 
+  // Each load's value gets a name, or that of an earlier load which it repeats.
   term::Substitution named;
   std::vector<Term> loaded;
-  for (const isa::Access& access : accesses) {
-    if (!access.is_store)
-      named.set(access.value,
-                loaded.emplace_back(term::variable(fmt::format("@loaded{}", loaded.size()), access.value.width())));
+  size_t after_store = 0;
+  for (const isa::Access& unnamed : accesses) {
+    isa::Access access = unnamed;
+    for (Term* part : {&access.address, &access.requested, &access.guard}) *part = named(*part);
+    const Term known = region.repeated_load(access, after_store);
+    if (!access.is_store && !known)
+      loaded.push_back(term::variable(fmt::format("@loaded{}", loaded.size()), access.value.width()));
+    if (!access.is_store) named.set(access.value, known ? known : loaded.back());
+    if (known) continue;
+    access.value = named(access.value);
+    if (!verify::try_samples(~access.guard, kSamples)) access.guard = term::truth(true);
+    region.add_touch(access, region.touches.size(), memory == verify::MemoryRule::Plain);
+    if (access.is_store) after_store = region.touches.size();
   }
   region.counts = ~named(behaviour.fault);
+  std::vector<Region::Value> results;
   for (auto& [reg, value] : dag.exits) {
     const auto seen = behaviour.observations.find({.index = reg});
     if (seen == behaviour.observations.end()) return std::nullopt;
     const Term result = named(seen->second.value);
     if (result == contract.entry[reg]) continue;
     value = dag.add_value(result, target.isa->registers[reg].file);
-    region.outputs.push_back(region.value_at(value, result));
+    results.push_back(region.value_at(value, result));
   }
-  for (const isa::Access& unnamed : accesses) {
-    isa::Access access = unnamed.with(named);
-    if (!verify::try_samples(~access.guard, kSamples)) access.guard = term::truth(true);
-    region.add_touch(access, region.touches.size(), memory == verify::MemoryRule::Plain);
-  }
+  region.outputs.insert(region.outputs.begin(), results.begin(), results.end());
 
   // What decides whether a load is made matters even if no result depends on it.
   std::vector<Term> roots = region.variables();
