@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "term/audit.hpp"
+#include "term/bdd.hpp"
 #include "term/walk.hpp"
 #include "verify/polynomial.hpp"
 
@@ -17,6 +18,25 @@ Range bounds_of(const Term& t) { return {.low = big(t.facts().min), .high = big(
 std::string negation(const std::string& formula) {
   if (formula == "true" || formula == "false") return formula == "true" ? "false" : "true";
   return "(not " + formula + ")";
+}
+
+/// The constant `m` for which `whole & part` is `whole & m`, if `part` is `whole >> 16 << 16` or the like, or the
+/// complement of that.
+std::optional<Bits> mask_for(const Term& part, const Term& whole) {
+  if (part.is(Op::Not)) {
+    const std::optional<Bits> kept = mask_for(part[0], whole);
+    return kept ? std::optional(~*kept & term::ones(whole.width())) : std::nullopt;
+  }
+  const auto is_move = [](const Term& t) {
+    return (t.is(Op::Shl) || t.is(Op::LShr) || t.is(Op::AShr)) && t[1].is_const();
+  };
+  if (!is_move(part) || !is_move(part[0]) || part[0][0] != whole) return std::nullopt;
+  const auto moved = [&](const Term& any) {
+    return term::binary(part.op(), term::binary(part[0].op(), any, part[0][1]), part[1]);
+  };
+  const Term any = term::variable("@whole", whole.width());
+  const Term mask = moved(term::like(whole, ~Bits{0}));
+  return term::are_always_equal(moved(any), any & mask) ? std::optional(mask.value()) : std::nullopt;
 }
 
 class Encoder {
@@ -100,11 +120,12 @@ class Encoder {
       }
       case Op::Not: return constant(-1) - congruent(t[0]);
       case Op::Add: return congruent(t[0]) + congruent(t[1]);
-      case Op::Sub: return congruent(t[0]) - congruent(t[1]);
+      case Op::Sub: return algebra_.as_remainder(congruent(t[0]) - congruent(t[1]));
       case Op::Mul: return algebra_.product(congruent(t[0]), congruent(t[1]));
       case Op::And: return conjunction(t[0], t[1]);
       case Op::Or: return congruent(t[0]) + congruent(t[1]) - conjunction(t[0], t[1]);
-      case Op::Xor: return congruent(t[0]) + congruent(t[1]) - (conjunction(t[0], t[1]) * Big(2));
+      case Op::Xor:
+        return algebra_.as_remainder(congruent(t[0]) + congruent(t[1]) - (conjunction(t[0], t[1]) * Big(2)));
       case Op::Ult: return borrow(t[0], t[1]);
       case Op::Eq:
       case Op::Slt: return algebra_.indicator(formula(t));
@@ -162,6 +183,7 @@ class Encoder {
     if (b.is_const() && std::popcount(shared & ~(shared << 1)) <= kMostRuns) return masked(a, b.value());
     if (a.width() == 1) return algebra_.indicator(formula(a & b));
     for (const auto& [mask, other] : {std::pair(a, b), std::pair(b, a)}) {
+      if (const std::optional<Bits> bits = mask_for(mask, other)) return masked(other, *bits);
       // x & ~y = x - (x & y), and a mask of all ones or none is a factor.
       if (mask.is(Op::Not)) return congruent(other) - conjunction(other, mask[0]);
       if (const Integer value = congruent(mask); value.range.within(-1, 0)) {

@@ -104,6 +104,20 @@ Range Algebra::range_of(const Polynomial& sum) const {
   return total;
 }
 
+Integer Algebra::as_remainder(Integer value) const {
+  for (const auto& [monomial, coefficient] : value.sum) {
+    if (monomial.size() != 1) continue;
+    const auto& quotient = atoms_[monomial[0]].quotient;
+    if (!quotient || coefficient != -quotient->second) continue;
+    Polynomial rest = value.sum;
+    rest.erase(monomial);
+    for (const auto& [part, factor] : quotient->first) accumulate(rest, part, -factor);
+    const Range others = range_of(rest);
+    value.range = value.range.meet({.low = others.low, .high = others.high + quotient->second - 1});
+  }
+  return value;
+}
+
 Integer Algebra::product(const Integer& a, const Integer& b) {
   constexpr size_t kMostMonomials = 150;
   if (a.is_constant()) return b * a.range.low;

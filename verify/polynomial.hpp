@@ -63,6 +63,8 @@ class Algebra {
   Integer modulo(const Integer& value, const Big& modulus);
 
   Range range_of(const Polynomial& sum) const;
+  /// The same value with tighter bounds, if it is a remainder: `x - 16 * (x / 16)` is from 0 to 15.
+  Integer as_remainder(Integer value) const;
 
   /// In SMT-LIB.
   std::string text(const Polynomial& sum);

@@ -2,8 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <ranges>
-
+#include "support/text.hpp"
 #include "term/invert.hpp"
 #include "term/walk.hpp"
 #include "verify/trial.hpp"
@@ -11,36 +10,33 @@
 namespace whittle::verify {
 namespace {
 
-constexpr size_t kMostPreimages = 6;
+constexpr size_t kMostPreimages = 8;
 /// Working backwards takes a term for a tree.
 constexpr size_t kLargestTree = 400;
 
-/// The values that depend on a product and are compared or cut up, the latest first; and then the products themselves.
+/// If a term has a product: the values that it compares or cuts up, the latest first; and then the products themselves.
 /// A chain of shifts and additions counts as a product.
 std::vector<Term> values_to_choose(const Term& truth) {
   using enum term::Op;
   term::TermMap<size_t> sizes;
-  absl::flat_hash_set<Term> after_product;
   std::vector<Term> tested;
   std::vector<Term> products;
   for (const Term& part : term::subterms(truth)) {
     size_t size = 1;
     for (const Term& operand : part.args()) {
       size = std::min(size + sizes.at(operand), kLargestTree);
-      if (!after_product.contains(operand)) continue;
-      after_product.insert(part);
-      const bool loses_bits = part.width() < operand.width() || part.is(And) || part.is(Or) || part.is(LShr) ||
-                              part.is(Popcount) || part.is(Clz) || part.is(Ctz);
-      if (loses_bits && operand.width() > 1 && sizes.at(operand) < kLargestTree) tested.push_back(operand);
+      const bool loses_bits =
+          part.width() < operand.width() || contains(std::array{And, Or, LShr, Popcount, Clz, Ctz}, part.op());
+      if (loses_bits && operand.width() > 1 && !operand.args().empty()) tested.push_back(operand);
     }
     sizes[part] = size;
     const bool is_chain = (part.is(Add) || part.is(Sub)) && (part[0].is(Shl) || part[1].is(Shl));
-    if (!part.is(Mul) && !is_chain) continue;
-    after_product.insert(part);
-    if (size < kLargestTree) products.push_back(part);
+    if (part.is(Mul) || is_chain) products.push_back(part);
   }
+  if (products.empty()) return {};
+  tested.insert(tested.begin(), products.begin(), products.end());
+  std::erase_if(tested, [&](const Term& part) { return sizes.at(part) == kLargestTree; });
   std::ranges::reverse(tested);
-  tested.insert(tested.end(), products.rbegin(), products.rend());
   return tested;
 }
 

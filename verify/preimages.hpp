@@ -17,7 +17,7 @@ struct Preimage {
   Assignment inputs_for(Assignment model) const;
 };
 
-/// One for each of the first few values of a term that can be worked back through a product to an input.
+/// One for each of the first few values of a term with products that can be worked back to an input.
 std::vector<Preimage> preimages_in(const Term& truth);
 
 }  // namespace whittle::verify

@@ -64,8 +64,8 @@ struct Prover::Goal {
   Term merged;
   std::vector<Method> methods;  ///< Those that may still decide it, the most promising first.
   bool has_product = false;
-  std::optional<std::vector<Preimage>> preimages{};  ///< Those that may still lead to a counterexample.
-  std::optional<std::vector<Term>> cases{};          ///< For the theory of floats: those that are still open.
+  std::vector<Preimage> preimages{};         ///< Those that may still lead to a counterexample.
+  std::optional<std::vector<Term>> cases{};  ///< For the theory of floats: those that are still open.
 };
 
 class Prover::Attempt {
@@ -134,7 +134,8 @@ class Prover::Attempt {
       goal.methods.push_back(Method::Floats);
     }
     if (goal.merged.is_zero() && prove(failure, Method::NormalForm)) return std::nullopt;
-    return settles_by_diagrams(goal) || (goal.has_product && settles_byte_by_byte(goal))
+    return settles_by_diagrams(goal) || (goal.has_product && settles_byte_by_byte(goal)) ||
+                   refutes_by_sampling_preimages(goal)
                ? std::nullopt
                : std::optional(std::move(goal));
   }
@@ -186,26 +187,30 @@ class Prover::Attempt {
       if (is_over()) return false;
       if (apply(method, goal, turn)) return true;
     }
-    return !is_over() && refutes_by_preimages(goal, turn);
+    return !is_over() && refutes_by_solving_preimage(goal, turn);
   }
 
-  bool refutes_by_preimages(Goal& goal, uint64_t turn) {
-    const auto leads_to = [&](const Preimage& preimage, const std::optional<Assignment>& model) {
-      return model && refute(goal.failure, preimage.inputs_for(*model));
-    };
-    if (!goal.preimages) {
-      for (const Preimage& preimage : goal.preimages.emplace(preimages_in(goal.failure))) {
-        decision_.work += 3 * term::subterms(preimage.truth).size() * budgets::price::kSubterm;
-        if (leads_to(preimage, try_samples(preimage.truth, kQuickSamples))) return true;
-      }
-    }
-    const uint64_t share = turn / std::max<size_t>(goal.preimages->size(), 1);
-    std::erase_if(*goal.preimages, [&](const Preimage& preimage) {
-      const Reply reply = check(bitvector_query(preimage.truth, Floats::Abstract), share);
-      if (reply.kind == Reply::Kind::Satisfiable) leads_to(preimage, reply.model);
-      return reply.kind != Reply::Kind::Unknown;
+  bool refute(const Goal& goal, const Preimage& preimage, const std::optional<Assignment>& model) {
+    return model && refute(goal.failure, preimage.inputs_for(*model));
+  }
+
+  bool refutes_by_sampling_preimages(Goal& goal) {
+    goal.preimages = preimages_in(goal.failure);
+    return std::ranges::any_of(goal.preimages, [&](const Preimage& preimage) {
+      decision_.work += term::subterms(preimage.truth).size() * budgets::price::kSubterm;
+      return refute(goal, preimage, try_samples(preimage.truth, kQuickSamples));
     });
-    return decision_.verdict == Verdict::Refuted;
+  }
+
+  /// The preimages take turns, one in each of the prover's.
+  bool refutes_by_solving_preimage(Goal& goal, uint64_t turn) {
+    std::vector<Preimage>& open = goal.preimages;
+    if (open.empty()) return false;
+    std::ranges::rotate(open, open.begin() + 1);
+    const Reply reply = check(bitvector_query(open.back().truth, Floats::Abstract), turn / 2);
+    if (reply.kind == Reply::Kind::Satisfiable && refute(goal, open.back(), reply.model)) return true;
+    if (reply.kind != Reply::Kind::Unknown) open.pop_back();
+    return false;
   }
 
   bool apply(Method method, Goal& goal, uint64_t turn) {
