@@ -23,9 +23,9 @@ TEST_CASE("each pair gets its verdict") {
     const auto field = [&](std::string_view key) { return node.at_path(key).value_or(std::string()); };
     const bool is_hard = node.at_path("hard").value_or(false);
     const std::string live_out = field("live_out").empty() ? "none" : field("live_out");
-    const Outcome outcome =
-        verify_bodies(field("target"), field("a"), field("b"),
-                      {"--live-out", live_out, "--memory", field("memory"), "--effort", is_hard ? "100" : "30000"});
+    const std::string effort = std::to_string(node.at_path("effort").value_or(is_hard ? 100 : 30'000));
+    const Outcome outcome = verify_bodies(field("target"), field("a"), field("b"),
+                                          {"--live-out", live_out, "--memory", field("memory"), "--effort", effort});
     INFO(field("name") << ": " << field("why") << "\n" << outcome.out << outcome.errors);
     CHECK((outcome.status == (field("verdict") == "equal" ? 0 : 1) || (is_hard && outcome.status == 3)));
   }
