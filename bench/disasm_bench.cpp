@@ -1,14 +1,13 @@
 // `whittle disasm` against objdump on Debian's C libraries: whole processes, in turn, with their output read.
 
 #include <benchmark/benchmark.h>
-#include <sys/resource.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 #include "support/files.hpp"
 #include "support/process.hpp"
+#include "timing.hpp"
 
 namespace whittle::bench {
 namespace {
@@ -19,19 +18,14 @@ struct Best {
   double cpu = HUGE_VAL;
 };
 
-double cpu_of_children() {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         (static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
-}
-
 double measure(benchmark::State& state, const Command& command, Best& best) {
-  const double cpu = cpu_of_children();
-  const auto start = std::chrono::steady_clock::now();
-  if (run_program(command).status != 0) state.SkipWithError("a disassembler failed");
-  const double wall = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  best = {.wall = std::min(best.wall, wall), .cpu = std::min(best.cpu, cpu_of_children() - cpu)};
+  double wall = 0;
+  const double cpu = children_cpu_seconds([&] {
+    wall = wall_seconds([&] {
+      if (run_program(command).status != 0) state.SkipWithError("a disassembler failed");
+    });
+  });
+  best = {.wall = std::min(best.wall, wall), .cpu = std::min(best.cpu, cpu)};
   return wall;
 }
 

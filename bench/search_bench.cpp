@@ -1,15 +1,15 @@
 // Exhausting the sets of other enumerators, for a function of two inputs that has no short form.
 
 #include <benchmark/benchmark.h>
+#include <hwy/targets.h>
 #include <tbb/task_arena.h>
 
-#include <chrono>
 #include <cstdlib>
-#include <ctime>
 
 #include "isa/catalog.hpp"
 #include "plain_enumerator.hpp"
 #include "search/enumerate/search.hpp"
+#include "timing.hpp"
 
 namespace whittle::bench {
 namespace {
@@ -64,22 +64,12 @@ void exhaust(const Set& set, size_t length, int threads) {
     throw std::logic_error("the length was not exhausted");
 }
 
-template <typename Action>
-double cpu_seconds(Action action) {
-  const std::clock_t start = std::clock();
-  action();
-  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-}
-
-template <typename Action>
-double wall_seconds(Action action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// The plain enumerator runs length 4, and its length 5 is extrapolated from that rate.
-void length_5_against_plain_enumerator(benchmark::State& state) {
+/// The baseline is always the plain enumerator's length 5, which is extrapolated from its rate at length 4. `kernels`
+/// is one of Highway's targets, or zero for the best that the processor has.
+void against_plain_enumerator(benchmark::State& state, size_t length, int64_t kernels) {
+  if (kernels != 0 && (hwy::SupportedTargets() & kernels) == 0)
+    state.SkipWithError("the processor lacks these kernels");
+  hwy::SetSupportedTargetsForTest(kernels);
   const Set set = plain_set();
   double ours = 0;
   double plain = 0;
@@ -90,17 +80,23 @@ void length_5_against_plain_enumerator(benchmark::State& state) {
     plain += cpu_seconds([&] { tally = enumerate_plainly(4, x, ~x * x, goal(x, ~x * x)); });
     benchmark::DoNotOptimize(tally.matches);
     if (tally.candidates != plain_candidates(4)) throw std::logic_error("the candidates are miscounted");
-    ours += cpu_seconds([&] { exhaust(set, 5, 1); });
+    ours += cpu_seconds([&] { exhaust(set, length, 1); });
   }
+  hwy::SetSupportedTargetsForTest(0);
   const auto runs = static_cast<double>(state.iterations());
   const double rate = static_cast<double>(plain_candidates(4)) * runs / plain;
   const double extrapolated = static_cast<double>(plain_candidates(5)) / rate;
   state.counters["whittle_cpu_s"] = ours / runs;
   state.counters["plain_candidates_per_s"] = rate;
-  state.counters["plain_cpu_s_extrapolated"] = extrapolated;
+  state.counters["plain_length_5_cpu_s_extrapolated"] = extrapolated;
   state.counters["times_faster"] = extrapolated * runs / ours;
 }
-BENCHMARK(length_5_against_plain_enumerator)->Iterations(2)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(against_plain_enumerator, length_5, 5, 0)->Iterations(4)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(against_plain_enumerator, length_6, 6, 0)->Iterations(2)->Unit(benchmark::kSecond);
+#if HWY_ARCH_X86
+BENCHMARK_CAPTURE(against_plain_enumerator, length_5_avx2, 5, HWY_AVX2)->Iterations(4)->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(against_plain_enumerator, length_6_avx2, 6, HWY_AVX2)->Iterations(2)->Unit(benchmark::kSecond);
+#endif
 
 /// Aha! is no part of this tree. Build it with NARGS=2 and the same goal, time `aha 4`, and give its CPU seconds in
 /// AHA_LENGTH_4_SECONDS; without that there is no ratio.
@@ -120,12 +116,6 @@ void length_5_against_aha(benchmark::State& state) {
 }
 BENCHMARK(length_5_against_aha)->Iterations(2)->Unit(benchmark::kSecond);
 
-void exhaust_plain_set(benchmark::State& state) {
-  const Set set = plain_set();
-  while (state.KeepRunning()) exhaust(set, static_cast<size_t>(state.range(0)), 1);
-}
-BENCHMARK(exhaust_plain_set)->Arg(5)->Arg(6)->Iterations(1)->Unit(benchmark::kSecond);
-
 void two_threads_against_one(benchmark::State& state) {
   const Set set = plain_set();
   const auto length = static_cast<size_t>(state.range(0));
@@ -138,7 +128,7 @@ void two_threads_against_one(benchmark::State& state) {
   state.counters["times_faster"] = seconds[0] / seconds[1];
 }
 
-BENCHMARK(two_threads_against_one)->ArgName("length")->Arg(5)->Iterations(4)->Unit(benchmark::kSecond);
+BENCHMARK(two_threads_against_one)->ArgName("length")->Arg(6)->Iterations(1)->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace whittle::bench

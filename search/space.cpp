@@ -173,8 +173,6 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
       space.families.push_back(std::move(family));
   }
   add_accesses(space, vocabulary, recipe, problem);
-  // The likelier candidates come first, in case a pass is not finished.
-  std::ranges::stable_partition(space.families, std::logical_not(), &Family::is_unusual);
   scan(space, problem);
   return space;
 }

@@ -35,10 +35,11 @@ bool EqualityTest::append_to(Candidate& candidate, size_t inputs, Word constant)
     immediates.push_back(wanted & term::ones(first.form->operands[first.immediates[0]].width));
   }
   const std::optional<Variant> variant = variant_of(first, immediates);
-  if (!variant) return false;
+  const std::optional<Variant> second = compare != nullptr ? variant_of(*test, {}) : variant;
+  if (!variant || !second) return false;
   candidate.results.resize(first.inputs.size());
   candidate.steps.push_back({.variant = *variant, .inputs = candidate.results});
-  if (compare != nullptr) candidate.steps.push_back({.variant = {.operation = test}, .inputs = {values++}});
+  if (compare != nullptr) candidate.steps.push_back({.variant = *second, .inputs = {values++}});
   candidate.results = {values};
   return true;
 }

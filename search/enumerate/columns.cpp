@@ -25,6 +25,8 @@ const Row* Columns::column(size_t which, const Bank& bank, size_t probe, uint64_
     const size_t lane = bank.probes()[filled_];
     for (size_t unknown = 0; unknown < width_; ++unknown) {
       Row* const to = &columns[unknown * height()];
+      // What an earlier task left in the spare lanes would change the work that is counted.
+      if (count > 0) to[height() - 1] = {};
       for (size_t i = 0; i < count; ++i)
         to[i / lanes::kLanes].lane[i % lanes::kLanes] = rows_[row(i, unknown)].lane[lane];
     }

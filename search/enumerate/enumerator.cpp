@@ -47,7 +47,7 @@ Allowance Enumerator::allowance() const {
   const Shape& shape = round_options_.shape;
   const size_t floor = space_.floor_of(shape.steps - prefix_.depth() - 1, shape.tests());
   return {.cost = int64_t{round_options_.cost_limit} - static_cast<int64_t>(prefix_.top().cost + floor),
-          .may_be_unusual = prefix_.top().unusual_steps < shape.unusual_steps};
+          .may_be_unusual = !prefix_.top().has_unusual_step && shape.may_be_unusual(prefix_.depth())};
 }
 
 bool Enumerator::enter(size_t move) {

@@ -1,7 +1,5 @@
 #include "search/enumerate/forecast.hpp"
 
-#include <numeric>
-
 namespace whittle::search {
 namespace {
 
@@ -56,15 +54,14 @@ std::vector<double> branching_of(const Census& census, const Space& space, Shape
                                       : kSurvivors * census.all(space.families, step, weigh);
   };
   std::vector<double> branching;
-  std::vector<double> prefixes{1};  // Indexed by their number of unusual steps.
-  prefixes.resize(shape.unusual_steps + 1);
+  double usual = 1;    // The prefixes without an unusual step...
+  double unusual = 0;  // ...and those with one.
   for (size_t step = 0; step < shape.prefix(); ++step) {
-    const double before = std::accumulate(prefixes.begin(), prefixes.end(), 0.0);
-    for (size_t odd = prefixes.size(); odd-- > 0;) {
-      prefixes[odd] *= std::max(1.0, moves(step, false));
-      if (odd > 0) prefixes[odd] += prefixes[odd - 1] * moves(step, true);
-    }
-    branching.push_back(std::accumulate(prefixes.begin(), prefixes.end(), 0.0) / before);
+    const double before = usual + unusual;
+    const double usual_moves = std::max(1.0, moves(step, false));
+    unusual = (unusual * usual_moves) + (shape.may_be_unusual(step) ? usual * moves(step, true) : 0);
+    usual *= usual_moves;
+    branching.push_back((usual + unusual) / before);
   }
   return branching;
 }

@@ -58,7 +58,7 @@ void Prefix::push(const Move& move, const Reach* made) {
               .first_move = top().first_move + top().layer->moves.size(),
               .first_value = value_count(),
               .cost = top().cost + move.cost(),
-              .unusual_steps = top().unusual_steps + (made != nullptr && made->move().is_unusual ? 1 : 0),
+              .has_unusual_step = top().has_unusual_step || (made != nullptr && made->move().is_unusual),
               .used = top().used | move.reads(),
               .unread = top().unread | (operation.outputs.size() == 1 ? uint64_t{1} << value_count() : 0),
               .missing = top().missing};

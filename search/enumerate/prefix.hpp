@@ -28,10 +28,10 @@ class Prefix {
     size_t first_move = 0;  ///< Moves are numbered through all layers.
     size_t first_value = 0;
     unsigned cost = 0;
-    size_t unusual_steps = 0;  ///< How many of the steps so far are unusual.
-    uint64_t used = 0;         ///< A bit for each value that a step reads or that is a target.
-    uint64_t unread = 0;       ///< A bit for each value that is not used, and is the only output of its step.
-    unsigned missing = 0;      ///< A bit for each target that is not at hand.
+    bool has_unusual_step = false;
+    uint64_t used = 0;     ///< A bit for each value that a step reads or that is a target.
+    uint64_t unread = 0;   ///< A bit for each value that is not used, and is the only output of its step.
+    unsigned missing = 0;  ///< A bit for each target that is not at hand.
     bool is_explored = false;
     bool is_indexed = false;
     size_t index_size = 0;  ///< The size of `index_` before this level's rows were added.

@@ -75,6 +75,8 @@ class Search {
       static_cast<StageProgress&>(stages_.at(i)) = checkpoint_.stages[i];
     for (Stage& stage : stages_) {
       if (stage.steps > stage.plan.first.steps) open(stage);
+      // The budget may now be too small for the rounds that it had come to.
+      stage.pass.round = std::min(stage.pass.round, kFirstRound);
     }
     for (const Example& example : checkpoint_.counterexamples) bank_.add(example);
     for (const Checkpoint::Find& find : checkpoint_.finds) {

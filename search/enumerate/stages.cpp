@@ -6,6 +6,7 @@
 #include "search/likely_constants.hpp"
 #include "support/budgets.hpp"
 #include "support/text.hpp"
+#include "term/walk.hpp"
 
 namespace whittle::search {
 namespace {
@@ -44,6 +45,13 @@ bool is_basic(const Operation& operation) {
          operation.parameters.size() + operation.inputs.size() > 0 && std::ranges::all_of(operation.inputs, is_alike) &&
          operators_in(result.term) <= 1 + operation.inputs.size() - register_inputs(operation) &&
          register_inputs(operation) + operation.immediates.size() <= 2;
+}
+
+bool shifts_or_compares(const Operation& operation) {
+  using enum term::Op;
+  return std::ranges::any_of(term::subterms(operation.outputs[0].term), [](const Term& part) {
+    return contains(std::array{Shl, LShr, AShr, Ult, Slt}, part.op());
+  });
 }
 
 bool is_cheap_to_try(const Operation& operation, size_t most_inputs) {
@@ -106,10 +114,16 @@ std::vector<Plan> speculative_plans(std::span<const Recipe> tiers) {
     return !operation.immediates.empty() || !plain(operation);
   };
   rich.solving = Solving::None;
+  // A chain of adds and logic, and then any three steps.
+  Recipe rich_end = rich;
+  rich_end.is_unusual = [is_unusual = rich.is_unusual](const Operation& operation) {
+    return is_unusual(operation) || shifts_or_compares(operation);
+  };
   return {{.recipe = bare, .first = {.steps = 4}},
           {.recipe = bare, .first = kChain},
           {.recipe = tiers[0], .first = kChain},
-          {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .unusual_steps = 1}}};
+          {.recipe = rich_end, .tier = 1, .first = {.steps = 5, .is_chain = true, .unusual = Shape::Unusual::Last}},
+          {.recipe = rich, .tier = 2, .first = {.steps = 4, .is_chain = true, .unusual = Shape::Unusual::AnyOne}}};
 }
 
 constexpr size_t kTiersOfOtherGuards = 2;

@@ -62,7 +62,9 @@ opt::Settings settings_of(const Job& job) {
   search::Options& options = settings.search;
   options.max_length = arguments.max_length.value_or(options.max_length);
   settings.longest_derived = arguments.max_length.value_or(settings.longest_derived);
-  options.is_bounded = arguments.max_length && !arguments.seconds && !arguments.effort;
+  // A budget only interrupts a shard, which must go on with the same spaces under any other.
+  const bool is_sharded = arguments.shards.own || arguments.shards.to_merge > 0;
+  options.is_bounded = arguments.max_length && (is_sharded || (!arguments.seconds && !arguments.effort));
   options.work = job.work(options.is_bounded ? 0 : budgets::default_effort::kOptimize);
   settings.is_build = arguments.verb == Arguments::Verb::Wrapped && !arguments.effort;
   settings.passes = arguments.passes;

@@ -51,7 +51,7 @@ TEST_CASE("merged shards give the code and the claim of one search") {
   const std::string expression = GENERATE(kSixSteps, kNoShortCode);
   const SplitSearch search(expression);
   const nlohmann::json whole = search.result({});
-  CHECK(whole.at("exhausted").at(0).at("length") == (expression == kSixSteps ? 5 : 6));
+  CHECK(whole.at("search").at("exhausted").at(0).at("length") == (expression == kSixSteps ? 5 : 6));
   for (const std::string shard : {"3/3", "1/3", "2/3"}) CHECK(search.run({"--shard", shard}).status == 0);
   CHECK(search.result({"--merge", "3"}) == whole);
 }

@@ -7,7 +7,7 @@ namespace whittle::test {
 namespace {
 
 Optimized shrunk(const std::string& name, const std::string& body, const Command& more) {
-  return optimize(name, "f.s", function_text(target(name), body),
+  return optimize(name, "f.s", function_text(target(name), (name == "cortex-m0" ? ".syntax unified\n" : "") + body),
                   joined({{"--goal", "size", "--no-constant-time"}, more}));
 }
 

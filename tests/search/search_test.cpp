@@ -5,6 +5,7 @@
 #include "garden.hpp"
 #include "isa/catalog.hpp"
 #include "isa/isa.hpp"
+#include "support/budgets.hpp"
 
 namespace whittle::test {
 namespace {
@@ -263,15 +264,16 @@ TEST_CASE("a search that is stopped again and again ends as one in one piece doe
   term::Random random(21);
   int stops = 0;
   for (int i = 0; i < 4 * scale(); ++i) {
-    const search::Problem problem = i == 0 ? scrambler() : garden.plant(random, 5).problem;
+    const search::Problem problem = i == 0 ? scrambler() : garden.plant(random, 6).problem;
     garden.options.work = UINT64_MAX;
     ExampleJudge whole(problem);
-    const search::Summary expected = garden.search(problem, whole, 5);
-    garden.options.work = 5'000'000;
+    const search::Summary expected = garden.search(problem, whole, 6);
+    garden.options.work = 6'000'000;
     search::Checkpoint checkpoint;
     for (bool is_done = false; !is_done; ++stops) {
+      REQUIRE(stops < 1000 * scale());
       ExampleJudge judge(problem);
-      const search::Summary summary = garden.search(problem, judge, 5, &checkpoint);
+      const search::Summary summary = garden.search(problem, judge, 6, &checkpoint);
       is_done = !summary.is_cut_short;
       if (is_done)
         CHECK(std::pair(judge.cheapest, claims_of(summary)) == std::pair(whole.cheapest, claims_of(expected)));
@@ -298,7 +300,8 @@ TEST_CASE("merged shards find and exhaust what one search does, and each does a 
       garden.options.shard = {.number = number, .count = kShards, .least_work = 0};
       ExampleJudge judge(problem);
       const uint64_t work = garden.search(problem, judge, length, &shards[number - 1]).work;
-      if (i == 0 && length == 5) CHECK(work < expected.work * 3 / 4);
+      if (i == 0 && length == 5)
+        CHECK(work - budgets::price::kEnumeratorSetUp < (expected.work - budgets::price::kEnumeratorSetUp) * 3 / 4);
     }
     garden.options.shard = {.number = 0, .count = kShards, .least_work = 0};
     search::Checkpoint checkpoint = search::merged(shards);
