@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <atomic>
+#include <cmath>
 #include <set>
 #include <sstream>
 
@@ -139,12 +140,14 @@ class Search {
       if (fits) promising.push_back(&stage);
       summary_.is_narrowed = summary_.is_narrowed || !fits;
     }
+    const auto done = static_cast<double>(summary_.work);
+    const double left = options_.wants_bounds ? work_left() : HUGE_VAL;
+    const auto has_used = [&](double share) { return done > share * (done + left); };
     // The narrow spaces, which are likelier to hold code, have the first part of the budget to themselves.
-    constexpr double kRestPerFirstPart = 15;
-    const double left = options_.wants_bounds ? work_left() : 0;
-    Stage* const widest =
-        left < kRestPerFirstPart * static_cast<double>(summary_.work) ? widest_within(promising, left) : nullptr;
-    return widest != nullptr ? widest : cheapest_of(promising);
+    constexpr double kFirstPart = 1.0 / 16;
+    if (Stage* const widest = has_used(kFirstPart) ? widest_within(promising, left) : nullptr) return widest;
+    summary_.is_cut_short = summary_.is_cut_short || (!promising.empty() && has_used(options_.pauses_at));
+    return cheapest_of(promising);
   }
 
   void start_pass(Stage& stage, bool wants_ties) const {

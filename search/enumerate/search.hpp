@@ -36,6 +36,8 @@ struct Options {
   /// Whether a lower bound is wanted as much as code. Then the widest space soon goes first, if the budget is enough to
   /// finish its present length.
   bool wants_bounds = false;
+  /// With `wants_bounds`: the share of the budget after which it stops, as soon as the widest space is not going first.
+  double pauses_at = 1;
   std::optional<Shard> shard;
   /// Work is counted, not timed, so it is the same on every machine. A unit takes about a nanosecond.
   uint64_t work = UINT64_MAX;

@@ -21,6 +21,7 @@ constexpr size_t kLongestWhole = 400;
 constexpr size_t kShortEnough = 4;
 /// ...and code that is longer than this only with a narrow vocabulary, or not at all.
 constexpr size_t kHorizon = 5;
+constexpr double kShareBeforeStochastic = 1.0 / 8;
 
 /// The search adds up the costs of steps, and this many of them may share a cycle.
 unsigned steps_per_cycle(const FunctionContext& context) {
@@ -190,7 +191,7 @@ class FunctionSearch {
     search::Checkpoint checkpoint;
     if (settings_.is_stochastic && settings_.longest_derived > options.max_length && !options.wants_ties &&
         budget.work > kLeastForStochasticFromNothing) {
-      search::Summary first = enumerate(region, share_of(budget, 1, 8), &checkpoint);
+      search::Summary first = enumerate(region, budget, &checkpoint, {}, kShareBeforeStochastic);
       if (!first.is_cut_short) return first;
       if (versions_.finalists().empty() || is_beyond(kHorizon)) search_stochastically(region, share_of(budget, 1, 4));
     }
@@ -245,7 +246,7 @@ class FunctionSearch {
 
   search::Summary enumerate(const Region& region, const verify::Budget& budget,
                             search::Checkpoint* checkpoint = nullptr,
-                            std::function<void(const search::Checkpoint&)> on_checkpoint = {}) {
+                            std::function<void(const search::Checkpoint&)> on_checkpoint = {}, double pauses_at = 1) {
     search::Summary summary;
     with_judge(region, budget, [&](FunctionJudge& judge, search::Options& options) {
       if (region.outputs.empty()) return judge.consider({}).work;
@@ -253,6 +254,7 @@ class FunctionSearch {
         options.on_progress = std::bind_front(settings_.on_progress, versions_.original().function.name);
       options.on_checkpoint = std::move(on_checkpoint);
       options.wants_bounds = settings_.from_nothing;
+      options.pauses_at = pauses_at;
       summary = search::search(judge.problem, context_.shared.vocabulary(context_.isa), judge, options, checkpoint);
       return summary.work;
     });
