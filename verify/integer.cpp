@@ -75,7 +75,11 @@ class Encoder {
   /// The sign bit, as a single atom, so that a product with it stays linear.
   Integer sign(const Term& t) {
     if (t.is(Op::SExt) || t.is(Op::AShr)) return sign(t[0]);
-    return algebra_.named(algebra_.quotient(as_unsigned(t), power_of_two(t.width() - 1)));
+    const Big half = power_of_two(t.width() - 1);
+    // A value that fits is negative just where it wraps around, and that quotient is the one in `as_unsigned`.
+    if (const Integer value = congruent(t); value.range.within(-half, half - 1))
+      return algebra_.quotient(value, 2 * half) * Big(-1);
+    return algebra_.named(algebra_.quotient(as_unsigned(t), half));
   }
 
   Integer as_signed(const Term& t) {

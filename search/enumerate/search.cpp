@@ -144,7 +144,7 @@ class Search {
     const double left = options_.wants_bounds ? work_left() : HUGE_VAL;
     const auto has_used = [&](double share) { return done > share * (done + left); };
     // The narrow spaces, which are likelier to hold code, have the first part of the budget to themselves.
-    constexpr double kFirstPart = 1.0 / 16;
+    constexpr double kFirstPart = 1.0 / 32;
     if (Stage* const widest = has_used(kFirstPart) ? widest_within(promising, left) : nullptr) return widest;
     summary_.is_cut_short = summary_.is_cut_short || (!promising.empty() && has_used(options_.pauses_at));
     return cheapest_of(promising);
