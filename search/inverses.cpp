@@ -87,11 +87,11 @@ void add_patterns(const Operation& operation, Pattern pattern, size_t input, uns
     add_patterns(operation, pattern, input + 1, taken, is_all_demanded, patterns);
     if (operation.is_commutative && input == 1 && pattern.unknown == 0) return;
     pattern.unknown |= 1U << input;
-    for (uint8_t which = 0; which < pattern.kinds.size(); ++which) {
+    for (size_t which = 0; which < pattern.kinds.size(); ++which) {
       const bool is_early =
           which > 0 && pattern.kinds[which - 1] == pattern.kinds[which] && (taken >> (which - 1) & 1) == 0;
       if (is_early || pattern.kinds[which] != operation.inputs[input].kind) continue;
-      pattern.which[input] = which;
+      pattern.which[input] = static_cast<uint8_t>(which);
       add_patterns(operation, pattern, input + 1, taken | (1U << which), is_all_demanded, patterns);
     }
     return;
@@ -152,9 +152,10 @@ const std::vector<Pattern>& Operation::joint_patterns(const Kinds& kinds, bool i
   });
 }
 
-const std::optional<ImmediateSolver>& Operation::solver() const {
+const ImmediateSolver* Operation::solver() const {
   std::call_once(inverses_->once[2], [&] { inverses_->solver = solver_of(*this); });
-  return inverses_->solver;
+  const std::optional<ImmediateSolver>& solver = inverses_->solver;
+  return solver ? &*solver : nullptr;
 }
 
 }  // namespace whittle::search

@@ -122,7 +122,8 @@ class Operation {
   const std::vector<Pattern>& patterns(bool is_all_demanded = true) const;
   /// Those whose unknowns are of these kinds, which are in ascending order.
   const std::vector<Pattern>& joint_patterns(const Kinds& kinds, bool is_all_demanded) const;
-  const std::optional<ImmediateSolver>& solver() const;
+  /// Null if it has no immediate that can be solved for.
+  const ImmediateSolver* solver() const;
 
  private:
   struct Inverses {

@@ -164,7 +164,8 @@ Space make_space(const Vocabulary& vocabulary, const Recipe& recipe, const Probl
     if (Family family = family_of(operation, recipe, vocabulary); !family.variants.empty())
       (operation.is_test() && !problem.takes_test ? space.tests : space.families).push_back(std::move(family));
     if (recipe.solving == Solving::None) continue;
-    if (const auto& solver = operation.solver(); solver && (solver->is_one_to_one || recipe.solving == Solving::All))
+    const ImmediateSolver* const solver = operation.solver();
+    if (solver != nullptr && (solver->is_one_to_one || recipe.solving == Solving::All))
       space.solved.push_back(&operation);
   }
   for (const Operation& compare :

@@ -2,6 +2,7 @@
 
 #include "support/budgets.hpp"
 #include "verify/lockstep/lockstep.hpp"
+#include "verify/pointers.hpp"
 #include "verify/whole/comparison.hpp"
 
 namespace whittle::verify {
@@ -148,6 +149,8 @@ class Checker::Attempt {
 };
 
 Answer Checker::check(const Subject& replacement, const Budget& budget, Depth depth) {
+  if (const std::optional<std::string> symbol = ambiguous_pointer(original_.function, replacement.function))
+    return {.reason = fmt::format("'{}' is named in ways that differ in the lowest bit if it is a function", *symbol)};
   return Attempt(*this, replacement, budget).run(depth);
 }
 

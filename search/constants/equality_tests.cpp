@@ -22,6 +22,19 @@ bool works(const EqualityTest& way, const Words& words) {
                              is_right_at);
 }
 
+/// Adds the ways in which a test, after a compare if there is one, tests for equality.
+void add_ways(const Operation* compare, const Operation& test, const Words& words, std::vector<EqualityTest>& ways) {
+  const Operation& first = compare != nullptr ? *compare : test;
+  std::vector<Operand> operands{first.inputs.size() == 2 ? Operand::Register : Operand::Zero};
+  if (!first.immediates.empty()) operands = {Operand::Immediate, Operand::NegatedImmediate};
+  for (const Operand operand : operands) {
+    for (const bool holds_if_equal : {false, true}) {
+      const EqualityTest way{.compare = compare, .test = &test, .operand = operand, .holds_if_equal = holds_if_equal};
+      if (works(way, words)) ways.push_back(way);
+    }
+  }
+}
+
 }  // namespace
 
 bool EqualityTest::append_to(Candidate& candidate, size_t inputs, Word constant) const {
@@ -47,17 +60,6 @@ bool EqualityTest::append_to(Candidate& candidate, size_t inputs, Word constant)
 std::vector<EqualityTest> equality_tests_of(const Vocabulary& vocabulary, Kind kind) {
   const Words words(vocabulary.isa().word);
   std::vector<EqualityTest> found;
-  const auto consider = [&](const Operation* compare, const Operation& test) {
-    const Operation& first = compare != nullptr ? *compare : test;
-    std::vector<Operand> operands{first.inputs.size() == 2 ? Operand::Register : Operand::Zero};
-    if (!first.immediates.empty()) operands = {Operand::Immediate, Operand::NegatedImmediate};
-    for (const Operand operand : operands) {
-      for (const bool holds_if_equal : {false, true}) {
-        const EqualityTest way{.compare = compare, .test = &test, .operand = operand, .holds_if_equal = holds_if_equal};
-        if (works(way, words)) found.push_back(way);
-      }
-    }
-  };
   const auto reads_flags = [](const Operation& test) {
     return test.is_test() && test.inputs.size() == 1 && test.inputs[0].kind == kFlags;
   };
@@ -66,10 +68,10 @@ std::vector<EqualityTest> equality_tests_of(const Vocabulary& vocabulary, Kind k
     if (inputs == 0 || inputs + first.immediates.size() > 2 ||
         std::cmp_not_equal(std::ranges::count(first.inputs, kind, &Operation::Place::kind), inputs))
       continue;
-    if (first.is_test()) consider(nullptr, first);
+    if (first.is_test()) add_ways(nullptr, first, words, found);
     for (const Operation& test :
          first.outputs[0].kind == kFlags ? vocabulary.operations() : std::span<const Operation>()) {
-      if (reads_flags(test) && test.immediates.empty()) consider(&first, test);
+      if (reads_flags(test) && test.immediates.empty()) add_ways(&first, test, words, found);
     }
   }
   return found;

@@ -11,13 +11,13 @@ std::vector<std::pair<Value, Word>> comparisons_for(const BitPattern& pattern, M
   const auto low = static_cast<Word>(std::countr_zero(pattern.mask));
   const Word up = words.power(words.width - static_cast<unsigned>(std::bit_width(pattern.mask)));
   const auto at_top = [&](Value value) {
-    return maker.apply(Verb::And, maker.with_immediate(Verb::Multiply, value, up), words.cut(pattern.mask * up));
+    return maker.apply(Verb::And, maker.with_immediate(Verb::Multiply, value, up), words.cut(Bits{pattern.mask} * up));
   };
   std::vector<std::pair<Value, Word>> found{
       {maker.apply(Verb::And, x, pattern.mask), pattern.match},
       {maker.apply(Verb::And, maker.with_immediate(Verb::ShiftRight, x, low), pattern.mask >> low),
        pattern.match >> low},
-      {at_top(x), words.cut(pattern.match * up)}};
+      {at_top(x), words.cut(Bits{pattern.match} * up)}};
   for (const auto& [value, constant] : std::vector(found)) {
     if (constant == 0) continue;
     found.emplace_back(maker.with_immediate(Verb::Add, value, words.negated(constant)), 0);

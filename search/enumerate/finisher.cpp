@@ -78,6 +78,32 @@ Layer& Finisher::steps_reading(uint64_t values) {
   return part;
 }
 
+/// Looks up the values of `top` among all exact needs, and the needs from `first_new` on among all values.
+void Finisher::join_exact(const Needs& needs, size_t first_new, Layer& top) {
+  const auto match = [&](const Reach& reach, size_t need) {
+    if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
+      try_pair(reach, *needs.exact.steps[need]);
+  };
+  const std::span<const Word> hashes = top.hashes(prefix_.work);
+  for (size_t row = needs.table.next_known(hashes, 0); row < hashes.size();
+       row = needs.table.next_known(hashes, row + 1))
+    needs.table.find(hashes[row],
+                     [&](size_t need) { match({.layer = &top, .row = static_cast<uint32_t>(row)}, need); });
+  for (size_t i = first_new; i < needs.exact.size(); ++i)
+    prefix_.find(needs.table.hash(i), [&](const Reach& reach) { match(reach, i); });
+  prefix_.work += top.rows.size();
+}
+
+/// Scans a layer for the needs from `first` on. A last step that leaves `flags` unread can only follow one of
+/// `reading_flags`, if there are any.
+void Finisher::scan_all(const Needs::List& needs, size_t first, Layer& layer, uint64_t flags, Layer* reading_flags,
+                        const Target& target) {
+  for (size_t i = first; i < needs.size(); ++i) {
+    Layer* const steps = flags != 0 && (needs.steps[i]->reads() & flags) == 0 ? reading_flags : &layer;
+    if (steps != nullptr) scan(needs, i, *steps, target);
+  }
+}
+
 void Finisher::join(const Target& target, bool only_new) {
   const Needs& needs = needs_of(target);
   const auto first_of = [&](const Needs::List& list) { return only_new ? list.starts.back() : 0; };
@@ -88,29 +114,14 @@ void Finisher::join(const Target& target, bool only_new) {
   const bool sets_flags = prefix_.depth() > 0 && prefix_.top().move.operation().role == Operation::Role::SetFlags;
   const uint64_t flags = sets_flags ? (uint64_t{1} << (prefix_.value_count() - 1)) & ~prefix_.top().used : 0;
   Layer& reading_flags = (flags & ~must_read) == 0 ? top : steps_reading(must_read | flags);
-  const auto match = [&](const Reach& reach, size_t need) {
-    if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
-      try_pair(reach, *needs.exact.steps[need]);
-  };
-  const std::span<const Word> hashes = top.hashes(prefix_.work);
-  for (size_t row = needs.table.next_known(hashes, 0); row < hashes.size();
-       row = needs.table.next_known(hashes, row + 1))
-    needs.table.find(hashes[row],
-                     [&](size_t need) { match({.layer = &top, .row = static_cast<uint32_t>(row)}, need); });
-  for (size_t i = first_of(needs.exact); i < needs.exact.size(); ++i)
-    prefix_.find(needs.table.hash(i), [&](const Reach& reach) { match(reach, i); });
-  prefix_.work += top.rows.size();
+  join_exact(needs, first_of(needs.exact), top);
 
   // Trying a step may reallocate the levels, but their layers stay in place.
   for (size_t depth = 0; depth <= prefix_.depth(); ++depth) {
     const bool is_top = depth == prefix_.depth();
     Layer& layer = is_top ? top : *prefix_.levels()[depth].layer;
-    for (const Needs::List* list : {&needs.telling, &needs.vague}) {
-      for (size_t i = is_top ? 0 : first_of(*list); i < list->size(); ++i) {
-        const bool leaves_flags = flags != 0 && (list->steps[i]->reads() & flags) == 0;
-        if (is_top || !leaves_flags) scan(*list, i, leaves_flags ? reading_flags : layer, target);
-      }
-    }
+    for (const Needs::List* list : {&needs.telling, &needs.vague})
+      scan_all(*list, is_top ? 0 : first_of(*list), layer, flags, is_top ? &reading_flags : nullptr, target);
     if (is_top || !only_new) solve_last(is_top ? reading_flags : layer, target);
   }
   solve_first(needs.exact, only_new);
@@ -178,9 +189,7 @@ void Finisher::try_items(const Columns& columns, Layer& layer, const Layer::Back
 template <typename Found>
 void Finisher::solve(const Operation& operation, std::span<const lanes::Source> sources, size_t count, bool is_exact,
                      Found found) {
-  const std::optional<ImmediateSolver>& known = operation.solver();
-  if (!known) return;
-  const ImmediateSolver& solver = *known;
+  const ImmediateSolver& solver = *operation.solver();
   const std::span<const lanes::Source> inverse = batch_.run(is_exact ? solver.exact : solver.program, sources, count);
   const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
   prefix_.work += budgets::price::kKernelCall + batch_.work() + count;

@@ -40,6 +40,9 @@ class Finisher {
   size_t values_missing() const;
   /// The moves of the top layer that read all of these values, evaluated.
   Layer& steps_reading(uint64_t values);
+  void join_exact(const Needs& needs, size_t first_new, Layer& top);
+  void scan_all(const Needs::List& needs, size_t first, Layer& layer, uint64_t flags, Layer* reading_flags,
+                const Target& target);
   void join(const Target& target, bool only_new);
   template <typename Found>
   void each_match(Layer& layer, const Row& value, const Row& mask, Kind kind, Found found);

@@ -3,6 +3,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <ranges>
+#include <utility>
 
 #include "search/enumerate/planes.hpp"
 
@@ -14,7 +15,7 @@ struct Allowance {
   bool may_be_unusual = false;
 
   bool admits(const Layer::Forward& move) const {
-    return move.least_cost <= cost && (may_be_unusual || !move.is_unusual);
+    return std::cmp_less_equal(move.least_cost, cost) && (may_be_unusual || !move.is_unusual);
   }
 };
 

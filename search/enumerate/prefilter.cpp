@@ -168,7 +168,11 @@ void Prefilter::test_prefix_needs(size_t block) {
       test_forwards(block, [&] { return meet(*list->steps[i], &list->values[i], &list->masks[i]); });
     }
   }
-  solve_forwards(block);
+  for (const Operation* operation : space_.solved) {
+    if (operation->inputs.empty() || blocks_[block].open == 0) continue;
+    solve_last_step(*operation, block);
+    solve_for_prefix_needs(*operation, block);
+  }
 }
 
 Prefilter::LaneSet Prefilter::meet_exact_needs(size_t block) {
@@ -211,29 +215,30 @@ Prefilter::LaneSet Prefilter::meet(const Entry& last, const Row* value, const Ro
   return any;
 }
 
-void Prefilter::solve_forwards(size_t number) {
-  Block& block = blocks_[number];
+void Prefilter::solve_last_step(const Operation& operation, size_t block) {
+  if (operation.outputs[0].kind != target_->kind) return;
+  const ImmediateSolver& solver = *operation.solver();
+  const auto operands = [&](size_t probe) {
+    const Planes::Plane& plane = planes_.plane(probe);
+    return Sieve::Sources{lanes::each(planes_.forward(probe).rows.data()), lanes::same(plane.wanted),
+                          lanes::same(plane.demanded)};
+  };
+  test_forwards(
+      block, [&] { return sieve_.keep_solvable(target_->is_all_demanded ? solver.exact : solver.program, operands); });
+}
+
+/// Solves an operation on the moves, for the needs of the prefix.
+void Prefilter::solve_for_prefix_needs(const Operation& operation, size_t block) {
+  const ImmediateSolver& solver = *operation.solver();
   const size_t exact = needs_->exact.size();
-  for (const Operation* operation : space_.solved) {
-    if (operation->inputs.empty() || block.open == 0) continue;
-    const ImmediateSolver& solver = operation->solver().value();
-    const auto operands_of_last = [&](size_t probe) {
+  for (const bool is_exact : {true, false}) {
+    sieve_.start(is_exact ? exact : needs_->telling.size(), blocks_[block].open);
+    if (sieve_.alive().empty()) continue;
+    pass(blocks_[block], sieve_.keep_solvable(is_exact ? solver.exact : solver.program, [&](size_t probe) {
       const Planes::Plane& plane = planes_.plane(probe);
-      return Sieve::Sources{lanes::each(planes_.forward(probe).rows.data()), lanes::same(plane.wanted),
-                            lanes::same(plane.demanded)};
-    };
-    const lanes::Program& program = target_->is_all_demanded ? solver.exact : solver.program;
-    if (operation->outputs[0].kind == target_->kind)
-      test_forwards(number, [&] { return sieve_.keep_solvable(program, operands_of_last); });
-    for (const bool is_exact : {true, false}) {
-      sieve_.start(is_exact ? exact : needs_->telling.size(), block.open);
-      if (sieve_.alive().empty()) continue;
-      pass(block, sieve_.keep_solvable(is_exact ? solver.exact : solver.program, [&](size_t probe) {
-        const Planes::Plane& plane = planes_.plane(probe);
-        return Sieve::Sources{lanes::same(plane.moves[number]), lanes::each(&plane.need_values[is_exact ? 0 : exact]),
-                              lanes::each((is_exact ? plane.need_values : plane.need_masks).data())};
-      }));
-    }
+      return Sieve::Sources{lanes::same(plane.moves[block]), lanes::each(&plane.need_values[is_exact ? 0 : exact]),
+                            lanes::each((is_exact ? plane.need_values : plane.need_masks).data())};
+    }));
   }
 }
 
@@ -243,7 +248,7 @@ void Prefilter::solve_for_own_needs(const Operation& operation, size_t step) {
       operation.inputs.empty() ? std::span(&kUnknown, 1) : std::span(after_->values_of(operation.inputs[0].kind));
   for (const ValueId input : inputs) {
     sieve_.start(block_count_, lanes::kAllLanes);
-    const LaneSet any = sieve_.keep_solvable(operation.solver().value().exact, [&](size_t probe) {
+    const LaneSet any = sieve_.keep_solvable(operation.solver()->exact, [&](size_t probe) {
       const lanes::Source needed = lanes::each(&planes_.inverses(probe).needed[step * Planes::kBlocks]);
       if (is_unknown(input)) return Sieve::Sources{needed, needed};
       return Sieve::Sources{planes_.source_of(input, probe), needed, needed};

@@ -56,12 +56,13 @@ class Prefilter {
   void test_partial_need(size_t slot, const Entry& last, const Row& value, const Row& mask);
   // The second-last step reads the move.
   template <typename Test>
-  void test_forwards(size_t block, Test test);
+  void test_forwards(size_t number, Test test);
   void test_prefix_needs(size_t block);
   LaneSet meet_exact_needs(size_t block);
   LaneSet meet(const Entry& last, const Row* value = nullptr, const Row* mask = nullptr);
   // One of the two has an immediate that is solved for.
-  void solve_forwards(size_t block);
+  void solve_last_step(const Operation& operation, size_t block);
+  void solve_for_prefix_needs(const Operation& operation, size_t block);
   void solve_for_own_needs(const Operation& operation, size_t step);
 
   bool is_affordable(const Entry& last) const {

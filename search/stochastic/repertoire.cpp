@@ -84,7 +84,7 @@ void Repertoire::add(const Operation& operation, size_t tickets) {
   tickets_.insert(tickets_.end(), tickets, &operation);
   unit = std::min(unit, std::max(operation.least_cost, 1U));
   if (operation.role == Role::SetFlags) flag_setters.insert(flag_setters.end(), tickets, &operation);
-  if (!has_fixed_constants && operation.solver()) solved.push_back(&operation);
+  if (!has_fixed_constants && operation.solver() != nullptr) solved.push_back(&operation);
   if (is_copy(operation)) copies.push_back(&operation);
 }
 

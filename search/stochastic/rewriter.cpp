@@ -152,9 +152,8 @@ void Rewriter::each_match(const Row& value, const Row& mask, Kind kind, Found fo
 template <typename Found>
 void Rewriter::solve(const Operation& operation, Source inputs, Source values, Source masks, size_t count,
                      Found found) {
-  const std::optional<ImmediateSolver>& known = operation.solver();
-  if (!known || count == 0) return;
-  const ImmediateSolver& solver = *known;
+  if (count == 0) return;
+  const ImmediateSolver& solver = *operation.solver();
   const std::array sources{inputs, values, masks};
   const std::span<const Source> inverse =
       runner_.run(solver.program, std::span(sources).last(2 + operation.inputs.size()), count);

@@ -6,6 +6,7 @@
 #include "isa/shorthand.hpp"
 #include "isa/syntax.hpp"
 #include "support/text.hpp"
+#include "term/invert.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 
@@ -62,6 +63,30 @@ bool has_like_operands(const isa::Form& a, const isa::Form& b) {
 }
 
 }  // namespace
+
+bool fits_one_move(const isa::Isa& isa, const Term& constant) {
+  const auto can_make_it = [&](const isa::Form& form) {
+    const auto is_immediate = [](const isa::Operand& operand) {
+      return !operand.is_register() && operand.kind != isa::Operand::Kind::Field;
+    };
+    if (!is_own_instruction(form) || form.has_label() || std::ranges::count_if(form.operands, is_immediate) != 1 ||
+        std::ranges::count_if(form.operands, &isa::Operand::is_register) != 1)
+      return false;
+    const isa::Meaning& meaning = form.meaning();
+    const auto operand = static_cast<size_t>(std::ranges::find_if(form.operands, is_immediate) - form.operands.begin());
+    const Term& immediate = meaning.operands[operand];
+    return std::ranges::any_of(meaning.ports, [&](const isa::Port& port) {
+      if (!port.after || port.after.width() != isa.word || term::variables(port.after) != std::vector{immediate})
+        return false;
+      const Term value = term::invert(port.after, immediate, term::exactly(constant)).demand.value;
+      if (!value.is_const() || term::substitute(port.after, immediate, value) != constant) return false;
+      isa::Instruction move{.form = &form, .arguments = isa::Arguments(form.operands.size())};
+      move.arguments[operand].value = value.value();
+      return isa::solve_fields(move);
+    });
+  };
+  return std::ranges::any_of(isa.forms, can_make_it);
+}
 
 bool look_alike(const Term& a, const Term& b) {
   constexpr int kSamples = 96;

@@ -82,6 +82,9 @@ class InstrInfo {
 /// The register that an instruction copies and the one that it copies to, if it does no more than that and set flags.
 std::optional<std::pair<Reg, Reg>> copied_by(const Instruction& insn);
 
+/// Whether one instruction can put a constant into a register, from an immediate.
+bool fits_one_move(const isa::Isa& isa, const Term& constant);
+
 /// Whether two small terms agree on samples.
 bool look_alike(const Term& a, const Term& b);
 

@@ -37,8 +37,8 @@ std::vector<isa::Access> loads_through(std::span<const Instruction> code) {
     if (!effect.written[reg] || effect.predicate || std::ranges::any_of(effect.writes, passes_it_on)) return {};
     term::Substitution known;
     known.set(held, address);
-    std::vector<isa::Access> accesses;
-    for (const isa::Access& access : effect.accesses) accesses.push_back(access.with(known));
+    std::vector<isa::Access> accesses(effect.accesses.begin(), effect.accesses.end());
+    for (isa::Access& access : accesses) access = access.with(known);
     return accesses;
   }
   return {};

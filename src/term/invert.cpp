@@ -29,7 +29,7 @@ bool is_sum(const Term& term) { return term.is(Op::Add) || term.is(Op::Sub); }
 /// multiply-accumulate then shows the old high word as an addend.
 Term slice_of(const Term& whole, unsigned low, unsigned width) {
   if (!is_sum(whole)) return extract(whole, low, width);
-  const Term sum = binary(whole.op(), slice_of(whole[0], low, width), slice_of(whole[1], low, width));
+  Term sum = binary(whole.op(), slice_of(whole[0], low, width), slice_of(whole[1], low, width));
   if (low == 0) return sum;
   const Term a = slice_of(whole[0], 0, low);
   const Term b = slice_of(whole[1], 0, low);
@@ -182,13 +182,18 @@ class Inverter {
       through_product(base, *factor, {rest, demand.mask});
       return;
     }
+    bound_each(addends, rest, eq(demand.mask, ~Bits{0}));
+  }
+
+  /// Requires each addend to be in the range that the others leave of `total`, where `holds`.
+  void bound_each(std::span<const Addend> addends, const Term& total, const Term& holds) {
     for (const Addend& addend : addends) {
-      Range left{.low = rest, .span = like(sum, 0)};
+      Range left{.low = total, .span = like(total, 0)};
       for (const Addend& other : addends) {
         const Range range = range_of(other.term, unknown_);
         if (&other != &addend) left = left + (other.is_negated ? range : -range);
       }
-      require_range(addend.term, addend.is_negated ? -left : left, eq(demand.mask, ~Bits{0}));
+      require_range(addend.term, addend.is_negated ? -left : left, holds);
     }
   }
 

@@ -49,6 +49,36 @@ TEST_CASE("a new literal gets a pool within reach, and only where code may be re
   CHECK(shrunk("cortex-m4", bare, {}).code() == "unchanged");
 }
 
+TEST_CASE("a new literal is neither a worked-out address, nor a number that a move can hold") {
+  const auto code = [](const std::string& body) {
+    return shrunk("cortex-m4", body + "; ldr r1, 1f; b h; .align 2; 1: .word v", {"--passes", "load-literals"}).code();
+  };
+  CHECK(code("movw r0, #:lower16:g; movt r0, #:upper16:g; sub.w r0, r0, #1").starts_with("ldr.n r0, =g; sub"));
+  CHECK(code("adr.w r0, 2f; 2: add r0, r0, #0x10000; add r0, r0, #0x100") == "unchanged");
+  for (const std::string number : {"0x1234", "0x00ff00ff", "0xffff00ff"})
+    CHECK(code(fmt::format("movw r0, #{0} & 0xffff; movt r0, #{0} >> 16", number)) == "unchanged");
+}
+
+TEST_CASE("a section that has no literals may not be able to take one") {
+  const auto in_section = [](const std::string& attribute) {
+    return optimize("esp8266", "f.c", attribute + " unsigned f(unsigned x) { return x * 0x01010101u; }").code();
+  };
+  CHECK(has(in_section(""), "0x1010101"));
+  CHECK_FALSE(has(in_section("__attribute__((section(\".fast\")))"), "0x1010101"));
+
+  const auto with_flags = [](const std::string& flags) {
+    const std::string text =
+        ".syntax unified; .section .text, \"ax\"; g: ldr r0, 1f; bx lr; .align 2; 1: .word v\n"
+        ".section .text, \"" +
+        flags +
+        "\", %progbits, unique, 1\n"
+        ".type f, %function; f: movw r0, #0x5678; movt r0, #0x1234; bx lr; .size f, .-f\n";
+    return optimize("cortex-m4", "f.s", text, {"--goal", "size", "-f", "f"}).assembly;
+  };
+  CHECK(has(with_flags("ax"), "=0x12345678"));
+  CHECK_FALSE(has(with_flags("0x20000006"), "=0x12345678"));
+}
+
 TEST_CASE("neighbouring words are loaded and stored by one instruction") {
   const Command plain{"--memory", "plain", "--live-out", "r0"};
   const std::string loads = "ldr r1, [r0]; ldr r2, [r0, #4]; ldr r3, [r0, #8]; adds r0, r1, r2; eors r0, r3; bx lr";

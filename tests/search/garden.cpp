@@ -121,6 +121,23 @@ struct Seedling {
   }
 };
 
+/// Adds the steps that follow the test. Says whether they are of a shape that the search tries.
+bool grow_guarded(Seedling& seedling, const std::vector<search::Family>& families, search::Kind kind, Crop crop) {
+  std::vector<Candidate::Step>& steps = seedling.program.steps;
+  const size_t test = seedling.values.size() - 1;
+  const std::array fallbacks{seedling.pick(kind, 0), seedling.pick(kind, 1)};
+  for (const size_t otherwise : std::span(fallbacks).first(crop == Crop::TwoGuardedWords ? 2 : 1)) {
+    seedling.grow(families, kind, 1);
+    steps.back().guard = {.test = test, .otherwise = otherwise};
+    if (std::ranges::any_of(steps.back().inputs, [&](size_t value) { return value > test; })) return false;
+  }
+  if (crop != Crop::GuardedThenWord) return true;
+  seedling.grow(families, kind, 1);
+  // The search works backwards through the last step, which must tell it something.
+  return std::ranges::count(steps.back().inputs, test + 1) == 1 &&
+         std::ranges::any_of(steps.back().variant.operation->patterns(), &search::Pattern::is_one_to_one);
+}
+
 }  // namespace
 
 unsigned cost_of(const Candidate& candidate) {
@@ -177,29 +194,11 @@ std::optional<Garden::Plant> Garden::sow(term::Random& random, size_t length, Cr
   Seedling seedling{.random = random, .values = problem.inputs, .is_bushy = is_bushy};
   Candidate& program = seedling.program;
   const size_t plain = length - (has_test ? 1 : 0) - (crop > Crop::GuardedWord ? 1 : 0);
-  while (program.steps.size() < plain) {
-    const bool sets_flags = program.steps.size() + 1 == plain &&
-                            (wants_flags || (has_test && space_.tests[0].operation->involves(search::kFlags)));
-    seedling.grow(space_.families, sets_flags ? std::optional(search::kFlags) : std::nullopt);
-  }
+  const bool sets_flags = wants_flags || (has_test && space_.tests[0].operation->involves(search::kFlags));
+  while (program.steps.size() + 1 < plain) seedling.grow(space_.families);
+  if (plain > 0) seedling.grow(space_.families, sets_flags ? std::optional(search::kFlags) : std::nullopt);
   if (has_test) seedling.grow(space_.tests);
-  const size_t test = seedling.values.size() - 1;
-  const std::array fallbacks{seedling.pick(kind_, 0), seedling.pick(kind_, 1)};
-  for (size_t i = 0; is_guarded(crop) && i < (crop == Crop::TwoGuardedWords ? 2 : 1); ++i) {
-    seedling.grow(space_.families, kind_, 1);
-    program.steps.back().guard = {.test = test, .otherwise = fallbacks.at(i)};
-    if (std::ranges::any_of(program.steps.back().inputs, [&](size_t value) { return value > test; }))
-      return std::nullopt;
-  }
-  if (crop == Crop::GuardedThenWord) {
-    seedling.grow(space_.families, kind_, 1);
-    // The search works backwards through the last step, which must tell it something.
-    const auto undoes = [](const search::Pattern& pattern) { return pattern.is_one_to_one; };
-    const Candidate::Step& last = program.steps.back();
-    if (std::ranges::count(last.inputs, test + 1) != 1 ||
-        std::ranges::none_of(last.variant.operation->patterns(), undoes))
-      return std::nullopt;
-  }
+  if (is_guarded(crop) && !grow_guarded(seedling, space_.families, kind_, crop)) return std::nullopt;
   if (crop == Crop::Truth) problem.takes_test = [](const search::Operation&) { return true; };
   if (crop != Crop::Flags && crop != Crop::Truth) program.results.push_back(seedling.pick(kind_, 0));
   if (crop == Crop::TwoWords || crop == Crop::TwoGuardedWords) program.results.push_back(seedling.pick(kind_, 1));

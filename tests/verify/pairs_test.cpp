@@ -53,6 +53,20 @@ TEST_CASE("what is beyond the analysis is unknown") {
   CHECK(verify_bodies("rv32im", "addi a0, a0, 1", "addi a0, a0, 1").status == 3);
 }
 
+TEST_CASE("a symbol that may be a Thumb function is not taken for a plain address") {
+  const auto status = [](const std::string& a, const std::string& b, const std::string& data = "") {
+    return verify_bodies("cortex-m4", a + data, b + data, {"--live-out", "r0"}).status;
+  };
+  const std::string sum = "ldr r0, =g; adds r0, #1; bx lr";
+  CHECK(status(sum, "ldr r0, =g+1; bx lr") == 3);
+  CHECK(status(sum, "ldr r0, 1f; bx lr; .align 2; 1: .word g+1") == 3);
+  CHECK(status(sum, "movw r0, #:lower16:g+1; movt r0, #:upper16:g+1; bx lr") == 3);
+  CHECK(status("ldr r0, =f; bx lr", "adr.w r0, f; bx lr") == 3);
+  CHECK(status("ldr r0, =g+1; bx lr", "movw r0, #:lower16:g+1; movt r0, #:upper16:g+1; bx lr") == 0);
+  CHECK(status("ldr r0, =g; adds r0, #2; bx lr", "ldr r0, =g+2; bx lr") == 0);
+  CHECK(status(sum, "ldr r0, =g+1; bx lr", "; .pushsection .data; g: .word 1; .popsection") == 0);
+}
+
 TEST_CASE("which registers are live at a return") {
   const auto status = [](const std::string& scratch, const std::vector<std::string>& options) {
     return verify_bodies("rv32im", "addi a0, a0, 2; ret", fmt::format("addi {0}, a0, 1; addi a0, {0}, 1; ret", scratch),

@@ -64,7 +64,10 @@ class Sections {
         .is_debug =
             name.starts_with(".debug") || name.starts_with(".stab") || name == ".eh_frame" || name == ".stack_sizes",
         .is_handler_data = name.starts_with(".gcc_except_table")};
-    return known_.emplace(name, section).first->second;
+    // Sections of one name may differ in their flags, with `unique`.
+    Section& known = known_.emplace(name, section).first->second;
+    known.may_be_unreadable = known.may_be_unreadable || section.may_be_unreadable;
+    return known;
   }
 
   const isa::Dialect& dialect_;

@@ -1,6 +1,7 @@
 #include "asm/write/pools.hpp"
 
 #include "analysis/indirect_jumps.hpp"
+#include "ir/instr_info.hpp"
 #include "ir/own_literals.hpp"
 #include "isa/encoding.hpp"
 #include "term/walk.hpp"
@@ -66,7 +67,20 @@ void place_new_literals(const Module& module, const Function& original, const Fu
     return module.lines[insn.statement].section != first.section;
   };
   if (first.may_be_unreadable) throw Unsupported("its section may not hold a literal");
-  if (changed.isa->linker_relaxes) return;
+  // Assemblers turn such a load into a move, which may set flags, or refuse it.
+  const auto needs_no_literal = [&](const Instruction& insn) {
+    return is_new(insn) && word_of(insn).is_const() && ir::fits_one_move(*changed.isa, word_of(insn));
+  };
+  if (std::ranges::any_of(changed.insns, needs_no_literal)) throw Unsupported("a new literal would fit a move");
+  if (changed.isa->linker_relaxes) {
+    // The literal goes into a section beside the function's, which a linker script may not expect.
+    const auto loads_literal = [&](const Instruction& insn) {
+      return word_of(insn) || (insn.effect->touches_memory() &&
+                               isa::label_operand(insn.instruction) < insn.instruction.arguments.size());
+    };
+    if (first.section == ".text" || std::ranges::any_of(original.insns, loads_literal)) return;
+    throw Unsupported("its section has no literals so far");
+  }
   size_t last = std::max(placement.kept.empty() ? 0 : placement.kept.rbegin()->first,
                          placement.after.empty() ? 0 : placement.after.rbegin()->first);
   const std::set<size_t>& data = original.entries->islands;

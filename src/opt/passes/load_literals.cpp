@@ -45,6 +45,13 @@ class LiteralLoader {
     }
     // Flash with wait states makes a load slower than the model says, so for speed it must replace more than two.
     const size_t least = editor_.context.goal == sim::Goal::Speed ? 2 : 1;
+    // An address must come from relocations alone. `adr` keeps code position-independent, and in `g + 1` the linker
+    // adds before it sets the bit for Thumb.
+    const auto is_relocated = [&](size_t index) {
+      const isa::Instruction& part = editor_.graph()[at.block][index].instruction;
+      return part.has_symbol() && !part.form->has_label();
+    };
+    if (!value.is_const() && !(is_relocated(at.index) && std::ranges::all_of(earlier, is_relocated))) return false;
     return earlier.size() >= least && editor_.context.shared.allows_literals &&
            std::ranges::any_of(editor_.context.info.pooled_loads(reg, value), replace);
   }

@@ -100,7 +100,7 @@ std::vector<WordRun> runs_in(const Dag& dag, bool has_plain_memory) {
 /// Makes the graph with one instruction for a run.
 class RunMerger {
  public:
-  RunMerger(const Dag& dag, const WordRun& run) : dag_(dag), run_(run) {}
+  RunMerger(Dag dag, const WordRun& run) : dag_(std::move(dag)), run_(run) {}
 
   /// `registers` are for the words, in ascending order.
   std::optional<Dag> merge(const isa::Form& form, std::span<const Reg> registers, Reg base) && {

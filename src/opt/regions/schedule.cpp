@@ -117,17 +117,18 @@ class Scheduler {
  private:
   using Sequence = std::vector<const Dag::Node*>;
 
+  void add_jump(const Dag::Node& jump, bool fills_slots, Sequence& sequence) {
+    const bool can_fill = fills_slots && !sequence.empty() && fits_slot(*sequence.back(), jump);
+    sequence.push_back(&jump);
+    if (!has_slot(jump) || !jump.instruction.form->meaning().actions.skips_slot.is_zero()) return;
+    has_filled_ = has_filled_ || can_fill;
+    can_fill ? std::swap(sequence[sequence.size() - 2], sequence.back()) : sequence.push_back(&nop());
+  }
+
   /// The nodes with their branches and the jump, and with something in each delay slot. There is none if the
   /// order does not let the nodes under a branch stand together.
   std::optional<Sequence> sequence_for(const Order& order, bool fills_slots) {
     Sequence sequence;
-    const auto add_jump = [&](const Dag::Node& jump) {
-      const bool can_fill = fills_slots && !sequence.empty() && fits_slot(*sequence.back(), jump);
-      sequence.push_back(&jump);
-      if (!has_slot(jump) || !jump.instruction.form->meaning().actions.skips_slot.is_zero()) return;
-      has_filled_ = has_filled_ || can_fill;
-      can_fill ? std::swap(sequence[sequence.size() - 2], sequence.back()) : sequence.push_back(&nop());
-    };
     // An arm stands where its last node does.
     Sequence arm;
     const auto is_waiting = [&](Dag::ValueId value) {
@@ -149,11 +150,11 @@ class Scheduler {
       const Dag::Node& branch = *std::ranges::find_if(
           dag_.nodes, [&](const Dag::Node& any) { return any.is_test() && any.writes.back() == test; });
       if (arm.size() > 1 && !branch.instruction.form->meaning().actions.skips_slot.is_zero()) return std::nullopt;
-      add_jump(branch);
+      add_jump(branch, fills_slots, sequence);
       sequence.insert(sequence.end(), arm.begin(), arm.end());
       arm.clear();
     }
-    if (dag_.jump) add_jump(*dag_.jump);
+    if (dag_.jump) add_jump(*dag_.jump, fills_slots, sequence);
     return sequence;
   }
 

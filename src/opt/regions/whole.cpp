@@ -45,12 +45,33 @@ std::vector<isa::Access> accesses_of(const verify::Behaviour& behaviour) {
   return accesses;
 }
 
+/// Gives each load's value a name in `named`, or that of an earlier load which it repeats. Returns the new names.
+std::vector<Term> add_touches(std::span<const isa::Access> accesses, verify::MemoryRule memory, Region& region,
+                              term::Substitution& named) {
+  constexpr size_t kSamples = 512;
+  std::vector<Term> loaded;
+  size_t after_store = 0;
+  for (const isa::Access& unnamed : accesses) {
+    isa::Access access = unnamed;
+    for (Term* part : {&access.address, &access.requested, &access.guard}) *part = named(*part);
+    const Term known = region.repeated_load(access, after_store);
+    if (!access.is_store && !known)
+      loaded.push_back(term::variable(fmt::format("@loaded{}", loaded.size()), access.value.width()));
+    if (!access.is_store) named.set(access.value, known ? known : loaded.back());
+    if (known) continue;
+    access.value = named(access.value);
+    if (!verify::try_samples(~access.guard, kSamples)) access.guard = term::truth(true);
+    region.add_touch(access, region.touches.size(), memory == verify::MemoryRule::Plain);
+    if (access.is_store) after_store = region.touches.size();
+  }
+  return loaded;
+}
+
 }  // namespace
 
 std::optional<Region> whole_region(const ir::InstrInfo& info, const ir::Function& function,
                                    const analysis::Contract& contract, const verify::Behaviour& behaviour,
                                    verify::MemoryRule memory) {
-  constexpr size_t kSamples = 512;
   const isa::Target& target = *contract.target;
   if (!behaviour.only_returns || behaviour.escapes || behaviour.indexes_frame ||
       behaviour.touches.size() > 2 * search::Access::kMost)
@@ -68,23 +89,8 @@ std::optional<Region> whole_region(const ir::InstrInfo& info, const ir::Function
   dag.append(std::array{return_of(function, target.abi)});
   dag.keep(contract.at_return);
 
-  // Each load's value gets a name, or that of an earlier load which it repeats.
   term::Substitution named;
-  std::vector<Term> loaded;
-  size_t after_store = 0;
-  for (const isa::Access& unnamed : accesses) {
-    isa::Access access = unnamed;
-    for (Term* part : {&access.address, &access.requested, &access.guard}) *part = named(*part);
-    const Term known = region.repeated_load(access, after_store);
-    if (!access.is_store && !known)
-      loaded.push_back(term::variable(fmt::format("@loaded{}", loaded.size()), access.value.width()));
-    if (!access.is_store) named.set(access.value, known ? known : loaded.back());
-    if (known) continue;
-    access.value = named(access.value);
-    if (!verify::try_samples(~access.guard, kSamples)) access.guard = term::truth(true);
-    region.add_touch(access, region.touches.size(), memory == verify::MemoryRule::Plain);
-    if (access.is_store) after_store = region.touches.size();
-  }
+  const std::vector<Term> loaded = add_touches(accesses, memory, region, named);
   region.counts = ~named(behaviour.fault);
   std::vector<Region::Value> results;
   for (auto& [reg, value] : dag.exits) {
