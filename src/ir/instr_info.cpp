@@ -190,11 +190,7 @@ const std::vector<const isa::Form*>& InstrInfo::multiple_accesses() const {
 
 std::vector<Instruction> InstrInfo::pooled_loads(Reg to, const Term& value) const {
   isa::Argument word{.value = value.is_const() ? value.value() : 0};
-  if (const auto address = label_plus(value)) {
-    const int64_t offset = term::as_signed(address->second, isa_.word);
-    const std::string text = offset == 0 ? address->first : fmt::format("{}{:+}", address->first, offset);
-    word.symbolic = std::make_shared<isa::Symbolic>(isa::Symbolic{.value = value, .text = text});
-  }
+  if (const auto address = label_plus(value)) word.symbolic = operand_of(address->first, address->second, isa_.word);
   std::vector<Instruction> loads;
   for (const isa::Form* form : pooled_loads_) {
     isa::Instruction load{.form = form, .arguments = {}};

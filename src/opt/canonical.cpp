@@ -5,6 +5,7 @@
 #include <bit>
 #include <sstream>
 
+#include "ir/own_literals.hpp"
 #include "isa/expression.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
@@ -21,7 +22,7 @@ constexpr std::array kFlags{
     &ir::Instruction::is_far,      &ir::Instruction::is_aligned, &ir::Instruction::is_padded};
 
 /// What an encoded argument is.
-enum ArgumentKind : uint8_t { kPlainArgument, kOldOperand, kOldLabel, kNewLabel };
+enum ArgumentKind : uint8_t { kPlainArgument, kOldOperand, kOldLabel, kNewLabel, kOldLabelPlus };
 
 template <typename... Words>
 void put(std::string& text, const Words&... words) {
@@ -284,10 +285,12 @@ void CanonicalFunction::write_instruction(std::string& text, const ir::Instructi
       put(text, +kPlainArgument, argument.value);
     } else if (const auto old = operands_.find(argument.symbolic->value); old != operands_.end()) {
       put(text, +kOldOperand, old->second.first, old->second.second);
-    } else if (numbers_.contains(label)) {
+    } else if (!label.empty() && numbers_.contains(label)) {
       put(text, +kOldLabel, numbers_.at(label));
     } else if (const std::string_view number = leading(label, is_digit); !number.empty()) {
       put(text, +kNewLabel, number);
+    } else if (const auto sum = ir::label_plus(argument.symbolic->value); sum && numbers_.contains(sum->first)) {
+      put(text, +kOldLabelPlus, numbers_.at(sum->first), sum->second);
     } else {
       throw Unsupported("its new code has an operand that the old lacks");
     }
@@ -337,6 +340,7 @@ ir::Instruction CanonicalFunction::read_instruction(std::istream& text, const ir
     if (kind == kPlainArgument) argument.value = number;
     if (kind == kOldOperand) argument = original_.insns.at(number).instruction.arguments.at(take(text));
     if (kind == kOldLabel) argument.symbolic = version.operand_for(met_.at(number), version.insns.size());
+    if (kind == kOldLabelPlus) argument.symbolic = ir::operand_of(met_.at(number), take<Bits>(text), isa.word);
     if (kind == kNewLabel)
       argument.symbolic = version.operand_for(ir::new_label(original_.spare_label + number - 1), version.insns.size());
   }

@@ -71,6 +71,17 @@ TEST_CASE("a function is optimized once, whatever its lines and labels") {
   CHECK(built(*edited, empty).assembly == warm.assembly);
 }
 
+TEST_CASE("a new literal with an offset comes back from the cache") {
+  const isa::Target& machine = target("cortex-m4");
+  const auto module = module_of(machine, function_text(machine,
+                                                       "movw r0, #:lower16:v-8; movt r0, #:upper16:v-8\n"
+                                                       "ldr r1, .L1; b g; .align 2; .L1: .word w"));
+  MemoryCache cache;
+  const std::string cold = built(*module, cache).assembly;
+  CHECK(has(cold, "ldr.n\tr0, =v-8"));
+  CHECK(built(*module, cache).assembly == cold);
+}
+
 TEST_CASE("a wrong entry of the cache is not written out") {
   const auto adding = [](int second) {
     return module_of(target("rv32im"),
