@@ -246,6 +246,19 @@ class LineReader {
   std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.
 };
 
+void mark_unaligned_words(Module& module) {
+  const isa::Isa& isa = *module.target.isa;
+  std::map<std::string_view, bool> by_section;
+  for (size_t index = module.lines.size(); index-- > 0;) {
+    const Statement& statement = module.source.statements[index];
+    bool& has_words_ahead = by_section[module.lines[index].section];
+    module.lines[index].precedes_unaligned_words = has_words_ahead;
+    if (statement.kind != Statement::Kind::Directive) continue;
+    if (datum_size(statement, isa.dialect) >= isa.word / 8) has_words_ahead = true;
+    if (alignment_of(statement, isa.dialect).value_or(1) >= isa.word / 8) has_words_ahead = false;
+  }
+}
+
 }  // namespace
 
 Module::Module(const isa::Target& for_target, Source from, Reading how)
@@ -253,6 +266,7 @@ Module::Module(const isa::Target& for_target, Source from, Reading how)
   lines.reserve(source.statements.size());
   LineReader reader(*this);
   for (size_t i = 0; i < source.statements.size(); ++i) reader.read(i);
+  mark_unaligned_words(*this);
   split_functions(*this);
   for (size_t i = 0; i < functions.size(); ++i) by_name_.emplace(functions[i].name, i);
 }

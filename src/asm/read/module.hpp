@@ -28,7 +28,9 @@ struct Line {
   bool is_handler_data = false;    ///< Whether its section holds exception tables.
   bool is_harmless = false;        ///< Whether it is a directive that emits nothing, and whose meaning is known.
   bool automatic_slots = false;    ///< Whether the assembler fills delay slots here.
-  isa::Condition condition = 0;    ///< What a prefix gives the next instruction, which may be its own.
+  /// Whether words follow in its section with no directive to align them, so that they lie as the code before has it.
+  bool precedes_unaligned_words = false;
+  isa::Condition condition = 0;  ///< What a prefix gives the next instruction, which may be its own.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Instruction> insns;
   std::string unreadable;                  ///< Why an instruction statement could not be parsed.

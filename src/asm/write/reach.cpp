@@ -1,5 +1,7 @@
 #include "asm/write/reach.hpp"
 
+#include <ranges>
+
 #include "isa/encoding.hpp"
 #include "isa/syntax.hpp"
 #include "term/walk.hpp"
@@ -116,26 +118,16 @@ bool holds(const ir::Table& table, std::pair<int64_t, int64_t> old_range, std::p
          range.second < (old_range.second >= half ? 2 * half : half);
 }
 
-/// Whether words follow a function in its section with no directive to align them, so that they lie as its size has it.
-bool precedes_unaligned_data(const Module& module, const Function& function) {
-  const isa::Isa& isa = *function.isa;
-  const std::string& section = module.lines[function.statements[0]].section;
-  for (size_t index = function.statements.back() + 1; index < module.lines.size(); ++index) {
-    const Statement& statement = module.source.statements[index];
-    if (statement.kind != Statement::Kind::Directive || module.lines[index].section != section) continue;
-    if (alignment_of(statement, isa.dialect).value_or(1) >= isa.word / 8) return false;
-    if (datum_size(statement, isa.dialect) >= isa.word / 8) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 void check_later_data(const Module& module, const Function& original, const Function& changed,
                       const Placement& placement) {
   const isa::Isa& isa = *changed.isa;
   const Bits word = isa.word / 8;
-  if (isa.granule >= word || !precedes_unaligned_data(module, original)) return;
+  const std::string& section = module.lines[original.statements[0]].section;
+  const auto last = std::ranges::find(std::views::reverse(original.statements), section,
+                                      [&](size_t index) -> const std::string& { return module.lines[index].section; });
+  if (isa.granule >= word || !module.lines[*last].precedes_unaligned_words) return;
   const Placement old = place_code(module, original);
   for (Bits start = 0; start < word; start += std::max(isa.granule, 1U)) {
     if ((Addresses(module, changed, placement, start).end() - Addresses(module, original, old, start).end()) % word !=
