@@ -279,21 +279,23 @@ void CanonicalFunction::write_instruction(std::string& text, const ir::Instructi
       instruction.short_form == nullptr ? 0 : instruction.short_form->number + 1, instruction.is_long ? 1 : 0,
       rank_of(insn.statement), flags, insn.share ? *insn.share + 1 : 0,
       insn.probability ? std::bit_cast<uint64_t>(*insn.probability) + 1 : 0, instruction.arguments.size());
-  for (const isa::Argument& argument : instruction.arguments) {
-    const std::string label = argument.symbolic ? isa::symbol_name(argument.symbolic->value).value_or("") : "";
-    if (!argument.symbolic) {
-      put(text, +kPlainArgument, argument.value);
-    } else if (const auto old = operands_.find(argument.symbolic->value); old != operands_.end()) {
-      put(text, +kOldOperand, old->second.first, old->second.second);
-    } else if (!label.empty() && numbers_.contains(label)) {
-      put(text, +kOldLabel, numbers_.at(label));
-    } else if (const std::string_view number = leading(label, is_digit); !number.empty()) {
-      put(text, +kNewLabel, number);
-    } else if (const auto sum = ir::label_plus(argument.symbolic->value); sum && numbers_.contains(sum->first)) {
-      put(text, +kOldLabelPlus, numbers_.at(sum->first), sum->second);
-    } else {
-      throw Unsupported("its new code has an operand that the old lacks");
-    }
+  for (const isa::Argument& argument : instruction.arguments) write_argument(text, argument);
+}
+
+void CanonicalFunction::write_argument(std::string& text, const isa::Argument& argument) const {
+  const std::string label = argument.symbolic ? isa::symbol_name(argument.symbolic->value).value_or("") : "";
+  if (!argument.symbolic) {
+    put(text, +kPlainArgument, argument.value);
+  } else if (const auto old = operands_.find(argument.symbolic->value); old != operands_.end()) {
+    put(text, +kOldOperand, old->second.first, old->second.second);
+  } else if (!label.empty() && numbers_.contains(label)) {
+    put(text, +kOldLabel, numbers_.at(label));
+  } else if (const std::string_view number = leading(label, is_digit); !number.empty()) {
+    put(text, +kNewLabel, number);
+  } else if (const auto sum = ir::label_plus(argument.symbolic->value); sum && numbers_.contains(sum->first)) {
+    put(text, +kOldLabelPlus, numbers_.at(sum->first), sum->second);
+  } else {
+    throw Unsupported("its new code has an operand that the old lacks");
   }
 }
 
@@ -340,7 +342,7 @@ ir::Instruction CanonicalFunction::read_instruction(std::istream& text, const ir
     if (kind == kPlainArgument) argument.value = number;
     if (kind == kOldOperand) argument = original_.insns.at(number).instruction.arguments.at(take(text));
     if (kind == kOldLabel) argument.symbolic = version.operand_for(met_.at(number), version.insns.size());
-    if (kind == kOldLabelPlus) argument.symbolic = ir::operand_of(met_.at(number), take<Bits>(text), isa.word);
+    if (kind == kOldLabelPlus) argument.symbolic = ir::operand_of(met_.at(number), take<term::Bits>(text), isa.word);
     if (kind == kNewLabel)
       argument.symbolic = version.operand_for(ir::new_label(original_.spare_label + number - 1), version.insns.size());
   }

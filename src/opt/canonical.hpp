@@ -37,6 +37,7 @@ class CanonicalFunction {
 
   size_t rank_of(size_t statement) const;
   void write_instruction(std::string& text, const ir::Instruction& insn) const;
+  void write_argument(std::string& text, const isa::Argument& argument) const;
   ir::Instruction read_instruction(std::istream& text, const ir::Function& version) const;
 
   const ir::Function& original_;

@@ -138,6 +138,12 @@ bool grow_guarded(Seedling& seedling, const std::vector<search::Family>& familie
          std::ranges::any_of(steps.back().variant.operation->patterns(), &search::Pattern::is_one_to_one);
 }
 
+/// How many words are among its results.
+size_t words_of(Crop crop) {
+  if (crop == Crop::Flags || crop == Crop::Truth) return 0;
+  return crop == Crop::TwoWords || crop == Crop::TwoGuardedWords ? 2 : 1;
+}
+
 }  // namespace
 
 unsigned cost_of(const Candidate& candidate) {
@@ -200,8 +206,7 @@ std::optional<Garden::Plant> Garden::sow(term::Random& random, size_t length, Cr
   if (has_test) seedling.grow(space_.tests);
   if (is_guarded(crop) && !grow_guarded(seedling, space_.families, kind_, crop)) return std::nullopt;
   if (crop == Crop::Truth) problem.takes_test = [](const search::Operation&) { return true; };
-  if (crop != Crop::Flags && crop != Crop::Truth) program.results.push_back(seedling.pick(kind_, 0));
-  if (crop == Crop::TwoWords || crop == Crop::TwoGuardedWords) program.results.push_back(seedling.pick(kind_, 1));
+  for (size_t word = 0; word < words_of(crop); ++word) program.results.push_back(seedling.pick(kind_, word));
   if (wants_flags || crop == Crop::Truth) program.results.push_back(seedling.values.size() - 1);
   if (seedling.has_idle_step() || seedling.has_dull_value(inputs, kind_)) return std::nullopt;
   for (const size_t result : program.results) problem.outputs.push_back(seedling.values[result]);
