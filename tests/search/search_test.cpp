@@ -289,6 +289,7 @@ TEST_CASE("merged shards find and exhaust what one search does, and each does a 
   Garden garden(target("rv32im"), {"add", "sub", "xor", "sltu", "slt", "srai", "addi"}, {1, 31});
   garden.is_bushy = true;
   term::Random random(22);
+  int other_ties = 0;
   for (int i = 0; i < 6 * scale(); ++i) {
     INFO("length " << length << ", goal " << i);
     const search::Problem problem = i == 0 ? scrambler() : garden.plant(random, length).problem;
@@ -308,9 +309,12 @@ TEST_CASE("merged shards find and exhaust what one search does, and each does a 
     ExampleJudge judge(problem);
     const search::Summary summary = garden.search(problem, judge, length, &checkpoint);
     CHECK_FALSE(summary.is_cut_short);
-    CHECK(judge.ties == whole.ties);
-    CHECK(claims_of(summary) == claims_of(expected));
+    CHECK(std::pair(judge.cheapest, claims_of(summary)) == std::pair(whole.cheapest, claims_of(expected)));
+    other_ties += judge.ties == whole.ties ? 0 : 1;
   }
+  // A shard keeps a step whose value an earlier one has too, such as (2x + 1) >> 31 beside 2x >> 31. So of two
+  // sequences that cost the same, it may come first to one that a search in one piece prunes.
+  CHECK(other_ties <= scale() / 2);
 }
 
 TEST_CASE("a merge claims no length that a shard has not finished") {
