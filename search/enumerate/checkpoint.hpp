@@ -43,7 +43,8 @@ struct StageProgress {
 struct Checkpoint {
   struct Find {
     std::string candidate;  ///< As `write_candidate` has it.
-    /// If it is from a split pass: its stage and its first moves, by which a search in one piece would have come to it.
+    /// If it is from a split pass, the key that sorts it as a search in one piece would have come to it: whether that
+    /// prunes it, its stage, and its first two moves.
     std::vector<uint32_t> place;
   };
 

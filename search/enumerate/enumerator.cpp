@@ -30,6 +30,8 @@ void Enumerator::start(const RoundOptions& round_options, const std::vector<uint
 
 void Enumerator::push(size_t move) {
   if (prefix_.depth() < findings_.start.size()) findings_.start[prefix_.depth()] = static_cast<uint32_t>(move);
+  moves_.resize(prefix_.depth());
+  moves_.push_back(move);
   const Reach reach = prefix_.reach(move);
   prefix_.push(reach.move(), &reach);
 }
@@ -80,8 +82,16 @@ void Enumerator::leave() {
   chooser_.forget_above(prefix_.depth());
 }
 
+void Enumerator::mark_finds(size_t first) {
+  if (!round_options_.shard || round_options_.wants_ties || first == findings_.finds.size()) return;
+  const auto is_pruned = [&](size_t move) { return prefix_.is_made_earlier(prefix_.reach(move), false); };
+  if (std::ranges::none_of(std::span(moves_).first(prefix_.depth()), is_pruned)) return;
+  for (Findings::Find& find : std::span(findings_.finds).subspan(first)) find.is_only_in_shard = true;
+}
+
 void Enumerator::finish() {
   const Shape& shape = round_options_.shape;
+  const size_t known = findings_.finds.size();
   if (shape.guarding == Shape::Guarding::Together) {
     chooser_.finish_together();
   } else if (shape.guarding == Shape::Guarding::BeforeLast) {
@@ -94,6 +104,7 @@ void Enumerator::finish() {
   } else {
     shape.steps == 1 ? finisher_.finish_in_one() : finisher_.finish_in_two();
   }
+  mark_finds(known);
 }
 
 void Enumerator::enumerate(size_t first, size_t last) {

@@ -30,7 +30,8 @@ struct Task {
 /// examples. That loses nothing once every candidate that passes the bank is right: had a solution used a pruned step,
 /// the candidate with the other value in its place would have passed and been refuted, and its counterexample would
 /// tell the two values apart. But that candidate may be in another shard's share, and so a shard prunes a step for an
-/// earlier move only if their terms are the same.
+/// earlier move only if their terms are the same. It may therefore find code with `(2x + 1) >> 31` where a search in
+/// one piece has `2x >> 31`. The merge takes such finds last.
 class Enumerator {
  public:
   Enumerator(const Problem& problem, const Space& space, const Bank& bank);
@@ -55,6 +56,8 @@ class Enumerator {
   /// The first move that may follow the one that was just entered.
   size_t first_after(size_t move) const { return round_options_.shape.is_chain ? prefix_.top().first_move : move + 1; }
   void finish();
+  /// Sets `is_only_in_shard` for the finds from `first` on, which all have the present prefix.
+  void mark_finds(size_t first);
   void push(size_t move);
   void leave();
 
@@ -65,6 +68,7 @@ class Enumerator {
   Prefilter prefilter_;
   RoundOptions round_options_;
   Findings findings_;
+  std::vector<size_t> moves_;  ///< The number of each step of the prefix.
 };
 
 }  // namespace whittle::search

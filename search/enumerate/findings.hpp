@@ -12,6 +12,8 @@ struct Findings {
   struct Find {
     Candidate candidate;
     Start start;
+    /// Whether only a shard comes to it, since a search in one piece prunes one of its steps (see `Enumerator`).
+    bool is_only_in_shard = false;
   };
 
   std::vector<Find> finds;    ///< They pass the whole bank.

@@ -295,7 +295,9 @@ class Search {
       std::ostringstream text;
       write_candidate(text, candidate, vocabulary_);
       checkpoint_.finds.push_back({.candidate = std::move(text).str()});
-      if (pass.is_split) checkpoint_.finds.back().place = {number_of(stage), find.start[0], find.start[1]};
+      if (pass.is_split)
+        checkpoint_.finds.back().place = {find.is_only_in_shard ? 1U : 0U, number_of(stage), find.start[0],
+                                          find.start[1]};
     }
     const std::optional<Example>& counterexample = ruling.counterexample;
     if (!counterexample || passes(problem_, candidate, *counterexample) || !bank_.add(*counterexample)) {

@@ -5,7 +5,6 @@
 #include "garden.hpp"
 #include "isa/catalog.hpp"
 #include "isa/isa.hpp"
-#include "support/budgets.hpp"
 
 namespace whittle::test {
 namespace {
@@ -282,14 +281,13 @@ TEST_CASE("a search that is stopped again and again ends as one in one piece doe
   CHECK(stops > 8 * scale());
 }
 
-TEST_CASE("merged shards find and exhaust what one search does, and each does a part of the work") {
+TEST_CASE("merged shards find and exhaust what one search does") {
   constexpr size_t kShards = 3;
   const size_t length = GENERATE(3, 4, 5);
   // Comparisons give many values that are equal on nearly all inputs.
   Garden garden(target("rv32im"), {"add", "sub", "xor", "sltu", "slt", "srai", "addi"}, {1, 31});
   garden.is_bushy = true;
   term::Random random(22);
-  int other_ties = 0;
   for (int i = 0; i < 6 * scale(); ++i) {
     INFO("length " << length << ", goal " << i);
     const search::Problem problem = i == 0 ? scrambler() : garden.plant(random, length).problem;
@@ -299,22 +297,30 @@ TEST_CASE("merged shards find and exhaust what one search does, and each does a 
     std::vector<search::Checkpoint> shards(kShards);
     for (size_t number = 1; number <= kShards; ++number) {
       garden.options.shard = {.number = number, .count = kShards, .least_work = 0};
-      ExampleJudge judge(problem);
-      const uint64_t work = garden.search(problem, judge, length, &shards[number - 1]).work;
-      if (i == 0 && length == 5)
-        CHECK(work - budgets::price::kEnumeratorSetUp < (expected.work - budgets::price::kEnumeratorSetUp) * 3 / 4);
+      // As the judge of `whittle search` does, it takes what costs as much as its best.
+      ExampleJudge judge(problem, true);
+      garden.search(problem, judge, length, &shards[number - 1]);
     }
     garden.options.shard = {.number = 0, .count = kShards, .least_work = 0};
     search::Checkpoint checkpoint = search::merged(shards);
     ExampleJudge judge(problem);
     const search::Summary summary = garden.search(problem, judge, length, &checkpoint);
     CHECK_FALSE(summary.is_cut_short);
-    CHECK(std::pair(judge.cheapest, claims_of(summary)) == std::pair(whole.cheapest, claims_of(expected)));
-    other_ties += judge.ties == whole.ties ? 0 : 1;
+    CHECK(judge.ties == whole.ties);
+    CHECK(claims_of(summary) == claims_of(expected));
   }
-  // A shard keeps a step whose value an earlier one has too, such as (2x + 1) >> 31 beside 2x >> 31. So of two
-  // sequences that cost the same, it may come first to one that a search in one piece prunes.
-  CHECK(other_ties <= scale() / 2);
+}
+
+TEST_CASE("each shard does a part of the work") {
+  constexpr size_t kShards = 3;
+  Garden garden(target("rv32im"), {"add", "xor", "sll", "addi"}, {1, 2});
+  const search::Problem problem = scrambler();
+  ExampleJudge judge(problem);
+  const uint64_t whole = garden.search(problem, judge, 6).work;
+  for (size_t number = 1; number <= kShards; ++number) {
+    garden.options.shard = {.number = number, .count = kShards, .least_work = 0};
+    CHECK(garden.search(problem, judge, 6).work < whole * 3 / 4);
+  }
 }
 
 TEST_CASE("a merge claims no length that a shard has not finished") {
