@@ -20,9 +20,11 @@ constexpr uint64_t kSharesForUnrolling = 8;
 }  // namespace
 
 struct Checker::Knowledge {
-  Knowledge(Prover& prover, const isa::Abi& abi) : context(prover, abi) {}
+  Knowledge(Prover& prover, const Subject& subject)
+      : context(prover, subject.contract.target->abi), pointers(subject.function) {}
 
   lockstep::ProofContext context;
+  PointerForms pointers;
   std::optional<lockstep::Analysis> original;
   std::string obstacle;  ///< Why there is none.
 };
@@ -31,7 +33,7 @@ Checker::Checker(Prover& prover, const Subject& original, Question question)
     : prover_(prover),
       original_(original),
       question_(std::move(question)),
-      knowledge_(std::make_unique<Knowledge>(prover, original.contract.target->abi)) {
+      knowledge_(std::make_unique<Knowledge>(prover, original)) {
   try {
     knowledge_->original.emplace(original, knowledge_->context.semantics, question_);
   } catch (const Unsupported& limit) {
@@ -149,7 +151,7 @@ class Checker::Attempt {
 };
 
 Answer Checker::check(const Subject& replacement, const Budget& budget, Depth depth) {
-  if (const std::optional<std::string> symbol = ambiguous_pointer(original_.function, replacement.function))
+  if (const std::optional<std::string> symbol = knowledge_->pointers.ambiguous_with(replacement.function))
     return {.reason = fmt::format("'{}' is named in ways that differ in the lowest bit if it is a function", *symbol)};
   return Attempt(*this, replacement, budget).run(depth);
 }

@@ -94,8 +94,9 @@ void Finisher::join_exact(const Needs& needs, size_t first_new, Layer& top) {
   prefix_.work += top.rows.size();
 }
 
-/// Scans a layer for the needs from `first` on. A last step that leaves `flags` unread can only follow one of
-/// `reading_flags`, if there are any.
+/// Scans a layer of second-last steps for each need from `first` on. `flags` is the bit of the prefix's flags if
+/// nothing has read them yet. If a need's last step does not read them, the second-last must: so only `reading_flags`,
+/// the layer of such steps, is scanned, or nothing if that is null.
 void Finisher::scan_all(const Needs::List& needs, size_t first, Layer& layer, uint64_t flags, Layer* reading_flags,
                         const Target& target) {
   for (size_t i = first; i < needs.size(); ++i) {

@@ -36,7 +36,8 @@ struct Options {
   /// Whether a lower bound is wanted as much as code. Then the widest space soon goes first, if the budget is enough to
   /// finish its present length.
   bool wants_bounds = false;
-  /// With `wants_bounds`: the share of the budget after which it stops, as soon as the widest space is not going first.
+  /// With `wants_bounds`: the search stops after this share of the budget, so that the caller can try another method
+  /// and then resume. It runs on while the rest of the budget is enough to finish a length of the widest space.
   double pauses_at = 1;
   std::optional<Shard> shard;
   /// Work is counted, not timed, so it is the same on every machine. A unit takes about a nanosecond.

@@ -190,7 +190,7 @@ const std::vector<const isa::Form*>& InstrInfo::multiple_accesses() const {
 
 std::vector<Instruction> InstrInfo::pooled_loads(Reg to, const Term& value) const {
   isa::Argument word{.value = value.is_const() ? value.value() : 0};
-  if (const auto address = label_plus(value)) word.symbolic = operand_of(address->first, address->second, isa_.word);
+  if (const auto address = label_plus(value)) word.symbolic = isa::symbolic(address->first, isa_.word, address->second);
   std::vector<Instruction> loads;
   for (const isa::Form* form : pooled_loads_) {
     isa::Instruction load{.form = form, .arguments = {}};

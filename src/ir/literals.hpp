@@ -36,8 +36,8 @@ class Literals {
   isa::Instruction aligned(isa::Instruction instruction) const;
 
   std::map<std::string, Literal> by_label;
-  std::set<size_t> pooled;            ///< The statements of the pools among the code.
-  std::set<std::string> data_labels;  ///< Those that the file defines outside its code, whether literals or not.
+  std::set<size_t> pooled;                    ///< The statements of the pools among the code.
+  std::set<std::string> labels_outside_code;  ///< Those of all the file's data sections, whether literals or not.
 
  private:
   const isa::Isa* isa_;

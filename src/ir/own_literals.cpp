@@ -24,12 +24,6 @@ std::optional<std::pair<std::string, Bits>> label_plus(const Term& address) {
   return std::pair(*label, has_offset ? address[1].value() : 0);
 }
 
-std::shared_ptr<const isa::Symbolic> operand_of(const std::string& label, Bits offset, unsigned word) {
-  return std::make_shared<isa::Symbolic>(
-      isa::Symbolic{.value = isa::symbol(label, word) + term::constant(offset, word),
-                    .text = offset == 0 ? label : fmt::format("{}{:+}", label, term::as_signed(offset, word))});
-}
-
 std::vector<isa::Access> loads_through(std::span<const Instruction> code) {
   const isa::Effect& first = *code[0].effect;
   if (first.writes.size() != 1 || first.reads.any() || first.touches_memory() || first.transfers()) return {};

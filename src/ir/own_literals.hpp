@@ -6,8 +6,6 @@ namespace whittle::ir {
 
 /// Splits an operand such as `.L7+4` into its label and its offset.
 std::optional<std::pair<std::string, Bits>> label_plus(const Term& address);
-/// The operand that has such parts.
-std::shared_ptr<const isa::Symbolic> operand_of(const std::string& label, Bits offset, unsigned word);
 
 /// How near the load must follow the instruction that gives it the address of a literal.
 inline constexpr size_t kFurthestLoad = 8;

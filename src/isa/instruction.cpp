@@ -23,6 +23,12 @@ term::Substitution arguments_of(const Instruction& instruction, const Meaning& m
 
 }  // namespace
 
+std::shared_ptr<const Symbolic> symbolic(const std::string& name, unsigned word, Bits offset) {
+  return std::make_shared<Symbolic>(
+      Symbolic{.value = symbol(name, word) + term::constant(offset, word),
+               .text = offset == 0 ? name : fmt::format("{}{:+}", name, term::as_signed(offset, word))});
+}
+
 Effect effect_of(const Instruction& instruction, Hazards hazards) {
   const Isa& isa = *instruction.form->isa;
   const Meaning& meaning = instruction.form->meaning(hazards);

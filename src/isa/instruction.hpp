@@ -26,10 +26,8 @@ inline std::optional<std::string> symbol_name(const Term& value) {
   return value.is(term::VariableKind::Symbol) ? std::optional(value.name()) : std::nullopt;
 }
 
-/// The argument that is a symbol's address.
-inline std::shared_ptr<const Symbolic> symbolic(const std::string& name, unsigned word) {
-  return std::make_shared<Symbolic>(Symbolic{.value = symbol(name, word), .text = name});
-}
+/// The argument that is a symbol's address plus an offset, such as `.L7+4`.
+std::shared_ptr<const Symbolic> symbolic(const std::string& name, unsigned word, Bits offset = 0);
 
 struct Argument {
   Bits value = 0;  ///< A number, a register's index, or the bits of a list.

@@ -342,7 +342,7 @@ ir::Instruction CanonicalFunction::read_instruction(std::istream& text, const ir
     if (kind == kPlainArgument) argument.value = number;
     if (kind == kOldOperand) argument = original_.insns.at(number).instruction.arguments.at(take(text));
     if (kind == kOldLabel) argument.symbolic = version.operand_for(met_.at(number), version.insns.size());
-    if (kind == kOldLabelPlus) argument.symbolic = ir::operand_of(met_.at(number), take<term::Bits>(text), isa.word);
+    if (kind == kOldLabelPlus) argument.symbolic = isa::symbolic(met_.at(number), isa.word, take<term::Bits>(text));
     if (kind == kNewLabel)
       argument.symbolic = version.operand_for(ir::new_label(original_.spare_label + number - 1), version.insns.size());
   }

@@ -47,7 +47,7 @@ class LiteralCollector {
     const Statement& statement = module_.source.statements[index];
     if (statement.kind == Kind::Assignment && module_.symbols.label_at(index)) section_of(index).is_anchored = true;
     if (const auto label = module_.symbols.label_at(index); label && !module_.lines[index].is_code)
-      literals_.data_labels.insert(*label);
+      literals_.labels_outside_code.insert(*label);
     if (statement.kind != Kind::Directive) return;
     if (statement.name == ".reloc" && !module_.lines[index].is_code) section_of(index).is_exposed = true;
     if (statement.name != ".section" && statement.name != ".pushsection") return;

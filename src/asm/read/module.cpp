@@ -248,6 +248,8 @@ class LineReader {
 
 void mark_unaligned_words(Module& module) {
   const isa::Isa& isa = *module.target.isa;
+  // Instructions that are all whole words cannot misalign anything.
+  if (isa.granule >= isa.word / 8) return;
   std::map<std::string_view, bool> by_section;
   for (size_t index = module.lines.size(); index-- > 0;) {
     const Statement& statement = module.source.statements[index];

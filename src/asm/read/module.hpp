@@ -28,7 +28,8 @@ struct Line {
   bool is_handler_data = false;    ///< Whether its section holds exception tables.
   bool is_harmless = false;        ///< Whether it is a directive that emits nothing, and whose meaning is known.
   bool automatic_slots = false;    ///< Whether the assembler fills delay slots here.
-  /// Whether words follow in its section with no directive to align them, so that they lie as the code before has it.
+  /// Whether a `.word` or the like follows in its section with no `.align` before it. Shortening the code here by half
+  /// a word would misalign that data.
   bool precedes_unaligned_words = false;
   isa::Condition condition = 0;  ///< What a prefix gives the next instruction, which may be its own.
   /// The instructions that it emits, with slots filled as the assembler fills them.

@@ -52,8 +52,9 @@ class LiteralLoader {
       return part.has_symbol() && !part.form->has_label();
     };
     if (!value.is_const() && !(is_relocated(at.index) && std::ranges::all_of(earlier, is_relocated))) return false;
-    return earlier.size() >= least && editor_.context.shared.allows_literals &&
-           std::ranges::any_of(editor_.context.info.pooled_loads(reg, value), replace);
+    if (earlier.size() < least || !editor_.context.shared.allows_literals) return false;
+    if (value.is_const() && ir::fits_one_move(editor_.context.isa, value)) return false;
+    return std::ranges::any_of(editor_.context.info.pooled_loads(reg, value), replace);
   }
 
  private:
