@@ -4,6 +4,8 @@
 
 namespace whittle::verify {
 
+using term::Term;
+
 /// The three ways to form a pointer from a symbol, as in `g + 4`, `g + 1` and `adr r0, g`.
 enum class PointerForm : uint8_t { EvenOffset, OddOffset, FromProgramCounter };
 
