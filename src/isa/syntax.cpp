@@ -4,6 +4,8 @@
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "isa/encoding.hpp"
 #include "isa/expand.hpp"
 #include "support/text.hpp"
@@ -323,7 +325,11 @@ std::string print_argument(const Isa& isa, const Operand& operand, const Argumen
     }
     return fmt::format("{{{}}}", fmt::join(names, ", "));
   }
-  if (operand.is_float) return fmt::format("{:#}", double{std::bit_cast<float>(static_cast<uint32_t>(argument.value))});
+  if (operand.is_float) {
+    const double number = std::bit_cast<float>(static_cast<uint32_t>(argument.value));
+    // The flag `#` would give "10.0" or "10.", by the release of fmt.
+    return std::trunc(number) == number ? fmt::format("{:.1f}", number) : fmt::to_string(number);
+  }
   if (operand.kind == Kind::Signed || operand.kind == Kind::Either) {
     return std::to_string(term::as_signed(argument.value, operand.width));
   }
