@@ -33,7 +33,7 @@ install_to_test() {
   install_to_run
   install_packages qemu-user libc6-dev-mipsel-cross libnewlib-arm-none-eabi picolibc-riscv64-unknown-elf \
     picolibc-xtensa-lx106-elf csmith libcsmith-dev qemu-system-arm qemu-system-misc qemu-system-mips make chromium \
-    gdb-multiarch
+    gdb-multiarch cvise llvm-22-tools patch
 }
 
 # build PRESET FOLDER [TARGET...]

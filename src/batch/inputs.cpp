@@ -6,6 +6,7 @@
 
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "toolchain/compiler.hpp"
 
 namespace whittle::batch {
 namespace fs = std::filesystem;
@@ -13,7 +14,7 @@ namespace {
 
 std::optional<Unit::Kind> kind_of_source(const fs::path& path) {
   const std::string extension = path.extension();
-  if (contains(std::array{".c", ".cc", ".cpp", ".cxx", ".C"}, extension)) return Unit::Kind::Compiled;
+  if (toolchain::is_compiled_source(path)) return Unit::Kind::Compiled;
   if (extension == ".S") return Unit::Kind::Preprocessed;
   if (extension == ".s") return Unit::Kind::Assembly;
   return std::nullopt;

@@ -3,7 +3,10 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include "asm/read/barriers.hpp"
 #include "heuristic/values.hpp"
+#include "ir/own_literals.hpp"
+#include "isa/syntax.hpp"
 #include "sim/cost.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
@@ -99,17 +102,78 @@ class Explainer {
   std::map<sim::Resource, std::string> users_;  ///< The instruction that last wrote each register or used each unit.
 };
 
+std::vector<std::string> literals_of(const assembly::Module& module, const ir::Function& function) {
+  std::vector<std::string> lines;
+  for (const std::string& name : function.symbols()) {
+    const auto literal = function.literals->by_label.find(name);
+    if (literal == function.literals->by_label.end()) continue;
+    std::vector<std::string> directives;
+    for (const size_t index : literal->second.statements) {
+      const assembly::Statement& statement = module.source.statements[index];
+      if (statement.kind == assembly::Statement::Kind::Directive) directives.push_back(statement.text());
+    }
+    // A directive such as `.literal .LC0, 5` names its own label.
+    const bool has_label =
+        module.source.statements[literal->second.statements[0]].kind == assembly::Statement::Kind::Label;
+    lines.push_back(fmt::format("{}{}", has_label ? name + ": " : "", fmt::join(directives, "; ")));
+  }
+  return lines;
+}
+
+/// The reader gives up on a function at an instruction that it cannot place, such as an unknown one that might jump.
+/// The listing of such a function follows its text, so that it lacks nothing.
+store::Code as_written(const assembly::Module& module, const ir::Function& function) {
+  store::Code code;
+  for (const size_t index : function.statements) {
+    const assembly::Statement& statement = module.source.statements[index];
+    const assembly::Line& read = module.lines[index];
+    if (statement.kind == assembly::Statement::Kind::Label && statement.name != function.name &&
+        module.references.contains(statement.name))
+      code.lines.push_back({.text = statement.name + ':'});
+    if (!read.unreadable.empty()) {
+      code.lines.push_back({.text = statement.text(), .bytes = static_cast<int>(assembly::usual_bytes(*read.isa))});
+      ++code.instructions;
+    }
+    for (const ir::Instruction& insn : read.insns) {
+      code.lines.push_back(line_of(insn, module.target.abi));
+      code.instructions += static_cast<int>(insn.length());
+    }
+  }
+  for (const store::Line& line : code.lines) code.bytes += line.bytes;
+  code.bytes += static_cast<int>(ir::bytes_of_own_literals(function));
+  return code;
+}
+
+/// Whether the text of a function has an instruction that the reader has left out.
+bool lacks_instructions(const assembly::Module& module, const ir::Function& function) {
+  std::set<size_t> present;
+  for (const ir::Instruction& insn : function.insns) present.insert(insn.statement);
+  return !function.obstacle.empty() && std::ranges::any_of(function.statements, [&](size_t index) {
+    return module.source.statements[index].kind == assembly::Statement::Kind::Instruction && !present.contains(index);
+  });
+}
+
 }  // namespace
 
-store::Code describe(const sim::Model& model, const ir::Function& function, const analysis::Contract& contract) {
-  store::Code code{.bytes = static_cast<int>(function.bytes()), .instructions = static_cast<int>(function.length())};
+store::Line line_of(const ir::Instruction& insn, const isa::Abi& abi) {
+  return {.text = isa::print(insn.instruction), .bytes = static_cast<int>(insn.bytes()), .role = role_of(insn, abi)};
+}
+
+store::Code describe(const sim::Model& model, const assembly::Module& module, const ir::Function& function,
+                     const analysis::Contract& contract) {
+  const bool is_incomplete = lacks_instructions(module, function);
+  store::Code code = is_incomplete ? as_written(module, function)
+                                   : store::Code{.bytes = static_cast<int>(function.bytes()),
+                                                 .instructions = static_cast<int>(function.length())};
+  code.literals = literals_of(module, function);
   note_calls(function, code);
-  std::vector<size_t> line_of;
+  if (is_incomplete) return code;
+  std::vector<size_t> places;
   for (std::string& text : ir::listing(function)) {
     store::Line& line = code.lines.emplace_back(store::Line{.text = std::move(text)});
     if (line.text.ends_with(':')) continue;
-    const size_t index = line_of.size();
-    line_of.push_back(code.lines.size() - 1);
+    const size_t index = places.size();
+    places.push_back(code.lines.size() - 1);
     line.bytes = static_cast<int>(function.insns.at(index).bytes());
     line.role = role_of(function.insns[index], model.target().abi);
     code.slots += is_in_slot(function, index) ? 1 : 0;
@@ -122,7 +186,7 @@ store::Code describe(const sim::Model& model, const ir::Function& function, cons
     code.cycles = cost.cycles;
     code.worst_cycles = cost.bound.value_or(0);
     Explainer explainer(model, function, contract);
-    for (size_t index = 0; index < line_of.size(); ++index) explainer.explain(index, code.lines[line_of[index]]);
+    for (size_t index = 0; index < places.size(); ++index) explainer.explain(index, code.lines[places[index]]);
   } catch (const Unsupported&) {
     code.cycles = 0;  // Its size is still known.
   }

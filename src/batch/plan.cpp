@@ -277,14 +277,10 @@ class Planner {
   std::string study_compiler(Task& task, const Machine& machine) {
     const Unit& unit = task.unit;
     const fs::path folder = job_.folder / unit.folder;
-    task.command =
-        toolchain::Compiler(machine.target,
-                            {.compiler = unit.compiler, .flags = unit.flags, .for_size = unit.name.goal == "size"})
-            .description();
-    // A bug report should not show a level that a later one overrides.
-    const size_t level = task.command.find(" -O");
-    if (level != task.command.rfind(" -O")) task.command.erase(level, task.command.find(' ', level + 1) - level);
-    const Command whole = concatenated({split(task.command, " "), unit.compiler, unit.flags});
+    const toolchain::Compiler compiler(machine.target, unit.build());
+    task.command = compiler.command_line(unit.path);
+    if (unit.folder != ".") task.command = fmt::format("cd {} && {}", join_words({unit.folder}), task.command);
+    const Command whole = concatenated({compiler.command(), compiler.back_end()});
     Command program = unit.compiler.empty() ? Command{whole[0]} : unit.compiler;
     if (!find_program(program[0])) {
       const std::string& package = machine.target.tools.package;
@@ -315,11 +311,7 @@ class Planner {
   std::map<store::Name, std::string> recipes_;
 };
 
-}  // namespace
-
-Plan make_plan(const fs::path& job_file, const Overrides& overrides) {
-  Mistakes mistakes;
-  const Job job = read_job(job_file, mistakes);
+Plan plan_of(const Job& job, const Overrides& overrides, Mistakes& mistakes) {
   Plan plan{.job = job, .keys = Keys(job.folder)};
   Planner planner(plan, overrides, mistakes);
   for (const Group& group : plan.job.groups) planner.add(group);
@@ -331,6 +323,18 @@ Plan make_plan(const fs::path& job_file, const Overrides& overrides) {
     return std::tie(b.weight, a.unit.name) < std::tie(a.weight, b.unit.name);
   });
   return plan;
+}
+
+}  // namespace
+
+Plan make_plan(const fs::path& job_file, const Overrides& overrides) {
+  Mistakes mistakes;
+  return plan_of(read_job(job_file, mistakes), overrides, mistakes);
+}
+
+Plan make_plan(const Job& job) {
+  Mistakes mistakes;
+  return plan_of(job, {}, mistakes);
 }
 
 }  // namespace whittle::batch

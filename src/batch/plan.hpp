@@ -37,5 +37,6 @@ struct Plan {
 
 /// Throws an `InputError` that lists every mistake.
 Plan make_plan(const std::filesystem::path& job_file, const Overrides& overrides = {});
+Plan make_plan(const Job& job);
 
 }  // namespace whittle::batch

@@ -11,6 +11,8 @@ namespace whittle::batch {
 namespace fs = std::filesystem;
 namespace {
 
+constexpr const char* kUnknown = "unknown";
+
 /// What a program prints for an option; nothing if it fails or hangs, which its units will show.
 std::vector<std::string> answer_to(Command program, const std::string& option, const fs::path& folder) try {
   constexpr double kPatience = 10;
@@ -32,11 +34,16 @@ Identity whittle_identity() {
   return {.version = fmt::format("{} ({:.8})", WHITTLE_VERSION, digest), .digest = digest};
 }
 
+std::string compiler_version(const Command& compiler, const fs::path& folder) {
+  const std::vector<std::string> lines = answer_to(compiler, "--version", folder);
+  return lines.empty() ? kUnknown : lines[0];
+}
+
 Identity compiler_identity(const Command& compiler, const fs::path& folder, Keys& keys) {
-  const std::vector<std::string> version = answer_to(compiler, "--version", folder);
-  if (version.empty()) return {.version = "unknown", .digest = ""};
+  const std::string version = compiler_version(compiler, folder);
+  if (version == kUnknown) return {.version = version, .digest = ""};
   store::Digest digest;
-  digest.add(version[0]);
+  digest.add(version);
   // Rebuilding GCC may change cc1 but neither the driver nor the version, so cc1 is hashed too.
   for (const std::string& proper : answer_to(compiler, "-print-prog-name=cc1", folder))
     digest.add(keys.of_file(folder / proper));
@@ -44,7 +51,7 @@ Identity compiler_identity(const Command& compiler, const fs::path& folder, Keys
     const char* const value = std::getenv(name);
     digest.add(value == nullptr ? "" : value);
   }
-  return {.version = version[0], .digest = digest.hex()};
+  return {.version = version, .digest = digest.hex()};
 }
 
 std::string digest_of_named_files(const Command& command, const fs::path& folder, Keys& keys) {

@@ -14,7 +14,8 @@ struct Identity {
 std::filesystem::path worker_program();
 Identity whittle_identity();
 
-/// Asks a compiler, which runs in `folder`, about itself. It may be given with flags.
+/// These ask a compiler, which runs in `folder`, about itself. It may be given with flags.
+std::string compiler_version(const Command& compiler, const std::filesystem::path& folder);
 Identity compiler_identity(const Command& compiler, const std::filesystem::path& folder, Keys& keys);
 
 /// A digest of the programs and files that a command names, such as a back end or a file of options.

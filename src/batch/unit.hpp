@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "ipa/contracts.hpp"
 #include "store/records.hpp"
-#include "support/process.hpp"
+#include "toolchain/compiler.hpp"
 
 namespace whittle::batch {
 
@@ -43,8 +44,11 @@ struct Options {
   std::vector<std::string> reserve;
   std::string memory{};  ///< "strict", "plain", or empty if the job does not say.
   bool constant_time = false;
+  std::vector<std::string> passes{};  ///< As `opt::Settings::passes`. No job sets them.
 
   bool wants(const std::string& function) const;
+  /// Adds what they say of registers and of memory.
+  void add_to(ipa::Knowledge& knowledge, const isa::Isa& isa) const;
 };
 
 /// One input on one target, with one compiler, one set of flags and one goal: the work of one process. Relative paths
@@ -61,9 +65,14 @@ struct Unit {
   std::string core;
   Command compiler;  ///< Empty for the target's own.
   Command flags;
+  bool needs_library = true;  ///< As in `toolchain::Build`.
   Options options;
   std::vector<Benchmark> benchmarks;
   std::vector<std::string> libraries;  ///< What benchmarks are linked with.
+
+  toolchain::Build build() const {
+    return {.compiler = compiler, .flags = flags, .for_size = name.goal == "size", .needs_library = needs_library};
+  }
 };
 
 /// Any bytes survive this, and equal units give equal ones.

@@ -6,8 +6,10 @@
 #include <iostream>
 #include <thread>
 
+#include "batch/gains.hpp"
 #include "batch/keys.hpp"
 #include "batch/listing.hpp"
+#include "batch/own_data.hpp"
 #include "batch/source.hpp"
 #include "batch/trial.hpp"
 #include "ipa/contracts.hpp"
@@ -15,6 +17,7 @@
 #include "opt/optimize.hpp"
 #include "store/digest.hpp"
 #include "support/budgets.hpp"
+#include "support/compiler_options.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/assembler.hpp"
@@ -33,6 +36,22 @@ std::vector<std::string> prerequisites(const std::string& rule) {
   const std::string list = absl::StrReplaceAll(rule.substr(colon + 2),
                                                {{"\\\n", "\n"}, {"\\ ", " "}, {" ", "\n"}, {"\\#", "#"}, {"$$", "$"}});
   return split(list, "\n");
+}
+
+/// A compiler or its flags, as they work from any folder: with response files opened, and with absolute paths for the
+/// program and for the folders of its parts.
+Command from_any_folder(const Command& words) {
+  Command moved;
+  for (const std::string& word : with_response_files_opened(words)) {
+    if (!moved.empty() && moved.back() == "-B")
+      moved.back() += fs::absolute(word);
+    else if (word.starts_with("-B") && word.size() > 2)
+      moved.push_back("-B" + fs::absolute(word.substr(2)).string());
+    else
+      moved.push_back(moved.empty() && !word.starts_with('-') && contains(word, '/') ? fs::absolute(word).string()
+                                                                                     : word);
+  }
+  return moved;
 }
 
 isa::Target load_target(const Unit& unit, const fs::path& job_folder) {
@@ -69,16 +88,26 @@ class Work {
         job_folder_(job_folder),
         target_(load_target(unit, job_folder)),
         model_(target_),
-        build_{.compiler = unit.compiler, .flags = unit.flags, .for_size = unit.name.goal == "size"},
+        build_(unit.build()),
         restrictions_(toolchain::restrictions_of(target_, build_)),
         result_(result) {
     result.core = target_.core.name;
+    result.invocation = {.target = unit.target,
+                         .core = unit.core,
+                         .reserve = unit.options.reserve,
+                         .memory = unit.options.memory,
+                         .constant_time = unit.options.constant_time};
+    for (const std::string& spec : unit.specs) result.invocation.specs.push_back(job_folder / spec);
   }
 
   void find_headers() {
+    result_.invocation.compiler = from_any_folder(unit_.compiler);
+    result_.invocation.flags = from_any_folder(unit_.flags);
     if (unit_.kind == Unit::Kind::Compiled || toolchain::is_preprocessed(unit_.path, build_))
       add_headers_of(unit_.path);
     if (unit_.kind == Unit::Kind::Compiled) result_.source = source_with_headers(unit_.path, result_.stamp.files);
+    if (unit_.path.ends_with(".c"))
+      result_.preprocessed = toolchain::Compiler(target_, build_).preprocess(unit_.path, {"-P"});
   }
 
   void read() {
@@ -95,13 +124,14 @@ class Work {
         assembler(), *input_.module,
         toolchain::Audit::Rules{.forbids_growth = build_.for_size, .trusts_errors = unit_.specs.empty()});
     audit_->heed_debug_information(input_.knowledge);
-    input_.knowledge.reserved |= registers(options.reserve) | restrictions_.reserved;
-    input_.knowledge.memory = ipa::stated_memory(options.memory);
-    if (!options.live_out.empty())
-      input_.knowledge.live_out = options.live_out == Command{"none"} ? isa::RegSet() : registers(options.live_out);
+    input_.knowledge.reserved |= restrictions_.reserved;
+    options.add_to(input_.knowledge, *target_.isa);
     contracts_ = ipa::contracts_of(*input_.module, input_.knowledge);
+    using enum toolchain::Input::Kind;
+    std::map<std::string, int> data;
+    if (input_.kind != Program) data = own_data_bytes(*input_.module, input_.kind == Object);
     for (const ir::Function& function : input_.module->functions) {
-      if (options.wants(function.name)) add_function(function);
+      if (options.wants(function.name)) add_function(function, data[function.name]);
     }
   }
 
@@ -115,7 +145,9 @@ class Work {
       if (function == result_.functions.end()) continue;
       note_search(one, target_.isa->word, *function);
       if (!function->is_changed()) continue;
-      function->best = describe(model_, one.finalists[0].function, contracts_.at(one.name));
+      function->best = describe(model_, *input_.module, one.finalists[0].function, contracts_.at(one.name));
+      function->best.data_bytes = function->original.data_bytes;
+      function->gains = describe(one.gains, settings.goal, target_.abi);
       function->proved_by = verify::name_of(one.finalists[0].method);
     }
     new_assembly_ = found.assembly;
@@ -135,19 +167,16 @@ class Work {
     }
   }
 
+  const std::string& old_assembly() const { return input_.module->source.text; }
+  const std::string& new_assembly() const { return new_assembly_; }
+
  private:
   void add_headers_of(const std::string& path) {
     for (std::string& file : prerequisites(toolchain::Compiler(target_, build_).preprocess(path, {"-M", "-MF", "-"})))
       result_.stamp.files.push_back(std::move(file));
   }
 
-  isa::RegSet registers(const std::vector<std::string>& names) const {
-    isa::RegSet set;
-    for (const std::string& name : names) set |= target_.isa->registers_named(name, {});
-    return set;
-  }
-
-  void add_function(const ir::Function& function) {
+  void add_function(const ir::Function& function, int data_bytes) {
     const analysis::Contract& contract = contracts_.at(function.name);
     const std::optional<std::regex>& veneers = target_.isa->elf.veneers;
     store::Function& added = result_.functions.emplace_back(
@@ -155,7 +184,8 @@ class Work {
                         .reason = function.obstacle,
                         .state = (function.isa == nullptr ? target_.isa : function.isa)->state,
                         .is_veneer = veneers && matches(function.name, *veneers),
-                        .original = describe(model_, function, contract)});
+                        .original = describe(model_, *input_.module, function, contract)});
+    added.original.data_bytes = data_bytes;
     for (const isa::Reg reg : isa::members(contract.results))
       added.live_out.push_back(target_.isa->registers[reg].name);
   }
@@ -175,6 +205,8 @@ class Work {
       if (!options.functions.empty()) settings.functions.push_back(function.name);
     }
     settings.skip = options.skip;
+    settings.passes = options.passes;
+    settings.records_gains = true;
     settings.withheld = restrictions_.withheld;
     settings.refusal = restrictions_.refusal;
     settings.allows_literals = restrictions_.allows_literals(!input_.baseline.empty());
@@ -295,6 +327,17 @@ store::Result work_on(const Unit& unit, const std::string& recipe, const fs::pat
   }
   stamp();
   return result;
+}
+
+Examined examine(const Unit& unit) {
+  Examined examined{.result = {.name = unit.name, .effort = unit.options.effort}};
+  const fs::path anywhere;
+  Work work(unit, anywhere, examined.result);
+  work.read();
+  work.optimize();
+  examined.old_assembly = work.old_assembly();
+  examined.new_assembly = work.new_assembly();
+  return examined;
 }
 
 void serve(const fs::path& scratch, const std::string& recipe) {

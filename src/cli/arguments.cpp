@@ -307,12 +307,28 @@ class Grammar {
                     "Exit with 1 if any one function's cost grew by more")
         ->needs(against)
         ->type_name("PERCENT");
+    CLI::Option* misses =
+        optional_text(report, "--misses", asked.misses, "Write a small test and a bug report for each miss here")
+            ->type_name("FOLDER");
+    report.add_option("--top", asked.top, "Only for the N costliest misses of each compiler")
+        ->check(CLI::Range(1, 1'000'000))
+        ->needs(misses)
+        ->option_text("N");
+    report.add_option("--time", arguments_.seconds, "Reduce each function for at most so long (default: 60)")
+        ->check(CLI::PositiveNumber)
+        ->needs(misses)
+        ->option_text("SECONDS");
+    add_threads(report);
+
+    CLI::App& shows = *plain("shows", "What C-Vise runs for each candidate", Verb::Shows).group("");
+    shows.add_option("FILES", arguments_.inputs)->required()->expected(2);
   }
 
   void add_rules() {
     Arguments::Rules& asked = arguments_.rules;
     CLI::App& rules = *app.add_subcommand("rules", "Mine, prove and export peephole rules")->require_subcommand(1);
-    CLI::App& mine = command(rules, "mine", "Find rules in C, assembly and ELF files, or in a store", Verb::RulesMine);
+    CLI::App& mine =
+        command(rules, "mine", "Find rules in sources, ELF files, a compile_commands.json or a store", Verb::RulesMine);
     mine.add_option("INPUT", arguments_.inputs)->required();
     mine.add_option("-o,--output", arguments_.output, "The rule file to write")->required()->type_name("FILE");
     add_machine(mine);
@@ -323,6 +339,7 @@ class Grammar {
     mine.add_option("--windows", asked.most_windows, "Search so many pieces of code of each length (default: 3000)")
         ->check(CLI::Range(1, 100'000'000))
         ->option_text("N");
+    mine.add_flag("--all", asked.keeps_all, "Also keep the rules that hold only for one program's constants");
     add_budget(mine, "piece of code");
     add_threads(mine);
     add_compiler(mine);
@@ -341,6 +358,7 @@ class Grammar {
     to.add_option("-o,--output", arguments_.output, "The folder to write")->required()->type_name("FOLDER");
     to.add_option("--port", asked.port, "How the compiler spells the machine, in place of the built-in file")
         ->type_name("FILE");
+    to.add_flag("--all", asked.keeps_all, "Export every rule, and not only those that earn most of the gain");
     add_compiler(to);
   }
 

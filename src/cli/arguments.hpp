@@ -27,6 +27,7 @@ struct Arguments {
     Work,
     Merge,
     Report,
+    Shows,
     RulesMine,
     RulesList,
     RulesCheck,
@@ -96,6 +97,8 @@ struct Arguments {
     std::optional<std::string> against;
     double threshold = 0;
     std::optional<double> function_threshold;
+    std::optional<std::string> misses;  ///< The folder for them.
+    std::optional<size_t> top;
   } report;
   struct Rules {
     Words files;
@@ -105,6 +108,7 @@ struct Arguments {
     size_t most_windows = 0;
     std::string format;
     std::string port;
+    bool keeps_all = false;
   } rules;
 };
 

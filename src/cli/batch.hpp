@@ -12,4 +12,7 @@ ExitStatus write_report(const Arguments& arguments, const Console& console);
 /// One unit of a batch job, in a process that `run_batch` has started.
 ExitStatus work_for_batch(const Arguments& arguments);
 
+/// Gives `kDone` if a C file shows a miss, for C-Vise.
+ExitStatus check_candidate(const Arguments& arguments);
+
 }  // namespace whittle::cli

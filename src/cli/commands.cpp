@@ -29,6 +29,7 @@ ExitStatus dispatch(const Arguments& arguments, const Console& console) {
     case Arguments::Verb::Work: return work_for_batch(arguments);
     case Arguments::Verb::Merge: return merge_stores(arguments, console);
     case Arguments::Verb::Report: return write_report(arguments, console);
+    case Arguments::Verb::Shows: return check_candidate(arguments);
     case Arguments::Verb::RulesMine: return mine_rules(arguments, console);
     case Arguments::Verb::RulesList: return list_rules(arguments, console);
     case Arguments::Verb::RulesCheck: return check_rules(arguments, console);

@@ -1,9 +1,14 @@
 // whittle report
 
+#include <tbb/task_arena.h>
+
 #include <map>
 #include <ostream>
 
 #include "cli/batch.hpp"
+#include "misses/checker.hpp"
+#include "misses/folder.hpp"
+#include "misses/reduce.hpp"
 #include "report/quality.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -52,12 +57,34 @@ store::Contents contents_in(const std::string& path) {
   return contents;
 }
 
+/// Says whether it got to the end.
+bool write_misses(const Arguments& arguments, report::Quality& quality, const Console& console) {
+  misses::FolderOptions options{.path = arguments.report.misses.value_or(""), .tell = [&](const std::string& line) {
+                                  console.errors << line << '\n' << std::flush;
+                                }};
+  options.top = arguments.report.top.value_or(options.top);
+  options.seconds = arguments.seconds.value_or(options.seconds);
+  if (!misses::can_reduce())
+    console.errors << "whittle: warning: without Debian's cvise, a test that cannot be lifted is only partly reduced\n";
+  const CatchInterruption catch_interruption;
+  return misses::write_folders(quality.study, quality.misses, options);
+}
+
 }  // namespace
+
+ExitStatus check_candidate(const Arguments& arguments) {
+  const misses::Checker checker = misses::Checker::unpack(read_bytes(arguments.inputs[0]));
+  // C-Vise runs as many of these as there are cores.
+  const std::filesystem::path cache = std::filesystem::path(arguments.inputs[0]).parent_path();
+  const auto shows = [&] { return checker.seems_to_show(read_bytes(arguments.inputs[1]), cache); };
+  return tbb::task_arena(1).execute(shows) ? kDone : kDiffers;
+}
 
 ExitStatus write_report(const Arguments& arguments, const Console& console) {
   const Arguments::Report& asked = arguments.report;
   if (!(asked.threshold >= 0) || !(asked.function_threshold.value_or(0) >= 0))
     fail("a threshold is a percentage, from 0 up");
+  if (asked.misses == "") fail("--misses: give the name of a folder");
   const auto outputs = outputs_of(arguments);
   const report::Study study(contents_in(arguments.inputs[0]));
   report::Quality quality{.study = study, .misses = report::find_misses(study)};
@@ -72,6 +99,11 @@ ExitStatus write_report(const Arguments& arguments, const Console& console) {
   }
 
   std::string written;
+  if (asked.misses && !write_misses(arguments, quality, console)) {
+    console.errors << "whittle: stopped; the same command keeps the tests that are done\n";
+    return kUndecided;
+  }
+  if (asked.misses) written = fmt::format("Wrote {}.\n", (std::filesystem::path(*asked.misses) / "README.md").string());
   for (const auto& [path, writer] : outputs) {
     if (path == "-") {
       console.out << writer(quality);

@@ -13,6 +13,7 @@
 #include "rules/file.hpp"
 #include "rules/notation.hpp"
 #include "support/budgets.hpp"
+#include "support/output_folder.hpp"
 
 namespace whittle::cli {
 namespace {
@@ -56,7 +57,8 @@ std::string describe(const rules::Rule& rule) {
 }
 
 exporter::Export export_of(const rules::RuleSet& rule_set, const Arguments& arguments) {
-  const exporter::ExportOptions options{.port = arguments.rules.port, .compiler = arguments.compiler};
+  const exporter::ExportOptions options{
+      .port = arguments.rules.port, .compiler = arguments.compiler, .keeps_all = arguments.rules.keeps_all};
   if (arguments.rules.format == "json") return exporter::export_to_json(rule_set);
   return arguments.rules.format == "gcc" ? exporter::export_to_gcc(rule_set, options)
                                          : exporter::export_to_llvm(rule_set, options);
@@ -110,14 +112,11 @@ ExitStatus check_rules(const Arguments& arguments, const Console& console) {
 
 ExitStatus export_rules(const Arguments& arguments, const Console& console) {
   const RuleFile file(arguments);
-  const std::filesystem::path folder = arguments.output;
-  if (exists(folder) && !is_directory(folder)) fail("{}: this is not a folder", arguments.output);
+  OutputFolder folder(arguments.output, arguments.rules.format);
   rules::require_proofs(file.rule_set, false);
   const exporter::Export made = export_of(file.rule_set, arguments);
-  for (const auto& [name, contents] : made.files) {
-    create_directories((folder / name).parent_path());
-    write_atomically(folder / name, contents);
-  }
+  for (const auto& [name, contents] : made.files) folder.write(name, contents);
+  folder.remove_stale();
   report::Table rows;
   for (const exporter::Export::Entry& entry : made.entries)
     rows.push_back({entry.rule, entry.is_exported ? "exported" : "left out", entry.note});

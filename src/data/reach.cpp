@@ -132,6 +132,7 @@ class ReachFinder {
       add_pointed_to(name, address);
     }
     if (use.kind == Access) reach_.bases[name].is_accessed = true;
+    if (use.kind == Access && is_whole) reach_.bases[name].aimed_at.push_back(map_.object_at(address));
   }
 
   void add_neighbour(const std::string& name, const Object* object) {

@@ -9,7 +9,9 @@ struct Base {
   Bits address = 0;
   std::vector<const Object*> objects{};     ///< The function relies on their offsets from the symbol.
   std::vector<const Object*> neighbours{};  ///< Those further off, which an index might reach as well.
-  bool is_accessed = false;                 ///< Whether the function itself loads or stores through it.
+  /// Those at the addresses of its accesses, without any index. They are only a guess at which it means.
+  std::vector<const Object*> aimed_at{};
+  bool is_accessed = false;  ///< Whether the function itself loads or stores through it.
   bool is_hidden =
       false;  ///< Whether it is also named where whittle does not see its use, as by an unknown instruction.
 };

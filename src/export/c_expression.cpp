@@ -1,5 +1,9 @@
 #include "export/c_expression.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "support/error.hpp"
 
 namespace whittle::exporter {
@@ -17,16 +21,23 @@ class CPrinter {
     if (term.is_const()) return term.width() == 1 ? std::to_string(term.value()) : number(term.value(), term.width());
     if (term.is(Op::Var) || term.is(Op::Apply) || term::is_floating(term.op()))
       throw Unsupported("it needs a value that C cannot spell");
+    if (is_comparison(term)) return comparison(term, false);
+    // The caller may have its own spelling for what is negated.
+    if (term.is(Op::Not) && is_comparison(term[0]) && spell_(term[0]).empty()) return comparison(term[0], true);
     if (term.is(Op::Ite)) return fmt::format("({} ? {} : {})", (*this)(term[0]), (*this)(term[1]), (*this)(term[2]));
     if (term.width() == 1 && term[0].width() == 1 && (term.is(Op::Not) || term.is(Op::And) || term.is(Op::Or)))
       return logic(term);
-    return term.args().size() == 1 ? unary(term, word(term[0])) : binary(term, word(term[0]), word(term[1]));
+    if (term.args().size() == 1) return unary(term, word(term[0]));
+    if (term.is(Op::Add) && term[1].is_const() && is_small(-term[1].value() & term::ones(term.width())))
+      return cut(fmt::format("({} - {})", word(term[0]), -term[1].value() & term::ones(term.width())), term.width());
+    return binary(term, word(term[0]), right(term[1]));
   }
 
  private:
   static unsigned carrier(unsigned width) { return width <= 32 ? 32 : 64; }
+  static bool is_small(term::Bits value) { return value < 4096; }
   static std::string number(term::Bits value, unsigned width) {
-    return (value < 4096 ? std::to_string(value) : fmt::format("{:#x}", value)) + (width <= 32 ? "u" : "ull");
+    return (is_small(value) ? std::to_string(value) : fmt::format("{:#x}", value)) + (width <= 32 ? "u" : "ull");
   }
   static std::string cut(const std::string& text, unsigned width) {
     return width == carrier(width) ? text : fmt::format("({} & {})", text, number(term::ones(width), width));
@@ -43,9 +54,40 @@ class CPrinter {
 
   std::string word(const Term& term) const { return term.width() == 1 ? cast((*this)(term), 1) : (*this)(term); }
 
+  /// The left operand makes an operation unsigned, so a small number on the right needs no suffix.
+  std::string right(const Term& term) const {
+    return term.is_const() && is_small(term.value()) ? std::to_string(term.value()) : word(term);
+  }
+
+  static bool is_comparison(const Term& term) { return term.is(Op::Eq) || term.is(Op::Ult) || term.is(Op::Slt); }
+
+  std::string comparison(const Term& term, bool is_negated) const {
+    std::string a = word(term[0]);
+    std::string b = right(term[1]);
+    if (term.is(Op::Eq)) return fmt::format("({} {} {})", a, is_negated ? "!=" : "==", b);
+    if (term.is(Op::Slt)) {
+      a = as_signed(term[0], a);
+      b = as_signed(term[1], b);
+    }
+    return fmt::format("({} {} {})", a, is_negated ? ">=" : "<", b);
+  }
+
+  void add_operands(const Term& term, Op op, std::vector<std::string>& operands) const {
+    if (term.is(op)) {
+      for (const Term& part : term.args()) add_operands(part, op, operands);
+    } else {
+      const std::string text = (*this)(term);
+      operands.push_back(is_comparison(term.is(Op::Not) ? term[0] : term) ? without_parentheses(text) : text);
+    }
+  }
+
+  /// The operands of `&&` and `||` are sorted, so that equal conditions read alike.
   std::string logic(const Term& term) const {
     if (term.is(Op::Not)) return '!' + (*this)(term[0]);
-    return fmt::format("({} {} {})", (*this)(term[0]), term.is(Op::And) ? "&&" : "||", (*this)(term[1]));
+    std::vector<std::string> operands;
+    add_operands(term, term.op(), operands);
+    std::ranges::sort(operands);
+    return fmt::format("({})", fmt::join(operands, term.is(Op::And) ? " && " : " || "));
   }
 
   static std::string unary(const Term& term, const std::string& a) {
@@ -102,9 +144,6 @@ class CPrinter {
       case Op::Add: return cut(plain("+"), width);
       case Op::Sub: return cut(plain("-"), width);
       case Op::Mul: return cut(plain("*"), width);
-      case Op::Eq: return plain("==");
-      case Op::Ult: return plain("<");
-      case Op::Slt: return fmt::format("({} < {})", as_signed(term[0], a), as_signed(term[1], b));
       case Op::Concat: return fmt::format("(({} << {}) | {})", cast(a, width), term[1].width(), b);
       case Op::Rotr:
         return cut(fmt::format("(({0} >> {1} % {2}) | ({0} << ({2} - {1} % {2}) % {2}))", a, b, width), width);
@@ -118,5 +157,24 @@ class CPrinter {
 }  // namespace
 
 std::string c_expression(const Term& term, const Speller& spell) { return CPrinter(spell)(term); }
+
+std::string without_parentheses(const std::string& expression) {
+  int depth = 0;
+  for (size_t i = 0; i + 1 < expression.size(); ++i) {
+    depth += (expression[i] == '(' ? 1 : 0) - (expression[i] == ')' ? 1 : 0);
+    if (depth == 0) return expression;
+  }
+  return depth == 0 ? expression : expression.substr(1, expression.size() - 2);
+}
+
+std::string as_conjunct(const std::string& expression) {
+  std::string bare = without_parentheses(expression);
+  int depth = 0;
+  for (std::string_view rest = bare; !rest.empty(); rest.remove_prefix(1)) {
+    depth += (rest[0] == '(' ? 1 : 0) - (rest[0] == ')' ? 1 : 0);
+    if (depth == 0 && (rest.starts_with("||") || rest[0] == '?' || rest[0] == ',')) return '(' + bare + ')';
+  }
+  return bare;
+}
 
 }  // namespace whittle::exporter

@@ -16,4 +16,9 @@ using Speller = std::function<std::string(const term::Term&)>;
 /// `Unsupported` for floats.
 std::string c_expression(const term::Term& term, const Speller& spell);
 
+/// An expression without the parentheses around all of it, if it has some.
+std::string without_parentheses(const std::string& expression);
+/// An expression with just the parentheses that it needs beside `&&`: `a < b` for `(a < b)`, and `(a||b)` for `a||b`.
+std::string as_conjunct(const std::string& expression);
+
 }  // namespace whittle::exporter

@@ -12,6 +12,7 @@ struct ExportOptions {
   std::filesystem::path port{};
   /// The compiler that is run to see which rules it misses. Empty for the default.
   Command compiler{};
+  bool keeps_all = false;  ///< Whether to export every rule that has a form, and not only the short list.
 };
 
 /// Rules translated into a compiler's own format.

@@ -188,11 +188,14 @@ SystemCalls read_system_calls(const Settings& table, const Isa& isa) {
 
 Tools read_tools(const Settings& table) {
   table.allow({"command", "flags", "clang_flags", "package", "back_end", "front_flags", "assembler", "lacks", "refused",
-               "harmless"});
+               "harmless", "headers", "clang_headers", "library_package"});
   return {.compiler = table.list("command"),
           .flags = table.list("flags"),
           .clang_flags = table.list("clang_flags"),
           .package = table.text("package", ""),
+          .headers = table.list("headers"),
+          .clang_headers = table.list("clang_headers"),
+          .library_package = table.text("library_package", ""),
           .back_end = table.list("back_end"),
           .front_flags = table.list("front_flags"),
           .assembler = table.list("assembler"),

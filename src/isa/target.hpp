@@ -151,6 +151,10 @@ struct Tools {
   Command flags;
   Command clang_flags;  ///< In place of `flags`, for a compiler whose name holds "clang".
   std::string package;  ///< The Debian package that holds the compiler.
+  /// The folders with the headers of the target's C library, which `compiler` and Clang do not find by themselves.
+  std::vector<std::string> headers;
+  std::vector<std::string> clang_headers;
+  std::string library_package;  ///< The Debian package that holds that library.
   /// If set, the compiler makes an intermediate form with `front_flags`, and this program turns that into assembly.
   Command back_end;
   Command front_flags;

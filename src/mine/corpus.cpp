@@ -31,17 +31,6 @@ ir::Function with_empty_slots(ir::Function function) {
   return function;
 }
 
-std::unique_ptr<assembly::Module> module_of(const isa::Target& target, const store::Code& code,
-                                            const std::string& name) {
-  const isa::Dialect& dialect = target.isa->dialect;
-  std::string text;
-  if (!dialect.manual_slots.empty()) text += dialect.manual_slots.front() + '\n';
-  if (!dialect.legacy_syntax.empty()) text += dialect.legacy_syntax.back() + '\n';
-  text += fmt::format(".globl {0}\n{0}:\n", name);
-  for (const store::Line& line : code.lines) text += line.text + '\n';
-  return assembly::read_module(target, name, text);
-}
-
 /// What comes before the return, if the function is no more than that.
 std::optional<Instructions> body_of(const ir::Function& whole, const isa::Target& target) {
   const ir::Function function = with_empty_slots(whole);
@@ -68,15 +57,18 @@ void Corpus::add(const std::string& path, const ir::Function& function, const an
   const std::string place = fmt::format("{}: {}", std::filesystem::path(path).filename().string(), function.name);
   const auto has_effect = [&](size_t node) { return !own.insns[node].is_idle() && !own.insns[node].is_prefix(); };
   for (rules::Block& block : rules::blocks_of(own, cfg, liveness, contract, has_effect))
-    passages.push_back({.block = std::move(block), .place = place});
+    passages.push_back({.block = std::move(block), .file = path, .place = place});
   instructions += function.insns.size();
 } catch (const Unsupported&) {
   functions_.pop_back();
 }
 
-void Corpus::add(const std::string& path, const assembly::Module& module, const ipa::Knowledge& knowledge) {
+void Corpus::add(const std::string& path, const assembly::Module& module, const ipa::Knowledge& knowledge,
+                 const std::function<bool(const std::string&)>& is_wanted) {
   const std::map<std::string, analysis::Contract> contracts = ipa::contracts_of(module, knowledge);
-  for (const ir::Function& function : module.functions) add(path, function, contracts.at(function.name));
+  for (const ir::Function& function : module.functions) {
+    if (!is_wanted || is_wanted(function.name)) add(path, function, contracts.at(function.name));
+  }
 }
 
 void Corpus::add(const store::Result& result) {
@@ -84,10 +76,11 @@ void Corpus::add(const store::Result& result) {
     if (stored.status == store::Function::Status::Skipped || stored.state != target.isa->state) continue;
     ipa::Knowledge knowledge{.unknowns = analysis::Unknowns::Abi, .live_out = RegSet()};
     for (const std::string& name : stored.live_out) knowledge.live_out->set(target.isa->register_named(name, {}));
-    const std::unique_ptr<assembly::Module> before = module_of(target, stored.original, stored.name);
+    const std::unique_ptr<assembly::Module> before =
+        assembly::read_listing(target, stored.name, stored.original.texts());
     add(result.name.input, *before, knowledge);
     if (!stored.is_changed() || before->functions.size() != 1) continue;
-    const std::unique_ptr<assembly::Module> after = module_of(target, stored.best, stored.name);
+    const std::unique_ptr<assembly::Module> after = assembly::read_listing(target, stored.name, stored.best.texts());
     try {
       std::optional<Instructions> old = body_of(before->functions[0], target);
       std::optional<Instructions> made = body_of(after->functions.at(0), target);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "ipa/contracts.hpp"
 #include "mine/rewrite.hpp"
@@ -14,12 +15,15 @@ class Corpus {
  public:
   explicit Corpus(const isa::Target& for_target) : target(for_target) {}
 
-  void add(const std::string& path, const assembly::Module& module, const ipa::Knowledge& knowledge);
+  /// Adds the functions of a module, or only those whose names `is_wanted` accepts.
+  void add(const std::string& path, const assembly::Module& module, const ipa::Knowledge& knowledge,
+           const std::function<bool(const std::string&)>& is_wanted = {});
   /// Adds a batch result: the compiler's code for each function, and whittle's rewrites of the short ones.
   void add(const store::Result& result);
 
   struct CorpusBlock {
     rules::Block block;
+    std::string file;
     std::string place;
   };
 

@@ -8,6 +8,7 @@
 #include "mine/harvest.hpp"
 #include "mine/rank.hpp"
 #include "opt/peephole.hpp"
+#include "rules/specific.hpp"
 #include "support/text.hpp"
 
 namespace whittle::mine {
@@ -103,6 +104,8 @@ class Miner {
     }
     for (auto& [name, rule] : by_name) mined.rule_set.rules.push_back(std::move(rule));
     mined.tally.rules = static_cast<int>(mined.rule_set.rules.size());
+    if (!options_.keeps_specific)
+      mined.tally.specific = static_cast<int>(std::erase_if(mined.rule_set.rules, rules::has_specific_number));
     rank(mined.rule_set.rules, corpus_, options_.goal, options_.least_hits);
     return mined;
   }

@@ -10,6 +10,7 @@ struct Options {
   size_t most_windows = 3000;  ///< Of each length.
   uint64_t work = 5'000'000;   ///< For the search in each.
   int least_hits = 1;
+  bool keeps_specific = false;  ///< Whether to keep the rules for which `rules::has_specific_number` holds.
   Deadline deadline{};
 };
 
@@ -20,6 +21,7 @@ struct Tally {
   int with_constants = 0;    ///< The rewrites whose old code has an immediate.
   int beyond_constants = 0;  ///< Those of them that led to a rule with a symbolic constant.
   int rules = 0;             ///< Before subsumed and rare rules were dropped.
+  int specific = 0;          ///< Those of them that were dropped for their numbers.
 };
 
 struct Mined {

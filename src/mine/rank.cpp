@@ -14,12 +14,14 @@ void count_hits(std::vector<rules::Rule>& all, const Corpus& corpus, sim::Goal g
     rule.evidence = {};
     matcher.add(rule);
   }
-  for (const auto& [block, place] : corpus.passages) {
+  std::set<std::pair<const rules::Rule*, std::string>> files;
+  for (const auto& [block, file, place] : corpus.passages) {
     for (const rules::Match& match : (matcher.*find)(block)) {
       rules::Evidence& seen = all[static_cast<size_t>(match.rule - all.data())].evidence;
       seen.bytes += match.saving.bytes;
       seen.cycles += match.saving.cycles;
       seen.instructions += match.saving.instructions;
+      seen.files += files.emplace(match.rule, file).second ? 1 : 0;
       if (seen.hits++ > 0) continue;
       for (const size_t insn : match.window.insns) seen.example.push_back(isa::print(block.insns[insn].instruction));
       seen.place = place;

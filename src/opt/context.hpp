@@ -2,6 +2,7 @@
 
 #include "analysis/contract.hpp"
 #include "ir/instr_info.hpp"
+#include "opt/gain.hpp"
 #include "opt/settings.hpp"
 #include "opt/statistics.hpp"
 #include "rules/matcher.hpp"
@@ -77,6 +78,7 @@ struct FunctionContext {
   Statistics statistics;
   std::map<std::string, int> applied_rules;  ///< How often each has led to a better version.
   std::string trace;
+  std::vector<Gain> gains;
 };
 
 }  // namespace whittle::opt

@@ -39,6 +39,21 @@ std::string diff_of(const ir::Change& change) {
   return text;
 }
 
+Gain gain_of(const ir::Change& change, std::string_view pass, const BlockCost& difference) {
+  Gain gain{
+      .pass = pass, .cycles = -difference.cycles.expected(), .bytes = -difference.bytes, .length = -difference.length};
+  const auto add = [](const ir::PlacedBlock& placed, std::vector<ir::Instruction>& code) {
+    for (size_t index = 0; placed.block && index < placed.block->size(); ++index)
+      code.push_back((*placed.block)[index]);
+  };
+  for (const auto& [id, entry] : change.entries) {
+    if (entry.before.block == entry.after.block) continue;
+    add(entry.before, gain.before);
+    add(entry.after, gain.after);
+  }
+  return gain;
+}
+
 void add_to(BlockCost& sum, const BlockCost& more) {
   sum.cycles += more.cycles;
   sum.bytes += more.bytes;
@@ -305,6 +320,7 @@ void Editor::credit() {
     statistics.bytes -= entry.difference.bytes;
     statistics.cycles -= entry.difference.cycles.expected();
     if (entry.notes.rule != nullptr) ++context.applied_rules[entry.notes.rule->name];
+    if (context.settings.records_gains) context.gains.push_back(gain_of(entry.change, entry.pass, entry.difference));
   }
   history_.clear();
   applied_ = 0;

@@ -86,6 +86,7 @@ void improve(const OptimizerContext& shared, const FunctionTask& task, bool has_
   result.original = versions->original();
   if (versions->has_gain()) {
     result.finalists = versions->finalists();
+    result.gains = std::move(context.gains);
     result.applied_rules = std::move(context.applied_rules);
     result.gains_data_timing = !shared.settings.constant_time && versions->gains_data_timing(versions->best());
   }

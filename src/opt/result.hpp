@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "opt/gain.hpp"
 #include "opt/statistics.hpp"
 #include "search/enumerate/search.hpp"
 #include "verify/prover.hpp"
@@ -35,6 +36,7 @@ struct FunctionResult {
   bool gains_data_timing = false;  ///< Whether the time of the new code depends on data in a way that the old did not.
   std::map<std::string, int> applied_rules;  ///< How often each was applied on the way.
   std::string trace;                         ///< For `Settings::print_after`.
+  std::vector<Gain> gains;                   ///< For `Settings::records_gains`.
   /// What is known of the function as a whole. Slices add to the work, and to no claim.
   search::Summary search;
 

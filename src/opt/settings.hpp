@@ -32,6 +32,7 @@ struct Settings {
   /// The passes to run, or all if there are none. A name that starts with "no-" leaves that pass out.
   std::vector<std::string> passes;
   std::vector<std::string> print_after;  ///< The passes after which `FunctionResult::trace` gets the code.
+  bool records_gains = false;            ///< Whether to fill `FunctionResult::gains`.
   /// If set, what is found out about functions and slices is kept there for later runs. It never changes a result.
   ResultCache* cache = nullptr;
   std::span<const rules::RuleSet> rule_sets;  ///< Their rules are applied before anything is searched for.

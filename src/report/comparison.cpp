@@ -60,8 +60,13 @@ std::string file_name(const store::Name& name) { return std::filesystem::path(na
 Comparison::Change change_between(const Entry* before, const Entry* after) {
   const bool as_measured = before != nullptr && after != nullptr && before->is_measured && after->is_measured &&
                            before->function->original.measured.data == after->function->original.measured.data;
-  const auto cost = [&](const Entry* entry) {
-    return entry == nullptr ? 0 : cost_by(entry->result->name.goal, entry->function->original, as_measured);
+  const bool without_data =
+      before != nullptr && after != nullptr && before->result->counts_data != after->result->counts_data;
+  const auto cost = [&](const Entry* entry) -> double {
+    if (entry == nullptr) return 0;
+    const std::string& goal = entry->result->name.goal;
+    const store::Code& code = entry->function->original;
+    return goal == "size" && without_data ? code.bytes : cost_by(goal, code, as_measured);
   };
   return {.before = before, .after = after, .old_cost = cost(before), .new_cost = cost(after)};
 }

@@ -3,30 +3,24 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace whittle::report {
 
-/// A C file, cut into its top-level pieces so that one function can be shown, or compiled, without the others.
+/// The functions that a C file defines, each with the comments before it.
 class Excerpts {
  public:
-  struct Piece {
-    std::string_view text;     ///< With the comments before it.
-    std::string_view defines;  ///< The name of a function, if it defines one.
-  };
-
   /// The text must outlive this.
   explicit Excerpts(std::string_view source);
 
-  const std::vector<Piece>& pieces() const { return pieces_; }
-  /// The piece that defines a function, and then those of the functions that it needs. There are none if the
-  /// definition cannot be seen, as when a macro makes it.
-  std::vector<size_t> pieces_for(std::string_view symbol) const;
+  /// It is empty if the definition cannot be seen, as when a macro makes it.
+  std::string_view definition_of(std::string_view symbol) const;
 
  private:
-  std::vector<Piece> pieces_;
-  std::multimap<std::string_view, size_t> definitions_;
-  std::vector<size_t> shared_;  ///< The functions that tables and macros name.
+  std::map<std::string_view, std::string_view> definitions_;
 };
+
+/// One function of a preprocessed C file, with only the declarations and the other functions that it needs. If its
+/// definition cannot be seen, the whole file.
+std::string with_its_needs(std::string_view preprocessed, std::string_view symbol);
 
 }  // namespace whittle::report

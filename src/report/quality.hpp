@@ -2,6 +2,7 @@
 
 #include "report/comparison.hpp"
 #include "report/misses.hpp"
+#include "report/wording.hpp"
 
 namespace whittle::report {
 
@@ -18,8 +19,5 @@ std::string quality_csv(const Quality& quality);
 std::string quality_markdown(const Quality& quality);
 /// The main tables, for a terminal.
 std::string quality_text(const Quality& quality);
-
-/// The text on one line, without control characters.
-std::string printable(std::string text);
 
 }  // namespace whittle::report

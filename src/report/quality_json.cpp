@@ -19,13 +19,15 @@ Tree text_or_null(const std::string& text) { return text.empty() ? Tree() : Tree
 
 Tree tree_of(const Setup& setup) {
   return tree_of(setup.name, {{"compiler_version", setup.compiler_version},
+                              {"units", setup.units},
+                              {"failed", setup.failed},
                               {"functions", setup.functions},
                               {"changed", setup.changed},
                               {"skipped", setup.skipped},
                               {"benchmarked", setup.benchmarked},
                               {"at_best", setup.at_best},
-                              {"gap", setup.gap},
-                              {"saving", setup.saving},
+                              {"gap", setup.has_score() ? Tree(setup.gap) : Tree()},
+                              {"saving", setup.has_score() ? Tree(setup.saving) : Tree()},
                               {"cost", setup.cost},
                               {"best_cost", setup.best},
                               {"slots", setup.slots},
@@ -37,9 +39,15 @@ Tree tree_of(const Setup& setup) {
 Tree tree_of(const Miss& miss) {
   Tree cases = Tree::array();
   for (const Miss::Case& one : miss.cases)
-    cases.push_back({{"function", one.entry}, {"cost", one.cost}, {"got", one.got}, {"wanted", one.wanted}});
-  return {
-      {"title", miss.title}, {"compiler", miss.compiler}, {"goal", miss.goal}, {"cost", miss.cost}, {"cases", cases}};
+    cases.push_back({{"function", one.entry}, {"cost", one.cost}, {"got", one.got()}, {"wanted", one.wanted()}});
+  return {{"title", miss.title},
+          {"pass", text_or_null(miss.cause.pass)},
+          {"pattern", text_or_null(miss.cause.pattern)},
+          {"folder", text_or_null(miss.folder)},
+          {"compiler", miss.compiler},
+          {"goal", miss.goal},
+          {"cost", miss.cost},
+          {"cases", cases}};
 }
 
 Tree tree_of(const Comparison& comparison) {
@@ -86,10 +94,12 @@ Tree tree_of(const store::Code& code) {
                          {"data", run.data},
                          {"results", run.results}};
   return {{"code", lines},
+          {"literals", code.literals},
           {"notes", stalls},
           {"cycles", code.cycles > 0 ? Tree(code.cycles) : Tree()},
           {"worst_cycles", code.worst_cycles > 0 ? Tree(code.worst_cycles) : Tree()},
-          {"bytes", code.bytes},
+          {"bytes", code.size()},
+          {"data_bytes", code.data_bytes},
           {"instructions", code.instructions},
           {"empty_slots", code.empty_slots},
           {"measured", run.calls > 0 ? measured : Tree()}};
@@ -105,12 +115,11 @@ Tree tree_of(const Entry& entry, const Excerpts& source) {
                          {"constants", space.constants},
                          {"all_small_immediates", space.all_small_immediates}});
   }
-  const std::vector<size_t> pieces = source.pieces_for(function.name);
   return tree_of(
       entry.result->name,
       {{"name", function.name},
        {"command", text_or_null(entry.result->command)},
-       {"source", pieces.empty() ? Tree() : Tree(trim(source.pieces()[pieces[0]].text))},
+       {"source", text_or_null(std::string(source.definition_of(function.name)))},
        {"status", name_of(function.status)},
        {"reason", text_or_null(function.reason)},
        {"original", tree_of(function.original)},

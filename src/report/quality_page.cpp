@@ -6,9 +6,12 @@
 
 #include <cmath>
 
+#include "report/alignment.hpp"
+#include "report/bug_report.hpp"
 #include "report/excerpts.hpp"
 #include "report/page_files.hpp"
 #include "report/quality_json.hpp"
+#include "support/text.hpp"
 
 namespace whittle::report {
 namespace {
@@ -60,7 +63,15 @@ class Packer {
       Data& row = data["against"]["changes"][i];
       row.update({{"before", code(change.before)}, {"after", code(change.after)}});
       if (change.before != nullptr && change.after != nullptr)
-        row["alignment"] = align(change.before->function->original.lines, change.after->function->original.lines);
+        row["alignment"] = align(change.before->function->original, change.after->function->original);
+    }
+    for (size_t i = 0; i < quality_.misses.size(); ++i) {
+      const Miss& miss = quality_.misses[i];
+      const std::string report = miss.report.empty() ? unreduced_report(study_, miss, quality_.misses) : miss.report;
+      Data& row = data["misses"][i];
+      row["heading"] = miss.heading();
+      for (const std::string& line : std::vector<std::string>(absl::StrSplit(report, '\n')))
+        row["report"].push_back(texts_.number(line));
     }
     data.update({{"functions", functions},
                  {"kernels", kernels},
@@ -68,24 +79,16 @@ class Packer {
                  {"codes", codes_.rows},
                  {"lines", lines_.rows},
                  {"texts", texts_.rows},
-                 {"spaces", spaces_.rows},
-                 {"sources", sources_}});
+                 {"spaces", spaces_.rows}});
     return data;
   }
 
  private:
-  struct Source {
-    Excerpts excerpts;
-    size_t number = 0;
-  };
-
-  const Source& source_of(const store::Result& result) {
-    if (const auto known = known_sources_.find(result.source); known != known_sources_.end()) return known->second;
-    Source source{.excerpts = Excerpts(result.source), .number = sources_.size()};
-    Data& pieces = sources_.emplace_back(Data::array());
-    for (const Excerpts::Piece& piece : source.excerpts.pieces())
-      pieces.push_back({piece.text, piece.defines.empty() ? 0 : 1});
-    return known_sources_.emplace(result.source, std::move(source)).first->second;
+  /// The definition of a function, or else its whole file.
+  std::string_view source_of(const store::Result& result, const store::Function& function) {
+    const std::string_view definition =
+        excerpts_.try_emplace(result.source, result.source).first->second.definition_of(function.name);
+    return definition.empty() ? trim(result.source) : definition;
   }
 
   size_t number_of_code(const store::Code& code) {
@@ -93,15 +96,14 @@ class Packer {
     for (const store::Line& line : code.lines)
       lines.push_back(lines_.number({line.text, line.cycles, texts_.number(line.note)}));
     const store::Measurement& run = code.measured;
-    return codes_.number({lines, rounded(code.cycles), code.worst_cycles, code.bytes, code.instructions,
-                          code.empty_slots, rounded(run.cycles), run.calls, rounded(run.veneer_cycles),
-                          texts_.number(run.trouble)});
+    return codes_.number({lines, rounded(code.cycles), code.worst_cycles, code.size(), code.data_bytes, code.literals,
+                          code.instructions, code.empty_slots, rounded(run.cycles), run.calls,
+                          rounded(run.veneer_cycles), texts_.number(run.trouble)});
   }
 
   Data row_of(const Entry& entry) {
     const store::Function& function = *entry.function;
     const store::Result& result = *entry.result;
-    const Source& source = source_of(result);
     Data spaces = Data::array();
     for (const store::Exhausted& space : function.exhausted) {
       const auto listed = [&](const auto& items) { return texts_.number(fmt::to_string(fmt::join(items, " "))); };
@@ -111,14 +113,14 @@ class Packer {
     const int marks = (entry.is_measured ? 1 : 0) | (function.cut_short ? 2 : 0) |
                       (function.gains_data_timing ? 4 : 0) | (function.gain_unconfirmed ? 8 : 0);
     return {texts_.number(function.name),
-            units_.number({texts_.number(result.name.input), entry.setup, texts_.number(result.command),
-                           texts_.number(result.core), source.number}),
+            units_.number({texts_.number(result.name.input), entry.setup, texts_.number(result.command_line()),
+                           texts_.number(result.core)}),
             entry.kernel,
             texts_.number(name_of(function.status)),
             texts_.number(function.is_changed() ? function.proved_by : function.reason),
             number_of_code(function.original),
             function.is_changed() ? Data(number_of_code(function.best)) : Data(-1),
-            texts_.number(function.is_changed() ? align(function.original.lines, function.best.lines) : ""),
+            texts_.number(function.is_changed() ? align(function.original, function.best) : ""),
             rounded(entry.cost),
             rounded(entry.improved),
             rounded(entry.best),
@@ -126,7 +128,7 @@ class Packer {
             entry.veneers,
             marks,
             spaces,
-            source.excerpts.pieces_for(function.name)};
+            texts_.number(source_of(result, function))};
   }
 
   const Quality& quality_;
@@ -136,8 +138,7 @@ class Packer {
   Pool codes_;
   Pool spaces_;
   Pool units_;
-  Data sources_ = Data::array();
-  std::map<std::string_view, Source> known_sources_;
+  std::map<std::string_view, Excerpts> excerpts_;
 };
 
 }  // namespace

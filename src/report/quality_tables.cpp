@@ -4,8 +4,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-
 #include "report/quality.hpp"
 #include "report/table.hpp"
 #include "support/text.hpp"
@@ -20,7 +18,6 @@ struct Section {
   std::vector<std::string> sentences{};
 };
 
-std::string amount(double value) { return fmt::format("{}", std::round(value * 100) / 100); }
 std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 std::string signed_percent(double fraction) { return fmt::format("{:+.1f}%", 100 * fraction); }
 std::string author_of(const store::Name& name) {
@@ -40,10 +37,16 @@ Section totals_section(const Study& study) {
   Section section{.title = "Distance from the best code known",
                   .table = {{"target", "compiler", "goal", "functions", "run", "at best", "above best", "rewritten",
                              "whittle saves", "empty slots", "veneers"}}};
+  const auto score = [](const Setup& setup, double fraction) {
+    return setup.has_score() ? percent(fraction) : "no score";
+  };
   for (const Setup& setup : study.setups) {
+    if (setup.failed > 0)
+      section.sentences.push_back(
+          fmt::format("{}: {} of {} failed.", setup.name.setup(), setup.failed, counted(setup.units, "unit")));
     section.table.push_back({setup.name.target, author_of(setup.name), setup.name.goal, std::to_string(setup.functions),
-                             std::to_string(setup.benchmarked), std::to_string(setup.at_best), percent(setup.gap),
-                             std::to_string(setup.changed), percent(setup.saving),
+                             std::to_string(setup.benchmarked), std::to_string(setup.at_best), score(setup, setup.gap),
+                             std::to_string(setup.changed), score(setup, setup.saving),
                              setup.slots == 0 ? "" : fmt::format("{} of {}", setup.empty_slots, setup.slots),
                              setup.veneers == 0 ? "" : std::to_string(setup.veneers)});
   }
@@ -53,8 +56,8 @@ Section totals_section(const Study& study) {
 }
 
 std::string pattern_of(const Miss::Case& one) {
-  if (one.got.empty()) return one.wanted.empty() ? "" : ": with " + one.wanted;
-  return one.wanted.empty() ? ": without " + one.got : fmt::format(": {} -> {}", one.got, one.wanted);
+  if (one.got().empty()) return one.wanted().empty() ? "" : ": with " + one.wanted();
+  return one.wanted().empty() ? ": without " + one.got() : fmt::format(": {} -> {}", one.got(), one.wanted());
 }
 
 Section misses_section(const Quality& quality, const std::string& goal) {
@@ -64,7 +67,7 @@ Section misses_section(const Quality& quality, const std::string& goal) {
     const Entry& example = quality.study.entries[miss.cases[0].entry];
     if (miss.goal != goal) continue;
     section.table.push_back(
-        {amount(miss.cost), std::to_string(miss.cases.size()), miss.compiler, miss.title,
+        {figure(miss.cost), std::to_string(miss.cases.size()), miss.compiler, miss.heading(),
          fmt::format("{} on {}{}", example.function->name, example.result->name.target, pattern_of(miss.cases[0]))});
   }
   return section;
@@ -77,7 +80,7 @@ Section ranking_section(const Study& study) {
     std::vector<std::string> places;
     for (const auto& [entry, is_new, code] : kernel.versions) {
       std::string place = fmt::format("{}{}: {}", author_of(study.entries[entry].result->name),
-                                      is_new ? " + whittle" : "", amount(code->measured.cycles));
+                                      is_new ? " + whittle" : "", figure(code->measured.cycles));
       if (code->measured.calls > 0 && !contains(places, place)) places.push_back(std::move(place));
     }
     const Entry& any = study.entries[kernel.versions[0].entry];
@@ -123,8 +126,8 @@ Section changes_section(const Comparison& comparison, std::string_view kind) {
     if (change.kind() != kind) continue;
     const store::Name& name = change.entry().result->name;
     section.table.push_back({change.entry().function->name, name.input, name.setup(),
-                             change.before == nullptr ? "" : amount(change.old_cost),
-                             change.after == nullptr ? "" : amount(change.new_cost),
+                             change.before == nullptr ? "" : figure(change.old_cost),
+                             change.after == nullptr ? "" : figure(change.new_cost),
                              change.growth() == 0 ? "" : signed_percent(change.growth())});
   }
   if (kind == "won") std::reverse(section.table.begin() + 1, section.table.end());
@@ -149,15 +152,6 @@ std::vector<Section> sections_of(const Quality& quality, size_t rows, bool has_a
   return sections;
 }
 
-std::string as_markdown_text(const std::string& text) {
-  std::string escaped;
-  for (const char c : printable(text)) {
-    if (contains(std::string_view("\\`*_[]|~$!"), c)) escaped += '\\';
-    escaped += c;
-  }
-  return absl::StrReplaceAll(escaped, {{"&", "&amp;"}, {"<", "&lt;"}});
-}
-
 /// A spreadsheet would take text that starts like a formula for one, so that gets an apostrophe before it.
 std::string as_csv_text(const std::string& text) {
   const bool is_risky = !text.empty() && (contains(std::string_view("=+-@"), text[0]) || is_space(text[0]));
@@ -166,8 +160,8 @@ std::string as_csv_text(const std::string& text) {
 
 std::vector<std::string> csv_figures(const store::Code& code, bool exists) {
   if (!exists) return std::vector<std::string>(5);
-  return {code.cycles > 0 ? amount(code.cycles) : "", code.measured.calls > 0 ? amount(code.measured.cycles) : "",
-          std::to_string(code.bytes), std::to_string(code.instructions), std::to_string(code.empty_slots)};
+  return {code.cycles > 0 ? figure(code.cycles) : "", code.measured.calls > 0 ? figure(code.measured.cycles) : "",
+          std::to_string(code.size()), std::to_string(code.instructions), std::to_string(code.empty_slots)};
 }
 
 std::string csv_name(const store::Name& name, const std::string& function, std::string_view status,
@@ -185,18 +179,13 @@ std::string changes_csv(const Comparison& comparison) {
     const store::Name& name = change.entry().result->name;
     text += fmt::format("{}{},{}\r\n",
                         csv_name(name, change.entry().function->name, change.kind(), std::string(unit_of(name.goal))),
-                        change.before == nullptr ? "" : amount(change.old_cost),
-                        change.after == nullptr ? "" : amount(change.new_cost));
+                        change.before == nullptr ? "" : figure(change.old_cost),
+                        change.after == nullptr ? "" : figure(change.new_cost));
   }
   return text;
 }
 
 }  // namespace
-
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return absl::ascii_iscntrl(c); }, ' ');
-  return text;
-}
 
 std::string quality_text(const Quality& quality) {
   constexpr size_t kRows = 10;
@@ -244,7 +233,7 @@ std::string quality_csv(const Quality& quality) {
                         csv_name(entry.result->name, function.name, name_of(function.status), function.reason),
                         fmt::join(csv_figures(function.original, true), ","),
                         fmt::join(csv_figures(function.best, function.is_changed()), ","), entry.veneers,
-                        amount(entry.cost), amount(entry.best), study.kernels[entry.kernel].results_differ);
+                        figure(entry.cost), figure(entry.best), study.kernels[entry.kernel].results_differ);
   }
   constexpr size_t kCommasBetweenFigures = 13;
   for (const store::Result& result : study.contents.results) {

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "report/wording.hpp"
+
 namespace whittle::report {
 namespace {
 
@@ -26,6 +28,23 @@ bool is_comparable(const Entry& entry, const store::Code& other) {
   return own.callees == other.callees && (entry.result->name.goal != "speed" || (!own.has_loop && !other.has_loop));
 }
 
+/// The model chose each rewrite for speed. One that takes more cycles on its benchmark's data is no better version.
+store::Contents without_slower_rewrites(store::Contents contents) {
+  for (store::Result& result : contents.results) {
+    for (store::Function& function : result.functions) {
+      const double before = function.original.measured.cycles;
+      const double after = function.best.measured.cycles;
+      if (result.name.goal != "speed" || !ran_alike(function.original, function.best) || after <= before) continue;
+      function.status = Standing::Unchanged;
+      function.reason = fmt::format("its rewrite measures slower: {} cycles against {}", figure(after), figure(before));
+      function.best = {};
+      function.proved_by.clear();
+      function.gains_data_timing = function.gain_unconfirmed = false;
+    }
+  }
+  return contents;
+}
+
 template <typename Key>
 size_t number_of(std::map<Key, size_t>& numbers, const Key& key) {
   return numbers.try_emplace(key, numbers.size()).first->second;
@@ -35,7 +54,7 @@ size_t number_of(std::map<Key, size_t>& numbers, const Key& key) {
 
 double cost_by(std::string_view goal, const store::Code& code, bool as_measured) {
   if (goal == "speed") return as_measured ? code.measured.cycles : code.cycles;
-  return goal == "size" ? code.bytes : code.instructions;
+  return goal == "size" ? code.size() : code.instructions;
 }
 
 std::string_view unit_of(std::string_view goal) {
@@ -43,7 +62,7 @@ std::string_view unit_of(std::string_view goal) {
   return goal == "size" ? "bytes" : "instructions";
 }
 
-Study::Study(store::Contents from) : contents(std::move(from)) {
+Study::Study(store::Contents from) : contents(without_slower_rewrites(std::move(from))) {
   gather();
   for (Kernel& kernel : kernels) rank(kernel);
   for (size_t index = 0; index < entries.size(); ++index) find_best(index);
@@ -65,8 +84,9 @@ void Study::gather() {
   }
   std::map<std::array<std::string_view, 3>, size_t> numbers;
   for (const auto& [name, results] : by_setup) {
-    setups.push_back({.name = name, .compiler_version = results[0]->compiler_version});
+    setups.push_back({.name = name, .compiler_version = results[0]->compiler_version, .units = results.size()});
     for (const store::Result* result : results) {
+      setups.back().failed += result->status == store::Result::Status::Done ? 0 : 1;
       for (const store::Function& function : result->functions) {
         const size_t kernel = number_of(numbers, {result->name.input, result->name.target, function.name});
         kernels.resize(numbers.size());
@@ -82,7 +102,7 @@ void Study::gather() {
 void Study::rank(Kernel& kernel) {
   std::ranges::stable_sort(kernel.versions, {}, [](const Kernel::Version& version) {
     const store::Code& code = *version.code;
-    return std::tuple(!was_run(code), code.measured.cycles, code.cycles == 0, code.cycles, code.bytes, version.is_new);
+    return std::tuple(!was_run(code), code.measured.cycles, code.cycles == 0, code.cycles, code.size(), version.is_new);
   });
   const auto author = [&](const Kernel::Version& version) {
     const store::Name& name = entries[version.entry].result->name;

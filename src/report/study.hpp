@@ -42,6 +42,8 @@ struct Kernel {
 struct Setup {
   store::Name name;  ///< Without an input.
   std::string compiler_version;
+  size_t units = 0;
+  size_t failed = 0;  ///< Of those.
   size_t functions = 0;
   size_t changed = 0;
   size_t skipped = 0;
@@ -55,6 +57,9 @@ struct Setup {
   int empty_slots = 0;
   int empty_slots_after = 0;
   int veneers = 0;
+
+  /// Whether any function counts for `gap` and `saving`.
+  bool has_score() const { return cost > 0; }
 };
 
 /// Something that a reader should know before trusting the figures.

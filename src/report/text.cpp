@@ -1,33 +1,28 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
+#include "report/alignment.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
+#include "report/wording.hpp"
 
 namespace whittle::report {
 namespace {
 
 using Status = opt::FunctionResult::Status;
 
-std::string figure(double value) { return fmt::format("{:g}", std::round(value * 100) / 100); }
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string summary_of(const opt::Version& version) {
   return fmt::format("{} modelled cycles, {} bytes, {}", figure(version.cost.cycles), version.cost.bytes,
                      counted(version.cost.length, "instruction"));
 }
 
-std::string side_by_side(const opt::Version& before, const opt::Version& after, const std::string& heading) {
-  Table table{{"", heading, "whittle"}};
-  const std::vector<std::string> left = ir::listing(before.function);
-  const std::vector<std::string> right = ir::listing(after.function);
-  for (size_t i = 0; i < std::max(left.size(), right.size()); ++i)
-    table.push_back({"", i < left.size() ? left[i] : "", i < right.size() ? right[i] : ""});
+std::string listings(const opt::Version& before, const opt::Version& after, const std::string& heading) {
+  Table table{{"", heading, "", "whittle"}};
+  for (std::vector<std::string>& row : side_by_side(ir::listing(before.function), ir::listing(after.function))) {
+    row.emplace(row.begin());
+    table.push_back(std::move(row));
+  }
   const auto add = [&](const std::string& label, auto get) {
-    table.push_back({label, figure(get(before)), figure(get(after))});
+    table.push_back({label, figure(get(before)), "", figure(get(after))});
   };
   add("cycles, modelled", [](const opt::Version& version) { return version.cost.cycles; });
   if (before.cost.bound && after.cost.bound &&
@@ -99,7 +94,7 @@ std::string function_text(const opt::FunctionResult& result, const Run::File& fi
   std::string text = fmt::format("{}: {} -> {} modelled cycles, {} -> {} bytes, {} -> {} instructions\n\n", result.name,
                                  figure(before.cost.cycles), figure(after.cost.cycles), before.cost.bytes,
                                  after.cost.bytes, before.cost.length, after.cost.length);
-  text += side_by_side(before, after, file.baseline.empty() ? "original" : "compiler");
+  text += listings(before, after, file.baseline.empty() ? "original" : "compiler");
   text += fmt::format("\n  proved equivalent, by {}\n", verify::name_of(after.method));
   for (const auto& [rule, count] : result.applied_rules)
     text += fmt::format("  rule {} applied {}\n", rule, counted(count, "time"));

@@ -212,6 +212,13 @@ Term is_among(const Term& index, const RegSet& set) {
   return any;
 }
 
+RegSet registers_meeting(const Term& condition, const RegSet& candidates) {
+  RegSet meeting;
+  for (const Reg reg : isa::members(candidates))
+    meeting[reg] = term::evaluate(condition, [&](const Term&) { return Bits{reg}; }) != 0;
+  return meeting;
+}
+
 Term bytes_of(const Lines& lines) {
   constexpr unsigned kWord = 32;
   Term sum = term::constant(0, kWord);

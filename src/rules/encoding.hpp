@@ -21,6 +21,8 @@ Term registers_fit(const Lines& lines);
 
 /// The condition that `index` is the index of a register in `set`.
 Term is_among(const Term& index, const RegSet& set);
+/// The reverse: those of `candidates` that meet a condition on one index.
+RegSet registers_meeting(const Term& condition, const RegSet& candidates);
 
 /// The bytes of some lines as a word, with short forms where they fit. A label is taken to be within their reach.
 Term bytes_of(const Lines& lines);

@@ -46,7 +46,7 @@ void refuse_stack_moves(const Rule& rule, Reg stack) {
 }
 
 Rule read_rule(const isa::Settings& entry, const isa::Target& target) {
-  entry.allow({"name", "match", "replace", "when", "hits", "saves", "example", "from", "seal"});
+  entry.allow({"name", "match", "replace", "when", "hits", "files", "saves", "example", "from", "seal"});
   if (!entry.has("replace")) fail_at(entry.where(), "'replace' is missing; it may be an empty list");
   const Wording wording{
       .match = texts_of(entry, "match"), .replace = texts_of(entry, "replace"), .when = texts_of(entry, "when")};
@@ -59,6 +59,7 @@ Rule read_rule(const isa::Settings& entry, const isa::Target& target) {
   saves.allow({"bytes", "cycles", "instructions"});
   const auto saved = [&](std::string_view key) { return saves.number(key, -kMostCounted, kMostCounted, 0); };
   rule.evidence = {.hits = entry.number("hits", 0, kMostCounted, 0),
+                   .files = entry.number("files", 0, kMostCounted, 0),
                    .bytes = saved("bytes"),
                    .cycles = saved("cycles"),
                    .instructions = saved("instructions"),
@@ -91,8 +92,9 @@ std::string text_of(const Rule& rule) {
     parts.resize(seen.example.size());
     std::ranges::transform(seen.example, parts.begin(), in_quotes);
     text += fmt::format(
-        "hits = {}\nsaves = {{ bytes = {}, cycles = {}, instructions = {} }}\nexample = [{}]\nfrom = {}\n", seen.hits,
-        seen.bytes, seen.cycles, seen.instructions, fmt::join(parts, ", "), in_quotes(seen.place));
+        "hits = {}\n{}saves = {{ bytes = {}, cycles = {}, instructions = {} }}\nexample = [{}]\nfrom = {}\n", seen.hits,
+        seen.files == 0 ? "" : fmt::format("files = {}\n", seen.files), seen.bytes, seen.cycles, seen.instructions,
+        fmt::join(parts, ", "), in_quotes(seen.place));
   }
   return rule.seal.empty() ? text : text + fmt::format("seal = {}\n", in_quotes(rule.seal));
 }

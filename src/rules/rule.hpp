@@ -45,6 +45,7 @@ struct Variable {
 
 /// The condition that a register is dead after the matched code. `index` is as in `Argument::value`.
 inline Term dead(const Term& index) { return term::apply("dead", index, 1); }
+inline bool is_test_of_liveness(const Term& term) { return term.is(term::Op::Apply) && term == dead(term[0]); }
 
 struct Condition {
   std::string text;
@@ -54,6 +55,7 @@ struct Condition {
 /// What a rule saved on the code that it was mined from.
 struct Evidence {
   int hits = 0;
+  int files = 0;  ///< In how many they lie. Zero if that is not known.
   int bytes = 0;
   int cycles = 0;
   int instructions = 0;

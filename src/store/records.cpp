@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
 
 namespace whittle::store {
 namespace {
@@ -35,15 +37,54 @@ void from_json(const nlohmann::json& json, Line& line) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, calls, cycles, veneer_cycles, data, results, trouble)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, lines, cycles, worst_cycles, bytes, instructions, slots, empty_slots, has_loop,
-                                   callees, plain_calls, measured)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, lines, cycles, worst_cycles, bytes, data_bytes, instructions, slots,
+                                   empty_slots, has_loop, callees, plain_calls, literals, measured)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gain, pass, saving, removed, added, slice, removed_at)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Invocation, specs, target, core, compiler, flags, reserve, memory, constant_time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exhausted, length, lower_bound, instructions, constants, all_small_immediates)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Function, name, status, reason, state, is_veneer, live_out, original, best,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Function, name, status, reason, state, is_veneer, live_out, original, best, gains,
                                    proved_by, exhausted, cut_short, gains_data_timing, gain_unconfirmed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Name, input, target, compiler, flags, goal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stamp, recipe, files, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, name, stamp, status, message, core, command, compiler_version, whittle,
-                                   effort, seconds, source, functions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Result, name, stamp, status, message, core, command, invocation, compiler_version,
+                                   whittle, effort, seconds, source, preprocessed, counts_data, functions)
+
+namespace {
+
+/// Brings a record of whittle 0.1 up to date.
+void migrate(nlohmann::json& record) {
+  const Name name = record.at("name");
+  const std::string command = record.at("command");
+  const std::string front = command.substr(0, command.find(" | "));
+  const std::vector<std::string> machine = absl::StrSplit(name.target, '/');
+  record["invocation"] =
+      Invocation{.target = machine[0], .core = machine.size() > 1 ? machine[1] : "", .compiler = split(front, " ")};
+  record.update({{"preprocessed", ""}, {"counts_data", false}});
+  for (nlohmann::json& function : record.at("functions")) {
+    function["gains"] = nlohmann::json::array();
+    for (nlohmann::json* code : {&function.at("original"), &function.at("best")}) {
+      code->update({{"data_bytes", 0}, {"literals", nlohmann::json::array()}});
+      // It holds an estimate where there is no bound.
+      if (code->at("has_loop").get<bool>() || !code->at("callees").empty()) (*code)["worst_cycles"] = 0;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Code::texts() const {
+  std::vector<std::string> all;
+  all.reserve(lines.size());
+  for (const Line& line : lines) all.push_back(line.text);
+  return all;
+}
+
+std::string Result::command_line() const {
+  constexpr std::string_view kToOutput = " -S -o - ";
+  if (command.empty() || command.find(kToOutput) != std::string::npos) return command;
+  const size_t pipe = std::min(command.find(" | "), command.size());
+  return fmt::format("{}{}{}{}", command.substr(0, pipe), kToOutput, join_words({name.input}), command.substr(pipe));
+}
 
 std::string Name::setup() const {
   std::string text = target;
@@ -64,14 +105,9 @@ std::string encode(const Result& result) {
 }
 
 Result decode(std::string_view text) try {
-  Result result = nlohmann::json::parse(text).get<Result>();
-  // Early stores hold an estimate where there is no bound.
-  for (Function& function : result.functions) {
-    for (Code* code : {&function.original, &function.best}) {
-      if (code->has_loop || !code->callees.empty()) code->worst_cycles = 0;
-    }
-  }
-  return result;
+  nlohmann::json record = nlohmann::json::parse(text);
+  if (!record.contains("invocation")) migrate(record);
+  return record.get<Result>();
 } catch (const nlohmann::json::exception& error) {
   fail("a record is damaged: {}", error.what());
 }

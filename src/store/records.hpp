@@ -38,14 +38,31 @@ struct Code {
   std::vector<Line> lines;
   double cycles = 0;     ///< As modelled, or zero if its control flow is not understood.
   int worst_cycles = 0;  ///< No run takes more. Zero if no such bound is known.
-  int bytes = 0;
+  int bytes = 0;         ///< Of its code and its literals.
+  int data_bytes = 0;    ///< Of the other read-only data that only it needs.
   int instructions = 0;
   int slots = 0;  ///< Delay slots.
   int empty_slots = 0;
   bool has_loop = false;
   std::vector<std::string> callees;      ///< Each once. That of a call through a register has no name.
   std::vector<std::string> plain_calls;  ///< The callee of each direct call that cannot switch state.
+  std::vector<std::string> literals;     ///< Those that the lines name, each as a line of assembly.
   Measurement measured;
+
+  int size() const { return bytes + data_bytes; }
+  std::vector<std::string> texts() const;
+};
+
+/// One change on the way from a compiler's code to whittle's.
+struct Gain {
+  std::string pass;
+  double saving = 0;  ///< By the goal, and as modelled.
+  /// The instructions that go and those that come. One that only moves, or gets other registers, is neither.
+  std::vector<Line> removed;
+  std::vector<Line> added;
+  /// If the removed instructions lie close together: they, with those between them and a few on either side.
+  std::vector<std::string> slice;
+  std::vector<size_t> removed_at;  ///< Their places in `slice`.
 };
 
 /// A space that holds no better sequence of up to `length` instructions.
@@ -68,6 +85,7 @@ struct Function {
   std::vector<std::string> live_out;
   Code original;
   Code best;  ///< Empty unless it is changed.
+  std::vector<Gain> gains;
   std::string proved_by;
   std::vector<Exhausted> exhausted;
   bool cut_short = false;
@@ -97,6 +115,18 @@ struct Stamp {
   std::string key;                 ///< A digest of the recipe and of those files.
 };
 
+/// What it takes to treat another C file as a unit's input was treated.
+struct Invocation {
+  std::vector<std::string> specs;
+  std::string target;
+  std::string core;  ///< Empty for the target's own, like `compiler`.
+  std::vector<std::string> compiler{};
+  std::vector<std::string> flags{};
+  std::vector<std::string> reserve;
+  std::string memory;
+  bool constant_time = false;
+};
+
 /// What came of one unit.
 struct Result {
   enum class Status : uint8_t { Done, Failed, TimedOut, Crashed };
@@ -106,13 +136,19 @@ struct Result {
   Status status = Status::Done;
   std::string message;  ///< What went wrong. One that is done may have a warning here.
   std::string core;
-  std::string command;  ///< The compiler with all of its flags.
+  std::string command;  ///< A line for a shell that prints the compiler's assembly, in the job's folder.
+  Invocation invocation;
   std::string compiler_version;
   std::string whittle;  ///< Its version, and a digest of the program.
   int64_t effort = 0;   ///< Zero if it was only measured.
   double seconds = 0;
-  std::string source;  ///< If the input is compiled.
+  std::string source;        ///< If the input is compiled.
+  std::string preprocessed;  ///< If it is C.
+  bool counts_data = true;   ///< Whether `Code::data_bytes` is known.
   std::vector<Function> functions;
+
+  /// `command`, completed if it is from whittle 0.1, which named neither an input nor an output.
+  std::string command_line() const;
 };
 
 std::string_view name_of(Function::Status status);

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "store/digest.hpp"
 #include "support/error.hpp"
@@ -54,10 +55,12 @@ std::vector<Store::Known> Store::made_by(const std::string& recipe) const {
   return known;
 }
 
-/// The row starts with a record and its source.
+/// The row starts with a record and its source. In place of the preprocessed source, the record has its digest.
 Result Store::read(const Row& row) const try {
   Result result = decode(row.text(0));
   result.source = row.text(1);
+  database_.run("SELECT text FROM sources WHERE digest = ?", {std::exchange(result.preprocessed, "")},
+                [&](const Row& found) { result.preprocessed = found.text(0); });
   return result;
 } catch (const InputError& error) {
   fail("{}: {}", path_.string(), error.what());
@@ -118,9 +121,11 @@ void Store::save(const Name& name, const Result& result) const {
   const std::string source = Digest().add(result.source).hex();
   Result bare = result;
   bare.source.clear();
+  bare.preprocessed = Digest().add(result.preprocessed).hex();
   const Stamp& stamp = result.stamp;
   database_.write([&] {
     database_.run("INSERT OR IGNORE INTO sources VALUES (?, ?)", {source, result.source});
+    database_.run("INSERT OR IGNORE INTO sources VALUES (?, ?)", {bare.preprocessed, result.preprocessed});
     database_.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?)",
                   {stamp.key, stamp.recipe, absl::StrJoin(stamp.files, "\n"), static_cast<int64_t>(result.status),
                    source, encode(bare)});

@@ -132,7 +132,7 @@ void write_atomically(const fs::path& path, std::string_view contents) {
     return;
   }
   const fs::path real = fs::weakly_canonical(path);
-  const fs::path draft = fmt::format("{}.{}.tmp", real.string(), getpid());
+  const fs::path draft = fmt::format("{}.{}.tmp", real.string(), gettid());
   const File file(std::fopen(draft.c_str(), "wb"));
   std::error_code ignored;
   if (fs::exists(real)) fs::permissions(draft, fs::status(real).permissions(), ignored);

@@ -1,6 +1,8 @@
 #include "support/process.hpp"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
@@ -102,6 +104,14 @@ Command split_words(std::string_view line) {
   }
   if (quote != 0) fail("a quote is not closed in: {}", line);
   return words;
+}
+
+std::string join_words(const Command& words) {
+  const auto is_plain = [](char c) { return is_word(c) || contains(std::string_view("-=+.,/:@%"), c); };
+  return absl::StrJoin(words, " ", [&](std::string* line, const std::string& word) {
+    const bool needs_quotes = word.empty() || !std::ranges::all_of(word, is_plain);
+    *line += needs_quotes ? '\'' + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + '\'' : word;
+  });
 }
 
 std::optional<std::string> find_program(const std::string& name) {

@@ -26,6 +26,9 @@ Finished run_program(const Command& command);
 /// The words of a command line, with quotes and backslashes as a shell takes them. Nothing is expanded.
 Command split_words(std::string_view line);
 
+/// The words as a line that `split_words`, or a shell, takes apart again.
+std::string join_words(const Command& words);
+
 /// The file that running `name` would start, if there is one.
 std::optional<std::string> find_program(const std::string& name);
 

@@ -16,7 +16,7 @@ constexpr const char* kDebugOption = "-gdwarf-4";
 
 bool is_option(const std::string& word) { return word.starts_with('-'); }
 
-bool is_clang(const Command& command) {
+bool names_clang(const Command& command) {
   return std::any_of(command.begin(), std::ranges::find_if(command, is_option), [](const std::string& word) {
     return std::filesystem::path(word).filename().string().find("clang") != std::string::npos;
   });
@@ -33,13 +33,41 @@ bool is_installed(const Command& command) {
 
 const isa::Tools& tools_for(const isa::Target& target, const Build& build) {
   const bool own_will_do = build.compiler.empty() ? is_installed(target.tools.compiler)
-                                                  : !is_clang(build.compiler) || !target.tools.clang_flags.empty();
+                                                  : !names_clang(build.compiler) || !target.tools.clang_flags.empty();
   return own_will_do || !target.fallback_tools ? target.tools : *target.fallback_tools;
 }
 
 Command joined(Command first, const Command& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+/// The options that let a compiler find the target's C library, if that is installed. A relative folder starts at the
+/// built-in specs.
+Command library_options(const std::vector<std::string>& folders, bool is_clang) {
+  Command options;
+  for (const std::string& name : folders) {
+    const std::filesystem::path folder = program_folder() / "isa-specs" / name;
+    if (!is_directory(folder)) return {};
+    options.push_back("-idirafter" + folder.string());
+  }
+  // For a target that its driver knows little of, Clang would take the host's headers.
+  if (is_clang && !options.empty()) options.emplace_back("-nostdlibinc");
+  return options;
+}
+
+std::string as_operand(const std::string& file) {
+  return file.starts_with('-') || file.starts_with('@') ? "./" + file : file;
+}
+
+/// What to add to an error that is about a missing header.
+std::string advice_on_headers(const std::string& error, const isa::Tools& tools) {
+  static const std::regex missing(R"(\.h'?:? (No such file|file not found)|no include path)");
+  if (!std::regex_search(error, missing)) return "";
+  std::string advice = "; name the folder of its headers with -I or -isystem among the compiler's flags";
+  if (!tools.library_package.empty() && library_options(tools.headers, false).empty())
+    advice += fmt::format(". Debian's {} has a C library for this target", tools.library_package);
+  return advice;
 }
 
 /// LLVM's assembler cannot read all the CFI directives that its back ends write, and signatures need none.
@@ -53,10 +81,14 @@ std::string without_cfi_directives(const std::string& assembly) {
 
 }  // namespace
 
+bool is_compiled_source(const std::filesystem::path& path) {
+  return contains(std::array{".c", ".cc", ".cpp", ".cxx", ".C"}, path.extension());
+}
+
 Compiler::Compiler(const isa::Target& target, const Build& build)
     : tools_(tools_for(target, build)),
       command_(build.compiler.empty() ? tools_.compiler : build.compiler),
-      is_clang_(is_clang(command_)) {
+      is_clang_(names_clang(command_)) {
   if (command_.empty())
     fail("target {} has no compiler; give one with --cc, or give assembly in a .s file", target.name);
   const Command given = joined(build.compiler, build.flags);
@@ -65,11 +97,19 @@ Compiler::Compiler(const isa::Target& target, const Build& build)
   };
   may_change_abi_ = has_option("-m");
   // A Clang that is not told otherwise compiles for the host.
-  if (is_clang_ && tools_.clang_flags.empty() && !tools_.compiler.empty() && !is_clang(tools_.compiler) &&
+  if (is_clang_ && tools_.clang_flags.empty() && !tools_.compiler.empty() && !names_clang(tools_.compiler) &&
       !has_option("--target") && !has_option("-target")) {
     fail("target {} has no flags for Clang; give them with --cc, starting with --target", target.name);
   }
-  const Command flags = joined(is_clang_ ? tools_.clang_flags : tools_.flags, {build.for_size ? "-Os" : "-O2"});
+  Command flags = is_clang_ ? tools_.clang_flags : tools_.flags;
+  // A compiler that is given by its path, or is told of a library, has headers of its own.
+  const bool has_library =
+      contains(command_[0], '/') ||
+      std::ranges::any_of(std::array{"-nostdinc", "-nostdlibinc", "--sysroot", "-specs", "--specs", "--config"},
+                          has_option);
+  if (build.needs_library && !has_library)
+    flags = joined(flags, library_options(is_clang_ ? tools_.clang_headers : tools_.headers, is_clang_));
+  if (!has_option("-O")) flags.emplace_back(build.for_size ? "-Os" : "-O2");
   command_.insert(std::ranges::find_if(command_, is_option), flags.begin(), flags.end());
   command_ = joined(command_, build.flags);
 }
@@ -109,10 +149,12 @@ void Compiler::make_debug_object(const std::string& path, const std::filesystem:
 
 Command Compiler::assembler() const { return tools_.assembler.empty() ? joined(command_, {"-c"}) : tools_.assembler; }
 
-std::string Compiler::description() const {
-  const Command whole =
-      tools_.back_end.empty() ? command_ : joined(joined(command_, tools_.front_flags), joined({"|"}, tools_.back_end));
-  return fmt::to_string(fmt::join(whole, " "));
+std::string Compiler::command_line(const std::string& path) const {
+  Command words = joined(command_, tools_.front_flags);
+  if (std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("-flto"); }))
+    words.emplace_back("-fno-lto");
+  const std::string front = join_words(joined(words, {"-S", "-o", "-", as_operand(path)}));
+  return tools_.back_end.empty() ? front : front + " | " + join_words(tools_.back_end);
 }
 
 std::string Compiler::translate(const std::string& path, bool with_debug) const {
@@ -128,7 +170,7 @@ std::string Compiler::translate(const std::string& path, bool with_debug) const 
 std::string Compiler::run(const Command& program, const Command& more, const std::string& file,
                           const std::string& source) const {
   Command whole = joined(program, more);
-  whole.push_back(file.starts_with('-') || file.starts_with('@') ? "./" + file : file);
+  whole.push_back(as_operand(file));
   Finished finished;
   try {
     finished = run_program(whole);
@@ -143,7 +185,8 @@ std::string Compiler::run(const Command& program, const Command& more, const std
   const std::vector<std::string> lines = split(finished.errors, "\n");
   const auto first = std::ranges::find_if(
       lines, [](const std::string& line) { return lower(line).find("error:") != std::string::npos; });
-  if (first != lines.end()) throw InputError(file == source ? *first : fmt::format("{}: {}", source, *first));
+  if (first != lines.end())
+    fail("{}{}{}", file == source ? "" : source + ": ", *first, advice_on_headers(*first, tools_));
   fail("{}: {} exits with status {}{}", source, whole[0], finished.status, lines.empty() ? "" : ": " + lines[0]);
 }
 

@@ -15,7 +15,11 @@ struct Build {
   Command assembler{};  ///< With its options, if they are known.
   /// After link-time optimization: the options with which the objects were compiled.
   std::vector<Command> lto_objects{};
+  bool needs_library = true;  ///< False if the source includes no header.
 };
+
+/// Whether the name of a file says that it holds C or C++.
+bool is_compiled_source(const std::filesystem::path& path);
 
 /// The C compiler for a target: the user's, or else the target's own if that is installed, or else its fallback.
 class Compiler {
@@ -32,8 +36,13 @@ class Compiler {
   /// What assembles a file, given `-o OUTPUT INPUT`.
   Command assembler() const;
 
-  /// The commands that `assembly` runs.
-  std::string description() const;
+  /// The compiler with its flags.
+  const Command& command() const { return command_; }
+  /// What turns its output into assembly, if that is not assembly yet.
+  const Command& back_end() const { return tools_.back_end; }
+  /// A line for a shell that prints the assembly of a file.
+  std::string command_line(const std::string& path) const;
+  bool is_clang() const { return is_clang_; }
   /// Whether the user gave a machine option, which may move floats to other registers than the target's ABI says.
   bool may_change_abi() const { return may_change_abi_; }
 

@@ -55,7 +55,7 @@ void compile(const std::string& path, const isa::Target& target, const Build& bu
   const elf::File debug = elf::read_file(scratch / "debug.o");
   input.knowledge.signatures = read_declarations(debug.objects[0], target, compiler.may_change_abi()).signatures;
   input.knowledge.has_volatile = mentions_volatile(compiler.preprocess(path, {"-P"}));
-  input.baseline = compiler.description();
+  input.baseline = compiler.command_line(path);
 }
 
 }  // namespace
@@ -74,12 +74,12 @@ isa::RegSet fixed_registers(const isa::Target& target, const Build& build) {
 
 Input read_input(const std::string& path, const isa::Target& target, const Build& build) {
   const std::string extension = std::filesystem::path(path).extension();
-  if (!contains(std::array{".c", ".s", ".S"}, extension) && std::filesystem::is_regular_file(path)) {
-    fail("{}: expected a file that ends in .c, .s or .S, or an ELF file", path);
-  }
-  std::string text = extension == ".c" ? read_text(path) : read_bytes(path);
+  const bool is_compiled = is_compiled_source(path);
+  if (!is_compiled && extension != ".s" && extension != ".S" && std::filesystem::is_regular_file(path))
+    fail("{}: expected a file that ends in .c, .cpp, .s or .S, or an ELF file", path);
+  std::string text = is_compiled ? read_text(path) : read_bytes(path);
   Input input = {.path = path, .module = {}, .knowledge = {.reserved = fixed_registers(target, build)}};
-  if (extension == ".c") {
+  if (is_compiled) {
     compile(path, target, build, input);
   } else if (is_preprocessed(path, build)) {
     assembly::Reading reading = reading_of(build);
@@ -94,13 +94,17 @@ Input read_input(const std::string& path, const isa::Target& target, const Build
 
 Input read_expression(const std::string& expression, const isa::Target& target, const Build& build) {
   const ScratchFolder scratch;
-  const std::string source = fmt::format(
-      "#include <stdint.h>\nuint{0}_t f(uint{0}_t x, uint{0}_t y, uint{0}_t z) {{ return (\n#line 1 \"-e\"\n{1}); }}\n",
-      target.isa->word, expression);
+  const std::string head =
+      fmt::format("uint{0}_t f(uint{0}_t x, uint{0}_t y, uint{0}_t z) {{ return (", target.isa->word);
+  const std::string source = fmt::format("#include <stdint.h>\n{}\n#line 1 \"-e\"\n{}); }}\n", head, expression);
   Build strict = build;
   strict.flags.insert(strict.flags.begin(), {"-Werror=implicit-function-declaration", "-fwrapv"});
   Input input = {.path = expression, .module = {}, .knowledge = {.reserved = fixed_registers(target, build)}};
+  strict.needs_library = false;
   compile(scratch.write("expression.c", source), target, strict, input);
+  strict.flags.insert(strict.flags.end(), {"-include", "stdint.h", "-xc"});
+  input.baseline = fmt::format("echo {} | {}", join_words({head + expression + "); }"}),
+                               Compiler(target, strict).command_line("/dev/stdin"));
   return input;
 }
 

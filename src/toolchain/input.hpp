@@ -23,13 +23,13 @@ struct Input {
   std::multimap<term::Bits, std::string> entries{};  ///< The pointers to the functions of that program.
   std::shared_ptr<const data::Map> data{};           ///< If it is a linked program that is to be verified.
   ipa::Knowledge knowledge{};
-  std::string baseline{};  ///< The compiler and flags that made the assembly, if it came from C.
+  std::string baseline{};  ///< The command that made the assembly, if it came from C.
 };
 
 /// The registers that -ffixed- and -fcall-saved- options withdraw from use as scratch.
 isa::RegSet fixed_registers(const isa::Target& target, const Build& build);
 
-/// Reads a `.s` file, preprocesses a `.S` file, or compiles a `.c` file.
+/// Reads a `.s` file, preprocesses a `.S` file, or compiles a C or C++ file.
 Input read_input(const std::string& path, const isa::Target& target, const Build& build);
 
 /// Compiles a function `f` that returns a C expression in the unsigned words x, y and z.

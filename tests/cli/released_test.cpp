@@ -102,7 +102,16 @@ TEST_CASE("a released store gives the report that it gave, and takes its job aga
   const auto report = [&] {
     return nlohmann::json::parse(output_of_whittle({"report", files / "job.db", "--format", "json"}));
   };
-  check_kept(nlohmann::json::parse(read_text(files / "report.json")), report());
+  nlohmann::json old_report = nlohmann::json::parse(read_text(files / "report.json"));
+  // That release told fewer causes of misses apart.
+  const auto cost_of_misses = [](const nlohmann::json& whole) {
+    double sum = 0;
+    for (const nlohmann::json& miss : whole.at("misses")) sum += miss.at("cost").get<double>();
+    return nlohmann::json(sum);
+  };
+  check_kept(cost_of_misses(old_report), cost_of_misses(report()));
+  old_report.erase("misses");
+  check_kept(old_report, report());
 
   batch::Mistakes mistakes;
   const batch::Job job = batch::read_job(files / "job.toml", mistakes);

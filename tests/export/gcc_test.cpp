@@ -1,8 +1,12 @@
-#include "common/test.hpp"
+#include "common/tools.hpp"
+#include "export/c_expression.hpp"
 #include "export/export.hpp"
+#include "export/gcc/plan.hpp"
 #include "export/gcc/spelling.hpp"
 #include "isa/syntax.hpp"
 #include "rules/binding.hpp"
+#include "rules/encoding.hpp"
+#include "rules/file.hpp"
 #include "rules/notation.hpp"
 #include "support/text.hpp"
 #include "term/random.hpp"
@@ -146,7 +150,12 @@ rules::Line general_line(const isa::Form& form) {
 
 /// The number of cases in which some spelling of the line was compared with it.
 int try_spellings(const rules::Line& line, const exporter::gcc::Port& port, int trials) try {
-  const std::vector<exporter::gcc::Spelling> spellings = all_spellings(line, port);
+  std::vector<exporter::gcc::Spelling> spellings = all_spellings(line, port);
+  // The exporter may turn an operation round.
+  exporter::gcc::Spelling turned = spellings[0];
+  Rtl& source = turned.rtl.parts[1].is("if_then_else") ? turned.rtl.parts[1].parts[0] : turned.rtl.parts[1];
+  source = swapped(source).value_or(source);
+  spellings.push_back(std::move(turned));
   const rules::Rule rule = rule_around(line);
   term::Random random(1);
   int compared = 0;
@@ -179,7 +188,7 @@ struct WrittenRule {
 };
 
 exporter::Export gcc_export(const std::string& name, const std::vector<WrittenRule>& written,
-                            const exporter::ExportOptions& options = {}) {
+                            const exporter::ExportOptions& options = {.keeps_all = true}) {
   const auto texts = [](const std::string& joined) {
     std::vector<rules::Wording::Text> all;
     for (const std::string& part : split(joined, ";")) all.push_back({.text = std::string(trim(part))});
@@ -192,6 +201,8 @@ exporter::Export gcc_export(const std::string& name, const std::vector<WrittenRu
   }
   return exporter::export_to_gcc(rule_set, options);
 }
+
+std::string in_one_line(const std::string& text) { return fmt::to_string(fmt::join(split(text, " \n"), " ")); }
 
 WrittenRule offset_rule() {
   return {.match = "addi %b, %a, {i}; lw %c, {j}(%b)",
@@ -222,17 +233,145 @@ TEST_CASE("a peephole for GCC tests liveness and keeps what is known of memory")
   const exporter::Export made = gcc_export("rv32imac", {offset_rule()});
   REQUIRE(made.entries[0].is_exported);
   const std::string& md = made.files.at("whittle.md");
-  CHECK(has(md,
-            R"((match_operator 4 "memory_operand" [(plus:SI (match_dup 0) (match_operand 5 "const_int_operand"))]))"));
-  CHECK(has(md, "peep2_regno_dead_p (2, REGNO (operands[0]))"));
-  CHECK(has(md, "!fixed_regs[REGNO (operands[0])]"));
+  CHECK(has(md, R"((match_operand:SI 4 "whittle_mem_reg_simm12"))"));
+  CHECK(has(md, "peep2_reg_dead_p (2, operands[0])"));
+  CHECK(has(md, "!fixed_regs[REGNO (op)]"));
   CHECK(has(md, "replace_equiv_address_nv (operands[4], "));
   CHECK(!has(md, "optimize_insn_for_size_p"));
   // What stands between must neither see the sum nor change the base.
-  const std::string& apart = made.files.at("whittle-apart.md");
-  CHECK(has(apart, "!reg_overlap_mentioned_p (operands[0], PATTERN (peep2_next_insn (1)))"));
-  CHECK(has(apart, "!reg_set_p (operands[1], peep2_next_insn (2))"));
-  CHECK(has(apart, "peep2_regno_dead_p (4, REGNO (operands[0]))"));
+  CHECK(has(md, "!reg_overlap_mentioned_p (operands[0], PATTERN (peep2_next_insn (1)))"));
+  CHECK(has(md, "!reg_set_p (operands[1], peep2_next_insn (1))"));
+  CHECK(has(md, "peep2_reg_dead_p (3, operands[0])"));
+}
+
+TEST_CASE("rules of one family are one pattern for GCC") {
+  std::vector<WrittenRule> family;
+  for (const std::string mnemonic : {"and", "or", "xor"})
+    family.push_back({.match = mnemonic + " %t, %a, %b; mv %d, %t",
+                      .replace = mnemonic + " %d, %a, %b",
+                      .when = "dead(%t)",
+                      .name = mnemonic});
+  const exporter::Export made = gcc_export("rv32im", family);
+  const std::string& md = made.files.at("whittle.md");
+  CHECK(has(md, "(define_code_iterator whittle_and_ior_xor [and ior xor])"));
+  CHECK(has(md, ";; and, or, xor\n"));
+  CHECK_FALSE(has(md, "(ior:SI"));
+  CHECK(has(made.entries[2].note, "as one with and"));
+}
+
+TEST_CASE("a peephole for GCC applies only where it saves bytes or instructions") {
+  const isa::Target& machine = target(GENERATE("rv32imac", "esp8266", "cortex-m4"));
+  const exporter::gcc::Port port = exporter::gcc::read_port(*machine.isa, "");
+  const rules::RuleSet rule_set = rules::read_installed(machine);
+  term::Random random(3);
+  int applied = 0;
+  for (const rules::Rule& rule : std::span(rule_set.rules).first(20)) try {
+      const exporter::gcc::Plan plan = exporter::gcc::plan_for(rule, machine, port, {});
+      for (int trial = 0; trial < 200 * scale(); ++trial) {
+        rules::Binding binding = plan.example;
+        for (isa::Reg& reg : binding.registers) reg = random.one_in(2) ? reg : random.pick(machine.abi.arguments);
+        for (Bits& constant : binding.constants)
+          constant = random.one_in(2) ? constant : random.edgy(1 + random.below(32));
+        const auto value = [&](const Term& term) { return rules::evaluate(rule, term, binding); };
+        if (value(plan.gains) == 0 || !std::ranges::all_of(plan.conditions, value)) continue;
+        ++applied;
+        CAPTURE(rule.name, binding.registers, binding.constants);
+        REQUIRE(std::pair(value(rules::bytes_of(rule.replace)), rule.replace.size()) <
+                std::pair(value(rules::bytes_of(rule.match)), rule.match.size()));
+      }
+    } catch (const Unsupported&) {
+      continue;
+    }
+  CHECK(applied > 100);
+}
+
+TEST_CASE("no peephole for GCC applies to its own result") {
+  // The old `mov` of a small number is `movs` once GCC has printed it, so the rule gains only if %a is a high register.
+  const isa::Target& machine = target("cortex-m4");
+  const rules::Rule rule =
+      rules::parse_rule(*machine.isa, {.match = {{.text = "mov %a, #{i}"}, {.text = "mov %b, %a"}},
+                                       .replace = {{.text = "movs %b, #{i}"}, {.text = "mov %a, %b"}},
+                                       .when = {{.text = "dead(N) && dead(Z) && dead(C)"}}});
+  const exporter::gcc::Plan plan =
+      exporter::gcc::plan_for(rule, machine, exporter::gcc::read_port(*machine.isa, ""), {});
+  const auto gains = [&](isa::Reg a, isa::Reg b) {
+    return rules::evaluate(rule, plan.gains, {.registers = {a, b}, .constants = {5}}) != 0;
+  };
+  CHECK(gains(8, 1));
+  CHECK_FALSE(gains(1, 8));
+  CHECK_FALSE(gains(0, 1));
+}
+
+TEST_CASE("a rule whose two sides are one insn for GCC has no form") {
+  const auto [name, match, replace, when] = GENERATE(table<std::string, std::string, std::string, std::string>({
+      {"rv32imac", "beq zero, %a, @to", "beq %a, zero, @to", "1 == 1"},
+      {"cortex-m4", "add %d, %s, #-1", "subs %d, %s, #1", "dead(flags)"},
+      {"cortex-m4", "add %d, %s, #{i}", "subs %d, %s, #{-i}", "dead(flags)"},
+      {"cortex-m4", "mvn %d, #-1", "movs %d, #0", "dead(flags)"},
+  }));
+  const isa::Target& machine = target(name);
+  const rules::Rule rule = rules::parse_rule(
+      *machine.isa, {.match = {{.text = match}}, .replace = {{.text = replace}}, .when = {{.text = when}}});
+  CAPTURE(match);
+  CHECK_THROWS_AS(exporter::gcc::plan_for(rule, machine, exporter::gcc::read_port(*machine.isa, ""), {}), Unsupported);
+}
+
+TEST_CASE("a rule that a peephole of the port would undo has no form") {
+  const exporter::Export made = gcc_export(
+      "cortex-m4",
+      {{.match = "mvn %t, #{i}; add %d, %s, %t", .replace = "subw %d, %s, #{i + 1}", .when = "dead(%t); %t != %s"}});
+  CHECK_FALSE(made.entries[0].is_exported);
+}
+
+TEST_CASE("an index is scaled by a product, as in GCC's own addresses") {
+  const exporter::Export made = gcc_export("cortex-m4", {{.match = "lsl %t, %i, #2; ldr %d, [%s, %t]",
+                                                          .replace = "ldr %d, [%s, %i, lsl #2]",
+                                                          .when = "dead(%t); %t != %s"}});
+  CHECK(has(made.files.at("whittle.md"), "gen_rtx_MULT (SImode, operands[1], GEN_INT (4))"));
+}
+
+TEST_CASE("a port's own test keeps its meaning among others") {
+  CHECK(exporter::as_conjunct("A || B") == "(A || B)");
+  CHECK(exporter::as_conjunct("(A||B)") == "(A||B)");
+  CHECK(exporter::as_conjunct("(A) ? B : (C)") == "((A) ? B : (C))");
+  CHECK(exporter::as_conjunct("(f (A || B, C) && D)") == "f (A || B, C) && D");
+}
+
+TEST_CASE("a peephole for GCC tests numbers with the port's own function") {
+  const exporter::Export made = gcc_export(
+      GENERATE("arm9", "cortex-m4"),
+      {{.match = "eor %t, %s, #{i}; eor %d, %t, #{j}", .replace = "eor %d, %s, #{i ^ j}", .when = "dead(%t)"}});
+  const std::string& md = made.files.at("whittle.md");
+  CHECK(has(md, "const_ok_for_arm (value)"));
+  CHECK_FALSE(has(md, ">>"));
+}
+
+TEST_CASE("the default export for GCC is a short patch, and leaves nothing stale in its folder") {
+  const ScratchFolder scratch;
+  const auto exported = [&](const std::string& target) {
+    REQUIRE(whittle({"rules", "export", "-t", target, "--to", "gcc", "-o", scratch / "export"}).status == 0);
+    return matching_files(scratch / "export", "**/*.*");
+  };
+  exported("pic32");
+  scratch.write("export/tests/mine.c", "");
+  const std::vector<std::filesystem::path> files = exported("rv32imac");
+  const std::string patch = read_text(scratch / "export/whittle.patch");
+  const std::vector<std::string> lines = absl::StrSplit(patch, '\n');
+  CHECK(lines.size() <= 2000);
+  CHECK(std::ranges::max(lines, {}, &std::string::size).size() <= 120);
+  CHECK(contains(files, "tests/mine.c"));
+  for (const std::filesystem::path& file : files) {
+    CAPTURE(file);
+    CHECK((has(patch, '/' + file.filename().string() + '\n') || file == "whittle.patch" || file == "tests/mine.c"));
+  }
+  CHECK_FALSE(has(patch, "__RTL"));
+
+  const std::filesystem::path port = scratch / "tree/gcc/config/riscv/riscv.md";
+  create_directories(port.parent_path());
+  write_atomically(port, ";;\n;;\n;;\n(include \"peephole.md\")\n(include \"pic.md\")\n;;\n");
+  must_run({"env", "-C", scratch / "tree", "patch", "-p1", "--fuzz=0", "-i", scratch / "export/whittle.patch"});
+  CHECK(has(read_text(port), "peephole.md\")\n(include \"whittle.md\")\n"));
+  CHECK(read_text(port.parent_path() / "whittle.md") == read_text(scratch / "export/whittle.md"));
 }
 
 TEST_CASE("a rule for GCC is reproduced in C where the compiler misses it") {
@@ -243,8 +382,8 @@ TEST_CASE("a rule for GCC is reproduced in C where the compiler misses it") {
                                                         offset_rule()});
   CHECK(made.entries[0].note == "define_peephole2; reproduced in C");
   CHECK(has(made.files.at("tests/c-equal.c"), "scan-assembler-not {\\tli\\s"));
-  CHECK(has(made.files.at("whittle.md"), "bool gains = (TARGET_RVC ? "));
-  CHECK(has(made.files.at("whittle.md"), "(if_then_else (eq (match_dup"));
+  CHECK(has(made.files.at("whittle.md"), "&& TARGET_RVC"));
+  CHECK(has(made.files.at("whittle.md"), "(if_then_else (whittle_eq_ne (match_dup"));
   CHECK(has(made.entries[1].note, "no plain C reproduces it"));
   CHECK(!made.files.contains("tests/c-rule.c"));
   CHECK(has(made.files.at("tests/rtl-rule.c"), "scan-rtl-dump \"whittle applies rule;\""));
@@ -268,10 +407,10 @@ TEST_CASE("a tree that always gains is also given to GCC's combiner") {
                          .replace = "and %d, %a, %b",
                          .when = "dead(%t); dead(%u); %t != %a; %t != %b; %t != %u"};
   CHECK(has(
-      gcc_export(
-          "pic32",
-          {{.match = "or %t, %a, %b; xor %u, %a, %b; subu %d, %t, %u", .replace = tree.replace, .when = tree.when}})
-          .files.at("whittle.md"),
+      in_one_line(gcc_export("pic32", {{.match = "or %t, %a, %b; xor %u, %a, %b; subu %d, %t, %u",
+                                        .replace = tree.replace,
+                                        .when = tree.when}})
+                      .files.at("whittle.md")),
       R"((minus:SI (ior:SI (match_operand:SI 1 "register_operand" "d") (match_operand:SI 2 "register_operand" "d")) (xor:SI (match_dup 1) (match_dup 2))))"));
   CHECK(!has(gcc_export("rv32imac", {offset_rule()}).files.at("whittle.md"), "define_insn_and_split"));
 }

@@ -18,7 +18,7 @@ const exporter::Export& llvm_export(const std::string& name) {
   static std::map<std::string, exporter::Export> done;
   if (!done.contains(name))
     done[name] = exporter::export_to_llvm(
-        rules::read_rule_set(source_path("tests/data/llvm/" + name + ".toml"), target(name)), {});
+        rules::read_rule_set(source_path("tests/data/llvm/" + name + ".toml"), target(name)), {.keeps_all = true});
   return done.at(name);
 }
 
@@ -210,7 +210,8 @@ when = ["dead(%t)"]
 name = "by-zero"
 match = ["div %q, %a, %a"]
 replace = ["addi %q, zero, 1"]
-)toml");
+)toml",
+                                                   {.keeps_all = true});
   const std::map<std::string, int> results = run_pairs(exported);
   CHECK(results.size() == 4);
   for (const auto& [path, result] : results) {
@@ -222,9 +223,10 @@ replace = ["addi %q, zero, 1"]
 TEST_CASE("a pattern takes just the immediates that its result can hold") {
   // x == k is a sum with -2048 and one with 2048 - k, which must have 12 bits.
   const std::string& records = llvm_export("rv32im").files.at("whittle.td");
-  CHECK(has(records, "(XLenVT (seteq (XLenVT GPR:$r0), (XLenVT whittle_r2_equals_k0:$k0)))"));
-  const std::string program =
-      fmt::format(R"(
+  const std::string pattern = text_between(records, "def whittle_r2_equals : Pat<", ">;");
+  const std::string leaf = text_between(pattern, "(XLenVT (seteq (XLenVT GPR:$r0), (XLenVT ", ":$k0)))");
+  const std::string transform = "whittle_xform" + text_between(pattern, "whittle_xform", " ");
+  const std::string program = fmt::format(R"(
 extern "C" int printf(const char*, ...);
 struct Node {{
   long long value;
@@ -243,8 +245,8 @@ int main() {{
   for (Node k{{-0x80000000ll}}; k.value <= 0x7fffffff; k.value += k.value < -99999 || k.value > 99999 ? 4093 : 1)
     if (takes(k.value)) printf("%lld %d\n", k.value, gives(&k, &k));
 }})",
-                  text_between(records, "def whittle_r2_equals_k0 : ImmLeaf<XLenVT, [{", "}]"),
-                  text_between(records, "def whittle_r2_equals_x0 : SDNodeXForm<imm, [{", "}]"));
+                                          text_between(records, "def " + leaf + " : ImmLeaf<XLenVT, [{", "}]"),
+                                          text_between(records, "def " + transform + " : SDNodeXForm<imm, [{", "}]"));
   const ScratchFolder scratch;
   const Finished built = run_program({"clang++-22", scratch.write("leaf.cpp", program), "-o", scratch / "leaf"});
   INFO(built.errors);
@@ -267,6 +269,26 @@ TEST_CASE("patterns have the back end's nodes and operands") {
   CHECK(holds("cortex-m0", "(i32 (tSXTB (i32 tGPR:$r0)))"));
 }
 
+TEST_CASE("rules of one family are one class of patterns, and equal patterns are written once") {
+  const auto rule = [](const std::string& branch, const std::string& into) {
+    return fmt::format(R"toml([[rule]]
+name = "{0}-{1}"
+match = ["li %a, {{i}}", "{0} %b, %a, @to"]
+replace = ["addi %{1}, %b, {{-i}}", "{0}z %{1}, @to"]
+when = ["dead(%a)", "dead(%{1})", "%a != %b", "fits(-i)"]
+)toml",
+                       branch, into);
+  };
+  const std::string records =
+      llvm_export_of("rv32imac", rule("bne", "a") + rule("beq", "a") + rule("bne", "b"), {.keeps_all = true})
+          .files.at("whittle.td");
+  CHECK(has(records, "class whittle_r1_bne_a_family<CondCode cc0, Instruction insn1> : Pat<"));
+  CHECK(has(records, "def whittle_r1_bne_a : whittle_r1_bne_a_family<SETNE, BNE>;"));
+  CHECK(has(records, "def whittle_r2_beq_a : whittle_r1_bne_a_family<SETEQ, BEQ>;"));
+  CHECK(has(records, "// bne-b"));
+  CHECK_FALSE(has(records, "whittle_r3"));
+}
+
 TEST_CASE("each rule is listed with its LLVM form, or with why it has none") {
   CHECK(llvm_note("rv32im", "signed-byte") == "Pat; Clang gets it already");
   CHECK(llvm_note("rv32im", "equals") == "Pat; Clang misses it");
@@ -277,6 +299,15 @@ TEST_CASE("each rule is listed with its LLVM form, or with why it has none") {
   CHECK(has(llvm_note("arm9", "flags"), "its result is in"));
   CHECK(llvm_note("arm9", "test") ==
         "the back end's branches read flags, which no pattern can set; Clang gets it already");
+}
+
+TEST_CASE("the default export for LLVM leaves out what Clang gets already") {
+  const exporter::Export made =
+      exporter::export_to_llvm(rules::read_rule_set(source_path("tests/data/llvm/rv32im.toml"), target("rv32im")), {});
+  CHECK(has(made.files.at("whittle.td"), "whittle_r2_equals"));
+  CHECK_FALSE(has(made.files.at("whittle.td"), "signed-byte"));
+  for (const auto& [name, text] : made.files) CHECK_FALSE(has(text, "gets it already"));
+  CHECK(has(made.files.at("whittle.patch"), "+++ b/clang/test/CodeGen/whittle/r2_equals.ll\n"));
 }
 
 TEST_CASE("an instruction set without an LLVM port still gets IR pairs") {
@@ -295,7 +326,7 @@ TEST_CASE("the LLVM export takes a user's port and compiler") {
   const ScratchFolder scratch;
   const std::string head = "format = 1\nisa = 'rv32'\ninclude = 'X.td'\ntype = 'i32'\nclass = 'R'\nidle = 'ret'\n";
   const auto with_port = [&](const std::string& text) {
-    return llvm_export_of("rv32im", kSumRule, {.port = scratch.write("port.toml", text)});
+    return llvm_export_of("rv32im", kSumRule, {.port = scratch.write("port.toml", text), .keeps_all = true});
   };
   const auto error_of = [&](const auto& act) -> std::string {
     try {

@@ -86,14 +86,44 @@ TEST_CASE("mining a store takes up what its job found, though no window would ho
                 target("pic32"),
                 "sll $v0, $a0, 2; addu $v0, $v0, $a0; sll $v0, $v0, 2; addu $v0, $v0, $a0; jr $ra; sll $v0, $v0, 1"));
   REQUIRE(job.batch().status == 0);
-  REQUIRE(whittle({"rules", "mine", job / "job.db", "-t", "pic32", "--goal", "size", "-o", job / "r.toml"}).status ==
-          0);
+  std::vector<std::string> words{"rules",  "mine", job / "job.db", "-t",          "pic32",
+                                 "--goal", "size", "-o",           job / "r.toml"};
+  // The rule multiplies by 42 and by nothing else.
+  CHECK(has(whittle(words).out, "1 more hold only for this code's constants"));
+  CHECK_FALSE(has(read_text(job / "r.toml"), "42"));
+  words.emplace_back("--all");
+  REQUIRE(whittle(words).status == 0);
   const rules::RuleSet rule_set = rules::read_rule_set(job / "r.toml", target("pic32"));
   REQUIRE(rule_set.rules.size() == 1);
   CHECK(rule_set.rules[0].match.size() == 5);
   CHECK(rule_set.rules[0].evidence.bytes == 12);
   CHECK(has(whittle({"rules", "mine", job / "job.db", "-t", "arm9", "-o", job / "r.toml"}).errors,
             "no result for arm9, only for pic32"));
+}
+
+TEST_CASE("mining takes what a batch job takes") {
+  const JobFolder folder(
+      "inputs = ['src/*.c']\ntargets = ['rv32imac', 'pic32']\ncommon_flags = '-DK=1234'\ngoals = ['size']");
+  folder.write("src/a.c", "#include <string.h>\nvoid g(void);\nvoid f(int x) { if (x == K) g(); }");
+  folder.write("src/broken.c", "#error no");
+  folder.write("build/compile_commands.json", R"([
+    {"directory": ".", "file": "../src/a.c", "command": "cc -m64 -DK=1234 -c ../src/a.c -o a.o"},
+    {"directory": ".", "file": "../src/broken.c", "arguments": ["cc", "-c", "../src/broken.c"]}])");
+  const std::string input = GENERATE("build/compile_commands.json", "job.toml", "src/**/*.c");
+  const Outcome outcome = whittle(
+      {"rules", "mine", folder / input, "-t", "rv32imac", "--goal", "size", "-o", folder / "r.toml", "--", "-DK=1234"});
+  INFO(outcome.errors);
+  REQUIRE(outcome.status == 0);
+  CHECK(has(outcome.errors, "broken.c is left out"));
+  CHECK(rules::read_rule_set(folder / "r.toml", target("rv32imac")).rules.at(0).evidence.place == "a.c: f");
+}
+
+TEST_CASE("mining a job reads each input once, and only the functions that the job names") {
+  const JobFolder folder("inputs = ['a.s']\ntargets = ['rv32im']\ngoals = ['speed', 'size']\nfunctions = ['f']");
+  folder.write("a.s", "f: addi a0, a0, 1\naddi a0, a0, 2\nret\n.globl f, g\ng: addi a0, a0, 3\nret\n");
+  const Outcome outcome = whittle({"rules", "mine", folder / "job.toml", "-t", "rv32im", "-o", folder / "r.toml"});
+  INFO(outcome.errors << outcome.out);
+  CHECK(outcome.out.starts_with("3 instructions;"));
 }
 
 }  // namespace whittle::test

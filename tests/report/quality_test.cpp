@@ -2,67 +2,12 @@
 
 #include "common/jobs.hpp"
 #include "common/tools.hpp"
-#include "report/excerpts.hpp"
+#include "report/alignment.hpp"
+#include "report/records.hpp"
 #include "support/text.hpp"
 
 namespace whittle::test {
 namespace {
-
-constexpr const char* kHostile = "=1+1\"</script><img src=x onerror=\"document.title='hacked'\">|*\x1b";
-
-/// Each instruction takes four bytes and one cycle.
-store::Code code_of(const std::string& instructions) {
-  store::Code code;
-  for (const std::string& text : split(instructions, ";"))
-    code.lines.push_back({.text = text,
-                          .bytes = 4,
-                          .cycles = 1,
-                          .role = text.starts_with("mv") ? store::Role::Copy : store::Role::Compute});
-  code.cycles = code.instructions = static_cast<int>(code.lines.size());
-  code.bytes = 4 * code.instructions;
-  return code;
-}
-
-store::Function function_of(const std::string& name, const std::string& original, const std::string& best = "") {
-  using enum store::Function::Status;
-  return {.name = name,
-          .status = best.empty() ? Unchanged : Changed,
-          .original = code_of(original),
-          .best = code_of(best),
-          .proved_by = "luck"};
-}
-
-store::Result result_of(const std::string& compiler, std::vector<store::Function> functions) {
-  return {.name = {.input = "k.c", .target = "toy", .compiler = compiler, .flags = "-O2", .goal = "size"},
-          .command = compiler + " -march=toy -O2",
-          .compiler_version = compiler + " 1.2.3",
-          .whittle = "0.1",
-          .effort = 5,
-          .functions = std::move(functions)};
-}
-
-/// Runs a script at the end of a page in Chromium, and gives the value that it returns.
-nlohmann::json in_browser(const std::string& page, const std::string& script) {
-  const ScratchFolder scratch;
-  const std::string path = scratch.write("page.html", page + fmt::format(R"(<script>
-const all = selector => [...document.querySelectorAll(selector)];
-const texts = selector => all(selector).map(one => one.textContent);
-const set = (selector, key, value, event) => Object.assign(all(selector)[0], {{[key]: value}}).dispatchEvent(new Event(event));
-let answer;
-try {{ answer = (() => {{ {} }})(); }} catch (error) {{ answer = {{error: error.stack}}; }}
-document.documentElement.textContent = '@@' + JSON.stringify(answer).replace(/[<>&\u00a0]/g, c => '\\u00' + c.charCodeAt().toString(16)) + '@@';
-</script>)",
-                                                                         script));
-  const std::string document =
-      must_run({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-                "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-                "--user-data-dir=" + (scratch / "profile").string(), "--dump-dom", "file://" + path});
-  const size_t start = document.find("@@") + 2;
-  const nlohmann::json answer = nlohmann::json::parse(document.substr(start, document.rfind("@@") - start));
-  INFO(answer.dump());
-  REQUIRE(!answer.contains("error"));
-  return answer;
-}
 
 TEST_CASE("the distance from the best counts all compilers, but only comparable code") {
   store::Function calling = function_of("g", "call h");
@@ -89,26 +34,8 @@ TEST_CASE("misses are grouped whatever their registers and places, and their cos
   CHECK(misses[0].cost == 12);
   CHECK(misses[0].cases[0].entry == 1);
   CHECK(misses[1].title == "missed instruction: ins");
-  CHECK(misses[1].cases[0].got == "or sll");
+  CHECK(misses[1].cases[0].got() == "or sll");
   CHECK(misses[1].cost == 4);
-}
-
-TEST_CASE("an excerpt holds a function and those that it needs") {
-  const report::Excerpts excerpts(R"(#define BRACE { /* }
-*/
-struct s { int (*f)(void); };
-static int helper(void) { return '}'; }
-int unrelated(void);
-int unrelated(void) { return "{"[0]; } // helper {
-static int listed(void) { return 0; }
-struct s table = { listed };
-/* wanted */ __attribute__((cold)) int wanted(int x) { if (x) { return helper(); } return 0; }
-)");
-  std::vector<std::string_view> names;
-  for (const size_t piece : excerpts.pieces_for("wanted.part.0")) names.push_back(excerpts.pieces()[piece].defines);
-  CHECK(names == std::vector<std::string_view>{"wanted", "listed", "helper"});
-  CHECK(trim(excerpts.pieces()[excerpts.pieces_for("wanted")[0]].text).starts_with("/* wanted */"));
-  CHECK(excerpts.pieces_for("absent").empty());
 }
 
 TEST_CASE("a comparison tells what was won, lost, came and went") {
@@ -128,14 +55,6 @@ TEST_CASE("a comparison tells what was won, lost, came and went") {
   CHECK(report::compare(before, after, {.mean = 23, .function = 199}).breaches.size() == 1);
   CHECK(has(comparison.warnings.at(0), "the effort differs: 5 before, 6 now"));
   CHECK(report::compare(after, after, {}).warnings.empty());
-
-  const nlohmann::json page =
-      in_browser(report::quality_page({.study = after, .misses = {}, .against = comparison}), R"(
-    all('#change-table .opens')[0].click();
-    return {alerts: texts('.alert'), names: texts('#change-table .opens code'), added: texts('#change-table .new span:nth-child(2)')};)");
-  CHECK(page["alerts"].size() == 2);
-  CHECK(page["names"] == nlohmann::json{"lost", "went", "came", "won"});
-  CHECK(page["added"] == nlohmann::json{"b", "c"});
 }
 
 TEST_CASE("report --against exits with 1 past its threshold, or if an input now fails") {
@@ -210,70 +129,101 @@ TEST_CASE("names and source stay text in every form") {
   CHECK(!has(report::quality_markdown(quality), "<"));
   CHECK(!has(report::quality_text(quality), "\x1b"));
   CHECK(nlohmann::json::parse(report::quality_json(quality))["functions"][0]["name"] == kHostile);
-  const nlohmann::json page = in_browser(report::quality_page(quality), R"(
-    for (const row of all('.opens')) row.click();
-    return {images: all('img').length, title: document.title, name: texts('#function-table code')[0], source: texts('.source')[0], bug: texts('.bug')[0]};)");
-  CHECK(page["images"] == 0);
-  CHECK(page["title"] == "Code quality report");
-  CHECK(page["name"] == kHostile);
-  CHECK(page["source"].get<std::string>().ends_with(kHostile));
-  CHECK(has(page["bug"].get<std::string>(), "````c\n<!-- ```"));
 }
 
-TEST_CASE("the page sorts and filters 10,000 functions, and draws only a few") {
-  std::vector<store::Function> functions;
-  functions.reserve(10'000);
-  for (int i = 0; i < 10'000; ++i)
-    functions.push_back(function_of(fmt::format("f{}", i), i == 777 ? "a;b;c" : "a;b", i % 7 == 0 ? "a" : ""));
-  const report::Study study({.results = {result_of("one", functions), result_of("two", {function_of("f1", "a;b")})}});
-  const nlohmann::json page =
-      in_browser(report::quality_page({.study = study, .misses = report::find_misses(study)}), R"(
-    const names = () => texts('#function-table .opens code');
-    const seen = {elements: all('*').length, worst: names()[0], bars: all('#chart .bar').length};
-    for (const click of [1, 2]) all('#function-table th button')[0].click();
-    seen.last = names()[0];
-    all('#function-table .controls button')[1].click();
-    seen.next = names()[0];
-    set('#function-table input', 'value', 'REWRITTEN f999', 'input');
-    seen.filtered = names();
-    set('#compiler', 'selectedIndex', 2, 'change');
-    seen.chosen = names();
-    return seen;)");
-  CHECK(page["elements"] < 2000);
-  CHECK(page["bars"] == 2);
-  CHECK(page["worst"] == "f777");
-  CHECK(page["last"] == "f9999");
-  CHECK(page["next"] == "f9974");
-  CHECK(page["filtered"] == nlohmann::json{"f9996"});
-  CHECK(page["chosen"] == nlohmann::json{"f1"});
+TEST_CASE("a rewrite that measures slower is no better version") {
+  store::Function function = function_of("f", "a;b", "a");
+  function.original.measured = {.calls = 1, .cycles = 10, .data = "d", .results = "r"};
+  function.best.measured = function.original.measured;
+  function.best.measured.cycles = GENERATE(9, 11);
+  store::Result result = result_of("cc", {function});
+  result.name.goal = "speed";
+  const report::Study study({.results = {result}});
+  const bool is_faster = function.best.measured.cycles < 10;
+  CHECK(study.setups[0].changed == (is_faster ? 1U : 0U));
+  CHECK(study.entries[0].improved == (is_faster ? 9 : 10));
+  CHECK(report::find_misses(study).size() == (is_faster ? 1 : 0));
+  CHECK(has(study.entries[0].function->reason, "measures slower: 11 cycles against 10") == !is_faster);
 }
 
-TEST_CASE("a bug report from the page reproduces its miss") {
-  const JobFolder folder("inputs = ['k.c']\ntargets = ['pic32']\neffort = 300\nfunctions = ['mul42']");
-  folder.write("my/word.h", "#pragma once\ntypedef int word;");
-  folder.write("k.c",
-               "#include \"my/word.h\"\n#include \"my/word.h\"\nstatic word factor(void) { return 42; }\nint "
-               "other(void) { return 1; }\n"
-               "word mul42(word x) { return x * factor(); }\n");
+TEST_CASE("a setup whose units failed has no score") {
+  const JobFolder folder(
+      "inputs = ['k.c']\ntargets = ['rv32im']\nflags = ['-O2', '-O2 -DBROKEN']\nmeasure_only = true");
+  folder.write("k.c", "#ifdef BROKEN\n#error no\n#endif\nint f(int x) { return x; }");
   folder.units_run();
-  REQUIRE(whittle({"report", folder / "job.db", "-o", folder / "page.html"}).status == 0);
-  const std::string bug = in_browser(read_text(folder / "page.html"), R"(
-    all('#miss-table .opens')[0].click();
-    all('.copy')[0].click();
-    return {text: getSelection().toString()};)")["text"];
-  INFO(bug);
-  const auto after = [&](const std::string& start, const std::string& end) {
-    const size_t from = bug.find(start) + start.size();
-    return bug.substr(from, bug.find(end, from) - from);
+  const nlohmann::json setups = folder.report()["setups"];
+  CHECK(entry_in(setups, {{"failed", 0}})["gap"] == 0);
+  CHECK(entry_in(setups, {{"failed", 1}})["gap"].is_null());
+  CHECK(has(whittle({"report", folder / "job.db", "--format", "text"}).out, "no score"));
+}
+
+TEST_CASE("a function's size includes the read-only data that only it needs") {
+  const JobFolder folder(fmt::format(
+      "inputs = ['k.c']\ntargets = ['{}']\ncompilers = ['gcc', 'clang']\ngoals = ['size']\nmeasure_only = true",
+      GENERATE("rv32imac", "cortex-m4", "pic32")));
+  folder.write("k.c", R"(
+    static const char own[256] = {1, 2, 3}, shared[64] = {4, 5};
+    const char public[32] = {6, 7};
+    static const char *const words[2] = {"one", "three"};
+    char with_table(unsigned char i) { return own[i]; }
+    char first(int i) { return shared[i]; }
+    char second(int i) { return shared[i] + 1; }
+    char with_public(int i) { return public[i]; }
+    const char *with_words(int i) { return words[i]; })");
+  folder.units_run();
+  const nlohmann::json functions = folder.report()["functions"];
+  for (const char* const compiler : {"gcc", "clang"}) {
+    CAPTURE(compiler);
+    const auto entry = [&](const char* name) { return entry_in(functions, {{"name", name}, {"compiler", compiler}}); };
+    CHECK(entry("with_table")["original"]["data_bytes"] == 256);
+    CHECK(entry("with_table")["cost"] > 256);
+    CHECK(entry("with_words")["original"]["data_bytes"] >= 8 + 4 + 6);
+    for (const char* const name : {"first", "second", "with_public"}) CHECK(entry(name)["original"]["data_bytes"] == 0);
+  }
+}
+
+TEST_CASE("listings and counts include the instructions that are not known") {
+  const JobFolder folder("inputs = ['k.s']\ntargets = ['esp32']\nmeasure_only = true");
+  // The second might jump, so the function cannot be read past it.
+  const std::string unknown = GENERATE("rfr a2, f0", "rfzz 1");
+  folder.write("k.s", function_text(target("esp32"), "entry a1, 32\n" + unknown + "\naddi a2, a2, 100\nretw"));
+  folder.units_run();
+  const nlohmann::json code = folder.report()["functions"].at(0)["original"];
+  CHECK(code["code"].at(1) == unknown);
+  CHECK(code["instructions"] == 4);
+  CHECK(code["bytes"] == 11);
+}
+
+TEST_CASE("each command that is shown runs as it stands") {
+  const JobFolder folder(R"(inputs = ["it's.c"]
+targets = ["esp32", "pic32"]
+common_flags = "'-DSUM=x + 1'"
+measure_only = true)");
+  const std::string source = folder.write("it's.c", "int plus_one(int x) { return SUM; }");
+  folder.units_run();
+  const auto assembly_by = [&](const std::string& command) {
+    return must_run({"env", "-C", folder / "", "sh", "-c", command});
   };
-  CHECK(has(after("Compiler: ", "\n"), "mipsel-linux-gnu-gcc"));
-  CHECK(has(after("Got (6 cycles", "Wanted"), "sll"));
-  CHECK(has(after("Wanted (4 cycles", "proved"), "mul"));
-  CHECK(!has(bug, "other"));
-  CHECK(!has(bug, "#include"));
-  Command command = split_words(after("Flags: ", "\n"));
-  command.insert(command.end(), {"-S", "-o", "-", folder.write("bug.c", after("```c\n", "```"))});
-  CHECK(has(must_run(command), "sll"));
+  const nlohmann::json report = folder.report();
+  for (const nlohmann::json& function : report["functions"]) CHECK(has(assembly_by(function["command"]), "plus_one:"));
+  for (const Command& input : {Command{source, "--", "-DSUM=x + 1"}, Command{"-e", "x ^ 'a'"}}) {
+    const Outcome outcome =
+        whittle(joined({{input[0] == "-e" ? "search" : "opt", "-t", "esp32", "--effort", "1", "--json", "-"}, input}));
+    CHECK(has(assembly_by(nlohmann::json::parse(outcome.out)["files"][0]["compiler"]), "retw"));
+  }
+}
+
+TEST_CASE("a listing marks what changes, and of a long function shows only that") {
+  std::vector<std::string> old_lines{"add a0, a1, a2", "sll a0, a0, 1", "ret"};
+  std::vector<std::string> new_lines{"add a0, a3, a2", "ret"};
+  using Rows = std::vector<std::vector<std::string>>;
+  CHECK(report::side_by_side(old_lines, new_lines) == Rows{{"add a0, a1, a2", "|", "add a0, a3, a2", "a1 -> a3"},
+                                                           {"sll a0, a0, 1", "<", "", ""},
+                                                           {"ret", "", "ret", ""}});
+  for (std::vector<std::string>* lines : {&old_lines, &new_lines}) lines->insert(lines->begin(), 100, "nop");
+  const Rows rows = report::side_by_side(old_lines, new_lines);
+  CHECK(rows.size() == 6);
+  CHECK(rows[0][0] == "... 98 lines stay");
 }
 
 }  // namespace

@@ -124,8 +124,11 @@ TEST_CASE("a stored worst path that is no bound is dropped") {
   result.functions = {{.original = {.worst_cycles = 5}},
                       {.original = {.worst_cycles = 5, .has_loop = true}},
                       {.original = {.worst_cycles = 5, .callees = {"g"}}}};
+  // The first release's records are those without this key.
+  nlohmann::json record = nlohmann::json::parse(store::encode(result));
+  record.erase("invocation");
   std::vector<int> figures;
-  for (const store::Function& function : store::decode(store::encode(result)).functions)
+  for (const store::Function& function : store::decode(record.dump()).functions)
     figures.push_back(function.original.worst_cycles);
   CHECK(figures == std::vector{5, 0, 0});
 }

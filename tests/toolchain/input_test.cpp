@@ -10,7 +10,7 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
   const Command compiler = GENERATE(Command{}, Command{"clang-22"});
   if (!compiler.empty() && !has_clang) {
     CHECK_THROWS_WITH(
-        toolchain::Compiler(machine, {.compiler = compiler}).description(),
+        toolchain::Compiler(machine, {.compiler = compiler}).command(),
         "target " + machine.name + " has no flags for Clang; give them with --cc, starting with --target");
     return;
   }
@@ -91,9 +91,39 @@ TEST_CASE("a target's fallback compiles when its own compiler is not installed, 
   const std::string file = scratch.write("f.c", "int f(int x) { return x + 1; }");
   isa::Target machine = target("esp32");
   machine.tools.compiler = {"no-such-gcc"};
-  CHECK(has(toolchain::read_input(file, machine, {}).baseline, "-emit-llvm | llc-22 -mcpu=esp32"));
+  CHECK(has(toolchain::read_input(file, machine, {}).baseline, "f.c | llc-22 -mcpu=esp32"));
   machine.tools.compiler = target("esp8266").tools.compiler;
   CHECK(toolchain::read_input(file, machine, {}).baseline.starts_with("xtensa-lx106-elf-gcc "));
+}
+
+TEST_CASE("C for a target finds that target's C library, or the error says how to name one") {
+  const isa::Target& machine = target(GENERATE("pic32", "rv32imac", "arm9", "cortex-m4", "esp8266", "esp32"));
+  const Command compiler = GENERATE(Command{}, Command{"clang-22"});
+  if (!compiler.empty() && machine.tools.clang_flags.empty()) return;
+  const ScratchFolder scratch;
+  const std::string file =
+      scratch.write("f.c", "#include <stdio.h>\n#include <string.h>\nint f(char *s) { return strlen(s); }");
+  CHECK(toolchain::read_input(file, machine, {.compiler = compiler, .flags = {"-nostdlib"}}).module->find("f") !=
+        nullptr);
+  CHECK_FALSE(has(toolchain::Compiler(machine, {.compiler = compiler}).preprocess(file), "\"/usr/include/string.h"));
+  CHECK_THROWS_WITH(toolchain::read_input(file, machine, {.compiler = compiler, .flags = {"-nostdinc"}}),
+                    Catch::Matchers::Predicate<std::string>(
+                        [](const std::string& error) { return has(error, "with -I or -isystem"); }));
+}
+
+TEST_CASE("an error about a header names the package of the C library only if that is not installed") {
+  const ScratchFolder scratch;
+  const std::string file = scratch.write("f.c", "#include <absent.h>");
+  isa::Target machine = target("rv32imac");
+  CHECK_THROWS_WITH(toolchain::read_input(file, machine, {}), Catch::Matchers::EndsWith("among the compiler's flags"));
+  machine.tools.headers = {"/no/such/folder"};
+  CHECK_THROWS_WITH(toolchain::read_input(file, machine, {}), Catch::Matchers::Contains(machine.tools.library_package));
+}
+
+TEST_CASE("C++ is compiled as C is") {
+  const ScratchFolder scratch;
+  const std::string file = scratch.write("f.cpp", "int f(int x) { return x + 1; }");
+  CHECK(toolchain::read_input(file, target("cortex-m4"), {}).module->find("_Z1fi") != nullptr);
 }
 
 TEST_CASE("the C source shows volatile data") {

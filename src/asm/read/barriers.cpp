@@ -110,6 +110,11 @@ Instruction fence_at(const Module& module, size_t statement) {
   return pinned_insn(isa::invent(isa, {.text = "(inline assembly)", .is_barrier = true, .spoils = spoils}), statement);
 }
 
+unsigned usual_bytes(const isa::Isa& isa) {
+  const unsigned of_nop = isa.dialect.nop.empty() ? isa.granule : isa::parse_one(isa, isa.dialect.nop).form->bytes;
+  return std::max(of_nop, isa.dialect.long_suffix.empty() ? 0 : 2 * isa.granule);
+}
+
 Instruction opaque_insn(const Module& module, size_t statement) {
   const Statement& written = module.source.statements[statement];
   const Line& line = module.lines[statement];
@@ -120,8 +125,7 @@ Instruction opaque_insn(const Module& module, size_t statement) {
   if (might_jump(isa, written) || might_move_stack(isa, abi, written.rest)) throw Unsupported(problem);
 
   const unsigned datum = datum_size(written, isa.dialect);
-  const unsigned usual = isa.dialect.nop.empty() ? isa.granule : isa::parse_one(isa, isa.dialect.nop).bytes();
-  const unsigned size = datum != 0 ? datum : std::max(usual, isa.dialect.long_suffix.empty() ? 0 : 2 * isa.granule);
+  const unsigned size = datum != 0 ? datum : usual_bytes(isa);
   RegSet spoils = unguarded(isa, abi) | named_registers(isa, written.rest);
   if (written.kind == Statement::Kind::Directive) {
     const std::vector<isa::Instruction> known = encoded_by(module, statement, size);

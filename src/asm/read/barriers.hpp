@@ -9,6 +9,9 @@ namespace whittle::assembly {
 /// pointer.
 Instruction fence_at(const Module& module, size_t statement);
 
+/// The bytes that an unknown instruction is taken to have.
+unsigned usual_bytes(const isa::Isa& isa);
+
 /// The opaque instruction for an instruction that cannot be read, or for a directive that may emit one. Throws
 /// `Unsupported` if it might jump.
 Instruction opaque_insn(const Module& module, size_t statement);

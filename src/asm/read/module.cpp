@@ -295,6 +295,17 @@ std::unique_ptr<Module> read_module(const isa::Target& target, std::string file,
                                   reading);
 }
 
+std::unique_ptr<Module> read_listing(const isa::Target& target, const std::string& name,
+                                     const std::vector<std::string>& lines) {
+  const isa::Dialect& dialect = target.isa->dialect;
+  std::string text;
+  if (!dialect.manual_slots.empty()) text += dialect.manual_slots.front() + '\n';
+  if (!dialect.legacy_syntax.empty()) text += dialect.legacy_syntax.back() + '\n';
+  text += fmt::format(".globl {0}\n{0}:\n", name);
+  for (const std::string& line : lines) text += line + '\n';
+  return read_module(target, name, text);
+}
+
 std::unique_ptr<Module> read_again(const Module& module, std::string text) {
   std::unique_ptr<Module> again = read_module(module.target, module.source.file, std::move(text), module.reading);
   for (Function& function : again->functions) {

@@ -75,6 +75,9 @@ std::unique_ptr<Module> read_module(const isa::Target& target, std::string file,
 
 std::unique_ptr<Module> read_module(const isa::Target& target, std::string file, std::string text,
                                     const Reading& reading);
+/// Reads the lines of a listing, in which delay slots are filled, as a file with one function.
+std::unique_ptr<Module> read_listing(const isa::Target& target, const std::string& name,
+                                     const std::vector<std::string>& lines);
 /// Reads new text for the same file with the same options. Its functions keep the compiler's facts.
 std::unique_ptr<Module> read_again(const Module& module, std::string text);
 

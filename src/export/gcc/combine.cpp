@@ -96,6 +96,20 @@ bool always_gains(const Plan& plan) {
          longest <= rules::bytes_of(plan.rule->match).facts().min;
 }
 
+/// Works out the rule's constants from the operands, and gives the pattern's tests. There are none if it cannot match.
+std::vector<std::string> tests_of(const Plan& plan, const Port& port, const Term& result, Operands& operands) {
+  std::vector<Term> conditions = conditions_on_constants(plan, port, result);
+  if (!operands.solve(*plan.rule, conditions)) return {};
+  for (Term& condition : conditions) condition = operands.solved(condition);
+  std::ranges::copy(operands.equations(), std::back_inserter(conditions));
+  std::vector<std::string> tests{port.guard.empty() ? "1" : as_conjunct(port.guard)};
+  for (const Term& conjunct : conjuncts_of(conditions)) {
+    if (conjunct.is_zero()) return {};
+    tests.push_back(gcc_expression(conjunct));
+  }
+  return tests;
+}
+
 }  // namespace
 
 std::string combined_form(const Plan& plan, const Port& port) {
@@ -114,7 +128,12 @@ std::string combined_form(const Plan& plan, const Port& port) {
       fmt::format("(set {} ", declare("match_operand", fresh_register(0), R"("register_operand" "=)"));
   pattern += print(*tree,
                    [&](const Rtl& part) -> std::string {
-                     if (!part.is_register()) return part.is_number() ? operands.match_number(part.value) : "";
+                     if (part.is_number() && !part.value.is_const()) {
+                       const int number = numbers[part.value] = operands.add();
+                       operands.note_matched(part.value, integer_in(number));
+                       return fmt::format("(match_operand {} \"const_int_operand\")", number);
+                     }
+                     if (!part.is_register()) return "";
                      return numbers.contains(part.value)
                                 ? fmt::format("(match_dup {})", numbers.at(part.value))
                                 : declare("match_operand", part.value, R"("register_operand" ")");
@@ -127,16 +146,18 @@ std::string combined_form(const Plan& plan, const Port& port) {
     statements.push_back(fmt::format("if (GET_CODE ({0}) == SCRATCH)\n    {0} = gen_reg_rtx ({1}mode);",
                                      operand_name(numbers.at(fresh_register(i))), kWordMode));
   }
-  const auto conjuncts = operands.solve(*plan.rule, conditions_on_constants(plan, port, result));
-  if (!conjuncts) return "";
-  std::vector<std::string> tests{port.guard.empty() ? "1" : port.guard};
-  for (const Term& conjunct : *conjuncts) tests.push_back(Operands::c(conjunct));
+  const std::vector<std::string> tests = tests_of(plan, port, result, operands);
+  if (tests.empty()) return "";
   std::vector<std::string> insns;
   for (const Rtl& step : *steps) {
     insns.push_back(print(step, [&](const Rtl& part) -> std::string {
       if (!part.is_leaf() || (part.is_number() && part.value.is_const())) return "";
-      return fmt::format("(match_dup {})",
-                         part.is_number() ? operands.make_number(part.value, statements) : numbers.at(part.value));
+      if (!numbers.contains(part.value)) {
+        statements.push_back(fmt::format("{} = gen_int_mode ({}, {}mode);",
+                                         operand_name(numbers[part.value] = operands.add()),
+                                         gcc_expression(operands.solved(part.value)), kWordMode));
+      }
+      return fmt::format("(match_dup {})", numbers.at(part.value));
     }));
   }
   statements.push_back(dump_statement(plan));

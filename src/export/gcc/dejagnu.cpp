@@ -5,8 +5,11 @@
 #include "analysis/liveness.hpp"
 #include "export/gcc/patterns.hpp"
 #include "export/gcc/reproducer.hpp"
+#include "export/lift.hpp"
+#include "export/wrap.hpp"
 #include "ipa/contracts.hpp"
 #include "support/text.hpp"
+#include "toolchain/input.hpp"
 
 namespace whittle::exporter::gcc {
 namespace {
@@ -15,12 +18,6 @@ namespace {
 Command without_later_passes() {
   return {"-fno-cprop-registers", "-fno-schedule-insns2", "-fno-reorder-blocks", "-fno-if-conversion2",
           "-fno-delayed-branch"};
-}
-
-/// An instruction up to its label or comment, which another configuration of the port may spell otherwise.
-std::string stable_part(std::string_view line) {
-  static const std::regex tail(R"(([.$]L\d|\s+[#@;]\s).*)");
-  return std::string(trim(std::regex_replace(std::string(line), tail, "")));
 }
 
 std::vector<std::string> instructions_in(const std::string& assembly, const isa::Dialect& dialect) {
@@ -32,8 +29,14 @@ std::vector<std::string> instructions_in(const std::string& assembly, const isa:
   return found;
 }
 
-/// An expression of Tcl for these lines in this order.
-std::string expression_for(const std::vector<std::string>& lines) {
+}  // namespace
+
+std::string stable_part(std::string_view line) {
+  static const std::regex tail(R"(([.$]L\d|\s+[#@;]\s).*)");
+  return std::string(trim(std::regex_replace(std::string(line), tail, "")));
+}
+
+std::string scan_expression(const std::vector<std::string>& lines) {
   std::vector<std::string> parts;
   for (const std::string& line : lines) {
     std::string& part = parts.emplace_back("\\t");
@@ -49,15 +52,17 @@ std::string expression_for(const std::vector<std::string>& lines) {
   return absl::StrJoin(parts, ".*");
 }
 
-}  // namespace
-
-std::string dejagnu_driver() {
-  return R"(# Runs the tests of whittle's rules.
+std::string dejagnu_driver(const std::string& port) {
+  return fmt::format(R"(# Runs the tests of whittle's rules.
+if ![istarget {}*-*-*] then {{
+  return
+}}
 load_lib gcc-dg.exp
 dg-init
 dg-runtest [lsort [glob -nocomplain $srcdir/$subdir/*.c]] "" ""
 dg-finish
-)";
+)",
+                     port);
 }
 
 TestWriter::TestWriter(const isa::Target& target, const Port& port, std::span<const Plan> plans, Command compiler)
@@ -80,15 +85,18 @@ std::string TestWriter::assembly_of(const std::string& source, const Command& op
   return finished.status == 0 ? finished.output : "";
 }
 
-TestWriter::Lines TestWriter::rewritten_lines(const Plan& plan, const std::string& assembly, bool returns) const try {
-  const std::unique_ptr<assembly::Module> module = assembly::read_module(target_, "example.s", assembly);
-  const ir::Function* function = module->find(kReproducerName);
+TestWriter::Lines TestWriter::rewritten_lines(const Plan& plan, const std::string& source) const try {
+  // GCC's own facts say what is live, as peephole2 will know it.
+  const toolchain::Input input = toolchain::read_input(
+      scratch_.write("example.c", source), target_,
+      {.compiler = compiler_, .flags = without_later_passes(), .for_size = true, .needs_library = false});
+  const assembly::Module* const module = input.module.get();
+  const std::string& assembly = module->source.text;
+  const ir::Function* function = module->find(kLiftedName);
   if (function == nullptr) return {};
   const analysis::Cfg cfg(*function, target_);
-  const auto contracts = ipa::contracts_of(
-      *module,
-      {.unknowns = analysis::Unknowns::Abi, .live_out = returns ? isa::set_of({target_.abi.results[0]}) : RegSet()});
-  const analysis::Liveness liveness(*function, cfg, contracts.at(kReproducerName));
+  const auto contracts = ipa::contracts_of(*module, input.knowledge);
+  const analysis::Liveness liveness(*function, cfg, contracts.at(kLiftedName));
   std::vector<isa::Instruction> code;
   code.reserve(function->insns.size());
   for (const ir::Instruction& step : function->insns) code.push_back(step.instruction);
@@ -125,17 +133,18 @@ std::string TestWriter::test(const std::string& source, const Command& options, 
     all.emplace_back("-fdump-rtl-peephole2");
     checks = fmt::format("/* {{ dg-final {{ scan-rtl-dump \"{}\" \"peephole2\" }} }} */\n", dumped);
   }
-  if (!gone.empty())
-    checks += fmt::format("/* {{ dg-final {{ scan-assembler-not {{{}}} }} }} */\n", expression_for(gone));
-  return fmt::format("/* {{ dg-do compile }} */\n/* {{ dg-options \"{}\" }} */\n\n{}\n{}", fmt::join(all, " "), source,
-                     checks);
+  // DejaGnu has no way to break a line.
+  const std::string scan = fmt::format("/* {{ dg-final {{ scan-assembler-not {{{}}} }} }} */", scan_expression(gone));
+  if (!gone.empty() && (scan.size() <= kLongestLine || checks.empty())) checks += scan + '\n';
+  return fmt::format("/* {{ dg-do compile }} */\n/* {{ dg-options \"{}\" }} */\n\n{}\n{}", fmt::join(all, " "),
+                     wrapped_code(source), checks);
 }
 
 std::string TestWriter::c_test(const Plan& plan, bool in_peephole) const {
   if (!has_compiler()) return "";
-  for (const std::string& source : c_reproducers(plan, target_.abi, port_)) {
-    const bool returns = source.find("return ") != std::string::npos;
-    const Lines matched = rewritten_lines(plan, assembly_of(source, without_later_passes()), returns);
+  const auto code = rules::instantiate(*plan.rule, plan.rule->match, plan.example);
+  for (const std::string& source : code ? lift_to_c(*code, ~plan.example.dead) : Lines()) {
+    const Lines matched = rewritten_lines(plan, source);
     if (matched.empty()) continue;
     // Later passes may reorder the instructions, but must not optimize them away.
     Lines shown = instructions_in(assembly_of(source, {}), target_.isa->dialect);
@@ -146,7 +155,7 @@ std::string TestWriter::c_test(const Plan& plan, bool in_peephole) const {
   return "";
 }
 
-std::string TestWriter::rtl_test(const Plan& plan) const {
+std::string TestWriter::rtl_test(const Plan& plan, const std::string& dumped) const {
   const std::string source = rtl_reproducer(plan, target_.abi, port_);
   Lines shown;
   if (has_compiler()) {
@@ -154,7 +163,7 @@ std::string TestWriter::rtl_test(const Plan& plan) const {
     if (shown.size() != plan.match.size() + (plan.rule->has_branch() ? 1 : 0)) return "";
     shown.resize(plan.match.size());
   }
-  return test(source, without_later_passes(), shown, dump_line(plan));
+  return test(source, without_later_passes(), shown, dumped);
 }
 
 }  // namespace whittle::exporter::gcc

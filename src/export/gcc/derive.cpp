@@ -54,7 +54,7 @@ class Deriver {
         const auto bits = static_cast<unsigned>(std::countr_zero(access.bytes()));
         aligned.set(term::extract(address, 0, bits), term::constant(0, bits));
       }
-      memory_ = operation("mem", mode_of(access.value.width()), {value(address)});
+      memory_ = operation("mem", mode_of(access.value.width()), {as_address(value(address))});
       if (access.is_store) return set(memory_, value(access.value));
     }
     const auto result = std::ranges::find_if(
@@ -71,6 +71,14 @@ class Deriver {
     return ordered(operation(std::move(code), kWordMode, std::move(parts)));
   }
   static Rtl zero() { return number_rtl(term::constant(0, kWordBits)); }
+
+  /// Within an address, GCC writes a shift as a product.
+  static Rtl as_address(Rtl rtl) {
+    for (Rtl& part : rtl.parts) part = as_address(part);
+    if (!rtl.is("ashift") || !rtl.parts[1].is_number()) return rtl;
+    const Term& count = rtl.parts[1].value;
+    return word("mult", {rtl.parts[0], number_rtl(term::like(count, 1) << count)});
+  }
 
   bool is_number(const Term& term) const {
     return std::ranges::all_of(term::variables(term), [&](const Term& name) { return contains(number_names_, name); });

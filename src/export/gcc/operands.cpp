@@ -9,27 +9,21 @@ namespace {
 
 using term::Op;
 
-constexpr std::string_view kOperandMark = "operands[";
-
-bool is_operand(const Term& term) { return term.is(Op::Var) && term.name().starts_with(kOperandMark); }
+/// No constant of a rule has a name that ends so.
+bool is_operand(const Term& term) { return term.is(Op::Var) && term.name().ends_with(')'); }
 
 bool is_known(const Term& term) { return std::ranges::all_of(term::variables(term), is_operand); }
 
-void add_conjuncts(const Term& truth, std::vector<Term>& list) {
-  if (truth.is(Op::And)) {
-    for (const Term& part : truth.args()) add_conjuncts(part, list);
-  } else if (!truth.is_ones() && !contains(list, truth)) {
-    list.push_back(truth);
-  }
+/// GCC's functions for counting bits take 64 of them.
+std::string bit_count(const Term& count, const Speller& spell) {
+  const std::string value = without_parentheses(gcc_expression(count[0], spell));
+  if (count.is(Op::Clz)) return fmt::format("(clz_hwi ({}) - {}u)", value, kWordBits);
+  if (count.is(Op::Ctz)) return fmt::format("unsigned (MIN (ctz_hwi ({}), {}))", value, kWordBits);
+  return fmt::format("unsigned (popcount_hwi ({}))", value);
 }
 
-struct Range {
-  Term value;  ///< It is signed if `low` is negative.
-  int64_t low = 0;
-  int64_t high = 0;
-};
+}  // namespace
 
-/// The range that a condition tests for, if it is a range check.
 std::optional<Range> range_tested(const Term& truth) {
   if (truth.is(Op::Ult) && truth[1].is_const() && truth[0].is(Op::Add) && truth[0][1].is_const() &&
       truth[0].width() <= kWordBits) {
@@ -39,6 +33,8 @@ std::optional<Range> range_tested(const Term& truth) {
     if ((low >= 0 || value.width() == kWordBits) && low <= high && std::cmp_less(high, term::sign_bit(value.width())))
       return Range{.value = value, .low = low, .high = high};
   }
+  if (truth.is(Op::Ult) && truth[1].is_const() && is_operand(truth[0]) && truth[1].value() <= term::sign_bit(kWordBits))
+    return Range{.value = truth[0], .high = static_cast<int64_t>(truth[1].value()) - 1};
   for (size_t side = 0; truth.is(Op::Eq) && side < 2; ++side) {
     const Term& extended = truth[side];
     const Term& value = truth[1 - side];
@@ -51,26 +47,13 @@ std::optional<Range> range_tested(const Term& truth) {
   return std::nullopt;
 }
 
-}  // namespace
+std::string operand_name(int number) { return fmt::format("operands[{}]", number); }
 
-std::vector<Term> conjuncts_of(std::span<const Term> truths) {
-  std::vector<Term> list;
-  for (const Term& truth : truths) add_conjuncts(truth, list);
-  return list;
-}
-
-std::string operand_name(int number) { return fmt::format("{}{}]", kOperandMark, number); }
+Term integer_named(const std::string& expression) { return term::variable(expression, kWordBits); }
 
 void Operands::check_count() const {
   constexpr int kMostOperands = 30;
   if (count_ > kMostOperands) throw Unsupported(fmt::format("it needs more than GCC's {} operands", kMostOperands));
-}
-
-std::string Operands::match_number(const Term& value) {
-  if (value.is_const()) return "";
-  const int number = add();
-  holders_[matched_.emplace_back(value, term::variable(operand_name(number), kWordBits)).second] = number;
-  return fmt::format("(match_operand {} \"const_int_operand\")", number);
 }
 
 /// Solves `formula == value` for a constant. A guess is enough, since the equation also becomes a condition.
@@ -89,48 +72,50 @@ void Operands::isolate(const Term& formula, const Term& value) {
   if (formula.is(Op::Sub) && known(0)) isolate(formula[1], word(formula[0]) - value);
 }
 
-Term Operands::solved(const Term& term) {
-  term::Substitution substitution;
-  for (const auto& [constant, value] : constants_) substitution.set(constant, value);
+Term without_double_negations(const Term& term) {
+  const auto is_negation = [](const Term& part) { return part.is(Op::Sub) && part[0].is_zero(); };
+  term::Substitution substitution(
+      [&](const Term& part) { return is_negation(part) && is_negation(part[1]) ? part[1][1] : part; });
   return substitution(term);
 }
 
-std::optional<std::vector<Term>> Operands::solve(const rules::Rule& rule, std::vector<Term> conditions) {
-  for (const auto& [formula, operand] : matched_) isolate(solved(formula), operand);
+Term Operands::solved(const Term& term) const {
+  term::Substitution substitution;
+  for (const auto& [constant, value] : constants_) substitution.set(constant, value);
+  return without_double_negations(substitution(term));
+}
+
+bool Operands::solve(const rules::Rule& rule, std::span<const Term> conditions) {
+  for (const auto& [formula, holder] : matched_) isolate(solved(formula), holder);
   for (const Term& condition : conditions) {
     if (condition.is(Op::Eq) && condition[1].is_const())
       isolate(solved(condition[0]), term::resize(condition[1], kWordBits));
   }
-  if (!std::ranges::all_of(rule.constants, [&](const Term& constant) { return constants_.contains(constant); }))
-    return std::nullopt;
-  for (const auto& [formula, operand] : matched_) conditions.push_back(term::eq(formula, operand));
-  for (Term& condition : conditions) condition = solved(condition);
-  std::vector<Term> conjuncts = conjuncts_of(conditions);
-  if (contains(conjuncts, term::truth(false))) return std::nullopt;
-  return conjuncts;
+  return std::ranges::all_of(rule.constants, [&](const Term& constant) { return constants_.contains(constant); });
 }
 
-int Operands::make_number(const Term& value, std::vector<std::string>& statements) {
-  const Term made = solved(value);
-  const auto [holder, is_new] = holders_.try_emplace(made, count_);
-  if (is_new)
-    statements.push_back(fmt::format("{} = gen_int_mode ({}, {}mode);", operand_name(add()), c(made), kWordMode));
-  return holder->second;
+std::vector<Term> Operands::equations() const {
+  std::vector<Term> all;
+  all.reserve(matched_.size());
+  for (const auto& [formula, holder] : matched_) all.push_back(term::eq(solved(formula), holder));
+  return all;
 }
 
-std::string Operands::c(const Term& term, const Speller& spell) {
+std::string gcc_expression(const Term& term, const Speller& spell) {
   return c_expression(term, [&](const Term& part) {
-    if (is_operand(part)) return fmt::format("unsigned (INTVAL ({}))", part.name());
-    if (part.is(Op::Not) && part[0].is(Op::Eq))
-      return fmt::format("({} != {})", c(part[0][0], spell), c(part[0][1], spell));
-    if (const std::optional<Range> range = range_tested(part)) {
-      std::string value = c(range->value, spell);
-      if (range->low < 0)
-        value =
-            is_operand(range->value) ? fmt::format("INTVAL ({})", range->value.name()) : fmt::format("int ({})", value);
-      return fmt::format("IN_RANGE ({}, {}, {})", value, range->low, range->high);
-    }
-    return spell ? spell(part) : "";
+    if (std::string own = spell ? spell(part) : ""; !own.empty()) return own;
+    if (is_operand(part)) return fmt::format("unsigned ({})", part.name());
+    if (part.is(Op::Apply)) return call_text(part, without_parentheses(gcc_expression(part[0], spell)));
+    if (part.width() == kWordBits && (part.is(Op::Clz) || part.is(Op::Ctz) || part.is(Op::Popcount)))
+      return bit_count(part, spell);
+    const std::optional<Range> range = range_tested(part);
+    if (!range) return std::string();
+    std::string value = without_parentheses(gcc_expression(range->value, spell));
+    if (is_operand(range->value))
+      value = range->value.name();
+    else if (range->low < 0)
+      value = fmt::format("int ({})", value);
+    return fmt::format("IN_RANGE ({}, {}, {})", value, range->low, range->high);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "export/c_expression.hpp"
 #include "export/gcc/rtl.hpp"
+#include "export/number_tests.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::exporter::gcc {
@@ -13,35 +14,42 @@ class Operands {
   /// Throws `Unsupported` if GCC has no room for so many.
   void check_count() const;
 
-  /// What matches a number, or "" if that is the number itself.
-  std::string match_number(const Term& value);
-
-  /// Solves for the rule's constants in terms of the matched operands. Returns the conjuncts of the pattern's
-  /// condition, over the operands; or nothing if it is unsatisfiable or leaves a constant undetermined.
-  std::optional<std::vector<Term>> solve(const rules::Rule& rule, std::vector<Term> conditions);
-
-  /// A term of the rule over the operands. This must follow `solve`.
-  Term solved(const Term& term);
-
-  /// The operand that holds a number of the replacement. Code that makes it is added to `statements`.
-  int make_number(const Term& value, std::vector<std::string>& statements);
-
-  /// A term over the operands in C++. `spell` is for registers.
-  static std::string c(const Term& term, const Speller& spell = {});
+  /// Notes that the value of a formula can be read from what is matched: `holder` is a variable for that.
+  void note_matched(const Term& formula, const Term& holder) { matched_.emplace_back(formula, holder); }
+  /// Works out each constant of the rule from the holders, and says whether it could. A condition may fix one too.
+  bool solve(const rules::Rule& rule, std::span<const Term> conditions);
+  /// The conditions under which those constants give the matched values. These and the next must follow `solve`.
+  std::vector<Term> equations() const;
+  /// A term of the rule over the holders.
+  Term solved(const Term& term) const;
 
  private:
   void isolate(const Term& formula, const Term& value);
 
   int count_ = 0;
-  std::vector<std::pair<Term, Term>> matched_;  ///< A formula, and the operand that holds its value.
+  std::vector<std::pair<Term, Term>> matched_;
   term::TermMap<Term> constants_;
-  term::TermMap<int> holders_;
 };
 
-/// Splits conditions at each `and`, and drops duplicates and those that always hold.
-std::vector<Term> conjuncts_of(std::span<const Term> truths);
+/// `k` for each `-(-k)`.
+Term without_double_negations(const Term& term);
 
 /// "operands[N]"
 std::string operand_name(int number);
+/// A variable that stands for the value of a C expression of the type `HOST_WIDE_INT`, such as `INTVAL (op)`.
+Term integer_named(const std::string& expression);
+/// That for the `const_int` in an operand.
+inline Term integer_in(int operand) { return integer_named("INTVAL (" + operand_name(operand) + ')'); }
+
+/// The numbers that a condition allows, if it is a test for a range.
+struct Range {
+  Term value;  ///< It is signed if `low` is negative.
+  int64_t low = 0;
+  int64_t high = 0;
+};
+std::optional<Range> range_tested(const Term& truth);
+
+/// A term in C++, with GCC's own helpers. `spell` is for all variables but those of `integer_named`.
+std::string gcc_expression(const Term& term, const Speller& spell = {});
 
 }  // namespace whittle::exporter::gcc

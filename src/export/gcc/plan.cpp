@@ -3,6 +3,7 @@
 #include <map>
 
 #include "export/gcc/operands.hpp"
+#include "export/gcc/plain_condition.hpp"
 #include "export/gcc/spelling.hpp"
 #include "rules/encoding.hpp"
 #include "rules/notation.hpp"
@@ -14,7 +15,7 @@ namespace whittle::exporter::gcc {
 namespace {
 
 std::string safe_name(const std::string& name, std::span<const Plan> earlier) {
-  constexpr size_t kLongestName = 80;
+  constexpr size_t kLongestName = 48;
   std::string stem = lower(name.substr(0, kLongestName));
   std::ranges::replace_if(stem, [](char c) { return !is_word(c); }, '-');
   std::string safe = stem;
@@ -101,21 +102,35 @@ Term pruned(const Term& whole, const Plan& plan, const isa::Abi& abi) {
     if (names.size() > 1 || variable == plan.rule->variables.end()) return term;
     RegSet possible = variable->allowed;
     if (contains(plan.written, names[0])) possible.reset(abi.stack_pointer);
-    const std::vector<Reg> members = isa::members(possible);
-    const auto holds = [&](Reg reg) { return term::evaluate(term, [&](const Term&) { return Bits{reg}; }) != 0; };
-    if (std::ranges::all_of(members, holds)) return term::truth(true);
-    return std::ranges::none_of(members, holds) ? term::truth(false) : term;
+    const RegSet meeting = rules::registers_meeting(term, possible);
+    if (meeting == possible) return term::truth(true);
+    return meeting.none() ? term::truth(false) : term;
   });
   return settle(whole);
 }
 
-void weigh(Plan& plan, const isa::Target& target) {
+/// The bytes of the shortest instructions that have the RTL of these lines. If a match counted for more, a rule could
+/// seem to gain on its own result, and GCC would apply it for ever.
+Term least_bytes(const rules::Lines& lines, const Port& port) {
+  Term sum = term::constant(0, kWordBits);
+  for (const rules::Line& line : lines) {
+    Term least = rules::bytes_of({line});
+    for (const rules::Line& other : lines_with_rtl_of(line, port)) {
+      const Term bytes = rules::bytes_of({other});
+      if (bytes != least) least = term::ite(term::ult(bytes, least), bytes, least);
+    }
+    sum = sum + least;
+  }
+  return sum;
+}
+
+void weigh(Plan& plan, const isa::Target& target, const Port& port) {
   const rules::Rule& rule = *plan.rule;
   const isa::Core& core = target.core;
   const auto gains = [&](const Term& before, const Term& after) {
     return rule.replace.size() < rule.match.size() ? ~term::ult(before, after) : term::ult(after, before);
   };
-  plan.gains = pruned(gains(rules::bytes_of(rule.match), rules::bytes_of(rule.replace)), plan, target.abi);
+  plan.gains = pruned(gains(least_bytes(rule.match, port), rules::bytes_of(rule.replace)), plan, target.abi);
   plan.gains_in_full = gains(full_bytes(rule.match), full_bytes(rule.replace));
   if (plan.gains.is_zero()) throw Unsupported("it saves neither bytes nor instructions");
   plan.costs_cycles = rule.evidence.cycles < 0 || cycles_of(rule.replace, core) > cycles_of(rule.match, core);
@@ -135,6 +150,20 @@ class ExampleFinder {
  public:
   ExampleFinder(const Plan& plan, const isa::Abi& abi, const Port& port) : plan_(plan), rule_(*plan.rule), abi_(abi) {
     std::ranges::copy_if(abi.scratch, std::back_inserter(spare_), [&](Reg reg) { return port.registers[reg]; });
+  }
+
+  /// Instances in which the rule gains, with its own example first. They may have any registers.
+  std::vector<rules::Binding> samples() {
+    constexpr int kTrials = 4000;
+    const std::optional<rules::Binding> own = rules::example_of(rule_, abi_);
+    std::vector<rules::Binding> found;
+    for (int trial = 0; own && !spare_.empty() && trial < kTrials; ++trial) {
+      rules::Binding binding = trial == 0 ? *own : varied(*own, true, trial % 2 == 0);
+      // The example may have one register where other code has two.
+      for (Reg& reg : binding.registers) reg = trial % 4 > 1 && random_.one_in(2) ? random_.pick(spare_) : reg;
+      if (accepts(plan_, binding, abi_)) found.push_back(std::move(binding));
+    }
+    return found;
   }
 
   rules::Binding find(std::span<const Plan> earlier) {
@@ -205,8 +234,10 @@ Plan plan_for(const rules::Rule& rule, const isa::Target& target, const Port& po
   if (contains(plan.written, term::constant(target.abi.stack_pointer, isa::kRegBits)))
     throw Unsupported("it moves the stack pointer, which GCC's notes on the frame must follow");
   plan.conditions = conditions_of(plan, port);
-  weigh(plan, target);
-  plan.example = ExampleFinder(plan, target.abi, port).find(earlier);
+  weigh(plan, target, port);
+  ExampleFinder finder(plan, target.abi, port);
+  plan.gains = plainer_condition(plan.gains, rule, finder.samples());
+  plan.example = finder.find(earlier);
   return plan;
 }
 

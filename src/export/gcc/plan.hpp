@@ -14,7 +14,8 @@ struct Plan {
   std::vector<Spelling> replace;
   std::vector<Term> written;     ///< The registers that either side writes.
   std::vector<Term> conditions;  ///< The rule's, and that both sides can be encoded.
-  /// The condition that it saves bytes, or saves instructions without adding bytes. This makes rewriting terminate.
+  /// A condition under which it saves bytes, or saves instructions without adding bytes. This makes rewriting
+  /// terminate.
   Term gains;
   Term gains_in_full;  ///< The same without short forms.
   bool costs_cycles = false;

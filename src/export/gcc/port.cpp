@@ -32,7 +32,7 @@ isa::Settings for_state(const isa::Isa& isa, const isa::Settings& file) {
   std::vector<std::string> names = isa.spec.extensions;
   std::ranges::copy(isa.spec.state_names, std::back_inserter(names));
   only.allow(names);
-  for (const std::string& name : only.keys()) only.table(name).allow({"port", "instead", "also"});
+  for (const std::string& name : only.keys()) only.table(name).allow({"port", "instead", "also", "numbers"});
   const auto state = std::ranges::find(isa.spec.states, isa.state, &isa::spec::State::number);
   if (state == isa.spec.states.end()) return file;
   isa::Settings both = only.table(state->name);
@@ -82,17 +82,22 @@ Port read_port(const isa::Isa& isa, std::filesystem::path file) {
     if (!exists(file)) fail("no port of GCC is described for '{}'; give a file that does with --port", isa.spec.name);
   }
   const isa::Settings whole = isa::Settings::read(file);
-  whole.allow({"format", "port", "instead", "also", "only"});
+  whole.allow({"format", "port", "instead", "also", "numbers", "only"});
   const isa::Settings all = for_state(isa, whole);
   const isa::Settings table = all.table("port");
   table.allow({"description", "guard", "short_forms", "constraint", "count_mode", "first_register", "first_number",
-               "register_names", "hidden", "plain_codes"});
+               "register_names", "hidden", "plain_codes", "recognized", "include_between"});
   Port port{.description = table.text("description"),
+            .include_between = table.list("include_between"),
             .guard = c_text(table, "guard", ""),
             .short_forms = c_text(table, "short_forms", ""),
             .constraint = c_text(table, "constraint", std::nullopt),
             .count_mode = c_text(table, "count_mode", kWordMode),
-            .plain_codes = table.list("plain_codes")};
+            .plain_codes = table.list("plain_codes"),
+            .recognized = table.list("recognized"),
+            .numbers = NumberTests(isa, all.table("numbers"))};
+  if (!port.include_between.empty() && port.include_between.size() != 2)
+    fail_at(table.where("include_between"), "'include_between' has two lines");
   read_registers(isa, table, port);
   read_exceptions(isa, all, false, port);
   for (const std::string& name : whole.table("only").keys()) {

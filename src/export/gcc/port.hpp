@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "export/gcc/rtl.hpp"
+#include "export/number_tests.hpp"
 
 namespace whittle::exporter::gcc {
 
@@ -21,7 +22,8 @@ struct Port {
     bool replaces = false;  ///< Whether GCC never uses the derived pattern.
   };
 
-  std::string description;  ///< The file, from GCC's top folder, that is to include the rules.
+  std::string description;                   ///< The file, from GCC's top folder, that is to include the rules.
+  std::vector<std::string> include_between;  ///< Two lines of it, between which a patch puts that; or none.
   std::string guard;        ///< The C condition under which the port makes code of this instruction set.
   std::string short_forms;  ///< The C condition under which the assembler uses short forms, unless it always does.
   std::string constraint;   ///< The letter for the registers below.
@@ -33,8 +35,12 @@ struct Port {
   RegSet hidden;  ///< RTL does not show these, and nothing is kept in them from one insn to the next.
   /// The codes whose patterns take any three registers, or any number that the instruction can hold.
   std::vector<std::string> plain_codes;
-  std::vector<Exception> exceptions;  ///< Those for the fewest instructions come first.
+  /// The mnemonics of the instructions whose usual RTL the port recognizes, with any operands, wherever `guard` holds.
+  std::vector<std::string> recognized;
+  std::vector<Exception> exceptions{};  ///< Those for the fewest instructions come first.
+  NumberTests numbers;
 
+  int number_of(Reg reg) const { return reg - first_register + first_number; }
   const std::string& name_of(Reg reg) const { return register_names[reg - first_register]; }
 };
 

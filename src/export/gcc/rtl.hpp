@@ -20,7 +20,7 @@ struct Rtl {
   enum class Kind : uint8_t { Operator, Register, Number };
   Kind kind = Kind::Operator;
   std::string code{};
-  std::string mode{};  ///< Empty for none. A register that is matched without one may have any that fits a word.
+  std::string mode{};  ///< Empty for none.
   Term value{};        ///< As in `rules::Argument`.
   std::vector<Rtl> parts{};
 
@@ -38,6 +38,11 @@ inline Rtl register_rtl(const Term& index, std::string mode = kWordMode) {
   return {.kind = Rtl::Kind::Register, .mode = std::move(mode), .value = index};
 }
 inline Rtl number_rtl(const Term& value) { return {.kind = Rtl::Kind::Number, .value = value}; }
+
+/// Whether it is memory at a register plus a number.
+inline bool has_offset(const Rtl& rtl) {
+  return rtl.is("mem") && rtl.parts[0].is("plus") && rtl.parts[0].parts[1].is_number();
+}
 
 /// Throws `Unsupported` if there is no mode of this many bits.
 std::string mode_of(unsigned width);

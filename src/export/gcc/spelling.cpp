@@ -1,6 +1,7 @@
 #include "export/gcc/spelling.hpp"
 
 #include "export/gcc/derive.hpp"
+#include "export/gcc/operands.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::exporter::gcc {
@@ -11,10 +12,6 @@ struct Instance {
   Spelling spelling;
   bool is_certain = true;  ///< Whether it applies for all values of the line's immediates.
 };
-
-bool has_offset(const Rtl& rtl) {
-  return rtl.is("mem") && rtl.parts[0].is("plus") && rtl.parts[0].parts[1].is_number();
-}
 
 Rtl without_offset(const Rtl& memory) { return operation("mem", memory.mode, {memory.parts[0].parts[0]}); }
 
@@ -62,45 +59,47 @@ const Port::Exception* replacing_exception(const rules::Line& line, const Port& 
   return found == port.exceptions.end() ? nullptr : &*found;
 }
 
-/// The other ways to write the top of an expression.
-std::vector<Spelling> rewordings(const Rtl& rtl) {
-  if (const std::optional<Rtl> other = swapped(rtl)) {
-    if (*other != rtl && ordered(*other) == *other) return {{.rtl = *other}};
-  } else if (has_offset(rtl)) {
-    const Term is_zero = term::eq(rtl.parts[0].parts[1].value, 0);
-    if (!is_zero.is_zero()) return {{.rtl = without_offset(rtl), .conditions = {is_zero}}};
-  } else if (rtl.is("if_then_else") && !rtl.mode.empty()) {
-    if (const std::optional<Rtl> test = reversed(rtl.parts[0]))
-      return {{.rtl = operation(rtl.code, rtl.mode, {*test, rtl.parts[2], rtl.parts[1]})}};
+/// A line's operands in another form, if that has operands of the same kinds.
+std::optional<rules::Line> in_form(const rules::Line& line, const isa::Form& form) {
+  using Kind = rules::Argument::Kind;
+  std::vector<rules::Argument> shown = line.arguments;
+  std::erase_if(shown, [](const rules::Argument& argument) { return argument.kind == Kind::Hidden; });
+  rules::Line other{.form = &form};
+  auto next = shown.begin();
+  for (const isa::Operand& operand : form.operands) {
+    rules::Argument& argument = other.arguments.emplace_back();
+    if (operand.kind == isa::Operand::Kind::Field) continue;
+    const Kind other_kind = operand.kind == isa::Operand::Kind::Label ? Kind::Label : Kind::Number;
+    if (next == shown.end() || next->kind != (operand.is_register() ? Kind::Register : other_kind)) return std::nullopt;
+    argument = *next++;
   }
-  return {};
+  return next == shown.end() ? std::optional(std::move(other)) : std::nullopt;
 }
 
-/// All ways to write an expression, starting with the given one.
-std::vector<Spelling> variants_of(const Spelling& spelling) {
-  std::vector<Spelling> tops = rewordings(spelling.rtl);
-  for (Spelling& top : tops) std::ranges::copy(spelling.conditions, std::back_inserter(top.conditions));
-  tops.insert(tops.begin(), spelling);
-  for (size_t part = 0; part < spelling.rtl.parts.size(); ++part) {
-    std::vector<Spelling> longer;
-    for (const Spelling& top : tops) {
-      for (Spelling& inner : variants_of({.rtl = top.rtl.parts[part], .conditions = top.conditions})) {
-        longer.push_back({.rtl = top.rtl, .conditions = std::move(inner.conditions)});
-        longer.back().rtl.parts[part] = std::move(inner.rtl);
-      }
+/// A line, and those that it becomes if a number is negated or complemented, or if two registers change places.
+rules::Lines with_other_operands(const rules::Line& line) {
+  using Kind = rules::Argument::Kind;
+  rules::Lines all{line};
+  for (size_t i = 0; i < line.arguments.size(); ++i) {
+    const rules::Argument& argument = line.arguments[i];
+    if (argument.kind == Kind::Number) {
+      all.emplace_back(line).arguments[i].value = -argument.value;
+      all.emplace_back(line).arguments[i].value = ~argument.value;
     }
-    tops = std::move(longer);
+    for (size_t j = 0; j < i && argument.kind == Kind::Register; ++j) {
+      if (line.arguments[j].kind != Kind::Register || line.arguments[j].value == argument.value) continue;
+      std::vector<rules::Argument>& arguments = all.emplace_back(line).arguments;
+      std::swap(arguments[i], arguments[j]);
+    }
   }
-  return tops;
+  return all;
 }
 
-/// A move, a load or a store of a word serves floats too, and between registers it serves narrower values.
-void drop_modes(Rtl& set) {
-  const auto is_whole = [](const Rtl& side) {
-    return side.is_number() || ((side.is_register() || side.is("mem")) && side.mode == kWordMode);
-  };
-  if (!std::ranges::all_of(set.parts, is_whole)) return;
-  for (Rtl& side : set.parts) side.mode.clear();
+/// Terms keep a double negation, so `add` of `k` and `sub` of `-k` would differ.
+Rtl with_plain_numbers(Rtl rtl) {
+  if (rtl.is_number()) rtl.value = without_double_negations(rtl.value);
+  for (Rtl& part : rtl.parts) part = with_plain_numbers(part);
+  return rtl;
 }
 
 }  // namespace
@@ -113,13 +112,31 @@ Spelling usual_spelling(const rules::Line& line, const Port& port) {
 }
 
 std::vector<Spelling> all_spellings(const rules::Line& line, const Port& port) {
-  std::vector<Spelling> all = variants_of(usual_spelling(line, port));
+  std::vector<Spelling> all{usual_spelling(line, port)};
   for (const Port::Exception& exception : port.exceptions) {
-    const std::optional<Instance> instance = instance_of(exception, line);
-    if (instance && !(exception.replaces && instance->is_certain))
-      std::ranges::move(variants_of(instance->spelling), std::back_inserter(all));
+    std::optional<Instance> instance = instance_of(exception, line);
+    if (instance && !(exception.replaces && instance->is_certain)) all.push_back(std::move(instance->spelling));
   }
-  for (Spelling& spelling : all) drop_modes(spelling.rtl);
+  return all;
+}
+
+rules::Lines lines_with_rtl_of(const rules::Line& line, const Port& port) {
+  const Rtl rtl = with_plain_numbers(usual_spelling(line, port).rtl);
+  const auto has_it = [&](const rules::Line& other) {
+    try {
+      return with_plain_numbers(usual_spelling(other, port).rtl) == rtl;
+    } catch (const Unsupported&) {
+      return false;
+    }
+  };
+  rules::Lines all;
+  for (const rules::Line& variant : with_other_operands(line)) {
+    for (const isa::Form& form : line.form->isa->forms) {
+      if (&form != line.form && (form.is_alias() || form.is_pseudo())) continue;
+      if (const std::optional<rules::Line> other = in_form(variant, form); other && has_it(*other))
+        all.push_back(*other);
+    }
+  }
   return all;
 }
 

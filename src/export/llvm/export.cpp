@@ -1,8 +1,12 @@
 #include "export/export.hpp"
 
+#include <absl/strings/str_replace.h>
+
 #include "export/instance.hpp"
-#include "export/llvm/pattern.hpp"
+#include "export/llvm/families.hpp"
 #include "export/llvm/trial.hpp"
+#include "export/patch.hpp"
+#include "export/short_list.hpp"
 #include "rules/notation.hpp"
 #include "support/text.hpp"
 
@@ -20,6 +24,7 @@ struct Item {
   std::string no_pattern{};  ///< Why it lacks each.
   std::string no_trial{};
   std::string no_pair{};
+  std::string why_left_out{};  ///< Of the short list.
 };
 
 /// Runs `make`, and returns the reason if the rule is unsupported.
@@ -86,16 +91,14 @@ Item item_for(const rules::RuleSet& rule_set, size_t index, const std::optional<
 }
 
 std::string records_of(const std::vector<Item>& items, const Port& port) {
-  std::set<std::string> fragments;
-  std::string patterns;
+  Families families(port.type);
   for (const Item& item : items) {
-    if (!item.pattern) continue;
-    fragments.insert(item.pattern->fragments.begin(), item.pattern->fragments.end());
+    if (!item.pattern || !item.why_left_out.empty()) continue;
     const std::string only = item.pattern->fixed.empty() ? "" : fmt::format("Only for {}. ", item.pattern->fixed);
-    patterns += '\n' + heading_of(*item.rule, "//", only + verdict_of(item)) + item.pattern->text;
+    families.add(*item.pattern, heading_of(*item.rule, "//", only + verdict_of(item)));
   }
-  return fmt::format("// Written by whittle from proved rules. Include it at the end of {}.\n\n{}{}", port.include,
-                     fmt::join(fragments, ""), patterns);
+  return fmt::format("// Written by whittle from proved rules. Include it at the end of {}.\n\n{}", port.include,
+                     families.records());
 }
 
 Export::Entry entry_for(const Item& item, const std::string& no_test) {
@@ -107,6 +110,42 @@ Export::Entry entry_for(const Item& item, const std::string& no_test) {
   std::erase(notes, "");
   return {
       .rule = item.rule->name, .is_exported = item.pattern.has_value(), .note = fmt::to_string(fmt::join(notes, "; "))};
+}
+
+/// Without a port, the IR pairs are all that there is to export.
+void leave_out_the_rest(std::vector<Item>& items, bool has_port) {
+  std::vector<Item*> able;
+  std::vector<const rules::Rule*> rules;
+  for (Item& item : items) {
+    if (has_port && !item.pattern) {
+      item.why_left_out = item.no_pattern;
+    } else if (item.trial && item.trial->verdict == Trial::Verdict::Gets) {
+      item.why_left_out = "Clang gets it already; --all exports it";
+    } else if (item.pattern && !item.pattern->fixed.empty() && item.rule->evidence.hits > 0) {
+      item.why_left_out = fmt::format("its pattern holds only for {}; --all exports it", item.pattern->fixed);
+    } else {
+      able.push_back(&item);
+      rules.push_back(item.rule);
+    }
+  }
+  const std::vector<std::string> reasons = short_list(rules);
+  for (size_t i = 0; i < able.size(); ++i) able[i]->why_left_out = reasons[i];
+}
+
+/// The tests run Clang, so they go into its suite, which names it `%clang`.
+std::string patch_for(const Export& made, const Port& port) {
+  const std::string back_end = std::filesystem::path(port.include).stem();
+  std::map<std::string, std::string> in_tree{
+      {fmt::format("llvm/lib/Target/{}/whittle.td", back_end), made.files.at("whittle.td")}};
+  for (const auto& [name, text] : made.files) {
+    if (!name.starts_with("tests/")) continue;
+    in_tree[fmt::format("clang/test/CodeGen/whittle/{}", std::filesystem::path(name).filename().string())] =
+        fmt::format("; REQUIRES: {}-registered-target\n{}", lower(back_end),
+                    absl::StrReplaceAll(text, {{"; RUN: clang ", "; RUN: %clang "}}));
+  }
+  return patch_of(in_tree, {.file = fmt::format("llvm/lib/Target/{}/{}", back_end, port.include),
+                            .between = port.include_between,
+                            .line = "include \"whittle.td\""});
 }
 
 Export export_book(const rules::RuleSet& rule_set, const ExportOptions& options) {
@@ -121,11 +160,14 @@ Export export_book(const rules::RuleSet& rule_set, const ExportOptions& options)
     if (std::optional<Trial>& trial = items.emplace_back(item_for(rule_set, i, port)).trial) trials.push_back(&*trial);
   }
   Export result;
-  if (port) {
-    run_trials(trials, target, *port, options.compiler);
-    result.files["whittle.td"] = records_of(items, *port);
-  }
+  if (port) run_trials(trials, target, *port, options.compiler);
+  if (!options.keeps_all) leave_out_the_rest(items, port.has_value());
+  if (port) result.files["whittle.td"] = records_of(items, *port);
   for (const Item& item : items) {
+    if (!item.why_left_out.empty()) {
+      result.entries.push_back({.rule = item.rule->name, .note = item.why_left_out});
+      continue;
+    }
     if (item.pair) result.files["alive2/" + item.name + ".ll"] = heading_of(*item.rule, ";", "") + item.pair->whole();
     const std::string no_test = attempt([&] {
       if (!item.trial || !port) return;
@@ -134,6 +176,7 @@ Export export_book(const rules::RuleSet& rule_set, const ExportOptions& options)
     });
     result.entries.push_back(entry_for(item, no_test));
   }
+  if (port) result.files[kPatchName] = patch_for(result, *port);
   return result;
 }
 

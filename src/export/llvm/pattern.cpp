@@ -1,10 +1,13 @@
 #include "export/llvm/pattern.hpp"
 
+#include <bit>
+
 #include "export/c_expression.hpp"
 #include "export/instance.hpp"
 #include "export/llvm/dag.hpp"
 #include "export/llvm/recovery.hpp"
 #include "rules/notation.hpp"
+#include "store/digest.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -48,6 +51,7 @@ std::string in_cpp(const Term& term) {
       return fmt::format("isInt<{}>(int({}))", bits.width(), in_cpp(bits[0]));
     if (is_cut(part, term::Op::SExt) && part.width() == kInt)
       return fmt::format("unsigned(SignExtend32<{}>({}))", part[0].width(), in_cpp(part[0][0]));
+    if (part.is(term::Op::Apply)) return call_text(part, without_parentheses(in_cpp(part[0])));
     return part.is(term::Op::Var) ? short_name(part) : "";
   });
 }
@@ -93,7 +97,8 @@ class PatternMaker {
       const Term& value = immediates[numbers[i]] = known.is_const() ? known : immediate(i, rule_.isa->word);
       add_conjuncts(term::eq(recovered_(numbers[i]), value), checks_);
     }
-    add_conjuncts(recovered_(source.demands), checks_);
+    for (const Term& demand : port.numbers.with_calls(conjuncts_of(std::array{source.demands}), rule_))
+      add_conjuncts(recovered_(demand), checks_);
     rename(root_, immediates);
     const auto is_matched = [&](const Term& one) { return contains(immediates_in(root_), one); };
     if (contains(checks_, term::truth(false)) || !std::ranges::all_of(term::variables(recovery.constants), is_matched))
@@ -105,11 +110,11 @@ class PatternMaker {
     if (flow_.was_aligned) add_predicates(port_.aligning_predicates);
     result_ = selected();
     has_joint_ = walks_ || std::ranges::any_of(checks_, is_joint);
-    std::string leaves;
-    for (const Term& one : immediates_in(root_)) leaves += has_joint_ ? "" : leaf_for(one);
-    const std::string source = written(root_);
-    pattern_.text = fmt::format("{}{}{}let Predicates = [{}] in\ndef {} : Pat<\n  {},\n  {}>;\n", leaves, fragment_,
-                                transforms_, fmt::join(predicates_, ", "), name_, source, result_);
+    pattern_.name = name_;
+    pattern_.source = written(root_);
+    pattern_.result = result_;
+    pattern_.predicates = fmt::to_string(fmt::join(predicates_, ", "));
+    pattern_.own_records = fragment_ + transforms_;
     return std::move(pattern_);
   }
 
@@ -153,13 +158,33 @@ class PatternMaker {
                        std::ranges::find_if(flow_.inputs, holds) - flow_.inputs.begin());
   }
 
-  std::string leaf_for(const Term& immediate) const {
-    std::vector<Term> own = checks_;
-    std::erase_if(own, [&](const Term& check) { return term::variables(check) != std::vector{immediate}; });
-    const std::string value =
-        own.empty() ? "" : fmt::format("  const unsigned {} = {};\n", short_name(immediate), cut("Imm"));
-    return fmt::format("def {}_{} : ImmLeaf<{}, [{{\n{}{}}}]>;\n", name_, short_name(immediate), port_.type, value,
-                       all_of(own));
+  /// Adds a record that other patterns may share, and gives its name. That is made of `stem`, and of a digest unless
+  /// the stem tells all.
+  std::string shared(const std::string& stem, bool tells_all, const std::string& definition) {
+    constexpr size_t kDigits = 6;
+    std::string name =
+        "whittle_" + stem + (tells_all ? "" : '_' + store::Digest().add(definition).hex().substr(0, kDigits));
+    pattern_.fragments.insert(fmt::format("def {} : {};\n", name, definition));
+    return name;
+  }
+
+  std::string leaf_for(const Term& immediate) {
+    const Term number = term::variable("$k", immediate.width());
+    std::vector<Term> own;
+    for (const Term& check : checks_) {
+      if (term::variables(check) == std::vector{immediate}) own.push_back(term::substitute(check, immediate, number));
+    }
+    if (own.empty()) return "imm";
+    std::ranges::sort(own, {}, in_cpp);
+    std::string stem;
+    if (const Term bits = surviving_bits(own[0], term::Op::SExt); own.size() == 1 && bits && bits[0] == number)
+      stem = fmt::format("simm{}", bits.width());
+    if (own.size() == 1 && own[0].is(term::Op::Ult) && own[0][0] == number && own[0][1].is_const() &&
+        std::has_single_bit(own[0][1].value()))
+      stem = fmt::format("uimm{}", std::countr_zero(own[0][1].value()));
+    return shared(
+        stem.empty() ? "imm" : stem, !stem.empty(),
+        fmt::format("ImmLeaf<{}, [{{\n  const unsigned k = {};\n{}}}]>", port_.type, cut("Imm"), all_of(own)));
   }
 
   /// LLVM's 64 bits of a constant as a word.
@@ -185,7 +210,7 @@ class PatternMaker {
     if (is_immediate(node)) {
       const std::string name = short_name(node.value);
       // TableGen loses track of a fragment's operand that is an `ImmLeaf`.
-      return typed((has_joint_ ? "imm" : name_ + '_' + name) + (is_needed(node, '$' + name) ? ":$" + name : ""));
+      return typed((has_joint_ ? "imm" : leaf_for(node.value)) + (is_needed(node, '$' + name) ? ":$" + name : ""));
     }
     if (node.kind == Node::Kind::Number) return typed(std::to_string(literal(node.value)));
     if (!has_joint_ || &node != joint_) return spelled(node, [&](const Node& operand) { return written(operand); });
@@ -370,18 +395,23 @@ class PatternMaker {
     if (number.is_const()) return typed(std::to_string(literal(number)));
     if (number.is(term::Op::Var)) return typed("imm:$" + short_name(number));
     const std::vector<Term> read = term::variables(number);
-    const std::string name = fmt::format("{}_x{}", name_, transform_count_++);
-    std::string code = declared(read[0], "N");
-    if (read.size() > 1) {
-      if (joint_->kind == Node::Kind::Effect) throw OutOfReach();
-      walks_ = true;
-      code = kStep;
-      for (const Term& one : read) code += declared(one, path_to(one, *joint_, "N"));
+    const auto transform = [&](const std::string& node, const std::string& code, const Term& value) {
+      return fmt::format("SDNodeXForm<{}, [{{\n{}  return CurDAG->getTargetConstant({}, SDLoc(N), MVT::i{});\n}}]>",
+                         node, code, without_parentheses(in_cpp(value)), rule_.isa->word);
+    };
+    if (read.size() == 1) {
+      const Term own = term::variable("$k", read[0].width());
+      const std::string name =
+          shared("xform", false, transform("imm", declared(own, "N"), term::substitute(number, read[0], own)));
+      return typed(fmt::format("({} imm:${})", name, short_name(read[0])));
     }
-    transforms_ += fmt::format(
-        "def {} : SDNodeXForm<{}, [{{\n{}  return CurDAG->getTargetConstant({}, SDLoc(N), MVT::i{});\n}}]>;\n", name,
-        read.size() > 1 ? opcode_of(*joint_) : "imm", code, in_cpp(number), rule_.isa->word);
-    return typed(fmt::format("({} {})", name, read.size() > 1 ? "$all" : "imm:$" + short_name(read[0])));
+    if (joint_->kind == Node::Kind::Effect) throw OutOfReach();
+    walks_ = true;
+    std::string code = kStep;
+    for (const Term& one : read) code += declared(one, path_to(one, *joint_, "N"));
+    const std::string name = fmt::format("{}_x{}", name_, transform_count_++);
+    transforms_ += fmt::format("def {} : {};\n", name, transform(opcode_of(*joint_), code, number));
+    return typed(fmt::format("({} $all)", name));
   }
 
   static constexpr const char* kStep =

@@ -73,8 +73,9 @@ isa::Settings settings_for(const std::filesystem::path& file, const isa::Isa& is
   const auto state = std::ranges::find(isa.spec.states, isa.state, &isa::spec::State::number);
   isa::Settings settings = top.table("state").table(state == isa.spec.states.end() ? "" : state->name);
   settings.extend(top);
-  settings.allow({"format", "isa", "include", "type", "class", "wired", "predicates", "aligning_predicates", "lacks",
-                  "branch", "branch_compares", "idle", "instructions", "state"});
+  settings.allow({"format", "isa", "include", "include_between", "type", "class", "wired", "predicates",
+                  "aligning_predicates", "lacks", "branch", "branch_compares", "idle", "numbers", "instructions",
+                  "state"});
   if (top.text("isa") != isa.spec.name)
     fail_at(top.where("isa"), "this port is for {}, but the rules are for {}", top.text("isa"), isa.spec.name);
   return settings;
@@ -85,6 +86,9 @@ isa::Settings settings_for(const std::filesystem::path& file, const isa::Isa& is
 Port::Port(const std::filesystem::path& file, const isa::Isa& isa) {
   const isa::Settings settings = settings_for(file, isa);
   include = settings.text("include");
+  include_between = settings.list("include_between");
+  if (!include_between.empty() && include_between.size() != 2)
+    fail_at(settings.where("include_between"), "'include_between' has two lines");
   type = settings.text("type");
   register_class = settings.text("class");
   predicates = settings.list("predicates");
@@ -104,6 +108,7 @@ Port::Port(const std::filesystem::path& file, const isa::Isa& isa) {
     if (!isa.registers[reg].value.is_const()) fail_at(registers.where(name), "{} is not wired to a number", name);
     wired[reg] = registers.text(name);
   }
+  numbers = NumberTests(isa, settings.table("numbers"));
   const isa::Settings groups = settings.table("instructions");
   for (const std::string& name : groups.keys()) read_group(groups.table(name), isa, opcodes_);
 }

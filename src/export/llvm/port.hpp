@@ -4,7 +4,7 @@
 #include <map>
 #include <regex>
 
-#include "rules/rule.hpp"
+#include "export/number_tests.hpp"
 
 /// Rules for LLVM's SelectionDAG. docs/llvm.md describes what is written.
 namespace whittle::exporter::llvm {
@@ -36,7 +36,8 @@ class Port {
   /// Null if the port lacks the form.
   const Opcode* find(const isa::Form& form) const;
 
-  std::string include;  ///< The back end's top file.
+  std::string include;                       ///< The back end's top file.
+  std::vector<std::string> include_between;  ///< Two lines of it, between which a patch includes the patterns; or none.
   std::string type;
   std::string register_class;
   std::map<Reg, std::string> wired;
@@ -49,6 +50,7 @@ class Port {
   /// Lines of assembly that only the calling convention brings about, as a POSIX extended expression.
   std::string idle_text;
   std::regex idle;
+  NumberTests numbers;
 
  private:
   std::map<std::string, Opcode> opcodes_;  ///< By mnemonic and outline.

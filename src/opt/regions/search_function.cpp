@@ -228,11 +228,25 @@ class FunctionSearch {
     options.work = context_.work_left(budget);
     options.deadline = budget.deadline;
     options.may_branch = !settings_.constant_time;
-    const auto before = versions_.best().cost.rank(context_.goal);
+    const Version before = versions_.best();
     FunctionJudge judge(context_, versions_, region, options);
     const uint64_t work = method(judge, options);
     context_.work += work;
-    if (versions_.best().cost.rank(context_.goal) != before || settings_.from_nothing) editor_.reset();
+    const bool has_changed = versions_.best().cost.rank(context_.goal) != before.cost.rank(context_.goal);
+    if (has_changed && settings_.records_gains) record_gain(before, versions_.best());
+    if (has_changed || settings_.from_nothing) editor_.reset();
+  }
+
+  /// A gain that follows another of the whole function is merged into it, since the code between is no compiler's.
+  void record_gain(const Version& before, const Version& after) {
+    std::vector<Gain>& gains = context_.gains;
+    if (gains.empty() || gains.back().pass != search_name::kFunction)
+      gains.push_back({.pass = search_name::kFunction, .before = before.function.insns});
+    Gain& gain = gains.back();
+    gain.cycles += before.cost.cycles - after.cost.cycles;
+    gain.bytes += int64_t{before.cost.bytes} - after.cost.bytes;
+    gain.length += int64_t{before.cost.length} - after.cost.length;
+    gain.after = after.function.insns;
   }
 
   void derive(const Region& region, const verify::Budget& budget) {

@@ -12,29 +12,32 @@ function unpack(packed) {
   const { texts, setups } = packed;
   const lines = packed.lines.map(([text, cycles, note]) => ({ text, cycles, note: texts[note] }));
   const codes = packed.codes.map(
-    ([numbers, cycles, worst, bytes, instructions, emptySlots, measured, calls, veneerCycles, trouble]) => ({
+    ([numbers, cycles, worst, bytes, dataBytes, literals, instructions, emptySlots, measured, calls, veneerCycles, trouble]) => ({
       lines: () => numbers.map(number => lines[number]),
-      cycles, worst, bytes, instructions, emptySlots, measured, calls, veneerCycles, trouble: texts[trouble],
+      cycles, worst, bytes, dataBytes, literals, instructions, emptySlots, measured, calls, veneerCycles, trouble: texts[trouble],
     }));
   const spaces = packed.spaces.map(([length, bound, instructions, constants, hasAllSmall]) => (
     { length, bound, instructions: texts[instructions], constants: texts[constants], hasAllSmall }));
-  const units = packed.units.map(([input, setup, command, core, source]) => ({
-    input: texts[input], setup: setups[setup], command: texts[command], core: texts[core],
-    source: packed.sources[source].map(([text, isFunction]) => ({ text, isFunction })),
-  }));
+  const units = packed.units.map(([input, setup, command, core]) => (
+    { input: texts[input], setup: setups[setup], command: texts[command], core: texts[core] }));
   const version = number => (
     { of: functions[number >> 1], isNew: number % 2 === 1, code: functions[number >> 1][number % 2 ? 'rewrite' : 'code'] });
   const functions = packed.functions.map(
     ([name, unit, kernel, status, remark, code, rewrite, alignment, cost, improved, best, bestVersion, veneers, marks,
-      exhausted, pieces]) => ({
+      exhausted, source]) => ({
       ...units[unit], name: texts[name], status: texts[status], remark: texts[remark],
-      code: codes[code], rewrite: codes[rewrite], alignment: texts[alignment], cost, improved, best, veneers, pieces,
+      code: codes[code], rewrite: codes[rewrite], alignment: texts[alignment], cost, improved, best, veneers,
+      source: texts[source], misses: [],
       gap: best > 0 ? cost / best - 1 : 0,
       isMeasured: marks & 1, isCutShort: marks & 2, gainsDataTiming: marks & 4, isUnconfirmed: marks & 8,
       resultsDiffer: packed.kernels[kernel][0], exhausted: exhausted.map(number => spaces[number]),
       bestVersion: () => version(bestVersion), versions: () => packed.kernels[kernel][1].map(version),
     }));
-  for (const miss of packed.misses) miss.cases = miss.cases.map(one => ({ ...one, of: functions[one.function] }));
+  for (const miss of packed.misses) {
+    miss.cases = miss.cases.map(one => ({ ...one, of: functions[one.function] }));
+    miss.text = () => miss.report.map(line => texts[line]).join('\n');
+    for (const one of miss.cases) one.of.misses.push(miss);
+  }
   for (const change of packed.against?.changes ?? []) [change.before, change.after] = [codes[change.before], codes[change.after]];
   return { ...packed, functions };
 }
@@ -46,8 +49,45 @@ const greatest = (items, get) => items.reduce((most, item) => Math.max(most, get
 const compilers = distinct(data.setups.map(setup => setup.compiler));
 const goals = Object.keys(kUnits).filter(goal => data.setups.some(setup => setup.goal === goal));
 
+const targets = distinct(data.setups.map(setup => setup.target));
+
+// ---- The view
+
+/**
+ * All that the reader has chosen. It is kept in the page's address, as in `#goal=size&functions.filter=crc`, so that
+ * links, reloading and Back give the same view.
+ */
+const view = {
+  read() {
+    this.values = new URLSearchParams(location.hash.slice(1));
+    this.lastTyped = null;
+  },
+  get(key) { return this.values.get(key); },
+  /** The one of `choices` that a key names, or null. */
+  choice(key, choices) { return choices.includes(this.get(key)) ? this.get(key) : null; },
+  /** Each change is a value, a list of them, or null. */
+  address(changes) {
+    const values = new URLSearchParams(this.values);
+    for (const [key, value] of Object.entries(changes)) {
+      values.delete(key);
+      for (const one of [value ?? []].flat()) values.append(key, one);
+    }
+    return `#${values}`;
+  },
+  /** What is typed into one field makes one step of the history. */
+  change(changes, typedInto = null) {
+    history[typedInto && typedInto === this.lastTyped ? 'replaceState' : 'pushState'](null, '', this.address(changes));
+    this.read();
+    this.lastTyped = typedInto;
+  },
+};
+
 /** What the bar at the top has chosen. Null stands for all. */
-const chosen = { goal: goals[0], target: null, compiler: null };
+const chosen = {
+  get goal() { return view.choice('goal', goals) ?? goals[0]; },
+  get target() { return view.choice('target', targets); },
+  get compiler() { return view.choice('compiler', compilers); },
+};
 const isInScope = name => (chosen.target ?? name.target) === name.target && (chosen.compiler ?? name.compiler) === name.compiler;
 const isChosen = name => name.goal === chosen.goal && isInScope(name);
 
@@ -95,67 +135,117 @@ const wordColumn = (title, value, show = value) => ({ title, value, show, kind: 
 const numberColumn = (title, value, show = row => amount(value(row))) => ({ title, value, show, kind: 'number' });
 const nameColumn = (title, value) => textColumn(title, value, row => make('code', {}, value(row)));
 
-/** Sorts and filters all rows, but only makes elements for one page of them. A row with a `detail` opens on a click. */
+/**
+ * Sorts and filters all rows, but only makes elements for one page of them. A row with a `detail` opens on a click, and
+ * `keyOf` names it in the address. The table's own keys there start with `name`.
+ */
 class Grid {
-  constructor(parent, { columns, rows, sortBy, pageSize, detail }) {
-    Object.assign(this, { columns: columns.filter(Boolean), pageSize, detail, words: [], isDescending: true });
-    this.order = this.columns.find(column => column.title === sortBy);
-    const texts = this.columns.filter(column => column.kind !== 'number');
-    this.rows = rows.map(row => ({ row, text: texts.map(column => column.value(row)).join(' ').toLowerCase() }));
+  constructor(parent, name, { columns, rows, sortBy, pageSize, detail, keyOf }) {
+    Object.assign(this, { name, columns: columns.filter(Boolean), sortBy, pageSize, detail, keyOf });
+    this.rows = rows.map(row => ({ row, texts: [] }));
     const filter = make('input', {
-      type: 'search', placeholder: 'Filter by words', ariaLabel: 'Filter',
-      oninput: () => this.change({ words: filter.value.toLowerCase().split(/\s+/) }),
+      type: 'search', placeholder: 'Filter by words', ariaLabel: 'Filter', autocomplete: 'off', value: this.get('filter') ?? '',
+      oninput: () => this.change({ filter: filter.value || null, page: null }, name),
     });
-    this.pager = make('span.tabs');
-    this.count = make('span.faint.count');
-    this.table = make('table.grid');
-    fill(parent, make('div.controls', {}, filter, this.pager, this.count), make('div.scroller', {}, this.table));
-    this.change({});
+    this.buttons = [['Previous', -1], ['Next', 1]].map(([title, step]) => (
+      make('button', { onclick: () => this.turn(step) }, title)));
+    this.count = make('span.faint.count', { role: 'status' });
+    this.headings = this.columns.map(column => make(`th.${column.kind}`, {},
+      make('button', { onclick: () => this.sort(column) }, column.title)));
+    this.body = make('tbody');
+    fill(parent, make('div.controls', {}, filter, make('span.tabs', {}, this.buttons), this.count),
+      make('div.scroller', {}, make('table.grid', {}, make('thead', {}, make('tr', {}, this.headings)), this.body)));
+    this.show();
   }
 
-  change(state) {
-    Object.assign(this, state);
-    this.shown = this.rows.filter(({ text }) => this.words.every(word => text.includes(word))).map(({ row }) => row);
+  get(key) { return view.get(`${this.name}.${key}`); }
+
+  record(changes, typedInto) {
+    view.change(Object.fromEntries(Object.entries(changes).map(([key, value]) => [`${this.name}.${key}`, value])), typedInto);
+  }
+
+  change(changes, typedInto) {
+    this.record(changes, typedInto);
+    this.show();
+  }
+
+  sort(column) {
+    const isDescending = column === this.order ? !this.isDescending : column.kind === 'number';
+    this.change({ order: (isDescending ? '-' : '') + column.title, page: null });
+  }
+
+  turn(step) {
+    this.change({ page: this.page + step > 1 ? this.page + step : null });
+    // A button that is disabled would lose the focus.
+    if (this.buttons[step > 0 ? 1 : 0].disabled) this.buttons[step > 0 ? 0 : 1].focus();
+  }
+
+  /** What a cell shows, in lower case. */
+  textOf(entry, column) {
+    const shown = () => {
+      const content = column.show(entry.row) || '';
+      return typeof content === 'string' ? content : make('div', {}, content).textContent;
+    };
+    return entry.texts[this.columns.indexOf(column)] ??= shown().toLowerCase();
+  }
+
+  selected() {
+    const words = (this.get('filter') ?? '').toLowerCase().split(/\s+/).filter(Boolean);
+    const entries = this.rows.filter(entry => words.every(word => this.columns.some(column => this.textOf(entry, column).includes(word))));
+    const columnOf = order => this.columns.find(column => column.title === order?.replace(/^-/, ''));
+    // Under another goal, the column that was chosen may be gone.
+    const order = columnOf(this.get('order')) ? this.get('order') : `-${this.sortBy}`;
+    this.isDescending = order.startsWith('-');
+    this.order = columnOf(order);
     if (this.order) {
       const { value, kind } = this.order;
       const compare = kind === 'number' ? (a, b) => a - b : new Intl.Collator('en', { numeric: true }).compare;
-      this.shown.sort((a, b) => (this.isDescending ? -1 : 1) * compare(value(a), value(b)));
+      const isBlank = entry => this.textOf(entry, this.order) === '';
+      entries.sort((a, b) => isBlank(a) - isBlank(b) || (this.isDescending ? -1 : 1) * compare(value(a.row), value(b.row)));
     }
-    this.turnTo(0);
+    return entries.map(({ row }) => row);
   }
 
-  turnTo(page) {
-    const first = page * this.pageSize;
-    const rows = this.shown.slice(first, first + this.pageSize);
-    const total = this.shown.length;
-    fill(this.table, make('thead', {}, make('tr', {}, this.columns.map(column => this.heading(column)))),
-      make('tbody', {}, rows.map(row => this.line(row))));
-    fill(this.count, total === 0 ? 'none' : `${amount(first + 1)} to ${amount(first + rows.length)} of ${amount(total)}`);
-    fill(this.pager, total > this.pageSize && [
-      make('button', { disabled: page === 0, onclick: () => this.turnTo(page - 1) }, 'Previous'),
-      make('button', { disabled: first + rows.length === total, onclick: () => this.turnTo(page + 1) }, 'Next')]);
+  show() {
+    const all = this.selected();
+    const pages = Math.max(1, Math.ceil(all.length / this.pageSize));
+    this.page = Math.min(pages, Math.max(1, parseInt(this.get('page'), 10) || 1));
+    const first = (this.page - 1) * this.pageSize;
+    const rows = all.slice(first, first + this.pageSize);
+    this.columns.forEach((column, i) => {
+      this.headings[i].ariaSort = column === this.order ? (this.isDescending ? 'descending' : 'ascending') : null;
+    });
+    fill(this.body, rows.map(row => this.lines(row)));
+    fill(this.count, all.length === 0 ? 'none' : `${amount(first + 1)} to ${amount(first + rows.length)} of ${amount(all.length)}`);
+    this.buttons.forEach((button, i) => Object.assign(button, { hidden: pages === 1, disabled: this.page === [1, pages][i] }));
   }
 
-  heading(column) {
-    const isSorted = column === this.order;
-    const onclick = () => this.change({ order: column, isDescending: isSorted ? !this.isDescending : column.kind === 'number' });
-    return make(`th.${column.kind}`, { ariaSort: isSorted ? (this.isDescending ? 'descending' : 'ascending') : null },
-      make('button', { onclick }, column.title));
-  }
-
-  line(row) {
+  /** A row, and its detail if that is open. */
+  lines(row) {
     const line = make('tr', {}, this.columns.map(column => make(`td.${column.kind}`, {}, column.show(row))));
     if (!this.detail) return line;
+    const key = this.keyOf(row);
+    const opened = () => view.values.getAll(`${this.name}.open`);
+    const detail = () => make('tr.detail', {}, make('td', { colSpan: this.columns.length }, this.detail(row)));
     const toggle = () => {
       const isOpen = line.ariaExpanded === 'true';
+      this.record({ open: [...opened().filter(other => other !== key), ...(isOpen ? [] : [key])] });
       line.ariaExpanded = String(!isOpen);
       if (isOpen) line.nextSibling.remove();
-      else line.after(make('tr.detail', {}, make('td', { colSpan: this.columns.length }, this.detail(row))));
+      else line.after(detail());
     };
-    return Object.assign(line, {
-      className: 'opens', tabIndex: 0, ariaExpanded: 'false', onclick: toggle,
-      onkeydown: event => { if (event.key === 'Enter') toggle(); },
-    });
+    const move = step => {
+      const lines = [...this.body.children].filter(other => other.matches('.opens'));
+      lines[lines.indexOf(line) + step]?.focus();
+    };
+    const onkeydown = event => {
+      const action = { Enter: toggle, ' ': toggle, ArrowDown: () => move(1), ArrowUp: () => move(-1) }[event.key];
+      if (action) event.preventDefault();
+      action?.();
+    };
+    const isOpen = opened().includes(key);
+    Object.assign(line, { className: 'opens', tabIndex: 0, ariaExpanded: String(isOpen), onclick: toggle, onkeydown });
+    return [line, isOpen && detail()];
   }
 }
 
@@ -166,7 +256,7 @@ function costsOf(code) {
   return [
     code.cycles > 0 && `${counted(code.cycles, 'cycles')} modelled${worst}`,
     code.calls > 0 && `${amount(code.measured)} measured`,
-    counted(code.bytes, 'bytes'), counted(code.instructions, 'instructions'),
+    counted(code.bytes, 'bytes') + (code.dataBytes > 0 ? ` (${amount(code.dataBytes)} of them data)` : ''), counted(code.instructions, 'instructions'),
   ].filter(Boolean).join(', ');
 }
 
@@ -182,50 +272,39 @@ function pairLines(left, right, alignment) {
   return pairs;
 }
 
+/** The text of a line, with the operands marked in which it differs from a line with the same mnemonic. */
+function marked(line, other) {
+  const [own, others] = [line, other].map(({ text }) => text.split(/([\s,()[\]{}]+)/));
+  return own.map((part, i) => (part === others[i] || i % 2 === 1 || !part ? part : make('mark', {}, part)));
+}
+
 /** Each side is a title and its code. With only one, there is no alignment. */
 function listings(sides, alignment) {
-  const cell = (line, mark) => make(line && mark ? `td.${mark}` : 'td', {}, line && make('div.line', {},
-    make('span', { title: 'cycles' }, line.cycles > 0 && String(line.cycles)), make('span', {}, line.text), make('span', {}, line.note)));
+  const cell = (line, mark, other) => make(line && mark ? `td.${mark}` : 'td', {}, line && make('div.line', {},
+    make('span', { title: 'cycles' }, line.cycles > 0 && String(line.cycles)),
+    make('span', {}, other && !mark ? marked(line, other) : line.text), make('span', {}, line.note)));
   const [left, right] = sides.map(([, code]) => code.lines());
-  const rows = right ? pairLines(left, right, alignment).map(([a, b, differs]) => [cell(a, differs && 'gone'), cell(b, differs && 'new')])
+  const rows = right ? pairLines(left, right, alignment).map(([a, b, differs]) => [cell(a, differs && 'gone', b), cell(b, differs && 'new', a)])
     : left.map(line => cell(line));
   return make('table.listing', {},
     make('tr', {}, sides.map(([title, code]) => make('th', {}, title, make('span.faint', {}, costsOf(code))))),
-    rows.map(cells => make('tr', {}, cells)));
+    rows.map(cells => make('tr', {}, cells)),
+    sides.some(([, code]) => code.literals.length > 0) &&
+      make('tr', {}, sides.map(([, code]) => make('td.faint', {}, code.literals.map(literal => make('div', {}, literal))))));
 }
 
-const textOf = pieces => pieces.map(piece => piece.text).join('').replace(/\n{3,}/g, '\n\n').trim();
-/** The file without the functions that this one does not need. */
-const reproducerOf = fn => textOf(fn.source.filter((piece, i) => !piece.isFunction || fn.pieces.length === 0 || fn.pieces.includes(i)));
-
-function bugReport(fn) {
-  const { setup } = fn;
-  const block = (language, text) => {
-    const fence = '`'.repeat(Math.max(2, greatest(text.match(/`+/g) ?? [], run => run.length)) + 1);
-    return `${fence}${language}\n${text}\n${fence}`;
-  };
-  const assembly = code => block('asm', code.lines().map(({ text }) => (text.endsWith(':') ? '' : '\t') + text).join('\n'));
-  return [
-    `Missed optimization in ${fn.name} on ${setup.target} ${setup.flags}`.trim(),
-    fn.command ? `Compiler: ${setup.compiler_version}\nFlags: ${fn.command}\nSource: ${fn.input}` : `Input: ${fn.input}`,
-    fn.source.length > 0 && block('c', reproducerOf(fn)),
-    `Got (${costsOf(fn.code)}):`, assembly(fn.code),
-    `Wanted (${costsOf(fn.rewrite)}):`, assembly(fn.rewrite),
-    `whittle ${data.whittle.join(', ')} proved the two equivalent, by ${fn.remark}. Cycles are from its model of the ${fn.core}.`,
-  ].filter(Boolean).join('\n\n') + '\n';
-}
-
-function bugReporter(fn) {
-  const text = make('pre.bug', { hidden: true }, bugReport(fn));
-  const outcome = make('span.faint');
+function bugReporter(miss) {
+  const text = make('pre.bug', { hidden: true, tabIndex: 0 }, miss.text());
+  const outcome = make('span.faint', { role: 'status' }, miss.heading);
   const onclick = async () => {
     text.hidden = false;
     getSelection().selectAllChildren(text);
+    const advice = miss.folder ? '' : ' For a reduced test, run whittle report with --misses.';
     try {
       await navigator.clipboard.writeText(text.textContent);
-      fill(outcome, 'Copied.');
+      fill(outcome, `Copied.${advice}`);
     } catch {
-      fill(outcome, 'The browser keeps this page from the clipboard. The text is selected below.');
+      fill(outcome, `The browser keeps this page from the clipboard. The text is selected below.${advice}`);
     }
   };
   return [make('div.controls', {}, make('button.copy', { onclick }, 'Copy as a bug report'), outcome), text];
@@ -243,7 +322,7 @@ function exhaustedSpace({ length, bound, instructions, constants, hasAllSmall },
 function findingsOn(fn) {
   const verdicts = {
     changed: make('span.good', {}, `Proved equivalent, by ${fn.remark}.`),
-    unchanged: 'whittle found nothing better.',
+    unchanged: `whittle found nothing better${fn.remark && `: ${fn.remark}`}.`,
     skipped: `whittle left it as it is: ${fn.remark}.`,
     measured: 'It was only measured.',
   };
@@ -271,16 +350,18 @@ function rankingOf(fn) {
     versions.length > 1 && (fn.resultsDiffer ? make('p.bad', {}, 'Their results differ; see Problems.') : make('p.faint', {}, 'All give the same results.')));
 }
 
-function functionDetail(fn) {
+const keyOfFunction = fn => `${fn.name} ${fn.input} ${fn.setup.target} ${author(fn.setup)}`;
+
+/** It offers a bug report for each of `misses`. */
+function functionDetail(fn, misses = fn.misses) {
   const best = fn.bestVersion();
-  const source = textOf(fn.pieces.length > 0 ? [fn.source[fn.pieces[0]]] : fn.source);
   return [
-    source && make('pre.source', {}, source),
+    fn.source && make('pre.source', { tabIndex: 0 }, fn.source),
     listings([[author(fn.setup), fn.code], fn.rewrite && ['whittle', fn.rewrite]].filter(Boolean), fn.alignment),
     best.of !== fn && make('details', {}, make('summary', {}, `The best known comes from ${authorOf(best)}`), listings([[authorOf(best), best.code]])),
     make('div.findings', {},
       make('div', {}, make('h3', {}, 'What is known'), make('ul', {}, findingsOn(fn)),
-        make('p.faint', {}, make('code', {}, `${fn.command} ${fn.input}`)), fn.rewrite && bugReporter(fn)),
+        fn.command && make('p.faint', {}, make('code.command', {}, fn.command)), misses.map(bugReporter)),
       rankingOf(fn)),
   ];
 }
@@ -297,26 +378,29 @@ function showTiles(setups, functions) {
     names.length <= kMostCompilers && names.map(name => {
       const own = functions.filter(fn => author(fn.setup) === name && fn.best > 0);
       const gap = Math.expm1(sum(own, fn => Math.log1p(fn.gap)) / own.length);
-      const targets = distinct(own.map(fn => fn.setup.target));
+      const where = distinct(own.map(fn => fn.setup.target));
       return own.length > 0 && tile(`+${percent(gap)}`, `${kUnits[chosen.goal]} over the best known, for ${name.replace(' -', '\u00a0\u2011')} on ` +
-        (targets.length > 1 ? `${targets.length} targets` : targets[0]), hueOf(own[0].setup.compiler));
+        (where.length > 1 ? `${where.length} targets` : where[0]), hueOf(own[0].setup.compiler));
     }),
     data.effort.some(Boolean) && tile(amount(sum(setups, setup => setup.changed)), `of ${counted(functions.length, 'functions')} have a better version that is proved equivalent`),
     slots > 0 && tile(amount(sum(setups, setup => setup.empty_slots)), `of ${amount(slots)} delay slots are empty, and ${amount(sum(setups, setup => setup.empty_slots_after))} after whittle`),
     veneers > 0 && tile(amount(veneers), 'calls go through an interworking veneer'));
 }
 
+const failuresOf = setup => (setup.failed > 0 ? `; ${setup.failed} of ${counted(setup.units, 'units')} failed` : '');
+
 function showChart(setups, functions) {
-  const widest = greatest(setups, setup => setup.gap) || 1;
+  const widest = greatest(setups, setup => setup.gap ?? 0) || 1;
   const cores = new Map(functions.map(fn => [fn.setup.target, fn.core]));
   fill(element('chart-note'), `How many more ${kUnits[chosen.goal]} each compiler's code takes, as a geometric mean. ` +
     'The solid part is what whittle\'s proved rewrites of that code win back; the pale part takes another compiler or other flags.');
   fill(element('chart'), distinct(setups.map(setup => setup.target)).map(target => make('div', {},
     make('h3', {}, target, make('span.faint', {}, cores.get(target))),
     make('div.bars', {}, setups.filter(setup => setup.target === target).map(setup => {
+      if (setup.gap === null) return [make('span', {}, author(setup)), make('span.faint', {}, `no score${failuresOf(setup)}`)];
       const left = Math.min(setup.gap, Math.max(0, (1 + setup.gap) * (1 - setup.saving) - 1));
       return [make('span', {}, author(setup)), bar(setup.compiler, [(setup.gap - left) / widest, left / widest], `+${percent(setup.gap)}`,
-        `${setup.at_best} of ${setup.functions} functions are at the best known`)];
+        `${setup.at_best} of ${setup.functions} functions are at the best known${failuresOf(setup)}`)];
     })))));
 }
 
@@ -324,16 +408,18 @@ function showChart(setups, functions) {
 const patternOf = ({ got, wanted }) => [
   got && make('del', {}, make('code', {}, got)), got && wanted && ' \u2192 ', wanted && make('ins', {}, make('code', {}, wanted))];
 
+const keyOfMiss = miss => `${compilerName(miss.compiler)} ${miss.heading} ${miss.pass ?? ''}`.trim();
+
 function missDetail(miss) {
   const cases = make('div');
-  new Grid(cases, {
-    rows: miss.cases, pageSize: 8, detail: one => functionDetail(one.of),
+  new Grid(cases, keyOfMiss(miss), {
+    rows: miss.cases, pageSize: 8, detail: one => functionDetail(one.of, []), keyOf: one => keyOfFunction(one.of),
     columns: [
       nameColumn('Function', one => one.of.name), wordColumn('Target', one => one.of.setup.target), wordColumn('Flags', one => one.of.setup.flags),
       textColumn('Goes, and comes', one => `${one.got} ${one.wanted}`, patternOf), numberColumn('Cost', one => one.cost),
     ],
   });
-  return [functionDetail(miss.cases[0].of), miss.cases.length > 1 && [make('h3', {}, 'All cases'), cases]];
+  return [bugReporter(miss), functionDetail(miss.cases[0].of, []), miss.cases.length > 1 && [make('h3', {}, 'All cases'), cases]];
 }
 
 function showMisses() {
@@ -342,14 +428,13 @@ function showMisses() {
   const most = greatest(rows, miss => miss.cost);
   const targetsOf = miss => distinct(miss.cases.map(({ of }) => of.setup.target));
   const costTitle = { speed: 'Modelled cycles lost', size: 'Bytes lost', length: 'Instructions lost' }[chosen.goal];
-  new Grid(element('miss-table'), {
-    rows, sortBy: costTitle, pageSize: 12, detail: missDetail,
+  new Grid(element('miss-table'), 'misses', {
+    rows, sortBy: costTitle, pageSize: 12, detail: missDetail, keyOf: keyOfMiss,
     columns: [
-      textColumn('Miss', miss => miss.title),
+      textColumn('Miss', miss => miss.heading),
       wordColumn('Compiler', miss => compilerName(miss.compiler)),
-      textColumn('Example', miss => distinct(miss.cases.map(one => `${one.of.name} ${one.got} ${one.wanted}`)).join(' '),
-        ({ cases: [one] }) => [make('code', {}, `${one.of.name} `), patternOf(one)]),
-      wordColumn('Targets', miss => targetsOf(miss).join(' '), miss => (targetsOf(miss).length > 1 ? counted(targetsOf(miss).length, 'targets') : targetsOf(miss)[0])),
+      textColumn('Example', miss => miss.cases[0].of.name, ({ cases: [one] }) => [make('code', {}, `${one.of.name} `), patternOf(one)]),
+      wordColumn('Targets', miss => (targetsOf(miss).length > 1 ? counted(targetsOf(miss).length, 'targets') : targetsOf(miss)[0])),
       numberColumn('Cases', miss => miss.cases.length),
       numberColumn(costTitle, miss => miss.cost, miss => make('div', { style: 'width: 150px' }, bar(miss.compiler, [miss.cost / most], amount(miss.cost)))),
     ],
@@ -368,15 +453,17 @@ function spreadOf(setup, functions) {
 }
 
 function showSetups(setups, functions) {
-  new Grid(element('setup-table'), {
+  new Grid(element('setup-table'), 'totals', {
     rows: setups, pageSize: 40,
     columns: [
       wordColumn('Target', setup => setup.target), wordColumn('Compiler', author),
       numberColumn('Functions', setup => setup.functions), numberColumn('At the best', setup => setup.at_best),
       wordColumn('Near to far', setup => String(setup.functions - setup.at_best), setup => spreadOf(setup, functions)),
-      numberColumn('Above the best', setup => setup.gap, setup => `+${percent(setup.gap)}`),
+      numberColumn('Above the best', setup => setup.gap, setup => setup.gap !== null && `+${percent(setup.gap)}`),
       numberColumn('Rewritten', setup => setup.changed), numberColumn('Left alone', setup => setup.skipped),
-      numberColumn('whittle saves', setup => setup.saving, setup => percent(setup.saving)),
+      numberColumn('whittle saves', setup => setup.saving, setup => setup.saving !== null && percent(setup.saving)),
+      setups.some(setup => setup.failed > 0) &&
+        numberColumn('Failed units', setup => setup.failed, setup => setup.failed > 0 && `${setup.failed} of ${setup.units}`),
       numberColumn('Empty delay slots', setup => setup.empty_slots, setup => setup.slots > 0 && `${setup.empty_slots} of ${setup.slots}`),
       setups.some(setup => setup.veneers > 0) && numberColumn('Veneers', setup => setup.veneers),
     ],
@@ -387,15 +474,15 @@ function showFunctions(functions) {
   const unit = kUnits[chosen.goal];
   const figure = (value, fn) => (value > 0 ? amount(value) + (fn.isMeasured || chosen.goal !== 'speed' ? '' : '*') : '');
   const statusOf = fn => (fn.resultsDiffer ? 'results differ' : { changed: 'rewritten', skipped: 'left alone' }[fn.status] ?? fn.status);
-  new Grid(element('function-table'), {
-    rows: functions, sortBy: 'Above the best', pageSize: 25, detail: functionDetail,
+  new Grid(element('function-table'), 'functions', {
+    rows: functions, sortBy: 'Above the best', pageSize: 25, detail: functionDetail, keyOf: keyOfFunction,
     columns: [
       nameColumn('Function', fn => fn.name), textColumn('Input', fn => fn.input),
       wordColumn('Target', fn => fn.setup.target), wordColumn('Compiler', fn => author(fn.setup)),
       numberColumn(`Its ${unit}${chosen.goal === 'speed' ? ' (*\u00a0modelled)' : ''}`, fn => fn.cost, fn => figure(fn.cost, fn)),
       numberColumn('After whittle', fn => fn.improved, fn => fn.rewrite && figure(fn.improved, fn)),
       numberColumn('Best known', fn => fn.best, fn => figure(fn.best, fn)),
-      numberColumn('Above the best', fn => fn.gap, fn => fn.gap > 0 && `+${percent(fn.gap)}`),
+      numberColumn('Above the best', fn => fn.gap, fn => fn.best > 0 && `+${percent(fn.gap)}`),
       functions.some(fn => fn.code.emptySlots > 0) && numberColumn('Empty slots', fn => fn.code.emptySlots, fn => fn.code.emptySlots > 0 && String(fn.code.emptySlots)),
       functions.some(fn => fn.veneers > 0) && numberColumn('Veneers', fn => fn.veneers),
       wordColumn('Status', statusOf, fn => make(fn.resultsDiffer ? 'span.bad' : 'span', {}, statusOf(fn))),
@@ -403,13 +490,20 @@ function showFunctions(functions) {
   });
 }
 
+/** What went wrong comes first, and what was only left out last. */
+const problems = [
+  ...[...data.problems].sort((a, b) => (a.kind === 'not run') - (b.kind === 'not run')),
+  ...data.functions.filter(fn => fn.status === 'skipped').map(
+    fn => ({ ...fn.setup, kind: 'skipped', input: fn.input, function: fn.name, message: fn.remark })),
+];
+
 function showProblems() {
-  new Grid(element('problem-table'), {
-    rows: data.problems.filter(isInScope).sort((a, b) => (a.kind === 'not run') - (b.kind === 'not run')), pageSize: 10,
+  new Grid(element('problem-table'), 'problems', {
+    rows: problems.filter(isInScope), pageSize: 10,
     columns: [
       wordColumn('Kind', problem => problem.kind), textColumn('Input', problem => problem.input),
       nameColumn('Function', problem => problem.function), wordColumn('Target', problem => problem.target),
-      wordColumn('Compiler', author), textColumn('Message', problem => problem.message),
+      wordColumn('Compiler', author), wordColumn('Goal', problem => problem.goal), textColumn('Message', problem => problem.message),
     ],
   });
 }
@@ -420,7 +514,7 @@ function showComparison({ setups, changes }) {
     pair => (pair[key] ? [author(pair[key]), make('div.faint', {}, pair[key].compiler_version)] : 'none'));
   const cost = (title, key) => numberColumn(title, change => change[key] ?? 0, change => change[key] > 0 && counted(change[key], kUnits[change.goal]));
   const growthOf = change => (change.before && change.after ? change.new_cost / change.old_cost - 1 : 0);
-  new Grid(element('pair-table'), {
+  new Grid(element('pair-table'), 'pairs', {
     rows: setups.filter(pair => isInScope(sideOf(pair))), sortBy: 'Change', pageSize: 25,
     columns: [
       wordColumn('Target', pair => sideOf(pair).target), wordColumn('Cost', pair => kUnits[sideOf(pair).goal]), side('Before', 'before'), side('Now', 'after'),
@@ -428,8 +522,9 @@ function showComparison({ setups, changes }) {
       ...['Compared', 'Won', 'Lost', 'Came', 'Went'].map(title => numberColumn(title, pair => pair[title.toLowerCase()])),
     ],
   });
-  new Grid(element('change-table'), {
+  new Grid(element('change-table'), 'changes', {
     rows: changes.filter(isInScope), sortBy: 'Change', pageSize: 15,
+    keyOf: change => `${change.function} ${change.input} ${change.target} ${author(change)} ${change.goal}`,
     detail: change => listings([['Before', change.before], ['Now', change.after]].filter(([, code]) => code), change.alignment),
     columns: [
       nameColumn('Function', change => change.function), textColumn('Input', change => change.input),
@@ -443,9 +538,9 @@ function showComparison({ setups, changes }) {
 function showChosen() {
   const setups = data.setups.filter(isChosen);
   const functions = data.functions.filter(fn => isChosen(fn.setup));
-  fill(element('goals'), goals.map(goal => make('button', {
-    ariaPressed: String(goal === chosen.goal), onclick: () => choose({ goal }),
-  }, `${goal[0].toUpperCase()}${goal.slice(1)} (${kUnits[goal]})`)));
+  goals.forEach((goal, i) => { element('goals').children[i].ariaPressed = String(goal === chosen.goal); });
+  element('target').selectedIndex = targets.indexOf(chosen.target) + 1;
+  element('compiler').selectedIndex = compilers.indexOf(chosen.compiler) + 1;
   if (data.against) showComparison(data.against);
   showTiles(setups, functions);
   showChart(setups, functions);
@@ -455,8 +550,19 @@ function showChosen() {
   showProblems();
 }
 
+/** Filters, orders and open rows stay, but each table goes back to its first page. */
 function choose(choice) {
-  Object.assign(chosen, choice);
+  const pages = [...view.values.keys()].filter(key => key.endsWith('.page')).map(key => [key, null]);
+  view.change({ ...Object.fromEntries(pages), ...choice });
+  showChosen();
+}
+
+function showSection() {
+  [...document.querySelectorAll('section')].find(({ id }) => id === view.get('section'))?.scrollIntoView();
+}
+
+function followAddress() {
+  view.read();
   showChosen();
 }
 
@@ -474,7 +580,6 @@ function showAlerts() {
 }
 
 function showFrame() {
-  const targets = distinct(data.setups.map(setup => setup.target));
   const kernels = distinct(data.functions.map(fn => `${fn.input}\n${fn.name}`));
   const releases = distinct(data.setups.filter(setup => setup.compiler).map(
     setup => `${setup.compiler} ${setup.compiler_version.match(/\d+\.\d+/)?.[0] ?? ''}`.trim()));
@@ -486,13 +591,24 @@ function showFrame() {
     const select = fill(element(key), [`All ${key}s`, ...names.map(compilerName)].map(name => make('option', {}, name)));
     select.onchange = () => choose({ [key]: names[select.selectedIndex - 1] ?? null });
   }
+  fill(element('goals'), goals.map(goal => make('button', { onclick: () => choose({ goal }) },
+    `${goal[0].toUpperCase()}${goal.slice(1)} (${kUnits[goal]})`)));
   element('against').hidden = !data.against;
   element('misses').hidden = data.misses.length === 0;
-  element('problems').hidden = data.problems.length === 0;
-  fill(element('links'), [...document.querySelectorAll('section:not([hidden])')].map(({ id }) =>
-    make('a', { href: `#${id}` }, id[0].toUpperCase() + id.slice(1))));
+  element('problems').hidden = problems.length === 0;
+  fill(element('links'), [...document.querySelectorAll('section:not([hidden])')].map(section => make('a', {
+    href: `#section=${section.id}`,
+    onclick: event => {
+      event.preventDefault();
+      view.change({ section: section.id });
+      showSection();
+      Object.assign(section, { tabIndex: -1 }).focus({ preventScroll: true });
+    },
+  }, section.id[0].toUpperCase() + section.id.slice(1))));
 }
 
 showAlerts();
 showFrame();
-showChosen();
+followAddress();
+showSection();
+addEventListener('popstate', followAddress);

@@ -1,1 +1,0 @@
-/* The headers of glibc for MIPS include this file under -msoft-float, and Debian does not ship it. */
