@@ -1,0 +1,6 @@
+char *a(char *b, const char *c) {
+  char *s = b;
+  while (*b++ = *c++)
+    ;
+  return s;
+}

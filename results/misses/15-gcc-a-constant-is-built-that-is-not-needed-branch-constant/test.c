@@ -1,0 +1,7 @@
+void g (void);
+
+void f (unsigned a)
+{
+  if (255u >= a)
+    g ();
+}
