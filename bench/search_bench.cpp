@@ -14,7 +14,10 @@
 namespace whittle::bench {
 namespace {
 
-uint32_t goal(uint32_t x, uint32_t y) { return ((x * 0x9e3779b1) ^ ((y * 0x85ebca6b) >> 15)) * 0xc2b2ae35; }
+template <typename Word>
+Word goal(Word x, Word y) {
+  return ((x * 0x9e3779b1) ^ ((y * 0x85ebca6b) >> 15)) * 0xc2b2ae35;
+}
 
 class NothingFits : public search::Judge {
  public:
@@ -31,11 +34,12 @@ struct Set {
   bool has_zero_register = false;
 };
 
-Set plain_set() {
-  return {.target = isa::Catalog().target("rv32im"),
+Set plain_set(unsigned word = 32) {
+  const term::Bits all = term::ones(word);
+  return {.target = isa::Catalog().target(word == 32 ? "rv32im" : "rv64im"),
           .mnemonics = {"add", "sub", "and", "or", "xor", "sll", "srl", "sra", "slt", "sltu", "addi", "andi", "ori",
                         "xori", "slli", "srli", "srai"},
-          .constants = {~1U, ~0U, 0, 1, 2, 3, 30, 31},
+          .constants = {all - 1, all, 0, 1, 2, 3, word - 2, word - 1},
           .has_zero_register = true};
 }
 
@@ -50,12 +54,15 @@ Set aha_set() {
 void exhaust(const Set& set, size_t length, int threads) {
   const sim::Model model(set.target);
   const search::Vocabulary vocabulary(model, *set.target.isa, sim::Goal::Length, set.mnemonics);
-  const search::Problem::Value word{.kind = 0, .width = 32};
-  search::Problem problem{.inputs = {word, word}, .outputs = {word}, .sample = [](std::vector<search::Word> in) {
-                            std::fill(in.begin() + 2, in.end(), 0);
-                            return std::optional(search::Example{.inputs = in, .outputs = {goal(in[0], in[1])}});
-                          }};
-  if (set.has_zero_register) problem.inputs.push_back({.kind = 0, .width = 32, .is_constant = true});
+  const unsigned bits = set.target.isa->word;
+  const auto sample = [bits](std::vector<search::Word> in) {
+    std::fill(in.begin() + 2, in.end(), 0);
+    const search::Word result = bits == 32 ? goal<uint32_t>(in[0], in[1]) : goal(in[0], in[1]);
+    return std::optional(search::Example{.inputs = in, .outputs = {result}});
+  };
+  const search::Problem::Value word{.kind = 0, .width = bits};
+  search::Problem problem{.inputs = {word, word}, .outputs = {word}, .sample = sample};
+  if (set.has_zero_register) problem.inputs.push_back({.kind = 0, .width = bits, .is_constant = true});
   const search::Options options{.max_length = length, .constants = set.constants, .is_bounded = true};
   NothingFits judge;
   const search::Summary summary =
@@ -96,6 +103,28 @@ BENCHMARK_CAPTURE(against_plain_enumerator, length_6, 6, 0)->Iterations(2)->Unit
 #if HWY_ARCH_X86
 BENCHMARK_CAPTURE(against_plain_enumerator, length_5_avx2, 5, HWY_AVX2)->Iterations(4)->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(against_plain_enumerator, length_6_avx2, 6, HWY_AVX2)->Iterations(2)->Unit(benchmark::kSecond);
+#endif
+
+/// The plain set on RV64 and on RV32, in turns. `kernels` is as above.
+void length_5_at_64_bits(benchmark::State& state, int64_t kernels) {
+  if (kernels != 0 && (hwy::SupportedTargets() & kernels) == 0)
+    state.SkipWithError("the processor lacks these kernels");
+  hwy::SetSupportedTargetsForTest(kernels);
+  const Set narrow = plain_set(32);
+  const Set wide = plain_set(64);
+  double at_32 = 0;
+  double at_64 = 0;
+  while (state.KeepRunning()) {
+    at_32 += cpu_seconds([&] { exhaust(narrow, 5, 1); });
+    at_64 += cpu_seconds([&] { exhaust(wide, 5, 1); });
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  state.counters["rv64_cpu_s"] = at_64 / static_cast<double>(state.iterations());
+  state.counters["times_rv32"] = at_64 / at_32;
+}
+BENCHMARK_CAPTURE(length_5_at_64_bits, best, 0)->Iterations(8)->Unit(benchmark::kSecond);
+#if HWY_ARCH_X86
+BENCHMARK_CAPTURE(length_5_at_64_bits, avx2, HWY_AVX2)->Iterations(8)->Unit(benchmark::kSecond);
 #endif
 
 /// Aha! is no part of this tree. Build it with NARGS=2 and the same goal, time `aha 4`, and give its CPU seconds in

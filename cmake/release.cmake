@@ -35,7 +35,7 @@ install(FILES ${PROJECT_BINARY_DIR}/whittle.bash DESTINATION ${CMAKE_INSTALL_DAT
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The whittle developers")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "superoptimizer for small 32-bit cores")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "superoptimizer for in-order cores")
 set(CPACK_PACKAGE_DESCRIPTION
   "whittle finds cheaper instruction sequences for MIPS, RISC-V, ARM and Xtensa\ncode, and proves them equivalent.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

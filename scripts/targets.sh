@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # How the scripts that run whole programs build them for each of the main targets.
 
-main_targets=(pic32 rv32imac arm9 arm9-thumb esp8266 cortex-m4 rv32ec)
+main_targets=(pic32 rv32imac arm9 arm9-thumb esp8266 cortex-m4 rv32ec rv64gc)
 at_once=$(nproc)
 
 # use_target NAME sets: tools, the prefix of its binutils; cc; link, which links a bare program; and qemu.
@@ -18,6 +18,7 @@ use_target() {
       [[ $1 == arm9 ]] || flags[1]=-mthumb
       ;;
     rv32ec) tools=riscv64-unknown-elf- qemu=(qemu-riscv32 -cpu rv32) flags=(-march=rv32ec -mabi=ilp32e) ;;
+    rv64gc) tools=riscv64-unknown-elf- qemu=(qemu-riscv64 -cpu rv64) flags=(-march=rv64gc -mabi=lp64d) ;;
     # QEMU has no user mode for the M profile.
     cortex-m3 | cortex-m4 | cortex-m23) tools=arm-none-eabi- qemu=(qemu-arm -cpu max) flags=("-mcpu=$1" -mthumb) ;;
     cortex-m4f | cortex-m7 | cortex-m33)

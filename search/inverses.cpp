@@ -11,9 +11,10 @@
 namespace whittle::search {
 namespace {
 
-lanes::Program compile(const std::vector<Term>& inputs, const term::Inverse& inverse) {
-  return lanes::compile(
-      inputs, std::array{inverse.impossible, inverse.demand.value & inverse.demand.mask, inverse.demand.mask});
+lanes::Program compile(const std::vector<Term>& inputs, const term::Inverse& inverse, const Operation& operation) {
+  return lanes::compile(inputs,
+                        std::array{inverse.impossible, inverse.demand.value & inverse.demand.mask, inverse.demand.mask},
+                        operation.lane_bits());
 }
 
 /// Inverts a term in which `others` are unknown too. One of which only a bit or two are read, such as the flags for
@@ -67,14 +68,14 @@ std::optional<Pattern> completed(Pattern pattern, const Operation& operation, bo
                      is_all_demanded ? term::exactly(wanted) : term::Demand(wanted, demanded));
   known.insert(known.end(), operation.parameter_variables.begin(), operation.parameter_variables.end());
   known.insert(known.end(), {wanted, demanded});
-  pattern.every_bit = static_cast<Word>(term::ones(unknowns[0].width()));
+  pattern.every_bit = term::ones(unknowns[0].width());
   try {
-    pattern.program = compile(known, inverse);
+    pattern.program = compile(known, inverse, operation);
     pattern.is_one_to_one = !pattern.is_joint() && inverse.impossible.is_zero() && inverse.demand.mask.is_ones();
   } catch (const Unsupported&) {
     // The SIMD kernels cannot compute this inverse, so it puts no constraint on the unknown.
     const Term nothing = term::like(unknowns[0], 0);
-    pattern.program = compile(known, {.demand = {nothing, nothing}, .impossible = term::truth(false)});
+    pattern.program = compile(known, {.demand = {nothing, nothing}, .impossible = term::truth(false)}, operation);
   }
   return pattern;
 }
@@ -123,8 +124,8 @@ std::optional<ImmediateSolver> solver_of(const Operation& operation) try {
   const std::array demand{term::variable("@value", parameter.width()), term::variable("@mask", parameter.width())};
   const term::Demand found = term::invert(parameter, immediate, {demand[0], demand[1]}).demand;
   return ImmediateSolver{.is_one_to_one = exact.demand.mask.is_ones(),
-                         .program = compile(inputs, term::invert(result, unknown, {wanted, mask})),
-                         .exact = compile(inputs, exact),
+                         .program = compile(inputs, term::invert(result, unknown, {wanted, mask}), operation),
+                         .exact = compile(inputs, exact, operation),
                          .immediate = found.value & found.mask,
                          .demand = demand};
 } catch (const Unsupported&) {

@@ -10,7 +10,7 @@ namespace {
 /// Constants with a score each. The lower the score, the likelier.
 class Pool {
  public:
-  explicit Pool(unsigned word) : word_(word), mask_(static_cast<Word>(term::ones(word))) {}
+  explicit Pool(unsigned word) : word_(word), mask_(term::ones(word)) {}
 
   void add(Bits value, int score) {
     const auto [entry, is_new] = scores_.emplace(value & mask_, std::pair(score, scores_.size()));
@@ -103,7 +103,7 @@ void probe_corners(const Problem& problem, Pool& pool) {
   for (const auto corner : {term::ones, term::sign_bit}) {
     std::vector<Word> inputs(problem.inputs.size());
     std::ranges::transform(problem.inputs, inputs.begin(),
-                           [&](const Problem::Value& input) { return static_cast<Word>(corner(input.width)); });
+                           [&](const Problem::Value& input) { return corner(input.width); });
     const std::optional<Example> example = problem.sample(inputs);
     for (size_t i = 0; example && i < example->outputs.size(); ++i) pool.add(example->outputs[i], 2);
   }

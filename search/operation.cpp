@@ -13,7 +13,7 @@ namespace {
 using Role = Operation::Role;
 
 /// Stands in for an unpredictable value, so that no candidate passes its tests by relying on one.
-constexpr Bits kPoison = 0x5a3c'96e1;
+constexpr Bits kPoison = 0x69c3'a51e'5a3c'96e1;
 
 bool can_make(const isa::Form& form, const Access& access) {
   const std::vector<isa::Access>& own = form.meaning().actions.accesses;
@@ -56,7 +56,7 @@ class OperationBuilder {
     find_parameters();
     std::vector<Term> sources = terms_of(operation_.inputs);
     sources.insert(sources.end(), operation_.parameter_variables.begin(), operation_.parameter_variables.end());
-    operation_.forward = lanes::compile(sources, terms_of(operation_.outputs));
+    operation_.forward = lanes::compile(sources, terms_of(operation_.outputs), operation_.lane_bits());
     operation_.is_commutative = is_commutative();
     find_short_forms();
     find_costs(model, goal);
@@ -120,7 +120,8 @@ class OperationBuilder {
             ~term::ult(term::like(offset, spare), offset) & term::eq(offset & term::like(offset, own.bytes() - 1), 0);
         const Term below = isa_.big_endian ? term::like(offset, spare) - offset : offset;
         loaded = term::resize(
-            data >> term::resize(term::concat(term::extract(below, 0, 2), term::constant(0, 3)), data.width()),
+            data >> term::resize(term::concat(term::extract(below, 0, access.bytes > 4 ? 3 : 2), term::constant(0, 3)),
+                                 data.width()),
             own.value.width());
       }
       for (Operation::Place& output : operation_.outputs) {
@@ -199,7 +200,7 @@ class OperationBuilder {
     const std::vector<Term> inputs = terms_of(operation_.inputs);
     const auto is_parameter = [&](const Term& t) {
       const std::vector<Term> variables = term::variables(t);
-      return !variables.empty() && t.width() <= lanes::kLaneBits &&
+      return !variables.empty() && t.width() <= operation_.lane_bits() &&
              std::ranges::none_of(variables, [&](const Term& variable) { return contains(inputs, variable); });
     };
     term::Substitution cut;
@@ -324,9 +325,9 @@ std::optional<Variant> variant_of(const Operation& operation, std::span<const Bi
   Variant variant{.operation = &operation, .arguments = std::move(instruction.arguments), .parameters = {}};
   const std::vector<Term>& operands = form.meaning().operands;
   for (const Term& parameter : operation.parameters) {
-    variant.parameters.push_back(static_cast<Word>(term::evaluate(parameter, [&](const Term& operand) {
+    variant.parameters.push_back(term::evaluate(parameter, [&](const Term& operand) {
       return variant.arguments[static_cast<size_t>(std::ranges::find(operands, operand) - operands.begin())].value;
-    })));
+    }));
   }
   variant.least_cost = least_cost_of(variant);
   return variant;

@@ -8,16 +8,17 @@
 #include <vector>
 
 #include "isa/instruction.hpp"
+#include "isa/isa.hpp"
 #include "lanes/program.hpp"
 #include "sim/cost.hpp"
 #include "support/memo.hpp"
 
 namespace whittle::search {
 
-using lanes::Row;
-using lanes::Word;
 using term::Bits;
 using term::Term;
+/// A word of the machine, or a narrower value. Bits above its width are zero.
+using Word = Bits;
 
 /// What a value is: the register file that can hold it. An accumulator is a kind of its own, and so are all the flags
 /// together, packed into one value in the order of their registers.
@@ -114,6 +115,7 @@ class Operation {
   /// The short encodings of its form, and of the twin that sets flags.
   std::vector<const isa::Shorthand*> short_forms;
 
+  unsigned lane_bits() const { return lanes::lane_bits_for(form->isa->word); }
   bool is_test() const { return role == Role::Predicate || role == Role::Branch; }
   /// Whether it is useless unless it gives a target: no ordinary step reads a store check or a test's outcome.
   bool must_give_target() const { return is_test() || (access && access->is_store); }

@@ -1,27 +1,23 @@
 #include "search/problem.hpp"
 
-#include "lanes/batch.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::search {
 
-std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>& inputs) {
-  std::vector<Row> values;
-  values.reserve(inputs.size() + candidate.steps.size());
-  for (const Word input : inputs) values.push_back(Row::filled(input));
-  lanes::Batch batch;
-  for (const auto& [variant, reads, guard] : candidate.steps) {
-    std::vector<Row> operands;
-    operands.reserve(reads.size() + variant.parameters.size());
-    for (const size_t value : reads) operands.push_back(values[value]);
-    for (const Word parameter : variant.parameters) operands.push_back(Row::filled(parameter));
-    std::vector<lanes::Source> sources(operands.size());
-    std::ranges::transform(operands, sources.begin(), lanes::same);
-    for (const lanes::Source& output : batch.run(variant.operation->forward, sources, 1)) values.push_back(output[0]);
-    if (const auto under = guard; under && values[under->test].lane[0] == 0) values.back() = values[under->otherwise];
+std::vector<Word> outputs_of(const Candidate& candidate, std::vector<Word> values) {
+  for (const Candidate::Step& step : candidate.steps) {
+    const Operation& operation = *step.variant.operation;
+    const auto value_of = [&](const Term& variable) {
+      const auto input = std::ranges::find(operation.inputs, variable, &Operation::Place::term);
+      if (input != operation.inputs.end()) return values[step.inputs[input - operation.inputs.begin()]];
+      const std::vector<Term>& parameters = operation.parameter_variables;
+      return step.variant.parameters[std::ranges::find(parameters, variable) - parameters.begin()];
+    };
+    for (const Operation::Place& output : operation.outputs) values.push_back(term::evaluate(output.term, value_of));
+    if (const auto under = step.guard; under && values[under->test] == 0) values.back() = values[under->otherwise];
   }
   std::vector<Word> outputs(candidate.results.size());
-  std::ranges::transform(candidate.results, outputs.begin(), [&](size_t value) { return values[value].lane[0]; });
+  std::ranges::transform(candidate.results, outputs.begin(), [&](size_t value) { return values[value]; });
   return outputs;
 }
 

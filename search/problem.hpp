@@ -59,7 +59,8 @@ struct Candidate {
   std::vector<size_t> results;  ///< The value for each output of the problem.
 };
 
-std::vector<Word> outputs_of(const Candidate& candidate, const std::vector<Word>& inputs);
+/// `values` are those of the inputs.
+std::vector<Word> outputs_of(const Candidate& candidate, std::vector<Word> values);
 std::vector<Term> outputs_of(const Candidate& candidate, std::vector<Term> values);
 /// Whether a candidate gives the demanded bits of an example's outputs.
 bool passes(const Problem& problem, const Candidate& candidate, const Example& example);

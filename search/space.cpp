@@ -23,23 +23,23 @@ std::vector<Bits> values_for(const Operation& operation, const isa::Operand& ope
     return is_unsigned ? constant <= term::ones(width)
                        : term::as_signed(constant & term::ones(width), width) == term::as_signed(constant, word);
   };
-  // An immediate that fills the top of a word is chosen by the constant that it makes.
-  const unsigned gap = operation.inputs.empty() && operation.parameters.size() == 1 && width < word ? word - width : 0;
-  const bool is_upper = gap != 0 && (operation.parameters[0].facts().zeros & term::ones(gap)) == term::ones(gap);
+  // An immediate that is loaded above some zeros is chosen by the constant that it makes.
+  const bool is_load = operation.inputs.empty() && operation.parameters.size() == 1 && width < word;
+  const unsigned gap = is_load ? std::countr_one(operation.parameters[0].facts().zeros) : 0;
+  const bool is_upper = gap > kSmallImmediate;
   bool needs_extremes = false;
   for (const Word constant : recipe.constants) {
-    const int64_t size = std::abs(term::as_signed(constant, word));
+    const Bits size = std::min(constant, -constant & term::ones(word));
     if (is_upper) {
       if ((constant & term::ones(gap)) == 0) add(constant >> gap);
-      if (!recipe.splits_constants || std::cmp_less(size, term::sign_bit(gap))) continue;
+      if (!recipe.splits_constants || size < term::sign_bit(gap)) continue;
       add(constant >> gap);
       add((constant + term::sign_bit(gap)) >> gap);
     } else if (fits(constant)) {
       add(constant);
-    } else if (recipe.splits_constants && width > kSmallImmediate &&
-               std::cmp_greater_equal(size, term::sign_bit(width))) {
+    } else if (recipe.splits_constants && width > kSmallImmediate && size >= term::sign_bit(width)) {
       add(constant);
-      needs_extremes = needs_extremes || std::cmp_less_equal(size, Bits{2} << width);
+      needs_extremes = needs_extremes || size <= Bits{2} << width;
     }
   }
   if (needs_extremes && !is_unsigned) {
@@ -66,7 +66,7 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
   std::ranges::stable_sort(combinations, {}, [](const auto& combination) { return combination.first; });
   Family family{.operation = &operation,
                 .variants = {},
-                .parameters = {},
+                .parameters = lanes::FilledRows(operation.lane_bits()),
                 .is_unusual = recipe.is_unusual && recipe.is_unusual(operation)};
   std::set<std::vector<Word>> seen;
   for (const auto& [rank, values] : combinations) {
@@ -75,7 +75,7 @@ Family family_of(const Operation& operation, const Recipe& recipe, const Vocabul
     if (variant && seen.insert(variant->parameters).second) family.variants.push_back(*variant);
   }
   for (size_t i = 0; i < operation.parameters.size(); ++i) {
-    for (const Variant& variant : family.variants) family.parameters.push_back(Row::filled(variant.parameters[i]));
+    for (const Variant& variant : family.variants) family.parameters.push_back(variant.parameters[i]);
   }
   return family;
 }

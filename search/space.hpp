@@ -12,10 +12,13 @@ namespace whittle::search {
 struct Family {
   const Operation* operation = nullptr;
   std::vector<Variant> variants;
-  std::vector<Row> parameters;  ///< Parameter by parameter, a row for each variant.
-  bool is_unusual = false;      ///< Whether it counts towards `Shape`'s limit on unusual steps.
+  lanes::FilledRows parameters;  ///< Parameter by parameter, a row for each variant.
+  bool is_unusual = false;       ///< Whether it counts towards `Shape`'s limit on unusual steps.
 
-  const Row* parameter(size_t index) const { return &parameters[index * variants.size()]; }
+  template <typename Row>
+  const Row* parameter(size_t index) const {
+    return &parameters.as<Row>()[index * variants.size()];
+  }
 };
 
 /// Which immediates the last two steps may have besides those that are listed.

@@ -45,6 +45,9 @@ std::string operation(const Term& t, const std::vector<std::string>& args) {
     case Op::Ult: return fmt::format("(ite (bvult {} {}) #b1 #b0)", a, args[1]);
     case Op::Slt: return fmt::format("(ite (bvslt {} {}) #b1 #b0)", a, args[1]);
     case Op::Ite: return fmt::format("(ite (= {} #b1) {} {})", a, args[1], args[2]);
+    case Op::MulHigh:
+      return fmt::format("((_ extract {0} {1}) (bvmul ((_ zero_extend {1}) {2}) ((_ zero_extend {1}) {3})))",
+                         (2 * width) - 1, width, a, args[1]);
     case Op::SDiv:
       return fmt::format("(ite (= {1} {2}) {3} (bvsdiv {0} {1}))", a, args[1], literal(0, width),
                          literal(term::ones(width), width));

@@ -126,6 +126,8 @@ class Encoder {
       case Op::Add: return congruent(t[0]) + congruent(t[1]);
       case Op::Sub: return algebra_.as_remainder(congruent(t[0]) - congruent(t[1]));
       case Op::Mul: return algebra_.product(congruent(t[0]), congruent(t[1]));
+      case Op::MulHigh:
+        return algebra_.quotient(algebra_.product(as_unsigned(t[0]), as_unsigned(t[1])), power_of_two(t.width()));
       case Op::And: return conjunction(t[0], t[1]);
       case Op::Or: return congruent(t[0]) + congruent(t[1]) - conjunction(t[0], t[1]);
       case Op::Xor:

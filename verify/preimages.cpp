@@ -31,7 +31,7 @@ std::vector<Term> values_to_choose(const Term& truth) {
     }
     sizes[part] = size;
     const bool is_chain = (part.is(Add) || part.is(Sub)) && (part[0].is(Shl) || part[1].is(Shl));
-    if (part.is(Mul) || is_chain) products.push_back(part);
+    if (part.is(Mul) || part.is(MulHigh) || is_chain) products.push_back(part);
   }
   if (products.empty()) return {};
   tested.insert(tested.begin(), products.begin(), products.end());

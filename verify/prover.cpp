@@ -21,7 +21,9 @@ constexpr size_t kMostSubterms = 3000;
 constexpr size_t kMostSubtermsToSplit = 200;
 constexpr int kSplits = 3;
 
-bool is_arithmetic(const Term& t) { return t.is(term::Op::Mul) || term::is_division(t.op()); }
+bool is_arithmetic(const Term& t) {
+  return t.is(term::Op::Mul) || t.is(term::Op::MulHigh) || term::is_division(t.op());
+}
 /// Whether it is more than a shift.
 bool is_product(const Term& t) { return is_arithmetic(t) && !(t[1].is_const() && std::has_single_bit(t[1].value())); }
 bool is_float(const Term& t) { return term::is_floating(t.op()); }

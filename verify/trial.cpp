@@ -95,7 +95,7 @@ struct Packed {
       unpack.set(variable, term::extract(counter, bits, variable.width()));
       bits += variable.width();
     }
-    program = lanes::compile(std::array{counter}, std::array{~unpack(truth)});
+    program = lanes::compile(std::array{counter}, std::array{~unpack(truth)}, lanes::kLaneBits);
   }
 
   Assignment assignment(Bits counter) const {
@@ -117,18 +117,19 @@ std::optional<Bits> first_hit(const Packed& packed, Bits first, Bits count) {
   constexpr size_t kRows = 16;
   constexpr Bits kStep = kRows * lanes::kLanes;
   const Term counter = term::variable("@counter", lanes::kLaneBits);
-  const lanes::Program advance = lanes::compile(std::array{counter}, std::array{counter + term::like(counter, kStep)});
+  const lanes::Program advance =
+      lanes::compile(std::array{counter}, std::array{counter + term::like(counter, kStep)}, lanes::kLaneBits);
   std::array<lanes::Row, kRows> counters;
   std::array<lanes::Row, kRows> clear;
   for (size_t i = 0; i < kStep; ++i)
-    counters[i / lanes::kLanes].lane[i % lanes::kLanes] = static_cast<lanes::Word>(first + i);
+    counters[i / lanes::kLanes].lane[i % lanes::kLanes] = static_cast<lanes::Lane>(first + i);
   lanes::Batch batch;
   const std::array inputs{lanes::each(counters.data())};
   batch.add(packed.program, inputs, kRows, std::array{clear.data()});
   batch.add(advance, inputs, kRows, std::array{counters.data()});
   for (Bits start = first; start < first + count; start += kStep) {
     batch.run();
-    lanes::Word all = 1;
+    lanes::Lane all = 1;
     for (const lanes::Row& row : clear) all = std::accumulate(row.lane.begin(), row.lane.end(), all, std::bit_and());
     for (size_t i = 0; all == 0; ++i) {
       if (clear[i / lanes::kLanes].lane[i % lanes::kLanes] == 0) return start + i;

@@ -86,4 +86,14 @@ Plan as_affine(const Subject& subject) {
   return [affine](Maker& maker, const Values& variables) { return make(maker, variables, affine); };
 }
 
+Plan as_affine_on_halves(const Subject& subject) {
+  const Plan low_half = subject.gives_half() ? as_affine(subject.on_low_halves(true)) : Plan();
+  if (!low_half) return {};
+  return [low_half](Maker& maker, const Values& variables) {
+    Values found = low_half(maker, variables);
+    for (Value& value : found) value = maker.sign_extended(value);
+    return found;
+  };
+}
+
 }  // namespace whittle::search::derivation

@@ -67,6 +67,7 @@ void Maker::each_earlier_constant(Word value, Visit visit) {
       if (words.compute(verb, known, immediate) == value) by(repertoire_.find(verb, immediate))(known);
     }
   }
+  if (words.has_halves()) each_earlier_half(value, visit);
   by(repertoire_.find(Verb::Xor, words.all))(words.inverted(value));
   for (const auto& [verb, immediate, choice] : repertoire_.scalings)
     each_source(words, verb, immediate, value, by(choice));
@@ -77,17 +78,43 @@ void Maker::each_earlier_constant(Word value, Visit visit) {
     const auto run = [&](Word a) {
       return words.cut(term::evaluate(choice.move->result, [&](const Term&) { return a; }));
     };
-    for (const Word earlier : {run(value), value & (words.all >> (words.width / 2)), value & UINT8_MAX}) {
+    for (const Word earlier : {run(value), value & (words.all >> (words.width / 2)),
+                               words.extended(value, words.width / 2), value & UINT8_MAX}) {
       if (earlier != value && run(earlier) == value) by(choice)(earlier);
     }
   }
 }
 
+/// The same for moves that read only the low half of a word.
+template <typename Visit>
+void Maker::each_earlier_half(Word value, Visit visit) {
+  // A sum of halves wraps round: 0x7ffff900 is 0xffffffff80000000 less 0x700.
+  each_piece(Verb::Add, value, [&](Word rest, const Choice& choice, Price) {
+    if (value != words.extended(value, kHalf) || rest == words.extended(rest, kHalf)) return;
+    if (const Choice half = repertoire_.sign_extending(choice)) visit(words.extended(rest, kHalf), half, half.price);
+  });
+  // A half is zero-extended and shifted. Its top bit is set, or a plain shift would do.
+  const auto top = static_cast<unsigned>(std::bit_width(value));
+  if (top <= kHalf || std::cmp_less(std::countr_zero(value), top - kHalf)) return;
+  const Choice choice =
+      repertoire_.find([&](const Arguments& at) { return (at[0] & term::ones(kHalf)) << (top - kHalf); });
+  if (choice) visit(words.extended(value >> (top - kHalf), kHalf), choice, choice.price);
+}
+
 Value Maker::constant(Word value, Price bound) {
   if (const Value at_hand = known(value)) return at_hand;
-  auto& [made, tried] = constants_[value];
+  auto [made, tried] = constants_[value];
   if (made != nullptr || bound <= tried || (known_.empty() && !repertoire_.can_set())) return made;
-  tried = bound;
+  made = in_steps(value, bound);
+  if (words.has_halves() && value != words.extended(value, kHalf))
+    made = cheaper(made, from_halves(value, std::min(bound, price_of(made))));
+  constants_[value] = {made, bound};
+  return made;
+}
+
+/// Builds a constant by moves that each read only the one before.
+Value Maker::in_steps(Word value, Price bound) {
+  Value made = nullptr;
   // The beam search below splits a constant into disjoint bit fields, so first try sums of two immediates that overlap.
   if (!repertoire_.find(Verb::Set, value)) {
     meter_.work += budgets::price::kConstantSum * repertoire_.listed_constants.size();

@@ -1,5 +1,7 @@
 #include "search/constants/derive.hpp"
 
+#include <numeric>
+
 #include "isa/isa.hpp"
 #include "search/constants/field_tests.hpp"
 #include "support/budgets.hpp"
@@ -22,7 +24,7 @@ std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
   std::vector<Word> inputs(problem.inputs.size());
   for (size_t i = 0; i < kExamples; ++i) {
     std::ranges::transform(problem.inputs, inputs.begin(), [&](const Problem::Value& input) {
-      return static_cast<Word>(i % 2 == 0 ? random.next() & term::ones(input.width) : random.edgy(input.width, known));
+      return i % 2 == 0 ? random.next() & term::ones(input.width) : random.edgy(input.width, known);
     });
     if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
   }
@@ -33,8 +35,11 @@ std::vector<Example> first_examples(const Problem& problem, Meter& meter) {
 std::vector<Plan> plans_for(const Subject& subject, Meter& meter, const Solver& solver) {
   if (Plan plan = as_constant(subject)) return {plan};
   std::vector<Plan> plans{as_affine(subject)};
-  if (subject.variables.size() == 1)
+  if (!plans[0]) plans.push_back(as_affine_on_halves(subject));
+  if (subject.variables.size() == 1) {
     plans.insert(plans.end(), {as_interval(subject), as_pattern(subject), as_division(subject)});
+    if (!plans.back()) plans.push_back(as_division_on_halves(subject));
+  }
   const bool has_shape = std::ranges::any_of(plans, [](const Plan& plan) { return plan != nullptr; });
   if (subject.variables.size() == 1 || subject.variables.size() == 2)
     plans.push_back(as_series(subject, meter, has_shape ? nullptr : solver));
@@ -187,14 +192,14 @@ class Deriver {
     const auto at = [&](Bits distance) {
       meter_.work += budgets::price::kEdgeProbe;
       std::vector<Word> inputs = wrong.inputs;
-      inputs[input] = static_cast<Word>((inputs[input] + (direction * distance)) & mask);
+      inputs[input] = (inputs[input] + (direction * distance)) & mask;
       return problem_.sample(inputs).value_or(wrong);
     };
     Bits far = 1;
-    while (far <= mask && !passes(problem_, candidate, at(far))) far *= 2;
-    if (far > mask) return;
+    while ((far & mask) != 0 && !passes(problem_, candidate, at(far))) far *= 2;
+    if ((far & mask) == 0) return;
     for (Bits near = far / 2; near + 1 < far;) {
-      const Bits middle = (near + far) / 2;
+      const Bits middle = std::midpoint(near, far);
       (passes(problem_, candidate, at(middle)) ? far : near) = middle;
     }
     examples_.insert(examples_.end(), {at(far), at(far - 1)});

@@ -5,18 +5,20 @@
 namespace whittle::search::derivation {
 namespace {
 
+using term::DoubleBits;
+
 /// The multipliers `m` for which `x * m >> shift` is `x / divisor` for every `x` up to `most`: the least, and the one
 /// with the most zeros at its end. They may be one bit wider than a word.
-std::vector<Bits> multipliers(Word divisor, Word most, unsigned shift) {
-  const Bits below_power = term::ones(shift);
-  const Bits least = (below_power / divisor) + 1;
-  const Bits excess = divisor - 1 - (below_power % divisor);
+std::vector<DoubleBits> multipliers(Word divisor, Word most, unsigned shift) {
+  const DoubleBits below_power = ~DoubleBits{0} >> ((2 * term::kMaxWidth) - shift);
+  const DoubleBits least = (below_power / divisor) + 1;
+  const DoubleBits excess = divisor - 1 - (below_power % divisor);
   // The error is worst at the last dividend that leaves the largest remainder.
-  const Bits worst = most < divisor ? most : most - ((Bits{most} + 1) % divisor);
-  const Bits most_excess = below_power / worst;
+  const DoubleBits worst = most < divisor ? most : most - ((DoubleBits{most} + 1) % divisor);
+  const DoubleBits most_excess = below_power / worst;
   if (excess > most_excess) return {};
-  const Bits greatest = least + ((most_excess - excess) / divisor);
-  const Bits roundest = greatest & ~term::ones(static_cast<unsigned>(std::bit_width((least - 1) ^ greatest)) - 1);
+  DoubleBits roundest = least + ((most_excess - excess) / divisor);
+  while ((roundest & (roundest - 1)) >= least) roundest &= roundest - 1;
   return roundest == least ? std::vector{least} : std::vector{least, roundest};
 }
 
@@ -52,7 +54,7 @@ class Divider {
       if (!negates) found.push_back(maker_.combine(Verb::Add, rounded, down(rounded, words_.width - 1)));
     };
     const Word most = words_.power(domain_.bits - 1);
-    each_multiplier(size, most, [&](Bits multiplier, unsigned shift) {
+    each_multiplier(size, most, [&](DoubleBits multiplier, unsigned shift) {
       if (shift < words_.width) {
         if (multiplier > words_.sign / most) return;
         for (const Value product : maker_.times(x_, words_.cut(multiplier))) add(floor(product, shift));
@@ -103,6 +105,15 @@ class Divider {
   Value down(Value value, unsigned by) { return maker_.with_immediate(Verb::ShiftRight, value, by); }
   Value floor(Value value, unsigned by) { return maker_.with_immediate(Verb::ShiftSigned, value, by); }
 
+  /// `x << 32`, if x is a low half. Where x itself comes from shifting up and down again, that takes one step less.
+  Value raised_half(Value x) {
+    if (!words_.has_halves() || domain_.is_signed || domain_.bits > kHalf) return nullptr;
+    const bool is_lowered = x != nullptr && x->meaning && x->meaning->verb == Verb::ShiftRight &&
+                            x->meaning->b == nullptr && x->meaning->immediate == kHalf && x == x_ &&
+                            domain_.bits == kHalf;
+    return is_lowered ? x->meaning->a : maker_.with_immediate(Verb::Multiply, x, words_.power(kHalf));
+  }
+
   /// One less than a power of two where the dividend is negative, and else zero.
   Value bias(Word power) {
     const auto bits = static_cast<unsigned>(std::countr_zero(power));
@@ -125,8 +136,8 @@ class Divider {
     const unsigned longest = words_.width + static_cast<unsigned>(std::bit_width(divisor));
     for (const auto& [from, to] : {std::pair(1U, words_.width - 1), std::pair(words_.width, longest)}) {
       for (unsigned shift = from, left = kShifts; shift <= to && left > 0; ++shift) {
-        const std::vector<Bits> found = multipliers(divisor, most, shift);
-        for (const Bits multiplier : found) {
+        const std::vector<DoubleBits> found = multipliers(divisor, most, shift);
+        for (const DoubleBits multiplier : found) {
           if (multiplier % 2 == 1 || left == kShifts) visit(multiplier, shift);
         }
         if (!found.empty()) --left;
@@ -135,8 +146,10 @@ class Divider {
   }
 
   void add_products(Value x, Word divisor, Word most, Values& found) {
-    each_multiplier(divisor, most, [&](Bits multiplier, unsigned shift) {
+    each_multiplier(divisor, most, [&](DoubleBits multiplier, unsigned shift) {
       if (shift < words_.width) {
+        if (const Value raised = raised_half(x); raised != nullptr && shift >= kHalf && multiplier <= words_.all)
+          found.push_back(down(maker_.apply(Verb::HighProduct, raised, words_.cut(multiplier)), shift - kHalf));
         if (multiplier > words_.all / most) return;
         for (const Value product : maker_.times(x, words_.cut(multiplier))) found.push_back(down(product, shift));
         return;
@@ -155,7 +168,8 @@ class Divider {
     for (unsigned shift = 1; shift < words_.width && most < words_.all; ++shift) {
       const Word multiplier = words_.power(shift) / divisor;
       const Bits deficit = words_.power(shift) % divisor;
-      if (deficit * (most - (most % divisor) + 1) > words_.power(shift) || multiplier > words_.all / (most + 1))
+      if (DoubleBits{deficit} * (most - (most % divisor) + 1) > words_.power(shift) ||
+          multiplier > words_.all / (most + 1))
         continue;
       for (const Value product : maker_.times(maker_.with_immediate(Verb::Add, x, 1), multiplier))
         found.push_back(down(product, shift));
@@ -225,6 +239,18 @@ Plan as_division(const Subject& subject) {
     if (subject.domain.bits < subject.words.width && is_signed != subject.domain.is_signed) continue;
     if (Plan plan = subject.at(0).y == 0 ? as_quotient_or_remainder(subject, is_signed) : Plan()) return plan;
     if (Plan plan = as_divisibility(subject, is_signed)) return plan;
+  }
+  return {};
+}
+
+Plan as_division_on_halves(const Subject& subject) {
+  for (const bool is_signed : {false, true}) {
+    const Plan plan = subject.gives_half() ? as_division(subject.on_low_halves(is_signed)) : Plan();
+    if (!plan) continue;
+    return [=](Maker& maker, const Values& variables) {
+      const Value x = variables[0];
+      return plan(maker, {is_signed ? maker.sign_extended(x) : maker.apply(Verb::And, x, term::ones(kHalf))});
+    };
   }
   return {};
 }

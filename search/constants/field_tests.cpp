@@ -24,7 +24,7 @@ std::vector<std::pair<Value, Word>> comparisons_for(const BitPattern& pattern, M
     found.emplace_back(maker.with_immediate(Verb::Xor, value, constant), 0);
   }
   // Within one run of bits, a difference is zero just where they are equal.
-  const bool is_run = std::has_single_bit(Bits{pattern.mask >> low} + 1);
+  const bool is_run = std::popcount((pattern.mask >> low) + 1) <= 1;
   for (const Value zeroed : {maker.with_immediate(Verb::Xor, x, pattern.match),
                              is_run ? maker.with_immediate(Verb::Add, x, words.negated(pattern.match)) : nullptr}) {
     found.emplace_back(maker.apply(Verb::And, zeroed, pattern.mask), 0);

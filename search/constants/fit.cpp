@@ -240,8 +240,8 @@ class Fitter {
   unsigned blind_ = 0;  ///< The low bits of the input that reach the result only by a carry.
   Word edge_ = 0;       ///< The least input at which they do.
   Fit fit_{.words = words_, .demanded = subject_.demanded};
-  std::array<std::array<Slice, 2>, lanes::kLaneBits> variables_{};
-  std::array<Slice, lanes::kLaneBits> results_{};
+  std::array<std::array<Slice, 2>, term::kMaxWidth> variables_{};
+  std::array<Slice, term::kMaxWidth> results_{};
   std::vector<Partial> partials_;
   std::vector<Partial> next_;
 };

@@ -61,7 +61,7 @@ Plan as_interval(const Subject& subject) {
   const Subject::Point one = (*points)[0];
   const Subject::Point other = (*points)[1];
   const auto edge = [&](const Subject::Point& from, const Subject::Point& to) {
-    const auto distance = static_cast<Word>((to.x - from.x) & term::ones(subject.domain.bits));
+    const auto distance = (to.x - from.x) & term::ones(subject.domain.bits);
     return subject.at(subject.first_where(from.x, distance, [&](Subject::Point any) { return any.y == to.y; })).x;
   };
   const Word first = edge(one, other);

@@ -70,6 +70,10 @@ class Maker {
   /// Applies a verb with any constant, even one that no immediate can hold.
   Value apply(Verb verb, Value a, Word constant);
 
+  // halves.cpp
+  /// The low half of a word with copies of its sign. The last step of `a` is made to do that, if it can.
+  Value sign_extended(Value a);
+
   // multiply.cpp
   Values sum_of(std::vector<Multiple> multiples);
   Values times(Value value, Word factor) { return sum_of({{.value = value, .factor = factor}}); }
@@ -95,6 +99,10 @@ class Maker {
   void each_piece(Verb verb, Word whole, Visit visit);
   template <typename Visit>
   void each_earlier_constant(Word value, Visit visit);
+  template <typename Visit>
+  void each_earlier_half(Word value, Visit visit);
+  Value in_steps(Word value, Price bound);
+  Value from_halves(Word value, Price bound);
   Value in_pieces(Verb verb, Value a, Word whole, Price bound);
   Value through_register(Verb verb, Value a, Word operand, Price bound);
   Value by_shifts(Value a, Word mask);

@@ -176,7 +176,7 @@ std::vector<Immediates> list_immediates(const Operation& operation) {
   for (int count = 1 << bits; count-- > 0;) {
     tape.run();
     Immediates immediates{};
-    for (size_t i = 0; i < written.size(); ++i) immediates[i] = static_cast<Word>(tape[written[i]]);
+    for (size_t i = 0; i < written.size(); ++i) immediates[i] = tape[written[i]];
     if (tape[is_allowed] != 0) found.push_back(immediates);
     // Advance to the next encoding, treating the encoded bits of all fields as one counter.
     for (const auto& [slot, mask] : encoded) {

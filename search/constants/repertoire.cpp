@@ -31,7 +31,7 @@ class Repertoire::Prober {
   Word operator()(const Arguments& arguments) {
     for (size_t i = 0; i < kMostArguments; ++i) tape_[arguments_[i]] = arguments[i];
     tape_.run();
-    return static_cast<Word>(tape_[result_]);
+    return tape_[result_];
   }
 
   /// The verbs that the move does to its one argument, with each of these immediates.
@@ -164,7 +164,7 @@ bool Repertoire::file_range(const Move& move, Prober& prober) {
   constexpr int kWidestListed = 6;
   const Operation& operation = *move.operation;
   if (operation.immediates.size() != 1 || operation.form->operands[operation.immediates[0]].is_derived) return false;
-  const auto mask = static_cast<Word>(isa::encoded_bits(*operation.form, operation.immediates[0]));
+  const auto mask = isa::encoded_bits(*operation.form, operation.immediates[0]);
   if (std::popcount(mask) <= kWidestListed) return false;
   const Word step = mask & -mask;
   const Word half = std::bit_floor(mask);
@@ -226,6 +226,28 @@ Choice Repertoire::find(Verb verb, Word immediate) const {
     best.immediates[0] += index * range.step;
   }
   return best;
+}
+
+Choice Repertoire::sign_extending(const Choice& choice) const {
+  if (!choice || !words.has_halves()) return {};
+  return sign_extending_.get({choice.move, choice.immediates}, [&] {
+    Prober whole(*choice.move, *this);
+    whole.choose(choice.immediates);
+    const Fingerprint wanted = fingerprint_of([&](const Arguments& at) { return words.extended(whole(at), kHalf); });
+    Choice best;
+    for (const Move& move : moves_) {
+      if (!move.result.is_sign_extended(kHalf) || move.arguments != choice.move->arguments ||
+          move.operation->immediates.size() != choice.move->operation->immediates.size() ||
+          !variant_with(*move.operation, choice.immediates))
+        continue;
+      Prober half(move, *this);
+      half.choose(choice.immediates);
+      const Price price = cost_table.price(move, choice.immediates);
+      if (price < best.price && fingerprint_of(std::ref(half)) == wanted)
+        best = {.move = &move, .immediates = choice.immediates, .price = price};
+    }
+    return best;
+  });
 }
 
 Word Repertoire::turned(Window::Sense sense, Word value) const {

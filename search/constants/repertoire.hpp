@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "search/constants/cost_table.hpp"
+#include "support/memo.hpp"
 
 namespace whittle::search::derivation {
 
@@ -49,6 +50,8 @@ class Repertoire {
   Choice find(Verb verb) const {
     return find([&](const Arguments& at) { return words.compute(verb, at[0], at[1]); });
   }
+  /// The move that gives the low half of what `choice` does, sign-extended, from the same operands.
+  Choice sign_extending(const Choice& choice) const;
   /// A condition on `value` that holds only for encodable immediates of `verb`, and for nearly all of them.
   Term is_immediate(Verb verb, const Term& value) const;
   bool can_set() const { return !entry_for(Verb::Set).listed.empty() || !entry_for(Verb::Set).ranges.empty(); }
@@ -105,6 +108,7 @@ class Repertoire {
   void find_windows(Verb verb);
 
   std::vector<Move> moves_;
+  Memo<std::pair<const Move*, Immediates>, Choice> sign_extending_;
   std::array<Arguments, Fingerprint().size()> probes_{};
   std::array<VerbEntry, kVerbsWithImmediates> rows_by_kind_;
   absl::flat_hash_map<Fingerprint, Choice> by_fingerprint_;

@@ -19,6 +19,19 @@ Subject::Subject(const Problem& problem, size_t output, unsigned word, const std
   if (variables.size() == 1) find_domain();
 }
 
+Subject Subject::on_low_halves(bool is_signed) const {
+  Subject half = *this;
+  half.demanded &= term::ones(kHalf);
+  half.reading_ = half.domain = {.bits = kHalf, .is_signed = is_signed};
+  return half;
+}
+
+bool Subject::gives_half() const {
+  return words.has_halves() && std::ranges::all_of(examples, [&](const Example& example) {
+           return ((result(example) ^ words.extended(result(example), kHalf)) & demanded) == 0;
+         });
+}
+
 std::optional<Example> Subject::sample(const std::vector<Word>& inputs) const {
   meter_.work += budgets::price::kSample;
   return problem_.sample(inputs);
@@ -30,7 +43,7 @@ bool Subject::depends_on(size_t input) const {
   const std::span<const Example> latest = std::span(examples).last(std::min(kTrials, examples.size()));
   return std::ranges::any_of(latest, [&](const Example& example) {
     std::vector<Word> inputs = example.inputs;
-    inputs[input] = ~inputs[input] & static_cast<Word>(term::ones(problem_.inputs[input].width));
+    inputs[input] = ~inputs[input] & term::ones(problem_.inputs[input].width);
     const std::optional<Example> other = sample(inputs);
     return other && result(*other) != result(example);
   });
@@ -51,7 +64,8 @@ std::optional<Example> Subject::example_at(std::span<const Word> values) const {
 
 Subject::Point Subject::at(Word x) const {
   const std::optional<Example> example = example_at({&x, 1});
-  return example ? Point{.x = example->inputs[variables[0]], .y = result(*example)} : Point{.x = words.cut(x), .y = 0};
+  return example ? Point{.x = read(example->inputs[variables[0]]), .y = result(*example)}
+                 : Point{.x = words.cut(x), .y = 0};
 }
 
 std::optional<std::array<Subject::Point, 2>> Subject::two_results() const {
@@ -59,7 +73,7 @@ std::optional<std::array<Subject::Point, 2>> Subject::two_results() const {
   for (const Example& example : examples) {
     if (std::ranges::find(points, result(example), &Point::y) != points.end()) continue;
     if (points.size() == 2) return std::nullopt;
-    points.push_back({.x = example.inputs[variables[0]], .y = result(example)});
+    points.push_back({.x = read(example.inputs[variables[0]]), .y = result(example)});
   }
   return points.size() == 2 ? std::optional(std::array{points[0], points[1]}) : std::nullopt;
 }

@@ -21,9 +21,15 @@ class Subject {
 
   Subject(const Problem& problem, size_t output, unsigned word, const std::vector<Example>& known, Meter& meter);
 
+  /// The same function of the low halves of its variables, for only the low half of its result. Both are read as
+  /// extended with their sign, or with zeros.
+  Subject on_low_halves(bool is_signed) const;
+  /// Whether every example's result is the sign extension of its low half, on a machine whose words have halves.
+  bool gives_half() const;
+
   /// The example in which the variables have these values, as far as they can.
   std::optional<Example> example_at(std::span<const Word> values) const;
-  Word result(const Example& example) const { return example.outputs[output_]; }
+  Word result(const Example& example) const { return read(example.outputs[output_]); }
   /// Whether a function of an example's inputs gives its result in every one.
   template <typename Function>
   bool is(Function function) const {
@@ -36,7 +42,7 @@ class Subject {
   Point at(Word x) const;
   template <typename Function>
   bool is_of_one(Function function) const {
-    return is([&](const std::vector<Word>& inputs) { return function(inputs[variables[0]]); });
+    return is([&](const std::vector<Word>& inputs) { return function(read(inputs[variables[0]])); });
   }
   /// A point for each result in the examples, if there are just two.
   std::optional<std::array<Point, 2>> two_results() const;
@@ -57,19 +63,23 @@ class Subject {
   const std::vector<Word>& hints() const { return problem_.hints; }
 
   const Words words;
-  const Word demanded;
+  Word demanded;
   const std::vector<Example>& examples;
   std::vector<size_t> variables;
   Domain domain;  ///< If there is one variable.
 
  private:
   std::optional<Example> sample(const std::vector<Word>& inputs) const;
+  Word read(Word value) const {
+    return reading_.is_signed ? words.extended(value, reading_.bits) : value & term::ones(reading_.bits);
+  }
   bool depends_on(size_t input) const;
   void find_domain();
 
   const Problem& problem_;
   size_t output_;
   Meter& meter_;
+  Domain reading_{.bits = term::kMaxWidth};
 };
 
 /// Gives code for a subject from the values of its variables.
@@ -86,6 +96,9 @@ Plan as_interval(const Subject& subject);
 Plan as_pattern(const Subject& subject);
 /// The quotient or the remainder by a constant, or a test for divisibility by one.
 Plan as_division(const Subject& subject);
+/// A sum of multiples or a division on the low halves of words, as a 64-bit machine computes with an `int`.
+Plan as_affine_on_halves(const Subject& subject);
+Plan as_division_on_halves(const Subject& subject);
 /// Two or three steps on one or two variables, with several constants. With a solver, the plan may come to nothing.
 Plan as_series(const Subject& subject, Meter& meter, const Solver& solver);
 

@@ -20,9 +20,8 @@ Word Words::compute(Verb verb, Word a, Word b) const {
     case Verb::Below: return by(Op::Ult);
     case Verb::BelowMask: return negated(by(Op::Ult));
     case Verb::Less: return by(Op::Slt);
-    case Verb::HighProduct: return cut((Bits{a} * b) >> width);
-    case Verb::HighProductSigned:
-      return cut(static_cast<Bits>(term::as_signed(a, width) * term::as_signed(b, width)) >> width);
+    case Verb::HighProduct: return by(Op::MulHigh);
+    case Verb::HighProductSigned: return cut(by(Op::MulHigh) - (is_negative(a) ? b : 0) - (is_negative(b) ? a : 0));
     case Verb::Divide: return by(Op::UDiv);
     case Verb::DivideSigned: return by(Op::SDiv);
     case Verb::Remainder: return by(Op::URem);

@@ -2,13 +2,9 @@
 
 #include <optional>
 
-#include "lanes/row.hpp"
-#include "term/op.hpp"
+#include "search/operation.hpp"
 
 namespace whittle::search::derivation {
-
-using lanes::Word;
-using term::Bits;
 
 /// A machine-independent operation on words `a` and `b`.
 enum class Verb : uint8_t {
@@ -38,10 +34,10 @@ inline constexpr size_t kVerbsWithImmediates = static_cast<size_t>(Verb::HighPro
 /// Comparisons are never fused with other verbs: their results have too few bits for probes to identify the pair.
 constexpr bool is_comparison(Verb verb) { return verb >= Verb::Below && verb <= Verb::Less; }
 
-/// 1 / odd modulo 2^32. Newton's step doubles the number of right bits, and `odd` itself has three.
+/// 1 / odd modulo 2^64. Newton's step doubles the number of right bits, and `odd` itself has three.
 constexpr Word reciprocal(Word odd) {
   Word result = odd;
-  for (unsigned right = 3; right < lanes::kLaneBits; right *= 2) result *= 2 - (odd * result);
+  for (unsigned right = 3; right < term::kMaxWidth; right *= 2) result *= 2 - (odd * result);
   return result;
 }
 
@@ -57,15 +53,19 @@ struct Factor {
   Word inverse;  ///< The modular inverse of its odd part.
 };
 
+/// A machine with words of twice this many bits may have moves for their low halves.
+inline constexpr unsigned kHalf = term::kMaxWidth / 2;
+
 /// Arithmetic on the words of one machine.
 class Words {
  public:
-  explicit Words(unsigned bits) : width(bits), all(static_cast<Word>(term::ones(bits))), sign(all ^ (all >> 1)) {}
+  explicit Words(unsigned bits) : width(bits), all(term::ones(bits)), sign(all ^ (all >> 1)) {}
 
-  Word cut(Bits value) const { return static_cast<Word>(value) & all; }
+  bool has_halves() const { return width == 2 * kHalf; }
+  Word cut(Bits value) const { return value & all; }
   Word negated(Word value) const { return cut(-value); }
   Word inverted(Word value) const { return cut(~value); }
-  Word power(unsigned exponent) const { return cut(Bits{1} << exponent); }
+  Word power(unsigned exponent) const { return exponent < width ? Bits{1} << exponent : 0; }
   bool is_negative(Word value) const { return (value & sign) != 0; }
   Word magnitude(Word value) const { return is_negative(value) ? negated(value) : value; }
   /// The low `bits` of a value, with copies of the highest above them.
@@ -78,7 +78,7 @@ class Words {
   }
   /// The fewest powers of two that give a value when added and subtracted.
   unsigned signed_digits(Word value) const {
-    return static_cast<unsigned>(std::popcount(cut((value ^ (Bits{value} * 3)) >> 1)));
+    return static_cast<unsigned>(std::popcount(cut(static_cast<Bits>((value ^ (term::DoubleBits{value} * 3)) >> 1))));
   }
 
   Word compute(Verb verb, Word a, Word b) const;

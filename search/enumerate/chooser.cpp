@@ -4,7 +4,7 @@
 
 #include "search/enumerate/sieve.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 /// Where a test seldom holds, many steps are right under it, and few of them are worth having.
@@ -279,4 +279,4 @@ void Chooser::emit(std::span<Goal* const> goals) {
   findings_->add(std::move(candidate));
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

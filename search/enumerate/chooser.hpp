@@ -6,7 +6,7 @@
 #include "search/enumerate/needs.hpp"
 #include "search/enumerate/shape.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Completes a prefix with steps that each run under a test: a predicate, or a branch around the step.
 ///
@@ -93,4 +93,4 @@ class Chooser {
   lanes::Batch batch_;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

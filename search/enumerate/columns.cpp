@@ -1,6 +1,6 @@
 #include "search/enumerate/columns.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 void Columns::select(std::span<const Row> rows, std::span<const uint32_t> items, size_t width,
                      std::span<const lanes::PairSet> pairs, lanes::PairSet wanted) {
@@ -35,4 +35,4 @@ const Row* Columns::column(size_t which, const Bank& bank, size_t probe, uint64_
   return &columns_[probe][which * height()];
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

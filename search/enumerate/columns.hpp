@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "search/examples.hpp"
+#include "search/enumerate/examples.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Some rows of a layer, transposed: a column holds the value of each on one example, 16 to a `Row`. A test on one
 /// example then takes a sixteenth of the work of one on the screen.
@@ -34,4 +34,4 @@ class Columns {
   size_t filled_ = 0;  ///< How many of `columns_` are.
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -2,7 +2,7 @@
 
 #include "term/random.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 Enumerator::Enumerator(const Problem& problem, const Space& space, const Bank& bank)
     : space_(space),
@@ -162,4 +162,4 @@ std::vector<Task> Enumerator::take_tasks(Cursor& cursor, const RoundOptions& rou
   return tasks;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

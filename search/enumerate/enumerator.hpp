@@ -4,8 +4,9 @@
 #include "search/enumerate/finisher.hpp"
 #include "search/enumerate/prefilter.hpp"
 #include "search/enumerate/search.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// What a round of tasks looks for.
 struct RoundOptions {
@@ -71,4 +72,4 @@ class Enumerator {
   std::vector<size_t> moves_;  ///< The number of each step of the prefix.
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "search/problem.hpp"
+#include "search/rows.hpp"
 #include "support/deadline.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// What one piece of a search turned up.
 struct Findings {
@@ -43,4 +44,4 @@ struct Findings {
   }
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -6,7 +6,7 @@
 
 #include "support/text.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 constexpr size_t kFalsePositivesStudied = 32;
@@ -84,7 +84,7 @@ void Finisher::join_exact(const Needs& needs, size_t first_new, Layer& top) {
     if (reach.values() == needs.exact.values[need] && reach.kind() == needs.exact.kind(need))
       try_pair(reach, *needs.exact.steps[need]);
   };
-  const std::span<const Word> hashes = top.hashes(prefix_.work);
+  const std::span<const Hash> hashes = top.hashes(prefix_.work);
   for (size_t row = needs.table.next_known(hashes, 0); row < hashes.size();
        row = needs.table.next_known(hashes, row + 1))
     needs.table.find(hashes[row],
@@ -195,8 +195,8 @@ void Finisher::solve(const Operation& operation, std::span<const lanes::Source> 
   const auto next = [&](size_t from) { return lanes::find_uniform(inverse[0], inverse[1], inverse[2], from, count); };
   prefix_.work += budgets::price::kKernelCall + batch_.work() + count;
   for (size_t i = next(0); i < count && !findings_->is_truncated; i = next(i + 1)) {
-    Word set = 0;
-    Word clear = 0;
+    Lane set = 0;
+    Lane clear = 0;
     for (size_t lane = 0; lane < lanes::kLanes; ++lane) {
       set |= inverse[1][i].lane[lane];
       clear |= ~inverse[1][i].lane[lane] & inverse[2][i].lane[lane];
@@ -368,4 +368,4 @@ bool Finisher::collect() {
   return true;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -4,7 +4,7 @@
 #include "search/enumerate/needs.hpp"
 #include "search/enumerate/sieve.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Completes a prefix with its last one or two steps, without trying all pairs of them.
 ///
@@ -88,4 +88,4 @@ class Finisher {
   std::vector<Row> copies_;  ///< Of some rows of a layer, for a sweep to run over.
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -1,6 +1,6 @@
 #include "search/enumerate/forecast.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 /// Counts moves as if all values were of the problem's usual kind, with a few of other kinds among them.
@@ -102,4 +102,4 @@ Forecast forecast(const Problem& problem, const Space& space, Shape shape) {
   return result;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "search/enumerate/enumerator.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// An estimate of the work and memory that it takes to search one shape in a space.
 struct Forecast {
@@ -14,4 +15,4 @@ struct Forecast {
 };
 Forecast forecast(const Problem& problem, const Space& space, Shape shape);
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

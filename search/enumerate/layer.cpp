@@ -4,7 +4,7 @@
 
 #include "support/text.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 Layer::Layer(const Space& space, RowsByKind& rows_by_kind, std::vector<Kind> kinds, size_t old, bool is_root, Part part)
     : space_(space), rows_by_kind_(rows_by_kind), kinds_(std::move(kinds)), old_(old), is_root_(is_root), part_(part) {
@@ -65,7 +65,7 @@ uint64_t Layer::run() {
   return batch_.work();
 }
 
-std::span<const Word> Layer::hashes(uint64_t& work) {
+std::span<const Hash> Layer::hashes(uint64_t& work) {
   if (std::exchange(has_hashes_, true)) return hashes_;
   hashes_.resize(rows.size());
   lanes::hash_rows(rows, hashes_.data());
@@ -261,7 +261,7 @@ std::vector<lanes::Source> Layer::sources_of(const Run& run) {
       sources.push_back({.rows = value_rows_[run.first.inputs[i]], .stride = run.varying == i ? 1U : 0U});
   }
   for (size_t i = 0; i < operation.parameters.size(); ++i) {
-    sources.push_back({.rows = run.family->parameter(i) + (run.first.variant - run.family->variants.data()),
+    sources.push_back({.rows = run.family->parameter<Row>(i) + (run.first.variant - run.family->variants.data()),
                        .stride = run.varying == kMaxInputs ? 1U : 0U});
   }
   return sources;
@@ -311,4 +311,4 @@ std::vector<lanes::Source> Layer::sources_of(Bundle bundle, lanes::Batch& batch)
   return together;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

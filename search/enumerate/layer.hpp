@@ -4,12 +4,12 @@
 #include <map>
 #include <memory>
 
-#include "lanes/batch.hpp"
 #include "search/enumerate/columns.hpp"
 #include "search/problem.hpp"
+#include "search/rows.hpp"
 #include "search/space.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 using ValueId = uint8_t;
 inline constexpr size_t kMaxValues = 64;
@@ -81,7 +81,7 @@ class Layer {
     std::vector<Row> impossible;
     std::vector<Row> values;
     std::vector<Row> masks;
-    std::vector<Word> hashes;  ///< Of the first `one_to_one` values.
+    std::vector<Hash> hashes;  ///< Of the first `one_to_one` values.
     lanes::Batch batch;
   };
 
@@ -106,7 +106,7 @@ class Layer {
   /// How often it has been run.
   uint64_t runs() const { return runs_; }
   /// The hash of each row.
-  std::span<const Word> hashes(uint64_t& work);
+  std::span<const Hash> hashes(uint64_t& work);
   /// For each row, the pairs of examples in which it differs.
   std::span<const lanes::PairSet> pairs(uint64_t& work);
   /// The outputs of its moves that are of these kinds, and that differ in all of these pairs of examples.
@@ -185,11 +185,11 @@ class Layer {
 
   uint64_t runs_ = 0;
   // What is worked out from the rows when it is first needed.
-  std::vector<Word> hashes_;
+  std::vector<Hash> hashes_;
   bool has_hashes_ = false;
   std::vector<lanes::PairSet> pairs_;
   bool has_pairs_ = false;
   std::deque<Outputs> outputs_;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

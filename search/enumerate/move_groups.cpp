@@ -2,7 +2,7 @@
 
 #include "search/enumerate/repeats.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 /// The sets that are in `sets` once `pairs` are added to them.
@@ -129,4 +129,4 @@ void MoveGroups::sort(size_t first, size_t last, const Allowance& allowance, std
   }
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

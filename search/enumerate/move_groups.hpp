@@ -7,7 +7,7 @@
 
 #include "search/enumerate/planes.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Which moves may be the next step of a prefix.
 struct Allowance {
@@ -85,4 +85,4 @@ class MoveGroups {
   size_t group_count_ = 0;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

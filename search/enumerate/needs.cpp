@@ -2,7 +2,7 @@
 
 #include "support/budgets.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 bool is_telling(const Row& mask) {
   constexpr int kLeastBits = 48;
@@ -34,7 +34,7 @@ void Needs::keep(size_t count) {
   table.truncate(exact.size());
 }
 
-void Needs::add_exact(const Layer::Backward::Entry& step, const Row& value, Word hash) {
+void Needs::add_exact(const Layer::Backward::Entry& step, const Row& value, Hash hash) {
   table.push(hash, static_cast<uint32_t>(exact.size()));
   exact.steps.push_back(&step);
   exact.values.push_back(value);
@@ -60,7 +60,7 @@ void Needs::gather(Prefix& prefix, const Target& target, unsigned cost_limit) {
       if (level.cost + step.cost() > cost_limit) continue;
       const bool is_joint = step.pattern->is_joint();
       if (!is_joint && backward.masks[i] == Row::filled(step.pattern->every_bit)) {
-        Word hash = 0;
+        Hash hash = 0;
         lanes::hash_rows({&backward.values[i], 1}, &hash);
         add_exact(step, backward.values[i], hash);
         continue;
@@ -74,4 +74,4 @@ void Needs::gather(Prefix& prefix, const Target& target, unsigned cost_limit) {
   }
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -3,7 +3,7 @@
 #include "search/enumerate/prefix.hpp"
 #include "support/budgets.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Whether a partial need has enough bits to solve an immediate from.
 bool is_telling(const Row& mask);
@@ -36,7 +36,7 @@ class Needs {
   StackTable<uint32_t> table;  ///< The exact ones, by hash.
 
  private:
-  void add_exact(const Layer::Backward::Entry& step, const Row& value, Word hash);
+  void add_exact(const Layer::Backward::Entry& step, const Row& value, Hash hash);
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -2,7 +2,7 @@
 
 #include "search/enumerate/sieve.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 void Planes::reset() {
   for (Plane& own : planes_) {
@@ -145,4 +145,4 @@ size_t Planes::bytes() const {
   return total;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

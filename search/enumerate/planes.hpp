@@ -5,7 +5,7 @@
 #include "lanes/key_set.hpp"
 #include "search/enumerate/needs.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// The search state as the `Prefilter` lays it out: the lanes of a row are 16 moves that could be the prefix's next
 /// step, a *block*, rather than 16 examples. Each probe has its own set of rows, a *plane*.
@@ -104,4 +104,4 @@ class Planes {
   std::array<Layer*, kProbes> forward_{};
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -1,6 +1,6 @@
 #include "search/enumerate/prefilter.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 using lanes::kLanes;
 
@@ -187,7 +187,7 @@ Prefilter::LaneSet Prefilter::meet_exact_needs(size_t block) {
       if (steps <= kMostCompared) {
         own_needs_[step] = row;
       } else {
-        for (const Word key : row.lane) keys.add(key);
+        for (const Lane key : row.lane) keys.add(key);
       }
     }
     prefix_.work += steps + (2 * (keys.size() - size));
@@ -257,4 +257,4 @@ void Prefilter::solve_for_own_needs(const Operation& operation, size_t step) {
   }
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -3,7 +3,7 @@
 #include "search/enumerate/move_groups.hpp"
 #include "search/enumerate/sieve.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Filters the moves for the third-last step, at a fraction of the cost of running the `Finisher` on each.
 ///
@@ -95,4 +95,4 @@ class Prefilter {
   lanes::Batch batch_;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -5,7 +5,7 @@
 #include "search/enumerate/repeats.hpp"
 #include "support/budgets.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 std::vector<Kind> kinds_of(const Problem& problem) {
@@ -23,7 +23,7 @@ Prefix::Prefix(const Problem& problem, const Space& space, const Bank& bank)
       root_(space, rows_by_kind_, kinds_of(problem), 0, true, {}),
       results_(problem.outputs.size()) {
   for (const Problem::Value& output : problem.outputs) {
-    const auto every_bit = static_cast<Word>(term::ones(output.width));
+    const auto every_bit = term::ones(output.width);
     targets_.push_back({.value = {},
                         .mask = Row::filled(output.demanded & every_bit),
                         .number = targets_.size(),
@@ -124,7 +124,7 @@ void Prefix::explore() {
 void Prefix::index() {
   if (std::exchange(levels_.back().is_indexed, true)) return;
   Layer& layer = *top().layer;
-  const std::span<const Word> hashes = layer.hashes(work);
+  const std::span<const Hash> hashes = layer.hashes(work);
   levels_.back().index_size = index_.size();
   for (uint32_t row = 0; row < layer.rows.size(); ++row) index_.push(hashes[row], {.layer = &layer, .row = row});
   work += 6 * layer.rows.size();
@@ -231,4 +231,4 @@ Candidate Prefix::candidate() const {
   return result;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
+#include "search/enumerate/examples.hpp"
 #include "search/enumerate/layer.hpp"
 #include "search/enumerate/table.hpp"
-#include "search/examples.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// One row of a layer: a value that one more step would make.
 struct Reach {
@@ -62,7 +62,7 @@ class Prefix {
   /// Makes the rows of the top layer, which is explored, available to `find`.
   void index();
   template <typename Visit>
-  void find(Word hash, Visit visit) const {
+  void find(Hash hash, Visit visit) const {
     index_.find(hash, visit);
   }
 
@@ -110,4 +110,4 @@ class Prefix {
   lanes::Batch batch_;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -2,7 +2,7 @@
 
 #include "term/walk.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 Term term_of_value(const Problem& problem, const Bank& bank, size_t value, unsigned width) {
   const bool is_constant = value < problem.inputs.size() && problem.inputs[value].is_constant;
@@ -45,4 +45,4 @@ std::vector<bool> find_repeats(Layer& layer, const Problem& problem, const Bank&
   return is_repeat;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

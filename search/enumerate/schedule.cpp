@@ -3,7 +3,7 @@
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 Shape Stage::shape() const {
   Shape shape = plan.first;
@@ -83,4 +83,4 @@ bool make_room(Stage& stage, std::deque<Stage>& stages, size_t max_bytes) {
   return stage.enumerators.size() == threads;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

@@ -4,8 +4,9 @@
 
 #include "search/enumerate/forecast.hpp"
 #include "search/enumerate/stages.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// A space as it is being searched.
 struct Stage : StageProgress {
@@ -38,4 +39,4 @@ Stage* widest_within(std::span<Stage* const> stages, double work);
 /// be. None of that changes what is found, or the work that is counted. Says whether all threads have one.
 bool make_room(Stage& stage, std::deque<Stage>& stages, size_t max_bytes);
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

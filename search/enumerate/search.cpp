@@ -11,7 +11,7 @@
 #include "search/serial.hpp"
 #include "support/budgets.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 constexpr size_t kFirstRound = 8;
@@ -324,9 +324,12 @@ class Search {
 };
 
 }  // namespace
+}  // namespace whittle::search::inline WHITTLE_LANES
 
-Summary search(const Problem& problem, const Vocabulary& vocabulary, Judge& judge, const Options& options,
-               Checkpoint* checkpoint) {
+namespace whittle::search {
+
+Summary search(lanes::Width<lanes::kLaneBits> /*width*/, const Problem& problem, const Vocabulary& vocabulary,
+               Judge& judge, const Options& options, Checkpoint* checkpoint) {
   std::vector<Example> examples = make_examples(problem);
   if (examples.empty()) return {};
   Checkpoint own;

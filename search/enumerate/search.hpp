@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "search/enumerate/checkpoint.hpp"
+#include "search/checkpoint.hpp"
 #include "search/space.hpp"
 #include "support/deadline.hpp"
 
@@ -75,5 +75,11 @@ struct Summary {
 /// With a `checkpoint`, it goes on from there, and leaves in it where it has stopped. The judge sees its finds again.
 Summary search(const Problem& problem, const Vocabulary& vocabulary, Judge& judge, const Options& options,
                Checkpoint* checkpoint = nullptr);
+
+template <unsigned LaneBits>
+using SearchInLanes = Summary(lanes::Width<LaneBits>, const Problem&, const Vocabulary&, Judge&, const Options&,
+                              Checkpoint*);
+SearchInLanes<32> search;
+SearchInLanes<64> search;
 
 }  // namespace whittle::search

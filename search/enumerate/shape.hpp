@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace whittle::search {
+#include "search/rows.hpp"
+
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// What the candidates of one pass look like.
 struct Shape {
@@ -35,4 +37,4 @@ struct Shape {
   }
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

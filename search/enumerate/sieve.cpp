@@ -2,7 +2,7 @@
 
 #include "support/budgets.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 void Sieve::start(std::span<const LaneSet> usable, LaneSet lanes) {
   alive_.resize(usable.size());
@@ -82,4 +82,4 @@ bool Sieve::sift(Columns& columns, const Layer::Backward::Entry& last, const Row
   return true;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

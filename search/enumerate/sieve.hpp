@@ -5,7 +5,7 @@
 
 #include "search/enumerate/prefix.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// Rules out values as the unknown of a last step, on one example after another.
 ///
@@ -59,4 +59,4 @@ class Sieve {
   lanes::Batch first_batch_;  ///< For results on the first probe, while `batch_` has those on another.
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

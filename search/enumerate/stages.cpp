@@ -8,7 +8,7 @@
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 using Role = Operation::Role;
@@ -209,4 +209,4 @@ std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> e
   return plans;
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

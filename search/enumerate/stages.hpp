@@ -2,8 +2,9 @@
 
 #include "search/enumerate/enumerator.hpp"
 #include "search/enumerate/search.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// A space to search, and how.
 struct Plan {
@@ -32,4 +33,4 @@ struct Plan {
 std::vector<Plan> plan_stages(const Problem& problem, std::span<const Example> examples, const Vocabulary& vocabulary,
                               const Options& options);
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

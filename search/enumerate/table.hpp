@@ -5,21 +5,19 @@
 #include <utility>
 #include <vector>
 
-#include "lanes/row.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// A hash table that is also a stack: entries leave in the reverse of the order in which they came.
 template <typename Item>
 class StackTable {
  public:
-  using Word = lanes::Word;
-
   size_t size() const { return entries_.size(); }
   const Item& operator[](size_t index) const { return entries_[index].item; }
-  Word hash(size_t index) const { return entries_[index].hash; }
+  Hash hash(size_t index) const { return entries_[index].hash; }
 
-  void push(Word hash, const Item& item) {
+  void push(Hash hash, const Item& item) {
     if (entries_.size() * kSparseness >= heads_.size()) grow();
     uint32_t& head = heads_[hash >> shift_];
     entries_.push_back({.hash = hash, .next = head, .item = item});
@@ -31,7 +29,7 @@ class StackTable {
   }
 
   /// The first index from `first` on of a hash that the table may hold, or the size of `hashes`.
-  size_t next_known(std::span<const Word> hashes, size_t first) const {
+  size_t next_known(std::span<const Hash> hashes, size_t first) const {
     const uint32_t* const heads = heads_.data();
     while (first < hashes.size() && heads[hashes[first] >> shift_] == 0) ++first;
     return first;
@@ -39,7 +37,7 @@ class StackTable {
 
   /// Calls `visit` on each item with this hash, newest first.
   template <typename Visit>
-  void find(Word hash, Visit visit) const {
+  void find(Hash hash, Visit visit) const {
     for (uint32_t link = heads_[hash >> shift_]; link != 0; link = entries_[link - 1].next) {
       if (entries_[link - 1].hash == hash) visit(entries_[link - 1].item);
     }
@@ -50,7 +48,7 @@ class StackTable {
   static constexpr size_t kSparseness = 32;
 
   struct Entry {
-    Word hash;
+    Hash hash;
     uint32_t next;  ///< One more than the index, or zero.
     Item item;
   };
@@ -64,8 +62,8 @@ class StackTable {
   }
 
   unsigned shift_ = 21;
-  std::vector<uint32_t> heads_ = std::vector<uint32_t>(size_t{1} << (lanes::kLaneBits - shift_));
+  std::vector<uint32_t> heads_ = std::vector<uint32_t>(size_t{1} << (lanes::kHashBits - shift_));
   std::vector<Entry> entries_;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

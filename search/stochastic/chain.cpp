@@ -3,7 +3,7 @@
 #include "support/budgets.hpp"
 #include "support/text.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 constexpr size_t kKeptTies = 3;
@@ -134,4 +134,4 @@ void Chain::note() {
   }
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -3,7 +3,7 @@
 #include "search/stochastic/planner.hpp"
 #include "search/stochastic/rewriter.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// A Markov chain over candidates that are right on the bank. Each move recomputes one value in another way, at a
 /// lower, equal or occasionally slightly higher energy. Energy is the cost of the operations plus the `Planner`'s
@@ -45,4 +45,4 @@ class Chain {
   size_t ties_ = 0;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

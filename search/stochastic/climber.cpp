@@ -4,7 +4,7 @@
 
 #include "support/text.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 /// Energies are whole numbers, so that every machine takes the same path. This one has all bits wrong.
@@ -134,4 +134,4 @@ void Climber::try_to_finish() {
   if (find) patience_ = 0;
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -3,7 +3,7 @@
 #include "search/stochastic/planner.hpp"
 #include "search/stochastic/rewriter.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// Synthesizes a right candidate from scratch, by Metropolis sampling of wrong ones, whose energy is the share of wrong
 /// result bits plus a penalty for length. Each move takes the best of some hundred steps, and the `Rewriter` finds the
@@ -38,4 +38,4 @@ class Climber {
   size_t patience_ = 0;  ///< The moves left before it starts again, unless it gets further.
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -4,7 +4,7 @@
 
 #include "term/random.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 using Role = Operation::Role;
@@ -18,8 +18,7 @@ Draft::Draft(const Problem& problem, const Candidate& candidate) {
   std::vector<ValueId> ids;
   for (const Problem::Value& input : problem.inputs) {
     ids.push_back(static_cast<ValueId>(values.size()));
-    values.push_back(
-        {.kind = input.kind, .every_bit = static_cast<Word>(term::ones(input.width)), .hash = term::mix(ids.size())});
+    values.push_back({.kind = input.kind, .every_bit = term::ones(input.width), .hash = term::mix(ids.size())});
   }
   for (const auto& [variant, inputs, guard] : candidate.steps) {
     Step step{.variant = &variant};
@@ -93,7 +92,7 @@ ValueId Draft::add(Step step) {
   for (const Operation::Place& output : step.operation().outputs) {
     values.push_back({.kind = output.kind,
                       .step = static_cast<uint8_t>(steps.size()),
-                      .every_bit = static_cast<Word>(term::ones(output.term.width())),
+                      .every_bit = term::ones(output.term.width()),
                       .cone = cone,
                       .hash = hash + (values.size() - step.first_output)});
   }
@@ -174,4 +173,4 @@ uint64_t Draft::hash() const {
   return hash;
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -3,8 +3,9 @@
 #include <absl/container/inlined_vector.h>
 
 #include "search/problem.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 using ValueId = uint8_t;
 inline constexpr ValueId kNone = 0xff;
@@ -81,4 +82,4 @@ class Draft {
   uint64_t hash_of(const Step& step) const;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

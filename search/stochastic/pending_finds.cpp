@@ -2,7 +2,7 @@
 
 #include "support/budgets.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 PendingFinds::PendingFinds(const Problem& problem, const Repertoire& repertoire, Bank& bank, Judge& judge,
                            const Options& options)
@@ -104,7 +104,7 @@ void PendingFinds::learn(const Candidate& refuted, const Example& counterexample
     std::vector<Word> inputs = random_.pick(learnt).inputs;
     const size_t index = random_.below(inputs.size());
     const unsigned width = problem_.inputs[index].width;
-    inputs[index] ^= static_cast<Word>(random_.one_in(2) ? Bits{1} << random_.below(width) : random_.edgy(width));
+    inputs[index] ^= random_.one_in(2) ? Bits{1} << random_.below(width) : random_.edgy(width);
     const std::optional<Example> neighbour = problem_.sample(inputs);
     if (neighbour && !passes(problem_, refuted, *neighbour)) learnt.push_back(*neighbour);
     work += budgets::price::kNeighbourTry;
@@ -113,4 +113,4 @@ void PendingFinds::learn(const Candidate& refuted, const Example& counterexample
   std::erase_if(waiting_, [&](const Find& find) { return !runner_.confirm(Draft(problem_, find.candidate)); });
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

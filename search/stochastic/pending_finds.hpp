@@ -5,7 +5,7 @@
 
 #include "search/stochastic/chain.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// The queue of candidates that wait for the `Judge`. A proof can take as long as thousands of moves, so only a few are
 /// submitted.
@@ -52,4 +52,4 @@ class PendingFinds {
   uint64_t lost_work_ = 0;            ///< The work of rulings that brought no gain.
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -3,7 +3,7 @@
 #include "isa/encoding.hpp"
 #include "term/walk.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 constexpr StepSet kForever = ~StepSet{0};
@@ -201,4 +201,4 @@ Find Planner::describe(const Draft& draft) {
           .hash = draft.hash()};
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -5,7 +5,7 @@
 #include "search/stochastic/draft.hpp"
 #include "search/stochastic/repertoire.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// A candidate that is right on the bank.
 struct Find {
@@ -75,4 +75,4 @@ class Planner {
   std::vector<StepSet> readers_;  ///< The steps that read each value. All bits are set if it is live out.
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 constexpr int kAbsent = -1;
@@ -124,4 +124,4 @@ void Reach::add_backward(const Variant& variant, Kind kind, const Row& wanted, c
   }
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -4,7 +4,7 @@
 
 #include "search/stochastic/window.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// A placeholder, among the inputs of a rewrite's last step, for the result of its first step.
 inline constexpr ValueId kPending = kNone - 1;
@@ -76,4 +76,4 @@ class Reach {
   size_t grids_in_use_ = 0;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -6,7 +6,7 @@
 #include "support/budgets.hpp"
 #include "support/text.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 using Role = Operation::Role;
@@ -124,4 +124,4 @@ void Variants::trim() {
   if (known_.size() > kMost) known_.clear();
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -4,9 +4,10 @@
 #include <absl/container/node_hash_map.h>
 
 #include "search/enumerate/search.hpp"
+#include "search/rows.hpp"
 #include "term/random.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// The operations and constants that the chains of one problem may use. There are too many to try at once, so each move
 /// draws a sample.
@@ -56,4 +57,4 @@ class Variants {
   absl::node_hash_map<std::pair<const Operation*, Immediates>, std::optional<Variant>> known_;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -5,7 +5,7 @@
 #include "support/budgets.hpp"
 #include "support/text.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 using lanes::kLanes;
@@ -28,9 +28,9 @@ unsigned differences(const Row& a, const Row& b, const Row& mask) {
 
 /// Whether a mask is selective enough for a match to mean something: at least four lanes have more than one bit set.
 bool is_telling(const Row& mask) {
-  constexpr Word kLeast = 4;
-  Word count = 0;
-  for (const Word lane : mask.lane) count += (lane & (lane - 1)) != 0 ? 1 : 0;
+  constexpr Lane kLeast = 4;
+  Lane count = 0;
+  for (const Lane lane : mask.lane) count += (lane & (lane - 1)) != 0 ? 1 : 0;
   return count >= kLeast;
 }
 
@@ -161,8 +161,8 @@ void Rewriter::solve(const Operation& operation, Source inputs, Source values, S
   runner_.work += count;
   size_t left = kMostMatches;
   for (size_t i = next(0); i < count && left > 0; i = next(i + 1)) {
-    Word set = 0;
-    Word clear = 0;
+    Lane set = 0;
+    Lane clear = 0;
     for (size_t lane = 0; lane < kLanes; ++lane) {
       set |= inverse[1][i].lane[lane];
       clear |= ~inverse[1][i].lane[lane] & inverse[2][i].lane[lane];
@@ -171,7 +171,7 @@ void Rewriter::solve(const Operation& operation, Source inputs, Source values, S
     if ((set & clear) != 0 || (set | clear) == 0) continue;
     --left;
     // The bits that are left open may be all clear or all set.
-    const Word fill = random_.one_in(2) ? ~(set | clear) : 0;
+    const Lane fill = random_.one_in(2) ? ~(set | clear) : 0;
     const Bits immediate = term::evaluate(
         solver.immediate, [&](const Term& part) { return fill | set | (part == solver.demand[0] ? 0 : clear); });
     const Variant* variant = context_.variants.get(operation, {immediate}, runner_.work);
@@ -216,7 +216,7 @@ void Rewriter::find_pairs() {
   exact_.clear();
   telling_.clear();
   vague_.clear();
-  const Row every_bit = Row::filled(static_cast<Word>(term::ones(context_.repertoire.word)));
+  const Row every_bit = Row::filled(term::ones(context_.repertoire.word));
   const size_t count = reach_.needs.size();
   const auto next = [&](size_t from) {
     return lanes::find_match(lanes::each(reach_.impossible.data()), from, count, Row{}, every_bit);
@@ -245,7 +245,7 @@ void Rewriter::join_exact_needs() {
   hashes_.resize(size + exact_.size());
   lanes::hash_rows(std::span(reach_.values).first(size), hashes_.data());
   std::bitset<size_t{1} << kFilterBits> filter;
-  const auto slot = [&](size_t index) { return hashes_[index] >> (lanes::kLaneBits - kFilterBits); };
+  const auto slot = [&](size_t index) { return hashes_[index] >> (lanes::kHashBits - kFilterBits); };
   for (size_t i = 0; i < exact_.size(); ++i) {
     lanes::hash_rows({&reach_.needed[exact_[i]], 1}, &hashes_[size + i]);
     if (!is_needless(reach_.needed[exact_[i]], reach_.needs.kind(exact_[i]))) filter[slot(size + i)] = true;
@@ -359,7 +359,7 @@ void Rewriter::find_guarded_steps() {
 
 void Rewriter::find_guarded_steps(size_t test, ValueId otherwise) {
   Row mask = goal_.mask;
-  for (size_t lane = 0; lane < kLanes; ++lane) mask.lane[lane] &= reach_.values[test].lane[lane] == 0 ? 0 : ~Word{0};
+  for (size_t lane = 0; lane < kLanes; ++lane) mask.lane[lane] &= reach_.values[test].lane[lane] == 0 ? 0 : ~Lane{0};
   const auto offer_step = [&](Step step) {
     step.test = kPending;
     step.otherwise = otherwise;
@@ -375,4 +375,4 @@ void Rewriter::find_guarded_steps(size_t test, ValueId otherwise) {
     solve_over_window(*random_.pick(context_.repertoire.solved), goal_.value, mask, offer_step);
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -2,7 +2,7 @@
 
 #include "search/stochastic/reach.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// Another way to make a value: with up to two new steps, over values that a draft has.
 struct Rewrite {
@@ -81,8 +81,8 @@ class Rewriter {
   std::vector<size_t> exact_;  ///< The needs that fix every bit.
   std::vector<size_t> telling_;
   std::vector<size_t> vague_;
-  std::vector<Word> hashes_;
+  std::vector<Hash> hashes_;
   std::vector<Rewrite> found_;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

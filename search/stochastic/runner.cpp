@@ -2,7 +2,7 @@
 
 #include "support/budgets.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 using lanes::kLanes;
@@ -10,7 +10,7 @@ using lanes::Source;
 
 const lanes::Program& select_program() {
   static const lanes::Program program{.inputs = 3,
-                                      .constants = {},
+                                      .constants = lanes::FilledRows(lanes::kLaneBits),
                                       .steps = {{.code = lanes::Code::Select, .args = {0, 1, 2}}},
                                       .outputs = {3},
                                       .first_output_steps = 1};
@@ -21,15 +21,15 @@ const lanes::Program& select_program() {
 
 size_t bits_in(const Row& row) {
   // Counted in parallel within each lane, which the compiler turns into vector code on any processor.
-  Word count = 0;
-  for (Word lane : row.lane) {
-    lane -= (lane >> 1) & 0x55555555;
-    lane = (lane & 0x33333333) + ((lane >> 2) & 0x33333333);
-    lane = (lane + (lane >> 4)) & 0x0f0f0f0f;
-    count += lane;
+  constexpr Lane kAll = ~Lane{0};
+  Lane count = 0;
+  for (Lane lane : row.lane) {
+    lane -= (lane >> 1) & (kAll / 3);
+    lane = (lane & (kAll / 5)) + ((lane >> 2) & (kAll / 5));
+    count += (lane + (lane >> 4)) & (kAll / 17);
   }
-  count = (count & 0x00ff00ff) + ((count >> 8) & 0x00ff00ff);
-  return (count & 0xffff) + (count >> 16);
+  count = (count & (kAll / 257)) + ((count >> 8) & (kAll / 257));
+  return (count * (kAll / UINT16_MAX)) >> (lanes::kLaneBits - 16);
 }
 
 Runner::Runner(const Problem& problem, const Bank& bank)
@@ -101,7 +101,7 @@ std::span<const Row> Runner::errors(const Draft& draft, ValueId value, std::span
   run_steps(draft, later & draft.needed_without(value), count, scratch(draft, count));
   errors_.assign(count, Row{});
   for (size_t i = 0; i < draft.results.size(); ++i) {
-    const Word demanded = problem_.outputs[i].demanded;
+    const Lane demanded = problem_.outputs[i].demanded;
     const Row wanted = wanted_[i];
     for (size_t row = 0; row < count; ++row) {
       const Row got = sources_[draft.results[i]][row];
@@ -117,12 +117,12 @@ Row Runner::observed_bits(const Draft& draft, ValueId value) {
   const auto width = static_cast<size_t>(std::bit_width(draft.values[value].every_bit));
   std::array<Row, lanes::kLaneBits> flipped;
   for (size_t bit = 0; bit < width; ++bit) {
-    for (size_t lane = 0; lane < kLanes; ++lane) flipped[bit].lane[lane] = rows_[value].lane[lane] ^ (Word{1} << bit);
+    for (size_t lane = 0; lane < kLanes; ++lane) flipped[bit].lane[lane] = rows_[value].lane[lane] ^ (Lane{1} << bit);
   }
   const std::span<const Row> wrong = errors(draft, value, std::span(flipped).first(width));
   Row observed;
   for (size_t bit = 0; bit < width; ++bit) {
-    for (size_t lane = 0; lane < kLanes; ++lane) observed.lane[lane] |= wrong[bit].lane[lane] != 0 ? Word{1} << bit : 0;
+    for (size_t lane = 0; lane < kLanes; ++lane) observed.lane[lane] |= wrong[bit].lane[lane] != 0 ? Lane{1} << bit : 0;
   }
   work += 8 * width;
   return observed;
@@ -136,7 +136,7 @@ int64_t Runner::wrong_bits(const Draft& draft, int64_t whole) {
   const size_t count = std::min<size_t>(bank_.rows(), 12);
   for (size_t i = 0; i < problem_.inputs.size(); ++i) sources_[i] = lanes::each(bank_.input(i));
   run_steps(draft, term::ones(static_cast<unsigned>(draft.steps.size())), count, scratch(draft, count));
-  const Word demanded = problem_.outputs[0].demanded & draft.values[draft.results[0]].every_bit;
+  const Lane demanded = problem_.outputs[0].demanded & draft.values[draft.results[0]].every_bit;
   size_t wrong = 0;
   for (size_t row = 0; row < count; ++row) {
     Row errors = sources_[draft.results[0]][row];
@@ -175,4 +175,4 @@ bool Runner::confirm(const Draft& draft) {
   return true;
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

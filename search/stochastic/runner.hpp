@@ -1,10 +1,10 @@
 #pragma once
 
-#include "lanes/batch.hpp"
-#include "search/examples.hpp"
+#include "search/enumerate/examples.hpp"
+#include "search/rows.hpp"
 #include "search/stochastic/draft.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 size_t bits_in(const Row& row);
 
@@ -59,4 +59,4 @@ class Runner {
   lanes::Batch batch_;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

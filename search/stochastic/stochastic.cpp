@@ -6,7 +6,7 @@
 #include "search/stochastic/pending_finds.hpp"
 #include "support/budgets.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 using stochastic::Chain;
@@ -30,7 +30,7 @@ std::vector<Example> with_more_examples(const Problem& problem, std::vector<Exam
   for (size_t tries = 0; tries < 2 * kBankSize && examples.size() < kBankSize; ++tries) {
     std::vector<Word> inputs = random.pick(examples).inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!random.one_in(3)) inputs[i] = static_cast<Word>(random.edgy(problem.inputs[i].width, known));
+      if (!random.one_in(3)) inputs[i] = random.edgy(problem.inputs[i].width, known);
     }
     if (std::optional<Example> example = problem.sample(inputs)) examples.push_back(std::move(*example));
   }
@@ -143,9 +143,12 @@ class StochasticSearch {
 };
 
 }  // namespace
+}  // namespace whittle::search::inline WHITTLE_LANES
 
-uint64_t search_stochastically(const Problem& problem, const Vocabulary& vocabulary, const Start& start, Judge& judge,
-                               const Options& options) {
+namespace whittle::search {
+
+uint64_t search_stochastically(lanes::Width<lanes::kLaneBits> /*width*/, const Problem& problem,
+                               const Vocabulary& vocabulary, const Start& start, Judge& judge, const Options& options) {
   const std::vector<Example> examples = make_examples(problem);
   if (examples.empty()) return 0;
   const stochastic::Repertoire repertoire(problem, vocabulary, examples, start.registers, options);

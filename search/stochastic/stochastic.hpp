@@ -21,4 +21,10 @@ struct Start {
 uint64_t search_stochastically(const Problem& problem, const Vocabulary& vocabulary, const Start& start, Judge& judge,
                                const Options& options);
 
+template <unsigned LaneBits>
+using StochasticSearchInLanes = uint64_t(lanes::Width<LaneBits>, const Problem&, const Vocabulary&, const Start&,
+                                         Judge&, const Options&);
+StochasticSearchInLanes<32> search_stochastically;
+StochasticSearchInLanes<64> search_stochastically;
+
 }  // namespace whittle::search

@@ -3,7 +3,7 @@
 #include "support/budgets.hpp"
 #include "support/text.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 namespace {
 
 /// A constant that folding two steps into one, or moving one past the other, could call for.
@@ -25,8 +25,8 @@ Word blend(Word a, Word b, unsigned word, term::Random& random) {
                           (Word{1} << (a % word)) - 1,
                           static_cast<Word>(std::countr_zero(a)),
                           static_cast<Word>(std::popcount(a)),
-                          static_cast<Word>(random.below(word))};
-  return random.pick(blends) & static_cast<Word>(term::ones(word));
+                          random.below(word)};
+  return random.pick(blends) & term::ones(word);
 }
 
 }  // namespace
@@ -94,9 +94,8 @@ void Window::choose_constants() {
         const isa::Operand& operand = variant.operation->form->operands[index];
         const Bits value = variant.arguments[index].value;
         const bool is_signed = operand.kind == isa::Operand::Kind::Signed;
-        constants_.push_back(
-            static_cast<Word>((is_signed ? static_cast<Bits>(term::as_signed(value, operand.width)) : value) &
-                              term::ones(repertoire.word)));
+        constants_.push_back((is_signed ? static_cast<Bits>(term::as_signed(value, operand.width)) : value) &
+                             term::ones(repertoire.word));
       }
     };
     for (const Variant* variant : variants) add_immediates(*variant);
@@ -198,4 +197,4 @@ void Window::speculate() {
   }
 }
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

@@ -3,7 +3,7 @@
 #include "search/stochastic/repertoire.hpp"
 #include "search/stochastic/runner.hpp"
 
-namespace whittle::search::stochastic {
+namespace whittle::search::inline WHITTLE_LANES::stochastic {
 
 /// The state that the parts of one chain or climber share.
 struct ChainContext {
@@ -57,4 +57,4 @@ class Window {
   absl::InlinedVector<Word, 16> constants_;
 };
 
-}  // namespace whittle::search::stochastic
+}  // namespace whittle::search::inline WHITTLE_LANES::stochastic

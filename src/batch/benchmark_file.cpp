@@ -23,13 +23,15 @@ bool fits(int64_t value, const Type& type) {
 /// Such as "u32", "i16[8]", "0..31", "f32 -1..1" or "7".
 Type type_named(const std::string& text) {
   static const std::regex notation(
-      R"(\s*(?:([iu])(8|16|32|64)|(f)(32|64))?(?:\[([1-9]\d{0,4})\])?\s*(?:(-?\d{1,18})(?:\.\.(-?\d{1,18}))?)?\s*)");
+      R"(\s*(?:([iu])(8|16|32|64)|(f)(32|64))?(?:\[([1-9]\d{0,4})\])?\s*(?:(-?\d+)(?:\.\.(-?\d+))?)?\s*)");
   constexpr size_t kLongest = 80;
   std::smatch parts;
   if (text.size() > kLongest || trim(text).empty() || !std::regex_match(text, parts, notation))
     fail(R"('{}' is no type; write it like "u32", "i16[8]", "f32" or "u8 0..31")", text.substr(0, kLongest));
   const auto number = [&](size_t part, int64_t otherwise) {
-    return parts[part].matched ? std::stoll(parts[part]) : otherwise;
+    if (parts[part].matched && !absl::SimpleAtoi(parts.str(part), &otherwise))
+      fail("the range of '{}' is empty or does not fit", text);
+    return otherwise;
   };
   const Type type{.bits = static_cast<unsigned>(number(2, number(4, 32))),
                   .is_signed = parts[1] == "i",

@@ -34,7 +34,8 @@ store::Role role_of(const ir::Instruction& insn, const isa::Abi& abi) {
   if (values.size() == 1 && isa.register_of(values[0])) return Copy;
   for (const term::Term& part : term::subterms(values)) {
     if (term::is_division(part.op())) return Divide;
-    if (part.is(term::Op::Mul) && !part[0].is_const() && !part[1].is_const()) return Multiply;
+    if ((part.is(term::Op::Mul) || part.is(term::Op::MulHigh)) && !part[0].is_const() && !part[1].is_const())
+      return Multiply;
   }
   return Compute;
 }

@@ -25,8 +25,9 @@ Bits seeded_value(const Type& type, term::Random& random) {
     return type.bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(value)) : std::bit_cast<Bits>(value);
   }
   if (!type.has_range) return random.one_in(2) ? random.edgy(type.bits) : random.next() & term::ones(type.bits);
-  return (static_cast<Bits>(type.low) + random.below(static_cast<size_t>(type.high - type.low) + 1)) &
-         term::ones(type.bits);
+  const auto low = static_cast<Bits>(type.low);
+  const Bits span = static_cast<Bits>(type.high) - low;
+  return (low + (span == ~Bits{0} ? random.next() : random.below(span + 1))) & term::ones(type.bits);
 }
 
 Benchmark::Call seeded_call(const Benchmark& benchmark, term::Random& random) {

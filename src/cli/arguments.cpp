@@ -33,7 +33,7 @@ class Grammar {
     add_rules();
   }
 
-  CLI::App app{"whittle finds cheaper code for small 32-bit cores, and proves it equivalent.", "whittle"};
+  CLI::App app{"whittle finds cheaper code for in-order cores, and proves it equivalent.", "whittle"};
 
  private:
   CLI::App& plain(const std::string& name, const std::string& description, Verb verb) {

@@ -94,6 +94,13 @@ std::vector<std::filesystem::path> products_in(const std::filesystem::path& fold
   return files;
 }
 
+elf::File read_or_leave_out(const std::filesystem::path& product, const Console& console) try {
+  return elf::read_file(product);
+} catch (const InputError& error) {
+  console.errors << "whittle: left out: " << error.what() << '\n';
+  return {};
+}
+
 }  // namespace
 
 ExitStatus show_wrapper(const Console& console) {
@@ -129,22 +136,23 @@ ExitStatus run_wrapped(const Arguments& given, const Console& console) {
 
 ExitStatus summarize(const Arguments& arguments, const Console& console) {
   report::BuildSummary summary;
+  const isa::Catalog catalog(arguments.specs);
+  std::map<unsigned, bool> has_target;
+  const auto is_cross_built = [&](const elf::Object& object) {
+    if (object.address_bits <= 32 || report::has_mark(object)) return true;
+    if (!has_target.contains(object.machine)) has_target[object.machine] = elf::has_target(object, catalog);
+    return has_target.at(object.machine);
+  };
   for (const std::string& path : arguments.inputs.empty() ? Arguments::Words{"."} : arguments.inputs) {
     if (!std::filesystem::is_directory(path)) {
       for (const elf::File file = elf::read_file(path); const elf::Object& object : file.objects) summary.add(object);
       continue;
     }
     for (const std::filesystem::path& product : products_in(path)) {
-      elf::File file;
-      try {
-        file = elf::read_file(product);
-      } catch (const InputError& error) {
-        console.errors << "whittle: left out: " << error.what() << '\n';
-      }
+      const elf::File file = read_or_leave_out(product, console);
       // A build may make tools for its host too.
-      for (const elf::Object& object : file.objects) {
-        if (object.address_bits <= 32) summary.add(object);
-      }
+      if (file.objects.empty() || !is_cross_built(file.objects[0])) continue;
+      for (const elf::Object& object : file.objects) summary.add(object);
     }
   }
   console.out << summary.text();

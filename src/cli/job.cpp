@@ -1,5 +1,7 @@
 #include "cli/job.hpp"
 
+#include <regex>
+
 #include "elf/machine.hpp"
 #include "isa/catalog.hpp"
 #include "isa/expression.hpp"
@@ -176,13 +178,16 @@ uint64_t Job::work(uint64_t default_effort) const {
 
 std::vector<term::Bits> Job::words(const Arguments::Words& numbers, std::string_view option) const {
   const unsigned word = target.isa->word;
+  static const std::regex negative(R"(-\w{1,70})");
   std::vector<term::Bits> values;
   for (const std::string& text : numbers) {
     std::string_view rest = text;
     const auto number = isa::read_expression(*target.isa, rest, [](std::string_view) { return term::Term(); }, false);
     if (!number || !trim(rest).empty()) fail("{}: '{}' is not a number", option, text);
     const term::Bits value = number->value.value();
-    if (value > term::ones(word) && ~value >= term::sign_bit(word))
+    // At 64 bits, a number that is too far below zero has wrapped round.
+    const bool has_wrapped = word == term::kMaxWidth && std::regex_match(text, negative) && value - 1 < INT64_MAX;
+    if (has_wrapped || (value > term::ones(word) && ~value >= term::sign_bit(word)))
       fail("{}: {} does not fit in {} bits", option, text, word);
     values.push_back(value & term::ones(word));
   }

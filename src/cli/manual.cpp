@@ -36,7 +36,7 @@ std::string man_section(const std::string& words, const Usage& command) {
 std::string man_page(const Usage& root) {
   std::string text = fmt::format(R"(.TH WHITTLE 1 "" "whittle {}"
 .SH NAME
-whittle \- a superoptimizer for small 32\-bit cores
+whittle \- a superoptimizer for in\-order cores
 .SH SYNOPSIS
 .B whittle
 .I COMMAND

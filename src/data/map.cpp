@@ -194,7 +194,8 @@ class BlockReader {
     } else if (const std::optional<Alignment> wanted = reader_.alignment(index)) {
       align(block_at(index), *wanted);
     } else if (statement.is_one_of({".comm", ".lcomm"}) && !statement.rest.empty()) {
-      const Bits size = std::min(reader_.constant(index, 1), term::ones(32));
+      const Bits size = reader_.constant(index, 1);
+      if (size > term::ones(32)) fail("the section is too large");
       done_.push_back({.section = ".bss",
                        .is_writable = true,
                        .size = size,

@@ -21,8 +21,11 @@ struct Candidate {
   std::vector<isa::spec::State> states;
 };
 
-/// The targets whose instruction set has a machine number, a user's own first.
-std::vector<Candidate> targets_for(unsigned machine, const isa::Catalog& catalog) {
+/// ELF has no class for words of less than 32 bits.
+bool has_class_for(const Object& object, unsigned word) { return object.address_bits == std::max(word, 32U); }
+
+/// The targets whose instruction set has an object's machine number and class, a user's own first.
+std::vector<Candidate> targets_for(const Object& object, const isa::Catalog& catalog) {
   std::vector<std::string> names = catalog.targets();
   std::ranges::stable_partition(names, [&](const std::string& name) { return contains(catalog.user_targets(), name); });
   std::map<std::string, isa::Catalog::Identity> identities;
@@ -31,7 +34,7 @@ std::vector<Candidate> targets_for(unsigned machine, const isa::Catalog& catalog
     Summary summary = catalog.summary(name);
     if (!identities.contains(summary.isa)) identities[summary.isa] = catalog.identity(summary.isa);
     const isa::Catalog::Identity& identity = identities[summary.isa];
-    if (machine != 0 && identity.elf_machine == machine)
+    if (object.machine != 0 && identity.elf_machine == object.machine && has_class_for(object, identity.word))
       found.push_back({.name = name, .summary = std::move(summary), .states = identity.states});
   }
   return found;
@@ -84,7 +87,7 @@ std::string choose_target(const File& file, const isa::Catalog& catalog, const C
   const Object& first = file.objects[0];
   const std::optional<std::string> member = member_for(file, options);
   if (member && catalog.user_targets().empty()) return *member;
-  const auto candidates = targets_for(first.machine, catalog);
+  const auto candidates = targets_for(first, catalog);
   if (candidates.empty()) {
     throw NoTarget(fmt::format(
         "{}: no target is for this {}-bit ELF file of machine {:#x}; if you have a spec for it, give --spec and -t",
@@ -112,12 +115,14 @@ std::string choose_target(const File& file, const isa::Catalog& catalog, const C
   return best;
 }
 
+bool has_target(const Object& object, const isa::Catalog& catalog) { return !targets_for(object, catalog).empty(); }
+
 void check_target(const File& file, const isa::Target& target, const isa::Catalog& catalog) {
   const isa::Isa& isa = *target.isa;
   for (const Object& object : file.objects) {
     if (object.machine != file.objects[0].machine)
       fail("{}: for machine {:#x}, unlike the first member of its archive", object.name, object.machine);
-    if (object.address_bits > std::max(isa.word, 32U))
+    if (!has_class_for(object, isa.word))
       fail("{}: a {}-bit ELF file, but target {} has {} bits", object.name, object.address_bits, target.name, isa.word);
     if (object.big_endian != isa.big_endian) {
       fail("{}: a {} file, but target {} is {}", object.name, byte_order(object.big_endian), target.name,
@@ -126,7 +131,7 @@ void check_target(const File& file, const isa::Target& target, const isa::Catalo
   }
   // A back end for a user's own instruction set may well have borrowed its number.
   if (file.objects[0].machine == isa.elf.machine || contains(catalog.user_isas(), isa.spec.name)) return;
-  if (const auto others = targets_for(file.objects[0].machine, catalog); !others.empty())
+  if (const auto others = targets_for(file.objects[0], catalog); !others.empty())
     fail("{}: holds code for {}, but target {} is {}", file.path, others[0].summary.isa, target.name, isa.spec.name);
 }
 

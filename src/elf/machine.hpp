@@ -18,4 +18,6 @@ std::string choose_target(const File& file, const isa::Catalog& catalog, const C
 /// Fails if a file is clearly for another machine than the target's. A machine that no spec knows is accepted.
 void check_target(const File& file, const isa::Target& target, const isa::Catalog& catalog);
 
+bool has_target(const Object& object, const isa::Catalog& catalog);
+
 }  // namespace whittle::elf

@@ -161,13 +161,15 @@ class Cutter {
     for (size_t i = 0; i < all.size();) {
       const Bits start = all[i]->address;
       std::vector<const Relocation*> overlapping{all[i++]};
-      while (i < all.size() && all[i]->address < overlapping.back()->address + word_) overlapping.push_back(all[i++]);
-      const Bits length = std::min(overlapping.back()->address + word_, address + size) - start;
-      const auto word =
-          overlapping.size() == 1 && length == word_ ? relocations_.in_word(*section_, *overlapping[0]) : std::nullopt;
+      const auto end = [&] { return overlapping.back()->address + relocations_.bytes_of(*overlapping.back()); };
+      while (i < all.size() && all[i]->address < end()) overlapping.push_back(all[i++]);
+      const auto length = static_cast<unsigned>(std::min(end(), address + size) - start);
+      const auto word = overlapping.size() == 1 && start + length == end()
+                            ? relocations_.in_word(*section_, *overlapping[0])
+                            : std::nullopt;
       pieces_[start] = word ? Piece{.kind = Piece::Kind::Word,
                                     .size = length,
-                                    .text = data_directive(word_) + ' ' + labels_.expression(*word, true)}
+                                    .text = data_directive(length) + ' ' + labels_.expression(*word, true)}
                             : not_understood(overlapping, length);
     }
   }

@@ -5,6 +5,7 @@
 #include "elf/decoder.hpp"
 #include "isa/elaborate.hpp"
 #include "isa/encoding.hpp"
+#include "support/extent.hpp"
 #include "term/walk.hpp"
 
 namespace whittle::elf {
@@ -61,9 +62,14 @@ std::string Relocations::name_of(const Relocation& relocation) const {
   return type == nullptr ? fmt::format("R_{}", relocation.type) : type->name;
 }
 
+unsigned Relocations::bytes_of(const Relocation& relocation) const {
+  const isa::spec::ElfRelocation* const type = type_of(relocation);
+  return (type == nullptr ? std::nullopt : type->bytes).value_or(isa_.word / 8);
+}
+
 std::optional<Reference> Relocations::in_word(const Section& section, const Relocation& relocation) const {
-  const unsigned size = isa_.word / 8;
-  if (!is(relocation, Kind::Word) || relocation.address + size > section.bytes.size()) return std::nullopt;
+  const unsigned size = bytes_of(relocation);
+  if (!is(relocation, Kind::Word) || !lies_within(relocation.address, size, section.bytes.size())) return std::nullopt;
   const bool in_place = !relocation.addend || isa_.elf.adds_in_place;
   return Reference{
       .symbol = &object_.symbols[relocation.symbol],
@@ -123,15 +129,15 @@ std::optional<Reference> Relocations::in_field(const Section& section, const Rel
 std::optional<std::string> Relocations::with_debug_information() const {
   std::string bytes(object_.bytes);
   if (object_.is_linked) return bytes;
-  const unsigned size = isa_.word / 8;
-  bool has_words = false;
+  bool has_offsets = false;
   for (const Section& section : object_.sections) {
     if (!section.name.starts_with(".debug")) continue;
     if (section.is_compressed) return std::nullopt;
     for (const Relocation& relocation : section.relocations) {
       const std::optional<Reference> word = in_word(section, relocation);
       if (!word) continue;
-      has_words = true;
+      const unsigned size = bytes_of(relocation);
+      has_offsets = has_offsets || size == 4;
       const size_t offset = section.bytes.data() - object_.bytes.data() + relocation.address;
       for (unsigned i = 0; i < size; ++i)
         bytes[offset + (object_.big_endian ? size - 1 - i : i)] =
@@ -139,7 +145,7 @@ std::optional<std::string> Relocations::with_debug_information() const {
     }
   }
   // The offsets of names are words of 32 bits. Were they left as they are, functions would get each other's names.
-  return has_words && size == 4 ? std::optional(std::move(bytes)) : std::nullopt;
+  return has_offsets ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 std::vector<Field> fields_of(const isa::Instruction& instruction, const term::Term& address) {

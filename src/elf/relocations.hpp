@@ -27,6 +27,8 @@ class Relocations {
   bool is(const Relocation& relocation, Kind kind) const;
   std::string name_of(const Relocation& relocation) const;
 
+  /// The bytes of data that it changes. One that is not understood is taken to change a word.
+  unsigned bytes_of(const Relocation& relocation) const;
   std::optional<Reference> in_word(const Section& section, const Relocation& relocation) const;
   /// `instruction` is what stands at the relocation's address.
   std::optional<Reference> in_instruction(const Section& section, const Relocation& relocation,

@@ -2,6 +2,7 @@
 
 #include "elf/inline_tables.hpp"
 #include "ir/function.hpp"
+#include "support/extent.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -114,13 +115,14 @@ class FunctionScanner {
 
   std::optional<Term> literal_at(const Term& address, unsigned bytes) const {
     const Section* const home = address.is_const() ? program_.layout.section_at(address.value(), section_) : nullptr;
-    if (home == nullptr || !home->is_code || home->is_writable || address.value() + bytes > home->end())
+    if (home == nullptr || !home->is_code || home->is_writable || !lies_within(address.value(), bytes, home->end()))
       return std::nullopt;
     return term::constant(program_.layout.object.number_at(*home, address.value(), bytes), 8 * bytes);
   }
 
-  /// A table ends at the first entry that leads to none of the function's instructions, or at `end`.
-  void read_table(Addresses::Table table, const Section& home, Bits address, Bits end, bool is_signed,
+  /// A table ends at the first entry that leads to none of the function's instructions, or at `end`. Says whether it
+  /// has any.
+  bool read_table(Addresses::Table table, const Section& home, Bits address, Bits end, bool is_signed,
                   const std::set<size_t>& jumps) {
     table.section = &section_;
     table.is_within_function = address >= start_ && address < end_;
@@ -134,10 +136,11 @@ class FunctionScanner {
       table.targets.push_back(target);
       cases.push_back(insn->second);
     }
-    if (cases.empty()) return;
+    if (cases.empty()) return false;
     for (const size_t jump : jumps) insns_[jump].targets = cases;
     table_jumps_.insert(jumps.begin(), jumps.end());
     tables_[address] = std::move(table);
+    return true;
   }
 
   /// For a call to a routine that jumps by the table after the call. The group of the spec's pattern that matches says
@@ -216,11 +219,13 @@ class FunctionScanner {
     for (const auto& [address, insns] : jumps) {
       const Section* const home = program_.layout.section_at(address, section_);
       if (home == nullptr || home->is_writable || home->bytes.empty()) continue;
-      const Addresses::Table table{.entry_bytes = isa_.word / 8,
-                                   .is_relative = added.contains({*insns.begin(), address})};
       const auto next = jumps.upper_bound(address);
-      read_table(table, *home, address, next == jumps.end() ? home->end() : std::min(next->first, home->end()), true,
-                 insns);
+      const Bits end = next == jumps.end() ? home->end() : std::min(next->first, home->end());
+      // On a 64-bit machine, entries are mostly half a word. Two of those, read as one, lead nowhere.
+      for (const unsigned bytes : {isa_.word / 8, std::min(isa_.word / 8, 4U)}) {
+        const Addresses::Table table{.entry_bytes = bytes, .is_relative = added.contains({*insns.begin(), address})};
+        if (read_table(table, *home, address, end, true, insns)) break;
+      }
     }
     return tables_.size() > before;
   }

@@ -43,12 +43,14 @@ class CPrinter {
     return width == carrier(width) ? text : fmt::format("({} & {})", text, number(term::ones(width), width));
   }
   static std::string cast(const std::string& text, unsigned width) {
-    return fmt::format("({}) {}", width <= 32 ? "unsigned" : "unsigned long long", text);
+    return fmt::format("({}) {}", unsigned_type(width), text);
   }
   static std::string as_signed(const Term& term, const std::string& text) {
     const unsigned width = term.width();
-    if (term.is_const() && width <= 32) return fmt::format("{}", term::as_signed(term.value(), width));
-    if (width == carrier(width)) return fmt::format("({}) {}", width == 32 ? "int" : "long long", text);
+    // C has no literal for the least `long long`.
+    if (term.is_const() && term.value() != term::sign_bit(term::kMaxWidth))
+      return fmt::format("{}", term::as_signed(term.value(), width));
+    if (width == carrier(width)) return fmt::format("({}) {}", signed_type(width), text);
     return fmt::format("((long long) ({0} ^ {1}) - (long long) {1})", text, number(term::sign_bit(width), width));
   }
 
@@ -112,7 +114,8 @@ class CPrinter {
     const auto by = [&](const std::string& amount) {
       if (term.is(Op::LShr)) return fmt::format("({} >> {})", a, amount);
       if (term.is(Op::Shl)) return cut(fmt::format("({} << {})", a, amount), width);
-      return cut('(' + cast(fmt::format("({} >> {})", as_signed(term[0], a), amount), width) + ')', width);
+      const std::string widen = term[0].is_const() && width > 32 ? "(long long) " : "";
+      return cut('(' + cast(fmt::format("({} >> {})", widen + as_signed(term[0], a), amount), width) + ')', width);
     };
     if (term[1].facts().max < width) return by(b);
     return fmt::format("({} < {} ? {} : {})", b, number(width, width), by(b),
@@ -144,6 +147,7 @@ class CPrinter {
       case Op::Add: return cut(plain("+"), width);
       case Op::Sub: return cut(plain("-"), width);
       case Op::Mul: return cut(plain("*"), width);
+      case Op::MulHigh: return '(' + cast(fmt::format("((unsigned __int128) {} * {} >> {})", a, b, width), width) + ')';
       case Op::Concat: return fmt::format("(({} << {}) | {})", cast(a, width), term[1].width(), b);
       case Op::Rotr:
         return cut(fmt::format("(({0} >> {1} % {2}) | ({0} << ({2} - {1} % {2}) % {2}))", a, b, width), width);

@@ -16,6 +16,10 @@ using Speller = std::function<std::string(const term::Term&)>;
 /// `Unsupported` for floats.
 std::string c_expression(const term::Term& term, const Speller& spell);
 
+/// The type that `c_expression` gives a value of this width, and its signed twin.
+inline std::string unsigned_type(unsigned width) { return width <= 32 ? "unsigned" : "unsigned long long"; }
+inline std::string signed_type(unsigned width) { return width <= 32 ? "int" : "long long"; }
+
 /// An expression without the parentheses around all of it, if it has some.
 std::string without_parentheses(const std::string& expression);
 /// An expression with just the parentheses that it needs beside `&&`: `a < b` for `(a < b)`, and `(a||b)` for `a||b`.

@@ -28,6 +28,7 @@ std::string_view json_name(term::Op op) {
     case Add: return "add";
     case Sub: return "sub";
     case Mul: return "mul";
+    case MulHigh: return "mulhu";
     case UDiv: return "udiv";
     case SDiv: return "sdiv";
     case URem: return "urem";

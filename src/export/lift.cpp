@@ -52,13 +52,11 @@ class Lifter {
     auto [parameters, body] = declarations(style);
     for (const Step& step : steps_) body += statement(step);
 
-    std::vector<std::string> values;
-    values.reserve(results_.size());
-    for (const Term& result : results_) values.push_back(expression(result));
-    for (const Term& input : style == PassedOn ? inputs_ : std::vector<Term>())
-      values.push_back((is_pointer(input) ? "(unsigned) " : "") + input.name());
+    std::vector<std::string> values = values_to_keep(style == PassedOn);
     const bool returns = style < PassedOn && !values.empty();
     const bool calls = style == PassedOn || (condition_ && values.empty());
+    // Without an argument, a tail call would keep all argument registers live.
+    if (calls && values.empty()) values.emplace_back("0");
     const std::string call = fmt::format("g ({});\n", fmt::join(values, ", "));
     if (condition_)
       body += fmt::format("  if ({})\n    {}", expression(is_reversed ? ~condition_ : condition_),
@@ -68,11 +66,11 @@ class Lifter {
     for (size_t i = returns ? 1 : 0; i < values.size() && !calls; ++i)
       body += fmt::format("  p[{}] = {};\n", i, values[i]);
     if (returns) body += fmt::format("  return {};\n", values[0]);
-    if (body.find(" p[") != std::string::npos) parameters.emplace_back("unsigned *p");
+    if (body.find(" p[") != std::string::npos) parameters.push_back(word_type() + " *p");
 
     const std::string callee =
-        fmt::format("void g ({});\n\n", list_of(std::vector<std::string>(values.size(), "unsigned")));
-    return fmt::format("{}{} {} ({})\n{{\n{}}}\n", calls ? callee : "", returns ? "unsigned" : "void", kLiftedName,
+        fmt::format("void g ({});\n\n", list_of(std::vector<std::string>(values.size(), word_type())));
+    return fmt::format("{}{} {} ({})\n{{\n{}}}\n", calls ? callee : "", returns ? word_type() : "void", kLiftedName,
                        list_of(parameters), body);
   }
 
@@ -88,7 +86,7 @@ class Lifter {
       parameters.push_back(fmt::format("int u{}", parameters.size() + 1));
     std::string loads;
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      const std::string declaration = (is_pointer(inputs_[i]) ? "char *" : "unsigned ") + inputs_[i].name();
+      const std::string declaration = (is_pointer(inputs_[i]) ? "char *" : word_type() + ' ') + inputs_[i].name();
       if (style == ThroughMemory && !is_pointer(inputs_[i]))
         loads += fmt::format("  {} = p[{}];\n", declaration, i);
       else
@@ -174,9 +172,20 @@ class Lifter {
            !(step.address && (has_store_ || condition_));
   }
 
+  std::vector<std::string> values_to_keep(bool with_inputs) const {
+    std::vector<std::string> values;
+    values.reserve(results_.size());
+    for (const Term& result : results_) values.push_back(expression(result));
+    for (const Term& input : with_inputs ? inputs_ : std::vector<Term>())
+      values.push_back((is_pointer(input) ? '(' + word_type() + ") " : "") + input.name());
+    return values;
+  }
+
+  std::string word_type() const { return unsigned_type(isa_.word); }
+
   static std::string type_of(unsigned width, bool is_signed) {
-    if (width != 8 && width != 16 && width != 32) throw Unsupported("C has no type for one of its accesses");
-    if (width == 32) return is_signed ? "int" : "unsigned";
+    if (width == 32 || width == 64) return is_signed ? signed_type(width) : unsigned_type(width);
+    if (width != 8 && width != 16) throw Unsupported("C has no type for one of its accesses");
     return fmt::format("{} {}", is_signed ? "signed" : "unsigned", width == 8 ? "char" : "short");
   }
 
@@ -186,14 +195,15 @@ class Lifter {
 
   Speller speller() const {
     return [this](const Term& part) -> std::string {
-      if (part.is(Op::SExt) && part.width() == isa_.word && (part[0].width() == 8 || part[0].width() == 16))
-        return fmt::format("((unsigned) ({}) {})", type_of(part[0].width(), true), c_expression(part[0], speller()));
+      if (part.is(Op::SExt) && part.width() == isa_.word && contains(std::array{8U, 16U, 32U}, part[0].width()))
+        return fmt::format("(({}) ({}) {})", word_type(), type_of(part[0].width(), true),
+                           c_expression(part[0], speller()));
       if (!part.is(Op::Var)) return "";
       const auto step = std::ranges::find(steps_, part, &Step::variable);
       if (step == steps_.end()) return contains(inputs_, part) ? part.name() : "";
       if (!is_inlined(*step)) return part.name();
       if (!step->address) return c_expression(step->value, speller());
-      return fmt::format("({}{})", part.width() < isa_.word ? "(unsigned) " : "", memory(step->address, part.width()));
+      return fmt::format("({}{})", part.width() < 32 ? "(unsigned) " : "", memory(step->address, part.width()));
     };
   }
 

@@ -1,5 +1,6 @@
 #include "heuristic/values.hpp"
 
+#include "heuristic/extensions.hpp"
 #include "support/error.hpp"
 #include "term/walk.hpp"
 
@@ -52,10 +53,11 @@ Values::Values(const ir::BlockGraph& graph, const FlowGraph<BlockId>& flow, cons
       fixed_(RegSet(isa_.hazards).set(contract.target->abi.stack_pointer)) {
   const std::vector<FlowGraph<BlockId>::Loop> loops = flow.loops();
   auto loop = loops.begin();
+  const auto extended = loops.empty() ? ir::PerBlock<RegSet>() : sign_extended_registers(graph, flow, contract);
   blocks_[ir::kEntry].entry = {.registers = contract.entry};
   for (const BlockId id : flow.order()) {
     Known& known = blocks_[id];
-    if (loop != loops.end() && loop->head == id) enter(*loop++, known.entry);
+    if (loop != loops.end() && loop->head == id) enter(*loop++, extended[id], known.entry);
     pass_on(id, run_block(id, known.results), flow);
   }
 }
@@ -145,8 +147,8 @@ void Values::keep_only_saves(State& state) const {
   });
 }
 
-/// Forgets what the iterations of a loop may change.
-void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
+/// Forgets what the iterations of a loop may change, but for which registers stay `extended`.
+void Values::enter(const FlowGraph<BlockId>::Loop& loop, const RegSet& extended, State& state) const {
   const isa::Abi& abi = contract_.target->abi;
   RegSet changed;
   bool calls = false;
@@ -169,7 +171,10 @@ void Values::enter(const FlowGraph<BlockId>::Loop& loop, State& state) const {
     }
     if (block.end.jump && !block.end.leaves()) changed |= block.end.jump->effect->written;
   }
-  isa::each_member(changed & ~fixed_, [&](Reg reg) { state.registers[reg] = unknown(state.registers[reg].width()); });
+  isa::each_member(changed & ~fixed_, [&](Reg reg) {
+    Term& value = state.registers[reg];
+    value = term::sext(unknown(extended[reg] ? abi.sign_extends : value.width()), value.width());
+  });
   if (calls) std::erase_if(state.slots, [&](const auto& slot) { return !frame_.survives_calls(slot.first); });
   if (loses_slots) keep_only_saves(state);
 }

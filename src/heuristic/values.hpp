@@ -67,7 +67,7 @@ class Values {
   State run_block(BlockId id, std::vector<Result>& results) const;
   void pass_on(BlockId id, State state, const FlowGraph<BlockId>& flow);
   Term unknown(unsigned width) const;
-  void enter(const FlowGraph<BlockId>::Loop& loop, State& state) const;
+  void enter(const FlowGraph<BlockId>::Loop& loop, const RegSet& extended, State& state) const;
   void merge(State& state, const State& other) const;
   void access(const ir::Instruction& insn, size_t number, const isa::Access& access, term::Substitution& now,
               State& state) const;

@@ -1,5 +1,6 @@
 #include "ir/literals.hpp"
 
+#include "support/extent.hpp"
 #include "term/bdd.hpp"
 #include "term/walk.hpp"
 
@@ -11,9 +12,21 @@ using term::Term;
 std::optional<Bits> offset_in(const isa::Isa& isa, const Term& address, unsigned bytes, const Term& label,
                               Bits alignment) {
   if (label.width() != address.width()) return std::nullopt;
+  const auto offset_from = [&](const Term& place) {
+    const Term placed = term::substitute(address, label, place);
+    return isa.first_byte(placed, bytes) == placed ? term::constant_value(placed - place) : std::nullopt;
+  };
   const Term aligned = label & term::like(label, -alignment);
-  const Term placed = term::substitute(address, label, aligned);
-  return isa.first_byte(placed, bytes) == placed ? term::constant_value(placed - aligned) : std::nullopt;
+  const auto is_high_part = [](const Term& part) { return part.is(term::Op::Extract) && part.value() > 0; };
+  const std::optional<Bits> anywhere = offset_from(aligned);
+  if (anywhere || label.width() <= 32 || std::ranges::none_of(term::subterms(address), is_high_part)) return anywhere;
+  // The parts of an address may hold only 32 bits with a sign, and the linker then refuses a label that is further off.
+  // The labels that it takes are tried in two halves, of 31 bits each. These stop short of the ends, where the parts of
+  // a label with an offset overflow.
+  constexpr Bits kMiddle = (Bits{1} << 30) - (Bits{1} << 16);
+  const Term near = term::sext_in_place(aligned, 31);
+  const std::optional<Bits> above = offset_from(near + term::like(near, kMiddle));
+  return above && above == offset_from(near - term::like(near, kMiddle)) ? above : std::nullopt;
 }
 
 std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
@@ -24,7 +37,7 @@ std::optional<Term> Literals::load(const Term& address, unsigned bytes) const {
       variables.size() == 1 ? by_label.find(isa::symbol_name(variables[0]).value_or("")) : by_label.end();
   if (found == by_label.end()) return std::nullopt;
   const std::optional<Bits> offset = offset_in(*isa_, address, bytes, variables[0], found->second.alignment);
-  if (!offset || *offset + bytes > found->second.bytes.size()) return std::nullopt;
+  if (!offset || !lies_within(*offset, bytes, found->second.bytes.size())) return std::nullopt;
   Term value;
   for (const Term& byte : std::span(found->second.bytes).subspan(*offset, bytes)) {
     if (!value) {

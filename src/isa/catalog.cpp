@@ -149,7 +149,7 @@ Catalog::Identity Catalog::identity(const std::string& isa) const {
   spec::Spec source;
   for (const fs::path& file : found->second) spec::parse_identity(read_text(file), file, source);
   const Isa outline(std::move(source), false);
-  return {.elf_machine = outline.elf.machine, .states = outline.spec.states};
+  return {.word = outline.word, .elf_machine = outline.elf.machine, .states = outline.spec.states};
 }
 
 Target Catalog::target(const std::string& name, const std::string& core) const {

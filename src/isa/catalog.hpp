@@ -35,6 +35,7 @@ class Catalog {
   std::vector<std::unique_ptr<const Isa>> whole_isa(const std::string& name) const;
   /// How ELF files refer to an instruction set, with all of its extensions.
   struct Identity {
+    unsigned word = 0;
     unsigned elf_machine = 0;  ///< Zero if it has none.
     std::vector<spec::State> states;
   };

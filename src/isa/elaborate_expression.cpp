@@ -230,7 +230,7 @@ Value Elaborator::call(const Expr& expr, const Scope& scope) {
 unsigned Elaborator::width_argument(const Expr& expr, const Scope& scope) {
   const Term width = sized(expr, scope);
   if (!width.is_const() || width.value() < 1 || width.value() > term::kMaxWidth) {
-    fail_at(expr.where, "a width is a constant from 1 to 64");
+    fail_at(expr.where, "a width is a constant from 1 to 64; for a wider product there is 'multiply_high'");
   }
   return static_cast<unsigned>(width.value());
 }
@@ -285,7 +285,7 @@ Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
   static const std::map<std::string, std::pair<size_t, size_t>> arities{
       {"sext", {1, 2}},      {"zext", {1, 2}},     {"signed", {1, 1}}, {"unsigned", {1, 1}}, {"clz", {1, 1}},
       {"ctz", {1, 1}},       {"popcount", {1, 1}}, {"ror", {2, 2}},    {"load", {2, 2}},     {"store", {2, 2}},
-      {"undefined", {1, 1}}, {"same", {2, 2}},     {"width", {1, 1}},  {"names", {2, 2}}};
+      {"undefined", {1, 1}}, {"same", {2, 2}},     {"width", {1, 1}},  {"names", {2, 2}},    {"multiply_high", {2, 2}}};
   const std::string& name = expr.text;
   if (const auto found = float_functions().find(name); found != float_functions().end())
     return floating(expr, scope, found->second);
@@ -304,6 +304,13 @@ Value Elaborator::builtin(const Expr& expr, const Scope& scope) {
     return {.term = undefined.emplace_back(term::variable(fmt::format("@undefined{}", undefined.size()), width))};
   }
   if (name == "names") return {.term = choice_names(expr, scope)};
+  if (name == "multiply_high") {
+    const Value a = value(expr.args[0], scope);
+    const Value b = value(expr.args[1], scope);
+    const unsigned width = shared_width(a, b);
+    return {.term =
+                term::upper_product(fit(a, width, expr.where), a.is_signed, fit(b, width, expr.where), b.is_signed)};
+  }
   if (name == "same") return {.term = same_register(expr, scope)};
   const Term a = sized(expr.args[0], scope, name == "load" || name == "store" ? isa_.word : 0);
   if (name == "load") {

@@ -150,7 +150,8 @@ class VariantBuilder {
     if (type == "f32") return {.kind = Unsigned, .name = "", .width = 32, .is_float = true};
     static const std::map<char, Operand::Kind> numbers{{'s', Signed}, {'u', Unsigned}, {'i', Either}};
     unsigned width = 0;
-    if (numbers.contains(type[0]) && absl::SimpleAtoi(type.substr(1), &width) && width >= 1 && width <= 32) {
+    if (numbers.contains(type[0]) && absl::SimpleAtoi(type.substr(1), &width) && width >= 1 &&
+        width <= term::kMaxWidth) {
       return {.kind = numbers.at(type[0]), .name = "", .width = width};
     }
     std::vector<std::string> valid = keys_of(isa_.classes);

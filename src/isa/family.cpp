@@ -8,11 +8,19 @@
 
 namespace whittle::isa {
 
-Family::Family(const std::filesystem::path& file)
-    : table_(Settings::read(file)), stem_(table_.text("stem")), word_(table_.text("word")) {
-  table_.allow(
-      {"format", "description", "stem", "word", "ignored", "elf_machine", "clue", "known_as", "target", "feature"});
-  for (const Settings& table : table_.tables("feature")) {
+Family::Family(const std::filesystem::path& file) : table_(Settings::read(file)) {
+  const Settings base =
+      table_.has("extends") ? Settings::read(file.parent_path() / table_.text("extends")) : Settings();
+  table_.extend(base);
+  stem_ = table_.text("stem");
+  word_ = table_.text("word");
+  table_.allow({"format", "extends", "description", "stem", "word", "ignored", "elf_machine", "clue", "known_as",
+                "target", "feature"});
+  std::vector<Settings> tables;
+  for (const Settings& table : table_.tables("feature"))
+    std::ranges::copy(table.flag("inherited") ? base.tables("feature") : std::vector{table},
+                      std::back_inserter(tables));
+  for (const Settings& table : tables) {
     table.allow({"name", "spelled", "implies", "needs", "group", "extensions", "target"});
     const std::string name = table.text("name", "");
     features_.push_back({.name = name,

@@ -124,6 +124,8 @@ class Isa {
   bool big_endian;
   unsigned state;
   unsigned word = 0;
+  /// The unit of the offsets in GCC's call frame instructions, in bytes. Zero stands for a word.
+  unsigned unwind_factor = 0;
   unsigned fetch_ahead = 0;  ///< How far past an instruction the program counter reads.
   Misaligned misaligned = Misaligned::Faults;
   /// Whether the tools lengthen a branch that cannot reach; and may replace the base register of a relocated operand,

@@ -115,7 +115,8 @@ Reader mode(Dialect& dialect, bool is_foreign) {
 void Isa::read_settings() {
   const Reader later = [](const spec::Setting&) {};
   const std::map<std::string, Reader> readers{
-      {"word", number(word, 8, 32)},
+      {"word", number(word, 8, term::kMaxWidth)},
+      {"unwind_factor", number(unwind_factor, 1, 8)},
       {"fetch_ahead", number(fetch_ahead, 0, 64)},
       {"misaligned", misalignment(misaligned)},
       {"linker", either(linker_relaxes, "literal", "relaxes")},

@@ -33,8 +33,10 @@ struct Mismatch {
 
 /// The numbers that may be written for an operand.
 std::pair<int64_t, int64_t> range_of(const Operand& operand) {
+  // A number has no more than 64 bits, so any fits in as many.
+  if (operand.width == term::kMaxWidth) return {INT64_MIN, INT64_MAX};
   const auto half = static_cast<int64_t>(term::sign_bit(operand.width));
-  return {operand.kind == Kind::Unsigned ? 0 : -half, operand.kind == Kind::Signed ? half - 1 : (2 * half) - 1};
+  return {operand.kind == Kind::Unsigned ? 0 : -half, operand.kind == Kind::Signed ? half - 1 : half - 1 + half};
 }
 
 /// Reads the operands of one form from a line.

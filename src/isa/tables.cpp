@@ -97,6 +97,7 @@ Abi read_abi(const Settings& table, const Isa& isa) {
                "stack_alignment",
                "home_area",
                "aligns_pairs",
+               "sign_extends",
                "return",
                "float_arguments",
                "float_results",
@@ -136,6 +137,7 @@ Abi read_abi(const Settings& table, const Isa& isa) {
           .save_area = static_cast<unsigned>(table.number("save_area", 0, 4096, 0)),
           .home_area = static_cast<unsigned>(table.number("home_area", 0, 4096, 0)),
           .aligns_pairs = table.flag("aligns_pairs"),
+          .sign_extends = static_cast<unsigned>(table.number("sign_extends", 0, static_cast<int>(isa.word), 0)),
           .return_text = table.text("return")};
   if (!abi.float_arguments.empty()) abi.float_register_bits = isa.registers[abi.float_arguments[0]].value.width();
   const Settings pointers = table.table("symbol_registers");

@@ -86,6 +86,8 @@ struct Abi {
   unsigned save_area = 0;      ///< Bytes at the start of a frame into which the processor may spill a window.
   unsigned home_area = 0;      ///< Bytes at the stack pointer that any callee may overwrite.
   bool aligns_pairs = false;   ///< Whether a two-word argument starts at an even argument register.
+  /// Integers of this many bits are passed with copies of their top bit, even if they are unsigned.
+  unsigned sign_extends = 0;
   std::string return_text;
 
   bool is_custom(const std::string& callee) const;  ///< Whether it is one of `custom_callees`.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace whittle::lanes {
+namespace whittle::lanes::inline WHITTLE_LANES {
 
 Source Batch::emit(Code code, const std::array<Source, 3>& args, size_t count, Row* results) {
   constexpr size_t kDispatchWork = 2;
@@ -15,7 +15,7 @@ Source Batch::emit(Code code, const std::array<Source, 3>& args, size_t count, R
     sweep.args[i] = args[i].rows;
     sweep.strides[i] = static_cast<uint8_t>(args[i].stride);
   }
-  work_ += kDispatchWork + (count * weight_of(code));
+  work_ += kDispatchWork + (count * weight_of(code) * kRowWork);
   return {.rows = results, .stride = count > 1 ? 1U : 0U};
 }
 
@@ -37,7 +37,7 @@ std::span<const Source> Batch::add(const Program& program, std::span<const Sourc
   if (scratch_.empty() || scratch_.back().size() < most) scratch_.emplace_back(std::bit_ceil(most));
   Row* const scratch = scratch_.back().data();
   values_.assign(inputs.begin(), inputs.end());
-  for (const Row& row : program.constants) values_.push_back(same(row));
+  for (const Row& row : program.constants.as<Row>()) values_.push_back(same(row));
 
   const auto add_steps = [&](size_t first, size_t last) {
     for (const auto& [code, refs, slot] : std::span(program.steps).subspan(first, last - first)) {
@@ -77,4 +77,4 @@ size_t Batch::bytes() const {
   return total;
 }
 
-}  // namespace whittle::lanes
+}  // namespace whittle::lanes::inline WHITTLE_LANES

@@ -5,7 +5,10 @@
 
 #include "lanes/kernels.hpp"
 
-namespace whittle::lanes {
+namespace whittle::lanes::inline WHITTLE_LANES {
+
+/// The work of a simple step on one row.
+inline constexpr size_t kRowWork = kLaneBits / 32;
 
 /// Programs bound to the rows that they read and write. Binding is done once; a batch can then be run any number of
 /// times on new contents of those rows, at the cost of one dispatch per step however many rows there are.
@@ -54,4 +57,4 @@ class Batch {
   size_t work_ = 0;
 };
 
-}  // namespace whittle::lanes
+}  // namespace whittle::lanes::inline WHITTLE_LANES

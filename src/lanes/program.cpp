@@ -13,7 +13,7 @@ namespace {
 using term::Op;
 using term::Term;
 using Ref = Program::Ref;
-constexpr Word kAll = ~Word{0};
+using term::Bits;
 
 /// Gives each step a slot that no value which is still to be read has, its own operands included.
 void assign_slots(Program& program) {
@@ -39,24 +39,34 @@ void assign_slots(Program& program) {
 /// Collects steps, sharing equal ones and leaving out those that change nothing.
 class Builder {
  public:
-  explicit Builder(size_t inputs) : inputs_(inputs), values_(inputs) {}
+  Builder(size_t inputs, unsigned bits) : lane_bits(bits), all(term::ones(bits)), inputs_(inputs), values_(inputs) {}
 
-  Ref constant(term::Bits bits) { return intern({.word = static_cast<Word>(bits), .step = {}}); }
-  bool is(Ref ref, Word word) const { return values_[ref].word == word; }
+  Ref constant(Bits bits) { return intern({.word = bits & all, .step = {}}); }
+  bool is(Ref ref, Bits word) const { return values_[ref].word == word; }
 
   Ref op(Code code, Ref a, Ref b = 0, Ref c = 0) {
     using enum Code;
     const bool is_shift = code == Shl || code == Shr || code == Sar;
-    if (is_shift) b = operand_of(b, And, kLaneBits - 1).value_or(b);
-    if (code == And && operand_of(a, Xor, kAll)) std::swap(a, b);
-    if (const auto plain = operand_of(b, Xor, kAll); plain && code == And) return op(AndNot, a, *plain);
+    if (is_shift) b = operand_of(b, And, lane_bits - 1).value_or(b);
+    if (code == And && operand_of(a, Xor, all)) std::swap(a, b);
+    if (const auto plain = operand_of(b, Xor, all); plain && code == And) return op(AndNot, a, *plain);
     const bool is_sum = code == Add || code == Or || code == Xor;
     if ((is_sum || is_shift || code == Sub) && is(b, 0)) return a;
     if (is_sum && is(a, 0)) return b;
     if ((code == And || code == Mul || code == MulHigh) && (is(a, 0) || is(b, 0))) return constant(0);
-    if ((is_shift && is(a, 0)) || (code == And && is(b, kAll)) || (code == Select && b == c))
+    if ((is_shift && is(a, 0)) || (code == And && is(b, all)) || (code == Select && b == c))
       return code == Select ? b : a;
     return intern({.word = {}, .step = Program::Step{.code = code, .args = {a, b, c}}});
+  }
+
+  /// A value with the same low `width` bits, without the masks and extensions that only change higher ones.
+  Ref low_bits(Ref ref, unsigned width) {
+    using enum Code;
+    const std::optional<Program::Step> step = values_[ref].step;
+    if (!step) return ref;
+    const std::optional<Bits> mask = step->code == And ? values_[step->args[1]].word : std::nullopt;
+    const bool keeps_them = mask ? (~*mask & term::ones(width)) == 0 : step->code == Extend && 2 * width <= lane_bits;
+    return keeps_them ? step->args[0] : ref;
   }
 
   Program finish(const std::vector<Ref>& outputs) const {
@@ -64,6 +74,7 @@ class Builder {
     std::vector<bool> needed(values_.size());
     Program program;
     program.inputs = inputs_;
+    program.constants = FilledRows(lane_bits);
     for (const Ref& output : outputs) {
       collect(output, needed, order);
       if (&output == outputs.data()) program.first_output_steps = order.size();
@@ -73,7 +84,7 @@ class Builder {
     for (Ref ref = 0; ref < values_.size(); ++ref) {
       if (ref >= inputs_ && !(needed[ref] && values_[ref].word)) continue;
       renamed[ref] = next++;
-      if (const auto word = values_[ref].word) program.constants.push_back(Row::filled(*word));
+      if (const auto word = values_[ref].word) program.constants.push_back(*word);
     }
     for (const Ref ref : order) {
       renamed[ref] = next++;
@@ -86,19 +97,22 @@ class Builder {
     return program;
   }
 
+  const unsigned lane_bits;
+  const Bits all;
+
  private:
   struct Value {
-    std::optional<Word> word;
+    std::optional<Bits> word;
     std::optional<Program::Step> step;
   };
 
   static size_t arity(Code code) {
     if (code == Code::Select) return 3;
-    return code == Code::Popcount || code == Code::Clz ? 1 : 2;
+    return code == Code::Popcount || code == Code::Clz || code == Code::Extend ? 1 : 2;
   }
 
   /// `x`, if `ref` is `x code word`.
-  std::optional<Ref> operand_of(Ref ref, Code code, Word word) const {
+  std::optional<Ref> operand_of(Ref ref, Code code, Bits word) const {
     const std::optional<Program::Step>& step = values_[ref].step;
     return step && step->code == code && is(step->args[1], word) ? std::optional(step->args[0]) : std::nullopt;
   }
@@ -126,10 +140,10 @@ class Builder {
 
   size_t inputs_;
   std::vector<Value> values_;
-  std::map<std::tuple<std::optional<Word>, Code, std::array<Ref, 3>>, Ref> known_;
+  std::map<std::tuple<std::optional<Bits>, Code, std::array<Ref, 3>>, Ref> known_;
 };
 
-/// A value of up to 64 bits. Bits above its width are zero.
+/// A value of up to two lanes. Bits above its width are zero.
 struct Pair {
   Ref low;
   Ref high;
@@ -143,7 +157,9 @@ class Lowering : public Builder {
 
   Ref lower(const Term& root) {
     for (const Term& part : term::subterms(root)) {
-      if (!done_.contains(part)) done_[part] = lower_one(part);
+      if (done_.contains(part)) continue;
+      const Pair value = lower_one(part);
+      done_[part] = part.width() <= lane_bits ? narrow(value.low) : value;
     }
     return done_.at(root).low;
   }
@@ -153,33 +169,37 @@ class Lowering : public Builder {
 
   Pair narrow(Ref low) { return {.low = low, .high = constant(0)}; }
   Pair both(Code code, Pair a, Pair b) { return {.low = op(code, a.low, b.low), .high = op(code, a.high, b.high)}; }
-  Pair literal(term::Bits bits) { return {.low = constant(bits), .high = constant(bits >> kLaneBits)}; }
+  Pair literal(Bits bits) { return {.low = constant(bits), .high = constant(bits >> (lane_bits - 1) >> 1)}; }
   Pair cut(Pair a, unsigned width) { return both(And, a, literal(term::ones(width))); }
   Ref negated(Ref a) { return op(Sub, constant(0), a); }
-  /// The sign-extended value of a term of at most 32 bits.
+  /// The sign-extended value of a term that fits in a lane.
   Ref widened(Ref a, unsigned width) {
-    return op(Sar, op(Shl, a, constant(kLaneBits - width)), constant(kLaneBits - width));
+    a = low_bits(a, width);
+    if (2 * width == lane_bits) return op(Extend, a);
+    return op(Sar, op(Shl, a, constant(lane_bits - width)), constant(lane_bits - width));
   }
 
-  Pair left(Pair a, term::Bits by) {
+  Pair left(Pair a, Bits by) {
     if (by == 0) return a;
-    if (by >= kLaneBits)
-      return {.low = constant(0), .high = by >= 64 ? constant(0) : op(Shl, a.low, constant(by - kLaneBits))};
+    if (by >= lane_bits)
+      return {.low = constant(0),
+              .high = by >= 2 * Bits{lane_bits} ? constant(0) : op(Shl, a.low, constant(by - lane_bits))};
     return {.low = op(Shl, a.low, constant(by)),
-            .high = op(Or, op(Shl, a.high, constant(by)), op(Shr, a.low, constant(kLaneBits - by)))};
+            .high = op(Or, op(Shl, a.high, constant(by)), op(Shr, a.low, constant(lane_bits - by)))};
   }
 
-  Pair right(Pair a, term::Bits by) {
+  Pair right(Pair a, Bits by) {
     if (by == 0) return a;
-    if (by >= kLaneBits) return narrow(by >= 64 ? constant(0) : op(Shr, a.high, constant(by - kLaneBits)));
-    return {.low = op(Or, op(Shr, a.low, constant(by)), op(Shl, a.high, constant(kLaneBits - by))),
+    if (by >= lane_bits)
+      return narrow(by >= 2 * Bits{lane_bits} ? constant(0) : op(Shr, a.high, constant(by - lane_bits)));
+    return {.low = op(Or, op(Shr, a.low, constant(by)), op(Shl, a.high, constant(lane_bits - by))),
             .high = op(Shr, a.high, constant(by))};
   }
 
   Pair extended(Pair a, unsigned width) {
-    if (width > kLaneBits) return {.low = a.low, .high = widened(a.high, width - kLaneBits)};
+    if (width > lane_bits) return {.low = a.low, .high = widened(a.high, width - lane_bits)};
     const Ref low = widened(a.low, width);
-    return {.low = low, .high = op(Sar, low, constant(kLaneBits - 1))};
+    return {.low = low, .high = op(Sar, low, constant(lane_bits - 1))};
   }
 
   Pair choose(Ref condition, Pair a, Pair b) {
@@ -207,7 +227,13 @@ class Lowering : public Builder {
         return t.value() + t.width() == t[0].width() ? right(a, t.value()) : cut(right(a, t.value()), t.width());
       case Op::Add:
       case Op::Sub:
-      case Op::Mul: return cut(arithmetic(t.op(), a, b), t.width());
+      case Op::Mul:
+        if (t.width() >= lane_bits) return cut(arithmetic(t.op(), a, b), t.width());
+        return cut(arithmetic(t.op(), narrow(low_bits(a.low, t.width())), narrow(low_bits(b.low, t.width()))),
+                   t.width());
+      case Op::MulHigh:
+        if (t.width() > lane_bits) throw Unsupported("an operation is too wide for the SIMD kernels");
+        return right(arithmetic(Op::Mul, a, b), t.width());
       case Op::Eq:
       case Op::Ult:
       case Op::Slt: return narrow(comparison(t, a, b));
@@ -215,7 +241,7 @@ class Lowering : public Builder {
       case Op::LShr:
       case Op::AShr: return shift(t, a, b);
       default:
-        if (t.width() > kLaneBits) throw Unsupported("an operation is too wide for the SIMD kernels");
+        if (t.width() > lane_bits) throw Unsupported("an operation is too wide for the SIMD kernels");
         return cut(narrow(term::is_division(t.op()) ? division(t, a.low, b.low) : bitwise(t, a.low, b.low)), t.width());
     }
   }
@@ -234,10 +260,10 @@ class Lowering : public Builder {
   Ref comparison(const Term& t, Pair a, Pair b) {
     const unsigned width = t[0].width();
     if (t.is(Op::Eq))
-      return width > kLaneBits ? op(And, op(Eq, a.low, b.low), op(Eq, a.high, b.high)) : op(Eq, a.low, b.low);
+      return width > lane_bits ? op(And, op(Eq, a.low, b.low), op(Eq, a.high, b.high)) : op(Eq, a.low, b.low);
     const Code less = t.is(Op::Slt) ? Slt : Ult;
     if (less == Slt) std::tie(a, b) = std::pair(extended(a, width), extended(b, width));
-    if (width <= kLaneBits) return op(less, a.low, b.low);
+    if (width <= lane_bits) return op(less, a.low, b.low);
     return op(Select, op(Eq, a.high, b.high), op(Ult, a.low, b.low), op(less, a.high, b.high));
   }
 
@@ -246,7 +272,7 @@ class Lowering : public Builder {
     const bool is_signed = t.is(Op::AShr);
     const bool may_overshoot = t[1].facts().max >= width;
     Ref in_range = op(Ult, amount.low, constant(width));
-    if (width <= kLaneBits) {
+    if (width <= lane_bits) {
       if (is_signed) {
         const Ref by = may_overshoot ? op(Select, in_range, amount.low, constant(width - 1)) : amount.low;
         return cut(narrow(op(Sar, widened(a.low, width), by)), width);
@@ -256,29 +282,29 @@ class Lowering : public Builder {
       return may_overshoot ? choose(in_range, moved, literal(0)) : moved;
     }
     // A wide arithmetic shift is a logical one between two complements of a negative value.
-    const Ref sign = is_signed ? op(Sar, extended(a, width).high, constant(kLaneBits - 1)) : constant(0);
+    const Ref sign = is_signed ? op(Sar, extended(a, width).high, constant(lane_bits - 1)) : constant(0);
     const Pair flip = cut({.low = sign, .high = sign}, width);
     Pair moved = both(Xor, a, flip);
-    const auto by = [&](term::Bits count) { return t.is(Op::Shl) ? left(moved, count) : right(moved, count); };
+    const auto by = [&](Bits count) { return t.is(Op::Shl) ? left(moved, count) : right(moved, count); };
     if (t[1].is_const()) return cut(both(Xor, by(t[1].value()), flip), width);
-    const Ref rest = op(Xor, amount.low, constant(kAll));
+    const Ref rest = op(Xor, amount.low, constant(all));
     const auto spill = [&](Code code, Ref from) { return op(code, op(code, from, constant(1)), rest); };
     moved = t.is(Op::Shl) ? Pair{.low = op(Shl, moved.low, amount.low),
                                  .high = op(Or, op(Shl, moved.high, amount.low), spill(Shr, moved.low))}
                           : Pair{.low = op(Or, op(Shr, moved.low, amount.low), spill(Shl, moved.high)),
                                  .high = op(Shr, moved.high, amount.low)};
-    moved = choose(op(And, amount.low, constant(kLaneBits)), by(kLaneBits), moved);
-    if (t[1].facts().max > kAll) in_range = op(And, in_range, op(Eq, amount.high, constant(0)));
+    moved = choose(op(And, amount.low, constant(lane_bits)), by(lane_bits), moved);
+    if (t[1].facts().max > all) in_range = op(And, in_range, op(Eq, amount.high, constant(0)));
     return cut(both(Xor, may_overshoot ? choose(in_range, moved, literal(0)) : moved, flip), width);
   }
 
   Ref division(const Term& t, Ref a, Ref b) {
     Ref quotient = op(Div, a, b);
     if (t.is(Op::SDiv) || t.is(Op::SRem)) {
-      const auto sign = [&](Ref x) { return op(Sar, widened(x, t.width()), constant(kLaneBits - 1)); };
+      const auto sign = [&](Ref x) { return op(Sar, widened(x, t.width()), constant(lane_bits - 1)); };
       const auto signed_as = [&](Ref x, Ref negative) { return op(Sub, op(Xor, x, negative), negative); };
       const auto size = [&](Ref x) { return signed_as(widened(x, t.width()), sign(x)); };
-      quotient = op(Select, b, signed_as(op(Div, size(a), size(b)), op(Xor, sign(a), sign(b))), constant(kAll));
+      quotient = op(Select, b, signed_as(op(Div, size(a), size(b)), op(Xor, sign(a), sign(b))), constant(all));
     }
     return t.is(Op::UDiv) || t.is(Op::SDiv) ? quotient : op(Sub, a, op(Mul, quotient, b));
   }
@@ -286,10 +312,10 @@ class Lowering : public Builder {
   Ref bitwise(const Term& t, Ref a, Ref b) {
     const Ref width = constant(t.width());
     if (t.is(Op::Popcount)) return op(Popcount, a);
-    if (t.is(Op::Clz)) return op(Sub, op(Clz, a), constant(kLaneBits - t.width()));
+    if (t.is(Op::Clz)) return op(Sub, op(Clz, a), constant(lane_bits - t.width()));
     if (t.is(Op::Ctz))
-      return op(Sub, constant(kLaneBits), op(Clz, cut(narrow(op(AndNot, op(Sub, a, constant(1)), a)), t.width()).low));
-    const Ref by = t.width() == kLaneBits ? b : op(Sub, b, op(Mul, op(Div, b, width), width));
+      return op(Sub, constant(lane_bits), op(Clz, cut(narrow(op(AndNot, op(Sub, a, constant(1)), a)), t.width()).low));
+    const Ref by = t.width() == lane_bits ? b : op(Sub, b, op(Mul, op(Div, b, width), width));
     return op(Or, op(Shr, a, by), op(Shl, a, op(Sub, width, by)));
   }
 
@@ -304,15 +330,15 @@ unsigned Program::weight() const {
   return total;
 }
 
-Program compile(std::span<const Term> inputs, std::span<const Term> outputs) {
-  Lowering lowering(inputs.size());
+Program compile(std::span<const Term> inputs, std::span<const Term> outputs, unsigned lane_bits) {
+  Lowering lowering(inputs.size(), lane_bits);
   for (Ref i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].width() > kLaneBits) throw Unsupported("an input is too wide for the SIMD kernels");
+    if (inputs[i].width() > lane_bits) throw Unsupported("an input is too wide for the SIMD kernels");
     lowering.bind(inputs[i], i);
   }
   std::vector<Ref> results;
   for (const Term& output : outputs) {
-    if (output.width() > kLaneBits) throw Unsupported("a result is too wide for the SIMD kernels");
+    if (output.width() > lane_bits) throw Unsupported("a result is too wide for the SIMD kernels");
     results.push_back(lowering.lower(output));
   }
   return lowering.finish(results);

@@ -3,12 +3,12 @@
 #include <span>
 #include <vector>
 
-#include "lanes/row.hpp"
+#include "lanes/widths.hpp"
 #include "term/term.hpp"
 
 namespace whittle::lanes {
 
-/// Operations on 32-bit lanes. Comparisons give 0 or 1, and shifts use the low five bits of the amount.
+/// Operations on lanes. Comparisons give 0 or 1, and shifts take their amount modulo the bits of a lane.
 enum class Code : uint8_t {
   Copy,
   Add,
@@ -24,6 +24,7 @@ enum class Code : uint8_t {
   Ult,
   Slt,
   Select,  ///< a != 0 ? b : c
+  Extend,  ///< The low half of `a`, with copies of its sign.
   Popcount,
   Clz,
   Mul,
@@ -42,7 +43,7 @@ struct Program {
   };
 
   size_t inputs = 0;
-  std::vector<Row> constants;
+  FilledRows constants;
   std::vector<Step> steps;
   std::vector<Ref> outputs;
   size_t slots = 0;
@@ -58,8 +59,8 @@ constexpr unsigned weight_of(Code code) {
   return code == Code::MulHigh || code == Code::Popcount ? 3 : 1;
 }
 
-/// Inputs are variables and, like outputs, have at most 32 bits. Terms in between may have up to 64, but dividing or
-/// rotating those, or counting their bits, throws `Unsupported`. So do floats.
-Program compile(std::span<const term::Term> inputs, std::span<const term::Term> outputs);
+/// Inputs are variables and, like outputs, fit in a lane. Terms in between may be wider, but dividing or rotating
+/// those, or counting their bits, throws `Unsupported`. So do floats.
+Program compile(std::span<const term::Term> inputs, std::span<const term::Term> outputs, unsigned lane_bits);
 
 }  // namespace whittle::lanes

@@ -1,39 +1,27 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
+#include "lanes/widths.hpp"
 
-/// Terms evaluated on many values at once, by SIMD kernels that are chosen when the program starts.
-namespace whittle::lanes {
+// The build defines this when it compiles a file for the second time.
+#ifdef WHITTLE_WIDE_LANES
+#define WHITTLE_LANES lanes64
+#else
+#define WHITTLE_LANES lanes32
+#endif
 
-inline constexpr size_t kLanes = 16;
-inline constexpr unsigned kLaneBits = 32;
-using Word = uint32_t;
+namespace whittle::lanes::inline WHITTLE_LANES {
 
-/// One value under 16 tests. It is 16 wide on every processor, so results never depend on the kernels in use.
-struct alignas(kLanes * sizeof(Word)) Row {
-  std::array<Word, kLanes> lane{};
+#ifdef WHITTLE_WIDE_LANES
+using Lane = uint64_t;
+#else
+using Lane = uint32_t;
+#endif
+inline constexpr unsigned kLaneBits = 8 * sizeof(Lane);
+using Row = RowOf<Lane>;
 
-  static Row filled(Word word) {
-    Row row;
-    row.lane.fill(word);
-    return row;
-  }
-
-  bool operator==(const Row& other) const {
-    Word difference = 0;
-    for (size_t i = 0; i < kLanes; ++i) difference |= lane[i] ^ other.lane[i];
-    return difference == 0;
-  }
-
-  /// Whether it has the bits of `value` under `mask`.
-  bool matches(const Row& value, const Row& mask) const {
-    Word difference = 0;
-    for (size_t i = 0; i < kLanes; ++i) difference |= (lane[i] ^ value.lane[i]) & mask.lane[i];
-    return difference == 0;
-  }
-};
+/// The hash of a row or of a lane, at either width.
+using Hash = uint32_t;
+inline constexpr unsigned kHashBits = 32;
 
 /// An operand of a kernel: consecutive rows (stride 1), or one row that is broadcast (stride 0).
 struct Source {
@@ -47,4 +35,4 @@ struct Source {
 inline Source each(const Row* rows) { return {.rows = rows, .stride = 1}; }
 inline Source same(const Row& row) { return {.rows = &row, .stride = 0}; }
 
-}  // namespace whittle::lanes
+}  // namespace whittle::lanes::inline WHITTLE_LANES

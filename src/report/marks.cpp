@@ -110,6 +110,11 @@ std::string mark_of_debug_build(std::string_view level, std::string_view source)
   return directive_for(fmt::format("debug={}", level), source);
 }
 
+bool has_mark(const elf::Object& object) {
+  return std::ranges::any_of(comments_of(object),
+                             [](const std::string& comment) { return comment.starts_with(kMarkStart); });
+}
+
 void BuildSummary::add(const elf::Object& object) {
   const std::vector<std::string> comments = comments_of(object);
   size_t count = 0;

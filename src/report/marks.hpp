@@ -32,4 +32,6 @@ class BuildSummary {
   std::vector<std::pair<std::string, size_t>> programs_;  ///< With the number of their marks.
 };
 
+bool has_mark(const elf::Object& object);
+
 }  // namespace whittle::report

@@ -220,8 +220,7 @@ RegSet registers_meeting(const Term& condition, const RegSet& candidates) {
 }
 
 Term bytes_of(const Lines& lines) {
-  constexpr unsigned kWord = 32;
-  Term sum = term::constant(0, kWord);
+  Term sum = term::constant(0, kSizeBits);
   for (const Line& line : lines) {
     Term bytes = term::like(sum, line.form->bytes);
     std::map<unsigned, Term, std::greater<>> shorter;

@@ -24,7 +24,8 @@ Term is_among(const Term& index, const RegSet& set);
 /// The reverse: those of `candidates` that meet a condition on one index.
 RegSet registers_meeting(const Term& condition, const RegSet& candidates);
 
-/// The bytes of some lines as a word, with short forms where they fit. A label is taken to be within their reach.
+inline constexpr unsigned kSizeBits = 32;
+/// The bytes of some lines, with short forms where they fit. A label is taken to be within their reach.
 Term bytes_of(const Lines& lines);
 
 /// An operand's bits as the word that is written for them.

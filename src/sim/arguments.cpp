@@ -18,6 +18,8 @@ void Arguments::add(const Scalar& type, Bits value) {
   if (type.is_float && add_float(type, value)) return;
   const isa::Isa& isa = *target_.isa;
   const unsigned count = words_in(isa, type);
+  if (!type.is_float && type.bits == target_.abi.sign_extends)
+    value = term::as_signed(value & term::ones(type.bits), type.bits);
   const bool is_aligned = target_.abi.aligns_pairs || words_.size() >= target_.abi.arguments.size();
   if (count == 2 && words_.size() % 2 != 0 && is_aligned) words_.push_back(0);
   for (unsigned i = 0; i < count; ++i) words_.push_back(value >> shift_of(isa, i, count) & term::ones(isa.word));

@@ -41,7 +41,7 @@ Machine::Machine(const Model& model, const linker::Image& image)
     : model_(model),
       isa_(*model.target().isa),
       state_mask_(isa_.state_mask()),
-      memory_(isa_.big_endian),
+      memory_(isa_.big_endian, isa_.word),
       program_(model.target(), image, memory_),
       symbols_(image.symbols),
       stack_(image.stack),
@@ -372,7 +372,8 @@ void Machine::construct(const linker::Image& image, const Limits& limits) {
 
 Bits Machine::stack_start() const {
   if (stack_) return *stack_;
-  return (term::sign_bit(isa_.word) - (term::sign_bit(isa_.word) >> 4)) & -Bits{model_.target().abi.stack_alignment};
+  const Bits middle = term::sign_bit(std::min(isa_.word, 32U));
+  return (middle - (middle >> 4)) & -Bits{model_.target().abi.stack_alignment};
 }
 
 }  // namespace whittle::sim

@@ -10,18 +10,19 @@
 
 namespace whittle::sim {
 
-/// A 32-bit address space that reads as zero until it is written.
+/// An address space that reads as zero until it is written.
 class Memory {
  public:
   using Bits = term::Bits;
 
-  explicit Memory(bool big_endian) : big_endian_(big_endian), pages_(size_t{1} << (32 - kPageBits)) {}
+  Memory(bool big_endian, unsigned word)
+      : big_endian_(big_endian), last_address_(term::ones(std::max(word, kLowBits))), low_pages_(kLowPages) {}
 
   Bits load(Bits address, unsigned bytes) const {
     Bits value = 0;
     for (unsigned i = 0; i < bytes; ++i) {
-      const auto at = static_cast<uint32_t>(address + i);
-      if (const auto& page = pages_[at >> kPageBits]) value |= Bits{(*page)[at % kPageSize]} << shift(i, bytes);
+      const Bits at = (address + i) & last_address_;
+      if (const Page* const page = page_at(at >> kPageBits)) value |= Bits{(*page)[at % kPageSize]} << shift(i, bytes);
     }
     return value;
   }
@@ -61,8 +62,9 @@ class Memory {
   void store(Bits address, unsigned bytes, Bits value) {
     for (unsigned i = 0; may_be_undefined(address, bytes) && i < bytes; ++i) undefined_.erase(address + i);
     for (unsigned i = 0; i < bytes; ++i) {
-      const auto at = static_cast<uint32_t>(address + i);
-      auto& page = pages_[at >> kPageBits];
+      const Bits at = (address + i) & last_address_;
+      const Bits number = at >> kPageBits;
+      auto& page = number < kLowPages ? low_pages_[number] : high_pages_[number];
       if (!page) page = new_page();
       (*page)[at % kPageSize] = static_cast<uint8_t>(value >> shift(i, bytes));
     }
@@ -70,6 +72,9 @@ class Memory {
 
  private:
   static constexpr unsigned kPageBits = 18;
+  /// The pages at addresses of this many bits are found without hashing.
+  static constexpr unsigned kLowBits = 32;
+  static constexpr size_t kLowPages = size_t{1} << (kLowBits - kPageBits);
   static constexpr size_t kPageSize = size_t{1} << kPageBits;
   static constexpr size_t kMaxPages = (size_t{1} << 30) / kPageSize;
   static constexpr size_t kMaxUndefined = size_t{16} << 20;
@@ -77,14 +82,22 @@ class Memory {
 
   unsigned shift(unsigned byte, unsigned bytes) const { return 8 * (big_endian_ ? bytes - 1 - byte : byte); }
 
+  const Page* page_at(Bits number) const {
+    if (number < kLowPages) return low_pages_[number].get();
+    const auto found = high_pages_.find(number);
+    return found == high_pages_.end() ? nullptr : found->second.get();
+  }
+
   std::unique_ptr<Page> new_page() {
     if (++used_ > kMaxPages) fail("the program writes to more than the limit of 1 GiB of memory");
     return std::make_unique<Page>();
   }
 
   bool big_endian_;
+  Bits last_address_;
   size_t used_ = 0;
-  std::vector<std::unique_ptr<Page>> pages_;
+  std::vector<std::unique_ptr<Page>> low_pages_;
+  absl::flat_hash_map<Bits, std::unique_ptr<Page>> high_pages_;
   absl::flat_hash_map<Bits, Undefined> undefined_;  ///< By the address of a byte.
   Bits first_undefined_ = ~Bits{0};                 ///< All of those lie between these.
   Bits last_undefined_ = 0;

@@ -100,6 +100,7 @@ Facts of_operator(const Shape& shape, const Facts& a, const Facts& b, const Fact
     case Op::Add: return of_sum(a, b, mask);
     case Op::Sub: return of_difference(a, b);
     case Op::Mul: return of_product(a, b, mask);
+    case Op::MulHigh: return from_range(compute(shape.how(), a.min, b.min, 0), compute(shape.how(), a.max, b.max, 0));
     case Op::UDiv: return b.min == 0 ? nothing() : from_range(a.min / b.max, a.max / b.min);
     case Op::URem: return from_range(0, b.min == 0 ? a.max : std::min(a.max, b.max - 1));
     case Op::Shl:
@@ -126,7 +127,34 @@ Facts of_operator(const Shape& shape, const Facts& a, const Facts& b, const Fact
   }
 }
 
+/// It may be less than one.
+int sign_bits_of_operator(const Shape& shape) {
+  const auto& [a, b, c] = shape.args;
+  const auto of = [](const Term& operand) { return static_cast<int>(operand.sign_bits()); };
+  const auto width = static_cast<int>(shape.width);
+  switch (shape.op) {
+    case Op::Not: return of(a);
+    case Op::And:
+    case Op::Or:
+    case Op::Xor: return std::min(of(a), of(b));
+    case Op::Add:
+    case Op::Sub: return std::min(of(a), of(b)) - 1;
+    case Op::Ite: return std::min(of(b), of(c));
+    case Op::Shl: return of(a) - static_cast<int>(std::min<Bits>(b.facts().max, width));
+    case Op::AShr: return of(a) + static_cast<int>(std::min<Bits>(b.facts().min, width));
+    case Op::SExt: return of(a) + width - static_cast<int>(a.width());
+    case Op::Extract: return of(a) + width + static_cast<int>(shape.value) - static_cast<int>(a.width());
+    default: return 1;
+  }
+}
+
 }  // namespace
+
+unsigned infer_sign_bits(const Shape& shape, const Facts& facts) {
+  const auto leading = [&](Bits known) { return std::countl_one(known << (kMaxWidth - shape.width)); };
+  const int most = std::max({1, leading(facts.zeros), leading(facts.ones), sign_bits_of_operator(shape)});
+  return std::min(static_cast<unsigned>(most), shape.width);
+}
 
 Facts infer_facts(const Shape& shape) {
   if (shape.op == Op::Const) return tighten(from_range(shape.value, shape.value), shape.width);

@@ -297,6 +297,7 @@ class Inverter {
       case Op::Add: require(open, {value - known, low_run(mask)}); break;
       case Op::Sub: require(open, {side == 0 ? value + known : known - value, low_run(mask)}); break;
       case Op::Mul: through_product(open, known, demand); break;
+      case Op::MulHigh: rule_out_if_exact(demand, ~range_of(term, unknown_).holds(value)); break;
       case Op::Eq: require(open, {known, spread(mask & value, open.width())}); break;
       case Op::Ult: rule_out(mask & value & eq(known, side == 0 ? 0 : ~Bits{0})); break;
       case Op::Shl:

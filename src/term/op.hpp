@@ -8,6 +8,8 @@ namespace whittle::term {
 /// The value of a term. Bits above the term's width are zero.
 using Bits = uint64_t;
 inline constexpr unsigned kMaxWidth = 64;
+/// Holds the product of any two values.
+using DoubleBits = __uint128_t;
 
 constexpr Bits ones(unsigned width) { return width >= kMaxWidth ? ~Bits{0} : (Bits{1} << width) - 1; }
 constexpr Bits sign_bit(unsigned width) { return ones(width) ^ (ones(width) >> 1); }
@@ -20,7 +22,7 @@ constexpr int64_t as_signed(Bits value, unsigned width) {
 enum class Op : uint8_t {
   Const,
   Var,
-  Apply,  ///< An uninterpreted function of one argument.
+  Apply,  ///< An uninterpreted function of one or two arguments.
   Not,
   And,
   Or,
@@ -49,10 +51,13 @@ enum class Op : uint8_t {
   Popcount,
   Float,       ///< The result of the `FloatOperation` in its detail.
   FloatFlags,  ///< The exceptions that the same raises.
+  MulHigh,     ///< The upper half of an unsigned product, which at more than 32 bits is too wide to be a term.
 };
+inline constexpr unsigned kOperators = static_cast<unsigned>(Op::MulHigh) + 1;
 
 constexpr bool is_commutative(Op op) {
-  return op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Add || op == Op::Mul || op == Op::Eq;
+  return op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Add || op == Op::Mul || op == Op::MulHigh ||
+         op == Op::Eq;
 }
 
 constexpr bool is_floating(Op op) { return op == Op::Float || op == Op::FloatFlags; }
@@ -84,6 +89,7 @@ Bits compute_float(Operator how, Bits a, Bits b, Bits c);
     case Op::Add: return (a + b) & mask;
     case Op::Sub: return (a - b) & mask;
     case Op::Mul: return (a * b) & mask;
+    case Op::MulHigh: return static_cast<Bits>((DoubleBits{a} * b) >> width);
     case Op::UDiv: return b == 0 ? mask : a / b;
     case Op::URem: return b == 0 ? a : a % b;
     case Op::SDiv:

@@ -68,6 +68,12 @@ Range range_of(const Term& term, const Term& unknown) {
     case Op::Add: return of(0) + of(1);
     case Op::Sub: return of(0) + -of(1);
     case Op::Mul: return of_product(term, unknown);
+    case Op::MulHigh:
+      // It is never above either factor.
+      for (const Term& factor : term.args()) {
+        if (!mentions(factor, unknown)) return {.low = like(term, 0), .span = factor};
+      }
+      return by_facts(term);
     case Op::Extract: return of_slice(term, of(0));
     default: return by_facts(term);
   }

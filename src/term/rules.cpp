@@ -52,7 +52,8 @@ Term same_operands(const Shape& s) {
 
 Term gather_constants(const Shape& s) {
   const auto& [a, b, unused] = s.args;
-  if (!is_commutative(s.op) || s.op == Op::Eq || !with_constant(a, s.op) || !b.is_const()) return {};
+  if (!is_commutative(s.op) || s.op == Op::Eq || s.op == Op::MulHigh || !with_constant(a, s.op) || !b.is_const())
+    return {};
   return binary(s.op, a[0], binary(s.op, a[1], b));
 }
 
@@ -233,6 +234,12 @@ Term extend_positive(const Shape& s) {
   return a.facts().max < sign_bit(a.width()) ? zext(a, s.width) : Term();
 }
 
+Term extend_extended(const Shape& s) {
+  const Term& a = s.args[0];
+  const bool is_low_part = a.is(Op::Extract) && a.value() == 0 && a[0].width() == s.width;
+  return is_low_part && a[0].is_sign_extended(a.width()) ? a[0] : Term();
+}
+
 constexpr std::optional<Op> kAny;
 
 // NOLINTBEGIN(modernize-use-designated-initializers): a table reads better without them.
@@ -270,6 +277,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"a slice of a slice", Op::Extract, slice_of_slice},
     {"a slice within one part", Op::Extract, slice_of_part},
     {"the low part of a widened product", Op::Extract, narrow_product},
+    {"the sign of a value need not be extended twice", Op::SExt, extend_extended},
     {"sext x = zext x if x >= 0", Op::SExt, extend_positive},
 });
 // NOLINTEND(modernize-use-designated-initializers)

@@ -70,7 +70,7 @@ Term extend(Op op, const Term& a, unsigned width) {
 /// The rules that may apply to each operator, in their order.
 std::span<const Rule* const> rules_for(Op op) {
   static const auto by_op = [] {
-    std::array<std::vector<const Rule*>, static_cast<size_t>(Op::FloatFlags) + 1> lists;
+    std::array<std::vector<const Rule*>, kOperators> lists;
     for (const Rule& rule : rules()) {
       for (size_t i = 0; i < lists.size(); ++i) {
         if (!rule.op || *rule.op == static_cast<Op>(i)) lists.at(i).push_back(&rule);
@@ -117,7 +117,8 @@ class NodeTable {
       term.retain();
     } else {
       const Facts facts = infer_facts(shape);
-      term.node_ = *shard.nodes.insert(new Node{std::move(shape), facts, hash}).first;
+      const unsigned sign_bits = infer_sign_bits(shape, facts);
+      term.node_ = *shard.nodes.insert(new Node{std::move(shape), facts, hash, sign_bits}).first;
     }
     return term;
   }
@@ -195,8 +196,8 @@ Term variable(std::string name, unsigned width, VariableKind kind) {
   return intern({.op = Op::Var, .width = width, .value = static_cast<Bits>(kind), .name = std::move(name)});
 }
 
-Term apply(std::string function, const Term& argument, unsigned width) {
-  return intern({.op = Op::Apply, .width = width, .args = {argument}, .name = std::move(function)});
+Term apply(std::string function, const Term& argument, unsigned width, const Term& second) {
+  return intern({.op = Op::Apply, .width = width, .args = {argument, second}, .name = std::move(function)});
 }
 
 Term unary(Op op, const Term& a) { return make({.op = op, .width = a.width(), .args = {a}}); }
@@ -205,6 +206,21 @@ Term binary(Op op, const Term& a, const Term& b) {
   require(a.width() == b.width());
   const bool compares = op == Op::Eq || op == Op::Ult || op == Op::Slt;
   return make({.op = op, .width = compares ? 1 : a.width(), .args = {a, b}});
+}
+
+Term upper_product(const Term& a, bool is_a_signed, const Term& b, bool is_b_signed) {
+  const unsigned width = a.width();
+  if (2 * width <= kMaxWidth) {
+    const auto doubled = [&](const Term& factor, bool is_signed) {
+      return extend(is_signed ? Op::SExt : Op::ZExt, factor, 2 * width);
+    };
+    return extract(doubled(a, is_a_signed) * doubled(b, is_b_signed), width, width);
+  }
+  // As unsigned, a negative factor is too large by 2^width, which adds the other factor to the upper half.
+  const auto excess = [&](const Term& factor, bool is_signed, const Term& other) {
+    return is_signed ? ashr(factor, like(factor, width - 1)) & other : like(other, 0);
+  };
+  return binary(Op::MulHigh, a, b) - excess(a, is_a_signed, b) - excess(b, is_b_signed, a);
 }
 
 Term ite(const Term& condition, const Term& then, const Term& otherwise) {

@@ -61,6 +61,10 @@ class Term {
   std::span<const Term> args() const;
   const Term& operator[](size_t index) const;
   const Facts& facts() const;
+  /// How many of the highest bits are known to be alike, which is at least one.
+  unsigned sign_bits() const;
+  /// Whether it is known to be the sign extension of its low `bits`.
+  bool is_sign_extended(unsigned bits) const { return sign_bits() + bits > width(); }
   Operator how() const;
   /// A hash of the structure alone.
   uint64_t hash() const;
@@ -105,6 +109,7 @@ struct Shape {
 struct Node : Shape {
   Facts facts;
   uint64_t hash = 0;
+  unsigned sign_bits = 1;
   /// How many `Term`s refer to it. From `kPermanent` up they are not counted, and it is never freed.
   mutable std::atomic<uint32_t> references{1};
 
@@ -135,6 +140,7 @@ inline const std::string& Term::name() const { return node_->name; }
 inline std::span<const Term> Term::args() const { return {node_->args.data(), node_->arity()}; }
 inline const Term& Term::operator[](size_t index) const { return node_->args[index]; }
 inline const Facts& Term::facts() const { return node_->facts; }
+inline unsigned Term::sign_bits() const { return node_->sign_bits; }
 inline Operator Term::how() const { return node_->how(); }
 inline uint64_t Term::hash() const { return node_->hash; }
 
@@ -164,10 +170,12 @@ Term constant(Bits value, unsigned width);
 Term variable(std::string name, unsigned width, VariableKind kind = VariableKind::Input);
 /// The same term, which is now never freed. Threads that copy it then do not compete for its reference count.
 Term permanent(Term term);
-Term apply(std::string function, const Term& argument, unsigned width);
+Term apply(std::string function, const Term& argument, unsigned width, const Term& second = {});
 Term unary(Op op, const Term& a);
 /// Both operands have one width, which is also the result's unless `op` compares.
 Term binary(Op op, const Term& a, const Term& b);
+/// The upper half of the whole product of two values of one width.
+Term upper_product(const Term& a, bool is_a_signed, const Term& b, bool is_b_signed);
 Term ite(const Term& condition, const Term& then, const Term& otherwise);
 Term concat(const Term& high, const Term& low);
 Term extract(const Term& a, unsigned low, unsigned width);
@@ -179,6 +187,8 @@ Term resize(const Term& a, unsigned width);
 inline Term truth(bool value) { return constant(static_cast<Bits>(value), 1); }
 /// A constant as wide as `model`.
 inline Term like(const Term& model, Bits value) { return constant(value, model.width()); }
+/// The low `bits` of a value, with copies of the highest above them.
+inline Term sext_in_place(const Term& a, unsigned bits) { return sext(extract(a, 0, bits), a.width()); }
 inline Term sign_of(const Term& a) { return extract(a, a.width() - 1, 1); }
 
 inline Term operator~(const Term& a) { return unary(Op::Not, a); }

@@ -82,8 +82,9 @@ std::vector<ipa::Signature::Narrow> narrow_arguments(Dwarf_Die& function, const 
       if (floats > abi.float_arguments.size()) break;
       continue;
     }
-    if (type.bits < word && type.is_signed)
-      narrow.push_back({.reg = abi.arguments[next], .bits = type.bits, .is_signed = *type.is_signed});
+    const bool is_always_signed = type.kind == Type::Kind::Integer && type.bits == abi.sign_extends;
+    if (const std::optional<bool> is_signed = is_always_signed ? true : type.is_signed; is_signed && type.bits < word)
+      narrow.push_back({.reg = abi.arguments[next], .bits = type.bits, .is_signed = *is_signed});
     next += type.bits <= word ? 1 : 2 + (abi.aligns_pairs ? next % 2 : 0);
   }
   return narrow;

@@ -102,6 +102,7 @@ TEST_CASE("a debugger shows no value that a variable never had") {
   const auto [name, is_clang, flags] = GENERATE(table<std::string, bool, std::string>({
       {"rv32imac", false, "-O0 -gdwarf-5"},
       {"rv32imac", false, "-Og -gdwarf-5"},
+      {"rv64gc", false, "-Og -gdwarf-5"},
       {"arm9", false, "-O2 -gdwarf-4"},
       {"arm9", true, "-O2 -gdwarf-5"},
   }));

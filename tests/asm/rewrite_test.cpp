@@ -66,6 +66,14 @@ TEST_CASE("call frame directives stay while they are true, and are then made ane
         "addi sp,sp,16; .cfi_def_cfa_offset 0; .cfi_restore 9; ret; .cfi_endproc");
 }
 
+TEST_CASE("call frame information that is written as data counts in GCC's units") {
+  CHECK(has(rewritten("rv64gc",
+                      "f:; .LFB0:; addi sp,sp,-32; .LCFI0:; addi sp,sp,32; ret; .section .debug_frame; .byte 0x4; "
+                      ".4byte .LCFI0-.LFB0; .byte 0xe; .byte 0x20; .align 3",
+                      "addi sp, sp, -16; sd s0, 8(sp); li s0, 1; ld s0, 8(sp); addi sp, sp, 16; 2"),
+            ".byte 0x5; .uleb128 8; .uleb128 2;"));
+}
+
 TEST_CASE("call frame information that is written as data is made anew") {
   CHECK(
       rewritten("esp8266",
@@ -74,8 +82,9 @@ TEST_CASE("call frame information that is written as data is made anew") {
                 ".byte 0xe; .uleb128 0x20; .align 4",
                 "addi sp, sp, -16; addi sp, sp, 16; 2") ==
       "f:; .LFB0:; addi a1, a1, -16; .Lframe_f_0:; .LCFI0:; addi a1, a1, 16; .Lframe_f_1:; ret; .section .debug_frame; "
-      ".byte 0x4; .4byte .Lframe_f_0-.LFB0; .byte 0xc; .uleb128 1, 16; .byte 0x4; .4byte .Lframe_f_1-.Lframe_f_0; "
-      ".byte 0xc; .uleb128 1, 0; .align 4");
+      ".byte 0x4; .4byte .Lframe_f_0-.LFB0; .byte 0xc; .uleb128 1; .uleb128 16; .byte 0x4; .4byte "
+      ".Lframe_f_1-.Lframe_f_0; "
+      ".byte 0xc; .uleb128 1; .uleb128 0; .align 4");
 }
 
 TEST_CASE("notes on the whole frame follow it") {

@@ -20,14 +20,17 @@ constexpr int kWholeDepth = 1 << 30;
 Term raw_and(const Term& a, const Term& b) { return raw(Op::And, a.width(), a, b); }
 Term raw_not(const Term& a) { return raw(Op::Not, a.width(), a); }
 
-/// The truth that `value` has the known bits and the bounds of `facts`.
-Term obeys(const Term& value, const term::Facts& facts) {
+/// The truth that `value` has the known bits, the bounds and the sign bits of `model`.
+Term obeys(const Term& value, const Term& model) {
+  const term::Facts& facts = model.facts();
   const auto number = [&](term::Bits bits) { return term::like(value, bits); };
   const Term clear = raw(Op::Eq, 1, raw_and(value, number(facts.zeros)), number(0));
   const Term set = raw(Op::Eq, 1, raw_and(value, number(facts.ones)), number(facts.ones));
   const Term outside =
       raw(Op::Or, 1, raw(Op::Ult, 1, value, number(facts.min)), raw(Op::Ult, 1, number(facts.max), value));
-  return raw_and(raw_and(clear, set), raw_not(outside));
+  const auto shifted = [&](unsigned by) { return raw(Op::AShr, value.width(), value, number(value.width() - by)); };
+  const Term signs_agree = raw(Op::Eq, 1, shifted(model.sign_bits()), shifted(1));
+  return raw_and(raw_and(clear, set), raw_and(raw_not(outside), signs_agree));
 }
 
 bool only_reorders(const Claim& claim) {
@@ -53,7 +56,7 @@ class Denial {
     const Term before = copy(claim.before);
     const Term mask = term::like(before, claim.mask);
     truth = raw_not(claim.after ? raw(Op::Eq, 1, raw_and(before, mask), raw_and(copy(claim.after), mask))
-                                : obeys(before, claim.before.facts()));
+                                : obeys(before, claim.before));
     for (const Term& premise : claim.premises) truth = raw_and(truth, copy(premise));
     // Without the facts, all that reorder one operator ask the same.
     if (!only_reorders(claim)) truth = raw_and(truth, assumed_);
@@ -79,7 +82,7 @@ class Denial {
   Term leaf_for(const Term& part) {
     if (part.is_const()) return part;
     Term variable = term::variable(fmt::format("v{}", leaves_++), part.width());
-    if (!part.args().empty() && !part.is(Op::Apply)) assumed_ = raw_and(assumed_, obeys(variable, part.facts()));
+    if (!part.args().empty() && !part.is(Op::Apply)) assumed_ = raw_and(assumed_, obeys(variable, part));
     return variable;
   }
 

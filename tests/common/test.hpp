@@ -23,6 +23,8 @@ inline std::string source_path(std::string_view relative) { return fmt::format("
 const isa::Target& target(const std::string& name);
 std::vector<std::string> built_in_targets();
 
+inline bool is_riscv(const isa::Isa& isa) { return isa.spec.name == "rv32" || isa.spec.name == "rv64"; }
+
 /// Multiplies the number of seeded cases. The environment's WHITTLE_TEST_SCALE sets it, for the full suite.
 int scale();
 

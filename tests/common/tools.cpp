@@ -96,12 +96,12 @@ Command emulator_of(const isa::Target& target) {
   const isa::Isa& isa = *target.isa;
   if (isa.spec.name == "mips32") return {isa.big_endian ? "qemu-mips" : "qemu-mipsel", "-cpu", "4KEm"};
   if (isa.spec.name == "thumb2" || target.core.name == "cortex-m23") return {"qemu-arm", "-cpu", "max"};
-  if (isa.spec.name != "rv32") return by_core.at(target.core.name);
-  std::string processor = "rv32";
+  if (!is_riscv(isa)) return by_core.at(target.core.name);
+  std::string processor = isa.spec.name;
   if (isa.forms_of("clz").empty()) processor += ",zba=false,zbb=false,zbs=false";
   if (!isa.forms_of("pack").empty()) processor += ",zbkb=true";
   if (isa.forms_of("fld").empty()) processor += ",d=false";
-  return {"qemu-riscv32", "-cpu", processor};
+  return {fmt::format("qemu-riscv{}", isa.word), "-cpu", processor};
 }
 
 Finished emulate(const isa::Target& target, const std::string& program) {

@@ -18,7 +18,7 @@ static int system_call(int number, int a, const void *b, int c) {
 #else
 #define NUMBER "a7"
 #endif
-  register int n __asm__(NUMBER) = number, x __asm__("a0") = a, y __asm__("a1") = (int)b, z __asm__("a2") = c;
+  register long n __asm__(NUMBER) = number, x __asm__("a0") = a, y __asm__("a1") = (long)b, z __asm__("a2") = c;
   __asm__ volatile("ecall" : "+r"(x) : "r"(n), "r"(y), "r"(z) : "memory");
   return x;
 #define EXIT 93

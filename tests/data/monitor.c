@@ -1,8 +1,10 @@
 /* Runs trials for tests/isa/emulator.cpp. Returning from a signal loads every register and jumps, and the next signal
    saves every register, so the instruction under test needs no code around it but an illegal instruction.
 
-   `table` holds the number of words in a state, where each lies in a signal's context, and the states. Each state is
+   `table` holds the number of 32-bit pieces in a state, where each lies in a signal's context, and the states. Each state is
    replaced by the one that its trial ends in, and then all from `slots` to `end_of_table` is written out. */
+
+typedef unsigned long word;
 
 extern char slots[];
 extern unsigned table[], end_of_table[];
@@ -41,9 +43,9 @@ enum { kExit = 118, kWrite = 13, kAction = 226, kStack = 224, kMaskBytes = 8 };
 
 #define DEFINE_CALL(...) DEFINE_CALL_WITH(__VA_ARGS__)
 #define DEFINE_CALL_WITH(instruction, in_number, in_result, in_a, in_b, in_c, in_d)                     \
-  __attribute__((noipa)) static int call(unsigned number, unsigned a, unsigned b, unsigned c, unsigned d) { \
-    register unsigned n __asm__(in_number) = number;                                                    \
-    register unsigned w __asm__(in_a) = a, x __asm__(in_b) = b, y __asm__(in_c) = c, z __asm__(in_d) = d; \
+  __attribute__((noipa)) static int call(word number, word a, word b, word c, word d) {                 \
+    register word n __asm__(in_number) = number;                                                        \
+    register word w __asm__(in_a) = a, x __asm__(in_b) = b, y __asm__(in_c) = c, z __asm__(in_d) = d;   \
     register int result __asm__(in_result);                                                             \
     __asm__ volatile(instruction : "=r"(result), "+r"(z) : "r"(n), "r"(w), "r"(x), "r"(y) : "memory");  \
     return result;                                                                                      \
@@ -54,7 +56,7 @@ static unsigned* running;
 
 static void finish(void) {
   for (char* at = slots; at < (char*)end_of_table;) {
-    const int written = call(kWrite, 1, (unsigned)at, (char*)end_of_table - at, 0);
+    const int written = call(kWrite, 1, (word)at, (char*)end_of_table - at, 0);
     if (written <= 0) call(kExit, 1, 0, 0, 0);
     at += written;
   }
@@ -75,9 +77,9 @@ static void step(int signal, void* details, char* context) {
 void _start(void) {
   /* A section of its own lies where no trial's stack pointer will. */
   static char room[1 << 14] __attribute__((aligned(16), section(".room")));
-  static const unsigned stack[] = STACK((unsigned)room, sizeof room);
-  static const unsigned action[8] = ACTION((unsigned)step);
-  call(kStack, (unsigned)stack, 0, 0, 0);
-  for (unsigned signal = 4; signal <= 11; ++signal) call(kAction, signal, (unsigned)action, 0, kMaskBytes);
+  static const word stack[] = STACK((word)room, sizeof room);
+  static const word action[8] = ACTION((word)step);
+  call(kStack, (word)stack, 0, 0, 0);
+  for (unsigned signal = 4; signal <= 11; ++signal) call(kAction, signal, (word)action, 0, kMaskBytes);
   __asm__ volatile(ILLEGAL);
 }

@@ -144,8 +144,8 @@ TEST_CASE("a function is found by any of its names") {
 }
 
 TEST_CASE("a relocation's symbol and addend take part in a proof") {
-  const OptimizerContext shop{
-      .machine = target(GENERATE("pic32", "m4k-be", "rv32imac", "arm7", "cortex-m0", "cortex-m4", "esp8266", "esp32"))};
+  const OptimizerContext shop{.machine = target(GENERATE("pic32", "m4k-be", "rv32imac", "rv64gc", "arm7", "cortex-m0",
+                                                         "cortex-m4", "esp8266", "esp32"))};
   INFO(shop.machine.name);
   const auto source = [](const std::string& expression) {
     return fmt::format("extern char x[], y[]; char *g(void), *h(void); char *f(void) {{ return {}; }}", expression);
@@ -207,7 +207,8 @@ TEST_CASE("what an object does not show in full is never proved") {
 }
 
 TEST_CASE("a linked program's jump table hides no difference") {
-  const OptimizerContext shop{.machine = target(GENERATE("pic32", "rv32imac", "arm7-thumb", "cortex-m4", "esp8266"))};
+  const OptimizerContext shop{
+      .machine = target(GENERATE("pic32", "rv32imac", "rv64gc", "arm7-thumb", "cortex-m4", "esp8266"))};
   const auto program = [&](const std::string& name, char sign) {
     return shop.build(
         name,
@@ -324,7 +325,7 @@ TEST_CASE("a foreign file is refused") {
 }
 
 TEST_CASE("a truncated file is refused, and a corrupt one is refused or read") {
-  const OptimizerContext shop{.machine = target(GENERATE("m4k-be", "rv32imac", "arm7-thumb", "esp8266"))};
+  const OptimizerContext shop{.machine = target(GENERATE("m4k-be", "rv32imac", "rv64gc", "arm7-thumb", "esp8266"))};
   const std::string object = shop.build("a.c", kSource, {"-c", "-g"});
   const std::string library = shop.archive("lib.a", {object, shop.build("b.c", "int b(void) { return 1; }")});
   const std::string program = shop.build("c.c", kSource, {"-Wl,-e,all,-n"});

@@ -24,8 +24,8 @@ struct Library {
 };
 
 std::vector<Library> libraries() {
-  const std::vector<std::pair<std::string, std::string>> rv32{
-      {R"(^(add|and|or|xor|sll|srl|sra)(\t.*,-?\d.*))", "$1i$2"}};
+  const std::vector<std::pair<std::string, std::string>> riscv{
+      {R"(^(add|and|or|xor|sll|srl|sra)(w?\t.*,-?\d.*))", "$1i$2"}};
   const std::vector<std::pair<std::string, std::string>> arm{
       {R"(^(ldr\w*\t\w+, )\[pc(?:, #-?\d+)?\]\t@ \(?(\w+ <.*>)\)?)", "$1$2"},
       {R"(^add(\w*\t\w+, )pc, #(\d+).*)", "adr$1pc+$2"},
@@ -54,9 +54,11 @@ std::vector<Library> libraries() {
   const std::string newlib = "/usr/lib/arm-none-eabi/newlib/";
   // NOLINTBEGIN(modernize-use-designated-initializers)
   return {
-      {"rv32im", picolibc + "rv32im/ilp32/libc.a", 100'000, rv32},
-      {"rv32gc", picolibc + "rv32imafdc/ilp32d/libc.a", 90'000, rv32},
-      {"rv32eac", picolibc + "rv32eac/ilp32e/libc.a", 90'000, rv32},
+      {"rv32im", picolibc + "rv32im/ilp32/libc.a", 100'000, riscv},
+      {"rv32gc", picolibc + "rv32imafdc/ilp32d/libc.a", 90'000, riscv},
+      {"rv32eac", picolibc + "rv32eac/ilp32e/libc.a", 90'000, riscv},
+      {"rv64gc", picolibc + "rv64imafdc/lp64d/libc.a", 70'000, riscv},
+      {"rv64im", picolibc + "rv64im/lp64/libc.a", 70'000, riscv},
       {"cortex-m3", newlib + "thumb/v7-m/nofp/libc.a", 60'000, thumb2},
       {"cortex-m4f", newlib + "thumb/v7e-m+fp/hard/libc.a", 60'000, thumb2},
       {"armv8-m.main+fp.dp", newlib + "thumb/v8-m.main+dp/hard/libc.a", 60'000, thumb2},

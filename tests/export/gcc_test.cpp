@@ -25,7 +25,7 @@ class RtlTrial {
  public:
   RtlTrial(const rules::Rule& rule, const rules::Binding& binding, term::Random& random)
       : rule_(rule), binding_(binding), data_(random.next()) {
-    for (size_t i = 0; i < rule.isa->registers.size(); ++i) registers_.push_back(random.edgy(32, registers_));
+    for (size_t i = 0; i < rule.isa->registers.size(); ++i) registers_.push_back(random.edgy(word_, registers_));
   }
 
   /// Nothing if the RTL leaves the result open.
@@ -54,9 +54,9 @@ class RtlTrial {
   }
 
  private:
-  static unsigned bits_of(const Rtl& rtl) {
-    static const std::map<std::string, unsigned> bits{{"QI", 8}, {"HI", 16}, {"SI", 32}, {"", 32}, {"DI", 64}};
-    return bits.at(rtl.mode);
+  unsigned bits_of(const Rtl& rtl) const {
+    static const std::map<std::string, unsigned> bits{{"QI", 8}, {"HI", 16}, {"SI", 32}, {"DI", 64}};
+    return rtl.mode.empty() ? word_ : bits.at(rtl.mode);
   }
 
   Bits value(const Rtl& leaf) const { return rules::evaluate(rule_, leaf.value, binding_); }
@@ -70,9 +70,18 @@ class RtlTrial {
 
   Bits run(const Rtl& rtl) {
     if (rtl.is_leaf()) return (rtl.is_number() ? value(rtl) : registers_[value(rtl)]) & term::ones(bits_of(rtl));
+    if (rtl.is("truncate") && rtl.parts[0].mode == "TI") return static_cast<Bits>(run_in_two_words(rtl.parts[0]));
     std::array<Bits, 3> parts{};
     std::ranges::transform(rtl.parts, parts.begin(), [&](const Rtl& part) { return run(part); });
     return apply(rtl, parts[0], parts[1], parts[2]) & term::ones(bits_of(rtl));
+  }
+
+  term::DoubleBits run_in_two_words(const Rtl& rtl) {
+    if (rtl.is("zero_extend")) return run(rtl.parts[0]);
+    if (rtl.is("sign_extend")) return static_cast<term::DoubleBits>(term::as_signed(run(rtl.parts[0]), word_));
+    if (rtl.is("mult")) return run_in_two_words(rtl.parts[0]) * run_in_two_words(rtl.parts[1]);
+    REQUIRE(rtl.code == "lshiftrt");
+    return run_in_two_words(rtl.parts[0]) >> run(rtl.parts[1]);
   }
 
   Bits apply(const Rtl& rtl, Bits a, Bits b, Bits c) {
@@ -86,8 +95,8 @@ class RtlTrial {
     if (rtl.is("mem")) address_ = a;
     if (operators.contains(rtl.code))
       return term::compute({.op = operators.at(rtl.code), .width = static_cast<uint8_t>(bits_of(rtl))}, a, b, 0);
-    const int64_t x = term::as_signed(a, rtl.parts.empty() ? 32 : bits_of(rtl.parts[0]));
-    const int64_t y = term::as_signed(b, 32);
+    const int64_t x = term::as_signed(a, rtl.parts.empty() ? word_ : bits_of(rtl.parts[0]));
+    const int64_t y = term::as_signed(b, word_);
     const std::map<std::string, bool> tests{{"eq", a == b}, {"ne", a != b},  {"ltu", a < b}, {"leu", a <= b},
                                             {"gtu", a > b}, {"geu", a >= b}, {"lt", x < y},  {"le", x <= y},
                                             {"gt", x > y},  {"ge", x >= y}};
@@ -101,7 +110,7 @@ class RtlTrial {
                                              {"truncate", a},
                                              {"sign_extend", x},
                                              {"if_then_else", a != 0 ? b : c},
-                                             {"zero_extract", (a >> (c % 32)) & term::ones(b % 64)},
+                                             {"zero_extract", (a >> (c % word_)) & term::ones(b % 64)},
                                              {"smin", std::min(x, y)},
                                              {"smax", std::max(x, y)},
                                              {"umin", std::min(a, b)},
@@ -111,6 +120,7 @@ class RtlTrial {
 
   const rules::Rule& rule_;
   const rules::Binding& binding_;
+  unsigned word_ = rule_.isa->word;
   std::vector<Bits> registers_;
   Bits data_;
   std::optional<Bits> address_;
@@ -142,7 +152,7 @@ rules::Line general_line(const isa::Form& form) {
     } else if (operand.is_register()) {
       argument = {.kind = Kind::Register, .value = term::variable('%' + operand.name, isa::kRegBits)};
     } else if (operand.kind != isa::Operand::Kind::Field) {
-      argument = {.kind = Kind::Number, .value = term::variable(operand.name, 32)};
+      argument = {.kind = Kind::Number, .value = term::variable(operand.name, form.isa->word)};
     }
   }
   return line;
@@ -160,11 +170,11 @@ int try_spellings(const rules::Line& line, const exporter::gcc::Port& port, int 
   term::Random random(1);
   int compared = 0;
   for (int trial = 0; trial < trials; ++trial) {
-    rules::Binding binding{.label = {.symbolic = isa::symbolic(".L1", 32)}};
+    rules::Binding binding{.label = {.symbolic = isa::symbolic(".L1", rule.isa->word)}};
     for (const rules::Variable& variable : rule.variables)
       binding.registers.push_back(random.pick(isa::members(variable.allowed)));
     for (size_t i = 0; i < rule.constants.size(); ++i)
-      binding.constants.push_back(random.edgy(random.one_in(3) ? 32 : 1 + random.below(8)));
+      binding.constants.push_back(random.edgy(random.one_in(3) ? rule.isa->word : 1 + random.below(8)));
     const auto code = rules::instantiate(rule, rule.match, binding);
     for (const exporter::gcc::Spelling& spelling : spellings) {
       const auto holds = [&](const Term& condition) { return rules::evaluate(rule, condition, binding) != 0; };
@@ -213,7 +223,8 @@ WrittenRule offset_rule() {
 }  // namespace
 
 TEST_CASE("the RTL of an instruction does what the instruction does") {
-  const std::string name = GENERATE("rv32imb", "rv32ec", "pic32", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
+  const std::string name =
+      GENERATE("rv32imb", "rv32ec", "rv64gcb", "pic32", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
   CAPTURE(name);
   const isa::Isa& isa = *target(name).isa;
   const exporter::gcc::Port port = exporter::gcc::read_port(isa, "");
@@ -242,6 +253,16 @@ TEST_CASE("a peephole for GCC tests liveness and keeps what is known of memory")
   CHECK(has(md, "!reg_overlap_mentioned_p (operands[0], PATTERN (peep2_next_insn (1)))"));
   CHECK(has(md, "!reg_set_p (operands[1], peep2_next_insn (1))"));
   CHECK(has(md, "peep2_reg_dead_p (3, operands[0])"));
+}
+
+TEST_CASE("a peephole for GCC matches an operation on half words with its extension or without") {
+  const WrittenRule rule{.match = "slliw %a, %b, 3; addw %c, %a, %d",
+                         .replace = "slli %a, %b, 3; addw %c, %a, %d",
+                         .when = "dead(%a); %a != %d"};
+  const std::string md = in_one_line(gcc_export("rv64gc", {rule}).files.at("whittle.md"));
+  CHECK(has(md, R"((sign_extend:DI (ashift:SI (match_operand:SI 1 "whittle_reg") (const_int 3))))"));
+  CHECK(has(md, R"([(set (match_operand:SI 0 "whittle_dest") (ashift:SI (match_operand:SI 1 "whittle_reg"))"));
+  CHECK(has(md, R"((set (match_operand:SI 2 "whittle_dest") (plus:SI)"));
 }
 
 TEST_CASE("rules of one family are one pattern for GCC") {

@@ -349,8 +349,8 @@ TEST_CASE("the LLVM export takes a user's port and compiler") {
 }
 
 TEST_CASE("the built-in LLVM ports spell each form that they name") {
-  const std::vector<std::pair<std::string, int>> counts{
-      {"rv32imb", 71}, {"pic32", 47}, {"arm9", 135}, {"cortex-m0", 43}, {"cortex-m4", 149}};
+  const std::vector<std::pair<std::string, int>> counts{{"rv32imb", 71}, {"rv64gcb", 88},   {"pic32", 47},
+                                                        {"arm9", 135},   {"cortex-m0", 43}, {"cortex-m4", 149}};
   for (const auto& [name, count] : counts) {
     const isa::Isa& isa = *target(name).isa;
     const exporter::llvm::Port port(exporter::llvm::Port::built_in(isa), isa);

@@ -24,7 +24,7 @@ std::string prologue(const isa::Isa& isa, Manner manner) {
   const isa::Dialect& dialect = isa.dialect;
   std::vector<std::string> lines = manner.is_free ? dialect.manual_slots : dialect.verbatim;
   if (!dialect.legacy_syntax.empty()) lines.push_back(dialect.legacy_syntax[manner.is_legacy ? 0 : 1]);
-  if (isa.spec.name == "rv32") lines.emplace_back(".option arch, +zicsr, +zifencei; .option push");
+  if (is_riscv(isa)) lines.emplace_back(".option arch, +zicsr, +zifencei; .option push");
   for (const isa::spec::State& state : isa.spec.states) {
     if (state.number == isa.state) lines.push_back(state.directives[0]);
   }
@@ -45,7 +45,7 @@ std::string fillers_after(const isa::Isa& isa, const Line& line) {
 /// The last word of each line's room holds the number of its bytes.
 std::string source_of(const isa::Isa& isa, const std::vector<Line>& lines, Manner manner) {
   std::string text = prologue(isa, manner);
-  const bool has_options = isa.spec.name == "rv32" && isa.has_short_forms() && !manner.is_free;
+  const bool has_options = is_riscv(isa) && isa.has_short_forms() && !manner.is_free;
   for (size_t i = 0; i < lines.size(); ++i) {
     const Line& line = lines[i];
     const char* const option =
@@ -81,7 +81,8 @@ bool note_complaints(const std::string& errors, std::vector<Line>& lines) {
 
 std::vector<std::string> distinct_targets() {
   const isa::Catalog catalog;
-  std::vector<std::string> names{"rv32i_zmmul_zbkb", "rv32imc_zicond_zcb_zcmp_zbb_zbkb", "rv32ec_zcmp"};
+  std::vector<std::string> names{"rv32i_zmmul_zbkb", "rv32imc_zicond_zcb_zcmp_zbb_zbkb", "rv32ec_zcmp",
+                                 "rv64i_zmmul_zbkb", "rv64imc_zicond_zcb_zcmp_zba_zbb_zbkb"};
   std::set<std::tuple<std::string, std::vector<std::string>, bool, unsigned>> seen;
   for (const std::string& name : catalog.targets()) {
     const isa::Catalog::Summary summary = catalog.summary(name);
@@ -120,7 +121,7 @@ void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner m
                       std::back_inserter(command));
     command.emplace_back("-c");
     if (isa.spec.name == "mips32") command.emplace_back("-Wa,-mno-fix-loongson3-llsc");
-    if (isa.spec.name == "rv32") command.emplace_back("-mno-relax");
+    if (is_riscv(isa)) command.emplace_back("-mno-relax");
     if (isa.spec.name == "xtensa")
       command.emplace_back(manner.is_free ? "-Wa,--no-target-align" : "-Wa,--no-transform");
   }
@@ -133,8 +134,8 @@ void assemble_each(const isa::Target& target, std::vector<Line>& lines, Manner m
   if (finished.status != 0) FAIL(target.name << ": " << finished.errors.substr(0, 2000));
   const bool is_llvms = command[0].starts_with("clang");
   if (is_llvms) must_run({binutil(test::target("rv32im"), "objcopy"), "-R", ".riscv.attributes", scratch / "lines.o"});
-  const isa::Target& linking =
-      is_llvms ? test::target(target.abi.stack_alignment == 4 ? "rv32ec" : "rv32imac") : target;
+  const std::string plainest = target.abi.stack_alignment == 4 ? "rv32ec" : isa.spec.name + "imac";
+  const isa::Target& linking = is_llvms ? test::target(plainest) : target;
   gcc(linking, {scratch / "lines.o", "-o", scratch / "lines", fmt::format("-Wl,-Ttext={:#x},-e,0", kFirstLine)});
   must_run({binutil(linking, "objcopy"), "-O", "binary", "-j", ".text", scratch / "lines", scratch / "lines.bin"});
   const State image{.base = kFirstLine, .memory = must_run({"cat", scratch / "lines.bin"})};
@@ -158,11 +159,12 @@ void Faults::report() const {
 Instruction with_distances(Instruction instruction, Bits address) {
   for (size_t i = 0; i < instruction.arguments.size(); ++i) {
     if (instruction.form->operands[i].kind != isa::Operand::Kind::Label) continue;
-    const int64_t distance = term::as_signed((instruction.arguments[i].value - address) & term::ones(32), 32);
+    const unsigned word = instruction.form->isa->word;
+    const int64_t distance = term::as_signed((instruction.arguments[i].value - address) & term::ones(word), word);
     // The linker takes the address that a jump within a region goes to, but not its distance.
     if (instruction.form->isa->spec.name == "mips32" && std::abs(distance) > 1 << 20) continue;
     instruction.arguments[i].symbolic = std::make_shared<isa::Symbolic>(
-        isa::Symbolic{.value = isa::symbol(".", 32), .text = fmt::format(".{:+}", distance)});
+        isa::Symbolic{.value = isa::symbol(".", word), .text = fmt::format(".{:+}", distance)});
   }
   return instruction;
 }

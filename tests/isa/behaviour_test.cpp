@@ -17,6 +17,7 @@ bool is_beyond_qemu(const isa::Form& form) {
   static const std::map<std::string, std::regex> by_isa{
       {"mips32", std::regex("eret")},
       {"rv32", std::regex("mret|wfi|csrr.* d, n, .*")},
+      {"rv64", std::regex("mret|wfi|csrr.* d, n, .*")},
       {"arm",
        std::regex(
            R"(movs\w* pc.*|subs\w* pc.*|ldm.*\^|m[cr][cr].*|m[rs][rs].*(spsr|[im]sp|psp|[aeix]psr|primask|control|sp_ns).*|tt.*|sg|bl?xns.*)")},

@@ -30,13 +30,15 @@ std::vector<Field> context_of(const isa::Isa& isa) {
     const unsigned half = isa.big_endian ? 4 : 0;
     fields = {{"@address", 32 + half}, {"hi", 576 + half}, {"lo", 584 + half}};
     add_file("gpr", 40 + half, 8);
-  } else if (isa.spec.name == "rv32") {
-    fields = {{"@address", 160}, {"fflags", 544}, {"frm", 544, 5}};
-    add_file("x", 160, 4);
-    if (isa.classes.contains("f")) add_file("f", 288, 8);
+  } else if (is_riscv(isa)) {
+    const unsigned integers = isa.word == 64 ? 176 : 160;
+    const unsigned floats = integers + (32 * isa.word / 8);
+    fields = {{"@address", integers}, {"fflags", floats + 256}, {"frm", floats + 256, 5}};
+    add_file("x", integers, isa.word / 8);
+    if (isa.classes.contains("f")) add_file("f", floats, 8);
     // QEMU wants a single boxed even where the registers are no wider.
     for (unsigned code = 0; code < 32 && isa.classes.contains("f") && isa.forms_of("fld").empty(); ++code)
-      fields.push_back({"@ones", 292 + (8 * code)});
+      fields.push_back({"@ones", floats + 4 + (8 * code)});
   } else if (isa.spec.name == "arm" || isa.spec.name == "thumb2") {
     fields = {{"@address", 92},
               {"@mode", 96, 5},

@@ -31,16 +31,17 @@ std::vector<Term> terms_of(const isa::Isa& isa) {
 }  // namespace
 
 TEST_CASE("the scalar, SIMD and Z3 readings of every form agree") {
-  const std::string name = GENERATE("pic32", "m4k-be", "rv32imb", "esp32", "arm9");
+  const std::string name = GENERATE("pic32", "m4k-be", "rv32imb", "rv64im_zba_zbb_zbs", "esp32", "arm9");
   const std::vector<Term> terms = terms_of(*target(name).isa);
   REQUIRE(terms.size() > 50);
+  const bool is_wide = target(name).isa->word == 64;
   TermMaker maker(9, {});
   verify::Solver solver;
   // ARM's shifter and its lists make many large terms of the same few operators.
   const size_t stride = name == "arm9" ? (terms.size() / 30 / scale()) + 1 : 1;
   for (size_t i = 0; i < terms.size(); i += stride) {
     INFO("term " << i);
-    CHECK(kernels_agree(terms[i], i));
+    CHECK((is_wide ? kernels_agree(lanes::Width<64>(), terms[i], i) : kernels_agree(lanes::Width<32>(), terms[i], i)));
     // Each point has variables of its own, so that one query can ask whether all are met.
     Term all = term::truth(true);
     for (int number = 0; number < 6 * scale(); ++number) {

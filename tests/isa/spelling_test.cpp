@@ -72,8 +72,9 @@ bool is_beyond_assembler(const isa::Form& form) {
 
 TEST_CASE("every alias, idiom and legacy spelling is what the assembler makes of it") {
   // The macros of MIPS are left to the prover.
-  const isa::Target& machine = target(GENERATE("arm7", "arm9", "arm7-thumb", "arm9-thumb", "cortex-m0", "cortex-m23",
-                                               "cortex-m33", "cortex-m7", "esp8266", "rv32gc", "rv32imb"));
+  const isa::Target& machine =
+      target(GENERATE("arm7", "arm9", "arm7-thumb", "arm9-thumb", "cortex-m0", "cortex-m23", "cortex-m33", "cortex-m7",
+                      "esp8266", "rv32gc", "rv32imb", "rv64gc", "rv64gcb"));
   const bool is_legacy = GENERATE(false, true);
   const isa::Isa& isa = *machine.isa;
   if (is_legacy && isa.dialect.legacy_syntax.empty()) return;
@@ -160,6 +161,11 @@ TEST_CASE("respelled lines are what the assembler makes of them") {
        "fcvt.w.d a0, fa0, dyn; frflags a0; frcsr a0; frrm a0; fsflags a0, a1; fsflags a1; fscsr a0, a1; fscsr a1;"
        "fsrm a0, a1; fsrm a1; fsrmi a0, 1; fsrmi 1; fsflagsi a0, 3; fsflagsi 0; csrr a0, fcsr; csrw frm, a0;"
        "li a0, 0x5000; li zero, 0x5000"},
+      {"rv64gc", false,
+       "lr.d a0, 0(a1); amoadd.d.aq a0, a2, 0(a1); fcvt.l.d a0, fa0, dyn; li a0, 0x7ffff800; li a0, 0x80000000;"
+       "li a0, 0xffffffff; li a0, -0x80000001; li a0, 0x7fffffffffffffff; li a0, -0x8000000000000000;"
+       "li a0, 0x7ffffffffffff800; li a0, 0x123456789abc; li a0, 0x123456789abcde; li a0, 0xcccccccccccccccd;"
+       "li a0, 0x0101010101010101; li a0, 0x123456789abcd000; li a0, 6364136223846793005"},
       {"esp8266", false,
        "_add a2, a3, a4; _addi.n a2, a3, 1; _movi a2, 5; movi.n a2, 1000; addi.n a2, a3, 100; l32i.n a2, a3, 256;"
        "rsr a2, sar; wsr a2, sar; rsr a2, ccount; xsr a2, excsave1; wsr a2, PS; mov sp, a2;"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "isa/instruction.hpp"
+#include "support/extent.hpp"
 
 /// What the spec says that one instruction does to a state. It uses neither the simulator nor the prover.
 namespace whittle::test {
@@ -21,7 +22,7 @@ struct State {
   Bits base = 0;  ///< The address of `memory`.
   std::string memory;
 
-  bool holds(Bits at, Bits bytes) const { return at >= base && at + bytes <= base + memory.size(); }
+  bool holds(Bits at, Bits bytes) const { return lies_within(at - base, bytes, memory.size()); }
   Bits load(Bits at, unsigned bytes, bool big_endian) const;
   void store(Bits at, unsigned bytes, Bits value, bool big_endian);
 };

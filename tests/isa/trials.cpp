@@ -29,7 +29,8 @@ void put_bytes(Bits value, unsigned bytes, Bits at, State& state) { state.store(
 /// An address before its low bits are dropped.
 Term unmasked(const Term& address) {
   return term::Substitution([](const Term& part) {
-    return part.is(term::Op::And) && part[1].is_const() && (part[1].value() | 3) == term::ones(32) ? part[0] : part;
+    return part.is(term::Op::And) && part[1].is_const() && (part[1].value() | 3) == term::ones(part.width()) ? part[0]
+                                                                                                             : part;
   })(address);
 }
 
@@ -170,20 +171,26 @@ void TrialMaker::aim(const Term& address, const isa::Effect& effect, Trial& tria
   const Bits wanted = state.base + (random_.below(kSlotBytes) & (random_.one_in(2) ? ~Bits{0} : ~Bits{7}));
   const term::Demand demand = term::invert(address, input, term::exactly(term::like(address, wanted))).demand;
   const Bits aimed =
-      (value(demand.value) & value(demand.mask)) | (random_.next() & ~value(demand.mask) & term::ones(32));
+      (value(demand.value) & value(demand.mask)) | (random_.next() & ~value(demand.mask) & term::ones(isa_.word));
   if (const std::optional<Reg> reg = isa_.register_of(input)) {
     state.registers[*reg] = aimed;
   } else if (const isa::Access* load = value.source_of(input); load != nullptr && value(load->guard) != 0) {
     // The instruction itself stays as it is.
     const Bits at = value(load->address);
-    if (at + 4 <= trial.address || at >= trial.address + 4) state.store(at, 4, aimed, isa_.big_endian);
+    if (at + load->bytes() <= trial.address || at >= trial.address + 4)
+      state.store(at, load->bytes(), aimed, isa_.big_endian);
   }
 }
 
-/// Whether QEMU can be trusted with the accesses.
+/// Whether QEMU can be trusted with the accesses and the operands.
 bool TrialMaker::is_sound(const isa::Effect& effect, const Trial& trial) const {
   const Valuation value(trial.instruction, effect, trial.start);
   if (needs_alignment_ && value(effect.fault) != 0) return false;
+  // QEMU 7.2 counts on into the upper half.
+  if (const isa::Instruction& tried = trial.instruction; tried.form->mnemonic == "ctzw") {
+    const Bits counted = trial.start.registers[tried.arguments[1].value];
+    if (counted != 0 && static_cast<uint32_t>(counted) == 0) return false;
+  }
   return std::ranges::all_of(effect.accesses, [&](const isa::Access& access) {
     if (value(access.guard) == 0) return true;
     const Bits at = value(access.address);
@@ -211,7 +218,7 @@ Bits TrialMaker::lead_in(Trial& trial) const {
   const size_t exclusive = mnemonic.find("ex");
   // The register that gets the outcome is free until then.
   put(exclusive == std::string::npos
-          ? (mnemonic == "sc" ? "ll $zero" : "lr.w zero") + line.substr(line.rfind(','))
+          ? (mnemonic == "sc" ? "ll $zero" : "lr" + mnemonic.substr(2, 2) + " zero") + line.substr(line.rfind(','))
           : fmt::format("ldr{} {}, {}", mnemonic.substr(exclusive),
                         isa::print_register(isa_, static_cast<Reg>(trial.instruction.arguments[0].value)),
                         line.substr(line.find('['))),
@@ -229,7 +236,7 @@ bool TrialMaker::can_land(const State& end, Bits first, Bits next) const {
 /// Linux answers a call that it does not know with ENOSYS.
 void TrialMaker::refuse_call(State& end, Bits junk) const {
   const isa::SystemCalls& system = target_.system;
-  end.registers[system.result] = system.failure ? 89 : -38 & term::ones(32);
+  end.registers[system.result] = system.failure ? 89 : -38 & term::ones(isa_.word);
   if (system.failure) end.registers[*system.failure] = junk & term::ones(32);
 }
 

@@ -124,6 +124,21 @@ TEST_CASE("a Cortex-M reads its flags, and may fault on a division by zero or a 
   }
 }
 
+TEST_CASE("RV64 does what its manuals say, where QEMU does not") {
+  const std::string name = "rv64imc_zicond_zcb_zcmp_zba_zbb";
+  constexpr Bits kHigh = Bits{1} << 40;
+  CHECK(Worked(name, "ctzw a0, a1", {{"a1", kHigh}})["a0"] == 32);
+  CHECK(Worked(name, "czero.eqz a0, a1, a2", {{"a1", 5}, {"a2", kHigh}})["a0"] == 5);
+  CHECK(Worked(name, "c.zext.w a0", {{"a0", kHigh + 0x80000000}})["a0"] == 0x80000000);
+  const Worked push(name, "cm.push {ra, s0}, -32", {{"sp", 0x110}, {"ra", kHigh + 1}, {"s0", 2}});
+  CHECK(push["sp"] == 0xf0);
+  CHECK(std::array{push.word(0x100), push.word(0x104), push.word(0x108), push.word(0x10c)} ==
+        std::array<Bits, 4>{1, 0x100, 2, 0});
+  const Worked pop(name, "cm.pop {ra}, 16", {{"sp", 0xf8}});
+  CHECK(pop["ra"] == 0x8877665584332211);
+  CHECK(pop["sp"] == 0x108);
+}
+
 TEST_CASE("Zicond, Zcb and Zcmp do what their manuals say") {
   const std::string name = "rv32imc_zicond_zcb_zcmp_zbb";
   CHECK(Worked(name, "czero.eqz a0, a1, a2", {{"a0", 9}, {"a1", 5}})["a0"] == 0);

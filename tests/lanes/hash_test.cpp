@@ -10,15 +10,15 @@ TEST_CASE("a row has one hash, alone or among others, and under every instructio
   std::vector<lanes::Row> rows((2 * lanes::kLanes) + 3);
   term::Random random(1);
   for (lanes::Row& row : rows)
-    for (lanes::Word& word : row.lane) word = static_cast<lanes::Word>(random.edgy(lanes::kLaneBits));
-  std::vector<lanes::Word> expected(rows.size());
+    for (lanes::Lane& word : row.lane) word = static_cast<lanes::Lane>(random.edgy(lanes::kLaneBits));
+  std::vector<lanes::Hash> expected(rows.size());
   lanes::hash_rows(rows, expected.data());
 
   with_each_kernel_set([&] {
-    std::vector<lanes::Word> together(rows.size());
+    std::vector<lanes::Hash> together(rows.size());
     lanes::hash_rows(rows, together.data());
     CHECK(together == expected);
-    std::vector<lanes::Word> alone(rows.size());
+    std::vector<lanes::Hash> alone(rows.size());
     for (size_t i = 0; i < rows.size(); ++i) lanes::hash_rows({&rows[i], 1}, &alone[i]);
     CHECK(alone == expected);
   });
@@ -28,7 +28,7 @@ TEST_CASE("a set of keys keeps each that it holds, and few other words, under ev
   term::Random random(2);
   std::vector<lanes::Row> rows(400);
   for (lanes::Row& row : rows)
-    for (lanes::Word& word : row.lane) word = static_cast<lanes::Word>(random.next());
+    for (lanes::Lane& word : row.lane) word = static_cast<lanes::Lane>(random.next());
   lanes::KeySet keys;
   for (const lanes::Row& row : rows) keys.add(row.lane[3]);
   for (const lanes::Row& row : rows) keys.add(row.lane[9]);

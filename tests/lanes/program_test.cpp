@@ -18,13 +18,22 @@ TEST_CASE("the SIMD kernels agree with scalar evaluation on random terms") {
     const Term whole = split(maker.grow(1 + (i % 7)));
     const unsigned width = std::min(whole.width(), 32U);
     try {
-      if (!kernels_agree(term::extract(whole, i % 2 == 0 ? 0 : whole.width() - width, width), i)) FAIL("case " << i);
+      const Term half = term::extract(whole, i % 2 == 0 ? 0 : whole.width() - width, width);
+      if (!kernels_agree(lanes::Width<32>(), half, i)) FAIL("case " << i);
       ++compared;
     } catch (const Unsupported&) {
       continue;
     }
   }
   CHECK(compared > 2000);
+}
+
+TEST_CASE("the kernels for 64-bit lanes agree with scalar evaluation on random terms") {
+  TermMaker maker(5, {1, 5, 16, 32, 32, 33, 64, 64, 64});
+  for (int i = 0; i < 3000 * scale(); ++i) {
+    if (!kernels_agree(lanes::Width<64>(), maker.grow(1 + (i % 7)), i)) FAIL("case " << i);
+  }
+  SUCCEED();
 }
 
 }  // namespace whittle::test

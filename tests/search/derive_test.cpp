@@ -2,8 +2,9 @@
 
 #include <set>
 
-#include "common/test.hpp"
+#include "common/tools.hpp"
 #include "opt/regions/unknowns.hpp"
+#include "support/text.hpp"
 #include "term/random.hpp"
 #include "term/walk.hpp"
 #include "verify/prover.hpp"
@@ -13,10 +14,10 @@ namespace whittle::test {
 namespace {
 
 using search::Candidate;
-using search::Word;
 using term::Bits;
 using term::Op;
 using term::Term;
+using Word = uint32_t;
 
 constexpr unsigned kNone = 1000;
 constexpr auto kTargets =
@@ -34,7 +35,7 @@ class ProvingJudge : public search::Judge {
     for (const Term& input : inputs_)
       problem.inputs.push_back({.kind = kind, .width = input.width(), .is_constant = input.is_const()});
     problem.outputs.assign(results_.size(), {.kind = kind, .width = results_[0].width()});
-    problem.sample = [this](const std::vector<Word>& values) {
+    problem.sample = [this](const std::vector<Bits>& values) {
       const auto value_of = [&](const Term& variable) {
         const auto holds_it = [&](const Term& input) { return term::mentions(input, variable); };
         return values[std::ranges::find_if(inputs_, holds_it) - inputs_.begin()];
@@ -58,10 +59,9 @@ class ProvingJudge : public search::Judge {
       shortest = static_cast<unsigned>(candidate.steps.size());
       return {.kind = Ruling::Kind::Right};
     }
-    std::vector<Word> values;
+    std::vector<Bits> values;
     values.reserve(inputs_.size());
-    for (const Term& input : inputs_)
-      values.push_back(static_cast<Word>(verify::value_of(input, decision.counterexample)));
+    for (const Term& input : inputs_) values.push_back(verify::value_of(input, decision.counterexample));
     return {.kind = Ruling::Kind::Wrong, .counterexample = problem.sample(values)};
   }
 
@@ -309,6 +309,53 @@ TEST_CASE("derive works on narrow words") {
   }
 }
 
+TEST_CASE("derive builds a 64-bit constant in no more steps than LLVM does") {
+  const auto [name, features] = GENERATE(std::pair("rv64gc", "+m"), std::pair("rv64gcb", "+m,+zba,+zbb,+zbs"));
+  Machine machine(name);
+  term::Random random(7);
+  const ScratchFolder scratch;
+  for (int i = 0; i < 48 * scale(); ++i) {
+    const Bits half = random.next() >> 32;
+    const Bits small = random.edgy(32);
+    const Bits shifted = small << random.below(33);
+    const Bits k = std::array{random.next(),
+                              random.edgy(64),
+                              half,
+                              shifted,
+                              ~shifted,
+                              small * 0x1'0000'0001,
+                              std::rotl(small, static_cast<int>(random.below(64))),
+                              0x7fff'ffff - random.below(2048)}
+                       .at(i % 8);
+    const std::string theirs = must_run({"llvm-mc-22", "-triple=riscv64", fmt::format("-mattr={}", features),
+                                         scratch.write("k.s", fmt::format("li a0, {:#x}\n", k))});
+    INFO(name << fmt::format(" {:#x}\n", k) << theirs);
+    CHECK(machine.length(term::constant(k, 64)) <= split(theirs, "\n").size());
+  }
+  CHECK(machine.length(term::constant(0x5555'5555'5555'5555, 64)) == 4);
+}
+
+TEST_CASE("derive multiplies and divides 64-bit words and their low halves, and that is proved") {
+  Machine machine("rv64gc", {"add", "sub", "addi", "lui", "slli", "srli", "srai", "andi", "sltu", "mul", "mulh",
+                             "mulhu", "addw", "subw", "addiw", "slliw"});
+  machine.work *= 4;
+  Machine shifts("rv64gc", {"add", "sub", "addi", "slli", "addw", "subw", "addiw", "slliw"});
+  const Term whole = term::variable("w", 64);
+  const Term half = term::sext(x(), 64);
+  term::Random random(8);
+  for (int i = 0; i < 3 * scale(); ++i) {
+    const Word k = std::max<Word>(static_cast<Word>(random.next() >> (33 + random.below(29))), 3);
+    INFO(k);
+    CHECK(shifts.length(whole * term::like(whole, k | 1)) <= plain_chain(k | 1));
+    CHECK(shifts.length(term::sext(x() * word(k | 1), 64), {half}) <= plain_chain(k | 1));
+    for (const Op op : {Op::UDiv, Op::SDiv}) {
+      CHECK(machine.length(term::binary(op, whole, term::like(whole, k))) <= 11);
+      CHECK(machine.length(term::sext(term::binary(op, x(), word(k)), 64), {half}) <= 8);
+    }
+  }
+  CHECK(shifts.length(term::sext(x() * word(7), 64), {half}) == 2);
+}
+
 TEST_CASE("derive keeps to its limits") {
   Machine machine("rv32im");
   const auto considered = [&](const Term& result, const search::Options& options, unsigned limit = kNone) {
@@ -321,7 +368,7 @@ TEST_CASE("derive keeps to its limits") {
   CHECK(considered(sum, {.max_length = 3}, 3) > 0);
   CHECK(considered(sum, {.max_length = 2}) == 0);
   CHECK(considered(sum, {}, 2) == 0);
-  CHECK(considered(sum, {.constants = std::vector<Word>{1}}) == 0);
+  CHECK(considered(sum, {.constants = std::vector<Bits>{1}}) == 0);
   CHECK(considered(sum, {.work = 0}) == 0);
   CHECK(considered(sum, {.deadline = Deadline::in(0)}) == 0);
   const auto shapeless = machine.judge_of({(x() >> word(3)) * y()});

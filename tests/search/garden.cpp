@@ -49,8 +49,8 @@ bool is_constant_on_screen(Candidate program, const Problem& problem) {
 }
 
 void demand_some_bits(Problem::Value& output, term::Random& random) {
-  output.demanded = static_cast<search::Word>(random.edgy(output.width) & term::ones(output.width));
-  output.demanded |= 1U << random.below(output.width);
+  output.demanded = random.edgy(output.width) & term::ones(output.width);
+  output.demanded |= search::Word{1} << random.below(output.width);
 }
 
 /// A random program as it grows.
@@ -146,12 +146,6 @@ size_t words_of(Crop crop) {
 
 }  // namespace
 
-unsigned cost_of(const Candidate& candidate) {
-  unsigned cost = 0;
-  for (const Candidate::Step& step : candidate.steps) cost += step.variant.least_cost;
-  return cost;
-}
-
 ExampleJudge::ExampleJudge(const Problem& problem, bool wants_ties)
     : problem_(problem), wants_ties_(wants_ties), examples_(search::make_examples(problem)) {
   term::Random random(10);
@@ -226,63 +220,11 @@ search::Summary Garden::search(const Problem& problem, search::Judge& judge, siz
   return search::search(problem, vocabulary_, judge, options, checkpoint);
 }
 
-void Garden::enumerate_plainly(const Problem& problem, search::Judge& judge, size_t length) {
-  const search::Bank bank(search::make_examples(problem));
-  values_.clear();
-  values_.reserve(64);
-  for (size_t i = 0; i < problem.inputs.size(); ++i) values_.emplace_back(kind_, *bank.input(i));
-  for (size_t steps = 0; steps <= length; ++steps) extend(steps, bank, judge);
-}
-
-void Garden::extend(size_t left, const search::Bank& bank, search::Judge& judge) {
-  if (left == 0) {
-    choose_results(bank, judge);
-    return;
-  }
-  for (const search::Family& family : space_.families) {
-    for (size_t i = 0; i < family.variants.size(); ++i) {
-      trial_.steps.push_back({.variant = family.variants[i], .inputs = {}});
-      if (cost_of(trial_) + left - 1 <= judge.cost_limit()) choose_inputs(family, i, left, bank, judge);
-      trial_.steps.pop_back();
-    }
-  }
-}
-
-void Garden::choose_inputs(const search::Family& family, size_t variant, size_t left, const search::Bank& bank,
-                           search::Judge& judge) {
-  const search::Operation& operation = *family.operation;
-  const size_t count = values_.size();
-  if (const size_t chosen = trial_.steps.back().inputs.size(); chosen < operation.inputs.size()) {
-    for (size_t value = 0; value < count; ++value) {
-      if (values_[value].first != operation.inputs[chosen].kind) continue;
-      trial_.steps.back().inputs.push_back(value);
-      choose_inputs(family, variant, left, bank, judge);
-      trial_.steps.back().inputs.pop_back();
-    }
-    return;
-  }
-  sources_.clear();
-  for (const size_t value : trial_.steps.back().inputs) sources_.push_back(lanes::same(values_[value].second));
-  for (size_t i = 0; i < operation.parameters.size(); ++i)
-    sources_.push_back(lanes::same(family.parameter(i)[variant]));
-  const std::span<const lanes::Source> outputs = batch_.run(operation.forward, sources_, 1);
-  for (size_t i = 0; i < outputs.size(); ++i) values_.emplace_back(operation.outputs[i].kind, outputs[i][0]);
-  extend(left - 1, bank, judge);
-  values_.resize(count);
-}
-
-void Garden::choose_results(const search::Bank& bank, search::Judge& judge) {
-  const size_t output = trial_.results.size();
-  if (output == bank.examples()[0].outputs.size()) {
-    judge.consider(trial_);
-    return;
-  }
-  for (size_t value = 0; value < values_.size(); ++value) {
-    if (values_[value].second.lane != bank.output(output)->lane || values_[value].first != kind_) continue;
-    trial_.results.push_back(value);
-    choose_results(bank, judge);
-    trial_.results.pop_back();
-  }
+void Garden::enumerate_plainly(const Problem& problem, search::Judge& judge, size_t length) const {
+  if (target_.isa->word <= 32)
+    test::enumerate_plainly(lanes::Width<32>(), problem, space_, judge, length);
+  else
+    test::enumerate_plainly(lanes::Width<64>(), problem, space_, judge, length);
 }
 
 }  // namespace whittle::test

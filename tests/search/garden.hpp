@@ -2,15 +2,12 @@
 
 #include <set>
 
-#include "lanes/batch.hpp"
+#include "search/enumerate/examples.hpp"
 #include "search/enumerate/search.hpp"
-#include "search/examples.hpp"
+#include "search/plain_enumerator.hpp"
 #include "term/random.hpp"
 
 namespace whittle::test {
-
-/// The least that a candidate's steps cost together.
-unsigned cost_of(const search::Candidate& candidate);
 
 /// Judges by a large set of examples, and remembers the cheapest candidates that pass them.
 class ExampleJudge : public search::Judge {
@@ -62,8 +59,7 @@ class Garden {
   Plant plant(term::Random& random, size_t length, Crop crop = Crop::Word, size_t inputs = 2) const;
   search::Summary search(const search::Problem& problem, search::Judge& judge, size_t length,
                          search::Checkpoint* checkpoint = nullptr);
-  /// Brings every sequence of up to `length` steps that is within its limit, and right on a few examples, to the judge.
-  void enumerate_plainly(const search::Problem& problem, search::Judge& judge, size_t length);
+  void enumerate_plainly(const search::Problem& problem, search::Judge& judge, size_t length) const;
 
   search::Options options;
   /// Whether steps read any earlier values, and not mostly the newest. Programs then branch out.
@@ -72,20 +68,12 @@ class Garden {
  private:
   /// Gives nothing if the program has a step that plainly does no good.
   std::optional<Plant> sow(term::Random& random, size_t length, Crop crop, size_t inputs) const;
-  void extend(size_t left, const search::Bank& bank, search::Judge& judge);
-  void choose_inputs(const search::Family& family, size_t variant, size_t left, const search::Bank& bank,
-                     search::Judge& judge);
-  void choose_results(const search::Bank& bank, search::Judge& judge);
 
   const isa::Target& target_;
   sim::Model model_;
   search::Vocabulary vocabulary_;
   search::Space space_;
   search::Kind kind_;
-  std::vector<std::pair<search::Kind, lanes::Row>> values_;
-  std::vector<lanes::Source> sources_;
-  search::Candidate trial_;
-  lanes::Batch batch_;
 };
 
 }  // namespace whittle::test

@@ -1,3 +1,5 @@
+// This file is compiled for each width of lanes.
+
 #include "common/test.hpp"
 #include "lanes/batch.hpp"
 #include "search/space.hpp"
@@ -10,8 +12,8 @@ using lanes::Row;
 
 Row random_row(term::Random& random, unsigned width) {
   Row row;
-  for (lanes::Word& word : row.lane)
-    word = static_cast<lanes::Word>((random.one_in(2) ? random.next() : random.edgy(width)) & term::ones(width));
+  for (lanes::Lane& word : row.lane)
+    word = static_cast<lanes::Lane>((random.one_in(2) ? random.next() : random.edgy(width)) & term::ones(width));
   return row;
 }
 
@@ -33,12 +35,12 @@ void check_pattern(const search::Variant& variant, const search::Pattern& patter
     const bool is_unknown = (pattern.unknown >> i & 1) != 0;
     inputs.push_back(is_unknown ? unknowns.emplace(pattern.which.at(i), row).first->second : known.emplace_back(row));
   }
-  for (const lanes::Word parameter : variant.parameters) inputs.push_back(known.emplace_back(Row::filled(parameter)));
+  for (const search::Word parameter : variant.parameters) inputs.push_back(known.emplace_back(Row::filled(parameter)));
   lanes::Batch batch;
   Row result = batch.run(operation.forward, sources_of(inputs), 1)[pattern.output][0];
   const unsigned width = operation.outputs[pattern.output].term.width();
   const Row mask =
-      is_all_demanded ? Row::filled(static_cast<lanes::Word>(term::ones(width))) : random_row(random, width);
+      is_all_demanded ? Row::filled(static_cast<lanes::Lane>(term::ones(width))) : random_row(random, width);
   for (size_t lane = 0; lane < lanes::kLanes; ++lane) result.lane.at(lane) &= mask.lane.at(lane);
   known.insert(known.end(), {result, mask});
   const std::span<const lanes::Source> inverse = batch.run(pattern.program, sources_of(known), 1);
@@ -48,15 +50,20 @@ void check_pattern(const search::Variant& variant, const search::Pattern& patter
 
 }  // namespace
 
+#ifdef WHITTLE_WIDE_LANES
+TEST_CASE("working backwards at 64 bits never rules out the inputs that gave a result") {
+  const std::string name = "rv64gcb";
+#else
 TEST_CASE("working backwards through any instruction never rules out the inputs that gave its result") {
   const std::string name = GENERATE("rv32imb", "pic32", "esp32", "arm9", "arm9-thumb", "cortex-m4");
+#endif
   const bool is_all_demanded = GENERATE(true, false);
   INFO(name << (is_all_demanded ? "" : ", some bits"));
   const sim::Model model(target(name));
   const search::Vocabulary vocabulary(model, *target(name).isa, sim::Goal::Length);
-  const search::Problem problem{.outputs = {{.kind = 0, .width = 32}}};
+  const search::Problem problem{.outputs = {{.kind = 0, .width = lanes::kLaneBits}}};
   const search::Space space = search::make_space(
-      vocabulary, {.constants = {0, 1, 5, 16, 31, 32, 0xff00, ~0U}, .most_combinations = 12}, problem);
+      vocabulary, {.constants = {0, 1, 5, 16, 31, 32, 0xff00, ~lanes::Lane{0}}, .most_combinations = 12}, problem);
   term::Random random(23);
   size_t count = 0;
   for (const search::Family& family : space.families) {

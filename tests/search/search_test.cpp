@@ -66,6 +66,7 @@ TEST_CASE("the pruned search finds the same optimum as a plain enumerator") {
   const auto [name, goal, mnemonics] = GENERATE(table<std::string, sim::Goal, Mnemonics>({
       {"rv32im", sim::Goal::Length, {"add", "sub", "and", "sltu", "sll", "srai", "xori"}},
       {"rv32imb", sim::Goal::Length, {"mul", "mulh", "remu", "minu", "sh1add", "clz", "ror"}},
+      {"rv64gcb", sim::Goal::Length, {"addw", "sub", "mulhu", "sraiw", "add.uw", "slli", "clz"}},
       {"pic32", sim::Goal::Length, {"multu", "mfhi", "mflo", "movn", "nor", "ins"}},
       {"toy8", sim::Goal::Length, {"add", "adc", "sub", "xor", "sar", "addi"}},
       {"rv32im", sim::Goal::Speed, {"add", "sub", "divu", "remu", "sltu", "srai"}},
@@ -125,6 +126,8 @@ TEST_CASE("a planted program of four steps is always matched") {
       {"rv32im",
        {"add", "sub", "and", "or", "xor", "sll", "srl", "sra", "slt", "sltu", "addi", "andi", "slli", "srai"}},
       {"rv32imb", {"sub", "andn", "orn", "max", "bset", "bext", "mulhu", "div", "sext.b", "rev8"}},
+      {"rv64gcb",
+       {"subw", "add", "andn", "sllw", "srliw", "srai", "mulw", "mulh", "divuw", "sh1add.uw", "rolw", "addiw"}},
       {"pic32", {"subu", "xor", "mult", "madd", "mthi", "mflo", "mfhi", "movz", "ext", "wsbh", "sltiu"}},
       {"toy8", {"add", "adc", "sub", "and", "or", "sar", "addi"}},
   }));
@@ -137,6 +140,7 @@ TEST_CASE("a planted program of five steps is always matched, on every target") 
   // With the number of inputs, and a step of each of the machine's ways to pass a value on.
   const std::map<std::string, std::pair<size_t, Mnemonics>> plots{
       {"rv32", {2, {"add", "sub", "xor", "or", "sll", "mul", "srai", "addi"}}},
+      {"rv64", {2, {"add", "subw", "xor", "or", "sllw", "mul", "srai", "addiw"}}},
       {"mips32", {2, {"subu", "xor", "multu", "mfhi", "movn", "rotr"}}},
       {"xtensa", {2, {"sub", "xor", "addx2", "ssr", "src", "moveqz"}}},
       {"arm", {1, {"mvns", "mul"}}},

@@ -9,7 +9,7 @@
 #include "opt/regions/search_function.hpp"
 #include "opt/regions/seed.hpp"
 #include "opt/regions/whole.hpp"
-#include "search/examples.hpp"
+#include "search/enumerate/examples.hpp"
 #include "term/random.hpp"
 #include "verify/trial.hpp"
 

@@ -5,7 +5,8 @@
 namespace whittle::test {
 
 TEST_CASE("a profile gives the counts of each step, whether the run was of sources or of a linked program") {
-  const isa::Target& machine = target(GENERATE("pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266"));
+  const isa::Target& machine =
+      target(GENERATE("pic32", "rv32imac", "rv64gc", "arm9", "arm9-thumb", "cortex-m4", "esp8266"));
   const std::string level = GENERATE("-O0", "-O2");
   const ScratchFolder scratch;
   const std::string source = scratch.write("a.c", R"(

@@ -157,6 +157,7 @@ TEST_CASE("a program asks for the console and exits by semihosting") {
       {"cortex-m4", {"--specs=rdimon.specs"}},
       {"arm9", {"--specs=rdimon.specs"}},
       {"rv32imac", {"--specs=picolibc.specs", "--oslib=semihost", "--crt0=hosted"}},
+      {"rv64gc", {"--specs=picolibc.specs", "--oslib=semihost", "--crt0=hosted"}},
   }));
   const ScratchFolder scratch;
   const std::string source = scratch.write("a.c", R"(#include <stdio.h>

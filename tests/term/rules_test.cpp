@@ -19,18 +19,21 @@ std::vector<Shape> rare_shapes(unsigned width) {
   const Term b = term::variable("b", 1);
   const unsigned twice = 2 * width;
   const Term wide = term::variable("w", twice);
-  return {{.op = Op::Or, .width = width, .args = {x & y, x & ~y}},
-          {.op = Op::Or, .width = width, .args = {~x & y, y & x}},
-          {.op = Op::Eq, .width = 1, .args = {x - y, term::like(x, 0)}},
-          {.op = Op::Eq, .width = 1, .args = {x ^ y, term::like(x, 0)}},
-          {.op = Op::Eq, .width = 1, .args = {term::zext(x, twice), term::like(wide, 5)}},
-          {.op = Op::Eq, .width = 1, .args = {term::ite(b, term::like(x, 2), term::like(x, 5)), term::like(x, 5)}},
-          {.op = Op::Concat, .width = twice, .args = {term::ite(b, x, y), term::ite(b, y, x)}},
-          {.op = Op::Concat,
-           .width = twice - 1,
-           .args = {term::extract(wide, width, width), term::extract(wide, 1, width - 1)}},
-          {.op = Op::Extract, .width = width, .args = {term::sext(x, twice) * term::zext(y, twice)}},
-          {.op = Op::Extract, .width = width + 1, .args = {term::sext(x, twice) * term::constant(11, twice)}}};
+  return {
+      {.op = Op::Or, .width = width, .args = {x & y, x & ~y}},
+      {.op = Op::Or, .width = width, .args = {~x & y, y & x}},
+      {.op = Op::Eq, .width = 1, .args = {x - y, term::like(x, 0)}},
+      {.op = Op::Eq, .width = 1, .args = {x ^ y, term::like(x, 0)}},
+      {.op = Op::Eq, .width = 1, .args = {term::zext(x, twice), term::like(wide, 5)}},
+      {.op = Op::Eq, .width = 1, .args = {term::ite(b, term::like(x, 2), term::like(x, 5)), term::like(x, 5)}},
+      {.op = Op::Concat, .width = twice, .args = {term::ite(b, x, y), term::ite(b, y, x)}},
+      {.op = Op::Concat,
+       .width = twice - 1,
+       .args = {term::extract(wide, width, width), term::extract(wide, 1, width - 1)}},
+      {.op = Op::SExt, .width = twice, .args = {term::extract(term::ashr(wide, term::like(wide, width)), 0, width)}},
+      {.op = Op::SExt, .width = twice, .args = {raw(Op::Extract, width, ~term::sext(x, twice))}},
+      {.op = Op::Extract, .width = width, .args = {term::sext(x, twice) * term::zext(y, twice)}},
+      {.op = Op::Extract, .width = width + 1, .args = {term::sext(x, twice) * term::constant(11, twice)}}};
 }
 
 }  // namespace

@@ -39,8 +39,11 @@ TEST_CASE("simplifying keeps a term's value, and its facts hold of that value") 
     const verify::Assignment point = maker.assignment(plain);
     const Bits value = value_of(plain, point);
     const term::Facts& facts = plain.facts();
-    const bool is_right = value_of(simplified, point) == value && value >= facts.min && value <= facts.max &&
-                          (value & facts.zeros) == 0 && (value & facts.ones) == facts.ones;
+    const unsigned low_bits = plain.width() + 1 - plain.sign_bits();
+    const bool is_right =
+        value_of(simplified, point) == value && value >= facts.min && value <= facts.max &&
+        (value & facts.zeros) == 0 && (value & facts.ones) == facts.ones &&
+        term::as_signed(value & term::ones(low_bits), low_bits) == term::as_signed(value, plain.width());
     if (!is_right) FAIL("case " << i);
   }
   SUCCEED();

@@ -20,10 +20,16 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
     typedef const unsigned short id;
     void none(int *p) { *p = 0; }
     char *one(char *p) { return p + 1; }
-    long long two(int x) { return x; }
+    #if __SIZEOF_POINTER__ == 8
+    typedef __int128 two_words;
+    #else
+    typedef long long two_words;
+    #endif
+    two_words two(int x) { return x; }
+    int half(int a, unsigned b) { return a + b; }
     pair both(signed char c) { return (pair){c, c}; }
     int narrow(signed char a, id b, _Bool c) { return a + b + c; }
-    int after_pair(long long a, unsigned char b) { return a + b; }
+    int after_pair(two_words a, unsigned char b) { return a + b; }
   )");
   const toolchain::Input input = toolchain::read_input(file, machine, {.compiler = compiler});
   INFO(input.baseline);
@@ -42,6 +48,7 @@ TEST_CASE("a C signature says which results are live and which arguments are nar
   };
   CHECK(narrow("narrow") == "a0:s8 a1:u16 a2:u1 ");
   CHECK(narrow("after_pair") == "a2:u8 ");
+  CHECK(narrow("half") == (machine.isa->word == 64 ? "a0:s32 a1:s32 " : ""));
   CHECK(narrow("both").empty());
   for (const ir::Function& function : input.module->functions)
     CHECK((function.unreadable + function.obstacle + function.protection).empty());

@@ -166,7 +166,7 @@ bool is_proved_whole(const assembly::Module& original, const ipa::Contracts& con
 }  // namespace
 
 TEST_CASE("a mutant that is proved does what its original does") {
-  const std::string name = GENERATE("pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
+  const std::string name = GENERATE("pic32", "rv32imac", "rv64gc", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
   const isa::Target& machine = target(name);
   const auto callees = module_of(machine, compiled_text(machine, 0, "-O2"));
   const std::array<std::string, 3> levels{"-O2", "-O0", "-O1"};
@@ -182,7 +182,7 @@ TEST_CASE("a mutant that is proved does what its original does") {
 }
 
 TEST_CASE("a file does what it did if its mutated functions are proved, with all that call them") {
-  const std::string name = GENERATE("pic32", "rv32imac", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
+  const std::string name = GENERATE("pic32", "rv32imac", "rv64gc", "arm9", "arm9-thumb", "cortex-m4", "esp8266");
   const isa::Target& machine = target(name);
   const auto callees = module_of(machine, compiled_text(machine, 0, "-O2"));
   const isa::RegSet live = isa::RegSet(machine.abi.saved).set(machine.abi.stack_pointer).set(machine.abi.results[0]);

@@ -17,7 +17,7 @@ Outcome verify_bodies(const std::string& target_name, const std::string& a, cons
 }  // namespace
 
 TEST_CASE("each pair gets its verdict") {
-  const toml::table file = toml::parse_file(source_path("tests/data/pairs.toml"));
+  const toml::table file = toml::parse_file(source_path(GENERATE("tests/data/pairs.toml", "tests/data/pairs64.toml")));
   REQUIRE(file["pair"].as_array()->size() > 70);
   for (const toml::node& node : *file["pair"].as_array()) {
     const auto field = [&](std::string_view key) { return node.at_path(key).value_or(std::string()); };

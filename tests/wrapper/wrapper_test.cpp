@@ -108,6 +108,7 @@ TEST_CASE("one flag puts whittle into a build, whose program does what it did") 
       {"pic32", {"-O2", "-g", "-pipe"}},
       {"pic32", {"-O2", "-flto", "-g"}},
       {"rv32imac", {"-Os", "-pipe", "-ffunction-sections", "-Wl,--gc-sections"}},
+      {"rv64gc", {"-O2", "-g", "-mcmodel=medany"}},
       {"arm9", {"-O2", "-g"}},
       {"arm9-thumb", {"-Os", "-flto=2", "-pipe"}},
       {"esp8266", {"-O2", "-mlongcalls", "-mtext-section-literals"}},

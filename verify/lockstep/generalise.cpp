@@ -15,6 +15,7 @@ using Effort = QueryCache::Effort;
 
 constexpr int kAbstractionDepth = 8;
 constexpr size_t kMostAbstractions = 5;
+constexpr unsigned kIntBits = 32;
 
 /// Guesses an invariant from arrivals. It groups the slots into families whose values differ by constants, such as `p`
 /// and `p + 4`, and then tries to explain each family: to express it as a function of the others.
@@ -63,7 +64,7 @@ class Generaliser {
       if (family.is_kept && family.variable) resolve.set(family.variable, arrivals_[0].values[family.leader]);
       if (!family.is_open()) continue;
       result.variables.emplace_back(variable_of(family), family.leader);
-      resolve.set(family.variable, has_shapes ? shaped(family) : family.variable);
+      resolve.set(family.variable, has_shapes ? shaped(family) : plainly_shaped(family));
     }
     for (const Family* family : std::views::reverse(explained_))
       resolve.set(family->variable, resolve(family->meaning));
@@ -378,16 +379,21 @@ class Generaliser {
               ~term::ones(width <= 1 ? 1 : std::max(8U, std::bit_ceil(width)));
     }
     for (const unsigned narrow : {8U, 16U}) {
-      const auto is_extended = [&](size_t i) {
-        const Term& value = value_of(family, i);
-        return value.facts().max < term::sign_bit(narrow) ||
-               value == term::sext(term::extract(value, 0, narrow), value.width());
-      };
-      if (narrow < variable.width() && (zeros & term::sign_bit(variable.width())) == 0 &&
-          std::ranges::all_of(columns(), is_extended))
-        return term::sext(term::extract(variable, 0, narrow), variable.width());
+      if (is_sign_extended(family, narrow) && (zeros & term::sign_bit(variable.width())) == 0)
+        return term::sext_in_place(variable, narrow);
     }
+    if (is_sign_extended(family, kIntBits) && (zeros & term::sign_bit(kIntBits)) == 0) return plainly_shaped(family);
     return variable & term::like(variable, ~zeros);
+  }
+
+  /// The family's variable, with only the sign extension of an `int`, which nearly all loops on 64 bits depend on.
+  Term plainly_shaped(const Family& family) const {
+    return is_sign_extended(family, kIntBits) ? term::sext_in_place(family.variable, kIntBits) : family.variable;
+  }
+
+  bool is_sign_extended(const Family& family, unsigned bits) const {
+    return bits < family.variable.width() &&
+           std::ranges::all_of(columns(), [&](size_t i) { return value_of(family, i).is_sign_extended(bits); });
   }
 
   const GuessContext& occasion_;

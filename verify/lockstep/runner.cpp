@@ -60,7 +60,8 @@ Side Runner::start() {
 Term Runner::part_of_word(Variables::Kind kind, uint64_t group, const Frame::Cell& cell) {
   const unsigned bytes = program_.isa->word / 8;
   const int64_t offset = cell.offset & -int64_t{bytes};
-  const uint64_t number = (uint64_t{1} << 32) | static_cast<uint32_t>(offset);
+  // Small numbers are those of registers.
+  const uint64_t number = (uint64_t{1} << 62) + static_cast<uint64_t>(offset);
   return term::extract(variables_.get(kind, group, number, program_.isa->word), analysis_.shift_of(cell, offset, bytes),
                        8 * cell.bytes);
 }
@@ -179,7 +180,7 @@ bool Runner::access(Side& side) {
   if (access.is_store || program_.literals->by_label.empty()) return false;
   const Term address = evaluate(side, access.requested);
   if (!is_link_time(address)) return false;
-  const auto [known, is_new] = literals_.try_emplace(term::concat(term::constant(access.bytes, 8), address));
+  const auto [known, is_new] = literals_.try_emplace({address, access.bytes});
   if (is_new) known->second = program_.literals->load(address, access.bytes);
   side.values[access.loaded] = known->second.value_or(Term());
   return known->second.has_value();

@@ -80,7 +80,7 @@ class Runner {
   const Program& program_;
   SemanticsCache& semantics_;
   Variables& variables_;
-  term::TermMap<std::optional<Term>> literals_;  ///< By address.
+  absl::flat_hash_map<std::pair<Term, unsigned>, std::optional<Term>> literals_;  ///< By address and bytes.
   uint64_t ops_run_ = 0;
   bool indexes_relocation_ = false;
 };

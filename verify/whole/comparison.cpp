@@ -31,22 +31,19 @@ class Ackermannizer {
 
  private:
   Term close(const Term& t) {
-    const Term variable = term::variable(fmt::format("@{}#{:x}", t.name(), t[0].hash()), t.width());
+    const Term variable = term::variable(fmt::format("@{}#{:x}", t.name(), t.hash()), t.width());
     Term value = variable;
     for (const Application& earlier : applications_) {
       if (earlier.applied.name() != t.name() || earlier.value.width() != t.width()) continue;
-      if (earlier.applied[0] == t[0]) return earlier.value;
-      value = term::ite(same_argument(earlier.applied[0], t[0]), earlier.value, value);
+      if (earlier.applied == t) return earlier.value;
+      value = term::ite(same_arguments(earlier.applied, t), earlier.value, value);
     }
     applications_.push_back({.applied = t, .variable = variable, .value = value});
     return value;
   }
 
-  /// Compares the parts of a pair by themselves, so that the simplifier can tell addresses apart.
-  static Term same_argument(const Term& a, const Term& b) {
-    if (a.op() != b.op() || (!a.is(Op::Concat) && !a.is(Op::ZExt)) || a[0].width() != b[0].width())
-      return term::eq(a, b);
-    return a.is(Op::ZExt) ? term::eq(a[0], b[0]) : term::eq(a[0], b[0]) & term::eq(a[1], b[1]);
+  static Term same_arguments(const Term& a, const Term& b) {
+    return term::eq(a[0], b[0]) & (a[1] ? term::eq(a[1], b[1]) : term::truth(true));
   }
 
   term::Substitution substitution_;
@@ -272,22 +269,22 @@ class Comparison {
     }
     std::vector<Term> applied;
     for (const Ackermannizer::Application& application : close_.applications())
-      applied.insert(applied.end(), {application.applied[0], application.value});
+      applied.insert(applied.end(), {application.applied[0], application.applied.args().back(), application.value});
     const std::vector<Bits> values = values_of(applied, input);
     for (size_t i = 0; i < close_.applications().size(); ++i) {
       const Ackermannizer::Application& application = close_.applications()[i];
-      const std::pair entry(name_of(application.applied.name(), values[2 * i]), values[(2 * i) + 1]);
+      const std::pair entry(name_of(application.applied.name(), values[3 * i], values[(3 * i) + 1]),
+                            values[(3 * i) + 2]);
       if (entry.second == 0 || !contains(variables, application.variable)) continue;
       if (!contains(answer.counterexample.inputs, entry)) answer.counterexample.inputs.push_back(entry);
     }
   }
 
-  std::string name_of(const std::string& function, Bits argument) const {
-    if (function == "load") return fmt::format("the value loaded by access {}", argument + 1);
-    if (function != "memory") return fmt::format("{} {}", function, argument + 1);
-    const Bits calls = argument >> isa_.word;
-    return fmt::format("the byte at {:#x}{}", argument & term::ones(isa_.word),
-                       calls == 0 ? "" : fmt::format(" after call {}", calls));
+  /// Only the function for memory has two arguments: the number of calls made, and an address.
+  static std::string name_of(const std::string& function, Bits count, Bits address) {
+    if (function == "load") return fmt::format("the value loaded by access {}", count + 1);
+    if (function != "memory") return fmt::format("{} {}", function, count + 1);
+    return fmt::format("the byte at {:#x}{}", address, count == 0 ? "" : fmt::format(" after call {}", count));
   }
 
   static std::string show(const Obligation& obligation, const Term& value, const Assignment& input) {

@@ -31,9 +31,9 @@ struct Side {
 /// Gives each uninterpreted function some meaning, so that terms can be run.
 Term interpreted(const Term& t) {
   if (!t.is(term::Op::Apply)) return t;
-  const Term mixed =
-      (term::resize(t[0], term::kMaxWidth) ^ term::constant(term::variable(t.name(), 1).hash(), term::kMaxWidth)) *
-      term::constant(term::mix(1) | 1, term::kMaxWidth);
+  Term mixed = term::constant(term::variable(t.name(), 1).hash(), term::kMaxWidth);
+  for (const Term& argument : t.args())
+    mixed = (term::resize(argument, term::kMaxWidth) ^ mixed) * term::like(mixed, term::mix(1) | 1);
   return term::extract(mixed, term::kMaxWidth - t.width(), t.width());
 }
 

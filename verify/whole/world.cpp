@@ -160,7 +160,7 @@ Term World::access_frame(State& state, const isa::Access& access, int64_t offset
 }
 
 Term World::read_byte(const Term& address) const {
-  const auto as_left_by = [&](const Term& calls) { return term::apply("memory", term::concat(calls, address), 8); };
+  const auto as_left_by = [&](const Term& calls) { return term::apply("memory", calls, 8, address); };
   Term byte = as_left_by(term::constant(0, kCounterBits));
   for (const auto& [guard, changed, value] : changes_) {
     byte = changed ? term::ite(guard & term::eq(changed, address), value, byte)

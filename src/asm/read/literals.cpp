@@ -7,6 +7,7 @@
 
 #include "asm/read/module.hpp"
 #include "ir/own_literals.hpp"
+#include "support/extent.hpp"
 #include "support/text.hpp"
 #include "term/walk.hpp"
 
@@ -199,7 +200,7 @@ class LiteralCollector {
       if (term::variables(access.requested) != std::vector{symbol}) return false;
       const std::optional<Bits> offset =
           ir::offset_in(isa_, access.requested, access.bytes(), symbol, literal.alignment);
-      return !access.is_store && offset && *offset + access.bytes() <= literal.bytes.size();
+      return !access.is_store && offset && lies_within(*offset, access.bytes(), literal.bytes.size());
     };
     const auto loads = [&](size_t use) {
       const std::vector<Instruction>& insns = module_.lines[use].insns;

@@ -246,18 +246,18 @@ class LineReader {
   std::optional<size_t> movable_;  ///< The statement just before, if its last instruction could go into a slot.
 };
 
-void mark_unaligned_words(Module& module) {
+void find_alignments_ahead(Module& module) {
   const isa::Isa& isa = *module.target.isa;
   // Instructions that are all whole words cannot misalign anything.
   if (isa.granule >= isa.word / 8) return;
-  std::map<std::string_view, bool> by_section;
+  std::map<std::string_view, unsigned> by_section;
   for (size_t index = module.lines.size(); index-- > 0;) {
     const Statement& statement = module.source.statements[index];
-    bool& has_words_ahead = by_section[module.lines[index].section];
-    module.lines[index].precedes_unaligned_words = has_words_ahead;
+    unsigned& needed = by_section.try_emplace(module.lines[index].section, 1).first->second;
+    module.lines[index].alignment_ahead = needed;
     if (statement.kind != Statement::Kind::Directive) continue;
-    if (datum_size(statement, isa.dialect) >= isa.word / 8) has_words_ahead = true;
-    if (alignment_of(statement, isa.dialect).value_or(1) >= isa.word / 8) has_words_ahead = false;
+    needed = std::max(needed, std::bit_floor(std::min(datum_size(statement, isa.dialect), isa.word / 8)));
+    if (alignment_of(statement, isa.dialect).value_or(1) >= needed) needed = 1;
   }
 }
 
@@ -268,7 +268,7 @@ Module::Module(const isa::Target& for_target, Source from, Reading how)
   lines.reserve(source.statements.size());
   LineReader reader(*this);
   for (size_t i = 0; i < source.statements.size(); ++i) reader.read(i);
-  mark_unaligned_words(*this);
+  find_alignments_ahead(*this);
   split_functions(*this);
   for (size_t i = 0; i < functions.size(); ++i) by_name_.emplace(functions[i].name, i);
 }

@@ -28,9 +28,9 @@ struct Line {
   bool is_handler_data = false;    ///< Whether its section holds exception tables.
   bool is_harmless = false;        ///< Whether it is a directive that emits nothing, and whose meaning is known.
   bool automatic_slots = false;    ///< Whether the assembler fills delay slots here.
-  /// Whether a `.word` or the like follows in its section with no `.align` before it. Shortening the code here by half
-  /// a word would misalign that data.
-  bool precedes_unaligned_words = false;
+  /// The alignment of the widest data that follows in its section with no `.align` for it, such as 4 for a `.word`. The
+  /// size of the code here may change only by multiples of this.
+  unsigned alignment_ahead = 1;
   isa::Condition condition = 0;  ///< What a prefix gives the next instruction, which may be its own.
   /// The instructions that it emits, with slots filled as the assembler fills them.
   std::vector<Instruction> insns;

@@ -123,16 +123,16 @@ bool holds(const ir::Table& table, std::pair<int64_t, int64_t> old_range, std::p
 void check_later_data(const Module& module, const Function& original, const Function& changed,
                       const Placement& placement) {
   const isa::Isa& isa = *changed.isa;
-  const Bits word = isa.word / 8;
   const std::string& section = module.lines[original.statements[0]].section;
   const auto last = std::ranges::find(std::views::reverse(original.statements), section,
                                       [&](size_t index) -> const std::string& { return module.lines[index].section; });
-  if (isa.granule >= word || !module.lines[*last].precedes_unaligned_words) return;
+  const Bits needed = module.lines[*last].alignment_ahead;
+  if (isa.granule >= needed) return;
   const Placement old = place_code(module, original);
-  for (Bits start = 0; start < word; start += std::max(isa.granule, 1U)) {
-    if ((Addresses(module, changed, placement, start).end() - Addresses(module, original, old, start).end()) % word !=
-        0)
-      throw Unsupported("its new code would misalign the data that follows it");
+  for (Bits start = 0; start < isa.word / 8; start += std::max(isa.granule, 1U)) {
+    const Bits growth =
+        Addresses(module, changed, placement, start).end() - Addresses(module, original, old, start).end();
+    if (growth % needed != 0) throw Unsupported("its new code would misalign the data that follows it");
   }
 }
 

@@ -153,17 +153,18 @@ Lines directives_between(const isa::Isa& isa, const Rule& before, const Rule& af
 
 /// The same as data, for a compiler that writes DWARF's call frame instructions itself.
 Lines data_between(const isa::Isa& isa, const Rule& before, const Rule& after) {
-  const int64_t word = isa.word / 8;
+  const int64_t factor = isa.unwind_factor == 0 ? isa.word / 8 : isa.unwind_factor;
+  // GNU as for RISC-V takes only one number in a directive.
+  const auto number = [](int64_t value) { return fmt::format(".uleb128 {}", value); };
   Lines lines;
   if (before.base != after.base || before.offset != after.offset)
-    lines = {".byte\t0xc", fmt::format(".uleb128 {}, {}", after.base, after.offset)};
+    lines = {".byte\t0xc", number(after.base), number(after.offset)};
   for (const auto& [reg, offset] : before.saves) {
-    if (!after.saves.contains(reg))
-      lines.insert(lines.end(), {".byte\t0x6", fmt::format(".uleb128 {}", isa.dwarf_number(reg))});
+    if (!after.saves.contains(reg)) lines.insert(lines.end(), {".byte\t0x6", number(isa.dwarf_number(reg))});
   }
   for (const auto& [reg, offset] : after.saves) {
     if (offset < 0 && (!before.saves.contains(reg) || before.saves.at(reg) != offset))
-      lines.insert(lines.end(), {".byte\t0x5", fmt::format(".uleb128 {}, {}", isa.dwarf_number(reg), -offset / word)});
+      lines.insert(lines.end(), {".byte\t0x5", number(isa.dwarf_number(reg)), number(-offset / factor)});
   }
   return lines;
 }

@@ -10,10 +10,10 @@ namespace {
 Term fresh_register(size_t number) { return term::variable(fmt::format("%{}", number), isa::kRegBits); }
 
 bool is_operation_on_words(const Rtl& rtl, const Port& port) {
-  const auto is_word_leaf = [](const Rtl& part) {
-    return part.is_number() || (part.is_register() && part.mode == kWordMode && !part.value.is_const());
+  const auto is_word_leaf = [&](const Rtl& part) {
+    return part.is_number() || (part.is_register() && part.mode == port.word_mode() && !part.value.is_const());
   };
-  return contains(port.plain_codes, rtl.code) && rtl.parts[0].is_register() &&
+  return contains(port.plain_codes, rtl.code) && rtl.mode == port.word_mode() && rtl.parts[0].is_register() &&
          std::ranges::all_of(rtl.parts, is_word_leaf);
 }
 
@@ -119,10 +119,11 @@ std::string combined_form(const Plan& plan, const Port& port) {
   const std::optional<std::vector<Rtl>> steps = steps_of(plan, port, *tree);
   if (!steps || plan.replace.back().rtl.parts[0].value != result) return "";
 
-  Operands operands;
+  Operands operands(port.word);
   term::TermMap<int> numbers;
   const auto declare = [&](std::string_view how, const Term& index, std::string_view rest) {
-    return fmt::format("({}:{} {} {}{}\")", how, kWordMode, numbers[index] = operands.add(), rest, port.constraint);
+    return fmt::format("({}:{} {} {}{}\")", how, port.word_mode(), numbers[index] = operands.add(), rest,
+                       port.constraint);
   };
   std::string pattern =
       fmt::format("(set {} ", declare("match_operand", fresh_register(0), R"("register_operand" "=)"));
@@ -130,7 +131,7 @@ std::string combined_form(const Plan& plan, const Port& port) {
                    [&](const Rtl& part) -> std::string {
                      if (part.is_number() && !part.value.is_const()) {
                        const int number = numbers[part.value] = operands.add();
-                       operands.note_matched(part.value, integer_in(number));
+                       operands.note_matched(part.value, operands.integer_in(number));
                        return fmt::format("(match_operand {} \"const_int_operand\")", number);
                      }
                      if (!part.is_register()) return "";
@@ -144,7 +145,7 @@ std::string combined_form(const Plan& plan, const Port& port) {
   for (size_t i = 1; i < steps->size(); ++i) {
     pattern += fmt::format("\n   (clobber {})", declare("match_scratch", fresh_register(i), "\"=&"));
     statements.push_back(fmt::format("if (GET_CODE ({0}) == SCRATCH)\n    {0} = gen_reg_rtx ({1}mode);",
-                                     operand_name(numbers.at(fresh_register(i))), kWordMode));
+                                     operand_name(numbers.at(fresh_register(i))), port.word_mode()));
   }
   const std::vector<std::string> tests = tests_of(plan, port, result, operands);
   if (tests.empty()) return "";
@@ -155,7 +156,7 @@ std::string combined_form(const Plan& plan, const Port& port) {
       if (!numbers.contains(part.value)) {
         statements.push_back(fmt::format("{} = gen_int_mode ({}, {}mode);",
                                          operand_name(numbers[part.value] = operands.add()),
-                                         gcc_expression(operands.solved(part.value)), kWordMode));
+                                         gcc_expression(operands.solved(part.value)), port.word_mode()));
       }
       return fmt::format("(match_dup {})", numbers.at(part.value));
     }));

@@ -32,9 +32,9 @@ class Deriver {
       numbers_.set(generic, operands[i]);
       // A number that fits is its own extension.
       if (operand.kind == isa::Operand::Kind::Signed)
-        numbers_.set(term::sext(generic, kWordBits), line.arguments[i].value);
+        numbers_.set(term::sext(generic, isa_.word), line.arguments[i].value);
       if (operand.kind == isa::Operand::Kind::Unsigned)
-        numbers_.set(term::zext(generic, kWordBits), line.arguments[i].value);
+        numbers_.set(term::zext(generic, isa_.word), line.arguments[i].value);
     }
   }
 
@@ -49,7 +49,7 @@ class Deriver {
       const isa::Access& access = actions.accesses[0];
       Term address = access.address;
       // GCC's accesses are aligned, so it does not show what a machine does about those that are not.
-      if (address.is(Op::And) && address[1].is_const(term::ones(kWordBits) - access.bytes() + 1)) {
+      if (address.is(Op::And) && address[1].is_const(term::ones(isa_.word) - access.bytes() + 1)) {
         address = Term(address[0]);
         const auto bits = static_cast<unsigned>(std::countr_zero(access.bytes()));
         aligned.set(term::extract(address, 0, bits), term::constant(0, bits));
@@ -59,7 +59,7 @@ class Deriver {
     }
     const auto result = std::ranges::find_if(
         meaning_.ports, [&](const isa::Port& use) { return use.after && !is_hidden(use, isa_, port_); });
-    return set(register_rtl(index_at(line_, *result)), value(aligned(result->after)));
+    return set(register_rtl(index_at(line_, *result), port_.word_mode()), value(aligned(result->after)));
   }
 
  private:
@@ -67,17 +67,20 @@ class Deriver {
     throw Unsupported("no RTL follows from what it does, and the port's file gives none");
   }
   static Rtl set(Rtl to, Rtl from) { return operation("set", "", {std::move(to), std::move(from)}); }
-  static Rtl word(std::string code, std::vector<Rtl> parts) {
-    return ordered(operation(std::move(code), kWordMode, std::move(parts)));
+  /// An operation in the mode of the term that it is for.
+  static Rtl like(const Term& term, std::string code, std::vector<Rtl> parts) {
+    return ordered(operation(std::move(code), mode_of(term.width()), std::move(parts)));
   }
-  static Rtl zero() { return number_rtl(term::constant(0, kWordBits)); }
+  /// Machines compute on words, and those of 64 bits on half words too.
+  bool is_operable(const Term& term) const { return term.width() == isa_.word || term.width() == 32; }
+  Rtl zero() const { return number_rtl(term::constant(0, isa_.word)); }
 
   /// Within an address, GCC writes a shift as a product.
   static Rtl as_address(Rtl rtl) {
     for (Rtl& part : rtl.parts) part = as_address(part);
     if (!rtl.is("ashift") || !rtl.parts[1].is_number()) return rtl;
     const Term& count = rtl.parts[1].value;
-    return word("mult", {rtl.parts[0], number_rtl(term::like(count, 1) << count)});
+    return operation("mult", rtl.mode, {rtl.parts[0], number_rtl(term::like(count, 1) << count)});
   }
 
   bool is_number(const Term& term) const {
@@ -95,7 +98,7 @@ class Deriver {
   Rtl comparison(const Term& truth, const std::string& mode) {
     if (truth.is(Op::Not)) return reversed(comparison(truth[0], mode)).value_or(Rtl());
     if (truth.is(Op::Var)) in_register(truth, mode);
-    if (truth.is(Op::Extract) && truth.value() == kWordBits - 1)
+    if (truth.is(Op::Extract) && truth.value() == truth[0].width() - 1)
       return operation("lt", mode, {whole(truth[0]), zero()});
     static const std::map<Op, std::string> codes{{Op::Eq, "eq"}, {Op::Ult, "ltu"}, {Op::Slt, "lt"}};
     if (!codes.contains(truth.op())) give_up();
@@ -110,38 +113,43 @@ class Deriver {
   }
 
   Rtl complement(const Term& term) {
-    if (term.is(Op::Or)) return word("and", {complement(term[0]), complement(term[1])});
-    return word("not", {whole(term)});
+    if (term.is(Op::Or)) return like(term, "and", {complement(term[0]), complement(term[1])});
+    return like(term, "not", {whole(term)});
   }
 
-  static Rtl difference(const Rtl& a, const Rtl& b) {
-    if (b.is_number()) return word("plus", {a, number_rtl(-b.value)});
-    return a == zero() ? word("neg", {b}) : word("minus", {a, b});
+  Rtl difference(const Term& term) {
+    const Rtl a = whole(term[0]);
+    const Rtl b = whole(term[1]);
+    if (b.is_number()) return like(term, "plus", {a, number_rtl(-b.value)});
+    return a == zero() ? like(term, "neg", {b}) : like(term, "minus", {a, b});
   }
 
   Rtl whole(const Term& term) {
-    if (term.width() != kWordBits) give_up();
+    if (!is_operable(term)) give_up();
     return value(term);
   }
 
   Rtl value(const Term& term) {
-    if (term.width() <= kWordBits && is_number(term)) return number_rtl(numbers_(term::zext(term, kWordBits)));
+    // A `const_int` has copies of the sign of its mode.
+    if (term.width() <= isa_.word && is_number(term))
+      return number_rtl(numbers_((is_operable(term) ? term::sext : term::zext)(term, isa_.word)));
     if (!meaning_.actions.accesses.empty() && term == meaning_.actions.accesses[0].value &&
         !meaning_.actions.accesses[0].is_store)
       return memory_;
-    if (term.is(Op::Var)) return in_register(term, kWordMode);
+    if (term.is(Op::Var)) return in_register(term, port_.word_mode());
     if (term.is(Op::Extract) && term.value() == 0) return in_register(term[0], mode_of(term.width()));
-    if (term.width() != kWordBits) give_up();
+    if (!is_operable(term)) give_up();
     static const std::map<Op, std::string> shifts{
         {Op::Shl, "ashift"}, {Op::LShr, "lshiftrt"}, {Op::AShr, "ashiftrt"}, {Op::Rotr, "rotatert"}};
-    if (shifts.contains(term.op())) return word(shifts.at(term.op()), {whole(term[0]), count(term[1])});
+    if (shifts.contains(term.op())) return like(term, shifts.at(term.op()), {whole(term[0]), count(term[1])});
     switch (term.op()) {
       case Op::Not: return complement(term[0]);
-      case Op::Sub: return difference(whole(term[0]), whole(term[1]));
-      case Op::Ite: return word("if_then_else", {comparison(term[0], ""), whole(term[1]), whole(term[2])});
+      case Op::Sub: return difference(term);
+      case Op::Ite: return like(term, "if_then_else", {comparison(term[0], ""), whole(term[1]), whole(term[2])});
       case Op::ZExt:
-        return term[0].width() == 1 ? comparison(term[0], kWordMode) : word("zero_extend", {value(term[0])});
-      case Op::SExt: return word("sign_extend", {value(term[0])});
+        return term[0].width() == 1 ? comparison(term[0], port_.word_mode())
+                                    : like(term, "zero_extend", {value(term[0])});
+      case Op::SExt: return like(term, "sign_extend", {value(term[0])});
       default: return plain(term);
     }
   }
@@ -152,7 +160,7 @@ class Deriver {
                                                  {Op::URem, "umod"}, {Op::SDiv, "div"}, {Op::SRem, "mod"},
                                                  {Op::Clz, "clz"},   {Op::Ctz, "ctz"},  {Op::Popcount, "popcount"}};
     if (!codes.contains(term.op())) give_up();
-    return word(codes.at(term.op()), parts(term));
+    return like(term, codes.at(term.op()), parts(term));
   }
 
   /// Terms keep the operands of a commutative operator in any order, but GCC prints them in that of its RTL.

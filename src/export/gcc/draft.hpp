@@ -14,6 +14,7 @@ struct Draft {
         port(for_port),
         predicates(shared),
         conditions(port.numbers.with_calls(plan.conditions, *plan.rule)),
+        operands(port.word),
         preparation(plan, port, predicates, operands) {}
 
   /// An operation with `Peephole::kCodeMark` in place of its code, and with `operands_text` after that.

@@ -76,8 +76,9 @@ class MatchWriter {
   }
 
   /// Notes that an expression gives a register which no operand has matched, and that `predicate` holds for it.
-  void bind(const Term& index, const std::string& predicate, const std::string& expression) {
-    draft_.preparation.note_register_expression(index, expression);
+  void bind(const Rtl& reg, const std::string& predicate, const std::string& expression) {
+    const Term& index = reg.value;
+    draft_.preparation.note_register_expression(index, reg.mode, expression);
     first_expression_of_[index] = expression;
     if (predicate != predicate_for(index)) add_register_test(predicate_for(index), index, "VOIDmode");
   }
@@ -103,10 +104,15 @@ class MatchWriter {
     const std::optional<Rtl> other = swapped(rtl);
     if (!other || other->code != rtl.code || *other == rtl || !std::ranges::all_of(rtl.parts, &Rtl::is_register))
       return "";
-    const bool is_first_known = draft_.preparation.matched_register(rtl.parts[0]).has_value();
+    // With operations on half words, one register may be seen in two modes.
+    const bool has_halves = !draft_.port.extending_codes.empty();
+    const auto operand_of = [&](const Rtl& reg) {
+      return draft_.preparation.matched_register(has_halves ? register_rtl(reg.value, "") : reg);
+    };
+    const bool is_first_known = operand_of(rtl.parts[0]).has_value();
     const Rtl& known = rtl.parts[is_first_known ? 0 : 1];
     const Rtl& second = rtl.parts[is_first_known ? 1 : 0];
-    const std::optional<int> known_operand = draft_.preparation.matched_register(known);
+    const std::optional<int> known_operand = operand_of(known);
     // GCC puts a register with a constant second in a comparison: `li t, 5; beq t, x` is always (eq x t).
     if (!known_operand || known.value.is_const() || second.value.is_const() ||
         (rtl.mode.empty() && contains(constant_registers_, rtl.parts[1].value)))
@@ -115,7 +121,9 @@ class MatchWriter {
         draft_.predicates.for_registers(allowed_.at(known.value) | allowed_.at(second.value), false);
     const std::array numbers{draft_.operands.add(), draft_.operands.add()};
     const auto is = [&](size_t side, const std::string& reg) {
-      return fmt::format("rtx_equal_p ({}, {})", operand_name(numbers.at(side)), reg);
+      const std::string own = operand_name(numbers.at(side));
+      return has_halves ? fmt::format("REGNO ({}) == REGNO ({})", own, reg)
+                        : fmt::format("rtx_equal_p ({}, {})", own, reg);
     };
     const std::string first = operand_name(*known_operand);
     if (first_expression_of_.contains(second.value)) {
@@ -123,7 +131,7 @@ class MatchWriter {
       add_test(fmt::format("(({} && {}) || ({} && {}))", is(0, first), is(1, last), is(1, first), is(0, last)));
     } else {
       add_test(fmt::format("({} || {})", is(0, first), is(1, first)));
-      bind(second.value, predicate,
+      bind(second, predicate,
            fmt::format("{} ? {} : {}", is(0, first), operand_name(numbers[1]), operand_name(numbers[0])));
     }
     return draft_.with_code_mark(rtl, [&] {
@@ -156,10 +164,10 @@ class MatchWriter {
     if (is_known)
       add_test(fmt::format("reg_mentioned_p ({}, {})", first_expression_of_.at(base), operand_name(number)));
     else
-      bind(base, predicate, fmt::format("REG_P ({0}) ? {0} : XEXP ({0}, 0)", sum));
-    return operand(
-        rtl.mode, number,
-        note_number(address.parts[1].value, integer_named(fmt::format("get_integer_term ({})", sum)), predicate));
+      bind(address.parts[0], predicate, fmt::format("REG_P ({0}) ? {0} : XEXP ({0}, 0)", sum));
+    return operand(rtl.mode, number,
+                   note_number(address.parts[1].value,
+                               draft_.operands.integer_named(fmt::format("get_integer_term ({})", sum)), predicate));
   }
 
   std::string match_part(const Rtl& rtl) {
@@ -172,7 +180,8 @@ class MatchWriter {
       const int number = draft_.operands.add();
       draft_.operand_of_formula.try_emplace(rtl.value, number);
       const bool is_source = &rtl == source_;
-      return operand(is_source ? kWordMode : "", number, note_number(rtl.value, integer_in(number)));
+      return operand(is_source ? draft_.port.word_mode() : "", number,
+                     note_number(rtl.value, draft_.operands.integer_in(number)));
     }
     if (rtl.is("label_ref")) return fmt::format("(label_ref (match_operand {}))", draft_.label = draft_.operands.add());
     if (rtl.is("mem")) return match_memory(rtl);
@@ -203,10 +212,11 @@ class MatchWriter {
     for (const rules::Variable& variable : rule_.variables) {
       if (!variable.is_scratch) continue;
       const int number = draft_.operands.add();
-      draft_.made.match.insert(draft_.made.match.begin(),
-                               fmt::format("(match_scratch:{} {} \"{}\")", kWordMode, number, draft_.port.constraint));
+      draft_.made.match.insert(
+          draft_.made.match.begin(),
+          fmt::format("(match_scratch:{} {} \"{}\")", draft_.port.word_mode(), number, draft_.port.constraint));
       draft_.made.match.push_back(fmt::format("(match_dup {})", number));
-      draft_.preparation.note_register(variable.index(), kWordMode, number, false);
+      draft_.preparation.note_register(variable.index(), draft_.port.word_mode(), number, false);
       add_register_test(predicate_for(variable.index()), variable.index(), "VOIDmode");
     }
   }

@@ -14,32 +14,38 @@ bool is_operand(const Term& term) { return term.is(Op::Var) && term.name().ends_
 
 bool is_known(const Term& term) { return std::ranges::all_of(term::variables(term), is_operand); }
 
+/// Whether all bits of its type in C++ are a value's own, so that it can be read as signed.
+bool fills_its_type(const Term& value) { return value.width() == 32 || value.width() == 64; }
+
 /// GCC's functions for counting bits take 64 of them.
 std::string bit_count(const Term& count, const Speller& spell) {
   const std::string value = without_parentheses(gcc_expression(count[0], spell));
-  if (count.is(Op::Clz)) return fmt::format("(clz_hwi ({}) - {}u)", value, kWordBits);
-  if (count.is(Op::Ctz)) return fmt::format("unsigned (MIN (ctz_hwi ({}), {}))", value, kWordBits);
-  return fmt::format("unsigned (popcount_hwi ({}))", value);
+  const unsigned width = count.width();
+  if (count.is(Op::Popcount)) return converted(fmt::format("popcount_hwi ({})", value), width);
+  if (width == term::kMaxWidth)
+    return converted(fmt::format("{}_hwi ({})", count.is(Op::Clz) ? "clz" : "ctz", value), width);
+  if (count.is(Op::Clz)) return fmt::format("(clz_hwi ({}) - {}u)", value, term::kMaxWidth - width);
+  return converted(fmt::format("MIN (ctz_hwi ({}), {})", value, width), width);
 }
 
 }  // namespace
 
 std::optional<Range> range_tested(const Term& truth) {
-  if (truth.is(Op::Ult) && truth[1].is_const() && truth[0].is(Op::Add) && truth[0][1].is_const() &&
-      truth[0].width() <= kWordBits) {
+  if (truth.is(Op::Ult) && truth[1].is_const() && truth[0].is(Op::Add) && truth[0][1].is_const()) {
     const Term& value = truth[0][0];
-    const int64_t low = -term::as_signed(truth[0][1].value(), value.width());
-    const int64_t high = low + static_cast<int64_t>(truth[1].value()) - 1;
-    if ((low >= 0 || value.width() == kWordBits) && low <= high && std::cmp_less(high, term::sign_bit(value.width())))
+    const int64_t low = term::as_signed(-truth[0][1].value() & term::ones(value.width()), value.width());
+    const auto high = static_cast<int64_t>(static_cast<Bits>(low) + truth[1].value() - 1);
+    if ((low >= 0 || fills_its_type(value)) && low <= high && std::cmp_less(high, term::sign_bit(value.width())) &&
+        low != INT64_MIN)
       return Range{.value = value, .low = low, .high = high};
   }
-  if (truth.is(Op::Ult) && truth[1].is_const() && is_operand(truth[0]) && truth[1].value() <= term::sign_bit(kWordBits))
-    return Range{.value = truth[0], .high = static_cast<int64_t>(truth[1].value()) - 1};
+  if (truth.is(Op::Ult) && truth[1].is_const() && is_operand(truth[0]) &&
+      truth[1].value() <= term::sign_bit(truth[0].width()))
+    return Range{.value = truth[0], .high = static_cast<int64_t>(truth[1].value() - 1)};
   for (size_t side = 0; truth.is(Op::Eq) && side < 2; ++side) {
     const Term& extended = truth[side];
     const Term& value = truth[1 - side];
-    if (!extended.is(Op::SExt) || value.width() != kWordBits ||
-        extended[0] != term::extract(value, 0, extended[0].width()))
+    if (!extended.is(Op::SExt) || !fills_its_type(value) || extended[0] != term::extract(value, 0, extended[0].width()))
       continue;
     const auto half = static_cast<int64_t>(term::sign_bit(extended[0].width()));
     return Range{.value = value, .low = -half, .high = half - 1};
@@ -49,7 +55,12 @@ std::optional<Range> range_tested(const Term& truth) {
 
 std::string operand_name(int number) { return fmt::format("operands[{}]", number); }
 
-Term integer_named(const std::string& expression) { return term::variable(expression, kWordBits); }
+std::string converted(const std::string& value, unsigned width, bool is_signed) {
+  if (width > 32) return fmt::format("{}int64_t ({})", is_signed ? "" : "u", value);
+  return fmt::format("{} ({})", is_signed ? "int" : "unsigned", value);
+}
+
+Term Operands::integer_in(int operand) const { return integer_named("INTVAL (" + operand_name(operand) + ')'); }
 
 void Operands::check_count() const {
   constexpr int kMostOperands = 30;
@@ -59,9 +70,8 @@ void Operands::check_count() const {
 /// Solves `formula == value` for a constant. A guess is enough, since the equation also becomes a condition.
 void Operands::isolate(const Term& formula, const Term& value) {
   const auto known = [&](size_t side) { return formula.args().size() == 2 && is_known(formula[side]); };
-  const auto word = [](const Term& part) { return term::resize(part, kWordBits); };
-  if (formula.is(Op::Var) && !is_operand(formula) && formula.width() == kWordBits)
-    constants_.try_emplace(formula, value);
+  const auto word = [&](const Term& part) { return term::resize(part, word_); };
+  if (formula.is(Op::Var) && !is_operand(formula) && formula.width() == word_) constants_.try_emplace(formula, value);
   if (formula.is(Op::ZExt) || formula.is(Op::SExt)) isolate(formula[0], value);
   if (formula.is(Op::Not)) isolate(formula[0], ~value);
   if (formula.is(Op::Extract)) isolate(formula[0], value << term::like(value, formula.value()));
@@ -89,7 +99,7 @@ bool Operands::solve(const rules::Rule& rule, std::span<const Term> conditions) 
   for (const auto& [formula, holder] : matched_) isolate(solved(formula), holder);
   for (const Term& condition : conditions) {
     if (condition.is(Op::Eq) && condition[1].is_const())
-      isolate(solved(condition[0]), term::resize(condition[1], kWordBits));
+      isolate(solved(condition[0]), term::resize(condition[1], word_));
   }
   return std::ranges::all_of(rule.constants, [&](const Term& constant) { return constants_.contains(constant); });
 }
@@ -104,9 +114,9 @@ std::vector<Term> Operands::equations() const {
 std::string gcc_expression(const Term& term, const Speller& spell) {
   return c_expression(term, [&](const Term& part) {
     if (std::string own = spell ? spell(part) : ""; !own.empty()) return own;
-    if (is_operand(part)) return fmt::format("unsigned ({})", part.name());
+    if (is_operand(part)) return converted(part.name(), part.width());
     if (part.is(Op::Apply)) return call_text(part, without_parentheses(gcc_expression(part[0], spell)));
-    if (part.width() == kWordBits && (part.is(Op::Clz) || part.is(Op::Ctz) || part.is(Op::Popcount)))
+    if (fills_its_type(part) && (part.is(Op::Clz) || part.is(Op::Ctz) || part.is(Op::Popcount)))
       return bit_count(part, spell);
     const std::optional<Range> range = range_tested(part);
     if (!range) return std::string();
@@ -114,7 +124,7 @@ std::string gcc_expression(const Term& term, const Speller& spell) {
     if (is_operand(range->value))
       value = range->value.name();
     else if (range->low < 0)
-      value = fmt::format("int ({})", value);
+      value = converted(value, range->value.width(), true);
     return fmt::format("IN_RANGE ({}, {}, {})", value, range->low, range->high);
   });
 }

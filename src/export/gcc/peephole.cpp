@@ -2,6 +2,7 @@
 
 #include "export/gcc/draft.hpp"
 #include "export/gcc/spelling.hpp"
+#include "support/text.hpp"
 
 namespace whittle::exporter::gcc {
 namespace {
@@ -30,8 +31,51 @@ std::vector<Insns> orders_of_comparison(Insns match) {
   return {as_written, match};
 }
 
+struct Uses {
+  bool is_read_whole = false;
+  bool is_read_in_part = false;
+  bool is_compared = false;
+};
+
+Uses uses_of(const Rtl& reg, std::span<const Spelling> lines) {
+  Uses uses;
+  for (const Spelling& line : lines) {
+    for (const Rtl* part : parts_of(line.rtl.parts[1])) {
+      if (part->is_register() && part->value == reg.value)
+        (*part == reg ? uses.is_read_whole : uses.is_read_in_part) = true;
+      if (reversed(*part) && contains(part->parts, reg)) uses.is_compared = true;
+    }
+  }
+  return uses;
+}
+
+/// The matches in which operations on half words set only half a register: `(set (reg:SI a) (plus:SI b c))` is the same
+/// instruction as the usual `(set (reg:DI a) (sign_extend:DI (plus:SI b c)))`. GCC has that spelling where it does not
+/// need the extension. So a result that later lines read only in part has it, and one that they compare does not. Any
+/// other may have either.
+std::vector<Insns> with_half_results(const Insns& match, const Port& port) {
+  Insns surely = match;
+  Insns possibly = match;
+  for (size_t line = 0; line < match.size(); ++line) {
+    const Rtl& result = match[line].rtl.parts[0];
+    const Rtl& source = match[line].rtl.parts[1];
+    if (!source.is("sign_extend") || !contains(port.extending_codes, source.parts[0].code)) continue;
+    const Uses uses = uses_of(result, std::span(match).subspan(line + 1));
+    if (uses.is_compared) continue;
+    possibly[line].rtl.parts = {register_rtl(result.value, source.parts[0].mode), source.parts[0]};
+    if (uses.is_read_in_part && !uses.is_read_whole) surely[line] = possibly[line];
+  }
+  const auto is_same = [](const Insns& a, const Insns& b) {
+    return std::ranges::equal(a, b, {}, &Spelling::rtl, &Spelling::rtl);
+  };
+  std::vector<Insns> others;
+  if (!is_same(surely, match)) others.push_back(surely);
+  if (!is_same(possibly, surely)) others.push_back(possibly);
+  return others;
+}
+
 /// The usual one first.
-std::vector<Insns> spellings_of_match(const Plan& plan) {
+std::vector<Insns> spellings_of_match(const Plan& plan, const Port& port) {
   Insns usual;
   for (const std::vector<Spelling>& line : plan.match) usual.push_back(line[0]);
   std::vector<Insns> all = orders_of_comparison(usual);
@@ -48,6 +92,8 @@ std::vector<Insns> spellings_of_match(const Plan& plan) {
       }
     }
   }
+  for (const Insns& match : std::vector(all))
+    std::ranges::move(with_half_results(match, port), std::back_inserter(all));
   return all;
 }
 
@@ -72,7 +118,7 @@ std::optional<Peephole> peephole_for(const Plan& plan, const Port& port, const I
 std::vector<Peephole> peepholes_for(const Plan& plan, const Port& port, bool has_intervening_insn,
                                     Predicates& predicates) {
   std::vector<Peephole> all;
-  for (Insns& match : spellings_of_match(plan)) {
+  for (Insns& match : spellings_of_match(plan, port)) {
     Insns replace = plan.replace;
     std::optional<Peephole> peephole = peephole_for(plan, port, match, replace, has_intervening_insn, predicates);
     if (!peephole && all.empty()) throw Unsupported("its constants cannot be worked out from its RTL");

@@ -75,7 +75,7 @@ std::vector<Term> conditions_of(const Plan& plan, const Port& port) {
 Term full_bytes(const rules::Lines& lines) {
   Bits sum = 0;
   for (const rules::Line& line : lines) sum += line.form->bytes;
-  return term::constant(sum, kWordBits);
+  return term::constant(sum, rules::kSizeBits);
 }
 
 /// The cycles of the lines, assuming that each depends on the one before.
@@ -112,7 +112,7 @@ Term pruned(const Term& whole, const Plan& plan, const isa::Abi& abi) {
 /// The bytes of the shortest instructions that have the RTL of these lines. If a match counted for more, a rule could
 /// seem to gain on its own result, and GCC would apply it for ever.
 Term least_bytes(const rules::Lines& lines, const Port& port) {
-  Term sum = term::constant(0, kWordBits);
+  Term sum = term::constant(0, rules::kSizeBits);
   for (const rules::Line& line : lines) {
     Term least = rules::bytes_of({line});
     for (const rules::Line& other : lines_with_rtl_of(line, port)) {
@@ -195,7 +195,7 @@ class ExampleFinder {
       if (!contains(spare_, reg) && reg != abi_.stack_pointer) reg = random_.pick(spare_);
     }
     for (Bits& constant : binding.constants) {
-      const auto width = static_cast<unsigned>(1 + random_.below(random_.one_in(2) ? 5 : kWordBits));
+      const auto width = static_cast<unsigned>(1 + random_.below(random_.one_in(2) ? 5 : rule_.isa->word));
       if (in_shape && random_.one_in(2)) constant = random_.edgy(width, binding.constants);
     }
     binding.dead = rule_.isa->writable().reset(abi_.stack_pointer);

@@ -76,7 +76,7 @@ std::string c_text(const isa::Settings& table, std::string_view key, const std::
 }  // namespace
 
 Port read_port(const isa::Isa& isa, std::filesystem::path file) {
-  if (isa.word != kWordBits) fail("rules for GCC need a machine of {} bits", kWordBits);
+  if (isa.word != 32 && isa.word != 64) fail("rules for GCC need a machine of 32 or 64 bits");
   if (file.empty()) {
     file = program_folder() / "isa-specs" / "gcc" / (isa.spec.name + ".toml");
     if (!exists(file)) fail("no port of GCC is described for '{}'; give a file that does with --port", isa.spec.name);
@@ -86,14 +86,16 @@ Port read_port(const isa::Isa& isa, std::filesystem::path file) {
   const isa::Settings all = for_state(isa, whole);
   const isa::Settings table = all.table("port");
   table.allow({"description", "guard", "short_forms", "constraint", "count_mode", "first_register", "first_number",
-               "register_names", "hidden", "plain_codes", "recognized", "include_between"});
-  Port port{.description = table.text("description"),
+               "register_names", "hidden", "plain_codes", "extending_codes", "recognized", "include_between"});
+  Port port{.word = isa.word,
+            .description = table.text("description"),
             .include_between = table.list("include_between"),
             .guard = c_text(table, "guard", ""),
             .short_forms = c_text(table, "short_forms", ""),
             .constraint = c_text(table, "constraint", std::nullopt),
-            .count_mode = c_text(table, "count_mode", kWordMode),
+            .count_mode = c_text(table, "count_mode", mode_of(isa.word)),
             .plain_codes = table.list("plain_codes"),
+            .extending_codes = table.list("extending_codes"),
             .recognized = table.list("recognized"),
             .numbers = NumberTests(isa, all.table("numbers"))};
   if (!port.include_between.empty() && port.include_between.size() != 2)

@@ -22,6 +22,7 @@ struct Port {
     bool replaces = false;  ///< Whether GCC never uses the derived pattern.
   };
 
+  unsigned word = 0;
   std::string description;                   ///< The file, from GCC's top folder, that is to include the rules.
   std::vector<std::string> include_between;  ///< Two lines of it, between which a patch puts that; or none.
   std::string guard;        ///< The C condition under which the port makes code of this instruction set.
@@ -35,11 +36,14 @@ struct Port {
   RegSet hidden;  ///< RTL does not show these, and nothing is kept in them from one insn to the next.
   /// The codes whose patterns take any three registers, or any number that the instruction can hold.
   std::vector<std::string> plain_codes;
+  /// The codes whose patterns on half words extend their result, even where their RTL sets only half a register.
+  std::vector<std::string> extending_codes;
   /// The mnemonics of the instructions whose usual RTL the port recognizes, with any operands, wherever `guard` holds.
   std::vector<std::string> recognized;
   std::vector<Exception> exceptions{};  ///< Those for the fewest instructions come first.
   NumberTests numbers;
 
+  std::string word_mode() const { return mode_of(word); }
   int number_of(Reg reg) const { return reg - first_register + first_number; }
   const std::string& name_of(Reg reg) const { return register_names[reg - first_register]; }
 };

@@ -91,7 +91,7 @@ std::string Predicates::for_numbers(std::span<const Term> conditions, const Term
     return define(name_of(*range), fmt::format("A number from {} to {}.", range->low, range->high),
                   tested("const_int", fmt::format("IN_RANGE (INTVAL (op), {}, {})", range->low, range->high)));
   }
-  const Term local = term::variable("value", kWordBits);
+  const Term local = term::variable("value", number.width());
   std::vector<std::string> tests;
   for (const Term& condition : conditions) {
     const std::string text = gcc_expression(term::substitute(condition, number, local),
@@ -100,8 +100,8 @@ std::string Predicates::for_numbers(std::span<const Term> conditions, const Term
   }
   std::ranges::sort(tests);
   return define(fmt::format("{}_imm", mnemonic), fmt::format("A number that {} can give or hold.", mnemonic),
-                fmt::format("  (match_code \"const_int\")\n{{\n  unsigned value = INTVAL (op);\n  return ({});\n}}",
-                            fmt::join(tests, "\n          && ")));
+                fmt::format("  (match_code \"const_int\")\n{{\n  {} value = INTVAL (op);\n  return ({});\n}}",
+                            unsigned_type(number.width()), fmt::join(tests, "\n          && ")));
 }
 
 std::string Predicates::for_memory(const std::string& base, const std::string& offset) {

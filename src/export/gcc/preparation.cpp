@@ -50,13 +50,13 @@ void Preparation::note_register(const Term& index, const std::string& mode, int 
   std::ranges::stable_partition(registers_, &Register::is_matched);
 }
 
-void Preparation::note_register_expression(const Term& index, std::string expression) {
-  registers_.push_back({.index = index, .mode = kWordMode, .expression = std::move(expression)});
+void Preparation::note_register_expression(const Term& index, const std::string& mode, std::string expression) {
+  registers_.push_back({.index = index, .mode = mode, .expression = std::move(expression)});
 }
 
 std::optional<int> Preparation::matched_register(const Rtl& reg) const {
   const auto found = std::ranges::find_if(registers_, [&](const Register& known) {
-    return known.is_matched && known.index == reg.value && known.mode == reg.mode;
+    return known.is_matched && known.index == reg.value && (reg.mode.empty() || known.mode == reg.mode);
   });
   return found == registers_.end() ? std::nullopt : found->operand;
 }
@@ -108,7 +108,7 @@ std::string Preparation::local_for(const Term& term, const std::string& name,
                                    const std::function<std::string()>& value) {
   is_prepared_ = true;
   if (!locals_.contains(term)) {
-    statements_.push_back(fmt::format("unsigned {} = {};", name, value()));
+    statements_.push_back(fmt::format("{} {} = {};", unsigned_type(term.width()), name, value()));
     locals_[term] = name;
   }
   return locals_.at(term);
@@ -150,7 +150,7 @@ std::string Preparation::spell(const Term& part) {
       return value.is(Op::Var) ? value.name() : without_parentheses(gcc_expression(value));
     });
   }
-  if (part.width() != kWordBits || part.args().empty()) return "";
+  if (part.width() != port_.word || part.args().empty()) return "";
   if (part != defining_ && uses_[part] > 1 && is_worth_a_name(part)) {
     return local_for(part, locals_.contains(part) ? "" : fmt::format("t{}", ++common_parts_), [&] {
       const Term outer = std::exchange(defining_, part);
@@ -163,9 +163,10 @@ std::string Preparation::spell(const Term& part) {
   // A count that the match's own shift has held needs no test.
   if (is_shift(part) && part[1].is(Op::Var) &&
       contains(conjuncts_of(std::array{rules::numbers_fit(rule.match)}),
-               term::ult(part[1], term::like(part[1], kWordBits)))) {
+               term::ult(part[1], term::like(part[1], port_.word)))) {
     if (part.is(Op::AShr))
-      return fmt::format("unsigned (int ({}) >> {})", without_parentheses(in_cpp(part[0])), in_cpp(part[1]));
+      return converted(converted(without_parentheses(in_cpp(part[0])), port_.word, true) + " >> " + in_cpp(part[1]),
+                       port_.word);
     return fmt::format("({} {} {})", in_cpp(part[0]), part.is(Op::Shl) ? "<<" : ">>", in_cpp(part[1]));
   }
   return "";

@@ -19,8 +19,8 @@ class Preparation {
   /// Notes that an operand holds a register of the rule.
   void note_register(const Term& index, const std::string& mode, int operand, bool is_matched = true);
   /// Notes that an expression gives one.
-  void note_register_expression(const Term& index, std::string expression);
-  /// The operand that `match_dup` can name for a register in a mode.
+  void note_register_expression(const Term& index, const std::string& mode, std::string expression);
+  /// The operand that `match_dup` can name for a register in its mode; or one in any mode, if it has none.
   std::optional<int> matched_register(const Rtl& reg) const;
 
   /// These follow the match, and `Operands::solve`.

@@ -37,8 +37,8 @@ class ReplacementWriter {
  private:
   int make_number(const Term& value) {
     if (!draft_.operand_of_formula.contains(value)) {
-      const int number = draft_.preparation.new_operand(
-          fmt::format("gen_int_mode ({}, {}mode)", without_parentheses(draft_.preparation.in_cpp(value)), kWordMode));
+      const int number = draft_.preparation.new_operand(fmt::format(
+          "gen_int_mode ({}, {}mode)", without_parentheses(draft_.preparation.in_cpp(value)), draft_.port.word_mode()));
       draft_.operand_of_formula[value] = number;
       prepared_.push_back(number);
     }
@@ -55,8 +55,8 @@ class ReplacementWriter {
     if (has_offset(rtl)) {
       const Term& offset = address.parts[1].value;
       text = fmt::format("plus_constant (Pmode, {}, {})", text,
-                         offset.is_const() ? std::to_string(term::as_signed(offset.value(), kWordBits))
-                                           : integer_in(make_number(offset)).name());
+                         offset.is_const() ? std::to_string(term::as_signed(offset.value(), offset.width()))
+                                           : draft_.operands.integer_in(make_number(offset)).name());
     }
     text = fmt::format("replace_equiv_address_nv ({}, {})", operand_name(number), text);
     if (old->mode != rtl.mode) text = fmt::format("adjust_address_nv ({}, {}mode, 0)", text, rtl.mode);
@@ -96,7 +96,7 @@ class ReplacementWriter {
     if (std::erase_if(draft_.conditions, [&](const Term& condition) { return contains(old, condition); }) == 0) return;
     Term& value = line.arguments[*formula].value;
     const int number = draft_.operand_of_formula.at(value);
-    value = integer_in(number);
+    value = draft_.operands.integer_in(number);
     const std::string predicate = draft_.predicates.for_numbers(
         conjuncts_of(std::array{draft_.port.numbers.fits(line)}), value, line.form->mnemonic);
     draft_.tests.emplace_back([=, this] {

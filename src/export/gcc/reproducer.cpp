@@ -12,10 +12,10 @@ std::string rtl_reproducer(const Plan& plan, const isa::Abi& abi, const Port& po
   RegSet named;
   const auto value = [&](const Term& term) { return rules::evaluate(*plan.rule, term, plan.example); };
   RtlSpeller spell = [&](const Rtl& part) -> std::string {
-    if (part.is_number()) return fmt::format("(const_int {})", term::as_signed(value(part.value), kWordBits));
+    if (part.is_number()) return fmt::format("(const_int {})", term::as_signed(value(part.value), port.word));
     if (part.is("label_ref")) return fmt::format("(label_ref {})", kLabel);
     if (part.is("mem")) {
-      const unsigned bits = part.mode == mode_of(8) ? 8 : kWordBits / (part.mode == kWordMode ? 1 : 2);
+      const unsigned bits = width_of(part.mode);
       return fmt::format("(mem:{} {} [0  S{} A{}])", part.mode, print(part.parts[0], spell), bits / 8, bits);
     }
     if (!part.is_register()) return "";
@@ -28,7 +28,7 @@ std::string rtl_reproducer(const Plan& plan, const isa::Abi& abi, const Port& po
   const auto note = [&](int block) {
     return fmt::format("      (cnote {} [bb {}] NOTE_INSN_BASIC_BLOCK)\n", ++uid, block);
   };
-  const auto fixed = [](Reg reg) { return register_rtl(term::constant(reg, isa::kRegBits)); };
+  const auto fixed = [&](Reg reg) { return register_rtl(term::constant(reg, isa::kRegBits), port.word_mode()); };
 
   std::string chain = "    (block 2\n      (edge-from entry (flags \"FALLTHRU\"))\n" + note(2);
   for (const rules::Line& line : plan.rule->match) {
@@ -42,7 +42,7 @@ std::string rtl_reproducer(const Plan& plan, const isa::Abi& abi, const Port& po
         "\"FALLTHRU\"))\n" +
         note(3);
     const Rtl stack = fixed(abi.stack_pointer);
-    chain += insn("cinsn", operation("set", "", {operation("mem", kWordMode, {stack}), stack}));
+    chain += insn("cinsn", operation("set", "", {operation("mem", port.word_mode(), {stack}), stack}));
     chain +=
         "      (edge-to 4 (flags \"FALLTHRU\")))\n    (block 4\n      (edge-from 2)\n      (edge-from 3 (flags "
         "\"FALLTHRU\"))\n";

@@ -29,6 +29,9 @@ constexpr auto kComparisons = std::to_array<Comparison>({
 constexpr auto kCommutative =
     std::to_array<std::string_view>({"plus", "mult", "and", "ior", "xor", "smin", "smax", "umin", "umax"});
 
+/// Of 8 bits, 16, 32 and 64.
+constexpr auto kModes = std::to_array<std::string_view>({"QI", "HI", "SI", "DI"});
+
 const Comparison* comparison_of(const Rtl& rtl) {
   const auto* found = std::ranges::find(kComparisons, rtl.code, &Comparison::code);
   return found == kComparisons.end() ? nullptr : found;
@@ -76,7 +79,7 @@ class RtlReader {
       const std::string name = '%' + word();
       const auto found = std::ranges::find(names_.variables, name, &rules::Variable::name);
       if (found == names_.variables.end()) fail_at(where_, "the instruction does not name {}", name);
-      return register_rtl(found->index(), skip(':') ? word() : kWordMode);
+      return register_rtl(found->index(), skip(':') ? word() : mode_of(names_.isa->word));
     }
     if (skip('{')) {
       const std::string formula(leading(rest_, [](char c) { return c != '}'; }));
@@ -106,12 +109,14 @@ class RtlReader {
 }  // namespace
 
 std::string mode_of(unsigned width) {
-  switch (width) {
-    case 8: return "QI";
-    case 16: return "HI";
-    case kWordBits: return kWordMode;
-    default: throw Unsupported(fmt::format("it works on {} bits", width));
-  }
+  const auto* const mode = std::ranges::find(kModes, width, width_of);
+  if (mode == kModes.end()) throw Unsupported(fmt::format("it works on {} bits", width));
+  return std::string(*mode);
+}
+
+unsigned width_of(std::string_view mode) {
+  const auto* const found = std::ranges::find(kModes, mode);
+  return found == kModes.end() ? 0 : 8U << (found - kModes.begin());
 }
 
 std::vector<const Rtl*> parts_of(const Rtl& rtl) {
@@ -141,7 +146,7 @@ Rtl ordered(const Rtl& rtl) {
 
 std::string print(const Rtl& rtl, const RtlSpeller& spell) {
   if (std::string own = spell(rtl); !own.empty()) return own;
-  if (rtl.is_number()) return fmt::format("(const_int {})", term::as_signed(rtl.value.value(), kWordBits));
+  if (rtl.is_number()) return fmt::format("(const_int {})", term::as_signed(rtl.value.value(), rtl.value.width()));
   std::string text = '(' + rtl.code + (rtl.mode.empty() ? "" : ':' + rtl.mode);
   for (const Rtl& part : rtl.parts) text += ' ' + print(part, spell);
   return text + ')';
@@ -149,7 +154,7 @@ std::string print(const Rtl& rtl, const RtlSpeller& spell) {
 
 std::string constructor(const Rtl& rtl, const RtlSpeller& spell) {
   if (std::string own = spell(rtl); !own.empty()) return own;
-  if (rtl.is_number()) return fmt::format("GEN_INT ({})", term::as_signed(rtl.value.value(), kWordBits));
+  if (rtl.is_number()) return fmt::format("GEN_INT ({})", term::as_signed(rtl.value.value(), rtl.value.width()));
   if (rtl.is("pc")) return "pc_rtx";
   std::vector<std::string> arguments;
   if (!rtl.is("set")) arguments.push_back((rtl.mode.empty() ? "VOID" : rtl.mode) + "mode");

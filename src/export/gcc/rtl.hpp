@@ -12,9 +12,6 @@ using isa::RegSet;
 using term::Bits;
 using term::Term;
 
-inline constexpr unsigned kWordBits = 32;
-inline constexpr const char* kWordMode = "SI";
-
 /// An expression of GCC's register transfer language, over the names of a rule.
 struct Rtl {
   enum class Kind : uint8_t { Operator, Register, Number };
@@ -34,7 +31,7 @@ struct Rtl {
 inline Rtl operation(std::string code, std::string mode, std::vector<Rtl> parts) {
   return {.code = std::move(code), .mode = std::move(mode), .parts = std::move(parts)};
 }
-inline Rtl register_rtl(const Term& index, std::string mode = kWordMode) {
+inline Rtl register_rtl(const Term& index, std::string mode) {
   return {.kind = Rtl::Kind::Register, .mode = std::move(mode), .value = index};
 }
 inline Rtl number_rtl(const Term& value) { return {.kind = Rtl::Kind::Number, .value = value}; }
@@ -46,6 +43,8 @@ inline bool has_offset(const Rtl& rtl) {
 
 /// Throws `Unsupported` if there is no mode of this many bits.
 std::string mode_of(unsigned width);
+/// Zero for a mode that `mode_of` does not give.
+unsigned width_of(std::string_view mode);
 
 /// All its subexpressions, each before its parts.
 std::vector<const Rtl*> parts_of(const Rtl& rtl);

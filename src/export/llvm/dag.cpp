@@ -12,10 +12,10 @@ using term::Op;
 /// The nodes that mean what an operator does wherever they are defined.
 const std::map<Op, std::string>& plain_nodes() {
   static const std::map<Op, std::string> nodes{
-      {Op::And, "and"},  {Op::Or, "or"},         {Op::Xor, "xor"},   {Op::Add, "add"},   {Op::Sub, "sub"},
-      {Op::Mul, "mul"},  {Op::UDiv, "udiv"},     {Op::SDiv, "sdiv"}, {Op::URem, "urem"}, {Op::SRem, "srem"},
-      {Op::Shl, "shl"},  {Op::LShr, "srl"},      {Op::AShr, "sra"},  {Op::Rotr, "rotr"}, {Op::Clz, "ctlz"},
-      {Op::Ctz, "cttz"}, {Op::Popcount, "ctpop"}};
+      {Op::And, "and"},   {Op::Or, "or"},         {Op::Xor, "xor"},       {Op::Add, "add"},   {Op::Sub, "sub"},
+      {Op::Mul, "mul"},   {Op::MulHigh, "mulhu"}, {Op::UDiv, "udiv"},     {Op::SDiv, "sdiv"}, {Op::URem, "urem"},
+      {Op::SRem, "srem"}, {Op::Shl, "shl"},       {Op::LShr, "srl"},      {Op::AShr, "sra"},  {Op::Rotr, "rotr"},
+      {Op::Clz, "ctlz"},  {Op::Ctz, "cttz"},      {Op::Popcount, "ctpop"}};
   return nodes;
 }
 
@@ -85,6 +85,7 @@ class DagMaker {
     const auto found = plain_nodes().find(term.op());
     const bool is_bitwise = term.is(Op::And) || term.is(Op::Or) || term.is(Op::Xor);
     if (found == plain_nodes().end()) throw Unsupported("it computes with floats");
+    if (const Term whole = widened(term)) return masked(lowered(whole), term.width());
     if (term.width() != word_ && !is_bitwise) throw Unsupported("it computes with less than a word");
     if (term.args().size() == 1) return node(found->second, {lowered(term[0])});
     Term left = term[0];
@@ -111,8 +112,25 @@ class DagMaker {
     return node("and", {std::move(whole), number(word(term::ones(bits)))});
   }
 
+  /// For an operation on half words, as a machine of 64 bits has them: one on words with the same low half. Else null.
+  Term widened(const Term& term) const {
+    const bool is_shift = term.is(Op::Shl) || term.is(Op::LShr) || term.is(Op::AShr);
+    if (term.width() != 32 || word_ != 64 || !(is_shift || term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Mul)))
+      return {};
+    if (is_shift && !is_number(term[1])) throw Unsupported("the back end has nodes of its own for this shift");
+    const auto any_extension = [&](const Term& part) {
+      return part.is(Op::Extract) && part.value() == 0 && part[0].width() == word_ && !is_number(part)
+                 ? part[0]
+                 : term::sext(part, word_);
+    };
+    if (term.is(Op::LShr)) return term::zext(term[0], word_) >> term::zext(term[1], word_);
+    if (term.is(Op::AShr)) return term::ashr(term::sext(term[0], word_), term::zext(term[1], word_));
+    return term::binary(term.op(), any_extension(term[0]), any_extension(term[1]));
+  }
+
   /// A node whose low bits are those of a term. The others may be anything.
   Node shifted_down(const Term& term) {
+    if (const Term whole = widened(term)) return lowered(whole);
     if (!term.is(Op::Extract)) return lowered(term);
     const Term& whole = term[0];
     if (whole.is(Op::Mul) && whole.width() == 2 * word_ && term.value() == word_) {
@@ -136,7 +154,7 @@ class DagMaker {
     if (part.is(Op::Extract) && part[0].width() == word_ && part.value() + part.width() == word_)
       return node("sra", {lowered(part[0]), number(word(part.value()))});
     if (part.width() == 1) return node("sub", {number(word(0)), lowered(part)});
-    if (part.width() == 8 || part.width() == 16)
+    if (part.width() == 8 || part.width() == 16 || part.width() == 32)
       return node("sext_inreg",
                   {shifted_down(part), {.kind = Node::Kind::Word, .name = fmt::format("i{}", part.width())}});
     const Node amount = number(word(word_ - part.width()));

@@ -55,6 +55,7 @@ class Body {
       case Add: return binary("add", a, b);
       case Sub: return binary("sub", a, b);
       case Mul: return binary("mul", a, b);
+      case MulHigh: return upper_product(a, b);
       case Eq: return binary("icmp eq", a, b);
       case Ult: return binary("icmp ult", a, b);
       case Slt: return binary("icmp slt", a, b);
@@ -82,6 +83,15 @@ class Body {
   std::string binary(std::string_view opcode, const Term& a, const Term& b) {
     const std::string left = typed(a);
     return define(fmt::format("{} {}, {}", opcode, left, value(b)));
+  }
+
+  std::string upper_product(const Term& a, const Term& b) {
+    const std::string wide = fmt::format("i{}", 2 * a.width());
+    const auto extended = [&](const Term& factor) { return define(fmt::format("zext {} to {}", typed(factor), wide)); };
+    const std::string left = extended(a);
+    const std::string product = define(fmt::format("mul {} {}, {}", wide, left, extended(b)));
+    const std::string upper = define(fmt::format("lshr {} {}, {}", wide, product, a.width()));
+    return define(fmt::format("trunc {} {} to {}", wide, upper, type_of(a)));
   }
 
   std::string converted(std::string_view opcode, const Term& from, const Term& to) {

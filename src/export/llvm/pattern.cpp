@@ -45,12 +45,13 @@ void add_conjuncts(const Term& truth, std::vector<Term>& conjuncts) {
 std::string short_name(const Term& immediate) { return immediate.name().substr(1); }
 
 std::string in_cpp(const Term& term) {
-  constexpr unsigned kInt = 32;
   return c_expression(term, [](const Term& part) -> std::string {
-    if (const Term bits = surviving_bits(part, term::Op::SExt); bits && bits[0].width() == kInt)
-      return fmt::format("isInt<{}>(int({}))", bits.width(), in_cpp(bits[0]));
-    if (is_cut(part, term::Op::SExt) && part.width() == kInt)
-      return fmt::format("unsigned(SignExtend32<{}>({}))", part[0].width(), in_cpp(part[0][0]));
+    const auto is_word = [](const Term& any) { return any.width() == 32 || any.width() == 64; };
+    if (const Term bits = surviving_bits(part, term::Op::SExt); bits && is_word(bits[0]))
+      return fmt::format("isInt<{}>({}({}))", bits.width(), bits[0].width() == 32 ? "int" : "int64_t", in_cpp(bits[0]));
+    if (is_cut(part, term::Op::SExt) && is_word(part))
+      return fmt::format("{}(SignExtend{}<{}>({}))", part.width() == 32 ? "unsigned" : "uint64_t", part.width(),
+                         part[0].width(), in_cpp(part[0][0]));
     if (part.is(term::Op::Apply)) return call_text(part, without_parentheses(in_cpp(part[0])));
     return part.is(term::Op::Var) ? short_name(part) : "";
   });
@@ -182,9 +183,9 @@ class PatternMaker {
     if (own.size() == 1 && own[0].is(term::Op::Ult) && own[0][0] == number && own[0][1].is_const() &&
         std::has_single_bit(own[0][1].value()))
       stem = fmt::format("uimm{}", std::countr_zero(own[0][1].value()));
-    return shared(
-        stem.empty() ? "imm" : stem, !stem.empty(),
-        fmt::format("ImmLeaf<{}, [{{\n  const unsigned k = {};\n{}}}]>", port_.type, cut("Imm"), all_of(own)));
+    return shared(stem.empty() ? "imm" : stem, !stem.empty(),
+                  fmt::format("ImmLeaf<{}, [{{\n  const {} k = {};\n{}}}]>", port_.type, unsigned_type(rule_.isa->word),
+                              cut("Imm"), all_of(own)));
   }
 
   /// LLVM's 64 bits of a constant as a word.
@@ -278,7 +279,7 @@ class PatternMaker {
   }
 
   std::string declared(const Term& immediate, const std::string& node) const {
-    return fmt::format("  const unsigned {} = {};\n", short_name(immediate),
+    return fmt::format("  const {} {} = {};\n", unsigned_type(rule_.isa->word), short_name(immediate),
                        cut(fmt::format("cast<ConstantSDNode>({})->getZExtValue()", node)));
   }
 
@@ -388,7 +389,7 @@ class PatternMaker {
 
   static Term as_signed_if_either(const isa::Operand& operand, const Term& number) {
     if (operand.kind != isa::Operand::Kind::Either || operand.width >= number.width()) return number;
-    return term::sext(term::extract(number, 0, operand.width), number.width());
+    return term::sext_in_place(number, operand.width);
   }
 
   std::string transformed(const Term& number) {

@@ -160,6 +160,7 @@ struct ElfRelocation {
   std::string name;
   Location where{};
   Kind kind = Kind::Hint;
+  std::optional<unsigned> bytes{};     ///< Those of a `Word`, unless they are those of the machine's.
   std::string symbol{};                ///< Of the operator.
   std::optional<unsigned> low_part{};  ///< The type of a later relocation that holds the rest of the addend.
   bool has_whole_addend = false;  ///< Whether the operand holds the addend itself, and not the operator's part of it.

@@ -49,6 +49,7 @@ class DeclarationParser {
 
   void file(Spec& spec) {
     heading(spec);
+    isa_name_ = spec.name;
     states_ = spec.state_names;
     while (!lexer_.at(Token::Kind::End)) declaration(spec);
     spec.state_names = states_;
@@ -66,12 +67,15 @@ class DeclarationParser {
   }
 
  private:
+  /// What the condition of a block names.
+  enum class Subject : uint8_t { Extension, State, InstructionSet };
+
   /// The block counts if all that it names is on, and all that follows a `!` is off. Of `a | b`, one will do.
-  void block(Spec& spec, bool names_extensions) {
+  void block(Spec& spec, Subject subject) {
     bool counts = true;
     do {
       bool holds = false;
-      do holds = condition(spec, names_extensions) || holds;
+      do holds = condition(spec, subject) || holds;
       while (lexer_.accept("|"));
       counts = counts && holds;
     } while (lexer_.accept(","));
@@ -85,12 +89,14 @@ class DeclarationParser {
     --depth_;
   }
 
-  bool condition(Spec& spec, bool names_extension) {
+  bool condition(Spec& spec, Subject subject) {
     const bool wanted = !lexer_.accept("!");
     const Location where = lexer_.where();
     const std::string name = lexer_.name();
-    if (names_extension) spec.extensions.push_back(name);
-    if (!names_extension && !contains(states_, name)) fail_at(where, "{}", unknown_name("state", name, states_));
+    if (subject == Subject::InstructionSet) return (name == isa_name_) == wanted;
+    if (subject == Subject::Extension) spec.extensions.push_back(name);
+    if (subject == Subject::State && !contains(states_, name))
+      fail_at(where, "{}", unknown_name("state", name, states_));
     return contains(enabled_, name) == wanted;
   }
 
@@ -118,8 +124,9 @@ class DeclarationParser {
     using enum Entry::Kind;
     return {
         {"set", [this](Spec& spec) { spec.settings.push_back(setting()); }},
-        {"extension", [this](Spec& spec) { block(spec, true); }},
-        {"in", [this](Spec& spec) { block(spec, false); }},
+        {"extension", [this](Spec& spec) { block(spec, Subject::Extension); }},
+        {"only", [this](Spec& spec) { block(spec, Subject::InstructionSet); }},
+        {"in", [this](Spec& spec) { block(spec, Subject::State); }},
         {"include", [this](Spec& spec) { include(spec); }},
         {"state", [this](Spec& spec) { state(spec); }},
         {"flags", [this](Spec& spec) { flags(spec); }},
@@ -200,6 +207,8 @@ class DeclarationParser {
     const std::string kind = lexer_.name();
     if (!contains(kinds, kind)) fail_at(where, "{}", unknown_name("kind of relocation", kind, kinds));
     added.kind = static_cast<ElfRelocation::Kind>(std::ranges::find(kinds, kind) - kinds.begin());
+    if (added.kind == ElfRelocation::Kind::Word && lexer_.at(Token::Kind::Number))
+      added.bytes = lexer_.number(8, 64) / 8;
   }
 
   void flags(Spec& spec) {
@@ -399,6 +408,7 @@ class DeclarationParser {
   const std::vector<std::string>& enabled_;
   std::vector<std::string> states_;
   int depth_ = 0;
+  std::string isa_name_;
   bool counts_ = true;  ///< Whether all the blocks around the present declaration do.
   Readers readers_ = readers();
 };

@@ -104,13 +104,13 @@ search::Problem Lowerer::problem_for(const Term& shape, size_t operands) const {
   for (const Term& part : term::subterms(shape)) {
     if (!part.is_const() && !part.is(Op::Extract)) continue;
     for (const Bits hint : {part.value(), -part.value(), part.value() >> (word_ / 2)})
-      problem.hints.push_back(static_cast<Word>(hint & term::ones(word_)));
+      problem.hints.push_back(hint & term::ones(word_));
   }
   problem.hints.insert(problem.hints.end(), {0, 1});
   problem.sample = [this, shape, operands](std::vector<Word> inputs) {
     if (zero_) inputs[operands] = 0;
     const Bits result = term::evaluate(shape, [&](const Term& variable) { return inputs[variable == a_ ? 0 : 1]; });
-    return std::optional(Example{.inputs = std::move(inputs), .outputs = {static_cast<Word>(result)}});
+    return std::optional(Example{.inputs = std::move(inputs), .outputs = {result}});
   };
   return problem;
 }
@@ -123,7 +123,7 @@ Lowerer::Recipe Lowerer::match(const search::Problem& problem) const {
   std::vector<Example> examples;
   while (examples.size() < kExamples) {
     std::vector<Word> inputs(problem.inputs.size());
-    for (Word& input : inputs) input = static_cast<Word>(random.edgy(word_, known));
+    for (Word& input : inputs) input = random.edgy(word_, known);
     if (examples.size() % 8 == 7 && inputs.size() > 1) inputs[1] = inputs[0];
     examples.push_back(required(problem.sample(inputs)));
   }
@@ -344,7 +344,7 @@ size_t Lowerer::make(const search::Access& access) {
   const std::array compared{region_.input_of(access.address()), region_.input_of(access.data())};
   std::vector<size_t> operands{lower(region_.inputs[compared[0]].term)};
   if (access.is_store) operands.push_back(lower(region_.inputs[compared[1]].term));
-  const auto data = static_cast<Word>(0x8c9daebf & term::ones(8 * access.bytes));
+  const auto data = 0x8c9daebf & term::ones(8 * access.bytes);
   const Example trial{.inputs = {64, data, 64, data}, .outputs = {access.is_store ? 0 : data}};
   for (const Operation& operation : vocabulary_.operations(access)) {
     if (operation.outputs.size() != 1 || operation.inputs.size() != operands.size() + 2) continue;

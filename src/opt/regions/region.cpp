@@ -1,5 +1,6 @@
 #include "opt/regions/region.hpp"
 
+#include "support/extent.hpp"
 #include "support/text.hpp"
 #include "term/tape.hpp"
 #include "term/walk.hpp"
@@ -21,8 +22,7 @@ std::vector<Term> terms_of(const std::vector<Region::Value>& values) {
 std::vector<search::Word> constants_in(const Region& region) {
   std::vector<search::Word> found;
   const auto add = [&](Bits value) {
-    if (value != 0 && !contains(found, static_cast<search::Word>(value)))
-      found.push_back(static_cast<search::Word>(value));
+    if (value != 0 && !contains(found, value)) found.push_back(value);
   };
   for (const isa::Instruction& instruction : region.old_code) {
     for (size_t i = 0; i < instruction.arguments.size() && instruction.form->meaning().actions.accesses.empty(); ++i) {
@@ -48,7 +48,7 @@ std::vector<search::Word> offsets_in(const Region& region) {
   std::ranges::for_each(region.outputs, note, &Region::Value::term);
   std::vector<search::Word> offsets;
   const auto add = [&](Bits offset) {
-    const auto word = static_cast<search::Word>(offset & term::ones(region.dag->isa->word));
+    const auto word = offset & term::ones(region.dag->isa->word);
     if (!contains(offsets, word)) offsets.push_back(word);
   };
   for (const Bits from : places) {
@@ -92,7 +92,7 @@ Term Region::repeated_load(const isa::Access& load, size_t first) const {
     const Term offset = load.requested - address;
     // Machines differ in what they load from a misaligned address, but then both loads do the same.
     const bool is_same = offset.is_zero() && load.bytes() == touch.access.bytes;
-    const bool is_part = offset.is_const() && offset.value() + load.bytes() <= touch.access.bytes &&
+    const bool is_part = offset.is_const() && lies_within(offset.value(), load.bytes(), touch.access.bytes) &&
                          isa.first_byte(address, touch.access.bytes) == address && load.address == load.requested;
     if (!is_same && !is_part) continue;
     const Bits below = isa.big_endian ? touch.access.bytes - load.bytes() - offset.value() : offset.value();
@@ -125,7 +125,8 @@ bool Region::complete() {
   };
   const auto is_foreign = [&](const Value& value) {
     const auto is_floating = [](const Term& part) { return term::is_floating(part.op()); };
-    return value.term.width() > lanes::kLaneBits || (value.id != Dag::kNone && dag->isa->flags[value.kind]) ||
+    return value.term.width() > lanes::lane_bits_for(dag->isa->word) ||
+           (value.id != Dag::kNone && dag->isa->flags[value.kind]) ||
            std::ranges::any_of(term::subterms(value.term), is_floating);
   };
   return std::ranges::none_of(inputs, is_foreign) && std::ranges::none_of(outputs, is_foreign) &&
@@ -152,8 +153,7 @@ search::Problem problem_of(const Region& region, bool hints) {
   }
   for (const Region::Value& output : region.outputs) {
     const Term& value = output.term;
-    problem.outputs.push_back(
-        {.kind = output.kind, .width = value.width(), .demanded = static_cast<search::Word>(output.demanded)});
+    problem.outputs.push_back({.kind = output.kind, .width = value.width(), .demanded = output.demanded});
     wanted.push_back(value & term::like(value, output.demanded));
     counts = counts & term::eq(verify::undefined_bits(value), 0);
   }
@@ -188,8 +188,7 @@ search::Problem problem_of(const Region& region, bool hints) {
 std::vector<search::Word> inputs_at(const Region& region, const verify::Assignment& counterexample) {
   std::vector<search::Word> inputs;
   inputs.reserve(region.inputs.size());
-  for (const Region::Value& input : region.inputs)
-    inputs.push_back(static_cast<search::Word>(verify::value_of(input.term, counterexample)));
+  for (const Region::Value& input : region.inputs) inputs.push_back(verify::value_of(input.term, counterexample));
   return inputs;
 }
 

@@ -15,6 +15,11 @@ _start:	la gp, __global_pointer$
 	la sp, stack_end
 	la t0, vector
 	csrw mtvec, t0
+#ifdef __riscv_flen
+	/* The FPU starts switched off, and a handler saves its registers. */
+	li t0, 1 << 13
+	csrs mstatus, t0
+#endif
 	call run
 	.balign 4
 vector:	j on_timer

@@ -1,4 +1,4 @@
-#include "search/examples.hpp"
+#include "search/enumerate/examples.hpp"
 
 #include <map>
 #include <numeric>
@@ -7,7 +7,7 @@
 #include "support/text.hpp"
 #include "term/random.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 namespace {
 
 constexpr size_t kExamplesInBank = 192;
@@ -26,7 +26,7 @@ std::vector<Word> draw(const Problem& problem, term::Random& random, std::span<c
     } else if (random.one_in(4)) {
       value = (value & term::ones(input.width)) >> random.below(input.width);
     }
-    inputs.push_back(static_cast<Word>(value & term::ones(input.width)));
+    inputs.push_back(value & term::ones(input.width));
   }
   return inputs;
 }
@@ -173,4 +173,4 @@ void Bank::choose_probes() {
   if (promotions_ > 0 && !contains(probes_, lane_of(promotions_ - 1))) probes_.back() = lane_of(promotions_ - 1);
 }
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES

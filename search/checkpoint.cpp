@@ -1,4 +1,4 @@
-#include "search/enumerate/checkpoint.hpp"
+#include "search/checkpoint.hpp"
 
 namespace whittle::search {
 

@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "lanes/kernels.hpp"
 #include "search/problem.hpp"
+#include "search/rows.hpp"
 
-namespace whittle::search {
+namespace whittle::search::inline WHITTLE_LANES {
 
 /// How many lanes of the screen serve as probes.
 inline constexpr size_t kProbes = 8;
@@ -51,4 +51,4 @@ class Bank {
   std::vector<Row> outputs_;
 };
 
-}  // namespace whittle::search
+}  // namespace whittle::search::inline WHITTLE_LANES
