@@ -84,6 +84,7 @@ std::map<std::string, int> count_calls(const assembly::Module& module, const ir:
 /// A callee has facts only if the RTL dump has as many calls to it as the code has.
 std::map<std::string, ir::CallFacts> call_facts(const rtl::FunctionNotes& notes, const assembly::Module& module,
                                                 const ir::Function& function) {
+  const isa::Abi& abi = module.target.abi;
   std::map<std::string, int> unexplained = count_calls(module, function);
   std::map<std::string, ir::CallFacts> calls;
   for (const rtl::Call& call : notes.calls) {
@@ -91,11 +92,14 @@ std::map<std::string, ir::CallFacts> call_facts(const rtl::FunctionNotes& notes,
     const term::Term meant =
         call.callee.empty() ? term::Term() : module.symbols.resolve(call.callee, function.statements[0]);
     const std::string callee = meant ? isa::symbol_name(meant).value_or(call.callee) : call.callee;
-    const std::optional<RegSet> reads = registers_of(call.reads, *function.isa);
+    std::optional<RegSet> reads = registers_of(call.reads, *function.isa);
+    // A tail call that GCC makes late, as under -msave-restore, lists no arguments, whether it has any or not.
+    if (call.is_tail && reads && (*reads & abi.all_arguments()).none())
+      *reads |= abi.all_arguments() | abi.indirect_arguments;
     const RegSet results = registers_of(call.results, *function.isa, Extent::Least).value_or(RegSet());
     ir::CallFacts& facts =
         calls.try_emplace(callee, ir::CallFacts{.results = results, .never_returns = true}).first->second;
-    facts = {.reads = facts.reads | reads.value_or(function.isa->writable().reset(module.target.abi.link)),
+    facts = {.reads = facts.reads | reads.value_or(function.isa->writable().reset(abi.link)),
              .results = facts.results & results,
              .never_returns = facts.never_returns && call.never_returns};
     if (!call.is_tail || !callee.empty()) --unexplained[callee];

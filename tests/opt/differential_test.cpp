@@ -81,6 +81,8 @@ TEST_CASE("optimized programs give the same results under QEMU") {
       // GCC 12 crashes on some of these functions if it may use Zbs.
       {"rv32imb", "clang-22", {"-O2"}},
       {"rv32imac", "", {"-Os"}},
+      {"rv64gc", "", {"-Os", "-msave-restore"}},
+      {"rv64gcb", "clang-22", {"-O2"}},
       {"arm7", "", {"-O2"}},
       {"arm9", "clang-22", {"-O2"}},
       {"arm7-thumb", "", {"-Os"}},

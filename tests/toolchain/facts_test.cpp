@@ -46,6 +46,8 @@ TEST_CASE("GCC says which registers hold results") {
       {"rv32imac", "long long", "a0, a1"},
       {"rv32gc", "_Complex float", "fa0, fa1"},
       {"rv32gc", "struct { float x; int n; }", "a0, fa0"},
+      {"rv64gc", "long long", "a0"},
+      {"rv64gc", "long double", "a0, a1"},
       {"cortex-m4f", "double", "s0, s1"},
       {"cortex-m0", "int __attribute__((vector_size(16)))", "r0, r1, r2, r3"},
       {"esp8266", "struct { int a[4]; }", "a2, a3, a4, a5"},
@@ -53,6 +55,13 @@ TEST_CASE("GCC says which registers hold results") {
   const std::string source = "typedef " + type + " T; extern T kept; static T f(void) { return kept; } void *p = f;";
   CHECK(named(name, facts_of(name, source).at_return) == results);
   CHECK(named(name, facts_of(name, "void f(int *p) { *p = 1; }").at_return).empty());
+}
+
+TEST_CASE("a tail call for which GCC lists no arguments may read any") {
+  const std::string name = GENERATE("rv32imac", "rv64gc");
+  const std::string source = "long g(long, long); long f(long x, long y) { return g(x + 1, y); }";
+  CHECK(named(name, facts_of(name, source).calls.at("g").reads) == "a0, a1");
+  CHECK(has(named(name, facts_of(name, source, {"-msave-restore"}).calls.at("g").reads), "a0, a1, a2"));
 }
 
 TEST_CASE("GCC says what each call reads, and whether it returns") {
