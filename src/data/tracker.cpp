@@ -216,13 +216,17 @@ Tracker::Held Tracker::follow_sum(size_t index, const Term& value, const State& 
 }
 
 Tracker::Held Tracker::follow_load(size_t index, const isa::Access& load, const State& state) {
-  if (load.value.width() != isa_.word) return {};
+  // Less than a word is no pointer to a function, but half of 64 bits may be the entry of a table.
+  const bool is_whole = load.value.width() == isa_.word;
+  if (!is_whole && (load.value.width() != 32 || isa_.word < 32)) return {.is_arithmetic = true};
   const Held address = follow(index, load.address, state);
-  if (const std::optional<Term> literal = address.known ? literals_(address.known, load.bytes()) : std::nullopt) {
+  const bool may_be_literal = is_whole && address.known;
+  if (const std::optional<Term> literal = may_be_literal ? literals_(address.known, load.bytes()) : std::nullopt) {
     if (is_settled_) loaded_literals_[index] = {*literal, address.known};
     return {.known = *literal, .tracks = {{index, {.value = *literal}}}};
   }
   Held held{.tables = address.tracks};
+  held.is_arithmetic = !is_whole;
   std::erase_if(held.tables, [](const auto& from) { return !from.second.is_indexed || from.second.is_computed; });
   return held;
 }

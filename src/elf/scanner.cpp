@@ -388,8 +388,7 @@ class FunctionScanner {
   std::set<size_t> table_jumps_;
 };
 
-void find_data_words(Scanned& program) {
-  const unsigned word = program.layout.target.isa->word / 8;
+void find_data_words(Scanned& program, unsigned word) {
   for (const Section& section : program.layout.object.sections) {
     if (!section.is_program || section.bytes.empty()) continue;
     for (Bits at = section.address + (-section.address % word); at + word <= section.end(); at += word) {
@@ -429,7 +428,9 @@ std::unique_ptr<Scanned> scan(const Object& object, const isa::Target& target) {
     const auto symbol = std::ranges::find(object.symbols, name, &Symbol::name);
     if (symbol != object.symbols.end() && symbol->home != Symbol::Home::Undefined) program->pointers[reg] = &*symbol;
   }
-  find_data_words(*program);
+  find_data_words(*program, target.isa->word / 8);
+  // On a 64-bit machine, the entries of a table may be halves of words.
+  if (target.isa->word > 32) find_data_words(*program, 4);
   for (const Section& section : object.sections) {
     if (section.is_code) scan_section(*program, section);
   }
