@@ -104,7 +104,7 @@ TEST_CASE("mining a store takes up what its job found, though no window would ho
 TEST_CASE("mining takes what a batch job takes") {
   const JobFolder folder(
       "inputs = ['src/*.c']\ntargets = ['rv32imac', 'pic32']\ncommon_flags = '-DK=1234'\ngoals = ['size']");
-  folder.write("src/a.c", "#include <string.h>\nvoid g(void);\nvoid f(int x) { if (x == K) g(); }");
+  folder.write("src/a.c", "#include <string.h>\nvoid g(int);\nvoid f(int x) { if (x == K) g(0); }");
   folder.write("src/broken.c", "#error no");
   folder.write("build/compile_commands.json", R"([
     {"directory": ".", "file": "../src/a.c", "command": "cc -m64 -DK=1234 -c ../src/a.c -o a.o"},

@@ -127,7 +127,7 @@ TEST_CASE("optimized programs give the same results under QEMU") {
                    "-Wl,-e,start",
                    "-o",
                    scratch / "program"};
-      if (machine.isa->spec.name == "arm") link.emplace_back("-lgcc");
+      if (machine.isa->spec.name == "arm" || contains(flags, "-msave-restore")) link.emplace_back("-lgcc");
       // GCC makes a 64-bit product of `(u64)a << 32 | a`, and Debian's library for the LX106 has none.
       if (machine.isa->spec.name == "xtensa") link.push_back(source_path("bench/programs/runtime/integers.c"));
       gcc(machine, link);
