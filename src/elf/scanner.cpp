@@ -221,7 +221,7 @@ class FunctionScanner {
       if (home == nullptr || home->is_writable || home->bytes.empty()) continue;
       const auto next = jumps.upper_bound(address);
       const Bits end = next == jumps.end() ? home->end() : std::min(next->first, home->end());
-      // On a 64-bit machine, entries are mostly half a word. Two of those, read as one, lead nowhere.
+      // On a 64-bit machine, most tables have 32-bit entries. Read as 64 bits, two of those give no valid target.
       for (const unsigned bytes : {isa_.word / 8, std::min(isa_.word / 8, 4U)}) {
         const Addresses::Table table{.entry_bytes = bytes, .is_relative = added.contains({*insns.begin(), address})};
         if (read_table(table, *home, address, end, true, insns)) break;

@@ -127,7 +127,7 @@ Facts of_operator(const Shape& shape, const Facts& a, const Facts& b, const Fact
   }
 }
 
-/// It may be less than one.
+/// A lower bound on the copies of the sign in an operator's result, from those in its operands. It may be zero or less.
 int sign_bits_of_operator(const Shape& shape) {
   const auto& [a, b, c] = shape.args;
   const auto of = [](const Term& operand) { return static_cast<int>(operand.sign_bits()); };
